@@ -1,0 +1,140 @@
+// Package journal defines a run's records, the hash chain over them, and the
+// [Store] that keeps them.
+//
+// # Format 1
+//
+// A run is a list of records, numbered from 0. Each has a header and a payload.
+// H(domain, bytes) is SHA-256 over the domain, a line feed and the bytes.
+//
+// The payload is canonical JSON: RFC 8785, except that integers keep every
+// digit. With 16 random bytes of salt, its digest is
+//
+//	H("pawl/payload/1", salt ‖ payload)
+//
+// The header is this object, with digests in lower-case hex:
+//
+//	{"kinds":[KIND…],"payload":DIGEST,"prev":HASH,"run":RUN,"seq":N}
+//
+// kinds is the kind of the record's input, then each kind of event in it, once,
+// in order. prev is the hash of the record before, or 32 zero bytes for the
+// first. A record's hash is H("pawl/header/1", canonical header).
+//
+// The chain covers a payload through its digest alone. A payload and its salt
+// can be dropped with the chain left whole, and what remains can't be tested
+// against a guess.
+//
+// The record whose kinds include "end" seals the run: nothing may follow it, and
+// a chain without it is incomplete.
+package journal
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pawl/pawl/internal/value"
+)
+
+// Format is the version of the record format that this package writes.
+const Format = 1
+
+const (
+	headerDomain  = "pawl/header/1"
+	payloadDomain = "pawl/payload/1"
+	sealKind      = "end"
+	saltBytes     = 16
+)
+
+// RunID names a run within a store.
+type RunID string
+
+// Record is one link of a run's chain. The header's prev is not held here: it is
+// the Hash of the record before.
+type Record struct {
+	Run     RunID
+	Seq     int64
+	Kinds   []string     // each of lower-case letters and underscores
+	Digest  value.Digest // of Salt and Payload
+	Hash    value.Digest // of the header
+	Salt    []byte
+	Payload []byte
+}
+
+// Chain is the end of a run's chain. With only Run set, it is empty.
+type Chain struct {
+	Run    RunID
+	Len    int64
+	Head   value.Digest
+	Sealed bool
+}
+
+// Extend adds a payload to the chain and returns its record.
+func (c *Chain) Extend(kinds []string, payload []byte) Record {
+	salt := make([]byte, saltBytes)
+	rand.Read(salt)
+	r := Record{Run: c.Run, Seq: c.Len, Kinds: kinds, Salt: salt, Payload: payload}
+	r.Digest = value.Sum(payloadDomain, salt, payload)
+	r.Hash = c.hash(r)
+	c.advance(r)
+	return r
+}
+
+// Follow checks that r is the chain's next record, and adds it.
+func (c *Chain) Follow(r Record) error {
+	var reason string
+	switch {
+	case c.Sealed:
+		reason = "it follows the run's end"
+	case r.Seq != c.Len:
+		reason = fmt.Sprintf("it is missing, and record %d stands in its place", r.Seq)
+	case r.Run != c.Run || r.Hash != c.hash(r):
+		reason = "its header does not match its hash"
+	case len(r.Salt) != saltBytes || r.Digest != value.Sum(payloadDomain, r.Salt, r.Payload):
+		reason = "its payload does not match its digest"
+	default:
+		c.advance(r)
+		return nil
+	}
+	return &BrokenError{Run: c.Run, Seq: c.Len, Reason: reason}
+}
+
+func (c *Chain) advance(r Record) {
+	c.Len, c.Head, c.Sealed = r.Seq+1, r.Hash, slices.Contains(r.Kinds, sealKind)
+}
+
+// hash writes the canonical header out directly: every step and every check
+// passes through here.
+func (c *Chain) hash(r Record) value.Digest {
+	header := append(make([]byte, 0, 320), `{"kinds":[`...)
+	for i, kind := range r.Kinds {
+		if i > 0 {
+			header = append(header, ',')
+		}
+		header = appendQuoted(header, kind)
+	}
+	header = appendQuoted(append(header, `],"payload":`...), r.Digest.String())
+	header = appendQuoted(append(header, `,"prev":`...), c.Head.String())
+	header = appendQuoted(append(header, `,"run":`...), string(r.Run))
+	header = strconv.AppendInt(append(header, `,"seq":`...), r.Seq, 10)
+	return value.Sum(headerDomain, append(header, '}'))
+}
+
+func appendQuoted(to []byte, s string) []byte {
+	// Only a damaged record is not UTF-8, and its hash then fails to match.
+	to, _ = jsontext.AppendQuote(to, s)
+	return to
+}
+
+// BrokenError names the first record at which a chain does not hold.
+type BrokenError struct {
+	Run    RunID
+	Seq    int64
+	Reason string
+}
+
+func (e *BrokenError) Error() string {
+	return fmt.Sprintf("the journal of run %s is broken at record %d: %s", e.Run, e.Seq, e.Reason)
+}

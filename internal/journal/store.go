@@ -1,0 +1,118 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/pawl/pawl/internal/value"
+)
+
+// Store keeps runs. It is safe for use by many goroutines and many processes.
+// When a method that writes returns nil, its change is on disk.
+type Store interface {
+	// Create stores a run with its first record, and its definition unless that
+	// is there already. Unless first.Release is set, the caller then holds the
+	// returned lease. It fails with ErrExists or ErrClaimed, and stores nothing.
+	Create(ctx context.Context, run Run, definition []byte, first Commit) (Lease, error)
+
+	// Append stores all of a commit or none. It fails with ErrNotFound,
+	// ErrLeaseLost, ErrConflict or ErrClaimed, tested in that order. A commit
+	// that has begun is seen through even if ctx ends.
+	Append(ctx context.Context, commit Commit) error
+
+	// Acquire takes a run's lease, with an epoch above all earlier ones. It fails
+	// with ErrNotFound, or with ErrLeased while a live holder has it, even one in
+	// this process.
+	Acquire(ctx context.Context, run RunID) (Lease, error)
+
+	// Release gives a lease up. Releasing one that is no longer held does nothing.
+	Release(ctx context.Context, lease Lease) error
+
+	// Run describes one run, or fails with ErrNotFound.
+	Run(ctx context.Context, run RunID) (Run, error)
+
+	// Runs lists the runs that match, newest first.
+	Runs(ctx context.Context, filter Filter) ([]Run, error)
+
+	// Records yields a run's records in order, starting at sequence number from.
+	// The loop's body may use the store.
+	Records(ctx context.Context, run RunID, from int64) iter.Seq2[Record, error]
+
+	// Definition returns the bytes stored under a hash, or fails with ErrNotFound.
+	Definition(ctx context.Context, hash value.Digest) ([]byte, error)
+
+	// Claimed reports whether any run holds a claim.
+	Claimed(ctx context.Context, claim value.Digest) (bool, error)
+
+	// ClaimKey is the store's own random key, fixed when the store is made, under
+	// which business keys become claims.
+	ClaimKey() []byte
+
+	// Close waits for commits under way, then frees the leases taken through it.
+	Close() error
+}
+
+// What a [Store] refuses. Test for them with [errors.Is].
+var (
+	ErrNotFound  = errors.New("not found")
+	ErrExists    = errors.New("the run exists")
+	ErrConflict  = errors.New("the record is not the run's next")
+	ErrClaimed   = errors.New("another call holds the claim")
+	ErrLeased    = errors.New("another process is driving the run")
+	ErrLeaseLost = errors.New("the run's lease has passed to another process")
+)
+
+// Lease is the right to perform a run's effects. The zero Lease is none.
+type Lease struct {
+	Run   RunID
+	Epoch int64
+}
+
+// Commit is one record and all that must become true with it.
+type Commit struct {
+	// Record must be its run's next: this is a compare-and-swap on Seq.
+	Record Record
+	// Lease, unless zero, must still be held.
+	Lease Lease
+	// Release gives Lease up.
+	Release bool
+	// Unclaim lists claims of this run to drop. They go before Claim is taken.
+	Unclaim []value.Digest
+	// Claim lists claims to take, none of which may be held.
+	Claim []value.Digest
+	// Summary, unless nil, replaces the run's. The first commit has one.
+	Summary *Summary
+}
+
+// Run is what a list shows of a run. The records, not this, are the truth.
+type Run struct {
+	ID         RunID
+	Machine    string
+	Definition value.Digest
+	Subject    string
+	Scripted   bool
+	Started    time.Time // to the millisecond, as are a Summary's times
+	Summary
+}
+
+// Summary is how a run stood when it last started, stopped or ended.
+type Summary struct {
+	Status  string
+	State   string
+	Cause   string
+	Updated time.Time
+	// Wake is when a timer or an expiry next falls due, or zero.
+	Wake time.Time
+}
+
+// Filter picks runs. A zero field picks all.
+type Filter struct {
+	Machine string
+	Status  string
+	Subject string
+	// Before continues a list: only runs created before this one match.
+	Before RunID
+	Limit  int
+}

@@ -1,0 +1,65 @@
+// Package model says what pawl asks of a language model and what comes back.
+// Each provider has a folder below. None retries, repairs or judges a reply: the
+// core does that, from the record.
+package model
+
+import "context"
+
+// Model answers requests. It is safe for use by many goroutines.
+type Model interface {
+	// Ask makes at most one request. Whatever goes wrong is in the Reply.
+	Ask(ctx context.Context, request Request) Reply
+}
+
+// Request is all that a model receives.
+type Request struct {
+	// Instructions is the state's constant text.
+	Instructions string
+	// See is the state's data as JSON, or nil. It is sent as data, in a user
+	// message, and never joined to the instructions.
+	See []byte
+	// Output is the JSON Schema that the reply must fit, with its keys in the
+	// author's order, or nil for text.
+	Output []byte
+	// MaxTokens is the most that the reply may use. It is positive.
+	MaxTokens int64
+
+	// State and Replies place the request in a script, and go to no provider.
+	// Replies counts the run's replies so far, by state.
+	State   string
+	Replies map[string]int
+}
+
+// Stop is how a request ended.
+type Stop string
+
+// The ways in which a request ends. Only Done carries a reply that may be used.
+const (
+	Done      Stop = "done"
+	CutOff    Stop = "cut_off"   // by a limit on tokens or context
+	Refused   Stop = "refused"   // by the model or a content filter
+	Malformed Stop = "malformed" // an unknown stop reason, or text that is not Unicode
+	Failed    Stop = "failed"    // no reply: an HTTP error, a lost connection
+	TimedOut  Stop = "timeout"   // the context's deadline passed
+)
+
+// Reply is how a model answered. It is recorded as it stands, so its strings are
+// valid UTF-8.
+type Reply struct {
+	Stop Stop `json:"stop"`
+	// Text is what the model said, without its thinking.
+	Text  string `json:"text,omitzero"`
+	Usage Usage  `json:"usage,omitzero"`
+	// Error says more about any Stop but Done.
+	Error string `json:"error,omitzero"`
+	// Permanent marks a failure that another attempt would meet again.
+	Permanent bool `json:"permanent,omitzero"`
+	// RetryAfterMS is how long the provider asked to be left alone.
+	RetryAfterMS int64 `json:"retry_after_ms,omitzero"`
+}
+
+// Usage is the tokens that a provider reported, cached and thinking ones included.
+type Usage struct {
+	Input  int64 `json:"input"`
+	Output int64 `json:"output"`
+}

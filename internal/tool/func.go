@@ -1,0 +1,39 @@
+package tool
+
+import "context"
+
+// Func is a Go function that a machine names under `func`.
+type Func struct {
+	// Name is what the machine writes.
+	Name string
+	// Effect is the weakest effect that a machine may declare for it, and the
+	// default: "read", "idempotent" or "write". Empty leaves it to the machine.
+	Effect string
+	// Args and Result are JSON Schemas, for a machine that gives none.
+	Args, Result string
+	// Run performs a call, and should return soon after ctx ends. Its result is
+	// anything that encodes as JSON. An error from a write leaves the outcome
+	// unknown, unless it comes from Refuse.
+	Run func(ctx context.Context, call Call) (any, error)
+}
+
+// Call is one call that has passed the gate and is on record.
+type Call struct {
+	// ID stays the same when the call runs again: use it as an idempotency key.
+	ID string
+	// Run is the id of the run that makes the call.
+	Run string
+	// Args is a JSON object that fits the tool's schema.
+	Args []byte
+	// Dir is the folder of the machine file.
+	Dir string
+	// Env is the environment for any program that the call starts, as NAME=VALUE:
+	// PATH, PAWL_CALL_ID and what the tool's `env` names.
+	Env []string
+}
+
+// Refusal is an error from a function that did nothing.
+type Refusal struct{ Err error }
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }

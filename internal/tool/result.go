@@ -1,0 +1,41 @@
+// Package tool says what a tool is given and what it reports. Each kind of tool
+// has a folder below. They report only what they saw: whether that is success,
+// failure or unknown is for the core to decide, from the record.
+package tool
+
+// End is how an attempt at a call ended.
+type End string
+
+// The ways in which an attempt ends.
+const (
+	// Answered means that the tool finished, well or badly: see Exit, Status and
+	// IsError.
+	Answered End = "answered"
+	// Refused means that the tool is known to have done nothing: it never
+	// started, no byte of the request left, or a function said so.
+	Refused End = "refused"
+	// TimedOut means that the context's deadline passed in mid-call.
+	TimedOut End = "timeout"
+	// Broken is any other end in mid-call: a signal, a lost connection, a panic,
+	// a cancelled context.
+	Broken End = "broken"
+)
+
+// Result is what was seen of one attempt. It is recorded once its secrets are out.
+type Result struct {
+	End     End  `json:"end"`
+	Exit    int  `json:"exit,omitzero"`     // of a program
+	Status  int  `json:"status,omitzero"`   // of an HTTP response
+	IsError bool `json:"is_error,omitzero"` // a function returned an error
+	// Value is the tool's output, in the form of package value.
+	Value any `json:"value,omitzero"`
+	// Unfit says why the output could not be kept as Value.
+	Unfit string `json:"unfit,omitzero"`
+	// Error says in a line what went wrong.
+	Error string `json:"error,omitzero"`
+	// Log is the end of what the tool said about a bad end, such as its standard
+	// error. It may be any bytes; the runner cleans and shortens it.
+	Log string `json:"log,omitzero"`
+	// RetryAfterMS is how long a server asked to be left alone.
+	RetryAfterMS int64 `json:"retry_after_ms,omitzero"`
+}

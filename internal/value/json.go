@@ -1,0 +1,157 @@
+package value
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// SyntaxError says why and where bytes are not a value.
+type SyntaxError struct {
+	Offset int // in bytes
+	Reason string
+}
+
+func (e *SyntaxError) Error() string { return e.Reason }
+
+// ErrTooDeep reports nesting past [MaxDepth].
+var ErrTooDeep = fmt.Errorf("nested more than %d levels deep; flatten it", MaxDepth)
+
+// Parse reads exactly one JSON value. It refuses repeated keys, text that is
+// not Unicode, and what [Number] refuses. Every error is a [*SyntaxError].
+func Parse(data []byte) (any, error) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
+	v, err := decode(dec, 0)
+	if err != nil {
+		return nil, syntaxError(err, int(dec.InputOffset()))
+	}
+	if rest := bytes.TrimLeft(data[dec.InputOffset():], " \t\r\n"); len(rest) > 0 {
+		return nil, &SyntaxError{len(data) - len(rest), "more follows the JSON value; give exactly one"}
+	}
+	return v, nil
+}
+
+func syntaxError(err error, offset int) *SyntaxError {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.EOF):
+		return &SyntaxError{offset, "there is no JSON value"}
+	case !ok:
+		return &SyntaxError{offset, err.Error()}
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return &SyntaxError{int(syntax.ByteOffset), fmt.Sprintf("the key %q is repeated; keep one", syntax.JSONPointer.LastToken())}
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return &SyntaxError{int(syntax.ByteOffset), "the JSON ends early; close every bracket and quote"}
+	}
+	return &SyntaxError{int(syntax.ByteOffset), "not valid JSON: " + syntax.Err.Error()}
+}
+
+func decode(dec *jsontext.Decoder, depth int) (any, error) {
+	token, err := dec.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	switch token.Kind() {
+	case 'n':
+		return nil, nil
+	case 't', 'f':
+		return token.Bool(), nil
+	case '"':
+		return token.String(), nil
+	case '0':
+		return Number(token.String())
+	}
+	if depth >= MaxDepth {
+		return nil, ErrTooDeep
+	}
+	if token.Kind() == '[' {
+		return decodeList(dec, depth+1)
+	}
+	return decodeObject(dec, depth+1)
+}
+
+func decodeList(dec *jsontext.Decoder, depth int) (any, error) {
+	list := []any{}
+	for dec.PeekKind() != ']' {
+		item, err := decode(dec, depth)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	_, err := dec.ReadToken()
+	return list, err
+}
+
+func decodeObject(dec *jsontext.Decoder, depth int) (any, error) {
+	object := map[string]any{}
+	for dec.PeekKind() != '}' {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return nil, err
+		}
+		key := token.String()
+		if object[key], err = decode(dec, depth); err != nil {
+			return nil, err
+		}
+	}
+	_, err := dec.ReadToken()
+	return object, err
+}
+
+// Marshal gives the canonical bytes of a value, or of a struct that holds
+// values: RFC 8785, except that integers keep every digit.
+func Marshal(v any) ([]byte, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	canonical := jsontext.Value(data)
+	if err := canonical.Canonicalize(jsontext.CanonicalizeRawInts(false)); err != nil {
+		return nil, err
+	}
+	return canonical, nil
+}
+
+// Canonical is [Marshal] for what is known to be a value.
+func Canonical(v any) []byte {
+	data, err := Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("value: %T is not a value: %v", v, err))
+	}
+	return data
+}
+
+// Text gives a string as it is, and any other value as JSON.
+func Text(v any) string {
+	if s, ok := v.(string); ok {
+		return s
+	}
+	return string(Canonical(v))
+}
+
+var exactAny = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.Decoder, v *any) (err error) {
+	*v, err = decode(dec, 0)
+	return err
+}))
+
+// Unmarshal fills a Go value from JSON, with a value in each field of type any.
+func Unmarshal(data []byte, into any, options ...json.Options) error {
+	return json.Unmarshal(data, into, append(options, exactAny)...)
+}
+
+// From turns any Go value that encodes as JSON into a value.
+func From(v any) (any, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("larger than the limit of %d MiB", MaxBytes>>20)
+	}
+	return Parse(data)
+}
