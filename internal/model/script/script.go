@@ -1,0 +1,98 @@
+// Package script is the scripted model: it answers from a file of JSON Lines.
+package script
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/value"
+)
+
+const (
+	maxLineBytes = value.MaxBytes
+	maxFileBytes = 256 << 20
+)
+
+// script keeps no position. Each request says how far its run has come, so runs
+// can share one script, and a resumed run continues where it was.
+type script struct {
+	file    string
+	keyed   map[string][]line // by state
+	unkeyed []line
+}
+
+// Open reads a whole script. An error names the file, and the line if there is one.
+func Open(file string) (model.Model, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: can't read the script: %w; check the path after \"script:\"", file, errors.Unwrap(err))
+	}
+	defer f.Close()
+	return read(file, f)
+}
+
+func read(file string, r io.Reader) (model.Model, error) {
+	s := &script{file: file, keyed: map[string][]line{}}
+	lines := bufio.NewScanner(text.Reader(r))
+	lines.Buffer(nil, maxLineBytes+len("\r\n"))
+	number, size := 1, 0
+	for ; lines.Scan(); number++ {
+		if size += len(lines.Bytes()) + 1; size > maxFileBytes {
+			return nil, fmt.Errorf("%s: the script is larger than the limit of %d MiB; split it", file, maxFileBytes>>20)
+		}
+		if err := s.add(lines.Bytes()); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", file, number, err)
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, fmt.Errorf("%s:%d: %w", file, number, errLongLine)
+	case err != nil:
+		return nil, fmt.Errorf("%s: can't read the script: %w", file, err)
+	}
+	return s, nil
+}
+
+func (s *script) add(data []byte) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil
+	}
+	l, err := parseLine(data)
+	switch {
+	case err != nil:
+		return err
+	case l.state == "":
+		s.unkeyed = append(s.unkeyed, l)
+	default:
+		s.keyed[l.state] = append(s.keyed[l.state], l)
+	}
+	return nil
+}
+
+// Ask gives a state its own lines in order, and then the next unkeyed line that
+// no state has taken.
+func (s *script) Ask(_ context.Context, request model.Request) model.Reply {
+	own, had := s.keyed[request.State], request.Replies[request.State]
+	if had < len(own) {
+		return own[had].answer(request)
+	}
+	taken := 0
+	for state, replies := range request.Replies {
+		taken += max(0, replies-len(s.keyed[state]))
+	}
+	if taken < len(s.unkeyed) {
+		return s.unkeyed[taken].answer(request)
+	}
+	return model.Reply{
+		Stop:      model.Failed,
+		Permanent: true,
+		Error:     fmt.Sprintf("the script %q is exhausted: no reply is left for the state %q; add a line", s.file, request.State),
+	}
+}
