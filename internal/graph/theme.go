@@ -7,6 +7,7 @@ const (
 	nameColour   = "#111827"
 	detailColour = "#475569"
 	labelFill    = "#f1f5f9"
+	labelStroke  = "#cbd5e1"
 )
 
 // look is how one kind of state appears.
