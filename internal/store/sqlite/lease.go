@@ -1,0 +1,85 @@
+package sqlite
+
+import (
+	"context"
+
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// head is what a write must know of a run.
+type head struct {
+	key   int64
+	next  int64 // the sequence number that is due
+	epoch int64
+	owner string
+}
+
+const selectHead = `
+	SELECT key, (SELECT ifnull(max(seq) + 1, 0) FROM records WHERE run = runs.key), epoch, ifnull(owner, '')
+	FROM runs WHERE id = ?`
+
+func readHead(ctx context.Context, tx *statements, run journal.RunID) (head, error) {
+	var h head
+	err := getRun(ctx, tx, selectHead, run, &h.key, &h.next, &h.epoch, &h.owner)
+	return h, err
+}
+
+// Acquire implements [journal.Store].
+func (s *Store) Acquire(ctx context.Context, run journal.RunID) (journal.Lease, error) {
+	lease := journal.Lease{Run: run}
+	err := s.writer.do(ctx, func(ctx context.Context, tx *statements) error {
+		h, err := readHead(ctx, tx, run)
+		if err != nil {
+			return err
+		}
+		held, err := s.owners.alive(h.owner)
+		if err != nil {
+			return err
+		}
+		if held {
+			return refuse(run, journal.ErrLeased)
+		}
+		self, err := s.owners.self()
+		if err != nil {
+			return err
+		}
+		lease.Epoch = h.epoch + 1
+		_, err = tx.exec(ctx, `UPDATE runs SET epoch = ?, owner = ? WHERE key = ?`, lease.Epoch, self, h.key)
+		return err
+	})
+	if err != nil {
+		return journal.Lease{}, s.explain(err)
+	}
+	return lease, nil
+}
+
+// Release implements [journal.Store]. It works even if ctx has ended, which is
+// often why a lease is given up.
+func (s *Store) Release(ctx context.Context, lease journal.Lease) error {
+	if lease == (journal.Lease{}) {
+		return nil
+	}
+	return s.explain(s.writer.do(context.WithoutCancel(ctx), func(ctx context.Context, tx *statements) error {
+		return release(ctx, tx, lease)
+	}))
+}
+
+func release(ctx context.Context, tx *statements, lease journal.Lease) error {
+	_, err := tx.exec(ctx, `UPDATE runs SET owner = NULL WHERE id = ? AND epoch = ? AND owner IS NOT NULL`,
+		string(lease.Run), lease.Epoch)
+	return err
+}
+
+// checkLease refuses a commit whose lease is not held.
+func (s *Store) checkLease(h head, commit journal.Commit) error {
+	run := commit.Record.Run
+	switch commit.Lease {
+	case journal.Lease{}:
+		return nil
+	case journal.Lease{Run: run, Epoch: h.epoch}:
+		if held, err := s.owners.alive(h.owner); held || err != nil {
+			return err
+		}
+	}
+	return refuse(run, journal.ErrLeaseLost)
+}

@@ -1,0 +1,56 @@
+-- Times are milliseconds since 1970, or NULL for none. Other tables name a run
+-- or a definition by its integer key.
+
+-- +goose Up
+CREATE TABLE settings (
+    name  TEXT PRIMARY KEY,
+    value BLOB NOT NULL
+);
+
+CREATE TABLE definitions (
+    key  INTEGER PRIMARY KEY,
+    hash BLOB NOT NULL UNIQUE,
+    body BLOB NOT NULL
+);
+
+CREATE TABLE runs (
+    key        INTEGER PRIMARY KEY, -- in order of creation
+    id         TEXT NOT NULL UNIQUE,
+    machine    TEXT NOT NULL,
+    definition INTEGER NOT NULL REFERENCES definitions,
+    subject    TEXT,
+    scripted   INTEGER NOT NULL,
+    started    INTEGER,
+    status     TEXT NOT NULL,
+    state      TEXT NOT NULL,
+    cause      TEXT NOT NULL,
+    updated    INTEGER,
+    wake       INTEGER,
+    epoch      INTEGER NOT NULL,    -- of the latest lease
+    owner      TEXT                 -- who took that lease; NULL once it is released
+);
+
+-- An index ends in the run's key, so each of these gives its matches in order of
+-- creation, and none can stand in for another.
+CREATE INDEX runs_by_machine ON runs (machine);
+CREATE INDEX runs_by_status ON runs (status);
+CREATE INDEX runs_by_machine_status ON runs (machine, status);
+CREATE INDEX runs_by_subject ON runs (subject) WHERE subject IS NOT NULL;
+
+-- Rows lie in order of arrival, which fills each page and lets the commits of
+-- many runs share a few of them.
+CREATE TABLE records (
+    run     INTEGER NOT NULL REFERENCES runs,
+    seq     INTEGER NOT NULL,
+    kinds   TEXT NOT NULL, -- separated by spaces
+    digest  BLOB NOT NULL,
+    hash    BLOB NOT NULL,
+    salt    BLOB,          -- the chain holds without salt and payload
+    payload BLOB,
+    UNIQUE (run, seq)
+);
+
+CREATE TABLE claims (
+    claim BLOB PRIMARY KEY,
+    run   INTEGER NOT NULL REFERENCES runs
+);

@@ -1,0 +1,185 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+	"time"
+
+	codes "modernc.org/sqlite/lib"
+)
+
+const (
+	// maxGroupChanges bounds how long a change waits for those that came after it.
+	maxGroupChanges = 256
+	// lockPoll is how often a writer tries for the lock. SQLite's own wait backs
+	// off to ten tries a second, which a busy process next door would starve.
+	lockPoll = time.Millisecond
+)
+
+// change is one caller's part of a transaction. If it returns a refusal it must
+// have written nothing; any other error fails the whole transaction.
+type change func(ctx context.Context, tx *statements) error
+
+type request struct {
+	apply change
+	err   error
+	done  chan struct{}
+}
+
+// writer commits changes in groups. It has no goroutine: whichever caller gets
+// the turn commits all that are waiting, so a lone caller waits for nobody.
+type writer struct {
+	file storeFile
+	wait time.Duration
+
+	mu       sync.Mutex
+	queue    []*request
+	closed   bool
+	underWay sync.WaitGroup
+
+	turn chan struct{} // whoever has put a token here may use what follows
+	db   *sql.DB
+	conn *sql.Conn
+	tx   *statements
+}
+
+func newWriter(file storeFile, wait time.Duration) *writer {
+	return &writer{file: file, wait: wait, turn: make(chan struct{}, 1)}
+}
+
+// do returns once the change is on disk, or has failed. It looks at ctx only
+// before it begins.
+func (w *writer) do(ctx context.Context, apply change) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r := &request{apply: apply, done: make(chan struct{})}
+	if !w.enqueue(r) {
+		return errClosed
+	}
+	defer w.underWay.Done()
+	for !r.finished() {
+		select {
+		case <-r.done:
+		case w.turn <- struct{}{}:
+			if !r.finished() {
+				w.commitGroup(context.WithoutCancel(ctx))
+			}
+			<-w.turn
+		}
+	}
+	return r.err
+}
+
+func (r *request) finished() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *writer) enqueue(r *request) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.closed {
+		w.queue = append(w.queue, r)
+		w.underWay.Add(1)
+	}
+	return !w.closed
+}
+
+// dequeue gives the request that has waited longest, or nil.
+func (w *writer) dequeue() *request {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.queue) == 0 {
+		return nil
+	}
+	r := w.queue[0]
+	w.queue[0], w.queue = nil, w.queue[1:]
+	return r
+}
+
+// commitGroup applies what is waiting, and what arrives meanwhile, in one
+// transaction.
+func (w *writer) commitGroup(ctx context.Context) {
+	var group []*request
+	err := w.begin(ctx)
+	for len(group) < maxGroupChanges {
+		r := w.dequeue()
+		if r == nil {
+			break
+		}
+		group = append(group, r)
+		if err == nil {
+			if r.err = r.apply(ctx, w.tx); !refused(r.err) {
+				err = r.err
+			}
+		}
+	}
+	if err == nil {
+		_, err = w.tx.exec(ctx, "COMMIT")
+	}
+	if err != nil {
+		// Closing the connection rolls back whatever SQLite has not.
+		err = errors.Join(err, w.disconnect())
+	}
+	for _, r := range group {
+		if err != nil {
+			// Even a refusal: it may rest on a neighbour's change that is now undone.
+			r.err = err
+		}
+		close(r.done)
+	}
+}
+
+// begin takes the store's write lock.
+func (w *writer) begin(ctx context.Context) error {
+	for deadline := time.Now().Add(w.wait); ; time.Sleep(lockPoll) {
+		err := w.connect(ctx)
+		if err == nil {
+			_, err = w.tx.exec(ctx, "BEGIN IMMEDIATE")
+		}
+		if resultCode(err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+func (w *writer) connect(ctx context.Context) error {
+	if w.db != nil {
+		return nil
+	}
+	db, err := w.file.connect(0, durable...)
+	if err != nil {
+		return err
+	}
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return errors.Join(err, db.Close())
+	}
+	w.db, w.conn, w.tx = db, conn, &statements{on: conn}
+	return nil
+}
+
+func (w *writer) disconnect() error {
+	if w.db == nil {
+		return nil
+	}
+	err := errors.Join(w.tx.close(), w.conn.Close(), w.db.Close())
+	w.db, w.conn, w.tx = nil, nil, nil
+	return err
+}
+
+// close refuses new changes, and waits for those under way.
+func (w *writer) close() error {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.underWay.Wait()
+	return w.disconnect()
+}
