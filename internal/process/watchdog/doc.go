@@ -1,0 +1,11 @@
+// Package watchdog is the Unix process that stands between pawl and a program.
+//
+// It is the running binary, started again under [Name]. This package's init takes
+// that process over, so main never runs and need not cooperate. The package
+// imports little, which makes Go initialise it before most others.
+//
+// File 3 is the lifeline: a [Job] arrives on it, and when it closes, because pawl
+// closed it or died, the program is stopped. Each [Report] leaves on file 4.
+// Files 5 to 7 are the program's standard files. The watchdog starts the program
+// itself, so there is no moment at which it runs unwatched.
+package watchdog

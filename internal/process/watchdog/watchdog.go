@@ -1,0 +1,167 @@
+//go:build unix
+
+package watchdog
+
+import (
+	"encoding/gob"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// Name is a watchdog's whole argv. It leaves out "pawl", so that killing pawl by
+// name spares what cleans up after it.
+const Name = "tool-watchdog"
+
+const (
+	lifelineFile = 3 + iota
+	reportFile
+	stdinFile
+	stdoutFile
+	stderrFile
+)
+
+const (
+	// sweepTime is how long killed processes are waited for. One that belongs to
+	// another user, or is stuck in the kernel, outlasts it.
+	sweepTime  = 5 * time.Second
+	sweepPause = time.Millisecond
+)
+
+// Job is a program to run, with the fields of a process.Command.
+type Job struct {
+	Path, Dir string
+	Argv, Env []string
+	Signal    syscall.Signal
+	Grace     time.Duration
+}
+
+// Stage is how far a job has come.
+type Stage int
+
+// The stages of a job.
+const (
+	Idle     Stage = iota // nothing has been started
+	Starting              // the program may have been started
+	Failed                // it could not be: see Errno
+	Running               // see Pid
+	Exited                // it ended by itself: see Status
+	Stopped               // the watchdog ended it, or asked it to end
+)
+
+// Report says that a job has reached a stage.
+type Report struct {
+	Stage  Stage
+	Errno  syscall.Errno
+	Pid    int
+	Status syscall.WaitStatus
+}
+
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == Name {
+		serve()
+		// Not os.Exit, whose hooks pause or write in race and coverage builds.
+		syscall.Exit(0)
+	}
+}
+
+func serve() {
+	for fd := lifelineFile; fd <= stderrFile; fd++ {
+		syscall.CloseOnExec(fd)
+	}
+	lifeline := os.NewFile(lifelineFile, "lifeline")
+	reports := gob.NewEncoder(os.NewFile(reportFile, "reports"))
+	report := func(r Report) { _ = reports.Encode(r) } // There may be nobody left to tell.
+	var job Job
+	if gob.NewDecoder(lifeline).Decode(&job) != nil {
+		return
+	}
+
+	stop, childEnded := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+	signal.Notify(childEnded, syscall.SIGCHLD)
+	go func() {
+		_, _ = io.Copy(io.Discard, lifeline)
+		stop <- syscall.SIGHUP
+	}()
+
+	report(Report{Stage: Starting})
+	pid, err := syscall.ForkExec(job.Path, job.Argv, &syscall.ProcAttr{
+		Dir: job.Dir, Env: job.Env, Files: []uintptr{stdinFile, stdoutFile, stderrFile}, Sys: contain(),
+	})
+	if err != nil {
+		errno, _ := errors.AsType[syscall.Errno](err)
+		report(Report{Stage: Failed, Errno: errno})
+		return
+	}
+	report(Report{Stage: Running, Pid: pid})
+	p := program{pid: pid, childEnded: childEnded}
+	report(p.watch(job, stop))
+}
+
+// program is a started job. One goroutine both reaps and kills, so that a child's
+// id is never used once it could be another process's.
+type program struct {
+	pid        int
+	childEnded <-chan os.Signal
+	ended      bool
+	status     syscall.WaitStatus
+}
+
+func (p *program) watch(job Job, stop <-chan os.Signal) Report {
+	defer p.sweep()
+	if p.await(stop, nil); p.ended {
+		return Report{Stage: Exited, Status: p.status}
+	}
+	if job.Signal != 0 {
+		_ = syscall.Kill(-p.pid, job.Signal)
+		p.await(nil, time.After(job.Grace))
+	}
+	return Report{Stage: Stopped}
+}
+
+// await returns when the program has ended, or at a stop or a timeout.
+func (p *program) await(stop <-chan os.Signal, timeout <-chan time.Time) {
+	defer p.reap()
+	for !p.ended {
+		select {
+		case <-p.childEnded:
+			p.reap()
+		case <-stop:
+			return
+		case <-timeout:
+			return
+		}
+	}
+}
+
+// reap collects the children that have ended, and reports whether any remain.
+func (p *program) reap() bool {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if pid <= 0 {
+			return !errors.Is(err, syscall.ECHILD)
+		}
+		if pid == p.pid && !p.ended {
+			p.ended, p.status = true, status
+		}
+	}
+}
+
+// sweep kills the program's group, then each child. Where orphans are adopted,
+// killing a child brings its children, and so on until no descendant is left.
+func (p *program) sweep() {
+	_ = syscall.Kill(-p.pid, syscall.SIGKILL)
+	if !p.ended {
+		_ = syscall.Kill(p.pid, syscall.SIGKILL) // It may have left its group.
+	}
+	for start := time.Now(); p.reap() && time.Since(start) < sweepTime; time.Sleep(sweepPause) {
+		for _, pid := range adopted() {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}
+}
