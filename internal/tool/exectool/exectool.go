@@ -1,0 +1,52 @@
+// Package exectool performs a call by running a program.
+package exectool
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pawl/pawl/internal/process"
+	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/tool/capture"
+)
+
+// Command is one run of a program. No shell is involved.
+type Command struct {
+	// Argv[0] is a path, from Dir if relative, or a bare name to find in Env's PATH.
+	Argv []string
+	Dir  string
+	// Env is the whole environment, as NAME=VALUE.
+	Env   []string
+	Stdin []byte
+	// MaxOutput is the most bytes of standard output that are kept; 0 is the most
+	// that a value can have. A program that prints more still runs to its end.
+	MaxOutput int
+}
+
+// Run runs c until it exits or ctx ends, and leaves nothing of it running.
+func Run(ctx context.Context, c Command) tool.Result {
+	stdout, stderr := capture.NewOutput(c.MaxOutput), &capture.Tail{}
+	exit, err := process.Run(ctx, process.Command{
+		Argv: c.Argv, Dir: c.Dir, Env: c.Env,
+		Stdin: bytes.NewReader(c.Stdin), Stdout: stdout, Stderr: stderr,
+	})
+	if _, ok := errors.AsType[*process.StartError](err); ok {
+		return capture.Refused(err)
+	}
+	if err != nil {
+		result := capture.Interrupted(ctx, err)
+		result.Log = stderr.String()
+		return result
+	}
+	result := tool.Result{End: tool.Answered, Exit: exit}
+	result.Value, result.Unfit = stdout.Decode()
+	if exit != 0 {
+		result.Error = fmt.Sprintf("%s exited with status %d", c.Argv[0], exit)
+	}
+	if exit != 0 || result.Unfit != "" {
+		result.Log = stderr.String()
+	}
+	return result
+}
