@@ -2,9 +2,11 @@
 package provider
 
 import (
-	"fmt"
-
 	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/model/anthropic"
+	"github.com/pawl/pawl/internal/model/deepseek"
+	"github.com/pawl/pawl/internal/model/ollama"
+	"github.com/pawl/pawl/internal/model/openai"
 	"github.com/pawl/pawl/internal/model/script"
 )
 
@@ -16,8 +18,17 @@ func Open(name string, getenv func(string) string) (model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if provider == model.Script {
+	switch provider {
+	case model.Script:
 		return script.Open(name)
+	case "anthropic":
+		return anthropic.Open(name, getenv)
+	case "openai":
+		return openai.Open(name, getenv)
+	case "deepseek":
+		return deepseek.Open(name, getenv)
+	case "ollama":
+		return ollama.Open(name, getenv)
 	}
-	return nil, fmt.Errorf("the provider %q is not supported", provider)
+	panic("provider: no back end for " + provider)
 }

@@ -1,0 +1,239 @@
+// Package schema reduces a JSON Schema to the keywords that providers accept.
+// A reduced schema only steers a model: the core checks replies against the full one.
+package schema
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+// maxInlinedBytes bounds the work on references that multiply.
+const maxInlinedBytes = 1 << 20
+
+// Reduced is a reduced schema, with the facts that decide how a provider can take it.
+type Reduced struct {
+	JSON jsontext.Value
+	// Object says that the root is an object and nothing else.
+	Object bool
+	// Open says that some value has no fixed shape, which strict modes refuse.
+	Open bool
+	// Lossy says that something was left out that the model should know.
+	Lossy bool
+	// Providers limit these counts. Depth is in levels of nested schemas.
+	Properties, Optional, Unions, EnumValues, Depth int
+}
+
+// Keep reports whether a provider accepts a bound, such as "minimum", with that value.
+type Keep func(keyword string, bound float64) bool
+
+var (
+	// notes say nothing about a reply.
+	notes  = []string{"$schema", "$id", "$comment", "$anchor", "$defs", "definitions"}
+	labels = []string{"title", "description"}
+	// shape is what a reduced schema is rebuilt from.
+	shape  = []string{"type", "properties", "required", "additionalProperties", "items", "enum", "const"}
+	bounds = []string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems"}
+	// conditions apply further schemas to the same value, and so can ask for more properties.
+	conditions = []string{"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas", "dependentRequired", "dependencies"}
+)
+
+type reducer struct {
+	Reduced
+	root         gjson.Result
+	keep         Keep
+	following    []string // the references being inlined
+	inlinedBytes int
+}
+
+// Reduce keeps of a valid schema its types, properties, items, enums, unions and
+// labels, and the bounds that keep accepts. References are inlined. An object
+// that lists its properties is closed to others, and no property becomes
+// required or nullable. Whatever can't be said that way allows more, and sets Open.
+// No schema reduces to the zero value.
+func Reduce(full []byte, keep Keep) Reduced {
+	if full == nil {
+		return Reduced{}
+	}
+	r := reducer{root: gjson.ParseBytes(full), keep: keep}
+	data, err := json.Marshal(r.reduce(r.root, 1))
+	if err != nil { // Inlining went deeper than JSON can be written.
+		return Reduced{Open: true, Lossy: true}
+	}
+	r.JSON, r.Object = data, gjson.GetBytes(data, "type").Str == "object"
+	return r.Reduced
+}
+
+func (r *reducer) reduce(schema gjson.Result, depth int) object {
+	r.Depth = max(r.Depth, depth)
+	keywords := schema.Map()
+	if ref := keywords["$ref"]; ref.Exists() && !shaped(keywords) {
+		return r.inline(schema, ref.Str, depth)
+	}
+	for _, union := range []string{"anyOf", "oneOf"} {
+		if keywords[union].Exists() && !shaped(keywords) && !slices.ContainsFunc(keywords[union].Array(), vague) {
+			return r.union(schema, union, depth)
+		}
+	}
+	kinds := types(keywords)
+	if len(kinds) == 0 {
+		return r.anything()
+	}
+	out := object{{"type", kinds[0]}}
+	if len(kinds) > 1 {
+		out = object{{"type", kinds}}
+		r.Unions++
+	}
+	r.enum(&out, allowed(keywords))
+	if slices.Contains(kinds, "object") {
+		r.object(&out, keywords, depth)
+	}
+	if slices.Contains(kinds, "array") {
+		out.add("items", r.items(keywords, depth))
+	}
+	for keyword, v := range schema.ForEach {
+		if slices.Contains(bounds, keyword.Str) && r.keep(keyword.Str, v.Num) {
+			out.add(keyword.Str, verbatim(v))
+		} else if !slices.Contains(shape, keyword.Str) {
+			r.label(&out, keyword.Str, v)
+		}
+	}
+	return out
+}
+
+// shaped reports whether a schema spells out its own contents.
+func shaped(keywords map[string]gjson.Result) bool {
+	return keywords["properties"].Exists() || keywords["items"].Exists() || len(allowed(keywords)) > 0
+}
+
+// vague reports whether a branch of a union leaves its type to its parent.
+func vague(branch gjson.Result) bool {
+	keywords := branch.Map()
+	return len(types(keywords)) == 0 && !keywords["$ref"].Exists()
+}
+
+// label carries a title or description over, and notes the loss of anything else.
+func (r *reducer) label(out *object, keyword string, v gjson.Result) {
+	switch {
+	case slices.Contains(notes, keyword):
+	case slices.Contains(labels, keyword) && !slices.ContainsFunc(*out, func(m member) bool { return m.name == keyword }):
+		out.add(keyword, verbatim(v))
+	default:
+		r.Lossy = true
+	}
+}
+
+// beside labels out with what stands beside the keyword that it was made from.
+func (r *reducer) beside(out object, schema gjson.Result, madeFrom string) object {
+	for keyword, v := range schema.ForEach {
+		if keyword.Str != madeFrom {
+			r.label(&out, keyword.Str, v)
+		}
+	}
+	return out
+}
+
+func (r *reducer) anything() object {
+	r.Open, r.Lossy = true, true
+	return object{}
+}
+
+func (r *reducer) inline(schema gjson.Result, ref string, depth int) object {
+	if r.inlinedBytes > maxInlinedBytes || slices.Contains(r.following, ref) {
+		return r.anything()
+	}
+	target := resolve(r.root, ref)
+	r.inlinedBytes += len(target.Raw)
+	r.following = append(r.following, ref)
+	out := r.reduce(target, depth)
+	r.following = r.following[:len(r.following)-1]
+	return r.beside(out, schema, "$ref")
+}
+
+func (r *reducer) union(schema gjson.Result, keyword string, depth int) object {
+	r.Unions++
+	r.Lossy = r.Lossy || keyword == "oneOf"
+	var branches []object
+	for _, branch := range schema.Get(keyword).Array() {
+		branches = append(branches, r.reduce(branch, depth+1))
+	}
+	return r.beside(object{{"anyOf", branches}}, schema, keyword)
+}
+
+func (r *reducer) enum(out *object, values []gjson.Result) {
+	var list []jsontext.Value
+	for _, v := range values {
+		list = append(list, verbatim(v))
+		r.Open = r.Open || v.Type == gjson.JSON // Strict modes list only scalars.
+	}
+	if r.EnumValues += len(list); list != nil {
+		out.add("enum", list)
+	}
+}
+
+func (r *reducer) items(keywords map[string]gjson.Result, depth int) object {
+	if keywords["prefixItems"].Exists() {
+		return r.anything()
+	}
+	return r.reduce(keywords["items"], depth+1)
+}
+
+func (r *reducer) object(out *object, keywords map[string]gjson.Result, depth int) {
+	declared, others := keywords["properties"].Map(), keywords["additionalProperties"]
+	required := map[string]bool{}
+	for _, name := range keywords["required"].Array() {
+		required[name.Str] = true
+	}
+	properties, listed := object{}, []string{}
+	for name, property := range keywords["properties"].ForEach {
+		if property.Type == gjson.False {
+			continue
+		}
+		properties.add(name.Str, r.reduce(property, depth+1))
+		if required[name.Str] {
+			listed = append(listed, name.Str)
+		}
+	}
+	r.Properties += len(properties)
+	r.Optional += len(properties) - len(listed)
+	out.add("properties", properties)
+	out.add("required", listed)
+
+	needsOthers := len(listed) < len(required) || keywords["patternProperties"].Exists() ||
+		slices.ContainsFunc(conditions, func(keyword string) bool { return asksBeyond(declared, keyword, keywords[keyword]) })
+	switch {
+	case needsOthers:
+		out.add("additionalProperties", true)
+	case others.IsObject():
+		out.add("additionalProperties", r.reduce(others, depth+1))
+	case others.Type == gjson.True, !others.Exists() && len(declared) == 0:
+		out.add("additionalProperties", true)
+	default:
+		out.add("additionalProperties", false)
+		return
+	}
+	r.Open, r.Lossy = true, true
+}
+
+// asksBeyond reports whether the keyword's value v may name a property that is
+// not declared. When in doubt it does.
+func asksBeyond(declared map[string]gjson.Result, keyword string, v gjson.Result) bool {
+	if v.Type != gjson.JSON {
+		return v.Exists() && (keyword == "$ref" || keyword == "$dynamicRef")
+	}
+	for key, item := range v.ForEach {
+		var name gjson.Result
+		switch {
+		case keyword == "properties":
+			name = key
+		case v.IsArray() && keyword != "enum" && keyword != "type":
+			name = item
+		}
+		if name.Type == gjson.String && !declared[name.Str].Exists() || asksBeyond(declared, key.Str, item) {
+			return true
+		}
+	}
+	return false
+}
