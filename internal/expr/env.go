@@ -1,0 +1,66 @@
+// Package expr compiles and evaluates a machine's CEL expressions. The same
+// expression and values always give the same result, at a bounded cost.
+//
+// To CEL's checker every name is dynamic. Types come from a pass of this
+// package's own (types.go), which knows the schemas, so that an object stays a
+// map and x.f stays the same as x['f'].
+package expr
+
+import (
+	"fmt"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/ext"
+)
+
+// Limits on one expression.
+const (
+	maxSourceChars = 20_000
+	maxCost        = 5_000_000 // about one for each operation or ten characters
+	maxRange       = 100_000   // of lists.range
+)
+
+// Names are all that a scope can offer, apart from a machine's lets.
+var Names = []string{
+	"input", "data", "last", "calls", "signals", "visits", "now", "principal",
+	"args", "tool", "item", "exit", "status", "is_error", "result",
+}
+
+// Recorded runs are decided again by later releases, so every library and the
+// cost model are held at a version.
+var baseEnv = sync.OnceValue(func() *cel.Env {
+	options := []cel.EnvOption{
+		cel.CustomTypeAdapter(adapter{}),
+		cel.CrossTypeNumericComparisons(true),
+		cel.DefaultUTCTimeZone(true),
+		cel.ParserExpressionSizeLimit(maxSourceChars),
+		cel.CostModelVersion(1),
+		cel.OptionalTypes(cel.OptionalTypesVersion(2)),
+		ext.Strings(ext.StringsVersion(5)),
+		ext.Lists(ext.ListsVersion(3), ext.ListsMaxRangeSize(maxRange)),
+		ext.Bindings(ext.BindingsVersion(0)),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
+	}
+	env, err := cel.NewEnv(append(append(options, functions()...), variables(Names)...)...)
+	if err != nil {
+		panic(fmt.Sprintf("expr: %v", err))
+	}
+	return env
+})
+
+func variables(names []string) []cel.EnvOption {
+	options := make([]cel.EnvOption, len(names))
+	for i, name := range names {
+		options[i] = cel.Variable(name, cel.DynType)
+	}
+	return options
+}
+
+func program(env *cel.Env, checked *cel.Ast) (cel.Program, error) {
+	return env.Program(checked,
+		cel.CustomDecoratorV2(decorate(env)),
+		cel.EvalOptions(cel.OptOptimize),
+		cel.CostTracking(costs{}),
+		cel.CostLimit(maxCost))
+}

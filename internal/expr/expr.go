@@ -1,0 +1,91 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/pawl/pawl/internal/schema"
+	"github.com/pawl/pawl/internal/text"
+)
+
+// Vars gives the value of one of [Names]: a value, or a time.Time.
+type Vars func(name string) any
+
+// Expr is a compiled expression. It is safe for use by many goroutines.
+type Expr struct {
+	Source  string
+	program cel.Program
+	shape   *schema.Shape
+	lets    map[string]*Expr
+}
+
+// Test evaluates a condition.
+func (e *Expr) Test(vars Vars) (bool, error) {
+	result := e.eval(vars, nil)
+	if b, ok := result.(types.Bool); ok {
+		return bool(b), nil
+	}
+	if err, ok := result.(*types.Err); ok {
+		return false, e.failed(err)
+	}
+	return false, e.failed(fmt.Errorf("the result is of type %s, not bool", result.Type().TypeName()))
+}
+
+func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
+	result := e.eval(vars, nil)
+	if err, ok := result.(*types.Err); ok {
+		return nil, e.failed(err)
+	}
+	v, err := x.export(result, depth)
+	if err != nil {
+		return nil, e.failed(err)
+	}
+	return v, nil
+}
+
+func (e *Expr) failed(err error) error {
+	return fmt.Errorf("%s: %s", e.Brief(), strings.ToValidUTF8(text.Clip(err.Error(), 300), "\uFFFD"))
+}
+
+// Brief gives the source on one short line.
+func (e *Expr) Brief() string { return text.Clip(strings.Join(strings.Fields(e.Source), " "), 120) }
+
+func (e *Expr) eval(vars Vars, known map[string]ref.Val) ref.Val {
+	if known == nil && len(e.lets) > 0 {
+		known = map[string]ref.Val{}
+	}
+	result, _, err := e.program.Eval(&activation{vars: vars, lets: e.lets, known: known})
+	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok {
+		return types.NewErr("it costs more than the limit of %d steps", maxCost)
+	}
+	if err != nil {
+		return types.NewErrFromString(err.Error())
+	}
+	return result
+}
+
+// activation evaluates a let when it is first read, and at most once.
+type activation struct {
+	vars  Vars
+	lets  map[string]*Expr
+	known map[string]ref.Val
+}
+
+func (a *activation) Parent() interpreter.Activation { return nil }
+
+func (a *activation) ResolveName(name string) (any, bool) {
+	let, ok := a.lets[name]
+	if !ok {
+		return a.vars(name), true
+	}
+	if a.known[name] == nil {
+		a.known[name] = let.eval(a.vars, a.known)
+	}
+	return a.known[name], true
+}

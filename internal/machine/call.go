@@ -1,0 +1,88 @@
+package machine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/expr"
+	"github.com/pawl/pawl/internal/schema"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/value"
+)
+
+const maxConcurrency = 1000
+
+var parallelKeys = strings.Fields("call args")
+
+func (l *loader) tool(n *node) *Tool { return find(l.reader, n, "tool", l.m.Tools) }
+
+func (l *loader) declareCalls(s *State, n *node) {
+	if s.Work != Parallel {
+		s.Calls = []Proposal{{Tool: l.tool(n.Get(string(s.Work)))}}
+		if n.Get("each") != nil && s.Work == Call {
+			s.Each = &expr.Template{} // until the scope exists
+		}
+		return
+	}
+	calls := n.Get("parallel")
+	for _, f := range l.entries(calls, "parallel") {
+		p := Proposal{Name: f.Key}
+		if what := "the call " + f.Key; l.keys(f.Value, what, parallelKeys) {
+			p.Tool = l.tool(l.need(f.Value, "call", what, "TOOL"))
+		}
+		s.Calls = append(s.Calls, p)
+	}
+	if calls.Kind == document.Map && len(s.Calls) == 0 {
+		l.Addf(calls.Pos, "parallel is empty; name each call, as in {stock: {call: TOOL, args: {}}}")
+	}
+}
+
+func (l *loader) compileCalls(s *State, n *node) {
+	scope, atOnce := l.scope, int64(1)
+	switch limit := n.Get("concurrency"); {
+	case s.Work == Parallel:
+		atOnce = maxConcurrency
+	case s.Each != nil:
+		s.Each = scope.Template(n.Get("each"))
+		l.checkFit(n.Get("each").Pos, "each", schema.Of(schema.Array), s.Each.Shape())
+		scope = scope.With(shapes{"item": s.Each.Shape().Item()})
+	case limit != nil:
+		l.Addf(limit.Pos, "concurrency does nothing without each; remove it")
+	}
+	s.Concurrency = int(l.count(n.Get("concurrency"), "concurrency", atOnce, 1, maxConcurrency))
+	for i := range s.Calls {
+		p, written := &s.Calls[i], n
+		if s.Work == Parallel {
+			written = n.Get("parallel").Fields[i].Value
+		}
+		args := written.Get("args")
+		if args == nil {
+			args = &node{Pos: written.Pos, Kind: document.Map}
+		}
+		p.Args = scope.Template(args)
+		l.checkFit(args.Pos, "args", anObject, p.Args.Shape())
+		if p.Tool != nil && p.Tool.Args != nil && args.Kind == document.Map {
+			l.checkArgs(p, args)
+		}
+	}
+}
+
+// checkArgs finds the calls that the gate would deny whatever their values.
+func (l *loader) checkArgs(p *Proposal, args *node) {
+	t, want := p.Tool, p.Tool.Args.Shape()
+	if required := t.Args.Source.Get("required"); required != nil {
+		for _, item := range required.Items {
+			if name := value.Text(item.Scalar); args.Get(name) == nil && !slices.Contains(t.Bound, name) {
+				l.Addf(args.Pos, "the tool %s requires the argument %q; add it under args", t.Name, name)
+			}
+		}
+	}
+	for _, f := range args.Fields {
+		shape, known := want.Field(f.Key)
+		if !known && t.closed() {
+			l.Addf(f.Pos, "the tool %s takes no argument %q%s", t.Name, f.Key, text.Hint(f.Key, want.Names()))
+		}
+		l.checkFit(f.Value.Pos, "the argument "+f.Key, shape, p.Args.Shape().Fields[f.Key])
+	}
+}

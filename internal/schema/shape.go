@@ -1,0 +1,150 @@
+package schema
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// maxShapeRefs is how many references a shape follows in a row, which ends
+// recursion and keeps shapes small.
+const maxShapeRefs = 2
+
+// Type is a type in JSON Schema's words, or Timestamp.
+type Type string
+
+// The types that a [Shape] can have.
+const (
+	Boolean   Type = "boolean"
+	Integer   Type = "integer"
+	Number    Type = "number"
+	String    Type = "string"
+	Array     Type = "array"
+	Object    Type = "object"
+	Timestamp Type = "timestamp"
+)
+
+// Shape is what is known of a value before a run. A nil Shape is dynamic.
+type Shape struct {
+	Type Type
+	// Fields are an object's named fields. Unless Open, no other may be read.
+	Fields map[string]*Shape
+	Open   bool
+	// Elem is the shape of an array's items.
+	Elem *Shape
+}
+
+// Of gives the shape of a type, with its contents dynamic.
+func Of(t Type) *Shape { return &Shape{Type: t, Open: t == Object} }
+
+// ArrayOf gives the shape of a list of elem.
+func ArrayOf(elem *Shape) *Shape { return &Shape{Type: Array, Elem: elem} }
+
+// ObjectOf gives the shape of an object with just these fields.
+func ObjectOf(fields map[string]*Shape) *Shape { return &Shape{Type: Object, Fields: fields} }
+
+// Item is the shape of a list's items, or nil.
+func (s *Shape) Item() *Shape {
+	if s == nil {
+		return nil
+	}
+	return s.Elem
+}
+
+// Field gives the shape of a field, and whether there may be such a field.
+func (s *Shape) Field(name string) (field *Shape, ok bool) {
+	if s == nil {
+		return nil, true
+	}
+	field, ok = s.Fields[name]
+	return field, ok || s.Open
+}
+
+// Names lists an object's named fields.
+func (s *Shape) Names() []string { return slices.Sorted(maps.Keys(s.Fields)) }
+
+// Admits reports whether a value of shape other could be of shape s.
+func (s *Shape) Admits(other *Shape) bool {
+	if s == nil || other == nil {
+		return true
+	}
+	loose := map[Type]Type{Integer: Number, Timestamp: String}
+	return s.Type == other.Type || loose[s.Type] == other.Type || loose[other.Type] == s.Type
+}
+
+// Join gives a shape that covers values of either.
+func Join(a, b *Shape) *Shape {
+	if a == nil || b == nil || a.Type != b.Type {
+		return nil
+	}
+	joined := &Shape{Type: a.Type, Open: a.Open || b.Open, Elem: Join(a.Elem, b.Elem), Fields: map[string]*Shape{}}
+	for _, pair := range [][2]*Shape{{a, b}, {b, a}} {
+		for name, field := range pair[0].Fields {
+			if other, shared := pair[1].Field(name); shared {
+				field = Join(field, other)
+			}
+			joined.Fields[name] = field
+		}
+	}
+	return joined
+}
+
+func shapeOf(n, root *document.Node, refs int) *Shape {
+	if next := follow(n, root); next != n {
+		if refs == maxShapeRefs {
+			return nil
+		}
+		return shapeOf(next, root, refs+1)
+	}
+	switch t := typeOf(n); t {
+	case Boolean, Integer, Number, String:
+		return Of(t)
+	case Array:
+		if n.Get("prefixItems") != nil {
+			return Of(Array)
+		}
+		return ArrayOf(shapeOf(n.Get("items"), root, refs))
+	case Object:
+		return objectShape(n, root, refs)
+	}
+	return nil
+}
+
+func typeOf(n *document.Node) Type {
+	switch {
+	case n.Get("type") != nil:
+		name, _ := n.Get("type").Scalar.(string)
+		return Type(name)
+	case n.Get("properties") != nil:
+		return Object
+	case n.Get("enum") != nil && !slices.ContainsFunc(n.Get("enum").Items, func(item *document.Node) bool {
+		return value.TypeName(item.Scalar) != string(String)
+	}):
+		return String
+	}
+	return ""
+}
+
+func objectShape(n, root *document.Node, refs int) *Shape {
+	properties := n.Get("properties")
+	if properties == nil {
+		return Of(Object)
+	}
+	s := ObjectOf(map[string]*Shape{})
+	if required := n.Get("required"); required != nil {
+		for _, name := range required.Items {
+			s.Fields[value.Text(name.Scalar)] = nil
+		}
+	}
+	for _, f := range properties.Fields {
+		s.Fields[f.Key] = shapeOf(f.Value, root, refs)
+	}
+	for _, widens := range []string{"additionalProperties", "unevaluatedProperties", "patternProperties", "dependentSchemas", "allOf", "anyOf", "oneOf", "if", "$ref"} {
+		if v := n.Get(widens); v != nil && v.Scalar != false {
+			s.Open = true
+		}
+	}
+	return s
+}
