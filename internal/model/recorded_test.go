@@ -1,0 +1,71 @@
+package model_test
+
+import (
+	"cmp"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/testenv"
+)
+
+func TestRecordedReplies(t *testing.T) {
+	root := testenv.Data(t, "provider-responses")
+	for folder, name := range map[string]string{
+		"anthropic": "anthropic", "openai": "openai", "ollama-openai": "openai", "deepseek": "deepseek", "ollama": "ollama",
+	} {
+		files, _ := filepath.Glob(filepath.Join(root, folder, "*.json"))
+		if len(files) == 0 {
+			t.Errorf("%s has no recorded replies", folder)
+		}
+		for _, file := range files {
+			t.Run(folder+"/"+filepath.Base(file), func(t *testing.T) {
+				record := readJSON(t, file)
+				body := cmp.Or(record.Get("body").Raw, record.Get("body_text").Str)
+				expect(t, replyTo(t, name, answer(int(record.Get("status").Int()), body)), recordedOutcome(record))
+			})
+		}
+	}
+}
+
+// recordedOutcome goes by how a recording is labelled, not by its stop reason.
+func recordedOutcome(record gjson.Result) model.Reply {
+	kind, status, body := record.Get("kind").Str, record.Get("status").Int(), record.Get("body")
+	if status != http.StatusOK {
+		permanent := status < 500 && status != 429 || strings.Contains(kind, "quota")
+		return model.Reply{Stop: model.Failed, Permanent: permanent, Error: body.Get("error.message").Str}
+	}
+	want := model.Reply{Stop: model.Done}
+	for _, part := range body.Get(`[content.#(type=="text")#.text,choices.0.message.content,message.content]|@flatten`).Array() {
+		want.Text += part.Str
+	}
+	for _, count := range body.Get("[usage.input_tokens,usage.cache_creation_input_tokens,usage.cache_read_input_tokens,usage.prompt_tokens,prompt_eval_count]").Array() {
+		want.Usage.Input += count.Int()
+	}
+	want.Usage.Output = body.Get("[usage.output_tokens,usage.completion_tokens,eval_count].0").Int()
+	switch {
+	case strings.HasPrefix(kind, "stream"), body.Get("response").Exists():
+		// Neither a stream nor the answer of Ollama's /api/generate was asked for.
+		want.Stop, want.Error = model.Failed, "no reply in the provider's format"
+	case strings.HasPrefix(kind, "truncated"):
+		want.Stop, want.Error = model.CutOff, "truncated"
+	case strings.HasPrefix(kind, "refusal") && !strings.Contains(kind, "tool"):
+		// A refusal written into a call's arguments looks like any other call.
+		want.Stop, want.Error = model.Refused, "refused"
+	}
+	return want
+}
+
+func readJSON(t *testing.T, file string) gjson.Result {
+	t.Helper()
+	data, err := os.ReadFile(file)
+	if err != nil || !gjson.ValidBytes(data) {
+		t.Fatalf("%s is not readable JSON: %v", file, err)
+	}
+	return gjson.ParseBytes(data)
+}
