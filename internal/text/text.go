@@ -29,7 +29,7 @@ func Hint(name string, known []string) string {
 	best, least := "", len(name)/3+2
 	for _, candidate := range known {
 		d := levenshtein.Distance(name, strings.ToLower(Clip(candidate, longestCompared)), nil)
-		if d < least && d < len(candidate) {
+		if d < least && d < utf8.RuneCountInString(candidate) {
 			best, least = candidate, d
 		}
 	}
