@@ -1,0 +1,143 @@
+package tofu
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/process"
+	"github.com/pawl/pawl/internal/tool/capture"
+)
+
+const (
+	// stopGrace is how long an interrupted tofu has to save its state and unlock it.
+	stopGrace = time.Minute
+	// lockTimeout is how long tofu waits for another's lock on the state.
+	lockTimeout = "-lock-timeout=30s"
+	// maxShownBytes bounds a plan's JSON.
+	maxShownBytes = 256 << 20
+)
+
+// module is a root module's folder, and the program to run there.
+type module struct {
+	dir     string // absolute
+	program string
+	env     []string
+	shelf   shelf
+}
+
+func openModule(call pawl.Call, dir string) (*module, error) {
+	if !filepath.IsLocal(dir) {
+		return nil, fmt.Errorf("dir %q must be a relative path within the machine file's folder", dir)
+	}
+	abs, err := filepath.Abs(filepath.Join(call.Dir, dir))
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("there is no folder %q beside the machine file", dir)
+	}
+	for _, program := range []string{"tofu", "terraform"} {
+		if _, err := process.LookPath(program, call.Env); err == nil {
+			return &module{dir: abs, program: program, env: environment(call), shelf: shelfOf(abs)}, nil
+		}
+	}
+	return nil, errors.New("neither tofu nor terraform is in PATH; install OpenTofu from https://opentofu.org")
+}
+
+// environment is the call's, after defaults that it may override.
+func environment(call pawl.Call) []string {
+	defaults := []string{"TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1"}
+	if runtime.GOOS == "windows" {
+		defaults = append(defaults, "TMP="+os.TempDir())
+	}
+	named := map[string]bool{}
+	for _, entry := range call.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		named[name] = true
+	}
+	var env []string
+	for _, entry := range defaults {
+		if name, _, _ := strings.Cut(entry, "="); !named[name] {
+			env = append(env, entry)
+		}
+	}
+	return append(env, call.Env...)
+}
+
+func (m *module) command(stdin io.Reader, args ...string) process.Command {
+	return process.Command{
+		Argv: append([]string{m.program}, args...), Dir: m.dir, Env: m.env, Stdin: stdin,
+		Signal: syscall.SIGINT, Grace: stopGrace,
+	}
+}
+
+// run runs a subcommand, whose output replaces the file log. The error is a
+// [*failure] if it exited with any status but 0.
+//
+// Output goes to a file because, when pawl dies, a pipe would end tofu with
+// SIGPIPE before it had saved its state.
+func (m *module) run(ctx context.Context, log string, stdin io.Reader, args ...string) error {
+	file, err := os.OpenFile(log, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return &process.StartError{Name: m.program, Err: err}
+	}
+	defer func() { _ = file.Close() }()
+	command := m.command(stdin, args...)
+	command.Stdout, command.Stderr = file, file
+	exit, err := process.Run(ctx, command)
+	if err != nil || exit == 0 {
+		return err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return readFailure(m.program+" "+args[0], exit, file)
+}
+
+// show decodes a plan.
+func (m *module) show(ctx context.Context, p *pinned) (*tfjson.Plan, error) {
+	var shown boundedBuffer
+	var stderr capture.Tail
+	command := m.command(p.stdin, "show", "-json", "-no-color", p.path)
+	command.Stdout, command.Stderr = &shown, &stderr
+	exit, err := process.Run(ctx, command)
+	switch {
+	case err != nil:
+		return nil, err
+	case exit != 0:
+		return nil, readFailure(m.program+" show", exit, strings.NewReader(stderr.String()))
+	case shown.over:
+		return nil, fmt.Errorf("the plan's JSON is larger than the limit of %d bytes", maxShownBytes)
+	}
+	// Warnings about the CLI's own configuration come before the JSON.
+	data := shown.data
+	if start := bytes.Index(data, []byte("\n{")); start >= 0 && data[0] != '{' {
+		data = data[start:]
+	}
+	return parsePlan(data)
+}
+
+// boundedBuffer keeps what is written to it, unless that passes maxShownBytes.
+type boundedBuffer struct {
+	data []byte
+	over bool
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.over = b.over || len(b.data)+len(p) > maxShownBytes; !b.over {
+		b.data = append(b.data, p...)
+	}
+	return len(p), nil
+}
