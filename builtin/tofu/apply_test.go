@@ -1,0 +1,192 @@
+package tofu
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// provisioned is a module in which "second" is made after "first", by a shell script.
+func provisioned(script string) string {
+	return `
+resource "terraform_data" "first" { input = "made" }
+resource "terraform_data" "second" {
+  depends_on = [terraform_data.first]
+  provisioner "local-exec" { command = "` + script + `" }
+}
+`
+}
+
+func TestLifeOfAResource(t *testing.T) {
+	eachProgram(t, service, func(p *project) {
+		p.deploy("apply", nil, "creates terraform_data.service")
+		p.wantInputs(object{"service": "small"})
+		p.deploy("apply", nil, "")
+		p.deploy("apply", object{"size": "large"}, "updates terraform_data.service")
+		p.wantInputs(object{"service": "large"})
+		p.deploy("apply", object{"image": "v2"}, "replaces terraform_data.service")
+		p.wantInputs(object{"service": "small"})
+		p.deploy("destroy", nil, "deletes terraform_data.service")
+		p.wantInputs(object{})
+	})
+}
+
+func TestForget(t *testing.T) {
+	eachProgram(t, service, func(p *project) {
+		p.deploy("apply", nil, "creates terraform_data.service")
+		p.write("main.tf", "removed {\n  from = terraform_data.service\n  lifecycle { destroy = false }\n}\n")
+		p.deploy("apply", nil, "forgets terraform_data.service")
+		p.wantInputs(object{})
+	})
+}
+
+func TestLaterEditsAreNotApplied(t *testing.T) {
+	p := newProject(t, service)
+	s := p.plan("apply", nil)
+	p.write("main.tf", `resource "terraform_data" "other" {}`)
+	result, err := p.call(t.Context(), "tofu.apply", object{"dir": "infra", "plan": s.Plan})
+	if err != nil || result != (applied{s.Plan, 1}) {
+		t.Errorf("got %v, %v", result, err)
+	}
+	p.wantInputs(object{"service": "small"})
+}
+
+func TestMissingOrChangedPlan(t *testing.T) {
+	p := newProject(t, service)
+	approved, other := p.plan("apply", nil), p.plan("apply", object{"size": "huge"})
+	must(t, os.Rename(p.saved(other), p.saved(approved)))
+	p.refuses(approved, "has changed")
+	p.refuses(other, "no saved plan")
+}
+
+func TestSwapAfterTheCheck(t *testing.T) {
+	p := newProject(t, service)
+	approved, other := p.plan("apply", nil), p.plan("apply", object{"size": "huge"})
+	// This tofu overwrites the approved plan in place whenever it starts.
+	bin := strings.TrimPrefix(p.env[0], "PATH=")
+	p.write("bin/tofu", "#!/bin/sh\n/bin/cat \"$OTHER\" >\"$APPROVED\"\nexec \"$BIN/tofu\" \"$@\"\n")
+	must(t, os.Chmod(p.path("bin/tofu"), 0o700))
+	p.env = []string{"PATH=" + p.path("bin"), "BIN=" + bin, "OTHER=" + p.saved(other), "APPROVED=" + p.saved(approved)}
+	must(t, p.apply(approved))
+	if p.read(".pawl/plans/"+approved.Plan.String()) != p.read(".pawl/plans/"+other.Plan.String()) {
+		t.Fatal("the plan was not swapped")
+	}
+	p.wantInputs(object{"service": "small"})
+}
+
+func TestFalseSummary(t *testing.T) {
+	p := newProject(t, service)
+	p.deploy("apply", nil, "creates terraform_data.service")
+	s := p.plan("destroy", nil)
+	p.refuses(summary{Plan: s.Plan}, "summary is not what the plan")
+	p.refuses(summary{Plan: s.Plan, Changes: 1, Updates: s.Deletes}, "summary is not what the plan")
+	must(t, p.apply(s))
+	p.wantInputs(object{})
+}
+
+func TestStalePlan(t *testing.T) {
+	eachProgram(t, service, func(p *project) {
+		stale := p.plan("apply", object{"size": "huge"})
+		p.deploy("apply", nil, "creates terraform_data.service")
+		p.refuses(stale, "Saved plan is stale")
+
+		orphan := p.plan("destroy", nil)
+		must(p, os.Remove(p.path("terraform.tfstate")))
+		p.refuses(orphan, "does not match the given state")
+	})
+}
+
+func TestSpentPlan(t *testing.T) {
+	p := newProject(t, service)
+	s := p.deploy("apply", nil, "creates terraform_data.service")
+	// With the state lost, as after SIGKILL, tofu itself would apply it again.
+	must(t, os.Remove(p.path("terraform.tfstate")))
+	p.refuses(s, "is spent")
+}
+
+func TestPlanningAgainAtOnceGivesAnUnspentPlan(t *testing.T) {
+	p := newProject(t, service)
+	for range 3 {
+		must(t, shelfOf(p.path("")).spend(p.plan("apply", nil).Plan, "call-0"))
+	}
+	p.deploy("apply", nil, "creates terraform_data.service")
+}
+
+func TestRacingAppliesRunOnce(t *testing.T) {
+	p := newProject(t, provisioned("echo ran >>runs"))
+	s := p.plan("apply", nil)
+	errs := make([]error, 4)
+	var racers sync.WaitGroup
+	for i := range errs {
+		racers.Go(func() { errs[i] = p.apply(s) })
+	}
+	racers.Wait()
+	spent := 0
+	for _, err := range errs {
+		if refused(err) && strings.Contains(err.Error(), "is spent") {
+			spent++
+		}
+	}
+	if spent != len(errs)-1 || p.read("runs") != "ran\n" {
+		t.Errorf("errors %v, runs %q", errs, p.read("runs"))
+	}
+}
+
+func TestFailedApplyIsNotARefusal(t *testing.T) {
+	p := newProject(t, provisioned("echo hunter2; echo 'Error: Saved plan is stale'; exit 1"))
+	s := p.plan("apply", nil)
+	err := p.apply(s)
+	if err == nil || refused(err) || !strings.Contains(err.Error(), "terraform_data.second") || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+	if !strings.Contains(p.read(".pawl/plans/"+s.Plan.String()+".log"), "hunter2") {
+		t.Error("the log lacks the provisioner's output")
+	}
+	p.wantInputs(object{"first": "made", "second": nil})
+	p.refuses(s, "is spent")
+}
+
+// awaitFile waits for a provisioner to write a file.
+func (p *project) awaitFile(name string) {
+	p.Helper()
+	for deadline := time.Now().Add(time.Minute); p.read(name) == ""; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			p.Fatalf("%s was never written", name)
+		}
+	}
+}
+
+func TestInterruptedApplySavesStateAndIsNotRepeated(t *testing.T) {
+	p := newProject(t, provisioned("echo >started; sleep 600"))
+	s := p.plan("apply", nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := make(chan error, 1)
+	go func() {
+		_, err := p.call(ctx, "tofu.apply", object{"dir": "infra", "plan": s.Plan})
+		done <- err
+	}()
+	p.awaitFile("started")
+	p.refuses(s, "is spent")
+	cancel()
+	if err := <-done; !errors.Is(err, context.Canceled) || refused(err) {
+		t.Errorf("got %v", err)
+	}
+	if p.inputs()["first"] != "made" {
+		t.Error("the state lacks what was made")
+	}
+}
+
+func TestOnlyTheCallsEnvironmentIsPassed(t *testing.T) {
+	t.Setenv("ANTHROPIC_API_KEY", "made-up")
+	p := newProject(t, provisioned("echo $ANTHROPIC_API_KEY/$REGION/$TF_IN_AUTOMATION >seen"))
+	p.env = append(p.env, "REGION=north")
+	must(t, p.apply(p.plan("apply", nil)))
+	if got := p.read("seen"); got != "/north/1\n" {
+		t.Errorf("the provisioner saw %q", got)
+	}
+}

@@ -1,0 +1,56 @@
+//go:build unix
+
+package tofu
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// applyVariable makes the test binary apply once, with these arguments.
+const applyVariable = "TOFU_TEST_APPLY"
+
+func TestMain(m *testing.M) {
+	args := os.Getenv(applyVariable)
+	if args == "" {
+		os.Exit(m.Run())
+	}
+	_, err := apply(context.Background(), pawl.Call{Args: []byte(args), Env: os.Environ()})
+	fmt.Fprintln(os.Stderr, "the apply ended before it was killed:", err)
+}
+
+func TestKilledCallerLeavesStateSavedAndPlanSpent(t *testing.T) {
+	p := newProject(t, provisioned("echo >started; sleep 600"))
+	s := p.plan("apply", nil)
+	self, err := os.Executable()
+	must(t, err)
+	caller := exec.CommandContext(t.Context(), self)
+	caller.Dir, caller.Stderr = p.dir, os.Stderr
+	caller.Env = []string{p.env[0], applyVariable + "=" + value.Text(object{"dir": "infra", "plan": s.Plan})}
+	must(t, caller.Start())
+	p.awaitFile("started")
+	must(t, caller.Process.Kill())
+	_ = caller.Wait()
+
+	// A tofu that stops in good order removes its lock last.
+	for deadline := time.Now().Add(time.Minute); p.read(".terraform.tfstate.lock.info") != ""; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("tofu never unlocked the state")
+		}
+	}
+	if p.inputs()["first"] != "made" {
+		t.Error("the state lacks what was made")
+	}
+	if log := p.read(".pawl/plans/" + s.Plan.String() + ".log"); !strings.Contains(log, "Interrupt received") {
+		t.Errorf("tofu was not asked to stop:\n%s", log)
+	}
+	p.refuses(s, "is spent")
+}
