@@ -1,0 +1,112 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// The limits on one state's calls.
+const (
+	maxBatch      = 10_000
+	maxBatchBytes = 64 << 20
+)
+
+// admit gates a state's calls in order, and lets in all of them or none.
+func (s *step) admit(v *visit) bool {
+	batch, err := s.propose(v.state)
+	if err != nil {
+		s.finish(Event{Outcome: machine.Invalid, Error: err.Error()})
+		return false
+	}
+	deny := func(d *denial, p *proposal) bool {
+		s.emit(d.event("", p))
+		s.finish(Event{Outcome: machine.Denied, Error: d.told})
+		return false
+	}
+	// Spare room in s.calls is borrowed here, and written again on admission.
+	history := s.calls
+	for _, p := range batch {
+		if d := s.examine(p, history); d != nil {
+			return deny(d, p)
+		}
+		history = append(history, ledgerEntry(p.tool, p.args))
+	}
+	if limit := s.stopsCalls(len(batch)); limit != "" && len(batch) > 0 {
+		s.finish(s.overBudget(limit))
+		return false
+	}
+	// Nobody is asked to approve a call whose key is already taken.
+	keys := map[Claim]bool{}
+	for _, p := range batch {
+		if p.claim == nil {
+			continue
+		}
+		if d := s.checkOnce(p.claim); d != nil {
+			return deny(d, p)
+		} else if keys[*p.claim] {
+			return deny(repeated(p.claim), p)
+		}
+		keys[*p.claim] = true
+	}
+	for _, p := range batch {
+		e := Event{Kind: Admit, ID: s.nextCallID(), Tool: p.tool.Name, Args: p.args}
+		if p.claim != nil {
+			e.Name = p.claim.Key
+		}
+		s.emit(e)
+		// A call that waits for a person holds no key meanwhile.
+		if c := s.slot(e.ID); s.approved(c, p) && v.state.Work != machine.Approve {
+			s.claim(c)
+		}
+	}
+	return true
+}
+
+func (r *Run) nextCallID() string { return r.origin.Key + "-" + strconv.Itoa(r.callCount+1) }
+
+// propose evaluates the arguments of a state's calls.
+func (r *Run) propose(state *machine.State) ([]*proposal, error) {
+	calls, items := state.Calls, []any(nil)
+	if state.Each != nil {
+		each, err := state.Each.Eval(r.vars)
+		if err != nil {
+			return nil, fmt.Errorf("each: %w", err)
+		}
+		var isList bool
+		if items, isList = each.([]any); !isList {
+			return nil, fmt.Errorf("each: expected a list, and got a value of type %s", value.TypeName(each))
+		} else if len(items) > maxBatch {
+			return nil, fmt.Errorf("each: %d items are more than the limit of %d", len(items), maxBatch)
+		}
+		calls = slices.Repeat(calls, len(items))
+	}
+	batch, total := make([]*proposal, len(calls)), 0
+	for i, c := range calls {
+		vars := r.vars
+		if state.Each != nil {
+			vars = r.with(map[string]any{"item": items[i]})
+		}
+		v, err := c.Args.Eval(vars)
+		if err != nil {
+			return nil, fmt.Errorf("args: %w", err)
+		}
+		args, ok := v.(map[string]any)
+		if !ok {
+			return nil, fmt.Errorf("args: expected an object, and got a value of type %s", value.TypeName(v))
+		}
+		size, _ := value.Measure(args)
+		if total += size; total > maxBatchBytes {
+			return nil, fmt.Errorf("args: together they are larger than the limit of %d MiB", maxBatchBytes>>20)
+		}
+		batch[i] = &proposal{tool: c.Tool, args: args}
+	}
+	return batch, nil
+}
+
+func ledgerEntry(tool *machine.Tool, args map[string]any) map[string]any {
+	return map[string]any{"tool": tool.Name, "args": args, "status": string(Pending), "result": nil}
+}

@@ -1,0 +1,137 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// take makes the changes that an input brings whatever is decided.
+func (r *Run) take(in *Input) {
+	r.now = max(r.now, in.At)
+	if !in.Kind.fromDriver() {
+		return
+	}
+	// The time that a run lay with no driver is not its to pay for.
+	if in.Kind != Resumed && r.busy() {
+		r.spent.TimeMS += r.now - r.clock
+	}
+	r.clock, r.restless = r.now, false
+	switch in.Kind {
+	case Started:
+		r.origin = in.Origin
+	case Resumed:
+		for _, c := range r.visit.slots {
+			c.probed = false
+		}
+	case Replied:
+		r.visit.try.flying = false
+		r.replies[r.visit.state.Name]++
+		for _, n := range []int64{in.Reply.Usage.Input, in.Reply.Usage.Output} {
+			r.spent.Tokens += min(max(n, 0), math.MaxInt64-r.spent.Tokens)
+		}
+	}
+}
+
+// apply makes the change that an event records. It fails only on an event that
+// no decision could have given.
+func (r *Run) apply(in *Input, e *Event) error {
+	if r.end != nil || r.visit == nil && e.Kind != Enter && e.Kind != Bar && e.Kind != End {
+		return errors.New("the run is in no state")
+	}
+	switch v := r.visit; e.Kind {
+	case Enter:
+		return r.enter(e.State)
+	case Bar:
+		r.exhausted = cmp.Or(r.exhausted, e.Limit)
+		r.setLast(machine.OverBudget, nil, e.Error)
+	case Ask:
+		if !v.begun {
+			v.begun, v.see = true, e.Value
+		}
+		v.try.start(e)
+		r.spent.ModelCalls++
+	case Wait:
+		v.begun, v.deadline = true, e.Until
+	case Finish:
+		result, err := r.workResult(in, e.Outcome)
+		r.exhausted = cmp.Or(r.exhausted, e.Limit)
+		r.setLast(e.Outcome, result, e.Error)
+		return err
+	case Fault:
+		r.setLast(machine.Invalid, r.last["result"], e.Error)
+	case End:
+		r.end = e
+	case Set, Append, Merge:
+		return r.applyChange(e)
+	case Receive:
+		received, _ := r.signals[e.Name].([]any)
+		r.signals[e.Name] = append(received, in.Value)
+		r.inbox[e.Name] = append(r.inbox[e.Name], signal{r.now, in.Value})
+		r.restless = r.restless || v.state.Signal == e.Name
+	case Pause:
+		r.restless = true
+	case Stop:
+		r.cancelling = true
+	case Deny, Late, Wake, Refusal:
+	case Admit:
+		return r.applyAdmit(e)
+	case Vote, Veto:
+		return r.applyAnswer(in, e)
+	default:
+		if e.ID == "" && (e.Kind == Retry || e.Kind == Lose) {
+			v.try.stop(e)
+			return nil
+		}
+		return r.applyToCall(in, e)
+	}
+	return nil
+}
+
+func (r *Run) enter(name string) error {
+	state := r.m.States[name]
+	if state == nil {
+		return fmt.Errorf("there is no state %q", name)
+	}
+	visits, _ := r.visits[name].(int64)
+	r.visits[name] = visits + 1
+	r.spent.Steps++
+	if r.exhausted != "" {
+		r.grace++
+	}
+	r.path = append(r.path, state.Name)
+	r.visit = &visit{state: state, base: len(r.calls)}
+	return nil
+}
+
+// workResult gathers the result of the state's work from what is already on record.
+func (r *Run) workResult(in *Input, outcome machine.Outcome) (any, error) {
+	state, slots := r.visit.state, r.visit.slots
+	switch {
+	case outcome != machine.Succeeded && len(slots) == 0:
+	case state.Work == machine.Ask && in.Reply != nil:
+		return readReply(state.Question, in.Reply.Text)
+	case len(r.inbox[state.Signal]) > 0:
+		inbox := r.inbox[state.Signal]
+		r.inbox[state.Signal] = inbox[1:]
+		return inbox[0].payload, nil
+	case state.Each != nil:
+		results := make([]any, len(slots))
+		for i, c := range slots {
+			results[i] = c.result
+		}
+		return results, nil
+	case state.Work == machine.Parallel && len(slots) == len(state.Calls):
+		results := make(map[string]any, len(slots))
+		for i, c := range slots {
+			results[state.Calls[i].Name] = c.result
+		}
+		return results, nil
+	case len(slots) > 0:
+		return slots[0].result, nil
+	}
+	return nil, nil
+}

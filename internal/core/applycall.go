@@ -1,0 +1,157 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pawl/pawl/internal/machine"
+)
+
+func (r *Run) newCall(id string, e *Event) (*call, error) {
+	c := &call{id: id, tool: r.m.Tools[e.Tool], args: e.Args}
+	if c.tool == nil {
+		return nil, fmt.Errorf("there is no tool %q", e.Tool)
+	}
+	if r.visit.byID == nil {
+		r.visit.byID = map[string]*call{}
+	}
+	r.visit.byID[id] = c
+	r.callCount++
+	if r.visit.state.Work != machine.Approve {
+		c.entry = ledgerEntry(c.tool, c.args)
+		r.calls = append(r.calls, c.entry)
+	}
+	return c, nil
+}
+
+func (r *Run) applyAdmit(e *Event) error {
+	c, err := r.newCall(e.ID, e)
+	if err != nil {
+		return err
+	}
+	if e.Name != "" {
+		c.claim = &Claim{Tool: e.Tool, Key: e.Name}
+	}
+	v := r.visit
+	v.begun, v.slots = true, append(v.slots, c)
+	if v.state.Work == machine.Approve {
+		v.deadline = r.after(v.state.Timeout)
+	}
+	return nil
+}
+
+func (r *Run) applyAnswer(in *Input, e *Event) error {
+	q := r.requests[e.Request]
+	if q == nil || in.By == nil {
+		return fmt.Errorf("there is no request %q, or nobody to answer it", e.Request)
+	}
+	if q.rejected = e.Kind == Veto; q.rejected {
+		return nil
+	}
+	for _, i := range q.helpedBy(in.By) {
+		q.votes[i] = append(q.votes[i], in.By.ID)
+	}
+	r.restless = r.restless || q.granted()
+	return nil
+}
+
+func (r *Run) applyToCall(in *Input, e *Event) error {
+	c := r.slot(e.ID)
+	if c == nil || c.settled != nil {
+		return fmt.Errorf("there is no open call %q", e.ID)
+	}
+	switch e.Kind {
+	case Request:
+		c.asked++
+		c.request = &request{id: e.Request, call: c, needs: e.Needs, digest: e.Digest, until: e.Until, votes: make([][]string, len(e.Needs))}
+		c.try.due = 0
+		r.requests[e.Request] = c.request
+	case Use:
+		c.request = r.requests[e.Request]
+		r.grants = slices.DeleteFunc(r.grants, func(q *request) bool { return q == c.request })
+	case Hold:
+		if c.claim == nil {
+			return fmt.Errorf("the call %q has no key", e.ID)
+		}
+		c.claimed, r.claims[*c.claim] = true, true
+	case Dispatch:
+		r.start(c, e)
+	case Retry:
+		c.try.stop(e)
+		c.unknown, c.doubted = false, e.Status == Unknown
+		if c.tool.Effect == machine.Write {
+			c.request = nil // an approval is used once
+		}
+		c.mark(Pending)
+	case Lose:
+		c.try.stop(e)
+		c.doubted = c.tool.Effect != machine.Read
+		if c.mark(Pending); c.about != nil {
+			r.settle(c, &Event{Outcome: machine.Failed, Status: Failed}, nil)
+		}
+	case Doubt:
+		c.try.stop(e)
+		c.doubted, c.unknown, c.probed, c.problem = true, true, false, e.Error
+		c.mark(Unknown)
+	case Probe:
+		probe, err := r.newCall(e.Name, e)
+		if err != nil {
+			return err
+		}
+		c.probed, c.probe, probe.about = true, probe, c
+		r.start(probe, e)
+	case Unsolved:
+		c.probed = true
+	case Settle:
+		r.settle(c, e, in)
+	default:
+		return fmt.Errorf("an event of kind %q is not known; upgrade pawl", e.Kind)
+	}
+	r.restless = r.restless || !in.Kind.fromDriver() && !r.cancelling
+	return nil
+}
+
+func (c *call) mark(status Status) {
+	if c.entry != nil {
+		c.entry["status"] = string(status)
+	}
+}
+
+func (r *Run) start(c *call, e *Event) {
+	c.try.start(e)
+	c.mark(Running)
+	r.spent.ToolCalls++
+	if c.request != nil {
+		c.request.used = true
+	}
+}
+
+func (r *Run) settle(c *call, e *Event, in *Input) {
+	c.settled, c.result = e, e.Value
+	c.try.flying, c.try.due, c.unknown = false, 0, false
+	switch {
+	case e.Last && in.Result != nil:
+		c.result = in.Result.Value
+	case e.Last:
+		c.result = in.Value
+	case r.visit.state.Work == machine.Approve && e.Outcome == machine.Succeeded:
+		var approvers []string
+		if c.request != nil {
+			approvers, r.grants = c.request.approvers(), append(r.grants, c.request)
+		}
+		c.result = map[string]any{"approvers": anyList(approvers)}
+	}
+	if c.about != nil {
+		c.about.probe = nil
+	}
+	// A key stays taken unless the call is known to have done nothing.
+	if c.claimed && e.Status != Succeeded && e.Status != Unknown {
+		delete(r.claims, *c.claim)
+	}
+	if c.entry != nil && c.try.number == 0 {
+		at := len(r.history(c))
+		r.calls, c.entry = slices.Delete(r.calls, at, at+1), nil
+	} else if c.entry != nil {
+		c.entry["status"], c.entry["result"] = string(e.Status), c.result
+	}
+}

@@ -1,0 +1,153 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/value"
+)
+
+const approvalDomain = "pawl/approval/1"
+
+// request asks people to approve one exact call.
+type request struct {
+	id     string
+	call   *call
+	needs  []Need
+	digest value.Digest
+	until  int64
+	// votes lists who has approved, for each need.
+	votes [][]string
+	// used says that the call has been dispatched on it.
+	used, rejected bool
+}
+
+func (q *request) granted() bool {
+	for i, need := range q.needs {
+		if len(q.votes[i]) < need.Count {
+			return false
+		}
+	}
+	return true
+}
+
+// covers reports whether people have approved on behalf of each of these rules.
+func (q *request) covers(needs []Need) bool {
+	return q.granted() && !slices.ContainsFunc(needs, func(need Need) bool {
+		return !slices.ContainsFunc(q.needs, func(given Need) bool { return given.Rule == need.Rule })
+	})
+}
+
+// helpedBy lists the needs towards which a person's approval would count.
+func (q *request) helpedBy(p *Person) []int {
+	var helped []int
+	for i, need := range q.needs {
+		if len(q.votes[i]) < need.Count && !slices.Contains(q.votes[i], p.ID) && (need.Role == "" || slices.Contains(p.Roles, need.Role)) {
+			helped = append(helped, i)
+		}
+	}
+	return helped
+}
+
+func (q *request) approvers() []string {
+	var all []string
+	for _, id := range slices.Concat(q.votes...) {
+		if !slices.Contains(all, id) {
+			all = append(all, id)
+		}
+	}
+	return all
+}
+
+// approved reports whether a call has what its rules now ask of people. If not,
+// it takes an approval given ahead, or they are asked.
+func (s *step) approved(c *call, p *proposal) bool {
+	if len(p.needs) == 0 || c.request != nil && c.request.covers(p.needs) {
+		return true
+	}
+	for _, q := range s.grants {
+		if s.visit.state.Work != machine.Approve && c.asked == 0 && q.call.tool == c.tool && value.Equal(q.call.args, c.args) && q.covers(p.needs) {
+			s.emit(Event{Kind: Use, ID: c.id, Request: q.id})
+			if passed(q.until, s.now) {
+				s.drop(c, Event{Outcome: machine.TimedOut, Error: "the approval expired"})
+			}
+			return c.settled == nil
+		}
+	}
+	e := Event{Kind: Request, ID: c.id, Request: c.id, Needs: p.needs, Until: s.after(p.expires)}
+	if c.asked > 0 {
+		e.Request += "." + strconv.Itoa(c.asked+1)
+	}
+	rules := make([]any, len(p.needs))
+	for i, need := range p.needs {
+		rules[i] = need.Rule
+	}
+	e.Digest = value.Sum(approvalDomain, value.Canonical(map[string]any{
+		"run": s.origin.Run, "definition": s.origin.Definition.String(),
+		"request": e.Request, "tool": c.tool.Name, "args": c.args, "rules": rules,
+	}))
+	s.emit(e)
+	return false
+}
+
+// decided records a person's answer to a request, or why it does not count.
+func (s *step) decided(in *Input) {
+	q := s.requests[in.ID]
+	problem := s.closed(q, in.ID)
+	switch {
+	case problem != "":
+	case in.Kind == Rejected:
+		s.emit(Event{Kind: Veto, Request: q.id})
+		s.drop(q.call, Event{Outcome: machine.Denied, Error: notPermitted, Reason: "rejected by " + in.By.ID})
+		return
+	case len(q.helpedBy(in.By)) > 0:
+		s.emit(Event{Kind: Vote, Request: q.id})
+		return
+	default:
+		problem = fmt.Sprintf("an approval from %s does not count: %s still needs %s", in.By.ID, q.id, q.missing())
+	}
+	s.emit(Event{Kind: Refusal, Reason: problem})
+}
+
+// closed says why a request can no longer be answered, if so.
+func (r *Run) closed(q *request, id string) string {
+	switch {
+	case q == nil:
+		return "the run has no request for approval called " + id
+	case q.used:
+		return fmt.Sprintf("the approval %s has been used", id)
+	case q.granted():
+		return id + " is already approved"
+	case q.rejected:
+		return id + " has been rejected"
+	case passed(q.until, r.now) || q.call.settled == nil && passed(r.visit.deadline, r.now):
+		return fmt.Sprintf("the request %s has expired", id)
+	case q.call.settled != nil:
+		return fmt.Sprintf("the request %s has been withdrawn", id)
+	}
+	return ""
+}
+
+func (q *request) missing() string {
+	var parts []string
+	for i, need := range q.needs {
+		n := need.Count - len(q.votes[i])
+		if n <= 0 {
+			continue
+		}
+		part := strconv.Itoa(n) + " more people"
+		if n == 1 && len(q.votes[i]) > 0 {
+			part = "another person"
+		} else if n == 1 {
+			part = "a person"
+		}
+		if need.Role != "" {
+			part += " with the role " + need.Role
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ", and ")
+}

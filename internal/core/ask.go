@@ -1,0 +1,155 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// ask sends the state's request, unless one is out or must wait. The request is
+// built here and nowhere else: instructions, `see` and the output schema.
+func (s *step) ask(v *visit) {
+	if v.try.flying || v.try.due > s.now {
+		return
+	}
+	if s.Input.Pause {
+		s.pause()
+		return
+	}
+	if limit := s.stopsAsking(); limit != "" {
+		s.finish(s.overBudget(limit))
+		return
+	}
+	q, e, see := v.state.Question, Event{Kind: Ask}, v.see
+	if !v.begun {
+		var err error
+		if see, err = q.See.Eval(s.vars); err != nil {
+			s.finish(Event{Outcome: machine.Invalid, Error: "see: " + err.Error()})
+			return
+		}
+		e.Value = see
+	}
+	request := &model.Request{
+		Instructions: q.Instructions,
+		Output:       q.OutputJSON,
+		MaxTokens:    min(q.MaxOutputTokens, s.m.Budget.Tokens-s.spent.Tokens),
+		State:        v.state.Name,
+		Replies:      maps.Clone(s.replies),
+	}
+	if q.See != nil {
+		request.See = value.Canonical(see)
+	}
+	if size := int64(utf8.RuneCountInString(q.Instructions) + utf8.RuneCount(request.See)); size > q.MaxInputChars {
+		problem := fmt.Sprintf("the request has %d characters, and max_input_chars is %d", size, q.MaxInputChars)
+		s.finish(Event{Outcome: machine.OverBudget, Error: problem})
+		return
+	}
+	if request.MaxTokens < q.MaxOutputTokens {
+		e.MaxTokens = request.MaxTokens
+	}
+	effect := Effect{State: v.state, Request: request}
+	effect.Timeout, e.TimeoutMS = s.timeout()
+	s.emit(e)
+	s.Effects = append(s.Effects, effect)
+}
+
+func (s *step) replied(reply *model.Reply) {
+	try := &s.visit.try
+	e := s.judgeReply(reply)
+	if e.Outcome == machine.TimedOut && try.clipped {
+		e = s.overBudget(limitTime)
+	} else if e.Outcome != machine.Succeeded && !reply.Permanent {
+		e.Until = s.retryAt(try, reply.RetryAfterMS)
+	}
+	if e.Until == 0 {
+		s.finish(e)
+		return
+	}
+	e.Kind = Retry
+	s.emit(e)
+}
+
+func (s *step) judgeReply(reply *model.Reply) Event {
+	bad := func(outcome machine.Outcome, what string) Event {
+		return Event{Outcome: outcome, Error: joined(what, reply.Error)}
+	}
+	switch reply.Stop {
+	case model.Done:
+	case model.Failed:
+		return Event{Outcome: machine.Failed, Error: cmp.Or(reply.Error, "the request failed")}
+	case model.TimedOut:
+		return Event{Outcome: machine.TimedOut, Error: fmt.Sprintf("the model did not answer within %s", s.visit.state.Timeout)}
+	case model.CutOff:
+		return bad(machine.Invalid, "the reply was truncated")
+	case model.Refused:
+		return bad(machine.Invalid, "the model refused")
+	default:
+		return bad(machine.Invalid, "the reply is malformed")
+	}
+	if err := s.checkReply(s.visit.state.Question, reply.Text); err != nil {
+		return Event{Outcome: machine.Invalid, Error: err.Error()}
+	}
+	return Event{Outcome: machine.Succeeded}
+}
+
+func (s *step) checkReply(q *machine.Question, reply string) error {
+	result, err := readReply(q, reply)
+	if err != nil {
+		return err
+	}
+	if err := q.Output.Check(result); err != nil {
+		return fmt.Errorf("the reply does not fit its schema: %w", err)
+	}
+	if q.Require == nil {
+		return nil
+	}
+	holds, err := q.Require.Test(s.with(map[string]any{"last": lastValue(machine.Succeeded, result, "")}))
+	if err == nil && !holds {
+		err = fmt.Errorf("the reply does not meet: %s", q.Require.Brief())
+	}
+	return err
+}
+
+// readReply gives a reply's value. Nothing is repaired or searched for.
+func readReply(q *machine.Question, reply string) (any, error) {
+	trimmed := strings.TrimSpace(reply)
+	if trimmed == "" {
+		return nil, errors.New("the reply is empty")
+	}
+	if q.Output == nil {
+		return reply, nil
+	}
+	result, err := value.Parse([]byte(unfenced(trimmed)))
+	if err != nil {
+		return nil, fmt.Errorf("the reply is not one JSON value: %w", err)
+	}
+	return result, nil
+}
+
+// unfenced takes off a Markdown fence that is around the whole text.
+func unfenced(reply string) string {
+	const fence, language = "```", "json"
+	inner, opens := strings.CutPrefix(reply, fence)
+	inner, closes := strings.CutSuffix(inner, fence)
+	if !opens || !closes {
+		return reply
+	}
+	if len(inner) >= len(language) && strings.EqualFold(inner[:len(language)], language) {
+		return inner[len(language):]
+	}
+	return inner
+}
+
+func joined(what, detail string) string {
+	if detail == "" {
+		return what
+	}
+	return what + ": " + detail
+}

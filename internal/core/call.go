@@ -1,0 +1,159 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// call is an admitted call, or a probe that asks after one.
+type call struct {
+	id   string
+	tool *machine.Tool
+	args map[string]any
+	// entry is its place in `calls`. An approve state's call has none.
+	entry map[string]any
+
+	request *request
+	asked   int
+	claim   *Claim
+	claimed bool
+
+	try attempt
+	// doubted says that an attempt may have taken effect, and unknown that the run
+	// waits to learn whether it did. problem is why.
+	doubted, unknown bool
+	problem          string
+	// probed says that this driver has tried reconcile, and probe is that try while
+	// it is out. In a probe, about is the call in question.
+	probed       bool
+	probe, about *call
+
+	settled *Event
+	result  any
+}
+
+func (r *Run) slot(id string) *call {
+	if r.visit == nil {
+		return nil
+	}
+	return r.visit.byID[id]
+}
+
+// history gives the calls admitted before c.
+func (r *Run) history(c *call) []any {
+	n := r.visit.base
+	for _, other := range r.visit.slots {
+		if other == c {
+			break
+		} else if other.entry != nil {
+			n++
+		}
+	}
+	return slices.Clip(r.calls[:n])
+}
+
+// call moves each of a state's calls on as far as it can go, and finishes the
+// state when all are settled.
+func (s *step) call(v *visit) {
+	if !v.begun && !s.admit(v) {
+		return
+	}
+	active, reserved := 0, 0
+	for _, c := range v.slots {
+		switch {
+		case c.settled != nil:
+		case c.try.flying:
+			active++
+		case c.try.number == 0:
+			reserved++
+		}
+	}
+	// With a concurrency of 1, a call that can't go yet holds up those after it.
+	open, inOrder := false, v.state.Concurrency == 1
+	for _, c := range v.slots {
+		if c.settled == nil && !c.try.flying {
+			if c.try.number == 0 {
+				reserved--
+			}
+			s.move(c, active < v.state.Concurrency && (!inOrder || !open), reserved)
+			if c.try.flying {
+				active++
+			} else if c.try.number == 0 && c.settled == nil {
+				reserved++
+			}
+		}
+		open = open || c.settled == nil || c.probe != nil
+	}
+	if !open {
+		s.finish(batchOutcome(v.slots))
+	}
+}
+
+// batchOutcome is that of the first call that did not succeed.
+func batchOutcome(slots []*call) Event {
+	for _, c := range slots {
+		if e := c.settled; e.Outcome != machine.Succeeded {
+			return Event{Outcome: e.Outcome, Error: e.Error, Limit: e.Limit}
+		}
+	}
+	return Event{Outcome: machine.Succeeded}
+}
+
+// move takes the next step with a call that is neither in flight nor settled.
+// reserved is how much of the budget other admitted calls are owed.
+func (s *step) move(c *call, mayStart bool, reserved int) {
+	request := c.request
+	switch {
+	case c.unknown:
+		s.reconcile(c, reserved)
+	case request != nil && !request.used && passed(request.until, s.now):
+		s.drop(c, Event{Outcome: machine.TimedOut, Error: "the approval expired"})
+	case request != nil && !request.granted():
+		if passed(s.visit.deadline, s.now) {
+			s.drop(c, Event{Outcome: machine.TimedOut, Error: "nobody approved in time"})
+		}
+	case !mayStart || c.probe != nil || c.try.due > s.now:
+	case s.Input.Pause:
+		s.pause()
+	default:
+		s.dispatch(c, reserved)
+	}
+}
+
+// dispatch is the only way by which a state's call comes to run.
+func (s *step) dispatch(c *call, reserved int) {
+	if limit := s.stopsCalls(1 + reserved); limit != "" {
+		s.drop(c, s.overBudget(limit))
+		return
+	}
+	if !s.clear(c) {
+		return
+	}
+	if s.visit.state.Work == machine.Approve {
+		s.emit(Event{Kind: Settle, ID: c.id, Outcome: machine.Succeeded})
+		return
+	}
+	s.claim(c)
+	s.launch(Event{Kind: Dispatch, ID: c.id}, c.id)
+}
+
+func (s *step) launch(e Event, id string) {
+	var effect Effect
+	effect.Timeout, e.TimeoutMS = s.timeout()
+	s.emit(e)
+	c := s.slot(id)
+	effect.ID, effect.Attempt, effect.Tool, effect.Args = c.id, c.try.number, c.tool, c.args
+	s.Effects = append(s.Effects, effect)
+}
+
+// drop settles a call that will not be tried, or not again.
+func (s *step) drop(c *call, e Event) {
+	e.Kind, e.ID = Settle, c.id
+	if c.doubted {
+		e.Status = Unknown
+	} else if c.try.number > 0 {
+		e.Status = Failed
+	}
+	s.emit(e)
+}

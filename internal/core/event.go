@@ -1,0 +1,108 @@
+package core
+
+import (
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// EventKind says what was decided or changed.
+type EventKind string
+
+// The events, each with the fields that it uses.
+const (
+	// Of states.
+	Enter  EventKind = "enter"   // State, Reason
+	Bar    EventKind = "bar"     // State, Error, Limit: a state could not be entered
+	Ask    EventKind = "ask"     // Value (what is seen, on a visit's first), MaxTokens and TimeoutMS if shrunk
+	Wait   EventKind = "wait"    // Until
+	Finish EventKind = "outcome" // Outcome, Error, Limit: the state's work is over
+	Fault  EventKind = "fault"   // Error: an update or a condition could not be evaluated
+	End    EventKind = "end"     // Status, Outcome (the cause), Error, Value
+
+	// Of data. With Last, the value is last.result.
+	Set    EventKind = "set"    // Name, Value or Last
+	Append EventKind = "append" // Name, Value or Last
+	Merge  EventKind = "merge"  // Name, Value or Last
+
+	// Of the gate.
+	Admit   EventKind = "admit"   // ID, Tool, Args, Name (its `once` key)
+	Deny    EventKind = "deny"    // Tool, Args, Name (a rule), Reason, ID if it had been admitted
+	Request EventKind = "request" // ID, Request, Needs, Digest, Until
+	Vote    EventKind = "vote"    // Request
+	Veto    EventKind = "veto"    // Request
+	Use     EventKind = "use"     // ID, Request: a call takes an approval given ahead
+	Hold    EventKind = "claim"   // ID
+
+	// Of calls.
+	Dispatch EventKind = "dispatch"  // ID, TimeoutMS if shrunk
+	Retry    EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
+	Doubt    EventKind = "unknown"   // ID, Error
+	Probe    EventKind = "reconcile" // ID, Name (the probe's id), Tool, Args, TimeoutMS if shrunk
+	Unsolved EventKind = "unsolved"  // ID, Error: reconcile gave no answer
+	Settle   EventKind = "settle"    // ID, Outcome, Status, Error, Limit, Reason, Value or Last (the input's)
+	Late     EventKind = "late"      // ID: a result that changes nothing
+
+	// Of the run.
+	Lose    EventKind = "lost"    // ID unless of a model: in flight when its driver stopped
+	Pause   EventKind = "pause"   // work is held back for the next record
+	Wake    EventKind = "wake"    // a driver took the run up
+	Receive EventKind = "receive" // Name: a signal
+	Stop    EventKind = "stop"    // the run is being cancelled
+	Refusal EventKind = "refusal" // Reason: a person's decision did not count
+)
+
+// Event is one decision or change. Applying a run's events in order, beside
+// their inputs, gives its state with no expression evaluated.
+type Event struct {
+	Kind    EventKind `json:"kind"`
+	State   string    `json:"state,omitzero"`
+	ID      string    `json:"id,omitzero"`
+	Request string    `json:"request,omitzero"`
+	Name    string    `json:"name,omitzero"`
+
+	Tool  string         `json:"tool,omitzero"`
+	Args  map[string]any `json:"args,omitzero"`
+	Value any            `json:"value,omitzero"`
+	Last  bool           `json:"last,omitzero"`
+
+	Outcome machine.Outcome `json:"outcome,omitzero"`
+	Status  Status          `json:"status,omitzero"`
+	// Error becomes last.error, which a machine may show to a model. Reason is
+	// for people alone.
+	Error  string `json:"error,omitzero"`
+	Reason string `json:"reason,omitzero"`
+	// Limit names the part of the run's budget that is spent.
+	Limit string `json:"limit,omitzero"`
+
+	Needs  []Need       `json:"needs,omitzero"`
+	Digest value.Digest `json:"digest,omitzero"`
+
+	Until     int64 `json:"until,omitzero"`
+	MaxTokens int64 `json:"max_tokens,omitzero"`
+	TimeoutMS int64 `json:"timeout_ms,omitzero"`
+}
+
+// Need is the approval that one rule asks for.
+type Need struct {
+	Rule   string `json:"rule"`
+	Reason string `json:"reason,omitzero"`
+	Role   string `json:"role,omitzero"`
+	Count  int    `json:"count"`
+	See    any    `json:"see,omitzero"`
+}
+
+// Status is how a run, or a call in `calls`, stands.
+type Status string
+
+// The statuses.
+const (
+	Running   Status = "running"
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+
+	Waiting   Status = "waiting"   // a run
+	Abandoned Status = "cancelled" // a run
+
+	Pending Status = "pending" // a call
+	Unknown Status = "unknown" // a call
+)

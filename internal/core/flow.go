@@ -1,0 +1,146 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/text"
+)
+
+// goTo enters a state. If a limit bars it, the outcome is `budget`, caught by the
+// barred state or, where the run's budget is to blame, by the one being left.
+func (s *step) goTo(to *machine.State, reason string) {
+	var barred []*machine.State
+	for {
+		limit, problem := s.bars(to)
+		if problem == "" {
+			s.states++
+			s.emit(Event{Kind: Enter, State: to.Name, Reason: reason})
+			return
+		}
+		s.emit(Event{Kind: Bar, State: to.Name, Limit: limit, Error: problem})
+		barred = append(barred, to)
+		open := func(state *machine.State) bool { return state != nil && !slices.Contains(barred, state) }
+		if to = to.Catch[machine.OverBudget]; !open(to) && limit != "" && s.visit != nil {
+			to = s.visit.state.Catch[machine.OverBudget]
+		}
+		if !open(to) {
+			s.fail(machine.OverBudget, problem)
+			return
+		}
+		reason = caught(machine.OverBudget)
+	}
+}
+
+func (s *step) bars(to *machine.State) (limit, problem string) {
+	visits, _ := s.visits[to.Name].(int64)
+	switch {
+	case s.exhausted != "" && (to.Works() || s.grace >= len(s.m.States)):
+		return s.exhausted, s.overspent(s.exhausted)
+	case s.exhausted == "" && s.spent.Steps >= s.m.Budget.Steps:
+		return limitSteps, s.overspent(limitSteps)
+	case to.MaxVisits > 0 && visits >= to.MaxVisits:
+		return "", fmt.Sprintf("%s allows %s", to.Name, text.Count(to.MaxVisits, "visit"))
+	}
+	return "", ""
+}
+
+// finish ends the current state's work, and moves on.
+func (s *step) finish(e Event) {
+	state := s.visit.state
+	e.Kind = Finish
+	s.emit(e)
+	if e.Outcome == machine.Succeeded {
+		s.leave(state)
+		return
+	}
+	// What a batch did get done is kept for whichever state catches the rest.
+	if state.Save != "" && len(s.visit.slots) > 0 && (state.Each != nil || state.Work == machine.Parallel) {
+		s.emit(Event{Kind: Set, Name: state.Save, Last: true})
+	}
+	s.catch(state, e.Outcome, e.Error)
+}
+
+// leave makes a state's updates, and follows its `next`.
+func (s *step) leave(state *machine.State) {
+	var to *machine.State
+	var reason string
+	err := s.update(state)
+	if err == nil {
+		to, reason, err = s.pick(state)
+	}
+	if err != nil {
+		s.emit(Event{Kind: Fault, Error: err.Error()})
+		s.catch(state, machine.Invalid, err.Error())
+		return
+	}
+	s.goTo(to, reason)
+}
+
+func (s *step) pick(state *machine.State) (to *machine.State, reason string, err error) {
+	if q := state.Question; q != nil && len(q.Choose) > 0 {
+		reply, _ := s.last["result"].(map[string]any)
+		for _, to := range q.Choose {
+			if reply[machine.ChoiceField] == to.Name {
+				return to, "chosen by the model", nil
+			}
+		}
+		return nil, "", fmt.Errorf("%s is not among the choices", machine.ChoiceField)
+	}
+	last := len(state.Next) - 1
+	for _, route := range state.Next[:last] {
+		if holds, err := route.If.Test(s.vars); err != nil {
+			return nil, "", err
+		} else if holds {
+			return route.To, "if " + route.If.Brief(), nil
+		}
+	}
+	if last > 0 {
+		return state.Next[last].To, "otherwise", nil
+	}
+	return state.Next[last].To, "next", nil
+}
+
+func (s *step) catch(state *machine.State, outcome machine.Outcome, problem string) {
+	if to := state.Catch[outcome]; to != nil {
+		s.goTo(to, caught(outcome))
+	} else {
+		s.fail(outcome, problem)
+	}
+}
+
+func caught(outcome machine.Outcome) string { return "caught " + string(outcome) }
+
+func (s *step) fail(cause machine.Outcome, problem string) {
+	s.emit(Event{Kind: End, Status: Failed, Outcome: cause, Error: problem})
+}
+
+func (s *step) conclude(state *machine.State) {
+	result, err := state.Result.Eval(s.vars)
+	switch {
+	case err != nil:
+		s.fail(machine.Invalid, err.Error())
+	case state.Success:
+		s.emit(Event{Kind: End, Status: Succeeded, Value: result})
+	default:
+		s.emit(Event{Kind: End, Status: Failed, Value: result})
+	}
+}
+
+// wait takes the oldest signal that no wait has taken, if it came in time.
+func (s *step) wait(v *visit) {
+	state := v.state
+	if !v.begun {
+		s.emit(Event{Kind: Wait, Until: s.after(max(state.Timer, state.Timeout))})
+	}
+	switch inbox := s.inbox[state.Signal]; {
+	case len(inbox) > 0 && !passed(v.deadline, inbox[0].at):
+		s.finish(Event{Outcome: machine.Succeeded})
+	case !passed(v.deadline, s.now):
+	case state.Timer > 0:
+		s.finish(Event{Outcome: machine.Succeeded})
+	default:
+		s.finish(Event{Outcome: machine.TimedOut, Error: fmt.Sprintf("no signal %s came within %s", state.Signal, state.Timeout)})
+	}
+}

@@ -1,0 +1,94 @@
+package core
+
+import (
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// InputKind says what reached a run.
+type InputKind string
+
+// The inputs of a run's driver. Only these start effects.
+const (
+	Started  InputKind = "start"
+	Resumed  InputKind = "resume" // a new driver: whatever was in flight is lost
+	Ticked   InputKind = "tick"   // time has passed, or a person has decided
+	Replied  InputKind = "reply"
+	Returned InputKind = "result"
+)
+
+// The inputs of people. They need no lease, and start nothing.
+const (
+	Approved  InputKind = "approve"
+	Rejected  InputKind = "reject"
+	Resolved  InputKind = "resolve"
+	Signalled InputKind = "signal"
+	Cancelled InputKind = "cancel"
+)
+
+func (k InputKind) fromDriver() bool {
+	return k == Started || k == Resumed || k == Ticked || k == Replied || k == Returned
+}
+
+// Input is all that one decision depends on, beside the run so far.
+type Input struct {
+	Kind InputKind `json:"kind"`
+	// At is the time, in milliseconds since 1970.
+	At int64 `json:"at"`
+
+	Origin *Origin      `json:"origin,omitzero"`
+	Reply  *model.Reply `json:"reply,omitzero"`
+
+	// ID names a call or a request for approval.
+	ID      string       `json:"id,omitzero"`
+	Attempt int          `json:"attempt,omitzero"`
+	Result  *tool.Result `json:"result,omitzero"`
+
+	By   *Person `json:"by,omitzero"`
+	Note string  `json:"note,omitzero"`
+	// Name is a signal's. Value is its payload, or a resolved call's result.
+	Name    string          `json:"name,omitzero"`
+	Value   any             `json:"value,omitzero"`
+	Outcome machine.Outcome `json:"outcome,omitzero"`
+
+	// Pause says that the driver is stopping, and will start nothing more.
+	Pause bool `json:"pause,omitzero"`
+	// Taken lists the claims that were found held by other runs. [Run.Step] fills it.
+	Taken []Claim `json:"taken,omitzero"`
+}
+
+// Origin is how a run was started.
+type Origin struct {
+	Run        string       `json:"run"`
+	Definition value.Digest `json:"definition"`
+	Format     int          `json:"format"`
+	Semantics  int          `json:"semantics"`
+	Input      any          `json:"input"`
+	// Model overrides the machine's. Dir is where its tools run.
+	Model     string `json:"model,omitzero"`
+	Dir       string `json:"dir,omitzero"`
+	Principal Person `json:"principal"`
+	Subject   string `json:"subject,omitzero"`
+	// Key is random, and begins each call's id: ids serve as idempotency keys, so
+	// they must differ between stores that use the same run id.
+	Key string `json:"key"`
+}
+
+// Person is who started a run or made a decision.
+type Person struct {
+	ID    string   `json:"id"`
+	Roles []string `json:"roles,omitzero"`
+	// Via is how that is known.
+	Via string `json:"via"`
+}
+
+// Asserted is the [Person.Via] of a name that nothing has checked.
+const Asserted = "asserted"
+
+// Claim is a `once` key of one of the machine's tools, as canonical JSON.
+type Claim struct {
+	Tool string `json:"tool"`
+	Key  string `json:"key"`
+}

@@ -1,0 +1,125 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// recover deals with what an earlier driver left in flight.
+func (s *step) recover() {
+	if s.visit.try.flying {
+		s.emit(Event{Kind: Lose})
+	}
+	for _, c := range s.visit.slots {
+		if c.probe != nil {
+			s.emit(Event{Kind: Lose, ID: c.probe.id})
+		}
+		if c.try.flying && c.tool.Effect == machine.Write {
+			s.emit(Event{Kind: Doubt, ID: c.id, Error: "pawl stopped while the call was running"})
+		} else if c.try.flying {
+			s.emit(Event{Kind: Lose, ID: c.id})
+		}
+	}
+}
+
+// reconcile asks the tool's `reconcile` what became of a call, once for each
+// driver. The probe passes the gate like any call, but waits for nobody.
+func (s *step) reconcile(c *call, reserved int) {
+	if c.tool.Reconcile == nil || c.probed || c.probe != nil {
+		return
+	}
+	if s.Input.Pause {
+		s.pause()
+		return
+	}
+	p := &proposal{tool: c.tool.Reconcile, args: map[string]any{"args": c.args, "call_id": c.id}}
+	var problem string
+	if d := s.examine(p, s.calls); d != nil {
+		s.emit(d.event("", p))
+		problem = d.told
+	} else if limit := s.stopsCalls(1 + reserved); limit != "" {
+		problem = s.overspent(limit)
+	} else if len(p.needs) > 0 || p.claim != nil {
+		problem = "a call that needs an approval or a `once` key can't reconcile"
+	}
+	if problem != "" {
+		s.emit(Event{Kind: Unsolved, ID: c.id, Error: problem})
+		return
+	}
+	id := s.nextCallID()
+	s.launch(Event{Kind: Probe, ID: c.id, Name: id, Tool: p.tool.Name, Args: p.args}, id)
+}
+
+func (s *step) reconciled(probe *call, v verdict, result any) {
+	c, answered := probe.about, v.outcome == machine.Succeeded
+	e := Event{Kind: Settle, ID: probe.id, Outcome: v.outcome, Status: Failed, Error: v.problem, Last: answered}
+	if answered {
+		e.Status = Succeeded
+	}
+	s.emit(e)
+	if !c.unknown {
+		return // a person or a late result came first
+	}
+	answer, _ := result.(map[string]any)
+	outcome, _ := answer["outcome"].(string)
+	if o := machine.Outcome(outcome); answered && (o == machine.Succeeded || o == machine.Failed) {
+		s.learn(c, o, Event{Value: answer["result"], Reason: "reconciled by " + probe.tool.Name}, answer["result"])
+		return
+	}
+	s.emit(Event{Kind: Unsolved, ID: c.id, Error: cmp.Or(v.problem, `its outcome is neither "succeeded" nor "failed"`)})
+}
+
+func (s *step) resolved(in *Input) {
+	if c := s.slot(in.ID); c != nil && c.unknown {
+		s.learn(c, in.Outcome, Event{Last: true, Reason: "resolved by " + in.By.ID}, in.Value)
+	} else {
+		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("the outcome of %s is not waiting to be settled", in.ID)})
+	}
+}
+
+// learn ends the doubt about a call. Whoever settles it need not know its result.
+func (s *step) learn(c *call, outcome machine.Outcome, e Event, result any) {
+	v := verdict{machine.Succeeded, Succeeded, ""}
+	if outcome == machine.Failed {
+		v = verdict{machine.Failed, Failed, c.problem}
+	} else if result != nil {
+		v = checkResult(c.tool, result)
+	}
+	if v.outcome != machine.Succeeded {
+		e.Value, e.Last = nil, false
+	}
+	s.decideCall(c, v, e, 0)
+}
+
+func (s *step) cancel() {
+	if s.cancelling {
+		return
+	}
+	s.emit(Event{Kind: Stop})
+	s.windDown()
+}
+
+// windDown drops the calls that have done nothing, and ends the run once no
+// write is in flight or unknown.
+func (s *step) windDown() {
+	open := false
+	for _, c := range s.visit.slots {
+		switch {
+		case c.settled != nil:
+		case c.try.flying && c.tool.Effect != machine.Read:
+		case c.doubted && !c.unknown:
+			s.emit(Event{Kind: Doubt, ID: c.id, Error: "the run was cancelled before the call could be repeated"})
+		case !c.unknown:
+			s.drop(c, Event{Outcome: machine.Failed, Error: "the run was cancelled"})
+		}
+		if c.unknown && s.Input.Kind.fromDriver() {
+			s.reconcile(c, 0)
+		}
+		open = open || c.settled == nil
+	}
+	if !open {
+		s.emit(Event{Kind: End, Status: Abandoned})
+	}
+}

@@ -1,0 +1,117 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/tool"
+)
+
+// verdict is what one attempt comes to. Its status says what the tool did:
+// Failed only if that is known to be nothing.
+type verdict struct {
+	outcome machine.Outcome
+	status  Status
+	problem string
+}
+
+func (s *step) returned(in *Input) {
+	c := s.slot(in.ID)
+	if c == nil || in.Attempt != c.try.number || !c.try.flying && !c.unknown {
+		s.emit(Event{Kind: Late, ID: in.ID})
+		return
+	}
+	switch v := s.judge(c, in.Result); {
+	case c.about != nil:
+		s.reconciled(c, v, in.Result.Value)
+	case c.unknown && v.status == Unknown:
+		s.emit(Event{Kind: Late, ID: in.ID})
+	default:
+		s.decideCall(c, v, Event{Last: v.outcome == machine.Succeeded}, in.Result.RetryAfterMS)
+	}
+}
+
+func (s *step) judge(c *call, r *tool.Result) verdict {
+	switch r.End {
+	case tool.Answered:
+	case tool.Refused:
+		return verdict{machine.Failed, Failed, describe(r)}
+	case tool.TimedOut:
+		return verdict{machine.TimedOut, Unknown, "the call timed out"}
+	default:
+		return verdict{machine.Failed, Unknown, describe(r)}
+	}
+	if c.tool.FailedIf != nil {
+		failed, err := c.tool.FailedIf.Test(s.with(map[string]any{
+			"args": c.args, "tool": c.tool.Name, "result": r.Value,
+			"exit": int64(r.Exit), "status": int64(r.Status), "is_error": r.IsError,
+		}))
+		if err != nil {
+			return verdict{machine.Failed, Unknown, "failed_if: " + err.Error()}
+		} else if failed {
+			return verdict{machine.Failed, Failed, describe(r)}
+		}
+	}
+	switch class := r.Status / 100; {
+	case class == 4 && r.Status != 408 && r.Status != 409:
+		return verdict{machine.Failed, Failed, describe(r)}
+	case r.Exit != 0 || r.IsError || r.Status != 0 && class != 2:
+		return verdict{machine.Failed, Unknown, describe(r)}
+	case r.Unfit != "":
+		return verdict{machine.Invalid, Succeeded, r.Unfit}
+	}
+	return checkResult(c.tool, r.Value)
+}
+
+func checkResult(t *machine.Tool, result any) verdict {
+	if err := t.Result.Check(result); err != nil {
+		return verdict{machine.Invalid, Succeeded, "the result does not fit its schema: " + err.Error()}
+	}
+	return verdict{machine.Succeeded, Succeeded, ""}
+}
+
+func describe(r *tool.Result) string {
+	what := "the tool reported a failure"
+	if r.Exit != 0 {
+		what = fmt.Sprintf("exit status %d", r.Exit)
+	} else if r.Status != 0 {
+		what = "HTTP " + strconv.Itoa(r.Status)
+	}
+	return joined(cmp.Or(r.Error, what), r.Log)
+}
+
+// decideCall acts on a verdict: the call is settled, tried again, or unknown. e
+// brings its result, and the reason if another than the tool gave the verdict.
+func (s *step) decideCall(c *call, v verdict, e Event, retryAfterMS int64) {
+	e.ID, e.Outcome, e.Status, e.Error = c.id, v.outcome, v.status, v.problem
+	switch {
+	case v.status == Unknown && c.tool.Effect == machine.Read:
+		e.Status = Failed
+	case v.status == Failed && c.doubted && !c.unknown:
+		// That this attempt did nothing says nothing of an earlier one.
+		e.Status = Unknown
+	}
+	if v.outcome == machine.TimedOut && c.try.clipped {
+		over := s.overBudget(limitTime)
+		e.Outcome, e.Limit, e.Error = over.Outcome, over.Limit, over.Error
+	} else if v.outcome != machine.Succeeded && repeatable(c.tool.Effect, e.Status) {
+		e.Until = s.retryAt(&c.try, retryAfterMS)
+	}
+	switch {
+	case e.Until != 0:
+		e.Kind = Retry
+	case e.Status == Unknown && (c.tool.Effect == machine.Write || c.tool.Reconcile != nil || s.cancelling):
+		e = Event{Kind: Doubt, ID: c.id, Error: v.problem}
+	default:
+		e.Kind = Settle
+	}
+	s.emit(e)
+}
+
+// repeatable reports whether another attempt is safe. A write is repeated only
+// when it is known to have done nothing.
+func repeatable(effect machine.Effect, status Status) bool {
+	return status == Failed || effect == machine.Read || effect == machine.Idempotent && status == Unknown
+}

@@ -1,0 +1,181 @@
+// Package core decides. Given a run so far and one input, [Run.Step] gives the
+// record to commit and the effects that are due once it is.
+//
+// It does no I/O, and has no clock or randomness. A decision is an [Event], and
+// state changes only by applying events, so deciding and restoring can't drift
+// apart.
+//
+// Stored runs are decided again byte for byte, messages included. A change to
+// what any input yields needs a new [Semantics], with the old kept for old runs.
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/internal/expr"
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// Semantics is the version of the rules by which this package decides.
+const Semantics = 1
+
+// Run is the state of one run. It is not safe for use by several goroutines.
+type Run struct {
+	m      *machine.Machine
+	origin *Origin
+	// now never goes back. clock is when a driver last gave an input.
+	now, clock int64
+	spent      machine.Budget
+	// exhausted names the spent part of the budget, after which there is no more
+	// work, and grace counts the states entered since.
+	exhausted string
+	grace     int
+
+	// What expressions read.
+	data, last, signals, visits map[string]any
+	calls                       []any
+
+	path    []string
+	visit   *visit
+	replies map[string]int
+	// inbox holds the signals that no wait has taken yet.
+	inbox map[string][]signal
+
+	callCount int
+	requests  map[string]*request
+	// grants are approvals given ahead, which no call has used.
+	grants []*request
+	claims map[Claim]bool
+
+	// restless says that a driver has something to do at once.
+	restless   bool
+	cancelling bool
+	end        *Event
+}
+
+type signal struct {
+	at      int64
+	payload any
+}
+
+// visit is the stay in the current state.
+type visit struct {
+	state    *machine.State
+	begun    bool
+	deadline int64
+
+	// Of an ask.
+	see any
+	try attempt
+
+	// Of calls. Their entries in Run.calls begin at base.
+	slots []*call
+	byID  map[string]*call
+	base  int
+}
+
+// attempt tracks the tries at one request or call.
+type attempt struct {
+	number, failures int
+	flying           bool
+	// clipped says that the run's time, not the state's timeout, bounds this try.
+	clipped bool
+	// due, unless zero, is when the next try may start.
+	due int64
+}
+
+func (a *attempt) start(e *Event) {
+	a.number++
+	a.flying, a.clipped, a.due = true, e.TimeoutMS > 0, 0
+}
+
+func (a *attempt) stop(e *Event) {
+	a.flying, a.due = false, e.Until
+	if e.Kind == Retry {
+		a.failures++
+	}
+}
+
+// New gives a run that awaits its first input.
+func New(m *machine.Machine) *Run {
+	r := &Run{
+		m:        m,
+		data:     make(map[string]any, len(m.Data)),
+		signals:  make(map[string]any, len(m.Signals)),
+		visits:   make(map[string]any, len(m.States)),
+		calls:    []any{},
+		replies:  map[string]int{},
+		inbox:    map[string][]signal{},
+		requests: map[string]*request{},
+		claims:   map[Claim]bool{},
+	}
+	r.setLast("", nil, "")
+	for name, v := range m.Data {
+		r.setData(name, v.Default)
+	}
+	for name := range m.Signals {
+		r.signals[name] = []any{}
+	}
+	for name := range m.States {
+		r.visits[name] = int64(0)
+	}
+	return r
+}
+
+// setData clips a list, so that a later append can't write into another's memory.
+func (r *Run) setData(name string, v any) {
+	if list, ok := v.([]any); ok {
+		v = slices.Clip(list)
+	}
+	r.data[name] = v
+}
+
+func (r *Run) setLast(outcome machine.Outcome, result any, problem string) {
+	r.last = lastValue(outcome, result, problem)
+}
+
+func lastValue(outcome machine.Outcome, result any, problem string) map[string]any {
+	return map[string]any{"outcome": string(outcome), "result": result, "error": problem, "calls": []any{}}
+}
+
+// vars gives the names that every expression reads.
+func (r *Run) vars(name string) any {
+	switch name {
+	case "input":
+		return r.origin.Input
+	case "data":
+		return r.data
+	case "last":
+		return r.last
+	case "calls":
+		return r.calls
+	case "signals":
+		return r.signals
+	case "visits":
+		return r.visits
+	case "now":
+		return time.UnixMilli(r.now).UTC()
+	case "principal":
+		return map[string]any{"id": r.origin.Principal.ID, "roles": anyList(r.origin.Principal.Roles)}
+	}
+	return nil
+}
+
+// with gives the run's names, with some added or replaced.
+func (r *Run) with(names map[string]any) expr.Vars {
+	return func(name string) any {
+		if v, ok := names[name]; ok {
+			return v
+		}
+		return r.vars(name)
+	}
+}
+
+func anyList(items []string) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}

@@ -1,0 +1,135 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// View is how a run stands. It shares memory with the run, and is not to be changed.
+type View struct {
+	Status Status
+	State  string
+	Path   []string
+	Result any
+	// Cause is the outcome that nothing caught, and Error says more.
+	Cause      machine.Outcome
+	Error      string
+	Waiting    []Waiter
+	Spent      machine.Budget
+	Cancelling bool
+}
+
+// WaitKind is what a run waits for.
+type WaitKind string
+
+// The things that a run waits for.
+const (
+	ForApproval WaitKind = "approval"
+	ForUnknown  WaitKind = "unknown"
+	ForSignal   WaitKind = "signal"
+	ForTimer    WaitKind = "timer"
+)
+
+// Waiter is one thing that a run waits for.
+type Waiter struct {
+	// ID is a request's, a call's, a signal's name, or a timer's state.
+	ID   string
+	Kind WaitKind
+	Tool string
+	Args map[string]any
+	// Until, unless zero, is when the wait ends by itself.
+	Until int64
+	// Reason is what an approval still needs, or why a call is unknown.
+	Reason    string
+	Needs     []Need
+	Approvers []string
+	Digest    value.Digest
+}
+
+// Machine is the definition to which the run is pinned.
+func (r *Run) Machine() *machine.Machine { return r.m }
+
+// Origin is how the run was started, or nil before its first input.
+func (r *Run) Origin() *Origin { return r.origin }
+
+// View describes the run.
+func (r *Run) View() View {
+	v := View{Status: r.Status(), Path: slices.Clip(r.path), Spent: r.spent, Cancelling: r.cancelling && r.end == nil}
+	if r.visit != nil {
+		v.State = r.visit.state.Name
+	}
+	if r.end != nil {
+		v.Result, v.Cause, v.Error = r.end.Value, r.end.Outcome, r.end.Error
+	} else if r.visit != nil {
+		v.Waiting = r.waiters()
+	}
+	return v
+}
+
+// Status is Running whenever a driver has something to do without people.
+func (r *Run) Status() Status {
+	switch {
+	case r.end != nil:
+		return r.end.Status
+	case r.restless || r.busy():
+		return Running
+	}
+	return Waiting
+}
+
+// Restless reports whether a driver should give the run a tick at once.
+func (r *Run) Restless() bool { return r.restless && r.end == nil }
+
+// busy reports whether an effect is in flight, or waits only for its backoff.
+func (r *Run) busy() bool {
+	if r.visit == nil {
+		return false
+	}
+	return r.visit.try.flying || r.visit.try.due > r.clock || slices.ContainsFunc(r.visit.slots, func(c *call) bool {
+		return c.try.flying || c.try.due > r.clock || c.probe != nil
+	})
+}
+
+// Wake is when the passing of time next changes anything, or zero.
+func (r *Run) Wake() int64 {
+	if r.end != nil || r.visit == nil {
+		return 0
+	}
+	var wake int64
+	note := func(at int64) {
+		if at > r.clock {
+			wake = sooner(wake, at)
+		}
+	}
+	note(r.visit.deadline)
+	note(r.visit.try.due)
+	for _, c := range r.visit.slots {
+		if note(c.try.due); c.settled == nil && c.request != nil && !c.request.used {
+			note(c.request.until)
+		}
+	}
+	return wake
+}
+
+func (r *Run) waiters() []Waiter {
+	v := r.visit
+	if state := v.state; state.Timer > 0 && v.begun {
+		return []Waiter{{ID: state.Name, Kind: ForTimer, Until: v.deadline}}
+	} else if state.Signal != "" && v.begun && len(r.inbox[state.Signal]) == 0 {
+		return []Waiter{{ID: state.Signal, Kind: ForSignal, Until: v.deadline}}
+	}
+	var waiters []Waiter
+	for _, c := range v.slots {
+		if q := c.request; c.unknown {
+			waiters = append(waiters, Waiter{ID: c.id, Kind: ForUnknown, Tool: c.tool.Name, Args: c.args, Reason: c.problem})
+		} else if c.settled == nil && q != nil && !q.granted() {
+			waiters = append(waiters, Waiter{
+				ID: q.id, Kind: ForApproval, Tool: c.tool.Name, Args: c.args, Until: sooner(q.until, v.deadline),
+				Reason: q.missing(), Needs: q.needs, Approvers: q.approvers(), Digest: q.digest,
+			})
+		}
+	}
+	return waiters
+}
