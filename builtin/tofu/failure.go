@@ -20,8 +20,9 @@ const (
 	maxProblemLength = 300
 )
 
-// explained are the errors whose detail is reported: it is tofu's own wording or
-// the module author's. Any other detail may quote a value.
+// explained are the errors whose detail is reported when it comes from OpenTofu,
+// which keeps sensitive values out of them. Terraform does not, and any other
+// detail may quote a value.
 var explained = []string{
 	"Invalid value for variable",
 	"Invalid value for input variable",
@@ -45,6 +46,7 @@ type failure struct {
 	command  string
 	exit     int
 	problems []string // the first maxProblems errors
+	openTofu bool
 	// wantsInit means that tofu advised running init.
 	wantsInit bool
 	// mayHaveActed means that the output has progress, or an error that isn't harmless.
@@ -64,6 +66,7 @@ func (f *failure) didNothing() bool { return f.exit == 1 && len(f.problems) > 0 
 // event is a line of tofu's -json output.
 type event struct {
 	Type       string `json:"type"`
+	Tofu       string `json:"tofu"` // OpenTofu's version, in the first event
 	Diagnostic struct {
 		Severity string        `json:"severity"`
 		Summary  string        `json:"summary"`
@@ -97,6 +100,7 @@ func (f *failure) readEvent(e event) {
 	if e.Type != "version" && e.Type != "diagnostic" {
 		f.mayHaveActed = true
 	}
+	f.openTofu = f.openTofu || e.Tofu != ""
 	d := e.Diagnostic
 	if d.Severity != "error" {
 		return
@@ -109,7 +113,7 @@ func (f *failure) readEvent(e event) {
 	case d.Range != nil && !strings.HasSuffix(d.Range.Filename, variablesFile):
 		problem += fmt.Sprintf(" (%s:%d)", d.Range.Filename, d.Range.Start.Line)
 	}
-	if slices.Contains(explained, d.Summary) {
+	if f.openTofu && slices.Contains(explained, d.Summary) {
 		paragraph, _, _ := strings.Cut(d.Detail, "\n\n")
 		problem += ": " + paragraph
 	}

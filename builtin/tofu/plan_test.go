@@ -94,7 +94,7 @@ output "copy" { value = nonsensitive(sensitive(terraform_data.copy.output)) }
 		p.wantInputs(object{"db": "hunter2-first", "copy": "hunter2-first"})
 		update := p.plan("apply", object{"password": "hunter2-second"})
 		_, err = p.tryPlan("apply", object{"password": "hunter2"})
-		if err == nil || !strings.Contains(err.Error(), "The password is too short.") {
+		if err == nil || !strings.Contains(err.Error(), "Invalid value for variable") {
 			p.Fatalf("got %v", err)
 		}
 		if seen := string(value.Canonical([]any{s, result, update, err.Error()})); strings.Contains(seen, "hunter2") {
@@ -113,6 +113,7 @@ func TestPlanFailures(t *testing.T) {
 		{service, object{"//": "large"}, `no variable "//"`},
 		{`variable "size" {}`, nil, `"size" is not set`},
 		{`variable "size" { type = number }`, object{"size": "large"}, "a number is required"},
+		{"variable \"n\" {\nvalidation {\ncondition = var.n < 9\nerror_message = \"Too many.\"\n}\n}", object{"n": 9}, "Too many."},
 		{"\nresource {", nil, "(main.tf:2)"},
 		{`module "a" { source = "./missing" }`, nil, "tofu init: Unreadable module directory"},
 	} {
