@@ -11,8 +11,11 @@ import (
 	"github.com/pawl/pawl/internal/value"
 )
 
-// JSON reads one JSON value. It returns nil if it reported a problem.
+const byteOrderMark = "\uFEFF"
+
+// JSON reads a file of one JSON value. It returns nil if it reported a problem.
 func JSON(data []byte, report *Report) *Node {
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
 	if _, ok := JSONValue(data, 1, report); !ok {
 		return nil
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/text"
 )
 
 // maxProblems bounds the work that a file made of mistakes can cause.
@@ -44,12 +46,13 @@ type Report struct {
 	found Problems
 }
 
-// Addf notes a problem, unless it is noted already.
+// Addf notes a problem, unless it is noted already. Whatever it quotes, the
+// message is one line that is safe to print.
 func (r *Report) Addf(at Pos, format string, args ...any) {
 	if r.Full() {
 		return
 	}
-	p := Problem{File: r.File, Pos: at, Message: fmt.Sprintf(format, args...)}
+	p := Problem{File: r.File, Pos: at, Message: text.Inert(fmt.Sprintf(format, args...))}
 	if !slices.Contains(r.found, p) {
 		r.found = append(r.found, p)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -16,6 +17,7 @@ import (
 // 017 is 15 and a date is a time, and it rounds long integers.
 var (
 	coreTags = map[string]bool{"!!str": true, "!!int": true, "!!float": true, "!!bool": true, "!!null": true, "!!seq": true, "!!map": true}
+	tagTypes = map[string][]string{"!!int": {"integer"}, "!!float": {"integer", "number"}, "!!bool": {"boolean"}, "!!null": {"null"}}
 	words    = map[string]any{
 		"": nil, "~": nil, "null": nil, "Null": nil, "NULL": nil,
 		"true": true, "True": true, "TRUE": true, "false": false, "False": false, "FALSE": false,
@@ -39,7 +41,7 @@ func scalar(n *yaml.Node) (any, error) {
 		return n.Value, nil
 	}
 	v, err := plain(n.Value)
-	if _, isText := v.(string); isText {
+	if err == nil && !slices.Contains(tagTypes[n.ShortTag()], value.TypeName(v)) {
 		return nil, fmt.Errorf("%q does not fit its tag %s; drop the tag", text.Clip(n.Value, 40), n.ShortTag())
 	}
 	return v, err

@@ -5,7 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -20,10 +23,15 @@ const (
 	maxAliasedNodes = 100_000
 )
 
+// versionDirective finds "%YAML 1.2". The library's parser accepts only 1.1
+// there, and scalars are read by 1.2's rules either way.
+var versionDirective = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\r?\n)*%YAML[ \t]+)1\.2`)
+
 // YAML reads one YAML 1.2 document. It returns nil if a problem leaves nothing
 // worth checking further.
 func YAML(data []byte, report *Report) *Node {
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
+	decoder := yaml.NewDecoder(bytes.NewReader(versionDirective.ReplaceAll(data, []byte("${1}1.1"))))
 	var root *yaml.Node
 	for {
 		var next yaml.Node
@@ -36,7 +44,7 @@ func YAML(data []byte, report *Report) *Node {
 			c := converter{report: report}
 			return c.convert(root, 0, nil)
 		case err != nil:
-			reportYAML(err, report)
+			reportYAML(err, data, report)
 			return nil
 		case len(next.Content) == 0 || isBlank(next.Content[0]):
 		case root != nil:
@@ -59,11 +67,12 @@ var yamlFixes = []struct{ symptom, fix string }{
 	{"mapping values are not allowed", `check the indentation, and quote text that holds ": "`},
 	{"UTF-8", "save the file as UTF-8"},
 	{"control characters", `save the file as UTF-8, and write a control character as an escape in double quotes ("\0")`},
+	{"alphabetic or numeric", "quote text that starts with * or &"},
 	{"anchor", "define it with & before it is used, or quote text that starts with *"},
 	{"", "check the indentation, brackets and quotes, and quote an expression that holds YAML's punctuation"},
 }
 
-func reportYAML(err error, report *Report) {
+func reportYAML(err error, data []byte, report *Report) {
 	at, message := Pos{}, err.Error()
 	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
 		at, message = Pos{load.Mark.Line, load.Mark.Column}, load.Message
@@ -71,12 +80,33 @@ func reportYAML(err error, report *Report) {
 			message += " " + load.ContextMsg + " at " + load.ContextMark.String()
 		}
 	}
+	if at.Line == 0 {
+		at = firstUnreadable(data)
+	}
 	for _, known := range yamlFixes {
 		if strings.Contains(message, known.symptom) {
 			report.Addf(at, "not valid YAML: %s; %s", text.Clip(message, 200), known.fix)
 			return
 		}
 	}
+}
+
+// firstUnreadable finds a character that YAML does not allow, for which the
+// library gives no line.
+func firstUnreadable(data []byte) Pos {
+	at := Pos{1, 1}
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		switch {
+		case r == '\n':
+			at = Pos{Line: at.Line + 1}
+		case r == utf8.RuneError && size == 1, unicode.IsControl(r) && !strings.ContainsRune("\t\r\u0085", r):
+			return at
+		}
+		at.Column++
+		data = data[size:]
+	}
+	return Pos{}
 }
 
 type converter struct {
@@ -120,6 +150,10 @@ func (c *converter) convert(n *yaml.Node, depth int, alias *yaml.Node) *Node {
 	}
 	items := make([]*Node, len(n.Content))
 	for i, item := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 && item.Style == 0 && item.Value == "<<" {
+			c.report.Addf(place(item), "YAML 1.2 has no merge key <<; write the keys out, or alias the whole map")
+			return nil
+		}
 		if items[i] = c.convert(item, depth+1, alias); items[i] == nil {
 			return nil
 		}
