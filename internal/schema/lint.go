@@ -29,7 +29,7 @@ const draft = "https://json-schema.org/draft/2020-12/schema"
 
 // lint reports whether a schema is free of unknown words and broken references.
 func lint(root *document.Node, report *document.Report) bool {
-	l := linter{root: root, report: report, clean: true}
+	l := linter{root: root, report: report, clean: true, seen: map[*document.Node]bool{}, counts: map[*document.Node]int{}}
 	l.schema(root)
 	return l.clean
 }
@@ -38,6 +38,8 @@ type linter struct {
 	root   *document.Node
 	report *document.Report
 	clean  bool
+	seen   map[*document.Node]bool
+	counts map[*document.Node]int // of applied
 }
 
 func (l *linter) addf(at document.Pos, format string, args ...any) {
@@ -46,6 +48,10 @@ func (l *linter) addf(at document.Pos, format string, args ...any) {
 }
 
 func (l *linter) schema(n *document.Node) {
+	if l.seen[n] {
+		return
+	}
+	l.seen[n] = true
 	if _, isBool := n.Scalar.(bool); n.Kind != document.Map && !isBool {
 		l.addf(n.Pos, "expected a schema, such as {type: string}, not %s", n.Describe())
 	}
@@ -58,17 +64,10 @@ func (l *linter) schema(n *document.Node) {
 }
 
 func (l *linter) keyword(f document.Field) {
+	for _, part := range subschemas(f) {
+		l.schema(part)
+	}
 	switch v := f.Value; {
-	case slices.Contains(holdSchema, f.Key):
-		l.schema(v)
-	case slices.Contains(holdSchemaList, f.Key):
-		for _, item := range v.Items {
-			l.schema(item)
-		}
-	case slices.Contains(holdSchemaMap, f.Key):
-		for _, entry := range v.Fields {
-			l.schema(entry.Value)
-		}
 	case f.Key == "type" && v.Kind == document.List:
 		for _, item := range v.Items {
 			l.oneOf(item, "type", typeNames)
@@ -79,11 +78,26 @@ func (l *linter) keyword(f document.Field) {
 		l.oneOf(v, "format", formats)
 	case f.Key == "$schema" && v.Scalar != draft:
 		l.addf(v.Pos, "schemas are draft 2020-12; leave $schema out")
-	case f.Key == "$ref" && target(v, l.root) == nil:
-		l.addf(v.Pos, `$ref must point into this schema, as "#/$defs/NAME" does; share a schema with a YAML anchor`)
+	case f.Key == "$ref":
+		l.reference(v)
 	case !slices.Contains(keywords, f.Key) && !strings.HasPrefix(f.Key, "x-"):
 		l.addf(f.Pos, "unknown schema keyword %q%s", text.Clip(f.Key, 80), keywordHint(f))
 	}
+}
+
+// subschemas lists the schemas that a keyword holds.
+func subschemas(f document.Field) (parts []*document.Node) {
+	switch {
+	case slices.Contains(holdSchema, f.Key):
+		return []*document.Node{f.Value}
+	case slices.Contains(holdSchemaList, f.Key):
+		return f.Value.Items
+	case slices.Contains(holdSchemaMap, f.Key):
+		for _, entry := range f.Value.Fields {
+			parts = append(parts, entry.Value)
+		}
+	}
+	return parts
 }
 
 func keywordHint(f document.Field) string {
@@ -101,25 +115,4 @@ func (l *linter) oneOf(n *document.Node, what string, known []string) {
 	} else if !slices.Contains(known, name) {
 		l.addf(n.Pos, "unknown %s %q%s", what, text.Clip(name, 80), text.Hint(name, known))
 	}
-}
-
-// target is the schema that a $ref points to, or nil.
-func target(ref, root *document.Node) *document.Node {
-	pointer, _ := ref.Scalar.(string)
-	steps := strings.Split(pointer, "/")
-	if steps[0] != "#" {
-		return nil
-	}
-	for _, step := range steps[1:] {
-		root = root.Get(strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
-	}
-	return root
-}
-
-// follow gives the schema that n refers to, or else n.
-func follow(n, root *document.Node) *document.Node {
-	if ref := n.Get("$ref"); ref != nil && n.Get("type") == nil && n.Get("properties") == nil {
-		return target(ref, root)
-	}
-	return n
 }

@@ -33,7 +33,7 @@ func Compile(n *document.Node, report *document.Report) *Schema {
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.AssertFormat()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	s := &Schema{Source: n, shape: shapeOf(n, n, 0)}
+	s := &Schema{Source: n, shape: shaper{n, map[reached]*Shape{}}.shape(n, 0)}
 	err := compiler.AddResource(location, forLibrary(n.Value()))
 	if err == nil {
 		s.compiled, err = compiler.Compile(location)
@@ -54,6 +54,15 @@ func forLibrary(v any) any {
 	return value.Rewrite(v, func(scalar any) any {
 		if digits, ok := scalar.(value.Big); ok {
 			return json.Number(digits)
+		}
+		return scalar
+	})
+}
+
+func fromLibrary(v any) any {
+	return value.Rewrite(v, func(scalar any) any {
+		if digits, ok := scalar.(json.Number); ok {
+			return value.Big(digits)
 		}
 		return scalar
 	})

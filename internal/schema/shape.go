@@ -75,15 +75,24 @@ func (s *Shape) Admits(other *Shape) bool {
 }
 
 // Join gives a shape that covers values of either.
-func Join(a, b *Shape) *Shape {
+func Join(a, b *Shape) *Shape { return joiner{}.join(a, b) }
+
+// joiner joins each pair once, since shapes share what references point to.
+type joiner map[[2]*Shape]*Shape
+
+func (j joiner) join(a, b *Shape) *Shape {
 	if a == nil || b == nil || a.Type != b.Type {
 		return nil
 	}
-	joined := &Shape{Type: a.Type, Open: a.Open || b.Open, Elem: Join(a.Elem, b.Elem), Fields: map[string]*Shape{}}
+	if known := j[[2]*Shape{a, b}]; known != nil {
+		return known
+	}
+	joined := &Shape{Type: a.Type, Open: a.Open || b.Open, Elem: j.join(a.Elem, b.Elem), Fields: map[string]*Shape{}}
+	j[[2]*Shape{a, b}], j[[2]*Shape{b, a}] = joined, joined
 	for _, pair := range [][2]*Shape{{a, b}, {b, a}} {
 		for name, field := range pair[0].Fields {
 			if other, shared := pair[1].Field(name); shared {
-				field = Join(field, other)
+				field = j.join(field, other)
 			}
 			joined.Fields[name] = field
 		}
@@ -91,12 +100,29 @@ func Join(a, b *Shape) *Shape {
 	return joined
 }
 
-func shapeOf(n, root *document.Node, refs int) *Shape {
-	if next := follow(n, root); next != n {
+// shaper works out the shapes within one schema. All references to a schema
+// share its shape, so that the work does not multiply.
+type shaper struct {
+	root  *document.Node
+	known map[reached]*Shape
+}
+
+// reached is a schema, and how many references were followed to get to it.
+type reached struct {
+	schema *document.Node
+	refs   int
+}
+
+func (sh shaper) shape(n *document.Node, refs int) *Shape {
+	if next := follow(n, sh.root); next != n {
 		if refs == maxShapeRefs {
 			return nil
 		}
-		return shapeOf(next, root, refs+1)
+		key := reached{next, refs + 1}
+		if _, done := sh.known[key]; !done {
+			sh.known[key] = sh.shape(next, refs+1)
+		}
+		return sh.known[key]
 	}
 	switch t := typeOf(n); t {
 	case Boolean, Integer, Number, String:
@@ -105,9 +131,9 @@ func shapeOf(n, root *document.Node, refs int) *Shape {
 		if n.Get("prefixItems") != nil {
 			return Of(Array)
 		}
-		return ArrayOf(shapeOf(n.Get("items"), root, refs))
+		return ArrayOf(sh.shape(n.Get("items"), refs))
 	case Object:
-		return objectShape(n, root, refs)
+		return sh.object(n, refs)
 	}
 	return nil
 }
@@ -127,7 +153,7 @@ func typeOf(n *document.Node) Type {
 	return ""
 }
 
-func objectShape(n, root *document.Node, refs int) *Shape {
+func (sh shaper) object(n *document.Node, refs int) *Shape {
 	properties := n.Get("properties")
 	if properties == nil {
 		return Of(Object)
@@ -139,7 +165,7 @@ func objectShape(n, root *document.Node, refs int) *Shape {
 		}
 	}
 	for _, f := range properties.Fields {
-		s.Fields[f.Key] = shapeOf(f.Value, root, refs)
+		s.Fields[f.Key] = sh.shape(f.Value, refs)
 	}
 	for _, widens := range []string{"additionalProperties", "unevaluatedProperties", "patternProperties", "dependentSchemas", "allOf", "anyOf", "oneOf", "if", "$ref"} {
 		if v := n.Get(widens); v != nil && v.Scalar != false {

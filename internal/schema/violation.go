@@ -46,6 +46,7 @@ func violation(err error) *Violation {
 	slices.SortFunc(faults, func(a, b fault) int {
 		return cmp.Or(slices.Compare(a.path, b.path), cmp.Compare(a.message, b.message))
 	})
+	faults = slices.CompactFunc(faults, func(a, b fault) bool { return a.message == b.message && slices.Equal(a.path, b.path) })
 	var parts []string
 	for _, f := range faults[:min(len(faults), maxFaultsShown)] {
 		where := ""
@@ -57,7 +58,7 @@ func violation(err error) *Violation {
 	if more := len(faults) - maxFaultsShown; more > 0 {
 		parts = append(parts, fmt.Sprintf("and %d more", more))
 	}
-	return &Violation{Path: faults[0].path, message: strings.Join(slices.Compact(parts), "; ")}
+	return &Violation{Path: faults[0].path, message: strings.Join(parts, "; ")}
 }
 
 func gather(e *jsonschema.ValidationError, faults []fault) []fault {
@@ -109,7 +110,7 @@ func quoted(names []string) string {
 	return strings.Trim(value.Text(slices.Sorted(slices.Values(names))), "[]")
 }
 
-func shown(v any) string { return text.Clip(string(value.Canonical(v)), maxFaultChars/2) }
+func shown(v any) string { return text.Clip(string(value.Canonical(fromLibrary(v))), maxFaultChars/2) }
 
 func bound(relation string, want, got *big.Rat) string {
 	digits := func(r *big.Rat) string {
