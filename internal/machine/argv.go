@@ -20,7 +20,7 @@ var wordKeys = strings.Fields("arg args")
 
 func (l *loader) argvWord(t *Tool, n *node) Word {
 	if n.Kind != document.Map {
-		return Word{Text: l.text(n, "a word of exec")}
+		return Word{Text: l.systemText(n, "a word of exec")}
 	}
 	if l.keys(n, "a word of exec", wordKeys); len(n.Fields) != 1 {
 		l.Addf(n.Pos, "write {arg: NAME} for one value, or {args: NAME} for a list")
@@ -30,6 +30,15 @@ func (l *loader) argvWord(t *Tool, n *node) Word {
 	w := Word{Arg: l.name(f.Value, f.Key), Splice: f.Key == "args"}
 	l.checkArgName(t, w.Arg, f.Value.Pos)
 	return w
+}
+
+// systemText reads text that goes to the operating system, where NUL would end it.
+func (l *loader) systemText(n *node, what string) string {
+	s := l.text(n, what)
+	if strings.ContainsRune(s, 0) {
+		l.Addf(n.Pos, "%s can't hold NUL; pass such text as an argument, on standard input", what)
+	}
+	return s
 }
 
 // Argv gives the command for a call, or says which argument can't be put in it.

@@ -44,7 +44,7 @@ func (l *loader) compileCalls(s *State, n *node) {
 	case s.Work == Parallel:
 		atOnce = maxConcurrency
 	case s.Each != nil:
-		s.Each = scope.Template(n.Get("each"))
+		s.Each = l.filled(scope, n.Get("each"), "each")
 		l.checkFit(n.Get("each").Pos, "each", schema.Of(schema.Array), s.Each.Shape())
 		scope = scope.With(shapes{"item": s.Each.Shape().Item()})
 	case limit != nil:
@@ -60,12 +60,20 @@ func (l *loader) compileCalls(s *State, n *node) {
 		if args == nil {
 			args = &node{Pos: written.Pos, Kind: document.Map}
 		}
-		p.Args = scope.Template(args)
+		p.Args = l.filled(scope, args, "args")
 		l.checkFit(args.Pos, "args", anObject, p.Args.Shape())
 		if p.Tool != nil && p.Tool.Args != nil && args.Kind == document.Map {
 			l.checkArgs(p, args)
 		}
 	}
+}
+
+// filled compiles a template for which null, which has no shape, is never right.
+func (l *loader) filled(scope *expr.Scope, n *node, key string) *expr.Template {
+	if n.Kind == document.Scalar && n.Scalar == nil {
+		l.Addf(n.Pos, "%s is empty; give it a value, or remove it", key)
+	}
+	return scope.Template(n)
 }
 
 // checkArgs finds the calls that the gate would deny whatever their values.

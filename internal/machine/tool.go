@@ -124,7 +124,10 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 			l.Addf(bound.Pos, "the args of %s allow no %q; add it to their properties", t.Name, bound.Key)
 		}
 	}
-	for _, item := range l.list(n.Get("exec"), "exec") {
+	for i, item := range l.list(n.Get("exec"), "exec") {
+		if i == 0 && item.Scalar == "" {
+			l.Addf(item.Pos, "the first word of exec is empty; name the program")
+		}
 		t.Exec = append(t.Exec, l.argvWord(t, item))
 	}
 	t.HTTP = l.http(t, n.Get("http"))
@@ -179,7 +182,7 @@ func (l *loader) envVar(n *node) EnvVar {
 	v := EnvVar{Name: l.envName(l.need(n, "name", "an entry of env", "REGION"))}
 	v.Secret = l.flag(n.Get("secret"), "secret", n.Get("value") == nil)
 	if n.Get("value") != nil {
-		v.Value = new(l.text(n.Get("value"), "value"))
+		v.Value = new(l.systemText(n.Get("value"), "a variable's value"))
 	}
 	if v.Value != nil && v.Secret {
 		l.Addf(n.Pos, "a value written here is stored with every run, so it can't be secret; pass it in pawl's environment")
