@@ -54,6 +54,14 @@ func (r *Run) Machine() *machine.Machine { return r.m }
 // Origin is how the run was started, or nil before its first input.
 func (r *Run) Origin() *Origin { return r.origin }
 
+// State is the one that the run is in, or ended in. It is nil if there is none.
+func (r *Run) State() *machine.State {
+	if r.visit == nil {
+		return nil
+	}
+	return r.visit.state
+}
+
 // View describes the run.
 func (r *Run) View() View {
 	v := View{Status: r.Status(), Path: slices.Clip(r.path), Spent: r.spent, Cancelling: r.cancelling && r.end == nil}
@@ -92,14 +100,14 @@ func (r *Run) busy() bool {
 	})
 }
 
-// Wake is when the passing of time next changes anything, or zero.
-func (r *Run) Wake() int64 {
+// Wake is when, after the given time, its passing next changes anything, or zero.
+func (r *Run) Wake(after int64) int64 {
 	if r.end != nil || r.visit == nil {
 		return 0
 	}
 	var wake int64
 	note := func(at int64) {
-		if at > r.clock {
+		if at > max(after, r.clock) {
 			wake = sooner(wake, at)
 		}
 	}

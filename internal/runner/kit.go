@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/tool/capture"
+	"github.com/pawl/pawl/internal/tool/exectool"
+	"github.com/pawl/pawl/internal/tool/functool"
+	"github.com/pawl/pawl/internal/tool/httptool"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// CallIDVariable gives a tool its call's id.
+const CallIDVariable = "PAWL_CALL_ID"
+
+// logBytes is how much of the end of a tool's complaint is recorded.
+const logBytes = 2000
+
+// kit performs one run's effects. Nothing leaves it with a secret in it.
+type kit struct {
+	host    *Host
+	dir     string
+	models  map[*machine.State]model.Model
+	secrets *secret.Set
+}
+
+func (k *kit) ask(ctx context.Context, e core.Effect) model.Reply {
+	reply := k.models[e.State].Ask(ctx, *e.Request)
+	reply.Text, reply.Error = k.secrets.Text(reply.Text), k.secrets.Text(reply.Error)
+	return reply
+}
+
+func (k *kit) call(ctx context.Context, run journal.RunID, e core.Effect, late func(tool.Result)) tool.Result {
+	t := e.Tool
+	switch {
+	case t.Exec != nil:
+		argv, err := t.Argv(e.Args)
+		if err != nil {
+			return k.clean(capture.Refused(err))
+		}
+		return k.clean(exectool.Run(ctx, exectool.Command{
+			Argv: argv, Dir: k.dir, Env: k.environment(e), Stdin: append(value.Canonical(e.Args), '\n'), MaxOutput: t.MaxOutputBytes,
+		}))
+	case t.HTTP != nil:
+		url, body, err := t.HTTP.Request(e.Args)
+		if err != nil {
+			return k.clean(capture.Refused(err))
+		}
+		return k.clean(httptool.Do(ctx, httptool.Request{
+			Method: t.HTTP.Method, URL: url, Header: k.header(e), Body: body, MaxOutput: t.MaxOutputBytes,
+		}))
+	}
+	call := tool.Call{ID: e.ID, Run: string(run), Args: value.Canonical(e.Args), Dir: k.dir, Env: k.environment(e)}
+	return k.clean(functool.Run(ctx, k.host.Funcs[t.Func], call, t.MaxOutputBytes, func(r tool.Result) { late(k.clean(r)) }))
+}
+
+func (k *kit) environment(e core.Effect) []string {
+	env := []string{"PATH=" + k.host.getenv("PATH"), CallIDVariable + "=" + e.ID}
+	for _, v := range e.Tool.Env {
+		if v.Value != nil {
+			env = append(env, v.Name+"="+*v.Value)
+		} else if inherited, set := k.host.LookupEnv(v.Name); set {
+			env = append(env, v.Name+"="+inherited)
+		}
+	}
+	return env
+}
+
+func (k *kit) header(e core.Effect) http.Header {
+	header := http.Header{}
+	if e.Tool.Effect != machine.Read {
+		header.Set("Idempotency-Key", e.ID)
+	}
+	for _, h := range e.Tool.HTTP.Headers {
+		header.Set(h.Name, h.Text+strings.TrimSpace(k.host.getenv(h.Env)))
+	}
+	return header
+}
+
+// clean makes a result fit to record. Secrets go before the log is shortened,
+// which could cut one in half.
+func (k *kit) clean(r tool.Result) tool.Result {
+	r.Value = k.secrets.Value(r.Value)
+	r.Unfit, r.Error = k.secrets.Text(r.Unfit), k.secrets.Text(r.Error)
+	log := strings.TrimSpace(k.secrets.Text(r.Log))
+	if len(log) > logBytes {
+		log = "…" + log[len(log)-logBytes:]
+	}
+	r.Log = strings.ToValidUTF8(log, "\uFFFD")
+	return r
+}

@@ -1,0 +1,208 @@
+package runner
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// Run is a run as its journal stood when last read or written.
+type Run struct {
+	*core.Run
+	runner *Runner
+	chain  journal.Chain
+	lease  journal.Lease
+	watch  func(*Run, *core.Entry)
+}
+
+// ID names the run.
+func (run *Run) ID() journal.RunID { return run.chain.Run }
+
+// Ended reports whether the run's journal is sealed.
+func (run *Run) Ended() bool { return run.chain.Sealed }
+
+// Scripted reports whether a script stands in for any of the run's models.
+func (run *Run) Scripted() bool {
+	return slices.ContainsFunc(run.Machine().Models(run.Origin().Model), model.Scripted)
+}
+
+// Load reads a run, checking its chain. each, unless nil, sees every entry just
+// after it is applied.
+func (r *Runner) Load(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry)) (*Run, error) {
+	m, err := r.machineOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: id}}
+	if err := run.catchUp(ctx, each); err != nil {
+		return nil, err
+	}
+	if run.chain.Len == 0 {
+		return nil, &journal.BrokenError{Run: id, Reason: "it is missing"}
+	}
+	return run, nil
+}
+
+func (r *Runner) machineOf(ctx context.Context, id journal.RunID) (*machine.Machine, error) {
+	info, err := r.Store.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if m, ok := r.machines.Load(info.Definition); ok {
+		return m.(*machine.Machine), nil
+	}
+	definition, err := r.Store.Definition(ctx, info.Definition)
+	if err != nil && !errors.Is(err, journal.ErrNotFound) {
+		return nil, err
+	}
+	m, err := machine.Pinned(definition)
+	if err != nil {
+		return nil, &journal.BrokenError{Run: id, Reason: "its definition can't be loaded: " + err.Error()}
+	} else if m.Hash != info.Definition {
+		return nil, &journal.BrokenError{Run: id, Reason: "its definition does not match its hash"}
+	}
+	r.machines.Store(m.Hash, m)
+	return m, nil
+}
+
+// catchUp applies the records that others have added.
+func (run *Run) catchUp(ctx context.Context, each func(*Run, *core.Entry)) error {
+	if each == nil {
+		each = run.watch
+	}
+	for record, err := range run.runner.Store.Records(ctx, run.ID(), run.chain.Len) {
+		if err == nil {
+			err = run.chain.Follow(record)
+		}
+		if err != nil {
+			return err
+		}
+		entry, err := core.Decode(record)
+		if err == nil {
+			err = run.Restore(entry)
+		}
+		if err != nil {
+			return &journal.BrokenError{Run: run.ID(), Seq: record.Seq, Reason: err.Error()}
+		}
+		if each != nil {
+			each(run, entry)
+		}
+	}
+	return nil
+}
+
+// rewind throws away a decision that was not committed, by reading the run again.
+func (run *Run) rewind(ctx context.Context) error {
+	known := run.chain.Len
+	run.Run, run.chain = core.New(run.Machine()), journal.Chain{Run: run.ID()}
+	if known == 0 {
+		return nil
+	}
+	return run.catchUp(ctx, func(run *Run, entry *core.Entry) {
+		if run.chain.Len > known && run.watch != nil {
+			run.watch(run, entry)
+		}
+	})
+}
+
+// submit decides on an input and commits the record. If another process gets in
+// first, the input is decided again on top of what that one wrote.
+func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, error) {
+	ctx = context.WithoutCancel(ctx)
+	for {
+		var lookup error
+		in.At = run.runner.now().UnixMilli()
+		before := run.Status()
+		d, err := run.Step(in, func(claim core.Claim) bool {
+			held, err := run.runner.Store.Claimed(ctx, run.digest(claim))
+			lookup = errors.Join(lookup, err)
+			return held
+		})
+		if err != nil || len(d.Events) == 0 {
+			return d, err
+		}
+		if err = lookup; err == nil {
+			err = run.commit(ctx, d, before)
+		}
+		if err == nil {
+			if run.watch != nil {
+				run.watch(run, &d.Entry)
+			}
+			return d, nil
+		}
+		raced := errors.Is(err, journal.ErrConflict) || errors.Is(err, journal.ErrClaimed)
+		if again := run.rewind(ctx); !raced {
+			return nil, err
+		} else if again != nil {
+			return nil, again
+		}
+	}
+}
+
+func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status) error {
+	payload, err := d.Payload()
+	if err != nil {
+		return &core.BadInput{Err: fmt.Errorf("it can't be recorded: %w", err)}
+	}
+	chain, status := run.chain, run.Status()
+	c := journal.Commit{
+		Record: chain.Extend(d.Kinds(), payload), Lease: run.lease,
+		Claim: run.digests(d.Claim), Unclaim: run.digests(d.Unclaim),
+	}
+	first := c.Record.Seq == 0
+	c.Release = status != core.Running && (first || run.lease != journal.Lease{})
+	// A run that simply goes on leaves its summary alone, to keep steps cheap.
+	if first || status != core.Running || before != core.Running {
+		c.Summary = run.summary(d.Input.At)
+	}
+	if m, o := run.Machine(), run.Origin(); first {
+		run.lease, err = run.runner.Store.Create(ctx, journal.Run{
+			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject,
+			Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
+		}, m.Definition, c)
+	} else {
+		err = run.runner.Store.Append(ctx, c)
+	}
+	if err != nil {
+		return err
+	}
+	if run.chain = chain; c.Release {
+		run.lease = journal.Lease{}
+	}
+	return nil
+}
+
+func (run *Run) summary(at int64) *journal.Summary {
+	view := run.View()
+	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at)}
+	if wake := run.Wake(0); wake != 0 {
+		s.Wake = time.UnixMilli(wake)
+	}
+	return s
+}
+
+// digest is keyed, so that a claim outlives the erasure of its key's text
+// without giving it away.
+func (run *Run) digest(claim core.Claim) value.Digest {
+	mac := hmac.New(sha256.New, run.runner.Store.ClaimKey())
+	mac.Write(value.Canonical([]any{run.Machine().Name, claim.Tool, claim.Key}))
+	return value.Digest(mac.Sum(nil))
+}
+
+func (run *Run) digests(claims []core.Claim) []value.Digest {
+	var digests []value.Digest
+	for _, claim := range claims {
+		digests = append(digests, run.digest(claim))
+	}
+	return digests
+}

@@ -1,0 +1,202 @@
+// Package runner commits the core's records, performs the effects that they make
+// due, and takes runs up again after a stop. It decides nothing.
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// Runner drives runs. It is safe for use by many goroutines.
+type Runner struct {
+	Store journal.Store
+	Host  *Host
+	// Watch, unless nil, is told of each record that a driver commits or finds
+	// added, once it is durable.
+	Watch func(run *Run, entry *core.Entry)
+	// Now replaces the clock.
+	Now func() time.Time
+
+	machines sync.Map // by value.Digest
+}
+
+// Options say how a run starts.
+type Options struct {
+	// ID, if empty, is made up.
+	ID        journal.RunID
+	Input     any
+	Model     string
+	Dir       string
+	Subject   string
+	Principal core.Person
+}
+
+// ErrStopped says that a driver's context ended first. The run can be resumed.
+var ErrStopped = errors.New("stopped")
+
+var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
+
+// Start begins a run and drives it until it ends or waits. If the id is taken by
+// a run of the same machine and input, that run is resumed. Once a run exists it
+// is returned, with any error.
+func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
+	if o.ID == "" {
+		o.ID = journal.RunID(randomName(12))
+	} else if !validID.MatchString(string(o.ID)) {
+		return nil, badInput("a run's id is up to 128 letters, digits and . _ : @ -, and starts with a letter or digit")
+	} else if _, err := r.Store.Run(ctx, o.ID); err == nil {
+		return r.rejoin(ctx, m, o)
+	}
+	kit, err := r.Host.prepare(m, m.Start, o.Model, o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	r.machines.LoadOrStore(m.Hash, m)
+	run := &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: o.ID}, watch: r.Watch}
+	first, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &core.Origin{
+		Run: string(o.ID), Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics,
+		Input: o.Input, Model: o.Model, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal, Key: randomName(16),
+	}})
+	if errors.Is(err, journal.ErrExists) {
+		return r.rejoin(ctx, m, o)
+	} else if err != nil {
+		return nil, err
+	}
+	return run, drive(ctx, run, kit, first)
+}
+
+func (r *Runner) rejoin(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
+	run, err := r.Load(ctx, o.ID, nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case run.Machine().Name != m.Name:
+		return nil, badInput("the run %s exists, and is of the machine %s; choose another id", o.ID, run.Machine().Name)
+	case !value.Equal(run.Origin().Input, o.Input):
+		return nil, badInput("the run %s exists, with another input; choose another id", o.ID)
+	}
+	return run, r.resume(ctx, run)
+}
+
+// Resume drives a run until it ends or waits. It fails with [journal.ErrLeased],
+// having done nothing, while another driver has it.
+func (r *Runner) Resume(ctx context.Context, id journal.RunID) (*Run, error) {
+	run, err := r.Load(ctx, id, nil)
+	if err != nil {
+		return nil, err
+	}
+	return run, r.resume(ctx, run)
+}
+
+func (r *Runner) resume(ctx context.Context, run *Run) error {
+	if run.Ended() {
+		return nil
+	}
+	kit, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Model, run.Origin().Dir)
+	if err != nil {
+		return err
+	}
+	run.watch = r.Watch
+	for rival := false; !run.Ended(); rival = true {
+		if run.lease, err = r.Store.Acquire(ctx, run.ID()); rival && errors.Is(err, journal.ErrLeased) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err = drive(ctx, run, kit, nil); err != nil {
+			return err
+		}
+		// A decision recorded as the lease was given up may have been left to this
+		// driver by a resume that found the lease held.
+		if err = run.catchUp(ctx, nil); err != nil || !run.Restless() {
+			return err
+		}
+	}
+	return nil
+}
+
+// Decide records a person's input, and starts nothing. For an approval, a
+// rejection or a resolution with no id, the one thing that waits is meant.
+//
+// An input that does not count is recorded too, and fails with a [*Refused].
+func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*Run, *core.Entry, error) {
+	run, err := r.Load(ctx, id, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	if kind, needsID := waitKinds[in.Kind]; needsID && in.ID == "" && !run.Ended() {
+		if in.ID, err = run.only(kind); err != nil {
+			return run, nil, err
+		}
+	}
+	d, err := run.submit(ctx, in)
+	if err != nil {
+		return run, nil, err
+	}
+	if len(d.Events) > 0 && d.Events[0].Kind == core.Refusal {
+		err = &Refused{d.Events[0].Reason}
+	}
+	return run, &d.Entry, err
+}
+
+// Refused says why a person's decision did not count.
+type Refused struct{ Reason string }
+
+func (e *Refused) Error() string { return e.Reason }
+
+var waitKinds = map[core.InputKind]core.WaitKind{
+	core.Approved: core.ForApproval, core.Rejected: core.ForApproval, core.Resolved: core.ForUnknown,
+}
+
+func (run *Run) only(kind core.WaitKind) (string, error) {
+	var ids []string
+	for _, w := range run.View().Waiting {
+		if w.Kind == kind {
+			ids = append(ids, w.ID)
+		}
+	}
+	switch {
+	case len(ids) == 1:
+		return ids[0], nil
+	case len(ids) > 1:
+		return "", badInput("%d calls wait; name one: %s", len(ids), strings.Join(ids[:min(len(ids), 20)], " "))
+	case kind == core.ForApproval:
+		return "", &Refused{fmt.Sprintf("nothing in the run %s waits for approval", run.ID())}
+	}
+	return "", &Refused{fmt.Sprintf("no call in the run %s is unknown; after a crash, resume the run first", run.ID())}
+}
+
+// recordLate records the result of a function that outlived its time-out. Its
+// driver may be gone, so it starts nothing.
+func (r *Runner) recordLate(id journal.RunID, e core.Effect, result tool.Result) {
+	ctx := context.Background()
+	if run, err := r.Load(ctx, id, nil); err == nil {
+		// If this fails, the call stays as the time-out left it.
+		_, _ = run.submit(ctx, core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &result, Pause: true})
+	}
+}
+
+func (r *Runner) now() time.Time {
+	if r.Now != nil {
+		return r.Now()
+	}
+	return time.Now()
+}
+
+func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+func badInput(format string, args ...any) error {
+	return &core.BadInput{Err: fmt.Errorf(format, args...)}
+}
