@@ -1,0 +1,44 @@
+package machine
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/pawl/pawl/internal/expr"
+	"github.com/pawl/pawl/internal/testenv"
+)
+
+func reference(t *testing.T) string {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "machines.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
+
+func TestReferenceOpensWithAMachineThatLoads(t *testing.T) {
+	_, rest, _ := strings.Cut(reference(t), "```yaml")
+	source, _, _ := strings.Cut(rest, "```")
+	expect(t, load(t, source).Name, "close-ticket")
+}
+
+func TestReferenceNamesEveryKey(t *testing.T) {
+	page, root := reference(t), fileSchema(t).Source
+	words := sorted(expr.Names)
+	for _, def := range root.Get("$defs").With("machine", root).Fields {
+		if properties := def.Value.Get("properties"); properties != nil {
+			for _, f := range properties.Fields {
+				words = append(words, f.Key)
+			}
+		}
+	}
+	for _, word := range sorted(words) {
+		if !regexp.MustCompile("(`|{|, )" + word + "[`:,}]").MatchString(page) {
+			t.Errorf("docs/machines.md lacks %s", word)
+		}
+	}
+}
