@@ -24,7 +24,8 @@ const maxHeaderBytes = 1 << 20
 type Request struct {
 	Method, URL string
 	Header      http.Header
-	Body        []byte
+	// Body is JSON, unless Header gives another Content-Type.
+	Body []byte
 	// MaxOutput is the most bytes of the response's body that are kept; 0 is the
 	// most that a value can have.
 	MaxOutput int
@@ -75,6 +76,9 @@ func (r Request) build(ctx context.Context) (*http.Request, error) {
 		for _, v := range values {
 			request.Header.Add(name, v)
 		}
+	}
+	if len(r.Body) > 0 && request.Header.Get("Content-Type") == "" {
+		request.Header.Set("Content-Type", "application/json")
 	}
 	if host := request.Header.Get("Host"); host != "" {
 		request.Host = host
