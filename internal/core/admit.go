@@ -23,7 +23,7 @@ func (s *step) admit(v *visit) bool {
 		return false
 	}
 	deny := func(d *denial, p *proposal) bool {
-		s.emit(d.event("", p))
+		s.deny("", p, d)
 		s.finish(Event{Outcome: machine.Denied, Error: d.told})
 		return false
 	}

@@ -26,7 +26,7 @@ const (
 
 	// Of the gate.
 	Admit   EventKind = "admit"   // ID, Tool, Args, Name (its `once` key)
-	Deny    EventKind = "deny"    // Tool, Args, Name (a rule), Reason, ID if it had been admitted
+	Deny    EventKind = "deny"    // Tool, Name (a rule), Reason; ID, or else Args on a call's first
 	Request EventKind = "request" // ID, Request, Needs, Digest, Until
 	Vote    EventKind = "vote"    // Request
 	Veto    EventKind = "veto"    // Request

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pawl/pawl/internal/expr"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/value"
 )
@@ -29,13 +30,27 @@ type proposal struct {
 
 // denial is why the gate refuses a call.
 type denial struct {
-	rule string
-	// reason is for people. told is all that a model may learn.
-	reason, told string
+	objections []objection
+	// told is all that a model may learn.
+	told string
 }
 
-func (d *denial) event(id string, p *proposal) Event {
-	return Event{Kind: Deny, ID: id, Tool: p.tool.Name, Args: p.args, Name: d.rule, Reason: d.reason}
+// objection is one reason, for people, and the rule that has it, if one does.
+type objection struct{ rule, reason string }
+
+func denied(reason string) *denial {
+	return &denial{objections: []objection{{reason: reason}}, told: notPermitted}
+}
+
+// deny records a refusal. id is empty unless the call had been admitted.
+func (s *step) deny(id string, p *proposal, d *denial) {
+	for i, o := range d.objections {
+		e := Event{Kind: Deny, ID: id, Tool: p.tool.Name, Name: o.rule, Reason: o.reason}
+		if i == 0 && id == "" {
+			e.Args = p.args
+		}
+		s.emit(e)
+	}
 }
 
 func (p *proposal) names(history []any) map[string]any {
@@ -48,7 +63,7 @@ func (r *Run) examine(p *proposal, history []any) *denial {
 	if p.tool.Bind != nil {
 		bound, err := p.tool.Bind.Eval(r.with(p.names(history)))
 		if err != nil {
-			return &denial{reason: "bind: " + err.Error(), told: notPermitted}
+			return denied("bind: " + err.Error())
 		}
 		fields, _ := bound.(map[string]any)
 		p.args = maps.Clone(p.args)
@@ -56,12 +71,12 @@ func (r *Run) examine(p *proposal, history []any) *denial {
 	}
 	if _, depth := value.Measure(p.args); depth >= value.MaxDepth {
 		p.args = nil // it could not be read back
-		return &denial{reason: "the arguments are " + value.ErrTooDeep.Error(), told: notPermitted}
+		return denied("the arguments are " + value.ErrTooDeep.Error())
 	}
 	if err := p.tool.CheckArgs(p.args); err != nil {
-		d := &denial{reason: "bad arguments: " + err.Error(), told: notPermitted}
+		d := denied("bad arguments: " + err.Error())
 		if p.tool.Bind == nil { // or else it might quote a bound value
-			d.told = d.reason
+			d.told = d.objections[0].reason
 		}
 		return d
 	}
@@ -70,45 +85,56 @@ func (r *Run) examine(p *proposal, history []any) *denial {
 	}
 	key, err := p.tool.Once.Eval(r.with(p.names(history)))
 	if err != nil {
-		return &denial{reason: "once: " + err.Error(), told: notPermitted}
+		return denied("once: " + err.Error())
 	}
 	p.claim = &Claim{Tool: p.tool.Name, Key: string(value.Canonical(key))}
 	return nil
 }
 
-// checkRules gives the first denial, or sets what the call needs of people.
+// checkRules names every rule that denies a call, or sets what it needs of people.
 func (r *Run) checkRules(p *proposal, history []any) *denial {
 	p.needs, p.expires = nil, 0
 	if len(p.tool.Rules) == 0 {
 		return nil
 	}
-	vars := r.with(p.names(history))
+	var objections []objection
+	vars, told := r.with(p.names(history)), notPermitted
 	for _, rule := range p.tool.Rules {
-		deny := func(reason string) *denial {
-			return &denial{rule: rule.Name, reason: reason, told: joined(notPermitted, rule.Tell)}
+		switch need, reason := askRule(rule, vars); {
+		case need != nil:
+			p.needs = append(p.needs, *need)
+			p.expires = time.Duration(sooner(int64(p.expires), int64(rule.Approval.Expires)))
+		case reason != "":
+			objections, told = append(objections, objection{rule.Name, reason}), joined(told, rule.Tell)
 		}
-		reason := cmp.Or(rule.Reason, "it applies to every call")
-		if rule.Require != nil {
-			holds, err := rule.Require.Test(vars)
-			if err != nil {
-				return deny("it could not be evaluated: " + err.Error())
-			} else if holds {
-				continue
-			}
-			reason = cmp.Or(rule.Reason, "it requires "+rule.Require.Brief())
-		}
-		approval := rule.Approval
-		if approval == nil {
-			return deny(reason)
-		}
-		see, err := approval.See.Eval(vars)
-		if err != nil {
-			return deny("what the approver sees could not be evaluated: " + err.Error())
-		}
-		p.needs = append(p.needs, Need{Rule: rule.Name, Reason: reason, Role: approval.Role, Count: approval.Count, See: see})
-		p.expires = time.Duration(sooner(int64(p.expires), int64(approval.Expires)))
+	}
+	if len(objections) > 0 {
+		return &denial{objections, told}
 	}
 	return nil
+}
+
+// askRule gives what a rule needs of people, or why it denies, or neither. Nobody
+// may approve what could not be evaluated.
+func askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
+	reason := cmp.Or(rule.Reason, "it applies to every call")
+	if rule.Require != nil {
+		holds, err := rule.Require.Test(vars)
+		if err != nil {
+			return nil, "it could not be evaluated: " + err.Error()
+		} else if holds {
+			return nil, ""
+		}
+		reason = cmp.Or(rule.Reason, "it requires "+rule.Require.Brief())
+	}
+	if rule.Approval == nil {
+		return nil, reason
+	}
+	see, err := rule.Approval.See.Eval(vars)
+	if err != nil {
+		return nil, "what the approver sees could not be evaluated: " + err.Error()
+	}
+	return &Need{Rule: rule.Name, Reason: reason, Role: rule.Approval.Role, Count: rule.Approval.Count, See: see}, ""
 }
 
 // checkOnce denies a call whose key another call holds.
@@ -124,7 +150,7 @@ func (s *step) checkOnce(claim *Claim) *denial {
 }
 
 func repeated(claim *Claim) *denial {
-	return &denial{reason: fmt.Sprintf("once: there has been a call of %s with the key %s", claim.Tool, claim.Key), told: notPermitted}
+	return denied(fmt.Sprintf("once: there has been a call of %s with the key %s", claim.Tool, claim.Key))
 }
 
 func (s *step) heldElsewhere(claim Claim) bool {
@@ -150,7 +176,7 @@ func (s *step) clear(c *call) bool {
 		d = s.checkOnce(c.claim)
 	}
 	if d != nil {
-		s.emit(d.event(c.id, p))
+		s.deny(c.id, p, d)
 		s.drop(c, Event{Outcome: machine.Denied, Error: d.told})
 	}
 	return d == nil

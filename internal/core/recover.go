@@ -37,7 +37,7 @@ func (s *step) reconcile(c *call, reserved int) {
 	p := &proposal{tool: c.tool.Reconcile, args: map[string]any{"args": c.args, "call_id": c.id}}
 	var problem string
 	if d := s.examine(p, s.calls); d != nil {
-		s.emit(d.event("", p))
+		s.deny("", p, d)
 		problem = d.told
 	} else if limit := s.stopsCalls(1 + reserved); limit != "" {
 		problem = s.overspent(limit)

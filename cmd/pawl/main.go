@@ -1,0 +1,10 @@
+// Command pawl runs LLM agents inside a state machine that the model cannot change.
+package main
+
+import (
+	"os"
+
+	"github.com/pawl/pawl/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

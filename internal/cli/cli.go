@@ -1,0 +1,160 @@
+// Package cli is the pawl command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/text"
+)
+
+// The exit codes.
+const (
+	exitOK      = 0
+	exitFailed  = 1
+	exitUsage   = 2
+	exitWaiting = 3
+	exitStopped = 130
+)
+
+// exitError sets the exit code. With no err, all has been said already.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+func (e *exitError) Unwrap() error { return e.err }
+
+func exitWith(code int) error {
+	if code == exitOK {
+		return nil
+	}
+	return &exitError{code: code}
+}
+
+func usagef(format string, args ...any) error {
+	return &exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// app is what every command shares.
+type app struct {
+	out, err *console
+	store    string
+	json     bool
+	// began says that the command line was understood.
+	began bool
+}
+
+// Main runs the command that the process was started with, and gives its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once, which a run survives like any crash.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr)}
+	cmd, err := a.root().ExecuteContextC(ctx)
+	if err == nil && a.out.failure != nil {
+		err = fmt.Errorf("can't write the output: %w", a.out.failure)
+	}
+	if err != nil && !a.began {
+		for line := range strings.Lines("pawl: " + strings.TrimSpace(err.Error())) {
+			a.err.line(strings.TrimSpace(line))
+		}
+		a.err.linef("See `%s --help`.", cmd.CommandPath())
+		return exitUsage
+	}
+	return a.report(err)
+}
+
+// report prints an error, and gives its exit code.
+func (a *app) report(err error) int {
+	if err == nil {
+		return exitOK
+	}
+	if problems, ok := errors.AsType[document.Problems](err); ok {
+		for _, p := range problems {
+			a.err.line(p.String())
+		}
+		return exitUsage
+	}
+	code := exitFailed
+	if exit, ok := errors.AsType[*exitError](err); ok && exit.err == nil {
+		return exit.code
+	} else if ok {
+		code = exit.code
+	} else if _, bad := errors.AsType[*core.BadInput](err); bad {
+		code = exitUsage
+	}
+	a.err.line("pawl: " + text.Clip(err.Error(), 4000))
+	return code
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pawl",
+		Short: "Run LLM agents inside a state machine that the model cannot change",
+		Long: "pawl runs LLM agents inside a state machine that the model cannot change:\n" +
+			"the model proposes, the machine decides, the journal proves it.\n\nStart with `pawl demo`.\n\n" +
+			"Exit codes: 0 success, 1 the run or check failed, 2 bad usage or a file that\ncan't be loaded, 3 the run is waiting, 130 stopped.",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVar(&a.store, "store", "", "the store's `file` (default $PAWL_STORE, or "+defaultStore+")")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON alone on standard output")
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand()}},
+		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.schemaCommand()}},
+		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand()}},
+		{"Decide:", a.decisionCommands()},
+		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.versionCommand())
+	return root
+}
+
+// command takes its arguments from use: a word in brackets is optional.
+func (a *app) command(use, short string, run func(ctx context.Context, args []string) error) *cobra.Command {
+	words := strings.Fields(use)[1:]
+	return &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) < len(words)-strings.Count(use, "[") || len(args) > len(words) {
+				return fmt.Errorf("expected `pawl %s`, and got %s", use, text.Count(len(args), "argument"))
+			}
+			return nil
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) >= len(words) {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return a.complete(cmd.Context(), words[len(args)], args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			a.began = true
+			return run(cmd.Context(), append(args, make([]string, len(words)-len(args))...))
+		},
+	}
+}

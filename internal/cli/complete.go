@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+const mostCompleted = 50
+
+// complete offers values for the argument that a command's usage calls word.
+func (a *app) complete(ctx context.Context, word string, before []string) (offers []string, _ cobra.ShellCompDirective) {
+	switch word {
+	case "FILE":
+		return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+	case "[DIR]":
+		return nil, cobra.ShellCompDirectiveFilterDirs
+	case "EXAMPLE":
+		return exampleNames(), cobra.ShellCompDirectiveNoFileComp
+	case "RUN":
+		runs, _ := a.listRuns(ctx, journal.Filter{Limit: mostCompleted})
+		for _, run := range runs {
+			offers = append(offers, cobra.CompletionWithDesc(string(run.ID), run.Machine+", "+run.Status))
+		}
+	default:
+		// A run that can't be read has nothing to offer.
+		_ = a.withRun(ctx, before[0], func(r *runner.Runner, id journal.RunID) error {
+			run, err := r.Load(ctx, id, nil)
+			if err != nil {
+				return err
+			} else if word == "NAME" {
+				offers = slices.Sorted(maps.Keys(run.Machine().Signals))
+				return nil
+			}
+			for _, w := range run.View().Waiting {
+				if w.Tool != "" {
+					offers = append(offers, cobra.CompletionWithDesc(w.ID, w.Tool))
+				}
+			}
+			return nil
+		})
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"charm.land/lipgloss/v2"
+	"github.com/go-json-experiment/json"
+	"golang.org/x/term"
+
+	"github.com/pawl/pawl/internal/text"
+)
+
+// console writes lines on which no text can act as a control sequence.
+type console struct {
+	file     *os.File
+	terminal bool
+
+	mu sync.Mutex
+	// status stays below all other lines on a terminal.
+	status  string
+	failure error
+}
+
+func newConsole(file *os.File) *console {
+	return &console{file: file, terminal: term.IsTerminal(int(file.Fd()))}
+}
+
+var (
+	plain  = lipgloss.NewStyle()
+	strong = plain.Bold(true)
+	faint  = plain.Faint(true)
+	good   = plain.Foreground(lipgloss.Green)
+	warn   = plain.Foreground(lipgloss.Yellow)
+	bad    = plain.Foreground(lipgloss.Red)
+)
+
+// span is a part of a line, in one style.
+type span struct {
+	style lipgloss.Style
+	text  string
+}
+
+func (c *console) line(s string) { c.write(text.Inert(s) + "\n") }
+
+func (c *console) linef(format string, args ...any) { c.line(fmt.Sprintf(format, args...)) }
+
+func (c *console) spans(spans ...span) {
+	var out strings.Builder
+	for _, s := range spans {
+		if c.terminal {
+			out.WriteString(s.style.Render(text.Inert(s.text)))
+		} else {
+			out.WriteString(text.Inert(s.text))
+		}
+	}
+	if c.terminal {
+		c.write(lipgloss.Sprintln(out.String()))
+	} else {
+		c.write(out.String() + "\n")
+	}
+}
+
+// json writes v on one line.
+func (c *console) json(v any) {
+	data, err := json.Marshal(v, json.Deterministic(true))
+	if err != nil {
+		c.failure = err
+		return
+	}
+	c.write(string(data) + "\n")
+}
+
+// write takes text that is known to be safe.
+func (c *console) write(s string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.status != "" {
+		s = clearLine + s + c.status
+	}
+	if _, err := c.file.WriteString(s); err != nil && c.failure == nil {
+		c.failure = err
+	}
+}
+
+const clearLine = "\r\x1b[K"
+
+// setStatus replaces the last line of a terminal. An empty one removes it.
+func (c *console) setStatus(s string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.terminal && s != c.status {
+		c.status = s
+		_, _ = c.file.WriteString(clearLine + s)
+	}
+}

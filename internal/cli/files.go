@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/schema"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/value"
+)
+
+const maxInputsBytes = 256 << 20
+
+// readFile gives a file's text, or standard input's for "-". Like all that reads
+// files here, it fails with [document.Problems].
+func readFile(name string, limit int) ([]byte, error) {
+	problem := func(err error) error {
+		if path, ok := errors.AsType[*fs.PathError](err); ok {
+			err = path.Err
+		}
+		return document.Problems{{File: name, Message: "it can't be read: " + err.Error()}}
+	}
+	file := os.Stdin
+	if name != "-" {
+		var err error
+		if file, err = os.Open(name); err != nil {
+			return nil, problem(err)
+		}
+		defer file.Close()
+	}
+	data, err := io.ReadAll(io.LimitReader(text.Reader(file), int64(limit)+1))
+	if err != nil {
+		return nil, problem(err)
+	} else if len(data) > limit {
+		return nil, problem(fmt.Errorf("it is larger than the limit of %d MiB; split it, or let a tool read the large part", limit>>20))
+	}
+	return data, nil
+}
+
+func loadMachine(name string) (*machine.Machine, error) {
+	data, err := readFile(name, document.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	return machine.Load(name, data, builtins())
+}
+
+// loadValue reads one value that must fit a schema: from YAML if the file is so
+// named, and otherwise from JSON.
+func loadValue(name string, fits *schema.Schema) (any, error) {
+	report := &document.Report{File: name}
+	if ext := strings.ToLower(filepath.Ext(name)); ext != ".yaml" && ext != ".yml" {
+		data, err := readFile(name, value.MaxBytes)
+		if err != nil {
+			return nil, err
+		}
+		return parseValue(data, 1, fits, report), report.Err()
+	}
+	data, err := readFile(name, document.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	root := document.YAML(data, report)
+	if report.Len() > 0 {
+		return nil, report.Err()
+	}
+	v := root.Value()
+	if violation, ok := errors.AsType[*schema.Violation](fits.Check(v)); ok {
+		at := root
+		for _, key := range violation.Path {
+			if inner := at.Get(key); inner != nil {
+				at = inner
+			} else {
+				break
+			}
+		}
+		report.Addf(at.Pos, "it does not fit the machine's schema: %v", violation)
+	}
+	return v, report.Err()
+}
+
+func parseValue(data []byte, line int, fits *schema.Schema, report *document.Report) any {
+	v, ok := document.JSONValue(data, line, report)
+	if !ok {
+		return nil
+	}
+	if violation, ok := errors.AsType[*schema.Violation](fits.Check(v)); ok {
+		report.Addf(document.LocateJSON(data, line, violation.Path), "it does not fit the machine's schema: %v", violation)
+	}
+	return v
+}
+
+// loadLines checks every line of a JSON Lines file, and gives those that are not
+// blank. They are kept as text, which is far smaller than their values.
+func loadLines(name string, fits *schema.Schema) ([][]byte, error) {
+	data, err := readFile(name, maxInputsBytes)
+	if err != nil {
+		return nil, err
+	}
+	var lines [][]byte
+	report, number := &document.Report{File: name}, 0
+	for line := range bytes.Lines(data) {
+		number++
+		switch line = bytes.TrimRight(line, " \t\r\n"); {
+		case len(line) == 0 || report.Full():
+		case len(line) > value.MaxBytes:
+			report.Addf(document.Pos{Line: number}, "the line is longer than the limit of %d MiB; let a tool read the large part", value.MaxBytes>>20)
+		default:
+			parseValue(line, number, fits, report)
+			lines = append(lines, line)
+		}
+	}
+	if len(lines) == 0 && report.Len() == 0 {
+		report.Addf(document.Pos{}, "it has no inputs; write one JSON value on each line")
+	}
+	return lines, report.Err()
+}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/builtin/demo"
+	"github.com/pawl/pawl/builtin/tofu"
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/model/provider"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/store/sqlite"
+	"github.com/pawl/pawl/internal/tool"
+)
+
+const defaultStore = ".pawl/pawl.db"
+
+func (a *app) storePath() string { return cmp.Or(a.store, os.Getenv("PAWL_STORE"), defaultStore) }
+
+func builtins() map[string]tool.Func {
+	funcs := map[string]tool.Func{}
+	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs()) {
+		funcs[f.Name] = f
+	}
+	return funcs
+}
+
+func newHost() *runner.Host {
+	return &runner.Host{Funcs: builtins(), LookupEnv: os.LookupEnv, OpenModel: provider.Open}
+}
+
+// withStore opens the store, making it if need be.
+func (a *app) withStore(ctx context.Context, host *runner.Host, use func(*runner.Runner) error) error {
+	if scheme, _, isURL := strings.Cut(a.storePath(), "://"); isURL {
+		return usagef("a store is a SQLite file, and %s:// is not supported; give a path", scheme)
+	}
+	store, err := sqlite.Open(ctx, a.storePath())
+	if err != nil {
+		return &exitError{exitUsage, err}
+	}
+	err = use(&runner.Runner{Store: store, Host: host})
+	if closing := store.Close(); err == nil {
+		err = closing
+	}
+	return err
+}
+
+func (a *app) noStore() bool {
+	_, err := os.Stat(a.storePath())
+	return errors.Is(err, fs.ErrNotExist) && !strings.Contains(a.storePath(), "://")
+}
+
+// withRun is withStore for a command on one run, which makes no store.
+func (a *app) withRun(ctx context.Context, id string, use func(*runner.Runner, journal.RunID) error) error {
+	if a.noStore() {
+		return usagef("there is no run %s: no store is at %s; name one with --store", id, a.storePath())
+	}
+	err := a.withStore(ctx, newHost(), func(r *runner.Runner) error { return use(r, journal.RunID(id)) })
+	if errors.Is(err, journal.ErrNotFound) {
+		return usagef("there is no run %s in %s; see `%s`", id, a.storePath(), a.hint("runs"))
+	}
+	return err
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// hint gives a command to copy, on the store in use.
+func (a *app) hint(words ...string) string {
+	if a.store != "" {
+		words = append(words, "--store", a.store)
+	}
+	line := "pawl"
+	for _, word := range words {
+		line += " " + shellWord(word)
+	}
+	return line
+}
+
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// identity is who the user says that they are.
+type identity struct {
+	name  string
+	roles []string
+}
+
+func (i *identity) flags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&i.name, "as", "", "your `name`, recorded as asserted (default: the OS user)")
+	cmd.Flags().StringSliceVar(&i.roles, "role", nil, "a `role` that you hold, recorded as asserted; may be repeated")
+}
+
+func (i *identity) person() core.Person {
+	name := strings.TrimSpace(i.name)
+	if name == "" {
+		name = fmt.Sprintf("uid-%d", os.Getuid())
+		if u, err := user.Current(); err == nil {
+			name = u.Username
+		}
+	}
+	return core.Person{ID: name, Roles: i.roles, Via: core.Asserted}
+}
+
+func insideTool() bool {
+	_, set := os.LookupEnv(runner.CallIDVariable)
+	return set
+}
