@@ -1,0 +1,9 @@
+// Package examples holds the folders that `pawl init` writes.
+package examples
+
+import "embed"
+
+// FS has a folder for each example.
+//
+//go:embed refund deploy
+var FS embed.FS
