@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -11,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // console writes lines on which no text can act as a control sequence.
@@ -95,4 +98,36 @@ func (c *console) setStatus(s string) {
 		c.status = s
 		_, _ = c.file.WriteString(clearLine + s)
 	}
+}
+
+// field writes one labelled line of a description.
+func (c *console) field(label, s string) {
+	c.spans(span{faint, fmt.Sprintf("  %-7s ", label)}, span{plain, s})
+}
+
+// value writes a whole value as a field. A long object takes a line for each key.
+func (c *console) value(label string, v any) {
+	for _, line := range valueLines(v, "") {
+		c.field(label, line)
+		label = ""
+	}
+}
+
+func valueLines(v any, prefix string) (lines []string) {
+	const width = 90
+	whole := prefix + string(value.Canonical(v))
+	object, ok := v.(map[string]any)
+	if !ok || len(whole) <= width || len(object) == 0 {
+		return []string{whole}
+	}
+	indent := ""
+	if prefix != "" {
+		lines, indent = []string{strings.TrimSpace(prefix)}, "  "
+	}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		for _, line := range valueLines(object[key], string(value.Canonical(key))+": ") {
+			lines = append(lines, indent+line)
+		}
+	}
+	return lines
 }

@@ -74,15 +74,7 @@ func loadValue(name string, fits *schema.Schema) (any, error) {
 	}
 	v := root.Value()
 	if violation, ok := errors.AsType[*schema.Violation](fits.Check(v)); ok {
-		at := root
-		for _, key := range violation.Path {
-			if inner := at.Get(key); inner != nil {
-				at = inner
-			} else {
-				break
-			}
-		}
-		report.Addf(at.Pos, "it does not fit the machine's schema: %v", violation)
+		report.Addf(root.Find(violation.Path).Pos, "it does not fit the machine's schema: %v", violation)
 	}
 	return v, report.Err()
 }

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/graph"
+	"github.com/pawl/pawl/internal/text"
+)
+
+var (
+	formats    = map[string]func(graph.Graph) string{"mermaid": graph.Mermaid, "dot": graph.DOT, "svg": graph.SVG}
+	extensions = map[string]string{".dot": "dot", ".gv": "dot", ".svg": "svg"}
+)
+
+func (a *app) graphCommand() *cobra.Command {
+	var format, output string
+	names := slices.Sorted(maps.Keys(formats))
+	cmd := a.command("graph FILE", "Draw a machine as Mermaid, DOT or SVG", func(_ context.Context, args []string) error {
+		format := strings.ToLower(cmp.Or(format, extensions[strings.ToLower(filepath.Ext(output))], "mermaid"))
+		draw := formats[format]
+		if draw == nil {
+			return usagef("there is no format %q%s", format, text.Hint(format, names))
+		}
+		m, err := loadMachine(args[0])
+		if err != nil {
+			return err
+		}
+		switch drawing := draw(graph.Of(m)); {
+		case output != "":
+			return os.WriteFile(output, []byte(drawing), 0o644)
+		case a.json:
+			a.out.json(map[string]string{"format": format, "graph": drawing})
+		default:
+			a.out.write(drawing)
+		}
+		return nil
+	})
+	cmd.Flags().StringVar(&format, "format", "", "`mermaid`, dot or svg (default: by the extension of --output, or mermaid)")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/text"
+)
+
+// runsShown is how many runs a table has, unless asked for more.
+const runsShown = 100
+
+var statuses = []string{string(core.Running), string(core.Waiting), string(core.Succeeded), string(core.Failed), string(core.Abandoned)}
+
+type listedJSON struct {
+	Run      journal.RunID `json:"run"`
+	Machine  string        `json:"machine"`
+	Status   string        `json:"status"`
+	State    string        `json:"state"`
+	Cause    *string       `json:"cause"`
+	Subject  string        `json:"subject,omitzero"`
+	Scripted bool          `json:"scripted"`
+	Started  time.Time     `json:"started"`
+	Updated  time.Time     `json:"updated"`
+}
+
+func (a *app) runsCommand() *cobra.Command {
+	var filter journal.Filter
+	var cmd *cobra.Command
+	cmd = a.command("runs", "List runs, newest first", func(ctx context.Context, _ []string) error {
+		if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
+			return usagef("there is no status %q%s", filter.Status, text.Hint(filter.Status, statuses))
+		} else if filter.Limit < 0 {
+			return usagef("--limit is a number of runs, or 0 for all")
+		}
+		capped := !a.json && !cmd.Flags().Changed("limit")
+		if capped {
+			filter.Limit = runsShown + 1
+		}
+		runs, err := a.listRuns(ctx, filter)
+		switch {
+		case err != nil:
+			return err
+		case a.json:
+			a.out.json(listJSON(runs))
+		case len(runs) == 0:
+			a.err.linef("No runs are found in %s.", a.storePath())
+		case capped && len(runs) > runsShown:
+			a.printRuns(runs[:runsShown])
+			a.err.line("There are more; list them all with --limit 0.")
+		default:
+			a.printRuns(runs)
+		}
+		return nil
+	})
+	cmd.Flags().StringVar(&filter.Machine, "machine", "", "only runs of the machine with this `name`")
+	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs with this `status`: "+strings.Join(statuses, ", "))
+	cmd.Flags().StringVar(&filter.Subject, "subject", "", "only runs about this `subject`")
+	cmd.Flags().IntVar(&filter.Limit, "limit", 0, fmt.Sprintf("the most runs to list, or 0 for all (default %d, and all with --json)", runsShown))
+	_ = cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+// listRuns makes no store.
+func (a *app) listRuns(ctx context.Context, filter journal.Filter) (runs []journal.Run, err error) {
+	if a.noStore() {
+		return nil, nil
+	}
+	err = a.withStore(ctx, nil, func(r *runner.Runner) error {
+		runs, err = r.Store.Runs(ctx, filter)
+		return err
+	})
+	return runs, err
+}
+
+func listJSON(runs []journal.Run) []listedJSON {
+	list := make([]listedJSON, len(runs))
+	for i, run := range runs {
+		list[i] = listedJSON{
+			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject,
+			Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
+		}
+		if run.Cause != "" {
+			list[i].Cause = &run.Cause
+		}
+	}
+	return list
+}
+
+func (a *app) printRuns(runs []journal.Run) {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "RUN\tMACHINE\tSTATUS\tSTATE\tSTARTED")
+	for _, run := range runs {
+		cells := []string{string(run.ID), run.Machine, run.Status, run.State, run.Started.Local().Format(time.DateTime)}
+		if run.Cause != "" {
+			cells[2] += " (" + run.Cause + ")"
+		}
+		if run.Scripted {
+			cells[4] += "  scripted"
+		}
+		for i := range cells {
+			cells[i] = text.Inert(cells[i])
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	_ = table.Flush() // to memory
+	a.out.write(out.String())
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"charm.land/lipgloss/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/timeline"
+)
+
+// How many characters of one value a timeline gives, unless asked for all.
+const (
+	shownChars = 1000
+	liveChars  = 160
+)
+
+func (a *app) showCommand() *cobra.Command {
+	var full bool
+	cmd := a.command("show RUN", "Show a run's timeline, and how it stands", func(ctx context.Context, args []string) error {
+		return a.withRun(ctx, args[0], func(r *runner.Runner, id journal.RunID) error {
+			teller := &timeline.Teller{Clip: shownChars}
+			if full {
+				teller.Clip = 0
+			}
+			day := ""
+			run, err := r.Load(ctx, id, func(run *runner.Run, entry *core.Entry) {
+				if a.json {
+					return
+				}
+				at := time.UnixMilli(entry.Input.At)
+				if today := at.Format("2006-01-02 MST"); today != day {
+					day = today
+					a.out.spans(span{faint, day})
+				}
+				a.out.timeline(at.Format("15:04:05.000  "), teller.Tell(run.Run, entry))
+			})
+			if err != nil {
+				return err
+			}
+			if !a.json {
+				a.out.line("")
+			}
+			a.printStatus(run)
+			return nil
+		})
+	})
+	cmd.Flags().BoolVar(&full, "full", false, fmt.Sprintf("give whole values, not their first %d characters", shownChars))
+	return cmd
+}
+
+var tones = map[timeline.Tone]lipgloss.Style{timeline.Plain: plain, timeline.Good: good, timeline.Warn: warn, timeline.Bad: bad}
+
+// timeline writes one record's lines, with margin before the first.
+func (c *console) timeline(margin string, lines []timeline.Line) {
+	for _, line := range lines {
+		if line.Tone == timeline.Heading {
+			c.spans(span{faint, margin}, span{strong, "→ " + line.Actor}, span{faint, " (" + line.Text + ")"})
+		} else {
+			c.spans(span{faint, fmt.Sprintf("%s  %-7s ", margin, line.Actor)}, span{tones[line.Tone], line.Text})
+		}
+		margin = fmt.Sprintf("%*s", len(margin), "")
+	}
+}
+
+// follow makes r write each step of one run as it happens.
+func follow(r *runner.Runner, c *console) {
+	teller := &timeline.Teller{Clip: liveChars}
+	r.Past = func(run *runner.Run, entry *core.Entry) { teller.Tell(run.Run, entry) }
+	r.Watch = func(run *runner.Run, entry *core.Entry) { c.timeline("", teller.Tell(run.Run, entry)) }
+}

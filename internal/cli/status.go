@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"time"
+
+	"charm.land/lipgloss/v2"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/timeline"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// runJSON is how a run stands, for programs.
+type runJSON struct {
+	Run      string           `json:"run"`
+	Status   core.Status      `json:"status"`
+	State    string           `json:"state"`
+	Path     []string         `json:"path"`
+	Result   any              `json:"result"`
+	Cause    *machine.Outcome `json:"cause"`
+	Waiting  []waiterJSON     `json:"waiting"`
+	Machine  string           `json:"machine"`
+	Scripted bool             `json:"scripted"`
+	Error    string           `json:"error,omitzero"`
+	Spent    machine.Budget   `json:"spent"`
+}
+
+type waiterJSON struct {
+	ID        string         `json:"id"`
+	Kind      core.WaitKind  `json:"kind"`
+	Tool      string         `json:"tool"`
+	Args      map[string]any `json:"args"`
+	Until     time.Time      `json:"until,omitzero"`
+	Reason    string         `json:"reason,omitzero"`
+	Needs     []core.Need    `json:"needs,omitempty"`
+	Approvers []string       `json:"approvers,omitempty"`
+	Digest    value.Digest   `json:"digest,omitzero"`
+}
+
+func describeRun(run *runner.Run) runJSON {
+	v := run.View()
+	out := runJSON{
+		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
+		Machine: run.Machine().Name, Scripted: run.Scripted(), Error: v.Error, Spent: v.Spent,
+	}
+	if v.Cause != "" {
+		out.Cause = &v.Cause
+	}
+	for _, w := range v.Waiting {
+		waiter := waiterJSON{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest}
+		if w.Until != 0 {
+			waiter.Until = time.UnixMilli(w.Until).UTC()
+		}
+		out.Waiting = append(out.Waiting, waiter)
+	}
+	return out
+}
+
+func exitCode(status core.Status) int {
+	switch status {
+	case core.Succeeded:
+		return exitOK
+	case core.Failed, core.Abandoned:
+		return exitFailed
+	default:
+		return exitWaiting
+	}
+}
+
+func statusStyle(status core.Status) lipgloss.Style {
+	return map[int]lipgloss.Style{exitOK: good, exitFailed: bad, exitWaiting: warn}[exitCode(status)]
+}
+
+// headline says in one line how a run stands.
+func headline(run *runner.Run) []span {
+	v := run.View()
+	rest := " in " + v.State
+	if v.Cause != "" {
+		rest += " (" + string(v.Cause) + ")"
+	}
+	if v.Cancelling {
+		rest += ", and is being cancelled"
+	}
+	if run.Scripted() {
+		rest += ", on a scripted model"
+	}
+	return []span{{plain, "run "}, {strong, string(run.ID())}, {plain, " "}, {statusStyle(v.Status), string(v.Status)}, {plain, rest}}
+}
+
+const (
+	mostPathShown    = 40
+	mostWaitersShown = 20
+	mostResultShown  = 2000
+)
+
+// printStatus says how a run stands, and what can be done about it.
+func (a *app) printStatus(run *runner.Run) {
+	if a.json {
+		a.out.json(describeRun(run))
+		return
+	}
+	v := run.View()
+	a.out.spans(headline(run)...)
+	a.out.field("path", timeline.Path(v.Path, mostPathShown))
+	if v.Result != nil {
+		a.out.field("result", text.Clip(string(value.Canonical(v.Result)), mostResultShown))
+	}
+	if v.Error != "" {
+		a.out.field("error", text.Clip(v.Error, mostResultShown))
+	}
+	for _, w := range v.Waiting[:min(len(v.Waiting), mostWaitersShown)] {
+		a.out.line("")
+		printWaiter(a.out, w)
+		a.printChoices(string(run.ID()), w)
+	}
+	if more := len(v.Waiting) - mostWaitersShown; more > 0 {
+		a.out.linef("… and %d more; see `%s`", more, a.hint("show", string(run.ID()), "--json"))
+	}
+	if !run.Ended() {
+		a.out.line("")
+		a.out.line("To go on: " + a.hint("resume", string(run.ID())))
+	}
+}
+
+// printWaiter never shortens a call: a person must see all that they approve.
+func printWaiter(c *console, w core.Waiter) {
+	switch w.Kind {
+	case core.ForApproval:
+		c.spans(span{warn, "Approval needed"}, span{plain, " for "}, span{strong, w.Tool}, span{plain, ", from " + w.Reason})
+	case core.ForUnknown:
+		c.spans(span{warn, "Outcome unknown"}, span{plain, " for "}, span{strong, w.Tool}, span{plain, ": " + w.Reason})
+	case core.ForSignal:
+		c.spans(span{warn, "Waiting"}, span{plain, " for the signal "}, span{strong, w.ID})
+	case core.ForTimer:
+		c.spans(span{warn, "Waiting"}, span{plain, " for a timer"})
+	}
+	if w.Tool != "" {
+		c.value("args", w.Args)
+	}
+	for _, need := range w.Needs {
+		c.field("rule", need.Rule+": "+need.Reason)
+		if need.See != nil {
+			c.value("see", need.See)
+		}
+	}
+	for _, name := range w.Approvers {
+		c.field("given", "by "+name)
+	}
+	if w.Until != 0 {
+		c.field("until", timeline.Time(w.Until))
+	}
+}
+
+func (a *app) printChoices(run string, w core.Waiter) {
+	switch w.Kind {
+	case core.ForApproval:
+		approve := []string{"approve", run, w.ID}
+		for _, need := range w.Needs {
+			if need.Role != "" {
+				approve = append(approve, "--role", need.Role)
+			}
+		}
+		a.out.field("yes", a.hint(approve...))
+		a.out.field("no", a.hint("reject", run, w.ID))
+	case core.ForUnknown:
+		a.out.line("  Find out whether the call took effect, then say so:")
+		a.out.field("it did", a.hint("resolve", run, w.ID, "--outcome", "succeeded"))
+		a.out.field("if not", a.hint("resolve", run, w.ID, "--outcome", "failed"))
+	case core.ForSignal:
+		a.out.field("send", a.hint("signal", run, w.ID, "--payload", "FILE"))
+	case core.ForTimer:
+	}
+}

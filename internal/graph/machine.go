@@ -1,0 +1,68 @@
+package graph
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// Of gives a machine's graph.
+func Of(m *machine.Machine) Graph {
+	g := Graph{Name: m.Name, Start: m.Start.Name}
+	for _, s := range m.Order {
+		g.Nodes = append(g.Nodes, nodeOf(s))
+		g.Edges = append(g.Edges, edgesOf(s)...)
+	}
+	return g
+}
+
+func nodeOf(s *machine.State) Node {
+	n := Node{Name: s.Name, Detail: string(s.Work)}
+	switch s.Work {
+	case machine.Ask:
+		n.Kind = Model
+	case machine.Call, machine.Parallel, machine.Approve:
+		var tools []string
+		for _, call := range s.Calls {
+			if !slices.Contains(tools, call.Tool.Name) {
+				tools = append(tools, call.Tool.Name)
+			}
+		}
+		if n.Kind, n.Detail = Tool, n.Detail+" "+strings.Join(tools, ", "); s.Each != nil {
+			n.Detail += " for each"
+		} else if s.Work == machine.Approve {
+			n.Kind = Person
+		}
+	case machine.Wait:
+		n.Kind, n.Detail = Person, "wait "+cmp.Or(s.Signal, s.Timer.String())
+	case machine.End:
+		if n.Kind, n.Detail = Failure, "failure"; s.Success {
+			n.Kind, n.Detail = Success, "success"
+		}
+	case machine.NoWork:
+	}
+	return n
+}
+
+// edgesOf draws the outcomes that one state catches as one edge.
+func edgesOf(s *machine.State) (edges []Edge) {
+	for _, e := range s.Edges() {
+		edge := Edge{From: s.Name, To: e.To.Name, Label: string(e.Caught), Catch: e.Caught != ""}
+		switch {
+		case e.If != nil:
+			edge.Label = e.If.Brief()
+		case e.Chosen:
+			edge.Label = "chosen"
+		case !edge.Catch && len(s.Next) > 1:
+			edge.Label = "otherwise"
+		}
+		if i := slices.IndexFunc(edges, func(o Edge) bool { return o.Catch && o.To == edge.To }); i < 0 {
+			edges = append(edges, edge)
+		} else if edges[i].Label += ", " + edge.Label; strings.Count(edges[i].Label, ",")+1 == len(machine.Catchable) {
+			edges[i].Label = "any other outcome"
+		}
+	}
+	return edges
+}

@@ -1,0 +1,190 @@
+package timeline
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+)
+
+func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
+	in := &entry.Input
+	switch e.Kind {
+	case core.Enter:
+		t.state, t.asked, t.calls = run.Machine().States[e.State], false, nil
+		t.say(Heading, e.State, "%s", t.text(e.Reason))
+	case core.Bar:
+		t.say(Bad, "machine", "kept out of %s%s", e.State, t.detail(e.Error))
+	case core.Ask:
+		t.ask(run, e)
+	case core.Wait:
+		t.say(Warn, "machine", "waits for %s%s", cmp.Or(t.state.Signal, "a timer"), until(e.Until))
+	case core.Finish:
+		if e.Outcome != machine.Succeeded {
+			t.say(Bad, "machine", "the outcome is %s%s", e.Outcome, t.detail(e.Error))
+		}
+	case core.Fault:
+		t.say(Bad, "machine", "the outcome is %s%s", machine.Invalid, t.detail(e.Error))
+	case core.End:
+		t.end(e)
+	case core.Set, core.Append, core.Merge:
+		what := "the result"
+		if !e.Last {
+			what = t.value(e.Value)
+		}
+		t.say(Plain, "data", "%s %s ← %s", e.Kind, e.Name, what)
+	case core.Receive:
+		t.say(Plain, "signal", "%s %s from %s", e.Name, t.value(in.Value), t.person(in))
+	case core.Stop:
+		t.say(Warn, "person", "cancelled by %s", t.person(in))
+	case core.Refusal:
+		t.say(Bad, "gate", "refused a decision by %s%s", in.By.ID, t.detail(e.Reason))
+	case core.Pause:
+		if in.Pause {
+			t.say(Warn, "pawl", "stopped")
+		}
+	case core.Wake:
+	default:
+		t.gate(in, e)
+	}
+}
+
+func (t *Teller) ask(run *core.Run, e *core.Event) {
+	name := run.Machine().ModelFor(t.state, run.Origin().Model)
+	if model.Scripted(name) {
+		name = "(scripted)"
+	}
+	if t.asked {
+		t.say(Plain, "model", "%s was asked again", name)
+		return
+	}
+	t.asked = true
+	t.say(Plain, "model", "%s was asked %s", name, t.value(t.state.Question.Instructions))
+	if t.state.Question.See != nil {
+		t.say(Plain, "model", "saw %s", t.value(e.Value))
+	}
+}
+
+func (t *Teller) end(e *core.Event) {
+	tone := Bad
+	if e.Status == core.Succeeded {
+		tone = Good
+	}
+	switch {
+	case e.Outcome != "":
+		t.say(tone, "end", "%s, with the cause %s%s", e.Status, e.Outcome, t.detail(e.Error))
+	case e.Value != nil:
+		t.say(tone, "end", "%s with %s", e.Status, t.value(e.Value))
+	default:
+		t.say(tone, "end", "%s", e.Status)
+	}
+}
+
+// name gives a call a short name: its tool, and its number in the run.
+func (t *Teller) name(id, tool string) string {
+	if t.calls == nil {
+		t.calls = map[string]string{}
+	}
+	t.calls[id] = tool + " #" + id[strings.LastIndexByte(id, '-')+1:]
+	return t.calls[id]
+}
+
+// call finds the name of a call, from its id or that of its request.
+func (t *Teller) call(id string) string {
+	id, _, _ = strings.Cut(id, ".")
+	return cmp.Or(t.calls[id], id, "the request")
+}
+
+func (t *Teller) gate(in *core.Input, e *core.Event) {
+	switch e.Kind {
+	case core.Admit:
+		t.say(Plain, "gate", "admitted %s %s", t.name(e.ID, e.Tool), t.value(e.Args))
+	case core.Deny:
+		what := e.Tool
+		if e.ID != "" {
+			what = t.call(e.ID)
+		} else if e.Args != nil {
+			what += " " + t.value(e.Args)
+		}
+		if e.Name != "" {
+			what += ", by the rule " + e.Name
+		}
+		t.say(Bad, "gate", "denied %s%s", what, t.detail(e.Reason))
+	case core.Request:
+		for _, need := range e.Needs {
+			t.say(Warn, "gate", "held %s for approval, by the rule %s%s", t.call(e.ID), need.Rule, t.detail(need.Reason))
+			if need.See != nil {
+				t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
+			}
+		}
+	case core.Vote:
+		t.say(Good, "person", "%s approved by %s", t.call(e.Request), t.person(in))
+	case core.Veto:
+		t.say(Bad, "person", "%s rejected by %s", t.call(e.Request), t.person(in))
+	case core.Use:
+		t.say(Plain, "gate", "%s uses the approval %s", t.call(e.ID), e.Request)
+	case core.Hold:
+		t.say(Plain, "gate", "%s took its once key", t.call(e.ID))
+	default:
+		t.attempt(in, e)
+	}
+}
+
+func (t *Teller) attempt(in *core.Input, e *core.Event) {
+	switch call := t.call(e.ID); e.Kind {
+	case core.Dispatch:
+		t.say(Plain, "tool", "%s started", call)
+	case core.Retry:
+		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
+		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s", call, pause, e.Outcome, t.detail(e.Error))
+	case core.Doubt:
+		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
+	case core.Probe:
+		t.say(Plain, "tool", "%s started, to reconcile %s", t.name(e.Name, e.Tool), call)
+	case core.Unsolved:
+		t.say(Warn, "tool", "%s is still unknown%s", call, t.detail(e.Error))
+	case core.Lose:
+		t.say(Warn, "pawl", "%s was cut short, and is safe to repeat", call)
+	case core.Late:
+		t.say(Warn, "tool", "%s answered too late to count: %s", call, t.value(in.Result.Value))
+	case core.Settle:
+		t.settle(in, e, call)
+	default:
+	}
+}
+
+func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
+	how := ""
+	if in.Kind == core.Resolved {
+		how = ", resolved by " + t.person(in)
+	} else if e.Reason != "" {
+		how = ", " + e.Reason
+	}
+	result := e.Value
+	if e.Last && in.Result != nil {
+		result = in.Result.Value
+	} else if e.Last {
+		result = in.Value
+	}
+	switch {
+	case in.Kind == core.Rejected:
+	case e.Outcome != machine.Succeeded:
+		t.say(Bad, "tool", "%s ended as %s%s%s", call, e.Outcome, how, t.detail(e.Error))
+	case t.state.Work == machine.Approve:
+		t.say(Good, "gate", "%s may run", call)
+	case result == nil:
+		t.say(Good, "tool", "%s succeeded%s", call, how)
+	default:
+		t.say(Good, "tool", "%s succeeded%s: %s", call, how, t.value(result))
+	}
+}
+
+func until(ms int64) string {
+	if ms == 0 {
+		return ""
+	}
+	return ", until " + Time(ms)
+}

@@ -1,0 +1,122 @@
+// Package timeline tells a run's records in words: what the model saw, what it
+// proposed, and what the gate said and why.
+package timeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// Tone says how a line should stand out.
+type Tone int
+
+// The tones. Heading marks the entry into a state.
+const (
+	Plain Tone = iota
+	Heading
+	Good
+	Warn
+	Bad
+)
+
+// Line is one thing that happened. Its strings hold users' and models' text as it
+// came, so whoever shows them must escape them.
+type Line struct {
+	Tone Tone
+	// Actor is who or what acted or, in a heading, the state.
+	Actor string
+	Text  string
+}
+
+// Teller follows one run.
+type Teller struct {
+	// Clip, unless zero, is the most characters of any one value to give.
+	Clip int
+
+	state *machine.State
+	asked bool
+	// calls names each call, by its id.
+	calls map[string]string
+	lines []Line
+}
+
+// Tell describes an entry that has just been applied to run.
+func (t *Teller) Tell(run *core.Run, entry *core.Entry) []Line {
+	t.lines = nil
+	t.input(run, &entry.Input)
+	for i := range entry.Events {
+		t.event(run, entry, &entry.Events[i])
+	}
+	return t.lines
+}
+
+func (t *Teller) say(tone Tone, actor, format string, args ...any) {
+	t.lines = append(t.lines, Line{tone, actor, fmt.Sprintf(format, args...)})
+}
+
+func (t *Teller) text(s string) string {
+	if t.Clip == 0 {
+		return s
+	}
+	return text.Clip(s, t.Clip)
+}
+
+func (t *Teller) value(v any) string { return t.text(string(value.Canonical(v))) }
+
+// detail gives what follows a colon, if there is anything.
+func (t *Teller) detail(s string) string {
+	if s == "" {
+		return ""
+	}
+	return ": " + t.text(s)
+}
+
+func (t *Teller) input(run *core.Run, in *core.Input) {
+	switch in.Kind {
+	case core.Started:
+		t.say(Plain, "start", "%s, by %s, with %s", run.Machine().Name, in.Origin.Principal.ID, t.value(in.Origin.Input))
+	case core.Resumed:
+		t.say(Plain, "pawl", "resumed")
+	case core.Replied:
+		t.reply(in.Reply)
+	default:
+	}
+}
+
+func (t *Teller) reply(reply *model.Reply) {
+	usage := ""
+	if reply.Usage != (model.Usage{}) {
+		usage = fmt.Sprintf(" (%d tokens in, %d out)", reply.Usage.Input, reply.Usage.Output)
+	}
+	if v, err := value.Parse([]byte(reply.Text)); err == nil {
+		t.say(Plain, "model", "proposed %s%s", t.value(v), usage)
+	} else if reply.Text != "" {
+		t.say(Plain, "model", "said %s%s", t.value(reply.Text), usage)
+	} else {
+		t.say(Plain, "model", "gave no text%s", usage)
+	}
+}
+
+func (t *Teller) person(in *core.Input) string {
+	who := in.By.ID + " (" + strings.Join(slices.Concat(in.By.Roles, []string{in.By.Via}), ", ") + ")"
+	return who + t.detail(in.Note)
+}
+
+// Time writes a recorded time for people, in the local zone.
+func Time(ms int64) string { return time.UnixMilli(ms).Format("2006-01-02 15:04:05 MST") }
+
+// Path joins states with arrows, leaving out the middle of more than most.
+func Path(states []string, most int) string {
+	if n := len(states); n > most {
+		states = slices.Concat(states[:most/2], []string{fmt.Sprintf("(%d more)", n-most/2*2)}, states[n-most/2:])
+	}
+	return strings.Join(states, " → ")
+}
