@@ -35,13 +35,6 @@ type exitError struct {
 func (e *exitError) Error() string { return fmt.Sprint(e.err) }
 func (e *exitError) Unwrap() error { return e.err }
 
-func exitWith(code int) error {
-	if code == exitOK {
-		return nil
-	}
-	return &exitError{code: code}
-}
-
 func usagef(format string, args ...any) error {
 	return &exitError{exitUsage, fmt.Errorf(format, args...)}
 }
@@ -64,7 +57,7 @@ func Main() int {
 
 	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr)}
 	cmd, err := a.root().ExecuteContextC(ctx)
-	if err == nil && a.out.failure != nil {
+	if a.out.failure != nil {
 		err = fmt.Errorf("can't write the output: %w", a.out.failure)
 	}
 	if err != nil && !a.began {
@@ -93,11 +86,16 @@ func (a *app) report(err error) int {
 		return exit.code
 	} else if ok {
 		code = exit.code
-	} else if _, bad := errors.AsType[*core.BadInput](err); bad {
+	} else if isBadInput(err) {
 		code = exitUsage
 	}
 	a.err.line("pawl: " + text.Clip(err.Error(), 4000))
 	return code
+}
+
+func isBadInput(err error) bool {
+	_, bad := errors.AsType[*core.BadInput](err)
+	return bad
 }
 
 func (a *app) root() *cobra.Command {

@@ -131,3 +131,6 @@ func valueLines(v any, prefix string) (lines []string) {
 	}
 	return lines
 }
+
+// prompt leaves the cursor after a question.
+func (c *console) prompt(question string) { c.write(text.Inert(question)) }

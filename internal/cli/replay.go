@@ -40,11 +40,17 @@ func (a *app) replay(ctx context.Context, r *runner.Runner, id journal.RunID) er
 	case a.json:
 		a.out.json(out)
 	case err == nil:
-		a.out.spans(span{plain, "run "}, span{strong, string(id)}, span{plain, " is "}, span{good, "valid"},
-			span{plain, ": the chain of " + text.Count(v.Records, "record") + " holds, and every decision came out the same again"})
+		a.out.spans(validLine(id, v)...)
 		if !v.Complete {
 			a.out.line("It has not ended, so it is not sealed.")
 		}
 	}
 	return err
+}
+
+func validLine(id journal.RunID, v runner.Verdict) []span {
+	return []span{
+		{plain, "run "}, {strong, string(id)}, {plain, " is "}, {good, "valid"},
+		{plain, ": " + text.Count(v.Records, "record") + " chained, and every decision derived again"},
+	}
 }

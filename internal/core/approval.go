@@ -151,3 +151,9 @@ func (q *request) missing() string {
 	}
 	return strings.Join(parts, ", and ")
 }
+
+// Counts reports whether a person's approval would count towards a request.
+func (r *Run) Counts(request string, p *Person) bool {
+	q := r.requests[request]
+	return r.closed(q, request) == "" && len(q.helpedBy(p)) > 0
+}

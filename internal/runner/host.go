@@ -27,8 +27,11 @@ type Host struct {
 }
 
 // Check names the first thing that a new run of m would lack.
-func (h *Host) Check(m *machine.Machine, override, dir string) error {
-	_, err := h.prepare(m, m.Start, override, dir)
+func (h *Host) Check(m *machine.Machine, o Options) error {
+	if err := o.check(); err != nil {
+		return err
+	}
+	_, err := h.prepare(m, m.Start, o.Model, o.Dir)
 	return err
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/tool"
 	"github.com/pawl/pawl/internal/value"
 )
@@ -23,9 +24,12 @@ import (
 type Runner struct {
 	Store journal.Store
 	Host  *Host
-	// Watch, unless nil, is told of each record that a driver commits or finds
+	// Watch, unless nil, is told of each record that the runner commits or finds
 	// added, once it is durable.
 	Watch func(run *Run, entry *core.Entry)
+	// Past, unless nil, is told of the records that a run has already, when it
+	// is resumed or decided on.
+	Past func(run *Run, entry *core.Entry)
 	// Now replaces the clock.
 	Now func() time.Time
 
@@ -48,14 +52,25 @@ var ErrStopped = errors.New("stopped")
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
 
+func (o *Options) check() error {
+	if o.ID != "" && !validID.MatchString(string(o.ID)) {
+		return badInput("a run's id is up to 128 letters, digits and . _ : @ -, and starts with a letter or digit")
+	} else if o.Model == "" {
+		return nil
+	} else if _, _, err := model.Split(o.Model); err != nil {
+		return &core.BadInput{Err: err}
+	}
+	return nil
+}
+
 // Start begins a run and drives it until it ends or waits. If the id is taken by
 // a run of the same machine and input, that run is resumed. Once a run exists it
 // is returned, with any error.
 func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
-	if o.ID == "" {
+	if err := o.check(); err != nil {
+		return nil, err
+	} else if o.ID == "" {
 		o.ID = journal.RunID(randomName(12))
-	} else if !validID.MatchString(string(o.ID)) {
-		return nil, badInput("a run's id is up to 128 letters, digits and . _ : @ -, and starts with a letter or digit")
 	} else if _, err := r.Store.Run(ctx, o.ID); err == nil {
 		return r.rejoin(ctx, m, o)
 	}
@@ -78,7 +93,7 @@ func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run
 }
 
 func (r *Runner) rejoin(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
-	run, err := r.Load(ctx, o.ID, nil)
+	run, err := r.Load(ctx, o.ID, r.Past)
 	switch {
 	case err != nil:
 		return nil, err
@@ -93,7 +108,7 @@ func (r *Runner) rejoin(ctx context.Context, m *machine.Machine, o Options) (*Ru
 // Resume drives a run until it ends or waits. It fails with [journal.ErrLeased],
 // having done nothing, while another driver has it.
 func (r *Runner) Resume(ctx context.Context, id journal.RunID) (*Run, error) {
-	run, err := r.Load(ctx, id, nil)
+	run, err := r.Load(ctx, id, r.Past)
 	if err != nil {
 		return nil, err
 	}
@@ -131,24 +146,25 @@ func (r *Runner) resume(ctx context.Context, run *Run) error {
 // rejection or a resolution with no id, the one thing that waits is meant.
 //
 // An input that does not count is recorded too, and fails with a [*Refused].
-func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*Run, *core.Entry, error) {
-	run, err := r.Load(ctx, id, nil)
+func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*Run, error) {
+	run, err := r.Load(ctx, id, r.Past)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+	run.watch = r.Watch
 	if kind, needsID := waitKinds[in.Kind]; needsID && in.ID == "" && !run.Ended() {
 		if in.ID, err = run.only(kind); err != nil {
-			return run, nil, err
+			return run, err
 		}
 	}
 	d, err := run.submit(ctx, in)
 	if err != nil {
-		return run, nil, err
+		return run, err
 	}
 	if len(d.Events) > 0 && d.Events[0].Kind == core.Refusal {
 		err = &Refused{d.Events[0].Reason}
 	}
-	return run, &d.Entry, err
+	return run, err
 }
 
 // Refused says why a person's decision did not count.

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/value"
+)
+
+const (
+	maxConcurrency = 1000
+	// batchWindow is how far runs may get ahead of the first that is unfinished,
+	// whose line must be printed before theirs.
+	batchWindow = 2 * maxConcurrency
+)
+
+// batchLine is all that is kept of a run until its turn to be printed.
+type batchLine struct {
+	json  *runJSON
+	spans []span
+	code  int
+	err   error
+}
+
+// runBatch makes a run for each line. If pawl itself fails with one, as on a full
+// disk, no more are started.
+func (a *app) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, lines [][]byte, concurrency int) error {
+	starting, stopStarting := context.WithCancel(ctx)
+	defer stopStarting()
+	ordered, jobs := make(chan chan batchLine, batchWindow), make(chan func())
+	var workers sync.WaitGroup
+	for range concurrency {
+		workers.Go(func() {
+			for job := range jobs {
+				job()
+			}
+		})
+	}
+	workers.Go(func() {
+		defer close(ordered)
+		defer close(jobs)
+		for i, line := range lines {
+			done := make(chan batchLine, 1)
+			job := func() {
+				result := a.runLine(ctx, r, m, o, i+1, line)
+				if result.err != nil && result.code != exitWaiting {
+					stopStarting()
+				}
+				done <- result
+			}
+			if starting.Err() != nil {
+				return
+			}
+			select {
+			case jobs <- job:
+				ordered <- done
+			case <-starting.Done():
+			}
+		}
+	})
+	defer workers.Wait()
+	return a.printBatch(ctx, ordered, len(lines), o.ID != "")
+}
+
+func (a *app) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, number int, line []byte) (out batchLine) {
+	if o.ID != "" {
+		o.ID = journal.RunID(fmt.Sprintf("%s-%d", o.ID, number))
+	}
+	var run *runner.Run
+	var err error
+	if o.Input, err = value.Parse(line); err == nil {
+		run, err = r.Start(ctx, m, o)
+	}
+	if run == nil {
+		out.code, out.err = exitFailed, fmt.Errorf("input %d did not start: %w", number, err)
+		if isBadInput(err) {
+			out.code = exitUsage
+		}
+		return out
+	}
+	if out.code, out.err = a.outcome(run, err); a.json {
+		out.json = new(describeRun(run))
+	} else if out.spans = headline(run); run.View().Result != nil {
+		out.spans = append(out.spans, span{plain, ": " + text.Clip(string(value.Canonical(run.View().Result)), liveChars)})
+	}
+	return out
+}
+
+func (a *app) printBatch(ctx context.Context, ordered <-chan chan batchLine, total int, named bool) error {
+	counts, printed, drawn := map[int]int{}, 0, time.Now()
+	var firstProblem error
+	a.err.setStatus(progress(0, total))
+	for done := range ordered {
+		line := <-done
+		if a.out.terminal {
+			a.err.setStatus("")
+		}
+		if line.json != nil {
+			a.out.json(line.json)
+		} else if line.spans != nil {
+			a.out.spans(line.spans...)
+		}
+		if line.err != nil && !errors.Is(line.err, context.Canceled) {
+			a.err.line("pawl: " + line.err.Error())
+		}
+		if firstProblem == nil && line.err != nil && line.code != exitWaiting {
+			firstProblem = &exitError{code: line.code}
+		}
+		counts[line.code]++
+		if printed++; a.out.terminal || time.Since(drawn) > 100*time.Millisecond {
+			drawn = time.Now()
+			a.err.setStatus(progress(printed, total))
+		}
+	}
+	a.err.setStatus("")
+	a.err.linef("%s: %d succeeded, %d failed, %d waiting", text.Count(total, "input"), counts[exitOK], counts[exitFailed], counts[exitWaiting])
+	if printed < total && named {
+		a.err.linef("The last %d were not started. The same command again goes on from here.", total-printed)
+	} else if printed < total {
+		a.err.linef("The last %d were not started. With --id, a batch can be run again and repeats nothing.", total-printed)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return &exitError{code: exitStopped}
+	case firstProblem != nil:
+		return firstProblem
+	case counts[exitFailed] > 0:
+		return &exitError{code: exitFailed}
+	case counts[exitWaiting] > 0:
+		return &exitError{code: exitWaiting}
+	}
+	return nil
+}
+
+func progress(done, total int) string {
+	const width = 30
+	filled := done * width / total
+	return fmt.Sprintf("%s%s %d/%d", strings.Repeat("█", filled), strings.Repeat("░", width-filled), done, total)
+}

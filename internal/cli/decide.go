@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+func (a *app) decisionCommands() []*cobra.Command {
+	answer := func(kind core.InputKind) func([]string) (core.Input, error) {
+		return func(args []string) (core.Input, error) { return core.Input{Kind: kind, ID: args[1]}, nil }
+	}
+	return []*cobra.Command{
+		a.decision("approve RUN [ID]", "Approve a call that waits", answer(core.Approved)),
+		a.decision("reject RUN [ID]", "Reject a call that waits", answer(core.Rejected)),
+		a.resolveCommand(),
+		a.signalCommand(),
+		a.decision("cancel RUN", "Cancel a run: it starts nothing new", func([]string) (core.Input, error) {
+			return core.Input{Kind: core.Cancelled}, nil
+		}),
+	}
+}
+
+func (a *app) resolveCommand() *cobra.Command {
+	var outcome, result string
+	cmd := a.decision("resolve RUN [ID]", "Say what became of a call whose outcome is unknown", func(args []string) (in core.Input, err error) {
+		in = core.Input{Kind: core.Resolved, ID: args[1], Outcome: machine.Outcome(outcome)}
+		switch {
+		case in.Outcome != machine.Succeeded && in.Outcome != machine.Failed:
+			err = usagef("give --outcome succeeded if the call took effect, or --outcome failed if it did nothing")
+		case result != "" && in.Outcome == machine.Failed:
+			err = usagef("a call that failed has no result; leave --result out")
+		case result != "":
+			in.Value, err = loadValue(result, nil)
+		}
+		return in, err
+	})
+	cmd.Flags().StringVar(&outcome, "outcome", "", "`succeeded` if the call took effect, or failed if it did nothing")
+	cmd.Flags().StringVar(&result, "result", "", "the call's result: a JSON or YAML `file`, or - (default null)")
+	outcomes := []string{string(machine.Succeeded), string(machine.Failed)}
+	_ = cmd.RegisterFlagCompletionFunc("outcome", cobra.FixedCompletions(outcomes, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (a *app) signalCommand() *cobra.Command {
+	var payload string
+	cmd := a.decision("signal RUN NAME", "Send a run a signal", func(args []string) (in core.Input, err error) {
+		in = core.Input{Kind: core.Signalled, Name: args[1], Value: map[string]any{}}
+		if payload != "" {
+			in.Value, err = loadValue(payload, nil)
+		}
+		return in, err
+	})
+	cmd.Flags().StringVar(&payload, "payload", "", "the signal's payload: a JSON or YAML `file`, or - (default {})")
+	return cmd
+}
+
+// decision is a command that records what a person says, and starts nothing.
+func (a *app) decision(use, short string, input func(args []string) (core.Input, error)) *cobra.Command {
+	var who identity
+	var note string
+	cmd := a.command(use, short, func(ctx context.Context, args []string) error {
+		if insideTool() {
+			return fmt.Errorf("%s is set, so this is a tool's process; only a person may decide", runner.CallIDVariable)
+		}
+		in, err := input(args)
+		if err != nil {
+			return err
+		}
+		person := who.person()
+		in.By, in.Note = &person, note
+		return a.withRun(ctx, args[0], func(r *runner.Runner, id journal.RunID) error { return a.decide(ctx, r, id, in) })
+	})
+	who.flags(cmd)
+	cmd.Flags().StringVar(&note, "note", "", "`text` to record with the decision")
+	return cmd
+}
+
+func (a *app) decide(ctx context.Context, r *runner.Runner, id journal.RunID, in core.Input) error {
+	if !a.json {
+		follow(r, a.out)
+	}
+	run, err := r.Decide(ctx, id, in)
+	if errors.Is(err, core.ErrEnded) {
+		return fmt.Errorf("the run %s has already ended (%s), so this changes nothing", id, run.Status())
+	} else if err != nil {
+		return err
+	}
+	a.printStatus(run)
+	return nil
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// runFlags are the flags of `run`.
+type runFlags struct {
+	input, inputs      string
+	model, id, subject string
+	concurrency        int
+	who                identity
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f runFlags
+	cmd := a.command("run FILE", "Start a run, and drive it until it ends or waits", func(ctx context.Context, args []string) error {
+		return a.run(ctx, args[0], &f)
+	})
+	cmd.Flags().StringVar(&f.input, "input", "", "the run's input: a JSON or YAML `file`, or - for JSON on standard input (default {})")
+	cmd.Flags().StringVar(&f.inputs, "inputs", "", "a JSON Lines `file`, or -: make a run for each line")
+	cmd.Flags().IntVar(&f.concurrency, "concurrency", 1, "how many runs of --inputs go at once")
+	cmd.Flags().StringVar(&f.model, "model", "", "the `model`, in place of the machine's: PROVIDER/NAME or script:FILE")
+	cmd.Flags().StringVar(&f.id, "id", "", "the run's `id`; the same id and input again continues that run")
+	cmd.Flags().StringVar(&f.subject, "subject", "", "the `person` or thing that the run's data is about")
+	cmd.MarkFlagsMutuallyExclusive("input", "inputs")
+	f.who.flags(cmd)
+	return cmd
+}
+
+// run checks all that it is given before it makes a store.
+func (a *app) run(ctx context.Context, file string, f *runFlags) error {
+	if f.concurrency < 1 || f.concurrency > maxConcurrency {
+		return usagef("--concurrency is from 1 to %d", maxConcurrency)
+	}
+	m, err := loadMachine(file)
+	if err != nil {
+		return err
+	}
+	o, err := f.options(file)
+	if err != nil {
+		return err
+	}
+	var lines [][]byte
+	if f.inputs != "" {
+		lines, err = loadLines(f.inputs, m.Input)
+	} else {
+		o.Input, err = loadInput(f.input, m)
+	}
+	if err != nil {
+		return err
+	}
+	host := newHost()
+	// A run that is continued needs only what it has yet to use.
+	if o.ID == "" || a.noStore() {
+		if err := host.Check(m, o); err != nil {
+			return err
+		}
+	}
+	return a.withStore(ctx, host, func(r *runner.Runner) error {
+		if lines != nil {
+			return a.runBatch(ctx, r, m, o, lines, f.concurrency)
+		}
+		return a.drive(ctx, r, &f.who, func() (*runner.Run, error) { return r.Start(ctx, m, o) })
+	})
+}
+
+// options makes paths absolute, so that the run can be resumed from any folder.
+func (f *runFlags) options(file string) (o runner.Options, err error) {
+	o = runner.Options{ID: journal.RunID(f.id), Model: f.model, Subject: f.subject, Principal: f.who.person()}
+	if script, scripted := strings.CutPrefix(f.model, model.Script+":"); scripted && script != "" {
+		if script, err = filepath.Abs(script); err != nil {
+			return o, err
+		}
+		o.Model = model.Script + ":" + script
+	}
+	o.Dir, err = filepath.Abs(filepath.Dir(file))
+	return o, err
+}
+
+func loadInput(file string, m *machine.Machine) (any, error) {
+	if file != "" {
+		return loadValue(file, m.Input)
+	}
+	empty := map[string]any{}
+	if err := m.Input.Check(empty); err != nil {
+		return nil, usagef("the machine %s needs an input (%v); give one with --input FILE", m.Name, err)
+	}
+	return empty, nil
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	var who identity
+	cmd := a.command("resume RUN", "Drive a run on, until it ends or waits", func(ctx context.Context, args []string) error {
+		return a.withRun(ctx, args[0], func(r *runner.Runner, id journal.RunID) error {
+			return a.drive(ctx, r, &who, func() (*runner.Run, error) { return r.Resume(ctx, id) })
+		})
+	})
+	who.flags(cmd)
+	return cmd
+}
+
+// drive follows one run from begin, and says how it stands at the last.
+func (a *app) drive(ctx context.Context, r *runner.Runner, who *identity, begin func() (*runner.Run, error)) error {
+	live := a.err.terminal && !a.json
+	if live {
+		follow(r, a.err)
+	}
+	run, err := begin()
+	for err == nil && a.canPrompt() {
+		var answered bool
+		if answered, err = a.prompt(ctx, r, run, who); err != nil || !answered {
+			break
+		}
+		follow(r, a.err)
+		var resumed *runner.Run
+		if resumed, err = r.Resume(ctx, run.ID()); resumed != nil {
+			run = resumed
+		}
+	}
+	if run == nil {
+		return err
+	}
+	code, err := a.outcome(run, err)
+	if code != exitFailed || err == nil {
+		if live {
+			a.err.line("")
+		}
+		a.printStatus(run)
+	}
+	return &exitError{code, err}
+}
+
+// outcome gives the exit code for a run that a driver has left with err, and what
+// is to be said about that.
+func (a *app) outcome(run *runner.Run, err error) (int, error) {
+	resume := a.hint("resume", string(run.ID()))
+	switch {
+	case err == nil:
+		return exitCode(run.Status()), nil
+	case errors.Is(err, runner.ErrStopped), errors.Is(err, context.Canceled):
+		return exitStopped, fmt.Errorf("stopped, with nothing lost; go on with `%s`", resume)
+	case errors.Is(err, journal.ErrLeased), errors.Is(err, journal.ErrLeaseLost):
+		return exitWaiting, fmt.Errorf("another process is driving the run %s, so this one did nothing more", run.ID())
+	case isBadInput(err):
+		return exitUsage, err
+	}
+	return exitFailed, fmt.Errorf("%w; what was committed is kept, so go on with `%s`", err, resume)
+}
