@@ -62,7 +62,7 @@ func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
 }
 
 func (c *client) params(request model.Request) sdk.MessageNewParams {
-	params := sdk.MessageNewParams{Model: sdk.Model(c.name), MaxTokens: request.MaxTokens}
+	params := sdk.MessageNewParams{Model: c.name, MaxTokens: request.MaxTokens}
 	reduced := schema.Reduce(request.Output, func(keyword string, bound float64) bool {
 		return keyword == "minItems" && bound <= 1
 	})
