@@ -18,11 +18,19 @@ type Request struct {
 	// See is the state's data as JSON, or nil. It is sent as data, in a user
 	// message, and never joined to the instructions.
 	See []byte
-	// Output is the JSON Schema that the reply must fit, with its keys in the
-	// author's order, or nil for text.
+	// Thread, in place of See, is a conversation so far. It is shared, and is not
+	// to be changed.
+	Thread []Message
+	// Tools are those that the reply may call.
+	Tools []Tool
+	// Output is the JSON Schema that a reply without calls must fit, with its keys
+	// in the author's order, or nil for text.
 	Output []byte
 	// MaxTokens is the most that the reply may use. It is positive.
 	MaxTokens int64
+
+	// Threaded says that the reply will join a thread, so its thinking is needed.
+	Threaded bool
 
 	// State and Replies place the request in a script, and go to no provider.
 	// Replies counts the run's replies so far, by state.
@@ -48,8 +56,13 @@ const (
 type Reply struct {
 	Stop Stop `json:"stop"`
 	// Text is what the model said, without its thinking.
-	Text  string `json:"text,omitzero"`
-	Usage Usage  `json:"usage,omitzero"`
+	Text string `json:"text,omitzero"`
+	// Calls are those that it proposed, in order. Only a Done reply has any.
+	Calls []Call `json:"calls,omitzero"`
+	// Thinking is what the provider wants back with this reply, later in a thread.
+	// Only its adapter reads it. It repeats nothing of Text or Calls.
+	Thinking string `json:"thinking,omitzero"`
+	Usage    Usage  `json:"usage,omitzero"`
 	// Error says more about any Stop but Done.
 	Error string `json:"error,omitzero"`
 	// Permanent marks a failure that another attempt would meet again.
