@@ -13,19 +13,22 @@ import (
 func (r *Run) take(in *Input) {
 	r.now = max(r.now, in.At)
 	if !in.Kind.fromDriver() {
+		if !r.busy() { // a person may start a backoff, which must not cover the wait for them
+			r.metered = r.now
+		}
 		return
 	}
 	// The time that a run lay with no driver is not its to pay for.
 	if in.Kind != Resumed && r.busy() {
-		r.spent.TimeMS += r.now - r.clock
+		r.spent.TimeMS += r.now - r.metered
 	}
-	r.clock, r.restless = r.now, false
+	r.clock, r.metered, r.restless = r.now, r.now, false
 	switch in.Kind {
 	case Started:
 		r.origin = in.Origin
 	case Resumed:
 		for _, c := range r.visit.slots {
-			c.probed = false
+			c.probed = c.probed && !c.unknown
 		}
 	case Replied:
 		r.visit.try.flying = false
@@ -42,11 +45,11 @@ func (r *Run) apply(in *Input, e *Event) error {
 	if r.end != nil || r.visit == nil && e.Kind != Enter && e.Kind != Bar && e.Kind != End {
 		return errors.New("the run is in no state")
 	}
+	r.exhausted = cmp.Or(r.exhausted, e.Limit)
 	switch v := r.visit; e.Kind {
 	case Enter:
 		return r.enter(e.State)
 	case Bar:
-		r.exhausted = cmp.Or(r.exhausted, e.Limit)
 		r.setLast(machine.OverBudget, nil, e.Error)
 	case Ask:
 		if !v.begun {
@@ -58,7 +61,6 @@ func (r *Run) apply(in *Input, e *Event) error {
 		v.begun, v.deadline = true, e.Until
 	case Finish:
 		result, err := r.workResult(in, e.Outcome)
-		r.exhausted = cmp.Or(r.exhausted, e.Limit)
 		r.setLast(e.Outcome, result, e.Error)
 		return err
 	case Fault:

@@ -68,7 +68,9 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 		r.requests[e.Request] = c.request
 	case Use:
 		c.request = r.requests[e.Request]
-		r.grants = slices.DeleteFunc(r.grants, func(q *request) bool { return q == c.request })
+		r.grants = slices.DeleteFunc(r.grants, func(q *request) bool {
+			return q == c.request || passed(q.until, r.now) && q.call.same(c)
+		})
 	case Hold:
 		if c.claim == nil {
 			return fmt.Errorf("the call %q has no key", e.ID)
@@ -92,6 +94,12 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	case Doubt:
 		c.try.stop(e)
 		c.doubted, c.unknown, c.probed, c.problem = true, true, false, e.Error
+		if e.Outcome != "" {
+			c.stopped, c.problem = e, "it may have taken effect, and can't be repeated: "+e.Error
+		}
+		if c.request != nil && !c.request.used {
+			c.request = nil // it was for an attempt that will not be made
+		}
 		c.mark(Unknown)
 	case Probe:
 		probe, err := r.newCall(e.Name, e)
@@ -107,7 +115,10 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	default:
 		return fmt.Errorf("an event of kind %q is not known; upgrade pawl", e.Kind)
 	}
-	r.restless = r.restless || !in.Kind.fromDriver() && !r.cancelling
+	// Under a cancel, all that a person can leave for a driver is to reconcile.
+	if !in.Kind.fromDriver() && (!r.cancelling || c.unknown && c.tool.Reconcile != nil) {
+		r.restless = true
+	}
 	return nil
 }
 

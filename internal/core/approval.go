@@ -10,7 +10,10 @@ import (
 	"github.com/pawl/pawl/internal/value"
 )
 
-const approvalDomain = "pawl/approval/1"
+const (
+	approvalDomain  = "pawl/approval/1"
+	approvalExpired = "the approval expired"
+)
 
 // request asks people to approve one exact call.
 type request struct {
@@ -62,20 +65,35 @@ func (q *request) approvers() []string {
 	return all
 }
 
-// approved reports whether a call has what its rules now ask of people. If not,
-// it takes an approval given ahead, or they are asked.
+// grantFor finds the approval that was given ahead for a call, preferring one
+// still in force. A new call takes it whether or not the rules now ask for it, so
+// that it is never left over for a later call.
+func (r *Run) grantFor(c *call, p *proposal) (found *request) {
+	if r.visit.state.Work == machine.Approve || c.request != nil || c.asked > 0 || c.try.number > 0 && len(p.needs) == 0 {
+		return nil
+	}
+	for _, q := range r.grants {
+		if q.call.same(c) {
+			if found = q; !passed(q.until, r.now) {
+				break
+			}
+		}
+	}
+	return found
+}
+
+// approved reports whether a call has what its rules now ask of people, perhaps
+// from an approval given ahead. If not, they are asked.
 func (s *step) approved(c *call, p *proposal) bool {
+	if q := s.grantFor(c, p); q != nil {
+		s.emit(Event{Kind: Use, ID: c.id, Request: q.id})
+		if passed(q.until, s.now) {
+			s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
+			return false
+		}
+	}
 	if len(p.needs) == 0 || c.request != nil && c.request.covers(p.needs) {
 		return true
-	}
-	for _, q := range s.grants {
-		if s.visit.state.Work != machine.Approve && c.asked == 0 && q.call.tool == c.tool && value.Equal(q.call.args, c.args) && q.covers(p.needs) {
-			s.emit(Event{Kind: Use, ID: c.id, Request: q.id})
-			if passed(q.until, s.now) {
-				s.drop(c, Event{Outcome: machine.TimedOut, Error: "the approval expired"})
-			}
-			return c.settled == nil
-		}
 	}
 	e := Event{Kind: Request, ID: c.id, Request: c.id, Needs: p.needs, Until: s.after(p.expires)}
 	if c.asked > 0 {
@@ -125,7 +143,7 @@ func (r *Run) closed(q *request, id string) string {
 		return id + " has been rejected"
 	case passed(q.until, r.now) || q.call.settled == nil && passed(r.visit.deadline, r.now):
 		return fmt.Sprintf("the request %s has expired", id)
-	case q.call.settled != nil:
+	case q.call.settled != nil || q.call.request != q:
 		return fmt.Sprintf("the request %s has been withdrawn", id)
 	}
 	return ""

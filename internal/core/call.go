@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // call is an admitted call, or a probe that asks after one.
@@ -24,6 +25,8 @@ type call struct {
 	// waits to learn whether it did. problem is why.
 	doubted, unknown bool
 	problem          string
+	// stopped is what kept a call in doubt from its next attempt, if anything did.
+	stopped *Event
 	// probed says that this driver has tried reconcile, and probe is that try while
 	// it is out. In a probe, about is the call in question.
 	probed       bool
@@ -31,6 +34,10 @@ type call struct {
 
 	settled *Event
 	result  any
+}
+
+func (c *call) same(other *call) bool {
+	return c.tool == other.tool && value.Equal(c.args, other.args)
 }
 
 func (r *Run) slot(id string) *call {
@@ -106,9 +113,8 @@ func (s *step) move(c *call, mayStart bool, reserved int) {
 	request := c.request
 	switch {
 	case c.unknown:
-		s.reconcile(c, reserved)
 	case request != nil && !request.used && passed(request.until, s.now):
-		s.drop(c, Event{Outcome: machine.TimedOut, Error: "the approval expired"})
+		s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 	case request != nil && !request.granted():
 		if passed(s.visit.deadline, s.now) {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: "nobody approved in time"})
@@ -118,6 +124,9 @@ func (s *step) move(c *call, mayStart bool, reserved int) {
 		s.pause()
 	default:
 		s.dispatch(c, reserved)
+	}
+	if c.unknown {
+		s.reconcile(c, reserved)
 	}
 }
 
@@ -147,12 +156,16 @@ func (s *step) launch(e Event, id string) {
 	s.Effects = append(s.Effects, effect)
 }
 
-// drop settles a call that will not be tried, or not again.
+// drop settles a call that will not be tried, or not again. One in doubt whose
+// tool can reconcile is unknown instead, as it would be after its last attempt.
 func (s *step) drop(c *call, e Event) {
 	e.Kind, e.ID = Settle, c.id
-	if c.doubted {
+	switch {
+	case c.doubted && c.tool.Reconcile != nil:
+		e.Kind = Doubt
+	case c.doubted:
 		e.Status = Unknown
-	} else if c.try.number > 0 {
+	case c.try.number > 0:
 		e.Status = Failed
 	}
 	s.emit(e)

@@ -10,13 +10,8 @@ import (
 // update applies save, set, append and merge, in that order. Each sees what the
 // ones before it did, and makes all of its own changes or none.
 func (s *step) update(state *machine.State) error {
-	if state.Save != "" {
-		if v := s.m.Data[state.Save]; v != nil {
-			if err := v.Schema.Check(s.last["result"]); err != nil {
-				return fmt.Errorf("save %s: %w", state.Save, err)
-			}
-		}
-		s.emit(Event{Kind: Set, Name: state.Save, Last: true})
+	if err := s.save(state); err != nil {
+		return err
 	}
 	if err := s.change(Set, state.Set); err != nil {
 		return err
@@ -25,6 +20,19 @@ func (s *step) update(state *machine.State) error {
 		return err
 	}
 	return s.change(Merge, state.Merge)
+}
+
+func (s *step) save(state *machine.State) error {
+	if state.Save == "" {
+		return nil
+	}
+	if v := s.m.Data[state.Save]; v != nil {
+		if err := v.Schema.Check(s.last["result"]); err != nil {
+			return fmt.Errorf("save %s: %w", state.Save, err)
+		}
+	}
+	s.emit(Event{Kind: Set, Name: state.Save, Last: true})
+	return nil
 }
 
 func (s *step) change(kind EventKind, updates []machine.Update) error {

@@ -36,7 +36,7 @@ const (
 	// Of calls.
 	Dispatch EventKind = "dispatch"  // ID, TimeoutMS if shrunk
 	Retry    EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
-	Doubt    EventKind = "unknown"   // ID, Error
+	Doubt    EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
 	Probe    EventKind = "reconcile" // ID, Name (the probe's id), Tool, Args, TimeoutMS if shrunk
 	Unsolved EventKind = "unsolved"  // ID, Error: reconcile gave no answer
 	Settle   EventKind = "settle"    // ID, Outcome, Status, Error, Limit, Reason, Value or Last (the input's)

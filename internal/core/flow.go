@@ -20,7 +20,10 @@ func (s *step) goTo(to *machine.State, reason string) {
 			return
 		}
 		s.emit(Event{Kind: Bar, State: to.Name, Limit: limit, Error: problem})
-		barred = append(barred, to)
+		// The bar that spends the steps leaves a state with no work open to a catch.
+		if _, still := s.bars(to); still != "" {
+			barred = append(barred, to)
+		}
 		open := func(state *machine.State) bool { return state != nil && !slices.Contains(barred, state) }
 		if to = to.Catch[machine.OverBudget]; !open(to) && limit != "" && s.visit != nil {
 			to = s.visit.state.Catch[machine.OverBudget]
@@ -56,8 +59,11 @@ func (s *step) finish(e Event) {
 		return
 	}
 	// What a batch did get done is kept for whichever state catches the rest.
-	if state.Save != "" && len(s.visit.slots) > 0 && (state.Each != nil || state.Work == machine.Parallel) {
-		s.emit(Event{Kind: Set, Name: state.Save, Last: true})
+	if len(s.visit.slots) > 0 && (state.Each != nil || state.Work == machine.Parallel) {
+		if err := s.save(state); err != nil {
+			s.fault(state, err)
+			return
+		}
 	}
 	s.catch(state, e.Outcome, e.Error)
 }
@@ -71,11 +77,16 @@ func (s *step) leave(state *machine.State) {
 		to, reason, err = s.pick(state)
 	}
 	if err != nil {
-		s.emit(Event{Kind: Fault, Error: err.Error()})
-		s.catch(state, machine.Invalid, err.Error())
+		s.fault(state, err)
 		return
 	}
 	s.goTo(to, reason)
+}
+
+// fault makes a state's outcome `invalid` once its work is over.
+func (s *step) fault(state *machine.State, err error) {
+	s.emit(Event{Kind: Fault, Error: err.Error()})
+	s.catch(state, machine.Invalid, err.Error())
 }
 
 func (s *step) pick(state *machine.State) (to *machine.State, reason string, err error) {

@@ -143,7 +143,7 @@ func (s *step) checkOnce(claim *Claim) *denial {
 		return nil
 	}
 	// The store still shows a claim that this very step has dropped.
-	if _, own := s.before[*claim]; !s.claims[*claim] && (own || !s.heldElsewhere(*claim)) {
+	if !s.claims[*claim] && (s.before[*claim] || !s.heldElsewhere(*claim)) {
 		return nil
 	}
 	return repeated(claim)

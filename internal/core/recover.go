@@ -59,16 +59,16 @@ func (s *step) reconciled(probe *call, v verdict, result any) {
 		e.Status = Succeeded
 	}
 	s.emit(e)
-	if !c.unknown {
-		return // a person or a late result came first
-	}
 	answer, _ := result.(map[string]any)
-	outcome, _ := answer["outcome"].(string)
-	if o := machine.Outcome(outcome); answered && (o == machine.Succeeded || o == machine.Failed) {
-		s.learn(c, o, Event{Value: answer["result"], Reason: "reconciled by " + probe.tool.Name}, answer["result"])
-		return
+	said, _ := answer["outcome"].(string)
+	switch outcome := machine.Outcome(said); {
+	case c.settled != nil: // a person or a late result came first
+	// A success counts even if the call was taken to have failed: a retry would repeat it.
+	case answered && (outcome == machine.Succeeded || outcome == machine.Failed && c.unknown):
+		s.learn(c, outcome, Event{Value: answer["result"], Reason: "reconciled by " + probe.tool.Name}, answer["result"])
+	case c.unknown:
+		s.emit(Event{Kind: Unsolved, ID: c.id, Error: cmp.Or(v.problem, `its outcome is neither "succeeded" nor "failed"`)})
 	}
-	s.emit(Event{Kind: Unsolved, ID: c.id, Error: cmp.Or(v.problem, `its outcome is neither "succeeded" nor "failed"`)})
 }
 
 func (s *step) resolved(in *Input) {
@@ -94,11 +94,9 @@ func (s *step) learn(c *call, outcome machine.Outcome, e Event, result any) {
 }
 
 func (s *step) cancel() {
-	if s.cancelling {
-		return
+	if !s.cancelling {
+		s.emit(Event{Kind: Stop})
 	}
-	s.emit(Event{Kind: Stop})
-	s.windDown()
 }
 
 // windDown drops the calls that have done nothing, and ends the run once no

@@ -19,18 +19,29 @@ type verdict struct {
 
 func (s *step) returned(in *Input) {
 	c := s.slot(in.ID)
-	if c == nil || in.Attempt != c.try.number || !c.try.flying && !c.unknown {
+	if c == nil || c.settled != nil || c.try.number == 0 || in.Attempt != c.try.number {
 		s.emit(Event{Kind: Late, ID: in.ID})
 		return
 	}
 	switch v := s.judge(c, in.Result); {
 	case c.about != nil:
 		s.reconciled(c, v, in.Result.Value)
-	case c.unknown && v.status == Unknown:
+	case !c.try.flying && !c.learnsFrom(v):
 		s.emit(Event{Kind: Late, ID: in.ID})
 	default:
 		s.decideCall(c, v, Event{Last: v.outcome == machine.Succeeded}, in.Result.RetryAfterMS)
 	}
+}
+
+// learnsFrom reports whether a late result of a call's latest attempt counts.
+func (c *call) learnsFrom(v verdict) bool {
+	switch v.status {
+	case Succeeded: // even if it was taken to have failed: a retry would repeat it
+		return c.tool.Effect != machine.Read
+	case Failed: // of an idempotent call, an earlier attempt may be the one in doubt
+		return c.unknown && (c.tool.Effect == machine.Write || c.try.number == 1)
+	}
+	return false
 }
 
 func (s *step) judge(c *call, r *tool.Result) verdict {
@@ -43,6 +54,9 @@ func (s *step) judge(c *call, r *tool.Result) verdict {
 	default:
 		return verdict{machine.Failed, Unknown, describe(r)}
 	}
+	if r.Status/100 == 4 && r.Status != 408 && r.Status != 409 {
+		return verdict{machine.Failed, Failed, describe(r)}
+	}
 	if c.tool.FailedIf != nil {
 		failed, err := c.tool.FailedIf.Test(s.with(map[string]any{
 			"args": c.args, "tool": c.tool.Name, "result": r.Value,
@@ -54,10 +68,8 @@ func (s *step) judge(c *call, r *tool.Result) verdict {
 			return verdict{machine.Failed, Failed, describe(r)}
 		}
 	}
-	switch class := r.Status / 100; {
-	case class == 4 && r.Status != 408 && r.Status != 409:
-		return verdict{machine.Failed, Failed, describe(r)}
-	case r.Exit != 0 || r.IsError || r.Status != 0 && class != 2:
+	switch {
+	case r.Exit != 0 || r.IsError || r.Status != 0 && r.Status/100 != 2:
 		return verdict{machine.Failed, Unknown, describe(r)}
 	case r.Unfit != "":
 		return verdict{machine.Invalid, Succeeded, r.Unfit}
@@ -93,10 +105,13 @@ func (s *step) decideCall(c *call, v verdict, e Event, retryAfterMS int64) {
 		// That this attempt did nothing says nothing of an earlier one.
 		e.Status = Unknown
 	}
-	if v.outcome == machine.TimedOut && c.try.clipped {
+	switch {
+	case c.stopped != nil && e.Status == Failed:
+		e.Outcome, e.Limit, e.Error = c.stopped.Outcome, c.stopped.Limit, c.stopped.Error
+	case v.outcome == machine.TimedOut && c.try.clipped:
 		over := s.overBudget(limitTime)
 		e.Outcome, e.Limit, e.Error = over.Outcome, over.Limit, over.Error
-	} else if v.outcome != machine.Succeeded && repeatable(c.tool.Effect, e.Status) {
+	case v.outcome != machine.Succeeded && repeatable(c.tool.Effect, e.Status):
 		e.Until = s.retryAt(&c.try, retryAfterMS)
 	}
 	switch {

@@ -24,9 +24,10 @@ const Semantics = 1
 type Run struct {
 	m      *machine.Machine
 	origin *Origin
-	// now never goes back. clock is when a driver last gave an input.
-	now, clock int64
-	spent      machine.Budget
+	// now never goes back. clock is when a driver last gave an input, and metered
+	// is how far time has been charged or waived.
+	now, clock, metered int64
+	spent               machine.Budget
 	// exhausted names the spent part of the budget, after which there is no more
 	// work, and grace counts the states entered since.
 	exhausted string

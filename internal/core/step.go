@@ -84,7 +84,8 @@ func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
 	in.Taken = nil
 	s := &step{Run: r, held: held}
 	s.Input = in
-	now, clock, spent, restless, busy := r.now, r.clock, r.spent, r.restless, r.busy()
+	now, clock, metered, spent := r.now, r.clock, r.metered, r.spent
+	restless, busy := r.restless, r.busy()
 	r.take(&in)
 	s.react()
 	if in.Kind.fromDriver() {
@@ -92,9 +93,11 @@ func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
 		if len(s.Events) == 0 && (restless || busy && in.Kind == Resumed) {
 			s.emit(Event{Kind: Wake})
 		}
+	} else if r.cancelling {
+		s.windDown()
 	}
 	if len(s.Events) == 0 {
-		r.now, r.clock, r.spent = now, clock, spent
+		r.now, r.clock, r.metered, r.spent = now, clock, metered, spent
 	}
 	for _, claim := range s.touched {
 		if has := r.claims[claim]; has && !s.before[claim] {
@@ -170,7 +173,7 @@ func (s *step) pause() {
 }
 
 func (s *step) emit(e Event) {
-	if c := s.slot(e.ID); c != nil && c.claim != nil && e.Kind == Settle {
+	if c := s.slot(e.ID); c != nil && c.claimed && e.Kind == Settle {
 		s.touch(*c.claim)
 	}
 	if err := s.apply(&s.Input, &e); err != nil {

@@ -1,0 +1,159 @@
+package core_test
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// commands are the verbs of a transcript. A line is
+//
+//	[+TIME] VERB [WORD…] [OPTION=VALUE…] [PAYLOAD]
+//
+// where +TIME moves the clock, and the payload runs from the first {, [ or " to
+// the end. Any input takes pause=true, and a person's takes by= and roles=.
+var commands = map[string]func(*command) []string{
+	"start":   func(c *command) []string { return c.give(start(c.m, c.value())) },
+	"tick":    func(c *command) []string { return c.give(core.Input{Kind: core.Ticked}) },
+	"resume":  func(c *command) []string { return c.give(core.Input{Kind: core.Resumed}) },
+	"reply":   reply,
+	"result":  result,
+	"approve": func(c *command) []string { return c.decide(core.Input{Kind: core.Approved, ID: c.word()}) },
+	"reject":  func(c *command) []string { return c.decide(core.Input{Kind: core.Rejected, ID: c.word()}) },
+	"cancel":  func(c *command) []string { return c.decide(core.Input{Kind: core.Cancelled}) },
+	"resolve": func(c *command) []string {
+		return c.decide(core.Input{Kind: core.Resolved, ID: c.word(), Outcome: machine.Outcome(c.word()), Value: c.value()})
+	},
+	"signal": func(c *command) []string {
+		return c.decide(core.Input{Kind: core.Signalled, Name: c.word(), Value: c.value()})
+	},
+	// taken TOOL KEY: another run takes a `once` key.
+	"taken": func(c *command) []string {
+		c.others[core.Claim{Tool: c.word(), Key: c.payload}] = true
+		return nil
+	},
+	"spent": func(c *command) []string { return []string{fmt.Sprintf("%+v", c.run.View().Spent)} },
+}
+
+// reply [STOP] [TEXT]. Text in quotes is read as Go's, and any other as it stands.
+func reply(c *command) []string {
+	text, err := strconv.Unquote(c.payload)
+	if err != nil {
+		text = c.payload
+	}
+	return c.give(core.Input{Kind: core.Replied, Reply: &model.Reply{
+		Stop: cmp.Or(model.Stop(c.word()), model.Done), Text: text, Error: c.option("error"),
+		Usage:     model.Usage{Input: int64(c.number("in")), Output: int64(c.number("out"))},
+		Permanent: c.flag("permanent"), RetryAfterMS: c.millis(c.option("retry_after")),
+	}})
+}
+
+// result ID [END] [JSON]. It is of the call's latest attempt, unless attempt= says.
+func result(c *command) []string {
+	in := core.Input{Kind: core.Returned, ID: c.word(), Attempt: c.number("attempt")}
+	if call := c.witness.calls[in.ID]; call != nil && in.Attempt == 0 {
+		in.Attempt = call.attempts
+	}
+	in.Result = &tool.Result{
+		End: cmp.Or(tool.End(c.word()), tool.Answered), Value: c.value(),
+		Exit: c.number("exit"), Status: c.number("status"), IsError: c.flag("is_error"),
+		Unfit: c.option("unfit"), Log: c.option("log"), RetryAfterMS: c.millis(c.option("retry_after")),
+	}
+	return c.give(in)
+}
+
+// command is one line, whose words and options are taken as they are read.
+type command struct {
+	*world
+	words   []string
+	options map[string]string
+	payload string
+}
+
+func perform(w *world, line string) []string {
+	c, head := &command{world: w, options: map[string]string{}}, line
+	if at := strings.IndexAny(line, `{["`); at >= 0 {
+		head, c.payload = line[:at], line[at:]
+	}
+	for field := range strings.FieldsSeq(head) {
+		if name, v, isOption := strings.Cut(field, "="); isOption {
+			c.options[name] = v
+		} else if strings.HasPrefix(field, "+") {
+			w.now += c.millis(field)
+		} else {
+			c.words = append(c.words, field)
+		}
+	}
+	do := commands[c.word()]
+	if do == nil {
+		w.t.Fatalf("%s: no such command", line)
+	}
+	said := do(c)
+	if len(c.words)+len(c.options) > 0 {
+		w.t.Fatalf("%s: nothing reads %v %v", line, c.words, c.options)
+	}
+	return said
+}
+
+func (c *command) decide(in core.Input) []string {
+	in.By = &core.Person{ID: cmp.Or(c.option("by"), "ann"), Via: core.Asserted}
+	if roles := c.option("roles"); roles != "" {
+		in.By.Roles = strings.Split(roles, ",")
+	}
+	return c.give(in)
+}
+
+func (c *command) give(in core.Input) []string {
+	in.Pause = c.flag("pause")
+	d, err := c.step(in)
+	if err != nil {
+		return []string{"error: " + err.Error()}
+	}
+	return append(describe(d), standing(c.run))
+}
+
+func (c *command) word() (word string) {
+	if len(c.words) > 0 {
+		word, c.words = c.words[0], c.words[1:]
+	}
+	return word
+}
+
+func (c *command) option(name string) string {
+	defer delete(c.options, name)
+	return c.options[name]
+}
+
+func (c *command) flag(name string) bool { return c.option(name) == "true" }
+
+func (c *command) number(name string) int {
+	n, err := strconv.Atoi(cmp.Or(c.option(name), "0"))
+	c.check(err)
+	return n
+}
+
+func (c *command) millis(text string) int64 {
+	d, err := time.ParseDuration(cmp.Or(text, "0"))
+	c.check(err)
+	return d.Milliseconds()
+}
+
+func (c *command) value() any {
+	v, err := value.Parse([]byte(cmp.Or(c.payload, "null")))
+	c.check(err)
+	return v
+}
+
+func (c *command) check(err error) {
+	if err != nil {
+		c.t.Fatalf("%v", err)
+	}
+}

@@ -1,0 +1,79 @@
+package core_test
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// describe gives a decision as lines of a transcript.
+func describe(d *core.Decision) []string {
+	var lines []string
+	for _, e := range d.Events {
+		lines = append(lines, describeEvent(e))
+	}
+	for _, c := range d.Unclaim {
+		lines = append(lines, fmt.Sprintf("! free %s %s", c.Tool, c.Key))
+	}
+	for _, c := range d.Claim {
+		lines = append(lines, fmt.Sprintf("! take %s %s", c.Tool, c.Key))
+	}
+	for _, e := range d.Effects {
+		if r := e.Request; r != nil {
+			lines = append(lines, fmt.Sprintf("! model %q see=%s tokens=%d within %s", r.Instructions, r.See, r.MaxTokens, e.Timeout))
+		} else {
+			lines = append(lines, fmt.Sprintf("! tool %s#%d %s %s within %s", e.ID, e.Attempt, e.Tool.Name, value.Canonical(e.Args), e.Timeout))
+		}
+	}
+	return lines
+}
+
+// describeEvent walks an event's fields, so that a new one can't go unseen.
+func describeEvent(e core.Event) string {
+	var parts []string
+	for field, v := range reflect.ValueOf(e).Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if v.IsZero() {
+			continue
+		}
+		switch name {
+		case "kind", "state", "id", "name", "tool", "outcome":
+			parts = append(parts, v.String())
+		case "request", "status", "limit":
+			parts = append(parts, name+"="+v.String())
+		case "error", "reason":
+			parts = append(parts, fmt.Sprintf("%s=%q", name, v.String()))
+		case "args", "value":
+			parts = append(parts, string(value.Canonical(v.Interface())))
+		case "last":
+			parts = append(parts, "(result)")
+		case "until":
+			parts = append(parts, "until="+sinceStart(v.Int()))
+		case "digest": // it would change with any edit to the machine
+		default:
+			parts = append(parts, name+"="+string(value.Canonical(v.Interface())))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// standing gives a run's status, what it waits for, and when it is next due.
+func standing(run *core.Run) string {
+	view := run.View()
+	parts := []string{"= " + string(view.Status)}
+	for _, w := range view.Waiting {
+		parts = append(parts, string(w.Kind)+" "+w.ID)
+	}
+	if run.Restless() {
+		parts = append(parts, "due now")
+	} else if wake := run.Wake(0); wake != 0 {
+		parts = append(parts, "due "+sinceStart(wake))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func sinceStart(at int64) string { return (time.Duration(at-epoch) * time.Millisecond).String() }

@@ -1,0 +1,230 @@
+package core_test
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// witness holds a run to pawl's promises. It keeps books of its own from inputs,
+// events and effects, and shares no logic with the core.
+type witness struct {
+	t         failer
+	m         *machine.Machine
+	now       int64
+	calls     map[string]*seenCall
+	approvals map[string]*seenApproval
+	spent     machine.Budget
+	// asking says that a request to a model is out.
+	asking, cancelled, exhausted bool
+}
+
+type seenCall struct {
+	tool     *machine.Tool
+	args     map[string]any
+	key      string
+	approval *seenApproval
+	attempts int
+	// mayHaveRun says that nothing has shown the latest attempt to have done nothing.
+	mayHaveRun, flying, unknown, settled bool
+	// about is the call that a probe asks after.
+	about *seenCall
+}
+
+type seenApproval struct {
+	of, usedBy *seenCall
+	needs      []core.Need
+	until      int64
+	people     []*core.Person
+	rejected   bool
+}
+
+func newWitness(t failer, m *machine.Machine) *witness {
+	return &witness{t: t, m: m, calls: map[string]*seenCall{}, approvals: map[string]*seenApproval{}}
+}
+
+func (w *witness) require(holds bool, promise string, args ...any) {
+	if !holds {
+		w.t.Fatalf("broken promise: "+promise, args...)
+	}
+}
+
+// see checks one committed decision. held is the run's keys in the store.
+func (w *witness) see(d *core.Decision, run *core.Run, held map[core.Claim]bool) {
+	w.now = max(w.now, d.Input.At)
+	w.input(&d.Input)
+	started := 0
+	for _, e := range d.Events {
+		w.event(&d.Input, e)
+		if e.Kind == core.Ask || e.Kind == core.Dispatch || e.Kind == core.Probe {
+			started++
+		}
+	}
+	w.require(len(d.Effects) == started, "%d effects come of %d recorded decisions", len(d.Effects), started)
+	w.require(started == 0 || d.Input.By == nil && !d.Input.Pause, "only a driver that is going on starts effects")
+	for _, e := range d.Effects {
+		w.require(e.Timeout > 0 && e.Timeout.Milliseconds() <= w.m.Budget.TimeMS-run.View().Spent.TimeMS, "an effect ends within the time left")
+		if e.Request != nil {
+			w.require(e.Request.MaxTokens > 0 && w.spent.Tokens+e.Request.MaxTokens <= w.m.Budget.Tokens, "a reply is limited to the tokens left")
+		} else {
+			w.perform(e, held)
+		}
+	}
+	w.checkBudget(run.View().Spent)
+	w.checkProgress(run)
+	for id, c := range w.calls {
+		w.require(c.key == "" || !c.mayHaveRun || c.tool.Effect != machine.Write || held[c.claim()], "%s keeps its key unless it did nothing", id)
+	}
+}
+
+func (c *seenCall) claim() core.Claim { return core.Claim{Tool: c.tool.Name, Key: c.key} }
+
+func (w *witness) input(in *core.Input) {
+	switch c := w.calls[in.ID]; {
+	case in.Kind == core.Resumed:
+		w.asking = false
+		for _, c := range w.calls {
+			c.flying = false
+		}
+	case in.Kind == core.Replied:
+		w.asking = false
+		w.spent.Tokens += in.Reply.Usage.Input + in.Reply.Usage.Output
+	case in.Kind == core.Cancelled:
+		w.cancelled = true
+	case c == nil:
+	case in.Kind == core.Resolved && c.unknown && in.Outcome == machine.Failed:
+		c.mayHaveRun = false
+	case in.Kind == core.Returned && in.Attempt == c.attempts:
+		answer, _ := in.Result.Value.(map[string]any)
+		if c.about != nil && c.flying && c.about.unknown && answer["outcome"] == "failed" {
+			c.about.mayHaveRun = false
+		}
+		c.flying, c.mayHaveRun = false, c.mayHaveRun && !c.mayBeRefusal(in.Result)
+	}
+}
+
+// mayBeRefusal takes any answer to a tool with `failed_if` as one: the witness
+// evaluates no expression.
+func (c *seenCall) mayBeRefusal(r *tool.Result) bool {
+	refusedByServer := r.Status >= 400 && r.Status < 500 && r.Status != 408 && r.Status != 409
+	return r.End == tool.Refused || r.End == tool.Answered && (refusedByServer || c.tool.FailedIf != nil)
+}
+
+func (w *witness) event(in *core.Input, e core.Event) {
+	switch c := w.calls[e.ID]; e.Kind {
+	case core.Enter:
+		w.spent.Steps++
+		w.require(!w.exhausted || !w.m.States[e.State].Works(), "%s does no work after a budget is spent", e.State)
+		w.require(w.exhausted || w.spent.Steps <= w.m.Budget.Steps, "%s is within the steps", e.State)
+		w.require(!w.cancelled, "a cancelled run enters no state")
+		w.checkSettled()
+	case core.End:
+		w.checkSettled()
+	case core.Ask:
+		w.require(!w.asking && !w.cancelled, "one request is out at a time, and none after a cancel")
+		w.asking = true
+		w.spent.ModelCalls++
+	case core.Admit:
+		w.require(c == nil, "the id %s is new", e.ID)
+		w.calls[e.ID] = &seenCall{tool: w.m.Tools[e.Tool], args: e.Args, key: e.Name}
+	case core.Probe:
+		w.require(c.unknown && w.calls[e.Name] == nil, "%s is reconciled only while unknown", e.ID)
+		w.calls[e.Name] = &seenCall{tool: c.tool.Reconcile, args: e.Args, about: c}
+	case core.Request:
+		w.require(w.approvals[e.Request] == nil, "the id %s is new", e.Request)
+		c.approval = &seenApproval{of: c, needs: e.Needs, until: e.Until}
+		w.approvals[e.Request] = c.approval
+	case core.Use:
+		c.approval = w.approvals[e.Request]
+	case core.Vote:
+		w.require(in.Kind == core.Approved && in.ID == e.Request, "an approval comes from a person")
+		w.approvals[e.Request].people = append(w.approvals[e.Request].people, in.By)
+	case core.Veto:
+		w.approvals[e.Request].rejected = true
+	case core.Dispatch:
+		w.require(c != nil && !w.cancelled, "%s was admitted, and the run is not cancelled", e.ID)
+	case core.Doubt:
+		c.unknown = true
+	case core.Retry:
+		if c != nil {
+			c.unknown = false
+		}
+	case core.Settle:
+		w.require(e.Status != core.Unknown || c.tool.Effect != machine.Write && c.tool.Reconcile == nil, "%s is not left in doubt", e.ID)
+		c.settled, c.unknown = true, false
+	}
+	w.exhausted = w.exhausted || e.Limit != ""
+}
+
+func (w *witness) checkSettled() {
+	for id, c := range w.calls {
+		w.require(c.settled || c.about != nil, "%s is settled before the run moves on", id)
+	}
+}
+
+func (w *witness) perform(e core.Effect, held map[core.Claim]bool) {
+	c := w.calls[e.ID]
+	w.require(c != nil && c.tool == e.Tool && value.Equal(c.args, e.Args), "%s runs as it was admitted", e.ID)
+	w.require(!c.settled && !c.flying && !c.unknown && e.Attempt == c.attempts+1, "%s is due another attempt", e.ID)
+	w.require(c.tool.Effect != machine.Write || !c.mayHaveRun, "the write %s is repeated only if it did nothing", e.ID)
+	w.require(c.key == "" || held[c.claim()], "%s holds its key", e.ID)
+	for _, rule := range c.tool.Rules {
+		w.require(rule.Require != nil || c.approval.names(rule.Name), "%s is approved under %s", e.ID, rule.Name)
+	}
+	if a := c.approval; a != nil && a.usedBy == nil {
+		w.require(a.granted() && (a.until == 0 || w.now < a.until), "%s has an approval in force", e.ID)
+		w.require(a.of.tool == c.tool && value.Equal(a.of.args, c.args), "%s is the very call that was approved", e.ID)
+		a.usedBy = c
+	} else if a != nil {
+		w.require(a.usedBy == c, "%s uses no other call's approval", e.ID)
+	}
+	if c.tool.Effect == machine.Write {
+		c.approval = nil
+	}
+	c.attempts, c.flying, c.mayHaveRun = e.Attempt, true, true
+	w.spent.ToolCalls++
+}
+
+func (a *seenApproval) names(rule string) bool {
+	return a != nil && slices.ContainsFunc(a.needs, func(need core.Need) bool { return need.Rule == rule })
+}
+
+func (a *seenApproval) granted() bool {
+	for _, need := range a.needs {
+		distinct := map[string]bool{}
+		for _, p := range a.people {
+			if need.Role == "" || slices.Contains(p.Roles, need.Role) {
+				distinct[p.ID] = true
+			}
+		}
+		if len(distinct) < need.Count {
+			return false
+		}
+	}
+	return !a.rejected
+}
+
+func (w *witness) checkBudget(reported machine.Budget) {
+	b := w.m.Budget
+	w.spent.TimeMS = reported.TimeMS
+	w.require(w.spent == reported, "the run reports %+v, and has spent %+v", reported, w.spent)
+	w.require(w.spent.ModelCalls <= b.ModelCalls && w.spent.ToolCalls <= b.ToolCalls, "%+v is within %+v", w.spent, b)
+	w.require(w.spent.Steps <= b.Steps+int64(len(w.m.States)), "a spent run soon ends")
+}
+
+// checkProgress requires that something can move the run on.
+func (w *witness) checkProgress(run *core.Run) {
+	flying := w.asking
+	for _, c := range w.calls {
+		flying = flying || c.flying
+	}
+	switch view := run.View(); view.Status {
+	case core.Running:
+		w.require(flying || run.Restless() || run.Wake(0) != 0, "a running run has something in flight or due")
+	case core.Waiting:
+		w.require(len(view.Waiting) > 0 && !flying, "a waiting run waits for something, with nothing in flight")
+	}
+}

@@ -1,0 +1,110 @@
+package core_test
+
+import (
+	"maps"
+	"reflect"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// epoch is when every test run starts: 2026-01-01T00:00:00Z.
+const epoch = 1_767_225_600_000
+
+// failer is what tests, benchmarks and property tests have in common.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func load(t failer, source string) *machine.Machine {
+	t.Helper()
+	m, err := machine.Load("machine.yaml", []byte(source), nil)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, source)
+	}
+	return m
+}
+
+// start gives the first input of a run, whose calls are then c-1, c-2 and so on.
+func start(m *machine.Machine, input any) core.Input {
+	return core.Input{Kind: core.Started, At: epoch, Origin: &core.Origin{
+		Run: "run", Key: "c", Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics,
+		Input: input, Principal: core.Person{ID: "pat", Roles: []string{"clerk"}, Via: core.Asserted},
+	}}
+}
+
+// world stands in for the runner and the store. It keeps one run three ways
+// (stepped, restored and decided again), and holds it to the promises.
+type world struct {
+	t                        failer
+	m                        *machine.Machine
+	now                      int64
+	run, restored, rederived *core.Run
+	chain                    journal.Chain
+	records                  []journal.Record
+	// own and others are the `once` keys in the store, by who holds them.
+	own, others map[core.Claim]bool
+	witness     *witness
+}
+
+func newWorld(t failer, m *machine.Machine) *world {
+	return &world{
+		t: t, m: m, now: epoch, run: core.New(m), restored: core.New(m), rederived: core.New(m),
+		chain: journal.Chain{Run: "run"}, own: map[core.Claim]bool{}, others: map[core.Claim]bool{},
+		witness: newWitness(t, m),
+	}
+}
+
+// step gives the run an input at the world's time, and commits what it decides.
+func (w *world) step(in core.Input) (*core.Decision, error) {
+	w.t.Helper()
+	in.At = w.now
+	d, err := w.run.Step(in, func(c core.Claim) bool { return w.own[c] || w.others[c] })
+	if err == nil && len(d.Events) > 0 {
+		w.commit(d)
+		w.witness.see(d, w.run, maps.Clone(w.own))
+	} else if err == nil && len(d.Effects)+len(d.Claim)+len(d.Unclaim) > 0 {
+		w.t.Fatalf("a decision with no record has consequences: %+v", d)
+	}
+	if !reflect.DeepEqual(w.run, w.restored) {
+		w.t.Fatalf("after %s, restoring gives another run:\n%+v\n%+v", in.Kind, w.run, w.restored)
+	}
+	if !reflect.DeepEqual(w.run, w.rederived) {
+		w.t.Fatalf("after %s, deciding again gives another run:\n%+v\n%+v", in.Kind, w.run, w.rederived)
+	}
+	return d, err
+}
+
+func (w *world) commit(d *core.Decision) {
+	w.t.Helper()
+	for _, c := range d.Unclaim {
+		if !w.own[c] {
+			w.t.Fatalf("the run frees %v, which it does not hold", c)
+		}
+		delete(w.own, c)
+	}
+	for _, c := range d.Claim {
+		if w.own[c] || w.others[c] {
+			w.t.Fatalf("the run takes %v, which is held", c)
+		}
+		w.own[c] = true
+	}
+	payload, err := d.Payload()
+	if err != nil {
+		w.t.Fatalf("writing the record: %v", err)
+	}
+	record := w.chain.Extend(d.Kinds(), payload)
+	w.records = append(w.records, record)
+	entry, err := core.Decode(record)
+	if err == nil {
+		err = w.restored.Restore(entry)
+	}
+	if err == nil {
+		err = w.rederived.Rederive(record)
+	}
+	if err != nil {
+		w.t.Fatalf("reading back %s: %v", payload, err)
+	}
+}
