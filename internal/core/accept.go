@@ -52,7 +52,9 @@ func (r *Run) wellFormed(in *Input) error {
 		complete = in.Result != nil
 	case Resolved:
 		complete = in.By != nil && (in.Outcome == machine.Succeeded || in.Outcome == machine.Failed)
-	case Approved, Rejected, Signalled, Cancelled:
+	case Approved:
+		complete = in.By != nil && in.By.ID != ""
+	case Rejected, Signalled, Cancelled:
 		complete = in.By != nil
 	}
 	if !complete {

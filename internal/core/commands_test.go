@@ -2,7 +2,6 @@ package core_test
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -35,12 +34,13 @@ var commands = map[string]func(*command) []string{
 	"signal": func(c *command) []string {
 		return c.decide(core.Input{Kind: core.Signalled, Name: c.word(), Value: c.value()})
 	},
-	// taken TOOL KEY: another run takes a `once` key.
+	// taken TOOL KEY: another run takes a `once` key, if it is free.
 	"taken": func(c *command) []string {
-		c.others[core.Claim{Tool: c.word(), Key: c.payload}] = true
+		claim := core.Claim{Tool: c.word(), Key: cmp.Or(c.payload, c.word())}
+		c.others[claim] = !c.own[claim]
 		return nil
 	},
-	"spent": func(c *command) []string { return []string{fmt.Sprintf("%+v", c.run.View().Spent)} },
+	"spent": func(c *command) []string { return []string{describeFields(c.run.View().Spent)} },
 }
 
 // reply [STOP] [TEXT]. Text in quotes is read as Go's, and any other as it stands.

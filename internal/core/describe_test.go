@@ -14,7 +14,7 @@ import (
 func describe(d *core.Decision) []string {
 	var lines []string
 	for _, e := range d.Events {
-		lines = append(lines, describeEvent(e))
+		lines = append(lines, describeFields(e))
 	}
 	for _, c := range d.Unclaim {
 		lines = append(lines, fmt.Sprintf("! free %s %s", c.Tool, c.Key))
@@ -32,10 +32,11 @@ func describe(d *core.Decision) []string {
 	return lines
 }
 
-// describeEvent walks an event's fields, so that a new one can't go unseen.
-func describeEvent(e core.Event) string {
+// describeFields gives each field that is set in an event or a budget, so that a
+// new one can't go unseen.
+func describeFields(of any) string {
 	var parts []string
-	for field, v := range reflect.ValueOf(e).Fields() {
+	for field, v := range reflect.ValueOf(of).Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if v.IsZero() {
 			continue

@@ -154,6 +154,7 @@ func (w *witness) event(in *core.Input, e core.Event) {
 		}
 	case core.Settle:
 		w.require(e.Status != core.Unknown || c.tool.Effect != machine.Write && c.tool.Reconcile == nil, "%s is not left in doubt", e.ID)
+		w.require(!c.flying || c.tool.Effect == machine.Read, "%s is not abandoned in flight", e.ID)
 		c.settled, c.unknown = true, false
 	}
 	w.exhausted = w.exhausted || e.Limit != ""
@@ -219,7 +220,7 @@ func (w *witness) checkBudget(reported machine.Budget) {
 func (w *witness) checkProgress(run *core.Run) {
 	flying := w.asking
 	for _, c := range w.calls {
-		flying = flying || c.flying
+		flying = flying || c.flying && !c.settled // a cancel abandons reads
 	}
 	switch view := run.View(); view.Status {
 	case core.Running:

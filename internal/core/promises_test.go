@@ -1,0 +1,126 @@
+package core_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pawl/pawl/internal/core"
+)
+
+// TestPromises drives generated machines through crashes, people's decisions and
+// late results. The checks are those of [world] and [witness], and that every run
+// can then be brought to an end. A failure prints a transcript.
+//
+// For a longer search: go test -run Promises -rapid.checks 100000 -rapid.seed 0
+func TestPromises(t *testing.T) {
+	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.nofailfile": "true"}
+	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
+	for name, v := range defaults {
+		if err := flag.Set(name, v); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		source := someMachine(t)
+		w, transcript := newWorld(t, load(t, source)), []string{"-- machine.yaml --", source + "-- run --"}
+		defer func() { t.Log("\n" + strings.Join(transcript, "\n")) }()
+		do := func(line string) {
+			transcript = append(transcript, "> "+line)
+			transcript = append(transcript, perform(w, line)...)
+		}
+		do("start")
+		for range oneOf(t, "inputs", 60, 30, 10) {
+			if w.chain.Sealed {
+				return
+			}
+			do(oneOf(t, "delay", "", "", "", "", "+1s ", "+1s ", "+3s ", "+1m ") + someCommand(t, w))
+		}
+		const ample = 1000 // far more inputs than the largest budget can use
+		for range ample {
+			if w.chain.Sealed {
+				return
+			}
+			do(helpfulCommand(w))
+		}
+		t.Fatalf("the run does not end")
+	})
+}
+
+// someCommand draws what happens next: mostly an answer to something open, and
+// otherwise what nobody asked for.
+func someCommand(t *rapid.T, w *world) string {
+	var wanted []string
+	pause := oneOf(t, "pause", "", "", "", "", "", " pause=true")
+	result := func(id string) string {
+		if w.witness.calls[id].about != nil {
+			return "result " + id + pause + oneOf(t, "answer", ` {"outcome":"failed"}`, ` {"outcome":"succeeded"}`, ` {}`, " broken")
+		}
+		return "result " + id + pause + oneOf(t, "result", ` {"a":1}`, " timeout", " refused", ` "text"`, " exit=3", " status=429 retry_after=2s", " status=500")
+	}
+	answer := func(id string) string {
+		return oneOf(t, "answer", "approve ", "approve ", "approve ", "reject ") + id + oneOf(t, "by", " by=ann roles=boss", " by=bob roles=boss", " by=cy")
+	}
+	resolve := func(id string) string {
+		return "resolve " + id + oneOf(t, "outcome", " failed", " succeeded", " succeeded {}")
+	}
+
+	ids := slices.Sorted(maps.Keys(w.witness.calls))
+	for _, id := range ids {
+		if c := w.witness.calls[id]; c.flying {
+			wanted = append(wanted, result(id))
+		} else if c.unknown {
+			wanted = append(wanted, oneOf(t, "settle", resolve(id), resolve(id), result(id)))
+		}
+	}
+	for _, waiter := range w.run.View().Waiting {
+		if waiter.Kind == core.ForApproval {
+			wanted = append(wanted, answer(waiter.ID))
+		}
+	}
+	if w.witness.asking {
+		wanted = append(wanted, "reply in=40 out=30"+pause+oneOf(t, "reply", ` {"a":1}`, " failed", " timeout", " cut_off", " [1]"))
+	}
+	if w.run.Restless() || w.run.Wake(0) != 0 {
+		wanted = append(wanted, "tick")
+	}
+	if len(wanted) > 0 && oneOf(t, "wanted", true, true, true, false) {
+		return oneOf(t, "command", wanted...)
+	}
+	unwanted := []string{"resume" + pause, "signal go", "resume", "tick" + pause, "signal go", "taken a " + oneOf(t, "key", "1", "2")}
+	if len(ids) > 0 {
+		id := oneOf(t, "id", ids...)
+		unwanted = append(unwanted, result(id), strings.Replace(result(id), id, id+" attempt=1", 1), answer(id), resolve(id))
+	}
+	return oneOf(t, "command", append(unwanted, "cancel")...)
+}
+
+// helpfulCommand gives a run one thing that it says it needs.
+func helpfulCommand(w *world) string {
+	for _, id := range slices.Sorted(maps.Keys(w.witness.calls)) {
+		if w.witness.calls[id].flying {
+			return "result " + id + " {}"
+		}
+	}
+	switch wake := w.run.Wake(0); {
+	case w.witness.asking:
+		return "reply {}"
+	case w.run.Restless():
+		return "tick"
+	case wake != 0:
+		return fmt.Sprintf("+%dms tick", max(wake-w.now, 0))
+	}
+	switch waiter := w.run.View().Waiting[0]; waiter.Kind {
+	case core.ForApproval:
+		return fmt.Sprintf("approve %s by=person%d roles=boss", waiter.ID, w.chain.Len)
+	case core.ForUnknown:
+		return "resolve " + waiter.ID + " succeeded"
+	default:
+		return "signal " + waiter.ID
+	}
+}
