@@ -2,11 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
@@ -83,6 +81,8 @@ func (a *app) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine,
 		out.code, out.err = exitFailed, fmt.Errorf("input %d did not start: %w", number, err)
 		if isBadInput(err) {
 			out.code = exitUsage
+		} else if isStop(err) {
+			out.code = exitStopped
 		}
 		return out
 	}
@@ -95,10 +95,14 @@ func (a *app) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine,
 }
 
 func (a *app) printBatch(ctx context.Context, ordered <-chan chan batchLine, total int, named bool) error {
-	counts, printed, drawn := map[int]int{}, 0, time.Now()
+	counts, printed := map[int]int{}, 0
 	var firstProblem error
 	a.err.setStatus(progress(0, total))
 	for done := range ordered {
+		// The bar is drawn before each wait, so it is never stale for long.
+		if len(done) == 0 {
+			a.err.setStatus(progress(printed, total))
+		}
 		line := <-done
 		if a.out.terminal {
 			a.err.setStatus("")
@@ -108,20 +112,21 @@ func (a *app) printBatch(ctx context.Context, ordered <-chan chan batchLine, tot
 		} else if line.spans != nil {
 			a.out.spans(line.spans...)
 		}
-		if line.err != nil && !errors.Is(line.err, context.Canceled) {
+		if line.err != nil && !isStop(line.err) {
 			a.err.line("pawl: " + line.err.Error())
 		}
 		if firstProblem == nil && line.err != nil && line.code != exitWaiting {
 			firstProblem = &exitError{code: line.code}
 		}
 		counts[line.code]++
-		if printed++; a.out.terminal || time.Since(drawn) > 100*time.Millisecond {
-			drawn = time.Now()
-			a.err.setStatus(progress(printed, total))
-		}
+		printed++
 	}
 	a.err.setStatus("")
-	a.err.linef("%s: %d succeeded, %d failed, %d waiting", text.Count(total, "input"), counts[exitOK], counts[exitFailed], counts[exitWaiting])
+	summary := fmt.Sprintf("%s: %d succeeded, %d failed, %d waiting", text.Count(total, "input"), counts[exitOK], counts[exitFailed]+counts[exitUsage], counts[exitWaiting])
+	if counts[exitStopped] > 0 {
+		summary += fmt.Sprintf(", %d stopped", counts[exitStopped])
+	}
+	a.err.line(summary)
 	if printed < total && named {
 		a.err.linef("The last %d were not started. The same command again goes on from here.", total-printed)
 	} else if printed < total {

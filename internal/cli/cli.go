@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/text"
 )
 
@@ -46,16 +47,15 @@ type app struct {
 	json     bool
 	// began says that the command line was understood.
 	began bool
+	// stop ends the command's context.
+	stop context.CancelFunc
 }
 
 // Main runs the command that the process was started with, and gives its exit code.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	// A second signal ends the process at once, which a run survives like any crash.
-	context.AfterFunc(ctx, stop)
-
-	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr)}
+	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop}
 	cmd, err := a.root().ExecuteContextC(ctx)
 	if a.out.failure != nil {
 		err = fmt.Errorf("can't write the output: %w", a.out.failure)
@@ -68,6 +68,17 @@ func Main() int {
 		return exitUsage
 	}
 	return a.report(err)
+}
+
+// catchSignals makes the next Ctrl-C or SIGTERM a request to stop. Until then, as
+// while standard input is read, a signal ends the process at once. So does a
+// second, which a run survives like any crash.
+func (a *app) catchSignals(ctx context.Context) {
+	signalled, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(signalled, func() {
+		release()
+		a.stop()
+	})
 }
 
 // report prints an error, and gives its exit code.
@@ -84,6 +95,8 @@ func (a *app) report(err error) int {
 	code := exitFailed
 	if exit, ok := errors.AsType[*exitError](err); ok && exit.err == nil {
 		return exit.code
+	} else if isStop(err) {
+		code, err = exitStopped, runner.ErrStopped
 	} else if ok {
 		code = exit.code
 	} else if isBadInput(err) {
@@ -91,6 +104,10 @@ func (a *app) report(err error) int {
 	}
 	a.err.line("pawl: " + text.Clip(err.Error(), 4000))
 	return code
+}
+
+func isStop(err error) bool {
+	return errors.Is(err, runner.ErrStopped) || errors.Is(err, context.Canceled)
 }
 
 func isBadInput(err error) bool {
@@ -129,6 +146,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	root.AddCommand(a.versionCommand())
+	addCompletion(root)
 	return root
 }
 

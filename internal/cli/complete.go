@@ -47,3 +47,14 @@ func (a *app) complete(ctx context.Context, word string, before []string) (offer
 	}
 	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
+
+// addCompletion adds cobra's command, and makes an unknown shell an error. Left
+// alone, it prints help where a script is expected, and exits 0.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
+}

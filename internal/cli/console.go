@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -73,8 +74,14 @@ func (c *console) json(v any) {
 		c.failure = err
 		return
 	}
-	c.write(string(data) + "\n")
+	c.write(activeInJSON.ReplaceAllStringFunc(string(data), func(s string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(s)[0])
+	}) + "\n")
 }
+
+// activeInJSON is what JSON need not escape and a terminal acts on: the later
+// control characters, and those that break lines or reorder text.
+var activeInJSON = regexp.MustCompile(`[\x7f-\x9f\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
 
 // write takes text that is known to be safe.
 func (c *console) write(s string) {

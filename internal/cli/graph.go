@@ -35,13 +35,15 @@ func (a *app) graphCommand() *cobra.Command {
 		}
 		switch drawing := draw(graph.Of(m)); {
 		case output != "":
-			return os.WriteFile(output, []byte(drawing), 0o644)
+			if err = os.WriteFile(output, []byte(drawing), 0o644); err == nil && a.json {
+				a.out.json(map[string]string{"format": format, "output": output})
+			}
 		case a.json:
 			a.out.json(map[string]string{"format": format, "graph": drawing})
 		default:
 			a.out.write(drawing)
 		}
-		return nil
+		return err
 	})
 	cmd.Flags().StringVar(&format, "format", "", "`mermaid`, dot or svg (default: by the extension of --output, or mermaid)")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")

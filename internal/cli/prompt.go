@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -18,30 +19,41 @@ func (a *app) canPrompt() bool {
 	return a.err.terminal && !a.json && !insideTool() && term.IsTerminal(int(os.Stdin.Fd()))
 }
 
-// prompt puts each pending approval to the person at the terminal, and reports
-// whether any answer counted.
-func (a *app) prompt(ctx context.Context, r *runner.Runner, run *runner.Run, who *identity) (answered bool, err error) {
-	person := who.person()
-	for _, w := range run.View().Waiting {
-		if w.Kind != core.ForApproval || !run.Counts(w.ID, &person) {
-			continue
+// converse puts each pending approval to the person at the terminal, once, and
+// drives the run on for as long as they answer. It gives the run as it last stood.
+func (a *app) converse(ctx context.Context, r *runner.Runner, run *runner.Run, person core.Person) (*runner.Run, error) {
+	asked := map[string]bool{}
+	for {
+		answered := false
+		for _, w := range run.View().Waiting {
+			if ctx.Err() != nil || asked[w.ID] || w.Kind != core.ForApproval || !run.Counts(w.ID, &person) {
+				continue
+			}
+			asked[w.ID] = true
+			a.err.line("")
+			printWaiter(a.err, w)
+			kind := a.askDecision(ctx, person.ID)
+			if kind == "" {
+				continue
+			}
+			follow(r, a.err)
+			decided, err := r.Decide(ctx, run.ID(), core.Input{Kind: kind, ID: w.ID, By: &person})
+			if _, refused := errors.AsType[*runner.Refused](err); refused || errors.Is(err, core.ErrEnded) {
+				a.err.line("pawl: " + err.Error())
+			} else if err != nil {
+				return run, err
+			}
+			run, answered = decided, true
 		}
-		a.err.line("")
-		printWaiter(a.err, w)
-		kind := a.askDecision(ctx, person.ID)
-		if kind == "" {
-			continue
+		if !answered || ctx.Err() != nil {
+			return run, nil
 		}
 		follow(r, a.err)
-		_, err := r.Decide(ctx, run.ID(), core.Input{Kind: kind, ID: w.ID, By: &person})
-		if _, refused := errors.AsType[*runner.Refused](err); refused || errors.Is(err, core.ErrEnded) {
-			a.err.line("pawl: " + err.Error())
-		} else if err != nil {
-			return false, err
+		resumed, err := r.Resume(ctx, run.ID())
+		if run = cmp.Or(resumed, run); err != nil {
+			return run, err
 		}
-		answered = true
 	}
-	return answered && ctx.Err() == nil, nil
 }
 
 // askDecision gives no kind for later, which is also what Enter, Ctrl-C and the

@@ -118,16 +118,8 @@ func (a *app) drive(ctx context.Context, r *runner.Runner, who *identity, begin 
 		follow(r, a.err)
 	}
 	run, err := begin()
-	for err == nil && a.canPrompt() {
-		var answered bool
-		if answered, err = a.prompt(ctx, r, run, who); err != nil || !answered {
-			break
-		}
-		follow(r, a.err)
-		var resumed *runner.Run
-		if resumed, err = r.Resume(ctx, run.ID()); resumed != nil {
-			run = resumed
-		}
+	if err == nil && a.canPrompt() {
+		run, err = a.converse(ctx, r, run, who.person())
 	}
 	if run == nil {
 		return err
@@ -149,7 +141,7 @@ func (a *app) outcome(run *runner.Run, err error) (int, error) {
 	switch {
 	case err == nil:
 		return exitCode(run.Status()), nil
-	case errors.Is(err, runner.ErrStopped), errors.Is(err, context.Canceled):
+	case isStop(err):
 		return exitStopped, fmt.Errorf("stopped, with nothing lost; go on with `%s`", resume)
 	case errors.Is(err, journal.ErrLeased), errors.Is(err, journal.ErrLeaseLost):
 		return exitWaiting, fmt.Errorf("another process is driving the run %s, so this one did nothing more", run.ID())

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -45,15 +46,20 @@ func (a *app) withStore(ctx context.Context, host *runner.Host, use func(*runner
 	if scheme, _, isURL := strings.Cut(a.storePath(), "://"); isURL {
 		return usagef("a store is a SQLite file, and %s:// is not supported; give a path", scheme)
 	}
+	a.catchSignals(ctx)
 	store, err := sqlite.Open(ctx, a.storePath())
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
-	err = use(&runner.Runner{Store: store, Host: host})
+	err = use(&runner.Runner{Store: store, Host: host, Stopping: sync.OnceFunc(a.sayStopping)})
 	if closing := store.Close(); err == nil {
 		err = closing
 	}
 	return err
+}
+
+func (a *app) sayStopping() {
+	a.err.linef("pawl: stopping; writes in flight have %s to finish. Ctrl-C again ends at once, and leaves them unknown", runner.StopGrace)
 }
 
 func (a *app) noStore() bool {

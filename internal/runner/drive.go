@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -27,6 +28,8 @@ type driver struct {
 	reads, writes context.Context
 	results       chan *core.Input
 	inFlight      int
+	// writing counts the effects in flight that are bound by writes.
+	writing atomic.Int64
 	// ticked is when time was last put to the run.
 	ticked int64
 }
@@ -52,6 +55,9 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision) error 
 		err = ErrStopped
 	}
 	stopReads()
+	if stopping := run.runner.Stopping; stopping != nil && ctx.Err() != nil && d.writing.Load() > 0 {
+		stopping()
+	}
 	defer time.AfterFunc(StopGrace, stopWrites).Stop()
 	for ; d.inFlight > 0; d.inFlight-- {
 		// A result is worth recording even after the store has failed once.
@@ -129,6 +135,8 @@ func (d *driver) attempt(runner *Runner, id journal.RunID, e core.Effect) *core.
 	parent := d.reads
 	if e.Tool != nil && e.Tool.Effect != machine.Read {
 		parent = d.writes
+		d.writing.Add(1)
+		defer d.writing.Add(-1)
 	}
 	ctx, cancel := context.WithTimeout(parent, e.Timeout)
 	defer cancel()

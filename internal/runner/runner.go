@@ -30,6 +30,9 @@ type Runner struct {
 	// Past, unless nil, is told of the records that a run has already, when it
 	// is resumed or decided on.
 	Past func(run *Run, entry *core.Entry)
+	// Stopping, unless nil, is called when a driver whose context has ended
+	// begins to wait for its writes.
+	Stopping func()
 	// Now replaces the clock.
 	Now func() time.Time
 
