@@ -1,0 +1,190 @@
+package mcptool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// handshakeVersion is the last version that begins with "initialize". It is
+	// tried first: an older server may exit, or never answer, at any other greeting.
+	handshakeVersion = "2025-11-25"
+	// closeGrace is how long an idle server has to leave once it is told to.
+	closeGrace = time.Second
+)
+
+// Why a session is stopped.
+var (
+	errClosed    = errors.New("the connection to the MCP server has been closed")
+	errIdle      = fmt.Errorf("%w while idle", errClosed)
+	errAbandoned = errors.New("the connection to the MCP server was given up")
+)
+
+// link is one way to a server.
+type link interface {
+	mcp.Transport
+	// missed reports whether a request that was sent is known not to have arrived.
+	missed(x *exchange) bool
+	stop(grace time.Duration)
+}
+
+// session is one connection, from its handshake to its end.
+type session struct {
+	server Server
+	wire   *wire
+	ctx    context.Context
+	stop   context.CancelCauseFunc
+	// spoiled is set when it must take no new user.
+	spoiled atomic.Bool
+	users   int // guarded by the client's lock
+	gone    chan struct{}
+
+	// ready is closed when the handshake is over. The fields below are then set.
+	ready chan struct{}
+	err   error
+	link  link
+	sdk   *mcp.ClientSession
+
+	catalogue catalogue
+}
+
+func newSession(ctx context.Context, server Server) *session {
+	s := &session{
+		server: server, wire: &wire{waiting: map[jsonrpc.ID]waiter{}},
+		gone: make(chan struct{}), ready: make(chan struct{}),
+		catalogue: catalogue{turn: make(chan struct{}, 1)},
+	}
+	s.ctx, s.stop = context.WithCancelCause(ctx)
+	return s
+}
+
+func (s *session) isSpoiled() bool { return s.spoiled.Load() || s.ctx.Err() != nil }
+
+func (s *session) run() {
+	defer close(s.gone)
+	defer s.stop(errAbandoned)
+	declined, err := s.connect(handshakeVersion)
+	if declined {
+		if _, newerErr := s.connect(""); newerErr == nil {
+			err = nil
+		}
+	}
+	s.err = err
+	s.spoiled.Store(err != nil)
+	if close(s.ready); err != nil {
+		return
+	}
+
+	broken := make(chan struct{})
+	go func() {
+		defer close(broken)
+		_ = s.sdk.Wait()
+	}()
+	var grace time.Duration
+	select {
+	case <-broken:
+		s.spoiled.Store(true)
+	case <-s.ctx.Done():
+		if errors.Is(context.Cause(s.ctx), errIdle) {
+			grace = closeGrace
+		}
+	}
+	s.link.stop(grace)
+	_ = s.sdk.Close()
+	<-broken
+}
+
+// connect opens a link and shakes hands in a version of the protocol, or the
+// newest. declined means that the server may speak another.
+func (s *session) connect(version string) (declined bool, err error) {
+	if s.server.isProgram() {
+		s.link, err = start(s.server, s.wire)
+	} else {
+		s.link, err = newEndpoint(s.server, s.wire)
+	}
+	if err != nil {
+		return false, err
+	}
+	client := mcp.NewClient(&mcp.Implementation{Name: "pawl", Version: buildVersion()}, &mcp.ClientOptions{
+		// Not the default, which offers roots: a file server prefers those to its own folders.
+		Capabilities:   &mcp.ClientCapabilities{},
+		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
+	})
+	client.AddSendingMiddleware(pastTheCache)
+	x, err := s.exchange(s.ctx, func(ctx context.Context) (err error) {
+		s.sdk, err = client.Connect(ctx, s.link, &mcp.ClientSessionOptions{ProtocolVersion: version})
+		return err
+	})
+	if err == nil {
+		return false, nil
+	}
+	s.link.stop(0)
+	if reply := x.reply.Load(); reply != nil && reply.Error != nil {
+		return true, explained(reply.Error, reply.Error.Message)
+	}
+	return x.status.Load() == http.StatusBadRequest, err
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// ask makes one request. The error matters only if the exchange has no reply.
+func (s *session) ask(ctx context.Context, send func(context.Context) error) (*exchange, error) {
+	x, err := s.exchange(ctx, send)
+	switch sent := x.sent.Load(); {
+	case x.reply.Load() != nil:
+	case !sent && ctx.Err() == nil:
+		s.spoiled.Store(true)
+	case sent && s.server.isProgram():
+		s.spoiled.Store(true) // It has died, or may be at work still.
+	}
+	return x, err
+}
+
+func (s *session) exchange(ctx context.Context, send func(context.Context) error) (*exchange, error) {
+	x := &exchange{}
+	inner, fail := context.WithCancelCause(context.WithValue(ctx, exchangeKey{}, x))
+	x.fail = fail
+	defer fail(nil)
+	defer context.AfterFunc(s.ctx, func() { fail(context.Cause(s.ctx)) })()
+	defer s.wire.forget(x)
+
+	err := send(inner)
+	if err == nil {
+		return x, nil
+	}
+	if ctx.Err() != nil {
+		return x, ctx.Err()
+	}
+	if inner.Err() != nil {
+		return x, context.Cause(inner)
+	}
+	if p, ok := s.link.(*program); ok && isClosed(p.ended) {
+		return x, p.err
+	}
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		return x, quoting.Err
+	}
+	return x, err
+}
+
+// withLog adds to an error what the server has logged, unless it has a log already.
+func (s *session) withLog(err error) error {
+	if logOf(err) != "" {
+		return err
+	}
+	return explained(err, s.wire.tail())
+}
