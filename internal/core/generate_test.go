@@ -43,7 +43,12 @@ tools:
 			"require: 2 / (3 - args.k) > 0, else: approve",
 			"require: size(calls) < 6"))
 	}
-	b.WriteString("start: s0\nstates:\n")
+	// Chance alone would seldom follow an approve state with the same call, twice.
+	b.WriteString(oneOf(t, "start", "start: s0\nstates:\n", "start: s0\nstates:\n", `start: ahead
+states:
+  ahead: {approve: a, args: {k: 1}, next: twice, catch: s0}
+  twice: {call: a, args: {k: 1}, max_visits: 2, next: twice, catch: s0}
+`))
 	n := rapid.IntRange(1, 4).Draw(t, "states")
 	for i := range n {
 		fmt.Fprintf(&b, "  s%d: {%s%s}\n", i, someWork(t), someFlow(t, i, n))
