@@ -169,11 +169,14 @@ func (s *session) exchange(ctx context.Context, send func(context.Context) error
 	if ctx.Err() != nil {
 		return x, ctx.Err()
 	}
+	if p, ok := s.link.(*program); ok && isClosed(p.ended) && !errors.Is(p.err, context.Canceled) {
+		return x, p.err
+	}
+	if s.ctx.Err() != nil {
+		return x, context.Cause(s.ctx)
+	}
 	if inner.Err() != nil {
 		return x, context.Cause(inner)
-	}
-	if p, ok := s.link.(*program); ok && isClosed(p.ended) {
-		return x, p.err
 	}
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		return x, quoting.Err
