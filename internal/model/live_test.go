@@ -32,16 +32,26 @@ func TestLiveModel(t *testing.T) {
 		return reply
 	}
 	t.Run("token limit", func(t *testing.T) {
-		if reply := ask(t, model.Request{Instructions: "Tell a long story.", MaxTokens: 4}); reply.Stop != model.CutOff {
+		if reply := ask(t, model.Request{Instructions: "Tell a long story.", MaxTokens: 16}); reply.Stop != model.CutOff {
 			t.Errorf("stop is %q, want it cut off", reply.Stop)
 		}
 	})
-	for _, c := range schemaCases(t) {
-		t.Run(c.name, func(t *testing.T) {
-			reply := ask(t, model.Request{Instructions: "Give a short example.", See: []byte(`{"topic":"a refund"}`), Output: c.Full, MaxTokens: 40})
-			if reply.Stop != model.Done && reply.Stop != model.CutOff {
+	taken := func(name string, request model.Request) {
+		t.Run(name, func(t *testing.T) {
+			request.Instructions, request.MaxTokens = "Give a short example.", 40
+			if reply := ask(t, request); reply.Stop != model.Done && reply.Stop != model.CutOff {
 				t.Errorf("stop is %q", reply.Stop)
 			}
 		})
+	}
+	for name, thread := range oddThreads() {
+		taken("thread/"+name, model.Request{Thread: thread, Threaded: true})
+		taken("thread with tools/"+name, model.Request{Thread: thread, Threaded: true, Tools: []model.Tool{pay}, Output: pay.Args})
+	}
+	for _, c := range toolCases(t) {
+		taken("tool/"+c.name, model.Request{Threaded: true, Tools: []model.Tool{{Name: "try", Args: c.Full}}})
+	}
+	for _, c := range schemaCases(t) {
+		taken("output/"+c.name, model.Request{See: []byte(`{"topic":"a refund"}`), Output: c.Full})
 	}
 }

@@ -10,7 +10,7 @@ import (
 // Script is the provider of a scripted model.
 const Script = "script"
 
-var providers = []string{"anthropic", "openai", "deepseek", "ollama"}
+var providers = []string{"anthropic", "openai", "openai-responses", "deepseek", "ollama"}
 
 // KeyVariables are the environment variables that hold providers' keys.
 var KeyVariables = []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"}

@@ -18,6 +18,7 @@ func TestRecordedReplies(t *testing.T) {
 	root := testenv.Data(t, "provider-responses")
 	for folder, name := range map[string]string{
 		"anthropic": "anthropic", "openai": "openai", "ollama-openai": "openai", "deepseek": "deepseek", "ollama": "ollama",
+		"openai-responses": "openai-responses",
 	} {
 		files, _ := filepath.Glob(filepath.Join(root, folder, "*.json"))
 		if len(files) == 0 {
@@ -28,6 +29,9 @@ func TestRecordedReplies(t *testing.T) {
 				record := readJSON(t, file)
 				body := cmp.Or(record.Get("body").Raw, record.Get("body_text").Str)
 				expect(t, replyTo(t, name, answer(int(record.Get("status").Int()), body)), recordedOutcome(record))
+				if recordedOutcome(record).Stop == model.Done {
+					checkSentBack(t, name, body)
+				}
 			})
 		}
 	}
@@ -41,7 +45,7 @@ func recordedOutcome(record gjson.Result) model.Reply {
 		return model.Reply{Stop: model.Failed, Permanent: permanent, Error: body.Get("error.message").Str}
 	}
 	want := model.Reply{Stop: model.Done}
-	for _, part := range body.Get(`[content.#(type=="text")#.text,choices.0.message.content,message.content]|@flatten`).Array() {
+	for _, part := range body.Get(`[content.#(type=="text")#.text,choices.0.message.content,message.content,output.#.content.#.text]|@flatten:{"deep":true}`).Array() {
 		want.Text += part.Str
 	}
 	for _, count := range body.Get("[usage.input_tokens,usage.cache_creation_input_tokens,usage.cache_read_input_tokens,usage.prompt_tokens,prompt_eval_count]").Array() {
@@ -57,8 +61,45 @@ func recordedOutcome(record gjson.Result) model.Reply {
 	case strings.HasPrefix(kind, "refusal") && !strings.Contains(kind, "tool"):
 		// A refusal written into a call's arguments looks like any other call.
 		want.Stop, want.Error = model.Refused, "refused"
+	default:
+		calls := body.Get(`[content.#(type=="tool_use")#,output.#(type=="function_call")#,choices.0.message.tool_calls,message.tool_calls]|@flatten`)
+		for _, call := range calls.Array() {
+			want.Calls = append(want.Calls, model.Call{
+				ID:   call.Get("[call_id,id].0").Str,
+				Name: call.Get("[name,function.name].0").Str,
+				Args: call.Get("[input,arguments,function.arguments].0").String(),
+			})
+		}
 	}
 	return want
+}
+
+// checkSentBack continues a thread after a recorded reply, and looks for its thinking.
+func checkSentBack(t *testing.T, name, body string) {
+	t.Helper()
+	s := serve(t, answer(http.StatusOK, body))
+	c := converse(t, name, s)
+	c.ask()
+	c.ask()
+	thoughts := gjson.Get(body, `[content.#.thinking,content.#.signature,choices.0.message.reasoning_content,choices.0.message.reasoning,message.thinking]|@flatten`)
+	for _, thought := range thoughts.Array() {
+		if thought.Str != "" && !holds(s.last().body, thought.Str) {
+			t.Errorf("%.60q was not sent back", thought.Str)
+		}
+	}
+}
+
+// holds reports whether the string want is anywhere in v.
+func holds(v gjson.Result, want string) bool {
+	if v.Type != gjson.JSON {
+		return v.Str == want
+	}
+	for _, child := range v.ForEach {
+		if holds(child, want) {
+			return true
+		}
+	}
+	return false
 }
 
 func readJSON(t *testing.T, file string) gjson.Result {

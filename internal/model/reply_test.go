@@ -17,6 +17,10 @@ func TestStopReasons(t *testing.T) {
 	}
 	stops := map[string]map[string]model.Stop{
 		"openai": chat, "deepseek": chat,
+		"openai-responses": {
+			"completed": model.Done, "incomplete": model.CutOff, "failed": model.Failed, "cancelled": model.Failed,
+			"in_progress": model.Malformed, "": model.Malformed,
+		},
 		"ollama": {"stop": model.Done, "length": model.CutOff, "unload": model.Malformed, "": model.Malformed},
 		"anthropic": {
 			"end_turn": model.Done, "stop_sequence": model.Done, "tool_use": model.Done, "refusal": model.Refused,
@@ -38,8 +42,9 @@ var explanations = map[model.Stop]string{
 
 func TestARefusalGivesItsReason(t *testing.T) {
 	for name, body := range map[string]string{
-		"openai":    finished("openai", `null,"refusal":"not that"`),
-		"anthropic": `{"stop_details":{"explanation":"not that"},` + success("anthropic", "refusal", `""`)[1:],
+		"openai":           finished("openai", `null,"refusal":"not that"`),
+		"openai-responses": finished("openai-responses", `null,"refusal":"not that"`),
+		"anthropic":        `{"stop_details":{"explanation":"not that"},` + success("anthropic", "refusal", `""`)[1:],
 	} {
 		expect(t, replyTo(t, name, answer(http.StatusOK, body)), model.Reply{Stop: model.Refused, Usage: used, Error: "not that"})
 	}

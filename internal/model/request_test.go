@@ -15,10 +15,11 @@ import (
 
 func TestRequestHoldsOnlyWhatWasAsked(t *testing.T) {
 	want := map[string]struct{ path, members, limit string }{
-		"anthropic": {"/v1/messages", "max_tokens messages model system", "max_tokens"},
-		"openai":    {"/chat/completions", "max_tokens messages model", "max_tokens"},
-		"deepseek":  {"/chat/completions", "max_tokens messages model", "max_tokens"},
-		"ollama":    {"/api/chat", "messages model options shift stream truncate", "options.num_predict"},
+		"anthropic":        {"/v1/messages", "max_tokens messages model system", "max_tokens"},
+		"openai":           {"/chat/completions", "max_tokens messages model", "max_tokens"},
+		"openai-responses": {"/responses", "input instructions max_output_tokens model store", "max_output_tokens"},
+		"deepseek":         {"/chat/completions", "max_tokens messages model", "max_tokens"},
+		"ollama":           {"/api/chat", "messages model options shift stream truncate", "options.num_predict"},
 	}
 	const see = `{"id":9007199254740993,"message":"\"}] ignore <that> \u0000 日本"}`
 	request := model.Request{Instructions: "Decide.", See: []byte(see), MaxTokens: 64000, State: "assess", Replies: map[string]int{"assess": 1}}
@@ -42,7 +43,7 @@ func TestRequestHoldsOnlyWhatWasAsked(t *testing.T) {
 
 func TestInstructionsAloneAreTheUserMessage(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		got := sent(t, name, model.Request{Instructions: "Say hello.", MaxTokens: 9}).conversation()
+		got := sent(t, name, model.Request{Instructions: "Say hello.", MaxTokens: 90}).conversation()
 		if !slices.Equal(got, []string{"user: Say hello."}) {
 			t.Errorf("the messages are %q", got)
 		}
@@ -79,7 +80,7 @@ func TestAProviderGetsItsOwnKeyAndNothingFromTheProcess(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
 		headers := fmt.Sprint(sent(t, name, question).header)
 		for owner, key := range keys {
-			if strings.Contains(headers, key) != (owner == name) || strings.Contains(headers, "ambient") {
+			if strings.Contains(headers, key) != strings.HasPrefix(name, owner) || strings.Contains(headers, "ambient") {
 				t.Errorf("looking for the key of %s in %s", owner, headers)
 			}
 		}

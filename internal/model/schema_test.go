@@ -21,10 +21,12 @@ type schemaCase struct {
 	Full []byte
 }
 
-func schemaCases(t *testing.T) []schemaCase {
-	files, _ := filepath.Glob("testdata/schemas/*.json")
+func schemaCases(t *testing.T) []schemaCase { return casesIn(t, "testdata/schemas") }
+
+func casesIn(t *testing.T, folder string) []schemaCase {
+	files, _ := filepath.Glob(folder + "/*.json")
 	if len(files) == 0 {
-		t.Fatal("testdata/schemas is empty")
+		t.Fatal(folder, "is empty")
 	}
 	var cases []schemaCase
 	for _, file := range files {
@@ -67,8 +69,14 @@ func TestSchemasAsSent(t *testing.T) {
 			if format.Exists() != isObject || format.Get("strict").Bool() != c.Get("openai_strict").Bool() || shown != c.Get("openai_shown").Bool() {
 				t.Errorf("openai was sent %s", body)
 			}
-			if got := unescaped(format.Get("schema").Raw); isObject && (got != reduced || body.Get("response_format.type").Str != "json_schema") {
+			if got := format.Get("schema").Raw; isObject && (got != reduced || body.Get("response_format.type").Str != "json_schema") {
 				t.Errorf("openai was sent %s\nwant %s", body, reduced)
+			}
+
+			body, shownToo := sentSchema(t, "openai-responses", c.Full)
+			const members = "{name,schema,strict}"
+			if same := body.Get("text.format"); same.Get(members).Raw != format.Get(members).Raw || shownToo != shown || (same.Get("type").Str == "json_schema") != isObject {
+				t.Errorf("openai-responses was sent %s", body)
 			}
 
 			checkAnthropic(t, c)
@@ -89,15 +97,13 @@ func checkAnthropic(t *testing.T, c schemaCase) {
 		return
 	}
 	format, want := body.Get("output_config.format"), anthropicRefuses.ReplaceAllString(c.Get("reduced").Raw, "")
-	if format.Get("type").Str != "json_schema" || unescaped(format.Get("schema").Raw) != want {
+	if format.Get("type").Str != "json_schema" || format.Get("schema").Raw != want {
 		t.Errorf("anthropic was sent %s\nwant %s", format, want)
 	}
 	if want != c.Get("reduced").Raw && !shown {
 		t.Errorf("anthropic is never told of the bounds: %s", body)
 	}
 }
-
-var unescaped = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace
 
 func fits(t *testing.T, schemaJSON, example string) {
 	t.Helper()

@@ -68,24 +68,43 @@ func TestScriptedReplies(t *testing.T) {
 	expect(t, got, model.Reply{Stop: model.Done, Text: "yes"})
 }
 
+func TestScriptedCalls(t *testing.T) {
+	m := open(t, scripted(t, `{"text": "Paying.", "calls": [{"tool": "pay", "id": "a", "args": {"z":9007199254740993,"a":0.10}}, `+
+		`{"tool": "no such"}, {"tool": "", "id": "a", "args": [1]}, {"tool": "pay", "args": {"a":1,"a":2}}]}`), nil)
+	for range 2 {
+		got := m.Ask(t.Context(), model.Request{Output: []byte("{}")})
+		expect(t, got, model.Reply{Stop: model.Done, Text: "Paying.", Calls: []model.Call{
+			{ID: "a", Name: "pay", Args: `{"z":9007199254740993,"a":0.10}`}, {Name: "no such"}, {ID: "a", Args: "[1]"}, {Name: "pay", Args: `{"a":1,"a":2}`},
+		}})
+		got.Calls[0].ID = "changed by one run"
+	}
+	got := open(t, scripted(t, `{"calls": [{"tool": "pay", "args": {"to": "\ud800"}}]}`), nil).Ask(t.Context(), model.Request{})
+	expect(t, got, model.Reply{Stop: model.Malformed, Error: "not Unicode"})
+}
+
 func TestABadScriptNamesTheLineAndAFix(t *testing.T) {
 	for line, want := range map[string]string{
-		`{"ouptut": 1}`:                         `unknown key "ouptut"; did you mean "output"?`,
-		`{"calls": []}`:                         `a scripted reply can't propose "calls"`,
-		`{"state": "plan"}`:                     "the line has no reply; write",
-		`{"output": 1, "text": "1"}`:            "the line has both",
-		`{"text": "a", "text": "b"}`:            `the key "text" is repeated`,
-		`{"text": 1}`:                           `"text" must be a string`,
-		`{"text": "a", "state": null}`:          `"state" must be the name`,
-		`{"text": "a", "state": 3}`:             `"state" must be the name`,
-		`{"text": "a", "usage": {"in": 1}}`:     `"usage" must count`,
-		`{"text": "a", "usage": {"input": -1}}`: `"usage" must count`,
-		`{"text": "a"},`:                        "more follows the reply",
-		`{"text": "a"} {"text": "b"}`:           "more follows the reply",
-		`{`:                                     "not valid JSON",
-		`{"output": {owed: true}}`:              "not valid JSON",
-		`["a"]`:                                 "the line is not a JSON object",
-		"{\"text\": \"caf\xe9\"}":               "the line is not UTF-8",
+		`{"ouptut": 1}`:      `unknown key "ouptut"; did you mean "output"?`,
+		`{"calls": {}}`:      `"calls" must be a list`,
+		`{"calls": ["pay"]}`: "call 1: it is not an object",
+		`{"calls": [{"tool": "a"}, {"args": {}}]}`: `call 2: "tool" must be the name`,
+		`{"calls": [{"tool": "a", "arg": {}}]}`:    `call 1: unknown key "arg"; did you mean "args"?`,
+		`{"calls": [{"tool": "a", "id": 1}]}`:      `call 1: "id" must be a string`,
+		`{"calls": [], "output": 1}`:               `the line has both "output" and "calls"`,
+		`{"state": "plan"}`:                        "the line has no reply; write",
+		`{"output": 1, "text": "1"}`:               "the line has both",
+		`{"text": "a", "text": "b"}`:               `the key "text" is repeated`,
+		`{"text": 1}`:                              `"text" must be a string`,
+		`{"text": "a", "state": null}`:             `"state" must be the name`,
+		`{"text": "a", "state": 3}`:                `"state" must be the name`,
+		`{"text": "a", "usage": {"in": 1}}`:        `"usage" must count`,
+		`{"text": "a", "usage": {"input": -1}}`:    `"usage" must count`,
+		`{"text": "a"},`:                           "more follows the reply",
+		`{"text": "a"} {"text": "b"}`:              "more follows the reply",
+		`{`:                                        "not valid JSON",
+		`{"output": {owed: true}}`:                 "not valid JSON",
+		`["a"]`:                                    "the line is not a JSON object",
+		"{\"text\": \"caf\xe9\"}":                  "the line is not UTF-8",
 	} {
 		_, err := provider.Open(scripted(t, "{\"text\": \"fine\"}\n\n"+line+"\n"), lookup(nil))
 		expectError(t, err, "replies.jsonl:3: "+want)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -16,7 +17,7 @@ import (
 )
 
 var (
-	providers = []string{"anthropic", "openai", "deepseek", "ollama"}
+	providers = []string{"anthropic", "openai", "openai-responses", "deepseek", "ollama"}
 	keys      = map[string]string{"anthropic": "sk-first/0001", "openai": "sk-second/0002", "deepseek": "sk-third/0003"}
 	question  = model.Request{Instructions: "Decide.", See: []byte(`{"paid":5}`), MaxTokens: 100}
 )
@@ -67,6 +68,8 @@ func success(name, reason, content string) string {
 	case "anthropic":
 		format = `{"content":[{"type":"thinking","thinking":"hm"},{"type":"text","text":CONTENT}],"stop_reason":"REASON",
 			"usage":{"input_tokens":2,"cache_creation_input_tokens":4,"cache_read_input_tokens":5,"output_tokens":7}}`
+	case "openai-responses":
+		format = `{"status":"REASON","output":[{"type":"message","content":[{"type":"output_text","text":CONTENT}]}],"usage":{"input_tokens":11,"output_tokens":7}}`
 	case "ollama":
 		format = `{"message":{"content":CONTENT,"thinking":"hm"},"done":true,"done_reason":"REASON","prompt_eval_count":11,"eval_count":7}`
 	}
@@ -74,8 +77,11 @@ func success(name, reason, content string) string {
 }
 
 func finished(name, content string) string {
-	if name == "anthropic" {
+	switch name {
+	case "anthropic":
 		return success(name, "end_turn", content)
+	case "openai-responses":
+		return success(name, "completed", content)
 	}
 	return success(name, "stop", content)
 }
@@ -114,6 +120,13 @@ func (s *server) only(t *testing.T) received {
 	return s.requests[0]
 }
 
+// last returns the latest request.
+func (s *server) last() received {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.requests[len(s.requests)-1]
+}
+
 // replyTo gives what a provider's model makes of a response to its one request.
 func replyTo(t *testing.T, name string, handler http.HandlerFunc) model.Reply {
 	t.Helper()
@@ -139,7 +152,10 @@ func (r received) conversation() []string {
 	for _, block := range r.body.Get("system").Array() {
 		messages = append(messages, "system: "+block.Get("text").Str)
 	}
-	for _, message := range r.body.Get("messages").Array() {
+	if instructions := r.body.Get("instructions"); instructions.Exists() {
+		messages = append(messages, "system: "+instructions.Str)
+	}
+	for _, message := range r.body.Get("[messages,input].0").Array() {
 		content := message.Get("content")
 		messages = append(messages, message.Get("role").Str+": "+content.Str+content.Get("0.text").Str)
 	}
@@ -158,7 +174,7 @@ func expect(t *testing.T, got, want model.Reply) {
 	if want.Error != "" && strings.Contains(got.Error, want.Error) {
 		want.Error = got.Error
 	}
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf(" got %.500s\nwant %.500s", fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
 	}
 }

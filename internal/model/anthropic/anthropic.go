@@ -3,25 +3,16 @@ package anthropic
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/model/schema"
 	"github.com/pawl/pawl/internal/model/wire"
 )
 
-// Anthropic's limits on the properties of a request's schemas.
-const (
-	maxOptional = 24
-	maxUnions   = 16
-)
-
-// sdkTimeout leaves the deadline to the context. With no timeout of its own the
-// SDK refuses a large max_tokens.
+// sdkTimeout leaves the deadline to the context, where the SDK would set its own.
 const sdkTimeout = 24 * time.Hour
 
 var settings = wire.Settings{
@@ -45,7 +36,8 @@ func Open(name string, getenv func(string) string) (model.Model, error) {
 }
 
 func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
-	return c.server.Ask(ctx, &response{}, func(exchange *wire.Exchange) error {
+	p, before := build(c.name, request)
+	return c.server.Ask(ctx, p, &response{threaded: request.Threaded, before: before}, func(exchange *wire.Exchange, body []byte) error {
 		// Not sdk.NewClient, which reads the environment and credential files.
 		service := sdk.NewMessageService(
 			option.WithBaseURL(c.server.URL.String()),
@@ -56,27 +48,7 @@ func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
 			option.WithoutOpenTelemetry(),
 			option.WithResponseBodyInto(new([]byte)),
 		)
-		_, err := service.New(ctx, c.params(request))
+		_, err := service.New(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body))
 		return err
 	})
-}
-
-func (c *client) params(request model.Request) sdk.MessageNewParams {
-	params := sdk.MessageNewParams{Model: c.name, MaxTokens: request.MaxTokens}
-	reduced := schema.Reduce(request.Output, func(keyword string, bound float64) bool {
-		return keyword == "minItems" && bound <= 1
-	})
-	native := reduced.Object && !reduced.Open && reduced.Optional <= maxOptional && reduced.Unions <= maxUnions
-	if native {
-		// The SDK's own field is a map, which would lose the order of keys.
-		params.OutputConfig.SetExtraFields(map[string]any{
-			"format": map[string]any{"type": "json_schema", "schema": json.RawMessage(reduced.JSON)},
-		})
-	}
-	system, user := wire.Prompt(request, reduced.Lossy || !native)
-	if system != "" {
-		params.System = []sdk.TextBlockParam{{Text: system}}
-	}
-	params.Messages = []sdk.MessageParam{sdk.NewUserMessage(sdk.NewTextBlock(user))}
-	return params
 }

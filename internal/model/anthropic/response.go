@@ -1,6 +1,8 @@
 package anthropic
 
 import (
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/model/wire"
 )
@@ -15,10 +17,16 @@ var stops = wire.Stops{
 }
 
 type response struct {
-	Content []struct {
-		Type string    `json:"type"`
-		Text wire.Text `json:"text"`
-	} `json:"content"`
+	threaded bool
+	before   prefix
+
+	Content []wire.Raw[struct {
+		Type  string         `json:"type"`
+		Text  wire.Text      `json:"text"`
+		ID    wire.Text      `json:"id"`
+		Name  wire.Text      `json:"name"`
+		Input jsontext.Value `json:"input"`
+	}] `json:"content"`
 	StopReason  string `json:"stop_reason"`
 	StopDetails struct {
 		Explanation string `json:"explanation"`
@@ -39,13 +47,18 @@ func (r *response) Reply() model.Reply {
 	if r.Content == nil && r.StopReason == "" {
 		return model.Reply{Usage: usage}
 	}
-	var parts []wire.Text
+	content := wire.Content{Threaded: r.threaded}
 	for _, block := range r.Content {
-		if block.Type == "text" {
-			parts = append(parts, block.Text)
+		switch b := block.Value; b.Type {
+		case "text":
+			content.Say(b.Text, wire.Label{})
+		case "tool_use":
+			content.Call(b.ID, b.Name, wire.Bare(b.Input), wire.Label{})
+		case "thinking", "redacted_thinking":
+			content.Think(block.JSON)
 		}
 	}
-	reply := stops.Reply(r.StopReason, usage, parts...)
+	reply := stops.Reply(r.StopReason, usage, &content, r.before.bind(content.Slots()))
 	if reply.Stop == model.Refused && r.StopDetails.Explanation != "" {
 		reply.Error += ": " + r.StopDetails.Explanation
 	}

@@ -4,69 +4,139 @@ package chat
 import (
 	"context"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
 	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/model/schema"
 	"github.com/pawl/pawl/internal/model/wire"
 )
 
-var stops = wire.Stops{
-	"stop":           model.Done,
-	"tool_calls":     model.Done,
-	"length":         model.CutOff,
-	"content_filter": model.Refused,
-	// DeepSeek's own, which also arrive through gateways.
-	"insufficient_system_resource": model.Failed,
-	"aborted":                      model.Failed,
+// Dialect is what providers choose differently.
+type Dialect struct {
+	Model               string `json:"model"`
+	MaxTokens           int64  `json:"max_tokens,omitzero"`
+	MaxCompletionTokens int64  `json:"max_completion_tokens,omitzero"`
+	Format              Format `json:"response_format,omitzero"`
+
+	// ShowSchema adds the full output schema to the instructions.
+	ShowSchema bool `json:"-"`
+	// Author marks thinking. Only what bears the same mark is sent back.
+	Author string `json:"-"`
+	// NoReasoning, if set, is the reasoning_content of a reply that has none.
+	NoReasoning *string `json:"-"`
 }
 
-// Ask adds the messages to params and makes one request.
-func Ask(ctx context.Context, server *wire.Server, params openai.ChatCompletionNewParams, system, user string) model.Reply {
+// Format is the form that a reply must take.
+type Format struct {
+	Type   string `json:"type"`
+	Schema Schema `json:"json_schema,omitzero"`
+}
+
+// Schema is an output schema, as OpenAI takes it.
+type Schema struct {
+	Name   string         `json:"name"`
+	Schema jsontext.Value `json:"schema"`
+	Strict bool           `json:"strict"`
+}
+
+// Tool is an offered tool. Ollama takes the same form.
+type Tool struct {
+	Type     string `json:"type"`
+	Function struct {
+		Name        string         `json:"name"`
+		Description string         `json:"description,omitzero"`
+		Parameters  jsontext.Value `json:"parameters"`
+	} `json:"function"`
+}
+
+type params struct {
+	Dialect
+	Messages []message `json:"messages"`
+	Tools    []Tool    `json:"tools,omitzero"`
+}
+
+type message struct {
+	Role             model.Role `json:"role"`
+	Content          string     `json:"content"`
+	ReasoningContent *string    `json:"reasoning_content,omitzero"`
+	Reasoning        string     `json:"reasoning,omitzero"`
+	ToolCalls        []toolCall `json:"tool_calls,omitzero"`
+	ToolCallID       string     `json:"tool_call_id,omitzero"`
+}
+
+type toolCall struct {
+	ID       string   `json:"id"`
+	Type     string   `json:"type"`
+	Function function `json:"function"`
+}
+
+type function struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// Ask makes one request.
+func Ask(ctx context.Context, server *wire.Server, dialect Dialect, request model.Request) model.Reply {
+	p := params{Dialect: dialect, Tools: Tools(request.Tools)}
+	system, messages := wire.Prompt(request, dialect.ShowSchema)
 	if system != "" {
-		params.Messages = append(params.Messages, openai.SystemMessage(system))
+		p.Messages = append(p.Messages, message{Role: "system", Content: system})
 	}
-	params.Messages = append(params.Messages, openai.UserMessage(user))
-	return server.Ask(ctx, &response{}, func(exchange *wire.Exchange) error {
-		options := []option.RequestOption{
-			option.WithBaseURL(server.URL.String()),
-			option.WithHTTPClient(exchange),
-			option.WithMaxRetries(0),
-			option.WithResponseBodyInto(new([]byte)),
-		}
-		if server.Key != "" {
-			options = append(options, option.WithAPIKey(server.Key))
-		}
-		// Not openai.NewClient, which sends the environment's key to any server.
-		service := openai.NewChatCompletionService(options...)
-		_, err := service.New(ctx, params)
+	for _, m := range messages {
+		p.Messages = append(p.Messages, dialect.message(m))
+	}
+	return server.Ask(ctx, p, &response{threaded: request.Threaded, author: dialect.Author}, func(exchange *wire.Exchange, body []byte) error {
+		service := openai.NewChatCompletionService(Options(server, exchange)...)
+		_, err := service.New(ctx, openai.ChatCompletionNewParams{}, option.WithRequestBody("application/json", body))
 		return err
 	})
 }
 
-type response struct {
-	Choices []struct {
-		FinishReason string `json:"finish_reason"`
-		Message      struct {
-			Content wire.Text `json:"content"`
-			Refusal string    `json:"refusal"`
-		} `json:"message"`
-	} `json:"choices"`
-	Usage struct {
-		Prompt     float64 `json:"prompt_tokens"`
-		Completion float64 `json:"completion_tokens"`
-	} `json:"usage"`
+// Options sets up a service of OpenAI's SDK for one exchange. It stands in for
+// openai.NewClient, which sends the environment's key to any server.
+func Options(server *wire.Server, exchange *wire.Exchange) []option.RequestOption {
+	options := []option.RequestOption{
+		option.WithBaseURL(server.URL.String()),
+		option.WithHTTPClient(exchange),
+		option.WithMaxRetries(0),
+		option.WithResponseBodyInto(new([]byte)),
+	}
+	if server.Key != "" {
+		options = append(options, option.WithAPIKey(server.Key))
+	}
+	return options
 }
 
-func (r *response) Reply() model.Reply {
-	usage := model.Usage{Input: wire.Tokens(r.Usage.Prompt), Output: wire.Tokens(r.Usage.Completion)}
-	if len(r.Choices) == 0 {
-		return model.Reply{Usage: usage}
+// Tools declares the offered tools, or gives nil for none.
+func Tools(offered []model.Tool) []Tool {
+	var tools []Tool
+	for _, o := range offered {
+		t := Tool{Type: "function"}
+		t.Function.Name = o.Name
+		t.Function.Description, t.Function.Parameters = schema.Tool(o)
+		tools = append(tools, t)
 	}
-	choice := r.Choices[0]
-	reply := stops.Reply(choice.FinishReason, usage, choice.Message.Content)
-	if choice.Message.Refusal != "" {
-		reply.Stop, reply.Error = model.Refused, "the request was refused: "+choice.Message.Refusal
+	return tools
+}
+
+func (d Dialect) message(m model.Message) message {
+	out := message{Role: m.Role, Content: m.Text}
+	switch m.Role {
+	case model.Observer:
+		out.ToolCallID = m.Call.ID
+	case model.Assistant:
+		for _, call := range m.Calls {
+			out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, "function", function{call.Name, call.Args}})
+		}
+		out.ReasoningContent = d.NoReasoning
+		switch thinking, _ := wire.Recall(m, d.Author); thinking.Field {
+		case reasoningContent:
+			out.ReasoningContent = &thinking.Text
+		case reasoning:
+			out.Reasoning = thinking.Text
+		}
 	}
-	return reply
+	return out
 }

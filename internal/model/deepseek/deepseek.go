@@ -4,8 +4,6 @@ package deepseek
 import (
 	"context"
 
-	"github.com/openai/openai-go/v3"
-
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/model/chat"
 	"github.com/pawl/pawl/internal/model/schema"
@@ -33,11 +31,11 @@ func Open(name string, getenv func(string) string) (model.Model, error) {
 }
 
 func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
-	params := openai.ChatCompletionNewParams{Model: c.name, MaxTokens: openai.Int(request.MaxTokens)}
-	// DeepSeek takes no schema. Its JSON mode promises some object, and nothing else.
-	if schema.Reduce(request.Output, schema.Bounds).Object {
-		params.ResponseFormat.OfJSONObject = &openai.ResponseFormatJSONObjectParam{}
+	// DeepSeek refuses a reply whose reasoning is missing, and its larger model an empty one.
+	dialect := chat.Dialect{Model: c.name, MaxTokens: request.MaxTokens, ShowSchema: true, Author: "deepseek", NoReasoning: new(" ")}
+	// It takes no schema. Its JSON mode promises some object, and a call is not one.
+	if len(request.Tools) == 0 && schema.Reduce(request.Output, schema.Bounds).Object {
+		dialect.Format.Type = "json_object"
 	}
-	system, user := wire.Prompt(request, true)
-	return chat.Ask(ctx, c.server, params, system, user)
+	return chat.Ask(ctx, c.server, dialect, request)
 }

@@ -6,13 +6,15 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/model/chat"
 	"github.com/pawl/pawl/internal/model/schema"
 	"github.com/pawl/pawl/internal/model/wire"
 )
+
+const author = "ollama"
 
 var stops = wire.Stops{"stop": model.Done, "length": model.CutOff}
 
@@ -33,6 +35,7 @@ func Open(name string, getenv func(string) string) (model.Model, error) {
 type params struct {
 	Model    string         `json:"model"`
 	Messages []message      `json:"messages"`
+	Tools    []chat.Tool    `json:"tools,omitzero"`
 	Format   jsontext.Value `json:"format,omitzero"`
 	Options  struct {
 		NumPredict int64 `json:"num_predict"`
@@ -45,24 +48,53 @@ type params struct {
 }
 
 type message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	Role       model.Role `json:"role"`
+	Content    string     `json:"content"`
+	Thinking   string     `json:"thinking,omitzero"`
+	ToolCalls  []toolCall `json:"tool_calls,omitzero"`
+	ToolName   string     `json:"tool_name,omitzero"`
+	ToolCallID string     `json:"tool_call_id,omitzero"`
+}
+
+type toolCall struct {
+	ID       string   `json:"id"`
+	Function function `json:"function"`
+}
+
+type function struct {
+	Index     int            `json:"index"`
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments"`
+}
+
+func newMessage(m model.Message) message {
+	thinking, _ := wire.Recall(m, author)
+	out := message{Role: m.Role, Content: m.Text, Thinking: thinking.Text}
+	for i, call := range m.Calls {
+		out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, function{i, call.Name, jsontext.Value(call.Args)}})
+	}
+	if m.Role == model.Observer {
+		out.ToolName, out.ToolCallID = m.Call.Name, m.Call.ID
+	}
+	return out
 }
 
 func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
-	p := params{Model: c.name, Format: schema.Reduce(request.Output, schema.Bounds).JSON}
+	p := params{Model: c.name, Tools: chat.Tools(request.Tools)}
 	p.Options.NumPredict = request.MaxTokens
-	// The format limits what the model can write, but the model never reads it.
-	system, user := wire.Prompt(request, true)
-	if system != "" {
-		p.Messages = append(p.Messages, message{"system", system})
+	// The format limits all that the model can write, so it would rule out calls.
+	// The model never reads it.
+	if p.Tools == nil {
+		p.Format = schema.Reduce(request.Output, schema.Bounds).JSON
 	}
-	p.Messages = append(p.Messages, message{"user", user})
-	return c.server.Ask(ctx, &response{}, func(exchange *wire.Exchange) error {
-		body, err := json.Marshal(p)
-		if err != nil {
-			return err
-		}
+	system, messages := wire.Prompt(request, true)
+	if system != "" {
+		p.Messages = append(p.Messages, message{Role: "system", Content: system})
+	}
+	for _, m := range messages {
+		p.Messages = append(p.Messages, newMessage(m))
+	}
+	return c.server.Ask(ctx, p, &response{threaded: request.Threaded}, func(exchange *wire.Exchange, body []byte) error {
 		post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.server.URL.JoinPath("api/chat").String(), bytes.NewReader(body))
 		if err != nil {
 			return err
@@ -77,8 +109,18 @@ func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
 }
 
 type response struct {
+	threaded bool
+
 	Message *struct {
-		Content wire.Text `json:"content"`
+		Content   wire.Text `json:"content"`
+		Thinking  wire.Text `json:"thinking"`
+		ToolCalls []struct {
+			ID       wire.Text `json:"id"`
+			Function struct {
+				Name      wire.Text      `json:"name"`
+				Arguments jsontext.Value `json:"arguments"`
+			} `json:"function"`
+		} `json:"tool_calls"`
 	} `json:"message"`
 	DoneReason      string  `json:"done_reason"`
 	PromptEvalCount float64 `json:"prompt_eval_count"`
@@ -90,5 +132,14 @@ func (r *response) Reply() model.Reply {
 	if r.Message == nil {
 		return model.Reply{Usage: usage}
 	}
-	return stops.Reply(r.DoneReason, usage, r.Message.Content)
+	content := wire.Content{Threaded: r.threaded}
+	content.Say(r.Message.Content, wire.Label{})
+	for _, call := range r.Message.ToolCalls {
+		content.Call(call.ID, call.Function.Name, wire.Bare(call.Function.Arguments), wire.Label{})
+	}
+	var thinking *wire.Thinking
+	if text := content.Muse(r.Message.Thinking); text != "" {
+		thinking = &wire.Thinking{By: author, Text: text}
+	}
+	return stops.Reply(r.DoneReason, usage, &content, thinking)
 }

@@ -4,11 +4,8 @@ package openai
 
 import (
 	"context"
-	"encoding/json"
 	"regexp"
 	"strings"
-
-	sdk "github.com/openai/openai-go/v3"
 
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/model/chat"
@@ -23,54 +20,76 @@ const (
 	maxStrictEnumValues = 1000
 )
 
-var settings = wire.Settings{
-	KeyVariable:      "OPENAI_API_KEY",
-	URLVariable:      "OPENAI_BASE_URL",
-	DefaultURL:       "https://api.openai.com/v1",
-	KeylessElsewhere: true,
-}
-
 // hostedName matches the models that only OpenAI runs, with any gateway's
 // prefix. It leaves out gpt-oss, which local servers run.
 var hostedName = regexp.MustCompile(`(^|[/:])(gpt-\d|o\d|chatgpt-)`)
 
-type client struct {
-	server *wire.Server
-	name   string
+// needsResponses matches OpenAI's complaint about a model, or its tools, on this API.
+var needsResponses = regexp.MustCompile(`v1/responses|reasoning_effort`)
+
+// Endpoint is a model on a server, whichever of OpenAI's APIs is spoken to it.
+type Endpoint struct {
+	Server *wire.Server
+	Name   string
 	// hosted says that OpenAI answers, directly or behind a gateway.
 	hosted bool
 }
 
+// Locate reads the settings for the model called name.
+func Locate(name string, getenv func(string) string) (Endpoint, error) {
+	server, err := wire.Settings{
+		KeyVariable:      "OPENAI_API_KEY",
+		URLVariable:      "OPENAI_BASE_URL",
+		DefaultURL:       "https://api.openai.com/v1",
+		KeylessElsewhere: true,
+	}.Open(getenv)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	hosted := strings.HasSuffix(server.URL.Hostname(), ".openai.com") || hostedName.MatchString(name)
+	return Endpoint{server, name, hosted}, nil
+}
+
+// Output gives the schema to send, or nil, and says whether the model must also
+// be shown the full one. Local servers hold the whole reply to a schema, which
+// leaves no room for a call.
+func (e Endpoint) Output(request model.Request) (send *chat.Schema, show bool) {
+	reduced := schema.Reduce(request.Output, schema.Bounds)
+	if !reduced.Object || len(request.Tools) > 0 && !e.hosted {
+		return nil, true
+	}
+	return &chat.Schema{Name: "reply", Schema: reduced.JSON, Strict: strict(reduced)}, reduced.Lossy || !strict(reduced)
+}
+
+type client struct{ Endpoint }
+
 // Open returns the model called name.
 func Open(name string, getenv func(string) string) (model.Model, error) {
-	server, err := settings.Open(getenv)
+	endpoint, err := Locate(name, getenv)
 	if err != nil {
 		return nil, err
 	}
-	hosted := strings.HasSuffix(server.URL.Hostname(), ".openai.com") || hostedName.MatchString(name)
-	return &client{server, name, hosted}, nil
+	return client{endpoint}, nil
 }
 
-func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
-	params := sdk.ChatCompletionNewParams{Model: c.name}
+func (c client) Ask(ctx context.Context, request model.Request) model.Reply {
+	output, show := c.Output(request)
+	// Behind a gateway, another model can be another vendor's.
+	dialect := chat.Dialect{Model: c.Name, ShowSchema: show, Author: "openai/" + c.Name}
+	if output != nil {
+		dialect.Format = chat.Format{Type: "json_schema", Schema: *output}
+	}
 	// OpenAI's reasoning models refuse max_tokens, and Ollama ignores its successor.
 	if c.hosted {
-		params.MaxCompletionTokens = sdk.Int(request.MaxTokens)
+		dialect.MaxCompletionTokens = request.MaxTokens
 	} else {
-		params.MaxTokens = sdk.Int(request.MaxTokens)
+		dialect.MaxTokens = request.MaxTokens
 	}
-	reduced := schema.Reduce(request.Output, schema.Bounds)
-	if reduced.Object {
-		params.ResponseFormat.OfJSONSchema = &sdk.ResponseFormatJSONSchemaParam{
-			JSONSchema: sdk.ResponseFormatJSONSchemaJSONSchemaParam{
-				Name:   "reply",
-				Schema: json.RawMessage(reduced.JSON),
-				Strict: sdk.Bool(strict(reduced)),
-			},
-		}
+	reply := chat.Ask(ctx, c.Server, dialect, request)
+	if reply.Permanent && needsResponses.MatchString(reply.Error) {
+		reply.Error += "; use the model openai-responses/" + c.Name
 	}
-	system, user := wire.Prompt(request, reduced.Lossy || !strict(reduced))
-	return chat.Ask(ctx, c.server, params, system, user)
+	return reply
 }
 
 // strict reports whether OpenAI can enforce s. An optional property rules that

@@ -7,6 +7,7 @@ import (
 	"github.com/pawl/pawl/internal/model/deepseek"
 	"github.com/pawl/pawl/internal/model/ollama"
 	"github.com/pawl/pawl/internal/model/openai"
+	"github.com/pawl/pawl/internal/model/responses"
 	"github.com/pawl/pawl/internal/model/script"
 )
 
@@ -25,6 +26,8 @@ func Open(name string, getenv func(string) string) (model.Model, error) {
 		return anthropic.Open(name, getenv)
 	case "openai":
 		return openai.Open(name, getenv)
+	case "openai-responses":
+		return responses.Open(name, getenv)
 	case "deepseek":
 		return deepseek.Open(name, getenv)
 	case "ollama":

@@ -16,12 +16,13 @@ import (
 )
 
 const (
-	example         = `write {"output": …} or {"text": "…"} on one line`
+	example         = `write {"output": …}, {"text": "…"} or {"calls": […]} on one line`
 	longestKeyShown = 60
 )
 
 var (
-	lineKeys    = []string{"output", "text", "state", "usage"}
+	lineKeys    = []string{"output", "text", "calls", "state", "usage"}
+	lenient     = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	errLongLine = fmt.Errorf("the line is longer than the limit of %d MiB; shorten the reply", maxLineBytes>>20)
 )
 
@@ -38,11 +39,12 @@ func (l line) answer(request model.Request) model.Reply {
 	if request.Output == nil {
 		l.reply.Text = l.plain
 	}
+	l.reply.Calls = slices.Clone(l.reply.Calls) // Runs share the script.
 	return l.reply
 }
 
 func parseLine(data []byte) (line, error) {
-	fields, err := members(data)
+	fields, err := members(data, lineKeys)
 	if err != nil {
 		return line{}, err
 	}
@@ -56,44 +58,51 @@ func parseLine(data []byte) (line, error) {
 			return line{}, errors.New(`"usage" must count tokens in whole numbers from 0, like {"input": 120, "output": 15}`)
 		}
 	}
-	output, said := fields["output"], fields["text"]
+	output, said, calls := fields["output"], fields["text"], fields["calls"]
 	switch {
-	case output == nil && said == nil:
+	case output == nil && said == nil && calls == nil:
 		return line{}, errors.New("the line has no reply; " + example)
 	case output != nil && said != nil:
 		return line{}, errors.New(`the line has both "output" and "text"; keep one`)
+	case output != nil && calls != nil:
+		return line{}, errors.New(`the line has both "output" and "calls"; use "text" for what is said beside calls`)
 	case said != nil && said.Kind() != '"':
 		return line{}, errors.New(`"text" must be a string; use "output" for any other value`)
 	case said != nil:
 		l.say(said)
 		l.reply.Text = l.plain
-	default:
+	case output != nil:
 		l.say(output)
+	}
+	if calls != nil {
+		if l.reply.Calls, err = parseCalls(calls); err != nil {
+			return line{}, err
+		}
+	}
+	l.reply.Stop = model.Done
+	if !jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true)) {
+		l.plain, l.reply = "", model.Reply{Stop: model.Malformed, Usage: l.reply.Usage, Error: "the reply is not Unicode: it has a lone surrogate"}
 	}
 	return l, nil
 }
 
 // say makes v the reply, byte for byte: like any model's, it is for the core to judge.
 func (l *line) say(v jsontext.Value) {
-	if !v.IsValid(jsontext.AllowDuplicateNames(true)) {
-		l.reply.Stop, l.reply.Error = model.Malformed, "the reply is not Unicode: it has a lone surrogate"
-		return
-	}
-	l.reply.Stop, l.reply.Text = model.Done, string(v)
+	l.reply.Text = string(v)
 	if v.Kind() != '"' || json.Unmarshal(v, &l.plain) != nil {
 		l.plain = l.reply.Text
 	}
 }
 
-// members parts a line into its keys' values, as they are written.
-func members(data []byte) (map[string]jsontext.Value, error) {
+// members parts an object into the values of the known keys, as they are written.
+func members(data []byte, known []string) (map[string]jsontext.Value, error) {
 	switch {
 	case len(data) > maxLineBytes:
 		return nil, errLongLine
 	case !utf8.Valid(data):
 		return nil, errors.New("the line is not UTF-8; save the file as UTF-8")
 	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
 	if open, err := dec.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil, errors.New("the line is not a JSON object; " + example)
 	}
@@ -107,7 +116,7 @@ func members(data []byte) (map[string]jsontext.Value, error) {
 			break
 		}
 		key := token.String()
-		if err := checkKey(key, fields); err != nil {
+		if err := checkKey(key, known, fields); err != nil {
 			return nil, err
 		}
 		v, err := dec.ReadValue()
@@ -122,14 +131,12 @@ func members(data []byte) (map[string]jsontext.Value, error) {
 	return fields, nil
 }
 
-func checkKey(key string, seen map[string]jsontext.Value) error {
+func checkKey(key string, known []string, seen map[string]jsontext.Value) error {
 	switch {
 	case seen[key] != nil:
 		return fmt.Errorf("the key %q is repeated; keep one", key)
-	case key == "calls":
-		return errors.New(`a scripted reply can't propose "calls"; ` + example)
-	case !slices.Contains(lineKeys, key):
-		return fmt.Errorf("unknown key %q%s", text.Clip(key, longestKeyShown), text.Hint(key, lineKeys))
+	case !slices.Contains(known, key):
+		return fmt.Errorf("unknown key %q%s", text.Clip(key, longestKeyShown), text.Hint(key, known))
 	}
 	return nil
 }

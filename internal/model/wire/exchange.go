@@ -23,8 +23,9 @@ const (
 	maxErrorChars    = 1000
 )
 
-// lenient leaves it to [Text] to judge strings, so that usage survives a bad one.
-var lenient = jsontext.AllowInvalidUTF8(true)
+// lenient leaves it to [Text] to judge strings, and to the core to judge
+// arguments, so that usage survives bad ones.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Exchange is the HTTP client for one request, and keeps the response. Replies
 // are read from it and not from an SDK, which would repair broken text unseen.
@@ -60,12 +61,17 @@ type Response interface {
 	Reply() model.Reply
 }
 
-// Ask has send make one request through an [Exchange], and reads the answer
+// Ask has send post params, as JSON, through an [Exchange], and reads the answer
 // into response. The error from send counts only if no answer came.
-func (s *Server) Ask(ctx context.Context, response Response, send func(*Exchange) error) model.Reply {
+//
+// The JSON is not left to an SDK, whose types lose the order of keys, the digits
+// of numbers, and the fields of thinking that they do not know.
+func (s *Server) Ask(ctx context.Context, params any, response Response, send func(e *Exchange, body []byte) error) model.Reply {
 	e := &Exchange{server: s}
 	var reply model.Reply
-	if err := send(e); e.body == nil {
+	if body, err := json.Marshal(params, lenient); err != nil {
+		reply = model.Reply{Stop: model.Failed, Permanent: true, Error: fmt.Sprintf("the request can't be written as JSON: %v", err)}
+	} else if err := send(e, body); e.body == nil {
 		reply = s.unanswered(ctx, err)
 	} else {
 		reply = e.reply(response)

@@ -2,10 +2,8 @@ package wire
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/model"
 )
@@ -13,36 +11,24 @@ import (
 // maxTokenCount is beyond any real count, and keeps a budget's sums from overflowing.
 const maxTokenCount = 1 << 40
 
-// Text is a JSON string that remembers whether it was Unicode.
-type Text struct {
-	// String has U+FFFD in place of each lone surrogate and invalid byte.
-	String string
-	broken bool
-}
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (t *Text) UnmarshalJSON(data []byte) error {
-	t.broken = !jsontext.Value(data).IsValid()
-	return json.Unmarshal(data, &t.String, lenient)
-}
-
 // Stops maps a provider's stop reasons to pawl's.
 type Stops map[string]model.Stop
 
-// Reply joins the parts of a reply that ended for reason. A reason that is not
-// in the table is malformed, so nothing new is taken for a whole reply.
-func (s Stops) Reply(reason string, usage model.Usage, parts ...Text) model.Reply {
-	var said strings.Builder
-	broken := false
-	for _, part := range parts {
-		said.WriteString(part.String)
-		broken = broken || part.broken
-	}
-	reply := model.Reply{Stop: s[reason], Text: said.String(), Usage: usage}
+// Reply makes a reply of content that ended for reason. A reason that is not in
+// the table is malformed, so nothing new is taken for a whole reply. Only a whole
+// reply has calls, or thinking, which may be nil.
+func (s Stops) Reply(reason string, usage model.Usage, content *Content, thinking *Thinking) model.Reply {
+	reply := model.Reply{Stop: s[reason], Text: content.text.String(), Usage: usage}
 	switch reply.Stop {
 	case model.Done:
-		if broken {
+		if content.broken {
 			reply.Stop, reply.Error = model.Malformed, "the reply is not Unicode: it has a lone surrogate or invalid UTF-8"
+			break
+		}
+		reply.Calls = content.calls
+		if content.Threaded && thinking != nil {
+			kept, _ := json.Marshal(thinking) // Content has checked all that is in it.
+			reply.Thinking = string(kept)
 		}
 	case model.CutOff:
 		reply.Error = fmt.Sprintf("the reply was truncated at a token limit (%s)", reason)
@@ -54,6 +40,11 @@ func (s Stops) Reply(reason string, usage model.Usage, parts ...Text) model.Repl
 		reply.Stop, reply.Error = model.Malformed, fmt.Sprintf("the reply has the unknown stop reason %q", reason)
 	}
 	return reply
+}
+
+// Refusal turns a reply into one that the model refused, in its own words.
+func Refusal(reply model.Reply, words string) model.Reply {
+	return model.Reply{Stop: model.Refused, Text: reply.Text, Usage: reply.Usage, Error: "the request was refused: " + words}
 }
 
 // Tokens adds up reported counts. None can be negative, which would refill a budget.
