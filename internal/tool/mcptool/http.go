@@ -72,7 +72,7 @@ func (e *endpoint) Connect(ctx context.Context) (mcp.Connection, error) {
 
 func (e *endpoint) missed(*exchange) bool { return false }
 
-// stop leaves the server grace to hear that the session has ended.
+// stop always leaves the server a moment to hear that the session has ended.
 func (e *endpoint) stop(time.Duration) { time.AfterFunc(closeGrace, e.cancel) }
 
 func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
