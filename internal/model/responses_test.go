@@ -23,6 +23,15 @@ func TestWhyAResponseIsIncomplete(t *testing.T) {
 	}
 }
 
+func TestOnlyOpenAIIsBelievedAboutAReplyThatFillsItsLimit(t *testing.T) {
+	s := serve(t, answer(http.StatusOK, strings.Replace(finished(responses, `"so far"`), ":7", ":100", 1)))
+	for name, want := range map[string]model.Stop{"gpt-5": model.Done, "small": model.CutOff} {
+		if got := open(t, responses+"/"+name, environment(s.URL)).Ask(t.Context(), question); got.Stop != want {
+			t.Errorf("%s gives %+v", name, got)
+		}
+	}
+}
+
 func TestCommentaryIsNoPartOfAnAnswer(t *testing.T) {
 	const commentary = `{"type":"message","id":"msg_1","phase":"commentary","content":[{"type":"output_text","text":"Looking."}]}`
 	c := converse(t, responses, serve(t, answer(http.StatusOK, `{"status":"completed","output":[`+commentary+

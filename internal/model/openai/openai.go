@@ -31,8 +31,8 @@ var needsResponses = regexp.MustCompile(`v1/responses|reasoning_effort`)
 type Endpoint struct {
 	Server *wire.Server
 	Name   string
-	// hosted says that OpenAI answers, directly or behind a gateway.
-	hosted bool
+	// Hosted says that OpenAI answers, directly or behind a gateway.
+	Hosted bool
 }
 
 // Locate reads the settings for the model called name.
@@ -55,7 +55,7 @@ func Locate(name string, getenv func(string) string) (Endpoint, error) {
 // leaves no room for a call.
 func (e Endpoint) Output(request model.Request) (send *chat.Schema, show bool) {
 	reduced := schema.Reduce(request.Output, schema.Bounds)
-	if !reduced.Object || len(request.Tools) > 0 && !e.hosted {
+	if !reduced.Object || len(request.Tools) > 0 && !e.Hosted {
 		return nil, true
 	}
 	return &chat.Schema{Name: "reply", Schema: reduced.JSON, Strict: strict(reduced)}, reduced.Lossy || !strict(reduced)
@@ -80,7 +80,7 @@ func (c client) Ask(ctx context.Context, request model.Request) model.Reply {
 		dialect.Format = chat.Format{Type: "json_schema", Schema: *output}
 	}
 	// OpenAI's reasoning models refuse max_tokens, and Ollama ignores its successor.
-	if c.hosted {
+	if c.Hosted {
 		dialect.MaxCompletionTokens = request.MaxTokens
 	} else {
 		dialect.MaxTokens = request.MaxTokens

@@ -43,6 +43,9 @@ type outputItem = wire.Raw[struct {
 type response struct {
 	threaded bool
 	author   string
+	// cutAt, if set, is the count of tokens at which a reply is cut off whatever its
+	// status: llama.cpp calls every reply completed.
+	cutAt int64
 
 	Status     string       `json:"status"`
 	Output     []outputItem `json:"output"`
@@ -84,6 +87,8 @@ func (r *response) reason() string {
 		return cmp.Or(r.Incomplete.Reason, incomplete)
 	case r.Status == completed && r.has(func(i outputItem) bool { return i.Value.Status == incomplete }):
 		return incomplete
+	case r.Status == completed && r.cutAt > 0 && wire.Tokens(r.Usage.Output) == r.cutAt:
+		return "max_output_tokens"
 	}
 	return r.Status
 }

@@ -94,7 +94,11 @@ func (c client) Ask(ctx context.Context, request model.Request) model.Reply {
 		return model.Reply{Stop: model.CutOff, Error: fmt.Sprintf(
 			"the reply was truncated before it began: its limit is %d tokens, and the Responses API needs %d", request.MaxTokens, minOutputTokens)}
 	}
-	return c.Server.Ask(ctx, c.params(request), &response{threaded: request.Threaded, author: c.author}, func(exchange *wire.Exchange, body []byte) error {
+	answer := &response{threaded: request.Threaded, author: c.author}
+	if !c.Hosted {
+		answer.cutAt = request.MaxTokens
+	}
+	return c.Server.Ask(ctx, c.params(request), answer, func(exchange *wire.Exchange, body []byte) error {
 		service := sdk.NewResponseService(chat.Options(c.Server, exchange)...)
 		_, err := service.New(ctx, sdk.ResponseNewParams{}, option.WithRequestBody("application/json", body))
 		return err
