@@ -3,6 +3,7 @@
 package document
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/pawl/pawl/internal/value"
@@ -68,6 +69,12 @@ func (n *Node) With(key string, v *Node) *Node {
 	}
 	out.Fields = append(out.Fields, Field{Pos: v.Pos, Key: key, Value: v})
 	return out
+}
+
+// Without returns a copy of a map that lacks some keys.
+func (n *Node) Without(keys ...string) *Node {
+	kept := slices.DeleteFunc(slices.Clone(n.Fields), func(f Field) bool { return slices.Contains(keys, f.Key) })
+	return &Node{Pos: n.Pos, Kind: Map, Fields: kept}
 }
 
 // Find follows keys and list indexes from n, as far as they lead.

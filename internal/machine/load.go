@@ -2,15 +2,12 @@ package machine
 
 import (
 	_ "embed"
-	"path"
 	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/expr"
 	"github.com/pawl/pawl/internal/schema"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // FileSchema is the JSON Schema of a machine file, for editors.
@@ -20,56 +17,39 @@ var FileSchema string
 
 const (
 	fileVersion = 1
+	maxDepth    = 100
 	hashDomain  = "pawl/definition/1"
 )
 
 var (
 	machineKeys = strings.Fields("pawl name description input model budget data signals let tools rules start states")
-	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time")
+	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time delegations handoffs depth children")
 )
-
-// Load reads a machine from UTF-8: as JSON if file ends in .json, and otherwise
-// as YAML. Its error is a [document.Problems] with everything that is wrong.
-func Load(file string, data []byte, funcs map[string]tool.Func) (*Machine, error) {
-	l := &loader{reader: reader{&document.Report{File: file}}, funcs: funcs}
-	switch {
-	case len(data) > document.MaxBytes:
-		l.Addf(document.Pos{}, "a machine is limited to %d MiB; pass large data as the run's input", document.MaxBytes>>20)
-		return nil, l.Err()
-	case strings.EqualFold(path.Ext(file), ".json"):
-		return l.load(document.JSON(data, l.Report))
-	}
-	return l.load(document.YAML(data, l.Report))
-}
-
-// Pinned loads a [Machine.Definition]. It needs none of the functions that the
-// machine names.
-func Pinned(definition []byte) (*Machine, error) {
-	l := &loader{reader: reader{&document.Report{File: "the run's definition"}}, pinned: true}
-	return l.load(document.JSON(definition, l.Report))
-}
 
 type loader struct {
 	reader
-	funcs  map[string]tool.Func
-	pinned bool
-	m      *Machine
-	scope  *expr.Scope
+	*family
+	// root is the file, with what it takes from functions and children written in.
+	root     *node
+	children []link
+	m        *Machine
+	scope    *expr.Scope
 	// args are the shapes of each tool's arguments, bound ones included.
 	args map[*Tool]*schema.Shape
 }
 
 // load goes over the file twice. The first pass declares names and schemas, from
 // which the second can type every expression.
-func (l *loader) load(root *node) (*Machine, error) {
+func (l *loader) load() {
+	root := l.root
 	if root == nil || !l.keys(root, "the machine", machineKeys) {
-		return nil, l.Err()
+		return
 	}
 	if v := l.need(root, "pawl", "the machine", "1"); v != nil && v.Scalar != int64(fileVersion) {
 		l.Addf(v.Pos, "this pawl reads machines of version %d; write `pawl: %[1]d`, or upgrade pawl", fileVersion)
 	}
 	l.text(root.Get("description"), "description")
-	l.m = &Machine{
+	*l.m = Machine{
 		Name:   l.name(l.need(root, "name", "the machine", "refund"), "name"),
 		Input:  l.schema(root.Get("input")),
 		Model:  l.model(root.Get("model")),
@@ -83,6 +63,7 @@ func (l *loader) load(root *node) (*Machine, error) {
 	root = l.declareTools(root)
 	states := l.entries(l.need(root, "states", "the machine", "{done: {end: success}}"), "states")
 	l.declareStates(states)
+	l.linkThreads(states)
 
 	var lets []document.Field
 	if l.isMap(root.Get("let"), "let") {
@@ -98,12 +79,7 @@ func (l *loader) load(root *node) (*Machine, error) {
 	}
 	l.m.Start = find(l.reader, l.need(root, "start", "the machine", "STATE"), "state", l.m.States)
 	l.checkPaths(states)
-	if err := l.Err(); err != nil {
-		return nil, err
-	}
-	l.m.Definition = root.JSON()
-	l.m.Hash = value.Sum(hashDomain, l.m.Definition)
-	return l.m, nil
+	l.root = root
 }
 
 func (l *loader) schema(n *node) *schema.Schema { return schema.Compile(n, l.Report) }
@@ -116,6 +92,11 @@ func (l *loader) budget(n *node) Budget {
 		ToolCalls:  l.count(n.Get("tool_calls"), "tool_calls", 1000, 0, maxCount),
 		Tokens:     l.count(n.Get("tokens"), "tokens", 1_000_000, 0, maxCount),
 		TimeMS:     l.duration(n.Get("time"), "time", time.Hour, time.Millisecond).Milliseconds(),
+
+		Delegations: l.count(n.Get("delegations"), "delegations", 100, 0, maxCount),
+		Handoffs:    l.count(n.Get("handoffs"), "handoffs", 10, 0, maxCount),
+		Depth:       l.count(n.Get("depth"), "depth", 8, 0, maxDepth),
+		Children:    l.count(n.Get("children"), "children", 16, 1, maxConcurrency),
 	}
 }
 

@@ -20,7 +20,8 @@ import (
 type Machine struct {
 	Name string
 	// Definition is the file as compact JSON, in the order written, with what
-	// it takes from Go functions filled in. Hash is its digest.
+	// it takes from Go functions filled in, and its descendants added.
+	// Hash is its digest.
 	Definition []byte
 	Hash       value.Digest
 
@@ -43,6 +44,13 @@ type Budget struct {
 	ToolCalls  int64 `json:"tool_calls"`
 	Tokens     int64 `json:"tokens"`
 	TimeMS     int64 `json:"time_ms"`
+	// Delegations and Handoffs count children, at every depth.
+	Delegations int64 `json:"delegations,omitzero"`
+	Handoffs    int64 `json:"handoffs,omitzero"`
+	// Depth is how many generations may follow, and Children how many of a run's
+	// may be open at once. Neither is spent.
+	Depth    int64 `json:"depth,omitzero"`
+	Children int64 `json:"children,omitzero"`
 }
 
 // Variable is one declared under `data`.
@@ -74,7 +82,9 @@ type Work string
 const (
 	NoWork   Work = ""
 	Ask      Work = "ask"
+	Act      Work = "act"
 	Call     Work = "call"
+	Handoff  Work = "handoff"
 	Parallel Work = "parallel"
 	Approve  Work = "approve"
 	Wait     Work = "wait"
@@ -87,8 +97,12 @@ type State struct {
 	Work Work
 
 	Question *Question
+	// Thread is the one that an ask continues, or an act answers.
+	Thread string
+	// Tools are all that the state may put to the gate.
+	Tools []*Tool
 
-	// Calls are a call or approve state's one, or a parallel state's several.
+	// Calls are a call, approve or handoff state's one, or a parallel state's several.
 	Calls       []Proposal
 	Each        *expr.Template
 	Concurrency int
@@ -104,9 +118,11 @@ type State struct {
 	Next               []Route
 	Catch              map[Outcome]*State
 
-	Attempts  int
-	Backoff   time.Duration
-	Timeout   time.Duration // of an attempt or a wait; zero lets a wait last
+	Attempts int
+	Backoff  time.Duration
+	Timeout  time.Duration // of an attempt or a wait; zero lets a wait last
+	// Deadline is the timeout if one was written. It alone bounds a child.
+	Deadline  time.Duration
 	MaxVisits int64
 }
 
@@ -125,6 +141,10 @@ type Question struct {
 	Model      string
 
 	MaxInputChars, MaxOutputTokens int64
+
+	// Tools are those offered. The limits are on one reply, and on one call in it.
+	Tools                  []*Tool
+	MaxCalls, MaxArgsBytes int
 }
 
 // ChoiceField is the field of a reply that picks among `choose`.
@@ -149,22 +169,32 @@ type Route struct {
 	To *State
 }
 
-// ModelFor names the model that answers s, in a run started with override. A
-// script stands in for every model, so that a scripted run never reaches one.
-func (m *Machine) ModelFor(s *State, override string) string {
-	if model.Scripted(override) {
-		return override
-	}
-	return cmp.Or(s.Question.Model, override, m.Model)
+// Casting says which models a run was given, beside those that its machine names.
+type Casting struct {
+	// Model takes the place of the machine's.
+	Model string `json:"model,omitzero"`
+	// Inherited is a parent's, for a child that has none.
+	Inherited string `json:"inherited,omitzero"`
 }
 
-// Models lists the models that a run started with override may ask. An empty
-// name means that some state has none.
-func (m *Machine) Models(override string) []string {
+// ModelFor names the model that answers s. A script given for the run stands in
+// for every model, so that a scripted run never reaches one.
+func (m *Machine) ModelFor(s *State, c Casting) string {
+	if model.Scripted(c.Model) {
+		return c.Model
+	}
+	return cmp.Or(s.Question.Model, c.Model, m.Model, c.Inherited)
+}
+
+// Models lists the models that a run and its descendants may ask. It is empty if
+// none asks.
+func (m *Machine) Models(c Casting) []string {
 	var names []string
-	for _, s := range m.Order {
-		if s.Work == Ask && !slices.Contains(names, m.ModelFor(s, override)) {
-			names = append(names, m.ModelFor(s, override))
+	for _, member := range m.Family() {
+		for _, s := range member.Order {
+			if s.Work == Ask && !slices.Contains(names, member.ModelFor(s, c)) {
+				names = append(names, member.ModelFor(s, c))
+			}
 		}
 	}
 	return names

@@ -20,6 +20,7 @@ func (l *loader) declareQuestion(s *State, n *node) {
 		MaxOutputTokens: l.count(n.Get("max_output_tokens"), "max_output_tokens", defaultOutputTokens, 1, maxCount),
 	}
 	s.Question = q
+	l.declareOffer(s, n)
 	if ask := n.Get("ask"); ask.Scalar == q.Instructions && strings.TrimSpace(q.Instructions) == "" {
 		l.Addf(ask.Pos, "ask is empty; write the model's instructions")
 	}

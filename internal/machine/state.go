@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -24,8 +25,10 @@ const flowKeys = " description set append merge next catch max_visits"
 // stateKeys are the keys that each kind of state takes.
 var stateKeys = map[Work][]string{
 	NoWork:   strings.Fields(flowKeys),
-	Ask:      strings.Fields("ask see output require choose model max_input_chars max_output_tokens save retry timeout" + flowKeys),
+	Ask:      strings.Fields("ask see output require choose model max_input_chars max_output_tokens thread tools max_calls max_args_bytes save retry timeout" + flowKeys),
 	Call:     strings.Fields("call args each concurrency save retry timeout" + flowKeys),
+	Act:      strings.Fields("act concurrency save retry timeout" + flowKeys),
+	Handoff:  strings.Fields("handoff args timeout description catch max_visits"),
 	Parallel: strings.Fields("parallel concurrency save retry timeout" + flowKeys),
 	Approve:  strings.Fields("approve args save timeout" + flowKeys),
 	Wait:     strings.Fields("wait save timeout" + flowKeys),
@@ -33,7 +36,7 @@ var stateKeys = map[Work][]string{
 }
 
 var (
-	works     = []Work{Ask, Call, Parallel, Approve, Wait, End}
+	works     = []Work{Ask, Act, Call, Parallel, Approve, Handoff, Wait, End}
 	retryKeys = strings.Fields("attempts backoff")
 	routeKeys = strings.Fields("if to")
 	waitKeys  = strings.Fields("signal timer")
@@ -57,8 +60,11 @@ func (l *loader) declareStates(states []document.Field) {
 		switch s.Work {
 		case Ask:
 			l.declareQuestion(s, n)
-		case Call, Parallel, Approve:
+		case Call, Parallel, Approve, Handoff:
 			l.declareCalls(s, n)
+			for _, call := range s.Calls {
+				s.Tools = union(s.Tools, call.Tool)
+			}
 		case Wait:
 			l.wait(s, n.Get("wait"))
 		}
@@ -136,7 +142,9 @@ func (l *loader) compileState(s *State, f document.Field) {
 	case Ask:
 		s.Question.See = l.scope.Template(n.Get("see"))
 		s.Question.Require = after.Expr(n.Get("require"), schema.Boolean)
-	case Call, Parallel, Approve:
+	case Act:
+		s.Concurrency = int(l.count(n.Get("concurrency"), "concurrency", 1, 1, maxConcurrency))
+	case Call, Parallel, Approve, Handoff:
 		l.compileCalls(s, n)
 	}
 	l.limits(s, n)
@@ -146,6 +154,10 @@ func (l *loader) compileState(s *State, f document.Field) {
 	s.Merge = l.updates(n, "merge", after)
 	l.catch(s, n.Get("catch"))
 	switch next, chooses := n.Get("next"), n.Get("choose") != nil; {
+	case s.Work == Handoff:
+		if t := s.Calls[0].Tool; t != nil && t.File == "" {
+			l.Addf(n.Get("handoff").Pos, "only a machine can take over, and %s is not one; use call", t.Name)
+		}
 	case next != nil && chooses:
 		l.Addf(next.Pos, "choose replaces next; keep one")
 	case next != nil:
@@ -157,10 +169,11 @@ func (l *loader) compileState(s *State, f document.Field) {
 
 func (l *loader) limits(s *State, n *node) {
 	s.MaxVisits = l.count(n.Get("max_visits"), "max_visits", 0, 1, maxCount)
-	if s.Work == Ask || s.Work == Call || s.Work == Parallel {
+	if s.Work == Ask || s.Work == Act || s.Work == Call || s.Work == Parallel {
 		s.Timeout = defaultTimeout
 	}
-	s.Timeout = l.duration(n.Get("timeout"), "timeout", s.Timeout, time.Millisecond)
+	s.Deadline = l.duration(n.Get("timeout"), "timeout", 0, time.Millisecond)
+	s.Timeout = cmp.Or(s.Deadline, s.Timeout)
 	if s.Timer > 0 && s.Timeout > 0 {
 		l.Addf(n.Get("timeout").Pos, "a timer needs no timeout; remove it")
 	}

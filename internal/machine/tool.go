@@ -24,14 +24,18 @@ const (
 	Write      Effect = "write"
 )
 
-// Tool is one tool. Exactly one of Exec, HTTP and Func is set.
+// Tool is one tool. Exactly one of Exec, HTTP, MCP, Func and Machine is set.
 type Tool struct {
-	Name   string
-	Effect Effect
-	Exec   []Word
-	HTTP   *HTTP
-	Func   string
-	Env    []EnvVar
+	Name, Description string
+	Effect            Effect
+	Exec              []Word
+	HTTP              *HTTP
+	Func              string
+	MCP               *MCP
+	// Machine is a child's, and File its path from the parent's folder.
+	Machine *Machine
+	File    string
+	Env     []EnvVar
 
 	Args, Result *schema.Schema
 	// Bind gives an object, whose keys are Bound.
@@ -63,8 +67,20 @@ func (t *Tool) CheckArgs(args map[string]any) error {
 		_, err = t.Argv(args)
 	case t.HTTP != nil:
 		_, _, err = t.HTTP.Request(args)
+	case t.Machine != nil:
+		err = t.Machine.Input.Check(args)
 	}
 	return err
+}
+
+// Headers are those that the tool sends, if it makes requests.
+func (t *Tool) Headers() []Header {
+	if t.HTTP != nil {
+		return t.HTTP.Headers
+	} else if t.MCP != nil {
+		return t.MCP.Headers
+	}
+	return nil
 }
 
 // closed reports whether the schema refuses arguments that it does not name.
@@ -80,7 +96,7 @@ const defaultOutputBytes = 4 << 20
 
 var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
-	toolKinds = strings.Fields("exec http func")
+	toolKinds = strings.Fields("exec http mcp func machine")
 	toolKeys  = append(strings.Fields("description effect args result env bind once failed_if reconcile max_output_bytes"), toolKinds...)
 	envKeys   = strings.Fields("name value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -111,7 +127,15 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 	if t.Func = l.text(n.Get("func"), "func"); n.Get("func") != nil && !l.pinned {
 		n = l.withFunc(t.Func, n)
 	}
-	l.text(n.Get("description"), "description")
+	if n.Get("machine") != nil {
+		n = l.withChild(t, n)
+		for _, key := range strings.Fields("env failed_if reconcile max_output_bytes") {
+			if unused := n.Get(key); unused != nil {
+				l.Addf(unused.Pos, "%q does nothing for a machine, whose own tools have theirs; remove it", key)
+			}
+		}
+	}
+	t.Description = l.text(n.Get("description"), "description")
 	t.Effect = Effect(l.word(n.Get("effect"), "effect", string(Write), effects...))
 	t.Args, t.Result = l.schema(n.Get("args")), l.schema(n.Get("result"))
 	if t.Args != nil {
@@ -130,8 +154,8 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 		}
 		t.Exec = append(t.Exec, l.argvWord(t, item))
 	}
-	t.HTTP = l.http(t, n.Get("http"))
-	if env := n.Get("env"); env != nil && t.HTTP != nil {
+	t.HTTP, t.MCP = l.http(t, n.Get("http")), l.mcp(t, n.Get("mcp"))
+	if env := n.Get("env"); env != nil && (t.HTTP != nil || t.MCP != nil && t.MCP.URL != "") {
 		l.Addf(env.Pos, "an http tool has no environment; give a header {env: NAME}")
 	} else if env != nil && (env.Kind != document.List || len(env.Items) > 0) {
 		for _, item := range l.list(env, "env") {
@@ -156,6 +180,9 @@ func (l *loader) withFunc(name string, n *node) *node {
 		if rank := slices.Index(effects, value.Text(given.Scalar)); rank >= 0 && rank < slices.Index(effects, f.Effect) {
 			l.Addf(given.Pos, "the function %s has the effect %s, which a machine can't lower; remove this", name, f.Effect)
 		}
+	}
+	if n.Get("description") == nil && f.Description != "" {
+		n = n.With("description", &node{Pos: at, Scalar: f.Description})
 	}
 	for _, part := range [][2]string{{"args", f.Args}, {"result", f.Result}} {
 		if n.Get(part[0]) != nil || part[1] == "" {
@@ -227,6 +254,8 @@ func (l *loader) compileTools(tools *node) {
 		case t.Reconcile == nil:
 		case t.Effect == Read:
 			l.Addf(n.Get("reconcile").Pos, "a read is never unknown, so it needs no reconcile; remove it")
+		case t.Reconcile.File != "":
+			l.Addf(n.Get("reconcile").Pos, "reconcile can't name a machine; name a read of another kind")
 		case t.Reconcile.Effect != Read:
 			l.Addf(n.Get("reconcile").Pos, "reconcile must name a read; give %s `effect: read`", t.Reconcile.Name)
 		}

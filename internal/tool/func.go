@@ -6,6 +6,8 @@ import "context"
 type Func struct {
 	// Name is what the machine writes.
 	Name string
+	// Description tells a model what the tool is for, unless the machine does.
+	Description string
 	// Effect is the weakest effect that a machine may declare for it, and the
 	// default: "read", "idempotent" or "write". Empty leaves it to the machine.
 	Effect string
