@@ -44,7 +44,7 @@ func (r *Run) wellFormed(in *Input) error {
 			return fmt.Errorf("the run has format %d and semantics %d, which this pawl does not know; upgrade pawl", o.Format, o.Semantics)
 		}
 		complete = in.Origin != nil && in.Origin.Definition == r.m.Hash
-	case Resumed, Ticked:
+	case Resumed, Ticked, Stirred:
 		complete = true
 	case Replied:
 		complete = in.Reply != nil && r.visit.try.flying

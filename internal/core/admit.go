@@ -28,15 +28,16 @@ func (s *step) admit(v *visit) bool {
 		return false
 	}
 	// Spare room in s.calls is borrowed here, and written again on admission.
-	history := s.calls
-	for _, p := range batch {
+	history, tools := s.calls, make([]*machine.Tool, len(batch))
+	for i, p := range batch {
+		tools[i] = p.tool
 		if d := s.examine(p, history); d != nil {
 			return deny(d, p)
 		}
 		history = append(history, ledgerEntry(p.tool, p.args))
 	}
-	if limit := s.stopsCalls(len(batch)); limit != "" && len(batch) > 0 {
-		s.finish(s.overBudget(limit))
+	if stop := s.stopsBatch(tools); stop != nil {
+		s.finish(*stop)
 		return false
 	}
 	// Nobody is asked to approve a call whose key is already taken.
@@ -53,17 +54,22 @@ func (s *step) admit(v *visit) bool {
 		keys[*p.claim] = true
 	}
 	for _, p := range batch {
-		e := Event{Kind: Admit, ID: s.nextCallID(), Tool: p.tool.Name, Args: p.args}
-		if p.claim != nil {
-			e.Name = p.claim.Key
-		}
-		s.emit(e)
-		// A call that waits for a person holds no key meanwhile.
-		if c := s.slot(e.ID); s.approved(c, p) && v.state.Work != machine.Approve {
-			s.claim(c)
-		}
+		s.let(p, p.args)
 	}
 	return true
+}
+
+// let admits a call that has passed the gate so far, with args for its record.
+func (s *step) let(p *proposal, args map[string]any) {
+	e := Event{Kind: Admit, ID: s.nextCallID(), Tool: p.tool.Name, Args: args}
+	if p.claim != nil {
+		e.Name = p.claim.Key
+	}
+	s.emit(e)
+	// A call that waits for a person holds no key meanwhile.
+	if c := s.slot(e.ID); s.approved(c, p) && s.visit.state.Work != machine.Approve {
+		s.claim(c)
+	}
 }
 
 func (r *Run) nextCallID() string { return r.origin.Key + "-" + strconv.Itoa(r.callCount+1) }

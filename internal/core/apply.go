@@ -7,6 +7,8 @@ import (
 	"math"
 
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // take makes the changes that an input brings whatever is decided.
@@ -25,7 +27,7 @@ func (r *Run) take(in *Input) {
 	r.clock, r.metered, r.restless = r.now, r.now, false
 	switch in.Kind {
 	case Started:
-		r.origin = in.Origin
+		r.origin, r.budget = in.Origin, *cmp.Or(in.Origin.Allowance, &r.m.Budget)
 	case Resumed:
 		for _, c := range r.visit.slots {
 			c.probed = c.probed && !c.unknown
@@ -52,16 +54,19 @@ func (r *Run) apply(in *Input, e *Event) error {
 	case Bar:
 		r.setLast(machine.OverBudget, nil, e.Error)
 	case Ask:
-		if !v.begun {
-			v.begun, v.see = true, e.Value
-		}
-		v.try.start(e)
-		r.spent.ModelCalls++
+		return r.applyAsk(e)
+	case Skip:
+		return r.applySkip(e)
 	case Wait:
 		v.begun, v.deadline = true, e.Until
 	case Finish:
 		result, err := r.workResult(in, e.Outcome)
 		r.setLast(e.Outcome, result, e.Error)
+		if q := v.state.Question; q != nil && v.state.Thread != "" && e.Outcome == machine.Succeeded && in.Reply != nil {
+			t := r.thread(v.state.Thread)
+			t.join(q, in.Reply)
+			r.last["calls"] = listCalls(t.proposed)
+		}
 		return err
 	case Fault:
 		r.setLast(machine.Invalid, r.last["result"], e.Error)
@@ -78,6 +83,11 @@ func (r *Run) apply(in *Input, e *Event) error {
 		r.restless = true
 	case Stop:
 		r.cancelling = true
+		for _, c := range v.slots {
+			if c.child != nil {
+				r.stir(c)
+			}
+		}
 	case Deny, Late, Wake, Refusal:
 	case Admit:
 		return r.applyAdmit(e)
@@ -90,6 +100,25 @@ func (r *Run) apply(in *Input, e *Event) error {
 		}
 		return r.applyToCall(in, e)
 	}
+	return nil
+}
+
+func (r *Run) applyAsk(e *Event) error {
+	v := r.visit
+	switch q := v.state.Question; {
+	case q == nil:
+		return fmt.Errorf("the state %s asks nothing", v.state.Name)
+	case v.begun:
+	case v.state.Thread == "":
+		v.see = e.Value
+	case q.See != nil && !e.Last:
+		t := r.thread(v.state.Thread)
+		t.see = value.Canonical(e.Value)
+		t.add(model.Message{Role: model.User, Text: string(t.see)})
+	}
+	v.begun = true
+	v.try.start(e)
+	r.spent.ModelCalls++
 	return nil
 }
 
@@ -115,7 +144,9 @@ func (r *Run) workResult(in *Input, outcome machine.Outcome) (any, error) {
 	switch {
 	case outcome != machine.Succeeded && len(slots) == 0:
 	case state.Work == machine.Ask && in.Reply != nil:
-		return readReply(state.Question, in.Reply.Text)
+		return readReply(state.Question, in.Reply)
+	case state.Work == machine.Act:
+		return r.thread(state.Thread).observe(), nil
 	case len(r.inbox[state.Signal]) > 0:
 		inbox := r.inbox[state.Signal]
 		r.inbox[state.Signal] = inbox[1:]

@@ -2,15 +2,16 @@ package core
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pawl/pawl/internal/machine"
 )
 
-func (r *Run) newCall(id string, e *Event) (*call, error) {
-	c := &call{id: id, tool: r.m.Tools[e.Tool], args: e.Args}
+func (r *Run) newCall(id, tool string, args map[string]any) (*call, error) {
+	c := &call{id: id, tool: r.m.Tools[tool], args: args}
 	if c.tool == nil {
-		return nil, fmt.Errorf("there is no tool %q", e.Tool)
+		return nil, fmt.Errorf("there is no tool %q", tool)
 	}
 	if r.visit.byID == nil {
 		r.visit.byID = map[string]*call{}
@@ -24,9 +25,19 @@ func (r *Run) newCall(id string, e *Event) (*call, error) {
 	return c, nil
 }
 
-func (r *Run) applyAdmit(e *Event) error {
-	c, err := r.newCall(e.ID, e)
-	if err != nil {
+func (r *Run) applyAdmit(e *Event) (err error) {
+	p := &proposed{args: e.Args}
+	if state := r.visit.state; state.Work == machine.Act {
+		if p, err = r.thread(state.Thread).next(); err != nil {
+			return err
+		}
+		args := map[string]any{}
+		maps.Copy(args, p.args)
+		maps.Copy(args, e.Args)
+		p.args = args
+	}
+	c, err := r.newCall(e.ID, e.Tool, p.args)
+	if p.slot = c; err != nil {
 		return err
 	}
 	if e.Name != "" {
@@ -60,6 +71,11 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	if c == nil || c.settled != nil {
 		return fmt.Errorf("there is no open call %q", e.ID)
 	}
+	if c.tool.Machine != nil {
+		if done, err := r.applyToChild(c, in, e); done {
+			return err
+		}
+	}
 	switch e.Kind {
 	case Request:
 		c.asked++
@@ -81,7 +97,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	case Retry:
 		c.try.stop(e)
 		c.unknown, c.doubted = false, e.Status == Unknown
-		if c.tool.Effect == machine.Write {
+		if c.tool.Effect == machine.Write || c.tool.Machine != nil {
 			c.request = nil // an approval is used once
 		}
 		c.mark(Pending)
@@ -102,7 +118,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 		}
 		c.mark(Unknown)
 	case Probe:
-		probe, err := r.newCall(e.Name, e)
+		probe, err := r.newCall(e.Name, e.Tool, e.Args)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,7 +15,8 @@ import (
 )
 
 // ask sends the state's request, unless one is out or must wait. The request is
-// built here and nowhere else: instructions, `see` and the output schema.
+// built here and nowhere else: instructions, `see` or a thread, tools, and the
+// output schema.
 func (s *step) ask(v *visit) {
 	if v.try.flying || v.try.due > s.now {
 		return
@@ -27,26 +29,21 @@ func (s *step) ask(v *visit) {
 		s.finish(s.overBudget(limit))
 		return
 	}
-	q, e, see := v.state.Question, Event{Kind: Ask}, v.see
-	if !v.begun {
-		var err error
-		if see, err = q.See.Eval(s.vars); err != nil {
-			s.finish(Event{Outcome: machine.Invalid, Error: "see: " + err.Error()})
-			return
-		}
-		e.Value = see
-	}
+	q, e := v.state.Question, Event{Kind: Ask}
 	request := &model.Request{
 		Instructions: q.Instructions,
 		Output:       q.OutputJSON,
-		MaxTokens:    min(q.MaxOutputTokens, s.m.Budget.Tokens-s.spent.Tokens),
+		Tools:        s.Offer(q.Tools),
+		MaxTokens:    min(q.MaxOutputTokens, s.budget.Tokens-s.spent.Tokens),
+		Threaded:     v.state.Thread != "",
 		State:        v.state.Name,
 		Replies:      maps.Clone(s.replies),
 	}
-	if q.See != nil {
-		request.See = value.Canonical(see)
-	}
-	if size := int64(utf8.RuneCountInString(q.Instructions) + utf8.RuneCount(request.See)); size > q.MaxInputChars {
+	size, err := s.show(v, &e, request)
+	if err != nil {
+		s.finish(Event{Outcome: machine.Invalid, Error: "see: " + err.Error()})
+		return
+	} else if size > q.MaxInputChars {
 		problem := fmt.Sprintf("the request has %d characters, and max_input_chars is %d", size, q.MaxInputChars)
 		s.finish(Event{Outcome: machine.OverBudget, Error: problem})
 		return
@@ -56,8 +53,38 @@ func (s *step) ask(v *visit) {
 	}
 	effect := Effect{State: v.state, Request: request}
 	effect.Timeout, e.TimeoutMS = s.timeout()
-	s.emit(e)
+	if s.emit(e); request.Threaded {
+		request.See, request.Thread = nil, slices.Clip(s.thread(v.state.Thread).messages)
+	}
 	s.Effects = append(s.Effects, effect)
+}
+
+// show puts what the state sees in its event and its request, and counts the
+// characters that the model would receive.
+func (s *step) show(v *visit, e *Event, request *model.Request) (size int64, err error) {
+	see := v.see
+	if !v.begun {
+		if see, err = v.state.Question.See.Eval(s.vars); err != nil {
+			return 0, err
+		}
+		e.Value = see
+	}
+	if v.state.Question.See != nil {
+		request.See = value.Canonical(see)
+	}
+	if request.Threaded {
+		t := s.thread(v.state.Thread)
+		if s.skipAll(t); v.begun {
+			request.See = nil
+		} else if request.See != nil && t.has(request.See) {
+			request.See, e.Value, e.Last = nil, nil, true
+		}
+		size = t.chars
+	}
+	for _, t := range request.Tools {
+		size += int64(utf8.RuneCountInString(t.Name+t.Description) + utf8.RuneCount(t.Args))
+	}
+	return size + int64(utf8.RuneCountInString(request.Instructions)+utf8.RuneCount(request.See)), nil
 }
 
 func (s *step) replied(reply *model.Reply) {
@@ -93,24 +120,29 @@ func (s *step) judgeReply(reply *model.Reply) Event {
 	default:
 		return bad(machine.Invalid, "the reply is malformed")
 	}
-	if err := s.checkReply(s.visit.state.Question, reply.Text); err != nil {
+	if err := s.checkReply(s.visit.state.Question, reply); err != nil {
 		return Event{Outcome: machine.Invalid, Error: err.Error()}
 	}
 	return Event{Outcome: machine.Succeeded}
 }
 
-func (s *step) checkReply(q *machine.Question, reply string) error {
+func (s *step) checkReply(q *machine.Question, reply *model.Reply) error {
+	if err := checkCalls(q, reply.Calls); err != nil {
+		return err
+	}
 	result, err := readReply(q, reply)
 	if err != nil {
 		return err
 	}
-	if err := q.Output.Check(result); err != nil {
+	if err := q.Output.Check(result); err != nil && len(reply.Calls) == 0 {
 		return fmt.Errorf("the reply does not fit its schema: %w", err)
 	}
 	if q.Require == nil {
 		return nil
 	}
-	holds, err := q.Require.Test(s.with(map[string]any{"last": lastValue(machine.Succeeded, result, "")}))
+	last := lastValue(machine.Succeeded, result, "")
+	last["calls"] = listCalls(readCalls(reply.Calls))
+	holds, err := q.Require.Test(s.with(map[string]any{"last": last}))
 	if err == nil && !holds {
 		err = fmt.Errorf("the reply does not meet: %s", q.Require.Brief())
 	}
@@ -118,13 +150,15 @@ func (s *step) checkReply(q *machine.Question, reply string) error {
 }
 
 // readReply gives a reply's value. Nothing is repaired or searched for.
-func readReply(q *machine.Question, reply string) (any, error) {
-	trimmed := strings.TrimSpace(reply)
-	if trimmed == "" {
+func readReply(q *machine.Question, reply *model.Reply) (any, error) {
+	trimmed := strings.TrimSpace(reply.Text)
+	switch {
+	case trimmed == "" && len(reply.Calls) == 0:
 		return nil, errors.New("the reply is empty")
-	}
-	if q.Output == nil {
-		return reply, nil
+	case q.Output == nil:
+		return reply.Text, nil
+	case len(reply.Calls) > 0:
+		return nil, nil
 	}
 	result, err := value.Parse([]byte(unfenced(trimmed)))
 	if err != nil {

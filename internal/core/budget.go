@@ -9,22 +9,24 @@ import (
 
 // The parts of a budget, as a machine names them.
 const (
-	limitSteps      = "steps"
-	limitModelCalls = "model_calls"
-	limitToolCalls  = "tool_calls"
-	limitTokens     = "tokens"
-	limitTime       = "time"
+	limitSteps       = "steps"
+	limitModelCalls  = "model_calls"
+	limitToolCalls   = "tool_calls"
+	limitTokens      = "tokens"
+	limitTime        = "time"
+	limitDelegations = "delegations"
+	limitHandoffs    = "handoffs"
+	limitDepth       = "depth"
 )
 
 // maxBackoff is where doubling stops, unless the state starts above it.
 const maxBackoff = time.Minute
 
 func (r *Run) overspent(limit string) string {
-	b := r.m.Budget
-	size := map[string]any{
-		limitSteps: b.Steps, limitModelCalls: b.ModelCalls, limitToolCalls: b.ToolCalls,
-		limitTokens: b.Tokens, limitTime: millis(b.TimeMS),
-	}[limit]
+	var size any = *part(&r.budget, limit)
+	if limit == limitTime {
+		size = millis(r.budget.TimeMS)
+	}
 	return fmt.Sprintf("the run's budget does not allow more (%s: %v)", limit, size)
 }
 
@@ -33,12 +35,12 @@ func (r *Run) overBudget(limit string) Event {
 	return Event{Outcome: machine.OverBudget, Limit: limit, Error: r.overspent(limit)}
 }
 
-func (r *Run) timeLeft() int64 { return r.m.Budget.TimeMS - r.spent.TimeMS }
+func (r *Run) timeLeft() int64 { return r.budget.TimeMS - r.spent.TimeMS }
 
 // stopsCalls names the limit, if any, that keeps n more calls from being made.
 func (r *Run) stopsCalls(n int) string {
 	switch {
-	case r.spent.ToolCalls+int64(n) > r.m.Budget.ToolCalls:
+	case r.spent.ToolCalls+int64(n) > r.budget.ToolCalls:
 		return limitToolCalls
 	case r.timeLeft() <= 0:
 		return limitTime
@@ -48,9 +50,9 @@ func (r *Run) stopsCalls(n int) string {
 
 func (r *Run) stopsAsking() string {
 	switch {
-	case r.spent.ModelCalls >= r.m.Budget.ModelCalls:
+	case r.spent.ModelCalls >= r.budget.ModelCalls:
 		return limitModelCalls
-	case r.spent.Tokens >= r.m.Budget.Tokens:
+	case r.spent.Tokens >= r.budget.Tokens:
 		return limitTokens
 	case r.timeLeft() <= 0:
 		return limitTime

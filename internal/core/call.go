@@ -20,7 +20,8 @@ type call struct {
 	claim   *Claim
 	claimed bool
 
-	try attempt
+	try   attempt
+	child *child
 	// doubted says that an attempt may have taken effect, and unknown that the run
 	// waits to learn whether it did. problem is why.
 	doubted, unknown bool
@@ -63,38 +64,55 @@ func (r *Run) history(c *call) []any {
 // call moves each of a state's calls on as far as it can go, and finishes the
 // state when all are settled.
 func (s *step) call(v *visit) {
-	if !v.begun && !s.admit(v) {
+	acting := v.state.Work == machine.Act
+	if acting {
+		s.admitEach(v)
+	} else if !v.begun && !s.admit(v) {
 		return
 	}
 	active, reserved := 0, 0
 	for _, c := range v.slots {
 		switch {
 		case c.settled != nil:
-		case c.try.flying:
+		case c.try.flying || c.child != nil && !acting:
 			active++
 		case c.try.number == 0:
 			reserved++
 		}
 	}
-	// With a concurrency of 1, a call that can't go yet holds up those after it.
-	open, inOrder := false, v.state.Concurrency == 1
+	// With a concurrency of 1, a call that can't go yet holds up those after it. A
+	// model's calls are each on their own, so one that waits for a person does not.
+	open, blocked := false, false
 	for _, c := range v.slots {
 		if c.settled == nil && !c.try.flying {
+			counted := c.child != nil && !acting
 			if c.try.number == 0 {
 				reserved--
 			}
-			s.move(c, active < v.state.Concurrency && (!inOrder || !open), reserved)
-			if c.try.flying {
+			s.move(c, active < v.state.Concurrency && (v.state.Concurrency > 1 || !blocked), reserved)
+			if c.try.flying && !counted {
 				active++
 			} else if c.try.number == 0 && c.settled == nil {
 				reserved++
 			}
 		}
-		open = open || c.settled == nil || c.probe != nil
+		if c.settled == nil || c.probe != nil {
+			open, blocked = true, blocked || !acting || !c.waitsForPeople()
+		}
 	}
-	if !open {
+	switch {
+	case open:
+	case acting:
+		s.finish(Event{Outcome: machine.Succeeded})
+	case v.state.Work == machine.Handoff && v.slots[0].try.number > 0:
+		s.handedOff(v.slots[0])
+	default:
 		s.finish(batchOutcome(v.slots))
 	}
+}
+
+func (c *call) waitsForPeople() bool {
+	return c.child != nil && c.child.parked || c.request != nil && !c.request.granted()
 }
 
 // batchOutcome is that of the first call that did not succeed.
@@ -113,6 +131,8 @@ func (s *step) move(c *call, mayStart bool, reserved int) {
 	request := c.request
 	switch {
 	case c.unknown:
+	case c.child != nil:
+		s.attach(c)
 	case request != nil && !request.used && passed(request.until, s.now):
 		s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 	case request != nil && !request.granted():
@@ -136,6 +156,19 @@ func (s *step) dispatch(c *call, reserved int) {
 		s.drop(c, s.overBudget(limit))
 		return
 	}
+	if stop := s.stopsBatch([]*machine.Tool{c.tool}); stop != nil {
+		s.drop(c, *stop)
+		return
+	}
+	// What children hold comes back, or is spent, when they end.
+	e := Event{Kind: Dispatch, ID: c.id}
+	if s.free(limitToolCalls) < int64(1+reserved) {
+		return
+	} else if c.tool.Machine != nil && s.visit.state.Work != machine.Approve {
+		if e.Allowance = s.allow(c, reserved); e.Allowance == nil {
+			return
+		}
+	}
 	if !s.clear(c) {
 		return
 	}
@@ -144,14 +177,19 @@ func (s *step) dispatch(c *call, reserved int) {
 		return
 	}
 	s.claim(c)
-	s.launch(Event{Kind: Dispatch, ID: c.id}, c.id)
+	s.launch(e, c.id)
 }
 
 func (s *step) launch(e Event, id string) {
 	var effect Effect
-	effect.Timeout, e.TimeoutMS = s.timeout()
+	if e.Allowance == nil && e.Kind != Attach {
+		effect.Timeout, e.TimeoutMS = s.timeout()
+	}
 	s.emit(e)
 	c := s.slot(id)
+	if c.child != nil {
+		effect.Allowance = new(c.child.allowance)
+	}
 	effect.ID, effect.Attempt, effect.Tool, effect.Args = c.id, c.try.number, c.tool, c.args
 	s.Effects = append(s.Effects, effect)
 }

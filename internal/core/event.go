@@ -13,7 +13,7 @@ const (
 	// Of states.
 	Enter  EventKind = "enter"   // State, Reason
 	Bar    EventKind = "bar"     // State, Error, Limit: a state could not be entered
-	Ask    EventKind = "ask"     // Value (what is seen, on a visit's first), MaxTokens and TimeoutMS if shrunk
+	Ask    EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk
 	Wait   EventKind = "wait"    // Until
 	Finish EventKind = "outcome" // Outcome, Error, Limit: the state's work is over
 	Fault  EventKind = "fault"   // Error: an update or a condition could not be evaluated
@@ -25,8 +25,9 @@ const (
 	Merge  EventKind = "merge"  // Name, Value or Last
 
 	// Of the gate.
-	Admit   EventKind = "admit"   // ID, Tool, Args, Name (its `once` key)
+	Admit   EventKind = "admit"   // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
 	Deny    EventKind = "deny"    // Tool, Name (a rule), Reason; ID, or else Args on a call's first
+	Skip    EventKind = "skip"    // Outcome, Error, Limit: a thread's next proposed call is not run
 	Request EventKind = "request" // ID, Request, Needs, Digest, Until
 	Vote    EventKind = "vote"    // Request
 	Veto    EventKind = "veto"    // Request
@@ -34,13 +35,18 @@ const (
 	Hold    EventKind = "claim"   // ID
 
 	// Of calls.
-	Dispatch EventKind = "dispatch"  // ID, TimeoutMS if shrunk
+	Dispatch EventKind = "dispatch"  // ID; TimeoutMS if shrunk, or a child's Allowance
 	Retry    EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
 	Doubt    EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
 	Probe    EventKind = "reconcile" // ID, Name (the probe's id), Tool, Args, TimeoutMS if shrunk
 	Unsolved EventKind = "unsolved"  // ID, Error: reconcile gave no answer
 	Settle   EventKind = "settle"    // ID, Outcome, Status, Error, Limit, Reason, Value or Last (the input's)
 	Late     EventKind = "late"      // ID: a result that changes nothing
+
+	// Of children.
+	Park   EventKind = "park"   // ID, Until: it waits
+	Stir   EventKind = "stir"   // ID: it has something to do
+	Attach EventKind = "attach" // ID: it is driven again
 
 	// Of the run.
 	Lose    EventKind = "lost"    // ID unless of a model: in flight when its driver stopped
@@ -76,6 +82,8 @@ type Event struct {
 
 	Needs  []Need       `json:"needs,omitzero"`
 	Digest value.Digest `json:"digest,omitzero"`
+
+	Allowance *machine.Budget `json:"allowance,omitzero"`
 
 	Until     int64 `json:"until,omitzero"`
 	MaxTokens int64 `json:"max_tokens,omitzero"`

@@ -41,7 +41,7 @@ func (s *step) bars(to *machine.State) (limit, problem string) {
 	switch {
 	case s.exhausted != "" && (to.Works() || s.grace >= len(s.m.States)):
 		return s.exhausted, s.overspent(s.exhausted)
-	case s.exhausted == "" && s.spent.Steps >= s.m.Budget.Steps:
+	case s.exhausted == "" && s.spent.Steps >= s.budget.Steps:
 		return limitSteps, s.overspent(limitSteps)
 	case to.MaxVisits > 0 && visits >= to.MaxVisits:
 		return "", fmt.Sprintf("%s allows %s", to.Name, text.Count(to.MaxVisits, "visit"))

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/internal/expr"
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/schema"
 	"github.com/pawl/pawl/internal/value"
 )
 
@@ -20,7 +22,8 @@ const notPermitted = "the call was not permitted"
 // proposal is a call at the gate.
 type proposal struct {
 	tool *machine.Tool
-	args map[string]any
+	// bound are those among args that the tool set itself.
+	args, bound map[string]any
 
 	// What the rules ask of people, and how long that may take.
 	needs   []Need
@@ -44,12 +47,17 @@ func denied(reason string) *denial {
 
 // deny records a refusal. id is empty unless the call had been admitted.
 func (s *step) deny(id string, p *proposal, d *denial) {
-	for i, o := range d.objections {
-		e := Event{Kind: Deny, ID: id, Tool: p.tool.Name, Name: o.rule, Reason: o.reason}
-		if i == 0 && id == "" {
-			e.Args = p.args
-		}
-		s.emit(e)
+	if id == "" {
+		s.objections(id, p.tool.Name, p.args, d)
+	} else {
+		s.objections(id, p.tool.Name, nil, d)
+	}
+}
+
+func (s *step) objections(id, tool string, args map[string]any, d *denial) {
+	for _, o := range d.objections {
+		s.emit(Event{Kind: Deny, ID: id, Tool: tool, Args: args, Name: o.rule, Reason: o.reason})
+		args = nil
 	}
 }
 
@@ -65,20 +73,21 @@ func (r *Run) examine(p *proposal, history []any) *denial {
 		if err != nil {
 			return denied("bind: " + err.Error())
 		}
-		fields, _ := bound.(map[string]any)
+		p.bound, _ = bound.(map[string]any)
 		p.args = maps.Clone(p.args)
-		maps.Copy(p.args, fields)
+		maps.Copy(p.args, p.bound)
 	}
 	if _, depth := value.Measure(p.args); depth >= value.MaxDepth {
 		p.args = nil // it could not be read back
 		return denied("the arguments are " + value.ErrTooDeep.Error())
 	}
-	if err := p.tool.CheckArgs(p.args); err != nil {
-		d := denied("bad arguments: " + err.Error())
-		if p.tool.Bind == nil { // or else it might quote a bound value
-			d.told = d.objections[0].reason
+	if err := r.checkArgs(p.tool, p.args); err != nil {
+		// The model may read what is wrong, unless that could quote a bound value.
+		v, _ := errors.AsType[*schema.Violation](err)
+		if p.tool.Bind == nil || v != nil && len(v.Path) > 0 && !slices.Contains(p.tool.Bound, v.Path[0]) {
+			return mistaken("bad arguments: " + err.Error())
 		}
-		return d
+		return denied("bad arguments: " + err.Error())
 	}
 	if d := r.checkRules(p, history); d != nil || p.tool.Once == nil {
 		return d

@@ -26,6 +26,7 @@ const (
 	Resolved  InputKind = "resolve"
 	Signalled InputKind = "signal"
 	Cancelled InputKind = "cancel"
+	Stirred   InputKind = "stir" // a person has decided something in a call's child
 )
 
 func (k InputKind) fromDriver() bool {
@@ -45,6 +46,8 @@ type Input struct {
 	ID      string       `json:"id,omitzero"`
 	Attempt int          `json:"attempt,omitzero"`
 	Result  *tool.Result `json:"result,omitzero"`
+	// Child goes with the Result of a call of a machine.
+	Child *Report `json:"child,omitzero"`
 
 	By   *Person `json:"by,omitzero"`
 	Note string  `json:"note,omitzero"`
@@ -66,14 +69,20 @@ type Origin struct {
 	Format     int          `json:"format"`
 	Semantics  int          `json:"semantics"`
 	Input      any          `json:"input"`
-	// Model overrides the machine's. Dir is where its tools run.
-	Model     string `json:"model,omitzero"`
+	machine.Casting
+	// Dir is where its tools run.
 	Dir       string `json:"dir,omitzero"`
 	Principal Person `json:"principal"`
 	Subject   string `json:"subject,omitzero"`
 	// Key is random, and begins each call's id: ids serve as idempotency keys, so
 	// they must differ between stores that use the same run id.
 	Key string `json:"key"`
+	// Catalog pins what servers listed for the machine's MCP tools.
+	Catalog map[string]tool.Listing `json:"catalog,omitzero"`
+
+	// Of a child. Its Allowance takes the place of its machine's budget.
+	Parent    string          `json:"parent,omitzero"`
+	Allowance *machine.Budget `json:"allowance,omitzero"`
 }
 
 // Person is who started a run or made a decision.

@@ -16,7 +16,7 @@ func (s *step) recover() {
 		if c.probe != nil {
 			s.emit(Event{Kind: Lose, ID: c.probe.id})
 		}
-		if c.try.flying && c.tool.Effect == machine.Write {
+		if c.try.flying && c.tool.Effect == machine.Write && c.child == nil {
 			s.emit(Event{Kind: Doubt, ID: c.id, Error: "pawl stopped while the call was running"})
 		} else if c.try.flying {
 			s.emit(Event{Kind: Lose, ID: c.id})
@@ -32,6 +32,9 @@ func (s *step) reconcile(c *call, reserved int) {
 	}
 	if s.Input.Pause {
 		s.pause()
+		return
+	}
+	if s.lent(limitToolCalls) > 0 && s.free(limitToolCalls) < int64(1+reserved) {
 		return
 	}
 	p := &proposal{tool: c.tool.Reconcile, args: map[string]any{"args": c.args, "call_id": c.id}}
@@ -100,12 +103,15 @@ func (s *step) cancel() {
 }
 
 // windDown drops the calls that have done nothing, and ends the run once no
-// write is in flight or unknown.
+// write is in flight or unknown, and no child is open.
 func (s *step) windDown() {
 	open := false
 	for _, c := range s.visit.slots {
 		switch {
 		case c.settled != nil:
+		case c.child != nil && s.Input.Kind.fromDriver():
+			s.attach(c)
+		case c.child != nil:
 		case c.try.flying && c.tool.Effect != machine.Read:
 		case c.doubted && !c.unknown:
 			s.emit(Event{Kind: Doubt, ID: c.id, Error: "the run was cancelled before the call could be repeated"})

@@ -23,6 +23,10 @@ func (s *step) returned(in *Input) {
 		s.emit(Event{Kind: Late, ID: in.ID})
 		return
 	}
+	if c.tool.Machine != nil {
+		s.reported(c, in)
+		return
+	}
 	switch v := s.judge(c, in.Result); {
 	case c.about != nil:
 		s.reconciled(c, v, in.Result.Value)
@@ -111,6 +115,7 @@ func (s *step) decideCall(c *call, v verdict, e Event, retryAfterMS int64) {
 	case v.outcome == machine.TimedOut && c.try.clipped:
 		over := s.overBudget(limitTime)
 		e.Outcome, e.Limit, e.Error = over.Outcome, over.Limit, over.Error
+	case c.child != nil && e.Status == Succeeded: // its effects are its own, whatever is declared
 	case v.outcome != machine.Succeeded && repeatable(c.tool.Effect, e.Status):
 		e.Until = s.retryAt(&c.try, retryAfterMS)
 	}

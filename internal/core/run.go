@@ -27,7 +27,7 @@ type Run struct {
 	// now never goes back. clock is when a driver last gave an input, and metered
 	// is how far time has been charged or waived.
 	now, clock, metered int64
-	spent               machine.Budget
+	budget, spent       machine.Budget
 	// exhausted names the spent part of the budget, after which there is no more
 	// work, and grace counts the states entered since.
 	exhausted string
@@ -40,6 +40,7 @@ type Run struct {
 	path    []string
 	visit   *visit
 	replies map[string]int
+	threads map[string]*thread
 	// inbox holds the signals that no wait has taken yet.
 	inbox map[string][]signal
 
@@ -102,6 +103,8 @@ func (a *attempt) stop(e *Event) {
 func New(m *machine.Machine) *Run {
 	r := &Run{
 		m:        m,
+		budget:   m.Budget,
+		threads:  map[string]*thread{},
 		data:     make(map[string]any, len(m.Data)),
 		signals:  make(map[string]any, len(m.Signals)),
 		visits:   make(map[string]any, len(m.States)),

@@ -59,6 +59,8 @@ type Effect struct {
 	Attempt int
 	Tool    *machine.Tool
 	Args    map[string]any
+	// Allowance is a child's, which is to be started or taken up again.
+	Allowance *machine.Budget
 }
 
 // step is one decision in the making.
@@ -127,6 +129,8 @@ func (s *step) react() {
 		s.emit(Event{Kind: Receive, Name: in.Name})
 	case Cancelled:
 		s.cancel()
+	case Stirred:
+		s.stirred(in)
 	case Ticked:
 	}
 }
@@ -160,7 +164,7 @@ func (s *step) work(v *visit) {
 		s.ask(v)
 	case machine.Wait:
 		s.wait(v)
-	case machine.Call, machine.Parallel, machine.Approve:
+	case machine.Act, machine.Call, machine.Parallel, machine.Approve, machine.Handoff:
 		s.call(v)
 	}
 }

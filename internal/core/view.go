@@ -30,6 +30,8 @@ const (
 	ForUnknown  WaitKind = "unknown"
 	ForSignal   WaitKind = "signal"
 	ForTimer    WaitKind = "timer"
+	// ForChild stands for all that a child waits for. Its ID is the child's.
+	ForChild WaitKind = "child"
 )
 
 // Waiter is one thing that a run waits for.
@@ -46,6 +48,8 @@ type Waiter struct {
 	Needs     []Need
 	Approvers []string
 	Digest    value.Digest
+	// Run is the descendant that waits, where the runner has put it in a child's place.
+	Run string
 }
 
 // Machine is the definition to which the run is pinned.
@@ -116,6 +120,8 @@ func (r *Run) Wake(after int64) int64 {
 	for _, c := range r.visit.slots {
 		if note(c.try.due); c.settled == nil && c.request != nil && !c.request.used {
 			note(c.request.until)
+		} else if c.child != nil {
+			note(c.child.wake)
 		}
 	}
 	return wake
@@ -130,7 +136,9 @@ func (r *Run) waiters() []Waiter {
 	}
 	var waiters []Waiter
 	for _, c := range v.slots {
-		if q := c.request; c.unknown {
+		if q := c.request; c.child != nil && c.child.parked {
+			waiters = append(waiters, Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name})
+		} else if c.unknown {
 			waiters = append(waiters, Waiter{ID: c.id, Kind: ForUnknown, Tool: c.tool.Name, Args: c.args, Reason: c.problem})
 		} else if c.settled == nil && q != nil && !q.granted() {
 			waiters = append(waiters, Waiter{

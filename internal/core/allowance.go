@@ -1,0 +1,162 @@
+package core
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// shared are the parts of a budget that a tree of runs spends together. Time is
+// not among them: it passes for a parent while its children work.
+var shared = []string{limitSteps, limitModelCalls, limitToolCalls, limitTokens, limitDelegations, limitHandoffs}
+
+// part points to a part of a budget, or is nil.
+func part(b *machine.Budget, limit string) *int64 {
+	switch limit {
+	case limitSteps:
+		return &b.Steps
+	case limitModelCalls:
+		return &b.ModelCalls
+	case limitToolCalls:
+		return &b.ToolCalls
+	case limitTokens:
+		return &b.Tokens
+	case limitTime:
+		return &b.TimeMS
+	case limitDelegations:
+		return &b.Delegations
+	case limitHandoffs:
+		return &b.Handoffs
+	case limitDepth:
+		return &b.Depth
+	}
+	return nil
+}
+
+func (r *Run) charge(spent *machine.Budget) {
+	for _, limit := range shared {
+		total := part(&r.spent, limit)
+		*total += min(max(*part(spent, limit), 0), math.MaxInt64-*total)
+	}
+}
+
+// childLimit is the part of the budget that a child of the present state spends.
+func (r *Run) childLimit() string {
+	if r.visit.state.Work == machine.Handoff {
+		return limitHandoffs
+	}
+	return limitDelegations
+}
+
+// lent is how much of a part open children hold.
+func (r *Run) lent(limit string) (n int64) {
+	for _, c := range r.visit.slots {
+		if c.child != nil {
+			n += *part(&c.child.allowance, limit)
+		}
+	}
+	return n
+}
+
+// free is how much of a part is neither spent nor lent.
+func (r *Run) free(limit string) int64 {
+	return *part(&r.budget, limit) - *part(&r.spent, limit) - r.lent(limit)
+}
+
+// stopsBatch gives the outcome, if the budget has no room for calls of these tools.
+// A limit on children stops those alone, and leaves the run free to do other work.
+func (r *Run) stopsBatch(tools []*machine.Tool) *Event {
+	if limit := r.stopsCalls(len(tools)); limit != "" && len(tools) > 0 {
+		return new(r.overBudget(limit))
+	}
+	children := int64(0)
+	for _, t := range tools {
+		if t.Machine != nil {
+			children++
+		}
+	}
+	for _, limit := range []string{limitDepth, r.childLimit()} {
+		need := children
+		if limit == limitDepth {
+			need = min(children, 1)
+		}
+		if need > 0 && *part(&r.spent, limit)+need > *part(&r.budget, limit) {
+			return &Event{Outcome: machine.OverBudget, Error: r.overspent(limit)}
+		}
+	}
+	return nil
+}
+
+// allow works out what a child may spend: an even share of what is free, among
+// the children that can start beside it, and no more than its own budget. It gives
+// nil while the child must wait for others to return what they don't need.
+// reserved is how many calls other than c have yet to start.
+func (r *Run) allow(c *call, reserved int) *machine.Budget {
+	v := r.visit
+	open, waiting := 0, []*machine.Machine(nil)
+	for _, other := range v.slots {
+		if other.child != nil {
+			open++
+		} else if other != c && other.tool.Machine != nil && other.settled == nil {
+			waiting = append(waiting, other.tool.Machine)
+		}
+	}
+	if int64(open) >= r.budget.Children || r.free(r.childLimit()) < 1 {
+		return nil
+	}
+	room := min(v.state.Concurrency, int(r.budget.Children)) - open - 1
+	peers := waiting[:min(len(waiting), max(room, 0))]
+	own := &c.tool.Machine.Budget
+	b := &machine.Budget{
+		TimeMS: sooner(min(own.TimeMS, r.timeLeft()), v.state.Deadline.Milliseconds()),
+		Depth:  min(own.Depth, r.budget.Depth-1), Children: min(own.Children, r.budget.Children),
+	}
+	for _, limit := range shared {
+		left := r.free(limit)
+		if limit == limitToolCalls {
+			left -= int64(1 + reserved)
+		} else if limit == r.childLimit() {
+			left -= int64(1 + len(waiting))
+		}
+		others := make([]int64, len(peers))
+		for i, peer := range peers {
+			others[i] = wants(peer, limit)
+		}
+		want := wants(c.tool.Machine, limit)
+		if *part(b, limit) = share(max(left, 0), want, others); left <= 0 && want > 0 && r.lent(limit) > 0 {
+			return nil
+		}
+	}
+	return b
+}
+
+// wants is a machine's own budget for a part, unless it has no way to spend that.
+func wants(m *machine.Machine, limit string) int64 {
+	spends := slices.ContainsFunc(m.Order, func(s *machine.State) bool {
+		parent := slices.ContainsFunc(s.Tools, func(t *machine.Tool) bool { return t.Machine != nil })
+		switch limit {
+		case limitModelCalls, limitTokens:
+			return parent || s.Work == machine.Ask
+		case limitToolCalls:
+			return len(s.Tools) > 0
+		}
+		return parent || limit == limitSteps
+	})
+	if !spends {
+		return 0
+	}
+	return *part(&m.Budget, limit)
+}
+
+// share divides evenly, once those who want less than their part have had it.
+func share(left, want int64, others []int64) int64 {
+	n := int64(len(others) + 1)
+	for _, other := range slices.Sorted(slices.Values(others)) {
+		if other > left/n {
+			break
+		}
+		left, n = left-other, n-1
+	}
+	return min(want, (left+n-1)/n)
+}

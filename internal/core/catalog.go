@@ -1,0 +1,49 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/schema"
+)
+
+// listed gives the schema that an MCP tool's server listed when the run started.
+func (r *Run) listed(t *machine.Tool) (*schema.Schema, error) {
+	listing, pinned := r.origin.Catalog[t.Name]
+	if !pinned {
+		return nil, errors.New("the run has no schema for it")
+	}
+	return schema.Foreign(listing.Args)
+}
+
+// checkArgs holds arguments to the machine's schema and to the server's. The
+// machine's is enough where the server's can't be read.
+func (r *Run) checkArgs(t *machine.Tool, args map[string]any) error {
+	if err := t.CheckArgs(args); err != nil || t.MCP == nil {
+		return err
+	}
+	listed, err := r.listed(t)
+	if err != nil && t.Args == nil {
+		return err
+	}
+	return listed.Check(args)
+}
+
+// Offer describes tools as a model is shown them.
+func (r *Run) Offer(tools []*machine.Tool) []model.Tool {
+	var offers []model.Tool
+	for _, t := range tools {
+		var source *document.Node
+		if t.MCP != nil {
+			if listed, err := r.listed(t); err == nil {
+				source = listed.Source
+			}
+		}
+		about := cmp.Or(t.Description, r.origin.Catalog[t.Name].Description)
+		offers = append(offers, model.Tool{Name: t.Name, Description: about, Args: t.Offer(source)})
+	}
+	return offers
+}

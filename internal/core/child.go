@@ -1,0 +1,166 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// A child is a run of its own. Its parent reserves an allowance for it, has it
+// driven, and takes its report. While it waits, its call is parked.
+
+// child is the open child of a call.
+type child struct {
+	allowance machine.Budget
+	// parked says that it waits: until wake, if that is set, or until it is stirred.
+	parked, stirred bool
+	wake            int64
+}
+
+// Report is how a child stood when its driver left it.
+type Report struct {
+	Status Status          `json:"status"`
+	State  string          `json:"state,omitzero"`
+	Cause  machine.Outcome `json:"cause,omitzero"`
+	// Limit names the part of its budget that it spent, if any.
+	Limit string         `json:"limit,omitzero"`
+	Spent machine.Budget `json:"spent,omitzero"`
+	Wake  int64          `json:"wake,omitzero"`
+	// Head is the hash of its last record, which ties its journal to its parent's.
+	Head value.Digest `json:"head"`
+}
+
+// Report describes the run to its parent, and gives its result.
+func (r *Run) Report(head value.Digest) (*Report, any) {
+	if r.end == nil {
+		return &Report{Status: Waiting, Wake: r.Wake(0), Head: head}, nil
+	}
+	return &Report{Status: r.end.Status, State: r.View().State, Cause: r.end.Outcome, Limit: r.exhausted, Spent: r.spent, Head: head}, r.end.Value
+}
+
+// Child is a child that has not reported its end.
+type Child struct {
+	// Run is its id, and Call and Attempt are its parent's.
+	Run, Call string
+	Attempt   int
+	Parked    bool
+}
+
+// ChildID names the run for an attempt at a call.
+func ChildID(call string, attempt int) string {
+	if attempt > 1 {
+		return call + "." + strconv.Itoa(attempt)
+	}
+	return call
+}
+
+// Children lists the run's open children.
+func (r *Run) Children() (open []Child) {
+	if r.visit == nil {
+		return nil
+	}
+	for _, c := range r.visit.slots {
+		if c.child != nil {
+			open = append(open, Child{ChildID(c.id, c.try.number), c.id, c.try.number, c.child.parked})
+		}
+	}
+	return open
+}
+
+// attach has a parked child driven again, if it has something to do.
+func (s *step) attach(c *call) {
+	switch {
+	case !c.child.parked || !c.child.stirred && !passed(c.child.wake, s.now):
+	case s.Input.Pause:
+		s.pause()
+	default:
+		s.launch(Event{Kind: Attach, ID: c.id}, c.id)
+	}
+}
+
+func (s *step) stirred(in *Input) {
+	if c := s.slot(in.ID); c != nil && c.child != nil && !c.child.stirred {
+		s.emit(Event{Kind: Stir, ID: c.id})
+	}
+}
+
+// reported takes a child's report. A child knows what became of its own calls, so
+// its parent's is never unknown.
+func (s *step) reported(c *call, in *Input) {
+	report := in.Child
+	switch {
+	case c.child == nil || report == nil || report.Status == Waiting && c.child.parked:
+		s.emit(Event{Kind: Late, ID: c.id})
+	case report.Status == Waiting:
+		s.emit(Event{Kind: Park, ID: c.id, Until: report.Wake})
+	default:
+		v := s.judgeChild(c, report, in.Result.Value)
+		s.decideCall(c, v, Event{Last: v.outcome == machine.Succeeded}, 0)
+	}
+}
+
+// judgeChild quotes none of a child's errors, which may hold what it alone saw.
+func (s *step) judgeChild(c *call, report *Report, result any) verdict {
+	name, state := c.tool.Machine.Name, s.visit.state
+	given, own := part(&c.child.allowance, report.Limit), part(&c.tool.Machine.Budget, report.Limit)
+	switch {
+	case report.Status == Succeeded:
+		return checkResult(c.tool, result)
+	case report.Status == Abandoned:
+		return verdict{machine.Failed, Failed, fmt.Sprintf("the machine %s was cancelled", name)}
+	case report.Cause != machine.OverBudget || given == nil || *given >= *own:
+		return verdict{machine.Failed, Failed, joined(fmt.Sprintf("the machine %s failed in %s", name, report.State), string(report.Cause))}
+	case report.Limit == limitTime && *given == state.Deadline.Milliseconds():
+		return verdict{machine.TimedOut, Failed, fmt.Sprintf("the machine %s did not finish within %s", name, state.Deadline)}
+	}
+	return verdict{machine.OverBudget, Failed, fmt.Sprintf("the machine %s spent its share of the run's budget (%s)", name, report.Limit)}
+}
+
+// handedOff ends the run as the child that took it over ended.
+func (s *step) handedOff(c *call) {
+	e, report := Event{Kind: End, Status: Failed, Outcome: c.settled.Outcome, Error: c.settled.Error}, s.Input.Child
+	switch {
+	case e.Outcome == machine.Succeeded:
+		e = Event{Kind: End, Status: Succeeded, Value: c.result}
+	case e.Outcome == machine.Failed && report != nil:
+		e.Status, e.Outcome, e.Value = report.Status, report.Cause, s.Input.Result.Value
+	}
+	s.emit(e)
+}
+
+// applyToChild makes the changes that an event brings to a call of a machine. It
+// reports whether that is all.
+func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) {
+	needsOpen := slices.Contains([]EventKind{Park, Lose, Stir, Attach}, e.Kind)
+	if needsOpen && c.child == nil || e.Kind == Dispatch && c.child != nil {
+		return true, fmt.Errorf("the child of %q is out of step", c.id)
+	}
+	switch e.Kind {
+	case Dispatch:
+		c.child = &child{allowance: *cmp.Or(e.Allowance, &machine.Budget{})}
+		*part(&r.spent, r.childLimit())++
+		return false, nil
+	case Park, Lose:
+		c.try.flying, c.child.parked, c.child.wake = false, true, e.Until
+		c.child.stirred = c.child.stirred || e.Kind == Lose
+	case Stir:
+		r.stir(c)
+	case Attach:
+		c.try.flying, c.child.parked, c.child.stirred, c.child.wake = true, false, false, 0
+	default:
+		if c.child != nil && in.Child != nil && (e.Kind == Settle || e.Kind == Retry) {
+			r.charge(&in.Child.Spent)
+			c.child = nil
+		}
+		return false, nil
+	}
+	return true, nil
+}
+
+func (r *Run) stir(c *call) {
+	c.child.stirred, r.restless = true, r.restless || c.child.parked
+}
