@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/tool"
 	"github.com/pawl/pawl/internal/value"
 )
 
@@ -98,18 +99,20 @@ func (s *step) reported(c *call, in *Input) {
 	case report.Status == Waiting:
 		s.emit(Event{Kind: Park, ID: c.id, Until: report.Wake})
 	default:
-		v := s.judgeChild(c, report, in.Result.Value)
+		v := s.judgeChild(c, report, in.Result)
 		s.decideCall(c, v, Event{Last: v.outcome == machine.Succeeded}, 0)
 	}
 }
 
 // judgeChild quotes none of a child's errors, which may hold what it alone saw.
-func (s *step) judgeChild(c *call, report *Report, result any) verdict {
+func (s *step) judgeChild(c *call, report *Report, result *tool.Result) verdict {
 	name, state := c.tool.Machine.Name, s.visit.state
 	given, own := part(&c.child.allowance, report.Limit), part(&c.tool.Machine.Budget, report.Limit)
 	switch {
+	case result.End == tool.Refused:
+		return verdict{machine.Failed, Failed, describe(result)}
 	case report.Status == Succeeded:
-		return checkResult(c.tool, result)
+		return checkResult(c.tool, result.Value)
 	case report.Status == Abandoned:
 		return verdict{machine.Failed, Failed, fmt.Sprintf("the machine %s was cancelled", name)}
 	case report.Cause != machine.OverBudget || given == nil || *given >= *own:
@@ -126,7 +129,7 @@ func (s *step) handedOff(c *call) {
 	switch {
 	case e.Outcome == machine.Succeeded:
 		e = Event{Kind: End, Status: Succeeded, Value: c.result}
-	case e.Outcome == machine.Failed && report != nil:
+	case e.Outcome == machine.Failed && report != nil && s.Input.Result.End != tool.Refused:
 		e.Status, e.Outcome, e.Value = report.Status, report.Cause, s.Input.Result.Value
 	}
 	s.emit(e)

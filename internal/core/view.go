@@ -91,6 +91,9 @@ func (r *Run) Status() Status {
 	return Waiting
 }
 
+// Cancelling reports whether a person has cancelled the run.
+func (r *Run) Cancelling() bool { return r.cancelling }
+
 // Restless reports whether a driver should give the run a tick at once.
 func (r *Run) Restless() bool { return r.restless && r.end == nil }
 

@@ -92,6 +92,7 @@ type Run struct {
 	Machine    string
 	Definition value.Digest
 	Subject    string
+	Parent     RunID // of a child
 	Scripted   bool
 	Started    time.Time // to the millisecond, as are a Summary's times
 	Summary

@@ -22,34 +22,55 @@ const (
 
 // driver performs the effects of a run whose lease it holds.
 type driver struct {
-	run *Run
-	kit *kit
+	run    *Run
+	runner *Runner
+	kit    *kit
 	// reads bounds effects that may be dropped at any time, and writes the rest.
 	reads, writes context.Context
-	results       chan *core.Input
+	results       chan outcome
 	inFlight      int
 	// writing counts the effects in flight that are bound by writes.
 	writing atomic.Int64
 	// ticked is when time was last put to the run.
 	ticked int64
+	// doomed is closed once the run is cancelled, for its children to see.
+	doomed chan struct{}
+}
+
+// outcome is what an effect leaves: an input, nothing, or a child's driver's error.
+type outcome struct {
+	in  *core.Input
+	err error
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }
 
 // drive goes on from a decision just committed or, with none, takes the run over.
 // It returns with the lease given up and no effect in flight.
-func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision) error {
+func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed <-chan struct{}) error {
 	reads, stopReads := context.WithCancel(ctx)
 	writes, stopWrites := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWrites()
-	d := &driver{run: run, kit: kit, reads: reads, writes: writes, results: make(chan *core.Input)}
+	d := &driver{run: run, runner: run.runner, kit: kit, reads: reads, writes: writes, results: make(chan outcome), doomed: make(chan struct{})}
 
 	var err error
 	if first != nil {
 		d.perform(first.Effects)
-	} else if err = run.catchUp(ctx, nil); err == nil {
+	} else if err = run.catchUp(ctx, nil); err == nil && closed(doomed) {
+		err = d.submit(core.Input{Kind: core.Cancelled, By: &byParent})
+	}
+	if err == nil && first == nil {
 		err = d.submit(core.Input{Kind: core.Resumed})
 	}
 	if err == nil {
-		err = d.loop(ctx)
+		err = d.loop(ctx, doomed)
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = ErrStopped
@@ -61,10 +82,8 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision) error 
 	defer time.AfterFunc(StopGrace, stopWrites).Stop()
 	for ; d.inFlight > 0; d.inFlight-- {
 		// A result is worth recording even after the store has failed once.
-		if in := <-d.results; in != nil {
-			if failure := d.submit(*in); failure != nil && (err == nil || errors.Is(err, ErrStopped)) {
-				err = failure
-			}
+		if failure := d.take(<-d.results); failure != nil && (err == nil || errors.Is(err, ErrStopped)) {
+			err = failure
 		}
 	}
 	if run.lease != (journal.Lease{}) {
@@ -79,13 +98,16 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision) error 
 	return err
 }
 
-func (d *driver) loop(ctx context.Context) (err error) {
+func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 	poll, alarm := time.NewTicker(pollEvery), time.NewTimer(time.Hour)
 	defer poll.Stop()
 	defer alarm.Stop()
 	for err == nil && d.run.Status() == core.Running {
-		if ctx.Err() != nil {
+		if d.passOnCancel(); ctx.Err() != nil {
 			return ErrStopped
+		} else if closed(doomed) {
+			doomed, err = nil, d.submit(core.Input{Kind: core.Cancelled, By: &byParent})
+			continue
 		} else if d.run.Restless() {
 			err = d.submit(core.Input{Kind: core.Ticked})
 			continue
@@ -95,10 +117,10 @@ func (d *driver) loop(ctx context.Context) (err error) {
 			alarm.Reset(time.UnixMilli(wake).Sub(d.run.runner.now()))
 		}
 		select {
-		case in := <-d.results:
-			if d.inFlight--; in != nil {
-				err = d.submit(*in)
-			}
+		case result := <-d.results:
+			d.inFlight--
+			err = d.take(result)
+		case <-doomed:
 		case <-alarm.C:
 			d.ticked = d.run.runner.now().UnixMilli()
 			err = d.submit(core.Input{Kind: core.Ticked})
@@ -110,8 +132,21 @@ func (d *driver) loop(ctx context.Context) (err error) {
 	return err
 }
 
+func (d *driver) passOnCancel() {
+	if d.run.Cancelling() && !closed(d.doomed) {
+		close(d.doomed)
+	}
+}
+
+func (d *driver) take(result outcome) error {
+	if result.in == nil {
+		return result.err
+	}
+	return d.submit(*result.in)
+}
+
 func (d *driver) submit(in core.Input) error {
-	in.Pause = d.reads.Err() != nil
+	in.Pause = d.reads.Err() != nil && in.By == nil
 	decision, err := d.run.submit(d.writes, in)
 	if errors.Is(err, core.ErrEnded) {
 		return nil // it was cancelled meanwhile
@@ -122,16 +157,24 @@ func (d *driver) submit(in core.Input) error {
 }
 
 func (d *driver) perform(effects []core.Effect) {
-	id, runner := d.run.ID(), d.run.runner
+	d.passOnCancel()
+	origin, m := d.run.Origin(), d.run.Machine()
 	for _, e := range effects {
 		d.inFlight++
-		go func() { d.results <- d.attempt(runner, id, e) }()
+		go func() {
+			if e.Allowance == nil {
+				d.results <- outcome{in: d.attempt(origin, e)}
+				return
+			}
+			in, err := d.driveChild(origin, m, e)
+			d.results <- outcome{in, err}
+		}()
 	}
 }
 
 // attempt performs one effect. It gives nil for one that was cut short by a stop
 // and is safe to repeat: the next driver runs it again, as after a crash.
-func (d *driver) attempt(runner *Runner, id journal.RunID, e core.Effect) *core.Input {
+func (d *driver) attempt(origin *core.Origin, e core.Effect) *core.Input {
 	parent := d.reads
 	if e.Tool != nil && e.Tool.Effect != machine.Read {
 		parent = d.writes
@@ -147,7 +190,7 @@ func (d *driver) attempt(runner *Runner, id journal.RunID, e core.Effect) *core.
 		}
 		return &core.Input{Kind: core.Replied, Reply: &reply}
 	}
-	result := d.kit.call(ctx, id, e, func(late tool.Result) { runner.recordLate(id, e, late) })
+	result := d.kit.call(ctx, origin, e, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 	if result.End != tool.Answered && parent.Err() != nil && e.Tool.Effect != machine.Write {
 		return nil
 	}

@@ -31,46 +31,67 @@ func (h *Host) Check(m *machine.Machine, o Options) error {
 	if err := o.check(); err != nil {
 		return err
 	}
-	_, err := h.prepare(m, m.Start, o.Model, o.Dir)
+	_, err := h.prepare(m, m.Start, machine.Casting{Model: o.Model}, o.Dir)
 	return err
 }
 
 // prepare gathers what a run can still need, from a state on. One that has done
 // with its model is resumed without the key.
-func (h *Host) prepare(m *machine.Machine, from *machine.State, override, dir string) (*kit, error) {
+func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Casting, dir string) (*kit, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	k := &kit{host: h, dir: dir, models: map[*machine.State]model.Model{}, secrets: h.secretsOf(m)}
-	for states, i := []*machine.State{from}, 0; i < len(states); i++ {
-		state := states[i]
+	k := &kit{host: h, dir: dir, secrets: h.secretsOf(m)}
+	var err error
+	if k.models, err = h.needs(m, from, c, dir, map[*machine.Machine]bool{}); err != nil {
+		return nil, &core.BadInput{Err: err}
+	}
+	return k, nil
+}
+
+// needs opens the models of the states that can follow from, and checks their
+// tools, children included.
+func (h *Host) needs(m *machine.Machine, from *machine.State, c machine.Casting, dir string, seen map[*machine.Machine]bool) (map[*machine.State]model.Model, error) {
+	models, reached := map[*machine.State]model.Model{}, map[*machine.State]bool{from: true}
+	for states := []*machine.State{from}; len(states) > 0; states = states[1:] {
+		state := states[0]
 		var err error
 		if state.Work == machine.Ask {
-			k.models[state], err = h.model(m.ModelFor(state, override), state, dir)
+			models[state], err = h.model(m.ModelFor(state, c), state, dir)
 		}
-		for _, call := range state.Calls {
-			if err == nil {
-				err = h.checkTool(call.Tool)
+		for _, t := range state.Tools {
+			if err == nil && t.Machine == nil {
+				err = h.checkTool(t)
+			} else if err == nil && !seen[t.Machine] {
+				seen[t.Machine] = true
+				casting, dir := inherit(m, c, dir, t)
+				_, err = h.needs(t.Machine, t.Machine.Start, casting, dir, seen)
 			}
 		}
 		if err != nil {
-			return nil, &core.BadInput{Err: err}
+			return nil, err
 		}
 		for _, edge := range state.Edges() {
-			if !slices.Contains(states, edge.To) {
-				states = append(states, edge.To)
+			if !reached[edge.To] {
+				reached[edge.To], states = true, append(states, edge.To)
 			}
 		}
 	}
-	return k, nil
+	return models, nil
+}
+
+// inFolder makes the name of a script mean the same from any folder.
+func inFolder(name, dir string) string {
+	if file, scripted := strings.CutPrefix(name, model.Script+":"); scripted && !filepath.IsAbs(file) {
+		return model.Script + ":" + filepath.Join(dir, file)
+	}
+	return name
 }
 
 func (h *Host) model(name string, state *machine.State, dir string) (model.Model, error) {
 	if name == "" {
 		return nil, fmt.Errorf("the state %s has no model; give one with --model, or in the machine", state.Name)
 	}
-	if file, scripted := strings.CutPrefix(name, model.Script+":"); scripted && !filepath.IsAbs(file) {
-		name = model.Script + ":" + filepath.Join(dir, file)
-	}
+	name = inFolder(name, dir)
 	if m := h.models[name]; m != nil {
 		return m, nil
 	}
@@ -89,11 +110,9 @@ func (h *Host) checkTool(t *machine.Tool) error {
 	if _, ok := h.Funcs[t.Func]; t.Func != "" && !ok {
 		return fmt.Errorf("the tool %s needs the function %s, which this program does not have", t.Name, t.Func)
 	}
-	if t.HTTP != nil {
-		for _, header := range t.HTTP.Headers {
-			if header.Env != "" && h.getenv(header.Env) == "" {
-				return fmt.Errorf("the tool %s needs %s, for its header %s; set it", t.Name, header.Env, header.Name)
-			}
+	for _, header := range t.Headers() {
+		if header.Env != "" && h.getenv(header.Env) == "" {
+			return fmt.Errorf("the tool %s needs %s, for its header %s; set it", t.Name, header.Env, header.Name)
 		}
 	}
 	if t.Reconcile != nil {
@@ -108,14 +127,14 @@ func (h *Host) secretsOf(m *machine.Machine) *secret.Set {
 		return set
 	}
 	names := slices.Clone(model.KeyVariables)
-	for _, t := range m.Tools {
-		for _, v := range t.Env {
-			if v.Secret {
-				names = append(names, v.Name)
+	for _, member := range m.Family() {
+		for _, t := range member.Tools {
+			for _, v := range t.Env {
+				if v.Secret {
+					names = append(names, v.Name)
+				}
 			}
-		}
-		if t.HTTP != nil {
-			for _, header := range t.HTTP.Headers {
+			for _, header := range t.Headers() {
 				names = append(names, header.Env)
 			}
 		}

@@ -3,10 +3,11 @@ package runner
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/secret"
@@ -15,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/tool/exectool"
 	"github.com/pawl/pawl/internal/tool/functool"
 	"github.com/pawl/pawl/internal/tool/httptool"
+	"github.com/pawl/pawl/internal/tool/mcptool"
 	"github.com/pawl/pawl/internal/value"
 )
 
@@ -30,15 +32,22 @@ type kit struct {
 	dir     string
 	models  map[*machine.State]model.Model
 	secrets *secret.Set
+
+	mu      sync.Mutex
+	servers map[string]*mcptool.Client
 }
 
 func (k *kit) ask(ctx context.Context, e core.Effect) model.Reply {
 	reply := k.models[e.State].Ask(ctx, *e.Request)
 	reply.Text, reply.Error = k.secrets.Text(reply.Text), k.secrets.Text(reply.Error)
+	reply.Thinking, reply.Calls = k.secrets.Text(reply.Thinking), slices.Clone(reply.Calls)
+	for i, c := range reply.Calls {
+		reply.Calls[i] = model.Call{ID: k.secrets.Text(c.ID), Name: k.secrets.Text(c.Name), Args: k.secrets.Text(c.Args)}
+	}
 	return reply
 }
 
-func (k *kit) call(ctx context.Context, run journal.RunID, e core.Effect, late func(tool.Result)) tool.Result {
+func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, late func(tool.Result)) tool.Result {
 	t := e.Tool
 	switch {
 	case t.Exec != nil:
@@ -47,24 +56,32 @@ func (k *kit) call(ctx context.Context, run journal.RunID, e core.Effect, late f
 			return k.clean(capture.Refused(err))
 		}
 		return k.clean(exectool.Run(ctx, exectool.Command{
-			Argv: argv, Dir: k.dir, Env: k.environment(e), Stdin: append(value.Canonical(e.Args), '\n'), MaxOutput: t.MaxOutputBytes,
+			Argv: argv, Dir: k.dir, Env: k.environment(t, e.ID), Stdin: append(value.Canonical(e.Args), '\n'), MaxOutput: t.MaxOutputBytes,
+		}))
+	case t.MCP != nil:
+		return k.clean(k.server(t).Call(ctx, mcptool.Call{
+			ID: e.ID, Tool: t.MCP.Tool, Args: value.Canonical(e.Args), Pinned: origin.Catalog[t.Name].Args, MaxOutput: t.MaxOutputBytes,
 		}))
 	case t.HTTP != nil:
 		url, body, err := t.HTTP.Request(e.Args)
 		if err != nil {
 			return k.clean(capture.Refused(err))
 		}
+		header := k.header(t)
+		if t.Effect != machine.Read && header.Get("Idempotency-Key") == "" {
+			header.Set("Idempotency-Key", e.ID)
+		}
 		return k.clean(httptool.Do(ctx, httptool.Request{
-			Method: t.HTTP.Method, URL: url, Header: k.header(e), Body: body, MaxOutput: t.MaxOutputBytes,
+			Method: t.HTTP.Method, URL: url, Header: header, Body: body, MaxOutput: t.MaxOutputBytes,
 		}))
 	}
-	call := tool.Call{ID: e.ID, Run: string(run), Args: value.Canonical(e.Args), Dir: k.dir, Env: k.environment(e)}
+	call := tool.Call{ID: e.ID, Run: origin.Run, Args: value.Canonical(e.Args), Dir: k.dir, Env: k.environment(t, e.ID)}
 	return k.clean(functool.Run(ctx, k.host.Funcs[t.Func], call, t.MaxOutputBytes, func(r tool.Result) { late(k.clean(r)) }))
 }
 
-func (k *kit) environment(e core.Effect) []string {
-	env := []string{"PATH=" + k.host.getenv("PATH"), CallIDVariable + "=" + e.ID}
-	for _, v := range e.Tool.Env {
+func (k *kit) environment(t *machine.Tool, callID string) []string {
+	env := []string{"PATH=" + k.host.getenv("PATH"), CallIDVariable + "=" + callID}
+	for _, v := range t.Env {
 		if v.Value != nil {
 			env = append(env, v.Name+"="+*v.Value)
 		} else if inherited, set := k.host.LookupEnv(v.Name); set {
@@ -74,12 +91,9 @@ func (k *kit) environment(e core.Effect) []string {
 	return env
 }
 
-func (k *kit) header(e core.Effect) http.Header {
+func (k *kit) header(t *machine.Tool) http.Header {
 	header := http.Header{}
-	if e.Tool.Effect != machine.Read {
-		header.Set("Idempotency-Key", e.ID)
-	}
-	for _, h := range e.Tool.HTTP.Headers {
+	for _, h := range t.Headers() {
 		header.Set(h.Name, h.Text+strings.TrimSpace(k.host.getenv(h.Env)))
 	}
 	return header

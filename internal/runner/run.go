@@ -23,6 +23,7 @@ type Run struct {
 	chain  journal.Chain
 	lease  journal.Lease
 	watch  func(*Run, *core.Entry)
+	below  []openChild
 }
 
 // ID names the run.
@@ -33,12 +34,24 @@ func (run *Run) Ended() bool { return run.chain.Sealed }
 
 // Scripted reports whether a script stands in for any of the run's models.
 func (run *Run) Scripted() bool {
-	return slices.ContainsFunc(run.Machine().Models(run.Origin().Model), model.Scripted)
+	return slices.ContainsFunc(run.Machine().Models(run.Origin().Casting), model.Scripted)
 }
 
 // Load reads a run, checking its chain. each, unless nil, sees every entry just
 // after it is applied.
 func (r *Runner) Load(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry)) (*Run, error) {
+	run, err := r.load(ctx, id, each)
+	if err == nil {
+		err = run.gather(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return run, nil
+}
+
+// load is Load without the run's descendants.
+func (r *Runner) load(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry)) (*Run, error) {
 	m, err := r.machineOf(ctx, id)
 	if err != nil {
 		return nil, err
@@ -167,7 +180,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status
 	}
 	if m, o := run.Machine(), run.Origin(); first {
 		run.lease, err = run.runner.Store.Create(ctx, journal.Run{
-			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject,
+			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject, Parent: journal.RunID(o.Parent),
 			Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
 		}, m.Definition, c)
 	} else {
@@ -183,7 +196,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status
 }
 
 func (run *Run) summary(at int64) *journal.Summary {
-	view := run.View()
+	view := run.Run.View()
 	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at)}
 	if wake := run.Wake(0); wake != 0 {
 		s.Wake = time.UnixMilli(wake)

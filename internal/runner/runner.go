@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -77,22 +78,36 @@ func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run
 	} else if _, err := r.Store.Run(ctx, o.ID); err == nil {
 		return r.rejoin(ctx, m, o)
 	}
-	kit, err := r.Host.prepare(m, m.Start, o.Model, o.Dir)
+	run, err := r.begin(ctx, m, core.Origin{
+		Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
+	}, nil)
+	if errors.Is(err, journal.ErrExists) {
+		return r.rejoin(ctx, m, o)
+	} else if run == nil {
+		return nil, err
+	}
+	return run, cmp.Or(err, run.gather(ctx))
+}
+
+// begin makes a run and drives it. For a child, doomed is closed once its parent
+// is cancelled.
+func (r *Runner) begin(ctx context.Context, m *machine.Machine, origin core.Origin, doomed <-chan struct{}) (*Run, error) {
+	kit, err := r.Host.prepare(m, m.Start, origin.Casting, origin.Dir)
 	if err != nil {
 		return nil, err
 	}
+	defer kit.close()
+	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, core.Semantics, randomName(16)
+	if origin.Catalog, err = kit.catalog(ctx, m); err != nil {
+		return nil, cmp.Or(ctx.Err(), error(&core.BadInput{Err: err}))
+	}
 	r.machines.LoadOrStore(m.Hash, m)
-	run := &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: o.ID}, watch: r.Watch}
-	first, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &core.Origin{
-		Run: string(o.ID), Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics,
-		Input: o.Input, Model: o.Model, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal, Key: randomName(16),
-	}})
-	if errors.Is(err, journal.ErrExists) {
-		return r.rejoin(ctx, m, o)
-	} else if err != nil {
+	run := &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: journal.RunID(origin.Run)}, watch: r.Watch}
+	first, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &origin, Pause: closed(doomed)})
+	if err != nil {
 		return nil, err
 	}
-	return run, drive(ctx, run, kit, first)
+	return run, drive(ctx, run, kit, first, doomed)
 }
 
 func (r *Runner) rejoin(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
@@ -105,35 +120,50 @@ func (r *Runner) rejoin(ctx context.Context, m *machine.Machine, o Options) (*Ru
 	case !value.Equal(run.Origin().Input, o.Input):
 		return nil, badInput("the run %s exists, with another input; choose another id", o.ID)
 	}
-	return run, r.resume(ctx, run)
+	return r.resumeTree(ctx, run)
 }
 
 // Resume drives a run until it ends or waits. It fails with [journal.ErrLeased],
-// having done nothing, while another driver has it.
+// having done nothing, while another driver has it. A child is driven only by its
+// parent, so to resume one is to resume the top of its tree.
 func (r *Runner) Resume(ctx context.Context, id journal.RunID) (*Run, error) {
 	run, err := r.Load(ctx, id, r.Past)
 	if err != nil {
 		return nil, err
 	}
-	return run, r.resume(ctx, run)
+	return r.resumeTree(ctx, run)
 }
 
-func (r *Runner) resume(ctx context.Context, run *Run) error {
+func (r *Runner) resumeTree(ctx context.Context, run *Run) (_ *Run, err error) {
+	if parent := run.Origin().Parent; parent == "" {
+		err = r.resume(ctx, run, nil)
+	} else {
+		_, err = r.Resume(ctx, journal.RunID(parent))
+		err = cmp.Or(err, run.catchUp(context.WithoutCancel(ctx), nil))
+	}
+	return run, cmp.Or(err, run.gather(ctx))
+}
+
+func (r *Runner) resume(ctx context.Context, run *Run, doomed <-chan struct{}) error {
 	if run.Ended() {
 		return nil
 	}
-	kit, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Model, run.Origin().Dir)
+	kit, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Casting, run.Origin().Dir)
 	if err != nil {
 		return err
 	}
+	defer kit.close()
 	run.watch = r.Watch
+	if err := run.stirChildren(ctx); err != nil {
+		return err
+	}
 	for rival := false; !run.Ended(); rival = true {
 		if run.lease, err = r.Store.Acquire(ctx, run.ID()); rival && errors.Is(err, journal.ErrLeased) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if err = drive(ctx, run, kit, nil); err != nil {
+		if err = drive(ctx, run, kit, nil, doomed); err != nil {
 			return err
 		}
 		// A decision recorded as the lease was given up may have been left to this
@@ -145,65 +175,14 @@ func (r *Runner) resume(ctx context.Context, run *Run) error {
 	return nil
 }
 
-// Decide records a person's input, and starts nothing. For an approval, a
-// rejection or a resolution with no id, the one thing that waits is meant.
-//
-// An input that does not count is recorded too, and fails with a [*Refused].
-func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*Run, error) {
-	run, err := r.Load(ctx, id, r.Past)
-	if err != nil {
-		return nil, err
-	}
-	run.watch = r.Watch
-	if kind, needsID := waitKinds[in.Kind]; needsID && in.ID == "" && !run.Ended() {
-		if in.ID, err = run.only(kind); err != nil {
-			return run, err
-		}
-	}
-	d, err := run.submit(ctx, in)
-	if err != nil {
-		return run, err
-	}
-	if len(d.Events) > 0 && d.Events[0].Kind == core.Refusal {
-		err = &Refused{d.Events[0].Reason}
-	}
-	return run, err
-}
-
-// Refused says why a person's decision did not count.
-type Refused struct{ Reason string }
-
-func (e *Refused) Error() string { return e.Reason }
-
-var waitKinds = map[core.InputKind]core.WaitKind{
-	core.Approved: core.ForApproval, core.Rejected: core.ForApproval, core.Resolved: core.ForUnknown,
-}
-
-func (run *Run) only(kind core.WaitKind) (string, error) {
-	var ids []string
-	for _, w := range run.View().Waiting {
-		if w.Kind == kind {
-			ids = append(ids, w.ID)
-		}
-	}
-	switch {
-	case len(ids) == 1:
-		return ids[0], nil
-	case len(ids) > 1:
-		return "", badInput("%d calls wait; name one: %s", len(ids), strings.Join(ids[:min(len(ids), 20)], " "))
-	case kind == core.ForApproval:
-		return "", &Refused{fmt.Sprintf("nothing in the run %s waits for approval", run.ID())}
-	}
-	return "", &Refused{fmt.Sprintf("no call in the run %s is unknown; after a crash, resume the run first", run.ID())}
-}
-
 // recordLate records the result of a function that outlived its time-out. Its
 // driver may be gone, so it starts nothing.
 func (r *Runner) recordLate(id journal.RunID, e core.Effect, result tool.Result) {
 	ctx := context.Background()
-	if run, err := r.Load(ctx, id, nil); err == nil {
+	if run, err := r.load(ctx, id, nil); err == nil {
 		// If this fails, the call stays as the time-out left it.
 		_, _ = run.submit(ctx, core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &result, Pause: true})
+		_ = run.stirAncestors(ctx)
 	}
 }
 
@@ -218,4 +197,9 @@ func randomName(length int) string { return strings.ToLower(rand.Text()[:length]
 
 func badInput(format string, args ...any) error {
 	return &core.BadInput{Err: fmt.Errorf(format, args...)}
+}
+
+func isBadInput(err error) bool {
+	_, bad := errors.AsType[*core.BadInput](err)
+	return bad
 }

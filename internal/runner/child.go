@@ -1,0 +1,175 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+	"path/filepath"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/tool"
+)
+
+// byParent is who cancels a child whose parent was cancelled.
+var byParent = core.Person{ID: "its parent", Via: "pawl"}
+
+// driveChild starts a call's child, or takes it up, and gives its report. It gives
+// none if it was stopped: the next driver takes the child up again.
+func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effect) (*core.Input, error) {
+	r, id := d.runner, journal.RunID(core.ChildID(e.ID, e.Attempt))
+	run, err := r.load(d.reads, id, r.Past)
+	if errors.Is(err, journal.ErrNotFound) {
+		origin := core.Origin{
+			Run: string(id), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
+			Subject: parent.Subject, Principal: parent.Principal,
+		}
+		origin.Casting, origin.Dir = inherit(m, parent.Casting, parent.Dir, e.Tool)
+		if run, err = r.begin(d.reads, e.Tool.Machine, origin, d.doomed); run == nil && isBadInput(err) && d.reads.Err() == nil {
+			refusal := tool.Result{End: tool.Refused, Error: d.kit.secrets.Text(err.Error())}
+			return &core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &refusal, Child: &core.Report{Status: core.Failed}}, nil
+		}
+	} else if err == nil {
+		err = r.resume(d.reads, run, d.doomed)
+	}
+	switch {
+	case err != nil && d.reads.Err() != nil && (errors.Is(err, ErrStopped) || errors.Is(err, context.Canceled) || run == nil):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return run.report(e.ID, e.Attempt), nil
+}
+
+// inherit gives the models and the folder of a tool's child.
+func inherit(parent *machine.Machine, c machine.Casting, dir string, t *machine.Tool) (machine.Casting, string) {
+	c.Inherited = cmp.Or(inFolder(parent.Model, dir), c.Inherited)
+	return c, filepath.Join(dir, filepath.FromSlash(path.Dir(t.File)))
+}
+
+func (run *Run) report(call string, attempt int) *core.Input {
+	report, result := run.Report(run.chain.Head)
+	return &core.Input{Kind: core.Returned, ID: call, Attempt: attempt, Child: report, Result: &tool.Result{End: tool.Answered, Value: result}}
+}
+
+// gather reads the run's open descendants.
+func (run *Run) gather(ctx context.Context) error {
+	run.below = nil
+	for _, open := range run.Children() {
+		child, err := run.runner.Load(context.WithoutCancel(ctx), journal.RunID(open.Run), nil)
+		if errors.Is(err, journal.ErrNotFound) {
+			continue // its parent's driver has yet to start it
+		} else if err != nil {
+			return err
+		}
+		run.below = append(run.below, openChild{open, child})
+	}
+	return nil
+}
+
+type openChild struct {
+	core.Child
+	run *Run
+}
+
+// View describes the run with its open descendants: what they wait for, it waits for.
+func (run *Run) View() core.View {
+	v := run.Run.View()
+	own := v.Waiting
+	v.Waiting = nil
+	for _, w := range own {
+		if w.Kind != core.ForChild {
+			v.Waiting = append(v.Waiting, w)
+		}
+	}
+	for _, child := range run.below {
+		below := child.run.View()
+		if below.Status != core.Waiting && v.Status == core.Waiting {
+			v.Status = core.Running
+		}
+		for _, w := range below.Waiting {
+			w.Run = cmp.Or(w.Run, child.Run)
+			v.Waiting = append(v.Waiting, w)
+		}
+	}
+	return v
+}
+
+// find gives the run, or the open descendant, that match accepts.
+func (run *Run) find(match func(*Run) bool) *Run {
+	if match(run) {
+		return run
+	}
+	for _, child := range run.below {
+		if found := child.run.find(match); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// Counts reports whether a person's approval would count towards a request of the
+// run or of a descendant.
+func (run *Run) Counts(request string, p *core.Person) bool {
+	return run.find(func(run *Run) bool { return run.Run.Counts(request, p) }) != nil
+}
+
+// stirChildren tells the run of each parked child that has something to do. A
+// decision does that itself, unless it crashes between its two commits.
+func (run *Run) stirChildren(ctx context.Context) error {
+	if err := run.gather(ctx); err != nil {
+		return err
+	}
+	for _, child := range run.below {
+		if child.Parked && child.run.View().Status != core.Waiting {
+			if _, err := run.submit(ctx, core.Input{Kind: core.Stirred, ID: child.Call}); err != nil && !errors.Is(err, core.ErrEnded) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stirAncestors makes each run above this one restless, so that a driver comes down.
+func (run *Run) stirAncestors(ctx context.Context) error {
+	for run.Origin().Parent != "" {
+		parent, err := run.runner.load(ctx, journal.RunID(run.Origin().Parent), nil)
+		if err != nil {
+			return err
+		}
+		for _, open := range parent.Children() {
+			if open.Run == string(run.ID()) {
+				_, err = parent.submit(ctx, core.Input{Kind: core.Stirred, ID: open.Call})
+			}
+		}
+		if err != nil && !errors.Is(err, core.ErrEnded) {
+			return err
+		}
+		run = parent
+	}
+	return nil
+}
+
+// cancelChildren passes a cancel down, and takes the reports of those that end at once.
+func (run *Run) cancelChildren(ctx context.Context) error {
+	if err := run.gather(ctx); err != nil {
+		return err
+	}
+	for _, child := range run.below {
+		_, err := child.run.submit(ctx, core.Input{Kind: core.Cancelled, By: &byParent})
+		if err == nil {
+			err = child.run.cancelChildren(ctx)
+		}
+		if (err == nil || errors.Is(err, core.ErrEnded)) && child.run.Ended() {
+			report := child.run.report(child.Call, child.Attempt)
+			report.Pause = true
+			_, err = run.submit(ctx, *report)
+		}
+		if err != nil && !errors.Is(err, core.ErrEnded) {
+			return err
+		}
+	}
+	return nil
+}

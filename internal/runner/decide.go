@@ -1,0 +1,93 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// Decide records a person's input, and starts nothing. For an approval, a
+// rejection or a resolution with no id, the one thing that waits is meant. What is
+// meant for a descendant is recorded there.
+//
+// An input that does not count is recorded too, and fails with a [*Refused].
+func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*Run, error) {
+	run, err := r.Load(ctx, id, r.Past)
+	if err != nil {
+		return nil, err
+	}
+	if kind, needsID := waitKinds[in.Kind]; needsID && in.ID == "" && !run.Ended() {
+		if in.ID, err = run.only(kind); err != nil {
+			return run, err
+		}
+	}
+	target := run
+	if below := run.find(func(run *Run) bool { return run.owns(&in) }); below != nil && below != run {
+		if target, err = r.load(ctx, below.ID(), r.Past); err != nil {
+			return run, err
+		}
+	}
+	target.watch = r.Watch
+	d, err := target.submit(ctx, in)
+	if err != nil {
+		return run, err
+	} else if len(d.Events) > 0 && d.Events[0].Kind == core.Refusal {
+		return run, &Refused{d.Events[0].Reason}
+	}
+	ctx = context.WithoutCancel(ctx)
+	if in.Kind == core.Cancelled {
+		err = target.cancelChildren(ctx)
+	}
+	if err == nil && target.Status() != core.Waiting {
+		err = target.stirAncestors(ctx)
+	}
+	if err == nil && target != run {
+		err = run.catchUp(ctx, nil)
+	}
+	if err == nil {
+		err = run.gather(ctx)
+	}
+	return run, err
+}
+
+// owns reports whether an input names a call of the run, or a signal that it has
+// declared. A child takes a signal through its parent only while it waits for it.
+func (run *Run) owns(in *core.Input) bool {
+	if in.Kind != core.Signalled {
+		return in.ID == "" || strings.HasPrefix(in.ID, run.Origin().Key+"-")
+	} else if _, declared := run.Machine().Signals[in.Name]; declared && len(run.below) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(run.Run.View().Waiting, func(w core.Waiter) bool { return w.Kind == core.ForSignal && w.ID == in.Name })
+}
+
+// Refused says why a person's decision did not count.
+type Refused struct{ Reason string }
+
+func (e *Refused) Error() string { return e.Reason }
+
+var waitKinds = map[core.InputKind]core.WaitKind{
+	core.Approved: core.ForApproval, core.Rejected: core.ForApproval, core.Resolved: core.ForUnknown,
+}
+
+func (run *Run) only(kind core.WaitKind) (string, error) {
+	var ids []string
+	for _, w := range run.View().Waiting {
+		if w.Kind == kind {
+			ids = append(ids, w.ID)
+		}
+	}
+	switch {
+	case len(ids) == 1:
+		return ids[0], nil
+	case len(ids) > 1:
+		return "", badInput("%d calls wait; name one: %s", len(ids), strings.Join(ids[:min(len(ids), 20)], " "))
+	case kind == core.ForApproval:
+		return "", &Refused{fmt.Sprintf("nothing in the run %s waits for approval", run.ID())}
+	}
+	return "", &Refused{fmt.Sprintf("no call in the run %s is unknown; after a crash, resume the run first", run.ID())}
+}

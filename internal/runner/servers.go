@@ -1,0 +1,93 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/schema"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/tool/mcptool"
+	"github.com/pawl/pawl/internal/value"
+)
+
+const (
+	// listWithin bounds the start of a run's MCP servers.
+	listWithin = 2 * time.Minute
+	// serverCallID stands in a server's environment, which outlasts any one call.
+	serverCallID = "mcp"
+)
+
+// server gives the client for an MCP tool. Tools that name a server in the same way
+// share it. No two runs do, so neither sees what the other left in its memory.
+func (k *kit) server(t *machine.Tool) *mcptool.Client {
+	server := mcptool.Server{Argv: t.MCP.Command, Dir: k.dir, Env: k.environment(t, serverCallID), URL: t.MCP.URL, Header: k.header(t)}
+	key := string(value.Canonical(server))
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.servers == nil {
+		k.servers = map[string]*mcptool.Client{}
+	}
+	if k.servers[key] == nil {
+		k.servers[key] = mcptool.New(server)
+	}
+	return k.servers[key]
+}
+
+// close stops the servers that the kit has started.
+func (k *kit) close() {
+	var closing sync.WaitGroup
+	for _, server := range k.servers {
+		closing.Go(server.Close)
+	}
+	closing.Wait()
+}
+
+// catalog asks servers what they list for a machine's MCP tools.
+func (k *kit) catalog(ctx context.Context, m *machine.Machine) (map[string]tool.Listing, error) {
+	var catalog map[string]tool.Listing
+	lists := map[*mcptool.Client]map[string]tool.Listing{}
+	for _, name := range slices.Sorted(maps.Keys(m.Tools)) {
+		t := m.Tools[name]
+		if t.MCP == nil {
+			continue
+		}
+		listing, err := k.listing(ctx, t, lists)
+		if err != nil {
+			return nil, errors.New(k.secrets.Text(fmt.Sprintf("the tool %s can't be used: %v", name, err)))
+		}
+		if catalog == nil {
+			catalog = map[string]tool.Listing{}
+		}
+		listing.Description = k.secrets.Text(listing.Description)
+		catalog[name] = listing
+	}
+	return catalog, nil
+}
+
+func (k *kit) listing(ctx context.Context, t *machine.Tool, lists map[*mcptool.Client]map[string]tool.Listing) (listing tool.Listing, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listWithin)
+	defer cancel()
+	server := k.server(t)
+	if lists[server] == nil {
+		if lists[server], err = server.Tools(ctx); err != nil {
+			return listing, err
+		}
+	}
+	listing, listed := lists[server][t.MCP.Tool]
+	switch _, unfit := schema.Foreign(listing.Args); {
+	case !listed:
+		err = fmt.Errorf("its server has no tool %q%s", t.MCP.Tool, text.Hint(t.MCP.Tool, slices.Collect(maps.Keys(lists[server]))))
+	case k.secrets.Text(listing.Args) != listing.Args:
+		err = errors.New("its server's schema holds a secret, which can't be recorded")
+	case unfit != nil && t.Args == nil:
+		err = fmt.Errorf("%w; give the tool `args`", unfit)
+	}
+	return listing, err
+}
