@@ -20,7 +20,7 @@ type checkJSON struct {
 
 func (a *app) checkCommand() *cobra.Command {
 	return a.command("check FILE", "Check a machine, and report every error in it", func(_ context.Context, args []string) error {
-		m, err := loadMachine(args[0])
+		m, err := a.loadMachine(args[0])
 		problems, _ := errors.AsType[document.Problems](err)
 		switch {
 		case err != nil && a.json:

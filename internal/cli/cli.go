@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/tool"
 )
 
 // The exit codes.
@@ -45,6 +46,7 @@ type app struct {
 	out, err *console
 	store    string
 	json     bool
+	funcs    map[string]tool.Func
 	// began says that the command line was understood.
 	began bool
 	// stop ends the command's context.
@@ -52,10 +54,10 @@ type app struct {
 }
 
 // Main runs the command that the process was started with, and gives its exit code.
-func Main() int {
+func Main(funcs ...tool.Func) int {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop}
+	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop, funcs: withBuiltins(funcs)}
 	cmd, err := a.root().ExecuteContextC(ctx)
 	if a.out.failure != nil {
 		err = fmt.Errorf("can't write the output: %w", a.out.failure)

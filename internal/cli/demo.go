@@ -74,7 +74,7 @@ type demonstration struct {
 
 func (a *app) demoCommand() *cobra.Command {
 	return a.command("demo", "Make four real runs on a scripted model, with no key or network", func(ctx context.Context, _ []string) error {
-		return a.withStore(ctx, newHost(), func(r *runner.Runner) error {
+		return a.withStore(ctx, a.newHost(), func(r *runner.Runner) error {
 			prefix := "demo-" + strings.ToLower(rand.Text()[:4])
 			d := &demonstration{app: a, runner: r, dir: filepath.Join(filepath.Dir(a.storePath()), prefix)}
 			return d.give(ctx, prefix)
@@ -161,7 +161,7 @@ func (d *demonstration) following() *runner.Runner {
 }
 
 func (d *demonstration) start(ctx context.Context, _ journal.RunID) (*runner.Run, error) {
-	m, err := loadMachine(d.file("machine.yaml"))
+	m, err := d.loadMachine(d.file("machine.yaml"))
 	if err != nil {
 		return nil, err
 	}

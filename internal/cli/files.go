@@ -3,8 +3,6 @@ package cli
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,38 +17,35 @@ import (
 
 const maxInputsBytes = 256 << 20
 
-// readFile gives a file's text, or standard input's for "-". Like all that reads
+// readFile gives a file's text, or standard input's for "-". Like all that loads
 // files here, it fails with [document.Problems].
 func readFile(name string, limit int) ([]byte, error) {
-	problem := func(err error) error {
-		if path, ok := errors.AsType[*fs.PathError](err); ok {
-			err = path.Err
-		}
-		return document.Problems{{File: name, Message: "it can't be read: " + err.Error()}}
+	data, err := readText(name, limit)
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		err = path.Err
 	}
-	file := os.Stdin
-	if name != "-" {
-		var err error
-		if file, err = os.Open(name); err != nil {
-			return nil, problem(err)
-		}
-		defer file.Close()
-	}
-	data, err := io.ReadAll(io.LimitReader(text.Reader(file), int64(limit)+1))
 	if err != nil {
-		return nil, problem(err)
-	} else if len(data) > limit {
-		return nil, problem(fmt.Errorf("it is larger than the limit of %d MiB; split it, or let a tool read the large part", limit>>20))
+		return nil, document.Problems{{File: name, Message: "it can't be read: " + err.Error()}}
 	}
 	return data, nil
 }
 
-func loadMachine(name string) (*machine.Machine, error) {
-	data, err := readFile(name, document.MaxBytes)
+func readText(name string, limit int) ([]byte, error) {
+	if name == "-" {
+		return text.ReadAll(os.Stdin, limit)
+	}
+	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	return machine.Load(name, data, builtins())
+	defer file.Close()
+	return text.ReadAll(file, limit)
+}
+
+func (a *app) loadMachine(name string) (*machine.Machine, error) {
+	return machine.Open(filepath.ToSlash(name), func(name string) ([]byte, error) {
+		return readText(filepath.FromSlash(name), document.MaxBytes)
+	}, a.funcs)
 }
 
 // loadValue reads one value that must fit a schema: from YAML if the file is so

@@ -44,7 +44,7 @@ func (a *app) run(ctx context.Context, file string, f *runFlags) error {
 	if f.concurrency < 1 || f.concurrency > maxConcurrency {
 		return usagef("--concurrency is from 1 to %d", maxConcurrency)
 	}
-	m, err := loadMachine(file)
+	m, err := a.loadMachine(file)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (a *app) run(ctx context.Context, file string, f *runFlags) error {
 	if err != nil {
 		return err
 	}
-	host := newHost()
+	host := a.newHost()
 	// A run that is continued needs only what it has yet to use.
 	if o.ID == "" || a.noStore() {
 		if err := host.Check(m, o); err != nil {

@@ -28,6 +28,7 @@ type listedJSON struct {
 	State    string        `json:"state"`
 	Cause    *string       `json:"cause"`
 	Subject  string        `json:"subject,omitzero"`
+	Parent   journal.RunID `json:"parent,omitzero"`
 	Scripted bool          `json:"scripted"`
 	Started  time.Time     `json:"started"`
 	Updated  time.Time     `json:"updated"`
@@ -86,7 +87,7 @@ func listJSON(runs []journal.Run) []listedJSON {
 	list := make([]listedJSON, len(runs))
 	for i, run := range runs {
 		list[i] = listedJSON{
-			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject,
+			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject, Parent: run.Parent,
 			Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
 		}
 		if run.Cause != "" {
@@ -107,6 +108,9 @@ func (a *app) printRuns(runs []journal.Run) {
 		}
 		if run.Scripted {
 			cells[4] += "  scripted"
+		}
+		if run.Parent != "" {
+			cells[4] += "  child of " + string(run.Parent)
 		}
 		for i := range cells {
 			cells[i] = text.Inert(cells[i])

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
+	"sync"
 	"time"
 
 	"charm.land/lipgloss/v2"
@@ -38,7 +40,8 @@ func (a *app) showCommand() *cobra.Command {
 					day = today
 					a.out.spans(span{faint, day})
 				}
-				a.out.timeline(at.Format("15:04:05.000  "), teller.Tell(run.Run, entry))
+				const stamp = "15:04:05.000  "
+				a.out.timeline(at.Format(stamp), strings.Repeat(" ", len(stamp)), teller.Tell(run.Run, entry))
 			})
 			if err != nil {
 				return err
@@ -56,21 +59,45 @@ func (a *app) showCommand() *cobra.Command {
 
 var tones = map[timeline.Tone]lipgloss.Style{timeline.Plain: plain, timeline.Good: good, timeline.Warn: warn, timeline.Bad: bad}
 
-// timeline writes one record's lines, with margin before the first.
-func (c *console) timeline(margin string, lines []timeline.Line) {
+// timeline writes one record's lines, with margin before the first and rest before
+// the others.
+func (c *console) timeline(margin, rest string, lines []timeline.Line) {
 	for _, line := range lines {
 		if line.Tone == timeline.Heading {
 			c.spans(span{faint, margin}, span{strong, "→ " + line.Actor}, span{faint, " (" + line.Text + ")"})
 		} else {
 			c.spans(span{faint, fmt.Sprintf("%s  %-7s ", margin, line.Actor)}, span{tones[line.Tone], line.Text})
 		}
-		margin = fmt.Sprintf("%*s", len(margin), "")
+		margin = rest
 	}
 }
 
-// follow makes r write each step of one run as it happens.
+// follow makes r write each step of one run as it happens, with its descendants'
+// set in.
 func follow(r *runner.Runner, c *console) {
-	teller := &timeline.Teller{Clip: liveChars}
-	r.Past = func(run *runner.Run, entry *core.Entry) { teller.Tell(run.Run, entry) }
-	r.Watch = func(run *runner.Run, entry *core.Entry) { c.timeline("", teller.Tell(run.Run, entry)) }
+	type follower struct {
+		timeline.Teller
+		margin string
+	}
+	var mu sync.Mutex
+	followers := map[string]*follower{}
+	tell := func(show bool) func(*runner.Run, *core.Entry) {
+		return func(run *runner.Run, entry *core.Entry) {
+			mu.Lock()
+			defer mu.Unlock()
+			origin := run.Origin()
+			f := followers[origin.Run]
+			if f == nil {
+				f = &follower{Teller: timeline.Teller{Clip: liveChars}}
+				if parent := followers[origin.Parent]; parent != nil {
+					f.margin = parent.margin + "  " + run.Machine().Name + " │ "
+				}
+				followers[origin.Run] = f
+			}
+			if lines := f.Tell(run.Run, entry); show {
+				c.timeline(f.margin, f.margin, lines)
+			}
+		}
+	}
+	r.Past, r.Watch = tell(false), tell(true)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"time"
 
 	"charm.land/lipgloss/v2"
@@ -23,6 +24,7 @@ type runJSON struct {
 	Cause    *machine.Outcome `json:"cause"`
 	Waiting  []waiterJSON     `json:"waiting"`
 	Machine  string           `json:"machine"`
+	Parent   string           `json:"parent,omitzero"`
 	Scripted bool             `json:"scripted"`
 	Error    string           `json:"error,omitzero"`
 	Spent    machine.Budget   `json:"spent"`
@@ -33,6 +35,7 @@ type waiterJSON struct {
 	Kind      core.WaitKind  `json:"kind"`
 	Tool      string         `json:"tool"`
 	Args      map[string]any `json:"args"`
+	Run       string         `json:"run,omitzero"`
 	Until     time.Time      `json:"until,omitzero"`
 	Reason    string         `json:"reason,omitzero"`
 	Needs     []core.Need    `json:"needs,omitempty"`
@@ -44,13 +47,13 @@ func describeRun(run *runner.Run) runJSON {
 	v := run.View()
 	out := runJSON{
 		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
-		Machine: run.Machine().Name, Scripted: run.Scripted(), Error: v.Error, Spent: v.Spent,
+		Machine: run.Machine().Name, Parent: run.Origin().Parent, Scripted: run.Scripted(), Error: v.Error, Spent: v.Spent,
 	}
 	if v.Cause != "" {
 		out.Cause = &v.Cause
 	}
 	for _, w := range v.Waiting {
-		waiter := waiterJSON{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest}
+		waiter := waiterJSON{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest}
 		if w.Until != 0 {
 			waiter.Until = time.UnixMilli(w.Until).UTC()
 		}
@@ -105,6 +108,9 @@ func (a *app) printStatus(run *runner.Run) {
 	v := run.View()
 	a.out.spans(headline(run)...)
 	a.out.field("path", timeline.Path(v.Path, mostPathShown))
+	if parent := run.Origin().Parent; parent != "" {
+		a.out.field("parent", parent)
+	}
 	if v.Result != nil {
 		a.out.field("result", text.Clip(string(value.Canonical(v.Result)), mostResultShown))
 	}
@@ -136,6 +142,9 @@ func printWaiter(c *console, w core.Waiter) {
 		c.spans(span{warn, "Waiting"}, span{plain, " for the signal "}, span{strong, w.ID})
 	case core.ForTimer:
 		c.spans(span{warn, "Waiting"}, span{plain, " for a timer"})
+	}
+	if w.Run != "" {
+		c.field("child", w.Run)
 	}
 	if w.Tool != "" {
 		c.value("args", w.Args)
@@ -170,7 +179,7 @@ func (a *app) printChoices(run string, w core.Waiter) {
 		a.out.field("it did", a.hint("resolve", run, w.ID, "--outcome", "succeeded"))
 		a.out.field("if not", a.hint("resolve", run, w.ID, "--outcome", "failed"))
 	case core.ForSignal:
-		a.out.field("send", a.hint("signal", run, w.ID, "--payload", "FILE"))
+		a.out.field("send", a.hint("signal", cmp.Or(w.Run, run), w.ID, "--payload", "FILE"))
 	case core.ForTimer:
 	}
 }

@@ -29,16 +29,17 @@ const defaultStore = ".pawl/pawl.db"
 
 func (a *app) storePath() string { return cmp.Or(a.store, os.Getenv("PAWL_STORE"), defaultStore) }
 
-func builtins() map[string]tool.Func {
+// withBuiltins gives the built-in functions, and more that may replace them.
+func withBuiltins(more []tool.Func) map[string]tool.Func {
 	funcs := map[string]tool.Func{}
-	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs()) {
+	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), more) {
 		funcs[f.Name] = f
 	}
 	return funcs
 }
 
-func newHost() *runner.Host {
-	return &runner.Host{Funcs: builtins(), LookupEnv: os.LookupEnv, OpenModel: provider.Open}
+func (a *app) newHost() *runner.Host {
+	return &runner.Host{Funcs: a.funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open}
 }
 
 // withStore opens the store, making it if need be.
@@ -72,7 +73,7 @@ func (a *app) withRun(ctx context.Context, id string, use func(*runner.Runner, j
 	if a.noStore() {
 		return usagef("there is no run %s: no store is at %s; name one with --store", id, a.storePath())
 	}
-	err := a.withStore(ctx, newHost(), func(r *runner.Runner) error { return use(r, journal.RunID(id)) })
+	err := a.withStore(ctx, a.newHost(), func(r *runner.Runner) error { return use(r, journal.RunID(id)) })
 	if errors.Is(err, journal.ErrNotFound) {
 		return usagef("there is no run %s in %s; see `%s`", id, a.storePath(), a.hint("runs"))
 	}

@@ -25,12 +25,10 @@ func nodeOf(s *machine.State) Node {
 	switch s.Work {
 	case machine.Ask:
 		n.Kind = Model
-	case machine.Call, machine.Parallel, machine.Approve:
+	case machine.Act, machine.Call, machine.Parallel, machine.Approve, machine.Handoff:
 		var tools []string
-		for _, call := range s.Calls {
-			if !slices.Contains(tools, call.Tool.Name) {
-				tools = append(tools, call.Tool.Name)
-			}
+		for _, t := range s.Tools {
+			tools = append(tools, t.Name)
 		}
 		if n.Kind, n.Detail = Tool, n.Detail+" "+strings.Join(tools, ", "); s.Each != nil {
 			n.Detail += " for each"

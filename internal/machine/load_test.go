@@ -128,11 +128,11 @@ func TestChooseAddsTheChoiceLast(t *testing.T) {
 func TestModels(t *testing.T) {
 	refund, own := load(t, fixture(t, "refund")), load(t, fixture(t, "everything"))
 	expect(t,
-		refund.Models(""), "[anthropic/claude-sonnet-5-5]",
-		refund.Models("ollama/x"), "[ollama/x]",
-		own.Models("ollama/x"), "[openai/large]",
-		own.Models("script:s"), "[script:s]",
-		len(load(t, minimal).Models("ollama/x")), 0)
+		refund.Models(Casting{Model: ""}), "[anthropic/claude-sonnet-5-5]",
+		refund.Models(Casting{Model: "ollama/x"}), "[ollama/x]",
+		own.Models(Casting{Model: "ollama/x"}), "[openai/large]",
+		own.Models(Casting{Model: "script:s"}), "[script:s]",
+		len(load(t, minimal).Models(Casting{Model: "ollama/x"})), 0)
 }
 
 func TestHashCoversMeaningAndNotLayout(t *testing.T) {

@@ -151,15 +151,8 @@ func TestMistakesInStates(t *testing.T) {
 func TestUnsupportedKeysAreRefused(t *testing.T) {
 	expectMistakes(t, "refund", []mistake{
 		{"start:", "claims: {}\nstart:", `unknown key "claims"`},
-		{"effect: read", "mcp: {tool: x}", `unknown key "mcp"`},
-		{"effect: read", "machine: child.yaml", `unknown key "machine"`},
 		{"effect: read", "external: true", `unknown key "external"`},
-		{"save: verdict", "tools: [refund]", `unknown key "tools"`},
-		{"save: verdict", "thread: main", `unknown key "thread"`},
-		{"end: failure", "act: main", `unknown key "act"`},
-		{"end: failure", "handoff: refund", `unknown key "handoff"`},
 		{"end: failure", "listen: [refund]", `unknown key "listen"`},
-		{"anthropic/", "openai-responses/", `no model provider "openai-responses"`},
 	})
 }
 

@@ -20,6 +20,15 @@ func Reader(r io.Reader) io.Reader {
 	return transform.NewReader(r, textunicode.BOMOverride(transform.Nop))
 }
 
+// ReadAll gives all that a [Reader] of r has, unless that is over limit bytes.
+func ReadAll(r io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(Reader(r), int64(limit)+1))
+	if err == nil && len(data) > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB; split it, or let a tool read the large part", limit>>20)
+	}
+	return data, err
+}
+
 // Hint ends a message about an unknown name: with the known name that is
 // closest, or else with the first few.
 func Hint(name string, known []string) string {

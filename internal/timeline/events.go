@@ -46,14 +46,14 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		if in.Pause {
 			t.say(Warn, "pawl", "stopped")
 		}
-	case core.Wake:
+	case core.Wake, core.Stir, core.Attach:
 	default:
 		t.gate(in, e)
 	}
 }
 
 func (t *Teller) ask(run *core.Run, e *core.Event) {
-	name := run.Machine().ModelFor(t.state, run.Origin().Model)
+	name := run.Machine().ModelFor(t.state, run.Origin().Casting)
 	if model.Scripted(name) {
 		name = "(scripted)"
 	}
@@ -63,9 +63,23 @@ func (t *Teller) ask(run *core.Run, e *core.Event) {
 	}
 	t.asked = true
 	t.say(Plain, "model", "%s was asked %s", name, t.value(t.state.Question.Instructions))
-	if t.state.Question.See != nil {
+	if t.state.Thread != "" {
+		t.say(Plain, "model", "saw the thread %s%s", t.state.Thread, offered(t.state.Question.Tools))
+	}
+	if t.state.Question.See != nil && !e.Last {
 		t.say(Plain, "model", "saw %s", t.value(e.Value))
 	}
+}
+
+func offered(tools []*machine.Tool) string {
+	if len(tools) == 0 {
+		return ""
+	}
+	names := make([]string, len(tools))
+	for i, tool := range tools {
+		names[i] = tool.Name
+	}
+	return ", and was offered " + strings.Join(names, ", ")
 }
 
 func (t *Teller) end(e *core.Event) {
@@ -86,7 +100,7 @@ func (t *Teller) end(e *core.Event) {
 // name gives a call a short name: its tool, and its number in the run.
 func (t *Teller) name(id, tool string) string {
 	if t.calls == nil {
-		t.calls = map[string]string{}
+		t.calls, t.attempts = map[string]string{}, map[string]int{}
 	}
 	t.calls[id] = tool + " #" + id[strings.LastIndexByte(id, '-')+1:]
 	return t.calls[id]
@@ -101,7 +115,16 @@ func (t *Teller) call(id string) string {
 func (t *Teller) gate(in *core.Input, e *core.Event) {
 	switch e.Kind {
 	case core.Admit:
-		t.say(Plain, "gate", "admitted %s %s", t.name(e.ID, e.Tool), t.value(e.Args))
+		switch name := t.name(e.ID, e.Tool); {
+		case t.state.Work != machine.Act:
+			t.say(Plain, "gate", "admitted %s %s", name, t.value(e.Args))
+		case len(e.Args) > 0:
+			t.say(Plain, "gate", "admitted %s, and bound %s", name, t.value(e.Args))
+		default:
+			t.say(Plain, "gate", "admitted %s", name)
+		}
+	case core.Skip:
+		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
 	case core.Deny:
 		what := e.Tool
 		if e.ID != "" {
@@ -136,7 +159,13 @@ func (t *Teller) gate(in *core.Input, e *core.Event) {
 func (t *Teller) attempt(in *core.Input, e *core.Event) {
 	switch call := t.call(e.ID); e.Kind {
 	case core.Dispatch:
-		t.say(Plain, "tool", "%s started", call)
+		if t.attempts[e.ID]++; e.Allowance != nil {
+			t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.attempts[e.ID]))
+		} else {
+			t.say(Plain, "tool", "%s started", call)
+		}
+	case core.Park:
+		t.say(Warn, "tool", "%s waits", call)
 	case core.Retry:
 		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
 		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s", call, pause, e.Outcome, t.detail(e.Error))
@@ -147,7 +176,7 @@ func (t *Teller) attempt(in *core.Input, e *core.Event) {
 	case core.Unsolved:
 		t.say(Warn, "tool", "%s is still unknown%s", call, t.detail(e.Error))
 	case core.Lose:
-		t.say(Warn, "pawl", "%s was cut short, and is safe to repeat", call)
+		t.say(Warn, "pawl", "%s was cut short, and is safe to take up again", call)
 	case core.Late:
 		t.say(Warn, "tool", "%s answered too late to count: %s", call, t.value(in.Result.Value))
 	case core.Settle:

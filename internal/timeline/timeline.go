@@ -44,8 +44,9 @@ type Teller struct {
 	state *machine.State
 	asked bool
 	// calls names each call, by its id.
-	calls map[string]string
-	lines []Line
+	calls    map[string]string
+	attempts map[string]int
+	lines    []Line
 }
 
 // Tell describes an entry that has just been applied to run.
@@ -96,12 +97,21 @@ func (t *Teller) reply(reply *model.Reply) {
 	if reply.Usage != (model.Usage{}) {
 		usage = fmt.Sprintf(" (%d tokens in, %d out)", reply.Usage.Input, reply.Usage.Output)
 	}
+	var said []string
 	if v, err := value.Parse([]byte(reply.Text)); err == nil {
-		t.say(Plain, "model", "proposed %s%s", t.value(v), usage)
+		said = append(said, "proposed "+t.value(v))
 	} else if reply.Text != "" {
-		t.say(Plain, "model", "said %s%s", t.value(reply.Text), usage)
-	} else {
-		t.say(Plain, "model", "gave no text%s", usage)
+		said = append(said, "said "+t.value(reply.Text))
+	}
+	for _, call := range reply.Calls {
+		said = append(said, "proposed the call "+t.text(call.Name)+" "+t.text(call.Args))
+	}
+	if len(said) == 0 {
+		said = []string{"gave no text"}
+	}
+	said[len(said)-1] += usage
+	for _, line := range said {
+		t.say(Plain, "model", "%s", line)
 	}
 }
 

@@ -19,6 +19,7 @@ CREATE TABLE runs (
     machine    TEXT NOT NULL,
     definition INTEGER NOT NULL REFERENCES definitions,
     subject    TEXT,
+    parent     TEXT,                -- a child's, by id
     scripted   INTEGER NOT NULL,
     started    INTEGER,
     status     TEXT NOT NULL,
