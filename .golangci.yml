@@ -60,7 +60,7 @@ linters:
             - {pkg: crypto/rand, desc: randomness reaches the core only as an input}
         # Imports point one way: cli → builtin → the root → runner → core.
         below-the-cli:
-          files: ["!$test", "!**/cmd/**", "!**/internal/cli/**"]
+          files: ["!$test", "!**/cmd/**", "!**/cli/**"]
           deny:
             - {pkg: github.com/pawl/pawl/internal/cli, desc: only main imports the command line}
             - {pkg: github.com/pawl/pawl/builtin, desc: built-in tools are opt-in}

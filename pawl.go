@@ -1,15 +1,113 @@
 // Package pawl runs LLM agents inside a state machine that the model cannot
 // change: the model proposes, the machine decides, the journal proves it.
+//
+// [Open] a store with your tools, [Runtime.Load] a machine, and [Runtime.Run] it.
+// A run that needs a person returns as [Waiting]; after [Runtime.Approve], in this
+// process or another, [Runtime.Resume] takes it on.
+//
+// Package cli gives a program pawl's whole command line, with its own tools added.
+// Package pawltest runs a machine on a script and a fake clock.
 package pawl
 
-import "github.com/pawl/pawl/internal/tool"
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
 
-// Func is a Go function that a machine can use as a tool, by naming it under `func`.
-type Func = tool.Func
+	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/text"
+)
 
-// Call is what a [Func] is given: one call that has passed the gate and is on record.
-type Call = tool.Call
+// Config says where runs are kept, and what they may use. Every field is optional.
+type Config struct {
+	// Store is a SQLite file, which is made if need be. The default is the command
+	// line's: $PAWL_STORE, or .pawl/pawl.db.
+	Store string
+	// Funcs are the tools that machines may name under `func`.
+	Funcs []Func
+	// Models are your own, by the name that a machine or [Options] gives, such as
+	// "go/mine". One named like a provider's model takes its place.
+	Models map[string]Model
+	// OnEvent is told of each event that this runtime records, once it is durable.
+	// It is called by one goroutine at a time, and holds runs up until it returns.
+	OnEvent func(Event)
 
-// Refuse marks err as coming from a call that did nothing. A write that returns
-// it has failed; with any other error its outcome is unknown.
-func Refuse(err error) error { return &tool.Refusal{Err: err} }
+	// Now replaces the clock. Sleep is then called to pass a retry's pause, when
+	// the run has nothing else to do, and must move Now on.
+	Now   func() time.Time
+	Sleep func(time.Duration)
+}
+
+// Runtime drives runs in one store. It is safe for use by many goroutines.
+type Runtime struct {
+	runner *runner.Runner
+}
+
+// Open opens a store.
+func Open(ctx context.Context, config Config) (*Runtime, error) {
+	s, err := store.Open(ctx, cmp.Or(config.Store, store.Default()))
+	if err != nil {
+		return nil, err
+	}
+	r := &runner.Runner{Store: s, Now: config.Now, Sleep: config.Sleep, Host: &runner.Host{
+		Funcs: map[string]Func{}, LookupEnv: os.LookupEnv, OpenModel: opener(config.Models),
+	}}
+	for _, f := range config.Funcs {
+		r.Host.Funcs[f.Name] = f
+	}
+	if config.OnEvent != nil {
+		r.Past, r.Watch = watchers(config.OnEvent)
+	}
+	return &Runtime{r}, nil
+}
+
+// Close closes the store. Call it once no run is being driven.
+func (rt *Runtime) Close() error { return rt.runner.Store.Close() }
+
+// Machine is a checked definition, with those of its children.
+type Machine struct {
+	m   *machine.Machine
+	dir string
+}
+
+// Name is the machine's `name`.
+func (m *Machine) Name() string { return m.m.Name }
+
+// Hash identifies the definition to which its runs are pinned.
+func (m *Machine) Hash() string { return m.m.Hash.String() }
+
+// Load reads and checks a machine. Its error lists every problem, a line each. The
+// machine's tools run in its file's folder.
+func (rt *Runtime) Load(file string) (*Machine, error) {
+	return rt.load(filepath.ToSlash(file), filepath.Dir(file), func(name string) (fs.File, error) { return os.Open(name) })
+}
+
+// LoadFS is Load from a file system, such as an embedded one. The machine's tools
+// run in the current folder.
+func (rt *Runtime) LoadFS(fsys fs.FS, name string) (*Machine, error) {
+	return rt.load(name, ".", fsys.Open)
+}
+
+func (rt *Runtime) load(name, dir string, open func(string) (fs.File, error)) (*Machine, error) {
+	m, err := machine.Open(name, func(name string) ([]byte, error) {
+		file, err := open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		return text.ReadAll(file, document.MaxBytes)
+	}, rt.runner.Host.Funcs)
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Machine{m, dir}, nil
+}

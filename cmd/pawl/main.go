@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/pawl/pawl/internal/cli"
+	"github.com/pawl/pawl/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

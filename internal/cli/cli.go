@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/tool"
 )
@@ -128,7 +129,7 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().StringVar(&a.store, "store", "", "the store's `file` (default $PAWL_STORE, or "+defaultStore+")")
+	root.PersistentFlags().StringVar(&a.store, "store", "", "the store's `file` (default $PAWL_STORE, or "+store.DefaultFile+")")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON alone on standard output")
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {

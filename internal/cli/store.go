@@ -21,13 +21,11 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/model/provider"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/store/sqlite"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/tool"
 )
 
-const defaultStore = ".pawl/pawl.db"
-
-func (a *app) storePath() string { return cmp.Or(a.store, os.Getenv("PAWL_STORE"), defaultStore) }
+func (a *app) storePath() string { return cmp.Or(a.store, store.Default()) }
 
 // withBuiltins gives the built-in functions, and more that may replace them.
 func withBuiltins(more []tool.Func) map[string]tool.Func {
@@ -44,16 +42,13 @@ func (a *app) newHost() *runner.Host {
 
 // withStore opens the store, making it if need be.
 func (a *app) withStore(ctx context.Context, host *runner.Host, use func(*runner.Runner) error) error {
-	if scheme, _, isURL := strings.Cut(a.storePath(), "://"); isURL {
-		return usagef("a store is a SQLite file, and %s:// is not supported; give a path", scheme)
-	}
 	a.catchSignals(ctx)
-	store, err := sqlite.Open(ctx, a.storePath())
+	opened, err := store.Open(ctx, a.storePath())
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
-	err = use(&runner.Runner{Store: store, Host: host, Stopping: sync.OnceFunc(a.sayStopping)})
-	if closing := store.Close(); err == nil {
+	err = use(&runner.Runner{Store: opened, Host: host, Stopping: sync.OnceFunc(a.sayStopping)})
+	if closing := opened.Close(); err == nil {
 		err = closing
 	}
 	return err

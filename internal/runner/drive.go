@@ -114,7 +114,10 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 		}
 		alarm.Stop()
 		if wake := d.run.Wake(d.ticked); wake != 0 {
-			alarm.Reset(time.UnixMilli(wake).Sub(d.run.runner.now()))
+			if d.runner.Sleep != nil && d.inFlight == 0 {
+				d.runner.Sleep(max(time.UnixMilli(wake).Sub(d.runner.now()), 0))
+			}
+			alarm.Reset(time.UnixMilli(wake).Sub(d.runner.now()))
 		}
 		select {
 		case result := <-d.results:

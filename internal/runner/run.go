@@ -19,6 +19,9 @@ import (
 // Run is a run as its journal stood when last read or written.
 type Run struct {
 	*core.Run
+	// Watcher is for the use of a runner's Past and Watch.
+	Watcher any
+
 	runner *Runner
 	chain  journal.Chain
 	lease  journal.Lease
@@ -28,6 +31,9 @@ type Run struct {
 
 // ID names the run.
 func (run *Run) ID() journal.RunID { return run.chain.Run }
+
+// Records is how many the run has.
+func (run *Run) Records() int64 { return run.chain.Len }
 
 // Ended reports whether the run's journal is sealed.
 func (run *Run) Ended() bool { return run.chain.Sealed }
@@ -48,6 +54,22 @@ func (r *Runner) Load(ctx context.Context, id journal.RunID, each func(*Run, *co
 		return nil, err
 	}
 	return run, nil
+}
+
+// Follow gives each all of a run's entries, and new ones for as long as it is running.
+func (r *Runner) Follow(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry)) error {
+	run, err := r.load(ctx, id, each)
+	poll := time.NewTicker(pollEvery)
+	defer poll.Stop()
+	for err == nil && run.Status() == core.Running {
+		select {
+		case <-poll.C:
+			err = run.catchUp(ctx, each)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
 }
 
 // load is Load without the run's descendants.

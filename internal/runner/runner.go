@@ -34,8 +34,9 @@ type Runner struct {
 	// Stopping, unless nil, is called when a driver whose context has ended
 	// begins to wait for its writes.
 	Stopping func()
-	// Now replaces the clock.
-	Now func() time.Time
+	// Now replaces the clock. Sleep then passes a pause in which nothing is in flight.
+	Now   func() time.Time
+	Sleep func(time.Duration)
 
 	machines sync.Map // by value.Digest
 }

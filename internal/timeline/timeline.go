@@ -30,7 +30,9 @@ const (
 // Line is one thing that happened. Its strings hold users' and models' text as it
 // came, so whoever shows them must escape them.
 type Line struct {
-	Tone Tone
+	// Kind is that of the input or the event, and State where the run was.
+	Kind, State string
+	Tone        Tone
 	// Actor is who or what acted or, in a heading, the state.
 	Actor string
 	Text  string
@@ -46,21 +48,27 @@ type Teller struct {
 	// calls names each call, by its id.
 	calls    map[string]string
 	attempts map[string]int
+	kind     string
 	lines    []Line
 }
 
 // Tell describes an entry that has just been applied to run.
 func (t *Teller) Tell(run *core.Run, entry *core.Entry) []Line {
-	t.lines = nil
+	t.lines, t.kind = nil, string(entry.Input.Kind)
 	t.input(run, &entry.Input)
 	for i := range entry.Events {
+		t.kind = string(entry.Events[i].Kind)
 		t.event(run, entry, &entry.Events[i])
 	}
 	return t.lines
 }
 
 func (t *Teller) say(tone Tone, actor, format string, args ...any) {
-	t.lines = append(t.lines, Line{tone, actor, fmt.Sprintf(format, args...)})
+	line := Line{Kind: t.kind, Tone: tone, Actor: actor, Text: fmt.Sprintf(format, args...)}
+	if t.state != nil {
+		line.State = t.state.Name
+	}
+	t.lines = append(t.lines, line)
 }
 
 func (t *Teller) text(s string) string {

@@ -1,0 +1,79 @@
+package pawl
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// Person is who starts a run or makes a decision. Your program vouches for the
+// name and the roles, and they are recorded as asserted.
+type Person struct {
+	Name  string
+	Roles []string
+}
+
+func (p Person) asserted() core.Person {
+	return core.Person{ID: p.Name, Roles: p.Roles, Via: core.Asserted}
+}
+
+// Decision is who decides, and about what. To record one starts nothing:
+// [Runtime.Resume] acts on it.
+type Decision struct {
+	// ID is that of a [Wait]. It may be left out when one thing waits.
+	ID   string
+	By   Person
+	Note string
+}
+
+// Approve records a person's approval of one call.
+func (rt *Runtime) Approve(ctx context.Context, run string, d Decision) error {
+	return rt.decide(ctx, run, d, core.Input{Kind: core.Approved})
+}
+
+// Reject denies a call that waits for approval.
+func (rt *Runtime) Reject(ctx context.Context, run string, d Decision) error {
+	return rt.decide(ctx, run, d, core.Input{Kind: core.Rejected})
+}
+
+// Resolve settles an unknown call: it took effect, with a result if that is known,
+// or it did nothing.
+func (rt *Runtime) Resolve(ctx context.Context, run string, d Decision, tookEffect bool, result any) (err error) {
+	in := core.Input{Kind: core.Resolved, Outcome: machine.Failed}
+	if tookEffect {
+		in.Outcome = machine.Succeeded
+		if in.Value, err = toValue(result, nil); err != nil {
+			return err
+		}
+	}
+	return rt.decide(ctx, run, d, in)
+}
+
+// Signal sends the signal that d.ID names. A nil payload is {}.
+func (rt *Runtime) Signal(ctx context.Context, run string, d Decision, payload any) (err error) {
+	in := core.Input{Kind: core.Signalled, Name: d.ID}
+	if in.Value, err = toValue(payload, map[string]any{}); err != nil {
+		return err
+	}
+	d.ID = ""
+	return rt.decide(ctx, run, d, in)
+}
+
+// Cancel lets a run and its descendants start nothing new. It ends once its writes
+// have settled.
+func (rt *Runtime) Cancel(ctx context.Context, run string, d Decision) error {
+	d.ID = ""
+	return rt.decide(ctx, run, d, core.Input{Kind: core.Cancelled})
+}
+
+func (rt *Runtime) decide(ctx context.Context, run string, d Decision, in core.Input) error {
+	if d.By.Name == "" {
+		return errors.New("a decision needs a person; set By.Name")
+	}
+	in.ID, in.By, in.Note = d.ID, new(d.By.asserted()), d.Note
+	_, err := rt.runner.Decide(ctx, journal.RunID(run), in)
+	return publicError(ctx, err)
+}
