@@ -13,11 +13,15 @@ import (
 
 func reference(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "machines.md"))
-	if err != nil {
-		t.Fatal(err)
+	var pages string
+	for _, name := range []string{"machines.md", "agents.md"} {
+		page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages += string(page)
 	}
-	return string(page)
+	return pages
 }
 
 func TestReferenceOpensWithAMachineThatLoads(t *testing.T) {
@@ -38,7 +42,7 @@ func TestReferenceNamesEveryKey(t *testing.T) {
 	}
 	for _, word := range sorted(words) {
 		if !regexp.MustCompile("(`|{|, )" + word + "[`:,}]").MatchString(page) {
-			t.Errorf("docs/machines.md lacks %s", word)
+			t.Errorf("the reference lacks %s", word)
 		}
 	}
 }

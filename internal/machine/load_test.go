@@ -85,7 +85,7 @@ func TestRefundLoads(t *testing.T) {
 	expect(t,
 		m.Start.Name, "lookup",
 		edges, "[lookup->assess assess->pay assess->declined pay->paid pay-denied>declined]",
-		m.Budget, Budget{Steps: 20, ModelCalls: 3, ToolCalls: 5, Tokens: 20000, TimeMS: 300_000},
+		m.Budget, Budget{Steps: 20, ModelCalls: 3, ToolCalls: 5, Tokens: 20000, TimeMS: 300_000, Delegations: 100, Handoffs: 10, Depth: 8, Children: 16},
 		len(m.Tools["get_order"].Rules), 0,
 		rules[0].Approval == nil, true,
 		*rules[1].Approval, Approval{Count: 1},
@@ -97,7 +97,7 @@ func TestDefaults(t *testing.T) {
 	m, refund := load(t, fixture(t, "everything")), load(t, fixture(t, "refund"))
 	assess := refund.States["assess"]
 	expect(t,
-		load(t, minimal).Budget, Budget{Steps: 1000, ModelCalls: 100, ToolCalls: 1000, Tokens: 1_000_000, TimeMS: 3_600_000},
+		load(t, minimal).Budget, Budget{Steps: 1000, ModelCalls: 100, ToolCalls: 1000, Tokens: 1_000_000, TimeMS: 3_600_000, Delegations: 100, Handoffs: 10, Depth: 8, Children: 16},
 		assess.Attempts, 1,
 		assess.Timeout, 10*time.Minute,
 		assess.MaxVisits, 0,

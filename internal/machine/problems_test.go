@@ -82,7 +82,7 @@ func TestMistakesInTheMachine(t *testing.T) {
 
 func TestMistakesInTools(t *testing.T) {
 	expectMistakes(t, "everything", []mistake{
-		{"{func: find_order}", "{effect: read}", "exactly one of exec, http, func"},
+		{"{func: find_order}", "{effect: read}", "exactly one of exec, http, mcp, func, machine"},
 		{"func: find_order", "func: find_ordre", `did you mean "find_order"?`},
 		{"func: find_order", "func: wipe, effect: read", "can't lower"},
 		{"func: find_order", "func: broken", "has a bad schema"},

@@ -7,10 +7,13 @@ import (
 	"github.com/pawl/pawl/internal/text"
 )
 
+// Own is the provider of a model that a Go program supplies.
+const Own = "go"
+
 // Script is the provider of a scripted model.
 const Script = "script"
 
-var providers = []string{"anthropic", "openai", "openai-responses", "deepseek", "ollama"}
+var providers = []string{"anthropic", "openai", "openai-responses", "deepseek", "ollama", Own}
 
 // KeyVariables are the environment variables that hold providers' keys.
 var KeyVariables = []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"}
