@@ -42,6 +42,8 @@ func (r *Run) stopsCalls(n int) string {
 	switch {
 	case r.spent.ToolCalls+int64(n) > r.budget.ToolCalls:
 		return limitToolCalls
+	case r.spent.Tokens > r.budget.Tokens:
+		return limitTokens
 	case r.timeLeft() <= 0:
 		return limitTime
 	}

@@ -139,6 +139,9 @@ func (t *thread) observe() []any {
 			m.Text, m.IsError = observation(c)
 			results[i] = c.result
 		}
+		if m.IsError { // most providers have no flag for that
+			m.Text = "Error: " + m.Text
+		}
 		t.add(m)
 	}
 	t.proposed, t.taken = nil, 0

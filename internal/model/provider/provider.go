@@ -2,6 +2,8 @@
 package provider
 
 import (
+	"fmt"
+
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/model/anthropic"
 	"github.com/pawl/pawl/internal/model/deepseek"
@@ -22,6 +24,8 @@ func Open(name string, getenv func(string) string) (model.Model, error) {
 	switch provider {
 	case model.Script:
 		return script.Open(name)
+	case model.Own:
+		return nil, fmt.Errorf("the model %s/%s is not in this program; supply it through the Go API, or name another", provider, name)
 	case "anthropic":
 		return anthropic.Open(name, getenv)
 	case "openai":
