@@ -5,5 +5,5 @@ import "embed"
 
 // FS has a folder for each example.
 //
-//go:embed refund deploy
+//go:embed */*
 var FS embed.FS

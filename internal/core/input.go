@@ -80,6 +80,11 @@ type Origin struct {
 	// Catalog pins what servers listed for the machine's MCP tools.
 	Catalog map[string]tool.Listing `json:"catalog,omitzero"`
 
+	// Dry says that the run performs no write, and holds its `once` keys apart from
+	// all other runs'. Trial says that it is no part of the machine's real work.
+	Dry   bool `json:"dry,omitzero"`
+	Trial bool `json:"trial,omitzero"`
+
 	// Of a child. Its Allowance takes the place of its machine's budget.
 	Parent    string          `json:"parent,omitzero"`
 	Allowance *machine.Budget `json:"allowance,omitzero"`

@@ -93,8 +93,10 @@ type Run struct {
 	Definition value.Digest
 	Subject    string
 	Parent     RunID // of a child
-	Scripted   bool
-	Started    time.Time // to the millisecond, as are a Summary's times
+	// Trial marks a fork, or a run that is not live. Figures about a machine leave it out.
+	Trial    bool
+	Scripted bool
+	Started  time.Time // to the millisecond, as are a Summary's times
 	Summary
 }
 

@@ -24,7 +24,7 @@ func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effe
 	if errors.Is(err, journal.ErrNotFound) {
 		origin := core.Origin{
 			Run: string(id), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
-			Subject: parent.Subject, Principal: parent.Principal,
+			Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial,
 		}
 		origin.Casting, origin.Dir = inherit(m, parent.Casting, parent.Dir, e.Tool)
 		if run, err = r.begin(d.reads, e.Tool.Machine, origin, d.doomed); run == nil && isBadInput(err) && d.reads.Err() == nil {

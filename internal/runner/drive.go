@@ -193,9 +193,23 @@ func (d *driver) attempt(origin *core.Origin, e core.Effect) *core.Input {
 		}
 		return &core.Input{Kind: core.Replied, Reply: &reply}
 	}
-	result := d.kit.call(ctx, origin, e, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
+	result := d.call(ctx, origin, e)
 	if result.End != tool.Answered && parent.Err() != nil && e.Tool.Effect != machine.Write {
 		return nil
 	}
 	return &core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &result}
+}
+
+// call is the only way to a tool, so no dry run gets round it.
+func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect) tool.Result {
+	if standIn := d.runner.StandIn; standIn != nil && origin.Trial {
+		if result, ok := standIn(origin, e); ok {
+			result.StandIn = true
+			return result
+		}
+	}
+	if origin.Dry && e.Tool.Effect != machine.Read {
+		return tool.Result{End: tool.Refused, Error: "the run is not live, so it performs no write"}
+	}
+	return d.kit.call(ctx, origin, e, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 }

@@ -159,6 +159,9 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 		in.At = run.runner.now().UnixMilli()
 		before := run.Status()
 		d, err := run.Step(in, func(claim core.Claim) bool {
+			if run.Origin().Dry {
+				return false
+			}
 			held, err := run.runner.Store.Claimed(ctx, run.digest(claim))
 			lookup = errors.Join(lookup, err)
 			return held
@@ -202,7 +205,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status
 	}
 	if m, o := run.Machine(), run.Origin(); first {
 		run.lease, err = run.runner.Store.Create(ctx, journal.Run{
-			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject, Parent: journal.RunID(o.Parent),
+			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject, Parent: journal.RunID(o.Parent), Trial: o.Trial,
 			Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
 		}, m.Definition, c)
 	} else {
@@ -235,6 +238,9 @@ func (run *Run) digest(claim core.Claim) value.Digest {
 }
 
 func (run *Run) digests(claims []core.Claim) []value.Digest {
+	if run.Origin().Dry {
+		return nil
+	}
 	var digests []value.Digest
 	for _, claim := range claims {
 		digests = append(digests, run.digest(claim))

@@ -34,6 +34,8 @@ type Runner struct {
 	// Stopping, unless nil, is called when a driver whose context has ended
 	// begins to wait for its writes.
 	Stopping func()
+	// StandIn, unless nil, may answer a call of a trial run in its tool's place.
+	StandIn func(origin *core.Origin, e core.Effect) (tool.Result, bool)
 	// Now replaces the clock. Sleep then passes a pause in which nothing is in flight.
 	Now   func() time.Time
 	Sleep func(time.Duration)
@@ -50,6 +52,9 @@ type Options struct {
 	Dir       string
 	Subject   string
 	Principal core.Person
+	// Trial keeps the run out of its machine's figures. Dry also keeps it from
+	// performing any write, now or when it is resumed.
+	Trial, Dry bool
 }
 
 // ErrStopped says that a driver's context ended first. The run can be resumed.
@@ -81,6 +86,7 @@ func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run
 	}
 	run, err := r.begin(ctx, m, core.Origin{
 		Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
+		Trial: o.Trial || o.Dry, Dry: o.Dry,
 	}, nil)
 	if errors.Is(err, journal.ErrExists) {
 		return r.rejoin(ctx, m, o)

@@ -192,6 +192,9 @@ func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
 	} else if e.Reason != "" {
 		how = ", " + e.Reason
 	}
+	if in.Result != nil && in.Result.StandIn && in.ID == e.ID {
+		how += ", by a stand-in"
+	}
 	result := e.Value
 	if e.Last && in.Result != nil {
 		result = in.Result.Value

@@ -36,6 +36,8 @@ type Result struct {
 	// Log is the end of what the tool said about a bad end, such as its standard
 	// error. It may be any bytes; the runner cleans and shortens it.
 	Log string `json:"log,omitzero"`
+	// StandIn says that no tool ran, and that this was supplied in its place.
+	StandIn bool `json:"stand_in,omitzero"`
 	// RetryAfterMS is how long a server asked to be left alone.
 	RetryAfterMS int64 `json:"retry_after_ms,omitzero"`
 }

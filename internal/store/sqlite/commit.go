@@ -117,9 +117,9 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		return 0, err
 	}
 	_, err = tx.exec(ctx, `
-		INSERT INTO runs (id, machine, definition, subject, parent, scripted, started, status, state, cause, updated, wake, epoch, owner)
-		VALUES (?, ?, (`+selectDefinitionKey+`), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		string(run.ID), run.Machine, run.Definition[:], run.Subject, string(run.Parent), run.Scripted, toMillis(run.Started),
+		INSERT INTO runs (id, machine, definition, subject, parent, trial, scripted, started, status, state, cause, updated, wake, epoch, owner)
+		VALUES (?, ?, (`+selectDefinitionKey+`), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		string(run.ID), run.Machine, run.Definition[:], run.Subject, string(run.Parent), run.Trial, run.Scripted, toMillis(run.Started),
 		run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner)
 	if err != nil {
 		return 0, err

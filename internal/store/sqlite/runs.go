@@ -11,14 +11,14 @@ const (
 	selectRunKey = `SELECT key FROM runs WHERE id = ?`
 	selectRuns   = `
 		SELECT id, machine, (SELECT hash FROM definitions WHERE key = runs.definition), ifnull(subject, ''),
-			ifnull(parent, ''), scripted, started, status, state, cause, updated, wake
+			ifnull(parent, ''), trial, scripted, started, status, state, cause, updated, wake
 		FROM runs `
 )
 
 // runColumns lists where a row of selectRuns goes.
 func runColumns(r *journal.Run) []any {
 	return []any{
-		&r.ID, &r.Machine, (*digestColumn)(&r.Definition), &r.Subject, &r.Parent, &r.Scripted, (*timeColumn)(&r.Started),
+		&r.ID, &r.Machine, (*digestColumn)(&r.Definition), &r.Subject, &r.Parent, &r.Trial, &r.Scripted, (*timeColumn)(&r.Started),
 		&r.Status, &r.State, &r.Cause, (*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake),
 	}
 }

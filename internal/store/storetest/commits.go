@@ -45,7 +45,7 @@ func exactBytes(f *fixture) {
 	}
 	for _, text := range []string{odd, "a", "A", "007", "7"} {
 		d := newDraft(journal.RunID(text))
-		d.run.Parent = "its-parent"
+		d.run.Parent, d.run.Trial = "its-parent", true
 		d.run.Machine, d.run.Subject, d.run.Scripted, d.run.Definition = text, text, true, digest(text)
 		d.run.State, d.run.Cause = text, text
 		first := d.next(`{"z":9007199254740993, "a":"\u0000"}`)

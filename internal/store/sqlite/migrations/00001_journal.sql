@@ -20,6 +20,7 @@ CREATE TABLE runs (
     definition INTEGER NOT NULL REFERENCES definitions,
     subject    TEXT,
     parent     TEXT,                -- a child's, by id
+    trial      INTEGER NOT NULL,
     scripted   INTEGER NOT NULL,
     started    INTEGER,
     status     TEXT NOT NULL,
