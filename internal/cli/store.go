@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/builtin/demo"
+	"github.com/pawl/pawl/builtin/screening"
 	"github.com/pawl/pawl/builtin/tofu"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
@@ -30,7 +31,7 @@ func (a *app) storePath() string { return cmp.Or(a.store, store.Default()) }
 // withBuiltins gives the built-in functions, and more that may replace them.
 func withBuiltins(more []tool.Func) map[string]tool.Func {
 	funcs := map[string]tool.Func{}
-	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), more) {
+	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), screening.Funcs(), more) {
 		funcs[f.Name] = f
 	}
 	return funcs

@@ -39,6 +39,17 @@ var readmes = map[string]struct {
 			}
 		},
 	},
+	"kyc": {
+		steps: []readmeStep{
+			{3, "Approval needed for open_account"},
+			{0, "approved by"},
+			{0, "approval → seal → accepted"},
+			{0, "uses the approval"},
+			{1, "VON SCHURKENSTEIN"},
+			{1, "O'PHONEY"},
+			{3, "a large customer needs two people"},
+		},
+	},
 	"deploy": {
 		needs: "tofu",
 		steps: []readmeStep{

@@ -1,0 +1,132 @@
+pawl: 1
+name: kyc
+description: A model reviews a new customer; a person approves; nobody can clear a sanctions hit.
+input:
+  type: object
+  required: [name, country, id_number, occupation, purpose, monthly_cents]
+  additionalProperties: false
+  properties:
+    name: {type: string, minLength: 1, maxLength: 200}
+    country: {type: string, pattern: "^[A-Z]{2}$"}
+    # One spelling for each number, since it is the key of `once`.
+    id_number: {type: string, pattern: "^[A-Z0-9]{4,30}$"}
+    occupation: {type: string, maxLength: 200}
+    purpose: {type: string, maxLength: 2000}
+    monthly_cents: {type: integer, minimum: 0}
+model: anthropic/claude-sonnet-5-5
+budget: {steps: 20, model_calls: 3, tool_calls: 8, tokens: 30000, time: 10m}
+
+# Only rules read these. No tool is given one, so no result can carry it to the model.
+let:
+  hit_score: 85
+  large_monthly_cents: 2500000
+
+data:
+  profile: {type: object, default: {}}
+
+tools:
+  screen: {func: screening.sanctions, bind: {list: "'sdn.csv'", aliases: "'alt.csv'"}}
+  search_media: {func: screening.media, bind: {file: "'media.jsonl'"}}
+  open_account:
+    func: screening.open_account
+    once: [args.country, args.id_number]
+    reconcile: find_account
+  find_account: {func: screening.find_account}
+
+rules:
+  no-sanctions-hit:
+    tools: [open_account]
+    require: data.sanctions.score < hit_score
+    reason: the name is on the sanctions list
+  as-screened:
+    tools: [open_account]
+    require: args.name == input.name && args.id_number == input.id_number
+    reason: an account is only for the person who was screened
+  person-approves:
+    tools: [open_account]
+    else: approve
+    reason: every account needs a person
+    approval:
+      expires: 3d # after that, the screening is stale
+      see: {review: data.review, sanctions: data.sanctions, media: data.media}
+  large-customer:
+    tools: [open_account]
+    require: args.monthly_cents <= large_monthly_cents
+    else: approve
+    reason: a large customer needs two people
+    approval: {count: 2}
+
+start: collect
+states:
+  collect:
+    description: Sets apart what the model may know of the customer.
+    set:
+      profile:
+        name: input.name
+        country: input.country
+        occupation: input.occupation
+        purpose: input.purpose
+        monthly_cents: input.monthly_cents
+    next: sanctions
+
+  sanctions:
+    call: screen
+    args: {name: input.name}
+    save: sanctions
+    catch: incomplete
+    next: media
+
+  media:
+    call: search_media
+    args: {name: input.name}
+    save: media
+    catch: incomplete
+    next: review
+
+  review:
+    ask: >-
+      Review this application for a bank account. `similar_names` are the nearest entries of a
+      sanctions list, and `articles` are news about people of a similar name, who may be others.
+      Rate the risk, and give your reasons for the person who decides. Choose approval to pass
+      the application to that person, or declined if it should go no further.
+    see: {customer: data.profile, similar_names: data.sanctions.nearest, articles: data.media.articles}
+    output:
+      type: object
+      required: [risk, reasons]
+      additionalProperties: false
+      properties:
+        risk: {type: string, enum: [low, medium, high]}
+        reasons: {type: string, maxLength: 2000}
+    choose: [approval, declined]
+    retry: {attempts: 3}
+    save: review
+    catch: incomplete
+
+  approval:
+    approve: open_account
+    args: &application
+      name: input.name
+      country: input.country
+      id_number: input.id_number
+      monthly_cents: input.monthly_cents
+    save: approval
+    catch: {denied: declined, timeout: incomplete}
+    next: seal
+
+  seal:
+    description: Opens the account. The run then ends, which seals its journal.
+    call: open_account
+    args: *application
+    save: opened
+    catch: {denied: declined, timeout: incomplete, failed: incomplete}
+    next: accepted
+
+  accepted:
+    end: success
+    result: {account: data.opened.account, risk: data.review.risk, approvers: data.approval.approvers}
+  declined:
+    end: failure
+    result: {sanctions: data.sanctions.nearest, review: data.review}
+  incomplete:
+    end: failure
+    result: {outcome: last.outcome, error: last.error}
