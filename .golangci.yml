@@ -14,7 +14,7 @@ linters:
           list-mode: strict
           files:
             - "!$test"
-            - "**/internal/{core,document,expr,journal,machine,model,schema,text,tool,value}/*.go"
+            - "**/internal/{approver,core,document,expr,journal,machine,model,schema,text,tool,value}/*.go"
           allow:
             - bytes$
             - cmp$
@@ -45,6 +45,9 @@ linters:
             - github.com/santhosh-tekuri/jsonschema/v6
             - go.yaml.in/yaml/v4
             - golang.org/x/text
+            - golang.org/x/crypto/ssh$ # for keys and signatures
+            - github.com/hiddeco/sshsig
+            - github.com/pawl/pawl/internal/approver$
             - github.com/pawl/pawl/internal/document$
             - github.com/pawl/pawl/internal/expr$
             - github.com/pawl/pawl/internal/journal$
@@ -80,7 +83,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {linters: [forbidigo], path-except: "^internal/(core|document|expr|journal|machine|model|schema|text|tool|value)/[^/]+$"}
+      - {linters: [forbidigo], path-except: "^internal/(approver|core|document|expr|journal|machine|model|schema|text|tool|value)/[^/]+$"}
       - {linters: [forbidigo], path: _test\.go$}
 
 issues:

@@ -27,11 +27,13 @@ type Decision struct {
 	ID   string
 	By   Person
 	Note string
+	// Signature is an approval's, where the machine pins its approvers' keys.
+	Signature string
 }
 
 // Approve records a person's approval of one call.
 func (rt *Runtime) Approve(ctx context.Context, run string, d Decision) error {
-	return rt.decide(ctx, run, d, core.Input{Kind: core.Approved})
+	return rt.decide(ctx, run, d, core.Input{Kind: core.Approved, Signature: d.Signature})
 }
 
 // Reject denies a call that waits for approval.

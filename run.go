@@ -68,6 +68,8 @@ type Wait struct {
 	Args json.RawMessage
 	// Reason is what an approval still needs, or why a call is unknown.
 	Reason string
+	// Digest identifies a request for approval, and is what an approver signs.
+	Digest string
 	// Until, unless zero, is when the wait ends by itself, at the next Resume.
 	Until time.Time
 }
@@ -146,6 +148,9 @@ func publicRun(run *runner.Run) *Run {
 		wait := Wait{ID: w.ID, Kind: string(w.Kind), Tool: w.Tool, Reason: w.Reason}
 		if w.Tool != "" {
 			wait.Args = value.Canonical(w.Args)
+		}
+		if w.Kind == core.ForApproval {
+			wait.Digest = w.Digest.String()
 		}
 		if w.Until != 0 {
 			wait.Until = time.UnixMilli(w.Until)

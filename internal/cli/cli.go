@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // The exit codes.
@@ -48,6 +49,8 @@ type app struct {
 	store    string
 	json     bool
 	funcs    map[string]tool.Func
+	// sign, unless nil, signs the approval that is being recorded.
+	sign func(request value.Digest) (string, error)
 	// began says that the command line was understood.
 	began bool
 	// stop ends the command's context.
@@ -140,7 +143,7 @@ func (a *app) root() *cobra.Command {
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand()}},
 		{"Decide:", a.decisionCommands()},
-		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand()}},
+		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.compareCommand(), a.forkCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

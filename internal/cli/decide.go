@@ -1,31 +1,71 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/approver"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/value"
 )
 
+const maxKeyBytes = 1 << 20
+
 func (a *app) decisionCommands() []*cobra.Command {
-	answer := func(kind core.InputKind) func([]string) (core.Input, error) {
-		return func(args []string) (core.Input, error) { return core.Input{Kind: kind, ID: args[1]}, nil }
-	}
 	return []*cobra.Command{
-		a.decision("approve RUN [ID]", "Approve a call that waits", answer(core.Approved)),
-		a.decision("reject RUN [ID]", "Reject a call that waits", answer(core.Rejected)),
+		a.approveCommand(),
+		a.decision("reject RUN [ID]", "Reject a call that waits", func(args []string) (core.Input, error) {
+			return core.Input{Kind: core.Rejected, ID: args[1]}, nil
+		}),
 		a.resolveCommand(),
 		a.signalCommand(),
 		a.decision("cancel RUN", "Cancel a run: it starts nothing new", func([]string) (core.Input, error) {
 			return core.Input{Kind: core.Cancelled}, nil
 		}),
 	}
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	var key, signature string
+	cmd := a.decision("approve RUN [ID]", "Approve a call that waits", func(args []string) (in core.Input, err error) {
+		in = core.Input{Kind: core.Approved, ID: args[1]}
+		var data []byte
+		if file := cmp.Or(key, signature); file != "" {
+			data, err = readFile(file, maxKeyBytes)
+		}
+		if key != "" {
+			a.sign = func(request value.Digest) (string, error) { return approver.Sign(request, data) }
+		} else {
+			in.Signature = strings.ToValidUTF8(string(data), "")
+		}
+		return in, err
+	})
+	cmd.Flags().StringVar(&key, "key", "", "sign with the private SSH key in this `file`")
+	cmd.Flags().StringVar(&signature, "signature", "", "a `file` with the request's signature, from ssh-keygen -Y sign")
+	cmd.MarkFlagsMutuallyExclusive("key", "signature")
+	return cmd
+}
+
+// signed adds a signature of the one request that is meant. Without such a request
+// it adds none, and the run says what is wrong.
+func signed(run *runner.Run, in core.Input, sign func(value.Digest) (string, error)) (_ core.Input, err error) {
+	meant := slices.DeleteFunc(run.View().Waiting, func(w core.Waiter) bool {
+		return w.Kind != core.ForApproval || in.ID != "" && w.ID != in.ID
+	})
+	if len(meant) == 1 {
+		in.ID = meant[0].ID
+		in.Signature, err = sign(meant[0].Digest)
+	}
+	return in, err
 }
 
 func (a *app) resolveCommand() *cobra.Command {
@@ -84,6 +124,14 @@ func (a *app) decision(use, short string, input func(args []string) (core.Input,
 }
 
 func (a *app) decide(ctx context.Context, r *runner.Runner, id journal.RunID, in core.Input) error {
+	if a.sign != nil {
+		run, err := r.Load(ctx, id, nil)
+		if err != nil {
+			return err
+		} else if in, err = signed(run, in, a.sign); err != nil {
+			return &exitError{exitUsage, err}
+		}
+	}
 	if !a.json {
 		follow(r, a.out)
 	}

@@ -40,8 +40,8 @@ func (a *app) showCommand() *cobra.Command {
 					day = today
 					a.out.spans(span{faint, day})
 				}
-				const stamp = "15:04:05.000  "
-				a.out.timeline(at.Format(stamp), strings.Repeat(" ", len(stamp)), teller.Tell(run.Run, entry))
+				stamp := fmt.Sprintf("%3d %s  ", run.Records()-1, at.Format("15:04:05.000"))
+				a.out.timeline(stamp, strings.Repeat(" ", len(stamp)), teller.Tell(run.Run, entry))
 			})
 			if err != nil {
 				return err

@@ -25,6 +25,8 @@ type runJSON struct {
 	Waiting  []waiterJSON     `json:"waiting"`
 	Machine  string           `json:"machine"`
 	Parent   string           `json:"parent,omitzero"`
+	Fork     string           `json:"fork_of,omitzero"`
+	Dry      bool             `json:"dry,omitzero"`
 	Scripted bool             `json:"scripted"`
 	Error    string           `json:"error,omitzero"`
 	Spent    machine.Budget   `json:"spent"`
@@ -41,6 +43,7 @@ type waiterJSON struct {
 	Needs     []core.Need    `json:"needs,omitempty"`
 	Approvers []string       `json:"approvers,omitempty"`
 	Digest    value.Digest   `json:"digest,omitzero"`
+	Signed    bool           `json:"signed,omitzero"`
 }
 
 func describeRun(run *runner.Run) runJSON {
@@ -49,11 +52,14 @@ func describeRun(run *runner.Run) runJSON {
 		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
 		Machine: run.Machine().Name, Parent: run.Origin().Parent, Scripted: run.Scripted(), Error: v.Error, Spent: v.Spent,
 	}
+	if origin := run.Origin(); origin != nil {
+		out.Dry, out.Fork = origin.Dry, cmp.Or(origin.Fork, &core.Fork{}).Run
+	}
 	if v.Cause != "" {
 		out.Cause = &v.Cause
 	}
 	for _, w := range v.Waiting {
-		waiter := waiterJSON{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest}
+		waiter := waiterJSON{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed}
 		if w.Until != 0 {
 			waiter.Until = time.UnixMilli(w.Until).UTC()
 		}
@@ -86,6 +92,9 @@ func headline(run *runner.Run) []span {
 	}
 	if v.Cancelling {
 		rest += ", and is being cancelled"
+	}
+	if origin := run.Origin(); origin != nil && origin.Dry {
+		rest += ", not live"
 	}
 	if run.Scripted() {
 		rest += ", on a scripted model"
@@ -168,9 +177,13 @@ func (a *app) printChoices(run string, w core.Waiter) {
 	case core.ForApproval:
 		approve := []string{"approve", run, w.ID}
 		for _, need := range w.Needs {
-			if need.Role != "" {
+			if need.Role != "" && !w.Signed {
 				approve = append(approve, "--role", need.Role)
 			}
+		}
+		if w.Signed {
+			a.out.field("digest", w.Digest.String())
+			approve = append(approve, "--key", "FILE")
 		}
 		a.out.field("yes", a.hint(approve...))
 		a.out.field("no", a.hint("reject", run, w.ID))

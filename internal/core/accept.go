@@ -46,6 +46,8 @@ func (r *Run) wellFormed(in *Input) error {
 		complete = in.Origin != nil && in.Origin.Definition == r.m.Hash
 	case Resumed, Ticked, Stirred:
 		complete = true
+	case Forked:
+		complete = r.inheriting && in.By != nil
 	case Replied:
 		complete = in.Reply != nil && r.visit.try.flying
 	case Returned:

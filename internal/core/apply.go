@@ -21,14 +21,15 @@ func (r *Run) take(in *Input) {
 		return
 	}
 	// The time that a run lay with no driver is not its to pay for.
-	if in.Kind != Resumed && r.busy() {
+	if in.Kind != Resumed && in.Kind != Forked && r.busy() {
 		r.spent.TimeMS += r.now - r.metered
 	}
 	r.clock, r.metered, r.restless = r.now, r.now, false
 	switch in.Kind {
 	case Started:
+		r.inheriting = in.Origin.Fork != nil
 		r.origin, r.budget = in.Origin, *cmp.Or(in.Origin.Allowance, &r.m.Budget)
-	case Resumed:
+	case Resumed, Forked:
 		for _, c := range r.visit.slots {
 			c.probed = c.probed && !c.unknown
 		}
@@ -79,6 +80,8 @@ func (r *Run) apply(in *Input, e *Event) error {
 		r.signals[e.Name] = append(received, in.Value)
 		r.inbox[e.Name] = append(r.inbox[e.Name], signal{r.now, in.Value})
 		r.restless = r.restless || v.state.Signal == e.Name
+	case Detach:
+		r.detach(in)
 	case Pause:
 		r.restless = true
 	case Stop:

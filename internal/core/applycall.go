@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -59,8 +60,9 @@ func (r *Run) applyAnswer(in *Input, e *Event) error {
 	if q.rejected = e.Kind == Veto; q.rejected {
 		return nil
 	}
-	for _, i := range q.helpedBy(in.By) {
-		q.votes[i] = append(q.votes[i], in.By.ID)
+	voter := cmp.Or(r.pinned(func(a machine.Approver) bool { return a.Name == e.Name }), in.By)
+	for _, i := range q.helpedBy(voter) {
+		q.votes[i] = append(q.votes[i], voter.ID)
 	}
 	r.restless = r.restless || q.granted()
 	return nil

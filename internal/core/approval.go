@@ -121,13 +121,28 @@ func (s *step) decided(in *Input) {
 		s.emit(Event{Kind: Veto, Request: q.id})
 		s.drop(q.call, Event{Outcome: machine.Denied, Error: notPermitted, Reason: "rejected by " + in.By.ID})
 		return
-	case len(q.helpedBy(in.By)) > 0:
-		s.emit(Event{Kind: Vote, Request: q.id})
-		return
 	default:
-		problem = fmt.Sprintf("an approval from %s does not count: %s still needs %s", in.By.ID, q.id, q.missing())
+		if problem = s.vote(q, in); problem == "" {
+			return
+		}
 	}
 	s.emit(Event{Kind: Refusal, Reason: problem})
+}
+
+// vote counts an approval, or says why not.
+func (s *step) vote(q *request, in *Input) (problem string) {
+	voter, err := s.voter(q, in)
+	if err != nil {
+		return err.Error()
+	} else if len(q.helpedBy(voter)) == 0 {
+		return fmt.Sprintf("an approval from %s does not count: %s still needs %s", voter.ID, q.id, q.missing())
+	}
+	e := Event{Kind: Vote, Request: q.id}
+	if in.Signature != "" {
+		e.Name = voter.ID
+	}
+	s.emit(e)
+	return ""
 }
 
 // closed says why a request can no longer be answered, if so.
@@ -170,8 +185,8 @@ func (q *request) missing() string {
 	return strings.Join(parts, ", and ")
 }
 
-// Counts reports whether a person's approval would count towards a request.
+// Counts reports whether a person's unsigned approval would count towards a request.
 func (r *Run) Counts(request string, p *Person) bool {
 	q := r.requests[request]
-	return r.closed(q, request) == "" && len(q.helpedBy(p)) > 0
+	return r.closed(q, request) == "" && len(q.helpedBy(p)) > 0 && len(r.Approvers()) == 0
 }

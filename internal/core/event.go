@@ -29,7 +29,7 @@ const (
 	Deny    EventKind = "deny"    // Tool, Name (a rule), Reason; ID, or else Args on a call's first
 	Skip    EventKind = "skip"    // Outcome, Error, Limit: a thread's next proposed call is not run
 	Request EventKind = "request" // ID, Request, Needs, Digest, Until
-	Vote    EventKind = "vote"    // Request
+	Vote    EventKind = "vote"    // Request, Name (the signer)
 	Veto    EventKind = "veto"    // Request
 	Use     EventKind = "use"     // ID, Request: a call takes an approval given ahead
 	Hold    EventKind = "claim"   // ID
@@ -52,6 +52,7 @@ const (
 	Lose    EventKind = "lost"    // ID unless of a model: in flight when its driver stopped
 	Pause   EventKind = "pause"   // work is held back for the next record
 	Wake    EventKind = "wake"    // a driver took the run up
+	Detach  EventKind = "detach"  // a fork leaves its past
 	Receive EventKind = "receive" // Name: a signal
 	Stop    EventKind = "stop"    // the run is being cancelled
 	Refusal EventKind = "refusal" // Reason: a person's decision did not count

@@ -17,6 +17,7 @@ const (
 	Ticked   InputKind = "tick"   // time has passed, or a person has decided
 	Replied  InputKind = "reply"
 	Returned InputKind = "result"
+	Forked   InputKind = "fork" // a fork has its past, and goes on by itself
 )
 
 // The inputs of people. They need no lease, and start nothing.
@@ -30,7 +31,7 @@ const (
 )
 
 func (k InputKind) fromDriver() bool {
-	return k == Started || k == Resumed || k == Ticked || k == Replied || k == Returned
+	return k == Started || k == Resumed || k == Ticked || k == Replied || k == Returned || k == Forked
 }
 
 // Input is all that one decision depends on, beside the run so far.
@@ -49,9 +50,10 @@ type Input struct {
 	// Child goes with the Result of a call of a machine.
 	Child *Report `json:"child,omitzero"`
 
-	By   *Person `json:"by,omitzero"`
-	Note string  `json:"note,omitzero"`
-	// Name is a signal's. Value is its payload, or a resolved call's result.
+	By        *Person `json:"by,omitzero"`
+	Note      string  `json:"note,omitzero"`
+	Signature string  `json:"signature,omitzero"`
+	// Name is a signal's, or a fork's new model's. Value is a signal's payload, or a resolved call's result.
 	Name    string          `json:"name,omitzero"`
 	Value   any             `json:"value,omitzero"`
 	Outcome machine.Outcome `json:"outcome,omitzero"`
@@ -82,12 +84,14 @@ type Origin struct {
 
 	// Dry says that the run performs no write, and holds its `once` keys apart from
 	// all other runs'. Trial says that it is no part of the machine's real work.
-	Dry   bool `json:"dry,omitzero"`
-	Trial bool `json:"trial,omitzero"`
+	Dry   bool  `json:"dry,omitzero"`
+	Trial bool  `json:"trial,omitzero"`
+	Fork  *Fork `json:"fork,omitzero"`
 
 	// Of a child. Its Allowance takes the place of its machine's budget.
-	Parent    string          `json:"parent,omitzero"`
-	Allowance *machine.Budget `json:"allowance,omitzero"`
+	Parent    string             `json:"parent,omitzero"`
+	Allowance *machine.Budget    `json:"allowance,omitzero"`
+	Approvers []machine.Approver `json:"approvers,omitzero"`
 }
 
 // Person is who started a run or made a decision.

@@ -97,7 +97,9 @@ func (s *step) learn(c *call, outcome machine.Outcome, e Event, result any) {
 }
 
 func (s *step) cancel() {
-	if !s.cancelling {
+	if s.inheriting { // it has started nothing
+		s.emit(Event{Kind: End, Status: Abandoned})
+	} else if !s.cancelling {
 		s.emit(Event{Kind: Stop})
 	}
 }

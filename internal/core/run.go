@@ -53,6 +53,7 @@ type Run struct {
 	// restless says that a driver has something to do at once.
 	restless   bool
 	cancelling bool
+	inheriting bool
 	end        *Event
 }
 

@@ -129,6 +129,8 @@ func (s *step) react() {
 		s.emit(Event{Kind: Receive, Name: in.Name})
 	case Cancelled:
 		s.cancel()
+	case Forked:
+		s.fork()
 	case Stirred:
 		s.stirred(in)
 	case Ticked:

@@ -48,6 +48,8 @@ type Waiter struct {
 	Needs     []Need
 	Approvers []string
 	Digest    value.Digest
+	// Signed says that only a signature of Digest counts.
+	Signed bool
 	// Run is the descendant that waits, where the runner has put it in a child's place.
 	Run string
 }
@@ -85,7 +87,7 @@ func (r *Run) Status() Status {
 	switch {
 	case r.end != nil:
 		return r.end.Status
-	case r.restless || r.busy():
+	case r.restless || r.inheriting || r.busy():
 		return Running
 	}
 	return Waiting
@@ -146,7 +148,7 @@ func (r *Run) waiters() []Waiter {
 		} else if c.settled == nil && q != nil && !q.granted() {
 			waiters = append(waiters, Waiter{
 				ID: q.id, Kind: ForApproval, Tool: c.tool.Name, Args: c.args, Until: sooner(q.until, v.deadline),
-				Reason: q.missing(), Needs: q.needs, Approvers: q.approvers(), Digest: q.digest,
+				Reason: q.missing(), Needs: q.needs, Approvers: q.approvers(), Digest: q.digest, Signed: len(r.Approvers()) > 0,
 			})
 		}
 	}

@@ -22,7 +22,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name description input model budget data signals let tools rules start states")
+	machineKeys = strings.Fields("pawl name description input model budget data signals let approvers tools rules start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time delegations handoffs depth children")
 )
 
@@ -55,6 +55,7 @@ func (l *loader) load() {
 		Model:  l.model(root.Get("model")),
 		Budget: l.budget(root.Get("budget")),
 	}
+	l.m.Approvers = l.approvers(root.Get("approvers"))
 	l.declareData(root.Get("data"))
 	l.m.Signals = map[string]*schema.Schema{}
 	for _, f := range l.entries(root.Get("signals"), "signals") {

@@ -25,14 +25,15 @@ type Machine struct {
 	Definition []byte
 	Hash       value.Digest
 
-	Input   *schema.Schema
-	Model   string
-	Budget  Budget
-	Data    map[string]*Variable
-	Signals map[string]*schema.Schema
-	Tools   map[string]*Tool
-	Start   *State
-	States  map[string]*State
+	Input     *schema.Schema
+	Model     string
+	Budget    Budget
+	Data      map[string]*Variable
+	Signals   map[string]*schema.Schema
+	Tools     map[string]*Tool
+	Approvers []Approver
+	Start     *State
+	States    map[string]*State
 	// Order lists the states as written.
 	Order []*State
 }

@@ -67,6 +67,7 @@ func (l *loader) rule(f document.Field) {
 		Expires: l.duration(approval.Get("expires"), "expires", 0, time.Millisecond),
 		See:     scope.Template(approval.Get("see")),
 	}
+	l.checkSigners(r.Approval, f.Pos)
 }
 
 func (l *loader) ruleTools(n *node) []*Tool {

@@ -26,6 +26,9 @@ func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effe
 			Run: string(id), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
 			Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial,
 		}
+		if origin.Approvers = m.Approvers; len(m.Approvers) == 0 {
+			origin.Approvers = parent.Approvers
+		}
 		origin.Casting, origin.Dir = inherit(m, parent.Casting, parent.Dir, e.Tool)
 		if run, err = r.begin(d.reads, e.Tool.Machine, origin, d.doomed); run == nil && isBadInput(err) && d.reads.Err() == nil {
 			refusal := tool.Result{End: tool.Refused, Error: d.kit.secrets.Text(err.Error())}

@@ -26,7 +26,9 @@ type Run struct {
 	chain  journal.Chain
 	lease  journal.Lease
 	watch  func(*Run, *core.Entry)
-	below  []openChild
+	// scripted is set for a fork that is about to take a script as its model.
+	scripted bool
+	below    []openChild
 }
 
 // ID names the run.
@@ -40,7 +42,7 @@ func (run *Run) Ended() bool { return run.chain.Sealed }
 
 // Scripted reports whether a script stands in for any of the run's models.
 func (run *Run) Scripted() bool {
-	return slices.ContainsFunc(run.Machine().Models(run.Origin().Casting), model.Scripted)
+	return run.scripted || slices.ContainsFunc(run.Machine().Models(run.Origin().Casting), model.Scripted)
 }
 
 // Load reads a run, checking its chain. each, unless nil, sees every entry just

@@ -154,6 +154,8 @@ func (r *Runner) resumeTree(ctx context.Context, run *Run) (_ *Run, err error) {
 func (r *Runner) resume(ctx context.Context, run *Run, doomed <-chan struct{}) error {
 	if run.Ended() {
 		return nil
+	} else if run.Inheriting() {
+		return badInput("the fork %s was never fully made; cancel it, and fork again", run.ID())
 	}
 	kit, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Casting, run.Origin().Dir)
 	if err != nil {

@@ -46,7 +46,7 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		if in.Pause {
 			t.say(Warn, "pawl", "stopped")
 		}
-	case core.Wake, core.Stir, core.Attach:
+	case core.Wake, core.Stir, core.Attach, core.Detach:
 	default:
 		t.gate(in, e)
 	}
@@ -144,7 +144,11 @@ func (t *Teller) gate(in *core.Input, e *core.Event) {
 			}
 		}
 	case core.Vote:
-		t.say(Good, "person", "%s approved by %s", t.call(e.Request), t.person(in))
+		who := t.person(in)
+		if e.Name != "" {
+			who = e.Name + " (signed)" + t.detail(in.Note)
+		}
+		t.say(Good, "person", "%s approved by %s", t.call(e.Request), who)
 	case core.Veto:
 		t.say(Bad, "person", "%s rejected by %s", t.call(e.Request), t.person(in))
 	case core.Use:

@@ -92,10 +92,17 @@ func (t *Teller) input(run *core.Run, in *core.Input) {
 	switch in.Kind {
 	case core.Started:
 		t.say(Plain, "start", "%s, by %s, with %s", run.Machine().Name, in.Origin.Principal.ID, t.value(in.Origin.Input))
+		if fork := in.Origin.Fork; fork != nil {
+			t.say(Warn, "fork", "what follows is copied from %s, and nothing in it ran again", fork.Run)
+		}
+	case core.Forked:
+		t.say(Warn, "fork", "goes on by itself from here, with no approval inherited, for %s", t.person(in))
 	case core.Resumed:
 		t.say(Plain, "pawl", "resumed")
 	case core.Replied:
-		t.reply(in.Reply)
+		if t.reply(in.Reply); in.Note != "" {
+			t.say(Warn, "model", "that reply was %s", t.text(in.Note))
+		}
 	default:
 	}
 }

@@ -1,0 +1,124 @@
+// Package compare finds where two runs differ, with their ids, their times and
+// their restarts set aside.
+package compare
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// Fact is something that reached a run, or that it decided.
+type Fact struct {
+	Record   int64
+	Decision bool
+	// Text is the same for facts that mean the same.
+	Text string
+}
+
+// incidental are the events that tell of drivers, and not of the run's course.
+var incidental = []core.EventKind{core.Pause, core.Wake, core.Park, core.Stir, core.Attach, core.Late, core.Refusal, core.Detach}
+
+// Trace gathers the facts of one run.
+type Trace struct {
+	Facts   []Fact
+	records int64
+	// started holds what is in flight. A restart or a fork starts it a second time.
+	started map[string]bool
+}
+
+// Add takes the run's next entry, and gives its facts. key begins the run's call ids.
+func (t *Trace) Add(key string, entry *core.Entry) []Fact {
+	if t.started == nil {
+		t.started = map[string]bool{}
+	}
+	from := len(t.Facts)
+	add := func(decision bool, v any) {
+		t.Facts = append(t.Facts, Fact{t.records, decision, strings.ReplaceAll(string(value.Canonical(v)), key+"-", "#")})
+	}
+	if said := content(&entry.Input); said != nil {
+		add(false, said)
+	}
+	for _, e := range entry.Events {
+		if t.counts(&e) {
+			e.Digest, e.Until, e.TimeoutMS, e.Allowance = value.Digest{}, 0, 0, nil
+			if entry.Input.By != nil {
+				e.Reason = "" // it names the person
+			}
+			add(true, e)
+		}
+	}
+	t.records++
+	return t.Facts[from:]
+}
+
+func (t *Trace) counts(e *core.Event) bool {
+	switch e.Kind {
+	case core.Ask, core.Dispatch, core.Hold:
+		again := t.started[string(e.Kind)+e.ID]
+		t.started[string(e.Kind)+e.ID] = true
+		return !again
+	case core.Retry:
+		delete(t.started, string(core.Ask))
+		delete(t.started, string(core.Dispatch)+e.ID)
+	case core.Enter:
+		clear(t.started)
+	case core.Lose:
+		return false
+	default:
+	}
+	return !slices.Contains(incidental, e.Kind)
+}
+
+// content is what an input says, where that is more than its events show.
+func content(in *core.Input) any {
+	switch in.Kind {
+	case core.Started:
+		return []any{in.Kind, in.Origin.Input}
+	case core.Replied:
+		var said any = in.Reply.Text
+		if v, err := value.Parse([]byte(in.Reply.Text)); err == nil {
+			said = v
+		}
+		calls := make([]any, len(in.Reply.Calls))
+		for i, c := range in.Reply.Calls {
+			if calls[i] = []any{c.Name, c.Args}; c.Args != "" {
+				if args, err := value.Parse([]byte(c.Args)); err == nil {
+					calls[i] = []any{c.Name, args}
+				}
+			}
+		}
+		return []any{in.Kind, in.Reply.Stop, said, calls}
+	case core.Returned:
+		if in.Child == nil || in.Child.Status != core.Waiting {
+			return []any{in.Kind, in.ID, in.Result.End, in.Result.Value}
+		}
+	case core.Signalled, core.Resolved:
+		return []any{in.Kind, in.Name, in.Value}
+	default:
+	}
+	return nil
+}
+
+// Decisions keeps those among facts.
+func Decisions(facts []Fact) []Fact {
+	return slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return !f.Decision })
+}
+
+// First gives the first facts at which two lists differ. One is nil if its list has
+// ended there, and both are if the lists are the same.
+func First(a, b []Fact) (inA, inB *Fact) {
+	i := 0
+	for i < len(a) && i < len(b) && a[i].Text == b[i].Text {
+		i++
+	}
+	if i < len(a) {
+		inA = &a[i]
+	}
+	if i < len(b) {
+		inB = &b[i]
+	}
+	return inA, inB
+}

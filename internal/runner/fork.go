@@ -1,0 +1,169 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/compare"
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/model"
+)
+
+// ForkOptions say where a fork leaves its original, and what it changes.
+type ForkOptions struct {
+	ID journal.RunID
+	// At is the first record that is not inherited. Zero stands for the first reply
+	// or, with only another input, for the first record that this changes.
+	At    int64
+	Model string
+	Input *any
+	// Reply takes the place of the one in the record At.
+	Reply *model.Reply
+	// Live lets the fork perform writes.
+	Live      bool
+	Principal core.Person
+}
+
+// Fork makes a run from the first records of another, and drives it on.
+func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*Run, error) {
+	var past []*core.Entry
+	original, err := r.load(ctx, from, func(_ *Run, entry *core.Entry) { past = append(past, entry) })
+	if err != nil {
+		return nil, err
+	}
+	m, origin := original.Machine(), *past[0].Input.Origin
+	if origin.Parent != "" || origin.Fork != nil {
+		source := cmp.Or(origin.Parent, cmp.Or(origin.Fork, &core.Fork{}).Run)
+		return nil, badInput("the run %s comes from %s; fork that one", from, source)
+	}
+	if past, err = o.inherited(past); err != nil {
+		return nil, err
+	} else if err := (&Options{ID: o.ID, Model: o.Model}).check(); err != nil {
+		return nil, err
+	}
+	oldKey, casting := origin.Key, origin.Casting
+	casting.Model = cmp.Or(o.Model, casting.Model)
+	origin.Run, origin.Key = cmp.Or(string(o.ID), randomName(12)), randomName(16)
+	origin.Fork, origin.Trial, origin.Dry = &core.Fork{Run: string(from), Head: original.chain.Head}, true, !o.Live
+	if o.Input != nil {
+		origin.Input = *o.Input
+	}
+
+	// The past is tried out first, so that a fork that can't go on is never made.
+	inputs, rehearsed, err := rehearse(core.New(m), &origin, oldKey, past, o.Reply)
+	if err != nil {
+		return nil, err
+	}
+	kit, err := r.Host.prepare(m, cmp.Or(rehearsed.State(), m.Start), casting, origin.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer kit.close()
+	run := &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: journal.RunID(origin.Run)}, watch: r.Watch}
+	run.scripted = slices.ContainsFunc(m.Models(casting), model.Scripted)
+	for _, in := range inputs {
+		if err := run.inherit(ctx, in); err != nil {
+			return nil, err
+		}
+	}
+	if run.Ended() {
+		return run, nil
+	}
+	first, err := run.submit(ctx, core.Input{Kind: core.Forked, Name: o.Model, By: &o.Principal})
+	if err == nil {
+		err = drive(ctx, run, kit, first, nil)
+	}
+	return run, cmp.Or(err, run.gather(ctx))
+}
+
+// inherited cuts the past where the fork leaves it.
+func (o *ForkOptions) inherited(past []*core.Entry) ([]*core.Entry, error) {
+	kind := func(k core.InputKind) func(*core.Entry) bool {
+		return func(e *core.Entry) bool { return e.Input.Kind == k }
+	}
+	at, last := int(o.At), len(past)
+	if slices.Contains(past[last-1].Kinds(), string(core.End)) {
+		last--
+	}
+	if reply := slices.IndexFunc(past, kind(core.Replied)); at == 0 && reply > 0 && (o.Input == nil || o.Model != "" || o.Reply != nil) {
+		at = reply
+	} else if at == 0 {
+		at = max(last, 1)
+	}
+	if cancel := slices.IndexFunc(past, kind(core.Cancelled)); cancel > 0 {
+		at = min(at, cancel)
+	}
+	switch {
+	case o.At < 0 || o.At > int64(last):
+		return nil, badInput("the run can be forked at a record from 1 to %d; `pawl show` numbers them", max(last, 1))
+	case o.Reply != nil && (at >= len(past) || past[at].Input.Kind != core.Replied):
+		return nil, badInput("the record %d is not a model's reply; `pawl show` numbers them", at)
+	}
+	return past[:at], nil
+}
+
+// rehearse gives the fork's inherited inputs. They stop where its decisions first
+// differ from the original's, as what came after answered other questions.
+func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.Entry, reply *model.Reply) ([]core.Input, *core.Run, error) {
+	var inputs []core.Input
+	var was, is compare.Trace
+	step := func(in core.Input) (*core.Decision, error) {
+		inputs = append(inputs, in)
+		return run.Step(in, taken(in))
+	}
+	for i, entry := range past {
+		in := entry.Input
+		if in.ID = strings.Replace(in.ID, oldKey, origin.Key, 1); i == 0 {
+			in.Origin = origin
+		}
+		if in.Kind == core.Approved && entry.Events[0].Kind == core.Vote {
+			in.Name = entry.Events[0].Name
+		}
+		d, err := step(in)
+		if err != nil {
+			return nil, nil, err
+		}
+		// Data may differ without harm: it shows in the first request or call that reads it.
+		if a, b := compare.First(course(&was, oldKey, entry), course(&is, origin.Key, &d.Entry)); a != nil || b != nil {
+			if reply != nil {
+				return nil, nil, badInput("the fork goes another way at the record %d, before the reply that it was to replace", i)
+			}
+			return inputs, run, nil
+		}
+	}
+	if reply == nil {
+		return inputs, run, nil
+	}
+	_, err := step(core.Input{Kind: core.Replied, At: past[len(past)-1].Input.At, Reply: reply, Note: "supplied for the fork"})
+	return inputs, run, err
+}
+
+func course(t *compare.Trace, key string, entry *core.Entry) []compare.Fact {
+	events := slices.DeleteFunc(slices.Clone(entry.Events), func(e core.Event) bool {
+		return e.Kind == core.Set || e.Kind == core.Append || e.Kind == core.Merge
+	})
+	return compare.Decisions(t.Add(key, &core.Entry{Input: entry.Input, Events: events}))
+}
+
+func taken(in core.Input) func(core.Claim) bool {
+	return func(c core.Claim) bool { return slices.Contains(in.Taken, c) }
+}
+
+// inherit commits an input of the past, at its own time, and drops its effects.
+func (run *Run) inherit(ctx context.Context, in core.Input) error {
+	before := run.Status()
+	d, err := run.Step(in, taken(in))
+	if err != nil || len(d.Events) == 0 {
+		return err
+	}
+	d.Claim, d.Unclaim = nil, nil
+	if err := run.commit(context.WithoutCancel(ctx), d, before); err != nil {
+		return err
+	} else if run.watch != nil {
+		run.watch(run, &d.Entry)
+	}
+	return nil
+}
