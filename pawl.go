@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/keyfile"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/store"
@@ -29,6 +30,9 @@ type Config struct {
 	// Store is a SQLite file, which is made if need be. The default is the command
 	// line's: $PAWL_STORE, or .pawl/pawl.db.
 	Store string
+	// Key is the file of the Ed25519 key that seals runs, which is made if need be.
+	// The default is $PAWL_KEY, or the store's name with .key added.
+	Key string
 	// Funcs are the tools that machines may name under `func`.
 	Funcs []Func
 	// Models are your own, by the name that a machine or [Options] gives, such as
@@ -51,11 +55,12 @@ type Runtime struct {
 
 // Open opens a store.
 func Open(ctx context.Context, config Config) (*Runtime, error) {
-	s, err := store.Open(ctx, cmp.Or(config.Store, store.Default()))
+	location := cmp.Or(config.Store, store.Default())
+	s, err := store.Open(ctx, location)
 	if err != nil {
 		return nil, err
 	}
-	r := &runner.Runner{Store: s, Now: config.Now, Sleep: config.Sleep, Host: &runner.Host{
+	r := &runner.Runner{Store: s, Key: keyfile.For(location, config.Key).Key, Now: config.Now, Sleep: config.Sleep, Host: &runner.Host{
 		Funcs: map[string]Func{}, LookupEnv: os.LookupEnv, OpenModel: opener(config.Models),
 	}}
 	for _, f := range config.Funcs {

@@ -22,6 +22,8 @@ var (
 	ErrBusy = journal.ErrLeased
 	// ErrEnded refuses a decision on a run that has ended.
 	ErrEnded = core.ErrEnded
+	// ErrErased says that a run's data has been erased, so it can't be read or go on.
+	ErrErased = journal.ErrErased
 	// ErrRefused says that a decision did not count, such as an approval that was
 	// already used, or one from a person without the role.
 	ErrRefused = errors.New("refused")

@@ -74,9 +74,13 @@ func (c *console) json(v any) {
 		c.failure = err
 		return
 	}
-	c.write(activeInJSON.ReplaceAllStringFunc(string(data), func(s string) string {
+	c.write(inertJSON(data) + "\n")
+}
+
+func inertJSON(data []byte) string {
+	return activeInJSON.ReplaceAllStringFunc(string(data), func(s string) string {
 		return fmt.Sprintf(`\u%04x`, []rune(s)[0])
-	}) + "\n")
+	})
 }
 
 // activeInJSON is what JSON need not escape and a terminal acts on: the later

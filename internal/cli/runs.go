@@ -29,6 +29,7 @@ type listedJSON struct {
 	Cause    *string       `json:"cause"`
 	Subject  string        `json:"subject,omitzero"`
 	Parent   journal.RunID `json:"parent,omitzero"`
+	Erased   bool          `json:"erased,omitzero"`
 	Scripted bool          `json:"scripted"`
 	Started  time.Time     `json:"started"`
 	Updated  time.Time     `json:"updated"`
@@ -88,7 +89,7 @@ func listJSON(runs []journal.Run) []listedJSON {
 	for i, run := range runs {
 		list[i] = listedJSON{
 			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject, Parent: run.Parent,
-			Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
+			Erased: run.Erased, Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
 		}
 		if run.Cause != "" {
 			list[i].Cause = &run.Cause
@@ -108,6 +109,9 @@ func (a *app) printRuns(runs []journal.Run) {
 		}
 		if run.Scripted {
 			cells[4] += "  scripted"
+		}
+		if run.Erased {
+			cells[4] += "  erased"
 		}
 		if run.Parent != "" {
 			cells[4] += "  child of " + string(run.Parent)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -43,7 +44,9 @@ func (a *app) showCommand() *cobra.Command {
 				stamp := fmt.Sprintf("%3d %s  ", run.Records()-1, at.Format("15:04:05.000"))
 				a.out.timeline(stamp, strings.Repeat(" ", len(stamp)), teller.Tell(run.Run, entry))
 			})
-			if err != nil {
+			if errors.Is(err, journal.ErrErased) {
+				return a.showErased(ctx, r.Store, id)
+			} else if err != nil {
 				return err
 			}
 			if !a.json {

@@ -30,6 +30,7 @@ type runJSON struct {
 	Scripted bool             `json:"scripted"`
 	Error    string           `json:"error,omitzero"`
 	Spent    machine.Budget   `json:"spent"`
+	Erased   *erasedJSON      `json:"erased,omitzero"`
 }
 
 type waiterJSON struct {

@@ -48,7 +48,7 @@ func (a *app) withStore(ctx context.Context, host *runner.Host, use func(*runner
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
-	err = use(&runner.Runner{Store: opened, Host: host, Stopping: sync.OnceFunc(a.sayStopping)})
+	err = use(&runner.Runner{Store: opened, Host: host, Key: a.keyFile().Key, Stopping: sync.OnceFunc(a.sayStopping)})
 	if closing := opened.Close(); err == nil {
 		err = closing
 	}

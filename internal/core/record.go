@@ -43,27 +43,33 @@ func (r *Run) Restore(e *Entry) error {
 // Rederive decides on a record's input again, and fails unless that gives the
 // very same record. After an error the run is of no use.
 func (r *Run) Rederive(record journal.Record) error {
+	_, err := r.Redecide(record)
+	return err
+}
+
+// Redecide is [Run.Rederive], and gives the decision.
+func (r *Run) Redecide(record journal.Record) (*Decision, error) {
 	recorded, err := Decode(record)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if o := recorded.Input.Origin; o != nil && o.Run != string(record.Run) {
-		return fmt.Errorf("it starts another run, %s", o.Run)
+		return nil, fmt.Errorf("it starts another run, %s", o.Run)
 	}
 	d, err := r.Step(recorded.Input, func(c Claim) bool { return slices.Contains(recorded.Input.Taken, c) })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	payload, err := d.Payload()
 	if err != nil || bytes.Equal(payload, record.Payload) && slices.Equal(d.Kinds(), record.Kinds) && len(d.Events) > 0 {
-		return err
+		return d, err
 	}
 	for i := range max(len(d.Events), len(recorded.Events)) {
 		if was, is := eventText(recorded.Events, i), eventText(d.Events, i); was != is {
-			return fmt.Errorf("it has %s, where the machine gives %s", was, is)
+			return nil, fmt.Errorf("it has %s, where the machine gives %s", was, is)
 		}
 	}
-	return errors.New("its bytes are not those that its input gives")
+	return nil, errors.New("its bytes are not those that its input gives")
 }
 
 func eventText(events []Event, i int) string {

@@ -23,8 +23,13 @@
 // can be dropped with the chain left whole, and what remains can't be tested
 // against a guess.
 //
-// The record whose kinds include "end" seals the run: nothing may follow it, and
-// a chain without it is incomplete.
+// Nothing may follow the record whose kinds include "end". It is committed with a
+// [Seal], and a chain without one is incomplete. An [Erasure] accounts for dropped
+// payloads, and closes a chain too. Each has an Ed25519 signature over a domain, a
+// line feed and a canonical object:
+//
+//	pawl/seal/1     {"head":HASH,"run":RUN}
+//	pawl/erasure/1  {"at":MS,"by":NAME,"children":[RUN…],"definition":HASH,"head":HASH,"run":RUN}
 package journal
 
 import (
@@ -63,6 +68,9 @@ type Record struct {
 	Payload []byte
 }
 
+// Bare reports whether the record is without its payload and salt.
+func (r Record) Bare() bool { return len(r.Payload) == 0 && len(r.Salt) == 0 }
+
 // Chain is the end of a run's chain. With only Run set, it is empty.
 type Chain struct {
 	Run    RunID
@@ -83,7 +91,13 @@ func (c *Chain) Extend(kinds []string, payload []byte) Record {
 }
 
 // Follow checks that r is the chain's next record, and adds it.
-func (c *Chain) Follow(r Record) error {
+func (c *Chain) Follow(r Record) error { return c.follow(r, false) }
+
+// FollowBare is Follow for a run whose payloads have been dropped. Only an
+// [Erasure] makes such a chain valid.
+func (c *Chain) FollowBare(r Record) error { return c.follow(r, true) }
+
+func (c *Chain) follow(r Record, bare bool) error {
 	var reason string
 	switch {
 	case c.Sealed:
@@ -92,7 +106,11 @@ func (c *Chain) Follow(r Record) error {
 		reason = fmt.Sprintf("it is missing, and record %d stands in its place", r.Seq)
 	case r.Run != c.Run || r.Hash != c.hash(r):
 		reason = "its header does not match its hash"
-	case len(r.Salt) != saltBytes || r.Digest != value.Sum(payloadDomain, r.Salt, r.Payload):
+	case bare && !r.Bare():
+		reason = "it has a payload, though those before it have none"
+	case !bare && r.Bare():
+		reason = "its payload is missing"
+	case !bare && (len(r.Salt) != saltBytes || r.Digest != value.Sum(payloadDomain, r.Salt, r.Payload)):
 		reason = "its payload does not match its digest"
 	default:
 		c.advance(r)

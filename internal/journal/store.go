@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"iter"
 	"time"
@@ -14,17 +15,18 @@ import (
 type Store interface {
 	// Create stores a run with its first record, and its definition unless that
 	// is there already. Unless first.Release is set, the caller then holds the
-	// returned lease. It fails with ErrExists or ErrClaimed, and stores nothing.
+	// returned lease. It fails with ErrExists, with ErrErased if its parent or
+	// source has been, or with ErrClaimed, and stores nothing.
 	Create(ctx context.Context, run Run, definition []byte, first Commit) (Lease, error)
 
-	// Append stores all of a commit or none. It fails with ErrNotFound,
+	// Append stores all of a commit or none. It fails with ErrNotFound, ErrErased,
 	// ErrLeaseLost, ErrConflict or ErrClaimed, tested in that order. A commit
 	// that has begun is seen through even if ctx ends.
 	Append(ctx context.Context, commit Commit) error
 
 	// Acquire takes a run's lease, with an epoch above all earlier ones. It fails
-	// with ErrNotFound, or with ErrLeased while a live holder has it, even one in
-	// this process.
+	// with ErrNotFound, ErrErased, or ErrLeased while a live holder has it, even
+	// one in this process.
 	Acquire(ctx context.Context, run RunID) (Lease, error)
 
 	// Release gives a lease up. Releasing one that is no longer held does nothing.
@@ -39,6 +41,17 @@ type Store interface {
 	// Records yields a run's records in order, starting at sequence number from.
 	// The loop's body may use the store.
 	Records(ctx context.Context, run RunID, from int64) iter.Seq2[Record, error]
+
+	// Seals gives what closes a run, or fails with ErrNotFound.
+	Seals(ctx context.Context, run RunID) (Seals, error)
+
+	// Erase drops the payloads, salts and subject of every run about a subject, and
+	// stores a signed Erasure with each, all in one transaction. Chains, seals and
+	// claims stay. It returns those runs as they stood before.
+	//
+	// It then clears its files of what was dropped, even if no run matched. If that
+	// fails, the runs are returned with ErrRemnants.
+	Erase(ctx context.Context, request EraseRequest) ([]Run, error)
 
 	// Definition returns the bytes stored under a hash, or fails with ErrNotFound.
 	Definition(ctx context.Context, hash value.Digest) ([]byte, error)
@@ -62,7 +75,22 @@ var (
 	ErrClaimed   = errors.New("another call holds the claim")
 	ErrLeased    = errors.New("another process is driving the run")
 	ErrLeaseLost = errors.New("the run's lease has passed to another process")
+	ErrErased    = errors.New("it has been erased, so it can't be read or go on")
 )
+
+// ErrRemnants says that [Store.Erase] must be called again to finish.
+var ErrRemnants = errors.New("the runs are erased, but copies of their text may remain on disk")
+
+// EraseRequest says whose runs to erase.
+type EraseRequest struct {
+	// Subjects are matched exactly. The empty one matches no run.
+	Subjects []string
+	At       time.Time
+	By       string
+	Key      ed25519.PrivateKey
+	// Status is given, as of At, to each run that has no seal. No run keeps a Wake.
+	Status string
+}
 
 // Lease is the right to perform a run's effects. The zero Lease is none.
 type Lease struct {
@@ -84,6 +112,8 @@ type Commit struct {
 	Claim []value.Digest
 	// Summary, unless nil, replaces the run's. The first commit has one.
 	Summary *Summary
+	// Seal goes with a run's last record.
+	Seal *Seal
 }
 
 // Run is what a list shows of a run. The records, not this, are the truth.
@@ -93,6 +123,9 @@ type Run struct {
 	Definition value.Digest
 	Subject    string
 	Parent     RunID // of a child
+	Source     RunID // of a fork: the run whose records it copies
+	// Erased says that its records have no payloads. It has no Subject then.
+	Erased bool
 	// Trial marks a fork, or a run that is not live. Figures about a machine leave it out.
 	Trial    bool
 	Scripted bool
@@ -115,6 +148,7 @@ type Filter struct {
 	Machine string
 	Status  string
 	Subject string
+	Parent  RunID
 	// Before continues a list: only runs created before this one match.
 	Before RunID
 	Limit  int

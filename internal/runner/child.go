@@ -79,6 +79,9 @@ type openChild struct {
 
 // View describes the run with its open descendants: what they wait for, it waits for.
 func (run *Run) View() core.View {
+	if run.erased != nil {
+		return core.View{Status: core.Abandoned}
+	}
 	v := run.Run.View()
 	own := v.Waiting
 	v.Waiting = nil

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
@@ -29,6 +31,8 @@ type Run struct {
 	// scripted is set for a fork that is about to take a script as its model.
 	scripted bool
 	below    []openChild
+	// erased is set once a commit has been refused for that reason.
+	erased error
 }
 
 // ID names the run.
@@ -46,7 +50,7 @@ func (run *Run) Scripted() bool {
 }
 
 // Load reads a run, checking its chain. each, unless nil, sees every entry just
-// after it is applied.
+// after it is applied. It fails with [journal.ErrErased] on a run that has been.
 func (r *Runner) Load(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry)) (*Run, error) {
 	run, err := r.load(ctx, id, each)
 	if err == nil {
@@ -66,7 +70,9 @@ func (r *Runner) Follow(ctx context.Context, id journal.RunID, each func(*Run, *
 	for err == nil && run.Status() == core.Running {
 		select {
 		case <-poll.C:
-			err = run.catchUp(ctx, each)
+			if err = r.refuseErased(ctx, id); err == nil {
+				err = run.catchUp(ctx, each)
+			}
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -98,15 +104,9 @@ func (r *Runner) machineOf(ctx context.Context, id journal.RunID) (*machine.Mach
 	if m, ok := r.machines.Load(info.Definition); ok {
 		return m.(*machine.Machine), nil
 	}
-	definition, err := r.Store.Definition(ctx, info.Definition)
-	if err != nil && !errors.Is(err, journal.ErrNotFound) {
-		return nil, err
-	}
-	m, err := machine.Pinned(definition)
+	m, err := evidence.Machine(ctx, r.Store, info)
 	if err != nil {
-		return nil, &journal.BrokenError{Run: id, Reason: "its definition can't be loaded: " + err.Error()}
-	} else if m.Hash != info.Definition {
-		return nil, &journal.BrokenError{Run: id, Reason: "its definition does not match its hash"}
+		return nil, err
 	}
 	r.machines.Store(m.Hash, m)
 	return m, nil
@@ -118,6 +118,9 @@ func (run *Run) catchUp(ctx context.Context, each func(*Run, *core.Entry)) error
 		each = run.watch
 	}
 	for record, err := range run.runner.Store.Records(ctx, run.ID(), run.chain.Len) {
+		if err == nil && record.Bare() {
+			err = run.runner.refuseErased(ctx, run.ID())
+		}
 		if err == nil {
 			err = run.chain.Follow(record)
 		}
@@ -156,7 +159,7 @@ func (run *Run) rewind(ctx context.Context) error {
 // first, the input is decided again on top of what that one wrote.
 func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, error) {
 	ctx = context.WithoutCancel(ctx)
-	for {
+	for run.erased == nil {
 		var lookup error
 		in.At = run.runner.now().UnixMilli()
 		before := run.Status()
@@ -181,12 +184,17 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 			return d, nil
 		}
 		raced := errors.Is(err, journal.ErrConflict) || errors.Is(err, journal.ErrClaimed)
-		if again := run.rewind(ctx); !raced {
+		last, chain := run.Run, run.chain
+		if again := run.rewind(ctx); errors.Is(again, journal.ErrErased) {
+			// There is nothing to read back. What is in memory serves only to wind down.
+			run.Run, run.chain, run.erased = last, chain, again
+		} else if !raced {
 			return nil, err
 		} else if again != nil {
 			return nil, again
 		}
 	}
+	return nil, run.erased
 }
 
 func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status) error {
@@ -200,6 +208,16 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status
 		Claim: run.digests(d.Claim), Unclaim: run.digests(d.Unclaim),
 	}
 	first := c.Record.Seq == 0
+	// A driver needs the key from the start: to find it missing at the end would
+	// lose the result of what it had done.
+	if first || chain.Sealed || run.lease != (journal.Lease{}) {
+		key, err := run.runner.signingKey()
+		if err != nil {
+			return err
+		} else if chain.Sealed {
+			c.Seal = chain.Seal(key)
+		}
+	}
 	c.Release = status != core.Running && (first || run.lease != journal.Lease{})
 	// A run that simply goes on leaves its summary alone, to keep steps cheap.
 	if first || status != core.Running || before != core.Running {
@@ -208,7 +226,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status
 	if m, o := run.Machine(), run.Origin(); first {
 		run.lease, err = run.runner.Store.Create(ctx, journal.Run{
 			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject, Parent: journal.RunID(o.Parent), Trial: o.Trial,
-			Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
+			Source: journal.RunID(cmp.Or(o.Fork, &core.Fork{}).Run), Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
 		}, m.Definition, c)
 	} else {
 		err = run.runner.Store.Append(ctx, c)

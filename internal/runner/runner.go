@@ -5,6 +5,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -25,6 +26,9 @@ import (
 type Runner struct {
 	Store journal.Store
 	Host  *Host
+	// Key gives the key that signs seals and erasures. It is called often, and only
+	// to write. Nil suits a scratch store: the key then lasts as long as the process.
+	Key func() (ed25519.PrivateKey, error)
 	// Watch, unless nil, is told of each record that the runner commits or finds
 	// added, once it is durable.
 	Watch func(run *Run, entry *core.Entry)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // Create implements [journal.Store].
@@ -101,6 +102,14 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 	if exists {
 		return 0, refuse(run.ID, journal.ErrExists)
 	}
+	for _, from := range []journal.RunID{run.Parent, run.Source} {
+		if from == "" {
+			continue
+		}
+		if _, err := readHead(ctx, tx, from); err != nil && !errors.Is(err, journal.ErrNotFound) {
+			return 0, err
+		}
+	}
 	var owner sql.NullString
 	if lease.Epoch > 0 {
 		if owner.String, err = s.owners.self(); err != nil {
@@ -117,10 +126,10 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		return 0, err
 	}
 	_, err = tx.exec(ctx, `
-		INSERT INTO runs (id, machine, definition, subject, parent, trial, scripted, started, status, state, cause, updated, wake, epoch, owner)
-		VALUES (?, ?, (`+selectDefinitionKey+`), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		string(run.ID), run.Machine, run.Definition[:], run.Subject, string(run.Parent), run.Trial, run.Scripted, toMillis(run.Started),
-		run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner)
+		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner)
+		VALUES (?, ?, (`+selectDefinitionKey+`), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		string(run.ID), run.Machine, run.Definition[:], run.Subject, string(run.Parent), string(run.Source), run.Trial, run.Scripted,
+		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner)
 	if err != nil {
 		return 0, err
 	}
@@ -128,7 +137,7 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 	return key, err
 }
 
-// insertRecord stores a commit's record with its changes to claims.
+// insertRecord stores a commit's record with its seal and its changes to claims.
 func insertRecord(ctx context.Context, tx *statements, key int64, commit journal.Commit) error {
 	r := commit.Record
 	for _, claim := range commit.Unclaim {
@@ -147,5 +156,8 @@ func insertRecord(ctx context.Context, tx *statements, key int64, commit journal
 	}
 	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		key, r.Seq, strings.Join(r.Kinds, " "), r.Digest[:], r.Hash[:], r.Salt, r.Payload)
+	if err == nil && commit.Seal != nil {
+		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO seals (run, seal) VALUES (?, ?)`, key, value.Canonical(commit.Seal))
+	}
 	return err
 }

@@ -42,6 +42,7 @@ func TestQueriesNeitherScanNorSort(t *testing.T) {
 		{Machine: "m"}:               "(machine=? AND rowid<?)",
 		{Status: "s"}:                "(status=? AND rowid<?)",
 		{Machine: "m", Status: "s"}:  "(machine=? AND status=? AND rowid<?)",
+		{Parent: "p", Status: "s"}:   "(parent=? AND rowid<?)",
 		{Subject: "x"}:               "(subject=? AND rowid<?)",
 		{Subject: "x", Machine: "m"}: "(subject=? AND rowid<?)",
 		{Subject: "x", Status: "s"}:  "(subject=? AND rowid<?)",

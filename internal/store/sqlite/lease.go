@@ -8,19 +8,24 @@ import (
 
 // head is what a write must know of a run.
 type head struct {
-	key   int64
-	next  int64 // the sequence number that is due
-	epoch int64
-	owner string
+	key    int64
+	next   int64 // the sequence number that is due
+	epoch  int64
+	owner  string
+	erased bool
 }
 
 const selectHead = `
-	SELECT key, (SELECT ifnull(max(seq) + 1, 0) FROM records WHERE run = runs.key), epoch, ifnull(owner, '')
+	SELECT key, (SELECT ifnull(max(seq) + 1, 0) FROM records WHERE run = runs.key), epoch, ifnull(owner, ''), erased
 	FROM runs WHERE id = ?`
 
+// readHead refuses a run that has been erased: nothing more is written to one.
 func readHead(ctx context.Context, tx *statements, run journal.RunID) (head, error) {
 	var h head
-	err := getRun(ctx, tx, selectHead, run, &h.key, &h.next, &h.epoch, &h.owner)
+	err := getRun(ctx, tx, selectHead, run, &h.key, &h.next, &h.epoch, &h.owner, &h.erased)
+	if h.erased {
+		return h, refuse(run, journal.ErrErased)
+	}
 	return h, err
 }
 

@@ -11,15 +11,15 @@ const (
 	selectRunKey = `SELECT key FROM runs WHERE id = ?`
 	selectRuns   = `
 		SELECT id, machine, (SELECT hash FROM definitions WHERE key = runs.definition), ifnull(subject, ''),
-			ifnull(parent, ''), trial, scripted, started, status, state, cause, updated, wake
+			ifnull(parent, ''), ifnull(source, ''), erased, trial, scripted, started, status, state, cause, updated, wake
 		FROM runs `
 )
 
 // runColumns lists where a row of selectRuns goes.
 func runColumns(r *journal.Run) []any {
 	return []any{
-		&r.ID, &r.Machine, (*digestColumn)(&r.Definition), &r.Subject, &r.Parent, &r.Trial, &r.Scripted, (*timeColumn)(&r.Started),
-		&r.Status, &r.State, &r.Cause, (*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake),
+		&r.ID, &r.Machine, (*digestColumn)(&r.Definition), &r.Subject, &r.Parent, &r.Source, &r.Erased, &r.Trial, &r.Scripted,
+		(*timeColumn)(&r.Started), &r.Status, &r.State, &r.Cause, (*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake),
 	}
 }
 
@@ -46,19 +46,19 @@ func (s *Store) Run(ctx context.Context, id journal.RunID) (journal.Run, error) 
 
 // Runs implements [journal.Store].
 func (s *Store) Runs(ctx context.Context, filter journal.Filter) ([]journal.Run, error) {
-	runs, err := s.list(ctx, filter)
+	runs, err := list(ctx, s.reads, filter)
 	return runs, s.explain(err)
 }
 
-func (s *Store) list(ctx context.Context, filter journal.Filter) (runs []journal.Run, err error) {
+func list(ctx context.Context, db *statements, filter journal.Filter) (runs []journal.Run, err error) {
 	before := int64(math.MaxInt64)
 	if filter.Before != "" {
-		if before, err = s.runKey(ctx, filter.Before); err != nil {
+		if err := getRun(ctx, db, selectRunKey, filter.Before, &before); err != nil {
 			return nil, err
 		}
 	}
 	query, args := listQuery(filter, before)
-	rows, err := s.reads.query(ctx, query, args...)
+	rows, err := db.query(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -77,13 +77,15 @@ func (s *Store) list(ctx context.Context, filter journal.Filter) (runs []journal
 // that it costs only as many rows as are read.
 func listQuery(filter journal.Filter, before int64) (string, []any) {
 	query, args := selectRuns, []any{before}
-	if filter.Subject != "" {
-		// SQLite can't know that a subject has far fewer runs than a machine or a status.
+	// SQLite can't know that a parent or a subject has far fewer runs than a machine or a status.
+	if filter.Parent != "" {
+		query += `INDEXED BY runs_by_parent `
+	} else if filter.Subject != "" {
 		query += `INDEXED BY runs_by_subject `
 	}
 	query += `WHERE key < ?`
 	for _, match := range []struct{ column, want string }{
-		{"machine", filter.Machine}, {"status", filter.Status}, {"subject", filter.Subject},
+		{"machine", filter.Machine}, {"status", filter.Status}, {"subject", filter.Subject}, {"parent", string(filter.Parent)},
 	} {
 		if match.want != "" {
 			query, args = query+` AND `+match.column+` = ?`, append(args, match.want)

@@ -2,8 +2,8 @@
 // one host may share.
 //
 // Beside the file FILE lie SQLite's FILE-wal and FILE-shm while it is open, a
-// FILE-owner-… for each open store that has taken a lease, and FILE-setup while
-// its tables are being made.
+// FILE-owner-… for each open store that has taken a lease, FILE-setup while its
+// tables are being made, and an empty FILE-erase once anything has been erased.
 //
 // Nothing else in a process that has the store open may open FILE or FILE-shm:
 // on Unix, closing any descriptor of a file drops the process's locks on it.

@@ -16,6 +16,8 @@ const (
 	// lockPoll is how often a writer tries for the lock. SQLite's own wait backs
 	// off to ten tries a second, which a busy process next door would starve.
 	lockPoll = time.Millisecond
+	// triesPerProbe is how often a writer that waits looks for an erasure.
+	triesPerProbe = 20
 )
 
 // change is one caller's part of a transaction. If it returns a refusal it must
@@ -33,6 +35,8 @@ type request struct {
 type writer struct {
 	file storeFile
 	wait time.Duration
+	// erases marks the writer of an erasure, which must not wait for itself.
+	erases bool
 
 	mu       sync.Mutex
 	queue    []*request
@@ -139,14 +143,31 @@ func (w *writer) commitGroup(ctx context.Context) {
 
 // begin takes the store's write lock.
 func (w *writer) begin(ctx context.Context) error {
-	for deadline := time.Now().Add(w.wait); ; time.Sleep(lockPoll) {
+	return w.whenFree(ctx, func() error {
+		_, err := w.tx.exec(ctx, "BEGIN IMMEDIATE")
+		return err
+	})
+}
+
+// whenFree tries what needs the write lock until it has had it. The time that
+// another's erasure takes does not count against the wait.
+func (w *writer) whenFree(ctx context.Context, try func() error) error {
+	deadline := time.Now().Add(w.wait)
+	for tries := 1; ; tries++ {
 		err := w.connect(ctx)
 		if err == nil {
-			_, err = w.tx.exec(ctx, "BEGIN IMMEDIATE")
+			err = try()
 		}
-		if resultCode(err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
+		if resultCode(err) != codes.SQLITE_BUSY {
 			return err
 		}
+		late := time.Now().After(deadline)
+		if (late || tries%triesPerProbe == 0) && !w.erases && w.file.erasing() {
+			deadline = time.Now().Add(w.wait)
+		} else if late {
+			return err
+		}
+		time.Sleep(lockPoll)
 	}
 }
 

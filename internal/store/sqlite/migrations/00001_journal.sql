@@ -20,6 +20,8 @@ CREATE TABLE runs (
     definition INTEGER NOT NULL REFERENCES definitions,
     subject    TEXT,
     parent     TEXT,                -- a child's, by id
+    source     TEXT,                -- a fork's, by id
+    erased     INTEGER NOT NULL DEFAULT 0,
     trial      INTEGER NOT NULL,
     scripted   INTEGER NOT NULL,
     started    INTEGER,
@@ -38,6 +40,7 @@ CREATE INDEX runs_by_machine ON runs (machine);
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_machine_status ON runs (machine, status);
 CREATE INDEX runs_by_subject ON runs (subject) WHERE subject IS NOT NULL;
+CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
 
 -- Rows lie in order of arrival, which fills each page and lets the commits of
 -- many runs share a few of them.
@@ -50,6 +53,13 @@ CREATE TABLE records (
     salt    BLOB,          -- the chain holds without salt and payload
     payload BLOB,
     UNIQUE (run, seq)
+);
+
+-- The signed statements that close a run, as JSON.
+CREATE TABLE seals (
+    run     INTEGER PRIMARY KEY REFERENCES runs,
+    seal    BLOB,
+    erasure BLOB
 );
 
 CREATE TABLE claims (

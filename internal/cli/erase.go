@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/timeline"
+)
+
+func (a *app) eraseCommand() *cobra.Command {
+	var subjects []string
+	var who identity
+	cmd := a.command("erase", "Remove a subject's data from every run about them, for good", func(ctx context.Context, _ []string) error {
+		switch {
+		case insideTool():
+			return fmt.Errorf("%s is set, so this is a tool's process; only a person may erase", runner.CallIDVariable)
+		case len(subjects) == 0:
+			return usagef("name whose runs are to be erased with --subject")
+		case a.noStore():
+			return usagef("no store is at %s, so nothing was erased; name one with --store", a.storePath())
+		}
+		return a.withStore(ctx, nil, func(r *runner.Runner) error {
+			runs, err := r.Erase(ctx, who.person().ID, subjects...)
+			if errors.Is(err, journal.ErrRemnants) {
+				a.printErased(runs, false)
+				return fmt.Errorf("%v; run the same command again to finish", err) //nolint:errorlint // a stop must not hide this
+			} else if err == nil {
+				a.printErased(runs, true)
+			}
+			return err
+		})
+	})
+	cmd.Flags().StringArrayVar(&subjects, "subject", nil, "the `subject`, exactly as `run` was given it; may be repeated")
+	cmd.Flags().StringVar(&who.name, "as", "", "your `name`, recorded as asserted (default: the OS user)")
+	return cmd
+}
+
+// printErased does not repeat the subject, as its output may be logged.
+func (a *app) printErased(runs []journal.Run, scrubbed bool) {
+	var all, unfinished []journal.RunID
+	for _, run := range slices.Backward(runs) {
+		if all = append(all, run.ID); exitCode(core.Status(run.Status)) == exitWaiting {
+			unfinished = append(unfinished, run.ID)
+		}
+	}
+	switch {
+	case a.json:
+		a.out.json(map[string]any{"runs": all, "unfinished": unfinished, "scrubbed": scrubbed})
+	case len(runs) == 0:
+		a.out.line("No run has that subject: it is spelt differently, or has been erased already.")
+	default:
+		a.out.linef("Erased %s.", text.Count(len(runs), "run"))
+		for _, id := range unfinished {
+			a.out.spans(span{plain, "run "}, span{strong, string(id)}, span{warn, " had not ended"},
+				span{plain, ", and is now cancelled; a write that it had begun may still take effect"})
+		}
+	}
+}
+
+type erasedJSON struct {
+	At time.Time `json:"at"`
+	By string    `json:"by"`
+}
+
+func describeErasure(e *journal.Erasure) *erasedJSON {
+	if e == nil {
+		return nil
+	}
+	return &erasedJSON{time.UnixMilli(e.At).UTC(), e.By}
+}
+
+func (a *app) printErasure(e *journal.Erasure) {
+	if e != nil {
+		a.out.field("erased", fmt.Sprintf("%s, by %s (%s)", timeline.Time(e.At), e.By, core.Asserted))
+	}
+}
+
+// showErased gives what is left of a run.
+func (a *app) showErased(ctx context.Context, store journal.Store, id journal.RunID) error {
+	run, err := store.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	seals, err := store.Seals(ctx, id)
+	if err != nil {
+		return err
+	}
+	status := core.Status(run.Status)
+	if a.json {
+		out := runJSON{
+			Run: string(id), Status: status, State: run.State, Machine: run.Machine, Parent: string(run.Parent),
+			Scripted: run.Scripted, Erased: describeErasure(seals.Erasure),
+		}
+		if run.Cause != "" {
+			out.Cause = new(machine.Outcome(run.Cause))
+		}
+		a.out.json(out)
+		return nil
+	}
+	rest := " in " + run.State
+	if run.Scripted {
+		rest += ", on a scripted model"
+	}
+	a.out.spans(span{plain, "run "}, span{strong, string(id)}, span{plain, " "}, span{statusStyle(status), run.Status}, span{plain, rest})
+	a.printErasure(seals.Erasure)
+	if run.Parent != "" {
+		a.out.field("parent", string(run.Parent))
+	}
+	for record, err := range store.Records(ctx, id, 0) {
+		if err != nil {
+			return err
+		}
+		a.out.field(fmt.Sprint("#", record.Seq), strings.Join(record.Kinds, " "))
+	}
+	return nil
+}

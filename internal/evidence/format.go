@@ -1,0 +1,109 @@
+// Package evidence writes a run and its descendants as one file, and checks such
+// a file with no store, model or tool. docs/evidence.md specifies the file.
+package evidence
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/value"
+)
+
+const (
+	version      = 1
+	maxLineBytes = 256 << 20
+)
+
+var errLongLine = fmt.Errorf("its line is longer than the limit of %d MiB", maxLineBytes>>20)
+
+// line is any line of a file. Each kind of line sets only its own fields.
+type line struct {
+	Evidence int           `json:"evidence,omitzero"`
+	Run      journal.RunID `json:"run"`
+
+	Seq    *int64       `json:"seq,omitzero"`
+	Kinds  []string     `json:"kinds,omitzero"`
+	Hash   value.Digest `json:"hash,omitzero"`
+	Digest value.Digest `json:"digest,omitzero"`
+	Salt   string       `json:"salt,omitzero"`
+
+	Seal    *journal.Seal    `json:"seal,omitzero"`
+	Erasure *journal.Erasure `json:"erasure,omitzero"`
+
+	// These come last, and stand in the file as the very bytes that were hashed.
+	Definition jsontext.Value `json:"definition,omitzero"`
+	Payload    jsontext.Value `json:"payload,omitzero"`
+}
+
+func openingLine(run journal.RunID, definition []byte) line {
+	return line{Evidence: version, Run: run, Definition: definition}
+}
+
+func recordLine(r journal.Record) line {
+	return line{Run: r.Run, Seq: &r.Seq, Kinds: r.Kinds, Hash: r.Hash, Digest: r.Digest, Salt: hex.EncodeToString(r.Salt), Payload: r.Payload}
+}
+
+func (l *line) record() journal.Record {
+	salt, _ := hex.DecodeString(l.Salt) // parse refuses one that does not read back
+	return journal.Record{Run: l.Run, Seq: *l.Seq, Kinds: l.Kinds, Hash: l.Hash, Digest: l.Digest, Salt: salt, Payload: l.Payload}
+}
+
+func (l line) encode() ([]byte, error) {
+	name, raw := `,"payload":`, l.Payload
+	if len(l.Definition) > 0 {
+		name, raw = `,"definition":`, l.Definition
+	}
+	l.Definition, l.Payload = nil, nil
+	data, err := json.Marshal(l)
+	if err == nil && len(raw) > 0 {
+		data = append(append(append(data[:len(data)-1], name...), raw...), '}')
+	}
+	return data, err
+}
+
+// parse accepts only the bytes that encode gives for one kind of line, so that a
+// line can hold nothing that is not checked.
+func parse(data []byte) (line, error) {
+	var l line
+	err := json.Unmarshal(data, &l, json.RejectUnknownMembers(true))
+	if l.Evidence > version {
+		return l, fmt.Errorf("the file has version %d, and this pawl reads version %d; upgrade pawl", l.Evidence, version)
+	} else if err != nil {
+		return l, unreadable(err)
+	}
+	switch {
+	case l.Evidence != 0:
+		l = openingLine(l.Run, l.Definition)
+	case l.Seq != nil:
+		l = recordLine(l.record())
+	case l.Seal != nil:
+		l = line{Run: l.Run, Seal: l.Seal}
+	case l.Erasure != nil:
+		l = line{Run: l.Run, Erasure: l.Erasure}
+	default:
+		return l, errors.New("the line is no record, seal or erasure")
+	}
+	if exact, err := l.encode(); err != nil || !bytes.Equal(exact, data) {
+		return l, errors.New("the line is not as pawl writes it: it has been edited or reformatted")
+	}
+	return l, nil
+}
+
+func unreadable(err error) error {
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		field := text.Clip(semantic.JSONPointer.LastToken(), 100)
+		if errors.Is(err, json.ErrUnknownName) {
+			return fmt.Errorf("the line has the unknown field %q", field)
+		} else if field != "" {
+			return fmt.Errorf("the line's %q is malformed", field)
+		}
+	}
+	return errors.New("the line is not one whole JSON object: it is cut off, damaged or reformatted")
+}

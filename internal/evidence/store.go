@@ -1,0 +1,166 @@
+package evidence
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+)
+
+var errErasedMeanwhile = errors.New("it was erased while it was read; try again")
+
+// Export writes the evidence file of a run and its descendants, which may be live.
+// It fails with a [*journal.BrokenError] where a chain does not hold.
+func Export(ctx context.Context, w io.Writer, store journal.Store, id journal.RunID) error {
+	run, err := store.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	m, err := Machine(ctx, store, run)
+	if err != nil {
+		return err
+	}
+	e := &exporter{out: bufio.NewWriterSize(w, 64<<10), store: store, erased: run.Erased}
+	if err := e.write(openingLine(id, m.Definition)); err != nil {
+		return err
+	}
+	if err := e.tree(ctx, id); err != nil {
+		return err
+	}
+	return e.out.Flush()
+}
+
+type exporter struct {
+	out    *bufio.Writer
+	store  journal.Store
+	erased bool
+}
+
+func (e *exporter) write(l line) error {
+	data, err := l.encode()
+	if len(data) >= maxLineBytes {
+		err = errLongLine
+	}
+	if err != nil {
+		return fmt.Errorf("run %q: a record can't be exported: %w", l.Run, err)
+	}
+	_, err = e.out.Write(append(data, '\n'))
+	return err
+}
+
+func (e *exporter) tree(ctx context.Context, id journal.RunID) error {
+	chain := journal.Chain{Run: id}
+	follow := chain.Follow
+	if e.erased {
+		follow = chain.FollowBare
+	}
+	seals, children, err := read(ctx, e.store, id, e.erased, func(r journal.Record) error {
+		if err := follow(r); err != nil {
+			return err
+		}
+		return e.write(recordLine(r))
+	})
+	if err == nil && seals.Seal != nil {
+		err = e.write(line{Run: id, Seal: seals.Seal})
+	}
+	if err == nil && seals.Erasure != nil {
+		err = e.write(line{Run: id, Erasure: seals.Erasure})
+	}
+	for i := 0; err == nil && i < len(children); i++ {
+		err = e.tree(ctx, children[i])
+	}
+	return err
+}
+
+// read gives each of a run's records to each, and then gives its seals and its
+// children as they stood at the last of those records.
+func read(ctx context.Context, store journal.Store, id journal.RunID, erased bool, each func(journal.Record) error) (journal.Seals, []journal.RunID, error) {
+	for next := int64(0); ; {
+		seals, err := store.Seals(ctx, id)
+		if err != nil {
+			return seals, nil, err
+		}
+		below, err := store.Runs(ctx, journal.Filter{Parent: id})
+		if err != nil {
+			return seals, nil, err
+		}
+		from := next
+		for record, failure := range store.Records(ctx, id, from) {
+			if err = failure; err == nil {
+				err = each(record)
+			}
+			if next = record.Seq + 1; err != nil {
+				break
+			}
+		}
+		switch now, _ := store.Run(ctx, id); {
+		case now.Erased && !erased:
+			return seals, nil, fmt.Errorf("run %q: %w", id, errErasedMeanwhile)
+		case err != nil:
+			return seals, nil, err
+		case next == 0:
+			return seals, nil, &journal.BrokenError{Run: id, Reason: "it is missing"}
+		case next == from: // nothing has been added since the seals and children were read
+			children := make([]journal.RunID, len(below))
+			for i, child := range below {
+				children[i] = child.ID
+			}
+			slices.Sort(children)
+			return seals, children, nil
+		}
+	}
+}
+
+// Machine loads the definition to which a stored run is pinned. It fails with a
+// [*journal.BrokenError] if that is missing or has been changed.
+func Machine(ctx context.Context, store journal.Store, run journal.Run) (*machine.Machine, error) {
+	definition, err := store.Definition(ctx, run.Definition)
+	if err != nil && !errors.Is(err, journal.ErrNotFound) {
+		return nil, err
+	}
+	m, err := machine.Pinned(definition)
+	if err != nil {
+		return nil, &journal.BrokenError{Run: run.ID, Reason: "its definition can't be loaded: " + err.Error()}
+	} else if m.Hash != run.Definition {
+		return nil, &journal.BrokenError{Run: run.ID, Reason: "its definition does not match its hash"}
+	}
+	return m, nil
+}
+
+// Replay checks one run in a store as [Verify] checks it in a file, but leaves its
+// children aside. Its error is for a run that can't be read at all.
+func Replay(ctx context.Context, store journal.Store, id journal.RunID, keys ...journal.PublicKey) (Verdict, error) {
+	v := &verdict{Verdict: Verdict{Run: id}, keys: keys}
+	return v.conclude(replay(ctx, store, v))
+}
+
+func replay(ctx context.Context, store journal.Store, v *verdict) error {
+	run, err := store.Run(ctx, v.Run)
+	if err != nil {
+		return err
+	}
+	m, err := Machine(ctx, store, run)
+	if err != nil {
+		return err
+	}
+	c := v.open(v.Run, m, nil)
+	seals, _, err := read(ctx, store, v.Run, run.Erased, c.record)
+	if err == nil && seals.Seal != nil {
+		err = c.seal(seals.Seal)
+	}
+	if err == nil && seals.Erasure != nil {
+		err = c.erasure(seals.Erasure)
+	}
+	if err == nil && c.chain.Sealed && seals.Seal == nil {
+		err = c.atHead("it ends the run, and its seal is missing")
+	}
+	if err != nil {
+		return err
+	}
+	return c.close()
+}

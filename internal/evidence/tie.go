@@ -1,0 +1,111 @@
+package evidence
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// tie is what a parent's records say of one child. It keeps digests, so that a
+// child's size costs nothing while it waits its turn.
+type tie struct {
+	// machine is nil if the parent is erased.
+	machine *machine.Machine
+	origin  []inherited
+	// reports are by the head that each names. They are struck off as it comes.
+	reports map[value.Digest]value.Digest
+	// required says that the child is known to have a run.
+	required bool
+}
+
+type inherited struct {
+	name   string
+	digest value.Digest
+}
+
+func digestOf(v ...any) value.Digest { return value.Sum("pawl/tie", value.Canonical(v)) }
+
+// inheritance is all of a child's origin that its parent decides. Its folder, and
+// so the path of an inherited script, depend on the host.
+func inheritance(o *core.Origin) []inherited {
+	return []inherited{
+		{"parent", digestOf(o.Parent)},
+		{"input", digestOf(o.Input)},
+		{"allowance", digestOf(o.Allowance)},
+		{"subject", digestOf(o.Subject)},
+		{"principal", digestOf(o.Principal)},
+		{"list of approvers", digestOf(o.Approvers)},
+		{"model", digestOf(o.Model)},
+		{"standing as a trial, a dry run or a fork", digestOf(o.Trial, o.Dry, o.Fork)},
+	}
+}
+
+// noteChildren takes in what one decision says of the run's children.
+func (c *check) noteChildren(d *core.Decision) error {
+	if c.run.Inheriting() {
+		return nil // they are the children of a fork's original
+	}
+	if in := &d.Input; in.Child != nil {
+		if err := c.noteReport(journal.RunID(core.ChildID(in.ID, in.Attempt)), in); err != nil {
+			return err
+		}
+	}
+	for _, e := range d.Effects {
+		id := journal.RunID(core.ChildID(e.ID, e.Attempt))
+		if e.Allowance == nil || c.children[id] != nil {
+			continue
+		}
+		origin := *c.run.Origin()
+		origin.Parent, origin.Input, origin.Allowance, origin.Fork = string(c.chain.Run), e.Args, e.Allowance, nil
+		if own := c.machine.Approvers; len(own) > 0 {
+			origin.Approvers = own
+		}
+		c.children[id] = &tie{machine: e.Tool.Machine, origin: inheritance(&origin), reports: map[value.Digest]value.Digest{}}
+	}
+	return nil
+}
+
+func (c *check) noteReport(id journal.RunID, in *core.Input) error {
+	t := c.children[id]
+	if t == nil {
+		return fmt.Errorf("it has a report of %s, which is no child of the run", id)
+	}
+	if *in.Child == (core.Report{Status: core.Failed}) && in.Result != nil && in.Result.End == tool.Refused && !t.required {
+		delete(c.children, id) // it could not be started, so it has no run
+		return nil
+	}
+	report := digestOf(in.Child, in.Result)
+	if earlier, again := t.reports[in.Child.Head]; again && earlier != report {
+		return fmt.Errorf("its report of %s differs from an earlier one of the same record", id)
+	}
+	t.reports[in.Child.Head], t.required = report, true
+	return nil
+}
+
+// follow holds a child, which has just taken a record, to what its parent says.
+// The run at the top has no tie.
+func (t *tie) follow(child *core.Run, r journal.Record) error {
+	if t == nil {
+		return nil
+	}
+	if r.Seq == 0 {
+		for i, got := range inheritance(child.Origin()) {
+			if got != t.origin[i] {
+				return fmt.Errorf("its %s is not what its parent gave it", got.name)
+			}
+		}
+	}
+	if reported, ok := t.reports[r.Hash]; ok {
+		report, result := child.Report(r.Hash)
+		if reported != digestOf(report, &tool.Result{End: tool.Answered, Value: result}) {
+			return errors.New("its status, spending or result is not what its parent was told")
+		}
+		delete(t.reports, r.Hash)
+	}
+	return nil
+}

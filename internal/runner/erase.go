@@ -1,0 +1,37 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// Erase drops the text of every run about these subjects, and records who did so
+// in a signed statement. It gives the runs as they stood before; those that had not
+// ended are now cancelled. With [journal.ErrRemnants], it must be called again.
+func (r *Runner) Erase(ctx context.Context, by string, subjects ...string) ([]journal.Run, error) {
+	if len(subjects) == 0 || slices.Contains(subjects, "") {
+		return nil, badInput("a subject can't be empty; name whose runs are to be erased")
+	} else if by == "" || !utf8.ValidString(by) {
+		return nil, badInput("the name of who erases is empty, or is not UTF-8")
+	}
+	key, err := r.signingKey()
+	if err != nil {
+		return nil, err
+	}
+	return r.Store.Erase(ctx, journal.EraseRequest{Subjects: subjects, At: r.now(), By: by, Key: key, Status: string(core.Abandoned)})
+}
+
+// refuseErased fails with [journal.ErrErased] if the run has been.
+func (r *Runner) refuseErased(ctx context.Context, id journal.RunID) error {
+	seals, err := r.Store.Seals(ctx, id)
+	if e := seals.Erasure; e != nil {
+		return fmt.Errorf("run %q: %w (by %s, at %s)", id, journal.ErrErased, e.By, time.UnixMilli(e.At).UTC().Format(time.RFC3339))
+	}
+	return err
+}
