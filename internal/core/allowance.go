@@ -82,7 +82,7 @@ func (r *Run) stopsBatch(tools []*machine.Tool) *Event {
 			need = min(children, 1)
 		}
 		if need > 0 && *part(&r.spent, limit)+need > *part(&r.budget, limit) {
-			return &Event{Outcome: machine.OverBudget, Error: r.overspent(limit)}
+			return &Event{Outcome: machine.OverBudget, Short: limit, Error: r.overspent(limit)}
 		}
 	}
 	return nil
@@ -133,20 +133,20 @@ func (r *Run) allow(c *call, reserved int) *machine.Budget {
 
 // wants is a machine's own budget for a part, unless it has no way to spend that.
 func wants(m *machine.Machine, limit string) int64 {
-	spends := slices.ContainsFunc(m.Order, func(s *machine.State) bool {
-		parent := slices.ContainsFunc(s.Tools, func(t *machine.Tool) bool { return t.Machine != nil })
-		switch limit {
-		case limitModelCalls, limitTokens:
-			return parent || s.Work == machine.Ask
-		case limitToolCalls:
-			return len(s.Tools) > 0
-		}
-		return parent || limit == limitSteps
-	})
-	if !spends {
-		return 0
+	b := m.Budget
+	if !m.May.Ask {
+		b.ModelCalls, b.Tokens = 0, 0
 	}
-	return *part(&m.Budget, limit)
+	if !m.May.Call {
+		b.ToolCalls = 0
+	}
+	if !m.May.Delegate {
+		b.Delegations = 0
+	}
+	if !m.May.HandOff {
+		b.Handoffs = 0
+	}
+	return *part(&b, limit)
 }
 
 // share divides evenly, once those who want less than their part have had it.

@@ -49,6 +49,9 @@ func (r *Run) apply(in *Input, e *Event) error {
 		return errors.New("the run is in no state")
 	}
 	r.exhausted = cmp.Or(r.exhausted, e.Limit)
+	if e.Short != "" || e.Kind == Finish || e.Kind == Bar {
+		r.short = e.Short
+	}
 	switch v := r.visit; e.Kind {
 	case Enter:
 		return r.enter(e.State)

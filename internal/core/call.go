@@ -83,13 +83,18 @@ func (s *step) call(v *visit) {
 	// With a concurrency of 1, a call that can't go yet holds up those after it. A
 	// model's calls are each on their own, so one that waits for a person does not.
 	open, blocked := false, false
+	s.queued = nil
 	for _, c := range v.slots {
 		if c.settled == nil && !c.try.flying {
 			counted := c.child != nil && !acting
 			if c.try.number == 0 {
 				reserved--
 			}
-			s.move(c, active < v.state.Concurrency && (v.state.Concurrency > 1 || !blocked), reserved)
+			if c.child == nil {
+				s.move(c, active < v.state.Concurrency && (v.state.Concurrency > 1 || !blocked), reserved)
+			} else if counted || active < v.state.Concurrency {
+				s.attach(c)
+			}
 			if c.try.flying && !counted {
 				active++
 			} else if c.try.number == 0 && c.settled == nil {
@@ -104,7 +109,7 @@ func (s *step) call(v *visit) {
 	case open:
 	case acting:
 		s.finish(Event{Outcome: machine.Succeeded})
-	case v.state.Work == machine.Handoff && v.slots[0].try.number > 0:
+	case v.state.Work == machine.Handoff && v.slots[0].try.number > 0 && !refusal(&s.Input):
 		s.handedOff(v.slots[0])
 	default:
 		s.finish(batchOutcome(v.slots))
@@ -119,7 +124,7 @@ func (c *call) waitsForPeople() bool {
 func batchOutcome(slots []*call) Event {
 	for _, c := range slots {
 		if e := c.settled; e.Outcome != machine.Succeeded {
-			return Event{Outcome: e.Outcome, Error: e.Error, Limit: e.Limit}
+			return Event{Outcome: e.Outcome, Error: e.Error, Limit: e.Limit, Short: e.Short}
 		}
 	}
 	return Event{Outcome: machine.Succeeded}
@@ -131,15 +136,13 @@ func (s *step) move(c *call, mayStart bool, reserved int) {
 	request := c.request
 	switch {
 	case c.unknown:
-	case c.child != nil:
-		s.attach(c)
 	case request != nil && !request.used && passed(request.until, s.now):
 		s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 	case request != nil && !request.granted():
 		if passed(s.visit.deadline, s.now) {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: "nobody approved in time"})
 		}
-	case !mayStart || c.probe != nil || c.try.due > s.now:
+	case !mayStart || c.probe != nil || c.try.due > s.now || slices.Contains(s.queued, c.tool):
 	case s.Input.Pause:
 		s.pause()
 	default:
@@ -162,12 +165,14 @@ func (s *step) dispatch(c *call, reserved int) {
 	}
 	// What children hold comes back, or is spent, when they end.
 	e := Event{Kind: Dispatch, ID: c.id}
-	if s.free(limitToolCalls) < int64(1+reserved) {
+	room := s.free(limitToolCalls) >= int64(1+reserved)
+	if room && c.tool.Machine != nil && s.visit.state.Work != machine.Approve {
+		e.Allowance = s.allow(c, reserved)
+		room = e.Allowance != nil
+	}
+	if !room {
+		s.queued = append(s.queued, c.tool)
 		return
-	} else if c.tool.Machine != nil && s.visit.state.Work != machine.Approve {
-		if e.Allowance = s.allow(c, reserved); e.Allowance == nil {
-			return
-		}
 	}
 	if !s.clear(c) {
 		return

@@ -17,6 +17,8 @@ import (
 // child is the open child of a call.
 type child struct {
 	allowance machine.Budget
+	// began is the time that its parent had spent by then.
+	began int64
 	// parked says that it waits: until wake, if that is set, or until it is stirred.
 	parked, stirred bool
 	wake            int64
@@ -27,7 +29,7 @@ type Report struct {
 	Status Status          `json:"status"`
 	State  string          `json:"state,omitzero"`
 	Cause  machine.Outcome `json:"cause,omitzero"`
-	// Limit names the part of its budget that it spent, if any.
+	// Limit names the part of its budget that stopped it or its own child, if any.
 	Limit string         `json:"limit,omitzero"`
 	Spent machine.Budget `json:"spent,omitzero"`
 	Wake  int64          `json:"wake,omitzero"`
@@ -40,7 +42,8 @@ func (r *Run) Report(head value.Digest) (*Report, any) {
 	if r.end == nil {
 		return &Report{Status: Waiting, Wake: r.Wake(0), Head: head}, nil
 	}
-	return &Report{Status: r.end.Status, State: r.View().State, Cause: r.end.Outcome, Limit: r.exhausted, Spent: r.spent, Head: head}, r.end.Value
+	limit := cmp.Or(r.exhausted, r.short)
+	return &Report{Status: r.end.Status, State: r.View().State, Cause: r.end.Outcome, Limit: limit, Spent: r.spent, Head: head}, r.end.Value
 }
 
 // Child is a child that has not reported its end.
@@ -99,25 +102,42 @@ func (s *step) reported(c *call, in *Input) {
 	case report.Status == Waiting:
 		s.emit(Event{Kind: Park, ID: c.id, Until: report.Wake})
 	default:
-		v := s.judgeChild(c, report, in.Result)
-		s.decideCall(c, v, Event{Last: v.outcome == machine.Succeeded}, 0)
+		v := s.judgeChild(c, in)
+		e := Event{Last: v.outcome == machine.Succeeded}
+		if v.outcome == machine.OverBudget {
+			e.Short = report.Limit
+		}
+		s.decideCall(c, v, e, 0)
 	}
 }
 
+// refusal reports whether an input says that a child could not be started.
+func refusal(in *Input) bool { return in.Result != nil && in.Result.End == tool.Refused }
+
+// starved reports whether a child failed for want of its parent's budget: it was
+// given less than its own, or all that the parent had.
+func (r *Run) starved(c *call, report *Report) bool {
+	given := part(&c.child.allowance, report.Limit)
+	if report.Cause != machine.OverBudget || given == nil {
+		return false
+	}
+	left := *part(&r.budget, report.Limit) - *part(&r.spent, report.Limit)
+	return *given < *part(&c.tool.Machine.Budget, report.Limit) || slices.Contains(shared, report.Limit) && *given >= left
+}
+
 // judgeChild quotes none of a child's errors, which may hold what it alone saw.
-func (s *step) judgeChild(c *call, report *Report, result *tool.Result) verdict {
-	name, state := c.tool.Machine.Name, s.visit.state
-	given, own := part(&c.child.allowance, report.Limit), part(&c.tool.Machine.Budget, report.Limit)
+func (s *step) judgeChild(c *call, in *Input) verdict {
+	name, state, report, result := c.tool.Machine.Name, s.visit.state, in.Child, in.Result
 	switch {
-	case result.End == tool.Refused:
+	case refusal(in):
 		return verdict{machine.Failed, Failed, describe(result)}
 	case report.Status == Succeeded:
 		return checkResult(c.tool, result.Value)
 	case report.Status == Abandoned:
 		return verdict{machine.Failed, Failed, fmt.Sprintf("the machine %s was cancelled", name)}
-	case report.Cause != machine.OverBudget || given == nil || *given >= *own:
-		return verdict{machine.Failed, Failed, joined(fmt.Sprintf("the machine %s failed in %s", name, report.State), string(report.Cause))}
-	case report.Limit == limitTime && *given == state.Deadline.Milliseconds():
+	case !s.starved(c, report):
+		return verdict{machine.Failed, Failed, joined(fmt.Sprintf("the machine %s failed in %s", name, cmp.Or(report.State, c.tool.Machine.Start.Name)), string(report.Cause))}
+	case report.Limit == limitTime && c.child.allowance.TimeMS == state.Deadline.Milliseconds():
 		return verdict{machine.TimedOut, Failed, fmt.Sprintf("the machine %s did not finish within %s", name, state.Deadline)}
 	}
 	return verdict{machine.OverBudget, Failed, fmt.Sprintf("the machine %s spent its share of the run's budget (%s)", name, report.Limit)}
@@ -129,7 +149,7 @@ func (s *step) handedOff(c *call) {
 	switch {
 	case e.Outcome == machine.Succeeded:
 		e = Event{Kind: End, Status: Succeeded, Value: c.result}
-	case e.Outcome == machine.Failed && report != nil && s.Input.Result.End != tool.Refused:
+	case e.Outcome == machine.Failed && report != nil:
 		e.Status, e.Outcome, e.Value = report.Status, report.Cause, s.Input.Result.Value
 	}
 	s.emit(e)
@@ -144,7 +164,7 @@ func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) 
 	}
 	switch e.Kind {
 	case Dispatch:
-		c.child = &child{allowance: *cmp.Or(e.Allowance, &machine.Budget{})}
+		c.child = &child{allowance: *cmp.Or(e.Allowance, &machine.Budget{}), began: r.spent.TimeMS}
 		*part(&r.spent, r.childLimit())++
 		return false, nil
 	case Park, Lose:
@@ -157,6 +177,8 @@ func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) 
 	default:
 		if c.child != nil && in.Child != nil && (e.Kind == Settle || e.Kind == Retry) {
 			r.charge(&in.Child.Spent)
+			// A crash hides from the parent the time for which its child had worked.
+			r.spent.TimeMS = max(r.spent.TimeMS, c.child.began+min(in.Child.Spent.TimeMS, c.child.allowance.TimeMS))
 			c.child = nil
 		}
 		return false, nil

@@ -15,16 +15,21 @@ import (
 
 // commands are the verbs of a transcript. A line is
 //
-//	[+TIME] VERB [WORD…] [OPTION=VALUE…] [PAYLOAD]
+//	[+TIME] [@CHILD] VERB [WORD…] [OPTION=VALUE…] [PAYLOAD]
 //
-// where +TIME moves the clock, and the payload runs from the first {, [ or " to
+// where +TIME moves the clock, @CHILD picks a descendant, and the payload runs from the first {, [ or " to
 // the end. Any input takes pause=true, and a person's takes by= and roles=.
 var commands = map[string]func(*command) []string{
 	"start":   func(c *command) []string { return c.give(start(c.m, c.value())) },
 	"tick":    func(c *command) []string { return c.give(core.Input{Kind: core.Ticked}) },
 	"resume":  func(c *command) []string { return c.give(core.Input{Kind: core.Resumed}) },
 	"reply":   reply,
+	"calls":   propose,
 	"result":  result,
+	"drive":   driveChild,
+	"report":  reportChild,
+	"refuse":  refuseChild,
+	"stir":    func(c *command) []string { return c.give(core.Input{Kind: core.Stirred, ID: c.word()}) },
 	"approve": func(c *command) []string { return c.decide(core.Input{Kind: core.Approved, ID: c.word()}) },
 	"reject":  func(c *command) []string { return c.decide(core.Input{Kind: core.Rejected, ID: c.word()}) },
 	"cancel":  func(c *command) []string { return c.decide(core.Input{Kind: core.Cancelled}) },
@@ -54,6 +59,16 @@ func reply(c *command) []string {
 		Usage:     model.Usage{Input: int64(c.number("in")), Output: int64(c.number("out"))},
 		Permanent: c.flag("permanent"), RetryAfterMS: c.millis(c.option("retry_after")),
 	}})
+}
+
+// calls [[ID, TOOL, ARGS]…] is a reply that proposes them. ARGS in quotes are text.
+func propose(c *command) []string {
+	reply := &model.Reply{Stop: model.Done, Text: c.option("text"), Usage: model.Usage{Output: int64(c.number("out"))}}
+	for _, item := range c.value().([]any) {
+		call := item.([]any)
+		reply.Calls = append(reply.Calls, model.Call{ID: value.Text(call[0]), Name: value.Text(call[1]), Args: value.Text(call[2])})
+	}
+	return c.give(core.Input{Kind: core.Replied, Reply: reply})
 }
 
 // result ID [END] [JSON]. It is of the call's latest attempt, unless attempt= says.
@@ -88,6 +103,8 @@ func perform(w *world, line string) []string {
 			c.options[name] = v
 		} else if strings.HasPrefix(field, "+") {
 			w.now += c.millis(field)
+		} else if id, isChild := strings.CutPrefix(field, "@"); isChild {
+			c.world = w.find(id)
 		} else {
 			c.words = append(c.words, field)
 		}
@@ -113,6 +130,9 @@ func (c *command) decide(in core.Input) []string {
 
 func (c *command) give(in core.Input) []string {
 	in.Pause = c.flag("pause")
+	if in.Kind == core.Resumed {
+		c.abandonChildren()
+	}
 	d, err := c.step(in)
 	if err != nil {
 		return []string{"error: " + err.Error()}

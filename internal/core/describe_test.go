@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/value"
 )
 
@@ -25,9 +26,29 @@ func describe(d *core.Decision) []string {
 	for _, e := range d.Effects {
 		if r := e.Request; r != nil {
 			lines = append(lines, fmt.Sprintf("! model %q see=%s tokens=%d within %s", r.Instructions, r.See, r.MaxTokens, e.Timeout))
+			lines = append(lines, describeThread(r)...)
+		} else if e.Allowance != nil {
+			lines = append(lines, fmt.Sprintf("! child %s#%d %s %s", e.ID, e.Attempt, e.Tool.Name, value.Canonical(e.Args)))
 		} else {
 			lines = append(lines, fmt.Sprintf("! tool %s#%d %s %s within %s", e.ID, e.Attempt, e.Tool.Name, value.Canonical(e.Args), e.Timeout))
 		}
+	}
+	return lines
+}
+
+func describeThread(r *model.Request) (lines []string) {
+	for _, t := range r.Tools {
+		lines = append(lines, fmt.Sprintf("!   offer %s %s", t.Name, t.Args))
+	}
+	for _, m := range r.Thread {
+		line := fmt.Sprintf("!   %s: %s", m.Role, m.Text)
+		if m.Call != nil {
+			line = fmt.Sprintf("!   %s %s: %s", m.Role, m.Call.ID, m.Text)
+		}
+		for _, c := range m.Calls {
+			line += fmt.Sprintf("[%s %s %s]", c.ID, c.Name, c.Args)
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }
@@ -44,7 +65,7 @@ func describeFields(of any) string {
 		switch name {
 		case "kind", "state", "id", "name", "tool", "outcome":
 			parts = append(parts, v.String())
-		case "request", "status", "limit":
+		case "request", "status", "limit", "short":
 			parts = append(parts, name+"="+v.String())
 		case "error", "reason":
 			parts = append(parts, fmt.Sprintf("%s=%q", name, v.String()))
@@ -54,6 +75,8 @@ func describeFields(of any) string {
 			parts = append(parts, "(result)")
 		case "until":
 			parts = append(parts, "until="+sinceStart(v.Int()))
+		case "allowance":
+			parts = append(parts, "("+describeFields(v.Elem().Interface())+")")
 		case "digest": // it would change with any edit to the machine
 		default:
 			parts = append(parts, name+"="+string(value.Canonical(v.Interface())))

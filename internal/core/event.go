@@ -80,6 +80,8 @@ type Event struct {
 	Reason string `json:"reason,omitzero"`
 	// Limit names the part of the run's budget that is spent.
 	Limit string `json:"limit,omitzero"`
+	// Short names the part that was too small for a child. Other work may go on.
+	Short string `json:"short,omitzero"`
 
 	Needs  []Need       `json:"needs,omitzero"`
 	Digest value.Digest `json:"digest,omitzero"`

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rogpeppe/go-internal/txtar"
 	"pgregory.net/rapid"
 )
 
@@ -11,13 +12,32 @@ func oneOf[T any](t *rapid.T, label string, choices ...T) T {
 	return rapid.SampledFrom(choices).Draw(t, label)
 }
 
+// someFamily draws a machine that is alone, has a thread, or has children too.
+// Those may call it back.
+func someFamily(t *rapid.T) []txtar.File {
+	file := func(name string, agent bool, children ...string) txtar.File {
+		return txtar.File{Name: name, Data: []byte(someMachine(t, agent, children))}
+	}
+	switch oneOf(t, "family", "alone", "tree", "alone", "agent", "tree") {
+	case "agent":
+		return []txtar.File{file("machine.yaml", true)}
+	case "tree":
+		return []txtar.File{file("machine.yaml", true, "child.yaml", "child.yaml", "machine.yaml"), file("child.yaml", true)}
+	}
+	return []txtar.File{file("machine.yaml", false)}
+}
+
+// secretReason is every rule's, and no model may receive it.
+const secretReason = "for-people-only"
+
 // someMachine draws a machine's source. Its few tools and arguments make calls
 // collide, and its budgets are small enough to be reached.
-func someMachine(t *rapid.T) string {
+func someMachine(t *rapid.T, agent bool, children []string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "pawl: 1\nname: test\nbudget: {steps: %d, model_calls: %d, tool_calls: %d, tokens: %d, time: %s}\n",
+	fmt.Fprintf(&b, "pawl: 1\nname: test\nbudget: {steps: %d, model_calls: %d, tool_calls: %d, tokens: %d, time: %s%s}\n",
 		oneOf(t, "steps", 40, 40, 5), oneOf(t, "model_calls", 20, 2), oneOf(t, "tool_calls", 40, 40, 5, 3),
-		oneOf(t, "tokens", 9000, 150), oneOf(t, "time", "9h", "9h", "5s"))
+		oneOf(t, "tokens", 9000, 150), oneOf(t, "time", "9h", "9h", "5s"),
+		oneOf(t, "children", "", "", ", children: 1", ", depth: 1", ", delegations: 2, handoffs: 1"))
 	b.WriteString(`signals: {go: {}}
 data: {n: {type: integer, default: 0}, log: {type: array, default: []}, doc: {type: object, default: {}}}
 tools:
@@ -25,6 +45,11 @@ tools:
 `)
 	for _, name := range []string{"a", "b"} {
 		effect := oneOf(t, "effect", "write", "write", "idempotent", "read")
+		if name == "a" && children != nil {
+			fmt.Fprintf(&b, "  a: {effect: %s, machine: %s%s}\n", effect, oneOf(t, "child", children...), oneOf(t, "tool",
+				"", "", ", once: args.k", ", result: {type: object}", ", bind: {n: data.n}"))
+			continue
+		}
 		fmt.Fprintf(&b, "  %s: {effect: %s, exec: [tool]%s", name, effect, oneOf(t, "tool",
 			"", "", ", once: args.k", ", once: args.k", ", failed_if: exit == 3", ", result: {type: object}", ", bind: {n: data.n}"))
 		if effect != "read" {
@@ -34,7 +59,7 @@ tools:
 	}
 	b.WriteString("rules:\n  open: {tools: '*', require: size(signals.go) != 3}\n")
 	for i := range rapid.IntRange(0, 3).Draw(t, "rules") {
-		fmt.Fprintf(&b, "  r%d: {tools: %s, %s}\n", i, oneOf(t, "tools", "[a]", "[a, b]", "[b]"), oneOf(t, "rule",
+		fmt.Fprintf(&b, "  r%d: {reason: %s, tools: %s, %s}\n", i, secretReason, oneOf(t, "tools", "[a]", "[a, b]", "[b]"), oneOf(t, "rule",
 			"else: approve",
 			"else: approve, approval: {expires: 1m}",
 			"else: approve, approval: {count: 2, role: boss}",
@@ -51,10 +76,28 @@ states:
 `))
 	n := rapid.IntRange(1, 4).Draw(t, "states")
 	for i := range n {
-		fmt.Fprintf(&b, "  s%d: {%s%s}\n", i, someWork(t), someFlow(t, i, n))
+		switch {
+		case children != nil && oneOf(t, "handoff", false, false, false, true):
+			fmt.Fprintf(&b, "  s%d: {handoff: a, args: {k: 1}, catch: s%d}\n", i, i+1)
+		case agent && oneOf(t, "agent", true, false):
+			someLoop(t, &b, i, n)
+		default:
+			fmt.Fprintf(&b, "  s%d: {%s%s}\n", i, someWork(t), someFlow(t, i, n))
+		}
 	}
 	fmt.Fprintf(&b, "  s%d: {end: success, result: [data, calls, last]}\n", n)
 	return b.String()
+}
+
+// someLoop writes state i as a request on a thread, and a state that acts on it.
+func someLoop(t *rapid.T, b *strings.Builder, i, n int) {
+	thread := oneOf(t, "thread", "chat", "chat", "aside")
+	fmt.Fprintf(b, "  s%d: {ask: Act., thread: %s, see: data.n, max_calls: 3, tools: %s, max_output_tokens: 100, %s", i, thread,
+		oneOf(t, "offer", "[a, b]", "[a, b]", "[a]"), oneOf(t, "retry", "", "retry: {attempts: 2, backoff: 0s}, "))
+	fmt.Fprintf(b, "catch: s%d, next: [{if: visits.s%d == %d, to: s%[2]d}, {to: act%[2]d}]}\n", i+1, i, oneOf(t, "skip", 0, 0, 1, 2))
+	fmt.Fprintf(b, "  act%d: {act: %s, concurrency: %d, timeout: 3s, %s%s}\n", i, thread, oneOf(t, "concurrency", 1, 3),
+		oneOf(t, "retry", "", "retry: {attempts: 2, backoff: 1s}, "),
+		oneOf(t, "flow", fmt.Sprintf("next: [{if: visits.s%d < 4, to: s%[1]d}, {to: s%d}]", i, i+1), someFlow(t, i, n)))
 }
 
 func someWork(t *rapid.T) string {

@@ -8,18 +8,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
 	"pgregory.net/rapid"
 
 	"github.com/pawl/pawl/internal/core"
 )
 
 // TestPromises drives generated machines through crashes, people's decisions and
-// late results. The checks are those of [world] and [witness], and that every run
+// late results. The checks are those of [world], [witness] and [tree], and that every run
 // can then be brought to an end. A failure prints a transcript.
 //
 // For a longer search: go test -run Promises -rapid.checks 100000 -rapid.seed 0
 func TestPromises(t *testing.T) {
-	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.nofailfile": "true"}
+	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "1500", "rapid.nofailfile": "true"}
 	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
 	for name, v := range defaults {
 		if err := flag.Set(name, v); err != nil {
@@ -27,8 +28,8 @@ func TestPromises(t *testing.T) {
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		source := someMachine(t)
-		w, transcript := newWorld(t, load(t, source)), []string{"-- machine.yaml --", source + "-- run --"}
+		files := someFamily(t)
+		w, transcript := newWorld(t, loadFamily(t, files)), []string{string(txtar.Format(&txtar.Archive{Files: files})) + "-- run --"}
 		defer func() { t.Log("\n" + strings.Join(transcript, "\n")) }()
 		do := func(line string) {
 			transcript = append(transcript, "> "+line)
@@ -39,7 +40,7 @@ func TestPromises(t *testing.T) {
 			if w.chain.Sealed {
 				return
 			}
-			do(oneOf(t, "delay", "", "", "", "", "+1s ", "+1s ", "+3s ", "+1m ") + someCommand(t, w))
+			do(oneOf(t, "delay", "", "", "", "", "+1s ", "+1s ", "+3s ", "+1m ") + someCommandInTree(t, w))
 		}
 		const ample = 1000 // far more inputs than the largest budget can use
 		for range ample {
@@ -50,6 +51,17 @@ func TestPromises(t *testing.T) {
 		}
 		t.Fatalf("the run does not end")
 	})
+}
+
+// someCommandInTree draws a command for any run that has not ended.
+func someCommandInTree(t *rapid.T, root *world) string {
+	open := slices.DeleteFunc(slices.Clone(root.worlds), func(w *world) bool { return w.chain.Sealed })
+	w := open[len(open)-1-rapid.IntRange(0, len(open)-1).Draw(t, "run")]
+	line := someCommand(t, w)
+	if verb := strings.Fields(line)[0]; !w.driven && !slices.Contains([]string{"approve", "reject", "resolve", "signal", "cancel", "stir"}, verb) {
+		return helpfulCommand(root)
+	}
+	return w.address() + line
 }
 
 // someCommand draws what happens next: mostly an answer to something open, and
@@ -72,7 +84,11 @@ func someCommand(t *rapid.T, w *world) string {
 
 	ids := slices.Sorted(maps.Keys(w.witness.calls))
 	for _, id := range ids {
-		if c := w.witness.calls[id]; c.flying {
+		if c := w.witness.calls[id]; c.open {
+			if line := w.tend(id); line != "" {
+				wanted = append(wanted, line)
+			}
+		} else if c.flying {
 			wanted = append(wanted, result(id))
 		} else if c.unknown {
 			wanted = append(wanted, oneOf(t, "settle", resolve(id), resolve(id), result(id)))
@@ -82,6 +98,14 @@ func someCommand(t *rapid.T, w *world) string {
 		if waiter.Kind == core.ForApproval {
 			wanted = append(wanted, answer(waiter.ID))
 		}
+	}
+	if w.witness.asking && w.run.State().Thread != "" {
+		call := func() string {
+			return "[" + oneOf(t, "id", `"x"`, `"y"`, `""`, `"call_2"`) + "," + oneOf(t, "tool", `"a"`, `"a"`, `"b"`, `"check"`) + "," +
+				oneOf(t, "args", `{"k":1}`, `{"k":2}`, `{"k":1,"n":-1}`, `{"k":3}`, `"{"`) + "]"
+		}
+		calls := []string{call(), call(), call(), call()}[:oneOf(t, "calls", 2, 3, 1, 2, 3, 4)]
+		wanted = slices.Repeat([]string{"calls out=20" + pause + " [" + strings.Join(calls, ",") + "]"}, 3)
 	}
 	if w.witness.asking {
 		wanted = append(wanted, "reply in=40 out=30"+pause+oneOf(t, "reply", ` {"a":1}`, " failed", " timeout", " cut_off", " [1]"))
@@ -95,32 +119,43 @@ func someCommand(t *rapid.T, w *world) string {
 	unwanted := []string{"resume" + pause, "signal go", "resume", "tick" + pause, "signal go", "taken a " + oneOf(t, "key", "1", "2")}
 	if len(ids) > 0 {
 		id := oneOf(t, "id", ids...)
-		unwanted = append(unwanted, result(id), strings.Replace(result(id), id, id+" attempt=1", 1), answer(id), resolve(id))
+		unwanted = append(unwanted, result(id), strings.Replace(result(id), id, id+" attempt=1", 1), answer(id), resolve(id), "stir "+id)
 	}
 	return oneOf(t, "command", append(unwanted, "cancel")...)
 }
 
-// helpfulCommand gives a run one thing that it says it needs.
+// helpfulCommand gives a run, or a descendant, one thing that it says it needs.
 func helpfulCommand(w *world) string {
+	at := w.address()
 	for _, id := range slices.Sorted(maps.Keys(w.witness.calls)) {
-		if w.witness.calls[id].flying {
-			return "result " + id + " {}"
+		c := w.witness.calls[id]
+		if line := w.tend(id); line != "" {
+			return at + line
+		} else if c.flying && c.open {
+			return helpfulCommand(w.child(id))
+		} else if c.flying {
+			return at + "result " + id + " {}"
 		}
 	}
 	switch wake := w.run.Wake(0); {
 	case w.witness.asking:
-		return "reply {}"
+		return at + "reply {}"
 	case w.run.Restless():
-		return "tick"
+		return at + "tick"
 	case wake != 0:
-		return fmt.Sprintf("+%dms tick", max(wake-w.now, 0))
+		if !w.driven {
+			w.t.Fatalf("%s is due at %s, and its parent does not know", w.chain.Run, sinceStart(wake))
+		}
+		return fmt.Sprintf("+%dms %stick", max(wake-w.now, 0), at)
 	}
 	switch waiter := w.run.View().Waiting[0]; waiter.Kind {
+	case core.ForChild:
+		return helpfulCommand(w.find(waiter.ID))
 	case core.ForApproval:
-		return fmt.Sprintf("approve %s by=person%d roles=boss", waiter.ID, w.chain.Len)
+		return fmt.Sprintf("%sapprove %s by=person%d roles=boss", at, waiter.ID, w.chain.Len)
 	case core.ForUnknown:
-		return "resolve " + waiter.ID + " succeeded"
+		return at + "resolve " + waiter.ID + " succeeded"
 	default:
-		return "signal " + waiter.ID
+		return at + "signal " + waiter.ID
 	}
 }

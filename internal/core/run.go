@@ -32,6 +32,8 @@ type Run struct {
 	// work, and grace counts the states entered since.
 	exhausted string
 	grace     int
+	// short is the [Event.Short] of the latest outcome.
+	short string
 
 	// What expressions read.
 	data, last, signals, visits map[string]any

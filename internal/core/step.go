@@ -75,6 +75,9 @@ type step struct {
 
 	states, bytes int
 	paused        bool
+	// queued are the tools of the calls that wait for children to end. Later calls
+	// of these wait behind them.
+	queued []*machine.Tool
 }
 
 // Step decides on one input, and changes the run to match. held says whether

@@ -16,7 +16,7 @@ import (
 var update = flag.Bool("update", false, "write what the transcripts give into their files")
 
 // TestTranscripts plays the files under testdata. Each is a txtar archive: a
-// machine, then one section for each run of it. In a run, a line that starts with
+// machine and its children, then one section for each run of it. In a run, a line that starts with
 // ">" is a command (see [commands]) and one with "#" is a comment. The rest is
 // what the commands give, which -update writes:
 //
@@ -34,9 +34,12 @@ func TestTranscripts(t *testing.T) {
 			if err != nil || len(archive.Files) < 2 {
 				t.Fatalf("want a machine and at least one run: %v", err)
 			}
-			m := load(t, string(archive.Files[0].Data))
-			for i := range archive.Files[1:] {
-				run := &archive.Files[i+1]
+			m := loadFamily(t, archive.Files)
+			for i := range archive.Files {
+				run := &archive.Files[i]
+				if i == 0 || strings.HasSuffix(run.Name, ".yaml") {
+					continue
+				}
 				t.Run(run.Name, func(t *testing.T) {
 					got := play(newWorld(t, m), string(run.Data))
 					if *update {

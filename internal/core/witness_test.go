@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pawl/pawl/internal/core"
@@ -17,7 +18,10 @@ type witness struct {
 	now       int64
 	calls     map[string]*seenCall
 	approvals map[string]*seenApproval
-	spent     machine.Budget
+	// spent includes the children that have ended.
+	budget, spent machine.Budget
+	state         *machine.State
+	threads       map[string]*seenThread
 	// asking says that a request to a model is out.
 	asking, cancelled, exhausted bool
 }
@@ -30,6 +34,11 @@ type seenCall struct {
 	attempts int
 	// mayHaveRun says that nothing has shown the latest attempt to have done nothing.
 	mayHaveRun, flying, unknown, settled bool
+	// open says that it has a child, which has not reported its end.
+	open bool
+	// outcome and result are how it was settled.
+	outcome machine.Outcome
+	result  any
 	// about is the call that a probe asks after.
 	about *seenCall
 }
@@ -43,7 +52,7 @@ type seenApproval struct {
 }
 
 func newWitness(t failer, m *machine.Machine) *witness {
-	return &witness{t: t, m: m, calls: map[string]*seenCall{}, approvals: map[string]*seenApproval{}}
+	return &witness{t: t, m: m, threads: map[string]*seenThread{}, calls: map[string]*seenCall{}, approvals: map[string]*seenApproval{}}
 }
 
 func (w *witness) require(holds bool, promise string, args ...any) {
@@ -59,16 +68,21 @@ func (w *witness) see(d *core.Decision, run *core.Run, held map[core.Claim]bool)
 	started := 0
 	for _, e := range d.Events {
 		w.event(&d.Input, e)
-		if e.Kind == core.Ask || e.Kind == core.Dispatch || e.Kind == core.Probe {
+		w.followThread(&d.Input, e)
+		if e.Kind == core.Ask || e.Kind == core.Dispatch || e.Kind == core.Probe || e.Kind == core.Attach {
 			started++
 		}
 	}
 	w.require(len(d.Effects) == started, "%d effects come of %d recorded decisions", len(d.Effects), started)
 	w.require(started == 0 || d.Input.By == nil && !d.Input.Pause, "only a driver that is going on starts effects")
 	for _, e := range d.Effects {
-		w.require(e.Timeout > 0 && e.Timeout.Milliseconds() <= w.m.Budget.TimeMS-run.View().Spent.TimeMS, "an effect ends within the time left")
+		w.require(e.Allowance != nil || e.Timeout > 0 && e.Timeout.Milliseconds() <= w.budget.TimeMS-run.View().Spent.TimeMS, "an effect ends within the time left")
 		if e.Request != nil {
-			w.require(e.Request.MaxTokens > 0 && w.spent.Tokens+e.Request.MaxTokens <= w.m.Budget.Tokens, "a reply is limited to the tokens left")
+			w.require(e.Request.MaxTokens > 0 && w.spent.Tokens+e.Request.MaxTokens <= w.budget.Tokens, "a reply is limited to the tokens left")
+			w.checkThread(e)
+		} else if c := w.calls[e.ID]; c != nil && c.open {
+			w.require(!c.flying && e.Attempt == c.attempts, "the child of %s has one driver", e.ID)
+			c.flying = true
 		} else {
 			w.perform(e, held)
 		}
@@ -84,6 +98,8 @@ func (c *seenCall) claim() core.Claim { return core.Claim{Tool: c.tool.Name, Key
 
 func (w *witness) input(in *core.Input) {
 	switch c := w.calls[in.ID]; {
+	case in.Kind == core.Started:
+		w.budget = *cmp.Or(in.Origin.Allowance, &w.m.Budget)
 	case in.Kind == core.Resumed:
 		w.asking = false
 		for _, c := range w.calls {
@@ -95,6 +111,11 @@ func (w *witness) input(in *core.Input) {
 	case in.Kind == core.Cancelled:
 		w.cancelled = true
 	case c == nil:
+	case c.tool.Machine != nil:
+		if in.Child != nil && in.Attempt == c.attempts && c.open {
+			c.flying, c.open = false, in.Child.Status == core.Waiting
+			w.spent = sum(w.spent, in.Child.Spent)
+		}
 	case in.Kind == core.Resolved && c.unknown && in.Outcome == machine.Failed:
 		c.mayHaveRun = false
 	case in.Kind == core.Returned && in.Attempt == c.attempts:
@@ -116,9 +137,10 @@ func (c *seenCall) mayBeRefusal(r *tool.Result) bool {
 func (w *witness) event(in *core.Input, e core.Event) {
 	switch c := w.calls[e.ID]; e.Kind {
 	case core.Enter:
+		w.state = w.m.States[e.State]
 		w.spent.Steps++
 		w.require(!w.exhausted || !w.m.States[e.State].Works(), "%s does no work after a budget is spent", e.State)
-		w.require(w.exhausted || w.spent.Steps <= w.m.Budget.Steps, "%s is within the steps", e.State)
+		w.require(w.exhausted || w.spent.Steps <= w.budget.Steps, "%s is within the steps", e.State)
 		w.require(!w.cancelled, "a cancelled run enters no state")
 		w.checkSettled()
 	case core.End:
@@ -147,6 +169,7 @@ func (w *witness) event(in *core.Input, e core.Event) {
 	case core.Dispatch:
 		w.require(c != nil && !w.cancelled, "%s was admitted, and the run is not cancelled", e.ID)
 	case core.Doubt:
+		w.require(c.tool.Machine == nil, "the child of %s is never unknown", e.ID)
 		c.unknown = true
 	case core.Retry:
 		if c != nil {
@@ -155,7 +178,12 @@ func (w *witness) event(in *core.Input, e core.Event) {
 	case core.Settle:
 		w.require(e.Status != core.Unknown || c.tool.Effect != machine.Write && c.tool.Reconcile == nil, "%s is not left in doubt", e.ID)
 		w.require(!c.flying || c.tool.Effect == machine.Read, "%s is not abandoned in flight", e.ID)
-		c.settled, c.unknown = true, false
+		w.require(!c.open, "%s is not settled while its child goes on", e.ID)
+		if c.settled, c.unknown, c.outcome, c.result = true, false, e.Outcome, e.Value; e.Last && in.Result != nil {
+			c.result = in.Result.Value
+		} else if e.Last {
+			c.result = in.Value
+		}
 	}
 	w.exhausted = w.exhausted || e.Limit != ""
 }
@@ -182,11 +210,16 @@ func (w *witness) perform(e core.Effect, held map[core.Claim]bool) {
 	} else if a != nil {
 		w.require(a.usedBy == c, "%s uses no other call's approval", e.ID)
 	}
-	if c.tool.Effect == machine.Write {
+	if c.open = c.tool.Machine != nil; c.tool.Effect == machine.Write || c.open {
 		c.approval = nil
 	}
-	c.attempts, c.flying, c.mayHaveRun = e.Attempt, true, true
+	c.attempts, c.flying, c.mayHaveRun = e.Attempt, true, !c.open
 	w.spent.ToolCalls++
+	if c.open && w.state.Work == machine.Handoff {
+		w.spent.Handoffs++
+	} else if c.open {
+		w.spent.Delegations++
+	}
 }
 
 func (a *seenApproval) names(rule string) bool {
@@ -209,11 +242,12 @@ func (a *seenApproval) granted() bool {
 }
 
 func (w *witness) checkBudget(reported machine.Budget) {
-	b := w.m.Budget
+	b := w.budget
 	w.spent.TimeMS = reported.TimeMS
 	w.require(w.spent == reported, "the run reports %+v, and has spent %+v", reported, w.spent)
 	w.require(w.spent.ModelCalls <= b.ModelCalls && w.spent.ToolCalls <= b.ToolCalls, "%+v is within %+v", w.spent, b)
-	w.require(w.spent.Steps <= b.Steps+int64(len(w.m.States)), "a spent run soon ends")
+	w.require(w.spent.Delegations <= b.Delegations && w.spent.Handoffs <= b.Handoffs, "%+v is within %+v", w.spent, b)
+	w.require(w.m.May.Delegate || w.m.May.HandOff || w.spent.Steps <= b.Steps+int64(len(w.m.States)), "a spent run soon ends")
 }
 
 // checkProgress requires that something can move the run on.

@@ -1,8 +1,12 @@
 package core_test
 
 import (
+	"io/fs"
 	"maps"
 	"reflect"
+	"slices"
+
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
@@ -20,9 +24,20 @@ type failer interface {
 
 func load(t failer, source string) *machine.Machine {
 	t.Helper()
-	m, err := machine.Load("machine.yaml", []byte(source), nil)
+	return loadFamily(t, []txtar.File{{Name: "machine.yaml", Data: []byte(source)}})
+}
+
+// loadFamily loads the first file, whose children are among the rest.
+func loadFamily(t failer, files []txtar.File) *machine.Machine {
+	t.Helper()
+	m, err := machine.Open(files[0].Name, func(name string) ([]byte, error) {
+		if i := slices.IndexFunc(files, func(f txtar.File) bool { return f.Name == name }); i >= 0 {
+			return files[i].Data, nil
+		}
+		return nil, fs.ErrNotExist
+	}, nil)
 	if err != nil {
-		t.Fatalf("%v\n%s", err, source)
+		t.Fatalf("%v\n%s", err, txtar.Format(&txtar.Archive{Files: files}))
 	}
 	return m
 }
@@ -38,23 +53,32 @@ func start(m *machine.Machine, input any) core.Input {
 // world stands in for the runner and the store. It keeps one run three ways
 // (stepped, restored and decided again), and holds it to the promises.
 type world struct {
+	*tree
 	t                        failer
 	m                        *machine.Machine
-	now                      int64
 	run, restored, rederived *core.Run
 	chain                    journal.Chain
 	records                  []journal.Record
 	// own and others are the `once` keys in the store, by who holds them.
 	own, others map[core.Claim]bool
 	witness     *witness
+	// parent is nil in the root. driven says that the run's driver is going on.
+	parent *world
+	driven bool
 }
 
 func newWorld(t failer, m *machine.Machine) *world {
-	return &world{
-		t: t, m: m, now: epoch, run: core.New(m), restored: core.New(m), rederived: core.New(m),
-		chain: journal.Chain{Run: "run"}, own: map[core.Claim]bool{}, others: map[core.Claim]bool{},
+	return (&tree{now: epoch, due: map[string]core.Effect{}}).add(t, m, "run")
+}
+
+func (tr *tree) add(t failer, m *machine.Machine, id string) *world {
+	w := &world{
+		tree: tr, driven: true, t: t, m: m, run: core.New(m), restored: core.New(m), rederived: core.New(m),
+		chain: journal.Chain{Run: journal.RunID(id)}, own: map[core.Claim]bool{}, others: map[core.Claim]bool{},
 		witness: newWitness(t, m),
 	}
+	tr.worlds = append(tr.worlds, w)
+	return w
 }
 
 // step gives the run an input at the world's time, and commits what it decides.
@@ -65,6 +89,7 @@ func (w *world) step(in core.Input) (*core.Decision, error) {
 	if err == nil && len(d.Events) > 0 {
 		w.commit(d)
 		w.witness.see(d, w.run, maps.Clone(w.own))
+		w.seeInTree(d)
 	} else if err == nil && len(d.Effects)+len(d.Claim)+len(d.Unclaim) > 0 {
 		w.t.Fatalf("a decision with no record has consequences: %+v", d)
 	}

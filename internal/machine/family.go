@@ -101,6 +101,7 @@ func (f *family) loadAll(file string) (*Machine, error) {
 		if err := l.pin(); err != nil {
 			return nil, err
 		}
+		l.m.May = l.m.abilities()
 	}
 	return root.m, nil
 }
@@ -143,13 +144,32 @@ func (l *loader) withChild(t *Tool, n *node) *node {
 	}
 	t.Machine = child.m
 	l.children = append(l.children, link{t.File, child})
-	if input := child.root.Get("input"); n.Get("args") == nil && schema.Compile(input, &document.Report{}) != nil {
-		n = n.With("args", input)
+	// Nothing that could bring a problem is taken over: its place is in the other file.
+	if input := schema.Compile(child.root.Get("input"), &document.Report{}); input != nil {
+		if shape := input.Shape(); !anObject.Admits(shape) {
+			l.Addf(at, "a call's arguments are an object, and the input of %s is of type %s; make it an object", t.File, shape.Type)
+		} else if n.Get("args") == nil {
+			n = n.With("args", child.root.Get("input"))
+		}
 	}
-	if about := child.root.Get("description"); n.Get("description") == nil && about != nil && about.Kind == document.Scalar {
-		n = n.With("description", about)
+	if about := child.root.Get("description"); n.Get("description") == nil && about != nil {
+		if words, _ := about.Scalar.(string); words != "" {
+			n = n.With("description", about)
+		}
 	}
 	return n
+}
+
+func (m *Machine) abilities() (may Abilities) {
+	for _, member := range m.Family() {
+		for _, s := range member.Order {
+			may.Ask, may.HandOff = may.Ask || s.Work == Ask, may.HandOff || s.Work == Handoff
+			for _, t := range s.Tools {
+				may.Call, may.Delegate = true, may.Delegate || t.Machine != nil && s.Work != Handoff
+			}
+		}
+	}
+	return may
 }
 
 // link is a child, and its path as written.

@@ -36,7 +36,11 @@ type Machine struct {
 	States    map[string]*State
 	// Order lists the states as written.
 	Order []*State
+	May   Abilities
 }
+
+// Abilities say what some state of a machine, or of a descendant, does.
+type Abilities struct{ Ask, Call, Delegate, HandOff bool }
 
 // Budget bounds a run, or says what it has spent.
 type Budget struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
@@ -48,7 +49,7 @@ func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effe
 
 // inherit gives the models and the folder of a tool's child.
 func inherit(parent *machine.Machine, c machine.Casting, dir string, t *machine.Tool) (machine.Casting, string) {
-	c.Inherited = cmp.Or(inFolder(parent.Model, dir), c.Inherited)
+	c.Model, c.Inherited = inFolder(c.Model, dir), cmp.Or(inFolder(parent.Model, dir), c.Inherited)
 	return c, filepath.Join(dir, filepath.FromSlash(path.Dir(t.File)))
 }
 
@@ -122,20 +123,27 @@ func (run *Run) Counts(request string, p *core.Person) bool {
 	return run.find(func(run *Run) bool { return run.Run.Counts(request, p) }) != nil
 }
 
-// stirChildren tells the run of each parked child that has something to do. A
-// decision does that itself, unless it crashes between its two commits.
+// stirChildren tells the run of each parked child that has something for a new
+// driver to do: a call to reconcile, or a decision whose process died before it
+// could pass that up.
 func (run *Run) stirChildren(ctx context.Context) error {
 	if err := run.gather(ctx); err != nil {
 		return err
 	}
 	for _, child := range run.below {
-		if child.Parked && child.run.View().Status != core.Waiting {
+		if child.Parked && (child.run.View().Status != core.Waiting || child.run.find((*Run).canReconcile) != nil) {
 			if _, err := run.submit(ctx, core.Input{Kind: core.Stirred, ID: child.Call}); err != nil && !errors.Is(err, core.ErrEnded) {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (run *Run) canReconcile() bool {
+	return slices.ContainsFunc(run.Run.View().Waiting, func(w core.Waiter) bool {
+		return w.Kind == core.ForUnknown && run.Machine().Tools[w.Tool].Reconcile != nil
+	})
 }
 
 // stirAncestors makes each run above this one restless, so that a driver comes down.
@@ -160,16 +168,20 @@ func (run *Run) stirAncestors(ctx context.Context) error {
 
 // cancelChildren passes a cancel down, and takes the reports of those that end at once.
 func (run *Run) cancelChildren(ctx context.Context) error {
-	if err := run.gather(ctx); err != nil {
-		return err
-	}
-	for _, child := range run.below {
-		_, err := child.run.submit(ctx, core.Input{Kind: core.Cancelled, By: &byParent})
-		if err == nil {
-			err = child.run.cancelChildren(ctx)
+	r := run.runner
+	for _, open := range run.Children() {
+		child, err := r.load(ctx, journal.RunID(open.Run), r.Past)
+		if errors.Is(err, journal.ErrNotFound) {
+			continue // the driver that starts it will cancel it
+		} else if err != nil {
+			return err
 		}
-		if (err == nil || errors.Is(err, core.ErrEnded)) && child.run.Ended() {
-			report := child.run.report(child.Call, child.Attempt)
+		child.watch = r.Watch
+		if _, err = child.submit(ctx, core.Input{Kind: core.Cancelled, By: &byParent}); err == nil {
+			err = child.cancelChildren(ctx)
+		}
+		if (err == nil || errors.Is(err, core.ErrEnded)) && child.Ended() {
+			report := child.report(open.Call, open.Attempt)
 			report.Pause = true
 			_, err = run.submit(ctx, *report)
 		}

@@ -54,13 +54,10 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	return run, err
 }
 
-// owns reports whether an input names a call of the run, or a signal that it has
-// declared. A child takes a signal through its parent only while it waits for it.
+// owns reports whether an input names a call of the run, or a signal that it waits for.
 func (run *Run) owns(in *core.Input) bool {
 	if in.Kind != core.Signalled {
 		return in.ID == "" || strings.HasPrefix(in.ID, run.Origin().Key+"-")
-	} else if _, declared := run.Machine().Signals[in.Name]; declared && len(run.below) > 0 {
-		return true
 	}
 	return slices.ContainsFunc(run.Run.View().Waiting, func(w core.Waiter) bool { return w.Kind == core.ForSignal && w.ID == in.Name })
 }

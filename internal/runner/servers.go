@@ -14,7 +14,6 @@ import (
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/tool"
 	"github.com/pawl/pawl/internal/tool/mcptool"
-	"github.com/pawl/pawl/internal/value"
 )
 
 const (
@@ -28,7 +27,7 @@ const (
 // share it. No two runs do, so neither sees what the other left in its memory.
 func (k *kit) server(t *machine.Tool) *mcptool.Client {
 	server := mcptool.Server{Argv: t.MCP.Command, Dir: k.dir, Env: k.environment(t, serverCallID), URL: t.MCP.URL, Header: k.header(t)}
-	key := string(value.Canonical(server))
+	key := fmt.Sprintf("%#v", server)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.servers == nil {
