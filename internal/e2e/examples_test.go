@@ -50,6 +50,32 @@ var readmes = map[string]struct {
 			{3, "a large customer needs two people"},
 		},
 	},
+	"agent": {
+		steps: []readmeStep{
+			{0, `"goal_reached":true`},
+			{1, "the same call keeps repeating"},
+			{0, "is not a path inside the folder"},
+			{0, "plan → check → call → plan"},
+		},
+		after: func(p *project) {
+			p.pawl(0, "run", "machine.yaml", "--input", "input.json", "--model", "script:script.jsonl").stdout.mentions(p.t, `"written":["report.md"]`)
+			if n := countLines(p.path("files/report.md")); n != 4 {
+				p.t.Errorf("the report has %d lines, want 4", n)
+			}
+		},
+	},
+	"team": {
+		steps: []readmeStep{
+			{0, `"decision":"needs_review"`},
+			{0, `"decision":"ready_for_draft"`},
+			{1, `"decision":"failed"`},
+			{0, "the machine specialist failed in risk: invalid"},
+		},
+		after: func(p *project) {
+			p.pawl(0, "run", "machine.yaml", "--input", "input.json", "--model", "script:script.jsonl", "--id", "again").stdout.mentions(p.t, `"decision":"needs_review"`)
+			p.pawl(0, "replay", "again")
+		},
+	},
 	"deploy": {
 		needs: "tofu",
 		steps: []readmeStep{
