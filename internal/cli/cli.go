@@ -143,7 +143,7 @@ func (a *app) root() *cobra.Command {
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand()}},
 		{"Decide:", a.decisionCommands()},
-		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.compareCommand(), a.forkCommand()}},
+		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
 		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand(), a.eraseCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -22,7 +22,7 @@ func (a *app) complete(ctx context.Context, word string, before []string) (offer
 		return nil, cobra.ShellCompDirectiveFilterDirs
 	case "EXAMPLE":
 		return exampleNames(), cobra.ShellCompDirectiveNoFileComp
-	case "RUN":
+	case "RUN", "[RUN]":
 		runs, _ := a.listRuns(ctx, journal.Filter{Limit: mostCompleted})
 		for _, run := range runs {
 			offers = append(offers, cobra.CompletionWithDesc(string(run.ID), run.Machine+", "+run.Status))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"text/tabwriter"
 
 	"charm.land/lipgloss/v2"
 	"github.com/go-json-experiment/json"
@@ -109,6 +110,21 @@ func (c *console) setStatus(s string) {
 		c.status = s
 		_, _ = c.file.WriteString(clearLine + s)
 	}
+}
+
+// table writes rows with their cells in columns.
+func (c *console) table(rows [][]string) {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = text.Inert(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	_ = table.Flush() // to memory
+	c.write(out.String())
 }
 
 // field writes one labelled line of a description.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -99,9 +98,7 @@ func listJSON(runs []journal.Run) []listedJSON {
 }
 
 func (a *app) printRuns(runs []journal.Run) {
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "RUN\tMACHINE\tSTATUS\tSTATE\tSTARTED")
+	rows := [][]string{{"RUN", "MACHINE", "STATUS", "STATE", "STARTED"}}
 	for _, run := range runs {
 		cells := []string{string(run.ID), run.Machine, run.Status, run.State, run.Started.Local().Format(time.DateTime)}
 		if run.Cause != "" {
@@ -116,11 +113,7 @@ func (a *app) printRuns(runs []journal.Run) {
 		if run.Parent != "" {
 			cells[4] += "  child of " + string(run.Parent)
 		}
-		for i := range cells {
-			cells[i] = text.Inert(cells[i])
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		rows = append(rows, cells)
 	}
-	_ = table.Flush() // to memory
-	a.out.write(out.String())
+	a.out.table(rows)
 }

@@ -22,7 +22,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name description input model budget data signals let approvers tools rules start states")
+	machineKeys = strings.Fields("pawl name description input model budget health data signals let approvers tools rules start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time delegations handoffs depth children")
 )
 
@@ -54,6 +54,7 @@ func (l *loader) load() {
 		Input:  l.schema(root.Get("input")),
 		Model:  l.model(root.Get("model")),
 		Budget: l.budget(root.Get("budget")),
+		Health: l.health(root.Get("health")),
 	}
 	l.m.Approvers = l.approvers(root.Get("approvers"))
 	l.declareData(root.Get("data"))

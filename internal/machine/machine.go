@@ -28,6 +28,7 @@ type Machine struct {
 	Input     *schema.Schema
 	Model     string
 	Budget    Budget
+	Health    Thresholds
 	Data      map[string]*Variable
 	Signals   map[string]*schema.Schema
 	Tools     map[string]*Tool

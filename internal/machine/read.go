@@ -146,7 +146,7 @@ func (r reader) duration(n *node, what string, fallback, least time.Duration) ti
 	if n == nil {
 		return fallback
 	}
-	d, ok := parseDuration(value.Text(n.Scalar))
+	d, ok := ParseDuration(value.Text(n.Scalar))
 	if !ok || d < least {
 		r.Addf(n.Pos, "%s must be a length of time from %s to 3650d, such as 500ms, 30s, 1h30m or 7d", what, least)
 		return fallback
@@ -154,8 +154,8 @@ func (r reader) duration(n *node, what string, fallback, least time.Duration) ti
 	return d
 }
 
-// parseDuration reads Go's durations, with days before them.
-func parseDuration(s string) (d time.Duration, ok bool) {
+// ParseDuration reads Go's durations, with days before them.
+func ParseDuration(s string) (d time.Duration, ok bool) {
 	if days, rest, found := strings.Cut(s, "d"); found {
 		n, err := strconv.ParseUint(days, 10, 12)
 		if err != nil {
