@@ -96,6 +96,7 @@ type verifiedJSON struct {
 	Runs    int64               `json:"runs"`
 	Signers []journal.PublicKey `json:"signers"`
 	Pinned  bool                `json:"pinned"`
+	Trial   bool                `json:"trial,omitzero"`
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -147,8 +148,9 @@ func (a *app) printVerified(file string, v evidence.Verdict) (err error) {
 	case !v.Complete:
 		err = fmt.Errorf("%s:%d: the journal of run %s is incomplete, stopping before record %d: %s", file, v.Line, v.Gap.Run, v.Gap.Seq, v.Gap.Reason)
 	}
+	trial := v.Origin != nil && v.Origin.Trial
 	if a.json {
-		a.out.json(verifiedJSON{describeVerdict(v, err), v.Runs, v.Signers, v.Pinned})
+		a.out.json(verifiedJSON{describeVerdict(v, err), v.Runs, v.Signers, v.Pinned, trial})
 		if err == nil && !v.Pinned {
 			a.err.line(originNotShown)
 		}
@@ -157,7 +159,9 @@ func (a *app) printVerified(file string, v evidence.Verdict) (err error) {
 		return err
 	}
 	a.out.spans(validLine(v.Run, v)...)
-	a.printErasure(v.Erasure)
+	if a.printErasure(v.Erasure); trial {
+		a.out.field("trial", "it is a fork or a trial, so its records may tell of calls that were not made")
+	}
 	for _, key := range v.Signers {
 		a.out.field("signer", key.String())
 	}

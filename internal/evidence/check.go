@@ -74,6 +74,8 @@ func (c *check) rederive(r journal.Record) error {
 	}
 	if err != nil {
 		return c.atHead("%v", err)
+	} else if c.tie == nil {
+		c.verdict.Origin = c.run.Origin()
 	}
 	return nil
 }

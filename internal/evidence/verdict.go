@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/value"
 )
@@ -14,6 +15,8 @@ type Verdict struct {
 	// Valid says that nothing was found wrong, Complete that every run is closed
 	// by a signature, and Rederived that every decision came out the same again.
 	Valid, Complete, Rederived bool
+	// Origin is how the run was started, unless it is erased.
+	Origin *core.Origin
 	// Erasure is the run's, if it has one. There are then no decisions to derive.
 	Erasure *journal.Erasure
 	// Signers made the signatures that hold. Pinned says that the evidence is
