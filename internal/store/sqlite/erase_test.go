@@ -33,7 +33,10 @@ func interleave(t *testing.T, s *Store, people, records int) {
 		if n >= people {
 			i = random.IntN(people)
 		}
-		repeats := 1 + random.IntN([]int{5, 20, 60, 900}[random.IntN(4)])
+		repeats := 1 + random.IntN(60)
+		if n%100 == 0 {
+			repeats = 900
+		}
 		chains[i].Run = journal.RunID(fmt.Sprint(i))
 		commit := journal.Commit{Record: chains[i].Extend([]string{"tick"}, []byte(strings.Repeat(person(i), repeats)))}
 		if n >= people {
@@ -55,11 +58,12 @@ func onDisk(t *testing.T, path, text string) bool {
 	return bytes.Contains(data, []byte(text))
 }
 
+// With secure_delete and no VACUUM, this leaves copies of some people's rows.
 func TestErasureLeavesNoByteBehind(t *testing.T) {
 	const people = 40
 	path := newPath(t)
 	s := openAt(t, path)
-	interleave(t, s, people, 15)
+	interleave(t, s, people, 40)
 	for _, i := range rand.New(rand.NewPCG(3, 4)).Perm(people) {
 		if !onDisk(t, path, person(i)) {
 			t.Fatalf("%s is gone before their turn", person(i))
