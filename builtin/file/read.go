@@ -50,7 +50,7 @@ func runeStart(s string, i int) int {
 	return i
 }
 
-// load gives a file as UTF-8, with no byte order mark, and with LF for CRLF.
+// load gives a file as UTF-8, with no byte order mark, and with LF line ends.
 func load(root *os.Root, name string) (string, error) {
 	// To open a named pipe would block.
 	switch info, err := root.Stat(name); {
@@ -72,7 +72,7 @@ func load(root *os.Root, name string) (string, error) {
 	if err != nil {
 		return "", about(name, err)
 	}
-	content := strings.ReplaceAll(string(data), "\r\n", "\n")
+	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	if !utf8.ValidString(content) || strings.Contains(content, "\x00") {
 		return "", fmt.Errorf("%q is not text in UTF-8; if it is text, save it as UTF-8", name)
 	}

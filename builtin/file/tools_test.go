@@ -30,7 +30,7 @@ func TestList(t *testing.T) {
 }
 
 func TestReadTakesTextAsPeopleSaveIt(t *testing.T) {
-	for _, saved := range []string{"é\nb\n", "\ufeffé\r\nb\r\n", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00\n\x00"} {
+	for _, saved := range []string{"é\nb\n", "é\rb\r", "\ufeffé\r\nb\r\n", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00\n\x00"} {
 		p := newProject(t, "files/a.txt", saved)
 		p.gives("read", args{"path": "./a.txt"}, `{"read":{"a.txt":{"text":"é\nb\n","offset":0,"next":null}}}`)
 		p.gives("search", args{"text": "B"}, `{"found":{"B":{".":{"matches":[{"path":"a.txt","line":2,"offset":3,"text":"b"}],"more":false,"skipped":0}}}}`)
