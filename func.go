@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // Func is a Go function that a machine can use as a tool, by naming it under
@@ -44,37 +48,60 @@ func Refuse(err error) error { return &tool.Refusal{Err: err} }
 
 // NewFunc makes a tool whose schemas come from its Go types, as encoding/json sees
 // them. A field is required unless it has omitempty or omitzero, and a `jsonschema`
-// tag describes it. NewFunc panics on a type that has no schema, such as a channel.
+// tag describes it. Only a key with its exact name fills it. NewFunc panics on a type
+// that has no schema, such as a channel or one that holds itself.
 //
 // run should return soon after its context ends.
 func NewFunc[Args, Result any](name, effect string, run func(ctx context.Context, call Call, args Args) (Result, error)) Func {
+	takes, errArgs := schemaOf(reflect.TypeFor[Args]())
+	gives, errResult := schemaOf(reflect.TypeFor[Result]())
+	allowNilMaps(gives)
+	argsJSON, errArgsJSON := json.Marshal(takes)
+	resultJSON, errResultJSON := json.Marshal(gives)
+	if err := errors.Join(errArgs, errResult, errArgsJSON, errResultJSON); err != nil {
+		panic(fmt.Sprintf("pawl: the function %s: %v", name, err))
+	}
 	return Func{
-		Name: name, Effect: effect, Args: schemaOf[Args](name), Result: schemaOf[Result](name),
+		Name: name, Effect: effect, Args: string(argsJSON), Result: string(resultJSON),
 		Run: func(ctx context.Context, call Call) (any, error) {
 			var args Args
-			decoder := json.NewDecoder(bytes.NewReader(call.Args))
-			decoder.UseNumber()
-			if err := decoder.Decode(&args); err != nil {
+			if err := decodeArgs(call.Args, takes, &args); err != nil {
 				return nil, Refuse(err)
 			}
 			result, err := run(ctx, call, args)
 			if err != nil {
 				return nil, err
 			}
-			encoded, err := json.Marshal(result)
+			encoded, err := json.Marshal(&result)
 			return json.RawMessage(encoded), err
 		},
 	}
 }
 
-func schemaOf[T any](name string) string {
-	var encoded []byte
-	schema, err := jsonschema.For[T](nil)
-	if err == nil {
-		encoded, err = json.Marshal(schema)
-	}
+func decodeArgs(data []byte, schema *jsonschema.Schema, into any) error {
+	v, err := value.Parse(data)
 	if err != nil {
-		panic(fmt.Sprintf("pawl: the function %s: %v", name, err))
+		return err
 	}
-	return string(encoded)
+	dropStrangers(schema, v)
+	decoder := json.NewDecoder(bytes.NewReader(value.Canonical(v)))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+// byName refuses the functions that a machine could not rely on.
+func byName(funcs []Func) (map[string]Func, error) {
+	named := make(map[string]Func, len(funcs))
+	for _, f := range funcs {
+		switch _, taken := named[f.Name]; {
+		case f.Name == "" || f.Run == nil:
+			return nil, fmt.Errorf("the function %q needs a Name and a Run; make it with NewFunc", f.Name)
+		case taken:
+			return nil, fmt.Errorf("two functions are called %s; rename one", f.Name)
+		case !slices.Contains([]string{"", Read, Idempotent, Write}, f.Effect):
+			return nil, fmt.Errorf("the function %s has the effect %q; give it Read, Idempotent or Write", f.Name, f.Effect)
+		}
+		named[f.Name] = f
+	}
+	return named, nil
 }

@@ -39,7 +39,8 @@ type Config struct {
 	// "go/mine". One named like a provider's model takes its place.
 	Models map[string]Model
 	// OnEvent is told of each event that this runtime records, once it is durable.
-	// It is called by one goroutine at a time, and holds runs up until it returns.
+	// It is called by one goroutine at a time, and holds runs up until it returns: to
+	// decide or to run something in answer, do so from another goroutine.
 	OnEvent func(Event)
 
 	// Now replaces the clock. Sleep is then called to pass a retry's pause, when
@@ -56,16 +57,17 @@ type Runtime struct {
 // Open opens a store.
 func Open(ctx context.Context, config Config) (*Runtime, error) {
 	location := cmp.Or(config.Store, store.Default())
+	funcs, err := byName(config.Funcs)
+	if err != nil {
+		return nil, err
+	}
 	s, err := store.Open(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	r := &runner.Runner{Store: s, Key: keyfile.For(location, config.Key).Key, Now: config.Now, Sleep: config.Sleep, Host: &runner.Host{
-		Funcs: map[string]Func{}, LookupEnv: os.LookupEnv, OpenModel: opener(config.Models),
+		Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: opener(config.Models),
 	}}
-	for _, f := range config.Funcs {
-		r.Host.Funcs[f.Name] = f
-	}
 	if config.OnEvent != nil {
 		r.Past, r.Watch = watchers(config.OnEvent)
 	}

@@ -95,7 +95,8 @@ func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
 	s.react()
 	if in.Kind.fromDriver() {
 		s.advance()
-		if len(s.Events) == 0 && (restless || busy && in.Kind == Resumed) {
+		// A backoff can end while its call must still wait behind another.
+		if len(s.Events) == 0 && (restless || busy && (in.Kind == Resumed || !r.busy())) {
 			s.emit(Event{Kind: Wake})
 		}
 	} else if r.cancelling {

@@ -23,7 +23,10 @@ func (l *loader) mcp(t *Tool, n *node) *MCP {
 	if name := n.Get("tool"); name != nil {
 		m.Tool = l.text(name, "tool")
 	}
-	for _, word := range l.list(n.Get("command"), "command") {
+	for i, word := range l.list(n.Get("command"), "command") {
+		if i == 0 && word.Scalar == "" {
+			l.Addf(word.Pos, "the first word of command is empty; name the program")
+		}
 		m.Command = append(m.Command, l.systemText(word, "a word of command"))
 	}
 	switch address, headers := n.Get("url"), n.Get("headers"); {
