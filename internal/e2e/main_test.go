@@ -52,7 +52,7 @@ var build = sync.OnceValue(func() error {
 		return err
 	}
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin,
-		"../../cmd/pawl", "./testdata/programs/stub", "./testdata/programs/orders")
+		"../../cmd/pawl", "./testdata/programs/stub", "./testdata/programs/orders", "./testdata/programs/mcpserver")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building pawl: %w\n%s", err, out)
 	}

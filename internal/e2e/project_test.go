@@ -18,6 +18,8 @@ import (
 type project struct {
 	t   *testing.T
 	dir string
+	// env is added to pawl's environment.
+	env []string
 }
 
 // newProject also marks the test as parallel.
@@ -93,7 +95,7 @@ type process struct {
 func (p *project) command(args ...string) *process {
 	ctx, cancel := context.WithTimeout(p.t.Context(), patience)
 	c := &process{Cmd: exec.CommandContext(ctx, program("pawl"), args...), t: p.t}
-	c.Dir, c.Env, c.Stdout, c.Stderr = p.dir, environment(), &c.stdout, &c.stderr
+	c.Dir, c.Env, c.Stdout, c.Stderr = p.dir, append(environment(), p.env...), &c.stdout, &c.stderr
 	p.t.Cleanup(func() {
 		cancel()
 		_ = c.Wait() // It fails if the test has waited already.
