@@ -151,9 +151,10 @@ func TestNoDescendantOfAServerIsLeft(t *testing.T) {
 		t.Run(end, func(t *testing.T) {
 			p := newProject(t)
 			then, timeout := "hang", "1m"
-			if end == "end" {
+			switch end {
+			case "end":
 				then = "answer"
-			} else if end == "timeout" {
+			case "timeout":
 				timeout = "100ms"
 			}
 			p.write("machine.yaml", `{pawl: 1, name: client, start: spawn,

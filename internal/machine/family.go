@@ -2,7 +2,6 @@ package machine
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -49,7 +48,7 @@ func Open(file string, read Files, funcs map[string]tool.Func) (*Machine, error)
 func Load(file string, data []byte, funcs map[string]tool.Func) (*Machine, error) {
 	return Open(file, func(name string) ([]byte, error) {
 		if name != file {
-			return nil, fs.ErrNotExist
+			return nil, errNoFile
 		}
 		return data, nil
 	}, funcs)
@@ -62,7 +61,7 @@ func Pinned(definition []byte) (*Machine, error) {
 	var children *node
 	f := &family{pinned: true, parse: func(name string, report *document.Report) (*node, error) {
 		if name != rootName && children.Get(name) == nil {
-			return nil, fs.ErrNotExist
+			return nil, errNoFile
 		} else if name != rootName {
 			return children.Get(name), nil
 		}
@@ -118,8 +117,8 @@ func (f *family) member(file string) (*loader, error) {
 	l := &loader{reader: reader{&document.Report{File: file}}, family: f, m: &Machine{}}
 	var err error
 	if l.root, err = f.parse(file, l.Report); err != nil {
-		if inner, ok := errors.AsType[*fs.PathError](err); ok {
-			err = inner.Err
+		if inner := errors.Unwrap(err); inner != nil && strings.Contains(err.Error(), path.Base(file)) {
+			err = inner // the problem names the file already
 		}
 		return nil, err
 	}
@@ -127,7 +126,10 @@ func (f *family) member(file string) (*loader, error) {
 	return l, nil
 }
 
-var errTooMany = errors.New("a machine and its descendants are limited to 100 files")
+var (
+	errTooMany = errors.New("a machine and its descendants are limited to 100 files")
+	errNoFile  = errors.New("there is no such file")
+)
 
 // withChild links a tool to its machine, which is loaded later, and writes that
 // one's input schema into the tool.
