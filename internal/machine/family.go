@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// childrenKey holds, in a definition, each machine that it can reach, by its
+	// ChildrenKey holds, in a definition, each machine that it can reach, by its
 	// path from the definition's folder. That is how a hash pins children, even
 	// ones that call each other.
-	childrenKey = "machines"
+	ChildrenKey = "machines"
 	maxFamily   = 100
 )
 
@@ -66,8 +66,8 @@ func Pinned(definition []byte) (*Machine, error) {
 			return children.Get(name), nil
 		}
 		root := document.JSON(definition, report)
-		if children = root.Get(childrenKey); children != nil {
-			root = root.Without(childrenKey)
+		if children = root.Get(ChildrenKey); children != nil {
+			root = root.Without(ChildrenKey)
 		}
 		return root, nil
 	}}
@@ -200,7 +200,7 @@ func (l *loader) pin() error {
 		for _, file := range slices.Sorted(maps.Keys(reached)) {
 			children.Fields = append(children.Fields, document.Field{Key: file, Value: reached[file].root})
 		}
-		root = root.With(childrenKey, children)
+		root = root.With(ChildrenKey, children)
 	}
 	// A definition must load again, and a child's lies two levels deeper in it.
 	if _, depth := value.Measure(root.Value()); len(reached) > 0 && depth > value.MaxDepth {
