@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"sync"
 
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/runner"
@@ -88,10 +90,23 @@ func (a *app) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine,
 	}
 	if out.code, out.err = a.outcome(run, err); a.json {
 		out.json = new(describeRun(run))
-	} else if out.spans = headline(run); run.View().Result != nil {
-		out.spans = append(out.spans, span{plain, ": " + text.Clip(string(value.Canonical(run.View().Result)), liveChars)})
+	} else if out.spans = headline(run); gist(run.View()) != "" {
+		out.spans = append(out.spans, span{plain, ": " + text.Clip(gist(run.View()), liveChars)})
 	}
 	return out
+}
+
+// gist is the one thing to know of a run beside its status.
+func gist(v core.View) string {
+	switch {
+	case len(v.Waiting) > 0:
+		return string(v.Waiting[0].Kind) + " " + cmp.Or(v.Waiting[0].Tool, v.Waiting[0].ID)
+	case v.Result != nil:
+		return string(value.Canonical(v.Result))
+	case v.Denied != "":
+		return "denied " + v.Denied
+	}
+	return v.Error
 }
 
 func (a *app) printBatch(ctx context.Context, ordered <-chan chan batchLine, total int, named bool) error {
@@ -122,12 +137,17 @@ func (a *app) printBatch(ctx context.Context, ordered <-chan chan batchLine, tot
 		printed++
 	}
 	a.err.setStatus("")
-	summary := fmt.Sprintf("%s: %d succeeded, %d failed, %d waiting", text.Count(total, "input"), counts[exitOK], counts[exitFailed]+counts[exitUsage], counts[exitWaiting])
+	summary := fmt.Sprintf("%s: %d succeeded, %d failed, %d waiting", text.Count(total, "input"), counts[exitOK], counts[exitFailed], counts[exitWaiting])
+	if counts[exitUsage] > 0 {
+		summary += fmt.Sprintf(", %d refused", counts[exitUsage])
+	}
 	if counts[exitStopped] > 0 {
 		summary += fmt.Sprintf(", %d stopped", counts[exitStopped])
 	}
 	a.err.line(summary)
-	if printed < total && named {
+	if printed < total && named && counts[exitUsage] > 0 {
+		a.err.linef("The last %d were not started. Keep the earlier lines as they were, and add new ones at the end: under another id, all would run again.", total-printed)
+	} else if printed < total && named {
 		a.err.linef("The last %d were not started. The same command again goes on from here.", total-printed)
 	} else if printed < total {
 		a.err.linef("The last %d were not started. With --id, a batch can be run again and repeats nothing.", total-printed)

@@ -29,6 +29,7 @@ type runJSON struct {
 	Dry      bool             `json:"dry,omitzero"`
 	Scripted bool             `json:"scripted"`
 	Error    string           `json:"error,omitzero"`
+	Denied   string           `json:"denied,omitzero"`
 	Spent    machine.Budget   `json:"spent"`
 	Erased   *erasedJSON      `json:"erased,omitzero"`
 }
@@ -51,7 +52,7 @@ func describeRun(run *runner.Run) runJSON {
 	v := run.View()
 	out := runJSON{
 		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
-		Machine: run.Machine().Name, Parent: run.Origin().Parent, Scripted: run.Scripted(), Error: v.Error, Spent: v.Spent,
+		Machine: run.Machine().Name, Parent: run.Origin().Parent, Scripted: run.Scripted(), Error: v.Error, Denied: v.Denied, Spent: v.Spent,
 	}
 	if origin := run.Origin(); origin != nil {
 		out.Dry, out.Fork = origin.Dry, cmp.Or(origin.Fork, &core.Fork{}).Run
@@ -126,6 +127,9 @@ func (a *app) printStatus(run *runner.Run) {
 	}
 	if v.Error != "" {
 		a.out.field("error", text.Clip(v.Error, mostResultShown))
+	}
+	if v.Denied != "" {
+		a.out.field("denied", text.Clip(v.Denied, mostResultShown))
 	}
 	for _, w := range v.Waiting[:min(len(v.Waiting), mostWaitersShown)] {
 		a.out.line("")

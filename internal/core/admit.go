@@ -49,7 +49,7 @@ func (s *step) admit(v *visit) bool {
 		if d := s.checkOnce(p.claim); d != nil {
 			return deny(d, p)
 		} else if keys[*p.claim] {
-			return deny(repeated(p.claim), p)
+			return deny(denied(fmt.Sprintf("once: two of these calls have the key %s", p.claim.Key)), p)
 		}
 		keys[*p.claim] = true
 	}

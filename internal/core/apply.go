@@ -94,7 +94,11 @@ func (r *Run) apply(in *Input, e *Event) error {
 				r.stir(c)
 			}
 		}
-	case Deny, Late, Wake, Refusal:
+	case Deny:
+		if r.denial = e.Tool + ": " + e.Reason; e.Name != "" {
+			r.denial = e.Tool + ", by the rule " + e.Name + ": " + e.Reason
+		}
+	case Late, Wake, Refusal:
 	case Admit:
 		return r.applyAdmit(e)
 	case Vote, Veto:

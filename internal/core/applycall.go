@@ -58,6 +58,7 @@ func (r *Run) applyAnswer(in *Input, e *Event) error {
 		return fmt.Errorf("there is no request %q, or nobody to answer it", e.Request)
 	}
 	if q.rejected = e.Kind == Veto; q.rejected {
+		r.denial = q.call.tool.Name + ": rejected by " + in.By.ID
 		return nil
 	}
 	voter := cmp.Or(r.pinned(func(a machine.Approver) bool { return a.Name == e.Name }), in.By)
@@ -112,6 +113,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	case Doubt:
 		c.try.stop(e)
 		c.doubted, c.unknown, c.probed, c.problem = true, true, false, e.Error
+		c.unsolved = ""
 		if e.Outcome != "" {
 			c.stopped, c.problem = e, "it may have taken effect, and can't be repeated: "+e.Error
 		}
@@ -127,7 +129,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 		c.probed, c.probe, probe.about = true, probe, c
 		r.start(probe, e)
 	case Unsolved:
-		c.probed = true
+		c.probed, c.unsolved = true, e.Error
 	case Settle:
 		r.settle(c, e, in)
 	default:
@@ -148,6 +150,7 @@ func (c *call) mark(status Status) {
 
 func (r *Run) start(c *call, e *Event) {
 	c.try.start(e)
+	r.denial = ""
 	c.mark(Running)
 	r.spent.ToolCalls++
 	if c.request != nil {

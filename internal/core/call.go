@@ -31,6 +31,7 @@ type call struct {
 	// probed says that this driver has tried reconcile, and probe is that try while
 	// it is out. In a probe, about is the call in question.
 	probed       bool
+	unsolved     string // why reconcile gave no answer
 	probe, about *call
 
 	settled *Event

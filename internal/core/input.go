@@ -79,6 +79,8 @@ type Origin struct {
 	// Key is random, and begins each call's id: ids serve as idempotency keys, so
 	// they must differ between stores that use the same run id.
 	Key string `json:"key"`
+	// Env names the tools' variables that were set, and so must be when it is resumed.
+	Env []string `json:"env,omitzero"`
 	// Catalog pins what servers listed for the machine's MCP tools.
 	Catalog map[string]tool.Listing `json:"catalog,omitzero"`
 

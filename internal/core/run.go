@@ -57,6 +57,8 @@ type Run struct {
 	cancelling bool
 	inheriting bool
 	end        *Event
+	// denial is why the latest call was refused, for people. No expression reads it.
+	denial string
 }
 
 type signal struct {

@@ -14,8 +14,10 @@ type View struct {
 	Path   []string
 	Result any
 	// Cause is the outcome that nothing caught, and Error says more.
-	Cause      machine.Outcome
-	Error      string
+	Cause machine.Outcome
+	Error string
+	// Denied is why the run's last call was refused, if it was.
+	Denied     string
 	Waiting    []Waiter
 	Spent      machine.Budget
 	Cancelling bool
@@ -75,6 +77,7 @@ func (r *Run) View() View {
 		v.State = r.visit.state.Name
 	}
 	if r.end != nil {
+		v.Denied = r.denial
 		v.Result, v.Cause, v.Error = r.end.Value, r.end.Outcome, r.end.Error
 	} else if r.visit != nil {
 		v.Waiting = r.waiters()
@@ -144,7 +147,11 @@ func (r *Run) waiters() []Waiter {
 		if q := c.request; c.child != nil && c.child.parked {
 			waiters = append(waiters, Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name})
 		} else if c.unknown {
-			waiters = append(waiters, Waiter{ID: c.id, Kind: ForUnknown, Tool: c.tool.Name, Args: c.args, Reason: c.problem})
+			w := Waiter{ID: c.id, Kind: ForUnknown, Tool: c.tool.Name, Args: c.args, Reason: c.problem}
+			if c.unsolved != "" {
+				w.Reason += "; and reconcile gave no answer: " + c.unsolved
+			}
+			waiters = append(waiters, w)
 		} else if c.settled == nil && q != nil && !q.granted() {
 			waiters = append(waiters, Waiter{
 				ID: q.id, Kind: ForApproval, Tool: c.tool.Name, Args: c.args, Until: sooner(q.until, v.deadline),

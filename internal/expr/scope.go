@@ -140,7 +140,7 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 		return nil, []string{fmt.Sprintf("%q is not an expression: %s%s", text.Clip(source, 60), text.Clip(first, 120), quoteHint)}
 	}
 	tree := parsed.NativeRep()
-	t := typer{scope: s, factory: ast.NewExprFactory(), nextID: ast.MaxID(tree) + 1, lets: map[string]*Expr{}}
+	t := typer{scope: s, factory: ast.NewExprFactory(), nextID: ast.MaxID(tree) + 1, lets: map[string]*Expr{}, alone: identifier.MatchString(source)}
 	shape := t.use(tree.Expr())
 	if len(t.problems) > 0 {
 		return nil, t.problems

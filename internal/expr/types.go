@@ -28,6 +28,8 @@ type typer struct {
 	equals   [][2]ast.Expr // the operands of each == and !=
 	lets     map[string]*Expr
 	problems []string
+	// alone says that the expression is one bare word.
+	alone bool
 }
 
 type local struct {
@@ -122,8 +124,12 @@ func (t *typer) name(name string) part {
 	case !slices.Contains(celWords, name):
 		known := slices.AppendSeq(slices.Collect(maps.Keys(t.scope.names)), maps.Keys(t.scope.lets.sources))
 		hint := text.Hint(name, known)
-		if !strings.Contains(hint, "did you mean") {
+		if args := t.scope.names["args"]; args != nil && slices.Contains(args.Names(), name) {
+			hint = fmt.Sprintf("; did you mean args.%s?", name)
+		} else if !strings.Contains(hint, "did you mean") {
 			hint = quoteHint
+		} else if t.alone {
+			hint += " Or, for literal text, write \"'" + name + "'\""
 		}
 		t.addf("unknown name %q%s", name, hint)
 	}

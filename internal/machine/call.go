@@ -62,7 +62,7 @@ func (l *loader) compileCalls(s *State, n *node) {
 		}
 		p.Args = l.filled(scope, args, "args")
 		l.checkFit(args.Pos, "args", anObject, p.Args.Shape())
-		if p.Tool != nil && p.Tool.Args != nil && args.Kind == document.Map {
+		if p.Tool != nil && args.Kind == document.Map {
 			l.checkArgs(p, args)
 		}
 	}
@@ -79,11 +79,9 @@ func (l *loader) filled(scope *expr.Scope, n *node, key string) *expr.Template {
 // checkArgs finds the calls that the gate would deny whatever their values.
 func (l *loader) checkArgs(p *Proposal, args *node) {
 	t, want := p.Tool, p.Tool.Args.Shape()
-	if required := t.Args.Source.Get("required"); required != nil {
-		for _, item := range required.Items {
-			if name := value.Text(item.Scalar); args.Get(name) == nil && !slices.Contains(t.Bound, name) {
-				l.Addf(args.Pos, "the tool %s requires the argument %q; add it under args", t.Name, name)
-			}
+	for _, name := range t.required() {
+		if args.Get(name) == nil && !slices.Contains(t.Bound, name) {
+			l.Addf(args.Pos, "the tool %s requires the argument %q; add it under args", t.Name, name)
 		}
 	}
 	for _, f := range args.Fields {
@@ -93,4 +91,24 @@ func (l *loader) checkArgs(p *Proposal, args *node) {
 		}
 		l.checkFit(f.Value.Pos, "the argument "+f.Key, shape, p.Args.Shape().Fields[f.Key])
 	}
+}
+
+// required names the arguments that the tool's schema, command or URL can't do without.
+func (t *Tool) required() (names []string) {
+	if t.Args != nil && t.Args.Source.Get("required") != nil {
+		for _, item := range t.Args.Source.Get("required").Items {
+			names = append(names, value.Text(item.Scalar))
+		}
+	}
+	for _, word := range t.Exec {
+		if word.Arg != "" {
+			names = append(names, word.Arg)
+		}
+	}
+	if t.HTTP != nil {
+		for _, match := range placeholder.FindAllStringSubmatch(t.HTTP.URL, -1) {
+			names = append(names, match[1])
+		}
+	}
+	return names
 }

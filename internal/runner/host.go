@@ -37,12 +37,12 @@ func (h *Host) Check(m *machine.Machine, o Options) error {
 
 // prepare gathers what a run can still need, from a state on. One that has done
 // with its model is resumed without the key.
-func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Casting, dir string) (*kit, error) {
+func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Casting, dir string, wasSet ...string) (*kit, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	k := &kit{host: h, dir: dir, secrets: h.secretsOf(m)}
 	var err error
-	if k.models, err = h.needs(m, from, c, dir, map[*machine.Machine]bool{}); err != nil {
+	if k.models, err = h.needs(m, from, c, dir, wasSet, map[*machine.Machine]bool{}); err != nil {
 		return nil, &core.BadInput{Err: err}
 	}
 	return k, nil
@@ -50,7 +50,7 @@ func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Castin
 
 // needs opens the models of the states that can follow from, and checks their
 // tools, children included.
-func (h *Host) needs(m *machine.Machine, from *machine.State, c machine.Casting, dir string, seen map[*machine.Machine]bool) (map[*machine.State]model.Model, error) {
+func (h *Host) needs(m *machine.Machine, from *machine.State, c machine.Casting, dir string, wasSet []string, seen map[*machine.Machine]bool) (map[*machine.State]model.Model, error) {
 	models, reached := map[*machine.State]model.Model{}, map[*machine.State]bool{from: true}
 	for states := []*machine.State{from}; len(states) > 0; states = states[1:] {
 		state := states[0]
@@ -60,11 +60,11 @@ func (h *Host) needs(m *machine.Machine, from *machine.State, c machine.Casting,
 		}
 		for _, t := range state.Tools {
 			if err == nil && t.Machine == nil {
-				err = h.checkTool(t)
+				err = h.checkTool(t, wasSet)
 			} else if err == nil && !seen[t.Machine] {
 				seen[t.Machine] = true
 				casting, dir := inherit(m, c, dir, t)
-				_, err = h.needs(t.Machine, t.Machine.Start, casting, dir, seen)
+				_, err = h.needs(t.Machine, t.Machine.Start, casting, dir, wasSet, seen)
 			}
 		}
 		if err != nil {
@@ -106,7 +106,12 @@ func (h *Host) model(name string, state *machine.State, dir string) (model.Model
 	return m, nil
 }
 
-func (h *Host) checkTool(t *machine.Tool) error {
+func (h *Host) checkTool(t *machine.Tool, wasSet []string) error {
+	for _, v := range t.Env {
+		if _, set := h.LookupEnv(v.Name); !set && v.Value == nil && slices.Contains(wasSet, v.Name) {
+			return fmt.Errorf("the tool %s needs %s, which was set when the run started; set it", t.Name, v.Name)
+		}
+	}
 	if _, ok := h.Funcs[t.Func]; t.Func != "" && !ok {
 		return fmt.Errorf("the tool %s needs the function %s, which this program does not have", t.Name, t.Func)
 	}
@@ -116,7 +121,7 @@ func (h *Host) checkTool(t *machine.Tool) error {
 		}
 	}
 	if t.Reconcile != nil {
-		return h.checkTool(t.Reconcile)
+		return h.checkTool(t.Reconcile, wasSet)
 	}
 	return nil
 }
@@ -148,6 +153,21 @@ func (h *Host) secretsOf(m *machine.Machine) *secret.Set {
 	}
 	h.secrets[m] = secret.New(values)
 	return h.secrets[m]
+}
+
+// setVariables names those of the environment that the machine's tools are given.
+func (h *Host) setVariables(m *machine.Machine) (names []string) {
+	for _, member := range m.Family() {
+		for _, t := range member.Tools {
+			for _, v := range t.Env {
+				if _, set := h.LookupEnv(v.Name); set && v.Value == nil {
+					names = append(names, v.Name)
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (h *Host) getenv(name string) string {

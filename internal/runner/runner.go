@@ -109,6 +109,7 @@ func (r *Runner) begin(ctx context.Context, m *machine.Machine, origin core.Orig
 	}
 	defer kit.close()
 	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, core.Semantics, randomName(16)
+	origin.Env = r.Host.setVariables(m)
 	if origin.Catalog, err = kit.catalog(ctx, m); err != nil {
 		return nil, cmp.Or(ctx.Err(), error(&core.BadInput{Err: err}))
 	}
@@ -161,7 +162,7 @@ func (r *Runner) resume(ctx context.Context, run *Run, doomed <-chan struct{}) e
 	} else if run.Inheriting() {
 		return badInput("the fork %s was never fully made; cancel it, and fork again", run.ID())
 	}
-	kit, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Casting, run.Origin().Dir)
+	kit, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Casting, run.Origin().Dir, run.Origin().Env...)
 	if err != nil {
 		return err
 	}
