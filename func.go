@@ -22,6 +22,7 @@ import (
 //	Description  string  // what a model is told of it
 //	Effect       string  // the safest effect that a machine may declare, and the default
 //	Args, Result string  // JSON Schemas, for a machine that gives none
+//	Bind         []string // arguments to bind before a model is offered it
 //	Run          func(context.Context, Call) (any, error)
 type Func = tool.Func
 

@@ -68,7 +68,7 @@ func define[Args interface{ folder() string }, Result any](
 		defer root.Close()
 		return run(ctx, root, args)
 	})
-	f.Description = description
+	f.Description, f.Bind = description, []string{"dir"}
 	return f
 }
 

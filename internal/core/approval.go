@@ -166,9 +166,15 @@ func (r *Run) closed(q *request, id string) string {
 
 func (q *request) missing() string {
 	var parts []string
+	left := func(i int) int { return q.needs[i].Count - len(q.votes[i]) }
 	for i, need := range q.needs {
-		n := need.Count - len(q.votes[i])
-		if n <= 0 {
+		// One person counts towards every rule, so a need that another includes goes unsaid.
+		n, included := left(i), false
+		for j, other := range q.needs {
+			wider := other.Role == need.Role && (left(j) > n || left(j) == n && j < i) || need.Role == "" && other.Role != "" && left(j) >= n
+			included = included || wider
+		}
+		if n <= 0 || included {
 			continue
 		}
 		part := strconv.Itoa(n) + " more people"

@@ -48,6 +48,11 @@ func (l *loader) offered(n *node, key string) (tools []*Tool) {
 			l.Addf(item.Pos, "a model can't be offered %q; name the tool with 1 to 64 letters, digits, _ and -", t.Name)
 		default:
 			tools = append(tools, t)
+			for _, name := range l.funcs[t.Func].Bind {
+				if !slices.Contains(t.Bound, name) {
+					l.Addf(item.Pos, "a model must not choose the %s of %s; give the tool `bind: {%[1]s: …}`", name, t.Name)
+				}
+			}
 		}
 	}
 	return tools

@@ -13,6 +13,9 @@ type Func struct {
 	Effect string
 	// Args and Result are JSON Schemas, for a machine that gives none.
 	Args, Result string
+	// Bind names the arguments that a machine must bind before it offers the tool to
+	// a model.
+	Bind []string
 	// Run performs a call, and should return soon after ctx ends. Its result is
 	// anything that encodes as JSON. An error from a write leaves the outcome
 	// unknown, unless it comes from Refuse.
