@@ -25,6 +25,7 @@ linters:
             - errors$
             - fmt$
             - io$
+            - io/fs$
             - iter$
             - maps$
             - math$
