@@ -31,10 +31,10 @@ type Request struct {
 	MaxOutput int
 }
 
-// transport gives each request a new HTTP/1.1 connection. net/http silently sends
+// Transport gives each request a new HTTP/1.1 connection. net/http silently sends
 // a request again when a reused connection or an HTTP/2 stream fails; and a write
 // sent on an idle connection that the server has just closed would be in doubt.
-var transport = func() *http.Transport {
+var Transport = func() *http.Transport {
 	t := &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DisableKeepAlives:      true,
@@ -54,7 +54,7 @@ func Do(ctx context.Context, r Request) tool.Result {
 	if err != nil {
 		return capture.Refused(err)
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := Transport.RoundTrip(request)
 	switch {
 	case err == nil:
 		return read(ctx, response, capture.NewOutput(r.MaxOutput))

@@ -16,26 +16,13 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/pawl/pawl/internal/tool/httptool"
 )
 
 const (
-	maxHeaderBytes = 1 << 20
 	// noticeTime bounds a request that awaits no answer, such as a cancellation.
 	noticeTime = 10 * time.Second
 )
-
-// transport gives each request a new HTTP/1.1 connection, as httptool's does and
-// for its reasons: net/http may otherwise send a request twice.
-var transport = func() *http.Transport {
-	t := &http.Transport{
-		Proxy:                  http.ProxyFromEnvironment,
-		DisableKeepAlives:      true,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-		Protocols:              new(http.Protocols),
-	}
-	t.Protocols.SetHTTP1(true)
-	return t
-}()
 
 // endpoint is a server at a URL. It lies under the SDK's transport, since a
 // wrapper around that would lose the header that gives the protocol's version.
@@ -123,7 +110,7 @@ func (e *endpoint) notify(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), noticeTime)
 	defer cancel()
 	defer context.AfterFunc(e.ctx, cancel)()
-	response, err := transport.RoundTrip(request.WithContext(ctx))
+	response, err := httptool.Transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, e.withoutQuery(err)
 	}
@@ -138,7 +125,7 @@ func (e *endpoint) notify(request *http.Request) (*http.Response, error) {
 
 func (e *endpoint) ask(x *exchange, request *http.Request) (*http.Response, error) {
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { x.sent.Store(true) }}
-	response, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	response, err := httptool.Transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
 	switch {
 	case err != nil && !x.sent.Load():
 		return nil, fmt.Errorf("can't reach %s: %w", e.url.Host, err)
