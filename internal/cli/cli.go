@@ -51,6 +51,8 @@ type app struct {
 	funcs    map[string]tool.Func
 	// sign, unless nil, signs the approval that is being recorded.
 	sign func(request value.Digest) (string, error)
+	// program is how hints name this command.
+	program string
 	// began says that the command line was understood.
 	began bool
 	// stop ends the command's context.
@@ -62,6 +64,10 @@ func Main(funcs ...tool.Func) int {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop, funcs: withBuiltins(funcs)}
+	// Only a program that has a run's functions can resume it.
+	if a.program = "pawl"; len(funcs) > 0 {
+		a.program = shellWord(os.Args[0])
+	}
 	cmd, err := a.root().ExecuteContextC(ctx)
 	if a.out.failure != nil {
 		err = fmt.Errorf("can't write the output: %w", a.out.failure)

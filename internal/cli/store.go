@@ -84,7 +84,7 @@ func (a *app) hint(words ...string) string {
 	if a.store != "" {
 		words = append(words, "--store", a.store)
 	}
-	line := "pawl"
+	line := a.program
 	for _, word := range words {
 		line += " " + shellWord(word)
 	}

@@ -105,7 +105,11 @@ func (r *Run) allow(c *call, reserved int) *machine.Budget {
 	if int64(open) >= r.budget.Children || r.free(r.childLimit()) < 1 {
 		return nil
 	}
-	room := min(v.state.Concurrency, int(r.budget.Children)) - open - 1
+	// A model's later calls go on beside a child that waits, and need a share for that.
+	room := int(r.budget.Children) - open - 1
+	if v.state.Work != machine.Act || !mayWait(c.tool.Machine) {
+		room = min(room, v.state.Concurrency-open-1)
+	}
 	peers := waiting[:min(len(waiting), max(room, 0))]
 	own := &c.tool.Machine.Budget
 	b := &machine.Budget{
@@ -159,4 +163,19 @@ func share(left, want int64, others []int64) int64 {
 		left, n = left-other, n-1
 	}
 	return min(want, (left+n-1)/n)
+}
+
+// mayWait reports whether a machine or a descendant has an approval or a wait.
+func mayWait(m *machine.Machine) bool {
+	for _, member := range m.Family() {
+		for _, s := range member.Order {
+			asks := func(t *machine.Tool) bool {
+				return slices.ContainsFunc(t.Rules, func(rule *machine.Rule) bool { return rule.Approval != nil })
+			}
+			if s.Work == machine.Wait || slices.ContainsFunc(s.Tools, asks) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -170,7 +170,10 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 func (l *loader) withFunc(name string, n *node) *node {
 	at := n.Get("func").Pos
 	f, ok := l.funcs[name]
-	if !ok {
+	if !ok && len(l.funcs) == 0 {
+		l.Addf(at, "no function %q; give it to the runtime that loads this machine", name)
+		return n
+	} else if !ok {
 		l.missing(at, "function", name, names(l.funcs))
 		return n
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/schema"
 	"github.com/pawl/pawl/internal/text"
@@ -80,13 +81,30 @@ func (k *kit) listing(ctx context.Context, t *machine.Tool, lists map[*mcptool.C
 		}
 	}
 	listing, listed := lists[server][t.MCP.Tool]
-	switch _, unfit := schema.Foreign(listing.Args); {
+	args, unfit := schema.Foreign(listing.Args)
+	switch {
 	case !listed:
 		err = fmt.Errorf("its server has no tool %q%s", t.MCP.Tool, text.Hint(t.MCP.Tool, slices.Collect(maps.Keys(lists[server]))))
 	case k.secrets.Text(listing.Args) != listing.Args:
 		err = errors.New("its server's schema holds a secret, which can't be recorded")
 	case unfit != nil && t.Args == nil:
 		err = fmt.Errorf("%w; give the tool `args`", unfit)
+	case unfit == nil:
+		err = checkBound(t, args.Source.Get("properties"))
 	}
 	return listing, err
+}
+
+// checkBound refuses a misspelt `bind`, which would leave the real argument to a model.
+func checkBound(t *machine.Tool, properties *document.Node) error {
+	for _, name := range t.Bound {
+		if properties != nil && properties.Get(name) == nil {
+			var known []string
+			for _, f := range properties.Fields {
+				known = append(known, f.Key)
+			}
+			return fmt.Errorf("it binds %q, which its server does not list%s", name, text.Hint(name, known))
+		}
+	}
+	return nil
 }

@@ -169,7 +169,7 @@ func (t *Teller) attempt(in *core.Input, e *core.Event) {
 			t.say(Plain, "tool", "%s started", call)
 		}
 	case core.Park:
-		t.say(Warn, "tool", "%s waits", call)
+		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
 	case core.Retry:
 		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
 		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s", call, pause, e.Outcome, t.detail(e.Error))
@@ -198,6 +198,9 @@ func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
 	}
 	if in.Result != nil && in.Result.StandIn && in.ID == e.ID {
 		how += ", by a stand-in"
+	}
+	if in.Child != nil && in.ID == e.ID && e.Outcome != machine.Succeeded {
+		how += " (see the run " + core.ChildID(in.ID, in.Attempt) + ")"
 	}
 	result := e.Value
 	if e.Last && in.Result != nil {
