@@ -73,7 +73,7 @@ linters:
           deny:
             - {pkg: github.com/pawl/pawl$, desc: the public API is built on these packages}
         below-the-runner:
-          files: ["!$test", "**/internal/{model,process,secret,store,tool}/**"]
+          files: ["!$test", "**/internal/{model,process,sandbox,secret,store,tool}/**"]
           deny:
             - {pkg: github.com/pawl/pawl/internal/runner, desc: back ends know nothing of runs}
             - {pkg: github.com/pawl/pawl/internal/core, desc: back ends decide nothing}

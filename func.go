@@ -23,6 +23,7 @@ import (
 //	Effect       string  // the safest effect that a machine may declare, and the default
 //	Args, Result string  // JSON Schemas, for a machine that gives none
 //	Bind         []string // arguments to bind before a model is offered it
+//	Sandboxed    bool     // it needs a sandbox: a run is refused where there is none
 //	Run          func(context.Context, Call) (any, error)
 type Func = tool.Func
 
@@ -34,6 +35,12 @@ type Func = tool.Func
 //	Args []byte    // a JSON object that fits the tool's schema
 //	Dir  string    // the machine file's folder
 //	Env  []string  // the environment for any program that it starts
+//
+// and, for a function that confines the programs that it starts:
+//
+//	Hide      []string  // the store, the key and their side files; a final * is any ending
+//	Cache     string    // a folder of the user's that lasts between runs
+//	NoSandbox bool      // the user has opted out of the sandbox
 type Call = tool.Call
 
 // The effects of a [Func], which say what may be done with a call that was cut short.

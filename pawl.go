@@ -21,6 +21,7 @@ import (
 	"github.com/pawl/pawl/internal/keyfile"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/text"
 )
@@ -65,8 +66,10 @@ func Open(ctx context.Context, config Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &runner.Runner{Store: s, Key: keyfile.For(location, config.Key).Key, Now: config.Now, Sleep: config.Sleep, Host: &runner.Host{
+	key := keyfile.For(location, config.Key)
+	r := &runner.Runner{Store: s, Key: key.Key, Now: config.Now, Sleep: config.Sleep, Host: &runner.Host{
 		Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: opener(config.Models),
+		Hide: sandbox.Private(location, key.Path), Cache: sandbox.Cache(location),
 	}}
 	if config.OnEvent != nil {
 		r.Past, r.Watch = watchers(config.OnEvent)

@@ -23,6 +23,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/model/provider"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/tool"
 )
@@ -39,7 +40,10 @@ func withBuiltins(more []tool.Func) map[string]tool.Func {
 }
 
 func (a *app) newHost() *runner.Host {
-	return &runner.Host{Funcs: a.funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open}
+	return &runner.Host{
+		Funcs: a.funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open,
+		Hide: sandbox.Private(a.storePath(), a.keyFile().Path), Cache: sandbox.Cache(a.storePath()),
+	}
 }
 
 // withStore opens the store, making it if need be.

@@ -12,6 +12,8 @@ import (
 	"io"
 	"syscall"
 	"time"
+
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // Command is a program to run. No shell is involved.
@@ -30,6 +32,9 @@ type Command struct {
 	// and there is no grace when pawl dies.
 	Signal syscall.Signal
 	Grace  time.Duration
+	// Sandbox, if set, confines the program and its descendants. Where it can't be
+	// enforced, the program is not started.
+	Sandbox *sandbox.Policy
 }
 
 // StartError reports a program that is known not to have run.
@@ -50,6 +55,11 @@ func Run(ctx context.Context, c Command) (exit int, err error) {
 	}
 	if err := ctx.Err(); err != nil {
 		return 0, c.notStarted(err)
+	}
+	if c.Sandbox != nil {
+		if err := sandbox.Available(); err != nil {
+			return 0, c.notStarted(err)
+		}
 	}
 	path, err := c.path()
 	if err != nil {

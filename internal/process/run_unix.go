@@ -25,6 +25,16 @@ func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, 
 	if err != nil {
 		return 0, c.notStarted(err)
 	}
+	job := watchdog.Job{Path: path, Argv: c.Argv, Dir: c.Dir, Env: c.Env, Signal: c.Signal, Grace: c.Grace}
+	files := stdio[:]
+	if c.Sandbox != nil {
+		rules, err := c.Sandbox.Rules()
+		if err != nil {
+			return 0, c.notStarted(err)
+		}
+		defer rules.Landlock.Close()
+		job.Seccomp, files = rules.Seccomp, append(files, rules.Landlock)
+	}
 	theirLifeline, lifeline, err := os.Pipe()
 	if err != nil {
 		return 0, c.notStarted(err)
@@ -38,7 +48,7 @@ func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, 
 
 	cmd := exec.CommandContext(ctx, self)
 	cmd.Args = []string{watchdog.Name}
-	cmd.ExtraFiles = append([]*os.File{theirLifeline, theirReports}, stdio[:]...)
+	cmd.ExtraFiles = append([]*os.File{theirLifeline, theirReports}, files...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = lifeline.Close
 	cmd.WaitDelay = c.Grace + watchdogPatience
@@ -47,7 +57,6 @@ func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, 
 	if err != nil {
 		return 0, c.notStarted(fmt.Errorf("starting its watchdog: %w", err))
 	}
-	job := watchdog.Job{Path: path, Argv: c.Argv, Dir: c.Dir, Env: c.Env, Signal: c.Signal, Grace: c.Grace}
 	// If this fails, the reports say so.
 	_ = gob.NewEncoder(lifeline).Encode(job)
 	report := lastReport(reports)
@@ -74,6 +83,10 @@ func (c Command) outcome(ctx context.Context, report watchdog.Report) (int, erro
 		return 0, c.notStarted(ctx.Err())
 	case report.Stage == watchdog.Idle:
 		return 0, c.notStarted(errors.New("its watchdog ended early"))
+	case report.Unconfined:
+		return 0, c.notStarted(fmt.Errorf("entering its sandbox: %w", report.Errno))
+	case report.Errno == syscall.EACCES && c.Sandbox != nil:
+		return 0, c.notStarted(fmt.Errorf("%w; its sandbox must let it and its interpreter be read", report.Errno))
 	case report.Stage == watchdog.Failed:
 		return 0, c.notStarted(explain(report.Errno))
 	case report.Stage == watchdog.Exited && report.Status.Exited():

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/tool"
 )
@@ -20,6 +21,9 @@ type Host struct {
 	LookupEnv func(name string) (string, bool)
 	// OpenModel makes no request. Each name is opened once.
 	OpenModel func(name string, getenv func(string) string) (model.Model, error)
+	// Hide and Cache are as in [tool.Call].
+	Hide  []string
+	Cache string
 
 	mu      sync.Mutex
 	models  map[string]model.Model
@@ -114,6 +118,11 @@ func (h *Host) checkTool(t *machine.Tool, wasSet []string) error {
 	}
 	if _, ok := h.Funcs[t.Func]; t.Func != "" && !ok {
 		return fmt.Errorf("the tool %s needs the function %s, which this program does not have", t.Name, t.Func)
+	}
+	if h.Funcs[t.Func].Sandboxed && !sandbox.Disabled(h.getenv) {
+		if err := sandbox.Available(); err != nil {
+			return fmt.Errorf("the tool %s can't be used: %w", t.Name, err)
+		}
 	}
 	for _, header := range t.Headers() {
 		if header.Env != "" && h.getenv(header.Env) == "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/tool"
 	"github.com/pawl/pawl/internal/tool/capture"
@@ -76,6 +77,7 @@ func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, late
 		}))
 	}
 	call := tool.Call{ID: e.ID, Run: origin.Run, Args: value.Canonical(e.Args), Dir: k.dir, Env: k.environment(t, e.ID)}
+	call.Hide, call.Cache, call.NoSandbox = slices.Clone(k.host.Hide), k.host.Cache, sandbox.Disabled(k.host.getenv)
 	return k.clean(functool.Run(ctx, k.host.Funcs[t.Func], call, t.MaxOutputBytes, func(r tool.Result) { late(k.clean(r)) }))
 }
 

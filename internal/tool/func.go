@@ -16,6 +16,9 @@ type Func struct {
 	// Bind names the arguments that a machine must bind before it offers the tool to
 	// a model.
 	Bind []string
+	// Sandboxed says that it runs programs in a sandbox. Where there can be none, a
+	// run that could call it is refused, unless the user has opted out.
+	Sandboxed bool
 	// Run performs a call, and should return soon after ctx ends. Its result is
 	// anything that encodes as JSON. An error from a write leaves the outcome
 	// unknown, unless it comes from Refuse.
@@ -35,6 +38,14 @@ type Call struct {
 	// Env is the environment for any program that the call starts, as NAME=VALUE:
 	// PATH, PAWL_CALL_ID and what the tool's `env` names.
 	Env []string
+	// Hide names what no sandboxed program may read: the store, the signing key and
+	// the files beside them. A final * stands for the rest of a name.
+	Hide []string
+	// Cache is a folder of the user's that lasts between runs, and may not exist
+	// yet. A function keeps to a folder of its own inside it.
+	Cache string
+	// NoSandbox says that the user has opted out of the sandbox.
+	NoSandbox bool
 }
 
 // Refusal is an error from a function that did nothing.

@@ -8,4 +8,7 @@
 // closed it or died, the program is stopped. Each [Report] leaves on file 4.
 // Files 5 to 7 are the program's standard files. The watchdog starts the program
 // itself, so there is no moment at which it runs unwatched.
+//
+// A sandboxed program is started through the binary once more, which enters the
+// sandbox and then becomes the program. The watchdog stays outside.
 package watchdog

@@ -15,3 +15,6 @@ func contain() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true}
 
 // adopted lists nothing: here orphans go to the system.
 func adopted() []int { return nil }
+
+// startConfined fails: only Linux has a sandbox.
+func startConfined(Job) Report { return Report{Stage: Failed, Errno: syscall.ENOSYS, Unconfined: true} }

@@ -22,6 +22,7 @@ const (
 	stdinFile
 	stdoutFile
 	stderrFile
+	rulesetFile
 )
 
 const (
@@ -37,6 +38,8 @@ type Job struct {
 	Argv, Env []string
 	Signal    syscall.Signal
 	Grace     time.Duration
+	// Seccomp, if set, is a sandbox's filter, and file 8 is its Landlock ruleset.
+	Seccomp []byte
 }
 
 // Stage is how far a job has come.
@@ -58,6 +61,8 @@ type Report struct {
 	Errno  syscall.Errno
 	Pid    int
 	Status syscall.WaitStatus
+	// Unconfined says that what failed was entering the sandbox.
+	Unconfined bool
 }
 
 func init() {
@@ -89,17 +94,29 @@ func serve() {
 	}()
 
 	report(Report{Stage: Starting})
+	started := start(job)
+	if report(started); started.Stage == Running {
+		p := program{pid: started.Pid, childEnded: childEnded}
+		report(p.watch(job, stop))
+	}
+}
+
+func start(job Job) Report {
+	if len(job.Seccomp) > 0 {
+		return startConfined(job)
+	}
 	pid, err := syscall.ForkExec(job.Path, job.Argv, &syscall.ProcAttr{
 		Dir: job.Dir, Env: job.Env, Files: []uintptr{stdinFile, stdoutFile, stderrFile}, Sys: contain(),
 	})
 	if err != nil {
-		errno, _ := errors.AsType[syscall.Errno](err)
-		report(Report{Stage: Failed, Errno: errno})
-		return
+		return failure(err)
 	}
-	report(Report{Stage: Running, Pid: pid})
-	p := program{pid: pid, childEnded: childEnded}
-	report(p.watch(job, stop))
+	return Report{Stage: Running, Pid: pid}
+}
+
+func failure(err error) Report {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return Report{Stage: Failed, Errno: errno}
 }
 
 // program is a started job. One goroutine both reaps and kills, so that a child's
