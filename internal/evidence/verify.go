@@ -19,14 +19,13 @@ import (
 // must be by one of them. Whatever the file holds gives a verdict: the error is
 // for a reader that fails, or a context that ends.
 func Verify(ctx context.Context, r io.Reader, keys ...journal.PublicKey) (Verdict, error) {
-	v := &verifier{verdict: verdict{keys: keys}, lines: bufio.NewScanner(text.Reader(r))}
-	v.lines.Buffer(make([]byte, 64<<10), maxLineBytes+len("\r\n"))
+	v := &verifier{verdict: verdict{keys: keys}, lines: bufio.NewReader(text.Reader(r))}
 	return v.conclude(v.file(ctx))
 }
 
 type verifier struct {
 	verdict
-	lines *bufio.Scanner
+	lines *bufio.Reader
 	// next is the line in hand, or nil after the last.
 	next   *line
 	family []*machine.Machine
@@ -40,12 +39,12 @@ func (v *verifier) advance(ctx context.Context, due *journal.Chain) error {
 		if v.line++; ctx.Err() != nil {
 			return ctx.Err()
 		}
-		more := v.lines.Scan()
-		if err := v.lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-			bad = errLongLine
-		} else if !more || err != nil {
+		data, err := readLine(v.lines, maxLineBytes)
+		if errors.Is(err, errLongLine) {
+			bad = err
+		} else if err != nil || len(data) == 0 {
 			return err
-		} else if data := bytes.Trim(v.lines.Bytes(), " \t\r"); len(data) > 0 {
+		} else if data = bytes.Trim(data, " \t\r\n"); len(data) > 0 {
 			v.next = new(line)
 			*v.next, bad = parse(data)
 		}
@@ -54,6 +53,24 @@ func (v *verifier) advance(ctx context.Context, due *journal.Chain) error {
 		return &journal.BrokenError{Run: due.Run, Seq: due.Len, Reason: bad.Error()}
 	}
 	return nil
+}
+
+// readLine gives a line with its ending, or nothing after the last. A Scanner would
+// search a long line again from its start after each read.
+func readLine(r *bufio.Reader, limit int) ([]byte, error) {
+	var parts [][]byte
+	for size := 0; ; {
+		part, err := r.ReadSlice('\n')
+		if size += len(part); size > limit+len("\r\n") {
+			return nil, errLongLine
+		}
+		switch parts = append(parts, bytes.Clone(part)); {
+		case err == nil || errors.Is(err, io.EOF):
+			return bytes.Join(parts, nil), nil
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return nil, err
+		}
+	}
 }
 
 func (v *verifier) file(ctx context.Context) error {

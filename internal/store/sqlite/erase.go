@@ -97,8 +97,8 @@ func eraseRun(ctx context.Context, tx *statements, run journal.Run, request jour
 }
 
 // scrub leaves nothing in the file or its log but what the tables hold.
-// secure_delete is not enough: it misses the copies that a row leaves behind when
-// pages are rebalanced.
+// secure_delete is not enough: it clears only where a row lies now, and misses any
+// copy that has been left in free space.
 func (w *writer) scrub(ctx context.Context) error {
 	err := w.whenFree(ctx, func() error {
 		_, err := w.conn.ExecContext(ctx, "VACUUM")

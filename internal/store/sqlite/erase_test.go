@@ -58,12 +58,13 @@ func onDisk(t *testing.T, path, text string) bool {
 	return bytes.Contains(data, []byte(text))
 }
 
-// With secure_delete and no VACUUM, this leaves copies of some people's rows.
 func TestErasureLeavesNoByteBehind(t *testing.T) {
 	const people = 40
 	path := newPath(t)
 	s := openAt(t, path)
-	interleave(t, s, people, 40)
+	interleave(t, s, people, 15)
+	// Copies in free space, which no row owns, and so secure_delete never reaches.
+	execute(t, path, `PRAGMA secure_delete = 0; CREATE TABLE copies AS SELECT payload FROM records; DROP TABLE copies`)
 	for _, i := range rand.New(rand.NewPCG(3, 4)).Perm(people) {
 		if !onDisk(t, path, person(i)) {
 			t.Fatalf("%s is gone before their turn", person(i))
