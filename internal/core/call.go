@@ -164,6 +164,10 @@ func (s *step) dispatch(c *call, reserved int) {
 		s.drop(c, *stop)
 		return
 	}
+	if slices.Contains(s.Input.Open, c.tool.Name) && s.visit.state.Work != machine.Approve {
+		s.drop(c, Event{Outcome: machine.Failed, Error: breakerOpen})
+		return
+	}
 	// What children hold comes back, or is spent, when they end.
 	e := Event{Kind: Dispatch, ID: c.id}
 	room := s.free(limitToolCalls) >= int64(1+reserved)

@@ -60,6 +60,8 @@ type Input struct {
 
 	// Pause says that the driver is stopping, and will start nothing more.
 	Pause bool `json:"pause,omitzero"`
+	// Open names the tools whose circuit breakers are open.
+	Open []string `json:"open,omitzero"`
 	// Taken lists the claims that were found held by other runs. [Run.Step] fills it.
 	Taken []Claim `json:"taken,omitzero"`
 }

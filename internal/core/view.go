@@ -96,6 +96,13 @@ func (r *Run) Status() Status {
 	return Waiting
 }
 
+// Asks reports whether a call of the run's own needs a person.
+func (r *Run) Asks() bool {
+	return r.end == nil && r.visit != nil && slices.ContainsFunc(r.visit.slots, func(c *call) bool {
+		return c.unknown && c.probe == nil || c.settled == nil && c.request != nil && !c.request.granted()
+	})
+}
+
 // Cancelling reports whether a person has cancelled the run.
 func (r *Run) Cancelling() bool { return r.cancelling }
 

@@ -59,6 +59,14 @@ type Store interface {
 	// Claimed reports whether any run holds a claim.
 	Claimed(ctx context.Context, claim value.Digest) (bool, error)
 
+	// Notes lists a shelf's notes in byte order of their keys, from a key on. A limit
+	// of zero is none.
+	Notes(ctx context.Context, shelf, from string, limit int) ([]Note, error)
+
+	// ChangeNote replaces a note's value, with no other change between. An empty value
+	// is no note. change may be called more than once, and must not use the store.
+	ChangeNote(ctx context.Context, shelf, key string, change func(old []byte) []byte) error
+
 	// ClaimKey is the store's own random key, fixed when the store is made, under
 	// which business keys become claims.
 	ClaimKey() []byte
@@ -88,7 +96,7 @@ type EraseRequest struct {
 	At       time.Time
 	By       string
 	Key      ed25519.PrivateKey
-	// Status is given, as of At, to each run that has no seal. No run keeps a Wake.
+	// Status is given, as of At, to each run that has no seal. No run keeps a Wake, or asks.
 	Status string
 }
 
@@ -112,6 +120,8 @@ type Commit struct {
 	Claim []value.Digest
 	// Summary, unless nil, replaces the run's. The first commit has one.
 	Summary *Summary
+	// Note, unless nil, is stored too.
+	Note *Note
 	// Seal goes with a run's last record.
 	Seal *Seal
 }
@@ -124,6 +134,8 @@ type Run struct {
 	Subject    string
 	Parent     RunID // of a child
 	Source     RunID // of a fork: the run whose records it copies
+	// Starter is who started it, where a server has checked that.
+	Starter string
 	// Erased says that its records have no payloads. It has no Subject then.
 	Erased bool
 	// Trial marks a fork, or a run that is not live. Figures about a machine leave it out.
@@ -141,6 +153,8 @@ type Summary struct {
 	Updated time.Time
 	// Wake is when a timer or an expiry next falls due, or zero.
 	Wake time.Time
+	// Asks says that a call of its own waits for approval, or is unknown.
+	Asks bool
 }
 
 // Filter picks runs. A zero field picks all.
@@ -149,6 +163,12 @@ type Filter struct {
 	Status  string
 	Subject string
 	Parent  RunID
+	Starter string
+	Asks    bool
+	// Top leaves children out.
+	Top bool
+	// Due picks runs whose Wake is no later, and lists them soonest first.
+	Due time.Time
 	// Before continues a list: only runs created before this one match.
 	Before RunID
 	Limit  int

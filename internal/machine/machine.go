@@ -25,13 +25,15 @@ type Machine struct {
 	Definition []byte
 	Hash       value.Digest
 
-	Input     *schema.Schema
-	Model     string
-	Budget    Budget
-	Health    Thresholds
-	Data      map[string]*Variable
-	Signals   map[string]*schema.Schema
-	Tools     map[string]*Tool
+	Input   *schema.Schema
+	Model   string
+	Budget  Budget
+	Health  Thresholds
+	Data    map[string]*Variable
+	Signals map[string]*schema.Schema
+	Tools   map[string]*Tool
+	// Breakers are the tools that have one, in the order written.
+	Breakers  []*Tool
 	Approvers []Approver
 	Start     *State
 	States    map[string]*State

@@ -44,6 +44,7 @@ type Tool struct {
 	Once      *expr.Template
 	FailedIf  *expr.Expr
 	Reconcile *Tool
+	Breaker   *Breaker
 	// Rules are those that name the tool, in the order written.
 	Rules          []*Rule
 	MaxOutputBytes int
@@ -97,7 +98,7 @@ const defaultOutputBytes = 4 << 20
 var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
 	toolKinds = strings.Fields("exec http mcp func machine")
-	toolKeys  = append(strings.Fields("description effect args result env bind once failed_if reconcile max_output_bytes"), toolKinds...)
+	toolKeys  = append(strings.Fields("description effect args result env bind once failed_if reconcile breaker max_output_bytes"), toolKinds...)
 	envKeys   = strings.Fields("name value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
@@ -140,6 +141,9 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 	t.Args, t.Result = l.schema(n.Get("args")), l.schema(n.Get("result"))
 	if t.Args != nil {
 		l.checkFit(n.Get("args").Pos, "a tool's args", anObject, t.Args.Shape())
+	}
+	if t.Breaker = l.breaker(n.Get("breaker")); t.Breaker != nil {
+		l.m.Breakers = append(l.m.Breakers, t)
 	}
 	t.MaxOutputBytes = int(l.count(n.Get("max_output_bytes"), "max_output_bytes", defaultOutputBytes, 1, value.MaxBytes))
 	for _, bound := range l.entries(n.Get("bind"), "bind") {

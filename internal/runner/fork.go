@@ -154,7 +154,7 @@ func taken(in core.Input) func(core.Claim) bool {
 
 // inherit commits an input of the past, at its own time, and drops its effects.
 func (run *Run) inherit(ctx context.Context, in core.Input) error {
-	before := run.Status()
+	before := run.standing()
 	d, err := run.Step(in, taken(in))
 	if err != nil || len(d.Events) == 0 {
 		return err

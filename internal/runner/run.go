@@ -160,9 +160,12 @@ func (run *Run) rewind(ctx context.Context) error {
 func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, error) {
 	ctx = context.WithoutCancel(ctx)
 	for run.erased == nil {
-		var lookup error
 		in.At = run.runner.now().UnixMilli()
-		before := run.Status()
+		var lookup error
+		if in.Open, lookup = run.openBreakers(ctx, &in); lookup != nil {
+			return nil, lookup
+		}
+		before, tally := run.standing(), run.tally(&in)
 		d, err := run.Step(in, func(claim core.Claim) bool {
 			if run.Origin().Dry {
 				return false
@@ -178,7 +181,7 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 			err = run.commit(ctx, d, before)
 		}
 		if err == nil {
-			if run.watch != nil {
+			if tally(ctx); run.watch != nil {
 				run.watch(run, &d.Entry)
 			}
 			return d, nil
@@ -197,7 +200,15 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 	return nil, run.erased
 }
 
-func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status) error {
+// standing is what a list of runs shows, and must be told of when it changes.
+type standing struct {
+	status core.Status
+	asks   bool
+}
+
+func (run *Run) standing() standing { return standing{run.Status(), run.Asks()} }
+
+func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) error {
 	payload, err := d.Payload()
 	if err != nil {
 		return &core.BadInput{Err: fmt.Errorf("it can't be recorded: %w", err)}
@@ -220,7 +231,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status
 	}
 	c.Release = status != core.Running && (first || run.lease != journal.Lease{})
 	// A run that simply goes on leaves its summary alone, to keep steps cheap.
-	if first || status != core.Running || before != core.Running {
+	if first || status != core.Running || before != run.standing() {
 		c.Summary = run.summary(d.Input.At)
 	}
 	if m, o := run.Machine(), run.Origin(); first {
@@ -242,7 +253,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before core.Status
 
 func (run *Run) summary(at int64) *journal.Summary {
 	view := run.Run.View()
-	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at)}
+	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at), Asks: run.Asks()}
 	if wake := run.Wake(0); wake != 0 {
 		s.Wake = time.UnixMilli(wake)
 	}

@@ -53,8 +53,8 @@ func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
 			return err
 		}
 		if m := commit.Summary; m != nil {
-			_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ? WHERE key = ?`,
-				m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), h.key)
+			_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ? WHERE key = ?`,
+				m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.Asks, h.key)
 		}
 		if err == nil && commit.Release {
 			err = release(ctx, tx, commit.Lease)
@@ -126,10 +126,10 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		return 0, err
 	}
 	_, err = tx.exec(ctx, `
-		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner)
-		VALUES (?, ?, (`+selectDefinitionKey+`), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner, starter, asks)
+		VALUES (?, ?, (`+selectDefinitionKey+`), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)`,
 		string(run.ID), run.Machine, run.Definition[:], run.Subject, string(run.Parent), string(run.Source), run.Trial, run.Scripted,
-		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner)
+		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.Asks)
 	if err != nil {
 		return 0, err
 	}
@@ -156,6 +156,9 @@ func insertRecord(ctx context.Context, tx *statements, key int64, commit journal
 	}
 	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		key, r.Seq, strings.Join(r.Kinds, " "), r.Digest[:], r.Hash[:], r.Salt, r.Payload)
+	if err == nil && commit.Note != nil {
+		err = writeNote(ctx, tx, *commit.Note)
+	}
 	if err == nil && commit.Seal != nil {
 		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO seals (run, seal) VALUES (?, ?)`, key, value.Canonical(commit.Seal))
 	}

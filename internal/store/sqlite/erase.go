@@ -19,7 +19,7 @@ import (
 // that holds or indexes such text needs a statement here.
 var forget = []string{
 	`UPDATE records SET salt = NULL, payload = NULL WHERE run = ?`,
-	`UPDATE runs SET subject = NULL, erased = 1, wake = NULL, owner = NULL WHERE key = ?`,
+	`UPDATE runs SET subject = NULL, erased = 1, wake = NULL, asks = 0, owner = NULL WHERE key = ?`,
 }
 
 // checkpointWait is how long one try at emptying the log holds writers off while

@@ -11,7 +11,8 @@ const (
 	selectRunKey = `SELECT key FROM runs WHERE id = ?`
 	selectRuns   = `
 		SELECT id, machine, (SELECT hash FROM definitions WHERE key = runs.definition), ifnull(subject, ''),
-			ifnull(parent, ''), ifnull(source, ''), erased, trial, scripted, started, status, state, cause, updated, wake
+			ifnull(parent, ''), ifnull(source, ''), erased, trial, scripted, started, status, state, cause, updated, wake,
+			ifnull(starter, ''), asks
 		FROM runs `
 )
 
@@ -20,6 +21,7 @@ func runColumns(r *journal.Run) []any {
 	return []any{
 		&r.ID, &r.Machine, (*digestColumn)(&r.Definition), &r.Subject, &r.Parent, &r.Source, &r.Erased, &r.Trial, &r.Scripted,
 		(*timeColumn)(&r.Started), &r.Status, &r.State, &r.Cause, (*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake),
+		&r.Starter, &r.Asks,
 	}
 }
 
@@ -78,18 +80,35 @@ func list(ctx context.Context, db *statements, filter journal.Filter) (runs []jo
 func listQuery(filter journal.Filter, before int64) (string, []any) {
 	query, args := selectRuns, []any{before}
 	// SQLite can't know that a parent or a subject has far fewer runs than a machine or a status.
-	if filter.Parent != "" {
+	order := ` ORDER BY key DESC`
+	if !filter.Due.IsZero() {
+		query, order = query+`INDEXED BY runs_by_wake `, ` ORDER BY wake`
+	} else if filter.Parent != "" {
 		query += `INDEXED BY runs_by_parent `
 	} else if filter.Subject != "" {
 		query += `INDEXED BY runs_by_subject `
+	} else if filter.Asks {
+		query += `INDEXED BY runs_that_ask `
+	} else if filter.Starter != "" {
+		query += `INDEXED BY runs_by_starter `
 	}
 	query += `WHERE key < ?`
 	for _, match := range []struct{ column, want string }{
 		{"machine", filter.Machine}, {"status", filter.Status}, {"subject", filter.Subject}, {"parent", string(filter.Parent)},
+		{"starter", filter.Starter},
 	} {
 		if match.want != "" {
 			query, args = query+` AND `+match.column+` = ?`, append(args, match.want)
 		}
 	}
-	return query + ` ORDER BY key DESC`, args
+	if filter.Asks {
+		query += ` AND asks = 1`
+	}
+	if filter.Top {
+		query += ` AND parent IS NULL`
+	}
+	if !filter.Due.IsZero() {
+		query, args = query+` AND wake <= ?`, append(args, filter.Due.UnixMilli())
+	}
+	return query + order, args
 }

@@ -21,6 +21,7 @@ CREATE TABLE runs (
     subject    TEXT,
     parent     TEXT,                -- a child's, by id
     source     TEXT,                -- a fork's, by id
+    starter    TEXT,                -- who started it, if a server checked that
     erased     INTEGER NOT NULL DEFAULT 0,
     trial      INTEGER NOT NULL,
     scripted   INTEGER NOT NULL,
@@ -30,6 +31,7 @@ CREATE TABLE runs (
     cause      TEXT NOT NULL,
     updated    INTEGER,
     wake       INTEGER,
+    asks       INTEGER NOT NULL,    -- it has a call that needs a person
     epoch      INTEGER NOT NULL,    -- of the latest lease
     owner      TEXT                 -- who took that lease; NULL once it is released
 );
@@ -41,6 +43,9 @@ CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_machine_status ON runs (machine, status);
 CREATE INDEX runs_by_subject ON runs (subject) WHERE subject IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
+CREATE INDEX runs_by_starter ON runs (starter) WHERE starter IS NOT NULL;
+CREATE INDEX runs_that_ask ON runs (asks) WHERE asks = 1;
+CREATE INDEX runs_by_wake ON runs (wake) WHERE wake IS NOT NULL;
 
 -- Rows lie in order of arrival, which fills each page and lets the commits of
 -- many runs share a few of them.
@@ -65,4 +70,11 @@ CREATE TABLE seals (
 CREATE TABLE claims (
     claim BLOB PRIMARY KEY,
     run   INTEGER NOT NULL REFERENCES runs
+);
+
+CREATE TABLE notes (
+    shelf TEXT NOT NULL,
+    key   TEXT NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (shelf, key)
 );

@@ -1,0 +1,21 @@
+package core
+
+import (
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/tool"
+)
+
+const breakerOpen = "the tool has been failing, and its circuit breaker is open"
+
+// Tried reports whether an input is the result of an attempt with t, and whether it
+// says that t is unwell. A tool that rightly turns a request down is well.
+func (r *Run) Tried(t *machine.Tool, in *Input) (failed, counts bool) {
+	c, result := r.slot(in.ID), in.Result
+	if in.Kind != Returned || c == nil || c.tool != t || !c.try.flying || result == nil {
+		return false, false
+	} else if in.Child != nil {
+		return in.Child.Status == Failed, in.Child.Status != Waiting
+	}
+	unwell := result.Status >= 500 || result.Status == 408 || result.Status == 429
+	return result.End != tool.Answered || result.Exit != 0 || result.IsError || unwell, true
+}

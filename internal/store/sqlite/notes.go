@@ -1,0 +1,49 @@
+package sqlite
+
+import (
+	"context"
+
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// Notes implements [journal.Store].
+func (s *Store) Notes(ctx context.Context, shelf, from string, limit int) ([]journal.Note, error) {
+	notes, err := readNotes(ctx, s.reads, shelf, from, limit)
+	return notes, s.explain(err)
+}
+
+func readNotes(ctx context.Context, db *statements, shelf, from string, limit int) (notes []journal.Note, err error) {
+	rows, err := db.query(ctx, `SELECT key, value FROM notes WHERE shelf = ? AND key >= ? ORDER BY key`, shelf, from)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for (limit <= 0 || len(notes) < limit) && rows.Next() {
+		note := journal.Note{Shelf: shelf}
+		if err := rows.Scan(&note.Key, &note.Value); err != nil {
+			return nil, err
+		}
+		notes = append(notes, note)
+	}
+	return notes, rows.Err()
+}
+
+// ChangeNote implements [journal.Store].
+func (s *Store) ChangeNote(ctx context.Context, shelf, key string, change func(old []byte) []byte) error {
+	return s.explain(s.writer.do(ctx, func(ctx context.Context, tx *statements) error {
+		found, err := readNotes(ctx, tx, shelf, key, 1)
+		if err != nil {
+			return err
+		}
+		return writeNote(ctx, tx, journal.Note{Shelf: shelf, Key: key, Value: change(journal.NoteAt(found, key))})
+	}))
+}
+
+func writeNote(ctx context.Context, tx *statements, note journal.Note) (err error) {
+	if len(note.Value) == 0 {
+		_, err = tx.exec(ctx, `DELETE FROM notes WHERE shelf = ? AND key = ?`, note.Shelf, note.Key)
+	} else {
+		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO notes (shelf, key, value) VALUES (?, ?, ?)`, note.Shelf, note.Key, note.Value)
+	}
+	return err
+}
