@@ -98,7 +98,7 @@ func TestAFolderIsRefused(t *testing.T) {
 
 func TestSetupThatWasCutShortIsFinished(t *testing.T) {
 	for name, undo := range map[string]string{
-		"after the mark": `DROP TABLE records; DROP TABLE seals; DROP TABLE claims; DROP TABLE runs; DROP TABLE definitions;
+		"after the mark": `DROP TABLE records; DROP TABLE seals; DROP TABLE notes; DROP TABLE claims; DROP TABLE runs; DROP TABLE definitions;
 			DROP TABLE settings; DROP TABLE migrations`,
 		"after the first migration": `DELETE FROM settings; DELETE FROM migrations WHERE version_id > 1`,
 	} {
