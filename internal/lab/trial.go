@@ -93,6 +93,7 @@ func (l *lab) start(ctx context.Context, m *machine.Machine, f faults) (*trial, 
 			return taped{real, t}, err
 		}},
 	}
+	t.runner.Host.Hide, t.runner.Host.Cache = append([]string{t.dir}, l.host.Hide...), l.host.Cache
 	return t, t.again(ctx, m)
 }
 

@@ -31,8 +31,8 @@ func TestFileSchemaHasTheLoadersKeys(t *testing.T) {
 	lists := map[string][]string{
 		"": machineKeys, "budget": budgetKeys, "tool": toolKeys, "word": wordKeys, "env": envKeys, "http": httpKeys, "mcp": mcpKeys, "breaker": breakerKeys, "approver": approverKeys,
 		"header": headerKeys, "rule": ruleKeys, "approval": approvalKeys, "call": parallelKeys, "wait": waitKeys,
-		"health": healthKeys,
-		"route":  routeKeys, "retry": retryKeys, "catch": outcomes, "state": slices.Concat(slices.Collect(maps.Values(stateKeys))...),
+		"health": healthKeys, "sandbox": sandboxKeys,
+		"route": routeKeys, "retry": retryKeys, "catch": outcomes, "state": slices.Concat(slices.Collect(maps.Values(stateKeys))...),
 	}
 	for _, def := range append([]document.Field{{Value: root}}, root.Get("$defs").Fields...) {
 		properties := def.Value.Get("properties")

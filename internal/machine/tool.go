@@ -36,6 +36,7 @@ type Tool struct {
 	Machine *Machine
 	File    string
 	Env     []EnvVar
+	Sandbox *Sandbox
 
 	Args, Result *schema.Schema
 	// Bind gives an object, whose keys are Bound.
@@ -98,7 +99,7 @@ const defaultOutputBytes = 4 << 20
 var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
 	toolKinds = strings.Fields("exec http mcp func machine")
-	toolKeys  = append(strings.Fields("description effect args result env bind once failed_if reconcile breaker max_output_bytes"), toolKinds...)
+	toolKeys  = append(strings.Fields("description effect args result env sandbox bind once failed_if reconcile breaker max_output_bytes"), toolKinds...)
 	envKeys   = strings.Fields("name value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
@@ -158,6 +159,7 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 		}
 		t.Exec = append(t.Exec, l.argvWord(t, item))
 	}
+	t.Sandbox = l.sandbox(n)
 	t.HTTP, t.MCP = l.http(t, n.Get("http")), l.mcp(t, n.Get("mcp"))
 	if env := n.Get("env"); env != nil && (t.HTTP != nil || t.MCP != nil && t.MCP.URL != "") {
 		l.Addf(env.Pos, "an http tool has no environment; give a header {env: NAME}")

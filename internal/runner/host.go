@@ -10,7 +10,6 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/tool"
 )
@@ -64,7 +63,7 @@ func (h *Host) needs(m *machine.Machine, from *machine.State, c machine.Casting,
 		}
 		for _, t := range state.Tools {
 			if err == nil && t.Machine == nil {
-				err = h.checkTool(t, wasSet)
+				err = h.checkTool(t, dir, wasSet)
 			} else if err == nil && !seen[t.Machine] {
 				seen[t.Machine] = true
 				casting, dir := inherit(m, c, dir, t)
@@ -110,7 +109,7 @@ func (h *Host) model(name string, state *machine.State, dir string) (model.Model
 	return m, nil
 }
 
-func (h *Host) checkTool(t *machine.Tool, wasSet []string) error {
+func (h *Host) checkTool(t *machine.Tool, dir string, wasSet []string) error {
 	for _, v := range t.Env {
 		if _, set := h.LookupEnv(v.Name); !set && v.Value == nil && slices.Contains(wasSet, v.Name) {
 			return fmt.Errorf("the tool %s needs %s, which was set when the run started; set it", t.Name, v.Name)
@@ -119,10 +118,8 @@ func (h *Host) checkTool(t *machine.Tool, wasSet []string) error {
 	if _, ok := h.Funcs[t.Func]; t.Func != "" && !ok {
 		return fmt.Errorf("the tool %s needs the function %s, which this program does not have", t.Name, t.Func)
 	}
-	if h.Funcs[t.Func].Sandboxed && !sandbox.Disabled(h.getenv) {
-		if err := sandbox.Available(); err != nil {
-			return fmt.Errorf("the tool %s can't be used: %w", t.Name, err)
-		}
+	if err := h.checkSandbox(t, dir); err != nil {
+		return err
 	}
 	for _, header := range t.Headers() {
 		if header.Env != "" && h.getenv(header.Env) == "" {
@@ -130,7 +127,7 @@ func (h *Host) checkTool(t *machine.Tool, wasSet []string) error {
 		}
 	}
 	if t.Reconcile != nil {
-		return h.checkTool(t.Reconcile, wasSet)
+		return h.checkTool(t.Reconcile, dir, wasSet)
 	}
 	return nil
 }

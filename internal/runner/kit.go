@@ -58,6 +58,7 @@ func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, late
 		}
 		return k.clean(exectool.Run(ctx, exectool.Command{
 			Argv: argv, Dir: k.dir, Env: k.environment(t, e.ID), Stdin: append(value.Canonical(e.Args), '\n'), MaxOutput: t.MaxOutputBytes,
+			Sandbox: k.host.policy(t, k.dir),
 		}))
 	case t.MCP != nil:
 		return k.clean(k.server(t).Call(ctx, mcptool.Call{

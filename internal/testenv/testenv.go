@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // Root is the repository's top folder.
@@ -38,4 +40,16 @@ func Data(t testing.TB, name string) string {
 		t.Skipf("the outside data %s is not in ../shared/data", name)
 	}
 	return path
+}
+
+// Sandbox skips a test where there can be no sandbox. On Linux it fails when CI=true.
+func Sandbox(t testing.TB) {
+	t.Helper()
+	err := sandbox.Available()
+	if err != nil && os.Getenv("CI") == "true" && runtime.GOOS == "linux" {
+		t.Fatal(err)
+	}
+	if err != nil {
+		t.Skip(err)
+	}
 }

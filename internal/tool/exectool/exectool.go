@@ -6,8 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/pawl/pawl/internal/process"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/tool"
 	"github.com/pawl/pawl/internal/tool/capture"
 )
@@ -23,13 +27,29 @@ type Command struct {
 	// MaxOutput is the most bytes of standard output that are kept; 0 is the most
 	// that a value can have. A program that prints more still runs to its end.
 	MaxOutput int
+	// Sandbox, if set, confines the program. Beside what it lists, the program may read
+	// its toolchains, and write a fresh folder that is its HOME and TMPDIR.
+	Sandbox *sandbox.Policy
 }
 
 // Run runs c until it exits or ctx ends, and leaves nothing of it running.
 func Run(ctx context.Context, c Command) tool.Result {
+	if c.Sandbox != nil {
+		home, err := newHome()
+		if err != nil {
+			return capture.Refused(fmt.Errorf("making a folder for the sandbox: %w", err))
+		}
+		defer func() { _ = sandbox.Remove(home) }()
+		c.Env = sandbox.Environment(c.Env, home)
+		c.Sandbox = &sandbox.Policy{
+			Read:  append(sandbox.ForPrograms(c.Env, c.Dir), c.Sandbox.Read...),
+			Write: append(slices.Clone(c.Sandbox.Write), home),
+			Hide:  c.Sandbox.Hide,
+		}
+	}
 	stdout, stderr := capture.NewOutput(c.MaxOutput), &capture.Tail{}
 	exit, err := process.Run(ctx, process.Command{
-		Argv: c.Argv, Dir: c.Dir, Env: c.Env,
+		Argv: c.Argv, Dir: c.Dir, Env: c.Env, Sandbox: c.Sandbox,
 		Stdin: bytes.NewReader(c.Stdin), Stdout: stdout, Stderr: stderr,
 	})
 	if _, ok := errors.AsType[*process.StartError](err); ok {
@@ -49,4 +69,12 @@ func Run(ctx context.Context, c Command) tool.Result {
 		result.Log = stderr.String()
 	}
 	return result
+}
+
+func newHome() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "pawl-sandbox-")
 }
