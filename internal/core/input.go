@@ -91,6 +91,9 @@ type Origin struct {
 	Dry   bool  `json:"dry,omitzero"`
 	Trial bool  `json:"trial,omitzero"`
 	Fork  *Fork `json:"fork,omitzero"`
+	// Space, unless empty, sets its `once` keys apart: they meet only those of runs
+	// with the same.
+	Space string `json:"space,omitzero"`
 
 	// Of a child. Its Allowance takes the place of its machine's budget.
 	Parent    string             `json:"parent,omitzero"`

@@ -70,6 +70,9 @@ func (r *Run) State() *machine.State {
 	return r.visit.state
 }
 
+// Data is the run's variables. It shares memory with the run, and is not to be changed.
+func (r *Run) Data() map[string]any { return r.data }
+
 // View describes the run.
 func (r *Run) View() View {
 	v := View{Status: r.Status(), Path: slices.Clip(r.path), Spent: r.spent, Cancelling: r.cancelling && r.end == nil}

@@ -15,12 +15,15 @@ const byteOrderMark = "\uFEFF"
 
 // JSON reads a file of one JSON value. It returns nil if it reported a problem.
 func JSON(data []byte, report *Report) *Node {
-	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
-	if _, ok := JSONValue(data, 1, report); !ok {
+	return JSONAt(bytes.TrimPrefix(data, []byte(byteOrderMark)), 1, report)
+}
+
+// JSONAt is [JSON] for a value that starts on the given line.
+func JSONAt(data []byte, line int, report *Report) *Node {
+	if _, ok := JSONValue(data, line, report); !ok {
 		return nil
 	}
-	r := newJSONReader(data, 1)
-	return r.node()
+	return newJSONReader(data, line).node()
 }
 
 // JSONValue reads one JSON value that starts on the given line, without the

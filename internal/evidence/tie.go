@@ -41,7 +41,7 @@ func inheritance(o *core.Origin) []inherited {
 		{"principal", digestOf(o.Principal)},
 		{"list of approvers", digestOf(o.Approvers)},
 		{"model", digestOf(o.Model)},
-		{"standing as a trial, a dry run or a fork", digestOf(o.Trial, o.Dry, o.Fork)},
+		{"standing as a trial, a dry run or a fork", digestOf(o.Trial, o.Dry, o.Fork, o.Space)},
 	}
 }
 

@@ -46,6 +46,7 @@ type compiledLet struct {
 }
 
 // NewScope makes a machine's outermost scope, from some of [Names] and its lets.
+// Other files' scopes may have names of their own.
 func NewScope(names map[string]*schema.Shape, let []document.Field, report *document.Report) *Scope {
 	l := &lets{env: baseEnv(), sources: map[string]*document.Node{}, broken: map[string]bool{}}
 	for _, f := range let {
@@ -55,9 +56,10 @@ func NewScope(names map[string]*schema.Shape, let []document.Field, report *docu
 		}
 		l.sources[f.Key] = f.Value
 	}
-	if len(l.sources) > 0 {
+	more := slices.DeleteFunc(slices.Collect(maps.Keys(names)), func(name string) bool { return slices.Contains(Names, name) })
+	if more = slices.AppendSeq(more, maps.Keys(l.sources)); len(more) > 0 {
 		var err error
-		if l.env, err = l.env.Extend(variables(slices.Collect(maps.Keys(l.sources)))...); err != nil {
+		if l.env, err = l.env.Extend(variables(more)...); err != nil {
 			panic(fmt.Sprintf("expr: %v", err))
 		}
 	}

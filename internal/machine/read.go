@@ -1,11 +1,9 @@
 package machine
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/model"
@@ -14,7 +12,7 @@ import (
 )
 
 const (
-	maxNameChars = 100
+	maxNameChars = document.MaxNameChars
 	maxCount     = 1_000_000_000_000
 	maxDuration  = 10 * 365 * day
 	day          = 24 * time.Hour
@@ -22,101 +20,19 @@ const (
 
 type node = document.Node
 
-// reader takes plain values out of nodes. Each method accepts a nil node, which
-// is a key left out, and returns a harmless value after reporting a problem, so
-// that loading can go on to find the rest.
+// reader adds to a report's ways of reading nodes, in the same manner.
 type reader struct{ *document.Report }
 
-// entries gives the fields of a map whose keys are names of the author's.
-func (r reader) entries(n *node, what string) []document.Field {
-	if !r.isMap(n, what) {
-		return nil
-	}
-	for _, f := range n.Fields {
-		r.checkName(f.Key, f.Pos)
-	}
-	return n.Fields
-}
+func (r reader) entries(n *node, what string) []document.Field    { return r.Entries(n, what) }
+func (r reader) isMap(n *node, what string) bool                  { return r.IsMap(n, what) }
+func (r reader) keys(n *node, what string, allowed []string) bool { return r.Keys(n, what, allowed) }
+func (r reader) need(n *node, key, what, example string) *node    { return r.Need(n, key, what, example) }
+func (r reader) list(n *node, what string) []*node                { return r.List(n, what) }
+func (r reader) text(n *node, what string) string                 { return r.Text(n, what) }
+func (r reader) name(n *node, what string) string                 { return r.Name(n, what) }
 
-func (r reader) isMap(n *node, what string) bool {
-	if n != nil && n.Kind != document.Map {
-		r.Addf(n.Pos, "%s must be a map of keys and values, not %s", what, n.Describe())
-	}
-	return n != nil && n.Kind == document.Map
-}
-
-// keys reports whether n is a map, and any key in it that is not allowed.
-func (r reader) keys(n *node, what string, allowed []string) bool {
-	if !r.isMap(n, what) {
-		return false
-	}
-	for _, f := range n.Fields {
-		if !slices.Contains(allowed, f.Key) && !r.Full() {
-			r.Addf(f.Pos, "unknown key %q in %s%s", text.Clip(f.Key, maxNameChars), what, text.Hint(f.Key, allowed))
-		}
-	}
-	return true
-}
-
-// need is n.Get for a key that must be there.
-func (r reader) need(n *node, key, what, example string) *node {
-	v := n.Get(key)
-	if v == nil {
-		r.Addf(n.Pos, "%s lacks %q; add, for example, `%s: %s`", what, key, key, example)
-	}
-	return v
-}
-
-func (r reader) list(n *node, what string) []*node {
-	switch {
-	case n == nil:
-		return nil
-	case n.Kind != document.List:
-		r.Addf(n.Pos, "%s must be a list, such as [a, b], not %s", what, n.Describe())
-	case len(n.Items) == 0:
-		r.Addf(n.Pos, "%s is empty; list at least one", what)
-	}
-	return n.Items
-}
-
-// text reads a scalar as the author wrote it.
-func (r reader) text(n *node, what string) string {
-	switch {
-	case n == nil:
-	case n.Kind != document.Scalar || n.Scalar == nil:
-		r.Addf(n.Pos, "%s must be text, not %s", what, n.Describe())
-	case n.Written != "":
-		r.Addf(n.Pos, "YAML reads %s as %s; put it in quotes", n.Written, n.Describe())
-	default:
-		return value.Text(n.Scalar)
-	}
-	return ""
-}
-
-func (r reader) name(n *node, what string) string {
-	name := r.text(n, what)
-	if n != nil && n.Scalar == name {
-		r.checkName(name, n.Pos)
-	}
-	return name
-}
-
-func (r reader) checkName(name string, at document.Pos) {
-	if name == "" || name == "*" || utf8.RuneCountInString(name) > maxNameChars || text.Inert(name) != name {
-		r.Addf(at, "%q can't be a name; use 1 to %d printable characters", text.Clip(name, maxNameChars), maxNameChars)
-	}
-}
-
-// word reads one of a few words, or gives fallback.
 func (r reader) word(n *node, what, fallback string, words ...string) string {
-	word := r.text(n, what)
-	if slices.Contains(words, word) {
-		return word
-	}
-	if n != nil && (word != "" || n.Scalar == "") {
-		r.Addf(n.Pos, "%s can't be %q%s", what, text.Clip(word, maxNameChars), text.Hint(word, words))
-	}
-	return fallback
+	return r.Word(n, what, fallback, words...)
 }
 
 func (r reader) flag(n *node, what string, fallback bool) bool {

@@ -25,7 +25,7 @@ func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effe
 	if errors.Is(err, journal.ErrNotFound) {
 		origin := core.Origin{
 			Run: string(id), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
-			Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial,
+			Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space,
 		}
 		if origin.Approvers = m.Approvers; len(m.Approvers) == 0 {
 			origin.Approvers = parent.Approvers

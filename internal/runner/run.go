@@ -265,6 +265,7 @@ func (run *Run) summary(at int64) *journal.Summary {
 func (run *Run) digest(claim core.Claim) value.Digest {
 	mac := hmac.New(sha256.New, run.runner.Store.ClaimKey())
 	mac.Write(value.Canonical([]any{run.Machine().Name, claim.Tool, claim.Key}))
+	mac.Write([]byte(run.Origin().Space))
 	return value.Digest(mac.Sum(nil))
 }
 

@@ -59,6 +59,9 @@ type Options struct {
 	// Trial keeps the run out of its machine's figures. Dry also keeps it from
 	// performing any write, now or when it is resumed.
 	Trial, Dry bool
+	// Space, unless empty, keeps the `once` keys of the run and its descendants apart
+	// from those of real work.
+	Space string
 }
 
 // ErrStopped says that a driver's context ended first. The run can be resumed.
@@ -90,7 +93,7 @@ func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run
 	}
 	run, err := r.begin(ctx, m, core.Origin{
 		Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
-		Trial: o.Trial || o.Dry, Dry: o.Dry,
+		Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space,
 	}, nil)
 	if errors.Is(err, journal.ErrExists) {
 		return r.rejoin(ctx, m, o)

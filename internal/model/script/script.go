@@ -60,6 +60,12 @@ func read(file string, r io.Reader) (model.Model, error) {
 	return s, nil
 }
 
+// CheckLine says what is wrong with one line of a script.
+func CheckLine(data []byte) error {
+	_, err := parseLine(data)
+	return err
+}
+
 func (s *script) add(data []byte) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
