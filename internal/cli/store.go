@@ -17,6 +17,7 @@ import (
 
 	"github.com/pawl/pawl/builtin/demo"
 	"github.com/pawl/pawl/builtin/file"
+	"github.com/pawl/pawl/builtin/patch"
 	"github.com/pawl/pawl/builtin/screening"
 	"github.com/pawl/pawl/builtin/tofu"
 	"github.com/pawl/pawl/internal/core"
@@ -33,7 +34,7 @@ func (a *app) storePath() string { return cmp.Or(a.store, store.Default()) }
 // withBuiltins gives the built-in functions, and more that may replace them.
 func withBuiltins(more []tool.Func) map[string]tool.Func {
 	funcs := map[string]tool.Func{}
-	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), file.Funcs(), screening.Funcs(), more) {
+	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), file.Funcs(), screening.Funcs(), patch.Funcs(), more) {
 		funcs[f.Name] = f
 	}
 	return funcs

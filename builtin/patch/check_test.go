@@ -1,0 +1,130 @@
+package patch
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pawl/pawl/internal/testenv"
+)
+
+func TestChecksRunInOrderOnTheTreeThatIsCommitted(t *testing.T) {
+	p := newProject(t, "a", "1\n", "test", "assert\n")
+	edits := replace("a", "1", "2")
+	equal(t, p.fail("exited 3", edits, "echo first", `echo "$PWD/a"; printf '\377' >&2; exit 3`, "exit 4").Output, "a\n\ufffd")
+	p.fail("signal", edits, "kill -9 $$")
+	p.fail(`changed "a"`, edits, "cp -p a kept; echo 3 >a; touch -r kept a", "true")
+	p.fail(`changed "test"`, edits, "rm test")
+	args := p.checkArgs(edits)
+	args.Checks = [][]string{{"no-such-program"}}
+	_, err := invoke[*verdict](p, "check", args)
+	mentions(t, err, "not in PATH")
+
+	p.commit(p.pass(edits, "mkdir -p built/deep; cp a built/deep; chmod 500 built/deep built", "grep -q 2 built/deep/a"))
+	equal(t, p.git("ls-tree", "-r", "--name-only", "HEAD"), "a\ntest\n")
+}
+
+func TestChecksAreConfined(t *testing.T) {
+	needSandbox(t)
+	testenv.Program(t, "bash")
+	p, outside := newProject(t, "a", "1\n"), t.TempDir()
+	edits, store := replace("a", "1", "2"), filepath.Join(outside, "store")
+	must(t, os.WriteFile(store, nil, 0o600))
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	connect := fmt.Sprintf("bash -c ': >/dev/tcp/127.0.0.1/%d'", listener.Addr().(*net.TCPAddr).Port)
+	write := ": >" + outside + "/planted"
+	p.call.Hide = []string{store}
+	for _, script := range []string{connect, write, fmt.Sprintf(": >'%s'", p.path(".git/config")), ": >../index"} {
+		p.fail("exited", edits, script)
+	}
+	args := p.checkArgs(edits, "ls "+outside, "cat "+store)
+	args.Read = []string{outside}
+	v, err := invoke[*verdict](p, "check", args)
+	must(t, err)
+	mentions(t, v.Problem, "cat "+store)
+	for _, path := range []string{p.path("new"), p.call.Dir} {
+		args.Write = []string{path}
+		_, err = invoke[*verdict](p, "check", args)
+		mentions(t, err, "would let a check change the repository")
+	}
+
+	p.call.NoSandbox = true
+	p.pass(edits, connect, write, "cat "+store)
+}
+
+func TestOnlyCommittedCodeLeavesACache(t *testing.T) {
+	p := newProject(t, "a", "1\n")
+	const (
+		plant = `mkdir -p "$GOCACHE"; touch left "$HOME/left" "$TMPDIR/left" "$GOCACHE/left"; ln -s / "$GOCACHE/link"`
+		clean = `for f in left "$HOME/left" "$TMPDIR/left" "$GOCACHE/link"; do ! test -e "$f" || exit; done`
+		cold  = `! test -e "$GOCACHE/left"`
+	)
+	p.fail("exited 1", replace("a", "1", "2"), plant, "false")
+	p.pass(replace("a", "1", "2"), clean, cold, plant)
+	p.commit(p.pass(replace("a", "1", "3"), clean, cold, plant))
+	p.fail("exited 7", replace("a", "3", "4"), clean, `rm "$GOCACHE/left" && exit 7`)
+	p.pass(replace("a", "3", "4"), clean, `test -e "$GOCACHE/left"`)
+}
+
+func TestCopiesAreRemoved(t *testing.T) {
+	p := newProject(t, "a", "1\n")
+	dead, err := newScratch("tree")
+	must(t, err)
+	must(t, dead.lock.Close())
+	live, err := newScratch()
+	must(t, err)
+	defer live.remove()
+	sweep()
+	equal(t, fmt.Sprint(exists(dead.dir), exists(live.dir)), "false true")
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	go func() {
+		defer cancel()
+		for found := []string(nil); found == nil && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+			found, _ = filepath.Glob(filepath.Join(os.TempDir(), "*", "tree", "started"))
+		}
+	}()
+	_, err = check(ctx, p.call, p.checkArgs(replace("a", "1", "2"), ": >started; sleep 600"))
+	mentions(t, err, "canceled")
+}
+
+// BenchmarkLargeRepository times read, check and commit beside a plain checkout.
+func BenchmarkLargeRepository(b *testing.B) {
+	var files []string
+	for i := range 20_000 {
+		files = append(files, fmt.Sprintf("d%d/d%d/f%d.txt", i/1000, i/20, i), strings.Repeat(fmt.Sprintf("a line of file %d\n", i), 50))
+	}
+	p := newProject(b, files...)
+	p.git("gc", "-q")
+	p.files = []string{"d0/d0"}
+	var plain, ours time.Duration
+	for i := 0; b.Loop(); i++ {
+		empty, index := b.TempDir(), filepath.Join(b.TempDir(), "index")
+		b.Setenv("GIT_INDEX_FILE", index)
+		start := time.Now()
+		p.git("--work-tree="+empty, "checkout", "-q", "HEAD", "--", ".")
+		plain += time.Since(start)
+		must(b, os.Unsetenv("GIT_INDEX_FILE"))
+
+		p.call.ID = fmt.Sprint("call-", i)
+		start = time.Now()
+		s, err := invoke[*source](p, "read", readArgs{p.dir, p.files})
+		must(b, err)
+		edits := replace(s.Files[0].Path, s.Files[0].Text, s.Files[0].Text+"more\n")
+		v, err := invoke[*verdict](p, "check", checkArgs{Repo: p.dir, Base: s.Base, Files: p.files, Edits: edits, Checks: [][]string{{"true"}}})
+		must(b, err)
+		_, err = invoke[*committed](p, "commit", commitArgs{p.dir, s.Base, v.Tree, v.Diff, "By the model"})
+		must(b, err)
+		ours += time.Since(start)
+	}
+	b.ReportMetric(plain.Seconds()/float64(b.N), "checkout-s")
+	b.ReportMetric(ours.Seconds()/float64(b.N), "patch-s")
+	b.ReportMetric(ours.Seconds()/plain.Seconds(), "x-checkout")
+}

@@ -1,0 +1,20 @@
+package patch
+
+import "os"
+
+// stamp differs once a file has been written or replaced.
+type stamp struct{ size, modified int64 }
+
+func stampOf(path string) stamp {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return stamp{}
+	}
+	return stamp{info.Size(), info.ModTime().UnixNano()}
+}
+
+// Each user has a temporary folder of their own.
+func owned(string) bool { return true }
+
+// Windows can't flush a folder.
+func syncFolder(*os.File) error { return nil }

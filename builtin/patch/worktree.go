@@ -1,0 +1,167 @@
+package patch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+func (r *repository) index() string { return filepath.Join(r.gitDir, "index") }
+
+// indexed lists the index that g uses. An entry in conflict, or marked as
+// assume-unchanged or skip-worktree, is equal to none in a tree.
+func (g git) indexed(ctx context.Context) (map[string]entry, error) {
+	out, err := g.run(ctx, "", "ls-files", "-z", "--stage", "-v")
+	if err != nil {
+		return nil, err
+	}
+	entries := map[string]entry{}
+	for _, record := range records(out) {
+		about, name, _ := strings.Cut(record, "\t")
+		if f := strings.Fields(about); f[0] == "H" && f[3] == "0" {
+			entries[name] = entry{f[1], f[2]}
+		} else {
+			entries[name] = flagged
+		}
+	}
+	return entries, nil
+}
+
+var flagged = entry{mode: "flagged"}
+
+// unmodified fails if the user's index or files differ from the base at a changed
+// path.
+func (s *stage) unmodified(ctx context.Context, changes []change) error {
+	index, err := s.git.with("GIT_INDEX_FILE=" + s.repo.index()).indexed(ctx)
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if index[c.path] == flagged {
+			return fmt.Errorf("%q is in conflict, outside the sparse checkout, or marked assume-unchanged or skip-worktree; mend that, then start a new run", c.path)
+		}
+		same, err := s.repo.hasOnDisk(ctx, c.path, c.old)
+		if err != nil {
+			return err
+		} else if !same || !c.startsFrom(index) {
+			return fmt.Errorf("there are uncommitted changes at %q; commit or stash them, then start a new run", c.path)
+		}
+	}
+	return nil
+}
+
+func (c change) startsFrom(index map[string]entry) bool {
+	return index[c.path] == c.old && (!c.old.absent() || checkPlace(c.path, index) == nil)
+}
+
+// hasOnDisk reports whether a path of the working tree holds an entry. It compares
+// contents, never times. A path through a link, a file or another repository holds none.
+func (r *repository) hasOnDisk(ctx context.Context, name string, e entry) (bool, error) {
+	for dir := range folders(name) {
+		dir = filepath.Join(r.dir, dir)
+		if info, err := os.Lstat(dir); err == nil && (!info.IsDir() || exists(filepath.Join(dir, ".git"))) {
+			return false, nil
+		}
+	}
+	info, err := os.Lstat(filepath.Join(r.dir, name))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return e.absent(), nil
+	case err != nil:
+		return false, err
+	case e.absent() || !info.Mode().IsRegular() || r.fileMode && (info.Mode()&0o100 != 0) != (e.mode == executableMode):
+		return false, nil
+	}
+	// A file that was committed with CRLF matches only when it is not converted.
+	for _, conversion := range []string{"--no-filters", "--path=" + name} {
+		if id, err := r.line(ctx, "", "hash-object", conversion, "--", name); err != nil || id == e.id {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// updateFile brings one working file up to date, by way of a temporary one. It may
+// be repeated. It reports false, and leaves the file, if that holds neither side of
+// the change.
+func (r *repository) updateFile(ctx context.Context, root *os.Root, c change, temporary string) (bool, error) {
+	isOld, err := r.hasOnDisk(ctx, c.path, c.old)
+	if err != nil {
+		return false, err
+	}
+	switch {
+	case !isOld:
+		if isNew, err := r.hasOnDisk(ctx, c.path, c.new); !isNew {
+			return false, err
+		}
+	case c.new.absent():
+		err = root.Remove(c.path)
+	default:
+		err = r.replaceFile(ctx, root, c, temporary)
+	}
+	for dir := range folders(c.path) {
+		if err != nil || !c.new.absent() || root.Remove(dir) != nil {
+			break
+		}
+	}
+	return err == nil, err
+}
+
+func (r *repository) replaceFile(ctx context.Context, root *os.Root, c change, temporary string) error {
+	content, err := r.workingContent(ctx, root, c)
+	if err != nil {
+		return err
+	} else if err := root.MkdirAll(path.Dir(c.path), 0o777); err != nil {
+		return err
+	}
+	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if info, missing := root.Lstat(c.path); missing == nil {
+		err = file.Chmod(info.Mode().Perm())
+	}
+	if err := errors.Join(err, fill(file, content)); err != nil {
+		return errors.Join(err, root.Remove(temporary))
+	}
+	return errors.Join(root.Rename(temporary, c.path), flush(filepath.Join(r.dir, path.Dir(c.path))))
+}
+
+// workingContent keeps a file's line ends as they are on disk. A new file gets those
+// that git would check out.
+func (r *repository) workingContent(ctx context.Context, root *os.Root, c change) (string, error) {
+	if c.old.absent() {
+		return r.run(ctx, "", "cat-file", "--filters", "--path="+c.path, c.new.id)
+	}
+	present, err := root.ReadFile(c.path)
+	if err != nil {
+		return "", err
+	}
+	sides, err := r.contents(ctx, c.old.id, c.new.id)
+	if err != nil {
+		return "", err
+	} else if sides[0] != string(present) {
+		return endLines(sides[1], "\r\n"), nil
+	}
+	return sides[1], nil
+}
+
+// fill writes a file durably, and closes it.
+func fill(file *os.File, content string) error {
+	_, err := file.WriteString(content)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// flush makes the names in a folder durable.
+func flush(dir string) error {
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(syncFolder(file), file.Close())
+}
