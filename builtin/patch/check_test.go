@@ -30,7 +30,7 @@ func TestChecksRunInOrderOnTheTreeThatIsCommitted(t *testing.T) {
 }
 
 func TestChecksAreConfined(t *testing.T) {
-	needSandbox(t)
+	testenv.Sandbox(t)
 	testenv.Program(t, "bash")
 	p, outside := newProject(t, "a", "1\n"), t.TempDir()
 	edits, store := replace("a", "1", "2"), filepath.Join(outside, "store")

@@ -60,13 +60,6 @@ func newProject(t testing.TB, files ...string) *project {
 	return p
 }
 
-func needSandbox(t *testing.T) {
-	t.Helper()
-	if err := sandbox.Available(); err != nil {
-		t.Skip(err)
-	}
-}
-
 func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
 
 func (p *project) write(files ...string) {

@@ -76,6 +76,14 @@ var readmes = map[string]struct {
 			p.pawl(0, "replay", "again")
 		},
 	},
+	"patch": {
+		needs: "git",
+		steps: []readmeStep{
+			{1, "rejected → rolled_back"},
+			{0, "rejected → propose → check → commit → committed"},
+			{0, "shipping 5000 printed 495"},
+		},
+	},
 	"deploy": {
 		needs: "tofu",
 		steps: []readmeStep{

@@ -16,12 +16,12 @@ import (
 
 var everyGit = flag.Bool("patch.every", false, "kill the patch example after each of its git commands")
 
-// pausingGit runs git. After the $AT-th command that matches $WHEN, it says so and waits.
+// pausingGit runs git. After the nth command that matches a pattern, it says so and waits.
 const pausingGit = `#!/bin/sh
-cd=%q
+dir=%q
 %q "$@" || exit
-case $1 in %s) echo >>"$cd/count" ;; *) exit ;; esac
-if [ $(wc -l <"$cd/count") -eq %d ]; then echo >"$cd/paused"; exec sleep 600; fi
+case $1 in %s) echo >>"$dir/count" ;; *) exit ;; esac
+if [ $(wc -l <"$dir/count") -eq %d ]; then echo >"$dir/paused"; exec sleep 600; fi
 `
 
 func TestPatchKilledInMidStep(t *testing.T) {
