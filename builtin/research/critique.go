@@ -1,0 +1,143 @@
+package research
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/index/prose"
+)
+
+const (
+	// A quote is weak if it matches under weakMatch, or under weakShare of its task's best.
+	weakMatch = 0.35
+	weakShare = 0.75
+	// disputeOverlap is how much of a statement a quote must hold to dispute it.
+	disputeOverlap = 0.4
+)
+
+type critiqueArgs struct {
+	Tasks []task             `json:"tasks"`
+	Found map[string]finding `json:"found"`
+}
+
+// review refers to a quote by its task, and its place among that task's quotes.
+type review struct {
+	Contradictions []clash    `json:"contradictions"`
+	Gaps           []gap      `json:"gaps"`
+	Weak           []weakness `json:"weak"`
+}
+
+// clash is between two quotes, or between one and the query.
+type clash struct {
+	Task   string `json:"task"`
+	Quotes []int  `json:"quotes"`
+	Kind   string `json:"kind"`
+	Detail string `json:"detail"`
+}
+
+type gap struct {
+	Task   string `json:"task"`
+	Reason string `json:"reason"`
+}
+
+type weakness struct {
+	Task   string `json:"task"`
+	Quote  int    `json:"quote"`
+	Reason string `json:"reason"`
+}
+
+var hearsay = regexp.MustCompile(`(?i)\b(?:rumou?r(?:s|ed)?|unconfirmed|unverified|allegedly|reportedly|supposedly|anecdotal(?:ly)?|perhaps|i think|i heard|some say)\b`)
+
+func critique(_ pawl.Call, args critiqueArgs) (review, error) {
+	r := review{[]clash{}, []gap{}, []weakness{}}
+	var analyzer prose.Analyzer
+	asked := prose.Set{}
+	for _, t := range args.Tasks {
+		for word := range analyzer.Words(t.Query) {
+			asked[word.Term] = true
+		}
+	}
+	for _, t := range args.Tasks {
+		f := args.Found[t.ID]
+		if len(f.Quotes) > 2*maxRetrieved {
+			return r, pawl.Refuse(fmt.Errorf("the task %s has more than the limit of %d quotes", t.ID, 2*maxRetrieved))
+		}
+		strong := r.weigh(t, f)
+		if len(strong) == 0 && t.Kind != comparison {
+			r.Gaps = append(r.Gaps, gapIn(t, f))
+		}
+		// A source that disagrees tends to match less well, so all that match enough are heard.
+		claims := map[int]claim{}
+		for i, q := range f.Quotes {
+			if q.Match < weakMatch {
+				continue
+			}
+			claims[i] = readClaim(&analyzer, q.Quote)
+			for _, j := range strong {
+				if j < i && docID(q.Doc) != docID(f.Quotes[j].Doc) && sameSubject(claims[j], claims[i], asked) {
+					r.compare(t, claims[j], claims[i], j, i)
+				}
+			}
+		}
+		if t.Kind == statement && !f.Named {
+			stated := readClaim(&analyzer, t.Query)
+			for _, i := range strong {
+				if n := shared(stated.subject, claims[i].subject); n >= 2 && float64(n) >= disputeOverlap*float64(len(stated.subject)) &&
+					(docID(f.Quotes[i].Doc) == docID(f.Quotes[0].Doc) || sameSubject(stated, claims[i], asked)) {
+					r.compare(t, stated, claims[i], i)
+				}
+			}
+		}
+	}
+	return r, nil
+}
+
+// weigh notes a task's weak quotes, and gives the others.
+func (r *review) weigh(t task, f finding) (strong []int) {
+	best := 0.0
+	for _, q := range f.Quotes {
+		if !hearsay.MatchString(q.Quote) {
+			best = max(best, q.Match)
+		}
+	}
+	for i, q := range f.Quotes {
+		switch word := hearsay.FindString(q.Quote); {
+		case word != "":
+			r.Weak = append(r.Weak, weakness{t.ID, i, fmt.Sprintf("it says %q", strings.ToLower(word))})
+		case q.Match < weakMatch:
+			r.Weak = append(r.Weak, weakness{t.ID, i, "it covers little of the query"})
+		case q.Match < weakShare*best && i > 0:
+			r.Weak = append(r.Weak, weakness{t.ID, i, "others fit better"})
+		default:
+			strong = append(strong, i)
+		}
+	}
+	return strong
+}
+
+func gapIn(t task, f finding) gap {
+	switch {
+	case len(f.Docs) == 0:
+		return gap{t.ID, "no document matches"}
+	case len(f.Missing) > 0:
+		return gap{t.ID, "no document has the words " + strings.Join(f.Missing, ", ")}
+	}
+	return gap{t.ID, "only weak sources were found"}
+}
+
+func (r *review) compare(t task, a, b claim, quotes ...int) {
+	if kind, detail := conflict(a, b); kind != "" {
+		r.Contradictions = append(r.Contradictions, clash{t.ID, quotes, kind, detail})
+	}
+}
+
+func (r *review) weak(t task, i int) bool {
+	return slices.ContainsFunc(r.Weak, func(w weakness) bool { return w.Task == t.ID && w.Quote == i })
+}
+
+func (r *review) clashes(t task, i int) bool {
+	return slices.ContainsFunc(r.Contradictions, func(c clash) bool { return c.Task == t.ID && slices.Contains(c.Quotes, i) })
+}

@@ -1,0 +1,197 @@
+package research
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/index/prose"
+)
+
+const (
+	maxParts    = 6
+	maxCompared = 4
+	// maxVersusWords is the length past which "versus" is taken to be part of a statement.
+	maxVersusWords = 12
+)
+
+type decomposeArgs struct {
+	Query string `json:"query"`
+}
+
+type plan struct {
+	Tasks       []task   `json:"tasks"`
+	Waves       int      `json:"waves"`
+	Ambiguities []string `json:"ambiguities"`
+}
+
+type task struct {
+	ID    string `json:"id"`
+	Query string `json:"query"`
+	Kind  string `json:"kind" jsonschema:"question, statement, side (of a comparison) or comparison."`
+	// After lists the tasks that it depends on, which are all in earlier waves.
+	After []string `json:"after"`
+	Wave  int      `json:"wave"`
+}
+
+// The kinds of task.
+const (
+	question   = "question"
+	statement  = "statement"
+	side       = "side"
+	comparison = "comparison"
+)
+
+func (p *plan) add(kind, query string, after ...task) task {
+	t := task{ID: fmt.Sprint("t", len(p.Tasks)+1), Query: query, Kind: kind, After: []string{}, Wave: 1}
+	for _, earlier := range after {
+		t.After, t.Wave = append(t.After, earlier.ID), max(t.Wave, earlier.Wave+1)
+	}
+	p.Tasks, p.Waves = append(p.Tasks, t), max(p.Waves, t.Wave)
+	return t
+}
+
+func decompose(_ pawl.Call, args decomposeArgs) (plan, error) {
+	p := plan{Tasks: []task{}}
+	if err := checkLength("the query", args.Query, maxQueryChars); err != nil {
+		return p, err
+	}
+	var analyzer prose.Analyzer
+	query := strings.TrimSpace(args.Query)
+	p.Ambiguities = ambiguities(&analyzer, query)
+	// Stop words alone may still be a title, such as "To be or not to be".
+	if prose.Plain(query) == "" || len(analyzer.Terms(query)) == 0 && asks(query) {
+		return p, nil
+	}
+	var previous task
+	for _, part := range parts(query) {
+		var after []task
+		if previous.ID != "" && refersBack.MatchString(part) {
+			part, after = resolve(part, previous.Query), []task{previous}
+		} else if previous.ID != "" && len(analyzer.Terms(part)) == 0 {
+			continue
+		}
+		kind := question
+		if sides := compared(part); len(sides) > 1 {
+			var tasks []task
+			for _, s := range sides {
+				tasks = append(tasks, p.add(side, s, after...))
+			}
+			kind, after = comparison, tasks
+		} else if !asks(part) {
+			kind = statement
+		}
+		previous = p.add(kind, part, after...)
+	}
+	return p, nil
+}
+
+const (
+	whWords     = `who|whom|whose|what|when|where|which|why|how`
+	auxiliaries = `is|are|was|were|do|does|did|can|could|will|would|should|has|have`
+	requests    = `compare|contrast|describe|explain|find|give|list|show|summari[sz]e|tell`
+)
+
+var (
+	opensQuestion = regexp.MustCompile(`(?i)^(?:please\s+|and\s+|also,?\s+)?(?:` + whWords + `|` + auxiliaries + `|(?:` + requests + `))(?:\s|'s|’s|$)`)
+	// joint is where one question ends and another starts within a sentence.
+	joint = regexp.MustCompile(`(?i)(?:,?\s+and(?:\s+also|\s+then)?|;)\s+((?:` + whWords + `)\b)|(?:,\s+and|;)\s+((?:` +
+		auxiliaries + `|` + requests + `)\s)|,\s+((?:` + whWords + `)(?:\s+(?:much|many|long|often))?\s+(?:do|does|did|will|can)\s)|\?\s+(\pL)`)
+	refersBack = regexp.MustCompile(`\b(?:[Ii]ts?|[Tt]hey|them|[Tt]heir|[Ss]?[Hh]e|him|his|her)\b|\b(?:that|this|there|then)\W*$`)
+	thing      = regexp.MustCompile(`\b(?:[Ii]ts?|[Tt]hey|them|[Tt]heir)\b`)
+	topic      = regexp.MustCompile(`(?i)^.*\b(the\s+.+?)\W*$`)
+	endsInVerb = regexp.MustCompile(`(?i)\b(?:do|does|did|will|can)\s|^(?:when|where|how|why)\s+(?:was|were)\s`)
+)
+
+func asks(s string) bool {
+	return strings.ContainsAny(s, "?？") || opensQuestion.MatchString(s)
+}
+
+// parts splits a query into its questions. A statement stays with the question
+// after it, and parts past the limit stay with the last.
+func parts(query string) (found []string) {
+	pending := 0
+	cut := func(end, next int) {
+		if part := strings.TrimSpace(query[pending:end]); len(found) < maxParts-1 && part != "" {
+			found, pending = append(found, part), next
+		}
+	}
+	for s := range prose.Sentences(query) {
+		if !asks(s.Text) {
+			continue
+		}
+		for _, at := range joint.FindAllStringSubmatchIndex(s.Text, maxParts) {
+			cut(s.Offset+at[0], s.Offset+max(at[2], at[4], at[6], at[8]))
+		}
+		cut(s.Offset+len(s.Text), s.Offset+len(s.Text))
+	}
+	if rest := strings.TrimSpace(query[pending:]); prose.Plain(rest) != "" && (len(found) == 0 || asks(rest)) {
+		found = append(found, rest)
+	} else if prose.Plain(rest) != "" {
+		found[len(found)-1] += " " + rest
+	}
+	return found
+}
+
+// resolve puts the thing that the last question was about in place of "it". A person
+// is known only once that question has been searched for.
+func resolve(part, previous string) string {
+	found := topic.FindStringSubmatch(previous)
+	if found == nil || strings.HasPrefix(strings.ToLower(previous), "which") {
+		return part
+	}
+	words := strings.Fields(found[1])
+	if len(words) > 2 && endsInVerb.MatchString(previous) {
+		words = words[:len(words)-1]
+	}
+	if at := thing.FindStringIndex(part); at != nil {
+		return part[:at[0]] + strings.Join(words, " ") + part[at[1]:]
+	}
+	return part
+}
+
+const (
+	// aspect is what the things are compared in, when it comes after them.
+	aspect = `(?:(?:\s*[:,]\s*(?:` + whWords + `)\b|\s*:|\s+(?:in terms of|with respect to|regarding|on|for|by|in)\s)\s*(?P<after>.+?))?\W*$`
+	versus = `\s+(?:vs\.?|versus)\s+`
+)
+
+var (
+	comparisons = []*regexp.Regexp{
+		regexp.MustCompile(`(?i)^(?:please\s+)?(?:compare|contrast|comparison of)\s+(?:and contrast\s+)?(?:(?P<before>.+?)\s+(?:of|between)\s+)?(?P<things>.+?(?:\s(?:and|with|to|against)\s|` + versus + `).+?)` + aspect),
+		regexp.MustCompile(`(?i)\bdifferences?\s+(?:in\s+(?P<before>.+?)\s+)?between\s+(?P<things>.+?\sand\s.+?)` + aspect),
+		regexp.MustCompile(`(?i)^how\s+(?:do|does|did)\s+(?:(?P<before>.+?)\s+of\s+)?(?P<things>.+?)\s+(?:compare|differ)(?:\s+(?:to|with|from)\s+(?P<other>.+?))?` + aspect),
+		regexp.MustCompile(`(?i)^(?:which|what|who)\s+(?P<before>.+?)[,:]\s*(?P<things>.+?\sor\s.+?)\W*$`),
+		regexp.MustCompile(`(?i)^(?:` + auxiliaries + `)\s+(?P<things>.+?)\s+(?P<before>(?:more|less|fewer)(?:\s+\S+)?|\w+er|worse)\s+than\s+(?P<other>\D.*?)` + aspect),
+		regexp.MustCompile(`(?i)^(?:(?P<before>.+?)(?:\s+of|:)\s+)?(?P<things>.+?` + versus + `.+?)` + aspect),
+	}
+	mayCompare = regexp.MustCompile(`(?i)compar|contrast|differ|\s(?:or|than|vs\.?|versus)\s`)
+	between    = regexp.MustCompile(`(?i),?\s+(?:and|or|with|to|against|vs\.?|versus)\s+|,\s+`)
+)
+
+// compared gives a query for each thing that a part compares.
+func compared(part string) (sides []string) {
+	if !asks(part) && (strings.HasSuffix(part, ".") || len(strings.Fields(part)) > maxVersusWords) || !mayCompare.MatchString(part) {
+		return nil
+	}
+	for _, pattern := range comparisons {
+		found := pattern.FindStringSubmatch(part)
+		if found == nil {
+			continue
+		}
+		group := func(name string) string {
+			if i := pattern.SubexpIndex(name); i >= 0 {
+				return found[i]
+			}
+			return ""
+		}
+		things := slices.DeleteFunc(append(between.Split(group("things"), maxCompared), group("other")), func(s string) bool { return s == "" })
+		for _, name := range things {
+			sides = append(sides, strings.Join(strings.Fields(name+" "+group("before")+" "+group("after")), " "))
+		}
+		return sides
+	}
+	return nil
+}

@@ -1,0 +1,153 @@
+package research
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/index/prose"
+	"github.com/pawl/pawl/internal/text"
+)
+
+const (
+	maxDraftChars    = 20_000
+	maxEvidenceBytes = 1 << 20
+	maxCitations     = 100
+	// supportShare is how many of a sentence's terms the evidence must have.
+	supportShare = 0.6
+)
+
+type reflectArgs struct {
+	Draft      string     `json:"draft" jsonschema:"The text to check."`
+	Provenance []citation `json:"provenance,omitempty" jsonschema:"The quotes that the draft rests on."`
+	Evidence   []source   `json:"evidence" jsonschema:"What the run has found."`
+}
+
+type citation struct {
+	Doc   any    `json:"doc"`
+	Quote string `json:"quote"`
+}
+
+type source struct {
+	Doc  any    `json:"doc"`
+	Text string `json:"text"`
+}
+
+type reflection struct {
+	OK       bool      `json:"ok"`
+	Coverage float64   `json:"coverage" jsonschema:"The share of the draft's sentences that have no problem."`
+	Problems []problem `json:"problems"`
+}
+
+type problem struct {
+	Kind   string `json:"kind" jsonschema:"misquoted, unsupported, contradicted or empty."`
+	Text   string `json:"text"`
+	Detail string `json:"detail"`
+}
+
+// reporting is what a draft may say of its sources without their saying it.
+var reporting = prose.NewSet(strings.Join(new(prose.Analyzer).Terms(
+	"yes according source document evidence say said state report conflict disagree differ agree one another other however whereas unsure unclear"), " "))
+
+// checker holds the evidence, read once.
+type checker struct {
+	analyzer prose.Analyzer
+	claims   []claim
+	docs     []any
+	// subject and quantities have all that the evidence mentions.
+	subject    prose.Set
+	quantities []quantity
+}
+
+func reflect(_ pawl.Call, args reflectArgs) (reflection, error) {
+	r := reflection{Problems: []problem{}}
+	size := 0
+	for _, s := range args.Evidence {
+		size += len(s.Text)
+	}
+	if err := checkLength("the draft", args.Draft, maxDraftChars); err != nil {
+		return r, err
+	} else if size > maxEvidenceBytes || len(args.Provenance) > maxCitations {
+		return r, pawl.Refuse(errors.New("the limits are 1 MiB of evidence and 100 quotes; give less"))
+	}
+	for _, c := range args.Provenance {
+		if strings.TrimSpace(c.Quote) == "" || !slices.ContainsFunc(args.Evidence, func(s source) bool {
+			return docID(s.Doc) == docID(c.Doc) && strings.Contains(s.Text, c.Quote)
+		}) {
+			r.Problems = append(r.Problems, problem{"misquoted", text.Clip(c.Quote, 200), "it is not in the evidence from " + text.Clip(docID(c.Doc), 200)})
+		}
+	}
+	c, draft := newChecker(args.Evidence), args.Draft
+	for _, s := range args.Evidence {
+		draft = strings.ReplaceAll(draft, "["+docID(s.Doc)+"]", "")
+	}
+	var sentences, sound float64
+	for s := range prose.Sentences(draft) {
+		if prose.Plain(s.Text) == "" {
+			continue
+		}
+		sentences++
+		if kind, detail := c.check(s.Text); kind != "" {
+			r.Problems = append(r.Problems, problem{kind, s.Text, detail})
+		} else {
+			sound++
+		}
+	}
+	if sentences == 0 {
+		r.Problems = append(r.Problems, problem{"empty", "", "the draft says nothing"})
+	}
+	r.OK, r.Coverage = len(r.Problems) == 0, round(sound/max(sentences, 1))
+	return r, nil
+}
+
+func newChecker(evidence []source) *checker {
+	c := &checker{subject: prose.Set{}}
+	for _, s := range evidence {
+		for sentence := range prose.Sentences(s.Text) {
+			read := readClaim(&c.analyzer, sentence.Text)
+			c.claims, c.docs, c.quantities = append(c.claims, read), append(c.docs, s.Doc), append(c.quantities, read.quantities...)
+			maps.Copy(c.subject, read.subject)
+		}
+	}
+	return c
+}
+
+// check judges a sentence by the evidence that is nearest to it. Where sources
+// conflict, it may follow any of them.
+func (c *checker) check(sentence string) (kind, detail string) {
+	stated := readClaim(&c.analyzer, sentence)
+	maps.DeleteFunc(stated.subject, func(term string, _ bool) bool { return reporting[term] })
+	most := 1
+	for _, known := range c.claims {
+		most = max(most, shared(stated.subject, known.subject))
+	}
+	for i, known := range c.claims {
+		if shared(stated.subject, known.subject) < most || overlap(stated.subject, known.subject) < 0.5 {
+			continue
+		}
+		how, why := conflict(stated, known)
+		if how == "" {
+			kind, detail = "", ""
+			break
+		}
+		kind, detail = "contradicted", fmt.Sprintf("by %s: %s", docID(c.docs[i]), why)
+	}
+	if kind != "" {
+		return kind, detail
+	}
+	for _, q := range stated.quantities {
+		if !slices.ContainsFunc(c.quantities, func(known quantity) bool { known.unit = q.unit; return known.overlaps(q) }) {
+			return "unsupported", fmt.Sprintf("the evidence does not give %q", q.text)
+		}
+	}
+	if shared(stated.names, c.subject) < shared(stated.names, stated.subject) {
+		return "unsupported", "it has a name that the evidence does not"
+	}
+	if n := shared(stated.subject, c.subject); float64(n) < supportShare*float64(len(stated.subject)) {
+		return "unsupported", fmt.Sprintf("the evidence has only %d of its %d terms", n, len(stated.subject))
+	}
+	return "", ""
+}

@@ -1,0 +1,246 @@
+package index
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Request says what to index.
+type Request struct {
+	// Paths are files and folders. One that is relative starts from Dir, or else from
+	// the current folder.
+	Paths []string
+	Dir   string
+	// Subject, unless empty, lets [Index.Erase] remove these documents.
+	Subject string
+	// Skipped, unless nil, is told of each file or line that is left out.
+	Skipped func(Skip)
+	// Progress, unless nil, is told of each document.
+	Progress func(path string, soFar Summary)
+}
+
+// Skip is something that was left out, and why.
+type Skip struct {
+	Path   string `json:"path"`
+	Line   int    `json:"line,omitzero"`
+	Reason string `json:"reason"`
+}
+
+// Summary counts documents.
+type Summary struct {
+	Added     int `json:"added"`
+	Updated   int `json:"updated"`
+	Unchanged int `json:"unchanged"`
+	Removed   int `json:"removed"`
+	// Documents is all that the index holds.
+	Documents int `json:"documents"`
+}
+
+// Found is how many documents the paths held.
+func (s Summary) Found() int { return s.Added + s.Updated + s.Unchanged }
+
+// MissingError names a path that neither exists nor was ever indexed.
+type MissingError struct{ Path string }
+
+func (e *MissingError) Error() string { return "there is no file or folder " + e.Path }
+
+// update is one [Index.Update] in progress.
+type update struct {
+	Request
+	Summary
+	*writer
+	roots []string
+	// visited has the files that were read, and seen the documents found in them.
+	visited map[string]bool
+	seen    map[int64]bool
+	// unread and hidden list what could not be read or was passed over.
+	unread, hidden []string
+	// files has each source that is indexed, with its id if it is one document.
+	files map[string]string
+}
+
+// Update makes the index match what is at the paths, all at once or not at all. It
+// writes only documents whose text changed, and removes those that have gone.
+func (x *Index) Update(ctx context.Context, request Request) (Summary, error) {
+	tx, err := x.db.BeginTx(ctx, nil)
+	if err != nil {
+		return Summary{}, x.explain(err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	u := &update{Request: request, writer: newWriter(tx), visited: map[string]bool{}, seen: map[int64]bool{}}
+	if err = u.run(ctx); err == nil && u.Found()+u.Removed > 0 {
+		err = tx.Commit()
+	}
+	if _, missing := errors.AsType[*MissingError](err); missing {
+		return Summary{}, err
+	} else if err != nil && ctx.Err() != nil {
+		return Summary{}, ctx.Err()
+	}
+	return u.Summary, x.explain(err)
+}
+
+func (u *update) run(ctx context.Context) error {
+	err := identify(ctx, u.tx)
+	if errors.Is(err, ErrNone) {
+		_, err = u.tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA application_id = %d; PRAGMA user_version = %d", schema, applicationID, format))
+	}
+	if err != nil {
+		return err
+	}
+	roots, err := u.survey(ctx)
+	if err != nil {
+		return err
+	}
+	for _, root := range roots {
+		if err := walk(root, func(f file, skip error) error { return u.visit(ctx, f, skip) }); err != nil {
+			return err
+		}
+	}
+	if err := u.prune(ctx); err != nil {
+		return err
+	}
+	return u.tx.QueryRowContext(ctx, recount+" RETURNING documents").Scan(&u.Documents)
+}
+
+// survey gives the paths that exist. One that doesn't is an error, unless there are
+// documents of it to remove.
+func (u *update) survey(ctx context.Context) (existing []file, err error) {
+	var source, id string
+	u.files = map[string]string{}
+	err = each(ctx, u.tx, `SELECT source, min(id) FROM documents GROUP BY source`, nil, []any{&source, &id}, func() bool {
+		u.files[source] = id
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range u.Paths {
+		root, err := locate(u.Dir, path)
+		if err != nil {
+			u.skip(root, 0, unreadable{err})
+			continue
+		}
+		u.roots = append(u.roots, root.source)
+		if !gone(root.source) && path != "" {
+			existing = append(existing, root)
+			continue
+		}
+		known := false
+		for source := range u.files {
+			known = known || within([]string{root.source}, source)
+		}
+		if !known || path == "" {
+			return nil, &MissingError{path}
+		}
+	}
+	return existing, nil
+}
+
+func gone(source string) bool {
+	_, err := os.Stat(source)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (u *update) skip(f file, line int, why error) {
+	if _, ok := errors.AsType[unreadable](why); ok && f.source != "" {
+		u.unread = append(u.unread, f.source)
+	}
+	if u.Skipped != nil {
+		u.Skipped(Skip{f.name, line, why.Error()})
+	}
+}
+
+func (u *update) visit(ctx context.Context, f file, skip error) (err error) {
+	if skip != nil {
+		// What was indexed by its own name stays, though a walk passes over it.
+		if filepath.Base(f.source)[0] == '.' {
+			u.hidden = append(u.hidden, f.source)
+		}
+		u.skip(f, 0, skip)
+		return ctx.Err()
+	} else if u.visited[f.source] {
+		return nil
+	}
+	u.visited[f.source] = true
+	read(f, func(d document, problem error) bool {
+		if problem != nil {
+			u.skip(f, d.line, problem)
+			err = ctx.Err()
+		} else if err = u.put(ctx, f, d); err == nil && u.Progress != nil {
+			u.Progress(f.name, u.Summary)
+		}
+		return err == nil
+	})
+	return err
+}
+
+// put gives an id to the first document that has it. One that is indexed already
+// gives way only if its file has gone, or is yet to be read in this update.
+func (u *update) put(ctx context.Context, f file, d document) error {
+	if id, known := u.files[f.source]; known && d.line == 0 {
+		d.id = id // however its path is spelt now
+	}
+	var key int64
+	var source string
+	var stored []byte
+	err := u.row(ctx, `SELECT key, source, digest FROM documents WHERE id = ?`, []any{d.id}, &key, &source, &stored)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	if key != 0 && (u.seen[key] || !within(u.roots, source) && !gone(source)) {
+		if absolute := filepath.ToSlash(f.source); d.line == 0 && d.id != absolute {
+			delete(u.files, f.source)
+			d.id = absolute
+			return u.put(ctx, f, d)
+		} else if source == f.source {
+			source = "this file"
+		}
+		u.skip(f, d.line, fmt.Errorf("the id %q is taken by a document in %s", d.id, source))
+		return nil
+	}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%t %d %s%s", d.numeric, len(d.title), d.title, d.text))
+	switch {
+	case key == 0:
+		u.Added++
+		key, err = u.write(ctx, 0, d, f.source, digest[:])
+	case !bytes.Equal(stored, digest[:]):
+		u.Updated++
+		if err = u.remove(ctx, key); err == nil {
+			_, err = u.write(ctx, key, d, f.source, digest[:])
+		}
+	case source != f.source:
+		_, err = u.exec(ctx, `UPDATE documents SET source = ? WHERE key = ?`, f.source, key)
+		fallthrough
+	default:
+		u.Unchanged++
+	}
+	if u.seen[key] = true; err == nil && u.Subject != "" {
+		_, err = u.exec(ctx, `INSERT OR IGNORE INTO subjects VALUES (?, ?)`, u.Subject, key)
+	}
+	return err
+}
+
+func (u *update) prune(ctx context.Context) error {
+	var key int64
+	var source string
+	var stale []int64
+	err := each(ctx, u.tx, `SELECT key, source FROM documents`, nil, []any{&key, &source}, func() bool {
+		if !u.seen[key] && within(u.roots, source) && !within(u.unread, source) &&
+			(u.visited[source] || !within(u.hidden, source) || gone(source)) {
+			stale = append(stale, key)
+		}
+		return true
+	})
+	for i := 0; err == nil && i < len(stale); i++ {
+		err = u.remove(ctx, stale[i])
+	}
+	u.Removed = len(stale)
+	return err
+}
