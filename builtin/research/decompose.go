@@ -61,8 +61,8 @@ func decompose(_ pawl.Call, args decomposeArgs) (plan, error) {
 	var analyzer prose.Analyzer
 	query := strings.TrimSpace(args.Query)
 	p.Ambiguities = ambiguities(&analyzer, query)
-	// Stop words alone may still be a title, such as "To be or not to be".
-	if prose.Plain(query) == "" || len(analyzer.Terms(query)) == 0 && asks(query) {
+	// Stop words alone may still be a title, such as "Who we are".
+	if prose.Plain(query) == "" || len(analyzer.Terms(query)) == 0 && (strings.HasSuffix(query, "?") || pronoun.MatchString(query)) {
 		return p, nil
 	}
 	var previous task

@@ -155,8 +155,8 @@ type candidate struct {
 	merit, own float64
 }
 
-// pick gives the sentence that best answers. With two, it adds the one that says
-// the most by itself, or else an equally good one.
+// pick gives the sentence that best answers. With two, it adds the one that holds
+// the most of the query by itself, if that is nearly as good.
 func (p *picker) pick(hit *index.Hit, two bool) []quote {
 	title := p.termSet(hit.Title)
 	var all []candidate
@@ -181,7 +181,7 @@ func (p *picker) pick(hit *index.Hit, two bool) []quote {
 	picked := []quote{all[0].quote}
 	if two && len(all) > 1 {
 		second := slices.MaxFunc(all[1:], func(a, b candidate) int { return cmp.Compare(a.own, b.own) })
-		if second.own > 0 && second.own >= all[0].own*0.9 {
+		if second.own > 0 && second.own >= 0.9*all[0].own && second.Match >= 0.9*all[0].Match {
 			picked = append(picked, second.quote)
 		}
 	}

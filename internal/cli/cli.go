@@ -47,6 +47,7 @@ func usagef(format string, args ...any) error {
 type app struct {
 	out, err *console
 	store    string
+	index    string
 	json     bool
 	funcs    map[string]tool.Func
 	// sign, unless nil, signs the approval that is being recorded.
@@ -63,7 +64,8 @@ type app struct {
 func Main(funcs ...tool.Func) int {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop, funcs: withBuiltins(funcs)}
+	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop}
+	a.funcs = a.withBuiltins(funcs)
 	// Only a program that has a run's functions can resume it.
 	if a.program = "pawl"; len(funcs) > 0 {
 		a.program = shellWord(os.Args[0])
@@ -139,6 +141,7 @@ func (a *app) root() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringVar(&a.store, "store", "", "the store's `file` (default $PAWL_STORE, or "+store.DefaultFile+")")
+	root.PersistentFlags().StringVar(&a.index, "index", "", "the document index's `file` (default $PAWL_INDEX, or the store's name with -index added)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON alone on standard output")
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
@@ -147,7 +150,7 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand()}},
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
-		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand()}},
+		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
 		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand(), a.eraseCommand()}},

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/index"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/runner"
@@ -21,33 +22,44 @@ import (
 func (a *app) eraseCommand() *cobra.Command {
 	var subjects []string
 	var who identity
-	cmd := a.command("erase", "Remove a subject's data from every run about them, for good", func(ctx context.Context, _ []string) error {
+	cmd := a.command("erase", "Remove a subject's data from every run and indexed document about them, for good", func(ctx context.Context, _ []string) error {
 		switch {
 		case insideTool():
 			return fmt.Errorf("%s is set, so this is a tool's process; only a person may erase", runner.CallIDVariable)
 		case len(subjects) == 0:
 			return usagef("name whose runs are to be erased with --subject")
-		case a.noStore():
+		case a.noStore() && a.noIndex():
 			return usagef("no store is at %s, so nothing was erased; name one with --store", a.storePath())
 		}
-		return a.withStore(ctx, nil, func(r *runner.Runner) error {
-			runs, err := r.Erase(ctx, who.person().ID, subjects...)
-			if errors.Is(err, journal.ErrRemnants) {
-				a.printErased(runs, false)
-				return fmt.Errorf("%v; run the same command again to finish", err) //nolint:errorlint // a stop must not hide this
-			} else if err == nil {
-				a.printErased(runs, true)
-			}
-			return err
-		})
+		return a.erase(ctx, who.person().ID, subjects)
 	})
-	cmd.Flags().StringArrayVar(&subjects, "subject", nil, "the `subject`, exactly as `run` was given it; may be repeated")
+	cmd.Flags().StringArrayVar(&subjects, "subject", nil, "the `subject`, exactly as `run` or `index` was given it; may be repeated")
 	cmd.Flags().StringVar(&who.name, "as", "", "your `name`, recorded as asserted (default: the OS user)")
 	return cmd
 }
 
+// erase does all that it can: a failure in the store does not spare the index.
+func (a *app) erase(ctx context.Context, by string, subjects []string) (err error) {
+	var runs []journal.Run
+	if !a.noStore() {
+		err = a.withStore(ctx, nil, func(r *runner.Runner) (err error) {
+			runs, err = r.Erase(ctx, by, subjects...)
+			return err
+		})
+	}
+	documents, errIndex := a.eraseDocuments(ctx, subjects)
+	remnants := errors.Is(err, journal.ErrRemnants) || errors.Is(errIndex, index.ErrRemnants)
+	if err = errors.Join(err, errIndex); err == nil || remnants || len(runs)+documents > 0 {
+		a.printErased(runs, documents, err == nil)
+	}
+	if remnants {
+		return fmt.Errorf("%v; run the same command again to finish", err) //nolint:errorlint // a stop must not hide this
+	}
+	return err
+}
+
 // printErased does not repeat the subject, as its output may be logged.
-func (a *app) printErased(runs []journal.Run, scrubbed bool) {
+func (a *app) printErased(runs []journal.Run, documents int, scrubbed bool) {
 	var all, unfinished []journal.RunID
 	for _, run := range slices.Backward(runs) {
 		if all = append(all, run.ID); exitCode(core.Status(run.Status)) == exitWaiting {
@@ -56,7 +68,8 @@ func (a *app) printErased(runs []journal.Run, scrubbed bool) {
 	}
 	switch {
 	case a.json:
-		a.out.json(map[string]any{"runs": all, "unfinished": unfinished, "scrubbed": scrubbed})
+		a.out.json(map[string]any{"runs": all, "unfinished": unfinished, "documents": documents, "scrubbed": scrubbed})
+	case len(runs) == 0 && documents > 0:
 	case len(runs) == 0:
 		a.out.line("No run has that subject: it is spelt differently, or has been erased already.")
 	default:
@@ -65,6 +78,9 @@ func (a *app) printErased(runs []journal.Run, scrubbed bool) {
 			a.out.spans(span{plain, "run "}, span{strong, string(id)}, span{warn, " had not ended"},
 				span{plain, ", and is now cancelled; a write that it had begun may still take effect"})
 		}
+	}
+	if documents > 0 && !a.json {
+		a.out.linef("Erased %s from the index. A run without that subject keeps what it quoted.", text.Count(documents, "document"))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/builtin/demo"
 	"github.com/pawl/pawl/builtin/file"
 	"github.com/pawl/pawl/builtin/patch"
+	"github.com/pawl/pawl/builtin/research"
 	"github.com/pawl/pawl/builtin/screening"
 	"github.com/pawl/pawl/builtin/tofu"
 	"github.com/pawl/pawl/internal/core"
@@ -32,9 +33,9 @@ import (
 func (a *app) storePath() string { return cmp.Or(a.store, store.Default()) }
 
 // withBuiltins gives the built-in functions, and more that may replace them.
-func withBuiltins(more []tool.Func) map[string]tool.Func {
+func (a *app) withBuiltins(more []tool.Func) map[string]tool.Func {
 	funcs := map[string]tool.Func{}
-	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), file.Funcs(), screening.Funcs(), patch.Funcs(), more) {
+	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), file.Funcs(), screening.Funcs(), patch.Funcs(), research.Funcs(a.locateIndex), more) {
 		funcs[f.Name] = f
 	}
 	return funcs
@@ -43,7 +44,7 @@ func withBuiltins(more []tool.Func) map[string]tool.Func {
 func (a *app) newHost() *runner.Host {
 	return &runner.Host{
 		Funcs: a.funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open,
-		Hide: sandbox.Private(a.storePath(), a.keyFile().Path), Cache: sandbox.Cache(a.storePath()),
+		Hide: sandbox.Private(a.storePath(), a.keyFile().Path, a.locateIndex().Path), Cache: sandbox.Cache(a.storePath()),
 	}
 }
 
@@ -88,6 +89,9 @@ var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 func (a *app) hint(words ...string) string {
 	if a.store != "" {
 		words = append(words, "--store", a.store)
+	}
+	if a.index != "" {
+		words = append(words, "--index", a.index)
 	}
 	line := a.program
 	for _, word := range words {

@@ -50,6 +50,17 @@ var readmes = map[string]struct {
 			{3, "a large customer needs two people"},
 		},
 	},
+	"research": {
+		steps: []readmeStep{
+			{0, "Building the wind farm cost 95 million crowns."},
+			{0, `"status":"conflict"`},
+			{0, "decompose → retrieve → synthesize"},
+			{0, "synthesize (if nothing_to_critique)"},
+			{0, "write → reflect → done"},
+			{1, "write → rejected"},
+			{0, "19 added"},
+		},
+	},
 	"agent": {
 		steps: []readmeStep{
 			{0, `"goal_reached":true`},

@@ -69,7 +69,7 @@ func Beside(storeLocation string) string {
 	if strings.Contains(storeLocation, "://") {
 		storeLocation = store.DefaultFile
 	}
-	return storeLocation + ".index"
+	return storeLocation + "-index"
 }
 
 // Index is an open index.

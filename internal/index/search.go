@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -46,7 +47,7 @@ type Term struct {
 
 // Hit is a document that was found.
 type Hit struct {
-	// Doc is its id as it was given: a string or a number.
+	// Doc is its id as it was given: a string or a [json.Number].
 	Doc   any
 	Title string
 	// Named says that the query asked for it by id, title or file name.
@@ -198,24 +199,23 @@ func (s *search) rank(ctx context.Context, r *ranker) error {
 	var id, title, titleTerms, bodyTerms string
 	var numeric bool
 	var p Passage
-	var err error
 	hits := map[int64]*Hit{}
 	query := fmt.Sprintf(`
 		SELECT d.key, d.id, d.numeric, d.title, p.start, p.text, t.title, t.body
 		FROM passages p CROSS JOIN documents d ON d.key = p.key >> %d CROSS JOIN terms t ON t.rowid = p.key
 		WHERE p.key IN (SELECT value FROM json_each(?))`, passageBits)
 	columns := []any{&key, &id, &numeric, &title, &p.Offset, &p.Text, &titleTerms, &bodyTerms}
-	failure := each(ctx, s.tx, query, []any{string(value.Canonical(s.keys))}, columns, func() bool {
+	err := each(ctx, s.tx, query, []any{string(value.Canonical(s.keys))}, columns, func() bool {
 		hit := hits[key]
 		if hit == nil {
 			hit = &Hit{Doc: id, id: id, Title: title, Named: s.named[key]}
 			if hits[key], s.Hits = hit, append(s.Hits, hit); numeric {
-				hit.Doc, err = value.Number(id)
+				hit.Doc = json.Number(id)
 			}
 		}
 		p.score = r.score(titleTerms, bodyTerms)
 		hit.Score, hit.Passages = max(hit.Score, p.score), append(hit.Passages, p)
-		return err == nil
+		return true
 	})
 	best := 0.0
 	for _, hit := range s.Hits {
@@ -229,5 +229,5 @@ func (s *search) rank(ctx context.Context, r *ranker) error {
 	}
 	slices.SortFunc(s.Hits, func(a, b *Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), strings.Compare(a.id, b.id)) })
 	s.Hits = s.Hits[:min(len(s.Hits), candidates)]
-	return cmp.Or(failure, err)
+	return err
 }

@@ -44,11 +44,11 @@ func Available() error {
 // Disabled reports whether the user has opted out.
 func Disabled(getenv func(string) string) bool { return getenv(Variable) == "1" }
 
-// Private lists, for [Policy.Hide], a store, its signing key, and the files that
-// are made beside each.
-func Private(store, key string) []string {
+// Private lists, for [Policy.Hide], a store, others such as its signing key, and
+// the files that are made beside each.
+func Private(store string, others ...string) []string {
 	var hide []string
-	for _, path := range []string{store, store + ".key", key} {
+	for _, path := range append([]string{store, store + ".key"}, others...) {
 		if absolute, err := filepath.Abs(path); err == nil {
 			hide = append(hide, absolute, resolve(absolute)+"-*")
 		}
