@@ -53,6 +53,7 @@ CREATE INDEX documents_title ON documents (title_hash) WHERE title_hash IS NOT N
 CREATE INDEX documents_name ON documents (name_hash) WHERE name_hash IS NOT NULL;
 CREATE TABLE passages (key INTEGER PRIMARY KEY, start INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE VIRTUAL TABLE terms USING fts5(title, body, tokenize = "ascii tokenchars '.'");
+INSERT INTO terms (terms, rank) VALUES ('hashsize', 16777216);
 CREATE TABLE subjects (subject TEXT NOT NULL, document INTEGER NOT NULL, PRIMARY KEY (subject, document)) WITHOUT ROWID;
 CREATE TABLE totals (documents INTEGER NOT NULL, passages INTEGER NOT NULL, length INTEGER NOT NULL);
 INSERT INTO totals VALUES (0, 0, 0);`
@@ -121,7 +122,7 @@ func Create(ctx context.Context, path string) (*Index, error) {
 // useLog tries again by itself: SQLite does not wait when two processes race here.
 func (x *Index) useLog(ctx context.Context) error {
 	for deadline := time.Now().Add(lockWait); ; time.Sleep(10 * time.Millisecond) {
-		_, err := x.db.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+		_, err := x.db.ExecContext(ctx, "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
 		if code(err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
 			return err
 		}

@@ -3,13 +3,14 @@ package index
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // Request says what to index.
@@ -57,13 +58,16 @@ type update struct {
 	Summary
 	*writer
 	roots []string
-	// visited has the files that were read, and seen the documents found in them.
-	visited map[string]bool
-	seen    map[int64]bool
-	// unread and hidden list what could not be read or was passed over.
-	unread, hidden []string
-	// files has each source that is indexed, with its id if it is one document.
+	// seen has the keys of the documents that were found.
+	seen map[int64]bool
+	// unread lists what could not be read, whose documents stay.
+	unread []string
+	// files has each source that was indexed before, with its id if it is one document.
 	files map[string]string
+	// digests has those of the documents that were indexed before.
+	digests map[digest]bool
+	// ids has a hash of each id in use, which spares a new one its look-up.
+	ids map[uint64]bool
 }
 
 // Update makes the index match what is at the paths, all at once or not at all. It
@@ -74,7 +78,7 @@ func (x *Index) Update(ctx context.Context, request Request) (Summary, error) {
 		return Summary{}, x.explain(err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	u := &update{Request: request, writer: newWriter(tx), visited: map[string]bool{}, seen: map[int64]bool{}}
+	u := &update{Request: request, writer: newWriter(tx), seen: map[int64]bool{}}
 	if err = u.run(ctx); err == nil && u.Found()+u.Removed > 0 {
 		err = tx.Commit()
 	}
@@ -98,10 +102,17 @@ func (u *update) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, root := range roots {
-		if err := walk(root, func(f file, skip error) error { return u.visit(ctx, f, skip) }); err != nil {
+	for it := range scan(ctx, roots, u.digests) {
+		if it.problem != nil {
+			u.skip(it.file, it.line, it.problem)
+		} else if err := u.put(ctx, it); err != nil {
 			return err
+		} else if u.Progress != nil {
+			u.Progress(it.name, u.Summary)
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	if err := u.prune(ctx); err != nil {
 		return err
@@ -113,9 +124,12 @@ func (u *update) run(ctx context.Context) error {
 // documents of it to remove.
 func (u *update) survey(ctx context.Context) (existing []file, err error) {
 	var source, id string
-	u.files = map[string]string{}
-	err = each(ctx, u.tx, `SELECT source, min(id) FROM documents GROUP BY source`, nil, []any{&source, &id}, func() bool {
-		u.files[source] = id
+	var stored []byte
+	u.files, u.digests, u.ids = map[string]string{}, map[digest]bool{}, map[uint64]bool{}
+	err = each(ctx, u.tx, `SELECT source, id, digest FROM documents`, nil, []any{&source, &id, &stored}, func() bool {
+		var d digest
+		copy(d[:], stored)
+		u.files[source], u.digests[d], u.ids[hash(id)] = id, true, true
 		return true
 	})
 	if err != nil {
@@ -157,66 +171,44 @@ func (u *update) skip(f file, line int, why error) {
 	}
 }
 
-func (u *update) visit(ctx context.Context, f file, skip error) (err error) {
-	if skip != nil {
-		// What was indexed by its own name stays, though a walk passes over it.
-		if filepath.Base(f.source)[0] == '.' {
-			u.hidden = append(u.hidden, f.source)
-		}
-		u.skip(f, 0, skip)
-		return ctx.Err()
-	} else if u.visited[f.source] {
-		return nil
-	}
-	u.visited[f.source] = true
-	read(f, func(d document, problem error) bool {
-		if problem != nil {
-			u.skip(f, d.line, problem)
-			err = ctx.Err()
-		} else if err = u.put(ctx, f, d); err == nil && u.Progress != nil {
-			u.Progress(f.name, u.Summary)
-		}
-		return err == nil
-	})
-	return err
-}
-
 // put gives an id to the first document that has it. One that is indexed already
 // gives way only if its file has gone, or is yet to be read in this update.
-func (u *update) put(ctx context.Context, f file, d document) error {
-	if id, known := u.files[f.source]; known && d.line == 0 {
+func (u *update) put(ctx context.Context, d item) error {
+	if id, known := u.files[d.source]; known && d.line == 0 {
 		d.id = id // however its path is spelt now
 	}
 	var key int64
 	var source string
 	var stored []byte
-	err := u.row(ctx, `SELECT key, source, digest FROM documents WHERE id = ?`, []any{d.id}, &key, &source, &stored)
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return err
+	var err error
+	if u.ids[hash(d.id)] {
+		err = u.row(ctx, `SELECT key, source, digest FROM documents WHERE id = ?`, []any{d.id}, &key, &source, &stored)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
 	}
 	if key != 0 && (u.seen[key] || !within(u.roots, source) && !gone(source)) {
-		if absolute := filepath.ToSlash(f.source); d.line == 0 && d.id != absolute {
-			delete(u.files, f.source)
+		if absolute := filepath.ToSlash(d.source); d.line == 0 && d.id != absolute {
+			delete(u.files, d.source)
 			d.id = absolute
-			return u.put(ctx, f, d)
-		} else if source == f.source {
+			return u.put(ctx, d)
+		} else if source == d.source {
 			source = "this file"
 		}
-		u.skip(f, d.line, fmt.Errorf("the id %q is taken by a document in %s", d.id, source))
+		u.skip(d.file, d.line, fmt.Errorf("the id %q is taken by a document in %s", d.id, source))
 		return nil
 	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%t %d %s%s", d.numeric, len(d.title), d.title, d.text))
 	switch {
 	case key == 0:
-		u.Added++
-		key, err = u.write(ctx, 0, d, f.source, digest[:])
-	case !bytes.Equal(stored, digest[:]):
+		u.Added, u.ids[hash(d.id)] = u.Added+1, true
+		key, err = u.write(ctx, 0, d)
+	case !bytes.Equal(stored, d.digest[:]):
 		u.Updated++
 		if err = u.remove(ctx, key); err == nil {
-			_, err = u.write(ctx, key, d, f.source, digest[:])
+			_, err = u.write(ctx, key, d)
 		}
-	case source != f.source:
-		_, err = u.exec(ctx, `UPDATE documents SET source = ? WHERE key = ?`, f.source, key)
+	case source != d.source:
+		_, err = u.exec(ctx, `UPDATE documents SET source = ? WHERE key = ?`, d.source, key)
 		fallthrough
 	default:
 		u.Unchanged++
@@ -227,13 +219,15 @@ func (u *update) put(ctx context.Context, f file, d document) error {
 	return err
 }
 
+// prune removes what has gone from the paths. A hidden file that was indexed by its
+// own name stays, though a walk passes over it.
 func (u *update) prune(ctx context.Context) error {
 	var key int64
 	var source string
 	var stale []int64
 	err := each(ctx, u.tx, `SELECT key, source FROM documents`, nil, []any{&key, &source}, func() bool {
 		if !u.seen[key] && within(u.roots, source) && !within(u.unread, source) &&
-			(u.visited[source] || !within(u.hidden, source) || gone(source)) {
+			(!u.passedOver(source) || gone(source)) {
 			stale = append(stale, key)
 		}
 		return true
@@ -243,4 +237,11 @@ func (u *update) prune(ctx context.Context) error {
 	}
 	u.Removed = len(stale)
 	return err
+}
+
+// passedOver reports whether every path that holds the source has it hidden.
+func (u *update) passedOver(source string) bool {
+	return !slices.ContainsFunc(u.roots, func(root string) bool {
+		return within([]string{root}, source) && !strings.Contains(source[len(root):], string(filepath.Separator)+".")
+	})
 }

@@ -52,14 +52,15 @@ func within(folders []string, source string) bool {
 
 // walk visits, in order, each file at or under root, and each thing that it passes
 // over with the reason. It follows no link, so it can't loop or leave the folder.
-func walk(root file, visit func(f file, skip error) error) error {
-	return filepath.WalkDir(root.source, func(source string, entry fs.DirEntry, err error) error {
+// It stops when visit gives false.
+func walk(root file, visit func(f file, skip error) bool) {
+	_ = filepath.WalkDir(root.source, func(source string, entry fs.DirEntry, err error) error {
 		f := file{filepath.ToSlash(filepath.Join(root.name, source[len(root.source):])), source}
 		k, _, _ := kindOf(f.name)
 		var skip error
 		switch {
 		case err != nil:
-			return visit(f, unreadable{err})
+			skip = unreadable{err}
 		case source != root.source && strings.HasPrefix(entry.Name(), "."):
 			skip = errors.New("it is hidden")
 		case !utf8.ValidString(f.name):
@@ -73,9 +74,11 @@ func walk(root file, visit func(f file, skip error) error) error {
 		case k == unsupported:
 			skip = errors.New("it is not .md, .txt, .html or .jsonl")
 		}
-		if err := visit(f, skip); err != nil || !entry.IsDir() {
-			return err
+		if !visit(f, skip) {
+			return filepath.SkipAll
+		} else if entry != nil && entry.IsDir() {
+			return filepath.SkipDir
 		}
-		return filepath.SkipDir
+		return nil
 	})
 }

@@ -47,51 +47,63 @@ func (w *writer) row(ctx context.Context, query string, args []any, columns ...a
 	return stmt.QueryRow(args...).Scan(columns...)
 }
 
+// analysis is a document as FTS5 takes it.
+type analysis struct {
+	titleTerms string
+	// passages has at least one, and length counts all their terms.
+	passages []passage
+	length   int
+}
+
 // passage is a part of a document's text, with its terms: a line for each sentence.
 type passage struct {
 	start, end int
 	terms      []byte
 }
 
-// cut gives at least one passage, and the count of all their terms.
-func (w *writer) cut(text string) (passages []passage, length int) {
-	passages = make([]passage, 1)
-	for s := range prose.Sentences(text) {
-		p, end := &passages[len(passages)-1], s.Offset+len(s.Text)
+func analyze(analyzer *prose.Analyzer, d document) *analysis {
+	open := func(start int) passage {
+		return passage{start: start, terms: make([]byte, 0, min(len(d.text)-start, maxPassageBytes))}
+	}
+	a := &analysis{titleTerms: strings.Join(analyzer.Terms(d.title), " "), passages: []passage{open(0)}}
+	for s := range prose.Sentences(d.text) {
+		p, end := &a.passages[len(a.passages)-1], s.Offset+len(s.Text)
 		if p.end > 0 && end-p.start > maxPassageBytes {
 			start := s.Offset
 			if s.Heading { // with its marker
-				start = max(p.end, strings.LastIndexByte(text[:start], '#'))
+				start = strings.LastIndexByte(d.text[:start], '#')
 			}
-			passages = append(passages, passage{start: start})
-			p = &passages[len(passages)-1]
+			a.passages = append(a.passages, open(start))
+			p = &a.passages[len(a.passages)-1]
 		}
-		for word := range w.analyzer.Words(s.Text) {
+		for word := range analyzer.Words(s.Text) {
 			p.terms = append(append(p.terms, word.Term...), ' ')
-			length++
+			a.length++
 		}
 		p.end, p.terms = end, append(p.terms, '\n')
 	}
-	return passages, length
+	return a
 }
 
 // write stores a document under key, or under a new one if that is 0.
-func (w *writer) write(ctx context.Context, key int64, d document, source string, digest []byte) (int64, error) {
-	passages, length := w.cut(d.text)
+func (w *writer) write(ctx context.Context, key int64, d item) (int64, error) {
+	a := d.analysis
+	if a == nil {
+		a = analyze(&w.analyzer, d.document)
+	}
 	name := ""
 	if d.line == 0 {
 		name = path.Base(d.id)
 	}
 	result, err := w.exec(ctx, `INSERT INTO documents VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		key, d.id, d.numeric, d.title, nameHash(d.title), nameHash(name), source, digest, len(passages), length)
+		key, d.id, d.numeric, d.title, nameHash(d.title), nameHash(name), d.source, d.digest[:], len(a.passages), a.length)
 	if err == nil {
 		key, err = result.LastInsertId()
 	}
-	title := strings.Join(w.analyzer.Terms(d.title), " ")
-	for i := 0; err == nil && i < len(passages); i++ {
-		p, at := passages[i], key<<passageBits+int64(i)
+	for i := 0; err == nil && i < len(a.passages); i++ {
+		p, at := a.passages[i], key<<passageBits+int64(i)
 		if _, err = w.exec(ctx, `INSERT INTO passages VALUES (?, ?, ?)`, at, p.start, d.text[p.start:p.end]); err == nil {
-			_, err = w.exec(ctx, `INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)`, at, title, string(p.terms))
+			_, err = w.exec(ctx, `INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)`, at, a.titleTerms, string(p.terms))
 		}
 	}
 	return key, err
@@ -115,7 +127,11 @@ func nameHash(name string) any {
 	if name = prose.Plain(name); name == "" {
 		return nil
 	}
+	return int64(hash(name))
+}
+
+func hash(s string) uint64 {
 	h := fnv.New64a()
-	h.Write([]byte(name))
-	return int64(h.Sum64())
+	h.Write([]byte(s))
+	return h.Sum64()
 }
