@@ -1,4 +1,38 @@
-# 40 model-labelled cases on the shipped corpus.
+description: Forty model-labelled questions on the shipped corpus. They need a store with no index.
+
+expect:
+  ends: status == 'succeeded'
+  traced: >-
+    result.provenance.all(p, p.doc in result.retrieved && result.answer.contains(p.quote) &&
+      data.found.exists(t, data.found[t].quotes.exists(q, q.doc == p.doc && q.quote.contains(p.quote))))
+
+measures:
+  # The share of searches with a hit whose best document is quoted in the answer.
+  provenance_coverage:
+    if: data.found.exists(t, size(data.found[t].docs) > 0)
+    value: >-
+      cel.bind(best, data.found.map(t, size(data.found[t].docs) > 0, data.found[t].docs[0]),
+        double(size(best.filter(doc, result.provenance.exists(p, p.doc == doc)))) / double(size(best)))
+  contradiction_detection: {if: category == 'contradiction', value: size(result.contradictions) > 0}
+  false_contradictions: {if: category == 'normal', value: size(result.contradictions) > 0, better: lower}
+  confidence: {value: result.confidence, better: none}
+
+# The first that holds names a failure: what went wrong with a call, and then the earliest stage that fell short.
+classes:
+  - {class: timeout_failure, if: "cause == 'timeout'"}
+  - {class: malformed_tool_response, if: "calls.exists(c, c.outcome == 'invalid')"}
+  - {class: decomposition_failure, if: "cause == 'failed' && state == 'decompose'"}
+  - {class: retrieval_failure, if: "cause == 'failed' && state == 'retrieve'"}
+  - {class: synthesis_failure, if: "cause == 'failed' && state == 'synthesize' || state == 'rejected'"}
+  - {class: orchestration_failure, if: "'ends' in unmet || 'skipped' in unmet"}
+  - {class: decomposition_failure, if: "unmet.exists(e, e in ['split', 'ordered', 'clear'])"}
+  - {class: ambiguity_not_flagged, if: "'flagged' in unmet"}
+  - {class: retrieval_failure, if: "'found' in unmet"}
+  - {class: contradiction_miss, if: "'conflict' in unmet"}
+  - {class: provenance_gap, if: "'cited' in unmet || 'traced' in unmet"}
+  - {class: low_confidence_synthesis, if: "unmet == ['sure']"}
+  - {class: synthesis_failure}
+
 cases:
   - id: crossing-time
     category: normal

@@ -140,6 +140,10 @@ func nextRun(text string, start int) (class, int) {
 	r, size := utf8.DecodeRuneInString(text[start:])
 	class, end := classOf(r), start+size
 	for ; end < len(text); end += size {
+		if c := text[end]; class == letter && 'a' <= c && c <= 'z' {
+			size = 1
+			continue
+		}
 		r, size = utf8.DecodeRuneInString(text[end:])
 		inNumber := class == digit && (r == '.' || r == ',') && end+1 < len(text) && '0' <= text[end+1] && text[end+1] <= '9'
 		if classOf(r) != class && !inNumber && (class != unspaced || !unicode.Is(unicode.Mn, r)) {
