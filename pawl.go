@@ -20,6 +20,7 @@ import (
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/keyfile"
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/prove"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/store"
@@ -92,7 +93,7 @@ func (m *Machine) Name() string { return m.m.Name }
 // Hash identifies the definition to which its runs are pinned.
 func (m *Machine) Hash() string { return m.m.Hash.String() }
 
-// Load reads and checks a machine. Its error lists every problem, a line each. The
+// Load reads and checks a machine, and proves its claims. Its error lists every problem, a line each. The
 // machine's tools run in its file's folder.
 func (rt *Runtime) Load(file string) (*Machine, error) {
 	return rt.load(filepath.ToSlash(file), filepath.Dir(file), func(name string) (fs.File, error) { return os.Open(name) })
@@ -113,6 +114,9 @@ func (rt *Runtime) load(name, dir string, open func(string) (fs.File, error)) (*
 		defer file.Close()
 		return text.ReadAll(file, document.MaxBytes)
 	}, rt.runner.Host.Funcs)
+	if err == nil {
+		err = prove.Check(m)
+	}
 	if err == nil {
 		dir, err = filepath.Abs(dir)
 	}

@@ -31,6 +31,13 @@ rules:
       expires: 24h
       see: {request: input.request, command: data.proposal.command, rationale: data.proposal.rationale}
 
+claims:
+  never-apply-without-approval: {reach: apply, needs: approval}
+  approved-only-after-review: {reach: Approved, only_after: Review}
+  apply-only-when-approved: {reach: apply, only_after: Approved}
+  apply-only-a-plan: {reach: apply, only_after: plan}
+  apply-once: {reach: apply, at_most: 1}
+
 start: Idle
 states:
   Idle:

@@ -24,6 +24,10 @@ rules:
     else: approve
     reason: refunds over 100.00 need a person
 
+claims:
+  paid-once: {reach: refund, at_most: 1}
+  order-read-first: {reach: refund, only_after: get_order}
+
 start: lookup
 states:
   lookup:

@@ -3,36 +3,80 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/prove"
 	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/timeline"
 )
 
 type checkJSON struct {
-	Valid  bool              `json:"valid"`
-	Errors document.Problems `json:"errors"`
-	Name   string            `json:"name,omitzero"`
-	Hash   string            `json:"hash,omitzero"`
+	Valid    bool              `json:"valid"`
+	Errors   document.Problems `json:"errors"`
+	Warnings document.Problems `json:"warnings"`
+	Claims   []prove.Verdict   `json:"claims"`
+	Exposure *prove.Exposure   `json:"exposure"`
+	Name     string            `json:"name,omitzero"`
+	Hash     string            `json:"hash,omitzero"`
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	return a.command("check FILE", "Check a machine, and report every error in it", func(_ context.Context, args []string) error {
-		m, err := a.loadMachine(args[0])
-		problems, _ := errors.AsType[document.Problems](err)
-		switch {
-		case err != nil && a.json:
-			a.out.json(checkJSON{Errors: problems})
-		case a.json:
-			a.out.json(checkJSON{Valid: true, Name: m.Name, Hash: m.Hash.String()})
-		case err == nil:
-			a.out.linef("%s is valid: the machine %s, with %s and %s", args[0], m.Name, text.Count(len(m.States), "state"), text.Count(len(m.Tools), "tool"))
-			a.out.linef("hash %s", m.Hash)
+	return a.command("check FILE", "Check a machine, prove its claims, and say the most that it can do", func(_ context.Context, args []string) error {
+		m, err := a.readMachine(args[0])
+		if problems, _ := errors.AsType[document.Problems](err); err != nil {
+			if a.json {
+				a.out.json(checkJSON{Errors: problems})
+			}
+			return err
 		}
-		return err
+		prover := prove.New(m)
+		out := checkJSON{Name: m.Name, Hash: m.Hash.String(), Warnings: prover.Warnings(), Claims: prover.Claims(), Exposure: new(prover.Exposure())}
+		broken := len(prove.Broken(out.Claims))
+		if out.Valid = broken == 0; a.json {
+			a.out.json(out)
+		} else {
+			a.printCheck(m, &out)
+		}
+		if broken > 0 {
+			return fmt.Errorf("%d of %s could not be proved, so the machine will not run", broken, text.Count(len(out.Claims), "claim"))
+		}
+		return nil
 	})
+}
+
+func (a *app) printCheck(m *machine.Machine, c *checkJSON) {
+	verdict := "is valid"
+	if !c.Valid {
+		verdict = "loads"
+	}
+	a.out.linef("%s %s: the machine %s, with %s and %s", m.File, verdict, m.Name, text.Count(len(m.States), "state"), text.Count(len(m.Tools), "tool"))
+	a.out.linef("hash %s", m.Hash)
+	for _, w := range c.Warnings {
+		a.out.spans(span{warn, "warning "}, span{plain, w.String()})
+	}
+	for i, v := range c.Claims {
+		if i == 0 {
+			a.out.line("")
+		}
+		if v.Holds {
+			a.out.spans(span{good, "proved  "}, span{plain, v.Name})
+			continue
+		}
+		a.out.spans(span{bad, "broken  "}, span{strong, v.Name}, span{plain, ": " + v.Why})
+		a.out.field("path", timeline.Path(v.Path, mostPathShown))
+		for _, doubt := range v.Doubts {
+			a.out.field("if", doubt)
+		}
+	}
+	a.out.line("")
+	a.out.line("One run can make at most:")
+	for _, line := range c.Exposure.Lines() {
+		a.out.line("  " + line)
+	}
 }
 
 func (a *app) schemaCommand() *cobra.Command {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/prove"
 	"github.com/pawl/pawl/internal/schema"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/value"
@@ -42,7 +43,16 @@ func readText(name string, limit int) ([]byte, error) {
 	return text.ReadAll(file, limit)
 }
 
+// loadMachine gives a machine that may run: one whose claims hold.
 func (a *app) loadMachine(name string) (*machine.Machine, error) {
+	m, err := a.readMachine(name)
+	if err == nil {
+		err = prove.Check(m)
+	}
+	return m, err
+}
+
+func (a *app) readMachine(name string) (*machine.Machine, error) {
 	return machine.Open(filepath.ToSlash(name), func(name string) ([]byte, error) {
 		return readText(filepath.FromSlash(name), document.MaxBytes)
 	}, a.funcs)

@@ -29,7 +29,7 @@ func (a *app) graphCommand() *cobra.Command {
 		if draw == nil {
 			return usagef("there is no format %q%s", format, text.Hint(format, names))
 		}
-		m, err := a.loadMachine(args[0])
+		m, err := a.readMachine(args[0])
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 
 // The limits on one state's calls.
 const (
-	maxBatch      = 10_000
+	maxBatch      = machine.MaxItems
 	maxBatchBytes = 64 << 20
 )
 

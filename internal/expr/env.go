@@ -33,6 +33,7 @@ var baseEnv = sync.OnceValue(func() *cel.Env {
 	options := []cel.EnvOption{
 		cel.CustomTypeAdapter(adapter{}),
 		cel.CrossTypeNumericComparisons(true),
+		cel.EnableMacroCallTracking(),
 		cel.DefaultUTCTimeZone(true),
 		cel.ParserExpressionSizeLimit(maxSourceChars),
 		cel.CostModelVersion(1),

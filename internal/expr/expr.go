@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
@@ -23,6 +24,9 @@ type Expr struct {
 	program cel.Program
 	shape   *schema.Shape
 	lets    map[string]*Expr
+
+	once  sync.Once
+	reads []Read
 }
 
 // Test evaluates a condition.

@@ -13,6 +13,9 @@ import (
 
 const maxConcurrency = 1000
 
+// MaxItems is the most calls that `each` makes.
+const MaxItems = 10_000
+
 var parallelKeys = strings.Fields("call args")
 
 func (l *loader) tool(n *node) *Tool { return find(l.reader, n, "tool", l.m.Tools) }
@@ -46,6 +49,7 @@ func (l *loader) compileCalls(s *State, n *node) {
 	case s.Each != nil:
 		s.Each = l.filled(scope, n.Get("each"), "each")
 		l.checkFit(n.Get("each").Pos, "each", schema.Of(schema.Array), s.Each.Shape())
+		s.MostItems = l.mostItems(s.Each, n.Get("each"))
 		scope = scope.With(shapes{"item": s.Each.Shape().Item()})
 	case limit != nil:
 		l.Addf(limit.Pos, "concurrency does nothing without each; remove it")
@@ -66,6 +70,28 @@ func (l *loader) compileCalls(s *State, n *node) {
 			l.checkArgs(p, args)
 		}
 	}
+}
+
+// mostItems knows the length of a list that is written out, or is a field of the input
+// with maxItems.
+func (l *loader) mostItems(each *expr.Template, n *node) int {
+	if n.Kind == document.List {
+		return len(n.Items)
+	}
+	reads := each.Reads()
+	if len(reads) != 1 || !reads[0].Copied || reads[0].Path[0] != "input" || l.m.Input == nil {
+		return MaxItems
+	}
+	at := l.m.Input.Source
+	for _, field := range reads[0].Path[1:] {
+		at = at.Get("properties").Get(field)
+	}
+	if most := at.Get("maxItems"); most != nil {
+		if count, ok := most.Scalar.(int64); ok {
+			return int(min(count, MaxItems))
+		}
+	}
+	return MaxItems
 }
 
 // filled compiles a template for which null, which has no shape, is never right.

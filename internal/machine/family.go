@@ -90,7 +90,12 @@ func (f *family) loadAll(file string) (*Machine, error) {
 	var problems document.Problems
 	for i := 0; i < len(f.members); i++ {
 		f.members[i].load()
-		own, _ := errors.AsType[document.Problems](f.members[i].Err())
+	}
+	for _, l := range f.members {
+		if l.scope != nil {
+			l.claims()
+		}
+		own, _ := errors.AsType[document.Problems](l.Err())
 		problems = append(problems, own...)
 	}
 	if len(problems) > 0 {

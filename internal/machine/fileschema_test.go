@@ -29,7 +29,7 @@ func TestFileSchemaHasTheLoadersKeys(t *testing.T) {
 		outcomes = append(outcomes, string(outcome))
 	}
 	lists := map[string][]string{
-		"": machineKeys, "budget": budgetKeys, "tool": toolKeys, "word": wordKeys, "env": envKeys, "http": httpKeys, "mcp": mcpKeys, "breaker": breakerKeys, "approver": approverKeys,
+		"": machineKeys, "budget": budgetKeys, "tool": toolKeys, "word": wordKeys, "env": envKeys, "http": httpKeys, "mcp": mcpKeys, "claim": claimKeys, "breaker": breakerKeys, "approver": approverKeys,
 		"header": headerKeys, "rule": ruleKeys, "approval": approvalKeys, "call": parallelKeys, "wait": waitKeys,
 		"health": healthKeys, "sandbox": sandboxKeys,
 		"route": routeKeys, "retry": retryKeys, "catch": outcomes, "state": slices.Concat(slices.Collect(maps.Values(stateKeys))...),

@@ -22,7 +22,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name description input model budget health data signals let approvers tools rules start states")
+	machineKeys = strings.Fields("pawl name description input model budget health data signals let approvers tools rules claims start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time delegations handoffs depth children")
 )
 
@@ -50,6 +50,7 @@ func (l *loader) load() {
 	}
 	l.text(root.Get("description"), "description")
 	*l.m = Machine{
+		File:   l.File,
 		Name:   l.name(l.need(root, "name", "the machine", "refund"), "name"),
 		Input:  l.schema(root.Get("input")),
 		Model:  l.model(root.Get("model")),

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/expr"
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/schema"
@@ -19,6 +20,8 @@ import (
 // Machine is a checked definition. It is never changed, and is shared by runs.
 type Machine struct {
 	Name string
+	// File is where it was read from, for messages.
+	File string
 	// Definition is the file as compact JSON, in the order written, with what
 	// it takes from Go functions filled in, and its descendants added.
 	// Hash is its digest.
@@ -33,7 +36,10 @@ type Machine struct {
 	Signals map[string]*schema.Schema
 	Tools   map[string]*Tool
 	// Breakers are the tools that have one, in the order written.
-	Breakers  []*Tool
+	Breakers []*Tool
+	// Rules are in the order written.
+	Rules     []*Rule
+	Claims    []*Claim
 	Approvers []Approver
 	Start     *State
 	States    map[string]*State
@@ -102,6 +108,7 @@ const (
 // State is one state. Of the fields for work, only those of its kind are set.
 type State struct {
 	Name string
+	Pos  document.Pos
 	Work Work
 
 	Question *Question
@@ -111,8 +118,10 @@ type State struct {
 	Tools []*Tool
 
 	// Calls are a call, approve or handoff state's one, or a parallel state's several.
-	Calls       []Proposal
-	Each        *expr.Template
+	Calls []Proposal
+	Each  *expr.Template
+	// MostItems is the most that Each can give.
+	MostItems   int
 	Concurrency int
 
 	Signal string

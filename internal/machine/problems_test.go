@@ -150,7 +150,6 @@ func TestMistakesInStates(t *testing.T) {
 // A file that counts on something pawl does not do must never run without it.
 func TestUnsupportedKeysAreRefused(t *testing.T) {
 	expectMistakes(t, "refund", []mistake{
-		{"start:", "claims: {}\nstart:", `unknown key "claims"`},
 		{"effect: read", "external: true", `unknown key "external"`},
 		{"end: failure", "listen: [refund]", `unknown key "listen"`},
 	})

@@ -14,6 +14,7 @@ import (
 // Rule is a condition on calls. Without Require it objects to every one.
 type Rule struct {
 	Name    string
+	Pos     document.Pos
 	Require *expr.Expr
 	// Approval is what lets through a call that the rule objects to. If nil,
 	// nothing does.
@@ -42,7 +43,8 @@ func (l *loader) rule(f document.Field) {
 	if !l.keys(n, what, ruleKeys) {
 		return
 	}
-	r := &Rule{Name: f.Key, Reason: l.text(n.Get("reason"), "reason"), Tell: l.text(n.Get("tell"), "tell")}
+	r := &Rule{Name: f.Key, Pos: f.Pos, Reason: l.text(n.Get("reason"), "reason"), Tell: l.text(n.Get("tell"), "tell")}
+	l.m.Rules = append(l.m.Rules, r)
 	args := anObject
 	for i, t := range l.ruleTools(l.need(n, "tools", what, `[TOOL]`)) {
 		t.Rules = append(t.Rules, r)

@@ -47,7 +47,7 @@ var (
 func (l *loader) declareStates(states []document.Field) {
 	l.m.States = map[string]*State{}
 	for _, f := range states {
-		s := &State{Name: f.Key}
+		s := &State{Name: f.Key, Pos: f.Pos}
 		l.m.States[f.Key], l.m.Order = s, append(l.m.Order, s)
 	}
 	for i, f := range states {

@@ -27,6 +27,7 @@ const (
 // Tool is one tool. Exactly one of Exec, HTTP, MCP, Func and Machine is set.
 type Tool struct {
 	Name, Description string
+	Pos               document.Pos
 	Effect            Effect
 	Exec              []Word
 	HTTP              *HTTP
@@ -109,7 +110,7 @@ func (l *loader) declareTools(root *node) *node {
 	l.m.Tools = map[string]*Tool{}
 	fields := slices.Clone(l.entries(root.Get("tools"), "tools"))
 	for i, f := range fields {
-		t := &Tool{Name: f.Key}
+		t := &Tool{Name: f.Key, Pos: f.Pos}
 		l.m.Tools[f.Key] = t
 		if l.keys(f.Value, "the tool "+t.Name, toolKeys) {
 			fields[i].Value = l.declareTool(t, f)

@@ -1,0 +1,269 @@
+package prove
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/expr"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/timeline"
+)
+
+// A hidden value is followed one place at a time. A place is a path that expressions
+// can read, or a thread. Whatever reads a place that holds the value holds it too, so
+// each place can be followed alone, breadth first, and the first leak is the nearest.
+
+const (
+	// threadRoot begins the place that stands for a thread.
+	threadRoot = "thread"
+	// maxPlaceDepth bounds the places that a loop can make. A deeper one is taken for
+	// all of the field that holds it.
+	maxPlaceDepth = 6
+)
+
+type place = expr.Path
+
+func key(p place) string { return strings.Join(p, "\x00") }
+
+// flow gives the places under into that hold the value, once something that makes
+// these reads is put there.
+func flow(reads []expr.Read, held []place, into ...string) (out []place) {
+	for _, read := range reads {
+		for _, p := range held {
+			if !p.Within(read.Path) && !read.Path.Within(p) {
+				continue
+			}
+			to := slices.Concat(into, read.Into)
+			if read.Copied && p.Within(read.Path) {
+				to = append(to, p[len(read.Path):]...)
+			}
+			out = with(out, to[:min(len(to), maxPlaceDepth)])
+		}
+	}
+	return out
+}
+
+func with(places []place, more ...place) []place {
+	for _, p := range more {
+		if !slices.ContainsFunc(places, p.Within) {
+			places = append(slices.Clip(places), p)
+		}
+	}
+	return places
+}
+
+func touches(reads []expr.Read, held []place) bool { return len(flow(reads, held, "")) > 0 }
+
+func without(places []place, root ...string) []place {
+	return slices.DeleteFunc(slices.Clone(places), func(p place) bool { return p.Within(root) })
+}
+
+// tracing is what becomes of a place of a machine's input.
+type tracing struct {
+	leak *witness
+	// returned says that the run's result may hold the value.
+	returned bool
+}
+
+type tracer struct {
+	*Prover
+	known map[*machine.Machine]map[string]*tracing
+}
+
+func (p *Prover) leak(hidden place) *witness {
+	t := &tracer{p, map[*machine.Machine]map[string]*tracing{}}
+	return t.trace(p.root, hidden).leak
+}
+
+// stop is one place that holds the value as one node is entered.
+type stop struct {
+	move
+	held     place
+	previous *stop
+}
+
+func (t *tracer) trace(m *machine.Machine, source place) *tracing {
+	if t.known[m] == nil {
+		t.known[m] = map[string]*tracing{}
+	} else if known := t.known[m][key(source)]; known != nil {
+		return known
+	}
+	// A machine that recurs finds its own leaks, and must assume the worst of its result.
+	t.known[m][key(source)] = &tracing{returned: true}
+	g, out := t.graphs[m], &tracing{}
+	seen, queue := map[string]map[int]bool{}, []*stop(nil)
+	reach := func(from *stop, m move, held place) {
+		nodes := seen[key(held)]
+		if nodes == nil {
+			nodes = map[int]bool{}
+			seen[key(held)] = nodes
+		}
+		if !nodes[m.to] && m.most > 0 {
+			nodes[m.to], queue = true, append(queue, &stop{m, held, from})
+		}
+	}
+	for _, a := range g.starts {
+		reach(nil, move{-1, a}, source)
+	}
+	for ; len(queue) > 0 && out.leak == nil; queue = queue[1:] {
+		at := queue[0]
+		v := t.visit(g.state(at.to), at.held)
+		if out.returned = out.returned || v.returned; v.leak != nil {
+			out.leak = t.explain(g, at, v.leak)
+		}
+		for _, a := range g.out[at.to] {
+			for _, held := range v.after(a.caught) {
+				reach(at, move{at.to, a}, held)
+			}
+		}
+	}
+	t.known[m][key(source)] = out
+	return out
+}
+
+func (t *tracer) explain(g *graph, at *stop, leak *witness) *witness {
+	var moves []move
+	var chain []string
+	for ; at != nil; at = at.previous {
+		if moves = append(moves, at.move); len(chain) == 0 || chain[len(chain)-1] != strings.Join(at.held, ".") {
+			chain = append(chain, strings.Join(at.held, "."))
+		}
+	}
+	slices.Reverse(moves)
+	slices.Reverse(chain)
+	const mostPlaces = 12
+	w := t.witness(g, moves).then(leak)
+	w.why = fmt.Sprintf("%s reaches %s", timeline.Path(chain, mostPlaces), leak.why)
+	return w
+}
+
+// visit is what one visit to a state does with the value.
+type visit struct {
+	tracing
+	// held are the places that hold it after a success, and caught those after any other
+	// outcome, when some updates may have been made and others not.
+	held, caught []place
+	// errs says that last.error may hold it: an error may quote what was read.
+	errs bool
+}
+
+func (v *visit) after(caught machine.Outcome) []place {
+	if caught == "" {
+		return v.held
+	}
+	return v.caught
+}
+
+var (
+	lastResult = place{"last", "result"}
+	lastError  = place{"last", "error"}
+)
+
+func (t *tracer) visit(s *machine.State, from place) *visit {
+	v, before := &visit{}, []place{from}
+	if v.held = before; s.Works() {
+		v.held = without(before, "last")
+	}
+	switch q := s.Question; s.Work {
+	case machine.End:
+		v.returned = touches(s.Result.Reads(), before)
+	case machine.Ask:
+		if touches(q.See.Reads(), before) || from.Within(place{threadRoot, s.Thread}) {
+			v.leak = &witness{why: "the model in " + s.Name}
+		}
+		v.errs = touches(q.Require.Reads(), v.held)
+	default:
+		t.calls(s, before, v)
+	}
+	v.caught = v.held
+	change := func(replaces bool, name string, reads []expr.Read, kept []place) {
+		added := flow(reads, kept, "data", name)
+		if replaces {
+			v.held = without(v.held, "data", name)
+		}
+		v.held, v.caught, v.errs = with(v.held, added...), with(v.caught, added...), v.errs || len(added) > 0
+	}
+	if s.Save != "" {
+		change(true, s.Save, []expr.Read{{Path: lastResult, Copied: true}}, v.held)
+	}
+	for i, updates := range [][]machine.Update{s.Set, s.Append, s.Merge} {
+		kept := v.held
+		for _, u := range updates {
+			reads := u.Value.Reads()
+			if i > 0 {
+				// A list's items have no paths, and a merge may take a list. A variable that no
+				// longer fits its schema may be quoted.
+				reads, v.errs = whole(reads), v.errs || touches([]expr.Read{{Path: place{"data", u.Name}}}, kept)
+			}
+			change(i == 0, u.Name, reads, kept)
+		}
+	}
+	for _, route := range s.Next {
+		v.errs = v.errs || touches(route.If.Reads(), v.held)
+	}
+	if v.errs {
+		v.caught = with(v.caught, lastError)
+	}
+	return v
+}
+
+// whole forgets which part of a value each read goes to.
+func whole(reads []expr.Read) []expr.Read {
+	out := make([]expr.Read, len(reads))
+	for i, read := range reads {
+		out[i].Path = read.Path
+	}
+	return out
+}
+
+// calls follows the value into a state's calls. All that a tool gives back is taken to
+// come from all of its arguments.
+func (t *tracer) calls(s *machine.State, before []place, v *visit) {
+	proposals, failed := s.Calls, false
+	if s.Work == machine.Act {
+		for _, tool := range s.Tools {
+			proposals = append(proposals, machine.Proposal{Tool: tool})
+		}
+	}
+	if touches(s.Each.Reads(), before) {
+		before, failed = with(before, place{"item"}), true
+	}
+	for _, c := range proposals {
+		args := flow(c.Args.Reads(), before, "args")
+		args = with(args, flow(c.Tool.Bind.Reads(), with(before, args...), "args")...)
+		returned, quoted := len(args) > 0, touches(c.Tool.FailedIf.Reads(), before)
+		if r := c.Tool.Reconcile; r != nil && touches(r.Bind.Reads(), before) {
+			returned = true
+			v.held = with(v.held, place{"calls"})
+		}
+		if len(args) > 0 && s.Work != machine.Approve {
+			v.held = with(v.held, place{"calls"})
+		}
+		if s.Work == machine.Approve {
+			returned = false
+		} else if c.Tool.Machine != nil {
+			returned = t.child(c.Tool.Machine, args, v)
+		}
+		failed, v.returned = failed || quoted || returned || len(args) > 0, v.returned || returned && s.Work == machine.Handoff
+		if returned && s.Work == machine.Parallel {
+			v.held = with(v.held, append(slices.Clip(lastResult), c.Name))
+		} else if returned {
+			v.held = with(v.held, lastResult)
+		}
+		if s.Work == machine.Act && (returned || quoted) {
+			v.held = with(v.held, place{threadRoot, s.Thread})
+		}
+	}
+	v.errs = failed
+}
+
+func (t *tracer) child(m *machine.Machine, args []place, v *visit) (returned bool) {
+	for _, arg := range args {
+		below := t.trace(m, append(place{"input"}, arg[1:]...))
+		if returned = returned || below.returned; below.leak != nil {
+			v.leak = shorter(v.leak, because(below.leak, "the machine %s, where %s", m.Name, below.leak.why))
+		}
+	}
+	return returned
+}

@@ -1,0 +1,211 @@
+package prove
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pawl/pawl/internal/machine"
+)
+
+// A claim about a family is decided one machine at a time, from what is known so far
+// of its children, until nothing more is learnt. That ends even if machines recur.
+func (p *Prover) settle(learn func(g *graph) (more bool)) {
+	family := p.root.Family()
+	slices.Reverse(family)
+	for more := true; more; {
+		more = false
+		for _, m := range family {
+			more = learn(p.graphs[m]) || more
+		}
+		more = more && (len(family) > 1 || p.reentered())
+	}
+}
+
+// found holds, for each machine, the shortest path to something from its start.
+type found map[*machine.Machine]*witness
+
+// note reports whether w is the first or a shorter one.
+func (f found) note(m *machine.Machine, w *witness) bool {
+	before := f[m]
+	f[m] = shorter(before, w)
+	return f[m] != before
+}
+
+// within gives the way to b once a state is entered: the state itself, one of its
+// tools, or something in a child.
+func within(s *machine.State, b target, inChildren found) (w *witness) {
+	if b.isState(s) {
+		return &witness{}
+	}
+	return inWork(s, b, inChildren)
+}
+
+func inWork(s *machine.State, b target, inChildren found) (w *witness) {
+	for _, t := range callable(s) {
+		if b.isTool(t) {
+			return &witness{}
+		} else if t.Machine != nil {
+			w = shorter(w, inChildren[t.Machine])
+		}
+	}
+	return w
+}
+
+// nearest gives the shortest path to a node, in order of distance, with what rest
+// adds to it there.
+func (p *Prover) nearest(g *graph, order []int, via map[int]move, rest func(node int) *witness) (best *witness) {
+	for _, node := range order {
+		if tail := rest(node); tail != nil {
+			head := p.witness(g, trail(via, node))
+			if best != nil && len(head.path) >= len(best.path) {
+				break
+			}
+			best = shorter(best, head.then(tail))
+		}
+	}
+	return best
+}
+
+// reach finds the shortest path to b in each machine.
+func (p *Prover) reach(b target) found {
+	paths := found{}
+	p.settle(func(g *graph) bool {
+		return paths.note(g.m, p.nearest(g, g.reached, g.via, func(node int) *witness { return within(g.state(node), b, paths) }))
+	})
+	return paths
+}
+
+func because(w *witness, format string, args ...any) *witness {
+	if w == nil {
+		return nil
+	}
+	return &witness{w.path, w.doubts, fmt.Sprintf(format, args...)}
+}
+
+func (p *Prover) unapproved(b machine.Target) *witness {
+	b.Tools = slices.DeleteFunc(slices.Clone(b.Tools), func(t *machine.Tool) bool { return always(t, true) })
+	w := p.reach(target{b})[p.root]
+	for _, t := range b.Tools {
+		for _, rule := range t.Rules {
+			if rule.Approval != nil {
+				return because(w, "the rule %s asks nobody about a call of %s that meets `%s`", rule.Name, b.Name, rule.Require.Brief())
+			}
+		}
+	}
+	return because(w, "no rule asks a person about %s", b.Name)
+}
+
+// without finds a path to b on which a has not been passed: a state by entering it, a
+// tool by a call that succeeded.
+func (p *Prover) without(a, b target) *witness {
+	paths, evades := found{}, map[*machine.Machine]bool{}
+	// passes reports whether a state's work can only succeed by passing a.
+	passes := func(s *machine.State) bool {
+		return s.Each == nil && s.Work != machine.Approve && slices.ContainsFunc(s.Calls, func(c machine.Proposal) bool {
+			return a.isTool(c.Tool) || c.Tool.Machine != nil && !evades[c.Tool.Machine]
+		})
+	}
+	p.settle(func(g *graph) bool {
+		order, via := g.search(g.starts, func(m move) bool {
+			// A state that is full has been entered, and its own catch leads the same way.
+			return !m.full && (m.from < 0 || !a.isState(g.state(m.from)) && (m.caught != "" || !passes(g.state(m.from))))
+		})
+		more := paths.note(g.m, p.nearest(g, order, via, func(node int) *witness {
+			if s := g.state(node); b.isState(s) || !a.isState(s) {
+				return within(s, b, paths)
+			}
+			return nil
+		}))
+		if !evades[g.m] && slices.ContainsFunc(order, func(node int) bool {
+			s := g.state(node)
+			return !a.isState(s) && (s.Success || s.Work == machine.Handoff && !passes(s))
+		}) {
+			evades[g.m], more = true, true
+		}
+		return more
+	})
+	if a.Tools != nil {
+		return because(paths[p.root], "%s can be reached before any call of %s has succeeded", b, a.Name)
+	}
+	return because(paths[p.root], "%s can be reached without passing %s", b, a)
+}
+
+// after finds a path that reaches b once it has passed a: a state by entering it, a
+// tool by starting a call.
+func (p *Prover) after(a, b target) *witness {
+	toA, toB, paths := p.reach(a), p.reach(b), found{}
+	// alone gives the way to break the claim within one visit to a state.
+	alone := func(s *machine.State) (w *witness) {
+		if a.isState(s) || inWork(s, a, toA) != nil && overlaps(s, a, b, toA, toB) {
+			w = inWork(s, b, toB)
+		}
+		for _, t := range callable(s) {
+			w = shorter(w, paths[t.Machine])
+		}
+		return w
+	}
+	p.settle(func(g *graph) bool {
+		best := p.nearest(g, g.reached, g.via, func(node int) *witness { return alone(g.state(node)) })
+		return paths.note(g.m, shorter(best, p.later(g, a, b, toA, toB)))
+	})
+	return because(paths[p.root], "%s can be reached after %s", b, a)
+}
+
+// overlaps reports whether one visit, whose work can reach a, can then reach b by
+// another call or attempt.
+func overlaps(s *machine.State, a, b target, toA, toB found) bool {
+	if s.Work == machine.Act || s.Each != nil || s.Attempts > 1 {
+		return true
+	}
+	for i, first := range s.Calls {
+		t := first.Tool
+		if t.Reconcile != nil && (a.isTool(t.Reconcile) || a.isTool(t) && b.isTool(t.Reconcile)) || a.isTool(t) && toB[t.Machine] != nil {
+			return true
+		}
+		for j, second := range s.Calls {
+			other := &machine.State{Tools: []*machine.Tool{second.Tool}}
+			if i != j && (a.isTool(t) || toA[t.Machine] != nil) && inWork(other, b, toB) != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// later finds b in a state that follows one with a. It searches two copies of the
+// graph: a node's second, past the last of the first, is for a run that has passed a.
+func (p *Prover) later(g *graph, a, b target, toA, toB found) *witness {
+	size := len(g.out)
+	both := &graph{m: g.m, out: make([][]arc, 2*size)}
+	for _, node := range g.reached {
+		s := g.state(node)
+		passes := within(s, a, toA) != nil
+		for _, move := range g.out[node] {
+			past := move
+			past.to += size
+			both.out[node+size] = append(both.out[node+size], past)
+			if passes && (a.isState(s) || !neverRan(s, move.caught)) {
+				move = past
+			}
+			both.out[node] = append(both.out[node], move)
+		}
+	}
+	order, via := both.search(g.starts, func(move) bool { return true })
+	for _, node := range order {
+		if tail := within(g.state(node%size), b, toB); node >= size && tail != nil {
+			moves := trail(via, node)
+			for i := range moves {
+				moves[i].from, moves[i].to = moves[i].from%size, moves[i].to%size
+			}
+			return p.witness(g, moves).then(tail)
+		}
+	}
+	return nil
+}
+
+// neverRan reports whether an outcome shows that a state's one call never started. A
+// call that is safe to repeat may be denied on its way back from a crash.
+func neverRan(s *machine.State, caught machine.Outcome) bool {
+	return caught == machine.Denied && s.Work == machine.Call && s.Each == nil && s.Attempts == 1 &&
+		(s.Calls[0].Tool.Effect == machine.Write || s.Calls[0].Tool.Machine != nil)
+}

@@ -1,0 +1,191 @@
+// Package prove says what a machine can do before it runs: whether its claims hold,
+// and the most that one run can spend and call.
+//
+// It takes every reply, result and decision to be possible, and any condition that
+// it can't decide to go either way. So a proof is never false, and a claim may be
+// called broken on a path that no run takes.
+package prove
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/timeline"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// Verdict is what became of one claim.
+type Verdict struct {
+	// Name is the claim's. A descendant's has its machine's name and a dot before it,
+	// as has each of a descendant's states in Path.
+	Name  string `json:"name"`
+	Holds bool   `json:"holds"`
+	// Path is a shortest one that breaks it, and Why says how.
+	Path []string `json:"path"`
+	Why  string   `json:"why,omitzero"`
+	// Doubts are the conditions on the path that were taken to allow it.
+	Doubts []string `json:"doubts,omitzero"`
+
+	at document.Problem
+}
+
+// Prover answers questions about one machine and its descendants.
+type Prover struct {
+	root   *machine.Machine
+	graphs map[*machine.Machine]*graph
+}
+
+// New prepares a machine.
+func New(m *machine.Machine) *Prover {
+	p := &Prover{root: m, graphs: map[*machine.Machine]*graph{}}
+	// A child's steps may always run short: its parent decides how many it has.
+	for _, member := range m.Family() {
+		p.graphs[member] = newGraph(member, true)
+	}
+	if cautious := p.graphs[m]; !p.reentered() {
+		p.graphs[m] = newGraph(m, false)
+		if p.most(m, steps) > count(m.Budget.Steps) {
+			p.graphs[m] = cautious
+		}
+	}
+	return p
+}
+
+// Claims decides the machine's claims, then each descendant's.
+func (p *Prover) Claims() []Verdict {
+	var verdicts []Verdict
+	var done []value.Digest
+	for _, m := range p.root.Family() {
+		if slices.Contains(done, m.Hash) {
+			continue
+		}
+		done = append(done, m.Hash)
+		own := &Prover{root: m, graphs: p.graphs}
+		for _, c := range m.Claims {
+			v := Verdict{Name: p.name(m, c.Name), Holds: true, at: document.Problem{File: m.File, Pos: c.Pos}}
+			if w := own.breach(c); w != nil {
+				v.Holds, v.Path, v.Why, v.Doubts = false, w.path, w.why, w.doubts
+			}
+			verdicts = append(verdicts, v)
+		}
+	}
+	return verdicts
+}
+
+// Check refuses a machine with a broken claim. Its error is a [document.Problems].
+func Check(m *machine.Machine) error {
+	if !slices.ContainsFunc(m.Family(), func(m *machine.Machine) bool { return len(m.Claims) > 0 }) {
+		return nil
+	}
+	if problems := Broken(New(m).Claims()); len(problems) > 0 {
+		return problems
+	}
+	return nil
+}
+
+// Broken words each verdict that does not hold as a problem with its file.
+func Broken(verdicts []Verdict) (problems document.Problems) {
+	const mostShown = 40
+	for _, v := range verdicts {
+		if !v.Holds {
+			v.at.Message = text.Inert(fmt.Sprintf("the claim %s is broken: %s, by %s", v.Name, v.Why, timeline.Path(v.Path, mostShown)))
+			problems = append(problems, v.at)
+		}
+	}
+	return problems
+}
+
+// breach gives the shortest way to break a claim, under any meaning of its names.
+func (p *Prover) breach(c *machine.Claim) (shortest *witness) {
+	if c.Kind == machine.Hide {
+		return p.leak(c.Hidden)
+	}
+	for _, b := range c.Reach {
+		switch c.Kind {
+		case machine.AtMost:
+			shortest = shorter(shortest, p.tooOften(target{b}, count(c.Most)))
+		case machine.Needs:
+			shortest = shorter(shortest, p.unapproved(b))
+		default:
+		}
+		for _, a := range c.After {
+			if c.Kind == machine.OnlyAfter {
+				shortest = shorter(shortest, p.without(target{a}, target{b}))
+			} else {
+				shortest = shorter(shortest, p.after(target{a}, target{b}))
+			}
+		}
+	}
+	return shortest
+}
+
+// target is what a claim names.
+type target struct{ machine.Target }
+
+func (t target) isState(s *machine.State) bool  { return slices.Contains(t.States, s) }
+func (t target) isTool(tool *machine.Tool) bool { return slices.Contains(t.Tools, tool) }
+
+func (t target) String() string {
+	if t.Tools != nil {
+		return "the tool " + t.Name
+	}
+	return "the state " + t.Name
+}
+
+// witness is a path that breaks a claim.
+type witness struct {
+	path, doubts []string
+	why          string
+}
+
+func shorter(a, b *witness) *witness {
+	if a == nil || b != nil && len(b.path) < len(a.path) {
+		return b
+	}
+	return a
+}
+
+// then joins a path to one that follows it, in a child.
+func (w *witness) then(rest *witness) *witness {
+	return &witness{slices.Concat(w.path, rest.path), slices.Concat(w.doubts, rest.doubts), rest.why}
+}
+
+func (p *Prover) name(m *machine.Machine, name string) string {
+	if m.Hash == p.root.Hash {
+		return name
+	}
+	return m.Name + "." + name
+}
+
+// witness words a list of moves.
+func (p *Prover) witness(g *graph, moves []move) *witness {
+	const mostDoubts = 10
+	w := &witness{}
+	doubt := func(format string, args ...any) {
+		if d := fmt.Sprintf(format, args...); len(w.doubts) < mostDoubts && !slices.Contains(w.doubts, d) {
+			w.doubts = append(w.doubts, d)
+		}
+	}
+	for _, m := range moves {
+		to := g.state(m.to)
+		w.path = append(w.path, p.name(g.m, to.Name))
+		if m.from >= 0 {
+			from := g.state(m.from)
+			for i, route := range from.Next[:m.route+1] {
+				if route.If != nil {
+					doubt("in %s, `%s` is %t", from.Name, route.If.Brief(), i == m.route)
+				}
+			}
+			if m.caught != "" {
+				doubt("%s catches %s", from.Name, m.caught)
+			}
+		}
+		if m.to%2 == 1 && (m.from < 0 || m.from%2 == 0) {
+			doubt("the budget is spent before %s", to.Name)
+		}
+	}
+	return w
+}

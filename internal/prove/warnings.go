@@ -1,0 +1,161 @@
+package prove
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+
+	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/expr"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/timeline"
+)
+
+// Warnings lists what is allowed in the machine and its descendants, but is likely a mistake.
+func (p *Prover) Warnings() (all document.Problems) {
+	for _, m := range p.root.Family() {
+		report := &document.Report{File: m.File}
+		p.uncovered(p.graphs[m], report)
+		p.unsaved(p.graphs[m], report)
+		found, _ := errors.AsType[document.Problems](report.Err())
+		all = append(all, found...)
+	}
+	return all
+}
+
+// uncovered finds writes with no rule, and rules with no call.
+func (p *Prover) uncovered(g *graph, report *document.Report) {
+	gated := map[*machine.Tool]bool{}
+	for _, node := range g.reached {
+		s := g.state(node)
+		for _, t := range slices.Concat(s.Tools, callable(s)) {
+			gated[t] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.m.Tools)) {
+		t := g.m.Tools[name]
+		if gated[t] && len(t.Rules) == 0 && t.Effect != machine.Read && t.Machine == nil {
+			report.Addf(t.Pos, "no rule covers the %s tool %s; add one or, if it changes nothing, give it `effect: read`", t.Effect, name)
+		}
+		for _, bound := range t.Bound {
+			if _, listed := t.Args.Shape().Field(bound); !listed {
+				report.Addf(t.Pos, "the tool %s binds %q, which its args do not list%s", name, bound, text.Hint(bound, t.Args.Shape().Names()))
+			}
+		}
+	}
+	triggered := map[*machine.Rule]bool{}
+	for t := range gated {
+		for _, rule := range t.Rules {
+			triggered[rule] = true
+		}
+	}
+	for _, rule := range g.m.Rules {
+		if !triggered[rule] {
+			report.Addf(rule.Pos, "no state can trigger the rule %s, as none calls its tools", rule.Name)
+		}
+	}
+}
+
+// unsaved finds a variable that is read, with no has(), on a path that has not saved it.
+func (p *Prover) unsaved(g *graph, report *document.Report) {
+	bit := map[string]int{}
+	for _, s := range g.m.Order {
+		if _, known := bit[s.Save]; s.Save != "" && g.m.Data[s.Save] == nil && !known {
+			bit[s.Save] = len(bit)
+		}
+	}
+	// saved has, for each node, the variables that every path to it has saved.
+	saved, queue := map[int]*big.Int{}, []int(nil)
+	arrive := func(node int, have *big.Int) {
+		if before := saved[node]; before != nil {
+			if have = new(big.Int).And(before, have); have.Cmp(before) == 0 {
+				return
+			}
+		}
+		saved[node], queue = have, append(queue, node)
+	}
+	// A run that is out of budget can miss any save, which is no mistake of the author's.
+	usual := func(a arc) bool { return a.to%2 == 0 && !a.full && a.most > 0 }
+	arrive(g.node(g.m.Start, false), new(big.Int))
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, a := range g.out[queue[0]] {
+			have := saved[queue[0]]
+			for _, name := range assures(g.state(queue[0]), a) {
+				if i, undeclared := bit[name]; undeclared {
+					have = new(big.Int).SetBit(have, i, 1)
+				}
+			}
+			if usual(a) {
+				arrive(a.to, have)
+			}
+		}
+	}
+	for _, node := range g.reached {
+		s := g.state(node)
+		for _, name := range needs(s) {
+			if i, undeclared := bit[name]; undeclared && saved[node] != nil && saved[node].Bit(i) == 0 && !report.Full() {
+				_, via := g.search(g.starts, func(m move) bool {
+					return usual(m.arc) && (m.from < 0 || !slices.Contains(assures(g.state(m.from), m.arc), name))
+				})
+				const mostShown = 12
+				path := timeline.Path(p.witness(g, trail(via, node)).path, mostShown)
+				report.Addf(s.Pos, "%s", fmt.Sprintf("the state %s reads data.%s, which is not saved on the path %s; test it with has()", s.Name, name, path))
+			}
+		}
+	}
+}
+
+// assures names the variables that a run has once it takes an arc: the state's own, and
+// any that a condition on the way has tested for.
+func assures(s *machine.State, a arc) (names []string) {
+	if a.caught == "" || s.Each != nil || s.Work == machine.Parallel {
+		names = append(names, s.Save)
+	}
+	for _, route := range s.Next[:a.route+1] {
+		_, tested := variables(route.If.Reads())
+		names = append(names, tested...)
+	}
+	return names
+}
+
+// needs names the variables that a state reads and does not test for.
+func needs(s *machine.State) []string {
+	before, after := slices.Concat(s.Each.Reads(), s.Result.Reads()), []expr.Read(nil)
+	if s.Question != nil {
+		before = slices.Concat(s.Question.See.Reads(), s.Question.Require.Reads())
+	}
+	for _, c := range s.Calls {
+		before = append(before, c.Args.Reads()...)
+	}
+	for _, t := range s.Tools {
+		before = slices.Concat(before, t.Bind.Reads(), t.Once.Reads())
+		for _, rule := range t.Rules {
+			before = append(before, rule.Require.Reads()...)
+		}
+	}
+	for _, u := range slices.Concat(s.Set, s.Append, s.Merge) {
+		after = append(after, u.Value.Reads()...)
+	}
+	for _, route := range s.Next {
+		after = append(after, route.If.Reads()...)
+	}
+	after = slices.DeleteFunc(after, func(r expr.Read) bool { return r.Path.Within(place{"data", s.Save}) })
+	read, tested := variables(slices.Concat(before, after))
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(read))), func(name string) bool { return slices.Contains(tested, name) })
+}
+
+func variables(reads []expr.Read) (read, tested []string) {
+	for _, r := range reads {
+		if len(r.Path) < 2 || r.Path[0] != "data" {
+			continue
+		} else if r.Tested {
+			tested = append(tested, r.Path[1])
+		} else {
+			read = append(read, r.Path[1])
+		}
+	}
+	return read, tested
+}
