@@ -122,15 +122,19 @@ func (r reading) score(other reading) int {
 	}
 	slices.SortStableFunc(pairs, func(p, q pair) int { return p.edits*q.letters - q.edits*p.letters })
 	var paired, taken [maxNameChars]bool
-	edits, letters := 0, 0
+	edits, letters, allButOne := 0, 0, 0
 	for _, p := range pairs {
 		if !paired[p.i] && !taken[p.j] {
+			// The least alike pair may be two words left over, such as a title and a middle name.
+			if len(r) > 2 && letters > 0 {
+				allButOne = 100*(letters-edits)/letters - mostExtraCost
+			}
 			paired[p.i], taken[p.j] = true, true
 			edits, letters = edits+p.edits, letters+p.letters
 		}
 	}
 	if len(r) > 1 {
-		return max(0, 100*(letters-edits)/letters-min(extraWordCost*(len(other)-len(r)), mostExtraCost))
+		return max(0, allButOne, 100*(letters-edits)/letters-min(extraWordCost*(len(other)-len(r)), mostExtraCost))
 	}
 	right := letters - edits
 	for j, word := range other {

@@ -42,6 +42,8 @@ func TestScores(t *testing.T) {
 		{"Nemo Fibber", "FIBBER, Nemo Quux", 95},
 		{"Nemo Fibbor", "FIBBER, Nemo Quux", 85},
 		{"Dr Nemo Aa Cc Dd Ee Fibber", "FIBBER, Nemo", 90},
+		{"Mrs Nemo Fibber", "FIBBER, Nemo Quux", 90},
+		{"Mrs Nemo Twixty", "FIBBER, Nemo Quux", 40},
 		{"Nemo", "FIBBER, Nemo", 40},
 		{"Nemo Nemo", "TWIXTY, Nemo", 40}, // a word is paired once
 		{"Abc Def", "UVW, Xyz", 0},

@@ -32,12 +32,12 @@ type batchLine struct {
 
 // runBatch makes a run for each line. If pawl itself fails with one, as on a full
 // disk, no more are started.
-func (a *app) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, lines [][]byte, concurrency int) error {
+func (a *app) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, lines [][]byte, f *runFlags) error {
 	starting, stopStarting := context.WithCancel(ctx)
 	defer stopStarting()
 	ordered, jobs := make(chan chan batchLine, batchWindow), make(chan func())
 	var workers sync.WaitGroup
-	for range concurrency {
+	for range f.concurrency {
 		workers.Go(func() {
 			for job := range jobs {
 				job()
@@ -50,7 +50,7 @@ func (a *app) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine
 		for i, line := range lines {
 			done := make(chan batchLine, 1)
 			job := func() {
-				result := a.runLine(ctx, r, m, o, i+1, line)
+				result := a.runLine(ctx, r, m, o, f, i+1, line)
 				if result.err != nil && result.code != exitWaiting {
 					stopStarting()
 				}
@@ -70,13 +70,16 @@ func (a *app) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine
 	return a.printBatch(ctx, ordered, len(lines), o.ID != "")
 }
 
-func (a *app) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, number int, line []byte) (out batchLine) {
+func (a *app) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, f *runFlags, number int, line []byte) (out batchLine) {
 	if o.ID != "" {
 		o.ID = journal.RunID(fmt.Sprintf("%s-%d", o.ID, number))
 	}
 	var run *runner.Run
 	var err error
 	if o.Input, err = value.Parse(line); err == nil {
+		err = f.takeSubject(&o)
+	}
+	if err == nil {
 		run, err = r.Start(ctx, m, o)
 	}
 	if run == nil {

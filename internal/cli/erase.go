@@ -44,6 +44,7 @@ func (a *app) erase(ctx context.Context, by string, subjects []string) (err erro
 	if !a.noStore() {
 		err = a.withStore(ctx, nil, func(r *runner.Runner) (err error) {
 			runs, err = r.Erase(ctx, by, subjects...)
+			a.noteOtherKey(ctx, r.Store, runs)
 			return err
 		})
 	}
@@ -56,6 +57,16 @@ func (a *app) erase(ctx context.Context, by string, subjects []string) (err erro
 		return fmt.Errorf("%v; run the same command again to finish", err) //nolint:errorlint // a stop must not hide this
 	}
 	return err
+}
+
+// noteOtherKey says so if runs were sealed by another key than has now erased them.
+func (a *app) noteOtherKey(ctx context.Context, store journal.Store, runs []journal.Run) {
+	for _, run := range runs {
+		if s, _ := store.Seals(ctx, run.ID); s.Seal != nil && s.Erasure != nil && s.Seal.Key != s.Erasure.Key {
+			a.err.linef("The run %s was sealed by another key than erased it. To verify it, pin this one too: %s", run.ID, s.Erasure.Key)
+			return
+		}
+	}
 }
 
 // printErased does not repeat the subject, as its output may be logged.

@@ -13,12 +13,14 @@ import (
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // runFlags are the flags of `run`.
 type runFlags struct {
 	input, inputs      string
 	model, id, subject string
+	subjectFrom        string
 	concurrency        int
 	who                identity
 }
@@ -34,6 +36,8 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.model, "model", "", "the `model`, in place of the machine's: PROVIDER/NAME or script:FILE")
 	cmd.Flags().StringVar(&f.id, "id", "", "the run's `id`; the same id and input again continues that run")
 	cmd.Flags().StringVar(&f.subject, "subject", "", "the `person` or thing that the run's data is about")
+	cmd.Flags().StringVar(&f.subjectFrom, "subject-from", "", "the `field` of each input that is its subject, such as customer.id")
+	cmd.MarkFlagsMutuallyExclusive("subject", "subject-from")
 	cmd.MarkFlagsMutuallyExclusive("input", "inputs")
 	f.who.flags(cmd)
 	return cmd
@@ -61,6 +65,9 @@ func (a *app) run(ctx context.Context, file string, f *runFlags) error {
 	if err != nil {
 		return err
 	}
+	if err := f.checkSubjects(&o, lines); err != nil {
+		return err
+	}
 	host := a.newHost()
 	// A run that is continued needs only what it has yet to use.
 	if o.ID == "" || a.noStore() {
@@ -70,7 +77,7 @@ func (a *app) run(ctx context.Context, file string, f *runFlags) error {
 	}
 	return a.withStore(ctx, host, func(r *runner.Runner) error {
 		if lines != nil {
-			return a.runBatch(ctx, r, m, o, lines, f.concurrency)
+			return a.runBatch(ctx, r, m, o, lines, f)
 		}
 		return a.drive(ctx, r, &f.who, func() (*runner.Run, error) { return r.Start(ctx, m, o) })
 	})
@@ -87,6 +94,38 @@ func (f *runFlags) options(file string) (o runner.Options, err error) {
 	}
 	o.Dir, err = filepath.Abs(filepath.Dir(file))
 	return o, err
+}
+
+// takeSubject sets a run's subject from its input, if that was asked for.
+func (f *runFlags) takeSubject(o *runner.Options) error {
+	if f.subjectFrom == "" {
+		return nil
+	}
+	v := o.Input
+	for field := range strings.SplitSeq(strings.TrimPrefix(f.subjectFrom, "input."), ".") {
+		object, _ := v.(map[string]any)
+		v = object[field]
+	}
+	if kind := value.TypeName(v); v == "" || kind != "string" && kind != "integer" {
+		return usagef("it has no text or whole number at %s, to be its subject", f.subjectFrom)
+	}
+	o.Subject = value.Text(v)
+	return nil
+}
+
+func (f *runFlags) checkSubjects(o *runner.Options, lines [][]byte) error {
+	if lines == nil {
+		if err := f.takeSubject(o); err != nil {
+			return usagef("the input: %w", err)
+		}
+	}
+	for i := 0; i < len(lines) && f.subjectFrom != ""; i++ {
+		input, _ := value.Parse(lines[i]) // it has been checked
+		if err := f.takeSubject(&runner.Options{Input: input}); err != nil {
+			return usagef("input %d: %w", i+1, err)
+		}
+	}
+	return nil
 }
 
 func loadInput(file string, m *machine.Machine) (any, error) {

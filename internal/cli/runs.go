@@ -29,6 +29,7 @@ type listedJSON struct {
 	Subject  string        `json:"subject,omitzero"`
 	Parent   journal.RunID `json:"parent,omitzero"`
 	Erased   bool          `json:"erased,omitzero"`
+	Fork     journal.RunID `json:"fork_of,omitzero"`
 	Scripted bool          `json:"scripted"`
 	Started  time.Time     `json:"started"`
 	Updated  time.Time     `json:"updated"`
@@ -87,7 +88,7 @@ func listJSON(runs []journal.Run) []listedJSON {
 	list := make([]listedJSON, len(runs))
 	for i, run := range runs {
 		list[i] = listedJSON{
-			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject, Parent: run.Parent,
+			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject, Parent: run.Parent, Fork: run.Source,
 			Erased: run.Erased, Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
 		}
 		if run.Cause != "" {
@@ -109,6 +110,9 @@ func (a *app) printRuns(runs []journal.Run) {
 		}
 		if run.Erased {
 			cells[4] += "  erased"
+		}
+		if run.Source != "" {
+			cells[4] += "  fork of " + string(run.Source)
 		}
 		if run.Parent != "" {
 			cells[4] += "  child of " + string(run.Parent)

@@ -119,6 +119,9 @@ func (a *app) printStatus(run *runner.Run) {
 	v := run.View()
 	a.out.spans(headline(run)...)
 	a.out.field("path", timeline.Path(v.Path, mostPathShown))
+	if origin := run.Origin(); origin != nil && origin.Fork != nil {
+		a.out.field("fork", "of "+origin.Fork.Run+"; what it copied from that run is as old as that run")
+	}
 	if parent := run.Origin().Parent; parent != "" {
 		a.out.field("parent", parent)
 	}

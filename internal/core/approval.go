@@ -48,11 +48,15 @@ func (q *request) covers(needs []Need) bool {
 func (q *request) helpedBy(p *Person) []int {
 	var helped []int
 	for i, need := range q.needs {
-		if len(q.votes[i]) < need.Count && !slices.Contains(q.votes[i], p.ID) && (need.Role == "" || slices.Contains(p.Roles, need.Role)) {
+		if len(q.votes[i]) < need.Count && !hasVoted(q.votes[i], p) && (need.Role == "" || slices.Contains(p.Roles, need.Role)) {
 			helped = append(helped, i)
 		}
 	}
 	return helped
+}
+
+func hasVoted(voters []string, p *Person) bool {
+	return slices.ContainsFunc(voters, func(id string) bool { return strings.EqualFold(id, p.ID) })
 }
 
 func (q *request) approvers() []string {

@@ -132,6 +132,8 @@ func (r *Runner) rejoin(ctx context.Context, m *machine.Machine, o Options) (*Ru
 		return nil, err
 	case run.Machine().Name != m.Name:
 		return nil, badInput("the run %s exists, and is of the machine %s; choose another id", o.ID, run.Machine().Name)
+	case o.Subject != "" && o.Subject != run.Origin().Subject:
+		return nil, badInput("the run %s exists, and does not have that subject; a run's subject can't be changed", o.ID)
 	case !value.Equal(run.Origin().Input, o.Input):
 		return nil, badInput("the run %s exists, with another input; choose another id", o.ID)
 	}
