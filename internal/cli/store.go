@@ -15,11 +15,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/builtin/code"
 	"github.com/pawl/pawl/builtin/demo"
 	"github.com/pawl/pawl/builtin/file"
 	"github.com/pawl/pawl/builtin/patch"
 	"github.com/pawl/pawl/builtin/research"
 	"github.com/pawl/pawl/builtin/screening"
+	"github.com/pawl/pawl/builtin/sql"
 	"github.com/pawl/pawl/builtin/tofu"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
@@ -35,7 +37,7 @@ func (a *app) storePath() string { return cmp.Or(a.store, store.Default()) }
 // withBuiltins gives the built-in functions, and more that may replace them.
 func (a *app) withBuiltins(more []tool.Func) map[string]tool.Func {
 	funcs := map[string]tool.Func{}
-	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), file.Funcs(), screening.Funcs(), patch.Funcs(), research.Funcs(a.locateIndex), more) {
+	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), file.Funcs(), screening.Funcs(), patch.Funcs(), research.Funcs(a.locateIndex), sql.Funcs(), code.Funcs(), more) {
 		funcs[f.Name] = f
 	}
 	return funcs

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// applicationID marks the file's header as a store's. It spells "pawl".
-	applicationID = 0x7061776c
+	// ApplicationID marks the file's header as a store's. It spells "pawl".
+	ApplicationID = 0x7061776c
 	// latestVersion is the number of the last migration.
 	latestVersion = 2
 	claimKeyBytes = 32
@@ -67,7 +67,7 @@ func upToDate(ctx context.Context, db *sql.DB) (bool, error) {
 	switch {
 	case err != nil:
 		return false, err
-	case id != applicationID && (id != 0 || objects > 0):
+	case id != ApplicationID && (id != 0 || objects > 0):
 		return false, errForeign
 	case !versioned:
 		return false, nil
@@ -88,7 +88,7 @@ func migrate(ctx context.Context, file storeFile, wait time.Duration) (err error
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	// The mark goes first, so that a store whose set-up was cut short is known for one.
-	if _, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA application_id = %d", applicationID)); err != nil {
+	if _, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA application_id = %d", ApplicationID)); err != nil {
 		return err
 	}
 	files, err := fs.Sub(migrationFiles, "migrations")

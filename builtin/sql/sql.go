@@ -1,0 +1,170 @@
+// Package sql gives a machine one tool, sql.query, that reads from a SQLite or
+// PostgreSQL database. No text of a query is inspected here: the database's own
+// parser and permissions keep it to one statement that only reads.
+package sql
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/value"
+)
+
+const (
+	defaultRows    = 100
+	defaultSeconds = 30
+	maxColumns     = 200
+	maxResultBytes = 1 << 20
+)
+
+const argsSchema = `{"type": "object", "required": ["query"], "additionalProperties": false, "properties": {
+	"query": {"type": "string", "minLength": 1, "maxLength": 100000, "description": "One SELECT. Write $1, $2 and so on for params."},
+	"params": {"type": "array", "maxItems": 1000, "items": {"type": ["string", "number", "boolean", "null"]}},
+	"max_rows": {"type": "integer", "minimum": 1, "maximum": 10000, "description": "100 unless given."},
+	"seconds": {"type": "integer", "minimum": 1, "maximum": 300, "description": "The time limit: 30 unless given."}}}`
+
+const resultSchema = `{"type": "object", "required": ["columns", "rows", "truncated"], "properties": {
+	"columns": {"type": "array", "items": {"type": "string"}},
+	"rows": {"type": "array", "items": {"type": "object"}},
+	"truncated": {"type": "boolean"}}}`
+
+var (
+	errOwnStore = errors.New("this database is a pawl store, which no tool may read")
+	errLargeRow = fmt.Errorf("a row or a value is larger than the limit of %d MiB; select less of it", maxResultBytes>>20)
+)
+
+// Funcs returns the tool sql.query.
+func Funcs() []pawl.Func {
+	return []pawl.Func{{
+		Name: "sql.query", Effect: pawl.Read, Args: argsSchema, Result: resultSchema, Run: run,
+		Description: "Run one read-only SQL query. If truncated is true, there were more rows: narrow the query.",
+	}}
+}
+
+// lookup is a query, and what it has found so far.
+type lookup struct {
+	query   string
+	params  []any
+	maxRows int64
+	bytes   int
+
+	Columns   []string         `json:"columns"`
+	Rows      []map[string]any `json:"rows"`
+	Truncated bool             `json:"truncated"`
+}
+
+func run(ctx context.Context, call pawl.Call) (any, error) {
+	database, err := connectionString(call.Env)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := value.Parse(call.Args)
+	if err != nil {
+		return nil, err
+	}
+	args, _ := parsed.(map[string]any)
+	l := &lookup{}
+	l.query, _ = args["query"].(string)
+	l.params, _ = args["params"].([]any)
+	l.maxRows, _ = args["max_rows"].(int64)
+	seconds, _ := args["seconds"].(int64)
+	if l.maxRows, seconds = cmp.Or(l.maxRows, defaultRows), cmp.Or(seconds, defaultSeconds); strings.Contains(l.query, "\x00") {
+		return nil, errors.New("the query holds NUL; pass such text in params")
+	}
+	limited, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
+	defer cancel()
+	if strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://") {
+		err = l.inPostgres(limited, database)
+	} else {
+		err = l.inSQLite(limited, call.Dir, database)
+	}
+	switch {
+	case err == nil:
+		return l, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case limited.Err() != nil:
+		return nil, fmt.Errorf("the query passed its limit of %s; narrow it", text.Count(seconds, "second"))
+	}
+	return nil, err
+}
+
+// connectionString is the tool's one variable, whatever its name, so that tools can
+// have different databases.
+func connectionString(env []string) (string, error) {
+	var found []string
+	for _, entry := range env {
+		if name, v, _ := strings.Cut(entry, "="); name != "PATH" && name != runner.CallIDVariable {
+			found = append(found, v)
+		}
+	}
+	if len(found) != 1 || found[0] == "" {
+		return "", errors.New("the tool's `env` must list one variable, set to a SQLite file or a postgres:// URL")
+	}
+	return found[0], nil
+}
+
+func (l *lookup) setColumns(names []string) error {
+	if len(names) > maxColumns {
+		return fmt.Errorf("the query gives more than the limit of %d columns; select fewer", maxColumns)
+	}
+	for _, name := range names {
+		if name = strings.ToValidUTF8(name, "\uFFFD"); slices.Contains(l.Columns, name) {
+			return fmt.Errorf("two columns are called %q; rename one with AS", text.Clip(name, 100))
+		}
+		l.Columns = append(l.Columns, name)
+	}
+	return nil
+}
+
+// add keeps a row, or sets Truncated if there is no room for it.
+func (l *lookup) add(cell func(column int) any) error {
+	if l.Truncated = int64(len(l.Rows)) == l.maxRows; l.Truncated {
+		return nil
+	}
+	row := make(map[string]any, len(l.Columns))
+	for i, name := range l.Columns {
+		row[name] = cell(i)
+		l.bytes += len(value.Canonical(name)) + len(value.Canonical(row[name])) + len(":,")
+		if l.Truncated = l.bytes > maxResultBytes; l.Truncated && len(l.Rows) == 0 {
+			return errLargeRow
+		} else if l.Truncated {
+			return nil
+		}
+	}
+	l.Rows = append(l.Rows, row)
+	return nil
+}
+
+func binary(data []byte) any {
+	return map[string]any{"base64": base64.StdEncoding.EncodeToString(data)}
+}
+
+func textOrBinary(data []byte) any {
+	if !utf8.Valid(data) {
+		return binary(data)
+	}
+	return string(data)
+}
+
+func float(f float64) any {
+	if v, err := value.Float(f); err == nil {
+		return v
+	} else if math.IsNaN(f) {
+		return "NaN"
+	} else if f < 0 {
+		return "-Infinity"
+	}
+	return "Infinity"
+}

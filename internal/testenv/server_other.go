@@ -1,0 +1,7 @@
+//go:build !linux
+
+package testenv
+
+import "os/exec"
+
+func asServer(*exec.Cmd, string) error { return nil }
