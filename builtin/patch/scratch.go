@@ -7,11 +7,16 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pawl/pawl/internal/sandbox"
 )
 
-const scratchPrefix = "pawl-patch-"
+const (
+	scratchPrefix = "pawl-patch-"
+	// fileWorkers is the most that write or remove a copy's files at once.
+	fileWorkers = 8
+)
 
 // scratch is a private temporary folder for one call. Its owner holds a file lock
 // in it, so one that a dead process left can be told from one in use.
@@ -60,6 +65,15 @@ func claim(dir string) *scratch {
 
 // remove leaves what it can't remove to a later sweep.
 func (s *scratch) remove() {
+	if info, err := os.Lstat(s.path("tree")); err == nil && info.IsDir() {
+		var workers errgroup.Group
+		workers.SetLimit(fileWorkers)
+		entries, _ := os.ReadDir(s.path("tree"))
+		for _, e := range entries {
+			workers.Go(func() error { return os.RemoveAll(filepath.Join(s.path("tree"), e.Name())) })
+		}
+		_ = workers.Wait() // What is left is tried again below.
+	}
 	err := sandbox.Remove(s.dir)
 	_ = s.lock.Close()
 	if err != nil {

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,8 +19,8 @@ type stage struct {
 	*scratch
 	repo *repository
 	base position
-	// git reads the repository's objects too. writer does not: told to write an
-	// object that the repository has, git would touch the repository's file.
+	// git reads the repository's objects too. writer does not: told to write a
+	// blob that the repository has, git would update the time of the repository's file.
 	git, writer git
 }
 
@@ -158,7 +160,7 @@ func (s *stage) replay(ctx context.Context, tree, diff string) (*staged, error) 
 }
 
 func (s *stage) finish(ctx context.Context) (*staged, error) {
-	tree, err := s.writer.line(ctx, "", "write-tree", "--missing-ok")
+	tree, err := s.git.line(ctx, "", "write-tree", "--missing-ok")
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +207,8 @@ func (g git) updateIndex(ctx context.Context, changes []change) error {
 
 // checkOut writes the staged tree as a fresh clone would have it, but for filters.
 func (s *stage) checkOut(ctx context.Context) error {
-	g := s.git.with("GIT_DIR="+s.repo.gitDir, "GIT_WORK_TREE="+s.path("tree"))
+	g := s.git.with("GIT_DIR="+s.repo.gitDir, "GIT_WORK_TREE="+s.path("tree")).
+		set("checkout.workers", strconv.Itoa(min(runtime.GOMAXPROCS(0), fileWorkers)))
 	g.dir = s.path("tree")
 	_, err := g.run(ctx, "", "checkout-index", "--all")
 	return err
