@@ -72,13 +72,9 @@ func check(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error
 
 // runChecks gives the verdict of the first check that fails, if one does.
 func (s *stage) runChecks(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error) {
-	listed, err := s.git.run(ctx, "", "ls-files", "-z", "--stage")
-	if err != nil {
-		return nil, err
-	}
-	command, stamps := s.command(call, args), map[string]stamp{}
-	for _, record := range records(listed) {
-		if about, path, _ := strings.Cut(record, "\t"); !strings.HasPrefix(about, submoduleMode) {
+	command, stamps := s.command(call, args), make(map[string]stamp, len(s.tracked))
+	for path, e := range s.tracked {
+		if e.mode != submoduleMode {
 			stamps[path] = stampOf(filepath.Join(command.Dir, path))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -118,7 +119,11 @@ func (g git) run(ctx context.Context, stdin string, args ...string) (string, err
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s[1]))
 	}
 	var stdout, stderr bytes.Buffer
-	exit, err := process.Run(ctx, process.Command{
+	run := process.Run
+	if slices.Contains(onlyPrint, args[0]) || args[0] == "hash-object" && !slices.Contains(args, "-w") {
+		run = runUnwatched
+	}
+	exit, err := run(ctx, process.Command{
 		Argv: append([]string{"git"}, args...), Dir: g.dir, Env: env,
 		Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr, Signal: syscall.SIGTERM, Grace: gitGrace,
 	})
@@ -126,6 +131,26 @@ func (g git) run(ctx context.Context, stdin string, args ...string) (string, err
 		err = gitExit{fmt.Errorf("git %s exited %d: %s", args[0], exit, text.Clip(strings.Join(strings.Fields(stderr.String()), " "), 500))}
 	}
 	return stdout.String(), err
+}
+
+// onlyPrint lists the commands that, as used here, change nothing.
+var onlyPrint = strings.Fields("version config rev-parse rev-list ls-tree ls-files cat-file check-attr diff-tree")
+
+// runUnwatched spares a command the watchdog, which takes longer to start than most
+// of these take to run. If pawl dies, the command ends at its next output.
+func runUnwatched(ctx context.Context, c process.Command) (int, error) {
+	path, err := process.LookPath(c.Argv[0], c.Env)
+	if err != nil {
+		return 0, &process.StartError{Name: c.Argv[0], Err: err}
+	}
+	cmd := exec.CommandContext(ctx, path, c.Argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, c.Env, c.Stdin, c.Stdout, c.Stderr, c.Grace
+	detach(cmd)
+	err = cmd.Run()
+	if exit, ended := errors.AsType[*exec.ExitError](err); ended && exit.Exited() {
+		return exit.ExitCode(), nil
+	}
+	return 0, err
 }
 
 // line is run for a command that prints one line.

@@ -51,10 +51,13 @@ type selection struct{ paths, globs []string }
 // selectFiles reads a name as a glob only if the tree has no such file or folder,
 // so that pages/[id].js does not also select pages/i.js.
 func selectFiles(names []string, tree map[string]entry) (selection, error) {
-	known := map[string]bool{}
+	known := make(map[string]bool, len(tree))
 	for name := range tree {
 		known[name] = true
 		for dir := range folders(name) {
+			if known[dir] {
+				break
+			}
 			known[dir] = true
 		}
 	}

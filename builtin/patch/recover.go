@@ -94,7 +94,7 @@ func (t *transaction) follow(ctx context.Context, id string, changes []change) (
 		return nil, err
 	}
 	g := t.repo.durable().with("GIT_INDEX_FILE=" + next)
-	index, err := g.indexed(ctx)
+	index, err := g.indexed(ctx, changes)
 	if err != nil {
 		return nil, err
 	}

@@ -120,11 +120,10 @@ func (g git) files(ctx context.Context, commit string) (map[string]entry, error)
 	if err != nil {
 		return nil, err
 	}
-	files := map[string]entry{}
+	files := make(map[string]entry, strings.Count(out, "\x00"))
 	for _, record := range records(out) {
 		about, path, _ := strings.Cut(record, "\t")
-		fields := strings.Fields(about)
-		files[path] = entry{fields[0], fields[2]}
+		files[path] = entry{about[:len(plainMode)], about[strings.LastIndexByte(about, ' ')+1:]}
 	}
 	return files, nil
 }

@@ -14,8 +14,8 @@ import (
 
 const (
 	scratchPrefix = "pawl-patch-"
-	// fileWorkers is the most that write or remove a copy's files at once.
-	fileWorkers = 8
+	// removers is how many remove a copy's files at once.
+	removers = 8
 )
 
 // scratch is a private temporary folder for one call. Its owner holds a file lock
@@ -67,7 +67,7 @@ func claim(dir string) *scratch {
 func (s *scratch) remove() {
 	if info, err := os.Lstat(s.path("tree")); err == nil && info.IsDir() {
 		var workers errgroup.Group
-		workers.SetLimit(fileWorkers)
+		workers.SetLimit(removers)
 		entries, _ := os.ReadDir(s.path("tree"))
 		for _, e := range entries {
 			workers.Go(func() error { return os.RemoveAll(filepath.Join(s.path("tree"), e.Name())) })

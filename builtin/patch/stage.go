@@ -8,9 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -22,6 +20,8 @@ type stage struct {
 	// git reads the repository's objects too. writer does not: told to write a
 	// blob that the repository has, git would update the time of the repository's file.
 	git, writer git
+	// tracked has the paths of the base and of the edits, once those are staged.
+	tracked map[string]entry
 }
 
 // staged is a tree, and how it differs from the base.
@@ -120,15 +120,15 @@ func (s *stage) edited(ctx context.Context, tree map[string]entry, selected sele
 		contents[path] = &content
 	}
 	// Deleted files keep their places, so no path is a file on one side and a folder on the other.
-	taken := maps.Clone(tree)
+	s.tracked = maps.Clone(tree)
 	for i, e := range edits {
 		if why, found := barred[e.Path]; found {
 			return nil, badEdit{fmt.Errorf("edit %d: %q can't be edited, as it is %s", i+1, e.Path, why)}
-		} else if taken[e.Path].absent() {
-			if err := checkPlace(e.Path, taken); err != nil {
+		} else if s.tracked[e.Path].absent() {
+			if err := checkPlace(e.Path, s.tracked); err != nil {
 				return nil, badEdit{fmt.Errorf("edit %d: %w", i+1, err)}
 			}
-			taken[e.Path] = entry{mode: plainMode}
+			s.tracked[e.Path] = entry{mode: plainMode}
 		}
 		if contents[e.Path], err = e.apply(contents[e.Path]); err != nil {
 			return nil, badEdit{fmt.Errorf("edit %d, of %q: %w", i+1, e.Path, err)}
@@ -207,8 +207,7 @@ func (g git) updateIndex(ctx context.Context, changes []change) error {
 
 // checkOut writes the staged tree as a fresh clone would have it, but for filters.
 func (s *stage) checkOut(ctx context.Context) error {
-	g := s.git.with("GIT_DIR="+s.repo.gitDir, "GIT_WORK_TREE="+s.path("tree")).
-		set("checkout.workers", strconv.Itoa(min(runtime.GOMAXPROCS(0), fileWorkers)))
+	g := s.git.with("GIT_DIR="+s.repo.gitDir, "GIT_WORK_TREE="+s.path("tree"))
 	g.dir = s.path("tree")
 	_, err := g.run(ctx, "", "checkout-index", "--all")
 	return err

@@ -8,15 +8,24 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 func (r *repository) index() string { return filepath.Join(r.gitDir, "index") }
 
-// indexed lists the index that g uses. An entry in conflict, or marked as
-// assume-unchanged or skip-worktree, is equal to none in a tree.
-func (g git) indexed(ctx context.Context) (map[string]entry, error) {
-	out, err := g.run(ctx, "", "ls-files", "-z", "--stage", "-v")
+// maxListedPaths keeps a command line short.
+const maxListedPaths = 20
+
+// indexed lists as much of g's index as bears on the changes: all of it, if a new
+// file needs room. An entry in conflict, or marked as assume-unchanged or
+// skip-worktree, is equal to none in a tree.
+func (g git) indexed(ctx context.Context, changes []change) (map[string]entry, error) {
+	args := []string{"ls-files", "-z", "--stage", "-v", "--"}
+	if len(changes) <= maxListedPaths && !slices.ContainsFunc(changes, func(c change) bool { return c.old.absent() }) {
+		args = append(args, pathsOf(changes)...)
+	}
+	out, err := g.run(ctx, "", args...)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +46,7 @@ var flagged = entry{mode: "flagged"}
 // unmodified fails if the user's index or files differ from the base at a changed
 // path.
 func (s *stage) unmodified(ctx context.Context, changes []change) error {
-	index, err := s.git.with("GIT_INDEX_FILE=" + s.repo.index()).indexed(ctx)
+	index, err := s.git.with("GIT_INDEX_FILE=" + s.repo.index()).indexed(ctx, changes)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,10 @@
 package patch
 
-import "os"
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
 
 // stamp differs once a file has been written or replaced.
 type stamp struct{ size, modified int64 }
@@ -18,3 +22,8 @@ func owned(string) bool { return true }
 
 // Windows can't flush a folder.
 func syncFolder(*os.File) error { return nil }
+
+// detach keeps the terminal's Ctrl-C from a command, so that a commit can finish.
+func detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}

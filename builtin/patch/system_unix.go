@@ -4,6 +4,8 @@ package patch
 
 import (
 	"os"
+	"os/exec"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,3 +32,6 @@ func owned(path string) bool {
 }
 
 func syncFolder(dir *os.File) error { return dir.Sync() }
+
+// detach keeps the terminal's Ctrl-C from a command, so that a commit can finish.
+func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
