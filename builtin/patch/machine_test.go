@@ -137,8 +137,16 @@ func TestRealToolchains(t *testing.T) {
 				equal(t, run.State, "rolled_back")
 				mentions(t, seen[len(seen)-1], c.mistyped, c.failed)
 				mentions(t, string(run.Result), "is not among the files")
+
+				// These are refused even when every file may be edited.
+				p.files = []string{"**"}
+				outside := filepath.Join(p.call.Dir, "outside")
+				creates := func(path string) string { return proposal(replace(path, "", "exit 0")) }
+				run, _ = p.runExample(shared, checks, creates("../outside"), creates(outside), creates(".git/hooks/pre-commit"))
+				equal(t, fmt.Sprint(run.State, exists(outside)), "rolled_backfalse")
+				mentions(t, string(run.Result), "not a path inside", "is under .git")
 			})
-			run, _ := p.runExample(shared, checks, proposal(replace(".git/hooks/pre-commit", "", "exit 0")), returns("n + n"))
+			run, _ := p.runExample(shared, checks, returns(`"six"`), returns("n + n"))
 			if run.State != "committed" {
 				t.Fatalf("the run %s with %s", run.Status, run.Result)
 			}
