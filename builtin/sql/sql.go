@@ -57,6 +57,7 @@ type lookup struct {
 	query   string
 	params  []any
 	maxRows int64
+	seconds int64
 	bytes   int
 
 	Columns   []string         `json:"columns"`
@@ -64,12 +65,8 @@ type lookup struct {
 	Truncated bool             `json:"truncated"`
 }
 
-func run(ctx context.Context, call pawl.Call) (any, error) {
-	database, err := connectionString(call.Env)
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := value.Parse(call.Args)
+func newLookup(data []byte) (*lookup, error) {
+	parsed, err := value.Parse(data)
 	if err != nil {
 		return nil, err
 	}
@@ -78,24 +75,38 @@ func run(ctx context.Context, call pawl.Call) (any, error) {
 	l.query, _ = args["query"].(string)
 	l.params, _ = args["params"].([]any)
 	l.maxRows, _ = args["max_rows"].(int64)
-	seconds, _ := args["seconds"].(int64)
-	if l.maxRows, seconds = cmp.Or(l.maxRows, defaultRows), cmp.Or(seconds, defaultSeconds); strings.Contains(l.query, "\x00") {
+	l.seconds, _ = args["seconds"].(int64)
+	l.maxRows, l.seconds = cmp.Or(l.maxRows, defaultRows), cmp.Or(l.seconds, defaultSeconds)
+	if strings.Contains(l.query, "\x00") {
 		return nil, errors.New("the query holds NUL; pass such text in params")
 	}
-	limited, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
+	return l, nil
+}
+
+func run(ctx context.Context, call pawl.Call) (any, error) {
+	database, err := connectionString(call.Env)
+	if err != nil {
+		return nil, err
+	}
+	l, err := newLookup(call.Args)
+	if err != nil {
+		return nil, err
+	}
+	limited, cancel := context.WithTimeout(ctx, time.Duration(l.seconds)*time.Second)
 	defer cancel()
+	var result any
 	if strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://") {
-		err = l.inPostgres(limited, database)
+		result, err = l, l.inPostgres(limited, database)
 	} else {
-		err = l.inSQLite(limited, call.Dir, database)
+		result, err = askReader(limited, call, database)
 	}
 	switch {
 	case err == nil:
-		return l, nil
+		return result, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case limited.Err() != nil:
-		return nil, fmt.Errorf("the query passed its limit of %s; narrow it", text.Count(seconds, "second"))
+		return nil, fmt.Errorf("the query passed its limit of %s; narrow it", text.Count(l.seconds, "second"))
 	}
 	return nil, err
 }
@@ -120,7 +131,7 @@ func (l *lookup) setColumns(names []string) error {
 		return fmt.Errorf("the query gives more than the limit of %d columns; select fewer", maxColumns)
 	}
 	for _, name := range names {
-		if name = strings.ToValidUTF8(name, "\uFFFD"); slices.Contains(l.Columns, name) {
+		if name = toText(name); slices.Contains(l.Columns, name) {
 			return fmt.Errorf("two columns are called %q; rename one with AS", text.Clip(name, 100))
 		}
 		l.Columns = append(l.Columns, name)
@@ -146,6 +157,8 @@ func (l *lookup) add(cell func(column int) any) error {
 	l.Rows = append(l.Rows, row)
 	return nil
 }
+
+func toText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 func binary(data []byte) any {
 	return map[string]any{"base64": base64.StdEncoding.EncodeToString(data)}

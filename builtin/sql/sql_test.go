@@ -98,6 +98,9 @@ func TestSQLite(t *testing.T) {
 		{"SELECT $1 AS a", `"params": [18446744073709551616]`, "!past 64 bits"},
 		{"SELECT :name AS a", `"params": [1]`, "!has no number"},
 		{endless + "SELECT hex(zeroblob(200000)) AS a FROM n", "", `00"}],"truncated":true`},
+		{"SELECT 1e300 AS a, 1e20 AS b, 'x' || char(10) AS c", "", `[{"a":1e+300,"b":100000000000000000000,"c":"x\n"}]`},
+		// All the time goes in one function, where SQLite looks for no interruption.
+		{"SELECT printf('%.*c', 900000, 'a') LIKE '%' || printf('%.*c', 40000, 'a') || 'b' AS a", `"seconds": 1`, "!its limit of 1 second"},
 		{"SELECT zeroblob(2000000) AS a", "", "!limit of 1 MiB"},
 		{"ATTACH '" + filepath.Join(dir, "other.db") + "' AS other", "", "!only one SELECT"},
 		{"VACUUM INTO '" + filepath.Join(dir, "copy.db") + "'", "", "!only one SELECT"},

@@ -2,15 +2,11 @@ package sql
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unsafe"
 
@@ -23,25 +19,15 @@ import (
 )
 
 // This file uses SQLite's C interface. The database/sql driver runs every statement
-// of a text, can't be interrupted after the first row, and rewrites dates.
+// of a text, has no authorizer, and rewrites dates.
 
 const (
-	// stepsPerCheck is how many of SQLite's instructions run between looks at the context.
-	stepsPerCheck = 1000
-	maxLockWait   = 5 * time.Second
+	maxLockWait = 5 * time.Second
 	// transient has SQLite copy a bound value.
 	transient = ^uintptr(0)
 )
 
 var errNotSelect = errors.New("only one SELECT is allowed, which may start with WITH")
-
-// contexts holds the context of each open connection, by its handle.
-var contexts sync.Map
-
-func isOver(_ *libc.TLS, db uintptr) int32 {
-	ctx, open := contexts.Load(db)
-	return libc.Bool32(!open || ctx.(context.Context).Err() != nil)
-}
 
 // authorize is asked about each thing that a statement would do, as it is compiled.
 // That is when some pragmas act, on the whole process.
@@ -108,20 +94,12 @@ func (c *connection) prepare(query string) (statement uintptr, rest string, err 
 	return statement, rest, err
 }
 
-func (l *lookup) inSQLite(ctx context.Context, dir, file string) error {
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(dir, file)
-	}
-	// An absolute path is never read as a URI, whose options could undo the flags.
-	file, err := filepath.Abs(file)
-	if info, missing := os.Stat(file); err != nil || missing != nil || !info.Mode().IsRegular() {
-		return errors.New("the tool's variable is no postgres:// URL, and names no file; a path is from the machine's folder")
-	}
+func (l *lookup) inSQLite(file string) error {
 	c := &connection{tls: libc.NewTLS()}
 	defer c.tls.Close()
 	c.out = c.tls.Alloc(int(2 * pointerBytes))
 	defer c.tls.Free(int(2 * pointerBytes))
-	err = c.withText(file, func(p uintptr) int32 {
+	err := c.withText(file, func(p uintptr) int32 {
 		code := lib.Xsqlite3_open_v2(c.tls, p, c.out, lib.SQLITE_OPEN_READONLY|lib.SQLITE_OPEN_FULLMUTEX, 0)
 		c.db = c.given(0)
 		return code
@@ -130,11 +108,7 @@ func (l *lookup) inSQLite(ctx context.Context, dir, file string) error {
 	if err != nil {
 		return err
 	}
-	contexts.Store(c.db, ctx)
-	defer contexts.Delete(c.db)
-	deadline, _ := ctx.Deadline()
-	lib.Xsqlite3_busy_timeout(c.tls, c.db, int32(min(time.Until(deadline), maxLockWait).Milliseconds()))
-	lib.Xsqlite3_progress_handler(c.tls, c.db, stepsPerCheck, callback(isOver), c.db)
+	lib.Xsqlite3_busy_timeout(c.tls, c.db, int32(maxLockWait.Milliseconds()))
 	lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_ATTACHED, 0)
 	lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LENGTH, maxResultBytes)
 

@@ -20,6 +20,9 @@ import (
 // killed itself.
 const watchdogPatience = 10 * time.Second
 
+// Self is a path by which a [Command] can start the running binary.
+func Self() (string, error) { return watchdog.Executable() }
+
 func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, error) {
 	self, err := watchdog.Executable()
 	if err != nil {

@@ -14,6 +14,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// Self is a path by which a [Command] can start the running binary.
+func Self() (string, error) { return os.Executable() }
+
 func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, error) {
 	if ext := strings.ToLower(filepath.Ext(strings.TrimRight(path, ". "))); ext == ".bat" || ext == ".cmd" {
 		return 0, c.notStarted(errors.New("a batch file would have its arguments read by a shell"))
