@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/value"
@@ -24,7 +25,7 @@ const (
 
 // batchLine is all that is kept of a run until its turn to be printed.
 type batchLine struct {
-	json  *runJSON
+	json  *report.Run
 	spans []span
 	code  int
 	err   error
@@ -92,7 +93,7 @@ func (a *app) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine,
 		return out
 	}
 	if out.code, out.err = a.outcome(run, err); a.json {
-		out.json = new(describeRun(run))
+		out.json = new(report.OfRun(run))
 	} else if out.spans = headline(run); gist(run.View()) != "" {
 		out.spans = append(out.spans, span{plain, ": " + text.Clip(gist(run.View()), liveChars)})
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/compare"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/timeline"
 )
@@ -31,8 +32,8 @@ type comparisonJSON struct {
 	// Divergence is the first difference, and Decision the first in what was decided.
 	Divergence *divergenceJSON `json:"divergence"`
 	Decision   *divergenceJSON `json:"decision"`
-	A          runJSON         `json:"a"`
-	B          runJSON         `json:"b"`
+	A          report.Run      `json:"a"`
+	B          report.Run      `json:"b"`
 }
 
 type divergenceJSON struct {
@@ -55,7 +56,7 @@ func (a *app) compareCommand() *cobra.Command {
 		}
 		x, y := &sides[0], &sides[1]
 		out := comparisonJSON{
-			SameDefinition: x.run.Machine().Hash == y.run.Machine().Hash, A: describeRun(x.run), B: describeRun(y.run),
+			SameDefinition: x.run.Machine().Hash == y.run.Machine().Hash, A: report.OfRun(x.run), B: report.OfRun(y.run),
 			Divergence: divergence(x.trace.Facts, y.trace.Facts),
 			Decision:   divergence(compare.Decisions(x.trace.Facts), compare.Decisions(y.trace.Facts)),
 		}

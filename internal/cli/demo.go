@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/examples"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/value"
@@ -90,7 +91,7 @@ func (d *demonstration) say(spans ...span) {
 
 func (d *demonstration) give(ctx context.Context, prefix string) error {
 	d.say(span{plain, "These are real runs of the refund example, on a scripted model and a toy shop."})
-	var runs []runJSON
+	var runs []report.Run
 	for i, s := range scenes {
 		id := journal.RunID(prefix + "-" + s.name)
 		if err := d.stage(id, s); err != nil {
@@ -104,7 +105,7 @@ func (d *demonstration) give(ctx context.Context, prefix string) error {
 		} else if view := run.View(); view.State != s.want || !run.Ended() {
 			return fmt.Errorf("the run %s should have ended in %s, and is %s in %s", id, s.want, view.Status, view.State)
 		}
-		runs = append(runs, describeRun(run))
+		runs = append(runs, report.OfRun(run))
 	}
 	payments, err := d.payments()
 	if err != nil {

@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/index"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/timeline"
@@ -71,21 +69,16 @@ func (a *app) noteOtherKey(ctx context.Context, store journal.Store, runs []jour
 
 // printErased does not repeat the subject, as its output may be logged.
 func (a *app) printErased(runs []journal.Run, documents int, scrubbed bool) {
-	var all, unfinished []journal.RunID
-	for _, run := range slices.Backward(runs) {
-		if all = append(all, run.ID); exitCode(core.Status(run.Status)) == exitWaiting {
-			unfinished = append(unfinished, run.ID)
-		}
-	}
+	done := report.OfErasing(runs, documents, scrubbed)
 	switch {
 	case a.json:
-		a.out.json(map[string]any{"runs": all, "unfinished": unfinished, "documents": documents, "scrubbed": scrubbed})
+		a.out.json(done)
 	case len(runs) == 0 && documents > 0:
 	case len(runs) == 0:
 		a.out.line("No run has that subject: it is spelt differently, or has been erased already.")
 	default:
 		a.out.linef("Erased %s.", text.Count(len(runs), "run"))
-		for _, id := range unfinished {
+		for _, id := range done.Unfinished {
 			a.out.spans(span{plain, "run "}, span{strong, string(id)}, span{warn, " had not ended"},
 				span{plain, ", and is now cancelled; a write that it had begun may still take effect"})
 		}
@@ -93,18 +86,6 @@ func (a *app) printErased(runs []journal.Run, documents int, scrubbed bool) {
 	if documents > 0 && !a.json {
 		a.out.linef("Erased %s from the index. A run without that subject keeps what it quoted.", text.Count(documents, "document"))
 	}
-}
-
-type erasedJSON struct {
-	At time.Time `json:"at"`
-	By string    `json:"by"`
-}
-
-func describeErasure(e *journal.Erasure) *erasedJSON {
-	if e == nil {
-		return nil
-	}
-	return &erasedJSON{time.UnixMilli(e.At).UTC(), e.By}
 }
 
 func (a *app) printErasure(e *journal.Erasure) {
@@ -125,14 +106,7 @@ func (a *app) showErased(ctx context.Context, store journal.Store, id journal.Ru
 	}
 	status := core.Status(run.Status)
 	if a.json {
-		out := runJSON{
-			Run: string(id), Status: status, State: run.State, Machine: run.Machine, Parent: string(run.Parent),
-			Scripted: run.Scripted, Erased: describeErasure(seals.Erasure),
-		}
-		if run.Cause != "" {
-			out.Cause = new(machine.Outcome(run.Cause))
-		}
-		a.out.json(out)
+		a.out.json(report.OfErased(run, seals.Erasure))
 		return nil
 	}
 	rest := " in " + run.State

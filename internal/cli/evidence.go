@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/keyfile"
+	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -92,7 +93,7 @@ func (w *jsonLines) Write(data []byte) (int, error) {
 }
 
 type verifiedJSON struct {
-	verdictJSON
+	report.Verdict
 	Runs    int64               `json:"runs"`
 	Signers []journal.PublicKey `json:"signers"`
 	Pinned  bool                `json:"pinned"`
@@ -150,7 +151,7 @@ func (a *app) printVerified(file string, v evidence.Verdict) (err error) {
 	}
 	trial := v.Origin != nil && v.Origin.Trial
 	if a.json {
-		a.out.json(verifiedJSON{describeVerdict(v, err), v.Runs, v.Signers, v.Pinned, trial})
+		a.out.json(verifiedJSON{report.OfVerdict(v, err), v.Runs, v.Signers, v.Pinned, trial})
 		if err == nil && !v.Pinned {
 			a.err.line(originNotShown)
 		}

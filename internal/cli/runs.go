@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/text"
 )
@@ -18,29 +18,12 @@ import (
 // runsShown is how many runs a table has, unless asked for more.
 const runsShown = 100
 
-var statuses = []string{string(core.Running), string(core.Waiting), string(core.Succeeded), string(core.Failed), string(core.Abandoned)}
-
-type listedJSON struct {
-	Run      journal.RunID `json:"run"`
-	Machine  string        `json:"machine"`
-	Status   string        `json:"status"`
-	State    string        `json:"state"`
-	Cause    *string       `json:"cause"`
-	Subject  string        `json:"subject,omitzero"`
-	Parent   journal.RunID `json:"parent,omitzero"`
-	Erased   bool          `json:"erased,omitzero"`
-	Fork     journal.RunID `json:"fork_of,omitzero"`
-	Scripted bool          `json:"scripted"`
-	Started  time.Time     `json:"started"`
-	Updated  time.Time     `json:"updated"`
-}
-
 func (a *app) runsCommand() *cobra.Command {
 	var filter journal.Filter
 	var cmd *cobra.Command
 	cmd = a.command("runs", "List runs, newest first", func(ctx context.Context, _ []string) error {
-		if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
-			return usagef("there is no status %q%s", filter.Status, text.Hint(filter.Status, statuses))
+		if filter.Status != "" && !slices.Contains(report.Statuses, filter.Status) {
+			return usagef("there is no status %q%s", filter.Status, text.Hint(filter.Status, report.Statuses))
 		} else if filter.Limit < 0 {
 			return usagef("--limit is a number of runs, or 0 for all")
 		}
@@ -53,7 +36,7 @@ func (a *app) runsCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case a.json:
-			a.out.json(listJSON(runs))
+			a.out.json(report.List(runs))
 		case len(runs) == 0:
 			a.err.linef("No runs are found in %s.", a.storePath())
 		case capped && len(runs) > runsShown:
@@ -65,10 +48,10 @@ func (a *app) runsCommand() *cobra.Command {
 		return nil
 	})
 	cmd.Flags().StringVar(&filter.Machine, "machine", "", "only runs of the machine with this `name`")
-	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs with this `status`: "+strings.Join(statuses, ", "))
+	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs with this `status`: "+strings.Join(report.Statuses, ", "))
 	cmd.Flags().StringVar(&filter.Subject, "subject", "", "only runs about this `subject`")
 	cmd.Flags().IntVar(&filter.Limit, "limit", 0, fmt.Sprintf("the most runs to list, or 0 for all (default %d, and all with --json)", runsShown))
-	_ = cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(report.Statuses, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -82,20 +65,6 @@ func (a *app) listRuns(ctx context.Context, filter journal.Filter) (runs []journ
 		return err
 	})
 	return runs, err
-}
-
-func listJSON(runs []journal.Run) []listedJSON {
-	list := make([]listedJSON, len(runs))
-	for i, run := range runs {
-		list[i] = listedJSON{
-			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject, Parent: run.Parent, Fork: run.Source,
-			Erased: run.Erased, Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
-		}
-		if run.Cause != "" {
-			list[i].Cause = &run.Cause
-		}
-	}
-	return list
 }
 
 func (a *app) printRuns(runs []journal.Run) {

@@ -2,73 +2,16 @@ package cli
 
 import (
 	"cmp"
-	"time"
 
 	"charm.land/lipgloss/v2"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/timeline"
 	"github.com/pawl/pawl/internal/value"
 )
-
-// runJSON is how a run stands, for programs.
-type runJSON struct {
-	Run      string           `json:"run"`
-	Status   core.Status      `json:"status"`
-	State    string           `json:"state"`
-	Path     []string         `json:"path"`
-	Result   any              `json:"result"`
-	Cause    *machine.Outcome `json:"cause"`
-	Waiting  []waiterJSON     `json:"waiting"`
-	Machine  string           `json:"machine"`
-	Parent   string           `json:"parent,omitzero"`
-	Fork     string           `json:"fork_of,omitzero"`
-	Dry      bool             `json:"dry,omitzero"`
-	Scripted bool             `json:"scripted"`
-	Error    string           `json:"error,omitzero"`
-	Denied   string           `json:"denied,omitzero"`
-	Spent    machine.Budget   `json:"spent"`
-	Erased   *erasedJSON      `json:"erased,omitzero"`
-}
-
-type waiterJSON struct {
-	ID        string         `json:"id"`
-	Kind      core.WaitKind  `json:"kind"`
-	Tool      string         `json:"tool"`
-	Args      map[string]any `json:"args"`
-	Run       string         `json:"run,omitzero"`
-	Until     time.Time      `json:"until,omitzero"`
-	Reason    string         `json:"reason,omitzero"`
-	Needs     []core.Need    `json:"needs,omitempty"`
-	Approvers []string       `json:"approvers,omitempty"`
-	Digest    value.Digest   `json:"digest,omitzero"`
-	Signed    bool           `json:"signed,omitzero"`
-}
-
-func describeRun(run *runner.Run) runJSON {
-	v := run.View()
-	out := runJSON{
-		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
-		Machine: run.Machine().Name, Parent: run.Origin().Parent, Scripted: run.Scripted(), Error: v.Error, Denied: v.Denied, Spent: v.Spent,
-	}
-	if origin := run.Origin(); origin != nil {
-		out.Dry, out.Fork = origin.Dry, cmp.Or(origin.Fork, &core.Fork{}).Run
-	}
-	if v.Cause != "" {
-		out.Cause = &v.Cause
-	}
-	for _, w := range v.Waiting {
-		waiter := waiterJSON{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed}
-		if w.Until != 0 {
-			waiter.Until = time.UnixMilli(w.Until).UTC()
-		}
-		out.Waiting = append(out.Waiting, waiter)
-	}
-	return out
-}
 
 func exitCode(status core.Status) int {
 	switch status {
@@ -113,7 +56,7 @@ const (
 // printStatus says how a run stands, and what can be done about it.
 func (a *app) printStatus(run *runner.Run) {
 	if a.json {
-		a.out.json(describeRun(run))
+		a.out.json(report.OfRun(run))
 		return
 	}
 	v := run.View()

@@ -109,8 +109,12 @@ type Person struct {
 	Via string `json:"via"`
 }
 
-// Asserted is the [Person.Via] of a name that nothing has checked.
-const Asserted = "asserted"
+// How a person is known.
+const (
+	Asserted = "asserted" // nothing has checked the name
+	ByToken  = "token"    // a server checked their token
+	ByLink   = "link"     // they opened a server's one-time link
+)
 
 // Claim is a `once` key of one of the machine's tools, as canonical JSON.
 type Claim struct {

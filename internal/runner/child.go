@@ -21,7 +21,7 @@ var byParent = core.Person{ID: "its parent", Via: "pawl"}
 // none if it was stopped: the next driver takes the child up again.
 func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effect) (*core.Input, error) {
 	r, id := d.runner, journal.RunID(core.ChildID(e.ID, e.Attempt))
-	run, err := r.load(d.reads, id, r.Past)
+	run, err := r.load(d.going, id, r.Past)
 	if errors.Is(err, journal.ErrNotFound) {
 		origin := core.Origin{
 			Run: string(id), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
@@ -31,15 +31,15 @@ func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effe
 			origin.Approvers = parent.Approvers
 		}
 		origin.Casting, origin.Dir = inherit(m, parent.Casting, parent.Dir, e.Tool)
-		if run, err = r.begin(d.reads, e.Tool.Machine, origin, d.doomed); run == nil && isBadInput(err) && d.reads.Err() == nil {
+		if run, err = r.begin(d.going, e.Tool.Machine, origin, d.doomed); run == nil && isBadInput(err) && d.going.Err() == nil {
 			refusal := tool.Result{End: tool.Refused, Error: d.kit.secrets.Text(err.Error())}
 			return &core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &refusal, Child: &core.Report{Status: core.Failed}}, nil
 		}
 	} else if err == nil {
-		err = r.resume(d.reads, run, d.doomed)
+		err = r.resume(d.going, run, d.doomed)
 	}
 	switch {
-	case err != nil && d.reads.Err() != nil && (errors.Is(err, ErrStopped) || errors.Is(err, context.Canceled) || run == nil):
+	case err != nil && d.going.Err() != nil && (errors.Is(err, ErrStopped) || errors.Is(err, context.Canceled) || run == nil):
 		return nil, nil
 	case err != nil:
 		return nil, err

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -25,10 +26,11 @@ type driver struct {
 	run    *Run
 	runner *Runner
 	kit    *kit
-	// reads bounds effects that may be dropped at any time, and writes the rest.
-	reads, writes context.Context
-	results       chan outcome
-	inFlight      int
+	// going ends when nothing more may start. reads bounds effects that may be
+	// dropped at any time, and writes the rest.
+	going, reads, writes context.Context
+	results              chan outcome
+	inFlight             int
 	// writing counts the effects in flight that are bound by writes.
 	writing atomic.Int64
 	// ticked is when time was last put to the run.
@@ -55,10 +57,16 @@ func closed(c <-chan struct{}) bool {
 // drive goes on from a decision just committed or, with none, takes the run over.
 // It returns with the lease given up and no effect in flight.
 func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed <-chan struct{}) error {
-	reads, stopReads := context.WithCancel(ctx)
+	going, stopGoing := context.WithCancel(ctx)
 	writes, stopWrites := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWrites()
-	d := &driver{run: run, runner: run.runner, kit: kit, reads: reads, writes: writes, results: make(chan outcome), doomed: make(chan struct{})}
+	reads := going
+	if run.runner.Drain > 0 {
+		reads = writes
+	}
+	reads, stopReads := context.WithCancel(reads)
+	defer stopReads()
+	d := &driver{run: run, runner: run.runner, kit: kit, going: going, reads: reads, writes: writes, results: make(chan outcome), doomed: make(chan struct{})}
 
 	var err error
 	if first != nil {
@@ -75,11 +83,13 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = ErrStopped
 	}
-	stopReads()
+	if stopGoing(); !errors.Is(err, ErrStopped) {
+		stopReads()
+	}
 	if stopping := run.runner.Stopping; stopping != nil && ctx.Err() != nil && d.writing.Load() > 0 {
 		stopping()
 	}
-	defer time.AfterFunc(StopGrace, stopWrites).Stop()
+	defer time.AfterFunc(cmp.Or(run.runner.Drain, StopGrace), stopWrites).Stop()
 	for ; d.inFlight > 0; d.inFlight-- {
 		// A result is worth recording even after the store has failed once.
 		if failure := d.take(<-d.results); failure != nil && (err == nil || errors.Is(err, ErrStopped)) {
@@ -149,7 +159,7 @@ func (d *driver) take(result outcome) error {
 }
 
 func (d *driver) submit(in core.Input) error {
-	in.Pause = d.reads.Err() != nil && in.By == nil
+	in.Pause = d.going.Err() != nil && in.By == nil
 	decision, err := d.run.submit(d.writes, in)
 	if errors.Is(err, core.ErrEnded) {
 		return nil // it was cancelled meanwhile

@@ -30,6 +30,8 @@ type Run struct {
 	watch  func(*Run, *core.Entry)
 	// scripted is set for a fork that is about to take a script as its model.
 	scripted bool
+	// undriven is set for a run that is made with no lease.
+	undriven bool
 	below    []openChild
 	// erased is set once a commit has been refused for that reason.
 	erased error
@@ -64,17 +66,27 @@ func (r *Runner) Load(ctx context.Context, id journal.RunID, each func(*Run, *co
 
 // Follow gives each all of a run's entries, and new ones for as long as it is running.
 func (r *Runner) Follow(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry)) error {
-	run, err := r.load(ctx, id, each)
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
-	for err == nil && run.Status() == core.Running {
+	return r.Tail(ctx, id, each, func(run *Run) bool {
+		if run.Status() != core.Running {
+			return false
+		}
 		select {
 		case <-poll.C:
-			if err = r.refuseErased(ctx, id); err == nil {
-				err = run.catchUp(ctx, each)
-			}
 		case <-ctx.Done():
-			err = ctx.Err()
+		}
+		return true
+	})
+}
+
+// Tail gives each all of a run's entries, and then those that are new each time
+// that wait returns true. It ends with the run.
+func (r *Runner) Tail(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry), wait func(*Run) bool) error {
+	run, err := r.load(ctx, id, each)
+	for err == nil && !run.Ended() && wait(run) {
+		if err = cmp.Or(ctx.Err(), r.refuseErased(ctx, id)); err == nil {
+			err = run.catchUp(ctx, each)
 		}
 	}
 	return err
@@ -229,14 +241,14 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 			c.Seal = chain.Seal(key)
 		}
 	}
-	c.Release = status != core.Running && (first || run.lease != journal.Lease{})
+	c.Release = first && run.undriven || status != core.Running && (first || run.lease != journal.Lease{})
 	// A run that simply goes on leaves its summary alone, to keep steps cheap.
 	if first || status != core.Running || before != run.standing() {
 		c.Summary = run.summary(d.Input.At)
 	}
 	if m, o := run.Machine(), run.Origin(); first {
 		run.lease, err = run.runner.Store.Create(ctx, journal.Run{
-			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject, Parent: journal.RunID(o.Parent), Trial: o.Trial,
+			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject, Parent: journal.RunID(o.Parent), Trial: o.Trial, Starter: starter(o),
 			Source: journal.RunID(cmp.Or(o.Fork, &core.Fork{}).Run), Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
 		}, m.Definition, c)
 	} else {

@@ -9,17 +9,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // Runner drives runs. It is safe for use by many goroutines.
@@ -38,6 +34,9 @@ type Runner struct {
 	// Stopping, unless nil, is called when a driver whose context has ended
 	// begins to wait for its writes.
 	Stopping func()
+	// Drain, unless zero, is how long such a driver waits, and it then waits for
+	// reads and models too: to drop one would spend budget on it twice.
+	Drain time.Duration
 	// StandIn, unless nil, may answer a call of a trial run in its tool's place.
 	StandIn func(origin *core.Origin, e core.Effect) (tool.Result, bool)
 	// Now replaces the clock. Sleep then passes a pause in which nothing is in flight.
@@ -47,98 +46,8 @@ type Runner struct {
 	machines sync.Map // by value.Digest
 }
 
-// Options say how a run starts.
-type Options struct {
-	// ID, if empty, is made up.
-	ID        journal.RunID
-	Input     any
-	Model     string
-	Dir       string
-	Subject   string
-	Principal core.Person
-	// Trial keeps the run out of its machine's figures. Dry also keeps it from
-	// performing any write, now or when it is resumed.
-	Trial, Dry bool
-	// Space, unless empty, keeps the `once` keys of the run and its descendants apart
-	// from those of real work.
-	Space string
-}
-
 // ErrStopped says that a driver's context ended first. The run can be resumed.
 var ErrStopped = errors.New("stopped")
-
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
-
-func (o *Options) check() error {
-	if o.ID != "" && !validID.MatchString(string(o.ID)) {
-		return badInput("a run's id is up to 128 letters, digits and . _ : @ -, and starts with a letter or digit")
-	} else if o.Model == "" {
-		return nil
-	} else if _, _, err := model.Split(o.Model); err != nil {
-		return &core.BadInput{Err: err}
-	}
-	return nil
-}
-
-// Start begins a run and drives it until it ends or waits. If the id is taken by
-// a run of the same machine and input, that run is resumed. Once a run exists it
-// is returned, with any error.
-func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
-	if err := o.check(); err != nil {
-		return nil, err
-	} else if o.ID == "" {
-		o.ID = journal.RunID(randomName(12))
-	} else if _, err := r.Store.Run(ctx, o.ID); err == nil {
-		return r.rejoin(ctx, m, o)
-	}
-	run, err := r.begin(ctx, m, core.Origin{
-		Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
-		Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space,
-	}, nil)
-	if errors.Is(err, journal.ErrExists) {
-		return r.rejoin(ctx, m, o)
-	} else if run == nil {
-		return nil, err
-	}
-	return run, cmp.Or(err, run.gather(ctx))
-}
-
-// begin makes a run and drives it. For a child, doomed is closed once its parent
-// is cancelled.
-func (r *Runner) begin(ctx context.Context, m *machine.Machine, origin core.Origin, doomed <-chan struct{}) (*Run, error) {
-	kit, err := r.Host.prepare(m, m.Start, origin.Casting, origin.Dir)
-	if err != nil {
-		return nil, err
-	}
-	defer kit.close()
-	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, core.Semantics, randomName(16)
-	origin.Env = r.Host.setVariables(m)
-	if origin.Catalog, err = kit.catalog(ctx, m); err != nil {
-		return nil, cmp.Or(ctx.Err(), error(&core.BadInput{Err: err}))
-	}
-	r.machines.LoadOrStore(m.Hash, m)
-	run := &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: journal.RunID(origin.Run)}, watch: r.Watch}
-	first, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &origin, Pause: closed(doomed)})
-	if err != nil {
-		return nil, err
-	}
-	return run, drive(ctx, run, kit, first, doomed)
-}
-
-func (r *Runner) rejoin(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
-	run, err := r.Load(ctx, o.ID, r.Past)
-	switch {
-	case err != nil:
-		return nil, err
-	case run.Machine().Name != m.Name:
-		return nil, badInput("the run %s exists, and is of the machine %s; choose another id", o.ID, run.Machine().Name)
-	case o.Subject != "" && o.Subject != run.Origin().Subject:
-		return nil, badInput("the run %s exists, and does not have that subject; a run's subject can't be changed", o.ID)
-	case !value.Equal(run.Origin().Input, o.Input):
-		return nil, badInput("the run %s exists, with another input; choose another id", o.ID)
-	}
-	return r.resumeTree(ctx, run)
-}
 
 // Resume drives a run until it ends or waits. It fails with [journal.ErrLeased],
 // having done nothing, while another driver has it. A child is driven only by its

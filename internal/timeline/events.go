@@ -43,7 +43,9 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.Refusal:
 		t.say(Bad, "gate", "refused a decision by %s%s", in.By.ID, t.detail(e.Reason))
 	case core.Pause:
-		if in.Pause {
+		if in.Pause && in.Kind == core.Started {
+			t.say(Plain, "pawl", "queued")
+		} else if in.Pause {
 			t.say(Warn, "pawl", "stopped")
 		}
 	case core.Wake, core.Stir, core.Attach, core.Detach:

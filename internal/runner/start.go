@@ -1,0 +1,167 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/value"
+)
+
+// Options say how a run starts.
+type Options struct {
+	// ID, if empty, is made up.
+	ID        journal.RunID
+	Input     any
+	Model     string
+	Dir       string
+	Subject   string
+	Principal core.Person
+	// Trial keeps the run out of its machine's figures. Dry also keeps it from
+	// performing any write, now or when it is resumed.
+	Trial, Dry bool
+	// Space, unless empty, keeps the `once` keys of the run and its descendants apart
+	// from those of real work.
+	Space string
+}
+
+var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
+
+func (o *Options) check() error {
+	if o.ID != "" && !validID.MatchString(string(o.ID)) {
+		return badInput("a run's id is up to 128 letters, digits and . _ : @ -, and starts with a letter or digit")
+	} else if o.Model == "" {
+		return nil
+	} else if _, _, err := model.Split(o.Model); err != nil {
+		return &core.BadInput{Err: err}
+	}
+	return nil
+}
+
+// Start begins a run and drives it until it ends or waits. If the id is taken by
+// a run of the same machine and input, that run is resumed. Once a run exists it
+// is returned, with any error.
+func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
+	run, found, err := r.once(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.begin(ctx, m, origin, nil) })
+	if run == nil {
+		return nil, err
+	} else if found {
+		return r.resumeTree(ctx, run)
+	}
+	return run, cmp.Or(err, run.gather(ctx))
+}
+
+// Create is [Runner.Start] with no driving: the run is stored, and is left for
+// whoever resumes it. found says that it was there already.
+func (r *Runner) Create(ctx context.Context, m *machine.Machine, o Options) (run *Run, found bool, err error) {
+	return r.once(ctx, m, o, func(origin core.Origin) (*Run, error) {
+		run, kit, err := r.equip(ctx, m, &origin)
+		if err != nil {
+			return nil, err
+		}
+		kit.close()
+		run.undriven = true
+		if _, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &origin, Pause: true}); err != nil {
+			return nil, err
+		}
+		return run, nil
+	})
+}
+
+// once makes a run, unless its id names the same one already.
+func (r *Runner) once(ctx context.Context, m *machine.Machine, o Options, create func(core.Origin) (*Run, error)) (run *Run, found bool, err error) {
+	if err := o.check(); err != nil {
+		return nil, false, err
+	} else if o.ID == "" {
+		o.ID = journal.RunID(randomName(12))
+	} else if _, err := r.Store.Run(ctx, o.ID); err == nil {
+		found = true
+	}
+	if !found {
+		run, err = create(core.Origin{
+			Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
+			Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space,
+		})
+		found = errors.Is(err, journal.ErrExists)
+	}
+	if found {
+		run, err = r.same(ctx, m, o)
+	}
+	return run, found, err
+}
+
+// equip gives a run that awaits its first input, and completes its origin.
+func (r *Runner) equip(ctx context.Context, m *machine.Machine, origin *core.Origin) (*Run, *kit, error) {
+	kit, err := r.Host.prepare(m, m.Start, origin.Casting, origin.Dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, core.Semantics, randomName(16)
+	origin.Env = r.Host.setVariables(m)
+	if origin.Catalog, err = kit.catalog(ctx, m); err != nil {
+		kit.close()
+		return nil, nil, cmp.Or(ctx.Err(), error(&core.BadInput{Err: err}))
+	}
+	r.machines.LoadOrStore(m.Hash, m)
+	return &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: journal.RunID(origin.Run)}, watch: r.Watch}, kit, nil
+}
+
+// begin makes a run and drives it. For a child, doomed is closed once its parent
+// is cancelled.
+func (r *Runner) begin(ctx context.Context, m *machine.Machine, origin core.Origin, doomed <-chan struct{}) (*Run, error) {
+	run, kit, err := r.equip(ctx, m, &origin)
+	if err != nil {
+		return nil, err
+	}
+	defer kit.close()
+	first, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &origin, Pause: closed(doomed)})
+	if err != nil {
+		return nil, err
+	}
+	return run, drive(ctx, run, kit, first, doomed)
+}
+
+// TakenError says that an id names a run other than the one described.
+type TakenError struct {
+	Run journal.RunID
+	How string
+}
+
+func (e *TakenError) Error() string { return fmt.Sprintf("the run %s exists, %s", e.Run, e.How) }
+
+// same loads the run that has o's id, unless o describes another.
+func (r *Runner) same(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
+	run, err := r.Load(ctx, o.ID, r.Past)
+	taken := &TakenError{Run: o.ID}
+	switch {
+	case err != nil:
+		return nil, err
+	case o.Principal.Via == core.ByToken && !strings.EqualFold(starter(run.Origin()), o.Principal.ID):
+		// This comes first, so that nobody can test guesses at another's input.
+		taken.How = "and was started by someone else; choose another id"
+	case run.Machine().Name != m.Name:
+		taken.How = fmt.Sprintf("and is of the machine %s; choose another id", run.Machine().Name)
+	case o.Subject != "" && o.Subject != run.Origin().Subject:
+		taken.How = "and does not have that subject; a run's subject can't be changed"
+	case !value.Equal(run.Origin().Input, o.Input):
+		taken.How = "with another input; choose another id"
+	default:
+		return run, nil
+	}
+	return nil, &core.BadInput{Err: taken}
+}
+
+// starter is the name of the token that a run was started with, if any.
+func starter(o *core.Origin) string {
+	if o.Principal.Via != core.ByToken || o.Fork != nil {
+		return ""
+	}
+	return strings.ToLower(o.Principal.ID)
+}

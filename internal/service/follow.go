@@ -1,0 +1,107 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+const (
+	// MaxFollowers bounds how many runs are followed at once, and MaxFollowersEach how many by one person.
+	MaxFollowers     = 2000
+	MaxFollowersEach = 500
+	// followEvery is how soon a follower sees what another process has recorded.
+	followEvery = time.Second
+)
+
+// followers are told that a run has changed, and read the change from the store
+// at their own pace. So one that is slow holds up nobody, and misses nothing.
+type followers struct {
+	mu    sync.Mutex
+	byRun map[journal.RunID]map[chan struct{}]bool
+	count map[string]int
+	total int
+}
+
+func (f *followers) join(who string, id journal.RunID) (changed chan struct{}, leave func(), err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.total >= MaxFollowers || f.count[who] >= MaxFollowersEach {
+		return nil, nil, fmt.Errorf("%w: it follows at most %d runs at once, and %d for one person", ErrBusy, MaxFollowers, MaxFollowersEach)
+	} else if f.byRun == nil {
+		f.byRun, f.count = map[journal.RunID]map[chan struct{}]bool{}, map[string]int{}
+	}
+	if f.byRun[id] == nil {
+		f.byRun[id] = map[chan struct{}]bool{}
+	}
+	changed = make(chan struct{}, 1)
+	f.byRun[id][changed], f.count[who], f.total = true, f.count[who]+1, f.total+1
+	return changed, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.count[who], f.total = f.count[who]-1, f.total-1
+		if delete(f.byRun[id], changed); len(f.byRun[id]) == 0 {
+			delete(f.byRun, id)
+		}
+	}, nil
+}
+
+func (f *followers) poke(id journal.RunID) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for changed := range f.byRun[id] {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Follow gives each every entry of a run, from the first, as it is recorded. idle is
+// called whenever all have been given, at least every second; it may flush, or check
+// that the person is still let in. Follow returns when the run has ended, when the
+// service closes, or with the first error of either function.
+func (s *Service) Follow(ctx context.Context, who core.Person, id journal.RunID, each func(*runner.Run, *core.Entry) error, idle func() error) error {
+	if _, err := s.reach(ctx, who, Browse, id); err != nil {
+		return err
+	}
+	changed, leave, err := s.followers.join(who.ID, id)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	poll := time.NewTicker(followEvery)
+	defer poll.Stop()
+	err = s.Runner.Tail(ctx, id, func(run *runner.Run, entry *core.Entry) {
+		if ctx.Err() == nil {
+			if err := each(run, entry); err != nil {
+				stop(err)
+			}
+		}
+	}, func(*runner.Run) bool {
+		if ctx.Err() == nil {
+			if err := idle(); err != nil {
+				stop(err)
+			}
+		}
+		select {
+		case <-changed:
+		case <-poll.C:
+		case <-ctx.Done():
+		case <-s.closing:
+			return false
+		}
+		return true
+	})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}

@@ -1,0 +1,231 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+const (
+	// searchEvery is how soon a pool finds a timer that is due, or a decision that
+	// another process has recorded.
+	searchEvery = 200 * time.Millisecond
+	// sweepEvery is how often it looks for work that only a crash can leave.
+	sweepEvery = 30 * time.Second
+	// A run that can't be driven is tried again after a pause that doubles between these.
+	firstPause, longestPause = 500 * time.Millisecond, time.Minute
+)
+
+// Pool is the [Scheduler] of one process. A run that waits costs it nothing.
+type Pool struct {
+	Runner *runner.Runner
+	// Machines names those whose runs it drives.
+	Machines []string
+	// Workers is how many runs go at once, and Backlog how many more may queue
+	// before new ones are refused.
+	Workers, Backlog int
+	Log              *slog.Logger
+
+	mu sync.Mutex
+	// ctx is set while the pool runs.
+	ctx     context.Context
+	working sync.WaitGroup
+	active  int
+	queue   []journal.RunID
+	turns   map[journal.RunID]turn
+	pauses  map[journal.RunID]pause
+}
+
+// turn is where a run is in the pool, if anywhere.
+type turn int
+
+const (
+	absent turn = iota
+	queued
+	driven
+	wokenAgain
+)
+
+// pause holds back the search, but not [Pool.Wake].
+type pause struct {
+	until  time.Time
+	length time.Duration
+}
+
+// Admit implements [Scheduler].
+func (p *Pool) Admit() error {
+	if _, queued := p.Load(); queued >= p.Backlog {
+		return fmt.Errorf("%w: its limit of %d runs are queued; try again later", ErrBusy, p.Backlog)
+	}
+	return nil
+}
+
+// Load gives how many runs are being driven, and how many are queued.
+func (p *Pool) Load() (active, queued int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.active, len(p.queue)
+}
+
+// Wake implements [Scheduler].
+func (p *Pool) Wake(id journal.RunID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.turns[id] == driven {
+		p.turns[id] = wokenAgain
+	}
+	p.enqueue(id)
+}
+
+func (p *Pool) enqueue(id journal.RunID) {
+	if p.turns == nil {
+		p.turns, p.pauses = map[journal.RunID]turn{}, map[journal.RunID]pause{}
+	}
+	if p.turns[id] == absent {
+		p.turns[id], p.queue = queued, append(p.queue, id)
+	}
+	p.dispatch()
+}
+
+func (p *Pool) dispatch() {
+	for ctx := p.ctx; ctx != nil && ctx.Err() == nil && p.active < p.Workers && len(p.queue) > 0; p.active++ {
+		id := p.queue[0]
+		p.queue, p.turns[id] = p.queue[1:], driven
+		p.working.Go(func() { p.finish(ctx, id, Drive(ctx, p.Runner, id)) })
+	}
+}
+
+func (p *Pool) finish(ctx context.Context, id journal.RunID, err error) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, journal.ErrLeased) {
+		p.Log.Error("a run can't be driven, and will be tried again", "run", id, "error", err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err == nil {
+		delete(p.pauses, id)
+	} else {
+		longest := longestPause
+		if errors.Is(err, journal.ErrLeased) { // its holder may die at any time
+			longest = 4 * firstPause
+		}
+		length := min(max(2*p.pauses[id].length, firstPause), longest)
+		p.pauses[id] = pause{time.Now().Add(length), length}
+	}
+	again := p.turns[id] == wokenAgain
+	delete(p.turns, id)
+	if p.active--; again {
+		p.enqueue(id)
+	}
+	p.dispatch()
+}
+
+// Run drives runs until ctx ends, and returns when those under way have stopped.
+// It begins with what an earlier process left unfinished.
+func (p *Pool) Run(ctx context.Context) {
+	p.mu.Lock()
+	p.ctx = ctx
+	p.dispatch()
+	p.mu.Unlock()
+	tick := time.NewTicker(searchEvery)
+	defer tick.Stop()
+	for swept, failing := (time.Time{}), false; ctx.Err() == nil; {
+		sweep := time.Since(swept) > sweepEvery
+		// While runs queue, what a search found would only queue behind them.
+		if _, queued := p.Load(); sweep || queued < p.Workers {
+			err := p.search(ctx, sweep)
+			if err != nil && !failing && ctx.Err() == nil {
+				p.Log.Error("the store can't be searched for work", "error", err)
+			}
+			if failing = err != nil; sweep && !failing {
+				swept = time.Now()
+			}
+		}
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+		}
+	}
+	p.mu.Lock()
+	p.ctx = nil
+	p.mu.Unlock()
+	p.working.Wait()
+}
+
+func (p *Pool) search(ctx context.Context, sweep bool) error {
+	found, err := Work(ctx, p.Runner.Store, p.Machines, sweep)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	for _, id := range found {
+		if !now.Before(p.pauses[id].until) {
+			p.enqueue(id)
+		}
+	}
+	for id, pause := range p.pauses {
+		if sweep && p.turns[id] == absent && now.Sub(pause.until) > longestPause {
+			delete(p.pauses, id)
+		}
+	}
+	return err
+}
+
+// Work lists the runs of some machines that a driver should take up, oldest first.
+// With children, it also finds a run whose child was decided on by a process that
+// died before it could pass that up.
+func Work(ctx context.Context, store journal.Store, machines []string, children bool) (ids []journal.RunID, err error) {
+	var filters []journal.Filter
+	for _, name := range machines {
+		filters = append(filters, journal.Filter{Machine: name, Top: true, Status: string(core.Running)}, journal.Filter{Machine: name, Top: true, Due: time.Now()})
+	}
+	if children {
+		filters = append(filters, journal.Filter{Status: string(core.Running)})
+	}
+	for _, f := range filters {
+		runs, err := store.Runs(ctx, f)
+		if f.Due.IsZero() {
+			slices.Reverse(runs)
+		}
+		for _, run := range runs {
+			if run.Parent != "" && err == nil {
+				run, err = Top(ctx, store, run.Parent)
+			} else if !f.Top {
+				continue
+			}
+			if err == nil && !run.Trial && slices.Contains(machines, run.Machine) {
+				ids = append(ids, run.ID)
+			}
+		}
+		if err != nil {
+			return ids, err
+		}
+	}
+	return ids, nil
+}
+
+// Drive resumes a run that has work to do, until it ends or waits. It leaves one
+// that has none alone, since each resume spends a call on an unknown's `reconcile`.
+func Drive(ctx context.Context, r *runner.Runner, id journal.RunID) error {
+	info, err := r.Store.Run(ctx, id)
+	if err != nil || info.Trial {
+		return err
+	}
+	if due := !info.Wake.IsZero() && !info.Wake.After(time.Now()); !due && info.Status != string(core.Running) {
+		if info.Status != string(core.Waiting) {
+			return nil
+		} else if run, err := r.Load(ctx, id, nil); err != nil || run.View().Status != core.Running { // as a child may be
+			return err
+		}
+	}
+	if _, err = r.Resume(ctx, id); errors.Is(err, journal.ErrErased) {
+		return nil
+	}
+	return err
+}
