@@ -57,8 +57,10 @@ var poles = func() map[string]pole {
 }()
 
 var (
-	negation  = regexp.MustCompile(`(?i)\b(?:not(?: only)?|no(?: more than| less than)?|never|none|neither|cannot|unable|unrelated|unaffected|fail(?:s|ed)? to)\b|n['’]t\b`)
-	clauseEnd = regexp.MustCompile(`(?i)[;:]\s|,?\s(?:but|whereas|while|although|though|however)\b`)
+	negation = regexp.MustCompile(`(?i)\b(?:not(?: only)?|no(?: more than| less than)?|never|none|neither|cannot|unable|unrelated|unaffected|fail(?:s|ed)? to)\b|n['’]t\b`)
+	// attribution says whose claim it is, and is no part of it.
+	attribution = regexp.MustCompile(`(?i)^(?:according to [^,]{1,60},|.{1,60}?\b(?:found|finds?|reports?|reported|shows?|showed|says?|said|states?|concluded?s?) that)\s`)
+	clauseEnd   = regexp.MustCompile(`(?i)[;:]\s|,?\s(?:but|whereas|while|although|though|however)\b`)
 )
 
 // claim is what a sentence asserts, as far as rules can tell.
@@ -84,6 +86,7 @@ type direction struct {
 }
 
 func readClaim(analyzer *prose.Analyzer, text string) claim {
+	text = attribution.ReplaceAllString(text, "")
 	c := claim{subject: prose.Set{}, names: prose.Set{}, quantities: quantities(analyzer, text)}
 	for _, part := range clauseEnd.Split(text, -1) {
 		cl := clause{subject: prose.Set{}, directions: map[int]direction{}}
@@ -123,22 +126,29 @@ func overlap(a, b prose.Set) float64 {
 	return float64(shared(a, b)) / float64(max(1, min(len(a), len(b))))
 }
 
-// sameSubject is false if each claim has a name, a year, or a term of the question,
-// that the other lacks: they then speak of two things.
+// sameSubject reports whether two claims speak of one thing. They don't if they are
+// of different years, or if each has a telling term that the other lacks. The less of
+// the question they share, the more terms are telling: its own, then names, then all.
 func sameSubject(a, b claim, asked prose.Set) bool {
+	if _, _, differ := disagree(a.years(), b.years()); differ && len(a.quantities) > 1 && len(b.quantities) > 1 {
+		return false
+	}
+	pinned := 0
+	for term := range a.subject {
+		if asked[term] && b.subject[term] {
+			pinned++
+		}
+	}
 	ownsOne := func(a, b claim) bool {
 		for term := range a.subject {
-			if (asked[term] || a.names[term]) && !b.subject[term] {
+			if !b.subject[term] && (asked[term] || pinned < 3 && a.names[term] || pinned < 2) {
 				return true
 			}
 		}
 		return false
 	}
-	if _, _, differ := disagree(a.years(), b.years()); differ && len(a.quantities) > 1 && len(b.quantities) > 1 {
-		return false
-	}
 	enough := shared(a.subject, b.subject) >= min(2, max(len(a.subject), len(b.subject), 1))
-	return enough && overlap(a.subject, b.subject) >= 0.5 && (!ownsOne(a, b) || !ownsOne(b, a))
+	return enough && (overlap(a.subject, b.subject) >= 0.5 || pinned >= 2 && pinned == len(asked)) && (!ownsOne(a, b) || !ownsOne(b, a))
 }
 
 func (c claim) years() []quantity {

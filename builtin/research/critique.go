@@ -2,6 +2,7 @@ package research
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,9 +57,7 @@ func critique(_ pawl.Call, args critiqueArgs) (review, error) {
 	var analyzer prose.Analyzer
 	asked := prose.Set{}
 	for _, t := range args.Tasks {
-		for word := range analyzer.Words(t.Query) {
-			asked[word.Term] = true
-		}
+		maps.Copy(asked, readClaim(&analyzer, framing.ReplaceAllString(t.Query, "")).subject)
 	}
 	for _, t := range args.Tasks {
 		f := args.Found[t.ID]

@@ -13,6 +13,8 @@ import (
 const (
 	// sureConfidence is that under which an answer says that it is unsure.
 	sureConfidence = 0.5
+	// faintConfidence is that under which it says that its quotes don't answer.
+	faintConfidence = 0.1
 	// doubt is what weak sources, conflicting sources and ambiguity each leave of a confidence.
 	doubt = 0.6
 	// clearLead is the lead over the next document at which the best stands alone.
@@ -173,6 +175,8 @@ func (a *answer) words() string {
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	if a.Status == "nothing" {
 		say("Nothing was found in the documents.")
+	} else if a.Confidence < faintConfidence {
+		say("Nothing was found that answers this, so the answer is unsure. These are the nearest passages.")
 	} else if a.Confidence < sureConfidence {
 		say("This answer is unsure. These are the nearest passages.")
 	}

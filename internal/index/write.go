@@ -71,7 +71,7 @@ func analyze(analyzer *prose.Analyzer, d document) *analysis {
 		if p.end > 0 && end-p.start > maxPassageBytes {
 			start := s.Offset
 			if s.Heading { // with its marker
-				start = strings.LastIndexByte(d.text[:start], '#')
+				start = p.end + strings.LastIndexByte(d.text[p.end:start], '\n') + 1
 			}
 			a.passages = append(a.passages, open(start))
 			p = &a.passages[len(a.passages)-1]

@@ -20,13 +20,14 @@ type Sentence struct {
 	Text string
 	// Offset is where it starts, in bytes.
 	Offset int
-	// Heading says that it is a Markdown heading.
+	// Heading says that it is a Markdown heading, or the head of a table.
 	Heading bool
 }
 
 var (
 	// marker starts a heading, an item of a list or a quotation.
 	marker        = regexp.MustCompile(`^(#{1,6}|[-*+>•]|\d{1,3}[.)])[ \t]+`)
+	tableRule     = regexp.MustCompile(`^\n[ |:]+--`)
 	abbreviations = NewSet("al approx ca cf dr e.g fig figs i.e inc jr mr mrs ms prof sp spp st u.k u.s vol vs")
 )
 
@@ -43,6 +44,7 @@ func Sentences(text string) iter.Seq[Sentence] {
 			start, rest = len(text)-len(rest)+len(mark), rest[len(mark):]
 			heading := strings.HasPrefix(mark, "#")
 			end := sentenceEnd(rest, heading || strings.HasPrefix(rest, "|"))
+			heading = heading || strings.HasPrefix(rest, "|") && tableRule.MatchString(rest[end:min(len(rest), end+16)])
 			if s := strings.TrimRightFunc(rest[:end], unicode.IsSpace); s != "" && !yield(Sentence{s, start, heading}) {
 				return
 			}
