@@ -13,7 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/testenv"
 )
 
-var allClaims = flag.Bool("all-claims", false, "score every SciFact claim, and not a sample")
+var results = flag.String("results", "", "score this output of pawl run --inputs --json, with a line for each SciFact claim")
 
 type claim struct {
 	Claim    string
@@ -56,20 +56,38 @@ func (m means) of(name string) (mean float64) {
 	return mean
 }
 
-// TestSciFact gives the figures of docs/research.md, with -all-claims and -v.
+// scifactAnswers gives claims and their answers: those of -results, or else a sample
+// that it asks itself.
+func scifactAnswers(t *testing.T) (claims []claim, answers []result) {
+	all := scifactClaims(t)
+	if *results != "" {
+		for _, run := range readLines[struct{ Result result }](t, *results) {
+			answers = append(answers, run.Result)
+		}
+		if len(answers) != len(all) {
+			t.Fatalf("there are %d results for %d claims", len(answers), len(all))
+		}
+		return all, answers
+	}
+	d := newDesk(t)
+	indexInto(t, d.index.Path, scifactCorpus(t))
+	for i := 0; i < len(all); i += 8 {
+		claims, answers = append(claims, all[i]), append(answers, d.ask(all[i].Claim))
+	}
+	return claims, answers
+}
+
+// TestSciFact gives the figures of docs/research.md, with -results and -v.
 func TestSciFact(t *testing.T) {
 	t.Parallel()
 	abstracts, texts := readLines[abstract](t, scifactCorpus(t)), map[string]string{}
 	for _, a := range abstracts {
 		texts[a.ID] = a.Text
 	}
-	d, db, claims, m := newDesk(t), bare(t, abstracts), scifactClaims(t), means{}
-	indexInto(t, d.index.Path, scifactCorpus(t))
+	db, m := bare(t, abstracts), means{}
+	claims, answers := scifactAnswers(t)
 	for i, c := range claims {
-		if !*allClaims && i%8 != 0 {
-			continue
-		}
-		r, relevant := d.ask(c.Claim), false
+		r, relevant := answers[i], false
 		if len(r.Retrieved) < 10 || len(r.Provenance) == 0 {
 			t.Errorf("%q: %d documents and %d quotes", c.Claim, len(r.Retrieved), len(r.Provenance))
 		}
@@ -107,7 +125,7 @@ func TestSciFact(t *testing.T) {
 			t.Errorf("%q is not above %q", pair[0], pair[1])
 		}
 	}
-	if *allClaims && m.of("all: nDCG") < 0.70 {
+	if *results != "" && m.of("all: nDCG") < 0.70 {
 		t.Error("nDCG@10 is under 0.70")
 	}
 }
