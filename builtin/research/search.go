@@ -129,9 +129,10 @@ func describe(results index.Results, wantsNumber bool) finding {
 	for i, hit := range results.Hits[:min(len(results.Hits), maxRetrieved)] {
 		f.Docs = append(f.Docs, hit.Doc)
 		share := hit.Score / results.Hits[0].Score
-		if i == 0 {
+		switch i {
+		case 0:
 			f.Named = hit.Named
-		} else if i == 1 {
+		case 1:
 			f.Lead = round(1 - share)
 		}
 		if i < quotedDocs && share >= quotedShare {

@@ -140,6 +140,8 @@ func markdownTitle(source string) string {
 	return ""
 }
 
+var opensArray = regexp.MustCompile(`\A\s*\[\s*(?:\{|\z)`)
+
 func readLines(r io.Reader, yield func(document, error) bool) {
 	buffered := bufio.NewReaderSize(r, 64<<10)
 	var line []byte
@@ -154,7 +156,10 @@ func readLines(r io.Reader, yield func(document, error) bool) {
 			yield(document{}, unreadable{err})
 			return
 		}
-		if len(bytes.TrimSpace(line)) > 0 {
+		if number == 1 && opensArray.Match(line) {
+			yield(document{}, errors.New("it is one JSON array; put each object on a line of its own, as `jq -c '.[]'` does"))
+			return
+		} else if len(bytes.TrimSpace(line)) > 0 {
 			d, problem := parseLine(line)
 			if d.line = number; !yield(d, problem) {
 				return

@@ -52,12 +52,13 @@ func TestFormats(t *testing.T) {
 func TestSkipsAreNamed(t *testing.T) {
 	huge := strings.Repeat("x", maxDocumentBytes+1)
 	s := newShelf(t, "d/.git/a.md", "hidden", "d/binary.txt", "a\x00b", "d/blank.md", " \n", "d/huge.txt.gz", zipped(huge),
-		"d/latin.txt", "caf\xe9", "d/picture.png", "png", "d/torn.md.gz", "not zipped",
+		"d/latin.txt", "caf\xe9", "d/picture.png", "png", "d/torn.md.gz", "not zipped", "d/array.jsonl", "[\r\n"+line(4, "first")+"]",
 		"d/lines.jsonl", line(1, "first")+line("1", "second")+"{\n"+`{"text": "x"}`+"\n"+`{"id": 2}`+"\n"+huge+"\n"+line(3, "last"))
 	must(t, os.Symlink("..", s.at("d/loop")))
 	must(t, os.Symlink("self", s.at("self")))
 	s.update(Summary{Added: 2, Documents: 2}, "d", "self")
-	s.skipped("self:0: it can't be read", "d/.git:0: it is hidden", "d/binary.txt:0: it is binary", "d/blank.md:0: it has no text",
+	s.skipped("self:0: it can't be read", "d/.git:0: it is hidden", "d/array.jsonl:0: it is one JSON array",
+		"d/binary.txt:0: it is binary", "d/blank.md:0: it has no text",
 		"d/huge.txt.gz:0: it is larger than the limit of 16 MiB", "d/latin.txt:0: it is not UTF-8",
 		`d/lines.jsonl:2: the id "1" is taken by a document in this file`, "d/lines.jsonl:3: the JSON ends early",
 		`d/lines.jsonl:4: it needs an "id"`, `d/lines.jsonl:5: it needs a "text"`, "d/lines.jsonl:6: it is larger",
