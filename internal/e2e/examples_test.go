@@ -59,7 +59,7 @@ var readmes = map[string]struct {
 			{0, "synthesize (if nothing_to_critique)"},
 			{0, "write → reflect → done"},
 			{1, "write → rejected"},
-			{0, "19 added"},
+			{0, "18 added"},
 		},
 	},
 	"agent": {

@@ -61,7 +61,6 @@ const researchFaults = `
 `
 
 func TestResearchFailureClasses(t *testing.T) {
-	t.Parallel()
 	p, rules := researchProject(t)
 	p.write("faults.yaml", rules+researchFaults)
 	failed := failedCases(t, p, "machine.yaml", "faults.yaml")
@@ -76,7 +75,6 @@ func TestResearchFailureClasses(t *testing.T) {
 }
 
 func TestResearchCases(t *testing.T) {
-	t.Parallel()
 	p, _ := researchProject(t)
 	// docs/research.md reports these.
 	known := []string{"other-words:synthesis_failure", "two-readings:ambiguity_not_flagged", "misspelt:retrieval_failure"}
