@@ -46,6 +46,11 @@ rules:
     reason: the agent may write only the file that the input names
     tell: write only the deliverable, with its path exactly as given
 
+claims:
+  plan-judged-first: {reach: write_file, only_after: DECIDE}
+  one-plan: {reach: PLAN, at_most: 1}
+  fifty-iterations: {reach: LOOP_CHECK, at_most: 50}
+
 start: INTAKE
 states:
   INTAKE:

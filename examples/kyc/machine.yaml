@@ -56,6 +56,14 @@ rules:
     reason: a large customer needs two people
     approval: {count: 2}
 
+claims:
+  id-number-hidden: {hide: input.id_number}
+  never-open-without-approval: {reach: open_account, needs: approval}
+  sanctions-screened-first: {reach: open_account, only_after: screen}
+  news-searched-first: {reach: open_account, only_after: search_media}
+  reviewed-first: {reach: open_account, only_after: review}
+  one-account: {reach: open_account, at_most: 1}
+
 start: collect
 states:
   collect:

@@ -48,6 +48,14 @@ tools:
       records: "input.records[?args.?specialist.orValue('')].orValue([])"
   privacy: {machine: privacy.yaml}
 
+claims:
+  four-rounds: {reach: supervise, at_most: 4}
+  four-delegations: {reach: ask_specialist, at_most: 4}
+  one-handoff: {reach: privacy, at_most: 1}
+  machine-decides-on-review: {reach: privacy, only_after: decide}
+  machine-decides-on-draft: {reach: ready_for_draft, only_after: decide}
+  handoff-is-final: {reach: ask_specialist, never_after: privacy}
+
 start: supervise
 states:
   supervise:

@@ -149,7 +149,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand()}},
-		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
+		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},

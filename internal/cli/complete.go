@@ -16,7 +16,7 @@ const mostCompleted = 50
 // complete offers values for the argument that a command's usage calls word.
 func (a *app) complete(ctx context.Context, word string, before []string) (offers []string, _ cobra.ShellCompDirective) {
 	switch word {
-	case "FILE":
+	case "FILE", "OLD", "NEW":
 		return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 	case "[DIR]":
 		return nil, cobra.ShellCompDirectiveFilterDirs

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/graph"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/prove"
 	"github.com/pawl/pawl/internal/text"
 )
 
@@ -21,7 +23,7 @@ var (
 )
 
 func (a *app) graphCommand() *cobra.Command {
-	var format, output string
+	var format, output, claim string
 	names := slices.Sorted(maps.Keys(formats))
 	cmd := a.command("graph FILE", "Draw a machine as Mermaid, DOT or SVG", func(_ context.Context, args []string) error {
 		format := strings.ToLower(cmp.Or(format, extensions[strings.ToLower(filepath.Ext(output))], "mermaid"))
@@ -33,7 +35,13 @@ func (a *app) graphCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		switch drawing := draw(graph.Of(m)); {
+		g := graph.Of(m)
+		if claim != "" {
+			if err := a.markClaim(&g, m, claim); err != nil {
+				return err
+			}
+		}
+		switch drawing := draw(g); {
 		case output != "":
 			if err = os.WriteFile(output, []byte(drawing), 0o644); err == nil && a.json {
 				a.out.json(map[string]string{"format": format, "output": output})
@@ -47,6 +55,27 @@ func (a *app) graphCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&format, "format", "", "`mermaid`, dot or svg (default: by the extension of --output, or mermaid)")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
+	cmd.Flags().StringVar(&claim, "claim", "", "highlight the path that breaks the claim with this `name`")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
+}
+
+func (a *app) markClaim(g *graph.Graph, m *machine.Machine, name string) error {
+	var names []string
+	for _, c := range m.Claims {
+		names = append(names, c.Name)
+	}
+	for _, v := range prove.New(m).Claims() {
+		switch {
+		case v.Name != name:
+			continue
+		case !slices.Contains(names, name):
+			return usagef("%s is a child's claim; draw that machine's own file", name)
+		case v.Holds:
+			a.err.linef("pawl: the claim %s is proved, so there is no path to highlight", name)
+		}
+		g.Mark(v.Path)
+		return nil
+	}
+	return usagef("there is no claim %q%s", name, text.Hint(name, names))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -137,23 +136,6 @@ func (c *Comparison) Changes() (lines []string) {
 	return lines
 }
 
-// markup is all that can open or close a construct within a line, and what makes
-// a link of bare text. A _ inside a word does neither.
-var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|&~$#!@]|\\b_+|_+\\b|:[/\\w]|(?i:www\\.)")
-
-// escape keeps s as text on one line of Markdown, after that line's start.
-func escape(s string) string {
-	return markup.ReplaceAllStringFunc(text.Inert(s), func(found string) string {
-		switch {
-		case found[0] == '_':
-			return strings.Repeat(`\_`, len(found))
-		case strings.HasSuffix(found, "."):
-			return found[:len(found)-1] + `\.`
-		}
-		return `\` + found
-	})
-}
-
 // Markdown gives the report as a page.
 func (r *Report) Markdown() []byte {
 	var out bytes.Buffer
@@ -164,17 +146,17 @@ func (r *Report) Markdown() []byte {
 		fmt.Fprintf(&out, "\n## %s\n\n", title)
 		for i, row := range rows {
 			for _, cell := range row {
-				out.WriteString("| " + escape(cell) + " ")
+				out.WriteString("| " + text.Markdown(cell) + " ")
 			}
 			if out.WriteString("|\n"); i == 0 {
 				out.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 			}
 		}
 	}
-	fmt.Fprintf(&out, "# Evaluation of %s\n\n%s\n\n", escape(r.Machine.Name), r.Headline())
-	fmt.Fprintf(&out, "- Report: %s\n- Dataset: %s\n", escape(r.ID), escape(r.Dataset.Name))
+	fmt.Fprintf(&out, "# Evaluation of %s\n\n%s\n\n", text.Markdown(r.Machine.Name), r.Headline())
+	fmt.Fprintf(&out, "- Report: %s\n- Dataset: %s\n", text.Markdown(r.ID), text.Markdown(r.Dataset.Name))
 	if r.Description != "" {
-		fmt.Fprintf(&out, "- Description: %s\n", escape(strings.TrimSpace(r.Description)))
+		fmt.Fprintf(&out, "- Description: %s\n", text.Markdown(strings.TrimSpace(r.Description)))
 	}
 	if r.Live {
 		out.WriteString("- Writes were live\n")
@@ -192,9 +174,9 @@ func (r *Report) Markdown() []byte {
 	}
 	table("Failure classes", classes)
 	if c := r.Comparison; c != nil {
-		fmt.Fprintf(&out, "\n## Compared with %s\n\n", escape(c.Baseline))
+		fmt.Fprintf(&out, "\n## Compared with %s\n\n", text.Markdown(c.Baseline))
 		for _, line := range c.Changes() {
-			fmt.Fprintf(&out, "- %s\n", escape(line))
+			fmt.Fprintf(&out, "- %s\n", text.Markdown(line))
 		}
 	}
 	cases := [][]string{{"case", "category", "verdict", "class", "ending", "unmet", "run"}}

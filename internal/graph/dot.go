@@ -13,10 +13,13 @@ func DOT(g Graph) string {
 	fmt.Fprintf(&out, "  node [shape=box, style=\"rounded,filled\", margin=\"0.2,0.1\", fontname=Helvetica, fontsize=12, fontcolor=%q];\n", nameColour)
 	fmt.Fprintf(&out, "  edge [color=%q, arrowsize=0.7, fontname=Helvetica, fontsize=10, fontcolor=%q];\n", lineColour, detailColour)
 	for i, n := range ix.nodes {
-		l := looks[n.Kind]
+		l := n.look()
 		fmt.Fprintf(&out, "  s%d [label=%s, fillcolor=%q, color=%q", i, dotText(n.lines()...), l.fill, l.stroke)
 		if n.Kind.ends() {
 			out.WriteString(", peripheries=2")
+		}
+		if n.Marked {
+			out.WriteString(", penwidth=3")
 		}
 		out.WriteString("];\n")
 	}
@@ -30,6 +33,9 @@ func DOT(g Graph) string {
 		}
 		if a.Catch {
 			attributes = append(attributes, "style=dashed")
+		}
+		if a.Marked {
+			attributes = append(attributes, fmt.Sprintf("color=%q, penwidth=3", markColour))
 		}
 		fmt.Fprintf(&out, "  s%d -> s%d", a.from, a.to)
 		if len(attributes) > 0 {

@@ -26,6 +26,8 @@ type Node struct {
 	Name   string
 	Detail string
 	Kind   Kind
+	// Marked, here and on an edge, draws it bold and in a colour of its own.
+	Marked bool
 }
 
 // Edge is a transition. A Catch edge is dashed.
@@ -33,6 +35,7 @@ type Edge struct {
 	From, To string
 	Label    string
 	Catch    bool
+	Marked   bool
 }
 
 // Kind says who acts in a state, or how a run ends there.

@@ -100,7 +100,7 @@ func TestTextStaysTextInDOT(t *testing.T) {
 
 func TestLongTextIsClipped(t *testing.T) {
 	long := strings.Repeat("x", 1<<20)
-	g := Graph{Name: long, Nodes: []Node{{"a", long, Plain}}, Edges: []Edge{{"a", "b", long, false}}}
+	g := Graph{Name: long, Nodes: []Node{{Name: "a", Detail: long}}, Edges: []Edge{{From: "a", To: "b", Label: long}}}
 	for extension, draw := range formats {
 		if out := draw(g); len(out) > 4000 || !strings.Contains(out, "x…") {
 			t.Errorf("%s: not clipped, or not marked so, in %d bytes", extension, len(out))

@@ -67,9 +67,10 @@ type layout struct {
 }
 
 type trunkKey struct {
-	to    *vertex
-	step  int // 1 downwards, -1 upwards
-	catch bool
+	to   *vertex
+	step int // 1 downwards, -1 upwards
+	// Only edges that look alike share one.
+	catch, marked bool
 }
 
 // band is the vertical extent of a layer.
@@ -175,7 +176,7 @@ func (l *layout) route(a arc, from, to *vertex, label size) route {
 	leave := join(from, r.label, weight)
 
 	// A trunk starts at its target, and grows to meet the furthest label.
-	key := trunkKey{to, step, a.Catch}
+	key := trunkKey{to, step, a.Catch, a.Marked}
 	trunk := l.trunks[key]
 	if trunk == nil {
 		trunk = []*vertex{to}

@@ -8,11 +8,11 @@ import (
 var refund = Graph{
 	Name: "refund", Start: "lookup",
 	Nodes: []Node{
-		{"lookup", "call get_order", Tool},
-		{"assess", "ask", Model},
-		{"pay", "call refund", Tool},
-		{"paid", "", Success},
-		{"declined", "", Failure},
+		{Name: "lookup", Detail: "call get_order", Kind: Tool},
+		{Name: "assess", Detail: "ask", Kind: Model},
+		{Name: "pay", Detail: "call refund", Kind: Tool},
+		{Name: "paid", Detail: "", Kind: Success},
+		{Name: "declined", Detail: "", Kind: Failure},
 	},
 	Edges: []Edge{
 		{"lookup", "assess", "", false},
@@ -26,14 +26,14 @@ var refund = Graph{
 var deploy = Graph{
 	Name: "deploy", Start: "Idle",
 	Nodes: []Node{
-		{"Idle", "", Plain},
-		{"Planning", "ask", Model},
-		{"Plan", "call tofu_plan", Tool},
-		{"Review", "approve tofu_apply", Person},
-		{"Approved", "", Plain},
-		{"Executing", "call tofu_apply", Tool},
-		{"Success", "", Success},
-		{"Failed", "", Failure},
+		{Name: "Idle", Detail: "", Kind: Plain},
+		{Name: "Planning", Detail: "ask", Kind: Model},
+		{Name: "Plan", Detail: "call tofu_plan", Kind: Tool},
+		{Name: "Review", Detail: "approve tofu_apply", Kind: Person},
+		{Name: "Approved", Detail: "", Kind: Plain},
+		{Name: "Executing", Detail: "call tofu_apply", Kind: Tool},
+		{Name: "Success", Detail: "", Kind: Success},
+		{Name: "Failed", Detail: "", Kind: Failure},
 	},
 	Edges: []Edge{
 		{"Idle", "Planning", "", false},
@@ -55,11 +55,11 @@ var deploy = Graph{
 var agent = Graph{
 	Name: "agent", Start: "think",
 	Nodes: []Node{
-		{"think", "ask", Model},
-		{"work", "act main", Tool},
-		{"確認", "wait reply", Person},
-		{"done", "", Success},
-		{"gave_up", "", Failure},
+		{Name: "think", Detail: "ask", Kind: Model},
+		{Name: "work", Detail: "act main", Kind: Tool},
+		{Name: "確認", Detail: "wait reply", Kind: Person},
+		{Name: "done", Detail: "", Kind: Success},
+		{Name: "gave_up", Detail: "", Kind: Failure},
 	},
 	Edges: []Edge{
 		{"think", "work", "size(last.calls) > 0", false},

@@ -25,13 +25,15 @@ func Mermaid(g Graph) string {
 			shape = "[" + shape + "]"
 		}
 		fmt.Fprintf(&out, "  s%d(%s):::%s\n", i, shape, looks[n.Kind].class)
-		used[n.Kind] = true
+		if used[n.Kind] = true; n.Marked {
+			fmt.Fprintf(&out, "  style s%d stroke:%s,stroke-width:3px\n", i, markColour)
+		}
 	}
 	if ix.start >= 0 {
 		fmt.Fprintf(&out, "  start((\" \")) --> s%d\n", ix.start)
 		fmt.Fprintf(&out, "  style start fill:%s,stroke:none\n", lineColour)
 	}
-	for _, a := range ix.arcs {
+	for i, a := range ix.arcs {
 		arrow := "-->"
 		if a.Catch {
 			arrow = "-.->"
@@ -40,6 +42,10 @@ func Mermaid(g Graph) string {
 			arrow += `|"` + mermaidText(label) + `"|`
 		}
 		fmt.Fprintf(&out, "  s%d %s s%d\n", a.from, arrow, a.to)
+		if a.Marked {
+			// Links are numbered as written, and the start's is the first.
+			fmt.Fprintf(&out, "  linkStyle %d stroke:%s,stroke-width:3px\n", i+min(ix.start+1, 1), markColour)
+		}
 	}
 	for kind, l := range looks {
 		if used[kind] {

@@ -24,6 +24,7 @@ const (
 //	g.edge[data-from][data-to]   and .catch; long edges to one state merge, and end where they do
 //	g.label
 //	circle.start
+//	g.marked                     a state or an edge that is marked
 //
 // If long edges cross rows about half a million times in all, the drawing says
 // only that the machine is too large.
@@ -65,8 +66,12 @@ func (c *canvas) edge(e placedEdge) {
 	if e.Catch {
 		class, dashes = "edge catch", ` stroke-dasharray="5 4"`
 	}
-	c.printf(`<g class="%s" data-from="%s" data-to="%s" stroke="%s" fill="%[4]s">`, class, attribute(e.From), attribute(e.To), lineColour)
-	c.printf(`<path fill="none" stroke-width="1.5"%s d="M%d %d`, dashes, e.path[0].x, e.path[0].y)
+	colour := lineColour
+	if e.Marked {
+		class, colour = class+" marked", markColour
+	}
+	c.printf(`<g class="%s" data-from="%s" data-to="%s" stroke="%s" fill="%[4]s">`, class, attribute(e.From), attribute(e.To), colour)
+	c.printf(`<path fill="none" stroke-width="%s"%s d="M%d %d`, strokeWidth(e.Marked), dashes, e.path[0].x, e.path[0].y)
 	tip := e.path[len(e.path)-1]
 	base := point{tip.x - e.arrow.x*arrowLength, tip.y - e.arrow.y*arrowLength}
 	for p := e.path; len(p) > 1; p = p[3:] {
@@ -88,6 +93,13 @@ func (c *canvas) edge(e placedEdge) {
 	c.WriteString("</g>\n")
 }
 
+func strokeWidth(marked bool) string {
+	if marked {
+		return "3"
+	}
+	return "1.5"
+}
+
 func (c *canvas) label(e placedEdge) {
 	if len(e.lines) == 0 {
 		return
@@ -102,13 +114,13 @@ func (c *canvas) label(e placedEdge) {
 }
 
 func (c *canvas) state(s placedState) {
-	l, radius := looks[s.Kind], stateRadius
+	l, radius := s.look(), stateRadius
 	if s.Kind.ends() {
 		radius = endRadius
 	}
 	c.printf(`<g class="state %s" data-state="%s">`, l.class, attribute(s.Name))
 	c.tooltip(maxNameChars, s.Name, s.Detail)
-	c.rect(s.box, radius, fmt.Sprintf(`fill="%s" stroke="%s" stroke-width="1.5"`, l.fill, l.stroke))
+	c.rect(s.box, radius, fmt.Sprintf(`fill="%s" stroke="%s" stroke-width="%s"`, l.fill, l.stroke, strokeWidth(s.Marked)))
 	centre := s.centre()
 	if l.icon != "" {
 		c.printf(`<path transform="translate(%d %d)" fill="none" stroke="%s" stroke-width="1.6" stroke-linecap="round" stroke-linejoin="round" d="%s"/>`,

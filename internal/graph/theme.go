@@ -8,6 +8,7 @@ const (
 	detailColour = "#475569"
 	labelFill    = "#f1f5f9"
 	labelStroke  = "#cbd5e1"
+	markColour   = "#e11d74"
 )
 
 // look is how one kind of state appears.
@@ -24,4 +25,12 @@ var looks = [...]look{
 	Person:  {"person", "#fef3c7", "#b45309", "M5 4.5a3 3 0 1 0 6 0a3 3 0 1 0-6 0M2 15a6 5 0 0 1 12 0"},
 	Success: {"success", "#dcfce7", "#15803d", "M2 8.5L6 12.5L14 3.5"},
 	Failure: {"failure", "#fee2e2", "#dc2626", "M3 3L13 13M13 3L3 13"},
+}
+
+func (n Node) look() look {
+	l := looks[n.Kind]
+	if n.Marked {
+		l.class, l.stroke = l.class+" marked", markColour
+	}
+	return l
 }

@@ -1,0 +1,65 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Backend says on one line what a call of the tool runs. It is the same for two tools
+// only if they run the same thing, or are both machines.
+func (t *Tool) Backend() string {
+	var words []string
+	switch {
+	case t.Exec != nil:
+		words = []string{"exec"}
+		for _, w := range t.Exec {
+			switch {
+			case w.Arg == "":
+				words = append(words, strconv.Quote(w.Text))
+			case w.Splice:
+				words = append(words, fmt.Sprintf("{args: %q}", w.Arg))
+			default:
+				words = append(words, fmt.Sprintf("{arg: %q}", w.Arg))
+			}
+		}
+	case t.HTTP != nil:
+		words = []string{"http", t.HTTP.Method, strconv.Quote(t.HTTP.URL)}
+	case t.MCP != nil:
+		words = []string{fmt.Sprintf("mcp %q of %s", t.MCP.Tool, cmp.Or(t.MCP.URL, fmt.Sprintf("%q", t.MCP.Command)))}
+	case t.Func != "":
+		words = []string{"func", t.Func}
+	case t.Machine != nil:
+		words = []string{"a machine"}
+	}
+	var settings []string
+	for _, h := range t.Headers() {
+		if settings = append(settings, fmt.Sprintf("header %s: %q", strings.ToLower(h.Name), h.Text)); h.Env != "" {
+			settings[len(settings)-1] += " + $" + h.Env
+		}
+	}
+	for _, v := range t.Env {
+		switch {
+		case v.Value != nil:
+			settings = append(settings, fmt.Sprintf("env %s=%q", v.Name, *v.Value))
+		case v.Secret:
+			settings = append(settings, "secret env "+v.Name)
+		default:
+			settings = append(settings, "env "+v.Name)
+		}
+	}
+	slices.Sort(settings)
+	return strings.Join(slices.Insert(settings, 0, strings.Join(words, " ")), ", ")
+}
+
+// String gives the sandbox in one form, whatever the order of its paths.
+func (s *Sandbox) String() string {
+	if s == nil {
+		return "false"
+	} else if len(s.Read)+len(s.Write) == 0 {
+		return "true"
+	}
+	return fmt.Sprintf("{read: %q, write: %q}", slices.Sorted(slices.Values(s.Read)), slices.Sorted(slices.Values(s.Write)))
+}
