@@ -34,6 +34,12 @@ rules:
     tools: [commit]
     require: data.checked.passed && args.tree == data.checked.tree
     reason: only the tree that passed the checks is committed
+  only-the-sample: {tools: [sample], require: input.repo == 'sample-repo'}
+
+claims:
+  checked-first: {reach: "tool:commit", only_after: "tool:check"}
+  one-commit: {reach: "tool:commit", at_most: 1}
+  three-attempts: {reach: propose, at_most: 3}
 
 start: begin
 states:

@@ -28,6 +28,11 @@ tools:
   synthesize: {func: research.synthesize}
   reflect: {func: research.reflect, bind: {evidence: evidence}}
 
+claims:
+  evidence-first: {reach: write, only_after: "tool:synthesize"}
+  draft-checked: {reach: done, only_after: "tool:reflect"}
+  two-drafts: {reach: write, at_most: 2}
+
 start: decompose
 states:
   decompose:

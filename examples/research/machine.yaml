@@ -22,6 +22,9 @@ tools:
   critique: {func: research.critique}
   synthesize: {func: research.synthesize}
 
+claims:
+  answer-from-synthesis: {reach: done, only_after: "tool:synthesize"}
+
 start: decompose
 states:
   decompose:

@@ -27,6 +27,7 @@ var commands = []command{
 	{"await FILE N", awaitLines},
 	{"generate FILE N TEXT [N TEXT…]", generate},
 	{"expand FILE", expand},
+	{"edit FILE COPY OLD NEW [OLD NEW…]", edit},
 	{"json PATH VALUE", hasJSON},
 	{"jsonl FILE PATH VALUE", hasJSONLines},
 	{"capture VARIABLE PATH", capture},
@@ -129,4 +130,17 @@ func generate(ts *testscript.TestScript, args []string) {
 // expand replaces the variables in a file with their values.
 func expand(ts *testscript.TestScript, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o644))
+}
+
+// edit copies a file, with each old text replaced. In them, \n is a newline.
+func edit(ts *testscript.TestScript, args []string) {
+	text := ts.ReadFile(args[0])
+	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
+		old := strings.ReplaceAll(rest[0], `\n`, "\n")
+		if !strings.Contains(text, old) {
+			ts.Fatalf("it lacks %q", old)
+		}
+		text = strings.ReplaceAll(text, old, strings.ReplaceAll(rest[1], `\n`, "\n"))
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(text), 0o644))
 }

@@ -35,7 +35,7 @@ var hostile = map[string]string{
 
 // everywhere puts s in every place that takes text.
 func everywhere(s string) Graph {
-	return Graph{Name: s, Start: s, Nodes: []Node{{s, s, Model}}, Edges: []Edge{{s, s, s, false}}}
+	return Graph{Name: s, Start: s, Nodes: []Node{{Name: s, Detail: s, Kind: Model}}, Edges: []Edge{{From: s, To: s, Label: s}}}
 }
 
 func TestGolden(t *testing.T) {
@@ -110,7 +110,7 @@ func TestLongTextIsClipped(t *testing.T) {
 
 func TestUntidyGraphsDrawAsTidyOnes(t *testing.T) {
 	edges := []Edge{{From: "a", To: "b"}}
-	untidy := Graph{Start: "c", Nodes: []Node{{"a", "", 99}, {"a", "again", Tool}}, Edges: edges}
+	untidy := Graph{Start: "c", Nodes: []Node{{Name: "a", Kind: 99}, {Name: "a", Detail: "again", Kind: Tool}}, Edges: edges}
 	tidy := Graph{Start: "c", Nodes: []Node{{Name: "a"}, {Name: "c"}, {Name: "b"}}, Edges: edges}
 	for extension, draw := range formats {
 		if got, want := draw(untidy), draw(tidy); got != want {

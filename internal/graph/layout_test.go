@@ -22,10 +22,10 @@ func randomGraph(seed uint64) Graph {
 		g.Start = stateName(random.IntN(states))
 	}
 	for i := range states {
-		g.Nodes = append(g.Nodes, Node{stateName(i), words(), Kind(random.IntN(len(looks)))})
+		g.Nodes = append(g.Nodes, Node{Name: stateName(i), Detail: words(), Kind: Kind(random.IntN(len(looks)))})
 	}
 	for range random.IntN(3 * states) {
-		g.Edges = append(g.Edges, Edge{stateName(random.IntN(states)), stateName(random.IntN(states)), words(), random.IntN(3) == 0})
+		g.Edges = append(g.Edges, Edge{From: stateName(random.IntN(states)), To: stateName(random.IntN(states)), Label: words(), Catch: random.IntN(3) == 0})
 	}
 	return g
 }

@@ -82,7 +82,7 @@ func TestSVGCanBeEmbedded(t *testing.T) {
 
 func TestTooltipHasWhatWasClipped(t *testing.T) {
 	label := strings.Repeat("data.ok && ", 20) + "true"
-	titles := parse(t, SVG(Graph{Edges: []Edge{{"a", "b", label, false}}})).all("title")
+	titles := parse(t, SVG(Graph{Edges: []Edge{{From: "a", To: "b", Label: label}}})).all("title")
 	if len(titles) != 2 || titles[1].Text != label {
 		t.Errorf("got %v", titles)
 	}
