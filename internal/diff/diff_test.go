@@ -145,6 +145,15 @@ func TestDoubtsPermitMore(t *testing.T) {
 	}
 }
 
+func TestShorterTimeToObjectPermitsMore(t *testing.T) {
+	waiting := func(timeout string) *machine.Machine {
+		return shop(t, "start: read\nstates:", "signals: {stop: {}}\nstart: hold\nstates:\n  hold: {wait: stop, timeout: "+timeout+", catch: read, next: refuse}")
+	}
+	if r := Machines(waiting("1d"), waiting("1s")); !r.PermitsMore {
+		t.Error(lines(r))
+	}
+}
+
 func TestWordsPermitTheSame(t *testing.T) {
 	r := Machines(shop(t), shop(t, "How much?", "How many cents?", "too much", "over the ceiling"))
 	if len(r.Changes) != 2 || r.Changes[0].Permits != Same {

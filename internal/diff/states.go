@@ -73,14 +73,23 @@ func (p place) state(a, b *machine.State, was, is object) {
 	if ceiling(p, "retry.attempts", a.Attempts, b.Attempts); a.Attempts > 1 && b.Attempts > 1 {
 		p.text(Same, "retry.backoff", a.Backoff.String(), b.Backoff.String())
 	}
-	if optionalCeiling(p, "timeout", a.Timeout, b.Timeout); delegates(b) && (a.Deadline == 0) != (b.Deadline == 0) {
-		optionalCeiling(p, "the timeout of a child", a.Deadline, b.Deadline)
-	}
+	p.timeout(a, b)
 	optionalCeiling(p, "max_visits", a.MaxVisits, b.MaxVisits)
 	p.next(a, b)
 	p.catch(a, b)
 	p.rest(was, is, "description ask see output require choose model max_input_chars max_output_tokens tools max_calls max_args_bytes "+
 		"call approve handoff parallel args each concurrency wait end result set append merge retry timeout max_visits next catch")
+}
+
+func (p place) timeout(a, b *machine.State) {
+	// A wait that goes on when no signal comes is a time in which to object.
+	if to := b.Catch[machine.TimedOut]; b.Work == machine.Wait && to != nil && !stops(to) && b.Timeout > 0 && (a.Timeout == 0 || b.Timeout < a.Timeout) {
+		p.note(More, "it goes on to "+to.Name+" sooner, with no signal", "", b.Timeout.String())
+		return
+	}
+	if optionalCeiling(p, "timeout", a.Timeout, b.Timeout); delegates(b) && (a.Deadline == 0) != (b.Deadline == 0) {
+		optionalCeiling(p, "the timeout of a child", a.Deadline, b.Deadline)
+	}
 }
 
 func delegates(s *machine.State) bool {

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ func (p *pair) tools(was, is object) {
 
 func (p place) tool(a, b *machine.Tool, was, is object) {
 	p.text(More, "what it runs", a.Backend(), b.Backend())
+	if a.Machine != nil && b.Machine != nil {
+		p.text(More, "the folder that its child's tools run in", path.Dir(a.File), path.Dir(b.File))
+	}
 	p.text(More, "effect", string(a.Effect), string(b.Effect))
 	p.text(Same, "description", a.Description, b.Description)
 	p.schema("args", was["args"], is["args"])

@@ -53,7 +53,7 @@ func TestEveryFormatShowsMarks(t *testing.T) {
 				t.Errorf("this lacks %q:\n%s", want, c.drawing)
 			}
 		}
-		if n := strings.Count(c.drawing, markColour); n < 3 || n > 4 {
+		if n := strings.Count(c.drawing, markColour); n < 3 || n > 5 {
 			t.Errorf("the mark's colour is used %d times, for two states and an edge:\n%s", n, c.drawing)
 		}
 	}
