@@ -3,6 +3,7 @@ package expr
 import (
 	"math/big"
 	"slices"
+	"strings"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -10,13 +11,21 @@ import (
 )
 
 // Bound says that a number is at most Max, or under it if Strict. The number is at
-// Path or, if Calls is set, is how many calls of that tool `calls` holds. "*" is any.
+// Path or, if Calls is set, is how many calls of that tool `calls` holds. If Succeeded
+// is set, it says only that `calls` holds a call of that tool which has succeeded.
 type Bound struct {
-	Path   Path
-	Calls  string
-	Max    *big.Rat
-	Strict bool
+	Path      Path
+	Calls     string
+	Max       *big.Rat
+	Strict    bool
+	Succeeded string
 }
+
+// What [Bound.Calls] may be beside a tool's name.
+const (
+	AnyTool    = "\x00any"
+	JudgedTool = "\x00tool" // the one that a rule is judging
+)
 
 // Whole is the greatest integer within the bound.
 func (b Bound) Whole() *big.Int {
@@ -29,6 +38,9 @@ func (b Bound) Whole() *big.Int {
 
 // Constant reports whether the expression is the literal true or false, and which.
 func (e *Expr) Constant() (value, known bool) {
+	if e == nil {
+		return false, false
+	}
 	return e.Source == "true", e.Source == "true" || e.Source == "false"
 }
 
@@ -37,7 +49,25 @@ func (e *Expr) Bounds(given bool) []Bound {
 	if e == nil {
 		return nil
 	}
-	return e.bounds(e.tree().Expr(), given)
+	e.factOnce.Do(func() {
+		for i := range e.facts {
+			// Without repeats, lets that use each other twice over stay small.
+			for _, b := range e.bounds(e.tree().Expr(), i == 1) {
+				if !slices.ContainsFunc(e.facts[i], b.same) {
+					e.facts[i] = append(e.facts[i], b)
+				}
+			}
+		}
+	})
+	if given {
+		return slices.Clip(e.facts[1])
+	}
+	return slices.Clip(e.facts[0])
+}
+
+func (b Bound) same(other Bound) bool {
+	return slices.Equal(b.Path, other.Path) && b.Calls == other.Calls && b.Succeeded == other.Succeeded &&
+		b.Strict == other.Strict && (b.Succeeded != "" || b.Max.Cmp(other.Max) == 0)
 }
 
 func (e *Expr) bounds(n ast.Expr, given bool) []Bound {
@@ -45,6 +75,8 @@ func (e *Expr) bounds(n ast.Expr, given bool) []Bound {
 		return let.Bounds(given)
 	} else if tool := e.calls(n, false); tool != "" && !given {
 		return []Bound{{Calls: tool, Max: new(big.Rat)}}
+	} else if fields, _ := callTest(n, false); given && fields["status"] == "succeeded" && fields["tool"] != "" {
+		return []Bound{{Succeeded: fields["tool"]}}
 	}
 	args := n.AsCall().Args()
 	switch op := n.AsCall().FunctionName(); op {
@@ -100,25 +132,48 @@ func (e *Expr) calls(n ast.Expr, filter bool) string {
 	if let := e.lets[n.AsIdent()]; let != nil {
 		return let.calls(let.tree().Expr(), filter)
 	} else if n.AsIdent() == "calls" && filter {
-		return "*"
-	} else if n.Kind() != ast.ComprehensionKind || n.AsComprehension().IterRange().AsIdent() != "calls" {
-		return ""
-	}
-	c := n.AsComprehension()
-	var test ast.Expr
-	switch step := c.LoopStep().AsCall(); {
-	case filter && step.FunctionName() == operators.Conditional && c.AccuInit().Kind() == ast.ListKind:
-		test = step.Args()[0]
-	case !filter && step.FunctionName() == operators.LogicalOr:
-		test = step.Args()[1]
-	default:
-		return ""
-	}
-	if sides := test.AsCall().Args(); test.AsCall().FunctionName() == operators.Equals {
-		field := sides[0].AsSelect()
-		if tool, ok := sides[1].AsLiteral().(types.String); ok && field.FieldName() == "tool" && !field.IsTestOnly() && field.Operand().AsIdent() == c.IterVar() && tool != "*" {
-			return string(tool)
-		}
+		return AnyTool
+	} else if fields, more := callTest(n, filter); len(fields) == 1 && !more {
+		return fields["tool"]
 	}
 	return ""
+}
+
+// callTest reads the test in calls.filter(c, …) if filter is set, and otherwise in
+// calls.exists(c, …). It gives the text that each field of c must equal, and whether
+// the test asks for more than that.
+func callTest(n ast.Expr, filter bool) (fields map[string]string, more bool) {
+	if n.Kind() != ast.ComprehensionKind || n.AsComprehension().IterRange().AsIdent() != "calls" {
+		return nil, false
+	}
+	c := n.AsComprehension()
+	var tests []ast.Expr
+	switch step := c.LoopStep().AsCall(); {
+	case filter && step.FunctionName() == operators.Conditional && c.AccuInit().Kind() == ast.ListKind:
+		tests = append(tests, step.Args()[0])
+	case !filter && step.FunctionName() == operators.LogicalOr:
+		tests = append(tests, step.Args()[1])
+	}
+	for fields = map[string]string{}; len(tests) > 0; tests = tests[1:] {
+		switch test := tests[0].AsCall(); test.FunctionName() {
+		case operators.LogicalAnd:
+			tests = append(tests, test.Args()...)
+		case operators.Equals:
+			left, right := test.Args()[0].AsSelect(), test.Args()[1]
+			wanted, _ := right.AsLiteral().(types.String)
+			if right.AsIdent() == "tool" && c.IterVar() != "tool" {
+				wanted = JudgedTool
+			} else if strings.HasPrefix(string(wanted), "\x00") {
+				wanted = ""
+			}
+			if wanted == "" || left.IsTestOnly() || left.Operand().AsIdent() != c.IterVar() || fields[left.FieldName()] != "" {
+				more = true
+			} else {
+				fields[left.FieldName()] = string(wanted)
+			}
+		default:
+			more = true
+		}
+	}
+	return fields, more
 }

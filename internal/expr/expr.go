@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
@@ -25,8 +26,12 @@ type Expr struct {
 	shape   *schema.Shape
 	lets    map[string]*Expr
 
-	once  sync.Once
-	reads []Read
+	// What is known without evaluating it is worked out when first needed. facts are
+	// those of false, then of true.
+	parseOnce, readOnce, factOnce sync.Once
+	parsed                        *ast.AST
+	reads                         []Read
+	facts                         [2][]Bound
 }
 
 // Test evaluates a condition.

@@ -34,8 +34,11 @@ type Read struct {
 
 // tree parses the source again: the compiled tree has the type checker's marks in it.
 func (e *Expr) tree() *ast.AST {
-	parsed, _ := baseEnv().Parse(e.Source)
-	return parsed.NativeRep()
+	e.parseOnce.Do(func() {
+		parsed, _ := baseEnv().Parse(e.Source)
+		e.parsed = parsed.NativeRep()
+	})
+	return e.parsed
 }
 
 // Reads lists all that the value can depend on, through lets too. It may list more:
@@ -44,7 +47,7 @@ func (e *Expr) Reads() []Read {
 	if e == nil {
 		return nil
 	}
-	e.once.Do(func() {
+	e.readOnce.Do(func() {
 		root := e.tree().Expr()
 		e.collect(root)
 		if path, _ := e.path(root); path != nil {
@@ -98,13 +101,19 @@ func parts(n ast.Expr) (all []ast.Expr) {
 	return all
 }
 
-// path gives what n names, if it is a name with only constant fields after it.
+// path gives what n names, if it is a name with only constant fields after it, or a let
+// that is one.
 func (e *Expr) path(n ast.Expr) (path Path, tested bool) {
 	var of ast.Expr
 	var field string
 	switch call := n.AsCall(); {
 	case n.Kind() == ast.IdentKind && slices.Contains(Names, strings.TrimPrefix(n.AsIdent(), ".")):
 		return Path{strings.TrimPrefix(n.AsIdent(), ".")}, false
+	case e.lets[n.AsIdent()] != nil:
+		if reads := e.lets[n.AsIdent()].Reads(); len(reads) == 1 && reads[0].Copied {
+			return reads[0].Path, reads[0].Tested
+		}
+		return nil, false
 	case n.Kind() == ast.SelectKind:
 		of, field, tested = n.AsSelect().Operand(), n.AsSelect().FieldName(), n.AsSelect().IsTestOnly()
 	case slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, call.FunctionName()):

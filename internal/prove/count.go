@@ -1,11 +1,12 @@
 package prove
 
 import (
-	"maps"
 	"math/big"
 	"slices"
 
+	"github.com/pawl/pawl/internal/expr"
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/text"
 )
 
 // count is a number of times. It stops at many, which is above any budget.
@@ -92,9 +93,9 @@ func (t *tally) most(m *machine.Machine) count {
 		limit = count(t.limit(m.Budget))
 	}
 	// If it recurs, only the budget bounds it, unless nothing in the family counts.
-	t.known[m] = limit.times(one(slices.ContainsFunc(m.Family(), t.counts)))
+	t.known[m] = limit.times(one(slices.ContainsFunc(t.graphs[m].family, t.counts)))
 	if t.known[m] > 0 {
-		t.known[m] = min(limit, t.graphs[m].heaviest(func(s *machine.State) count { return t.weight(m, s) }, !t.unbudgeted))
+		t.known[m] = min(limit, t.graphs[m].heaviest(t.scale(m), !t.unbudgeted))
 		t.known[m] = min(t.known[m], t.byRules(m))
 	}
 	return t.known[m]
@@ -102,27 +103,52 @@ func (t *tally) most(m *machine.Machine) count {
 
 func (t *tally) counts(m *machine.Machine) bool {
 	return slices.ContainsFunc(m.Order, func(s *machine.State) bool {
-		return t.visit(s) > 0 || slices.ContainsFunc(callable(s), func(tool *machine.Tool) bool { return t.call(tool) > 0 })
+		return t.visit(s) > 0 || slices.ContainsFunc(s.Tools, func(tool *machine.Tool) bool {
+			return t.call(tool) > 0 || tool.Reconcile != nil && t.call(tool.Reconcile) > 0
+		})
 	})
 }
 
+// scale says what the measure gains in one machine.
+type scale struct {
+	// entering bounds what a visit to each node adds.
+	entering []count
+	// leaving bounds that more closely, once the way out is known.
+	leaving func(node int, caught machine.Outcome) count
+}
+
+func (t *tally) scale(m *machine.Machine) scale {
+	g := t.graphs[m]
+	entering := make([]count, len(g.out))
+	for _, node := range g.reached {
+		entering[node] = t.weight(g, g.state(node))
+	}
+	return scale{entering, func(node int, caught machine.Outcome) count {
+		if entering[node] == 0 || caught == "" {
+			return entering[node]
+		}
+		s := g.state(node)
+		switch tool := alone(s); {
+		case neverRan(s, caught):
+			return t.visit(s)
+		case s.Work == machine.Handoff: // its child never started
+			return min(entering[node], t.visit(s).plus(t.call(tool)))
+		case t.effects && caught == machine.Failed && tool != nil && tool.Machine == nil && tool.Effect == machine.Write:
+			return t.visit(s) // it is known to have done nothing
+		}
+		return entering[node]
+	}}
+}
+
 // weight bounds what one visit to a state adds.
-func (t *tally) weight(m *machine.Machine, s *machine.State) count {
-	sum, tools := count(0), callable(s)
-	if s.Work == machine.Act {
-		// The reply that it acts on came from one state, and may repeat one tool.
-		for _, ask := range t.graphs[m].asks(s.Thread) {
-			for _, tool := range ask.Tools {
-				if slices.Contains(tools, tool) {
-					sum = max(sum, t.perCall(s, tool).times(count(ask.MaxCalls)))
-				}
-			}
+func (t *tally) weight(g *graph, s *machine.State) (sum count) {
+	if proposed(s) {
+		for _, tool := range s.Tools { // one reply may repeat one tool
+			sum = max(sum, t.perCall(s, tool).times(g.mostProposed(s, tool)))
 		}
 	}
 	for _, c := range s.Calls {
-		if slices.Contains(tools, c.Tool) {
-			sum = sum.plus(t.perCall(s, c.Tool))
-		}
+		sum = sum.plus(t.perCall(s, c.Tool))
 	}
 	if s.Each != nil {
 		sum = sum.times(count(s.MostItems))
@@ -142,6 +168,9 @@ func (t *tally) perCall(s *machine.State, tool *machine.Tool) count {
 	if tool.Reconcile != nil {
 		n = n.plus(t.call(tool.Reconcile).times(many)) // it is asked again at each resume
 	}
+	if n > 0 && (s.Work == machine.Approve || always(tool, false)) {
+		return 0
+	}
 	return n
 }
 
@@ -153,13 +182,14 @@ func (t *tally) byRules(m *machine.Machine) (sum count) {
 			return many
 		}
 		for _, tool := range s.Tools {
-			each[tool] = max(each[tool], t.perCall(s, tool))
+			if n := t.perCall(s, tool); n > 0 {
+				each[tool] = max(each[tool], n)
+			}
 		}
 	}
 	for tool, n := range each {
-		if n > 0 {
-			sum = sum.plus(n.times(admitted(tool, t.unasked)))
-		}
+		// Whoever approves a child has not approved its calls.
+		sum = sum.plus(n.times(admitted(tool, t.unasked && tool.Machine == nil)))
 	}
 	return sum
 }
@@ -171,7 +201,7 @@ func admitted(t *machine.Tool, unasked bool) count {
 	for _, rule := range t.Rules {
 		for _, b := range rule.Require.Bounds(true) {
 			// A rule sees the calls before the one that it judges.
-			if (b.Calls == t.Name || b.Calls == "*") && (rule.Approval == nil || unasked) {
+			if (b.Calls == t.Name || b.Calls == expr.AnyTool || b.Calls == expr.JudgedTool) && (rule.Approval == nil || unasked) {
 				n = min(n, countOf(b.Whole().Add(b.Whole(), big.NewInt(1))))
 			}
 		}
@@ -179,16 +209,25 @@ func admitted(t *machine.Tool, unasked bool) count {
 	return n
 }
 
-func (g *graph) asks(thread string) []*machine.Question {
+// mostProposed is how many calls may be proposed to one visit, if any is of this tool.
+func (g *graph) mostProposed(s *machine.State, tool *machine.Tool) count {
+	if s.Work != machine.Act {
+		return many
+	}
 	if g.threads == nil {
-		g.threads = map[string][]*machine.Question{}
-		for _, s := range g.m.Order {
-			if s.Work == machine.Ask {
-				g.threads[s.Thread] = append(g.threads[s.Thread], s.Question)
+		g.threads = map[string]map[*machine.Tool]count{}
+		for _, ask := range g.m.Order {
+			if ask.Work != machine.Ask {
+				continue
+			} else if g.threads[ask.Thread] == nil {
+				g.threads[ask.Thread] = map[*machine.Tool]count{}
+			}
+			for _, offered := range ask.Question.Tools {
+				g.threads[ask.Thread][offered] = max(g.threads[ask.Thread][offered], count(ask.Question.MaxCalls))
 			}
 		}
 	}
-	return g.threads[thread]
+	return g.threads[s.Thread][tool]
 }
 
 // tooOften finds a shortest path that reaches b more than limit times, unless the
@@ -206,19 +245,23 @@ func (p *Prover) tooOften(b target, limit count) *witness {
 	if most <= limit {
 		return nil
 	}
-	path := p.reach(b)[p.root]
-	if moves := g.exceeding(func(s *machine.State) count { return t.weight(p.root, s) }, limit); moves != nil {
+	weights := t.scale(p.root)
+	moves, sure := g.shortest(
+		func(sum count, m move) count { return sum.plus(weights.leaving(m.from, m.caught)) },
+		func(sum count, node int) bool { return sum.plus(weights.entering[node]) > limit })
+	var path *witness
+	switch {
+	case moves != nil:
 		path = p.witness(g, moves)
+	case sure:
+		return nil
+	default:
+		if path = p.reach(b)[p.root]; path != nil {
+			path.doubts = append(slices.Clip(path.doubts), "the run goes on from there: a whole path is too long to find")
+		}
 	}
 	if most == many {
 		return because(path, "nothing bounds how often %s is reached", b)
 	}
-	return because(path, "%s can be reached up to %d times", b, most)
-}
-
-// reentered reports whether the machine is among its own descendants.
-func (p *Prover) reentered() bool {
-	return slices.ContainsFunc(p.root.Family(), func(m *machine.Machine) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Values(m.Tools)), func(t *machine.Tool) bool { return t.Machine == p.root })
-	})
+	return because(path, "%s can be reached up to %s", b, text.Count(int64(most), "time"))
 }

@@ -59,7 +59,7 @@ func (p *Prover) Exposure() Exposure {
 		e.OutputTokens = min(e.OutputTokens, int64(longest.times(count(e.ModelCalls))))
 	}
 	named := map[string][]*machine.Tool{}
-	for _, m := range p.root.Family() {
+	for _, m := range p.family() {
 		for name, t := range m.Tools {
 			named[name] = append(named[name], t)
 		}
@@ -161,7 +161,8 @@ func limits(t *machine.Tool, unasked bool) map[string]*big.Rat {
 	if properties != nil {
 		for _, f := range properties.Fields {
 			for _, key := range []string{"maximum", "exclusiveMaximum"} {
-				if given := f.Value.Get(key); given != nil {
+				// A maximum says nothing of a string, which a tool may read as a number.
+				if given, kind := f.Value.Get(key), typeOf(f.Value); given != nil && (kind == "integer" || kind == "number") {
 					most, _ := new(big.Rat).SetString(value.Text(given.Scalar))
 					bounds = append(bounds, expr.Bound{Path: expr.Path{"args", f.Key}, Max: most, Strict: key != "maximum"})
 				}
@@ -178,7 +179,7 @@ func limits(t *machine.Tool, unasked bool) map[string]*big.Rat {
 		if len(b.Path) < 2 || b.Path[0] != "args" || b.Max == nil {
 			continue
 		}
-		if kind := properties.Get(b.Path[1]).Get("type"); kind != nil && kind.Scalar == "integer" {
+		if typeOf(properties.Get(b.Path[1])) == "integer" {
 			b.Max = new(big.Rat).SetInt(b.Whole())
 		}
 		if arg := strings.Join(b.Path[1:], "."); most[arg] == nil || b.Max.Cmp(most[arg]) < 0 {
@@ -186,4 +187,11 @@ func limits(t *machine.Tool, unasked bool) map[string]*big.Rat {
 		}
 	}
 	return most
+}
+
+func typeOf(schema *document.Node) (name string) {
+	if kind := schema.Get("type"); kind != nil {
+		name, _ = kind.Scalar.(string)
+	}
+	return name
 }

@@ -3,7 +3,6 @@ package prove
 import (
 	"slices"
 
-	"github.com/pawl/pawl/internal/expr"
 	"github.com/pawl/pawl/internal/machine"
 )
 
@@ -12,9 +11,12 @@ import (
 // Each state has two nodes. The second is for a run whose budget is spent: it enters
 // no state that works, but passes through that state's `catch` without entering it.
 type graph struct {
-	m     *machine.Machine
-	index map[*machine.State]int
-	out   [][]arc
+	m      *machine.Machine
+	family []*machine.Machine
+	index  map[*machine.State]int
+	out    [][]arc
+	// idle has, for a state that works, the one that a spent run enters in its place.
+	idle map[*machine.State]*machine.State
 	// starts are the moves into the first state.
 	starts []arc
 	// reached lists the nodes that a run can enter, nearest first, and via the move
@@ -26,7 +28,10 @@ type graph struct {
 	components [][]int
 	loopOf     []int
 	entered    []bool
-	threads    map[string][]*machine.Question
+	threads    map[string]map[*machine.Tool]count
+	readers    map[string]int
+	// counters number the states and arcs whose limits [graph.follow] keeps to.
+	counters map[any]int
 }
 
 type arc struct {
@@ -35,8 +40,8 @@ type arc struct {
 	caught machine.Outcome
 	// route is its place in `next`, or -1.
 	route int
-	// full says that it passes a state whose max_visits is used up.
-	full bool
+	// full is the last state that it passes whose max_visits is used up, if any.
+	full *machine.State
 	// most is how often one run can take it.
 	most count
 }
@@ -56,13 +61,24 @@ func (g *graph) node(s *machine.State, spent bool) int {
 	return 2 * g.index[s]
 }
 
-// newGraph builds one. short says that the steps may run out before the run ends.
-func newGraph(m *machine.Machine, short bool) *graph {
-	g := &graph{m: m, index: make(map[*machine.State]int, len(m.Order)), out: make([][]arc, 2*len(m.Order))}
+// shortage says when a run's steps may run out.
+type shortage int
+
+const (
+	never shortage = iota
+	onceStarted
+	atAnyTime // a child may be given none
+)
+
+func newGraph(m *machine.Machine, short shortage) *graph {
+	g := &graph{
+		m: m, family: m.Family(), index: make(map[*machine.State]int, len(m.Order)),
+		out: make([][]arc, 2*len(m.Order)), idle: map[*machine.State]*machine.State{},
+	}
 	for i, s := range m.Order {
 		g.index[s] = i
 	}
-	g.starts = g.enter(nil, arc{route: -1, most: many}, m.Start, false, short)
+	g.starts = g.enter(nil, arc{route: -1, most: many}, m.Start, false, short == atAnyTime)
 	for node := range g.out {
 		s, spent := g.state(node), node%2 == 1
 		if spent && s.Works() {
@@ -76,9 +92,9 @@ func newGraph(m *machine.Machine, short bool) *graph {
 			if !possible(s, a) {
 				continue
 			}
-			g.out[node] = g.enter(g.out[node], a, e.To, spent, short)
+			g.out[node] = g.enter(g.out[node], a, e.To, spent, short != never)
 			if !spent && maySpend(s, e.Caught) {
-				g.out[node] = g.enter(g.out[node], a, e.To, true, short)
+				g.out[node] = g.enter(g.out[node], a, e.To, true, false)
 			}
 		}
 	}
@@ -87,32 +103,37 @@ func newGraph(m *machine.Machine, short bool) *graph {
 	return g
 }
 
-// enter adds the arcs by which a run that makes for a state enters it, or another.
+// enter adds the arcs by which a run that makes for a state enters it, or another that
+// catches `budget` for it.
 func (g *graph) enter(arcs []arc, a arc, to *machine.State, spent, short bool) []arc {
-	type try struct {
-		state       *machine.State
-		spent, full bool
+	if short && !spent {
+		arcs = g.enter(arcs, a, to.Catch[machine.OverBudget], true, false)
 	}
-	for tries, i := []try{{to, spent, false}}, 0; i < len(tries); i++ {
-		t := tries[i]
-		add := func(next try) {
-			if next.state != nil && !slices.Contains(tries, next) {
-				tries = append(tries, next)
-			}
+	for full := map[*machine.State]bool{}; ; to = to.Catch[machine.OverBudget] {
+		if spent {
+			to = g.firstIdle(to)
 		}
-		if !t.spent || !t.state.Works() {
-			a.to, a.full = g.node(t.state, t.spent), t.full
-			arcs = append(arcs, a)
+		if to == nil || full[to] {
+			return arcs
 		}
-		catch := t.state.Catch[machine.OverBudget]
-		if t.state.MaxVisits > 0 {
-			add(try{catch, t.spent, true})
+		a.to = g.node(to, spent)
+		if arcs = append(arcs, a); to.MaxVisits == 0 {
+			return arcs
 		}
-		if t.spent || short {
-			add(try{catch, true, t.full})
-		}
+		a.full, full[to] = to, true
 	}
-	return arcs
+}
+
+// firstIdle follows catches of `budget` to a state that does no work, if there is one.
+func (g *graph) firstIdle(s *machine.State) *machine.State {
+	if s == nil || !s.Works() {
+		return s
+	}
+	if _, known := g.idle[s]; !known {
+		g.idle[s] = nil // catches may go round
+		g.idle[s] = g.firstIdle(s.Catch[machine.OverBudget])
+	}
+	return g.idle[s]
 }
 
 // outcomes are those that each kind of work can have. Any state's `catch` may also
@@ -140,9 +161,30 @@ func possible(s *machine.State, a arc) bool {
 	return true
 }
 
-// maySpend reports whether the run's budget can be spent when a state is left so.
+// maySpend reports whether the run's budget can be spent when a state is left so. One
+// call's outcome may hide another's, and a call whose repeat the budget stopped may yet
+// be reconciled as a success.
 func maySpend(s *machine.State, caught machine.Outcome) bool {
-	return caught == machine.OverBudget || s.Work == machine.Act || caught != "" && (s.Each != nil || s.Work == machine.Parallel)
+	return caught == machine.OverBudget || proposed(s) || caught != "" && (s.Each != nil || s.Work == machine.Parallel) ||
+		slices.ContainsFunc(s.Tools, func(t *machine.Tool) bool { return t.Reconcile != nil && t.Effect != machine.Write })
+}
+
+// proposed reports whether a state's calls are another's choice among its tools.
+func proposed(s *machine.State) bool { return len(s.Calls) == 0 && len(s.Tools) > 0 }
+
+// alone gives the tool of a state that makes exactly one call, or nil.
+func alone(s *machine.State) *machine.Tool {
+	if s.Each != nil || s.Work != machine.Call && s.Work != machine.Handoff {
+		return nil
+	}
+	return s.Calls[0].Tool
+}
+
+// neverRan reports whether an outcome shows that a state's one call never started. A
+// call that is safe to repeat may be denied on its way back from a crash.
+func neverRan(s *machine.State, caught machine.Outcome) bool {
+	t := alone(s)
+	return caught == machine.Denied && t != nil && s.Attempts == 1 && (t.Effect == machine.Write || t.Machine != nil)
 }
 
 // search goes breadth first, by the moves that take accepts.
@@ -169,41 +211,6 @@ func trail(via map[int]move, node int) (moves []move) {
 	}
 	slices.Reverse(moves)
 	return moves
-}
-
-// limitArcs bounds each route by what its conditions say of `visits`.
-func (g *graph) limitArcs() {
-	for node, arcs := range g.out {
-		for i, a := range arcs {
-			for j, route := range g.state(node).Next[:a.route+1] {
-				if !slices.ContainsFunc(route.If.Reads(), func(r expr.Read) bool { return r.Path[0] == "visits" }) {
-					continue
-				}
-				for _, b := range route.If.Bounds(j == a.route) {
-					if len(b.Path) == 2 && b.Path[0] == "visits" && g.m.States[b.Path[1]] != nil {
-						arcs[i].most = min(arcs[i].most, g.guarded(node, a, g.m.States[b.Path[1]], countOf(b.Whole())))
-					}
-				}
-			}
-		}
-	}
-}
-
-// guarded is how often an arc can be taken, if only while counted has had at most so
-// many visits.
-func (g *graph) guarded(node int, a arc, counted *machine.State, visits count) count {
-	avoids := func(starts []arc) bool {
-		_, via := g.search(starts, func(m move) bool { return g.state(m.to) != counted })
-		_, reached := via[node]
-		return reached
-	}
-	switch a.most = many; {
-	case avoids([]arc{a}):
-		return many
-	case avoids(g.starts):
-		return visits.plus(1)
-	}
-	return visits
 }
 
 // callable lists the tools that a state can run: its own that no rule always denies,

@@ -81,6 +81,7 @@ type stop struct {
 	move
 	held     place
 	previous *stop
+	steps    int64
 }
 
 func (t *tracer) trace(m *machine.Machine, source place) *tracing {
@@ -94,13 +95,20 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 	g, out := t.graphs[m], &tracing{}
 	seen, queue := map[string]map[int]bool{}, []*stop(nil)
 	reach := func(from *stop, m move, held place) {
+		steps := int64(1)
+		if from != nil {
+			steps += from.steps
+		}
+		if !g.mayRead(m.to, held) || m.to%2 == 0 && steps > g.m.Budget.Steps {
+			return
+		}
 		nodes := seen[key(held)]
 		if nodes == nil {
 			nodes = map[int]bool{}
 			seen[key(held)] = nodes
 		}
 		if !nodes[m.to] && m.most > 0 {
-			nodes[m.to], queue = true, append(queue, &stop{m, held, from})
+			nodes[m.to], queue = true, append(queue, &stop{m, held, from, steps})
 		}
 	}
 	for _, a := range g.starts {
@@ -122,6 +130,39 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 	return out
 }
 
+// mayRead reports whether a run may yet read a place, once it enters a node. Dropping the
+// variables that it can't keeps a long machine from carrying each one to its end.
+func (g *graph) mayRead(node int, p place) bool {
+	if p[0] != "data" {
+		return true
+	}
+	_, loopOf := g.loops()
+	if g.readers == nil {
+		// It has the furthest component that reads each variable, or under "" all of `data`.
+		g.readers = map[string]int{}
+		note := func(name string, node int) {
+			if furthest, read := g.readers[name]; !read || loopOf[node] < furthest {
+				g.readers[name] = loopOf[node]
+			}
+		}
+		for _, reader := range g.reached {
+			s := g.state(reader)
+			for _, read := range slices.Concat(readsOf(s)) {
+				if read.Path[0] == "data" {
+					note(strings.Join(read.Path[1:min(2, len(read.Path))], ""), reader)
+				}
+			}
+			for _, u := range slices.Concat(s.Append, s.Merge) {
+				note(u.Name, reader)
+			}
+		}
+	}
+	return slices.ContainsFunc([]string{p[1], ""}, func(name string) bool {
+		furthest, read := g.readers[name]
+		return read && furthest <= loopOf[node]
+	})
+}
+
 func (t *tracer) explain(g *graph, at *stop, leak *witness) *witness {
 	var moves []move
 	var chain []string
@@ -141,23 +182,34 @@ func (t *tracer) explain(g *graph, at *stop, leak *witness) *witness {
 // visit is what one visit to a state does with the value.
 type visit struct {
 	tracing
-	// held are the places that hold it after a success, and caught those after any other
-	// outcome, when some updates may have been made and others not.
-	held, caught []place
-	// errs says that last.error may hold it: an error may quote what was read.
-	errs bool
+	// held are the places that hold it after a success, and failed those after work that
+	// did not succeed. halfway adds those of every update: one may be made before the next
+	// is invalid, and all before the budget bars the next state.
+	held, failed, halfway []place
+	// An error may quote what was read. errs says that last.error may hold the value after
+	// any other outcome, and faults that it may after `invalid`.
+	errs, faults bool
 }
 
 func (v *visit) after(caught machine.Outcome) []place {
-	if caught == "" {
+	places := v.failed
+	switch caught {
+	case "":
 		return v.held
+	case machine.Invalid, machine.OverBudget:
+		places = v.halfway
+	default:
 	}
-	return v.caught
+	if v.errs || v.faults && caught == machine.Invalid {
+		return with(places, lastError)
+	}
+	return places
 }
 
 var (
 	lastResult = place{"last", "result"}
 	lastError  = place{"last", "error"}
+	ledger     = place{"calls"}
 )
 
 func (t *tracer) visit(s *machine.State, from place) *visit {
@@ -167,43 +219,44 @@ func (t *tracer) visit(s *machine.State, from place) *visit {
 	}
 	switch q := s.Question; s.Work {
 	case machine.End:
-		v.returned = touches(s.Result.Reads(), before)
+		v.returned = s.Success && touches(s.Result.Reads(), before)
 	case machine.Ask:
 		if touches(q.See.Reads(), before) || from.Within(place{threadRoot, s.Thread}) {
 			v.leak = &witness{why: "the model in " + s.Name}
 		}
-		v.errs = touches(q.Require.Reads(), v.held)
+		v.faults = touches(q.Require.Reads(), v.held)
 	default:
 		t.calls(s, before, v)
 	}
-	v.caught = v.held
+	v.failed, v.halfway = v.held, v.held
 	change := func(replaces bool, name string, reads []expr.Read, kept []place) {
 		added := flow(reads, kept, "data", name)
 		if replaces {
 			v.held = without(v.held, "data", name)
 		}
-		v.held, v.caught, v.errs = with(v.held, added...), with(v.caught, added...), v.errs || len(added) > 0
+		v.held, v.halfway, v.faults = with(v.held, added...), with(v.halfway, added...), v.faults || len(added) > 0
 	}
 	if s.Save != "" {
 		change(true, s.Save, []expr.Read{{Path: lastResult, Copied: true}}, v.held)
+		if s.Each != nil || s.Work == machine.Parallel { // what did get done is saved
+			v.failed = v.halfway
+		}
 	}
 	for i, updates := range [][]machine.Update{s.Set, s.Append, s.Merge} {
 		kept := v.held
 		for _, u := range updates {
 			reads := u.Value.Reads()
-			if i > 0 {
-				// A list's items have no paths, and a merge may take a list. A variable that no
-				// longer fits its schema may be quoted.
-				reads, v.errs = whole(reads), v.errs || touches([]expr.Read{{Path: place{"data", u.Name}}}, kept)
+			if i == 1 { // a list's items have no paths
+				reads = whole(reads)
+			}
+			if i > 0 { // a variable that no longer fits its schema may be quoted
+				v.faults = v.faults || touches([]expr.Read{{Path: place{"data", u.Name}}}, kept)
 			}
 			change(i == 0, u.Name, reads, kept)
 		}
 	}
 	for _, route := range s.Next {
-		v.errs = v.errs || touches(route.If.Reads(), v.held)
-	}
-	if v.errs {
-		v.caught = with(v.caught, lastError)
+		v.faults = v.faults || touches(route.If.Reads(), v.held)
 	}
 	return v
 }
@@ -220,42 +273,59 @@ func whole(reads []expr.Read) []expr.Read {
 // calls follows the value into a state's calls. All that a tool gives back is taken to
 // come from all of its arguments.
 func (t *tracer) calls(s *machine.State, before []place, v *visit) {
-	proposals, failed := s.Calls, false
-	if s.Work == machine.Act {
+	proposals := s.Calls
+	if proposed(s) {
 		for _, tool := range s.Tools {
 			proposals = append(proposals, machine.Proposal{Tool: tool})
 		}
 	}
 	if touches(s.Each.Reads(), before) {
-		before, failed = with(before, place{"item"}), true
+		before, v.held, v.errs = with(before, place{"item"}), with(v.held, lastResult), true
+	}
+	// during is what a tool's own expressions can read: `calls` has this state's by then.
+	during := before
+	for _, c := range proposals {
+		if s.Work != machine.Approve && (len(arguments(c, before, before)) > 0 || reconciles(c.Tool, before)) {
+			during, v.held = with(during, ledger), with(v.held, ledger)
+		}
 	}
 	for _, c := range proposals {
-		args := flow(c.Args.Reads(), before, "args")
-		args = with(args, flow(c.Tool.Bind.Reads(), with(before, args...), "args")...)
-		returned, quoted := len(args) > 0, touches(c.Tool.FailedIf.Reads(), before)
-		if r := c.Tool.Reconcile; r != nil && touches(r.Bind.Reads(), before) {
-			returned = true
-			v.held = with(v.held, place{"calls"})
+		args := arguments(c, before, during)
+		if alone(s) != nil {
+			args = arguments(c, before, before)
 		}
-		if len(args) > 0 && s.Work != machine.Approve {
-			v.held = with(v.held, place{"calls"})
-		}
+		returned := len(args) > 0 || reconciles(c.Tool, during)
+		// The gate, or a child that refuses its input, may quote an argument.
+		quoted := returned || touches(c.Tool.FailedIf.Reads(), during)
 		if s.Work == machine.Approve {
 			returned = false
 		} else if c.Tool.Machine != nil {
 			returned = t.child(c.Tool.Machine, args, v)
 		}
-		failed, v.returned = failed || quoted || returned || len(args) > 0, v.returned || returned && s.Work == machine.Handoff
+		v.errs, v.returned = v.errs || quoted, v.returned || returned && s.Work == machine.Handoff
 		if returned && s.Work == machine.Parallel {
 			v.held = with(v.held, append(slices.Clip(lastResult), c.Name))
 		} else if returned {
 			v.held = with(v.held, lastResult)
 		}
-		if s.Work == machine.Act && (returned || quoted) {
+		if quoted && s.Work == machine.Act {
 			v.held = with(v.held, place{threadRoot, s.Thread})
+		} else if quoted && proposed(s) {
+			v.leak = &witness{why: "the agent in " + s.Name}
 		}
 	}
-	v.errs = failed
+}
+
+// arguments gives the places among a call's arguments that hold the value. The state's
+// `args` read what is held before, and the tool's `bind` what is held during its calls.
+func arguments(c machine.Proposal, before, during []place) []place {
+	given := flow(c.Args.Reads(), before, "args")
+	bound := flow(c.Tool.Bind.Reads(), with(during, given...), "args")
+	return with(given, bound...)
+}
+
+func reconciles(t *machine.Tool, held []place) bool {
+	return t.Reconcile != nil && touches(t.Reconcile.Bind.Reads(), held)
 }
 
 func (t *tracer) child(m *machine.Machine, args []place, v *visit) (returned bool) {

@@ -22,7 +22,7 @@ const (
 	// maxCycles ends a search that large capacities would drag out.
 	maxCycles = 10_000
 	// maxGain keeps sums within an int64.
-	maxGain = 1 << 40
+	maxGain = 1 << 36
 )
 
 // heaviest fills cycles that gain until there is none.
@@ -50,12 +50,12 @@ func (n *network) heaviest() (total count) {
 	return many
 }
 
-// gainingCycle is Bellman and Ford's search, from every node at once.
+// gainingCycle is Bellman and Ford's search, from every node at once. It stops as soon
+// as the best ways to the nodes go round, as such a cycle always gains.
 func (n *network) gainingCycle() (cycle []int) {
-	best, via := make([]count, n.nodes), make([]int, n.nodes)
-	last := -1
-	for range n.nodes + 1 {
-		last = -1
+	best, via := make([]count, n.nodes), slices.Repeat([]int{-1}, n.nodes)
+	for {
+		last := -1
 		for i, p := range n.pipes {
 			if p.room > 0 && best[p.from]+p.gain > best[p.to] {
 				best[p.to], via[p.to], last = best[p.from]+p.gain, i, p.to
@@ -64,12 +64,14 @@ func (n *network) gainingCycle() (cycle []int) {
 		if last < 0 {
 			return nil
 		}
+		for back := 0; back < n.nodes && via[last] >= 0; back++ {
+			last = n.pipes[via[last]].from
+		}
+		if via[last] >= 0 {
+			for node := last; cycle == nil || node != last; node = n.pipes[via[node]].from {
+				cycle = append(cycle, via[node])
+			}
+			return cycle
+		}
 	}
-	for range n.nodes {
-		last = n.pipes[via[last]].from
-	}
-	for node := last; cycle == nil || node != last; node = n.pipes[via[node]].from {
-		cycle = append(cycle, via[node])
-	}
-	return cycle
 }

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pawl/pawl/internal/expr"
 	"github.com/pawl/pawl/internal/machine"
 )
 
 // A claim about a family is decided one machine at a time, from what is known so far
 // of its children, until nothing more is learnt. That ends even if machines recur.
 func (p *Prover) settle(learn func(g *graph) (more bool)) {
-	family := p.root.Family()
+	family := slices.Clone(p.family())
 	slices.Reverse(family)
 	for more := true; more; {
 		more = false
@@ -42,13 +43,16 @@ func within(s *machine.State, b target, inChildren found) (w *witness) {
 
 func inWork(s *machine.State, b target, inChildren found) (w *witness) {
 	for _, t := range callable(s) {
-		if b.isTool(t) {
-			return &witness{}
-		} else if t.Machine != nil {
-			w = shorter(w, inChildren[t.Machine])
-		}
+		w = shorter(w, byTool(t, b, inChildren))
 	}
 	return w
+}
+
+func byTool(t *machine.Tool, b target, inChildren found) *witness {
+	if b.isTool(t) {
+		return &witness{}
+	}
+	return inChildren[t.Machine]
 }
 
 // nearest gives the shortest path to a node, in order of distance, with what rest
@@ -99,6 +103,15 @@ func (p *Prover) unapproved(b machine.Target) *witness {
 // tool by a call that succeeded.
 func (p *Prover) without(a, b target) *witness {
 	paths, evades := found{}, map[*machine.Machine]bool{}
+	// early gives the way to b by the tools of a state that no rule holds back until a.
+	early := func(g *graph, s *machine.State) (w *witness) {
+		for _, t := range callable(s) {
+			if !slices.ContainsFunc(a.Tools, func(first *machine.Tool) bool { return g.m.Tools[a.Name] == first && follows(t, first) }) {
+				w = shorter(w, byTool(t, b, paths))
+			}
+		}
+		return w
+	}
 	// passes reports whether a state's work can only succeed by passing a.
 	passes := func(s *machine.State) bool {
 		return s.Each == nil && s.Work != machine.Approve && slices.ContainsFunc(s.Calls, func(c machine.Proposal) bool {
@@ -108,11 +121,13 @@ func (p *Prover) without(a, b target) *witness {
 	p.settle(func(g *graph) bool {
 		order, via := g.search(g.starts, func(m move) bool {
 			// A state that is full has been entered, and its own catch leads the same way.
-			return !m.full && (m.from < 0 || !a.isState(g.state(m.from)) && (m.caught != "" || !passes(g.state(m.from))))
+			return m.full == nil && (m.from < 0 || !a.isState(g.state(m.from)) && (m.caught != "" || !passes(g.state(m.from))))
 		})
 		more := paths.note(g.m, p.nearest(g, order, via, func(node int) *witness {
-			if s := g.state(node); b.isState(s) || !a.isState(s) {
-				return within(s, b, paths)
+			if s := g.state(node); b.isState(s) {
+				return &witness{}
+			} else if !a.isState(s) {
+				return early(g, s)
 			}
 			return nil
 		}))
@@ -130,12 +145,19 @@ func (p *Prover) without(a, b target) *witness {
 	return because(paths[p.root], "%s can be reached without passing %s", b, a)
 }
 
+// follows reports whether a rule denies every call of t until one of first has succeeded.
+func follows(t, first *machine.Tool) bool {
+	return slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool {
+		return r.Approval == nil && slices.ContainsFunc(r.Require.Bounds(true), func(b expr.Bound) bool { return b.Succeeded == first.Name })
+	})
+}
+
 // after finds a path that reaches b once it has passed a: a state by entering it, a
 // tool by starting a call.
 func (p *Prover) after(a, b target) *witness {
 	toA, toB, paths := p.reach(a), p.reach(b), found{}
-	// alone gives the way to break the claim within one visit to a state.
-	alone := func(s *machine.State) (w *witness) {
+	// inVisit gives the way to break the claim within one visit to a state.
+	inVisit := func(s *machine.State) (w *witness) {
 		if a.isState(s) || inWork(s, a, toA) != nil && overlaps(s, a, b, toA, toB) {
 			w = inWork(s, b, toB)
 		}
@@ -145,7 +167,7 @@ func (p *Prover) after(a, b target) *witness {
 		return w
 	}
 	p.settle(func(g *graph) bool {
-		best := p.nearest(g, g.reached, g.via, func(node int) *witness { return alone(g.state(node)) })
+		best := p.nearest(g, g.reached, g.via, func(node int) *witness { return inVisit(g.state(node)) })
 		return paths.note(g.m, shorter(best, p.later(g, a, b, toA, toB)))
 	})
 	return because(paths[p.root], "%s can be reached after %s", b, a)
@@ -154,7 +176,7 @@ func (p *Prover) after(a, b target) *witness {
 // overlaps reports whether one visit, whose work can reach a, can then reach b by
 // another call or attempt.
 func overlaps(s *machine.State, a, b target, toA, toB found) bool {
-	if s.Work == machine.Act || s.Each != nil || s.Attempts > 1 {
+	if proposed(s) || s.Each != nil || s.Attempts > 1 {
 		return true
 	}
 	for i, first := range s.Calls {
@@ -172,40 +194,24 @@ func overlaps(s *machine.State, a, b target, toA, toB found) bool {
 	return false
 }
 
-// later finds b in a state that follows one with a. It searches two copies of the
-// graph: a node's second, past the last of the first, is for a run that has passed a.
+// later finds b in a state that follows one with a.
 func (p *Prover) later(g *graph, a, b target, toA, toB found) *witness {
-	size := len(g.out)
-	both := &graph{m: g.m, out: make([][]arc, 2*size)}
-	for _, node := range g.reached {
-		s := g.state(node)
-		passes := within(s, a, toA) != nil
-		for _, move := range g.out[node] {
-			past := move
-			past.to += size
-			both.out[node+size] = append(both.out[node+size], past)
-			if passes && (a.isState(s) || !neverRan(s, move.caught)) {
-				move = past
-			}
-			both.out[node] = append(both.out[node], move)
+	passes := func(s *machine.State, caught machine.Outcome) bool {
+		switch {
+		case a.isState(s):
+			return true
+		case neverRan(s, caught):
+			return false
+		case s.Work == machine.Handoff: // it is left only if its child never started
+			return a.isTool(s.Calls[0].Tool)
 		}
+		return inWork(s, a, toA) != nil
 	}
-	order, via := both.search(g.starts, func(move) bool { return true })
-	for _, node := range order {
-		if tail := within(g.state(node%size), b, toB); node >= size && tail != nil {
-			moves := trail(via, node)
-			for i := range moves {
-				moves[i].from, moves[i].to = moves[i].from%size, moves[i].to%size
-			}
-			return p.witness(g, moves).then(tail)
-		}
+	moves, _ := g.shortest(
+		func(passed count, m move) count { return one(passed > 0 || passes(g.state(m.from), m.caught)) },
+		func(passed count, node int) bool { return passed > 0 && within(g.state(node), b, toB) != nil })
+	if moves == nil {
+		return nil
 	}
-	return nil
-}
-
-// neverRan reports whether an outcome shows that a state's one call never started. A
-// call that is safe to repeat may be denied on its way back from a crash.
-func neverRan(s *machine.State, caught machine.Outcome) bool {
-	return caught == machine.Denied && s.Work == machine.Call && s.Each == nil && s.Attempts == 1 &&
-		(s.Calls[0].Tool.Effect == machine.Write || s.Calls[0].Tool.Machine != nil)
+	return p.witness(g, moves).then(within(g.state(moves[len(moves)-1].to), b, toB))
 }

@@ -34,36 +34,53 @@ type Verdict struct {
 
 // Prover answers questions about one machine and its descendants.
 type Prover struct {
-	root   *machine.Machine
-	graphs map[*machine.Machine]*graph
+	// root is whose claims are being decided, and top the machine that was given.
+	root, top *machine.Machine
+	graphs    map[*machine.Machine]*graph
 }
 
 // New prepares a machine.
 func New(m *machine.Machine) *Prover {
-	p := &Prover{root: m, graphs: map[*machine.Machine]*graph{}}
-	// A child's steps may always run short: its parent decides how many it has.
-	for _, member := range m.Family() {
-		p.graphs[member] = newGraph(member, true)
+	p := &Prover{root: m, top: m, graphs: map[*machine.Machine]*graph{}}
+	family := m.Family()
+	for _, member := range family[1:] {
+		p.graphs[member] = newGraph(member, atAnyTime)
 	}
-	if cautious := p.graphs[m]; !p.reentered() {
-		p.graphs[m] = newGraph(m, false)
-		if p.most(m, steps) > count(m.Budget.Steps) {
-			p.graphs[m] = cautious
-		}
+	if calls(family, m) {
+		p.graphs[m] = newGraph(m, atAnyTime)
+	} else if p.graphs[m] = newGraph(m, never); p.most(m, steps) > count(m.Budget.Steps) {
+		p.graphs[m] = newGraph(m, onceStarted)
 	}
 	return p
 }
+
+// calls reports whether any of a family has m as a tool.
+func calls(family []*machine.Machine, m *machine.Machine) bool {
+	for _, member := range family {
+		for _, t := range member.Tools {
+			if t.Machine == m {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *Prover) family() []*machine.Machine { return p.graphs[p.root].family }
+
+// reentered reports whether the machine is among its own descendants.
+func (p *Prover) reentered() bool { return calls(p.family(), p.root) }
 
 // Claims decides the machine's claims, then each descendant's.
 func (p *Prover) Claims() []Verdict {
 	var verdicts []Verdict
 	var done []value.Digest
-	for _, m := range p.root.Family() {
+	for _, m := range p.family() {
 		if slices.Contains(done, m.Hash) {
 			continue
 		}
 		done = append(done, m.Hash)
-		own := &Prover{root: m, graphs: p.graphs}
+		own := &Prover{root: m, top: p.top, graphs: p.graphs}
 		for _, c := range m.Claims {
 			v := Verdict{Name: p.name(m, c.Name), Holds: true, at: document.Problem{File: m.File, Pos: c.Pos}}
 			if w := own.breach(c); w != nil {
@@ -154,7 +171,7 @@ func (w *witness) then(rest *witness) *witness {
 }
 
 func (p *Prover) name(m *machine.Machine, name string) string {
-	if m.Hash == p.root.Hash {
+	if m.Hash == p.top.Hash {
 		return name
 	}
 	return m.Name + "." + name
@@ -175,13 +192,16 @@ func (p *Prover) witness(g *graph, moves []move) *witness {
 		if m.from >= 0 {
 			from := g.state(m.from)
 			for i, route := range from.Next[:m.route+1] {
-				if route.If != nil {
+				if _, known := route.If.Constant(); route.If != nil && !known {
 					doubt("in %s, `%s` is %t", from.Name, route.If.Brief(), i == m.route)
 				}
 			}
 			if m.caught != "" {
 				doubt("%s catches %s", from.Name, m.caught)
 			}
+		}
+		if m.full != nil {
+			doubt("%s has used up its max_visits", m.full.Name)
 		}
 		if m.to%2 == 1 && (m.from < 0 || m.from%2 == 0) {
 			doubt("the budget is spent before %s", to.Name)

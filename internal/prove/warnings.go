@@ -16,7 +16,7 @@ import (
 
 // Warnings lists what is allowed in the machine and its descendants, but is likely a mistake.
 func (p *Prover) Warnings() (all document.Problems) {
-	for _, m := range p.root.Family() {
+	for _, m := range p.family() {
 		report := &document.Report{File: m.File}
 		p.uncovered(p.graphs[m], report)
 		p.unsaved(p.graphs[m], report)
@@ -78,7 +78,9 @@ func (p *Prover) unsaved(g *graph, report *document.Report) {
 		saved[node], queue = have, append(queue, node)
 	}
 	// A run that is out of budget can miss any save, which is no mistake of the author's.
-	usual := func(a arc) bool { return a.to%2 == 0 && !a.full && a.most > 0 }
+	usual := func(a arc) bool {
+		return a.to%2 == 0 && a.full == nil && a.caught != machine.OverBudget && a.most > 0
+	}
 	arrive(g.node(g.m.Start, false), new(big.Int))
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, a := range g.out[queue[0]] {
@@ -123,7 +125,15 @@ func assures(s *machine.State, a arc) (names []string) {
 
 // needs names the variables that a state reads and does not test for.
 func needs(s *machine.State) []string {
-	before, after := slices.Concat(s.Each.Reads(), s.Result.Reads()), []expr.Read(nil)
+	before, after := readsOf(s)
+	after = slices.DeleteFunc(after, func(r expr.Read) bool { return r.Path.Within(place{"data", s.Save}) })
+	read, tested := variables(slices.Concat(before, after))
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(read))), func(name string) bool { return slices.Contains(tested, name) })
+}
+
+// readsOf lists all that a state may read: before its `save`, and after.
+func readsOf(s *machine.State) (before, after []expr.Read) {
+	before = slices.Concat(s.Each.Reads(), s.Result.Reads())
 	if s.Question != nil {
 		before = slices.Concat(s.Question.See.Reads(), s.Question.Require.Reads())
 	}
@@ -131,9 +141,13 @@ func needs(s *machine.State) []string {
 		before = append(before, c.Args.Reads()...)
 	}
 	for _, t := range s.Tools {
-		before = slices.Concat(before, t.Bind.Reads(), t.Once.Reads())
+		if before = slices.Concat(before, t.Bind.Reads(), t.Once.Reads(), t.FailedIf.Reads()); t.Reconcile != nil {
+			before = append(before, t.Reconcile.Bind.Reads()...)
+		}
 		for _, rule := range t.Rules {
-			before = append(before, rule.Require.Reads()...)
+			if before = append(before, rule.Require.Reads()...); rule.Approval != nil {
+				before = append(before, rule.Approval.See.Reads()...)
+			}
 		}
 	}
 	for _, u := range slices.Concat(s.Set, s.Append, s.Merge) {
@@ -142,9 +156,7 @@ func needs(s *machine.State) []string {
 	for _, route := range s.Next {
 		after = append(after, route.If.Reads()...)
 	}
-	after = slices.DeleteFunc(after, func(r expr.Read) bool { return r.Path.Within(place{"data", s.Save}) })
-	read, tested := variables(slices.Concat(before, after))
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(read))), func(name string) bool { return slices.Contains(tested, name) })
+	return before, after
 }
 
 func variables(reads []expr.Read) (read, tested []string) {
