@@ -40,6 +40,8 @@ type author struct {
 	size     int
 	children []string
 	states   []string
+	// warm are expressions that read what the latest states wrote.
+	warm []string
 }
 
 // someFamily draws a machine with claims, and perhaps a child, which may call it back.
@@ -65,13 +67,13 @@ func (a *author) printf(format string, args ...any) { fmt.Fprintf(a, format+"\n"
 
 func (a *author) machine() []byte {
 	a.printf("pawl: 1\nname: %s\nbudget: {steps: %d, model_calls: %d, tool_calls: %d, tokens: %d, depth: 2}", a.prefix,
-		pick(a.dice, 30, 30, 8, 3), pick(a.dice, 20, 20, 2), pick(a.dice, 30, 30, 3, 1), pick(a.dice, 9000, 9000, 150))
+		pick(a.dice, 30, 30, 30, 8, 3), pick(a.dice, 20, 20, 20, 2), pick(a.dice, 30, 30, 30, 3, 1), pick(a.dice, 9000, 9000, 9000, 150))
 	if a.prefix == "c" {
 		a.printf("%s", a.rarely(3, "input: {properties: {k: {}, v: {}, w: {pattern: '^p'}}}"))
 	}
 	a.printf(`signals: {go: {}}
 let: {person: input.v, both: "[input.w, data.y]"}
-data: {x: {default: {}}, y: {default: plain}, out: {default: {}}, log: {default: []}, doc: {default: {}}, tight: {default: p, pattern: '^p'}}`)
+data: {x: {default: &v {id: 1, name: n, y: 2}}, y: {default: plain}, out: {default: *v}, log: {default: []}, doc: {default: *v}, tight: {default: p, pattern: '^p'}}`)
 	a.tools()
 	a.size = 2 + a.IntN(5)
 	a.printf("start: %s0\nstates:", a.prefix)
@@ -79,8 +81,10 @@ data: {x: {default: {}}, y: {default: plain}, out: {default: {}}, log: {default:
 		a.states = append(a.states, a.name(i))
 		a.state(i)
 	}
-	a.states = append(a.states, a.name(a.size))
-	a.printf("  %s: {end: success, result: %s}", a.name(a.size), a.value())
+	last, end := a.name(a.size), a.prefix+"end"
+	a.states = append(a.states, last, end)
+	a.printf("  %s: {%snext: %s}", last, pick(a.dice, "", "ask: Sum up., see: "+a.harmless()+", ", "ask: Sum up., see: "+a.harmless()+", "), end)
+	a.printf("  %s: {end: success, result: %s}", end, a.value())
 	return []byte(a.String())
 }
 
@@ -115,7 +119,7 @@ func (a *author) tools() {
 
 // value is an expression, which may read a secret or a place that one has reached.
 func (a *author) value() string {
-	if a.IntN(4) == 0 {
+	if a.IntN(3) == 0 {
 		return pick(a.dice, "input.w", "input.v", "person.id", "person", "both", "{id: input.v.id, name: person.name}", "[input.w]", "int(input.w)")
 	}
 	return a.harmless()
@@ -123,8 +127,11 @@ func (a *author) value() string {
 
 // harmless reads no secret directly.
 func (a *author) harmless() string {
+	if len(a.warm) > 0 && a.IntN(4) > 0 {
+		return pick(a.dice, a.warm[max(0, len(a.warm)-4):]...)
+	}
 	return pick(a.dice, "input.k", "person.name", "data.x", "data.x.id", "data.x.name", "data.y", "data.out", "data.out.y", "data.log",
-		"data.doc", "data.doc.name", "last.result", "last.error", "last.error", "last", "calls")
+		"data.doc", "data.doc.name", "last.result", "last.error", "last.error", "last", "calls", "data")
 }
 
 func (a *author) args() string {
@@ -133,12 +140,22 @@ func (a *author) args() string {
 
 func (a *author) state(i int) {
 	tool, retry := pick(a.dice, "a", "b"), a.rarely(4, "retry: {attempts: 2, backoff: 0s}, ", "retry: {attempts: 3, backoff: 1s}, ")
-	tries := a.rarely(2, "save: out, ") + retry
-	see := a.harmless()
+	tries, see := a.rarely(2, "save: out, ")+retry, a.harmless()
 	if a.prefix == "c" && a.IntN(2) == 0 {
 		see = a.value()
 	}
 	var work string
+	defer func() {
+		if !strings.HasPrefix(work, "ask") {
+			a.warm = append(a.warm, pick(a.dice, "last", "last.result", "last.error", "calls"))
+		}
+		if strings.Contains(work, "save: out") {
+			a.warm = append(a.warm, "data.out")
+		}
+		if strings.HasPrefix(work, "parallel") {
+			a.warm = append(a.warm, "last.result.y", "last.result.y")
+		}
+	}()
 	switch a.IntN(13) {
 	case 0, 1, 2:
 		work = fmt.Sprintf("call: %s, args: %s, %s", tool, a.args(), tries)
@@ -170,24 +187,29 @@ func (a *author) state(i int) {
 func (a *author) anywhere() string { return a.name(a.IntN(a.size + 1)) }
 
 func (a *author) catch() string {
-	to := a.anywhere()
-	return a.rarely(2, "catch: "+to+", ", "catch: {"+pick(a.dice, "budget", "budget", "denied", "failed", "invalid")+": "+to+"}, ")
+	to := pick(a.dice, a.anywhere(), a.name(a.size))
+	return pick(a.dice, "", "catch: "+to+", ", "catch: {"+pick(a.dice, "budget", "budget", "denied", "failed", "invalid")+": "+to+"}, ")
 }
 
 // flow routes state i. Each may go on to the next, so all reach the end.
 func (a *author) flow(i int) string {
 	visits := fmt.Sprintf("visits.%s %s %d", pick(a.dice, a.name(i), a.name(i), a.anywhere()), pick(a.dice, "<", "<", "<=", "==", ">="), 1+a.IntN(2))
 	branch := fmt.Sprintf("{if: %s, to: %s}, ", pick(a.dice, visits, visits, "now.getSeconds() % 2 == 0", "'false'", "int(data.y) > 0"), a.anywhere())
-	return a.rarely(2, "set: {x: "+a.value()+"}, ", "set: {x: data.y, y: "+a.value()+"}, ", "set: {tight: "+a.value()+"}, ",
-		"append: {log: "+a.value()+"}, ", "merge: {doc: {id: "+a.value()+"}}, ", "merge: {doc: person}, ", "merge: {doc: [person]}, ") +
-		a.rarely(4, "max_visits: 1, ", "max_visits: 2, ") + a.catch() + "next: [" + a.rarely(2, branch) + "{to: " + a.name(i+1) + "}]"
+	update := a.rarely(2, "set: {x: "+a.value()+"}, ", "set: {x: data.y, y: "+a.value()+"}, ", "set: {tight: "+a.value()+"}, ",
+		"append: {log: "+a.value()+"}, ", "merge: {doc: {id: "+a.value()+"}}, ", "merge: {doc: person}, ", "merge: {doc: [person]}, ")
+	update = strings.ReplaceAll(update, "last.result.y", "last.result") // here its type is known
+	if words := strings.Fields(update); len(words) > 0 {
+		variable := "data." + strings.Trim(words[1], "{:")
+		a.warm = append(a.warm, variable, pick(a.dice, "last.error", "data.y", variable+".id", variable+".name"))
+	}
+	return update + a.rarely(4, "max_visits: 1, ", "max_visits: 2, ") + a.catch() + "next: [" + a.rarely(2, branch) + "{to: " + a.name(i+1) + "}]"
 }
 
 func (a *author) claims(states []string) {
 	name := func() string { return pick(a.dice, pick(a.dice, states...), pick(a.dice, "a", "b", "a", "b", "check")) }
 	a.printf("claims:\n  hide-id: {hide: input.v.id}\n  hide-w: {hide: input.w}")
 	a.printf("  needs-a: {reach: a, needs: approval}\n  needs-b: {reach: b, needs: approval}")
-	for i := range 12 {
+	for i := range 6 {
 		a.printf("  only%d: {reach: %s, only_after: %s}", i, name(), name())
 		a.printf("  never%d: {reach: %s, never_after: %s}", i, name(), name())
 		a.printf("  most%d: {reach: %s, at_most: %d}", i, name(), a.IntN(4))

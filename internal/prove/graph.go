@@ -17,6 +17,8 @@ type graph struct {
 	out    [][]arc
 	// idle has, for a state that works, the one that a spent run enters in its place.
 	idle map[*machine.State]*machine.State
+	// child says that another run may take this one's result.
+	child bool
 	// starts are the moves into the first state.
 	starts []arc
 	// reached lists the nodes that a run can enter, nearest first, and via the move
@@ -29,7 +31,7 @@ type graph struct {
 	loopOf     []int
 	entered    []bool
 	threads    map[string]map[*machine.Tool]count
-	readers    map[string]int
+	live       *liveness
 	// counters number the states and arcs whose limits [graph.follow] keeps to.
 	counters map[any]int
 }
@@ -72,7 +74,7 @@ const (
 
 func newGraph(m *machine.Machine, short shortage) *graph {
 	g := &graph{
-		m: m, family: m.Family(), index: make(map[*machine.State]int, len(m.Order)),
+		m: m, family: m.Family(), child: short == atAnyTime, index: make(map[*machine.State]int, len(m.Order)),
 		out: make([][]arc, 2*len(m.Order)), idle: map[*machine.State]*machine.State{},
 	}
 	for i, s := range m.Order {

@@ -130,39 +130,6 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 	return out
 }
 
-// mayRead reports whether a run may yet read a place, once it enters a node. Dropping the
-// variables that it can't keeps a long machine from carrying each one to its end.
-func (g *graph) mayRead(node int, p place) bool {
-	if p[0] != "data" {
-		return true
-	}
-	_, loopOf := g.loops()
-	if g.readers == nil {
-		// It has the furthest component that reads each variable, or under "" all of `data`.
-		g.readers = map[string]int{}
-		note := func(name string, node int) {
-			if furthest, read := g.readers[name]; !read || loopOf[node] < furthest {
-				g.readers[name] = loopOf[node]
-			}
-		}
-		for _, reader := range g.reached {
-			s := g.state(reader)
-			for _, read := range slices.Concat(readsOf(s)) {
-				if read.Path[0] == "data" {
-					note(strings.Join(read.Path[1:min(2, len(read.Path))], ""), reader)
-				}
-			}
-			for _, u := range slices.Concat(s.Append, s.Merge) {
-				note(u.Name, reader)
-			}
-		}
-	}
-	return slices.ContainsFunc([]string{p[1], ""}, func(name string) bool {
-		furthest, read := g.readers[name]
-		return read && furthest <= loopOf[node]
-	})
-}
-
 func (t *tracer) explain(g *graph, at *stop, leak *witness) *witness {
 	var moves []move
 	var chain []string

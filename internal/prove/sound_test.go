@@ -42,7 +42,7 @@ func (n tally) require(t *testing.T, whats ...string) {
 //
 // For a longer search: go test -run RunsKeep -machines 100000
 func TestRunsKeepToWhatIsProved(t *testing.T) {
-	const runsEach = 8
+	const runsEach = 10
 	seen := tally{}
 	for seed := *firstSeed; seed < *firstSeed+*machines; seed++ {
 		d := newDice(seed)

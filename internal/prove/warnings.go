@@ -125,38 +125,8 @@ func assures(s *machine.State, a arc) (names []string) {
 
 // needs names the variables that a state reads and does not test for.
 func needs(s *machine.State) []string {
-	before, after := readsOf(s)
-	after = slices.DeleteFunc(after, func(r expr.Read) bool { return r.Path.Within(place{"data", s.Save}) })
-	read, tested := variables(slices.Concat(before, after))
+	read, tested := variables(readsOf(s))
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(read))), func(name string) bool { return slices.Contains(tested, name) })
-}
-
-// readsOf lists all that a state may read: before its `save`, and after.
-func readsOf(s *machine.State) (before, after []expr.Read) {
-	before = slices.Concat(s.Each.Reads(), s.Result.Reads())
-	if s.Question != nil {
-		before = slices.Concat(s.Question.See.Reads(), s.Question.Require.Reads())
-	}
-	for _, c := range s.Calls {
-		before = append(before, c.Args.Reads()...)
-	}
-	for _, t := range s.Tools {
-		if before = slices.Concat(before, t.Bind.Reads(), t.Once.Reads(), t.FailedIf.Reads()); t.Reconcile != nil {
-			before = append(before, t.Reconcile.Bind.Reads()...)
-		}
-		for _, rule := range t.Rules {
-			if before = append(before, rule.Require.Reads()...); rule.Approval != nil {
-				before = append(before, rule.Approval.See.Reads()...)
-			}
-		}
-	}
-	for _, u := range slices.Concat(s.Set, s.Append, s.Merge) {
-		after = append(after, u.Value.Reads()...)
-	}
-	for _, route := range s.Next {
-		after = append(after, route.If.Reads()...)
-	}
-	return before, after
 }
 
 func variables(reads []expr.Read) (read, tested []string) {
