@@ -151,6 +151,7 @@ func (a *app) root() *cobra.Command {
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand()}},
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
+		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
 		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand(), a.eraseCommand()}},
@@ -186,7 +187,7 @@ func (a *app) command(use, short string, run func(ctx context.Context, args []st
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a.began = true
-			return run(cmd.Context(), append(args, make([]string, len(words)-len(args))...))
+			return run(cmd.Context(), append(args, make([]string, max(len(words)-len(args), 0))...))
 		},
 	}
 }

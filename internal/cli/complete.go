@@ -16,7 +16,7 @@ const mostCompleted = 50
 // complete offers values for the argument that a command's usage calls word.
 func (a *app) complete(ctx context.Context, word string, before []string) (offers []string, _ cobra.ShellCompDirective) {
 	switch word {
-	case "FILE", "OLD", "NEW":
+	case "FILE", "FILE...", "OLD", "NEW":
 		return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 	case "[DIR]":
 		return nil, cobra.ShellCompDirectiveFilterDirs
@@ -28,6 +28,9 @@ func (a *app) complete(ctx context.Context, word string, before []string) (offer
 			offers = append(offers, cobra.CompletionWithDesc(string(run.ID), run.Machine+", "+run.Status))
 		}
 	default:
+		if len(before) == 0 { // it names no part of a run
+			break
+		}
 		// A run that can't be read has nothing to offer.
 		_ = a.withRun(ctx, before[0], func(r *runner.Runner, id journal.RunID) error {
 			run, err := r.Load(ctx, id, nil)

@@ -64,7 +64,7 @@ func (r *Runner) Create(ctx context.Context, m *machine.Machine, o Options) (run
 	return r.once(ctx, m, o, func(origin core.Origin) (*Run, error) {
 		run, kit, err := r.equip(ctx, m, &origin)
 		if err != nil {
-			return nil, err
+			return nil, &UnreadyError{err}
 		}
 		kit.close()
 		run.undriven = true
@@ -74,6 +74,10 @@ func (r *Runner) Create(ctx context.Context, m *machine.Machine, o Options) (run
 		return run, nil
 	})
 }
+
+// UnreadyError says that [Runner.Create] failed for want of something on this
+// host, such as an MCP server, and not for what it was given.
+type UnreadyError struct{ error }
 
 // once makes a run, unless its id names the same one already.
 func (r *Runner) once(ctx context.Context, m *machine.Machine, o Options, create func(core.Origin) (*Run, error)) (run *Run, found bool, err error) {

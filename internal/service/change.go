@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 )
@@ -59,6 +60,9 @@ func (s *Service) Decide(ctx context.Context, who core.Person, id journal.RunID,
 		return report.Run{}, fmt.Errorf("%w: no person gives a run the input %q", ErrForbidden, in.Kind)
 	} else if _, err := s.reach(ctx, who, action, id); err != nil {
 		return report.Run{}, err
+	}
+	if in.Kind == core.Resolved && in.Outcome == machine.Failed && in.Value != nil {
+		return report.Run{}, &core.BadInput{Err: errors.New("a call that failed has no result; leave that out")}
 	}
 	if in.By = &who; in.Kind == core.Approved {
 		run, err := s.Runner.Load(ctx, id, nil)

@@ -1,4 +1,4 @@
-// Package service is pawl as a server, without HTTP: who may do what, and runs
+// Package service is what a server does: who may do what, and runs
 // driven in the background. The API and the dashboard do nothing except through it.
 package service
 
@@ -70,17 +70,26 @@ type Service struct {
 	Close func()
 }
 
-// New fails if two machines share a name, or one could not be started.
-func New(c Config) (*Service, error) {
+// Ready fails if two machines share a name, or a host could not start one.
+func Ready(host *runner.Host, machines []Served) error {
+	files := map[string]string{}
+	for _, m := range machines {
+		if other, taken := files[m.Name]; taken {
+			return &core.BadInput{Err: fmt.Errorf("%s and %s both name their machine %s; rename one", other, m.File, m.Name)}
+		} else if err := host.Check(m.Machine, runner.Options{Model: m.Cast, Dir: m.Dir}); err != nil {
+			return fmt.Errorf("%s: %w", m.File, err)
+		}
+		files[m.Name] = m.File
+	}
+	return nil
+}
+
+// New takes machines that are [Ready].
+func New(c Config) *Service {
 	s := &Service{Config: c, Tokens: token.Keeper{Store: c.Runner.Store}, served: map[string]*Served{}, closing: make(chan struct{})}
 	s.measures.turn = make(chan struct{}, 1)
 	s.Close = sync.OnceFunc(func() { close(s.closing) })
 	for i, m := range c.Machines {
-		if other := s.served[m.Name]; other != nil {
-			return nil, &core.BadInput{Err: fmt.Errorf("%s and %s both name their machine %s; rename one", other.File, m.File, m.Name)}
-		} else if err := c.Runner.Host.Check(m.Machine, runner.Options{Model: m.Cast, Dir: m.Dir}); err != nil {
-			return nil, fmt.Errorf("%s: %w", m.File, err)
-		}
 		s.served[m.Name] = &c.Machines[i]
 	}
 	watch := c.Runner.Watch
@@ -89,7 +98,7 @@ func New(c Config) (*Service, error) {
 			watch(run, entry)
 		}
 	}
-	return s, nil
+	return s
 }
 
 // Serves reports whether runs of the machine with this name are driven here.

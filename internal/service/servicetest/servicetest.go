@@ -120,9 +120,7 @@ func New(t testing.TB) *Fixture {
 		must(t, err)
 		c.Machines = append(c.Machines, service.Served{Machine: m, Dir: dir, Check: report.OfMachine(m)})
 	}
-	s, err := service.New(c)
-	must(t, err)
-	return &Fixture{Service: s, Pool: pool, Ledger: ledger, t: t}
+	return &Fixture{Service: service.New(c), Pool: pool, Ledger: ledger, t: t}
 }
 
 // Drive runs the pool until stop is called, or the test ends.

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/api"
+	"github.com/pawl/pawl/internal/report"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/server"
+	"github.com/pawl/pawl/internal/service"
+	"github.com/pawl/pawl/internal/token"
+)
+
+// serveFlags are the flags of `serve`.
+type serveFlags struct {
+	listen, cert, key          string
+	model                      string
+	concurrency, backlog, rate int
+	drain                      time.Duration
+	level                      slog.Level
+}
+
+var serveDefaults = serveFlags{listen: "127.0.0.1:8470", concurrency: 64, backlog: 10_000, rate: 2000, drain: 25 * time.Second}
+
+func (a *app) serveCommand() *cobra.Command {
+	f := serveDefaults
+	cmd := a.command("serve FILE...", "Serve machines: an HTTP API, an approval inbox and a dashboard", func(ctx context.Context, files []string) error {
+		if f.concurrency < 1 || f.concurrency > maxConcurrency {
+			return usagef("--concurrency is from 1 to %d", maxConcurrency)
+		} else if f.backlog < 1 || f.rate < 0 || f.drain <= 0 {
+			return usagef("--backlog and --drain must be above 0, and --rate not below it")
+		}
+		machines, err := a.loadServed(files, f.model)
+		if err != nil {
+			return err
+		}
+		return a.serve(ctx, machines, &f)
+	})
+	cmd.Args = cobra.MinimumNArgs(1)
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", f.listen, "the `address` to listen on; port 0 picks a free one")
+	flags.StringVar(&f.cert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")
+	flags.StringVar(&f.key, "tls-key", "", "the certificate's private key: a `file`")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	flags.StringVar(&f.model, "model", "", "the `model` for new runs, in place of each machine's: PROVIDER/NAME or script:FILE")
+	flags.IntVar(&f.concurrency, "concurrency", f.concurrency, "how many runs are driven at once; those that wait don't count")
+	flags.IntVar(&f.backlog, "backlog", f.backlog, "how many runs may queue before new ones are refused")
+	flags.IntVar(&f.rate, "rate", f.rate, "how many requests a token may make a second, or 0 for any number")
+	flags.DurationVar(&f.drain, "drain", f.drain, "how long calls in flight have to finish, after SIGTERM")
+	flags.TextVar(&f.level, "log-level", f.level, "the least `level` to log: debug, info, warn or error")
+	return cmd
+}
+
+// loadServed checks all that it can before there is a store.
+func (a *app) loadServed(files []string, model string) (machines []service.Served, err error) {
+	for _, file := range files {
+		m, err := a.loadMachine(file)
+		if err != nil {
+			return nil, err
+		}
+		o, err := (&runFlags{model: model}).options(file)
+		if err != nil {
+			return nil, err
+		}
+		machines = append(machines, service.Served{Machine: m, Dir: o.Dir, Cast: o.Model, Check: report.OfMachine(m)})
+	}
+	return machines, service.Ready(a.newHost(), machines)
+}
+
+// logger writes JSON, unless a person is reading.
+func (a *app) logger(level slog.Level) *slog.Logger {
+	o := &slog.HandlerOptions{Level: level}
+	if a.err.terminal {
+		return slog.New(slog.NewTextHandler(os.Stderr, o))
+	}
+	return slog.New(slog.NewJSONHandler(os.Stderr, o))
+}
+
+func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlags) error {
+	listener, err := server.Listen(f.listen, f.cert, f.key)
+	if err != nil {
+		return usagef("the server can't start: %w", err)
+	}
+	defer listener.Close()
+	log := a.logger(f.level)
+	if listener.Exposed() {
+		log.Warn("tokens will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
+	}
+	return a.withStore(ctx, a.newHost(), func(r *runner.Runner) error {
+		if _, err := r.Key(); err != nil {
+			return &exitError{exitUsage, err}
+		}
+		r.Stopping, r.Drain = nil, f.drain
+		pool := &service.Pool{Runner: r, Workers: f.concurrency, Backlog: f.backlog, Log: log}
+		for _, m := range machines {
+			pool.Machines = append(pool.Machines, m.Name)
+		}
+		s := service.New(service.Config{Runner: r, Machines: machines, Scheduler: pool, Log: log, EraseDocuments: a.eraseDocuments})
+		routes, mux := api.New(s, version(), f.rate), http.NewServeMux()
+		mux.Handle("/api/", routes)
+		if err := a.announce(ctx, s, listener.URL(), pool.Machines); err != nil {
+			return err
+		}
+
+		ctx, stop := context.WithCancel(ctx)
+		var background sync.WaitGroup
+		defer background.Wait()
+		defer stop()
+		background.Go(func() { pool.Run(ctx) })
+		background.Go(func() {
+			<-ctx.Done()
+			active, _ := pool.Load()
+			log.Info("stopping; a second signal ends at once, and leaves writes in flight unknown", "runs", active, "drain", f.drain.String())
+			s.Close()
+		})
+		return listener.Serve(ctx, mux, f.drain, log)
+	})
+}
+
+// announce gives a way in if there is none yet.
+func (a *app) announce(ctx context.Context, s *service.Service, url string, machines []string) error {
+	out := map[string]any{"url": url, "machines": machines}
+	tokens, err := s.Tokens.List(ctx)
+	if err != nil {
+		return err
+	} else if len(tokens) == 0 && !insideTool() {
+		code, err := s.Tokens.Link(ctx, token.Admin, token.Admin)
+		if err != nil {
+			return err
+		}
+		out["sign_in"] = url + "/signin?code=" + code
+	}
+	if a.json {
+		a.out.json(out)
+		return nil
+	}
+	a.out.linef("Serving %s at %s", strings.Join(machines, ", "), url)
+	if link, ok := out["sign_in"]; ok {
+		a.out.line("There are no tokens yet. This link signs one browser in as admin, within the hour:")
+		a.out.linef("  %s", link)
+		a.out.linef("For the API, make a token: %s", a.hint("token", "create", "app", "--role", token.Starter))
+	}
+	return nil
+}
