@@ -154,10 +154,12 @@ func (p *Condition) implies(q *Condition, effort *int) bool {
 		return p.negated == q.negated && !slices.ContainsFunc(fewer, func(v value.Digest) bool { return !slices.Contains(more, v) })
 	}
 	slack := 0
-	if p.kind == atMost {
+	switch p.kind {
+	case atMost:
 		slack = q.limit.Cmp(p.limit)
-	} else if p.kind == atLeast {
+	case atLeast:
 		slack = p.limit.Cmp(q.limit)
+	default:
 	}
 	return (!p.negated || q.negated) && (slack > 0 || slack == 0 && (p.strict || !q.strict))
 }
