@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,13 +71,7 @@ func check(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error
 
 // runChecks gives the verdict of the first check that fails, if one does.
 func (s *stage) runChecks(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error) {
-	command, stamps := s.command(call, args), make(map[string]stamp, len(s.tracked))
-	for path, e := range s.tracked {
-		if e.mode != submoduleMode {
-			stamps[path] = stampOf(filepath.Join(command.Dir, path))
-		}
-	}
-	paths := slices.Sorted(maps.Keys(stamps))
+	command, before := s.command(call, args), stampAll(s.path("tree"), s.tracked)
 	for _, argv := range args.Checks {
 		var output capture.Tail
 		command.Argv, command.Stdout, command.Stderr = argv, &output, &output
@@ -91,9 +84,9 @@ func (s *stage) runChecks(ctx context.Context, call pawl.Call, args checkArgs) (
 			problem = "failed: " + err.Error()
 		} else if exit != 0 {
 			problem = fmt.Sprintf("exited %d", exit)
-		} else if i := slices.IndexFunc(paths, func(p string) bool { return stampOf(filepath.Join(command.Dir, p)) != stamps[p] }); i >= 0 {
+		} else if changed := before.changed(); len(changed) > 0 {
 			// What passed would not be what is committed.
-			problem = fmt.Sprintf("changed %q, and a check must leave the tracked files alone", paths[i])
+			problem = fmt.Sprintf("changed %q, and a check must leave the tracked files alone", slices.Min(changed))
 		} else {
 			continue
 		}
