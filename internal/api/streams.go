@@ -50,13 +50,17 @@ type line struct {
 }
 
 func (a *API) streamRoutes() {
-	events := a.Spec().Components.Schemas.Schema(reflect.TypeFor[event](), true, "")
+	data := a.Spec().Components.Schemas.Schema(reflect.TypeFor[event](), true, "")
+	events := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
+		"id":   {Type: huma.TypeString},
+		"data": {Type: huma.TypeString, Extensions: map[string]any{"contentMediaType": "application/json", "contentSchema": data}},
+	}}
 	route(a, service.Browse, huma.Operation{
 		OperationID: "follow", Method: http.MethodGet, Path: "/runs/{run}/events", Tags: []string{"Runs"}, Summary: "Follow a run",
 		Description: "Each record is one server-sent event, whose id is its sequence number. The stream closes when the run ends or the server stops.",
 		Errors:      []int{http.StatusNotFound, http.StatusGone},
 		Responses: map[string]*huma.Response{
-			"200": {Description: "Events, each with this as its data", Content: map[string]*huma.MediaType{"text/event-stream": {Schema: events}}},
+			"200": {Description: "A stream of these, each with an Event as its data", Content: map[string]*huma.MediaType{"text/event-stream": {Schema: events}}},
 			"204": {Description: "The run has ended, and has no later record"},
 		},
 	}, func(_ context.Context, who core.Person, in *struct {

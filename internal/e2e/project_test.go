@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,14 +13,19 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // project is a folder in which a Go test runs pawl.
 type project struct {
-	t   *testing.T
+	t   testing.TB
 	dir string
 	// env is added to pawl's environment.
 	env []string
+	// inherited are files that pawl is given.
+	inherited []*os.File
+	// patience, unless zero, is how long pawl may run.
+	patience time.Duration
 }
 
 // newProject also marks the test as parallel.
@@ -87,15 +93,16 @@ func (p *project) wantLedger(want ...string) {
 // process is one invocation of pawl. It is killed if it outlasts its test.
 type process struct {
 	*exec.Cmd
-	t              *testing.T
+	t              testing.TB
 	stdout, stderr output
 }
 
 // command prepares pawl, and leaves it to be started.
 func (p *project) command(args ...string) *process {
-	ctx, cancel := context.WithTimeout(p.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(p.t.Context(), cmp.Or(p.patience, patience))
 	c := &process{Cmd: exec.CommandContext(ctx, program("pawl"), args...), t: p.t}
 	c.Dir, c.Env, c.Stdout, c.Stderr = p.dir, append(environment(), p.env...), &c.stdout, &c.stderr
+	c.ExtraFiles = p.inherited
 	p.t.Cleanup(func() {
 		cancel()
 		_ = c.Wait() // It fails if the test has waited already.
@@ -166,7 +173,7 @@ func (o *output) String() string {
 }
 
 // mentions checks that an output has each text.
-func (o *output) mentions(t *testing.T, texts ...string) {
+func (o *output) mentions(t testing.TB, texts ...string) {
 	t.Helper()
 	for _, text := range texts {
 		if !strings.Contains(o.String(), text) {
