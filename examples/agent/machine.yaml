@@ -49,6 +49,7 @@ rules:
 claims:
   plan-judged-first: {reach: write_file, only_after: DECIDE}
   one-plan: {reach: PLAN, at_most: 1}
+  fifty-iterations: {reach: LOOP_CHECK, at_most: 50}
 
 start: INTAKE
 states:

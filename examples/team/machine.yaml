@@ -50,6 +50,7 @@ tools:
 
 claims:
   four-rounds: {reach: supervise, at_most: 4}
+  four-delegations: {reach: ask_specialist, at_most: 4}
   one-handoff: {reach: privacy, at_most: 1}
   machine-decides-on-review: {reach: privacy, only_after: decide}
   machine-decides-on-draft: {reach: ready_for_draft, only_after: decide}

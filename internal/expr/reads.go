@@ -1,14 +1,12 @@
 package expr
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/parser"
 
 	"github.com/pawl/pawl/internal/document"
 )
@@ -150,21 +148,4 @@ func (t *Template) Reads() (reads []Read) {
 		}
 	}
 	return reads
-}
-
-// Meaning gives the expression in one form whatever its layout, with each let that
-// it uses written out after it.
-func (e *Expr) Meaning() string {
-	if e == nil {
-		return ""
-	}
-	tree := e.tree()
-	text, err := parser.Unparse(tree.Expr(), tree.SourceInfo())
-	if err != nil {
-		text = e.Source
-	}
-	for _, name := range slices.Sorted(maps.Keys(e.lets)) {
-		text += " where " + name + " = (" + e.lets[name].Meaning() + ")"
-	}
-	return text
 }

@@ -90,7 +90,7 @@ func (t *tally) most(m *machine.Machine) count {
 	}
 	limit := many
 	if t.limit != nil {
-		limit = count(t.limit(m.Budget))
+		limit = min(count(t.limit(m.Budget)), t.byChildren(m))
 	}
 	// If it recurs, only the budget bounds it, unless nothing in the family counts.
 	t.known[m] = limit.times(one(slices.ContainsFunc(t.graphs[m].family, t.counts)))
