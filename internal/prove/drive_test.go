@@ -49,6 +49,8 @@ type driver struct {
 	*world
 	run    *core.Run
 	flying []core.Effect
+	// bloated says that arguments have grown large: a loop that echoes `calls` doubles them.
+	bloated bool
 	// These are by a call's id. lost has "" for a request to a model.
 	byID           map[string]*made
 	approved, lost map[string]bool
@@ -78,6 +80,8 @@ func (w *world) mishap() bool { return w.IntN(w.mishaps) == 0 }
 func (d *driver) next() core.Input {
 	waiting := d.run.View().Waiting
 	switch {
+	case d.bloated && !d.run.Cancelling():
+		return core.Input{Kind: core.Cancelled, By: somebody}
 	case len(d.flying) > 0 && d.mishap() && d.IntN(2) == 0:
 		d.flying = nil
 		return core.Input{Kind: core.Resumed}
@@ -152,7 +156,8 @@ func (d *driver) give(in core.Input) error {
 			fmt.Fprintf(&d.shown, "%s %+v\n", e.Request.See, e.Request.Thread)
 		} else if d.byID[e.ID] == nil {
 			d.byID[e.ID] = &made{tool: e.Tool, args: e.Args}
-			d.calls = append(d.calls, d.byID[e.ID])
+			size, _ := value.Measure(e.Args)
+			d.calls, d.bloated = append(d.calls, d.byID[e.ID]), d.bloated || size > 4096
 		}
 	}
 	for _, e := range decision.Events {

@@ -42,6 +42,8 @@ type author struct {
 	states   []string
 	// warm are expressions that read what the latest states wrote.
 	warm []string
+	// caught pairs each state with where its catch leads, if it has one.
+	caught [][2]string
 }
 
 // someFamily draws a machine with claims, and perhaps a child, which may call it back.
@@ -67,7 +69,7 @@ func (a *author) printf(format string, args ...any) { fmt.Fprintf(a, format+"\n"
 
 func (a *author) machine() []byte {
 	a.printf("pawl: 1\nname: %s\nbudget: {steps: %d, model_calls: %d, tool_calls: %d, tokens: %d, depth: 2}", a.prefix,
-		pick(a.dice, 30, 30, 30, 8, 3), pick(a.dice, 20, 20, 20, 2), pick(a.dice, 30, 30, 30, 3, 1), pick(a.dice, 9000, 9000, 9000, 150))
+		pick(a.dice, 20, 20, 20, 8, 3), pick(a.dice, 20, 20, 20, 2), pick(a.dice, 30, 30, 30, 3, 1), pick(a.dice, 9000, 9000, 9000, 150))
 	if a.prefix == "c" {
 		a.printf("%s", a.rarely(3, "input: {properties: {k: {}, v: {}, w: {pattern: '^p'}}}"))
 	}
@@ -83,7 +85,7 @@ data: {x: {default: &v {id: 1, name: n, y: 2}}, y: {default: plain}, out: {defau
 	}
 	last, end := a.name(a.size), a.prefix+"end"
 	a.states = append(a.states, last, end)
-	a.printf("  %s: {%snext: %s}", last, pick(a.dice, "", "ask: Sum up., see: "+a.harmless()+", ", "ask: Sum up., see: "+a.harmless()+", "), end)
+	a.printf("  %s: {%snext: %s}", last, pick(a.dice, "", "ask: Sum up., thread: chat, ", "ask: Sum up., see: "+a.harmless()+", ", "ask: Sum up., thread: chat, see: "+a.harmless()+", "), end)
 	a.printf("  %s: {end: success, result: %s}", end, a.value())
 	return []byte(a.String())
 }
@@ -188,6 +190,7 @@ func (a *author) anywhere() string { return a.name(a.IntN(a.size + 1)) }
 
 func (a *author) catch() string {
 	to := pick(a.dice, a.anywhere(), a.name(a.size))
+	a.caught = append(a.caught, [2]string{a.states[len(a.states)-1], to})
 	return pick(a.dice, "", "catch: "+to+", ", "catch: {"+pick(a.dice, "budget", "budget", "denied", "failed", "invalid")+": "+to+"}, ")
 }
 
@@ -209,7 +212,12 @@ func (a *author) claims(states []string) {
 	name := func() string { return pick(a.dice, pick(a.dice, states...), pick(a.dice, "a", "b", "a", "b", "check")) }
 	a.printf("claims:\n  hide-id: {hide: input.v.id}\n  hide-w: {hide: input.w}")
 	a.printf("  needs-a: {reach: a, needs: approval}\n  needs-b: {reach: b, needs: approval}")
-	for i := range 6 {
+	// Chance alone would seldom ask whether a catch can be taken without its state, or its call.
+	for i, pair := range a.caught {
+		a.printf("  skipped%d: {reach: %s, only_after: %s}", i, pair[1], pair[0])
+		a.printf("  started%d: {reach: %s, never_after: %s}", i, pair[1], pick(a.dice, "a", "b"))
+	}
+	for i := range 5 {
 		a.printf("  only%d: {reach: %s, only_after: %s}", i, name(), name())
 		a.printf("  never%d: {reach: %s, never_after: %s}", i, name(), name())
 		a.printf("  most%d: {reach: %s, at_most: %d}", i, name(), a.IntN(4))

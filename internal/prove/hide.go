@@ -20,6 +20,9 @@ const (
 	// maxPlaceDepth bounds the places that a loop can make. A deeper one is taken for
 	// all of the field that holds it.
 	maxPlaceDepth = 6
+	// maxPlacesEach bounds the places within one variable, or one field of a child's input. Any
+	// more are taken for all of it.
+	maxPlacesEach = 32
 )
 
 type place = expr.Path
@@ -87,13 +90,16 @@ type stop struct {
 func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 	if t.known[m] == nil {
 		t.known[m] = map[string]*tracing{}
-	} else if known := t.known[m][key(source)]; known != nil {
+	} else if len(t.known[m]) >= maxPlacesEach && t.known[m][key(source)] == nil {
+		source = source[:min(len(source), 2)]
+	}
+	if known := t.known[m][key(source)]; known != nil {
 		return known
 	}
 	// A machine that recurs finds its own leaks, and must assume the worst of its result.
 	t.known[m][key(source)] = &tracing{returned: true}
 	g, out := t.graphs[m], &tracing{}
-	seen, queue := map[string]map[int]bool{}, []*stop(nil)
+	seen, within, queue := map[string]map[int]bool{}, map[string]int{}, []*stop(nil)
 	reach := func(from *stop, m move, held place) {
 		steps := int64(1)
 		if from != nil {
@@ -101,6 +107,11 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 		}
 		if !g.mayRead(m.to, held) || m.to%2 == 0 && steps > g.m.Budget.Steps {
 			return
+		}
+		if seen[key(held)] == nil && held[0] != "input" && len(held) > 2 {
+			if within[key(held[:2])]++; within[key(held[:2])] > maxPlacesEach {
+				held = held[:2]
+			}
 		}
 		nodes := seen[key(held)]
 		if nodes == nil {
