@@ -125,9 +125,10 @@ func (g *graph) inLargeLoop(loop []int, weight []count) count {
 	mark, best := make(map[int]int, len(loop)), make(map[int]count, len(loop))
 	var visit func(node int) count
 	visit = func(node int) count {
-		if mark[node] == open {
+		switch mark[node] {
+		case open:
 			return many
-		} else if mark[node] == unseen {
+		case unseen:
 			mark[node] = open
 			var rest count
 			for _, a := range g.out[node] {
