@@ -82,6 +82,8 @@ func TestTheRootLinksNoServerOrCluster(t *testing.T) {
 	expect(t, slices.Contains(deps, module+"/internal/core"), true)
 	for _, dep := range deps {
 		for _, heavy := range []string{
+			"go.opentelemetry.io/otel/sdk/", "go.opentelemetry.io/otel/exporters/", "github.com/prometheus/",
+			module + "/internal/telemetry/", module + "/internal/webhook/", module + "/internal/server/",
 			"go.temporal.io/", "github.com/jackc/", "github.com/danielgtaylor/huma/", "github.com/spf13/cobra/", "github.com/goccy/go-graphviz/",
 			module + "/postgres/", module + "/builtin/", module + "/internal/store/postgres/", module + "/internal/cluster/",
 			module + "/internal/api/", module + "/internal/web/", module + "/internal/gateway/", module + "/internal/cli/",

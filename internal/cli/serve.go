@@ -26,6 +26,7 @@ type serveFlags struct {
 	concurrency, backlog, rate int
 	drain                      time.Duration
 	level                      slog.Level
+	webhook                    webhookFlag
 }
 
 var serveDefaults = serveFlags{listen: "127.0.0.1:8470", concurrency: 64, backlog: 10_000, rate: 2000, drain: 25 * time.Second}
@@ -37,6 +38,9 @@ func (a *app) serveCommand() *cobra.Command {
 			return usagef("--concurrency is from 1 to %d", maxConcurrency)
 		} else if f.backlog < 1 || f.rate < 0 || f.drain <= 0 {
 			return usagef("--backlog and --drain must be above 0, and --rate not below it")
+		}
+		if err := f.webhook.check(); err != nil {
+			return err
 		}
 		machines, err := a.loadServed(files, f.model)
 		if err != nil {
@@ -55,6 +59,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.IntVar(&f.backlog, "backlog", f.backlog, "how many runs may queue before new ones are refused")
 	flags.IntVar(&f.rate, "rate", f.rate, "how many requests a token may make a second, or 0 for any number")
 	flags.DurationVar(&f.drain, "drain", f.drain, "how long calls in flight have to finish, after SIGTERM")
+	f.webhook.add(cmd)
 	flags.TextVar(&f.level, "log-level", f.level, "the least `level` to log: debug, info, warn or error")
 	return cmd
 }
@@ -106,6 +111,11 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 		s := service.New(service.Config{Runner: r, Machines: machines, Scheduler: pool, Log: log, EraseDocuments: a.eraseDocuments})
 		routes, mux := api.New(s, version(), f.rate), http.NewServeMux()
 		mux.Handle("/api/", routes)
+		monitor, err := newMonitor(ctx, s, pool, f.webhook.target)
+		if err != nil {
+			return err
+		}
+		mux.Handle("GET /metrics", routes.Guard(service.ReadAll, monitor.Handler()))
 		if err := a.announce(ctx, s, listener.URL(), pool.Machines); err != nil {
 			return err
 		}
@@ -115,13 +125,14 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 		defer background.Wait()
 		defer stop()
 		background.Go(func() { pool.Run(ctx) })
+		background.Go(func() { monitor.run(ctx) })
 		background.Go(func() {
 			<-ctx.Done()
 			active, _ := pool.Load()
 			log.Info("stopping; a second signal ends at once, and leaves writes in flight unknown", "runs", active, "drain", f.drain.String())
 			s.Close()
 		})
-		return listener.Serve(ctx, mux, f.drain, log)
+		return listener.Serve(ctx, monitor.Count(mux), f.drain, log)
 	})
 }
 

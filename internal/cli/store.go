@@ -57,7 +57,7 @@ func (a *app) withStore(ctx context.Context, host *runner.Host, use func(*runner
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
-	err = use(&runner.Runner{Store: opened, Host: host, Key: a.keyFile().Key, Stopping: sync.OnceFunc(a.sayStopping)})
+	err = a.traced(ctx, &runner.Runner{Store: opened, Host: host, Key: a.keyFile().Key, Stopping: sync.OnceFunc(a.sayStopping)}, use)
 	if closing := opened.Close(); err == nil {
 		err = closing
 	}

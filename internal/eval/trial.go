@@ -35,7 +35,7 @@ type trial struct {
 func newTrial(base *runner.Runner, c *Case) *trial {
 	t := &trial{c: c, used: make([]bool, len(c.results))}
 	t.runner = &runner.Runner{
-		Store: base.Store, Host: base.Host, Key: base.Key, Stopping: base.Stopping,
+		Store: base.Store, Host: base.Host, Key: base.Key, Stopping: base.Stopping, Observers: base.Observers,
 		StandIn: t.standIn, Watch: t.watch, Now: t.now, Sleep: t.sleep,
 	}
 	return t

@@ -36,7 +36,8 @@ type driver struct {
 	// ticked is when time was last put to the run.
 	ticked int64
 	// doomed is closed once the run is cancelled, for its children to see.
-	doomed chan struct{}
+	doomed    chan struct{}
+	stretches []Stretch
 }
 
 // outcome is what an effect leaves: an input, nothing, or a child's driver's error.
@@ -56,7 +57,7 @@ func closed(c <-chan struct{}) bool {
 
 // drive goes on from a decision just committed or, with none, takes the run over.
 // It returns with the lease given up and no effect in flight.
-func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed <-chan struct{}) error {
+func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed <-chan struct{}) (err error) {
 	going, stopGoing := context.WithCancel(ctx)
 	writes, stopWrites := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWrites()
@@ -67,8 +68,9 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed
 	reads, stopReads := context.WithCancel(reads)
 	defer stopReads()
 	d := &driver{run: run, runner: run.runner, kit: kit, going: going, reads: reads, writes: writes, results: make(chan outcome), doomed: make(chan struct{})}
+	done := d.observe()
+	defer func() { done(err) }()
 
-	var err error
 	if first != nil {
 		d.perform(first.Effects)
 	} else if err = run.catchUp(ctx, nil); err == nil && closed(doomed) {
@@ -176,7 +178,11 @@ func (d *driver) perform(effects []core.Effect) {
 		d.inFlight++
 		go func() {
 			if e.Allowance == nil {
-				d.results <- outcome{in: d.attempt(origin, e)}
+				a := Attempt{Effect: e, Secrets: d.kit.secrets}
+				if e.Request != nil {
+					a.Model = m.ModelFor(e.State, origin.Casting)
+				}
+				d.results <- outcome{in: d.observed(origin, a)}
 				return
 			}
 			in, err := d.driveChild(origin, m, e)

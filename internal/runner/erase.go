@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/notice"
 )
 
 // Erase drops the text of every run about these subjects, and records who did so
@@ -24,7 +25,10 @@ func (r *Runner) Erase(ctx context.Context, by string, subjects ...string) ([]jo
 	if err != nil {
 		return nil, err
 	}
-	return r.Store.Erase(ctx, journal.EraseRequest{Subjects: subjects, At: r.now(), By: by, Key: key, Status: string(core.Abandoned)})
+	runs, err := r.Store.Erase(ctx, journal.EraseRequest{Subjects: subjects, At: r.now(), By: by, Key: key, Status: string(core.Abandoned)})
+	// Erasing stands even if nobody can be told of it, and to repeat it would find no run.
+	_ = notice.Erased(context.WithoutCancel(ctx), r.Store, runs, r.now())
+	return runs, err
 }
 
 // refuseErased fails with [journal.ErrErased] if the run has been.

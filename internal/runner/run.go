@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/notice"
 	"github.com/pawl/pawl/internal/value"
 )
 
@@ -193,6 +194,9 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 			err = run.commit(ctx, d, before)
 		}
 		if err == nil {
+			for _, o := range run.runner.Observers {
+				o.Committed(run, &d.Entry)
+			}
 			if tally(ctx); run.watch != nil {
 				run.watch(run, &d.Entry)
 			}
@@ -245,6 +249,9 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 	// A run that simply goes on leaves its summary alone, to keep steps cheap.
 	if first || status != core.Running || before != run.standing() {
 		c.Summary = run.summary(d.Input.At)
+	}
+	if c.Note, err = notice.ForRecord(ctx, run.runner.Store, run.Run, &d.Entry, c.Record.Hash); err != nil {
+		return err
 	}
 	if m, o := run.Machine(), run.Origin(); first {
 		run.lease, err = run.runner.Store.Create(ctx, journal.Run{

@@ -31,6 +31,8 @@ type Runner struct {
 	// Past, unless nil, is told of the records that a run has already, when it
 	// is resumed or decided on.
 	Past func(run *Run, entry *core.Entry)
+	// Observers measure what the runner does.
+	Observers []Observer
 	// Stopping, unless nil, is called when a driver whose context has ended
 	// begins to wait for its writes.
 	Stopping func()

@@ -1,0 +1,52 @@
+package runner
+
+import (
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/secret"
+)
+
+// Observer measures what one process does. It is called from many goroutines,
+// must change nothing, and must not keep a run.
+type Observer interface {
+	// Committed is told of each record that this runner writes, once it is durable.
+	Committed(run *Run, entry *core.Entry)
+	// Driving is told that a driver takes a run up.
+	Driving(run *Run) Stretch
+}
+
+// Stretch observes one driver, until its run ends, waits or is stopped.
+type Stretch interface {
+	// Attempting is told of a request to a model or an attempt at a call, other than
+	// a child's. done is given what came of it, or nil if a stop cut it short.
+	Attempting(a Attempt) (done func(*core.Input))
+	Done(err error)
+}
+
+// Attempt is an effect as it begins.
+type Attempt struct {
+	core.Effect
+	// Model names the one that is asked, if any.
+	Model string
+	// Secrets are those that the run's tools and models are given.
+	Secrets *secret.Set
+}
+
+func (d *driver) observe() (done func(error)) {
+	for _, o := range d.runner.Observers {
+		d.stretches = append(d.stretches, o.Driving(d.run))
+	}
+	return func(err error) {
+		for _, s := range d.stretches {
+			s.Done(err)
+		}
+	}
+}
+
+// observed is attempt, with observers told.
+func (d *driver) observed(origin *core.Origin, a Attempt) (in *core.Input) {
+	for _, s := range d.stretches {
+		done := s.Attempting(a)
+		defer func() { done(in) }()
+	}
+	return d.attempt(origin, a.Effect)
+}
