@@ -10,33 +10,23 @@ import (
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/prove"
+	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/timeline"
 )
-
-type checkJSON struct {
-	Valid    bool              `json:"valid"`
-	Errors   document.Problems `json:"errors"`
-	Warnings document.Problems `json:"warnings"`
-	Claims   []prove.Verdict   `json:"claims"`
-	Exposure *prove.Exposure   `json:"exposure"`
-	Name     string            `json:"name,omitzero"`
-	Hash     string            `json:"hash,omitzero"`
-}
 
 func (a *app) checkCommand() *cobra.Command {
 	return a.command("check FILE", "Check a machine, prove its claims, and say the most that it can do", func(_ context.Context, args []string) error {
 		m, err := a.readMachine(args[0])
 		if problems, _ := errors.AsType[document.Problems](err); err != nil {
 			if a.json {
-				a.out.json(checkJSON{Errors: problems})
+				a.out.json(report.Check{Errors: problems})
 			}
 			return err
 		}
-		prover := prove.New(m)
-		out := checkJSON{Name: m.Name, Hash: m.Hash.String(), Warnings: prover.Warnings(), Claims: prover.Claims(), Exposure: new(prover.Exposure())}
+		out := report.OfMachine(m)
 		broken := len(prove.Broken(out.Claims))
-		if out.Valid = broken == 0; a.json {
+		if a.json {
 			a.out.json(out)
 		} else {
 			a.printCheck(m, &out)
@@ -48,7 +38,7 @@ func (a *app) checkCommand() *cobra.Command {
 	})
 }
 
-func (a *app) printCheck(m *machine.Machine, c *checkJSON) {
+func (a *app) printCheck(m *machine.Machine, c *report.Check) {
 	verdict := "is valid"
 	if !c.Valid {
 		verdict = "loads"

@@ -84,7 +84,7 @@ func (r *Run) examine(p *proposal, history []any) *denial {
 	if err := r.checkArgs(p.tool, p.args); err != nil {
 		// The model may read what is wrong, unless that could quote a bound value.
 		v, _ := errors.AsType[*schema.Violation](err)
-		if p.tool.Bind == nil || v != nil && len(v.Path) > 0 && !slices.Contains(p.tool.Bound, v.Path[0]) {
+		if p.tool.Bind == nil || v != nil && v.Spares(p.tool.Bound) {
 			return mistaken("bad arguments: " + err.Error())
 		}
 		return denied("bad arguments: " + err.Error())

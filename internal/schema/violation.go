@@ -28,9 +28,17 @@ type Violation struct {
 	// Path leads to the first part that does not fit.
 	Path    []string
 	message string
+	faults  []fault
 }
 
 func (v *Violation) Error() string { return v.message }
+
+// Spares reports whether every fault lies within a property, and none within one of these.
+func (v *Violation) Spares(properties []string) bool {
+	return len(v.faults) > 0 && !slices.ContainsFunc(v.faults, func(f fault) bool {
+		return len(f.path) == 0 || slices.Contains(properties, f.path[0])
+	})
+}
 
 type fault struct {
 	path    []string
@@ -58,7 +66,7 @@ func violation(err error) *Violation {
 	if more := len(faults) - maxFaultsShown; more > 0 {
 		parts = append(parts, fmt.Sprintf("and %d more", more))
 	}
-	return &Violation{Path: faults[0].path, message: strings.Join(parts, "; ")}
+	return &Violation{Path: faults[0].path, message: strings.Join(parts, "; "), faults: faults}
 }
 
 func gather(e *jsonschema.ValidationError, faults []fault) []fault {
