@@ -110,6 +110,8 @@ func (r *review) weigh(t task, f finding) (strong []int) {
 			r.Weak = append(r.Weak, weakness{t.ID, i, "it covers little of the query"})
 		case q.Match < weakShare*best && i > 0:
 			r.Weak = append(r.Weak, weakness{t.ID, i, "others fit better"})
+		case len(strong) > quotedDocs:
+			r.Weak = append(r.Weak, weakness{t.ID, i, "enough others fit as well"})
 		default:
 			strong = append(strong, i)
 		}

@@ -58,6 +58,24 @@ func TestATitleThatLooksLikeTwoQuestionsIsFound(t *testing.T) {
 	}
 }
 
+func TestASentenceCountsHoweverLongItsDocument(t *testing.T) {
+	line := func(id any, text string) string { return fmt.Sprintf(`{"id": "%v", "text": %q}`+"\n", id, text) }
+	for _, agreeing := range []int{1, 8} {
+		lines := line("policy", "The hotel allowance is 150 euros per night. "+strings.Repeat("This rule covers luggage, visas and insurance. ", 40))
+		for i := range agreeing {
+			lines += line(fmt.Sprint("old", i), "The hotel allowance is 120 euros per night.")
+		}
+		for i := range 8 {
+			lines += line(i, "This note is on parking.")
+		}
+		d := newDesk(t)
+		d.add(lines)
+		if r := d.ask("What is the hotel allowance?"); r.Status != "conflict" || !strings.Contains(r.Answer, "150 euros per night") || len(r.Provenance) > 6 {
+			t.Errorf("against %d: %+v", agreeing, r)
+		}
+	}
+}
+
 func TestSidesAreSearchedTogetherAndBeforeTheComparison(t *testing.T) {
 	var started sync.WaitGroup
 	started.Add(2)
@@ -111,6 +129,8 @@ func TestAModelsDraftIsHeldToTheEvidence(t *testing.T) {
 	}
 	const says, quote = "The wind farm cost 95 million crowns.", "the wind farm cost 95 million crowns"
 	sound, wrong := draft(says, "wind-farm", quote), draft("The wind farm cost 5 million crowns.", "wind-farm", quote)
+	const swapped = `{"output": {"answer": "The barrage cost 95 million crowns, and the wind farm cost 210 million crowns.", "provenance": [%s]}}`
+	const trueQuotes = `{"doc": "corpus/tidal-barrage.md", "quote": "barrage cost 210 million crowns"}, {"doc": "corpus/wind-farm.md", "quote": "` + quote + `"}`
 	thrice := func(line string) []string { return []string{line, line, line} }
 	for name, c := range map[string]struct {
 		query  string
@@ -121,6 +141,8 @@ func TestAModelsDraftIsHeldToTheEvidence(t *testing.T) {
 		"another document's quote":         {comparison, thrice(draft(says, "tidal-barrage", quote)), "synthesize write rejected"},
 		"a quote never retrieved":          {comparison, thrice(draft(says, "library", "The library charges no fines")), "synthesize write rejected"},
 		"a second attempt":                 {comparison, []string{draft(says, "wind-farm", "no"), sound}, "synthesize write reflect done"},
+		"a quote of one letter":            {comparison, thrice(draft(says, "wind-farm", "e")), "reflect write reflect rejected"},
+		"swapped figures":                  {comparison, thrice(fmt.Sprintf(swapped, trueQuotes)), "reflect write reflect rejected"},
 		"a false answer":                   {comparison, thrice(wrong), "write reflect write reflect rejected"},
 		"a false answer that is put right": {comparison, []string{wrong, sound}, "write reflect write reflect done"},
 		"nothing to write from":            {"xqzzy", []string{sound}, "retrieve synthesize nothing"},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ const (
 	maxCitations     = 100
 	// supportShare is how many of a sentence's terms the evidence must have.
 	supportShare = 0.6
+	// minQuoteWords is the least that traces anything, short of a whole sentence.
+	minQuoteWords = 3
 )
 
 type reflectArgs struct {
@@ -60,6 +63,9 @@ type checker struct {
 	// subject and quantities have all that the evidence mentions.
 	subject    prose.Set
 	quantities []quantity
+	// cites says that the draft has quotes, and quoted has their figures.
+	cites  bool
+	quoted []quantity
 }
 
 func reflect(_ pawl.Call, args reflectArgs) (reflection, error) {
@@ -73,14 +79,13 @@ func reflect(_ pawl.Call, args reflectArgs) (reflection, error) {
 	} else if size > maxEvidenceBytes || len(args.Provenance) > maxCitations {
 		return r, pawl.Refuse(errors.New("the limits are 1 MiB of evidence and 100 quotes; give less"))
 	}
-	for _, c := range args.Provenance {
-		if strings.TrimSpace(c.Quote) == "" || !slices.ContainsFunc(args.Evidence, func(s source) bool {
-			return docID(s.Doc) == docID(c.Doc) && strings.Contains(s.Text, c.Quote)
-		}) {
-			r.Problems = append(r.Problems, problem{"misquoted", text.Clip(c.Quote, 200), "it is not in the evidence from " + text.Clip(docID(c.Doc), 200)})
-		}
-	}
 	c, draft := newChecker(args.Evidence), args.Draft
+	for _, cited := range args.Provenance {
+		if why := cited.fault(args.Evidence); why != "" {
+			r.Problems = append(r.Problems, problem{"misquoted", text.Clip(cited.Quote, 200), why})
+		}
+		c.cites, c.quoted = true, append(c.quoted, quantities(&c.analyzer, cited.Quote)...)
+	}
 	for _, s := range args.Evidence {
 		draft = strings.ReplaceAll(draft, "["+docID(s.Doc)+"]", "")
 	}
@@ -103,6 +108,33 @@ func reflect(_ pawl.Call, args reflectArgs) (reflection, error) {
 	return r, nil
 }
 
+// fault says why a quote traces nothing, or is empty.
+func (c citation) fault(evidence []source) string {
+	quote, words := strings.TrimSpace(c.Quote), prose.CountWords(c.Quote)
+	why := "it is not in the evidence from " + text.Clip(docID(c.Doc), 200)
+	for _, s := range evidence {
+		switch {
+		case docID(s.Doc) != docID(c.Doc) || !strings.Contains(s.Text, c.Quote):
+		case words < minQuoteWords && !hasSentence(s.Text, quote):
+			why = fmt.Sprintf("it is too short to trace; quote %d words or more, or a whole sentence", minQuoteWords)
+		case !prose.HasExcerpt(s.Text, quote):
+			why = "it starts or ends within a word or a number"
+		default:
+			return ""
+		}
+	}
+	return why
+}
+
+func hasSentence(text, sentence string) bool {
+	for s := range prose.Sentences(text) {
+		if strings.TrimRight(s.Text, ".!?。") == strings.TrimRight(sentence, ".!?。") {
+			return prose.Plain(sentence) != ""
+		}
+	}
+	return false
+}
+
 func newChecker(evidence []source) *checker {
 	c := &checker{subject: prose.Set{}}
 	for _, s := range evidence {
@@ -115,11 +147,15 @@ func newChecker(evidence []source) *checker {
 	return c
 }
 
-// check judges a sentence by the evidence that is nearest to it. Where sources
-// conflict, it may follow any of them.
-func (c *checker) check(sentence string) (kind, detail string) {
-	stated := readClaim(&c.analyzer, sentence)
+func (c *checker) read(text string) claim {
+	stated := readClaim(&c.analyzer, text)
 	maps.DeleteFunc(stated.subject, func(term string, _ bool) bool { return reporting[term] })
+	return stated
+}
+
+// dispute judges a claim by the evidence that is nearest to it. Where sources
+// conflict, it may follow any of them.
+func (c *checker) dispute(stated claim) (kind, detail string) {
 	most := 1
 	for _, known := range c.claims {
 		most = max(most, shared(stated.subject, known.subject))
@@ -130,17 +166,43 @@ func (c *checker) check(sentence string) (kind, detail string) {
 		}
 		how, why := conflict(stated, known)
 		if how == "" {
-			kind, detail = "", ""
-			break
+			return "", ""
 		}
-		kind, detail = "contradicted", fmt.Sprintf("by %s: %s", docID(c.docs[i]), why)
+		kind, detail = how, fmt.Sprintf("by %s: %s", docID(c.docs[i]), why)
 	}
-	if kind != "" {
-		return kind, detail
+	return kind, detail
+}
+
+// phrases cuts a sentence where it may turn to another subject, but not within a range.
+func phrases(sentence string) (found []string) {
+	start := 0
+	for _, m := range phraseEnd.FindAllStringSubmatchIndex(sentence, -1) {
+		found, start = append(found, sentence[start:m[2]]), m[3]
+	}
+	return append(found, sentence[start:])
+}
+
+var phraseEnd = regexp.MustCompile(`(?i)([,;]\s|\s(?:and|but|while|whereas)\s)[^\d$€£]`)
+
+func (c *checker) check(sentence string) (kind, detail string) {
+	stated := c.read(sentence)
+	if how, why := c.dispute(stated); how != "" {
+		return "contradicted", why
+	}
+	// A sentence can have all the right figures, each beside the wrong subject.
+	for _, part := range phrases(sentence) {
+		if p := c.read(part); len(p.quantities) > 0 && len(stated.quantities) > 1 {
+			if how, why := c.dispute(p); how == byNumber {
+				return "contradicted", why
+			}
+		}
 	}
 	for _, q := range stated.quantities {
-		if !slices.ContainsFunc(c.quantities, func(known quantity) bool { known.unit = q.unit; return known.overlaps(q) }) {
+		gives := func(known quantity) bool { known.unit = q.unit; return known.overlaps(q) }
+		if !slices.ContainsFunc(c.quantities, gives) {
 			return "unsupported", fmt.Sprintf("the evidence does not give %q", q.text)
+		} else if c.cites && !slices.ContainsFunc(c.quoted, gives) {
+			return "unsupported", fmt.Sprintf("no quote gives %q", q.text)
 		}
 	}
 	if shared(stated.names, c.subject) < shared(stated.names, stated.subject) {

@@ -95,16 +95,25 @@ func TestCritiqueFindsContradictions(t *testing.T) {
 }
 
 func TestReflect(t *testing.T) {
-	evidence := []source{{"a", "The pier opened in 1904. It is 300 metres long."}, {7, "Tolls reduced traffic on the pier."}}
+	evidence := []source{{"a", "The pier opened in 1904. It is 300 metres long."}, {7, "Tolls reduced traffic on the pier."},
+		{"b", "The toll is 1.5 crowns. The ferry fare is 4 crowns. Dogs swim. 博物馆周一闭馆。"}}
 	for _, c := range []struct {
 		draft  string
 		quotes []citation
 		want   string
 	}{
-		{"The pier opened in 1904 [a]. Yes, tolls reduced traffic [7].", []citation{{"a", "opened in 1904"}, {7, "Tolls reduced"}}, ""},
-		{"The pier opened in 1904.", []citation{{"a", "opened in 1905"}}, "misquoted"},
+		{"The pier opened in 1904 [a]. Yes, tolls reduced traffic [7].", []citation{{"a", "opened in 1904"}, {7, "Tolls reduced traffic"}}, ""},
+		{"Tolls reduced traffic.", []citation{{7, "e"}}, "misquoted"},
+		{"Tolls reduced traffic.", []citation{{7, "Tolls reduced"}}, "misquoted"},
+		{"Tolls reduced traffic.", []citation{{7, "olls reduced traffic"}}, "misquoted"},
+		{"Tolls reduced traffic.", []citation{{"b", "The toll is 1"}}, "misquoted"},
+		{"Dogs swim.", []citation{{"b", "Dogs swim."}, {"b", "博物馆周一闭"}}, ""},
+		{"The pier opened in 1904.", []citation{{"a", "The pier opened"}}, "unsupported"},
+		{"The toll is 1.5 crowns, and the ferry fare is 4 crowns.", nil, ""},
+		{"The toll is 4 crowns and the ferry fare is 1.5 crowns.", nil, "contradicted"},
+		{"The pier opened in 1904.", []citation{{"a", "opened in 1905"}}, "misquotedunsupported"},
 		{"The pier opened in 1904.", []citation{{7, "opened in 1904"}}, "misquoted"},
-		{"The pier opened in 1904.", []citation{{"a", " "}}, "misquoted"},
+		{"The pier opened in 1904.", []citation{{"a", " "}}, "misquotedunsupported"},
 		{"The pier opened in 1911.", nil, "contradicted"},
 		{"Tolls increased traffic.", nil, "contradicted"},
 		{"Tolls never reduced traffic.", nil, "contradicted"},

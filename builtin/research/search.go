@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// Up to quotedDocs documents are quoted, if they score quotedShare of the best.
+	// The first quotedDocs documents are quoted if they score quotedShare of the best.
+	// Length lowers a score, so any other is too if its sentence matches as well.
 	quotedDocs  = 4
 	quotedShare = 0.55
 	maxMissing  = 10
@@ -126,17 +127,20 @@ func describe(results index.Results, wantsNumber bool) finding {
 		}
 	}
 	p := picker{terms: results.Terms, wantsNumber: wantsNumber}
+	var best candidate
 	for i, hit := range results.Hits[:min(len(results.Hits), maxRetrieved)] {
 		f.Docs = append(f.Docs, hit.Doc)
-		share := hit.Score / results.Hits[0].Score
+		share, picked := hit.Score/results.Hits[0].Score, p.pick(hit, i == 0)
 		switch i {
 		case 0:
-			f.Named = hit.Named
+			f.Named, best = hit.Named, picked[0]
 		case 1:
 			f.Lead = round(1 - share)
 		}
-		if i < quotedDocs && share >= quotedShare {
-			f.Quotes = append(f.Quotes, p.pick(hit, i == 0)...)
+		if i < quotedDocs && share >= quotedShare || !f.Named && picked[0].rivals(best) {
+			for _, c := range picked {
+				f.Quotes = append(f.Quotes, c.quote)
+			}
 		}
 	}
 	return f
@@ -156,9 +160,13 @@ type candidate struct {
 	merit, own float64
 }
 
+func (c candidate) rivals(best candidate) bool {
+	return c.own > 0 && c.Match >= weakMatch && (c.Match >= best.Match || c.own >= best.own && best.own > 0)
+}
+
 // pick gives the sentence that best answers. With two, it adds the one that holds
 // the most of the query by itself, if that is nearly as good.
-func (p *picker) pick(hit *index.Hit, two bool) []quote {
+func (p *picker) pick(hit *index.Hit, two bool) []candidate {
 	title := p.termSet(hit.Title)
 	var all []candidate
 	for _, passage := range hit.Passages {
@@ -179,11 +187,11 @@ func (p *picker) pick(hit *index.Hit, two bool) []quote {
 		all[0].Doc, all[0].Quote, all[0].Offset = hit.Doc, hit.Title, -1
 	}
 	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(b.merit, a.merit) })
-	picked := []quote{all[0].quote}
+	picked := []candidate{all[0]}
 	if two && len(all) > 1 {
 		second := slices.MaxFunc(all[1:], func(a, b candidate) int { return cmp.Compare(a.own, b.own) })
 		if second.own > 0 && second.own >= 0.9*all[0].own && second.Match >= 0.9*all[0].Match {
-			picked = append(picked, second.quote)
+			picked = append(picked, second)
 		}
 	}
 	if hit.Named {

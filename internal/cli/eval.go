@@ -214,6 +214,9 @@ func (a *app) printReport(report *eval.Report) {
 			a.out.line("")
 		}
 	}
+	for _, line := range report.Unmeasured() {
+		a.out.spans(span{warn, "The measure "}, span{plain, line})
+	}
 	for _, weak := range report.WeakAreas {
 		a.out.spans(span{warn, "Weak area "}, span{plain, weak.String()})
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -100,6 +101,9 @@ func parseValue(data []byte, line int, fits *schema.Schema, report *document.Rep
 func loadLines(name string, fits *schema.Schema) ([][]byte, error) {
 	data, err := readFile(name, maxInputsBytes)
 	if err != nil {
+		return nil, err
+	}
+	if data, err = io.ReadAll(text.LineFeeds(bytes.NewReader(data))); err != nil {
 		return nil, err
 	}
 	var lines [][]byte

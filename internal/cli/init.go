@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/examples"
+	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/text"
 )
 
@@ -51,7 +52,11 @@ func (a *app) initCommand() *cobra.Command {
 		if filepath.Clean(dir) != "." {
 			a.out.line("  cd " + shellWord(dir))
 		}
-		a.out.line("  pawl run machine.yaml --input input.json --model script:script.jsonl")
+		next := "  pawl run machine.yaml --input input.json"
+		if m, err := a.readMachine(filepath.Join(dir, "machine.yaml")); err != nil || len(m.Models(machine.Casting{})) > 0 {
+			next += " --model script:script.jsonl"
+		}
+		a.out.line(next)
 		return nil
 	})
 }

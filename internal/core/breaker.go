@@ -5,7 +5,22 @@ import (
 	"github.com/pawl/pawl/internal/tool"
 )
 
-const breakerOpen = "the tool has been failing, and its circuit breaker is open"
+// breakerOpen is recorded, so its words are part of the [Semantics].
+const breakerOpen = "the tool" + isFailing
+
+const isFailing = " has been failing, and its circuit breaker is open"
+
+// endError is the error that ended the run, with the tool's name if a breaker did.
+func (r *Run) endError() string {
+	if r.end.Error == breakerOpen && r.visit != nil {
+		for _, c := range r.visit.slots {
+			if c.settled != nil && c.settled.Error == breakerOpen {
+				return "the tool " + c.tool.Name + isFailing
+			}
+		}
+	}
+	return r.end.Error
+}
 
 // Tried reports whether an input is the result of an attempt with t, and whether it
 // says that t is unwell. A tool that rightly turns a request down is well.

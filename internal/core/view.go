@@ -81,7 +81,7 @@ func (r *Run) View() View {
 	}
 	if r.end != nil {
 		v.Denied = r.denial
-		v.Result, v.Cause, v.Error = r.end.Value, r.end.Outcome, r.end.Error
+		v.Result, v.Cause, v.Error = r.end.Value, r.end.Outcome, r.endError()
 	} else if r.visit != nil {
 		v.Waiting = r.waiters()
 	}

@@ -116,6 +116,28 @@ func (r *Report) Means() [][]string {
 	return rows
 }
 
+// Unmeasured has a line for each measure that erred, with its first error.
+func (r *Report) Unmeasured() (lines []string) {
+	for _, m := range r.Measures {
+		if id, why, found := r.firstError(m.Name); found {
+			runs := text.Count(r.Summary.Measures[m.Name].Errors, "run")
+			lines = append(lines, fmt.Sprintf("%s can't be taken on %s; in the case %s: %s", m.Name, runs, id, text.Clip(why, detailChars)))
+		}
+	}
+	return lines
+}
+
+func (r *Report) firstError(measure string) (id, why string, found bool) {
+	for _, c := range r.Cases {
+		for _, run := range c.Runs {
+			if i := slices.IndexFunc(run.Unmeasured, func(u Unmet) bool { return u.Name == measure }); i >= 0 {
+				return c.ID, run.Unmeasured[i].Why, true
+			}
+		}
+	}
+	return "", "", false
+}
+
 // Changes describes the comparison, a line for each thing.
 func (c *Comparison) Changes() (lines []string) {
 	for _, change := range c.Regressions {
@@ -163,6 +185,9 @@ func (r *Report) Markdown() []byte {
 	}
 	table("Categories", r.Figures())
 	table("Measures", r.Means())
+	for _, line := range r.Unmeasured() {
+		fmt.Fprintf(&out, "\nThe measure %s\n", text.Markdown(line))
+	}
 	weak := [][]string{{"category", "failed", "classes", "unmet"}}
 	for _, w := range r.WeakAreas {
 		weak = append(weak, []string{w.Category, fmt.Sprintf("%d/%d", w.Failed, w.Cases), some(w.Classes), some(w.Unmet)})

@@ -77,6 +77,18 @@ func TestCompare(t *testing.T) {
 	}
 }
 
+func TestAMeasureThatErrsSaysWhy(t *testing.T) {
+	r := &Report{Measures: []Measure{{Name: "fine"}, {Name: "closed"}}}
+	for _, id := range []string{"a", "b"} {
+		r.Cases = append(r.Cases, &Result{ID: id, Runs: []*Run{{Passed: true, Unmeasured: []Unmet{{"closed", "no such key: clsed"}}}}})
+	}
+	r.summarize()
+	const want = "closed can't be taken on 2 runs; in the case a: no such key: clsed"
+	if lines := r.Unmeasured(); len(lines) != 1 || lines[0] != want || !strings.Contains(string(r.Markdown()), want) {
+		t.Errorf("it says %q, and\n%s", lines, r.Markdown())
+	}
+}
+
 func TestTextStaysText(t *testing.T) {
 	const odd = "a|b\n# <i>x</i> ]]> [l](https://x.example) www.x.example `c` *d* _e_ f_g &amp; \x00\x1b\"\\"
 	const escaped = `a\|b\\n\# \<i\>x\</i\> \]\]\> \[l\](https\://x.example) www\.x.example ` + "\\`c\\`" + ` \*d\* \_e\_ f_g \&amp; \\x00\\x1b"\\`
@@ -84,7 +96,7 @@ func TestTextStaysText(t *testing.T) {
 		ID: odd, Machine: Source{Name: odd}, Dataset: Source{Name: odd}, Description: odd, Measures: []Measure{{Name: odd}},
 		Comparison: &Comparison{Baseline: odd, Added: []string{odd}, Regressions: []Change{{Name: odd}}},
 		Cases: []*Result{{ID: odd, Category: odd, Runs: []*Run{{
-			Run: odd, Class: odd, Status: odd, State: odd, Cause: odd, Error: odd, Unmet: []Unmet{{odd, odd}},
+			Run: odd, Class: odd, Status: odd, State: odd, Cause: odd, Error: odd, Unmet: []Unmet{{odd, odd}}, Unmeasured: []Unmet{{odd, odd}},
 		}}}},
 	}
 	r.summarize()

@@ -38,7 +38,13 @@ func (x *Index) forget(ctx context.Context, subjects []string) (n int, err error
 	}
 	defer func() { _ = tx.Rollback() }()
 	w, keys := newWriter(tx), map[int64]bool{}
+	if _, err := tx.ExecContext(ctx, subjectPaths); err != nil {
+		return 0, err
+	}
 	for _, subject := range subjects {
+		if _, err := w.exec(ctx, `DELETE FROM subject_paths WHERE subject = ?`, subject); err != nil {
+			return 0, err
+		}
 		var key int64
 		var present bool
 		const query = `DELETE FROM subjects WHERE subject = ? RETURNING document, document IN (SELECT key FROM documents)`
@@ -51,7 +57,7 @@ func (x *Index) forget(ctx context.Context, subjects []string) (n int, err error
 		}
 	}
 	if len(keys) == 0 {
-		return 0, nil
+		return 0, tx.Commit()
 	}
 	for key, present := range keys {
 		if err := w.remove(ctx, key); err != nil {

@@ -82,3 +82,24 @@ func TestEraseSaysWhenAReaderKeepsBytes(t *testing.T) {
 		t.Errorf("the second try left %q: %v", s.holds("ecretqz"), err)
 	}
 }
+
+func TestASubjectFollowsItsPathsAndItsTexts(t *testing.T) {
+	s := newShelf(t, "r/a.txt", "apple", "one.txt", "berry", "old/c.txt", "cherry", "rest/d.txt", "date")
+	s.subject = "carol"
+	s.update(Summary{Added: 3, Documents: 3}, "r", "one.txt", "old")
+	s.subject = ""
+	for from, to := range map[string]string{"r/a.txt": "r/b.txt", "one.txt": "rest/two.txt", "old": "new"} {
+		must(t, os.Rename(s.at(from), s.at(to)))
+	}
+	s.write("r/b.txt", "apple, edited", "r/sub/e.txt", "elder")
+	s.update(Summary{Added: 5, Removed: 2, Documents: 6}, "r", "one.txt", "rest", "new")
+	_, err := s.Erase(t.Context(), "carol")
+	must(t, err)
+	s.finds("apple berry cherry date elder", "rest/d.txt")
+
+	// The erasure freed the path.
+	s.update(Summary{Added: 2, Documents: 3}, "r")
+	if n, err := s.Erase(t.Context(), "carol"); n != 0 || err != nil {
+		t.Errorf("it erased %d more: %v", n, err)
+	}
+}

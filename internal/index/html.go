@@ -9,18 +9,16 @@ import (
 	"github.com/pawl/pawl/internal/index/prose"
 )
 
-var (
-	unseenTags = prose.NewSet("script style noscript template iframe noembed noframes")
-	blockTags  = prose.NewSet(`address article aside blockquote body br button caption dd details div dl dt fieldset
-		figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr label legend li main nav ol option p pre section
-		summary table textarea title tr ul`)
-)
+var blockTags = prose.NewSet(`address article aside blockquote body br button caption dd details div dl dt fieldset
+	figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr label legend li main nav ol option p pre section
+	summary table textarea title tr ul`)
 
-// fromHTML gives a page's title, and its text with a paragraph for each block. A
+// fromHTML gives a page's title, and its visible text with a paragraph for each block. A
 // heading is marked as in Markdown.
 func fromHTML(page string) (title, text string) {
 	var all, block strings.Builder
-	var opened, unseen, heading string
+	var opened, heading string
+	elements := nesting{counts: map[string]int{}}
 	flush := func() {
 		line := strings.Join(strings.FieldsFunc(block.String(), func(r rune) bool { return strings.ContainsRune(" \t\n\f\r", r) }), " ")
 		switch block.Reset(); {
@@ -40,20 +38,15 @@ func fromHTML(page string) (title, text string) {
 			flush()
 			return cmp.Or(title, heading), all.String()
 		case html.TextToken:
-			if unseen == "" {
+			if !elements.hidden() {
 				block.Write(tokens.Text())
 			}
 		case html.StartTagToken, html.EndTagToken, html.SelfClosingTagToken:
-			name, _ := tokens.TagName()
-			switch tag := string(name); {
+			t := tokens.Token()
+			switch tag, seen := t.Data, elements.take(t); {
 			case token == html.SelfClosingTagToken && !blockTags[tag], token == html.SelfClosingTagToken && tag == "title":
 				tokens.NextIsNotRawText() // XHTML's <script/>
-			case unseen != "":
-				if tag == unseen && token == html.EndTagToken {
-					unseen = ""
-				}
-			case unseenTags[tag] && token == html.StartTagToken:
-				unseen = tag
+			case !seen:
 			case tag == "td" || tag == "th":
 				block.WriteByte(' ')
 			case blockTags[tag]:

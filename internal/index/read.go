@@ -31,6 +31,8 @@ type document struct {
 	numeric         bool
 	// line is 0 for a whole file.
 	line int
+	// start is where the text proper starts, after any front matter.
+	start int
 }
 
 type kind int
@@ -59,16 +61,30 @@ func kindOf(name string) (k kind, stem string, zipped bool) {
 // unreadable is a failure to get a file's bytes, which says nothing of its contents.
 type unreadable struct{ error }
 
-func (u unreadable) Error() string {
-	err := u.error
-	if path, ok := errors.AsType[*fs.PathError](err); ok {
-		err = path.Err
-	}
-	return "it can't be read: " + err.Error()
+// brokenOff is a failure to read on from some line of JSON Lines.
+type brokenOff struct{ unreadable }
+
+func (b brokenOff) Unwrap() error { return b.unreadable }
+
+func (b brokenOff) Error() string {
+	return b.cause() + "; only the lines before this one were read, and no document of an earlier copy is removed"
 }
 
-// read yields each document of a file, or why there is none in its place. Only an
-// error with line 0 is about the whole file.
+func (u unreadable) Error() string { return "it can't be read: " + u.cause() }
+
+func (u unreadable) cause() string {
+	if path, ok := errors.AsType[*fs.PathError](u.error); ok {
+		return path.Err.Error()
+	} else if errors.Is(u.error, io.ErrUnexpectedEOF) || errors.Is(u.error, io.EOF) {
+		return "the file is cut off"
+	} else if errors.Is(u.error, gzip.ErrChecksum) {
+		return "the file fails its checksum, so any of its text may be damaged"
+	}
+	return u.error.Error()
+}
+
+// read yields each document of a file, or why there is none in its place. An error
+// with line 0 is about the whole file.
 func read(f file, yield func(document, error) bool) {
 	k, stem, zipped := kindOf(f.name)
 	opened, err := os.Open(f.source)
@@ -85,7 +101,7 @@ func read(f file, yield func(document, error) bool) {
 		}
 	}
 	if r = text.Reader(r); k == jsonLines {
-		readLines(r, yield)
+		readLines(text.LineFeeds(r), yield)
 		return
 	}
 	d := document{id: f.name}
@@ -94,9 +110,9 @@ func read(f file, yield func(document, error) bool) {
 		case webPage:
 			d.title, d.text = fromHTML(d.text)
 		case markdown:
-			d.title = markdownTitle(d.text)
+			d.title, d.start = markdownTitle(d.text), len(frontMatter.FindString(d.text))
 		}
-		if d.title = text.Clip(cmp.Or(d.title, stem), maxTitleChars); strings.TrimSpace(d.text) == "" {
+		if d.title = text.Clip(cmp.Or(d.title, stem), maxTitleChars); strings.TrimSpace(d.text[d.start:]) == "" {
 			err = errors.New("it has no text")
 		}
 	}
@@ -122,6 +138,9 @@ func readText(r io.Reader) (string, error) {
 	}
 	return lineEnds.Replace(string(data)), nil
 }
+
+// frontMatter starts with a key, unlike the text between two rules.
+var frontMatter = regexp.MustCompile(`\A\s*---[ \t]*\n(?:#.*\n|\n)*[\w"'-]+:\s(?s:.*?)(?m:^)(?:---|\.\.\.)[ \t]*(?:\n+|\z)`)
 
 // The title is that of the front matter, or a heading before any other text.
 var markdownTitles = []*regexp.Regexp{
@@ -152,8 +171,11 @@ func readLines(r io.Reader, yield func(document, error) bool) {
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
-		} else if err != nil && !errors.Is(err, io.EOF) {
+		} else if failed := err != nil && !errors.Is(err, io.EOF); failed && number == 1 {
 			yield(document{}, unreadable{err})
+			return
+		} else if failed {
+			yield(document{line: number}, brokenOff{unreadable{err}})
 			return
 		}
 		if number == 1 && opensArray.Match(line) {

@@ -25,7 +25,7 @@ type item struct {
 type digest [16]byte
 
 func digestOf(d document) digest {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%t %d %s%s", d.numeric, len(d.title), d.title, d.text))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%t %d %d %s%s", d.numeric, d.start, len(d.title), d.title, d.text))
 	return digest(sum[:])
 }
 

@@ -19,7 +19,8 @@ type Request struct {
 	// the current folder.
 	Paths []string
 	Dir   string
-	// Subject, unless empty, lets [Index.Erase] remove these documents.
+	// Subject, unless empty, lets [Index.Erase] remove these documents, and any that a
+	// later update finds at the paths.
 	Subject string
 	// Skipped, unless nil, is told of each file or line that is left out.
 	Skipped func(Skip)
@@ -68,6 +69,10 @@ type update struct {
 	digests map[digest]bool
 	// ids has a hash of each id in use, which spares a new one its look-up.
 	ids map[uint64]bool
+	// subjects has those of each path that was ever given with one.
+	subjects map[string][]string
+	// written has the keys of the documents that were added or updated.
+	written []int64
 }
 
 // Update makes the index match what is at the paths, all at once or not at all. It
@@ -99,6 +104,9 @@ func (u *update) run(ctx context.Context) error {
 		return err
 	}
 	roots, err := u.survey(ctx)
+	if err == nil {
+		err = u.claimPaths(ctx, roots)
+	}
 	if err != nil {
 		return err
 	}
@@ -202,8 +210,9 @@ func (u *update) put(ctx context.Context, d item) error {
 	case key == 0:
 		u.Added, u.ids[hash(d.id)] = u.Added+1, true
 		key, err = u.write(ctx, 0, d)
+		u.written = append(u.written, key)
 	case !bytes.Equal(stored, d.digest[:]):
-		u.Updated++
+		u.Updated, u.written = u.Updated+1, append(u.written, key)
 		if err = u.remove(ctx, key); err == nil {
 			_, err = u.write(ctx, key, d)
 		}
@@ -213,8 +222,8 @@ func (u *update) put(ctx context.Context, d item) error {
 	default:
 		u.Unchanged++
 	}
-	if u.seen[key] = true; err == nil && u.Subject != "" {
-		_, err = u.exec(ctx, `INSERT OR IGNORE INTO subjects VALUES (?, ?)`, u.Subject, key)
+	if u.seen[key] = true; err == nil {
+		err = u.tag(ctx, key, u.subjectsAt(d.source))
 	}
 	return err
 }
@@ -232,6 +241,9 @@ func (u *update) prune(ctx context.Context) error {
 		}
 		return true
 	})
+	if err == nil {
+		err = u.followMoves(ctx, stale)
+	}
 	for i := 0; err == nil && i < len(stale); i++ {
 		err = u.remove(ctx, stale[i])
 	}

@@ -36,7 +36,7 @@ func TestFormats(t *testing.T) {
 		"d/e.jsonl.gz", zipped("\r\n"+`{"id": 9007199254740993123456, "title": "Big", "text": "vole\r\nhole"}`+"\r\n"+line("7", "shrew")))
 	s.update(Summary{Added: 5, Documents: 5}, "d")
 	for query, want := range map[string][3]any{
-		"otter":  {"d/a.md", "Front matter", "---\ntitle: \"Front matter\"\n---\n# Other\n\nAn otter\nswims."},
+		"otter":  {"d/a.md", "Front matter", "# Other\n\nAn otter\nswims."},
 		"heron":  {"d/b.TXT", "b", "heron"},
 		"badger": {"d/c.html", "A & B", "# Top\n\nA badger digs <here>.\n\nNext"},
 		"vole":   {json.Number("9007199254740993123456"), "Big", "vole\r\nhole"},
@@ -47,6 +47,43 @@ func TestFormats(t *testing.T) {
 		}
 	}
 	s.finds("stoat", "")
+}
+
+func TestFrontMatterIsNoPartOfAPassage(t *testing.T) {
+	for source, want := range map[string]string{
+		"---\ntitle: Travel\ntags:\n- a\n---\n\nFly otter.\n\n---\n\nEnd.": "Fly otter.\n\n---\n\nEnd.",
+		"---\nAn otter between rules.\n---\nEnd.":                          "---\nAn otter between rules.\n---\nEnd.",
+		"---\nnote: otter, never closed":                                   "---\nnote: otter, never closed",
+	} {
+		s := newShelf(t, "a.md", source)
+		s.update(Summary{Added: 1, Documents: 1}, ".")
+		if p := s.search("otter")[0].Passages[0]; p.Text != want || source[p.Offset:] != want {
+			t.Errorf("%q gives %+v", source, p)
+		}
+	}
+}
+
+func TestHiddenHTMLIsLeftOut(t *testing.T) {
+	for _, page := range []string{
+		`<p>a <span style="color: red; DISPLAY : none !important">x</span>b`,
+		`<div hidden><div>x</div>x</div>a b`,
+		`<p hidden>x<br>x<p>a b`,
+		`<ul><li hidden><p>x<ul><li>x</ul>x<li>a b</ul>`,
+		`<table><tr style='visibility:hidden'><td>x<td>x<tr><td>a<td>b</table>`,
+		`<section><span hidden>x</i>x</section>a <img hidden><input hidden>b`,
+		`<template><template>x</template>x</template>a <script src="s"/>b`,
+		`<p style="--display:none" data-hidden>a <i hidden="until-found">b</i>`,
+	} {
+		if _, text := fromHTML(page); text != "a b\n\n" {
+			t.Errorf("%s gives %q", page, text)
+		}
+	}
+}
+
+func TestLinesMayEndInACarriageReturn(t *testing.T) {
+	s := newShelf(t, "l.jsonl", strings.ReplaceAll(line(1, "lime")+"{\n"+line(2, "melon"), "\n", "\r"))
+	s.update(Summary{Added: 2, Documents: 2}, ".")
+	s.skipped("l.jsonl:2: the JSON ends early")
 }
 
 func TestSkipsAreNamed(t *testing.T) {
@@ -91,7 +128,13 @@ func TestAFileThatCannotBeReadKeepsItsDocuments(t *testing.T) {
 	s.update(Summary{Added: 3, Documents: 3}, ".")
 	s.write("l.jsonl.gz", whole[:12])
 	s.update(Summary{Unchanged: 1, Documents: 3}, ".")
-	s.skipped("l.jsonl.gz:0: it can't be read")
+	s.skipped("l.jsonl.gz:0: it can't be read: the file is cut off")
+
+	longer := zipped(line(3, "nut") + line(1, strings.Repeat("lime ", 50_000)) + line(2, "melon"))
+	s.write("l.jsonl.gz", longer[:len(longer)/2])
+	s.update(Summary{Added: 1, Unchanged: 1, Documents: 4}, ".")
+	s.skipped("l.jsonl.gz:2: the file is cut off; only the lines before this one were read")
+	s.finds("lime melon nut", "1 2 3")
 }
 
 func TestAnIDHasOneDocument(t *testing.T) {

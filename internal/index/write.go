@@ -63,12 +63,13 @@ type passage struct {
 
 func analyze(analyzer *prose.Analyzer, d document) *analysis {
 	open := func(start int) passage {
-		return passage{start: start, terms: make([]byte, 0, min(len(d.text)-start, maxPassageBytes))}
+		return passage{start: start, end: start, terms: make([]byte, 0, min(len(d.text)-start, maxPassageBytes))}
 	}
-	a := &analysis{titleTerms: strings.Join(analyzer.Terms(d.title), " "), passages: []passage{open(0)}}
-	for s := range prose.Sentences(d.text) {
+	a := &analysis{titleTerms: strings.Join(analyzer.Terms(d.title), " "), passages: []passage{open(d.start)}}
+	for s := range prose.Sentences(d.text[d.start:]) {
+		s.Offset += d.start
 		p, end := &a.passages[len(a.passages)-1], s.Offset+len(s.Text)
-		if p.end > 0 && end-p.start > maxPassageBytes {
+		if p.end > p.start && end-p.start > maxPassageBytes {
 			start := s.Offset
 			if s.Heading { // with its marker
 				start = p.end + strings.LastIndexByte(d.text[p.end:start], '\n') + 1

@@ -40,8 +40,8 @@ func Open(file string) (model.Model, error) {
 
 func read(file string, r io.Reader) (model.Model, error) {
 	s := &script{file: file, keyed: map[string][]line{}}
-	lines := bufio.NewScanner(text.Reader(r))
-	lines.Buffer(nil, maxLineBytes+len("\r\n"))
+	lines := bufio.NewScanner(text.LineFeeds(text.Reader(r)))
+	lines.Buffer(nil, maxLineBytes+len("\n"))
 	number, size := 1, 0
 	for ; lines.Scan(); number++ {
 		if size += len(lines.Bytes()) + 1; size > maxFileBytes {
