@@ -46,7 +46,7 @@ var flagged = entry{mode: "flagged"}
 // unmodified fails if the user's index or files differ from the base at a changed
 // path.
 func (s *stage) unmodified(ctx context.Context, changes []change) error {
-	index, err := s.git.with("GIT_INDEX_FILE=" + s.repo.index()).indexed(ctx, changes)
+	index, err := s.git.with("GIT_INDEX_FILE="+s.repo.index()).indexed(ctx, changes)
 	if err != nil {
 		return err
 	}
