@@ -74,13 +74,23 @@ type demonstration struct {
 }
 
 func (a *app) demoCommand() *cobra.Command {
-	return a.command("demo", "Make four real runs on a scripted model, with no key or network", func(ctx context.Context, _ []string) error {
+	var serve bool
+	var listen string
+	cmd := a.command("demo", "Make real runs on a scripted model, with no key or network", func(ctx context.Context, _ []string) error {
+		if serve {
+			return a.serveDemo(ctx, cmp.Or(listen, serveDefaults.listen))
+		} else if listen != "" {
+			return usagef("--listen goes with --serve")
+		}
 		return a.withStore(ctx, a.newHost(), func(r *runner.Runner) error {
 			prefix := "demo-" + strings.ToLower(rand.Text()[:4])
 			d := &demonstration{app: a, runner: r, dir: filepath.Join(filepath.Dir(a.storePath()), prefix)}
 			return d.give(ctx, prefix)
 		})
 	})
+	cmd.Flags().BoolVar(&serve, "serve", false, "serve the dashboard, filled with runs of the examples in a scratch store")
+	cmd.Flags().StringVar(&listen, "listen", "", "with --serve, the `address` to listen on (default "+serveDefaults.listen+")")
+	return cmd
 }
 
 func (d *demonstration) say(spans ...span) {

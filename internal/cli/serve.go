@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -12,17 +13,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/api"
+	"github.com/pawl/pawl/internal/eval"
 	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/server"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/token"
+	"github.com/pawl/pawl/internal/web"
 )
 
 // serveFlags are the flags of `serve`.
 type serveFlags struct {
 	listen, cert, key          string
-	model                      string
+	model, reports             string
 	concurrency, backlog, rate int
 	drain                      time.Duration
 	level                      slog.Level
@@ -42,6 +45,9 @@ func (a *app) serveCommand() *cobra.Command {
 		if err := f.webhook.check(); err != nil {
 			return err
 		}
+		if folder, err := os.Stat(f.reports); f.reports != "" && (err != nil || !folder.IsDir()) {
+			return usagef("--reports names a folder, and %s is not one", f.reports)
+		}
 		machines, err := a.loadServed(files, f.model)
 		if err != nil {
 			return err
@@ -55,6 +61,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&f.key, "tls-key", "", "the certificate's private key: a `file`")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	flags.StringVar(&f.model, "model", "", "the `model` for new runs, in place of each machine's: PROVIDER/NAME or script:FILE")
+	flags.StringVar(&f.reports, "reports", "", "the `folder` of evaluation and lab reports for the dashboard (default: where eval saves them)")
 	flags.IntVar(&f.concurrency, "concurrency", f.concurrency, "how many runs are driven at once; those that wait don't count")
 	flags.IntVar(&f.backlog, "backlog", f.backlog, "how many runs may queue before new ones are refused")
 	flags.IntVar(&f.rate, "rate", f.rate, "how many requests a token may make a second, or 0 for any number")
@@ -116,6 +123,7 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 			return err
 		}
 		mux.Handle("GET /metrics", routes.Guard(service.ReadAll, monitor.Handler()))
+		mux.Handle("/", web.New(s, routes.Spec(), cmp.Or(f.reports, eval.Folder(a.storePath()))))
 		if err := a.announce(ctx, s, listener.URL(), pool.Machines); err != nil {
 			return err
 		}

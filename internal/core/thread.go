@@ -43,6 +43,14 @@ type proposed struct {
 	told string
 }
 
+// Thread gives a thread's messages so far. They are the run's, and are not to be changed.
+func (r *Run) Thread(name string) []model.Message {
+	if t := r.threads[name]; t != nil {
+		return slices.Clip(t.messages)
+	}
+	return nil
+}
+
 func (r *Run) thread(name string) *thread {
 	if r.threads[name] == nil {
 		r.threads[name] = &thread{ids: map[string]bool{}}

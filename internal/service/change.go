@@ -94,6 +94,12 @@ func (s *Service) wake(ctx context.Context, run *runner.Run) {
 	}
 }
 
+// Drives reports whether this server takes a run further, once it has work to do.
+func (s *Service) Drives(ctx context.Context, id journal.RunID) (bool, error) {
+	top, err := Top(ctx, s.Runner.Store, id)
+	return s.Serves(top.Machine), err
+}
+
 // Top gives the ancestor of a run that has no parent, or the run itself.
 func Top(ctx context.Context, store journal.Store, id journal.RunID) (journal.Run, error) {
 	run, err := store.Run(ctx, id)

@@ -166,6 +166,9 @@ func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pe
 	return pending
 }
 
+// Unsigned is the Barred of a person who could approve, if they had a signature.
+const Unsigned = "it needs a signature, from a key that the machine pins"
+
 func barred(who core.Person, run *runner.Run, w core.Waiter) string {
 	switch {
 	case !May(who, Judge):
@@ -174,7 +177,7 @@ func barred(who core.Person, run *runner.Run, w core.Waiter) string {
 	case ownRun(who, run.Origin()) != nil:
 		return "you started this run"
 	case w.Signed:
-		return "it needs a signature, from a key that the machine pins"
+		return Unsigned
 	case !run.Counts(w.ID, &who):
 		return "it needs " + w.Reason
 	}
