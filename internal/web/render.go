@@ -34,9 +34,9 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 		"runPath": func(id any) string { return runPath(fmt.Sprint(id)) }, "escape": url.PathEscape, "join": strings.Join,
 		"count": text.Count[int], "count64": text.Count[int64], "path": timeline.Path, "figure": figure, "parsed": parsed,
 		"prose": prose, "given": func(v any) bool { return v != nil },
-	}).ParseFS(files, "templates/_*.html"))
+	}).ParseFS(files, "templates/shared/*.html"))
 	all := map[string]*template.Template{}
-	names, _ := fs.Glob(files, "templates/[a-z]*.html")
+	names, _ := fs.Glob(files, "templates/*.html")
 	for _, name := range names {
 		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(base.Clone()).ParseFS(files, name))
 	}
