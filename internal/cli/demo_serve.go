@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lab"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/server"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/value"
 	"github.com/pawl/pawl/internal/web"
@@ -47,6 +48,12 @@ func (a *app) serveDemo(ctx context.Context, listen string) error {
 	if a.store != "" || a.index != "" {
 		return usagef("--serve uses a scratch store and index of its own; leave out --store and --index")
 	}
+	// An address that can't be had is refused before the runs are made.
+	probe, err := server.Listen(listen, "", "")
+	if err != nil {
+		return usagef("the server can't start: %w; name another address with --listen", err)
+	}
+	_ = probe.Close()
 	dir, err := os.MkdirTemp("", "pawl-demo-")
 	if err != nil {
 		return err
@@ -234,6 +241,7 @@ func (s *showroom) report(ctx context.Context, folder string) error {
 		o := runner.Options{Dir: m.Dir, Principal: core.Person{ID: "demo", Via: core.Asserted}}
 		report, err := dataset.Run(ctx, s.runner, m.Machine, eval.Options{Run: o, Repeat: 1, Concurrency: 4, Folder: eval.Folder(s.store)})
 		if err == nil {
+			report.Dataset.Name = example + "/cases.yaml"
 			_, err = report.Save(folder)
 		}
 		if err != nil {

@@ -18,7 +18,13 @@ type serving struct {
 
 func (p *project) serve(args ...string) *serving {
 	p.t.Helper()
-	s := &serving{process: p.start(append([]string{"serve", "--listen", "127.0.0.1:0", "--json"}, args...)...)}
+	return p.listen(append([]string{"serve"}, args...)...)
+}
+
+// listen starts a command that serves.
+func (p *project) listen(args ...string) *serving {
+	p.t.Helper()
+	s := &serving{process: p.start(append([]string{args[0], "--listen", "127.0.0.1:0", "--json"}, args[1:]...)...)}
 	if !eventually(func() bool {
 		return strings.HasSuffix(s.stdout.String(), "\n") || strings.Contains(s.stderr.String(), "pawl: ")
 	}) ||

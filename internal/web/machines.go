@@ -63,7 +63,7 @@ var windows = []window{
 
 type machinePage struct {
 	described
-	Graph   any
+	Graph   drawing
 	Windows []window
 	Window  window
 	Health  *health.Report
@@ -79,7 +79,7 @@ func (v *visit) machine() error {
 		return err
 	}
 	chosen := slices.IndexFunc(windows, func(w window) bool { return w.Key == v.query("window") })
-	p := &machinePage{described: describe(m), Graph: drawing(m.Machine, nil), Windows: windows, Window: windows[max(chosen, 0)]}
+	p := &machinePage{described: describe(m), Graph: draw(m.Machine, nil), Windows: windows, Window: windows[max(chosen, 0)]}
 	if service.May(v.who, service.ReadAll) {
 		if p.Health, err = v.service.Health(v.r.Context(), v.who, m.Name, p.Window.Window); err == nil {
 			p.Charts = charts(p.Health, p.Window.Window, time.Now())

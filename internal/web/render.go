@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -122,9 +124,19 @@ func sentence(s string) string {
 	return string(unicode.ToUpper(first)) + strings.TrimSuffix(s[size:], ".") + "."
 }
 
-// drawing is a machine's graph, with a path marked. [graph.SVG] escapes all its text.
-func drawing(m *machine.Machine, path []string) template.HTML {
+// drawing is a machine's graph. One that is Wide can't be read in half a page.
+type drawing struct {
+	SVG  template.HTML
+	Wide bool
+}
+
+var svgWidth = regexp.MustCompile(` width="(\d+)"`)
+
+func draw(m *machine.Machine, path []string) drawing {
+	const halfPage = 680
 	g := graph.Of(m)
 	g.Mark(path)
-	return template.HTML(graph.SVG(g))
+	svg := graph.SVG(g) // which escapes all its text
+	width, _ := strconv.Atoi(svgWidth.FindStringSubmatch(svg)[1])
+	return drawing{template.HTML(svg), width > halfPage}
 }

@@ -60,7 +60,7 @@ type runPage struct {
 	Broken                      string
 	Origin                      *core.Origin
 	Budget                      []spending
-	Graph                       any
+	Graph                       drawing
 	Story                       *story
 	Cards                       []card
 	Waits                       []report.Waiter
@@ -125,7 +125,7 @@ func (v *visit) readRun(p *runPage) error {
 	}
 	story.finish()
 	p.Run, p.Origin, p.Story, p.Open, p.Cancelling = report.OfRun(run), run.Origin(), story, !run.Ended(), run.Cancelling()
-	p.Graph, p.Steer = drawing(run.Machine(), p.Path), p.Open && !p.Cancelling && service.MayOn(v.who, service.Steer, p.Info)
+	p.Graph, p.Steer = draw(run.Machine(), p.Path), p.Open && !p.Cancelling && service.MayOn(v.who, service.Steer, p.Info)
 	if story.First > 1 {
 		p.Earlier = v.with("until", strconv.Itoa(story.First-1))
 	}

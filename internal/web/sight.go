@@ -135,6 +135,9 @@ func (c *modelCall) place(s *sight, path expr.Path, v any) {
 		}
 		return
 	}
+	if list, ok := v.([]any); v == nil || v == "" || ok && len(list) == 0 {
+		return // there was nothing to keep
+	}
 	list := &c.Kept
 	found, sure := s.has(path[len(path)-1], v)
 	if slices.ContainsFunc(s.reads, func(r expr.Read) bool { return path.Within(r.Path) || r.Path.Within(path) }) {
