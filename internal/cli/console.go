@@ -2,10 +2,8 @@ package cli
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -15,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // console writes lines on which no text can act as a control sequence.
@@ -132,31 +129,17 @@ func (c *console) field(label, s string) {
 	c.spans(span{faint, fmt.Sprintf("  %-7s ", label)}, span{plain, s})
 }
 
-// value writes a whole value as a field. A long object takes a line for each key.
+// value writes a whole value as a field.
 func (c *console) value(label string, v any) {
-	for _, line := range valueLines(v, "") {
+	const labelColumns = 10
+	columns := 0
+	if width, _, err := term.GetSize(int(c.file.Fd())); err == nil && width > 0 {
+		columns = max(width-labelColumns, 1)
+	}
+	for _, line := range valueLines(v, "", columns) {
 		c.field(label, line)
 		label = ""
 	}
-}
-
-func valueLines(v any, prefix string) (lines []string) {
-	const width = 90
-	whole := prefix + string(value.Canonical(v))
-	object, ok := v.(map[string]any)
-	if !ok || len(whole) <= width || len(object) == 0 {
-		return []string{whole}
-	}
-	indent := ""
-	if prefix != "" {
-		lines, indent = []string{strings.TrimSpace(prefix)}, "  "
-	}
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		for _, line := range valueLines(object[key], string(value.Canonical(key))+": ") {
-			lines = append(lines, indent+line)
-		}
-	}
-	return lines
 }
 
 // prompt leaves the cursor after a question.

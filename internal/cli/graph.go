@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/prove"
 	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/timeline"
 )
 
 var (
@@ -73,6 +74,10 @@ func (a *app) markClaim(g *graph.Graph, m *machine.Machine, name string) error {
 			return usagef("%s is a child's claim; draw that machine's own file", name)
 		case v.Holds:
 			a.err.linef("pawl: the claim %s is proved, so there is no path to highlight", name)
+		}
+		if i := slices.IndexFunc(v.Path, func(state string) bool { return m.States[state] == nil }); i > 0 {
+			const mostShown = 40
+			a.err.linef("pawl: from %s the path goes into a child, whose states are not drawn; the whole path is %s", v.Path[i-1], timeline.Path(v.Path, mostShown))
 		}
 		g.Mark(v.Path)
 		return nil

@@ -49,7 +49,7 @@ type Report struct {
 
 // Machines compares two machines, and their descendants.
 func Machines(was, is *machine.Machine) *Report {
-	d := &differ{done: map[[2]*machine.Machine]bool{}}
+	d := &differ{root: is, done: map[[2]*machine.Machine]bool{}}
 	d.family(was, is, "")
 	slices.SortStableFunc(d.changes, func(a, b Change) int { return slices.Index(ways, a.Permits) - slices.Index(ways, b.Permits) })
 	return &Report{Machine: is.Name, Changes: d.changes, PermitsMore: len(d.changes) > 0 && d.changes[0].Permits == More}
@@ -57,6 +57,8 @@ func Machines(was, is *machine.Machine) *Report {
 
 type differ struct {
 	expr.Comparer
+	// root is the new machine at the top.
+	root    *machine.Machine
 	changes []Change
 	done    map[[2]*machine.Machine]bool
 }

@@ -15,11 +15,18 @@ import (
 type place struct {
 	*pair
 	kind, name string
+	// refusals are what a tightening here can cause.
+	refusals []refusal
 }
 
-func (p *pair) at(kind, name string) place { return place{p, kind, name} }
+func (p *pair) at(kind, name string) place { return place{p, kind, name, nil} }
 
 func (p place) note(permits Permits, what, was, is string) {
+	if permits == Less {
+		if after := p.consequence(); after != "" {
+			permits, what = More, what+", and what it refuses can lead to "+after
+		}
+	}
 	p.changes = append(p.changes, Change{permits, p.child, p.kind, p.name, what, was, is})
 }
 

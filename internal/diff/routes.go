@@ -23,7 +23,7 @@ func (p place) next(a, b *machine.State) {
 		same, less = same && kept && x.Implies(y), less && (kept || stops(p.is.States[to]))
 	}
 	if !same {
-		p.differs(way(less), "next", routesText(a.Next), routesText(b.Next))
+		p.refusing(leaving(p.is, b, machine.Invalid)).differs(way(less), "next", routesText(a.Next), routesText(b.Next))
 	}
 }
 
@@ -65,7 +65,7 @@ func (p place) catch(a, b *machine.State) {
 		}
 	}
 	for _, t := range turns {
-		p.text(way(t.is == "" || stops(p.is.States[t.is])), "the catch of "+strings.Join(outcomes[t], ", "), t.was, t.is)
+		p.refusing(failing(p.is)).text(way(t.is == "" || stops(p.is.States[t.is])), "the catch of "+strings.Join(outcomes[t], ", "), t.was, t.is)
 	}
 }
 

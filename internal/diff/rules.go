@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/internal/expr"
 	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/schema"
 )
 
 // rules judges each rule against all of the other machine's on the same tool, so that
@@ -16,14 +17,24 @@ func (p *pair) rules() {
 	was, is := byName(p.was.Rules), byName(p.is.Rules)
 	for _, name := range keys(was, is) {
 		at, a, b := p.at("rule", name), was[name], is[name]
-		lost, gained := p.unmatched(a, p.was, p.is), p.unmatched(b, p.is, p.was)
+		looser, unguarded := p.unmatched(a, p.was, p.is)
+		stricter, guarded := p.unmatched(b, p.is, p.was)
+		lost, gained := strings.Join(looser, ", "), strings.Join(slices.Concat(stricter, guarded), ", ")
+		outcomes := []machine.Outcome{machine.Denied}
+		if b != nil && b.Approval != nil {
+			outcomes = gateOutcomes
+		}
+		tighter := at.refusing(ending(p.is, calling(slices.Concat(stricter, guarded)...), outcomes...))
 		switch {
 		case lost != "":
 			at.note(More, p.loosening(a, b, lost), ruleText(a, p.was), ruleText(b, p.is))
+		case unguarded != nil:
+			at.note(More, "a person may now approve a call of "+strings.Join(unguarded, ", ")+" that it denied, as its condition could not be evaluated",
+				ruleText(a, p.was), ruleText(b, p.is))
 		case gained != "" && a == nil:
-			at.note(Less, "it is added, on "+gained, "", ruleText(b, p.is))
+			tighter.note(Less, "it is added, on "+gained, "", ruleText(b, p.is))
 		case gained != "":
-			at.note(Less, "it is stricter on "+gained, ruleText(a, p.was), ruleText(b, p.is))
+			tighter.note(Less, "it is stricter on "+gained, ruleText(a, p.was), ruleText(b, p.is))
 		}
 		if a != nil && b != nil {
 			at.text(Same, "reason", a.Reason, b.Reason)
@@ -43,12 +54,12 @@ func byName(rules []*machine.Rule) map[string]*machine.Rule {
 }
 
 // unmatched lists the tools of both machines on which the other's rules may let through
-// a call that a rule of m holds back.
-func (p *pair) unmatched(rule *machine.Rule, m, other *machine.Machine) string {
-	var names []string
+// a call that a rule of m holds back. unguarded are those on which they may only ask a person
+// about a call that it denies, by erring.
+func (p *pair) unmatched(rule *machine.Rule, m, other *machine.Machine) (names, unguarded []string) {
 	for _, name := range toolsOf(rule, m) {
 		t := other.Tools[name]
-		if t == nil {
+		if t == nil || slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool { return p.sameRule(rule, r) }) {
 			continue
 		}
 		var met []*expr.Condition
@@ -57,11 +68,37 @@ func (p *pair) unmatched(rule *machine.Rule, m, other *machine.Machine) string {
 				met = append(met, p.meets(r))
 			}
 		}
-		if !expr.All(met...).Implies(p.meets(rule)) && !slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool { return p.sameRule(rule, r) }) {
+		if !expr.All(met...).Implies(p.meets(rule)) {
 			names = append(names, name)
+			continue
+		}
+		var open []*expr.Condition
+		for _, r := range t.Rules {
+			open = append(open, p.undenied(r, other, t))
+		}
+		if rule.Approval != nil && !expr.All(open...).Implies(p.undenied(rule, other, t)) {
+			unguarded = append(unguarded, name)
 		}
 	}
-	return strings.Join(names, ", ")
+	return names, unguarded
+}
+
+// undenied is the condition that a rule does not deny a call that fits m's tool t.
+func (p *pair) undenied(r *machine.Rule, m *machine.Machine, t *machine.Tool) *expr.Condition {
+	if r.Approval == nil {
+		return p.meets(r)
+	} else if r.Require == nil {
+		return expr.All()
+	}
+	return p.Decided(r.Require, func(path expr.Path) (schema.Type, bool) {
+		switch path[0] {
+		case "args":
+			return t.Args.Assures(schema.Object, path[1:])
+		case "input":
+			return m.Input.Assures("", path[1:])
+		}
+		return schema.String, slices.Equal(path, expr.Path{"tool"})
+	})
 }
 
 // sameRule knows a rule again even if it is too long to reason about.

@@ -18,7 +18,7 @@ func (p *pair) states(was, is object) {
 		case a == nil:
 			at.note(More, "it is added", "", workText(b))
 		case a.Work != b.Work:
-			at.note(way(stops(b)), "it does something else", workText(a), workText(b))
+			at.refusing(failing(p.is)).note(way(stops(b)), "it does something else", workText(a), workText(b))
 		default:
 			at.state(a, b, was.at(name), is.at(name))
 		}
@@ -55,8 +55,8 @@ func toolNames(tools []*machine.Tool) (names []string) {
 
 func (p place) state(a, b *machine.State, was, is object) {
 	if b.Work == machine.Ask {
-		p.question(a.Question, b.Question)
-		p.schema("output", was["output"], is["output"])
+		p.question(a.Question, b)
+		p.ends(b, machine.Invalid).schema("output", was["output"], is["output"])
 	}
 	p.calls(a, b)
 	p.template(More, "each", a.Each, b.Each)
@@ -65,20 +65,29 @@ func (p place) state(a, b *machine.State, was, is object) {
 	p.updates("append", a.Append, b.Append)
 	p.updates("merge", a.Merge, b.Merge)
 	if b.Work == machine.Wait || b.Work == machine.End {
-		p.text(way(stops(b) || a.Timer > 0 && b.Timer > a.Timer), string(b.Work), workText(a), workText(b))
+		at := p
+		if stops(b) {
+			at = p.refusing(failing(p.is))
+		}
+		at.text(way(stops(b) || a.Timer > 0 && b.Timer > a.Timer), string(b.Work), workText(a), workText(b))
 	}
 	if (a.Each == nil) == (b.Each == nil) {
 		ceiling(p, "concurrency", a.Concurrency, b.Concurrency)
 	}
-	if ceiling(p, "retry.attempts", a.Attempts, b.Attempts); a.Attempts > 1 && b.Attempts > 1 {
+	if ceiling(p.ends(b, workOutcomes...), "retry.attempts", a.Attempts, b.Attempts); a.Attempts > 1 && b.Attempts > 1 {
 		p.text(Same, "retry.backoff", a.Backoff.String(), b.Backoff.String())
 	}
 	p.timeout(a, b)
-	optionalCeiling(p, "max_visits", a.MaxVisits, b.MaxVisits)
+	optionalCeiling(p.refusing(leaving(p.is, b, machine.OverBudget)), "max_visits", a.MaxVisits, b.MaxVisits)
 	p.next(a, b)
 	p.catch(a, b)
 	p.rest(was, is, "description ask see output require choose model max_input_chars max_output_tokens tools max_calls max_args_bytes "+
 		"call approve handoff parallel args each concurrency wait end result set append merge retry timeout max_visits next catch")
+}
+
+// ends gives a place whose tightenings can end a state's work in these outcomes.
+func (p place) ends(s *machine.State, outcomes ...machine.Outcome) place {
+	return p.refusing(func(a *aftermath) { a.refuse(spot{}, p.is, s, false, outcomes) })
 }
 
 func (p place) timeout(a, b *machine.State) {
@@ -86,6 +95,14 @@ func (p place) timeout(a, b *machine.State) {
 	if to := b.Catch[machine.TimedOut]; b.Work == machine.Wait && to != nil && !stops(to) && b.Timeout > 0 && (a.Timeout == 0 || b.Timeout < a.Timeout) {
 		p.note(More, "it goes on to "+to.Name+" sooner, with no signal", "", b.Timeout.String())
 		return
+	}
+	p = p.ends(b, machine.TimedOut)
+	for _, t := range b.Tools {
+		if t.Machine != nil {
+			p = p.refusing(starving(t.Machine, "time"))
+		} else if t.Effect == machine.Write || t.Reconcile != nil { // it is unknown, and may prove to have failed
+			p = p.ends(b, machine.Failed)
+		}
 	}
 	if optionalCeiling(p, "timeout", a.Timeout, b.Timeout); delegates(b) && (a.Deadline == 0) != (b.Deadline == 0) {
 		optionalCeiling(p, "the timeout of a child", a.Deadline, b.Deadline)
@@ -101,7 +118,8 @@ func delegates(s *machine.State) bool {
 	return false
 }
 
-func (p place) question(a, b *machine.Question) {
+func (p place) question(a *machine.Question, s *machine.State) {
+	b, invalid := s.Question, p.ends(s, machine.Invalid)
 	// What a machine permits holds for every reply, whatever the model was asked.
 	p.text(Same, "the text of ask", a.Instructions, b.Instructions)
 	if !p.covers(a.See, b.See) {
@@ -110,16 +128,17 @@ func (p place) question(a, b *machine.Question) {
 		p.note(Less, "less is shown to the model", a.See.Spelt(), b.See.Spelt())
 	}
 	if was, is := p.holds(a.Require), p.holds(b.Require); !p.SameExpr(a.Require, b.Require) && (!is.Implies(was) || !was.Implies(is)) {
-		p.differs(way(is.Implies(was)), "require", a.Require.Spelt(), b.Require.Spelt())
+		invalid.differs(way(is.Implies(was)), "require", a.Require.Spelt(), b.Require.Spelt())
 	}
 	p.text(More, "model", a.Model, b.Model)
-	p.set("tools", toolNames(a.Tools), toolNames(b.Tools))
+	answers := func(act *machine.State) bool { return act.Work == machine.Act && act.Thread == s.Thread }
+	p.refusing(ending(p.is, answers, machine.Denied)).set("tools", toolNames(a.Tools), toolNames(b.Tools))
 	p.set("choose", stateNames(a.Choose), stateNames(b.Choose))
-	ceiling(p, "max_input_chars", a.MaxInputChars, b.MaxInputChars)
-	ceiling(p, "max_output_tokens", a.MaxOutputTokens, b.MaxOutputTokens)
+	ceiling(p.ends(s, machine.OverBudget), "max_input_chars", a.MaxInputChars, b.MaxInputChars)
+	ceiling(invalid, "max_output_tokens", a.MaxOutputTokens, b.MaxOutputTokens)
 	if len(b.Tools) > 0 {
-		ceiling(p, "max_calls", a.MaxCalls, b.MaxCalls)
-		ceiling(p, "max_args_bytes", a.MaxArgsBytes, b.MaxArgsBytes)
+		ceiling(invalid, "max_calls", a.MaxCalls, b.MaxCalls)
+		ceiling(invalid, "max_args_bytes", a.MaxArgsBytes, b.MaxArgsBytes)
 	}
 }
 

@@ -26,26 +26,27 @@ func (p *pair) tools(was, is object) {
 }
 
 func (p place) tool(a, b *machine.Tool, was, is object) {
+	ends := func(outcomes ...machine.Outcome) place { return p.refusing(ending(p.is, calling(b.Name), outcomes...)) }
 	p.text(More, "what it runs", a.Backend(), b.Backend())
 	if a.Machine != nil && b.Machine != nil {
 		p.text(More, "the folder that its child's tools run in", path.Dir(a.File), path.Dir(b.File))
 	}
 	p.text(More, "effect", string(a.Effect), string(b.Effect))
 	p.text(Same, "description", a.Description, b.Description)
-	p.schema("args", was["args"], is["args"])
-	p.schema("result", was["result"], is["result"])
+	ends(machine.Denied).schema("args", was["args"], is["args"])
+	ends(machine.Invalid).schema("result", was["result"], is["result"])
 	if listed := missing(flags(is["args"], "args", false), flags(was["args"], "args", false)); b.Exec != nil && listed != "" {
 		p.note(More, "args lists words that its program may take for flags", "", listed)
 	}
 	p.template(More, "bind", a.Bind, b.Bind)
-	p.template(way(a.Once == nil), "once", a.Once, b.Once)
+	ends(machine.Denied).template(way(a.Once == nil), "once", a.Once, b.Once)
 	if !p.SameExpr(a.FailedIf, b.FailedIf) {
 		p.differs(More, "failed_if", a.FailedIf.Spelt(), b.FailedIf.Spelt())
 	}
-	p.text(way(confines(b.Sandbox, a.Sandbox)), "sandbox", a.Sandbox.String(), b.Sandbox.String())
+	ends(workOutcomes...).text(way(confines(b.Sandbox, a.Sandbox)), "sandbox", a.Sandbox.String(), b.Sandbox.String())
 	sooner := a.Breaker == nil || b.Breaker != nil && b.Breaker.Failures <= a.Breaker.Failures && b.Breaker.Cooldown >= a.Breaker.Cooldown
-	p.text(way(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))
-	ceiling(p, "max_output_bytes", a.MaxOutputBytes, b.MaxOutputBytes)
+	ends(machine.Failed).text(way(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))
+	ceiling(ends(machine.Failed, machine.Invalid), "max_output_bytes", a.MaxOutputBytes, b.MaxOutputBytes)
 	p.rest(was, is, "exec http mcp func machine env effect description args result bind once failed_if sandbox breaker max_output_bytes")
 }
 

@@ -27,13 +27,16 @@ type Condition struct {
 type conditionKind int
 
 const (
-	allOf   conditionKind = iota // parts
-	anyOf                        // parts
-	opaque                       // subject is true
-	ordered                      // subject is a pair, whose first is the lesser
-	atMost                       // limit
-	atLeast                      // limit
-	among                        // values
+	allOf    conditionKind = iota // parts
+	anyOf                         // parts
+	opaque                        // subject is true
+	ordered                       // subject is a pair, whose first is the lesser
+	atMost                        // limit
+	atLeast                       // limit
+	among                         // values
+	present                       // subject does not err
+	numeric                       // subject is a number
+	testable                      // the opaque or ordered test of subject does not err
 )
 
 type outcome struct {
@@ -142,6 +145,8 @@ func (p *Condition) implies(q *Condition, effort *int) bool {
 	case p.kind == allOf || q.kind == anyOf:
 		return q.kind == anyOf && slices.ContainsFunc(q.parts, func(part *Condition) bool { return p.implies(part, effort) }) ||
 			p.kind == allOf && slices.ContainsFunc(p.parts, func(part *Condition) bool { return part.implies(q, effort) })
+	case q.kind == present || q.kind == numeric || q.kind == testable:
+		return p.subject == q.subject && (p.needs() == q.kind || p.needs() == numeric && q.kind == present)
 	case p.kind != q.kind || p.subject != q.subject:
 		return false
 	case p.kind == opaque:

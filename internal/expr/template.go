@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"cel.dev/cel-go/common/ast"
+
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/schema"
 	"github.com/pawl/pawl/internal/value"
@@ -53,6 +55,17 @@ func (t *Template) Shape() *schema.Shape {
 		return nil
 	}
 	return t.shape
+}
+
+// Items gives the most items of a list that is written out, in the file or in an expression.
+func (t *Template) Items() (n int, known bool) {
+	if t == nil || t.node == nil {
+		return 0, false
+	} else if t.expr == nil || t.expr.program == nil {
+		return len(t.parts), t.node.Kind == document.List
+	}
+	_, list := t.expr.resolve(t.expr.tree().Expr())
+	return list.AsList().Size(), list.Kind() == ast.ListKind
 }
 
 // Eval builds the value, which shares nothing that vars may change.

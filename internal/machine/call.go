@@ -49,7 +49,7 @@ func (l *loader) compileCalls(s *State, n *node) {
 	case s.Each != nil:
 		s.Each = l.filled(scope, n.Get("each"), "each")
 		l.checkFit(n.Get("each").Pos, "each", schema.Of(schema.Array), s.Each.Shape())
-		s.MostItems = l.mostItems(s.Each, n.Get("each"))
+		s.MostItems = l.mostItems(s.Each)
 		scope = scope.With(shapes{"item": s.Each.Shape().Item()})
 	case limit != nil:
 		l.Addf(limit.Pos, "concurrency does nothing without each; remove it")
@@ -74,9 +74,9 @@ func (l *loader) compileCalls(s *State, n *node) {
 
 // mostItems knows the length of a list that is written out, or is a field of the input
 // with maxItems.
-func (l *loader) mostItems(each *expr.Template, n *node) int {
-	if n.Kind == document.List {
-		return len(n.Items)
+func (l *loader) mostItems(each *expr.Template) int {
+	if n, written := each.Items(); written {
+		return n
 	}
 	reads := each.Reads()
 	if len(reads) != 1 || !reads[0].Copied || reads[0].Path[0] != "input" || l.m.Input == nil {

@@ -46,6 +46,8 @@ type measure struct {
 	unasked bool
 	// unbudgeted leaves the budget's steps out of account.
 	unbudgeted bool
+	// unlisted takes every `each` to have one item.
+	unlisted bool
 }
 
 func none[T any](T) count { return 0 }
@@ -150,7 +152,7 @@ func (t *tally) weight(g *graph, s *machine.State) (sum count) {
 	for _, c := range s.Calls {
 		sum = sum.plus(t.perCall(s, c.Tool))
 	}
-	if s.Each != nil {
+	if s.Each != nil && !t.unlisted {
 		sum = sum.times(count(s.MostItems))
 	}
 	return sum.plus(t.visit(s))
@@ -261,7 +263,32 @@ func (p *Prover) tooOften(b target, limit count) *witness {
 		}
 	}
 	if most == many {
-		return because(path, "nothing bounds how often %s is reached", b)
+		return because(path, "nothing bounds how often %s is reached%s", b, t.blame(limit))
 	}
-	return because(path, "%s can be reached up to %s", b, text.Count(int64(most), "time"))
+	return because(path, "%s can be reached up to %s%s", b, text.Count(int64(most), "time"), t.blame(limit))
+}
+
+// blame names the longest `each` that counts, if the count would be within limit but for lists.
+func (t *tally) blame(limit count) string {
+	single := t.measure
+	if single.unlisted = true; t.Prover.most(t.root, single) > limit {
+		return ""
+	}
+	var longest *machine.State
+	var name string
+	for _, m := range t.family() {
+		g := t.graphs[m]
+		for _, node := range g.reached {
+			if s := g.state(node); s.Each != nil && t.weight(g, s) > t.visit(s) && (longest == nil || s.MostItems > longest.MostItems) {
+				longest, name = s, t.name(m, s.Name)
+			}
+		}
+	}
+	switch {
+	case longest == nil:
+		return ""
+	case longest.MostItems == machine.MaxItems:
+		return ", as the `each` in " + name + " has no known length (write the list out, or use an input field with maxItems)"
+	}
+	return ", as the `each` in " + name + " can have " + text.Count(longest.MostItems, "item")
 }

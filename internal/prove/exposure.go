@@ -99,6 +99,10 @@ func (e *Exposure) Lines() []string {
 			}
 			if t.Tool == name && t.Unapproved != nil && e.Unapproved[name] > 0 {
 				lines = append(lines, fmt.Sprintf("  at most %s %s without approval", grouped(t.Unapproved), t.Arg))
+			} else if t.Tool == name && e.Unapproved[name] > 0 {
+				lines = append(lines, fmt.Sprintf("  unbounded %s without approval, as not every tool called %s has a limit on it", t.Arg, name))
+			} else if t.Tool == name && t.Most == nil {
+				lines = append(lines, fmt.Sprintf("  unbounded %s in all", t.Arg))
 			}
 		}
 	}

@@ -67,6 +67,8 @@ type tracing struct {
 	leak *witness
 	// returned says that the run's result may hold the value.
 	returned bool
+	// spends says that what the run spends may hold it.
+	spends bool
 }
 
 type tracer struct {
@@ -97,7 +99,7 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 		return known
 	}
 	// A machine that recurs finds its own leaks, and must assume the worst of its result.
-	t.known[m][key(source)] = &tracing{returned: true}
+	t.known[m][key(source)] = &tracing{returned: true, spends: true}
 	g, out := t.graphs[m], &tracing{}
 	seen, within, queue := map[string]map[int]bool{}, map[string]int{}, []*stop(nil)
 	reach := func(from *stop, m move, held place) {
@@ -123,17 +125,23 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 		}
 	}
 	for _, a := range g.starts {
-		reach(nil, move{-1, a}, source)
+		if reach(nil, move{-1, a}, source); source.Within(allowance) && a.to%2 == 1 {
+			reach(nil, move{-1, a}, lastError)
+		}
 	}
 	for ; len(queue) > 0 && out.leak == nil; queue = queue[1:] {
 		at := queue[0]
 		v := t.visit(g.state(at.to), at.held)
+		out.spends = out.spends || v.spends
 		if out.returned = out.returned || v.returned; v.leak != nil {
 			out.leak = t.explain(g, at, v.leak)
 		}
 		for _, a := range g.out[at.to] {
 			for _, held := range v.after(a.caught) {
 				reach(at, move{at.to, a}, held)
+			}
+			if at.held.Within(allowance) && (a.caught == machine.OverBudget || a.to%2 == 1) {
+				reach(at, move{at.to, a}, lastError)
 			}
 		}
 	}
@@ -188,6 +196,10 @@ var (
 	lastResult = place{"last", "result"}
 	lastError  = place{"last", "error"}
 	ledger     = place{"calls"}
+	// spent holds the length of a list once a call is made for each item. No expression
+	// reads it, but a child's allowance is cut from what is left, and its errors quote that.
+	spent     = place{"the budget left"}
+	allowance = place{"its budget"}
 )
 
 func (t *tracer) visit(s *machine.State, from place) *visit {
@@ -257,11 +269,16 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 			proposals = append(proposals, machine.Proposal{Tool: tool})
 		}
 	}
-	if touches(s.Each.Reads(), before) {
-		before, v.held, v.errs = with(before, place{"item"}), with(v.held, lastResult), true
+	budgeted := before[0].Within(spent) || before[0].Within(allowance)
+	if before[0].Within(allowance) && s.Work == machine.Act { // the model is told why a call is refused
+		v.held = with(v.held, place{threadRoot, s.Thread})
 	}
 	// during is what a tool's own expressions can read: `calls` has this state's by then.
 	during := before
+	if touches(s.Each.Reads(), before) { // even calls that take no item are as many as the items
+		before, during = with(before, place{"item"}), with(before, place{"item"}, ledger)
+		v.held, v.errs, v.spends, budgeted = with(v.held, lastResult, ledger), true, true, true
+	}
 	for _, c := range proposals {
 		if s.Work != machine.Approve && (len(arguments(c, before, before)) > 0 || reconciles(c.Tool, before)) {
 			during, v.held = with(during, ledger), with(v.held, ledger)
@@ -278,7 +295,10 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 		if s.Work == machine.Approve {
 			returned = false
 		} else if c.Tool.Machine != nil {
-			returned = t.child(c.Tool.Machine, args, v)
+			if returned = t.child(c.Tool.Machine, args, budgeted, v); returned {
+				v.held = with(v.held, ledger)
+			}
+			quoted = quoted || budgeted
 		}
 		v.errs, v.returned = v.errs || quoted, v.returned || returned && s.Work == machine.Handoff
 		if returned && s.Work == machine.Parallel {
@@ -291,6 +311,9 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 		} else if quoted && proposed(s) {
 			v.leak = &witness{why: "the agent in " + s.Name}
 		}
+	}
+	if v.spends {
+		v.held = with(v.held, spent)
 	}
 }
 
@@ -306,9 +329,18 @@ func reconciles(t *machine.Tool, held []place) bool {
 	return t.Reconcile != nil && touches(t.Reconcile.Bind.Reads(), held)
 }
 
-func (t *tracer) child(m *machine.Machine, args []place, v *visit) (returned bool) {
+// child follows the value into a child's input and, if budgeted is set, its allowance.
+func (t *tracer) child(m *machine.Machine, args []place, budgeted bool, v *visit) (returned bool) {
+	var sources []place
 	for _, arg := range args {
-		below := t.trace(m, append(place{"input"}, arg[1:]...))
+		sources = append(sources, append(place{"input"}, arg[1:]...))
+	}
+	if budgeted {
+		sources = append(sources, allowance)
+	}
+	for _, source := range sources {
+		below := t.trace(m, source)
+		v.spends = v.spends || below.spends
 		if returned = returned || below.returned; below.leak != nil {
 			v.leak = shorter(v.leak, because(below.leak, "the machine %s, where %s", m.Name, below.leak.why))
 		}

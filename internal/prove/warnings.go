@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/internal/document"
 	"github.com/pawl/pawl/internal/expr"
@@ -20,6 +21,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		report := &document.Report{File: m.File}
 		p.uncovered(p.graphs[m], report)
 		p.unsaved(p.graphs[m], report)
+		unlisted(m, report)
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = append(all, found...)
 	}
@@ -55,6 +57,21 @@ func (p *Prover) uncovered(g *graph, report *document.Report) {
 	for _, rule := range g.m.Rules {
 		if !triggered[rule] {
 			report.Addf(rule.Pos, "no state can trigger the rule %s, as none calls its tools", rule.Name)
+		}
+	}
+}
+
+// unlisted finds a hidden field that no schema vouches for. Misspelt, it is proved all the same.
+func unlisted(m *machine.Machine, report *document.Report) {
+	for _, c := range m.Claims {
+		shape := m.Input.Shape()
+		for _, field := range c.Hidden[min(1, len(c.Hidden)):] {
+			if shape == nil || !slices.Contains(shape.Names(), field) {
+				report.Addf(c.Pos, "the claim %s hides %s, which the input's schema does not list, so a misspelling would be proved too; list it under `properties`",
+					c.Name, strings.Join(c.Hidden, "."))
+				break
+			}
+			shape = shape.Fields[field]
 		}
 	}
 }

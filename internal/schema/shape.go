@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -98,6 +99,32 @@ func (j joiner) join(a, b *Shape) *Shape {
 		}
 	}
 	return joined
+}
+
+// Assures reports whether every value that fits has something at a path of fields, and its
+// type if the schema states one. root is the value's own type, if that is known otherwise.
+func (s *Schema) Assures(root Type, path []string) (t Type, present bool) {
+	var at *document.Node
+	if s != nil {
+		at = s.Source
+	}
+	stated := func() Type {
+		if at.Get("type") == nil || at.Get("$ref") != nil {
+			return ""
+		}
+		return typeOf(at)
+	}
+	t = cmp.Or(root, stated())
+	for _, field := range path {
+		required := at.Get("required")
+		if t != Object || required == nil || at.Get("$ref") != nil ||
+			!slices.ContainsFunc(required.Items, func(name *document.Node) bool { return name.Scalar == field }) {
+			return "", false
+		}
+		at = at.Get("properties").Get(field)
+		t = stated()
+	}
+	return t, true
 }
 
 // shaper works out the shapes within one schema. All references to a schema
