@@ -124,6 +124,7 @@ type stage int
 const (
 	entered stage = iota
 	refused
+	answered // its child succeeds, perhaps with another result
 	failed
 	succeeded
 )
@@ -162,7 +163,11 @@ func (a *aftermath) goOn(at spot) {
 // refuse follows work that ends in one of these outcomes or, with none, that gives
 // another result. unrun says that the gate stopped the call.
 func (a *aftermath) refuse(from spot, m *machine.Machine, s *machine.State, unrun bool, outcomes []machine.Outcome) {
-	switch at := a.add(from, spot{m, s, refused}); {
+	at := spot{m, s, refused}
+	if outcomes == nil {
+		at.stage = answered
+	}
+	switch a.add(from, at); {
 	case s.Work == machine.Act:
 		// The model is told, and may then give any reply, as it always could.
 		if noticed(s, !unrun) {
@@ -192,7 +197,7 @@ func (p place) consequence() string {
 			a.goOn(at)
 		case failed, succeeded:
 			a.returnFrom(at, p.root)
-		case refused:
+		case refused, answered:
 		}
 	}
 	return ""
