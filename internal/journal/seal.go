@@ -128,3 +128,15 @@ func (s *Signature) UnmarshalText(text []byte) error {
 	_, err := hex.Decode(s[:], text)
 	return err
 }
+
+// ReadSeals reads what a store kept, as JSON or as nothing. A damaged one reads as
+// blank, so that it is the check that fails, and says where.
+func ReadSeals(seal, erasure []byte) (seals Seals) {
+	if seal != nil && value.Unmarshal(seal, &seals.Seal) != nil {
+		seals.Seal = &Seal{}
+	}
+	if erasure != nil && value.Unmarshal(erasure, &seals.Erasure) != nil {
+		seals.Erasure = &Erasure{}
+	}
+	return seals
+}

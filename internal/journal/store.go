@@ -75,6 +75,17 @@ type Store interface {
 	Close() error
 }
 
+// Shared is a [Store] that hosts share. It can't see a process die, so its leases expire.
+type Shared interface {
+	// Term is how long a lease is sure to last, from the start of a call that has used it.
+	Term() time.Duration
+	// Renew uses a lease, or fails as Append would.
+	Renew(ctx context.Context, lease Lease) error
+	// Listen tells of runs that any process has changed, until ctx ends. It misses
+	// what happens while the store is out of reach.
+	Listen(ctx context.Context, changed func(RunID))
+}
+
 // What a [Store] refuses. Test for them with [errors.Is].
 var (
 	ErrNotFound  = errors.New("not found")

@@ -137,18 +137,8 @@ func (f storeFile) erasing() bool {
 
 // Seals implements [journal.Store].
 func (s *Store) Seals(ctx context.Context, run journal.RunID) (journal.Seals, error) {
-	var seals journal.Seals
 	var seal, erasure []byte
 	const query = `SELECT ifnull(seal, 'null'), ifnull(erasure, 'null') FROM runs LEFT JOIN seals ON run = key WHERE id = ?`
-	if err := getRun(ctx, s.reads, query, run, &seal, &erasure); err != nil {
-		return seals, s.explain(err)
-	}
-	// A damaged one reads as blank, so that it is the check that fails, and says where.
-	if value.Unmarshal(seal, &seals.Seal) != nil {
-		seals.Seal = &journal.Seal{}
-	}
-	if value.Unmarshal(erasure, &seals.Erasure) != nil {
-		seals.Erasure = &journal.Erasure{}
-	}
-	return seals, nil
+	err := getRun(ctx, s.reads, query, run, &seal, &erasure)
+	return journal.ReadSeals(seal, erasure), s.explain(err)
 }
