@@ -29,8 +29,9 @@ import (
 
 // Config says where runs are kept, and what they may use. Every field is optional.
 type Config struct {
-	// Store is a SQLite file, which is made if need be. The default is the command
-	// line's: $PAWL_STORE, or .pawl/pawl.db.
+	// Store is a SQLite file, which is made if need be, or a postgres:// URL if the
+	// program imports package postgres. The default is the command line's:
+	// $PAWL_STORE, or .pawl/pawl.db.
 	Store string
 	// Key is the file of the Ed25519 key that seals runs, which is made if need be.
 	// The default is $PAWL_KEY, or the store's name with .key added.
@@ -67,10 +68,10 @@ func Open(ctx context.Context, config Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	key := keyfile.For(location, config.Key)
+	key := keyfile.For(store.Local(location), config.Key)
 	r := &runner.Runner{Store: s, Key: key.Key, Now: config.Now, Sleep: config.Sleep, Host: &runner.Host{
 		Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: opener(config.Models),
-		Hide: sandbox.Private(location, key.Path), Cache: sandbox.Cache(location),
+		Hide: sandbox.Private(store.Local(location), key.Path), Cache: sandbox.Cache(store.Local(location)),
 	}}
 	if config.OnEvent != nil {
 		r.Past, r.Watch = watchers(config.OnEvent)

@@ -18,6 +18,9 @@ import (
 	"github.com/pawl/pawl/internal/service"
 )
 
+// healthWithin cuts short the wait for a database that is away.
+const healthWithin = 5 * time.Second
+
 // OfMachine names a machine in a route.
 type OfMachine struct {
 	Name string `path:"machine" doc:"The machine's name."`
@@ -101,6 +104,8 @@ func (a *API) machineRoutes() {
 		OperationID: "health", Method: http.MethodGet, Path: Prefix + "/health", Tags: []string{"Server"},
 		Summary: "Say whether the server can read its store", Description: "It needs no token.", Errors: []int{http.StatusServiceUnavailable},
 	}, func(ctx context.Context, _ *struct{}) (*body[liveness], error) {
+		ctx, cancel := context.WithTimeout(ctx, healthWithin)
+		defer cancel()
 		if _, err := s.Runner.Store.Runs(ctx, journal.Filter{Limit: 1}); err != nil {
 			return nil, huma.Error503ServiceUnavailable("the store can't be read")
 		}

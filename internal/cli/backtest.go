@@ -24,7 +24,7 @@ func (a *app) backtestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		} else if a.noStore() {
-			return usagef("there are no runs to decide again: no store is at %s; name one with --store", a.storePath())
+			return usagef("there are no runs to decide again: no store is at %s; name one with --store", a.storeName())
 		}
 		return a.withStore(ctx, nil, func(r *runner.Runner) error {
 			// The list is written as it is found, so that it is never held whole.
@@ -72,7 +72,7 @@ func (a *app) printDifference(d *backtest.Difference) {
 
 func (a *app) printBacktest(name string, s backtest.Summary) {
 	if s.Runs == 0 {
-		a.out.linef("there are no runs of %s to decide again in %s", name, a.storePath())
+		a.out.linef("there are no runs of %s to decide again in %s", name, a.storeName())
 	} else {
 		a.out.linef("%d of %s of %s would have gone differently", s.Different, text.Count(s.Runs, "run"), name)
 	}

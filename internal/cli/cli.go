@@ -140,7 +140,7 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().StringVar(&a.store, "store", "", "the store's `file` (default $PAWL_STORE, or "+store.DefaultFile+")")
+	root.PersistentFlags().StringVar(&a.store, "store", "", "the `store`: a file or a postgres:// URL (default $PAWL_STORE, or "+store.DefaultFile+")")
 	root.PersistentFlags().StringVar(&a.index, "index", "", "the document index's `file` (default $PAWL_INDEX, or the store's name with -index added)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON alone on standard output")
 	cobra.EnableCommandSorting = false
@@ -151,7 +151,7 @@ func (a *app) root() *cobra.Command {
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand()}},
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
-		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand()}},
+		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
 		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand(), a.eraseCommand()}},

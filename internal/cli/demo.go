@@ -205,9 +205,9 @@ func (d *demonstration) crash(ctx context.Context, id journal.RunID) (*runner.Ru
 	}
 	running, kill := context.WithTimeout(ctx, crashWithin)
 	defer kill()
-	child := exec.CommandContext(running, self, "run", "--store", d.storePath(), "--id", d.flags.id, "--as", d.flags.who.name,
+	child := exec.CommandContext(running, self, "run", "--id", d.flags.id, "--as", d.flags.who.name,
 		"--input", d.flags.input, "--model", d.flags.model, "--", d.file("machine.yaml"))
-	child.Stderr = os.Stderr
+	child.Stderr, child.Env = os.Stderr, append(os.Environ(), "PAWL_STORE="+d.storeLocation())
 	if err := child.Start(); err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func (a *app) eraseCommand() *cobra.Command {
 		case len(subjects) == 0:
 			return usagef("name whose runs are to be erased with --subject")
 		case a.noStore() && a.noIndex():
-			return usagef("no store is at %s, so nothing was erased; name one with --store", a.storePath())
+			return usagef("no store is at %s, so nothing was erased; name one with --store", a.storeName())
 		}
 		return a.erase(ctx, who.person().ID, subjects)
 	})

@@ -26,7 +26,7 @@ func (a *app) healthCommand() *cobra.Command {
 		report, err := a.measure(ctx, args[0], name, o)
 		switch {
 		case errors.Is(err, health.ErrNoRuns):
-			return usagef("there are no runs of a machine called %q in %s; see `%s`", name, a.storePath(), a.hint("runs"))
+			return usagef("there are no runs of a machine called %q in %s; see `%s`", name, a.storeName(), a.hint("runs"))
 		case errors.Is(err, health.ErrPeriods):
 			return usagef("--every: %w", err)
 		case err != nil:

@@ -38,7 +38,7 @@ func (a *app) runsCommand() *cobra.Command {
 		case a.json:
 			a.out.json(report.List(runs))
 		case len(runs) == 0:
-			a.err.linef("No runs are found in %s.", a.storePath())
+			a.err.linef("No runs are found in %s.", a.storeName())
 		case capped && len(runs) > runsShown:
 			a.printRuns(runs[:runsShown])
 			a.err.line("There are more; list them all with --limit 0.")

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/api"
+	"github.com/pawl/pawl/internal/cluster"
 	"github.com/pawl/pawl/internal/eval"
 	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
@@ -30,19 +31,17 @@ type serveFlags struct {
 	drain                      time.Duration
 	level                      slog.Level
 	webhook                    webhookFlag
+	temporal                   cluster.Settings
 }
+
+const maxBacklog = 1_000_000
 
 var serveDefaults = serveFlags{listen: "127.0.0.1:8470", concurrency: 64, backlog: 10_000, rate: 2000, drain: 25 * time.Second}
 
 func (a *app) serveCommand() *cobra.Command {
 	f := serveDefaults
 	cmd := a.command("serve FILE...", "Serve machines: an HTTP API, an approval inbox and a dashboard", func(ctx context.Context, files []string) error {
-		if f.concurrency < 1 || f.concurrency > maxConcurrency {
-			return usagef("--concurrency is from 1 to %d", maxConcurrency)
-		} else if f.backlog < 1 || f.rate < 0 || f.drain <= 0 {
-			return usagef("--backlog and --drain must be above 0, and --rate not below it")
-		}
-		if err := f.webhook.check(); err != nil {
+		if err := cmp.Or(f.checkLimits(), f.webhook.check()); err != nil {
 			return err
 		}
 		if folder, err := os.Stat(f.reports); f.reports != "" && (err != nil || !folder.IsDir()) {
@@ -62,13 +61,29 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	flags.StringVar(&f.model, "model", "", "the `model` for new runs, in place of each machine's: PROVIDER/NAME or script:FILE")
 	flags.StringVar(&f.reports, "reports", "", "the `folder` of evaluation and lab reports for the dashboard (default: where eval saves them)")
-	flags.IntVar(&f.concurrency, "concurrency", f.concurrency, "how many runs are driven at once; those that wait don't count")
 	flags.IntVar(&f.backlog, "backlog", f.backlog, "how many runs may queue before new ones are refused")
 	flags.IntVar(&f.rate, "rate", f.rate, "how many requests a token may make a second, or 0 for any number")
-	flags.DurationVar(&f.drain, "drain", f.drain, "how long calls in flight have to finish, after SIGTERM")
 	f.webhook.add(cmd)
-	flags.TextVar(&f.level, "log-level", f.level, "the least `level` to log: debug, info, warn or error")
+	f.drivingFlags(cmd)
 	return cmd
+}
+
+// drivingFlags adds those that a worker has too.
+func (f *serveFlags) drivingFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.IntVar(&f.concurrency, "concurrency", f.concurrency, "how many runs are driven at once; those that wait don't count")
+	flags.DurationVar(&f.drain, "drain", f.drain, "how long calls in flight have to finish, after SIGTERM")
+	flags.TextVar(&f.level, "log-level", f.level, "the least `level` to log: debug, info, warn or error")
+	temporalFlags(cmd, &f.temporal)
+}
+
+func (f *serveFlags) checkLimits() error {
+	if f.concurrency < 1 || f.concurrency > maxConcurrency {
+		return usagef("--concurrency is from 1 to %d", maxConcurrency)
+	} else if f.backlog < 1 || f.backlog > maxBacklog || f.rate < 0 || f.drain <= 0 {
+		return usagef("--backlog is from 1 to %d, --drain above 0, and --rate not below 0", maxBacklog)
+	}
+	return nil
 }
 
 // loadServed checks all that it can before there is a store.
@@ -111,20 +126,25 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 			return &exitError{exitUsage, err}
 		}
 		r.Stopping, r.Drain = nil, f.drain
-		pool := &service.Pool{Runner: r, Workers: f.concurrency, Backlog: f.backlog, Log: log}
+		var names []string
 		for _, m := range machines {
-			pool.Machines = append(pool.Machines, m.Name)
+			names = append(names, m.Name)
 		}
-		s := service.New(service.Config{Runner: r, Machines: machines, Scheduler: pool, Log: log, EraseDocuments: a.eraseDocuments})
+		scheduler, release, err := f.scheduler(r, names, log)
+		if err != nil {
+			return err
+		}
+		defer release()
+		s := service.New(service.Config{Runner: r, Machines: machines, Scheduler: scheduler, Log: log, EraseDocuments: a.eraseDocuments})
 		routes, mux := api.New(s, version(), f.rate), http.NewServeMux()
 		mux.Handle("/api/", routes)
-		monitor, err := newMonitor(ctx, s, pool, f.webhook.target)
+		monitor, err := newMonitor(ctx, s, names, f.webhook.target)
 		if err != nil {
 			return err
 		}
 		mux.Handle("GET /metrics", routes.Guard(service.ReadAll, monitor.Handler()))
 		mux.Handle("/", web.New(s, routes.Spec(), cmp.Or(f.reports, eval.Folder(a.storePath()))))
-		if err := a.announce(ctx, s, listener.URL(), pool.Machines); err != nil {
+		if err := a.announce(ctx, s, listener.URL(), names); err != nil {
 			return err
 		}
 
@@ -132,11 +152,12 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 		var background sync.WaitGroup
 		defer background.Wait()
 		defer stop()
-		background.Go(func() { pool.Run(ctx) })
+		background.Go(func() { scheduler.Run(ctx) })
+		background.Go(func() { s.Listen(ctx) })
 		background.Go(func() { monitor.run(ctx) })
 		background.Go(func() {
 			<-ctx.Done()
-			active, _ := pool.Load()
+			active, _ := scheduler.Load()
 			log.Info("stopping; a second signal ends at once, and leaves writes in flight unknown", "runs", active, "drain", f.drain.String())
 			s.Close()
 		})

@@ -30,9 +30,14 @@ import (
 	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/tool"
+	_ "github.com/pawl/pawl/postgres" // for --store postgres://…
 )
 
-func (a *app) storePath() string { return cmp.Or(a.store, store.Default()) }
+// storeLocation may hold a password. storeName is for messages, and storePath is
+// where the store's files on this host lie.
+func (a *app) storeLocation() string { return cmp.Or(a.store, store.Default()) }
+func (a *app) storeName() string     { return store.Name(a.storeLocation()) }
+func (a *app) storePath() string     { return store.Local(a.storeLocation()) }
 
 // withBuiltins gives the built-in functions, and more that may replace them.
 func (a *app) withBuiltins(more []tool.Func) map[string]tool.Func {
@@ -53,7 +58,7 @@ func (a *app) newHost() *runner.Host {
 // withStore opens the store, making it if need be.
 func (a *app) withStore(ctx context.Context, host *runner.Host, use func(*runner.Runner) error) error {
 	a.catchSignals(ctx)
-	opened, err := store.Open(ctx, a.storePath())
+	opened, err := store.Open(ctx, a.storeLocation())
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
@@ -70,17 +75,17 @@ func (a *app) sayStopping() {
 
 func (a *app) noStore() bool {
 	_, err := os.Stat(a.storePath())
-	return errors.Is(err, fs.ErrNotExist) && !strings.Contains(a.storePath(), "://")
+	return errors.Is(err, fs.ErrNotExist) && !store.IsURL(a.storeLocation())
 }
 
 // withRun is withStore for a command on one run, which makes no store.
 func (a *app) withRun(ctx context.Context, id string, use func(*runner.Runner, journal.RunID) error) error {
 	if a.noStore() {
-		return usagef("there is no run %s: no store is at %s; name one with --store", id, a.storePath())
+		return usagef("there is no run %s: no store is at %s; name one with --store", id, a.storeName())
 	}
 	err := a.withStore(ctx, a.newHost(), func(r *runner.Runner) error { return use(r, journal.RunID(id)) })
 	if errors.Is(err, journal.ErrNotFound) {
-		return usagef("there is no run %s in %s; see `%s`", id, a.storePath(), a.hint("runs"))
+		return usagef("there is no run %s in %s; see `%s`", id, a.storeName(), a.hint("runs"))
 	}
 	return err
 }
@@ -89,7 +94,9 @@ var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // hint gives a command to copy, on the store in use.
 func (a *app) hint(words ...string) string {
-	if a.store != "" {
+	if a.store != "" && a.storeName() != a.store {
+		words = append(words, "--store", "URL")
+	} else if a.store != "" {
 		words = append(words, "--store", a.store)
 	}
 	if a.index != "" {

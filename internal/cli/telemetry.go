@@ -56,10 +56,10 @@ type monitor struct {
 }
 
 // newMonitor must come before any run is driven.
-func newMonitor(ctx context.Context, s *service.Service, pool *service.Pool, target *webhook.Target) (*monitor, error) {
-	metrics := telemetry.NewMetrics(s, pool.Load)
+func newMonitor(ctx context.Context, s *service.Service, machines []string, target *webhook.Target) (*monitor, error) {
+	metrics := telemetry.NewMetrics(s, s.Scheduler.Load)
 	s.Runner.Observers = append(s.Runner.Observers, metrics, telemetry.Logger{Log: s.Log})
-	sender := &webhook.Sender{Target: target, Store: s.Runner.Store, Machines: pool.Machines, Log: s.Log, Sent: metrics.Delivery}
+	sender := &webhook.Sender{Target: target, Store: s.Runner.Store, Machines: machines, Log: s.Log, Sent: metrics.Delivery}
 	return &monitor{metrics, sender}, sender.Subscribe(ctx)
 }
 

@@ -73,7 +73,7 @@ func (a *app) listTokens(ctx context.Context, _ []string) (err error) {
 	case a.json:
 		a.out.json(tokens)
 	case len(tokens) == 0:
-		a.err.linef("There are no tokens in %s.", a.storePath())
+		a.err.linef("There are no tokens in %s.", a.storeName())
 	default:
 		rows := [][]string{{"NAME", "ROLES", "CREATED"}}
 		for _, t := range tokens {
@@ -93,7 +93,7 @@ func (a *app) revokeToken(ctx context.Context, args []string) error {
 	}
 	switch {
 	case errors.Is(err, token.ErrUnknown):
-		return usagef("there is no token called %s in %s; see `%s`", args[0], a.storePath(), a.hint("token", "list"))
+		return usagef("there is no token called %s in %s; see `%s`", args[0], a.storeName(), a.hint("token", "list"))
 	case err != nil:
 	case a.json:
 		a.out.json(map[string]string{"revoked": args[0]})

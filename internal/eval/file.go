@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,10 +20,7 @@ const MaxReportBytes = 256 << 20
 // Folder is where a store's reports are saved, each as ID.json. A store that is no
 // file has the default one's.
 func Folder(location string) string {
-	if strings.Contains(location, "://") {
-		location = store.DefaultFile
-	}
-	return location + ".evals"
+	return store.Local(location) + ".evals"
 }
 
 // JSON gives the report as it is saved.

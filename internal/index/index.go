@@ -15,7 +15,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"modernc.org/sqlite"
@@ -67,10 +66,7 @@ var errForeign = errors.New("it is not an index of pawl's; name another file")
 
 // Beside is where the index of a store lies, unless it is told otherwise.
 func Beside(storeLocation string) string {
-	if strings.Contains(storeLocation, "://") {
-		storeLocation = store.DefaultFile
-	}
-	return storeLocation + "-index"
+	return store.Local(storeLocation) + "-index"
 }
 
 // Index is an open index.

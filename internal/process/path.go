@@ -14,6 +14,14 @@ import (
 // ErrNotFound reports a bare name that is in no folder of PATH.
 var ErrNotFound = errors.New("it is not in PATH")
 
+// Check says why the program could not be started, if it or its folder is missing.
+func (c Command) Check() error {
+	if _, err := c.path(); err != nil {
+		return c.notStarted(err)
+	}
+	return nil
+}
+
 // path finds the program's file.
 func (c Command) path() (string, error) {
 	dir, err := filepath.Abs(c.Dir)

@@ -35,7 +35,12 @@ type Command struct {
 	// Sandbox, if set, confines the program and its descendants. Where it can't be
 	// enforced, the program is not started.
 	Sandbox *sandbox.Policy
+	// StartBy, unless zero, is when it becomes too late to start the program. On Unix
+	// that holds even if this process is paused on the way.
+	StartBy time.Time
 }
+
+var errTooLate = errors.New("pawl was held up until it was too late to start it")
 
 // StartError reports a program that is known not to have run.
 type StartError struct {
@@ -55,6 +60,9 @@ func Run(ctx context.Context, c Command) (exit int, err error) {
 	}
 	if err := ctx.Err(); err != nil {
 		return 0, c.notStarted(err)
+	}
+	if c.late() {
+		return 0, c.notStarted(errTooLate)
 	}
 	if c.Sandbox != nil {
 		if err := sandbox.Available(); err != nil {
@@ -78,3 +86,5 @@ func Run(ctx context.Context, c Command) (exit int, err error) {
 }
 
 func (c Command) notStarted(err error) error { return &StartError{c.Argv[0], err} }
+
+func (c Command) late() bool { return !c.StartBy.IsZero() && time.Now().Round(0).After(c.StartBy) }

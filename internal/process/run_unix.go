@@ -28,7 +28,7 @@ func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, 
 	if err != nil {
 		return 0, c.notStarted(err)
 	}
-	job := watchdog.Job{Path: path, Argv: c.Argv, Dir: c.Dir, Env: c.Env, Signal: c.Signal, Grace: c.Grace}
+	job := watchdog.Job{Path: path, Argv: c.Argv, Dir: c.Dir, Env: c.Env, Signal: c.Signal, Grace: c.Grace, StartBy: c.StartBy}
 	files := stdio[:]
 	if c.Sandbox != nil {
 		rules, err := c.Sandbox.Rules()
@@ -84,6 +84,8 @@ func (c Command) outcome(ctx context.Context, report watchdog.Report) (int, erro
 	switch {
 	case report.Stage == watchdog.Idle && ctx.Err() != nil:
 		return 0, c.notStarted(ctx.Err())
+	case report.Stage == watchdog.Idle && c.late():
+		return 0, c.notStarted(errTooLate)
 	case report.Stage == watchdog.Idle:
 		return 0, c.notStarted(errors.New("its watchdog ended early"))
 	case report.Unconfined:

@@ -88,6 +88,9 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed
 	if stopGoing(); !errors.Is(err, ErrStopped) {
 		stopReads()
 	}
+	if errors.Is(err, journal.ErrLeaseLost) { // its successor takes them to have stopped
+		stopWrites()
+	}
 	if stopping := run.runner.Stopping; stopping != nil && ctx.Err() != nil && d.writing.Load() > 0 {
 		stopping()
 	}
@@ -140,7 +143,10 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 			d.ticked = d.run.runner.now().UnixMilli()
 			err = d.submit(core.Input{Kind: core.Ticked})
 		case <-poll.C:
-			err = d.run.catchUp(ctx, nil)
+			known := d.run.Records()
+			if err = d.run.catchUp(ctx, nil); err == nil && d.run.Records() > known {
+				err = d.run.fence().check(ctx)
+			}
 		case <-ctx.Done():
 		}
 	}
@@ -173,12 +179,16 @@ func (d *driver) submit(in core.Input) error {
 
 func (d *driver) perform(effects []core.Effect) {
 	d.passOnCancel()
-	origin, m := d.run.Origin(), d.run.Machine()
+	origin, m, fence := d.run.Origin(), d.run.Machine(), d.run.fence()
 	for _, e := range effects {
 		d.inFlight++
 		go func() {
-			if e.Allowance == nil {
-				a := Attempt{Effect: e, Secrets: d.kit.secrets}
+			startBy, err := fence.pass(d.writes)
+			if err != nil {
+				d.results <- outcome{err: err}
+				return
+			} else if e.Allowance == nil {
+				a := Attempt{Effect: e, startBy: startBy, Secrets: d.kit.secrets}
 				if e.Request != nil {
 					a.Model = m.ModelFor(e.State, origin.Casting)
 				}
@@ -193,7 +203,7 @@ func (d *driver) perform(effects []core.Effect) {
 
 // attempt performs one effect. It gives nil for one that was cut short by a stop
 // and is safe to repeat: the next driver runs it again, as after a crash.
-func (d *driver) attempt(origin *core.Origin, e core.Effect) *core.Input {
+func (d *driver) attempt(origin *core.Origin, e core.Effect, startBy time.Time) *core.Input {
 	parent := d.reads
 	if e.Tool != nil && e.Tool.Effect != machine.Read {
 		parent = d.writes
@@ -209,7 +219,7 @@ func (d *driver) attempt(origin *core.Origin, e core.Effect) *core.Input {
 		}
 		return &core.Input{Kind: core.Replied, Reply: &reply}
 	}
-	result := d.call(ctx, origin, e)
+	result := d.call(ctx, origin, e, startBy)
 	if result.End != tool.Answered && parent.Err() != nil && e.Tool.Effect != machine.Write {
 		return nil
 	}
@@ -217,7 +227,7 @@ func (d *driver) attempt(origin *core.Origin, e core.Effect) *core.Input {
 }
 
 // call is the only way to a tool, so no dry run gets round it.
-func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect) tool.Result {
+func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, startBy time.Time) tool.Result {
 	if standIn := d.runner.StandIn; standIn != nil && origin.Trial {
 		if result, ok := standIn(origin, e); ok {
 			result.StandIn = true
@@ -227,5 +237,5 @@ func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect) t
 	if origin.Dry && e.Tool.Effect != machine.Read {
 		return tool.Result{End: tool.Refused, Error: "the run is not live, so it performs no write"}
 	}
-	return d.kit.call(ctx, origin, e, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
+	return d.kit.call(ctx, origin, e, startBy, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 }

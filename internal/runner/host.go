@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/process"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/tool"
 )
@@ -23,6 +26,9 @@ type Host struct {
 	// Hide and Cache are as in [tool.Call].
 	Hide  []string
 	Cache string
+	// Choosy declines a run whose folder or programs are missing, as another host may
+	// have them. Otherwise the call fails when it is made.
+	Choosy bool
 
 	mu      sync.Mutex
 	models  map[string]model.Model
@@ -118,7 +124,7 @@ func (h *Host) checkTool(t *machine.Tool, dir string, wasSet []string) error {
 	if _, ok := h.Funcs[t.Func]; t.Func != "" && !ok {
 		return fmt.Errorf("the tool %s needs the function %s, which this program does not have", t.Name, t.Func)
 	}
-	if err := h.checkSandbox(t, dir); err != nil {
+	if err := cmp.Or(h.checkSandbox(t, dir), h.checkProgram(t, dir)); err != nil {
 		return err
 	}
 	for _, header := range t.Headers() {
@@ -128,6 +134,26 @@ func (h *Host) checkTool(t *machine.Tool, dir string, wasSet []string) error {
 	}
 	if t.Reconcile != nil {
 		return h.checkTool(t.Reconcile, dir, wasSet)
+	}
+	return nil
+}
+
+func (h *Host) checkProgram(t *machine.Tool, dir string) error {
+	if !h.Choosy || t.HTTP != nil {
+		return nil
+	}
+	c := process.Command{Dir: dir, Env: (&kit{host: h}).environment(t, "")}
+	if t.MCP != nil {
+		c.Argv = t.MCP.Command
+	} else if t.Exec != nil && t.Exec[0].Arg == "" {
+		c.Argv = []string{t.Exec[0].Text}
+	}
+	_, err := os.Stat(dir)
+	if len(c.Argv) > 0 {
+		err = c.Check()
+	}
+	if err != nil {
+		return fmt.Errorf("this host lacks what the tool %s needs: %w", t.Name, err)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/machine"
@@ -48,7 +49,7 @@ func (k *kit) ask(ctx context.Context, e core.Effect) model.Reply {
 	return reply
 }
 
-func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, late func(tool.Result)) tool.Result {
+func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, startBy time.Time, late func(tool.Result)) tool.Result {
 	t := e.Tool
 	switch {
 	case t.Exec != nil:
@@ -58,7 +59,7 @@ func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, late
 		}
 		return k.clean(exectool.Run(ctx, exectool.Command{
 			Argv: argv, Dir: k.dir, Env: k.environment(t, e.ID), Stdin: append(value.Canonical(e.Args), '\n'), MaxOutput: t.MaxOutputBytes,
-			Sandbox: k.host.policy(t, k.dir),
+			Sandbox: k.host.policy(t, k.dir), StartBy: startBy,
 		}))
 	case t.MCP != nil:
 		return k.clean(k.server(t).Call(ctx, mcptool.Call{

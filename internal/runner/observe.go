@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"time"
+
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/secret"
 )
@@ -29,6 +31,7 @@ type Attempt struct {
 	Model string
 	// Secrets are those that the run's tools and models are given.
 	Secrets *secret.Set
+	startBy time.Time
 }
 
 func (d *driver) observe() (done func(error)) {
@@ -48,5 +51,5 @@ func (d *driver) observed(origin *core.Origin, a Attempt) (in *core.Input) {
 		done := s.Attempting(a)
 		defer func() { done(in) }()
 	}
-	return d.attempt(origin, a.Effect)
+	return d.attempt(origin, a.Effect, a.startBy)
 }

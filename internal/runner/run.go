@@ -28,7 +28,9 @@ type Run struct {
 	runner *Runner
 	chain  journal.Chain
 	lease  journal.Lease
-	watch  func(*Run, *core.Entry)
+	// committing is when its latest commit began.
+	committing time.Time
+	watch      func(*Run, *core.Entry)
 	// scripted is set for a fork that is about to take a script as its model.
 	scripted bool
 	// undriven is set for a run that is made with no lease.
@@ -253,6 +255,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 	if c.Note, err = notice.ForRecord(ctx, run.runner.Store, run.Run, &d.Entry, c.Record.Hash); err != nil {
 		return err
 	}
+	began := time.Now()
 	if m, o := run.Machine(), run.Origin(); first {
 		run.lease, err = run.runner.Store.Create(ctx, journal.Run{
 			ID: run.ID(), Machine: m.Name, Definition: m.Hash, Subject: o.Subject, Parent: journal.RunID(o.Parent), Trial: o.Trial, Starter: starter(o),
@@ -264,7 +267,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 	if err != nil {
 		return err
 	}
-	if run.chain = chain; c.Release {
+	if run.chain, run.committing = chain, began; c.Release {
 		run.lease = journal.Lease{}
 	}
 	return nil

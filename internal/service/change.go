@@ -86,7 +86,7 @@ func (s *Service) Decide(ctx context.Context, who core.Person, id journal.RunID,
 // scheduler finds by itself.
 func (s *Service) wake(ctx context.Context, run *runner.Run) {
 	if run.Origin().Parent == "" {
-		if run.View().Status == core.Running && s.Serves(run.Machine().Name) {
+		if run.View().Status != core.Waiting && s.Serves(run.Machine().Name) {
 			s.Scheduler.Wake(run.ID())
 		}
 	} else if top, err := Top(ctx, s.Runner.Store, run.ID()); err == nil && s.Serves(top.Machine) {

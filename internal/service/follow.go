@@ -62,6 +62,13 @@ func (f *followers) poke(id journal.RunID) {
 	}
 }
 
+// Listen passes on to followers what other hosts record, until ctx ends.
+func (s *Service) Listen(ctx context.Context) {
+	if shared, ok := s.Runner.Store.(journal.Shared); ok {
+		shared.Listen(ctx, s.followers.poke)
+	}
+}
+
 // Follow gives each every entry of a run, from the first, as it is recorded. idle is
 // called whenever all have been given, at least every second; it may flush, or check
 // that the person is still let in. Follow returns when the run has ended, when the

@@ -68,7 +68,7 @@ func (p *Pool) Admit() error {
 	return nil
 }
 
-// Load gives how many runs are being driven, and how many are queued.
+// Load implements [Scheduler].
 func (p *Pool) Load() (active, queued int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -164,9 +164,9 @@ func (p *Pool) search(ctx context.Context, sweep bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	for _, id := range found {
-		if !now.Before(p.pauses[id].until) {
-			p.enqueue(id)
+	for _, run := range found {
+		if !now.Before(p.pauses[run.ID].until) {
+			p.enqueue(run.ID)
 		}
 	}
 	for id, pause := range p.pauses {
@@ -180,7 +180,7 @@ func (p *Pool) search(ctx context.Context, sweep bool) error {
 // Work lists the runs of some machines that a driver should take up, oldest first.
 // With children, it also finds a run whose child was decided on by a process that
 // died before it could pass that up.
-func Work(ctx context.Context, store journal.Store, machines []string, children bool) (ids []journal.RunID, err error) {
+func Work(ctx context.Context, store journal.Store, machines []string, children bool) (found []journal.Run, err error) {
 	var filters []journal.Filter
 	for _, name := range machines {
 		filters = append(filters, journal.Filter{Machine: name, Top: true, Status: string(core.Running)}, journal.Filter{Machine: name, Top: true, Due: time.Now()})
@@ -200,14 +200,14 @@ func Work(ctx context.Context, store journal.Store, machines []string, children 
 				continue
 			}
 			if err == nil && !run.Trial && slices.Contains(machines, run.Machine) {
-				ids = append(ids, run.ID)
+				found = append(found, run)
 			}
 		}
 		if err != nil {
-			return ids, err
+			return found, err
 		}
 	}
-	return ids, nil
+	return found, nil
 }
 
 // Drive resumes a run that has work to do, until it ends or waits. It leaves one

@@ -43,6 +43,10 @@ type Scheduler interface {
 	Wake(journal.RunID)
 	// Admit fails with [ErrBusy] while no new run should be started.
 	Admit() error
+	// Load gives how many runs this process drives, and how many it has queued.
+	Load() (active, queued int)
+	// Run works until ctx ends, and returns when what it began has stopped.
+	Run(ctx context.Context)
 }
 
 // Config is what a service is made of.

@@ -38,6 +38,8 @@ type Job struct {
 	Argv, Env []string
 	Signal    syscall.Signal
 	Grace     time.Duration
+	// StartBy, unless zero, is when the job lapses.
+	StartBy time.Time
 	// Seccomp, if set, is a sandbox's filter, and file 8 is its Landlock ruleset.
 	Seccomp []byte
 }
@@ -93,6 +95,9 @@ func serve() {
 		stop <- syscall.SIGHUP
 	}()
 
+	if !job.StartBy.IsZero() && time.Now().After(job.StartBy) {
+		return
+	}
 	report(Report{Stage: Starting})
 	started := start(job)
 	if report(started); started.Stage == Running {

@@ -64,6 +64,7 @@ func (s *Store) try(ctx context.Context, operation func(context.Context, *pgx.Co
 // PostgreSQL's error codes.
 const (
 	connectionClass = "08"
+	uniqueViolation = "23505"
 	readOnly        = "25006"
 )
 

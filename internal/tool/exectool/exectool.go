@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/pawl/pawl/internal/process"
 	"github.com/pawl/pawl/internal/sandbox"
@@ -30,6 +31,8 @@ type Command struct {
 	// Sandbox, if set, confines the program. Beside what it lists, the program may read
 	// its toolchains, and write a fresh folder that is its HOME and TMPDIR.
 	Sandbox *sandbox.Policy
+	// StartBy is as in [process.Command].
+	StartBy time.Time
 }
 
 // Run runs c until it exits or ctx ends, and leaves nothing of it running.
@@ -49,7 +52,7 @@ func Run(ctx context.Context, c Command) tool.Result {
 	}
 	stdout, stderr := capture.NewOutput(c.MaxOutput), &capture.Tail{}
 	exit, err := process.Run(ctx, process.Command{
-		Argv: c.Argv, Dir: c.Dir, Env: c.Env, Sandbox: c.Sandbox,
+		Argv: c.Argv, Dir: c.Dir, Env: c.Env, Sandbox: c.Sandbox, StartBy: c.StartBy,
 		Stdin: bytes.NewReader(c.Stdin), Stdout: stdout, Stderr: stderr,
 	})
 	if _, ok := errors.AsType[*process.StartError](err); ok {
