@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/timeline"
 )
@@ -49,7 +50,7 @@ func (a *app) erase(ctx context.Context, by string, subjects []string) (err erro
 	documents, errIndex := a.eraseDocuments(ctx, subjects)
 	remnants := errors.Is(err, journal.ErrRemnants) || errors.Is(errIndex, index.ErrRemnants)
 	if err = errors.Join(err, errIndex); err == nil || remnants || len(runs)+documents > 0 {
-		a.printErased(runs, documents, err == nil)
+		a.printErased(runs, documents, err == nil && !store.IsURL(a.storeLocation()))
 	}
 	if remnants {
 		return fmt.Errorf("%v; run the same command again to finish", err) //nolint:errorlint // a stop must not hide this
@@ -82,6 +83,9 @@ func (a *app) printErased(runs []journal.Run, documents int, scrubbed bool) {
 			a.out.spans(span{plain, "run "}, span{strong, string(id)}, span{warn, " had not ended"},
 				span{plain, ", and is now cancelled; a write that it had begun may still take effect"})
 		}
+	}
+	if len(runs) > 0 && !a.json && store.IsURL(a.storeLocation()) {
+		a.out.line("PostgreSQL keeps copies in its log and backups, and in dead rows until a vacuum.")
 	}
 	if documents > 0 && !a.json {
 		a.out.linef("Erased %s from the index. A run without that subject keeps what it quoted.", text.Count(documents, "document"))

@@ -50,7 +50,7 @@ type Store interface {
 	// claims stay. It returns those runs as they stood before.
 	//
 	// It then clears its files of what was dropped, even if no run matched. If that
-	// fails, the runs are returned with ErrRemnants.
+	// fails, the runs are returned with ErrRemnants. A [Shared] store can't do this.
 	Erase(ctx context.Context, request EraseRequest) ([]Run, error)
 
 	// Definition returns the bytes stored under a hash, or fails with ErrNotFound.

@@ -131,5 +131,6 @@ func (s *Service) Erase(ctx context.Context, who core.Person, subjects ...string
 		s.followers.poke(run.ID)
 	}
 	s.Log.InfoContext(ctx, "erased", "runs", len(runs), "documents", documents, "by", who.ID)
-	return report.OfErasing(runs, documents, err == nil), err
+	_, shared := s.Runner.Store.(journal.Shared)
+	return report.OfErasing(runs, documents, err == nil && !shared), err
 }

@@ -5,3 +5,5 @@ package testenv
 import "os/exec"
 
 func asServer(*exec.Cmd, string) error { return nil }
+
+func endWithTests(*exec.Cmd) {}
