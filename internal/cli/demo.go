@@ -224,7 +224,16 @@ func (d *demonstration) crash(ctx context.Context, id journal.RunID) (*runner.Ru
 		return nil, err
 	}
 	d.say(span{faint, "  demo    "}, span{bad, fmt.Sprintf("killed process %d in mid-write", child.Process.Pid)})
-	return d.following().Resume(ctx, id)
+	run, err := d.following().Resume(ctx, id)
+	if shared, ok := d.runner.Store.(journal.Shared); ok && errors.Is(err, journal.ErrLeased) {
+		d.say(span{faint, "  demo    "}, span{plain, fmt.Sprintf("waits %s for its lease to run out", shared.Term())})
+		select {
+		case <-time.After(shared.Term() + time.Second):
+		case <-ctx.Done():
+		}
+		return d.following().Resume(ctx, id)
+	}
+	return run, err
 }
 
 func (d *demonstration) payments() (int, error) {

@@ -81,7 +81,7 @@ func TestFourProcessesRaceOnAnEmptyDatabase(t *testing.T) {
 
 func TestCommandsOnPostgreSQLShowNoPassword(t *testing.T) {
 	p := newProject(t)
-	store := testenv.Postgres(t)
+	store := testenv.Postgres(t) + "&pawl_lease=3s"
 	parsed, err := url.Parse(store)
 	must(t, err)
 	password, _ := parsed.User.Password()
