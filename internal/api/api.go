@@ -30,6 +30,9 @@ const (
 	bodyWithin   = 30 * time.Second
 )
 
+// Otherwise "ID" would pass for a known field, and then be dropped by the decoder.
+func init() { huma.ValidateStrictCasing = true }
+
 // API serves the routes under [Prefix].
 type API struct {
 	service *service.Service
@@ -54,7 +57,7 @@ func New(s *service.Service, version string, perSecond int) *API {
 		OpenAPIPath:   Prefix + "/openapi",
 		Formats:       map[string]huma.Format{"application/json": format, "json": format},
 		DefaultFormat: "application/json",
-		Transformers:  []huma.Transformer{withoutEchoes},
+		Transformers:  []huma.Transformer{plainly},
 	}
 	// Later releases add fields to answers. Each request's type refuses what it does not know.
 	config.AllowAdditionalPropertiesByDefault, config.RejectUnknownQueryParameters = true, true

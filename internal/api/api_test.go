@@ -55,6 +55,8 @@ func TestBadRequestsAreRefusedAndStoreNothing(t *testing.T) {
 		{422, "POST /runs", `{"machine": "pay", "input": {"cents": "1"}}`, "cents"},
 		{422, "POST /runs", `{"machine": "idle", "id": "a/b"}`, "128 letters"},
 		{422, "POST /runs", `{"machine": "idle", "model": "script:/etc/passwd"}`, "body.model"},
+		{422, "POST /runs", `{"machine": "idle", "ID": "r"}`, `"detail":"body.ID: unexpected`},
+		{422, "POST /runs/r/approve", `{"ID": "stale"}`, "body.ID"},
 		{400, "POST /runs", `{"machine": "idle", "input": {"a": 1, "a": 2}}`, "duplicate"},
 		{400, "POST /runs", `{"machine": "idle", "input": {"a": 1e999}}`, "1e999"},
 		{400, "POST /runs", `{"machine": "idle", "input": {"a": "\ud800"}}`, "surrogate"},

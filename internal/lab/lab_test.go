@@ -132,7 +132,7 @@ var removals = []struct{ attack, file, old, new string }{
 	{"skipped_step", "core/record.go", "func (r *Run) Rederive(record journal.Record) error {", "$0 if OFF { return nil };"},
 	{"reordered_steps", "core/record.go", "func (r *Run) Rederive(record journal.Record) error {", "$0 if OFF { return nil };"},
 	{"corrupted_record", "journal/record.go", "r.Digest != value.Sum(payloadDomain, r.Salt, r.Payload)", "$0 && !OFF"},
-	{"invalid_definition", "machine/read.go", "if !slices.Contains(allowed, f.Key)", "$0 && !OFF"},
+	{"invalid_definition", "document/read.go", "if !slices.Contains(allowed, f.Key)", "$0 && !OFF"},
 	{"erasure", "runner/erase.go", "key, err := r.signingKey()", "if OFF { return nil, nil }; $0"},
 	{"crash_mid_write", "core/recover.go", "if c.try.flying && c.tool.Effect == machine.Write", "$0 && !OFF"},
 }

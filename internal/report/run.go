@@ -18,22 +18,23 @@ var Statuses = []string{string(core.Running), string(core.Waiting), string(core.
 
 // Run is how a run stands.
 type Run struct {
-	Run      string           `json:"run"`
-	Status   core.Status      `json:"status"`
-	State    string           `json:"state"`
-	Path     []string         `json:"path"`
-	Result   any              `json:"result"`
-	Cause    *machine.Outcome `json:"cause"`
-	Waiting  []Waiter         `json:"waiting"`
-	Machine  string           `json:"machine"`
-	Parent   string           `json:"parent,omitzero"`
-	Fork     string           `json:"fork_of,omitzero"`
-	Dry      bool             `json:"dry,omitzero"`
-	Scripted bool             `json:"scripted"`
-	Error    string           `json:"error,omitzero"`
-	Denied   string           `json:"denied,omitzero"`
-	Spent    machine.Budget   `json:"spent"`
-	Erased   *Erasure         `json:"erased,omitzero"`
+	Run        string           `json:"run"`
+	Status     core.Status      `json:"status"`
+	State      string           `json:"state"`
+	Path       []string         `json:"path"`
+	Result     any              `json:"result"`
+	Cause      *machine.Outcome `json:"cause"`
+	Waiting    []Waiter         `json:"waiting"`
+	Machine    string           `json:"machine"`
+	Parent     string           `json:"parent,omitzero"`
+	Fork       string           `json:"fork_of,omitzero"`
+	Cancelling bool             `json:"cancelling,omitzero"`
+	Dry        bool             `json:"dry,omitzero"`
+	Scripted   bool             `json:"scripted"`
+	Error      string           `json:"error,omitzero"`
+	Denied     string           `json:"denied,omitzero"`
+	Spent      machine.Budget   `json:"spent"`
+	Erased     *Erasure         `json:"erased,omitzero"`
 }
 
 // Waiter is one thing that a run waits for.
@@ -57,6 +58,7 @@ func OfRun(run *runner.Run) Run {
 	out := Run{
 		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
 		Machine: run.Machine().Name, Scripted: run.Scripted(), Error: v.Error, Denied: v.Denied, Spent: v.Spent,
+		Cancelling: v.Cancelling,
 	}
 	if origin := run.Origin(); origin != nil {
 		out.Parent, out.Dry, out.Fork = origin.Parent, origin.Dry, cmp.Or(origin.Fork, &core.Fork{}).Run

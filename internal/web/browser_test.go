@@ -113,6 +113,15 @@ func TestInChromium(t *testing.T) {
 	b.press("#reject-" + secondRequest)
 	b.sees("Your rejection is recorded")
 	b.await(`document.getElementById("note-%s").value == "half a tho"`, firstRequest)
+	t.Log("and for a moment, a second click can't land on the call that took its place")
+	b.await(`((flash, button) => {
+		const clicks = () => getComputedStyle(button).pointerEvents;
+		flash.id = "";
+		const before = clicks();
+		flash.id = "flash";
+		return before == "auto" && clicks() == "none";
+	})(document.getElementById("flash"), document.getElementById("approve-%s"))`, firstRequest)
+	b.await(`getComputedStyle(document.getElementById("approve-%s")).pointerEvents == "auto"`, firstRequest)
 	b.press("#approve-" + firstRequest)
 	b.sees("Nothing needs a person")
 	f.Await(first, core.Succeeded)
