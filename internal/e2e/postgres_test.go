@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -122,4 +124,20 @@ func TestCommandsOnPostgreSQLShowNoPassword(t *testing.T) {
 		store = wrong
 		pawl(2, "runs")
 	}
+}
+
+func TestMigrateNamesADamagedRun(t *testing.T) {
+	p := newProject(t)
+	store := testenv.Postgres(t)
+	p.write("m.yaml", onceMachine)
+	p.write("in.jsonl", "{\"n\": 1}\n{\"n\": 2}")
+	p.pawl(0, "run", "m.yaml", "--id", "r", "--inputs", "in.jsonl")
+	db, err := sql.Open("sqlite", p.path(".pawl/pawl.db"))
+	must(t, err)
+	_, err = db.Exec(`UPDATE records SET payload = x'7b7d' WHERE seq = 1 AND run = (SELECT key FROM runs WHERE id = 'r-2')`)
+	must(t, errors.Join(err, db.Close()))
+	c := p.pawl(1, "migrate", "--from", ".pawl/pawl.db", "--store", store)
+	c.stdout.mentions(t, "Copied 2 runs", "broken", "r-2")
+	c.stderr.mentions(t, "1 run did not verify")
+	p.pawl(0, "replay", "r-1", "--store", store)
 }

@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/workflow"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/pawl/pawl/internal/journal"
+)
+
+var silent = slog.New(slog.DiscardHandler)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestALongRunContinuesAsNew(t *testing.T) {
+	var suite testsuite.WorkflowTestSuite
+	suite.SetLogger(log.NewStructuredLogger(silent))
+	env := suite.NewTestWorkflowEnvironment()
+	var drives []time.Duration
+	began := env.Now()
+	env.RegisterActivityWithOptions(func(context.Context, journal.RunID) (rest, error) {
+		drives = append(drives, env.Now().Sub(began).Round(time.Minute))
+		return rest{Sleep: time.Hour}, nil
+	}, activity.RegisterOptions{Name: activityName})
+	env.RegisterDelayedCallback(func() { env.SignalWorkflow(wakeSignal, nil) }, 90*time.Minute)
+	env.RegisterWorkflowWithOptions(schedule, workflow.RegisterOptions{Name: workflowName})
+	env.ExecuteWorkflow(workflowName, "r")
+	if err := env.GetWorkflowError(); !workflow.IsContinueAsNewError(err) || len(drives) != turnsPerHistory {
+		t.Fatalf("after %d drives it ended with %v", len(drives), err)
+	}
+	if drives[1] != time.Hour || drives[2] != 90*time.Minute || drives[3] != 150*time.Minute {
+		t.Errorf("it drove at %v", drives[:4])
+	}
+}
+
+// front stands in for a Temporal that asks for credentials, which the development server can't.
+type front struct {
+	workflowservice.UnimplementedWorkflowServiceServer
+	heard chan []string
+}
+
+func (f front) SignalWithStartWorkflowExecution(ctx context.Context, r *workflowservice.SignalWithStartWorkflowExecutionRequest) (*workflowservice.SignalWithStartWorkflowExecutionResponse, error) {
+	f.heard <- append(metadata.ValueFromIncomingContext(ctx, "authorization"), r.Namespace, r.TaskQueue.Name, r.WorkflowId)
+	return &workflowservice.SignalWithStartWorkflowExecutionResponse{}, nil
+}
+
+func (front) GetSystemInfo(context.Context, *workflowservice.GetSystemInfoRequest) (*workflowservice.GetSystemInfoResponse, error) {
+	return &workflowservice.GetSystemInfoResponse{}, nil
+}
+
+func TestSettingsReachTemporal(t *testing.T) {
+	lender := httptest.NewTLSServer(http.NotFoundHandler())
+	defer lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	file := filepath.Join(t.TempDir(), "both.pem")
+	must(t, os.WriteFile(file, append(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
+	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(&tls.Config{Certificates: lender.TLS.Certificates, ClientAuth: tls.RequireAnyClientCert})))
+	f := front{heard: make(chan []string, 10)}
+	workflowservice.RegisterWorkflowServiceServer(server, f)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+
+	tell := func(s Settings) error {
+		client, err := Dial(s, silent)
+		must(t, err)
+		defer client.Close()
+		return client.tell(t.Context(), "r")
+	}
+	s := Settings{Address: listener.Addr().String(), Namespace: "ns", Queue: "q", CAFile: file, CertFile: file, KeyFile: file, APIKey: "k"}
+	if must(t, tell(s)); strings.Join(<-f.heard, ", ") != "Bearer k, ns, q, q/r" {
+		t.Error("the settings did not all arrive")
+	}
+	if s.CAFile = ""; tell(s) == nil || len(f.heard) > 0 {
+		t.Error("the key was sent to a server that nobody vouches for")
+	}
+}
