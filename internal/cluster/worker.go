@@ -36,6 +36,9 @@ type Worker struct {
 	Concurrency int
 
 	active atomic.Int64
+	// handed is the [service.Work.Since], in milliseconds, of the latest run that it
+	// has begun since its last search, or zero.
+	handed atomic.Int64
 	// driving is held for reading by each drive.
 	driving sync.RWMutex
 }
@@ -139,7 +142,9 @@ func (w *Worker) attempt(ctx context.Context, id journal.RunID) (rest, error) {
 		return r, nil
 	} else if !slices.Contains(w.Machines, info.Machine) {
 		return rest{}, fmt.Errorf("it was not given the machine %s", info.Machine)
-	} else if err := service.Drive(ctx, w.Runner, id); err != nil {
+	}
+	w.handed.Store(service.ReadySince(info).UnixMilli())
+	if err := service.Drive(ctx, w.Runner, id); err != nil {
 		return rest{}, err
 	}
 	info, err = w.Runner.Store.Run(context.WithoutCancel(ctx), id)

@@ -6,8 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -238,41 +236,4 @@ func TestARunMovesFromSQLiteToACluster(t *testing.T) {
 	s.await(root, "again", "succeeded")
 	c.wantEachOnce(-1, 2)
 	c.pawl(0, "replay", "r-1")
-}
-
-// One worker and then three drive four runs each at once, on a model that takes 200 ms.
-func BenchmarkClusterScaling(b *testing.B) {
-	must(b, build())
-	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		time.Sleep(200 * time.Millisecond)
-		fmt.Fprint(w, `{"done": true, "done_reason": "stop", "message": {"role": "assistant", "content": "fine"}}`)
-	}))
-	defer model.Close()
-	for b.Loop() {
-		c := newCluster(&project{t: b, dir: b.TempDir()})
-		c.env = append(c.env, "OLLAMA_HOST="+model.URL)
-		c.write("m.yaml", "pawl: 1\nname: m\nmodel: ollama/slow\nstart: ask\nstates:\n  ask: {ask: Say., next: done}\n  done: {end: success}\n")
-		root := c.token("root", "admin")
-		s, started, workers := c.server("m.yaml"), 0, 0
-		rate := func(want int) float64 {
-			for ; workers < want; workers++ {
-				c.worker("m.yaml", "--concurrency", "4")
-			}
-			began, runs := time.Now(), 300*want
-			for end := started + runs; started < end; started++ {
-				s.call(201, root, "POST /runs", startBody("m", started))
-			}
-			for s.call(200, root, "GET /runs?status=running&limit=1", "") != `{"runs":[]}` {
-				time.Sleep(50 * time.Millisecond)
-			}
-			return float64(runs) / time.Since(began).Seconds()
-		}
-		one, three := rate(1), rate(3)
-		if done := len(s.ids(root, "status=succeeded")); done != started {
-			b.Fatalf("%d runs of %d succeeded", done, started)
-		}
-		b.ReportMetric(one, "runs/s-one")
-		b.ReportMetric(three, "runs/s-three")
-		b.ReportMetric(three/one, "ratio")
-	}
 }

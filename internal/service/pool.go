@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
 )
@@ -160,7 +158,7 @@ func (p *Pool) Run(ctx context.Context) {
 }
 
 func (p *Pool) search(ctx context.Context, sweep bool) error {
-	found, err := Work(ctx, p.Runner.Store, p.Machines, sweep)
+	found, err := FindWork(ctx, p.Runner.Store, p.Machines, sweep)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
@@ -173,59 +171,6 @@ func (p *Pool) search(ctx context.Context, sweep bool) error {
 		if sweep && p.turns[id] == absent && now.Sub(pause.until) > longestPause {
 			delete(p.pauses, id)
 		}
-	}
-	return err
-}
-
-// Work lists the runs of some machines that a driver should take up, oldest first.
-// With children, it also finds a run whose child was decided on by a process that
-// died before it could pass that up.
-func Work(ctx context.Context, store journal.Store, machines []string, children bool) (found []journal.Run, err error) {
-	var filters []journal.Filter
-	for _, name := range machines {
-		filters = append(filters, journal.Filter{Machine: name, Top: true, Status: string(core.Running)}, journal.Filter{Machine: name, Top: true, Due: time.Now()})
-	}
-	if children {
-		filters = append(filters, journal.Filter{Status: string(core.Running)})
-	}
-	for _, f := range filters {
-		runs, err := store.Runs(ctx, f)
-		if f.Due.IsZero() {
-			slices.Reverse(runs)
-		}
-		for _, run := range runs {
-			if run.Parent != "" && err == nil {
-				run, err = Top(ctx, store, run.Parent)
-			} else if !f.Top {
-				continue
-			}
-			if err == nil && !run.Trial && slices.Contains(machines, run.Machine) {
-				found = append(found, run)
-			}
-		}
-		if err != nil {
-			return found, err
-		}
-	}
-	return found, nil
-}
-
-// Drive resumes a run that has work to do, until it ends or waits. It leaves one
-// that has none alone, since each resume spends a call on an unknown's `reconcile`.
-func Drive(ctx context.Context, r *runner.Runner, id journal.RunID) error {
-	info, err := r.Store.Run(ctx, id)
-	if err != nil || info.Trial {
-		return err
-	}
-	if due := !info.Wake.IsZero() && !info.Wake.After(time.Now()); !due && info.Status != string(core.Running) {
-		if info.Status != string(core.Waiting) {
-			return nil
-		} else if run, err := r.Load(ctx, id, nil); err != nil || run.View().Status != core.Running { // as a child may be
-			return err
-		}
-	}
-	if _, err = r.Resume(ctx, id); errors.Is(err, journal.ErrErased) {
-		return nil
 	}
 	return err
 }

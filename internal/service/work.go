@@ -1,0 +1,101 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// searchPage is how many runs a search reads at once.
+const searchPage = 1000
+
+// Work is a run that a driver should take up.
+type Work struct {
+	ID journal.RunID
+	// Since is when it came to have something to do.
+	Since time.Time
+}
+
+// ReadySince is the [Work.Since] of a run that is running, or is due.
+func ReadySince(run journal.Run) time.Time {
+	if run.Status == string(core.Waiting) && run.Wake.After(run.Updated) {
+		return run.Wake
+	}
+	return run.Updated
+}
+
+// FindWork lists the work of some machines, oldest first. With children, it also
+// finds a run whose child was decided on by a process that died before it could
+// pass that up.
+func FindWork(ctx context.Context, store journal.Store, machines []string, children bool) (found []Work, err error) {
+	defer func() { slices.SortFunc(found, func(a, b Work) int { return a.Since.Compare(b.Since) }) }()
+	add := func(run journal.Run) error {
+		if !run.Trial {
+			found = append(found, Work{run.ID, ReadySince(run)})
+		}
+		return nil
+	}
+	for _, name := range machines {
+		err = scan(ctx, store, journal.Filter{Machine: name, Top: true, Status: string(core.Running)}, add)
+		if err == nil {
+			err = scan(ctx, store, journal.Filter{Machine: name, Top: true, Due: time.Now()}, add)
+		}
+		if err != nil {
+			return found, err
+		}
+	}
+	if !children {
+		return found, nil
+	}
+	err = scan(ctx, store, journal.Filter{Status: string(core.Running)}, func(run journal.Run) error {
+		if run.Parent == "" {
+			return nil
+		}
+		top, err := Top(ctx, store, run.Parent)
+		if err == nil && top.Status == string(core.Waiting) && !top.Trial && slices.Contains(machines, top.Machine) {
+			found = append(found, Work{top.ID, run.Updated})
+		}
+		return err
+	})
+	return found, err
+}
+
+func scan(ctx context.Context, store journal.Store, f journal.Filter, each func(journal.Run) error) error {
+	if f.Due.IsZero() { // a list in order of wakes can't be continued
+		f.Limit = searchPage
+	}
+	for {
+		runs, err := store.Runs(ctx, f)
+		for i := 0; err == nil && i < len(runs); i++ {
+			f.Before, err = runs[i].ID, each(runs[i])
+		}
+		if err != nil || f.Limit == 0 || len(runs) < f.Limit {
+			return err
+		}
+	}
+}
+
+// Drive resumes a run that has work to do, until it ends or waits. It leaves one
+// that has none alone, since each resume spends a call on an unknown's `reconcile`.
+func Drive(ctx context.Context, r *runner.Runner, id journal.RunID) error {
+	info, err := r.Store.Run(ctx, id)
+	if err != nil || info.Trial {
+		return err
+	}
+	if due := !info.Wake.IsZero() && !info.Wake.After(time.Now()); !due && info.Status != string(core.Running) {
+		if info.Status != string(core.Waiting) {
+			return nil
+		} else if run, err := r.Load(ctx, id, nil); err != nil || run.View().Status != core.Running { // as a child may be
+			return err
+		}
+	}
+	if _, err = r.Resume(ctx, id); errors.Is(err, journal.ErrErased) {
+		return nil
+	}
+	return err
+}
