@@ -86,6 +86,34 @@ func (f *serveFlags) checkLimits() error {
 	return nil
 }
 
+// stopSlack is how long past its drain a process may take to record what has finished.
+const stopSlack = 4 * time.Second
+
+// boundStop ends the process if stopping takes too long, as it does while a database
+// is away. Runs survive that like any crash.
+func (f *serveFlags) boundStop(ctx context.Context, log *slog.Logger) (stopped func()) {
+	done, said := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(said)
+		select {
+		case <-done:
+			return
+		case <-ctx.Done():
+		}
+		log.Info("stopping; a second signal ends at once, and leaves writes in flight unknown", "drain", f.drain.String())
+		select {
+		case <-done:
+		case <-time.After(f.drain + stopSlack):
+			log.Error("it could not record all that was in flight; the next driver will take that up")
+			os.Exit(exitFailed)
+		}
+	}()
+	return func() {
+		close(done)
+		<-said
+	}
+}
+
 // loadServed checks all that it can before there is a store.
 func (a *app) loadServed(files []string, model string) (machines []service.Served, err error) {
 	for _, file := range files {
@@ -149,18 +177,14 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 		}
 
 		ctx, stop := context.WithCancel(ctx)
+		defer f.boundStop(ctx, log)()
 		var background sync.WaitGroup
 		defer background.Wait()
 		defer stop()
 		background.Go(func() { scheduler.Run(ctx) })
 		background.Go(func() { s.Listen(ctx) })
 		background.Go(func() { monitor.run(ctx) })
-		background.Go(func() {
-			<-ctx.Done()
-			active, _ := scheduler.Load()
-			log.Info("stopping; a second signal ends at once, and leaves writes in flight unknown", "runs", active, "drain", f.drain.String())
-			s.Close()
-		})
+		context.AfterFunc(ctx, s.Close)
 		return listener.Serve(ctx, monitor.Count(mux), f.drain, log)
 	})
 }

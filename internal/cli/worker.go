@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/cluster"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/service"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/telemetry"
 )
 
@@ -75,11 +76,15 @@ func (a *app) work(ctx context.Context, machines []string, f *serveFlags) error 
 		}
 		r.Stopping, r.Drain, r.Observers = nil, f.drain, append(r.Observers, telemetry.Logger{Log: log})
 		w := &cluster.Worker{Client: client, Runner: r, Machines: machines, Concurrency: f.concurrency}
+		if !store.IsURL(a.storeLocation()) {
+			log.Warn("the store is a file, so this worker shares runs with this host alone; see --store", "store", a.storeName())
+		}
+		defer f.boundStop(ctx, log)()
 		return w.Run(ctx, func() {
 			if a.json {
 				a.out.json(map[string]any{"machines": machines, "task_queue": f.temporal.Queue})
 			} else {
-				a.out.linef("Driving %s, from the task queue %s", strings.Join(machines, ", "), f.temporal.Queue)
+				a.out.linef("Driving %s in %s, from the task queue %s", strings.Join(machines, ", "), a.storeName(), f.temporal.Queue)
 			}
 		})
 	})

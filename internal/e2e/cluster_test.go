@@ -237,3 +237,16 @@ func TestARunMovesFromSQLiteToACluster(t *testing.T) {
 	c.wantEachOnce(-1, 2)
 	c.pawl(0, "replay", "r-1")
 }
+
+func TestAServerStopsWhileItsDatabaseIsAway(t *testing.T) {
+	p := newProject(t)
+	postgres := testenv.PostgresServer(t)
+	p.env = []string{"PAWL_STORE=" + postgres.Address}
+	p.write("m.yaml", fmt.Sprintf(servedMachine, "m", "exec: [stub, mark=begun, await=never]"))
+	s := p.serve("m.yaml", "--drain", "1s")
+	s.call(201, p.token("app", "starter"), "POST /runs", startBody("m", 1))
+	p.awaitLines("begun", 1)
+	postgres.Stop()
+	must(t, s.Process.Signal(syscall.SIGTERM))
+	s.exits(1).stderr.mentions(t, "could not record")
+}

@@ -118,6 +118,7 @@ func TestCommandsOnPostgreSQLShowNoPassword(t *testing.T) {
 		t.Error("the URL was taken for a path")
 	}
 	for _, wrong := range []string{
+		"host=127.0.0.1 password=" + password, strings.Replace(store, "://", ":/", 1),
 		strings.Replace(store, "/postgres?", "/none?", 1), strings.Replace(store, password, password+"/x", 1),
 		strings.Replace(store, password, "%"+password+"@x", 1), store + "&sslmode=x&pool_max_conns=x&password=" + password,
 	} {

@@ -60,7 +60,10 @@ func (r chatRequest) paired() bool {
 func (p *project) provide(answer func(n int, r chatRequest) []string) *strictProvider {
 	s := &strictProvider{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, from *http.Request) {
-		body, _ := io.ReadAll(from.Body)
+		body, err := io.ReadAll(from.Body)
+		if err != nil {
+			return // pawl was killed as it asked
+		}
 		r := chatRequest{body: string(body)}
 		if err := json.Unmarshal(body, &r); err != nil || !r.paired() {
 			p.t.Errorf("the provider rejects %s (error: %v)", body, err)

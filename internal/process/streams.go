@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,6 +29,11 @@ func (s *streams) open(c Command) (err error) {
 	}
 	if s.files[1], err = s.output(c.Stdout); err != nil {
 		return err
+	}
+	// One pipe keeps the two in order.
+	if reflect.ValueOf(c.Stdout).Kind() == reflect.Pointer && c.Stdout == c.Stderr {
+		s.files[2] = s.files[1]
+		return nil
 	}
 	s.files[2], err = s.output(c.Stderr)
 	return err

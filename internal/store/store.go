@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -30,7 +31,13 @@ var openers sync.Map
 func Register(scheme string, open Opener) { openers.Store(scheme, open) }
 
 // IsURL reports whether a store is anything but a file.
-func IsURL(location string) bool { return strings.Contains(location, "://") }
+func IsURL(location string) bool {
+	return strings.Contains(location, "://") || mistyped.MatchString(location)
+}
+
+// mistyped matches what was meant for PostgreSQL. It may hold a password, so it must
+// become neither a file's name nor a message.
+var mistyped = regexp.MustCompile(`^postgres(ql)?:/?[^/]|(^|\s)(host|dbname|password)\s*=`)
 
 // Local gives the path beside which a store's files on this host lie, such as its key.
 func Local(location string) string {
@@ -43,7 +50,9 @@ func Local(location string) string {
 // Name gives a location as it may be shown: a URL has no password or parameters.
 func Name(location string) string {
 	scheme, rest, isURL := strings.Cut(location, "://")
-	if !isURL {
+	if mistyped.MatchString(location) {
+		return "…"
+	} else if !isURL {
 		return location
 	}
 	// A password that should have been escaped may hold any character, so a parser won't do.
@@ -58,10 +67,12 @@ func Name(location string) string {
 
 // Open opens a store, making it if need be.
 func Open(ctx context.Context, location string) (journal.Store, error) {
-	if scheme, _, isURL := strings.Cut(location, "://"); isURL {
+	if mistyped.MatchString(location) {
+		return nil, errors.New("write a PostgreSQL store as a URL: postgres://USER@HOST:PORT/DATABASE")
+	} else if scheme, _, isURL := strings.Cut(location, "://"); isURL {
 		if open, ok := openers.Load(scheme); ok {
 			return open.(Opener)(ctx, location)
-		} else if strings.HasPrefix(scheme, "postgres") {
+		} else if scheme == "postgres" || scheme == "postgresql" {
 			return nil, errors.New(`this program does not link PostgreSQL; import _ "github.com/pawl/pawl/postgres"`)
 		}
 		return nil, fmt.Errorf("a store is a SQLite file or a postgres:// URL, and %s:// is not supported", scheme)

@@ -5,6 +5,8 @@ import "testing"
 func TestANameHasNoPassword(t *testing.T) {
 	for location, want := range map[string]string{
 		"a:b@c.db":                               "a:b@c.db",
+		"host=db password=secret":                "…",
+		"postgres:/u:secret@db/pawl":             "…",
 		"postgres://db/pawl":                     "postgres://db/pawl",
 		"postgres://u@db/pawl":                   "postgres://u@db/pawl",
 		"postgres://u:secret@db:5/pawl?a=b":      "postgres://u@db:5/pawl",

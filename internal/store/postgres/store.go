@@ -10,10 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pawl/pawl/internal/journal"
@@ -90,6 +92,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	if s.claimKey, err = upgrade(ctx, s.pool); err != nil {
 		s.pool.Close()
+		if said, ok := errors.AsType[*pgconn.PgError](err); ok && strings.Contains(err.Error(), "\n") {
+			err = said // and not the story of each try at TLS
+		}
 		return nil, s.explain(err)
 	}
 	s.writer = startWriter(s)
