@@ -43,6 +43,9 @@ func (p *project) runExample(changes []string, checks [][]string, replies ...str
 	runtime, err := pawl.Open(t.Context(), pawl.Config{Store: filepath.Join(p.call.Dir, "pawl.db"), Funcs: Funcs(), Models: map[string]pawl.Model{
 		"go/scripted": func(_ context.Context, request pawl.Request) (pawl.Reply, error) {
 			seen = append(seen, request.Messages[0].Text)
+			if len(seen) > len(replies) {
+				return pawl.Reply{}, fmt.Errorf("it was asked once too often, with %s", seen[len(seen)-1])
+			}
 			return pawl.Reply{Text: replies[len(seen)-1]}, nil
 		},
 	}})
@@ -100,7 +103,8 @@ func TestRealToolchains(t *testing.T) {
 		programs []string
 		// files starts with the code and its test.
 		files []string
-		// A shared cache spares each attempt the standard library.
+		// A shared cache spares each attempt the standard library. mypy takes a file of the same
+		// length and second to be unchanged, so the mistyped edit has a length of its own.
 		variable, cache  string
 		mistyped, failed string
 	}{
@@ -133,7 +137,7 @@ func TestRealToolchains(t *testing.T) {
 			returns := func(what string) string { return proposal(replace(c.files[0], "return 0", "return "+what)) }
 			shared := []string{"func: patch.check", fmt.Sprintf(`func: patch.check, env: [{name: %s, value: %q}], bind: {write: ["'%[2]s'"]}`, c.variable, c.cache)}
 			p.untouched(func() {
-				run, seen := p.runExample(shared, checks, returns(`"six"`), returns("n * n"), proposal(replace(c.files[2], "6", "0")))
+				run, seen := p.runExample(shared, checks, returns(`"a word"`), returns("n * n"), proposal(replace(c.files[2], "6", "0")))
 				equal(t, run.State, "rolled_back")
 				mentions(t, seen[len(seen)-1], c.mistyped, c.failed)
 				mentions(t, string(run.Result), "is not among the files")
@@ -146,7 +150,7 @@ func TestRealToolchains(t *testing.T) {
 				equal(t, fmt.Sprint(run.State, exists(outside)), "rolled_backfalse")
 				mentions(t, string(run.Result), "not a path inside", "is under .git")
 			})
-			run, _ := p.runExample(shared, checks, returns(`"six"`), returns("n + n"))
+			run, _ := p.runExample(shared, checks, returns(`"a word"`), returns("n + n"))
 			if run.State != "committed" {
 				t.Fatalf("the run %s with %s", run.Status, run.Result)
 			}
