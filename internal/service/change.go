@@ -102,11 +102,11 @@ func (s *Service) Drives(ctx context.Context, id journal.RunID) (bool, error) {
 
 // Top gives the ancestor of a run that has no parent, or the run itself.
 func Top(ctx context.Context, store journal.Store, id journal.RunID) (journal.Run, error) {
-	run, err := store.Run(ctx, id)
-	for err == nil && run.Parent != "" {
-		run, err = store.Run(ctx, run.Parent)
+	runs, err := journal.Lineage(ctx, store, id)
+	if err != nil {
+		return journal.Run{}, err
 	}
-	return run, err
+	return runs[0], nil
 }
 
 // Erase drops the text of every run and document about some subjects. It does all

@@ -38,9 +38,6 @@ var (
 	ErrExists  = errors.New("a token has that name; revoke it first")
 )
 
-// Shelves lists those on which the package keeps notes.
-var Shelves = []string{tokenShelf, sessionShelf, linkShelf}
-
 const (
 	tokenShelf = "tokens"
 	prefix     = "pawl_"

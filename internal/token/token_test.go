@@ -46,7 +46,7 @@ func TestOnlyTheExactTokenIsKnown(t *testing.T) {
 		t.Errorf("a second token for one name: %v", err)
 	}
 	secrets := []string{annsSecret[1:], must(k.SignIn(ctx, ann)), must(k.Link(ctx, "admin", "admin"))}
-	for _, shelf := range token.Shelves {
+	for _, shelf := range []string{"tokens", "sessions", "links"} {
 		notes := must(k.Store.Notes(ctx, shelf, "", 0))
 		for _, secret := range secrets {
 			if n := notes[0]; bytes.Contains(append(n.Value, n.Key...), []byte(secret)) {

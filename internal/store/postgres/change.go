@@ -85,11 +85,8 @@ func changeOf(op string, commit journal.Commit) *change {
 
 // Create implements [journal.Store].
 func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, first journal.Commit) (journal.Lease, error) {
-	switch {
-	case first.Record.Run != run.ID || first.Record.Seq != 0:
-		return journal.Lease{}, refuse(run.ID, journal.ErrConflict)
-	case first.Summary == nil:
-		return journal.Lease{}, refuse(run.ID, errors.New("its first commit has no summary"))
+	if err := first.Begins(run.ID); err != nil {
+		return journal.Lease{}, err
 	}
 	c := changeOf("create", first)
 	c.Machine, c.Definition, c.Subject, c.Parent, c.Source = bytea(run.Machine), run.Definition[:], orNull(run.Subject), orNull(run.Parent), orNull(run.Source)
@@ -130,7 +127,7 @@ func (s *Store) Acquire(ctx context.Context, run journal.RunID) (journal.Lease, 
 func (s *Store) Release(ctx context.Context, lease journal.Lease) error {
 	if lease == (journal.Lease{}) {
 		return nil
-	} else if _, err := s.writer.do(context.WithoutCancel(ctx), &change{Op: "release", Run: bytea(lease.Run), Epoch: lease.Epoch, Release: true}); !refused(err) {
+	} else if _, err := s.writer.do(context.WithoutCancel(ctx), &change{Op: "release", Run: bytea(lease.Run), Epoch: lease.Epoch, Release: true}); !journal.Refused(err) {
 		return s.explain(err)
 	}
 	return nil
@@ -142,7 +139,7 @@ func (s *Store) Term() time.Duration { return s.term }
 // Renew implements [journal.Shared].
 func (s *Store) Renew(ctx context.Context, lease journal.Lease) error {
 	if lease.Epoch == 0 {
-		return refuse(lease.Run, journal.ErrLeaseLost)
+		return journal.Refuse(lease.Run, journal.ErrLeaseLost)
 	}
 	_, err := s.writer.do(ctx, &change{Op: "renew", Run: bytea(lease.Run), Epoch: lease.Epoch})
 	return s.explain(err)

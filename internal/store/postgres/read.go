@@ -21,7 +21,7 @@ func (s *Store) get(ctx context.Context, query string, arg any, into ...any) err
 func (s *Store) getRun(ctx context.Context, query string, run journal.RunID, into ...any) error {
 	err := s.get(ctx, query, []byte(run), into...)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return refuse(run, journal.ErrNotFound)
+		return journal.Refuse(run, journal.ErrNotFound)
 	}
 	return s.explain(err)
 }
@@ -132,7 +132,7 @@ func (s *Store) Records(ctx context.Context, run journal.RunID, from int64) iter
 		for next, more := from, true; more; {
 			page, err := collect(ctx, s, recordColumns, selectRecords, []byte(run), next, pageRecords, pageBytes)
 			if err == nil && len(page) == 0 {
-				err = refuse(run, journal.ErrNotFound)
+				err = journal.Refuse(run, journal.ErrNotFound)
 			}
 			if err != nil {
 				yield(journal.Record{}, err)

@@ -68,7 +68,7 @@ func (w *writer) do(ctx context.Context, c *change) (epoch int64, err error) {
 	r := &request{change: c, done: make(chan struct{})}
 	w.queue <- r
 	if <-r.done; r.err == nil && r.outcome < 0 {
-		return 0, refuse(journal.RunID(c.Run), refusals[-r.outcome-1])
+		return 0, journal.Refuse(journal.RunID(c.Run), refusals[-r.outcome-1])
 	}
 	return r.outcome, r.err
 }

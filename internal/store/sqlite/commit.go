@@ -12,11 +12,8 @@ import (
 
 // Create implements [journal.Store].
 func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, first journal.Commit) (journal.Lease, error) {
-	switch {
-	case first.Record.Run != run.ID || first.Record.Seq != 0:
-		return journal.Lease{}, refuse(run.ID, journal.ErrConflict)
-	case first.Summary == nil:
-		return journal.Lease{}, refuse(run.ID, errors.New("its first commit has no summary"))
+	if err := first.Begins(run.ID); err != nil {
+		return journal.Lease{}, err
 	}
 	run.Summary = *first.Summary
 	var lease journal.Lease
@@ -47,7 +44,7 @@ func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
 			return err
 		}
 		if commit.Record.Seq != h.next {
-			return refuse(commit.Record.Run, journal.ErrConflict)
+			return journal.Refuse(commit.Record.Run, journal.ErrConflict)
 		}
 		if err := insertRecord(ctx, tx, h.key, commit); err != nil {
 			return err
@@ -78,7 +75,7 @@ func undoIfRefused(apply change) change {
 			return err
 		}
 		outcome := apply(ctx, tx)
-		if refused(outcome) {
+		if journal.Refused(outcome) {
 			if _, err := tx.exec(ctx, "ROLLBACK TO change"); err != nil {
 				return err
 			}
@@ -100,7 +97,7 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		return 0, err
 	}
 	if exists {
-		return 0, refuse(run.ID, journal.ErrExists)
+		return 0, journal.Refuse(run.ID, journal.ErrExists)
 	}
 	for _, from := range []journal.RunID{run.Parent, run.Source} {
 		if from == "" {
@@ -151,7 +148,7 @@ func insertRecord(ctx context.Context, tx *statements, key int64, commit journal
 			return err
 		}
 		if !taken {
-			return refuse(r.Run, journal.ErrClaimed)
+			return journal.Refuse(r.Run, journal.ErrClaimed)
 		}
 	}
 	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,

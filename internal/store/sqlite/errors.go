@@ -16,20 +16,6 @@ var (
 	errClosed  = errors.New("it is closed")
 )
 
-// refusal is an answer that the contract allows for, as against a fault of the store.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
-
-func refuse(run journal.RunID, reason error) error {
-	return refusal{fmt.Errorf("run %q: %w", run, reason)}
-}
-
-func refused(err error) bool {
-	_, ok := errors.AsType[refusal](err)
-	return ok
-}
-
 // resultCode gives the primary SQLite result code in err, or 0.
 func resultCode(err error) int {
 	if failure, ok := errors.AsType[*driver.Error](err); ok {
@@ -51,7 +37,7 @@ var advice = map[int]string{
 
 // explain names the store in a fault, and says what to do about it.
 func (s *Store) explain(err error) error {
-	if err == nil || refused(err) {
+	if err == nil || journal.Refused(err) {
 		return err
 	}
 	if hint, ok := advice[resultCode(err)]; ok {

@@ -24,7 +24,7 @@ func readHead(ctx context.Context, tx *statements, run journal.RunID) (head, err
 	var h head
 	err := getRun(ctx, tx, selectHead, run, &h.key, &h.next, &h.epoch, &h.owner, &h.erased)
 	if h.erased {
-		return h, refuse(run, journal.ErrErased)
+		return h, journal.Refuse(run, journal.ErrErased)
 	}
 	return h, err
 }
@@ -42,7 +42,7 @@ func (s *Store) Acquire(ctx context.Context, run journal.RunID) (journal.Lease, 
 			return err
 		}
 		if held {
-			return refuse(run, journal.ErrLeased)
+			return journal.Refuse(run, journal.ErrLeased)
 		}
 		self, err := s.owners.self()
 		if err != nil {
@@ -86,5 +86,5 @@ func (s *Store) checkLease(h head, commit journal.Commit) error {
 			return err
 		}
 	}
-	return refuse(run, journal.ErrLeaseLost)
+	return journal.Refuse(run, journal.ErrLeaseLost)
 }

@@ -29,7 +29,7 @@ func runColumns(r *journal.Run) []any {
 func getRun(ctx context.Context, db *statements, query string, run journal.RunID, into ...any) error {
 	found, err := db.get(ctx, query, string(run), into...)
 	if err == nil && !found {
-		return refuse(run, journal.ErrNotFound)
+		return journal.Refuse(run, journal.ErrNotFound)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/journal"
 	codes "modernc.org/sqlite/lib"
 )
 
@@ -120,7 +121,7 @@ func (w *writer) commitGroup(ctx context.Context) {
 		}
 		group = append(group, r)
 		if err == nil {
-			if r.err = r.apply(ctx, w.tx); !refused(r.err) {
+			if r.err = r.apply(ctx, w.tx); !journal.Refused(r.err) {
 				err = r.err
 			}
 		}
