@@ -19,6 +19,7 @@ func pipeline(n int, circular bool) []byte {
 	stages := n / 5
 	fmt.Fprintf(&b, `pawl: 1
 name: pipeline
+input: {type: object, properties: {id: {type: string}, name: {type: string}, pin: {type: string}, text: {type: string}}}
 budget: {steps: %d, model_calls: %[1]d, tool_calls: %[1]d}
 tools:
   look: {effect: read, exec: [t]}
@@ -60,23 +61,34 @@ claims:
 	return []byte(b.String())
 }
 
-// BenchmarkCheck does all that `pawl check` does, from the file's bytes on.
+// checkPipeline does all that `pawl check` does, from the file's bytes on.
+func checkPipeline(t testing.TB, source []byte, n int) {
+	t.Helper()
+	prover := prove.New(load(t, []txtar.File{{Name: "pipeline.yaml", Data: source}}))
+	verdicts, exposure, warnings := prover.Claims(), prover.Exposure(), prover.Warnings()
+	for _, v := range verdicts {
+		if v.Holds == strings.Contains(v.Name, "not-") {
+			t.Fatalf("the verdict on %s is wrong: %s", v.Name, v.Why)
+		}
+	}
+	if len(verdicts) != 20 || exposure.Calls["pay"] < int64(n/5) || len(warnings) > 0 {
+		t.Fatalf("got %d verdicts, %v and %v", len(verdicts), exposure.Calls, warnings)
+	}
+}
+
+func TestTheBenchmarksMachines(t *testing.T) {
+	for _, circular := range []bool{false, true} {
+		checkPipeline(t, pipeline(50, circular), 50)
+	}
+}
+
 func BenchmarkCheck(b *testing.B) {
 	for _, shape := range []string{"line", "circle"} {
 		for _, n := range []int{1000, 10_000} {
-			files := []txtar.File{{Name: "pipeline.yaml", Data: pipeline(n, shape == "circle")}}
+			source := pipeline(n, shape == "circle")
 			b.Run(fmt.Sprint(shape, "/", n), func(b *testing.B) {
 				for b.Loop() {
-					prover := prove.New(load(b, files))
-					verdicts, exposure, warnings := prover.Claims(), prover.Exposure(), prover.Warnings()
-					for _, v := range verdicts {
-						if v.Holds == strings.Contains(v.Name, "not-") {
-							b.Fatalf("the verdict on %s is wrong: %s", v.Name, v.Why)
-						}
-					}
-					if len(verdicts) != 20 || exposure.Calls["pay"] < int64(n/5) || len(warnings) > 0 {
-						b.Fatalf("got %d verdicts, %v and %v", len(verdicts), exposure.Calls, warnings)
-					}
+					checkPipeline(b, source, n)
 				}
 			})
 		}
