@@ -50,8 +50,10 @@ func (r *Run) wellFormed(in *Input) error {
 		complete = r.inheriting && in.By != nil
 	case Replied:
 		complete = in.Reply != nil && r.visit.try.flying
-	case Returned:
+	case Returned, Reported:
 		complete = in.Result != nil
+	case Proposed, Observed:
+		complete = in.Ticket != "" && (in.Kind == Proposed || r.origin.Audit)
 	case Resolved:
 		complete = in.By != nil && (in.Outcome == machine.Succeeded || in.Outcome == machine.Failed)
 	case Approved:
@@ -71,6 +73,10 @@ func (r *Run) checkValue(in *Input) (err error) {
 	switch c := r.slot(in.ID); {
 	case in.Kind == Started:
 		what, err = "the input", r.m.Input.Check(in.Origin.Input)
+	case in.Kind == Proposed || in.Kind == Observed:
+		return r.checkProposal(in)
+	case in.Kind == Reported && !r.external[in.ID]:
+		return fmt.Errorf("the run has let no outside agent perform a call %q", text.Clip(in.ID, maxToolChars))
 	case in.Kind == Signalled:
 		payload, declared := r.m.Signals[in.Name]
 		if !declared {

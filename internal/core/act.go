@@ -49,7 +49,7 @@ func (s *step) examineProposed(call *proposed, offered []*machine.Tool) (*propos
 
 // mistaken is a denial that gives nothing away, so the model may read it.
 func mistaken(reason string) *denial {
-	return &denial{objections: []objection{{reason: reason}}, told: reason}
+	return &denial{objections: []Objection{{Reason: reason}}, told: reason}
 }
 
 // stopsAdmitting gives the outcome, if the budget has no room for p beside the

@@ -60,16 +60,18 @@ func (s *step) admit(v *visit) bool {
 }
 
 // let admits a call that has passed the gate so far, with args for its record.
-func (s *step) let(p *proposal, args map[string]any) {
+func (s *step) let(p *proposal, args map[string]any) *call {
 	e := Event{Kind: Admit, ID: s.nextCallID(), Tool: p.tool.Name, Args: args}
 	if p.claim != nil {
 		e.Name = p.claim.Key
 	}
 	s.emit(e)
 	// A call that waits for a person holds no key meanwhile.
-	if c := s.slot(e.ID); s.approved(c, p) && s.visit.state.Work != machine.Approve {
+	c := s.slot(e.ID)
+	if s.approved(c, p) && s.visit.state.Work != machine.Approve {
 		s.claim(c)
 	}
+	return c
 }
 
 func (r *Run) nextCallID() string { return r.origin.Key + "-" + strconv.Itoa(r.callCount+1) }

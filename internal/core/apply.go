@@ -52,6 +52,8 @@ func (r *Run) apply(in *Input, e *Event) error {
 	if e.Short != "" || e.Kind == Finish || e.Kind == Bar {
 		r.short = e.Short
 	}
+	objections := r.objections
+	r.objections = nil
 	switch v := r.visit; e.Kind {
 	case Enter:
 		return r.enter(e.State)
@@ -61,6 +63,10 @@ func (r *Run) apply(in *Input, e *Event) error {
 		return r.applyAsk(e)
 	case Skip:
 		return r.applySkip(e)
+	case Decline, Join:
+		return r.applyDecline(in, e, objections)
+	case Hear:
+		return r.applyHear(e)
 	case Wait:
 		v.begun, v.deadline = true, e.Until
 	case Finish:
@@ -81,8 +87,9 @@ func (r *Run) apply(in *Input, e *Event) error {
 	case Receive:
 		received, _ := r.signals[e.Name].([]any)
 		r.signals[e.Name] = append(received, in.Value)
-		r.inbox[e.Name] = append(r.inbox[e.Name], signal{r.now, in.Value})
-		r.restless = r.restless || v.state.Signal == e.Name
+		r.inbox[e.Name] = append(r.inbox[e.Name], signal{r.signalCount, r.now, in.Value})
+		r.signalCount++
+		r.restless = r.restless || v.state.Signal == e.Name || r.listening() && len(v.slots) == 0
 	case Detach:
 		r.detach(in)
 	case Pause:
@@ -95,12 +102,16 @@ func (r *Run) apply(in *Input, e *Event) error {
 			}
 		}
 	case Deny:
+		r.objections = append(objections, Objection{e.Name, e.Reason})
+		if c := r.slot(e.ID); c != nil {
+			c.objections = r.objections
+		}
 		if r.denial = e.Tool + ": " + e.Reason; e.Name != "" {
 			r.denial = e.Tool + ", by the rule " + e.Name + ": " + e.Reason
 		}
 	case Late, Wake, Refusal:
 	case Admit:
-		return r.applyAdmit(e)
+		return r.applyAdmit(in, e)
 	case Vote, Veto:
 		return r.applyAnswer(in, e)
 	default:
@@ -144,7 +155,7 @@ func (r *Run) enter(name string) error {
 		r.grace++
 	}
 	r.path = append(r.path, state.Name)
-	r.visit = &visit{state: state, base: len(r.calls)}
+	r.visit, r.unheard = &visit{state: state, base: len(r.calls)}, nil
 	return nil
 }
 

@@ -11,7 +11,9 @@ import (
 
 func (r *Run) newCall(id, tool string, args map[string]any) (*call, error) {
 	c := &call{id: id, tool: r.m.Tools[tool], args: args}
-	if c.tool == nil {
+	if r.origin.Audit && r.listening() {
+		c.tool = asRecorded(tool, c.tool)
+	} else if c.tool == nil {
 		return nil, fmt.Errorf("there is no tool %q", tool)
 	}
 	if r.visit.byID == nil {
@@ -26,10 +28,12 @@ func (r *Run) newCall(id, tool string, args map[string]any) (*call, error) {
 	return c, nil
 }
 
-func (r *Run) applyAdmit(e *Event) (err error) {
+func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 	p := &proposed{args: e.Args}
-	if state := r.visit.state; state.Work == machine.Act {
-		if p, err = r.thread(state.Thread).next(); err != nil {
+	if state := r.visit.state; state.Work == machine.Act || state.Work == machine.Listen {
+		if state.Work == machine.Listen {
+			p = readProposal(in)
+		} else if p, err = r.thread(state.Thread).next(); err != nil {
 			return err
 		}
 		args := map[string]any{}
@@ -48,6 +52,8 @@ func (r *Run) applyAdmit(e *Event) (err error) {
 	v.begun, v.slots = true, append(v.slots, c)
 	if v.state.Work == machine.Approve {
 		v.deadline = r.after(v.state.Timeout)
+	} else if v.state.Work == machine.Listen {
+		r.issue(in, &ticket{call: c})
 	}
 	return nil
 }
@@ -65,7 +71,12 @@ func (r *Run) applyAnswer(in *Input, e *Event) error {
 	for _, i := range q.helpedBy(voter) {
 		q.votes[i] = append(q.votes[i], voter.ID)
 	}
-	r.restless = r.restless || q.granted()
+	if q.granted() && q.call.shelved {
+		r.unshelve(q.call)
+		r.grants = append(r.grants, q)
+	}
+	// A listen state that was waiting for people has its idle time to start.
+	r.restless = r.restless || q.granted() && (!q.call.shelved || r.visit.state.Idle > 0)
 	return nil
 }
 
@@ -90,6 +101,8 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 		r.grants = slices.DeleteFunc(r.grants, func(q *request) bool {
 			return q == c.request || passed(q.until, r.now) && q.call.same(c)
 		})
+	case Shelve:
+		return r.shelve(c)
 	case Hold:
 		if c.claim == nil {
 			return fmt.Errorf("the call %q has no key", e.ID)
@@ -151,6 +164,9 @@ func (c *call) mark(status Status) {
 func (r *Run) start(c *call, e *Event) {
 	c.try.start(e)
 	r.denial = ""
+	if c.tool.External {
+		c.until, r.external[c.id] = e.Until, true
+	}
 	c.mark(Running)
 	r.spent.ToolCalls++
 	if c.request != nil {
@@ -175,6 +191,8 @@ func (r *Run) settle(c *call, e *Event, in *Input) {
 	}
 	if c.about != nil {
 		c.about.probe = nil
+	} else if r.unshelve(c); r.listening() {
+		r.unheard = append(r.unheard, news{c.id, e.Outcome, e.Error, c})
 	}
 	// A key stays taken unless the call is known to have done nothing.
 	if c.claimed && e.Status != Succeeded && e.Status != Unknown {

@@ -160,9 +160,9 @@ func (r *Run) closed(q *request, id string) string {
 		return id + " is already approved"
 	case q.rejected:
 		return id + " has been rejected"
-	case passed(q.until, r.now) || q.call.settled == nil && passed(r.visit.deadline, r.now):
+	case passed(q.until, r.now) || q.call.settled == nil && !q.call.shelved && passed(r.visit.deadline, r.now):
 		return fmt.Sprintf("the request %s has expired", id)
-	case q.call.settled != nil || q.call.request != q:
+	case q.call.settled != nil || q.call.request != q || q.call.shelved && !slices.Contains(r.shelf, q.call):
 		return fmt.Sprintf("the request %s has been withdrawn", id)
 	}
 	return ""

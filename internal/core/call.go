@@ -34,17 +34,26 @@ type call struct {
 	unsolved     string // why reconcile gave no answer
 	probe, about *call
 
-	settled *Event
-	result  any
+	// shelved says that only its request is left. until is when an outside agent
+	// must have reported.
+	shelved bool
+	until   int64
+
+	settled    *Event
+	result     any
+	objections []Objection
 }
 
 func (c *call) same(other *call) bool {
-	return c.tool == other.tool && value.Equal(c.args, other.args)
+	return c.tool.Name == other.tool.Name && value.Equal(c.args, other.args)
 }
 
 func (r *Run) slot(id string) *call {
 	if r.visit == nil {
 		return nil
+	}
+	if i := slices.IndexFunc(r.shelf, func(c *call) bool { return c.id == id }); i >= 0 {
+		return r.shelf[i]
 	}
 	return r.visit.byID[id]
 }
@@ -62,8 +71,7 @@ func (r *Run) history(c *call) []any {
 	return slices.Clip(r.calls[:n])
 }
 
-// call moves each of a state's calls on as far as it can go, and finishes the
-// state when all are settled.
+// call admits a state's calls, and finishes the state when all are settled.
 func (s *step) call(v *visit) {
 	acting := v.state.Work == machine.Act
 	if acting {
@@ -71,6 +79,20 @@ func (s *step) call(v *visit) {
 	} else if !v.begun && !s.admit(v) {
 		return
 	}
+	switch {
+	case s.progress(v):
+	case acting:
+		s.finish(Event{Outcome: machine.Succeeded})
+	case v.state.Work == machine.Handoff && v.slots[0].try.number > 0 && !refusal(&s.Input):
+		s.handedOff(v.slots[0])
+	default:
+		s.finish(batchOutcome(v.slots))
+	}
+}
+
+// progress moves each call on as far as it can go, and reports whether any is open.
+func (s *step) progress(v *visit) (open bool) {
+	acting := v.state.Work == machine.Act
 	active, reserved := 0, 0
 	for _, c := range v.slots {
 		switch {
@@ -83,7 +105,7 @@ func (s *step) call(v *visit) {
 	}
 	// With a concurrency of 1, a call that can't go yet holds up those after it. A
 	// model's calls are each on their own, so one that waits for a person does not.
-	open, blocked := false, false
+	blocked := false
 	s.queued = nil
 	for _, c := range v.slots {
 		if c.settled == nil && !c.try.flying {
@@ -106,15 +128,7 @@ func (s *step) call(v *visit) {
 			open, blocked = true, blocked || !acting || !c.waitsForPeople()
 		}
 	}
-	switch {
-	case open:
-	case acting:
-		s.finish(Event{Outcome: machine.Succeeded})
-	case v.state.Work == machine.Handoff && v.slots[0].try.number > 0 && !refusal(&s.Input):
-		s.handedOff(v.slots[0])
-	default:
-		s.finish(batchOutcome(v.slots))
-	}
+	return open
 }
 
 func (c *call) waitsForPeople() bool {
@@ -144,7 +158,7 @@ func (s *step) move(c *call, mayStart bool, reserved int) {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: "nobody approved in time"})
 		}
 	case !mayStart || c.probe != nil || c.try.due > s.now || slices.Contains(s.queued, c.tool):
-	case s.Input.Pause:
+	case s.Input.Pause && !c.tool.External:
 		s.pause()
 	default:
 		s.dispatch(c, reserved)
@@ -184,6 +198,10 @@ func (s *step) dispatch(c *call, reserved int) {
 	}
 	if s.visit.state.Work == machine.Approve {
 		s.emit(Event{Kind: Settle, ID: c.id, Outcome: machine.Succeeded})
+		return
+	}
+	if c.tool.External {
+		s.entrust(c)
 		return
 	}
 	s.claim(c)

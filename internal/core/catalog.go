@@ -20,9 +20,9 @@ func (r *Run) listed(t *machine.Tool) (*schema.Schema, error) {
 }
 
 // checkArgs holds arguments to the machine's schema and to the server's. The
-// machine's is enough where the server's can't be read.
+// machine's is enough where the server's can't be read, and in an audit.
 func (r *Run) checkArgs(t *machine.Tool, args map[string]any) error {
-	if err := t.CheckArgs(args); err != nil || t.MCP == nil {
+	if err := t.CheckArgs(args); err != nil || t.MCP == nil || r.origin.Audit {
 		return err
 	}
 	listed, err := r.listed(t)

@@ -20,12 +20,20 @@ import (
 // where +TIME moves the clock, @CHILD picks a descendant, and the payload runs from the first {, [ or " to
 // the end. Any input takes pause=true, and a person's takes by= and roles=.
 var commands = map[string]func(*command) []string{
-	"start":   func(c *command) []string { return c.give(start(c.m, c.value())) },
+	"start": func(c *command) []string {
+		in := start(c.m, c.value())
+		in.Origin.Audit, in.Origin.Dry = c.flag("audit"), c.flag("dry")
+		return c.give(in)
+	},
 	"tick":    func(c *command) []string { return c.give(core.Input{Kind: core.Ticked}) },
 	"resume":  func(c *command) []string { return c.give(core.Input{Kind: core.Resumed}) },
 	"reply":   reply,
 	"calls":   propose,
 	"result":  result,
+	"propose": func(c *command) []string { return c.outside(core.Proposed) },
+	"observe": func(c *command) []string { return c.outside(core.Observed) },
+	"answer":  func(c *command) []string { return []string{describeAnswer(c.run.Answer(c.word()))} },
+	"data":    func(c *command) []string { return []string{string(value.Canonical(c.run.Data()))} },
 	"drive":   driveChild,
 	"report":  reportChild,
 	"refuse":  refuseChild,
@@ -71,11 +79,21 @@ func propose(c *command) []string {
 	return c.give(core.Input{Kind: core.Replied, Reply: reply})
 }
 
+// outside gives TICKET TOOL [ARGS] from an outside agent, and adds the answer.
+func (c *command) outside(kind core.InputKind) []string {
+	in := core.Input{Kind: kind, Ticket: c.word(), Name: c.word(), Args: c.payload}
+	return append(c.give(in), describeAnswer(c.run.Answer(in.Ticket)))
+}
+
 // result ID [END] [JSON]. It is of the call's latest attempt, unless attempt= says.
+// With agent=true it is an outside agent's report.
 func result(c *command) []string {
 	in := core.Input{Kind: core.Returned, ID: c.word(), Attempt: c.number("attempt")}
 	if call := c.witness.calls[in.ID]; call != nil && in.Attempt == 0 {
 		in.Attempt = call.attempts
+	}
+	if c.flag("agent") {
+		in.Kind, in.Attempt = core.Reported, 0
 	}
 	in.Result = &tool.Result{
 		End: cmp.Or(tool.End(c.word()), tool.Answered), Value: c.value(),

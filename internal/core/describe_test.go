@@ -1,8 +1,11 @@
 package core_test
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -101,3 +104,18 @@ func standing(run *core.Run) string {
 }
 
 func sinceStart(at int64) string { return (time.Duration(at-epoch) * time.Millisecond).String() }
+
+func describeAnswer(a core.Answer) string {
+	parts := []string{"?", string(a.Stage), cmp.Or(a.Request, a.Call), string(a.Outcome)}
+	if a.Stage == core.Perform {
+		parts = append(parts, string(value.Canonical(a.Args)))
+	} else if a.Result != nil {
+		parts = append(parts, string(value.Canonical(a.Result)))
+	} else if a.Told != "" {
+		parts = append(parts, strconv.Quote(a.Told))
+	}
+	for _, o := range a.Objections {
+		parts = append(parts, o.Rule)
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
+}

@@ -35,13 +35,19 @@ const (
 	Hold    EventKind = "claim"   // ID
 
 	// Of calls.
-	Dispatch EventKind = "dispatch"  // ID; TimeoutMS if shrunk, or a child's Allowance
+	Dispatch EventKind = "dispatch"  // ID; TimeoutMS if shrunk, a child's Allowance, or Until if external
 	Retry    EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
 	Doubt    EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
 	Probe    EventKind = "reconcile" // ID, Name (the probe's id), Tool, Args, TimeoutMS if shrunk
 	Unsolved EventKind = "unsolved"  // ID, Error: reconcile gave no answer
 	Settle   EventKind = "settle"    // ID, Outcome, Status, Error, Limit, Reason, Value or Last (the input's)
 	Late     EventKind = "late"      // ID: a result that changes nothing
+
+	// Of an outside agent.
+	Decline EventKind = "decline" // Outcome, Error, Limit: its proposal is not run
+	Shelve  EventKind = "shelve"  // ID: the call will never run, and its request stands for the next one like it
+	Join    EventKind = "join"    // ID: its proposal is like that shelved call
+	Hear    EventKind = "hear"    // Name (a signal), or else Outcome and, if it was admitted, a call's ID: it becomes `last`
 
 	// Of children.
 	Park   EventKind = "park"   // ID, Until: it waits

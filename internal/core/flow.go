@@ -99,18 +99,27 @@ func (s *step) pick(state *machine.State) (to *machine.State, reason string, err
 		}
 		return nil, "", fmt.Errorf("%s is not among the choices", machine.ChoiceField)
 	}
-	last := len(state.Next) - 1
-	for _, route := range state.Next[:last] {
-		if holds, err := route.If.Test(s.vars); err != nil {
-			return nil, "", err
-		} else if holds {
-			return route.To, "if " + route.If.Brief(), nil
+	return s.route(state.Next, true)
+}
+
+// route gives the first entry whose `if` holds or, if that is allowed, the one with none.
+func (s *step) route(next []machine.Route, otherwise bool) (to *machine.State, reason string, err error) {
+	for i, route := range next {
+		switch {
+		case route.If != nil:
+			if holds, err := route.If.Test(s.vars); err != nil {
+				return nil, "", err
+			} else if holds {
+				return route.To, "if " + route.If.Brief(), nil
+			}
+		case !otherwise:
+		case i > 0:
+			return route.To, "otherwise", nil
+		default:
+			return route.To, "next", nil
 		}
 	}
-	if last > 0 {
-		return state.Next[last].To, "otherwise", nil
-	}
-	return state.Next[last].To, "next", nil
+	return nil, "", nil
 }
 
 func (s *step) catch(state *machine.State, outcome machine.Outcome, problem string) {

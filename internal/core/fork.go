@@ -24,6 +24,9 @@ func (s *step) fork() {
 		if c.probe != nil {
 			s.emit(Event{Kind: Lose, ID: c.probe.id})
 		}
+		if c.entrusted() {
+			s.emit(Event{Kind: Settle, ID: c.id, Outcome: machine.Failed, Status: Failed, Error: "its agent reports to the run that was forked"})
+		}
 	}
 	s.emit(Event{Kind: Detach})
 }
@@ -31,7 +34,7 @@ func (s *step) fork() {
 // detach takes back what the fork only seemed to have started, and every approval
 // and key that an open call seemed to hold.
 func (r *Run) detach(in *Input) {
-	r.inheriting, r.grants = false, nil
+	r.inheriting, r.grants, r.shelf, r.tickets = false, nil, nil, nil
 	if in.Name != "" {
 		origin := *r.origin
 		origin.Model, r.origin = in.Name, &origin

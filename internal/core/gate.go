@@ -33,16 +33,13 @@ type proposal struct {
 
 // denial is why the gate refuses a call.
 type denial struct {
-	objections []objection
+	objections []Objection
 	// told is all that a model may learn.
 	told string
 }
 
-// objection is one reason, for people, and the rule that has it, if one does.
-type objection struct{ rule, reason string }
-
 func denied(reason string) *denial {
-	return &denial{objections: []objection{{reason: reason}}, told: notPermitted}
+	return &denial{objections: []Objection{{Reason: reason}}, told: notPermitted}
 }
 
 // deny records a refusal. id is empty unless the call had been admitted.
@@ -56,7 +53,7 @@ func (s *step) deny(id string, p *proposal, d *denial) {
 
 func (s *step) objections(id, tool string, args map[string]any, d *denial) {
 	for _, o := range d.objections {
-		s.emit(Event{Kind: Deny, ID: id, Tool: tool, Args: args, Name: o.rule, Reason: o.reason})
+		s.emit(Event{Kind: Deny, ID: id, Tool: tool, Args: args, Name: o.Rule, Reason: o.Reason})
 		args = nil
 	}
 }
@@ -89,8 +86,16 @@ func (r *Run) examine(p *proposal, history []any) *denial {
 		}
 		return denied("bad arguments: " + err.Error())
 	}
-	if d := r.checkRules(p, history); d != nil || p.tool.Once == nil {
+	if d := r.checkRules(p, history); d != nil {
 		return d
+	}
+	return r.keyOf(p, history)
+}
+
+// keyOf works out a call's `once` key, if its tool has one.
+func (r *Run) keyOf(p *proposal, history []any) *denial {
+	if p.tool.Once == nil {
+		return nil
 	}
 	key, err := p.tool.Once.Eval(r.with(p.names(history)))
 	if err != nil {
@@ -106,7 +111,7 @@ func (r *Run) checkRules(p *proposal, history []any) *denial {
 	if len(p.tool.Rules) == 0 {
 		return nil
 	}
-	var objections []objection
+	var objections []Objection
 	vars, told := r.with(p.names(history)), notPermitted
 	for _, rule := range p.tool.Rules {
 		switch need, reason := askRule(rule, vars); {
@@ -114,7 +119,7 @@ func (r *Run) checkRules(p *proposal, history []any) *denial {
 			p.needs = append(p.needs, *need)
 			p.expires = time.Duration(sooner(int64(p.expires), int64(rule.Approval.Expires)))
 		case reason != "":
-			objections, told = append(objections, objection{rule.Name, reason}), joined(told, rule.Tell)
+			objections, told = append(objections, Objection{rule.Name, reason}), joined(told, rule.Tell)
 		}
 	}
 	if len(objections) > 0 {

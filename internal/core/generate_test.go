@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -18,7 +19,9 @@ func someFamily(t *rapid.T) []txtar.File {
 	file := func(name string, agent bool, children ...string) txtar.File {
 		return txtar.File{Name: name, Data: []byte(someMachine(t, agent, children))}
 	}
-	switch oneOf(t, "family", "alone", "tree", "alone", "agent", "tree") {
+	switch oneOf(t, "family", "alone", "tree", "alone", "agent", "tree", "guard", "guard") {
+	case "guard":
+		return []txtar.File{{Name: "machine.yaml", Data: []byte(someGuard(t))}}
 	case "agent":
 		return []txtar.File{file("machine.yaml", true)}
 	case "tree":
@@ -121,4 +124,21 @@ func someFlow(t *rapid.T, i, n int) string {
 		oneOf(t, "max_visits", "", "", "max_visits: 2, ") +
 		oneOf(t, "catch", "catch: "+anywhere()+", ", "catch: "+anywhere()+", ", "catch: {budget: "+anywhere()+"}, ") +
 		fmt.Sprintf("next: [{if: visits.s%d < %d, to: %s}, {to: s%d}]", i, oneOf(t, "rounds", 1, 2, 4), anywhere(), i+1)
+}
+
+// someGuard draws a machine whose first state listens. Those after it may call the
+// tools that are not external.
+func someGuard(t *rapid.T) string {
+	source := someMachine(t, false, nil)
+	head, _, _ := strings.Cut(source, "start: ")
+	if external := oneOf(t, "external", "", "a", "b", "both"); external != "" {
+		head = regexp.MustCompile(`(?m)^(  (?:`+strings.Replace(external, "both", "a|b", 1)+`): .*)exec: \[tool\]`).ReplaceAllString(head, "${1}external: true")
+		source = head + "start: s0\nstates:\n  s0: {wait: go, timeout: 30s, catch: s1, next: s1}\n  s1: {end: success, result: [data, calls, last]}\n"
+	}
+	source = regexp.MustCompile(`start: (\w+)\nstates:\n`).ReplaceAllString(source, fmt.Sprintf(
+		"start: door\nstates:\n  door: {listen: %s, concurrency: %d, timeout: 3s, %s%s%snext: [{if: size(calls) %% 3 == 2, to: door}, {if: '%s', to: $1}]}\n",
+		oneOf(t, "offer", "[a, b]", "[a, b]", "[a]"), oneOf(t, "concurrency", 1, 3), oneOf(t, "idle", "", "idle: 1m, "),
+		oneOf(t, "update", "", "set: {n: data.n + 1}, ", "merge: {doc: last.result}, "), oneOf(t, "catch", "", "catch: door, ", "catch: {denied: door}, "),
+		oneOf(t, "leave", "size(signals.go) > 1", "size(signals.go) > 1 || size(calls) > 5")))
+	return source
 }

@@ -20,6 +20,14 @@ const (
 	Forked   InputKind = "fork" // a fork has its past, and goes on by itself
 )
 
+// The inputs of an outside agent. They count as a driver's, so whoever gives one
+// without the lease sets Pause.
+const (
+	Proposed InputKind = "propose" // Ticket, Name (the tool), Args
+	Reported InputKind = "report"  // ID, Result: of an external call
+	Observed InputKind = "observe" // as Proposed, in an audit alone: the call was made, whatever the gate said
+)
+
 // The inputs of people. They need no lease, and start nothing.
 const (
 	Approved  InputKind = "approve"
@@ -31,7 +39,12 @@ const (
 )
 
 func (k InputKind) fromDriver() bool {
-	return k == Started || k == Resumed || k == Ticked || k == Replied || k == Returned || k == Forked
+	switch k {
+	case Started, Resumed, Ticked, Replied, Returned, Forked, Proposed, Reported, Observed:
+		return true
+	default:
+		return false
+	}
 }
 
 // Input is all that one decision depends on, beside the run so far.
@@ -50,10 +63,15 @@ type Input struct {
 	// Child goes with the Result of a call of a machine.
 	Child *Report `json:"child,omitzero"`
 
+	// Ticket names an outside agent's proposal, and Args are its arguments as JSON text.
+	Ticket string `json:"ticket,omitzero"`
+	Args   string `json:"args,omitzero"`
+
 	By        *Person `json:"by,omitzero"`
 	Note      string  `json:"note,omitzero"`
 	Signature string  `json:"signature,omitzero"`
-	// Name is a signal's, or a fork's new model's. Value is a signal's payload, or a resolved call's result.
+	// Name is a signal's, a proposed tool's, or a fork's new model's.
+	// Value is a signal's payload, or a resolved call's result.
 	Name    string          `json:"name,omitzero"`
 	Value   any             `json:"value,omitzero"`
 	Outcome machine.Outcome `json:"outcome,omitzero"`
@@ -91,6 +109,8 @@ type Origin struct {
 	Dry   bool  `json:"dry,omitzero"`
 	Trial bool  `json:"trial,omitzero"`
 	Fork  *Fork `json:"fork,omitzero"`
+	// Audit says that the run follows a transcript, and performs no call of a listen state.
+	Audit bool `json:"audit,omitzero"`
 	// Space, unless empty, sets its `once` keys apart: they meet only those of runs
 	// with the same.
 	Space string `json:"space,omitzero"`

@@ -70,7 +70,9 @@ func someCommand(t *rapid.T, w *world) string {
 	var wanted []string
 	pause := oneOf(t, "pause", "", "", "", "", "", " pause=true")
 	result := func(id string) string {
-		if w.witness.calls[id].about != nil {
+		if c := w.witness.calls[id]; c.tool.External {
+			return "result " + id + pause + " agent=true" + oneOf(t, "report", ` {"a":1}`, " broken", " refused", " is_error=true")
+		} else if c.about != nil {
 			return "result " + id + pause + oneOf(t, "answer", ` {"outcome":"failed"}`, ` {"outcome":"succeeded"}`, ` {}`, " broken")
 		}
 		return "result " + id + pause + oneOf(t, "result", ` {"a":1}`, " timeout", " refused", ` "text"`, " exit=3", " status=429 retry_after=2s", " status=500")
@@ -88,7 +90,7 @@ func someCommand(t *rapid.T, w *world) string {
 			if line := w.tend(id); line != "" {
 				wanted = append(wanted, line)
 			}
-		} else if c.flying {
+		} else if c.flying || c.entrusted && !c.settled && !c.unknown {
 			wanted = append(wanted, result(id))
 		} else if c.unknown {
 			wanted = append(wanted, oneOf(t, "settle", resolve(id), resolve(id), result(id)))
@@ -109,6 +111,12 @@ func someCommand(t *rapid.T, w *world) string {
 	}
 	if w.witness.asking {
 		wanted = append(wanted, "reply in=40 out=30"+pause+oneOf(t, "reply", ` {"a":1}`, " failed", " timeout", " cut_off", " [1]"))
+	}
+	if w.m.Listens() {
+		// Few tickets, each for one call, so that proposals are often repeated.
+		call := oneOf(t, "proposal", `a1 a%s {"k":1}`, `a2 a%s {"k":2}`, `a1 a%s {"k":1}`, `b1 b%s {"k":1}`, `a3 a%s {"k":3}`, `c check%s {}`)
+		line := fmt.Sprintf("propose %d"+call, rapid.IntRange(0, 4).Draw(t, "ticket"), pause)
+		wanted = append(wanted, line, line)
 	}
 	if w.run.Restless() || w.run.Wake(0) != 0 {
 		wanted = append(wanted, "tick")
@@ -153,6 +161,8 @@ func helpfulCommand(w *world) string {
 		return helpfulCommand(w.find(waiter.ID))
 	case core.ForApproval:
 		return fmt.Sprintf("%sapprove %s by=person%d roles=boss", at, waiter.ID, w.chain.Len)
+	case core.ForAgent: // a call that is refused spends a step, so any listener ends
+		return fmt.Sprintf("%spropose last%d nothing", at, w.chain.Len)
 	case core.ForUnknown:
 		return at + "resolve " + waiter.ID + " succeeded"
 	default:

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/pawl/pawl/internal/machine"
 )
@@ -16,7 +17,9 @@ func (s *step) recover() {
 		if c.probe != nil {
 			s.emit(Event{Kind: Lose, ID: c.probe.id})
 		}
-		if c.try.flying && c.tool.Effect == machine.Write && c.child == nil {
+		if c.entrusted() {
+			continue // no driver had it
+		} else if c.try.flying && c.tool.Effect == machine.Write && c.child == nil {
 			s.emit(Event{Kind: Doubt, ID: c.id, Error: "pawl stopped while the call was running"})
 		} else if c.try.flying {
 			s.emit(Event{Kind: Lose, ID: c.id})
@@ -108,7 +111,7 @@ func (s *step) cancel() {
 // write is in flight or unknown, and no child is open.
 func (s *step) windDown() {
 	open := false
-	for _, c := range s.visit.slots {
+	for _, c := range slices.Concat(s.visit.slots, s.shelf) {
 		switch {
 		case c.settled != nil:
 		case c.child != nil && s.Input.Kind.fromDriver():

@@ -19,7 +19,7 @@ type verdict struct {
 
 func (s *step) returned(in *Input) {
 	c := s.slot(in.ID)
-	if c == nil || c.settled != nil || c.try.number == 0 || in.Attempt != c.try.number {
+	if c == nil || c.settled != nil || c.try.number == 0 || in.Kind == Returned && in.Attempt != c.try.number {
 		s.emit(Event{Kind: Late, ID: in.ID})
 		return
 	}

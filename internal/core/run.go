@@ -44,13 +44,23 @@ type Run struct {
 	replies map[string]int
 	threads map[string]*thread
 	// inbox holds the signals that no wait has taken yet.
-	inbox map[string][]signal
+	inbox       map[string][]signal
+	signalCount int
 
 	callCount int
 	requests  map[string]*request
 	// grants are approvals given ahead, which no call has used.
 	grants []*request
 	claims map[Claim]bool
+
+	// Of an outside agent: its proposals, the calls that it was let perform, those
+	// that are shelved, and those that the state has yet to hear of.
+	tickets  map[string]*ticket
+	external map[string]bool
+	shelf    []*call
+	unheard  []news
+	// objections are those of the deny events just applied.
+	objections []Objection
 
 	// restless says that a driver has something to do at once.
 	restless   bool
@@ -62,6 +72,7 @@ type Run struct {
 }
 
 type signal struct {
+	number  int
 	at      int64
 	payload any
 }
@@ -118,6 +129,7 @@ func New(m *machine.Machine) *Run {
 		inbox:    map[string][]signal{},
 		requests: map[string]*request{},
 		claims:   map[Claim]bool{},
+		external: map[string]bool{},
 	}
 	r.setLast("", nil, "")
 	for name, v := range m.Data {

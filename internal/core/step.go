@@ -95,6 +95,10 @@ func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
 	s.react()
 	if in.Kind.fromDriver() {
 		s.advance()
+		// An agent that asks again and again must not record a pause each time.
+		if in.Kind == Proposed && restless && s.paused && len(s.Events) == 1 {
+			s.Events, restless = nil, false
+		}
 		// A backoff can end while its call must still wait behind another.
 		if len(s.Events) == 0 && (restless || busy && (in.Kind == Resumed || !r.busy())) {
 			s.emit(Event{Kind: Wake})
@@ -123,7 +127,11 @@ func (s *step) react() {
 		s.recover()
 	case Replied:
 		s.replied(in.Reply)
-	case Returned:
+	case Proposed:
+		s.proposed(in)
+	case Observed:
+		s.observed(in)
+	case Returned, Reported:
 		s.returned(in)
 	case Approved, Rejected:
 		s.decided(in)
@@ -145,11 +153,12 @@ func (s *step) react() {
 // it may be called after any input.
 func (s *step) advance() {
 	for s.end == nil {
+		s.expire()
 		v := s.visit
 		switch {
 		case s.cancelling:
 			s.windDown()
-		case !v.begun && (s.states > recordStates || s.bytes > recordBytes || s.Input.Pause && v.state.Works()):
+		case !v.begun && (s.states > recordStates || s.bytes > recordBytes || s.Input.Pause && v.state.Works() && !s.listening()):
 			s.pause()
 		default:
 			s.work(v)
@@ -170,6 +179,8 @@ func (s *step) work(v *visit) {
 		s.ask(v)
 	case machine.Wait:
 		s.wait(v)
+	case machine.Listen:
+		s.listen(v)
 	case machine.Act, machine.Call, machine.Parallel, machine.Approve, machine.Handoff:
 		s.call(v)
 	}

@@ -32,17 +32,21 @@ const (
 	ForUnknown  WaitKind = "unknown"
 	ForSignal   WaitKind = "signal"
 	ForTimer    WaitKind = "timer"
+	// ForAgent is a wait for an outside agent: for a call, or with a Tool, for its report.
+	ForAgent WaitKind = "listen"
 	// ForChild stands for all that a child waits for. Its ID is the child's.
 	ForChild WaitKind = "child"
 )
 
 // Waiter is one thing that a run waits for.
 type Waiter struct {
-	// ID is a request's, a call's, a signal's name, or a timer's state.
+	// ID is a request's, a call's, a signal's name, or the state of a timer or a listen.
 	ID   string
 	Kind WaitKind
 	Tool string
 	Args map[string]any
+	// Offers names the tools that an outside agent may call.
+	Offers []string
 	// Until, unless zero, is when the wait ends by itself.
 	Until int64
 	// Reason is what an approval still needs, or why a call is unknown.
@@ -101,9 +105,9 @@ func (r *Run) Status() Status {
 
 // Asks reports whether a call of the run's own needs a person.
 func (r *Run) Asks() bool {
-	return r.end == nil && r.visit != nil && slices.ContainsFunc(r.visit.slots, func(c *call) bool {
+	return r.end == nil && r.visit != nil && (len(r.shelf) > 0 || slices.ContainsFunc(r.visit.slots, func(c *call) bool {
 		return c.unknown && c.probe == nil || c.settled == nil && c.request != nil && !c.request.granted()
-	})
+	}))
 }
 
 // Cancelling reports whether a person has cancelled the run.
@@ -118,7 +122,7 @@ func (r *Run) busy() bool {
 		return false
 	}
 	return r.visit.try.flying || r.visit.try.due > r.clock || slices.ContainsFunc(r.visit.slots, func(c *call) bool {
-		return c.try.flying || c.try.due > r.clock || c.probe != nil
+		return c.try.flying && !c.tool.External || c.try.due > r.clock || c.probe != nil
 	})
 }
 
@@ -135,39 +139,59 @@ func (r *Run) Wake(after int64) int64 {
 	}
 	note(r.visit.deadline)
 	note(r.visit.try.due)
+	for _, c := range r.shelf {
+		note(c.request.until)
+	}
 	for _, c := range r.visit.slots {
 		if note(c.try.due); c.settled == nil && c.request != nil && !c.request.used {
 			note(c.request.until)
 		} else if c.child != nil {
 			note(c.child.wake)
+		} else if c.entrusted() {
+			note(c.until)
 		}
 	}
 	return wake
 }
 
-func (r *Run) waiters() []Waiter {
+func (r *Run) waiters() (waiters []Waiter) {
 	v := r.visit
-	if state := v.state; state.Timer > 0 && v.begun {
-		return []Waiter{{ID: state.Name, Kind: ForTimer, Until: v.deadline}}
-	} else if state.Signal != "" && v.begun && len(r.inbox[state.Signal]) == 0 {
-		return []Waiter{{ID: state.Signal, Kind: ForSignal, Until: v.deadline}}
-	}
-	var waiters []Waiter
-	for _, c := range v.slots {
-		if q := c.request; c.child != nil && c.child.parked {
-			waiters = append(waiters, Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name})
-		} else if c.unknown {
-			w := Waiter{ID: c.id, Kind: ForUnknown, Tool: c.tool.Name, Args: c.args, Reason: c.problem}
-			if c.unsolved != "" {
-				w.Reason += "; and reconcile gave no answer: " + c.unsolved
-			}
+	for _, c := range slices.Concat(r.shelf, v.slots) {
+		if w, waits := r.waiter(c); waits {
 			waiters = append(waiters, w)
-		} else if c.settled == nil && q != nil && !q.granted() {
-			waiters = append(waiters, Waiter{
-				ID: q.id, Kind: ForApproval, Tool: c.tool.Name, Args: c.args, Until: sooner(q.until, v.deadline),
-				Reason: q.missing(), Needs: q.needs, Approvers: q.approvers(), Digest: q.digest, Signed: len(r.Approvers()) > 0,
-			})
 		}
 	}
+	switch state := v.state; {
+	case state.Timer > 0 && v.begun:
+		waiters = append(waiters, Waiter{ID: state.Name, Kind: ForTimer, Until: v.deadline})
+	case state.Signal != "" && v.begun && len(r.inbox[state.Signal]) == 0:
+		waiters = append(waiters, Waiter{ID: state.Signal, Kind: ForSignal, Until: v.deadline})
+	case r.listening() && len(v.slots) == 0 && !r.cancelling:
+		w := Waiter{ID: state.Name, Kind: ForAgent, Until: v.deadline}
+		for _, t := range r.Offered() {
+			w.Offers = append(w.Offers, t.Name)
+		}
+		waiters = append(waiters, w)
+	}
 	return waiters
+}
+
+func (r *Run) waiter(c *call) (w Waiter, waits bool) {
+	w = Waiter{ID: c.id, Tool: c.tool.Name, Args: c.args}
+	switch q := c.request; {
+	case c.child != nil && c.child.parked:
+		w = Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name}
+	case c.unknown:
+		if w.Kind, w.Reason = ForUnknown, c.problem; c.unsolved != "" {
+			w.Reason += "; and reconcile gave no answer: " + c.unsolved
+		}
+	case c.entrusted():
+		w.Kind, w.Until = ForAgent, c.until
+	case c.settled == nil && q != nil && !q.granted():
+		if w.ID, w.Kind, w.Until = q.id, ForApproval, q.until; !c.shelved {
+			w.Until = sooner(q.until, r.visit.deadline)
+		}
+		w.Reason, w.Needs, w.Approvers, w.Digest, w.Signed = q.missing(), q.needs, q.approvers(), q.digest, len(r.Approvers()) > 0
+	}
+	return w, w.Kind != ""
 }

@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/pawl/pawl/internal/core"
@@ -34,6 +35,8 @@ type seenCall struct {
 	attempts int
 	// mayHaveRun says that nothing has shown the latest attempt to have done nothing.
 	mayHaveRun, flying, unknown, settled bool
+	// entrusted says that an outside agent performs it, and shelved that it never runs.
+	entrusted, shelved bool
 	// open says that it has a child, which has not reported its end.
 	open bool
 	// outcome and result are how it was settled.
@@ -63,13 +66,21 @@ func (w *witness) require(holds bool, promise string, args ...any) {
 
 // see checks one committed decision. held is the run's keys in the store.
 func (w *witness) see(d *core.Decision, run *core.Run, held map[core.Claim]bool) {
+	if run.Origin().Audit {
+		return // it promises nothing of calls that were made long ago
+	}
 	w.now = max(w.now, d.Input.At)
 	w.input(&d.Input)
 	started := 0
 	for _, e := range d.Events {
 		w.event(&d.Input, e)
 		w.followThread(&d.Input, e)
-		if e.Kind == core.Ask || e.Kind == core.Dispatch || e.Kind == core.Probe || e.Kind == core.Attach {
+		if c := w.calls[e.ID]; e.Kind == core.Dispatch && c.tool.External {
+			// The agent is told to go on, which is this call's effect.
+			w.require(e.Until > w.now, "%s has a time by which to be reported", e.ID)
+			w.perform(core.Effect{ID: e.ID, Attempt: 1, Tool: c.tool, Args: c.args}, held)
+			c.flying, c.entrusted = false, true
+		} else if e.Kind == core.Ask || e.Kind == core.Dispatch || e.Kind == core.Probe || e.Kind == core.Attach {
 			started++
 		}
 	}
@@ -118,7 +129,7 @@ func (w *witness) input(in *core.Input) {
 		}
 	case in.Kind == core.Resolved && c.unknown && in.Outcome == machine.Failed:
 		c.mayHaveRun = false
-	case in.Kind == core.Returned && in.Attempt == c.attempts:
+	case in.Kind == core.Returned && in.Attempt == c.attempts, in.Kind == core.Reported:
 		answer, _ := in.Result.Value.(map[string]any)
 		if c.about != nil && c.flying && c.about.unknown && answer["outcome"] == "failed" {
 			c.about.mayHaveRun = false
@@ -152,6 +163,18 @@ func (w *witness) event(in *core.Input, e core.Event) {
 	case core.Admit:
 		w.require(c == nil, "the id %s is new", e.ID)
 		w.calls[e.ID] = &seenCall{tool: w.m.Tools[e.Tool], args: e.Args, key: e.Name}
+		if w.state.Work == machine.Listen {
+			args, _ := value.Parse([]byte(cmp.Or(in.Args, "{}")))
+			w.require(in.Kind == core.Proposed && in.Name == e.Tool, "%s is what the agent proposed", e.ID)
+			w.calls[e.ID].args = args.(map[string]any)
+			maps.Copy(w.calls[e.ID].args, e.Args)
+		}
+	case core.Shelve:
+		c.shelved = true
+	case core.Decline, core.Join:
+		if w.spent.Steps < w.budget.Steps {
+			w.spent.Steps++
+		}
 	case core.Probe:
 		w.require(c.unknown && w.calls[e.Name] == nil, "%s is reconciled only while unknown", e.ID)
 		w.calls[e.Name] = &seenCall{tool: c.tool.Reconcile, args: e.Args, about: c}
@@ -168,6 +191,7 @@ func (w *witness) event(in *core.Input, e core.Event) {
 		w.approvals[e.Request].rejected = true
 	case core.Dispatch:
 		w.require(c != nil && !w.cancelled, "%s was admitted, and the run is not cancelled", e.ID)
+		w.require(!c.shelved && slices.Contains(w.state.Tools, c.tool), "%s is among the state's tools, and not shelved", e.ID)
 	case core.Doubt:
 		w.require(c.tool.Machine == nil, "the child of %s is never unknown", e.ID)
 		c.unknown = true
@@ -178,6 +202,7 @@ func (w *witness) event(in *core.Input, e core.Event) {
 	case core.Settle:
 		w.require(e.Status != core.Unknown || c.tool.Effect != machine.Write && c.tool.Reconcile == nil, "%s is not left in doubt", e.ID)
 		w.require(!c.flying || c.tool.Effect == machine.Read, "%s is not abandoned in flight", e.ID)
+		w.require(!c.entrusted || c.tool.Effect != machine.Write || !c.mayHaveRun || e.Status != core.Failed, "%s is not written off while its agent has it", e.ID)
 		w.require(!c.open, "%s is not settled while its child goes on", e.ID)
 		if c.settled, c.unknown, c.outcome, c.result = true, false, e.Outcome, e.Value; e.Last && in.Result != nil {
 			c.result = in.Result.Value
@@ -190,7 +215,7 @@ func (w *witness) event(in *core.Input, e core.Event) {
 
 func (w *witness) checkSettled() {
 	for id, c := range w.calls {
-		w.require(c.settled || c.about != nil, "%s is settled before the run moves on", id)
+		w.require(c.settled || c.about != nil || c.shelved, "%s is settled before the run moves on", id)
 	}
 }
 

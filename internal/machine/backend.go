@@ -31,6 +31,8 @@ func (t *Tool) Backend() string {
 		words = []string{fmt.Sprintf("mcp %q of %s", t.MCP.Tool, cmp.Or(t.MCP.URL, fmt.Sprintf("%q", t.MCP.Command)))}
 	case t.Func != "":
 		words = []string{"func", t.Func}
+	case t.External:
+		words = []string{"external"}
 	case t.Machine != nil:
 		words = []string{"a machine"}
 	}

@@ -149,6 +149,9 @@ func (l *loader) withChild(t *Tool, n *node) *node {
 		l.Addf(at, "the machine %q can't be read: %v", t.File, err)
 		return n
 	}
+	if states := child.root.Get("states"); states != nil && slices.ContainsFunc(states.Fields, func(f document.Field) bool { return f.Value.Get("listen") != nil }) {
+		l.Addf(at, "%s has a listen state, and no outside agent can reach a child; listen in the top machine", t.File)
+	}
 	t.Machine = child.m
 	l.children = append(l.children, link{t.File, child})
 	// Nothing that could bring a problem is taken over: its place is in the other file.

@@ -102,6 +102,7 @@ const (
 	Parallel Work = "parallel"
 	Approve  Work = "approve"
 	Wait     Work = "wait"
+	Listen   Work = "listen"
 	End      Work = "end"
 )
 
@@ -126,6 +127,8 @@ type State struct {
 
 	Signal string
 	Timer  time.Duration
+	// Idle, unless zero, is how long a listen state waits with nothing to hear.
+	Idle time.Duration
 
 	Success bool
 	Result  *expr.Template
@@ -180,7 +183,7 @@ type Update struct {
 	Value *expr.Template
 }
 
-// Route is one entry of `next`. The last has no If.
+// Route is one entry of `next`. The last has no If, but may in a listen state.
 type Route struct {
 	If *expr.Expr
 	To *State

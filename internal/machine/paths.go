@@ -36,7 +36,7 @@ func (l *loader) checkPaths(states []document.Field) {
 	ends := []*State{nil}
 	for _, s := range l.m.Order {
 		edges := s.Edges()
-		if len(edges) == 0 || s.Work == Handoff {
+		if len(edges) == 0 || s.Work == Handoff || s.Work == Listen {
 			ends = append(ends, s)
 		}
 		for _, e := range edges {

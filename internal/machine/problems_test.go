@@ -147,11 +147,13 @@ func TestMistakesInStates(t *testing.T) {
 	})
 }
 
-// A file that counts on something pawl does not do must never run without it.
-func TestUnsupportedKeysAreRefused(t *testing.T) {
+func TestMistakesAboutOutsideAgents(t *testing.T) {
 	expectMistakes(t, "refund", []mistake{
-		{"effect: read", "external: true", `unknown key "external"`},
-		{"end: failure", "listen: [refund]", `unknown key "listen"`},
+		{"exec: [./orders, get]", "external: true", "get_order is external, so only an outside agent can call it"},
+		{"exec: [./orders, get]", "external: false", "external can only be true"},
+		{"end: failure", "listen: [refnud]", `did you mean "refund"`},
+		{"end: failure", "listen: [refund], retry: {attempts: 2}", `"retry" does nothing in the state declined`},
+		{"end: failure", "listen: refund", "listen must be a list"},
 	})
 }
 

@@ -58,6 +58,8 @@ func (l *loader) resultShape(s *State) *schema.Shape {
 		return aString
 	case s.Work == Ask:
 		return s.Question.Output.Shape()
+	case s.Work == Listen:
+		return nil
 	case s.Work == Act:
 		return schema.ArrayOf(nil)
 	case s.Work == Call && s.Each != nil:

@@ -32,11 +32,12 @@ var stateKeys = map[Work][]string{
 	Parallel: strings.Fields("parallel concurrency save retry timeout" + flowKeys),
 	Approve:  strings.Fields("approve args save timeout" + flowKeys),
 	Wait:     strings.Fields("wait save timeout" + flowKeys),
+	Listen:   strings.Fields("listen concurrency idle save timeout" + flowKeys),
 	End:      strings.Fields("end result description"),
 }
 
 var (
-	works     = []Work{Ask, Act, Call, Parallel, Approve, Handoff, Wait, End}
+	works     = []Work{Ask, Act, Call, Parallel, Approve, Handoff, Wait, Listen, End}
 	retryKeys = strings.Fields("attempts backoff")
 	routeKeys = strings.Fields("if to")
 	waitKeys  = strings.Fields("signal timer")
@@ -67,7 +68,10 @@ func (l *loader) declareStates(states []document.Field) {
 			}
 		case Wait:
 			l.wait(s, n.Get("wait"))
+		case Listen:
+			l.declareListen(s, n)
 		}
+		l.checkExternal(s)
 	}
 }
 
@@ -142,7 +146,7 @@ func (l *loader) compileState(s *State, f document.Field) {
 	case Ask:
 		s.Question.See = l.scope.Template(n.Get("see"))
 		s.Question.Require = after.Expr(n.Get("require"), schema.Boolean)
-	case Act:
+	case Act, Listen:
 		s.Concurrency = int(l.count(n.Get("concurrency"), "concurrency", 1, 1, maxConcurrency))
 	case Call, Parallel, Approve, Handoff:
 		l.compileCalls(s, n)
@@ -161,15 +165,15 @@ func (l *loader) compileState(s *State, f document.Field) {
 	case next != nil && chooses:
 		l.Addf(next.Pos, "choose replaces next; keep one")
 	case next != nil:
-		s.Next = l.routes(next, after)
-	case !chooses:
+		s.Next = l.routes(next, after, s.Work == Listen)
+	case !chooses && s.Work != Listen:
 		l.Addf(f.Pos, "the state %s leads nowhere; add `next: STATE`, or make it `end: success`", s.Name)
 	}
 }
 
 func (l *loader) limits(s *State, n *node) {
 	s.MaxVisits = l.count(n.Get("max_visits"), "max_visits", 0, 1, maxCount)
-	if s.Work == Ask || s.Work == Act || s.Work == Call || s.Work == Parallel {
+	if s.Work == Ask || s.Work == Act || s.Work == Call || s.Work == Parallel || s.Work == Listen {
 		s.Timeout = defaultTimeout
 	}
 	s.Deadline = l.duration(n.Get("timeout"), "timeout", 0, time.Millisecond)
@@ -227,7 +231,8 @@ func (l *loader) updates(state *node, key string, scope *expr.Scope) []Update {
 
 func (l *loader) state(n *node) *State { return find(l.reader, n, "state", l.m.States) }
 
-func (l *loader) routes(n *node, scope *expr.Scope) []Route {
+// routes reads `next`. A state that may stay needs no entry for when no `if` holds.
+func (l *loader) routes(n *node, scope *expr.Scope, mayStay bool) []Route {
 	if n.Kind == document.Scalar {
 		return []Route{{To: l.state(n)}}
 	}
@@ -237,7 +242,7 @@ func (l *loader) routes(n *node, scope *expr.Scope) []Route {
 		if entry.Kind != document.Scalar && l.keys(entry, "an entry of next", routeKeys) {
 			to = l.need(entry, "to", "an entry of next", "STATE")
 		}
-		if last := i == len(n.Items)-1; last && condition != nil {
+		if last := i == len(n.Items)-1; last && condition != nil && !mayStay {
 			l.Addf(entry.Pos, "the last entry of next has an `if`; add one without, for when none holds")
 		} else if !last && condition == nil {
 			l.Addf(entry.Pos, "this entry of next has no `if`, so those after it are never tried; move it last")
@@ -255,7 +260,7 @@ func (l *loader) catch(s *State, n *node) {
 	var outcomes []string
 	for _, outcome := range Catchable {
 		outcomes = append(outcomes, string(outcome))
-		if n.Kind == document.Scalar {
+		if n.Kind == document.Scalar && (s.Work != Listen || !outcome.OfCalls()) {
 			s.Catch[outcome] = l.state(n)
 		}
 	}

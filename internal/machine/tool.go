@@ -24,7 +24,7 @@ const (
 	Write      Effect = "write"
 )
 
-// Tool is one tool. Exactly one of Exec, HTTP, MCP, Func and Machine is set.
+// Tool is one tool. Exactly one of Exec, HTTP, MCP, Func, Machine and External is set.
 type Tool struct {
 	Name, Description string
 	Pos               document.Pos
@@ -33,6 +33,8 @@ type Tool struct {
 	HTTP              *HTTP
 	Func              string
 	MCP               *MCP
+	// External says that an outside agent performs it.
+	External bool
 	// Machine is a child's, and File its path from the parent's folder.
 	Machine *Machine
 	File    string
@@ -99,7 +101,7 @@ const defaultOutputBytes = 4 << 20
 
 var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
-	toolKinds = strings.Fields("exec http mcp func machine")
+	toolKinds = strings.Fields("exec http mcp func machine external")
 	toolKeys  = append(strings.Fields("description effect args result env sandbox bind once failed_if reconcile breaker max_output_bytes"), toolKinds...)
 	envKeys   = strings.Fields("name value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -136,6 +138,13 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 			if unused := n.Get(key); unused != nil {
 				l.Addf(unused.Pos, "%q does nothing for a machine, whose own tools have theirs; remove it", key)
 			}
+		}
+	}
+	if external := n.Get("external"); external != nil {
+		if t.External = l.flag(external, "external", true); !t.External {
+			l.Addf(external.Pos, "external can only be true; to have pawl run the tool, say how in its place")
+		} else if env := n.Get("env"); env != nil {
+			l.Addf(env.Pos, "an external tool runs in its agent's own environment; remove this")
 		}
 	}
 	t.Description = l.text(n.Get("description"), "description")
@@ -264,6 +273,8 @@ func (l *loader) compileTools(tools *node) {
 		case t.Reconcile == nil:
 		case t.Effect == Read:
 			l.Addf(n.Get("reconcile").Pos, "a read is never unknown, so it needs no reconcile; remove it")
+		case t.Reconcile.External:
+			l.Addf(n.Get("reconcile").Pos, "reconcile can't name an external tool; name a read that pawl can run")
 		case t.Reconcile.File != "":
 			l.Addf(n.Get("reconcile").Pos, "reconcile can't name a machine; name a read of another kind")
 		case t.Reconcile.Effect != Read:

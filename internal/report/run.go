@@ -44,6 +44,7 @@ type Waiter struct {
 	Tool      string         `json:"tool"`
 	Args      map[string]any `json:"args"`
 	Run       string         `json:"run,omitzero"`
+	Offers    []string       `json:"offers,omitempty"`
 	Until     time.Time      `json:"until,omitzero"`
 	Reason    string         `json:"reason,omitzero"`
 	Needs     []core.Need    `json:"needs,omitempty"`
@@ -74,7 +75,7 @@ func OfRun(run *runner.Run) Run {
 
 // OfWaiter describes one wait.
 func OfWaiter(w core.Waiter) Waiter {
-	out := Waiter{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed}
+	out := Waiter{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Offers: w.Offers, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed}
 	if w.Until != 0 {
 		out.Until = time.UnixMilli(w.Until).UTC()
 	}

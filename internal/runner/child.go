@@ -31,7 +31,7 @@ func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effe
 			origin.Approvers = parent.Approvers
 		}
 		origin.Casting, origin.Dir = inherit(m, parent.Casting, parent.Dir, e.Tool)
-		if run, err = r.begin(d.going, e.Tool.Machine, origin, d.doomed); run == nil && isBadInput(err) && d.going.Err() == nil {
+		if run, err = r.begin(d.going, e.Tool.Machine, origin, d.doomed, nil); run == nil && isBadInput(err) && d.going.Err() == nil {
 			refusal := tool.Result{End: tool.Refused, Error: d.kit.secrets.Text(err.Error())}
 			return &core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &refusal, Child: &core.Report{Status: core.Failed}}, nil
 		}

@@ -117,7 +117,11 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 	poll, alarm := time.NewTicker(pollEvery), time.NewTimer(time.Hour)
 	defer poll.Stop()
 	defer alarm.Stop()
-	for err == nil && d.run.Status() == core.Running {
+	c, asks := d.run.conversation, (chan *ask)(nil)
+	if c != nil {
+		asks = c.asks
+	}
+	for err == nil && d.run.driven() {
 		if d.passOnCancel(); ctx.Err() != nil {
 			return ErrStopped
 		} else if closed(doomed) {
@@ -126,6 +130,10 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 		} else if d.run.Restless() {
 			err = d.submit(core.Input{Kind: core.Ticked})
 			continue
+		} else if c != nil {
+			if err = c.serve(d); err != nil || d.run.Restless() || !d.run.driven() {
+				continue
+			}
 		}
 		alarm.Stop()
 		if wake := d.run.Wake(d.ticked); wake != 0 {
@@ -138,6 +146,8 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 		case result := <-d.results:
 			d.inFlight--
 			err = d.take(result)
+		case a := <-asks:
+			c.open = append(c.open, a)
 		case <-doomed:
 		case <-alarm.C:
 			d.ticked = d.run.runner.now().UnixMilli()
@@ -235,7 +245,7 @@ func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, s
 		}
 	}
 	if origin.Dry && e.Tool.Effect != machine.Read {
-		return tool.Result{End: tool.Refused, Error: "the run is not live, so it performs no write"}
+		return tool.Result{End: tool.Refused, Error: core.NotLive}
 	}
 	return d.kit.call(ctx, origin, e, startBy, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 }

@@ -62,7 +62,8 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 		return nil, err
 	}
 	defer kit.close()
-	run := &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: journal.RunID(origin.Run)}, watch: r.Watch}
+	run := r.newRun(m, journal.RunID(origin.Run))
+	run.watch = r.Watch
 	run.scripted = slices.ContainsFunc(m.Models(casting), model.Scripted)
 	for _, in := range inputs {
 		if err := run.inherit(ctx, in); err != nil {

@@ -158,6 +158,12 @@ func (h *Host) checkProgram(t *machine.Tool, dir string) error {
 	return nil
 }
 
+func (h *Host) secretsFor(m *machine.Machine) *secret.Set {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.secretsOf(m)
+}
+
 // secretsOf covers every tool's secrets at once: one tool may echo another's.
 func (h *Host) secretsOf(m *machine.Machine) *secret.Set {
 	if set := h.secrets[m]; set != nil {

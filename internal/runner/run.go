@@ -26,8 +26,10 @@ type Run struct {
 	Watcher any
 
 	runner *Runner
-	chain  journal.Chain
-	lease  journal.Lease
+	// definition is the Machine, for other goroutines: Run is replaced after a race.
+	definition *machine.Machine
+	chain      journal.Chain
+	lease      journal.Lease
 	// committing is when its latest commit began.
 	committing time.Time
 	watch      func(*Run, *core.Entry)
@@ -35,9 +37,21 @@ type Run struct {
 	scripted bool
 	// undriven is set for a run that is made with no lease.
 	undriven bool
-	below    []openChild
+	// conversation, unless nil, keeps the lease while the run waits.
+	conversation *Conversation
+	below        []openChild
 	// erased is set once a commit has been refused for that reason.
 	erased error
+}
+
+func (r *Runner) newRun(m *machine.Machine, id journal.RunID) *Run {
+	return &Run{Run: core.New(m), definition: m, runner: r, chain: journal.Chain{Run: id}}
+}
+
+// driven reports whether a driver has any reason to keep the run.
+func (run *Run) driven() bool {
+	status := run.Status()
+	return status == core.Running || status == core.Waiting && run.conversation != nil
 }
 
 // ID names the run.
@@ -101,7 +115,7 @@ func (r *Runner) load(ctx context.Context, id journal.RunID, each func(*Run, *co
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: id}}
+	run := r.newRun(m, id)
 	if err := run.catchUp(ctx, each); err != nil {
 		return nil, err
 	}
@@ -247,7 +261,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 			c.Seal = chain.Seal(key)
 		}
 	}
-	c.Release = first && run.undriven || status != core.Running && (first || run.lease != journal.Lease{})
+	c.Release = first && run.undriven || !run.driven() && (first || run.lease != journal.Lease{})
 	// A run that simply goes on leaves its summary alone, to keep steps cheap.
 	if first || status != core.Running || before != run.standing() {
 		c.Summary = run.summary(d.Input.At)

@@ -49,7 +49,7 @@ func (o *Options) check() error {
 // a run of the same machine and input, that run is resumed. Once a run exists it
 // is returned, with any error.
 func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
-	run, found, err := r.once(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.begin(ctx, m, origin, nil) })
+	run, found, err := r.once(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.begin(ctx, m, origin, nil, nil) })
 	if run == nil {
 		return nil, err
 	} else if found {
@@ -114,17 +114,20 @@ func (r *Runner) equip(ctx context.Context, m *machine.Machine, origin *core.Ori
 		return nil, nil, cmp.Or(ctx.Err(), error(&core.BadInput{Err: err}))
 	}
 	r.machines.LoadOrStore(m.Hash, m)
-	return &Run{Run: core.New(m), runner: r, chain: journal.Chain{Run: journal.RunID(origin.Run)}, watch: r.Watch}, kit, nil
+	run := r.newRun(m, journal.RunID(origin.Run))
+	run.watch = r.Watch
+	return run, kit, nil
 }
 
 // begin makes a run and drives it. For a child, doomed is closed once its parent
 // is cancelled.
-func (r *Runner) begin(ctx context.Context, m *machine.Machine, origin core.Origin, doomed <-chan struct{}) (*Run, error) {
+func (r *Runner) begin(ctx context.Context, m *machine.Machine, origin core.Origin, doomed <-chan struct{}, c *Conversation) (*Run, error) {
 	run, kit, err := r.equip(ctx, m, &origin)
 	if err != nil {
 		return nil, err
 	}
 	defer kit.close()
+	run.conversation = c
 	first, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &origin, Pause: closed(doomed)})
 	if err != nil {
 		return nil, err

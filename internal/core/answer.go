@@ -1,0 +1,81 @@
+package core
+
+import "github.com/pawl/pawl/internal/machine"
+
+// Stage is how far an outside agent's call has come.
+type Stage string
+
+// The stages. Only Done and InDoubt leave the agent nothing to do or to wait for.
+const (
+	Queued   Stage = "queued"   // it is to be proposed again
+	Asking   Stage = "approval" // it waits for people
+	Perform  Stage = "perform"  // the agent is to perform it, and report
+	Underway Stage = "running"  // pawl is performing it
+	InDoubt  Stage = "unknown"  // it may have taken effect, and a person must say
+	Done     Stage = "done"
+)
+
+// Objection is one reason for a refusal, and the rule that has it, if one does.
+type Objection struct {
+	Rule   string `json:"rule,omitzero"`
+	Reason string `json:"reason"`
+}
+
+// Answer is how an outside agent's call stands. It shares memory with the run.
+type Answer struct {
+	Stage Stage
+	// Call is set once it is admitted. Args then include those that are bound.
+	Call string
+	Args map[string]any
+
+	// Request and Needs are set while it is Asking. Until, unless zero, is when
+	// that ends by itself, or by when the agent must report.
+	Request string
+	Needs   []Need
+	Until   int64
+
+	// Outcome is set once it is Done, and Status too if it ran.
+	Outcome machine.Outcome
+	Status  Status
+	Result  any
+	// Told is all that a model may learn of a call that has not succeeded.
+	// Objections are for people.
+	Told       string
+	Objections []Objection
+}
+
+// Answer says how the call that was proposed under a ticket stands.
+func (r *Run) Answer(name string) Answer {
+	t, shut := r.tickets[name], r.shut()
+	switch {
+	case shut != "" && (t == nil || t.call != nil && t.call.shelved && t.call.settled == nil):
+		a := Answer{Stage: Done, Outcome: machine.Denied, Told: shut, Objections: []Objection{{Reason: shut}}}
+		if r.exhausted != "" {
+			a.Outcome = machine.OverBudget
+		}
+		return a
+	case t.due():
+		return Answer{Stage: Queued}
+	case t.call == nil:
+		return Answer{Stage: Done, Outcome: t.declined.Outcome, Told: t.declined.Error, Objections: t.objections}
+	}
+	c := t.call
+	a := Answer{Stage: Underway, Call: c.id, Args: c.args}
+	switch e := c.settled; {
+	case e != nil:
+		a.Stage, a.Outcome, a.Status, a.Result, a.Objections = Done, e.Outcome, e.Status, c.result, c.objections
+		if told, isError := observation(c); isError {
+			a.Told = told
+		}
+		if e.Outcome == machine.Denied && e.Reason != "" {
+			a.Objections = []Objection{{Reason: e.Reason}}
+		}
+	case c.unknown && c.probe == nil && (c.probed || c.tool.Reconcile == nil):
+		a.Stage, a.Status, a.Told = InDoubt, Unknown, "the call may have taken effect: "+c.problem
+	case c.request != nil && !c.request.granted():
+		a.Stage, a.Request, a.Needs, a.Until = Asking, c.request.id, c.request.needs, c.request.until
+	case c.entrusted():
+		a.Stage, a.Until = Perform, c.until
+	}
+	return a
+}

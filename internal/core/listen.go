@@ -1,0 +1,164 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/tool"
+)
+
+// A listen state hears of each call that is over and of each signal, and tries its
+// `next` after each. It hears nothing while a call is open, so the run never moves
+// on from a call whose outcome it does not know.
+
+// news is a call that is over, until the state has heard of it.
+type news struct {
+	// id is the call's, unless it was never admitted.
+	id      string
+	outcome machine.Outcome
+	problem string
+	call    *call
+}
+
+func (r *Run) listening() bool {
+	return r.end == nil && r.visit != nil && r.visit.state.Work == machine.Listen
+}
+
+// Offered lists the tools that an outside agent may call now.
+func (r *Run) Offered() []*machine.Tool {
+	if !r.listening() || r.shut() != "" {
+		return nil
+	}
+	return r.visit.state.Tools
+}
+
+func (s *step) listen(v *visit) {
+	if s.progress(v) {
+		return
+	}
+	for s.visit == v && s.end == nil {
+		signal := s.oldestSignal()
+		switch {
+		case len(s.unheard) > 0:
+			s.hearCalls(v.state)
+		case s.exhausted != "":
+			s.finish(s.overBudget(s.exhausted))
+		case signal != "" && !passed(v.deadline, s.inbox[signal][0].at):
+			s.emit(Event{Kind: Hear, Name: signal})
+			if to, reason, ok := s.afterHearing(v.state, true); ok && to != nil {
+				s.goTo(to, reason)
+			}
+		case passed(v.deadline, s.now):
+			s.finish(Event{Outcome: machine.TimedOut, Error: fmt.Sprintf("no call or signal came within %s", v.state.Idle)})
+		default:
+			if v.state.Idle > 0 && v.deadline == 0 && len(s.shelf) == 0 {
+				s.emit(Event{Kind: Wait, Until: s.after(v.state.Idle)})
+			}
+			return
+		}
+	}
+}
+
+// hearCalls goes through calls that ran side by side. Each makes its updates, and
+// the first to lead anywhere picks the next state.
+func (s *step) hearCalls(state *machine.State) {
+	var next *machine.State
+	var why string
+	for len(s.unheard) > 0 {
+		n := s.unheard[0]
+		s.emit(Event{Kind: Hear, ID: n.id, Outcome: n.outcome})
+		if to := state.Catch[n.outcome]; to != nil && n.outcome.OfCalls() && next == nil {
+			next, why = to, caught(n.outcome)
+		} else if to, reason, ok := s.afterHearing(state, next == nil); !ok {
+			return
+		} else if to != nil {
+			next, why = to, reason
+		}
+	}
+	if next != nil {
+		s.goTo(next, why)
+	}
+}
+
+// afterHearing makes the updates for what is now `last`, and perhaps tries `next`.
+// It reports false if that went wrong, and the state has been left.
+func (s *step) afterHearing(state *machine.State, route bool) (to *machine.State, reason string, ok bool) {
+	var err error
+	succeeded := s.last["outcome"] == string(machine.Succeeded)
+	if succeeded {
+		err = s.update(state)
+	}
+	if err == nil && route {
+		// An agent must not move the run on merely by making a call that is refused.
+		to, reason, err = s.route(state.Next, succeeded)
+	}
+	if err != nil {
+		s.fault(state, err)
+	}
+	return to, reason, err == nil
+}
+
+// oldestSignal names the first to have come of the signals that nothing has taken.
+func (r *Run) oldestSignal() (name string) {
+	for other, inbox := range r.inbox {
+		if len(inbox) > 0 && (name == "" || inbox[0].number < r.inbox[name][0].number) {
+			name = other
+		}
+	}
+	return name
+}
+
+func (r *Run) applyHear(e *Event) error {
+	v := r.visit
+	v.deadline = 0
+	if inbox := r.inbox[e.Name]; len(inbox) > 0 {
+		r.inbox[e.Name] = inbox[1:]
+		r.setLast(machine.Succeeded, inbox[0].payload, "")
+		return nil
+	} else if len(r.unheard) == 0 {
+		return errors.New("there is nothing to hear")
+	}
+	n := r.unheard[0]
+	if r.setLast(n.outcome, nil, n.problem); n.outcome == machine.Succeeded {
+		r.last["result"] = n.call.result
+		r.last["calls"] = []any{map[string]any{"tool": n.call.tool.Name, "args": n.call.args}}
+	}
+	r.unheard = r.unheard[1:]
+	v.slots, v.byID, v.base = nil, nil, len(r.calls)
+	return nil
+}
+
+// entrust lets an outside agent perform a call. The run waits meanwhile, with no driver.
+func (s *step) entrust(c *call) {
+	if s.origin.Dry && !s.inheriting && c.tool.Effect != machine.Read {
+		s.drop(c, Event{Outcome: machine.Failed, Error: NotLive})
+		return
+	}
+	s.claim(c)
+	s.emit(Event{Kind: Dispatch, ID: c.id, Until: s.after(s.visit.state.Timeout)})
+}
+
+// NotLive is why a dry run performs no write.
+const NotLive = "the run is not live, so it performs no write"
+
+// entrusted reports whether an outside agent is performing the call.
+func (c *call) entrusted() bool { return c.try.flying && c.tool.External }
+
+// expire ends the outside agent's waits whose time is up: for a person's answer, or
+// for the agent's own report.
+func (s *step) expire() {
+	for _, c := range slices.Clone(s.shelf) {
+		if passed(c.request.until, s.now) {
+			s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
+		}
+	}
+	for _, c := range s.visit.slots {
+		if c.entrusted() && passed(c.until, s.now) {
+			v := s.judge(c, &tool.Result{End: tool.TimedOut})
+			v.problem = fmt.Sprintf("the agent did not report within %s", s.visit.state.Timeout)
+			s.decideCall(c, v, Event{}, 0)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+)
+
+// Conversation drives one run for an outside agent. It keeps the run's lease, its
+// state and its MCP servers while the run waits, so that a call costs two commits
+// and nothing more. It is safe for use by many goroutines.
+type Conversation struct {
+	id   journal.RunID
+	run  *Run
+	asks chan *ask
+	// open is the driver's own: the calls that it has yet to answer, oldest first.
+	open  []*ask
+	ready chan struct{}
+
+	stop context.CancelFunc
+	done chan struct{}
+	err  error
+
+	mu      sync.Mutex
+	offered []*machine.Tool
+	offers  []model.Tool
+	changed chan struct{}
+}
+
+// ask is a call on its way to the driver, and its answers on their way back.
+type ask struct {
+	ctx context.Context
+	in  core.Input
+	// tried is how many records the run had when the call was last proposed.
+	tried   int64
+	refused bool
+	answers chan core.Answer
+	failed  chan error
+}
+
+// Converse starts a run or, as [Runner.Start] would, takes it up again. It is driven
+// until ctx ends, [Conversation.Close] is called, or the run ends. It fails with
+// [journal.ErrLeased] while another driver has the run.
+func (r *Runner) Converse(ctx context.Context, m *machine.Machine, o Options) (*Conversation, error) {
+	c := &Conversation{asks: make(chan *ask), ready: make(chan struct{}), done: make(chan struct{}), changed: make(chan struct{})}
+	ctx, c.stop = context.WithCancel(ctx)
+	go func() {
+		defer close(c.done)
+		run, found, err := r.once(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.begin(ctx, m, origin, nil, c) })
+		if found && err == nil {
+			run.conversation = c
+			err = r.resume(ctx, run, nil)
+		}
+		if run != nil && run.Ended() {
+			c.announce(run)
+		}
+		if !errors.Is(err, ErrStopped) {
+			c.err = err
+		}
+	}()
+	select {
+	case <-c.ready:
+	case <-c.done:
+		if c.stop(); c.err != nil || c.run == nil {
+			return nil, cmp.Or(c.err, ErrStopped)
+		}
+	}
+	return c, nil
+}
+
+// ID names the run.
+func (c *Conversation) ID() journal.RunID { return c.id }
+
+// Machine is the definition to which the run is pinned.
+func (c *Conversation) Machine() *machine.Machine { return c.run.definition }
+
+// Done is closed once the run is no longer driven.
+func (c *Conversation) Done() <-chan struct{} { return c.done }
+
+// Close lets writes finish, gives the lease up, and says why the driver failed, if it did.
+func (c *Conversation) Close() error {
+	c.stop()
+	<-c.done
+	return c.err
+}
+
+// Offers describes the tools that may be called now. changed is closed when that is
+// no longer so.
+func (c *Conversation) Offers() (tools []model.Tool, changed <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.offers, c.changed
+}
+
+// Call proposes a call, with its arguments as JSON text, and waits until it is done,
+// in doubt, or for the agent to perform. Meanwhile waiting, unless nil, is told how it
+// stands. If ctx ends first, a call that has started goes on, and no other will start.
+func (c *Conversation) Call(ctx context.Context, tool, args string, waiting func(core.Answer)) (core.Answer, error) {
+	a := &ask{ctx: ctx, answers: make(chan core.Answer, 1), failed: make(chan error, 1)}
+	a.in = c.run.proposal(Proposal{Key: randomName(12), Tool: tool, Args: args})
+	for asks := c.asks; ; {
+		select {
+		case asks <- a:
+			asks = nil
+		case answer := <-a.answers:
+			if final(answer) {
+				return answer, nil
+			} else if waiting != nil {
+				waiting(answer)
+			}
+		case err := <-a.failed:
+			return core.Answer{}, err
+		case <-ctx.Done():
+			return core.Answer{}, ctx.Err()
+		case <-c.done:
+			// After a failure, the run in memory may be ahead of its journal.
+			if answer := c.run.Answer(a.in.Ticket); c.err == nil && final(answer) {
+				return answer, nil
+			}
+			return core.Answer{}, cmp.Or(c.err, ErrStopped)
+		}
+	}
+}
+
+func final(a core.Answer) bool {
+	return a.Stage == core.Done || a.Stage == core.InDoubt || a.Stage == core.Perform
+}
+
+// serve proposes each open call that is due, and tells each how it stands.
+func (c *Conversation) serve(d *driver) error {
+	run := d.run
+	for records := int64(-1); records != run.Records(); {
+		records = run.Records()
+		for _, a := range c.open {
+			if a.tried == run.Records() || a.ctx.Err() != nil || run.Answer(a.in.Ticket).Stage != core.Queued {
+				continue
+			}
+			if err := d.submit(a.in); isBadInput(err) {
+				a.failed <- err
+				a.refused = true
+			} else if err != nil {
+				return err
+			}
+			a.tried = run.Records()
+		}
+		c.open = slices.DeleteFunc(c.open, func(a *ask) bool { return a.refused })
+	}
+	// An agent that has its answer must find the tools that go with it.
+	c.announce(run)
+	c.open = slices.DeleteFunc(c.open, func(a *ask) bool {
+		answer := run.Answer(a.in.Ticket)
+		select {
+		case <-a.answers: // it is out of date
+		default:
+		}
+		a.answers <- answer
+		return final(answer) || a.ctx.Err() != nil
+	})
+	return nil
+}
+
+// announce passes over a state that the run will leave by itself.
+func (c *Conversation) announce(run *Run) {
+	offered := run.Offered()
+	if run.State() != nil && run.State().Work != machine.Listen && run.Status() == core.Running {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.Equal(offered, c.offered) {
+		close(c.changed)
+		c.offered, c.offers, c.changed = offered, run.Offer(offered), make(chan struct{})
+	}
+	if c.run == nil {
+		c.id, c.run = run.ID(), run
+		close(c.ready)
+	}
+}

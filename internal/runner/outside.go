@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/tool"
+)
+
+// These take an outside agent's word with no lease, and so start no effect. They
+// may leave the run running, for a driver to take up. Like all of a Run's methods,
+// they are for one goroutine at a time.
+
+// Proposal is a call that an outside agent would make.
+type Proposal struct {
+	// Key is the agent's own name for it, which makes it safe to repeat.
+	Key  string
+	Tool string
+	// Args is JSON text.
+	Args string
+	By   *core.Person
+}
+
+func (run *Run) proposal(p Proposal) core.Input {
+	secrets := run.runner.Host.secretsFor(run.definition)
+	return core.Input{Kind: core.Proposed, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By}
+}
+
+// Refresh applies the records that others have added.
+func (run *Run) Refresh(ctx context.Context) error {
+	if err := run.runner.refuseErased(ctx, run.ID()); err != nil {
+		return err
+	}
+	return run.catchUp(ctx, nil)
+}
+
+// Propose puts a call to the gate if it is due, and says how it stands. Call it again
+// to learn more.
+func (run *Run) Propose(ctx context.Context, p Proposal) (core.Answer, error) {
+	if err := run.Refresh(ctx); err != nil {
+		return core.Answer{}, err
+	}
+	in := run.proposal(p)
+	in.Pause = true
+	if _, err := run.submit(ctx, in); err != nil && !errors.Is(err, core.ErrEnded) {
+		return core.Answer{}, err
+	}
+	return run.Answer(p.Key), nil
+}
+
+// Conclude records what an outside agent says of a call that it was let perform.
+func (run *Run) Conclude(ctx context.Context, call string, result tool.Result, by *core.Person) error {
+	if err := run.Refresh(ctx); err != nil {
+		return err
+	}
+	result = (&kit{secrets: run.runner.Host.secretsFor(run.definition)}).clean(result)
+	_, err := run.submit(ctx, core.Input{Kind: core.Reported, ID: call, Result: &result, By: by, Pause: true})
+	return err
+}
