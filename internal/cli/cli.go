@@ -149,7 +149,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand()}},
-		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
+		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.auditCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
 		{"Serve:", []*cobra.Command{a.serveCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand()}},
 		{"Decide:", a.decisionCommands()},

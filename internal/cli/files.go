@@ -23,13 +23,17 @@ const maxInputsBytes = 256 << 20
 // files here, it fails with [document.Problems].
 func readFile(name string, limit int) ([]byte, error) {
 	data, err := readText(name, limit)
+	if err != nil {
+		return nil, unreadable(name, err)
+	}
+	return data, nil
+}
+
+func unreadable(name string, err error) error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
 		err = path.Err
 	}
-	if err != nil {
-		return nil, document.Problems{{File: name, Message: "it can't be read: " + err.Error()}}
-	}
-	return data, nil
+	return document.Problems{{File: name, Message: "it can't be read: " + err.Error()}}
 }
 
 func readText(name string, limit int) ([]byte, error) {

@@ -1,6 +1,10 @@
 package core
 
-import "github.com/pawl/pawl/internal/machine"
+import (
+	"strings"
+
+	"github.com/pawl/pawl/internal/machine"
+)
 
 // Stage is how far an outside agent's call has come.
 type Stage string
@@ -19,6 +23,11 @@ const (
 type Objection struct {
 	Rule   string `json:"rule,omitzero"`
 	Reason string `json:"reason"`
+}
+
+// Erred reports whether the rule objects only because it could not be evaluated.
+func (o Objection) Erred() bool {
+	return strings.HasPrefix(o.Reason, ruleErred) || strings.HasPrefix(o.Reason, seeErred)
 }
 
 // Answer is how an outside agent's call stands. It shares memory with the run.

@@ -19,6 +19,12 @@ import (
 
 const notPermitted = "the call was not permitted"
 
+// How the reason begins when a rule denies because it went wrong.
+const (
+	ruleErred = "it could not be evaluated: "
+	seeErred  = "what the approver sees could not be evaluated: "
+)
+
 // proposal is a call at the gate.
 type proposal struct {
 	tool *machine.Tool
@@ -135,7 +141,7 @@ func askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
 	if rule.Require != nil {
 		holds, err := rule.Require.Test(vars)
 		if err != nil {
-			return nil, "it could not be evaluated: " + err.Error()
+			return nil, ruleErred + err.Error()
 		} else if holds {
 			return nil, ""
 		}
@@ -146,7 +152,7 @@ func askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
 	}
 	see, err := rule.Approval.See.Eval(vars)
 	if err != nil {
-		return nil, "what the approver sees could not be evaluated: " + err.Error()
+		return nil, seeErred + err.Error()
 	}
 	return &Need{Rule: rule.Name, Reason: reason, Role: rule.Approval.Role, Count: rule.Approval.Count, See: see}, ""
 }

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/audit"
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/transcript"
+)
+
+func (a *app) auditCommand() *cobra.Command {
+	var input string
+	o := audit.Options{Now: time.Now(), Principal: core.Person{Via: core.Asserted}}
+	cmd := a.command("audit MACHINE TRANSCRIPTS", "Say what the gate would have decided on the calls in recorded transcripts", func(_ context.Context, args []string) error {
+		if input == "-" && args[1] == "-" {
+			return usagef("the input and the transcripts can't both come from standard input")
+		}
+		m, err := a.loadMachine(args[0])
+		if err == nil && input != "" {
+			o.Input, err = loadValue(input, m.Input)
+		}
+		if err != nil {
+			return err
+		}
+		auditor, err := audit.New(m, o)
+		if err != nil {
+			return usagef("%s: %w", args[0], err)
+		}
+		return a.audit(m, auditor, args[1])
+	})
+	cmd.Long = cmd.Short + ".\n\nTRANSCRIPTS is a JSON Lines file, perhaps gzipped, or - for standard input. Each line is\n" +
+		`{"messages": […]}, in the format of Chat Completions or of Anthropic. No tool or model runs.`
+	cmd.Flags().StringVar(&input, "input", "", "the machine's input, for lines with none of their own: a JSON or YAML `file` (default {})")
+	cmd.Flags().Func("now", "the `time` that rules read as now, such as 2030-01-31T09:00:00Z (default the present)", func(s string) (err error) {
+		if o.Now, err = time.Parse(time.RFC3339, s); err != nil {
+			return errors.New("write a time with its zone, such as 2030-01-31T09:00:00Z")
+		}
+		return nil
+	})
+	cmd.Flags().StringVar(&o.Principal.ID, "as", "audit", "the `name` that rules read as principal.id")
+	cmd.Flags().StringArrayVar(&o.Principal.Roles, "role", nil, "a `role` of that principal; may be repeated")
+	return cmd
+}
+
+func (a *app) audit(m *machine.Machine, auditor *audit.Auditor, name string) (err error) {
+	file := os.Stdin
+	if name != "-" {
+		if file, err = os.Open(name); err != nil {
+			return unreadable(name, err)
+		}
+		defer file.Close()
+	}
+	lines, err := transcript.NewReader(file)
+	if err != nil {
+		return unreadable(name, err)
+	}
+	summary := audit.NewSummary()
+	line, err := lines.Next()
+	for ; err == nil && a.out.failure == nil; line, err = lines.Next() {
+		report := auditor.Audit(line)
+		if summary.Add(report); report.Error != "" {
+			a.err.linef("%s:%d: %s", name, report.Line, text.Clip(report.Error, 1000))
+		}
+		if a.json {
+			a.out.json(report)
+		}
+	}
+	if !a.json {
+		a.printAudit(m, summary)
+	}
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return fmt.Errorf("the rest of %s can't be read: %w", name, err)
+	case summary.Bad > 0:
+		return fmt.Errorf("%d of %s could not be audited", summary.Bad, text.Count(summary.Bad+summary.Transcripts, "line"))
+	}
+	return nil
+}
+
+func (a *app) printAudit(m *machine.Machine, s *audit.Summary) {
+	allowed, denied, asked := s.Calls[audit.Allow], s.Calls[audit.Deny], s.Calls[audit.Approve]
+	a.out.linef("%s in %s: %d allowed, %d denied, %d for a person to approve",
+		text.Count(allowed+denied+asked, "call"), text.Count(s.Transcripts, "transcript"), allowed, denied, asked)
+	if s.Transcripts == 0 {
+		return
+	}
+	a.out.linef("%s would have interrupted %s", m.Name, text.Count(s.Stopped, "transcript"))
+	var erred []*audit.Group
+	for _, g := range s.Groups() {
+		if g.Erred {
+			erred = append(erred, g)
+		} else {
+			a.printGroup(g)
+		}
+	}
+	if erred != nil {
+		a.out.line("")
+		a.out.spans(span{warn, "These rules could not be evaluated, and so denied. That is mostly a mistake in the rule:"})
+	}
+	for _, g := range erred {
+		a.printGroup(g)
+	}
+	a.out.line("")
+	if silent := s.Silent(m); silent != nil {
+		a.out.line("never objected: " + strings.Join(silent, ", "))
+	}
+	for _, e := range s.Endings() {
+		a.out.line(describeEnded(e))
+	}
+	for _, note := range []struct {
+		n          int
+		noun, rest string
+	}{
+		{s.Unanswered, "call", "had no result, which counts as unknown for a write and as failed for a read"},
+		{s.Orphans, "result", "answered no call, and went unused"},
+		{s.Unperformed, "effect", "of the machine's own states failed, since an audit asks no model and runs no tool"},
+		{s.Unheard, "call", "came while the run waited in a state that does not listen, and stayed out of its history"},
+	} {
+		if note.n > 0 {
+			a.out.spans(span{warn, "note "}, span{plain, text.Count(note.n, note.noun) + " " + note.rest})
+		}
+	}
+}
+
+func (a *app) printGroup(g *audit.Group) {
+	style, name := bad, g.Rule
+	if g.Decision == audit.Approve {
+		style = warn
+	}
+	if name == "" {
+		name = "(" + g.Check + ")"
+	}
+	a.out.line("")
+	a.out.spans(span{style, fmt.Sprintf("%-8s", g.Decision)}, span{strong, name},
+		span{plain, fmt.Sprintf(": %s in %s", text.Count(g.Calls, "call"), text.Count(g.Transcripts, "transcript"))})
+	for i, e := range g.Examples {
+		a.out.linef("  line %d, call %d: %s %s", e.Line, e.Index, e.Tool, e.Args)
+		if i == len(g.Examples)-1 || e.Reason != g.Examples[i+1].Reason {
+			a.out.spans(span{faint, "    " + e.Reason})
+		}
+	}
+}
+
+func describeEnded(e *audit.Ended) string {
+	how := string(e.Status)
+	if e.Status == core.Waiting {
+		how = "still waited"
+	}
+	s := fmt.Sprintf("%s %s in %s", text.Count(e.Runs, "run"), how, e.State)
+	if e.Status != core.Failed {
+		return s
+	}
+	s += fmt.Sprintf(", first on line %d", e.Line)
+	if e.Cause != "" {
+		s += fmt.Sprintf(": %s: %s", e.Cause, e.Problem)
+	}
+	return s
+}

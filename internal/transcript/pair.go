@@ -1,0 +1,79 @@
+package transcript
+
+// pairs gives each result to its call. Ids may repeat or be missing, so they only
+// narrow the choice, and the first call that is left has the result.
+//
+// A round is the calls made with no result or user's message between them. An id
+// that a new round uses again no longer names the older calls.
+type pairs struct {
+	round *round
+	// closed says that the next call begins a round.
+	closed bool
+	byID   map[string]*round
+	// loose are the results that no id placed. They wait until every id has had its turn.
+	loose []looseResult
+}
+
+// round lists its calls in order, under each way in which a result may ask for one.
+type round map[lookup][]*Call
+
+// lookup picks calls: all, or those with an id, which may be empty. A tool narrows either.
+type lookup struct {
+	all      bool
+	id, tool string
+}
+
+type looseResult struct {
+	round  *round
+	lookup lookup
+	result *Result
+}
+
+func (p *pairs) call(c *Call) {
+	if p.round == nil {
+		p.byID = map[string]*round{}
+	}
+	if p.round == nil || p.closed {
+		p.round, p.closed = &round{}, false
+	}
+	p.byID[c.id] = p.round
+	r := *p.round
+	for _, key := range []lookup{{id: c.id}, {id: c.id, tool: c.Tool}, {all: true}, {all: true, tool: c.Tool}} {
+		r[key] = append(r[key], c)
+	}
+}
+
+func (p *pairs) result(id, tool string, result *Result) {
+	p.closed = true
+	if id == "" || !p.byID[id].give(lookup{id: id, tool: tool}, result) {
+		// With an id of its own, it can be only that of a call which has none.
+		p.loose = append(p.loose, looseResult{p.round, lookup{all: id == "", tool: tool}, result})
+	}
+}
+
+// finish places the loose results, and counts those that answer no call.
+func (p *pairs) finish() (orphans int) {
+	for _, l := range p.loose {
+		if !l.round.give(l.lookup, l.result) {
+			orphans++
+		}
+	}
+	return orphans
+}
+
+// give hands a result to the first call that has none, of the same tool if it can.
+func (r *round) give(key lookup, result *Result) bool {
+	if r == nil {
+		return false
+	}
+	for _, key := range []lookup{key, {all: key.all, id: key.id}} {
+		for len((*r)[key]) > 0 {
+			c := (*r)[key][0]
+			if (*r)[key] = (*r)[key][1:]; c.Result == nil {
+				c.Result = result
+				return true
+			}
+		}
+	}
+	return false
+}
