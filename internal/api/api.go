@@ -65,6 +65,7 @@ func New(s *service.Service, version string, perSecond int) *API {
 	a.runRoutes()
 	a.decisionRoutes()
 	a.streamRoutes()
+	a.agentRoutes()
 	a.machineRoutes()
 	return a
 }
@@ -120,11 +121,11 @@ func route[I, O any](a *API, action service.Action, op huma.Operation, handle fu
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
 		if who, ok := a.admit(w, r, action); ok {
-			next(huma.WithValue(ctx, callerKey{}, who))
+			next(huma.WithValue(ctx, callerKey{}, caller{who, r}))
 		}
 	}}
 	huma.Register(a.huma, op, func(ctx context.Context, in *I) (*O, error) {
-		out, err := handle(ctx, ctx.Value(callerKey{}).(core.Person), in)
+		out, err := handle(ctx, ctx.Value(callerKey{}).(caller).who, in)
 		if err != nil {
 			return nil, a.problem(ctx, err)
 		}

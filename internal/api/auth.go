@@ -14,6 +14,12 @@ import (
 
 type callerKey struct{}
 
+// caller is who made a request that was let in.
+type caller struct {
+	who     core.Person
+	request *http.Request
+}
+
 // Guard lets through only a request whose token allows an action.
 func (a *API) Guard(action service.Action, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -38,6 +38,12 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		w.expect(200, callers["owner"], "POST /runs/"+string(id)+"/cancel", "")
 		return id
 	}
+	desk := waiting("desk", `{}`)
+	performing := func() journal.RunID {
+		id := desk()
+		w.expect(200, callers["owner"], "POST /runs/"+string(id)+"/propose", `{"key": "k", "tool": "look"}`)
+		return id
+	}
 	const readers, judges = "viewer approver admin", "approver admin"
 	tried := map[string]bool{"GET /health": true}
 	for _, c := range []struct {
@@ -56,6 +62,10 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		{"POST /runs/{run}/resolve", `{"outcome": "failed"}`, unknown, judges},
 		{"POST /runs/{run}/signal", `{"name": "go"}`, idle, "owner admin"},
 		{"POST /runs/{run}/cancel", `{}`, idle, "owner admin"},
+		{"GET /runs/{run}/tools", "", desk, "owner admin"},
+		{"POST /runs/{run}/propose", `{"key": "k", "tool": "look"}`, desk, "owner admin"},
+		{"POST /runs/{run}/report", `{"key": "k", "outcome": "succeeded"}`, performing, "owner admin"},
+		{"POST /runs/{run}/hold", `{"key": "k"}`, performing, "owner admin"},
 		{"GET /approvals", "", nil, readers},
 		{"POST /erase", `{"subject": "nobody"}`, nil, "admin"},
 		{"GET /machines", "", nil, readers + " starter owner"},
@@ -84,6 +94,10 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		}
 		for role := range strings.FieldsSeq(c.allowed) {
 			_, route := aim()
+			if strings.HasSuffix(route, "/hold") { // its answer has no end
+				w.has(w.open(callers[role], route, c.body).Status, "200")
+				continue
+			}
 			w.expect(map[bool]int{true: 201, false: 200}[c.route == "POST /runs"], callers[role], route, c.body)
 		}
 	}

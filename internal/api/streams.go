@@ -67,7 +67,7 @@ func (a *API) streamRoutes() {
 		OfRun
 		Last int64 `header:"Last-Event-ID" minimum:"-1" default:"-1" doc:"Give only the records after this one."`
 	}) (*huma.StreamResponse, error) {
-		return a.stream(http.Header{"Content-Type": {"text/event-stream"}, "X-Accel-Buffering": {"no"}}, func(w *lazy, r *http.Request) error {
+		return a.stream(eventHeader(), func(w *lazy, r *http.Request) error {
 			return a.follow(w, r, who, in.Run, in.Last)
 		}), nil
 	})
@@ -114,19 +114,36 @@ func (a *API) stream(header http.Header, write func(*lazy, *http.Request) error)
 	}}
 }
 
-func (a *API) follow(w *lazy, r *http.Request, who core.Person, id journal.RunID, last int64) error {
-	teller, beat := &timeline.Teller{Clip: eventChars}, time.Now()
-	keepAlive := func() error {
-		if w.begun && time.Since(beat) < beatEvery {
-			return nil
-		}
-		beat = time.Now()
-		if now, err := a.bearer(r); err != nil || !slices.Equal(now.Roles, who.Roles) {
-			return cmp.Or(err, service.ErrForbidden)
-		}
-		_, err := io.WriteString(w, ":\n\n")
-		return err
+// stillIn fails if a request's token has been revoked or replaced since it was let in.
+func (a *API) stillIn(r *http.Request, who core.Person) error {
+	if now, err := a.bearer(r); err != nil || !slices.Equal(now.Roles, who.Roles) {
+		return cmp.Or(err, service.ErrForbidden)
 	}
+	return nil
+}
+
+// beating gives a function that begins a stream of events, flushes it, and keeps it open.
+func (a *API) beating(w *lazy, r *http.Request, who core.Person) func() error {
+	beat := time.Now()
+	return func() error {
+		if !w.begun || time.Since(beat) >= beatEvery {
+			beat = time.Now()
+			if err := a.stillIn(r, who); err != nil {
+				return err
+			} else if _, err := io.WriteString(w, ":\n\n"); err != nil {
+				return err
+			}
+		}
+		return http.NewResponseController(w.ResponseWriter).Flush()
+	}
+}
+
+func eventHeader() http.Header {
+	return http.Header{"Content-Type": {"text/event-stream"}, "X-Accel-Buffering": {"no"}}
+}
+
+func (a *API) follow(w *lazy, r *http.Request, who core.Person, id journal.RunID, last int64) error {
+	teller := &timeline.Teller{Clip: eventChars}
 	return a.service.Follow(r.Context(), who, id, func(run *runner.Run, entry *core.Entry) error {
 		e := event{Run: id, Seq: run.Records() - 1, At: time.UnixMilli(entry.Input.At).UTC(), Kinds: entry.Kinds(), Status: run.Status(), State: run.Run.View().State}
 		for _, l := range teller.Tell(run.Run, entry) {
@@ -141,10 +158,5 @@ func (a *API) follow(w *lazy, r *http.Request, who core.Person, id journal.RunID
 		}
 		_, err := fmt.Fprintf(w, "id: %d\ndata: %s\n\n", e.Seq, &data)
 		return err
-	}, func() error {
-		if err := keepAlive(); err != nil {
-			return err
-		}
-		return http.NewResponseController(w.ResponseWriter).Flush()
-	})
+	}, a.beating(w, r, who))
 }

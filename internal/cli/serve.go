@@ -3,9 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
+	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,6 +30,8 @@ import (
 type serveFlags struct {
 	listen, cert, key          string
 	model, reports             string
+	lend                       []string
+	untilEOF                   bool
 	concurrency, backlog, rate int
 	drain                      time.Duration
 	level                      slog.Level
@@ -63,6 +68,8 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&f.reports, "reports", "", "the `folder` of evaluation and lab reports for the dashboard (default: where eval saves them)")
 	flags.IntVar(&f.backlog, "backlog", f.backlog, "how many runs may queue before new ones are refused")
 	flags.IntVar(&f.rate, "rate", f.rate, "how many requests a token may make a second, or 0 for any number")
+	flags.StringArrayVar(&f.lend, "lend", nil, "print a token that lasts as long as this server, for `NAME=ROLE,...`; may be repeated")
+	flags.BoolVar(&f.untilEOF, "until-eof", false, "stop when standard input closes, as a pipe does when the parent process dies")
 	f.webhook.add(cmd)
 	f.drivingFlags(cmd)
 	return cmd
@@ -172,7 +179,7 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 		}
 		mux.Handle("GET /metrics", routes.Guard(service.ReadAll, monitor.Handler()))
 		mux.Handle("/", web.New(s, routes.Spec(), cmp.Or(f.reports, eval.Folder(a.storePath()))))
-		if err := a.announce(ctx, s, listener.URL(), names); err != nil {
+		if err := a.announce(ctx, s, listener.URL(), names, f.lend); err != nil {
 			return err
 		}
 
@@ -181,6 +188,12 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 		var background sync.WaitGroup
 		defer background.Wait()
 		defer stop()
+		if f.untilEOF {
+			go func() { // a read can't be interrupted, so nothing waits for this
+				_, _ = io.Copy(io.Discard, os.Stdin)
+				stop()
+			}()
+		}
 		background.Go(func() { scheduler.Run(ctx) })
 		background.Go(func() { s.Listen(ctx) })
 		background.Go(func() { monitor.run(ctx) })
@@ -190,8 +203,21 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 }
 
 // announce gives a way in if there is none yet.
-func (a *app) announce(ctx context.Context, s *service.Service, url string, machines []string) error {
-	out := map[string]any{"url": url, "machines": machines}
+func (a *app) announce(ctx context.Context, s *service.Service, url string, machines, lend []string) error {
+	out, lent := map[string]any{"url": url, "machines": machines}, map[string]string{}
+	for _, holder := range lend {
+		if insideTool() {
+			return errToolsToken
+		}
+		name, roles, _ := strings.Cut(holder, "=")
+		secret, err := s.Tokens.Lend(name, strings.Split(roles, ","))
+		if err != nil {
+			return usagef("--lend %q: %w", holder, err)
+		} else if lent[name] != "" {
+			return usagef("--lend names %s twice", name)
+		}
+		lent[name], out["tokens"] = secret, lent
+	}
 	tokens, err := s.Tokens.List(ctx)
 	if err != nil {
 		return err
@@ -207,6 +233,9 @@ func (a *app) announce(ctx context.Context, s *service.Service, url string, mach
 		return nil
 	}
 	a.out.linef("Serving %s at %s", strings.Join(machines, ", "), url)
+	for _, name := range slices.Sorted(maps.Keys(lent)) {
+		a.out.linef("The token of %s, until this server stops: %s", name, lent[name])
+	}
 	if link, ok := out["sign_in"]; ok {
 		a.out.line("There are no tokens yet. This link signs one browser in as admin, within the hour:")
 		a.out.linef("  %s", link)

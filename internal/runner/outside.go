@@ -5,7 +5,11 @@ import (
 	"errors"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/tool/capture"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // These take an outside agent's word with no lease, and so start no effect. They
@@ -25,6 +29,26 @@ type Proposal struct {
 func (run *Run) proposal(p Proposal) core.Input {
 	secrets := run.runner.Host.secretsFor(run.definition)
 	return core.Input{Kind: core.Proposed, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By}
+}
+
+// Attend loads a run, without its descendants, to be kept for these methods. The
+// runner's Watch is told of what they record.
+func (r *Runner) Attend(ctx context.Context, id journal.RunID) (*Run, error) {
+	run, err := r.load(ctx, id, r.Past)
+	if err == nil {
+		run.watch = r.Watch
+	}
+	return run, err
+}
+
+// ToolOf gives the tool of a call that waits for a report or a person, or else nil.
+func (run *Run) ToolOf(call string) *machine.Tool {
+	for _, w := range run.Run.View().Waiting {
+		if w.ID == call {
+			return run.definition.Tools[w.Tool]
+		}
+	}
+	return nil
 }
 
 // Refresh applies the records that others have added.
@@ -53,6 +77,11 @@ func (run *Run) Propose(ctx context.Context, p Proposal) (core.Answer, error) {
 func (run *Run) Conclude(ctx context.Context, call string, result tool.Result, by *core.Person) error {
 	if err := run.Refresh(ctx); err != nil {
 		return err
+	}
+	if t := run.ToolOf(call); t != nil && result.Value != nil {
+		output := capture.NewOutput(t.MaxOutputBytes)
+		_, _ = output.Write(value.Canonical(result.Value))
+		result.Value, result.Unfit = output.Decode()
 	}
 	result = (&kit{secrets: run.runner.Host.secretsFor(run.definition)}).clean(result)
 	_, err := run.submit(ctx, core.Input{Kind: core.Reported, ID: call, Result: &result, By: by, Pause: true})

@@ -19,7 +19,7 @@ const (
 	Browse  Action = iota // read machines and runs
 	ReadAll               // read every run, the inbox, and figures
 	Start
-	Steer // signal and cancel
+	Steer // signal, cancel, and speak for an outside agent
 	Judge // approve, reject and resolve
 	Erase
 )

@@ -128,6 +128,7 @@ func (s *Service) Erase(ctx context.Context, who core.Person, subjects ...string
 		err = errors.Join(err, more)
 	}
 	for _, run := range runs {
+		s.attended.forget(run.ID)
 		s.followers.poke(run.ID)
 	}
 	s.Log.InfoContext(ctx, "erased", "runs", len(runs), "documents", documents, "by", who.ID)

@@ -68,9 +68,10 @@ type Service struct {
 
 	served    map[string]*Served
 	followers followers
+	attended  attended
 	measures  measures
 	closing   chan struct{}
-	// Close ends every [Service.Follow], so that a server can stop.
+	// Close ends every request that waits for a run, so that a server can stop.
 	Close func()
 }
 

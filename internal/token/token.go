@@ -68,6 +68,22 @@ type Keeper struct {
 	Store journal.Store
 	// Now, unless nil, replaces the clock.
 	Now func() time.Time
+
+	// lent are the holders of tokens that no store has, by hash.
+	lent map[value.Digest]core.Person
+}
+
+// Lend makes a token that only this keeper takes, and that ends with it. It is to be
+// called before the keeper is shared.
+func (k *Keeper) Lend(name string, roles []string) (string, error) {
+	if err := Check(name, roles); err != nil {
+		return "", err
+	} else if k.lent == nil {
+		k.lent = map[value.Digest]core.Person{}
+	}
+	secret := prefix + random()
+	k.lent[hash(secret)] = core.Person{ID: name, Roles: roles, Via: core.ByToken}
+	return secret, nil
 }
 
 // Create makes a token, and gives the only copy of it. Names that differ only in
@@ -124,6 +140,9 @@ func (k Keeper) Revoke(ctx context.Context, name string) error {
 
 // Bearer gives the holder of a token, or fails with [ErrUnknown].
 func (k Keeper) Bearer(ctx context.Context, secret string) (core.Person, error) {
+	if who, ok := k.lent[hash(secret)]; ok {
+		return who, nil
+	}
 	encoded, _, _ := strings.Cut(strings.TrimPrefix(secret, prefix), "_")
 	name, err := nameEncoding.DecodeString(encoded)
 	if err != nil || !validName.Match(name) {

@@ -1,9 +1,9 @@
 // Package servicetest runs a real service, on a real store, for tests.
 //
-// It serves three machines. pay takes {cents, memo}: over 100 cents needs a person,
+// It serves four machines. pay takes {cents, memo}: over 100 cents needs a person,
 // over 10,000 and up to 100,000 needs two with the role finance, and the approval of
 // 777 soon expires. boss has pay do that as its child. idle waits for the signal go,
-// and then for a timer.
+// and then for a timer. desk listens to an outside agent.
 package servicetest
 
 import (
@@ -113,7 +113,7 @@ func New(t testing.TB) *Fixture {
 	}
 	r := &runner.Runner{Store: opened, Host: &runner.Host{Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open}}
 	log := slog.New(slog.DiscardHandler)
-	pool := &service.Pool{Runner: r, Machines: []string{"pay", "boss", "idle"}, Workers: 8, Backlog: 1000, Log: log}
+	pool := &service.Pool{Runner: r, Machines: []string{"pay", "boss", "idle", "desk"}, Workers: 8, Backlog: 1000, Log: log}
 	c := service.Config{Runner: r, Scheduler: pool, Log: log}
 	for _, name := range pool.Machines {
 		m, err := machine.Open("machines/"+name+".yaml", machines.ReadFile, funcs)
