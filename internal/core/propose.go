@@ -55,6 +55,8 @@ func (r *Run) shut() string {
 
 func (r *Run) checkProposal(in *Input) error {
 	switch t := r.tickets[in.Ticket]; {
+	case !r.m.Listens():
+		return fmt.Errorf("the machine %s has no listen state, so it takes no calls from outside", r.m.Name)
 	case len(in.Ticket) > maxTicketBytes || len(in.Name) > maxTicketBytes:
 		return fmt.Errorf("a call's key, or its tool's name, is longer than the limit of %d bytes", maxTicketBytes)
 	case len(in.Args) > MaxProposalBytes:

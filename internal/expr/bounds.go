@@ -146,7 +146,11 @@ func callTest(n ast.Expr, filter bool) (fields map[string]string, more bool) {
 	if n.Kind() != ast.ComprehensionKind || n.AsComprehension().IterRange().AsIdent() != "calls" {
 		return nil, false
 	}
-	c := n.AsComprehension()
+	return itemTest(n.AsComprehension(), filter)
+}
+
+// itemTest is callTest for any list.
+func itemTest(c ast.ComprehensionExpr, filter bool) (fields map[string]string, more bool) {
 	var tests []ast.Expr
 	switch step := c.LoopStep().AsCall(); {
 	case filter && step.FunctionName() == operators.Conditional && c.AccuInit().Kind() == ast.ListKind:

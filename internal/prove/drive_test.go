@@ -49,6 +49,7 @@ type driver struct {
 	*world
 	run    *core.Run
 	flying []core.Effect
+	agent  agent
 	// bloated says that arguments have grown large: a loop that echoes `calls` doubles them.
 	bloated bool
 	// These are by a call's id. lost has "" for a request to a model.
@@ -80,13 +81,15 @@ func (w *world) mishap() bool { return w.IntN(w.mishaps) == 0 }
 func (d *driver) next() core.Input {
 	waiting := d.run.View().Waiting
 	switch {
-	case d.bloated && !d.run.Cancelling():
+	case (d.bloated || d.agent.made > mostProposals) && !d.run.Cancelling():
 		return core.Input{Kind: core.Cancelled, By: somebody}
 	case len(d.flying) > 0 && d.mishap() && d.IntN(2) == 0:
-		d.flying = nil
+		d.flying = slices.DeleteFunc(d.flying, func(e core.Effect) bool { return e.Tool == nil || !e.Tool.External })
 		return core.Input{Kind: core.Resumed}
-	case d.mishap() && d.IntN(3) == 0: // a rule reads these
+	case len(d.run.Machine().Signals) > 0 && d.mishap() && d.IntN(3) == 0: // a rule reads these
 		return core.Input{Kind: core.Signalled, Name: "go", By: somebody}
+	case d.run.Machine().Listens() && !d.run.Cancelling() && d.IntN(3) == 0:
+		return d.propose()
 	case len(d.flying) > 0 && (len(waiting) == 0 || d.IntN(2) == 0):
 		i := d.IntN(len(d.flying))
 		e := d.flying[i]
@@ -107,6 +110,8 @@ func (d *driver) next() core.Input {
 		return core.Input{Kind: core.Resolved, ID: w.ID, Outcome: pick(d.dice, machine.Succeeded, machine.Failed), By: somebody}
 	case w.Kind == core.ForSignal:
 		return core.Input{Kind: core.Signalled, Name: w.ID, By: somebody}
+	case w.Kind == core.ForAgent && w.Tool == "":
+		return d.propose()
 	}
 	return core.Input{Kind: core.Ticked}
 }
@@ -116,6 +121,9 @@ func (d *driver) perform(e core.Effect) core.Input {
 		return core.Input{Kind: core.Replied, Reply: d.reply(e.Request)}
 	}
 	in := core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &tool.Result{End: tool.Answered, Value: e.Args}}
+	if e.Tool.External {
+		in.Kind = core.Reported
+	}
 	switch echo := value.Text(e.Args); {
 	case e.Tool.Machine != nil:
 		if child, err := d.drive(e.Tool.Machine, core.ChildID(e.ID, e.Attempt), e.Args, e.Allowance); err != nil {
@@ -152,18 +160,23 @@ func (d *driver) give(in core.Input) error {
 		return err
 	}
 	for _, e := range decision.Effects {
-		if d.flying = append(d.flying, e); e.Request != nil {
-			fmt.Fprintf(&d.shown, "%s %+v\n", e.Request.See, e.Request.Thread)
-		} else if d.byID[e.ID] == nil {
-			d.byID[e.ID] = &made{tool: e.Tool, args: e.Args}
-			size, _ := value.Measure(e.Args)
-			d.calls, d.bloated = append(d.calls, d.byID[e.ID]), d.bloated || size > 4096
-		}
+		d.launched(e)
 	}
+	d.answers(decision.Events)
 	for _, e := range decision.Events {
 		d.note(e)
 	}
 	return nil
+}
+
+func (d *driver) launched(e core.Effect) {
+	if d.flying = append(d.flying, e); e.Request != nil {
+		fmt.Fprintf(&d.shown, "%s %+v\n", e.Request.See, e.Request.Thread)
+	} else if d.byID[e.ID] == nil {
+		d.byID[e.ID] = &made{tool: e.Tool, args: e.Args}
+		size, _ := value.Measure(e.Args)
+		d.calls, d.bloated = append(d.calls, d.byID[e.ID]), d.bloated || size > 4096
+	}
 }
 
 func (d *driver) note(e core.Event) {

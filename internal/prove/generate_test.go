@@ -44,20 +44,26 @@ type author struct {
 	warm []string
 	// caught pairs each state with where its catch leads, if it has one.
 	caught [][2]string
+	// listens says that some states may listen, external that only those call b, and
+	// deaf that the machine has no signal.
+	listens, external, deaf bool
 }
 
 // someFamily draws a machine with claims, and perhaps a child, which may call it back.
 func someFamily(d dice) []txtar.File {
 	root, child := &author{dice: d, prefix: "s"}, &author{dice: d, prefix: "c"}
+	if root.listens = d.IntN(3) == 0; root.listens {
+		root.external, root.deaf = d.IntN(2) == 0, d.IntN(2) == 0
+	}
 	files := []txtar.File{{Name: "s.yaml"}}
 	if d.IntN(3) == 0 {
 		root.children = []string{"c.yaml"}
-		if d.IntN(6) == 0 {
+		if d.IntN(6) == 0 && !root.listens {
 			child.children = []string{"s.yaml", "c.yaml"}
 		}
 		files = append(files, txtar.File{Name: "c.yaml", Data: child.machine()})
 	}
-	if source := string(root.machine()); !strings.Contains(source, "call: a") && !strings.Contains(source, "handoff: a") {
+	if source := string(root.machine()); !strings.Contains(source, "call: a") && !strings.Contains(source, "handoff: a") && !strings.Contains(source, "listen: [a") {
 		child.states = nil // it may be no descendant
 	}
 	root.claims(append(root.states, child.states...))
@@ -73,8 +79,10 @@ func (a *author) machine() []byte {
 	if a.prefix == "c" {
 		a.printf("%s", a.rarely(3, "input: {properties: {k: {}, v: {}, w: {pattern: '^p'}}}"))
 	}
-	a.printf(`signals: {go: {}}
-let: {person: input.v, both: "[input.w, data.y]"}
+	if !a.deaf {
+		a.printf("signals: {go: {}}")
+	}
+	a.printf(`let: {person: input.v, both: "[input.w, data.y]"}
 data: {x: {default: &v {id: 1, name: n, y: 2}}, y: {default: plain}, out: {default: *v}, log: {default: []}, doc: {default: *v}, tight: {default: p, pattern: '^p'}}`)
 	a.tools()
 	a.size = 2 + a.IntN(5)
@@ -102,12 +110,20 @@ func (a *author) tools() {
 			a.printf("  a: {machine: %s%s%s}", pick(a.dice, a.children...), bind(), a.rarely(2, ", args: {type: object}"))
 			continue
 		}
-		a.printf("  %s: {exec: [t], %s%s%s}", name, pick(a.dice,
+		backend := "exec: [t]"
+		if name == "b" && a.external {
+			backend = "external: true"
+		}
+		a.printf("  %s: {%s, %s%s%s}", name, backend, pick(a.dice,
 			"effect: write", "effect: write", "effect: read", "effect: idempotent", "reconcile: check", "effect: idempotent, reconcile: check"), bind(),
 			a.rarely(2, ", once: args.k", ", failed_if: exit == 3", ", failed_if: int(input.w) == 3", ", result: {type: string}",
 				", args: {properties: {k: {type: integer, maximum: 2}, v: {}, w: {}}}", ", args: {properties: {k: {type: integer}, v: {}, w: {pattern: '^p'}}}"))
 	}
-	a.printf("rules:\n  open: {tools: '*', require: size(signals.go) != 2}")
+	open := "size(signals.go) != 2"
+	if a.deaf {
+		open = "now.getSeconds() % 8 != 2"
+	}
+	a.printf("rules:\n  open: {tools: '*', require: %s}", open)
 	for i := range a.IntN(3) {
 		a.printf("  r%d: {tools: %s, %s}", i, pick(a.dice, "[a]", "[a, b]", "[b]"), pick(a.dice,
 			"else: approve", "else: approve", "else: approve, approval: {expires: 1m}",
@@ -141,7 +157,11 @@ func (a *author) args() string {
 }
 
 func (a *author) state(i int) {
-	tool, retry := pick(a.dice, "a", "b"), a.rarely(4, "retry: {attempts: 2, backoff: 0s}, ", "retry: {attempts: 3, backoff: 1s}, ")
+	if a.listens && a.IntN(2) == 0 {
+		a.listen(i)
+		return
+	}
+	tool, retry := a.own("a", "b"), a.rarely(4, "retry: {attempts: 2, backoff: 0s}, ", "retry: {attempts: 3, backoff: 1s}, ")
 	tries, see := a.rarely(2, "save: out, ")+retry, a.harmless()
 	if a.prefix == "c" && a.IntN(2) == 0 {
 		see = a.value()
@@ -164,7 +184,7 @@ func (a *author) state(i int) {
 	case 3:
 		work = fmt.Sprintf("call: %s, args: {k: 2, w: item}, each: %s, concurrency: %d, %s", tool, pick(a.dice, "[]", "[1, 2]", "[input.w, 1]", "data.log"), 1+a.IntN(2), tries)
 	case 4:
-		work = fmt.Sprintf("parallel: {x: {call: %s, args: %s}, y: {call: %s, args: {k: 1}}}, %s", tool, a.args(), pick(a.dice, "a", "b"), tries)
+		work = fmt.Sprintf("parallel: {x: {call: %s, args: %s}, y: {call: %s, args: {k: 1}}}, %s", tool, a.args(), a.own("a", "b"), tries)
 	case 5:
 		work = fmt.Sprintf("approve: %s, args: %s, ", tool, pick(a.dice, "{k: 1}", a.args()))
 	case 6, 7, 8:
@@ -173,7 +193,7 @@ func (a *author) state(i int) {
 		act := a.name(i) + "act"
 		a.states = append(a.states, act)
 		a.printf("  %s: {ask: Act., thread: chat, see: %s, tools: %s, max_calls: %d, max_output_tokens: 50, %snext: %s}",
-			a.name(i), see, pick(a.dice, "[a, b]", "[a]", "[b]"), 1+a.IntN(2), a.catch(), act)
+			a.name(i), see, a.own("[a]", "[a, b]", "[b]"), 1+a.IntN(2), a.catch(), act)
 		a.printf("  %s: {act: chat, concurrency: %d, %s%s}", act, 1+a.IntN(2), tries, a.flow(i))
 		return
 	case 10:
@@ -181,9 +201,19 @@ func (a *author) state(i int) {
 			a.printf("  %s: {handoff: a, args: %s, catch: {denied: %s, failed: %s}}", a.name(i), a.args(), a.name(i+1), a.anywhere())
 			return
 		}
-		work = "wait: go, timeout: 1m, "
+		if work = "wait: go, timeout: 1m, "; a.deaf {
+			work = "wait: 1m, "
+		}
 	}
 	a.printf("  %s: {%s%s}", a.name(i), work, a.flow(i))
+}
+
+// own picks among tools for pawl to call. The first choice has no b.
+func (a *author) own(choices ...string) string {
+	if a.external {
+		return choices[0]
+	}
+	return pick(a.dice, choices...)
 }
 
 func (a *author) anywhere() string { return a.name(a.IntN(a.size + 1)) }
@@ -191,11 +221,13 @@ func (a *author) anywhere() string { return a.name(a.IntN(a.size + 1)) }
 func (a *author) catch() string {
 	to := pick(a.dice, a.anywhere(), a.name(a.size))
 	a.caught = append(a.caught, [2]string{a.states[len(a.states)-1], to})
-	return pick(a.dice, "", "catch: "+to+", ", "catch: {"+pick(a.dice, "budget", "budget", "denied", "failed", "invalid")+": "+to+"}, ")
+	return pick(a.dice, "", "catch: "+to+", ", "catch: {"+pick(a.dice, "budget", "budget", "denied", "failed", "invalid", "timeout")+": "+to+"}, ")
 }
 
 // flow routes state i. Each may go on to the next, so all reach the end.
-func (a *author) flow(i int) string {
+func (a *author) flow(i int) string { return a.flowTo(i, "{to: "+a.name(i+1)+"}") }
+
+func (a *author) flowTo(i int, onward string) string {
 	visits := fmt.Sprintf("visits.%s %s %d", pick(a.dice, a.name(i), a.name(i), a.anywhere()), pick(a.dice, "<", "<", "<=", "==", ">="), 1+a.IntN(2))
 	branch := fmt.Sprintf("{if: %s, to: %s}, ", pick(a.dice, visits, visits, "now.getSeconds() % 2 == 0", "'false'", "int(data.y) > 0"), a.anywhere())
 	update := a.rarely(2, "set: {x: "+a.value()+"}, ", "set: {x: data.y, y: "+a.value()+"}, ", "set: {tight: "+a.value()+"}, ",
@@ -205,7 +237,7 @@ func (a *author) flow(i int) string {
 		variable := "data." + strings.Trim(words[1], "{:")
 		a.warm = append(a.warm, variable, pick(a.dice, "last.error", "data.y", variable+".id", variable+".name"))
 	}
-	return update + a.rarely(4, "max_visits: 1, ", "max_visits: 2, ") + a.catch() + "next: [" + a.rarely(2, branch) + "{to: " + a.name(i+1) + "}]"
+	return update + a.rarely(4, "max_visits: 1, ", "max_visits: 2, ") + a.catch() + "next: [" + a.rarely(2, branch) + onward + "]"
 }
 
 func (a *author) claims(states []string) {

@@ -81,6 +81,8 @@ func newGraph(m *machine.Machine, short shortage) *graph {
 		g.index[s] = i
 	}
 	g.starts = g.enter(nil, arc{route: -1, most: many}, m.Start, false, short == atAnyTime)
+	// An outside agent's refused calls can spend the budget in any state that waits.
+	listens := m.Listens()
 	for node := range g.out {
 		s, spent := g.state(node), node%2 == 1
 		if spent && s.Works() {
@@ -95,7 +97,7 @@ func newGraph(m *machine.Machine, short shortage) *graph {
 				continue
 			}
 			g.out[node] = g.enter(g.out[node], a, e.To, spent, short != never)
-			if !spent && maySpend(s, e.Caught) {
+			if !spent && (maySpend(s, e.Caught) || listens && s.Works()) {
 				g.out[node] = g.enter(g.out[node], a, e.To, true, false)
 			}
 		}
@@ -149,7 +151,9 @@ var outcomes = map[machine.Work][]machine.Outcome{
 }
 
 func possible(s *machine.State, a arc) bool {
-	if a.caught != "" {
+	if a.caught != "" && s.Work == machine.Listen {
+		return mayHear(s, a.caught)
+	} else if a.caught != "" {
 		own, limited := outcomes[s.Work]
 		return !limited || a.caught == machine.OverBudget || a.caught == machine.Invalid || slices.Contains(own, a.caught)
 	}

@@ -203,6 +203,14 @@ var (
 )
 
 func (t *tracer) visit(s *machine.State, from place) *visit {
+	if s.Work == machine.Listen {
+		return t.stay(s, from)
+	}
+	return t.round(s, from)
+}
+
+// round follows the value through a state's work and its updates, once.
+func (t *tracer) round(s *machine.State, from place) *visit {
 	v, before := &visit{}, []place{from}
 	if v.held = before; s.Works() {
 		v.held = without(before, "last")

@@ -33,7 +33,7 @@ func (g *graph) mayRead(node int, p place) bool {
 			}
 			at[queue[0]] = true
 			for _, m := range l.into[queue[0]] {
-				if m.caught != "" || !replaces(g.state(m.from), name) {
+				if !updated(g.state(m.from), m.arc) || !replaces(g.state(m.from), name) {
 					queue = append(queue, m.from)
 				}
 			}
@@ -94,7 +94,11 @@ func readsOf(s *machine.State) []expr.Read {
 		after = append(after, u.Value.Reads()...)
 	}
 	for _, route := range s.Next {
-		after = append(after, route.If.Reads()...)
+		if succeeded, tool := route.If.OfLast(); s.Work == machine.Listen && !succeeded && tool == "" {
+			before = append(before, route.If.Reads()...) // it is tried after a refusal too
+		} else {
+			after = append(after, route.If.Reads()...)
+		}
 	}
 	return append(before, slices.DeleteFunc(after, func(r expr.Read) bool { return r.Path.Within(place{"data", s.Save}) })...)
 }

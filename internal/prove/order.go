@@ -112,16 +112,23 @@ func (p *Prover) without(a, b target) *witness {
 		}
 		return w
 	}
+	// skips reports whether a call can succeed without passing a.
+	skips := func(t *machine.Tool) bool { return !a.isTool(t) && (t.Machine == nil || evades[t.Machine]) }
 	// passes reports whether a state's work can only succeed by passing a.
 	passes := func(s *machine.State) bool {
-		return s.Each == nil && s.Work != machine.Approve && slices.ContainsFunc(s.Calls, func(c machine.Proposal) bool {
-			return a.isTool(c.Tool) || c.Tool.Machine != nil && !evades[c.Tool.Machine]
-		})
+		return s.Each == nil && s.Work != machine.Approve && slices.ContainsFunc(s.Calls, func(c machine.Proposal) bool { return !skips(c.Tool) })
+	}
+	// shows reports whether a run that makes a move has passed a.
+	shows := func(g *graph, m move) bool {
+		s := g.state(m.from)
+		heard := g.heard(s, m.arc)
+		return a.isState(s) || m.caught == "" && passes(s) || len(heard) > 0 && !slices.ContainsFunc(heard, skips) ||
+			m.route >= 0 && a.isTool(g.m.Tools[a.Name]) && succeeded(s.Next[m.route].If, a.Name)
 	}
 	p.settle(func(g *graph) bool {
 		order, via := g.search(g.starts, func(m move) bool {
 			// A state that is full has been entered, and its own catch leads the same way.
-			return m.full == nil && (m.from < 0 || !a.isState(g.state(m.from)) && (m.caught != "" || !passes(g.state(m.from))))
+			return m.full == nil && (m.from < 0 || !shows(g, m))
 		})
 		more := paths.note(g.m, p.nearest(g, order, via, func(node int) *witness {
 			if s := g.state(node); b.isState(s) {
@@ -147,9 +154,12 @@ func (p *Prover) without(a, b target) *witness {
 
 // follows reports whether a rule denies every call of t until one of first has succeeded.
 func follows(t, first *machine.Tool) bool {
-	return slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool {
-		return r.Approval == nil && slices.ContainsFunc(r.Require.Bounds(true), func(b expr.Bound) bool { return b.Succeeded == first.Name })
-	})
+	return slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool { return r.Approval == nil && succeeded(r.Require, first.Name) })
+}
+
+// succeeded reports whether a condition holds only once a call of a tool has succeeded.
+func succeeded(condition *expr.Expr, tool string) bool {
+	return slices.ContainsFunc(condition.Bounds(true), func(b expr.Bound) bool { return b.Succeeded == tool })
 }
 
 // after finds a path that reaches b once it has passed a: a state by entering it, a

@@ -48,7 +48,7 @@ func New(m *machine.Machine) *Prover {
 	}
 	if calls(family, m) {
 		p.graphs[m] = newGraph(m, atAnyTime)
-	} else if p.graphs[m] = newGraph(m, never); p.most(m, steps) > count(m.Budget.Steps) {
+	} else if p.graphs[m] = newGraph(m, never); m.Listens() || p.most(m, steps) > count(m.Budget.Steps) {
 		p.graphs[m] = newGraph(m, onceStarted)
 	}
 	return p

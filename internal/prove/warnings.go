@@ -22,6 +22,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		p.uncovered(p.graphs[m], report)
 		p.unsaved(p.graphs[m], report)
 		unlisted(m, report)
+		unheard(p.graphs[m], report)
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = append(all, found...)
 	}
@@ -130,7 +131,7 @@ func (p *Prover) unsaved(g *graph, report *document.Report) {
 // assures names the variables that a run has once it takes an arc: the state's own, and
 // any that a condition on the way has tested for.
 func assures(s *machine.State, a arc) (names []string) {
-	if a.caught == "" || s.Each != nil || s.Work == machine.Parallel {
+	if updated(s, a) || s.Each != nil || s.Work == machine.Parallel {
 		names = append(names, s.Save)
 	}
 	for _, route := range s.Next[:a.route+1] {
