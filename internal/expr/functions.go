@@ -54,7 +54,7 @@ func functions() []cel.EnvOption {
 		}
 		options = append(options, unary("@"+string(name), cel.DynType, t, as))
 	}
-	return options
+	return append(options, provenanceFunctions()...)
 }
 
 // asDouble gives a whole number the type that its schema declares, unless that
@@ -209,6 +209,8 @@ func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint6
 		}
 	case "sum", listOfDouble:
 		cost += length(args[0])
+	case mentionsName, mentionsIDName, fieldsName:
+		cost += provenanceCost(function, args[0], args[1])
 	default:
 		return nil
 	}
