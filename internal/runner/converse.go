@@ -6,12 +6,17 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/tool"
 )
+
+// maxOpenCalls is how many of a conversation's calls may wait for their answers.
+const maxOpenCalls = 256
 
 // Conversation drives one run for an outside agent. It keeps the run's lease, its
 // state and its MCP servers while the run waits, so that a call costs two commits
@@ -20,6 +25,8 @@ type Conversation struct {
 	id   journal.RunID
 	run  *Run
 	asks chan *ask
+	// callers counts those who are in Call.
+	callers atomic.Int64
 	// open is the driver's own: the calls that it has yet to answer, oldest first.
 	open  []*ask
 	ready chan struct{}
@@ -34,20 +41,36 @@ type Conversation struct {
 	changed chan struct{}
 }
 
+// Request is a call that a conversation's agent would make.
+type Request struct {
+	Tool string
+	// Args is JSON text.
+	Args string
+	// Waiting, unless nil, is told how the call stands until it is over.
+	Waiting func(core.Answer)
+	// Entitled, unless nil, is asked before a call that has waited is proposed again.
+	// Its error ends the call.
+	Entitled func() error
+}
+
 // ask is a call on its way to the driver, and its answers on their way back.
 type ask struct {
-	ctx context.Context
-	in  core.Input
+	ctx      context.Context
+	in       core.Input
+	entitled func() error
 	// tried is how many records the run had when the call was last proposed.
 	tried   int64
 	refused bool
+	// request is the last that it has waited on.
+	request string
 	answers chan core.Answer
 	failed  chan error
 }
 
 // Converse starts a run or, as [Runner.Start] would, takes it up again. It is driven
 // until ctx ends, [Conversation.Close] is called, or the run ends. It fails with
-// [journal.ErrLeased] while another driver has the run.
+// [journal.ErrLeased] while another driver has the run. One that has ended already
+// is Done on return.
 func (r *Runner) Converse(ctx context.Context, m *machine.Machine, o Options) (*Conversation, error) {
 	c := &Conversation{asks: make(chan *ask), ready: make(chan struct{}), done: make(chan struct{}), changed: make(chan struct{})}
 	ctx, c.stop = context.WithCancel(ctx)
@@ -59,9 +82,9 @@ func (r *Runner) Converse(ctx context.Context, m *machine.Machine, o Options) (*
 			err = r.resume(ctx, run, nil)
 		}
 		if run != nil && run.Ended() {
-			c.announce(run)
+			c.offer(run)
 		}
-		if !errors.Is(err, ErrStopped) {
+		if stopped := errors.Is(err, ErrStopped) || ctx.Err() != nil && errors.Is(err, ctx.Err()); !stopped {
 			c.err = err
 		}
 	}()
@@ -99,12 +122,16 @@ func (c *Conversation) Offers() (tools []model.Tool, changed <-chan struct{}) {
 	return c.offers, c.changed
 }
 
-// Call proposes a call, with its arguments as JSON text, and waits until it is done,
-// in doubt, or for the agent to perform. Meanwhile waiting, unless nil, is told how it
-// stands. If ctx ends first, a call that has started goes on, and no other will start.
-func (c *Conversation) Call(ctx context.Context, tool, args string, waiting func(core.Answer)) (core.Answer, error) {
-	a := &ask{ctx: ctx, answers: make(chan core.Answer, 1), failed: make(chan error, 1)}
-	a.in = c.run.proposal(Proposal{Key: randomName(12), Tool: tool, Args: args})
+// Call proposes a call, and waits until it is done or in doubt. If ctx ends first, a
+// call that has started goes on, and no other will start. A call of an external tool
+// that passes the gate fails, since nobody here performs it.
+func (c *Conversation) Call(ctx context.Context, r Request) (core.Answer, error) {
+	defer c.callers.Add(-1)
+	if c.callers.Add(1) > maxOpenCalls {
+		return core.Answer{}, badInput("%d calls are open already, which is the limit", maxOpenCalls)
+	}
+	a := &ask{ctx: ctx, entitled: r.Entitled, answers: make(chan core.Answer, 1), failed: make(chan error, 1)}
+	a.in = c.run.proposal(Proposal{Key: randomName(12), Tool: r.Tool, Args: r.Args})
 	for asks := c.asks; ; {
 		select {
 		case asks <- a:
@@ -112,8 +139,8 @@ func (c *Conversation) Call(ctx context.Context, tool, args string, waiting func
 		case answer := <-a.answers:
 			if final(answer) {
 				return answer, nil
-			} else if waiting != nil {
-				waiting(answer)
+			} else if r.Waiting != nil {
+				r.Waiting(answer)
 			}
 		case err := <-a.failed:
 			return core.Answer{}, err
@@ -129,26 +156,19 @@ func (c *Conversation) Call(ctx context.Context, tool, args string, waiting func
 	}
 }
 
-func final(a core.Answer) bool {
-	return a.Stage == core.Done || a.Stage == core.InDoubt || a.Stage == core.Perform
-}
+func final(a core.Answer) bool { return a.Stage == core.Done || a.Stage == core.InDoubt }
 
 // serve proposes each open call that is due, and tells each how it stands.
 func (c *Conversation) serve(d *driver) error {
 	run := d.run
 	for records := int64(-1); records != run.Records(); {
 		records = run.Records()
-		for _, a := range c.open {
-			if a.tried == run.Records() || a.ctx.Err() != nil || run.Answer(a.in.Ticket).Stage != core.Queued {
+		for i, a := range c.open {
+			if a.tried == run.Records() || !a.due(run) || a.yields(run, c.open[i+1:]) {
 				continue
-			}
-			if err := d.submit(a.in); isBadInput(err) {
-				a.failed <- err
-				a.refused = true
-			} else if err != nil {
+			} else if err := a.propose(d); err != nil {
 				return err
 			}
-			a.tried = run.Records()
 		}
 		c.open = slices.DeleteFunc(c.open, func(a *ask) bool { return a.refused })
 	}
@@ -156,6 +176,7 @@ func (c *Conversation) serve(d *driver) error {
 	c.announce(run)
 	c.open = slices.DeleteFunc(c.open, func(a *ask) bool {
 		answer := run.Answer(a.in.Ticket)
+		a.request = cmp.Or(answer.Request, a.request)
 		select {
 		case <-a.answers: // it is out of date
 		default:
@@ -166,12 +187,50 @@ func (c *Conversation) serve(d *driver) error {
 	return nil
 }
 
+func (a *ask) due(run *Run) bool {
+	return !a.refused && a.ctx.Err() == nil && run.Answer(a.in.Ticket).Stage == core.Queued
+}
+
+// yields leaves an approval to the latest of the calls that wait for it. Some clients
+// give a call up without saying so, and then make it again.
+func (a *ask) yields(run *Run, later []*ask) bool {
+	return a.request != "" && slices.ContainsFunc(later, func(b *ask) bool { return b.request == a.request && b.due(run) })
+}
+
+// propose fails only if the driver must stop.
+func (a *ask) propose(d *driver) error {
+	var refusal error
+	if a.tried != 0 && a.entitled != nil {
+		refusal = a.entitled()
+	}
+	if refusal == nil {
+		if refusal = d.submit(a.in); refusal != nil && !isBadInput(refusal) {
+			return refusal
+		}
+	}
+	if a.tried = d.run.Records(); refusal != nil {
+		a.failed <- refusal
+		a.refused = true
+	} else if answer := d.run.Answer(a.in.Ticket); answer.Stage == core.Perform {
+		result := tool.Result{End: tool.Refused, Error: "the tool is external, and nothing here performs it"}
+		return d.submit(core.Input{Kind: core.Reported, ID: answer.Call, Result: &result})
+	}
+	return nil
+}
+
 // announce passes over a state that the run will leave by itself.
 func (c *Conversation) announce(run *Run) {
-	offered := run.Offered()
-	if run.State() != nil && run.State().Work != machine.Listen && run.Status() == core.Running {
+	if !run.Ended() && run.State().Work != machine.Listen && run.Status() == core.Running {
 		return
 	}
+	first := c.run == nil
+	if c.offer(run); first && !run.Ended() {
+		close(c.ready)
+	}
+}
+
+func (c *Conversation) offer(run *Run) {
+	offered := run.Offered()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !slices.Equal(offered, c.offered) {
@@ -180,6 +239,5 @@ func (c *Conversation) announce(run *Run) {
 	}
 	if c.run == nil {
 		c.id, c.run = run.ID(), run
-		close(c.ready)
 	}
 }

@@ -154,7 +154,12 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 			err = d.submit(core.Input{Kind: core.Ticked})
 		case <-poll.C:
 			known := d.run.Records()
-			if err = d.run.catchUp(ctx, nil); err == nil && d.run.Records() > known {
+			if c != nil { // it may wait for days, with no commit to be refused
+				err = d.run.Refresh(ctx)
+			} else {
+				err = d.run.catchUp(ctx, nil)
+			}
+			if err == nil && d.run.Records() > known {
 				err = d.run.fence().check(ctx)
 			}
 		case <-ctx.Done():

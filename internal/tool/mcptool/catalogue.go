@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/pawl/pawl/internal/tool"
 	"github.com/pawl/pawl/internal/value"
@@ -146,12 +147,14 @@ func addPage(tools map[string]tool.Listing, data jsontext.Value) (cursor string,
 			Name        string         `json:"name"`
 			Description string         `json:"description"`
 			InputSchema jsontext.Value `json:"inputSchema"`
+			Annotations jsontext.Value `json:"annotations"`
 		}
 		// One malformed tool doesn't put the others out of reach.
 		if json.Unmarshal(element, &entry, lenient) != nil || entry.Name == "" {
 			continue
 		}
 		listing := tool.Listing{Description: entry.Description, Args: `{"type":"object"}`}
+		listing.SaysReadOnly = gjson.GetBytes(entry.Annotations, "readOnlyHint").Type == gjson.True
 		if isPresent(entry.InputSchema) {
 			listing.Args = strings.ToValidUTF8(string(compact(entry.InputSchema)), "\uFFFD")
 		}

@@ -2,7 +2,7 @@
 //
 // The SDK negotiates the protocol and writes the requests. Answers are read here,
 // beneath it, so that no digit is lost and it is known whether a call was sent.
-// No server receives a call twice, and its annotations are never read.
+// No server receives a call twice, and its annotations decide nothing.
 package mcptool
 
 import (

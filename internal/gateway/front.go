@@ -1,0 +1,155 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// anyTool is the one tool that the SDK knows. Every call is routed to it, since the
+// SDK would answer a name that it does not know with a protocol error, and the gate
+// would never hear of it.
+var anyTool = &mcp.Tool{Name: "any", InputSchema: json.RawMessage(`{"type":"object"}`)}
+
+// front is the MCP server of one client.
+type front struct {
+	g      *Gateway
+	server *mcp.Server
+	// ctx ends when the client is no longer served.
+	ctx context.Context
+	end context.CancelFunc
+	// conversation opens the client's conversation when it is first needed.
+	conversation func() (*runner.Conversation, error)
+	watching     sync.WaitGroup
+}
+
+// nameKey holds the name that a call had before it was routed.
+type nameKey struct{}
+
+// newFront gives a front that must be closed. It ends by itself when its conversation
+// fails, or has wound down after stop has ended.
+func (g *Gateway) newFront(stop context.Context, sessionID string, open func() (*runner.Conversation, error)) *front {
+	f := &front{g: g}
+	f.ctx, f.end = context.WithCancel(context.WithoutCancel(stop))
+	f.conversation = sync.OnceValues(func() (*runner.Conversation, error) {
+		c, err := open()
+		if err == nil {
+			_, changed := c.Offers()
+			f.watching.Go(func() { f.watch(stop, c, changed) })
+		}
+		return c, err
+	})
+	f.server = mcp.NewServer(&mcp.Implementation{Name: "pawl", Title: g.Machine.Name, Version: g.Version}, &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+		GetSessionID: func() string { return sessionID },
+	})
+	f.server.AddTool(anyTool, f.call)
+	f.server.AddReceivingMiddleware(f.route)
+	return f
+}
+
+// close gives up the calls that have not started, and waits for their handlers.
+func (f *front) close() {
+	f.end()
+	for session := range f.server.Sessions() {
+		_ = session.Close()
+	}
+	f.watching.Wait()
+}
+
+func (f *front) watch(stop context.Context, c *runner.Conversation, changed <-chan struct{}) {
+	defer f.end()
+	for done, stopped := c.Done(), (<-chan struct{})(nil); ; {
+		select {
+		case <-changed:
+			_, changed = c.Offers()
+			f.server.AddTool(anyTool, f.call) // which has the SDK announce a change
+		case <-done:
+			if c.Close() != nil {
+				return
+			}
+			done, stopped = nil, stop.Done() // a run that has ended still refuses calls
+		case <-stopped:
+			return
+		case <-f.ctx.Done():
+			return
+		}
+	}
+}
+
+func (f *front) route(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		switch method {
+		case "tools/list":
+			return f.list()
+		case "tools/call":
+			params := request.GetParams().(*mcp.CallToolParamsRaw)
+			ctx, params.Name = context.WithValue(ctx, nameKey{}, params.Name), anyTool.Name
+		case "initialize", "subscriptions/listen":
+			if _, err := f.conversation(); err != nil {
+				return nil, err
+			}
+		}
+		return next(ctx, method, request)
+	}
+}
+
+func (f *front) list() (mcp.Result, error) {
+	c, err := f.conversation()
+	if err != nil {
+		return nil, err
+	}
+	list := &mcp.ListToolsResult{Tools: []*mcp.Tool{}, Cacheable: mcp.Cacheable{CacheScope: "private"}}
+	offers, _ := c.Offers()
+	for _, offer := range offers {
+		if t := c.Machine().Tools[offer.Name]; !t.External {
+			list.Tools = append(list.Tools, describe(t, offer))
+		}
+	}
+	return list, nil
+}
+
+func (f *front) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	c, err := f.conversation()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(f.ctx, cancel)()
+	r := runner.Request{Tool: ctx.Value(nameKey{}).(string), Args: string(request.Params.Arguments)}
+	if r.Args == "" || r.Args == "null" {
+		r.Args = "{}"
+	}
+	if from := callerOf(request.Extra); from != nil {
+		// The SDK lets a call outlive its HTTP request, though its answer could reach nobody.
+		defer context.AfterFunc(from.request, cancel)()
+		r.Entitled = from.entitled
+	}
+	progress := startProgress(ctx, request)
+	defer progress.stop()
+	var asked string
+	r.Waiting = func(a core.Answer) {
+		if a.Stage == core.Asking && a.Request != asked {
+			asked = a.Request
+			f.g.Watcher.Held(c.ID(), r.Tool, a)
+			progress.say(fmt.Sprintf("waiting for a person to approve the request %s of the run %s", a.Request, c.ID()))
+		} else if a.Stage == core.Underway && asked != "" {
+			asked = ""
+			progress.say("approved, and running")
+		}
+	}
+	answer, err := c.Call(ctx, r)
+	if err != nil {
+		return unanswered(err), nil
+	} else if answer.Stage == core.InDoubt {
+		f.g.Watcher.Held(c.ID(), r.Tool, answer)
+	}
+	return resultOf(c.Machine().Tools[r.Tool], answer), nil
+}

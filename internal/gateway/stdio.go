@@ -1,0 +1,36 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// Serve serves one client over a pair of streams, until it leaves or ctx ends. On
+// return the run's lease is free, and its MCP servers are gone.
+func (g *Gateway) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	who := g.Options.Principal
+	c, err := g.open(ctx, who)
+	if err != nil {
+		return err
+	}
+	f := g.newFront(ctx, "", func() (*runner.Conversation, error) { return c, nil })
+	_, _ = f.conversation() // it is open already
+	session, err := f.server.Connect(f.ctx, &mcp.IOTransport{Reader: in, Writer: out}, nil)
+	if err == nil {
+		context.AfterFunc(f.ctx, func() { _ = session.Close() })
+		if err = session.Wait(); f.ctx.Err() != nil || errors.Is(err, io.EOF) {
+			err = nil
+		} else if err != nil {
+			err = fmt.Errorf("the connection to the MCP client failed: %w", err)
+		}
+	}
+	f.close()
+	return cmp.Or(g.close(ctx, c, who), err)
+}
