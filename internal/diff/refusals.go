@@ -92,7 +92,8 @@ func unsignalled(m *machine.Machine, name string) refusal {
 	return func(a *aftermath) {
 		ending(m, func(s *machine.State) bool { return s.Signal == name }, machine.TimedOut)(a)
 		for _, s := range m.Order {
-			if before, after := reads(s, true); has(before, "signals", name) || has(after, "signals", name) {
+			if before, after := reads(s, true); has(before, "signals", name) || has(after, "signals", name) ||
+				s.Work == machine.Listen && (len(s.Next) > 0 || s.Idle > 0 || followsSuccess(s)) {
 				a.add(spot{}, spot{m, s, entered})
 			}
 		}
@@ -173,6 +174,8 @@ func (a *aftermath) refuse(from spot, m *machine.Machine, s *machine.State, unru
 		if noticed(s, !unrun) {
 			a.goOn(at)
 		}
+	case s.Work == machine.Listen:
+		a.hear(at, unrun, outcomes)
 	case outcomes == nil:
 		a.goOn(at)
 	default:

@@ -14,22 +14,29 @@ func (p place) next(a, b *machine.State) {
 	if slices.EqualFunc(a.Next, b.Next, func(x, y machine.Route) bool { return x.To.Name == y.To.Name && p.SameExpr(x.If, y.If) }) {
 		return
 	}
-	was, is := p.leads(a.Next), p.leads(b.Next)
+	was, is := []destinations{p.leads(a.Next)}, []destinations{p.leads(b.Next)}
 	same, less := len(a.Next) > 0 && len(b.Next) > 0, len(b.Next) > 0
-	for _, to := range keys(was, is) {
-		x, y := expr.Any(was[to]...), expr.Any(is[to]...)
-		// A state that the model could choose was open to every run.
-		kept := y.Implies(x) || a.Question != nil && slices.Contains(stateNames(a.Question.Choose), to)
-		same, less = same && kept && x.Implies(y), less && (kept || stops(p.is.States[to]))
+	if b.Work == machine.Listen {
+		was, is, same, less = p.hearing(a.Next), p.hearing(b.Next), true, true
+	}
+	for i := range was {
+		for _, to := range keys(was[i], is[i]) {
+			x, y := expr.Any(was[i][to]...), expr.Any(is[i][to]...)
+			// A state that the model could choose was open to every run.
+			kept := y.Implies(x) || a.Question != nil && slices.Contains(stateNames(a.Question.Choose), to)
+			same, less = same && kept && x.Implies(y), less && (kept || p.is.States[to] != nil && stops(p.is.States[to]))
+		}
 	}
 	if !same {
 		p.refusing(leaving(p.is, b, machine.Invalid)).differs(way(less), "next", routesText(a.Next), routesText(b.Next))
 	}
 }
 
-// leads gives, by state, the conditions under which routes lead there.
-func (p *pair) leads(routes []machine.Route) map[string][]*expr.Condition {
-	to, passed := map[string][]*expr.Condition{}, []*expr.Condition(nil)
+// destinations has, by state, the conditions under which routes lead there.
+type destinations map[string][]*expr.Condition
+
+func (p *pair) leads(routes []machine.Route) destinations {
+	to, passed := destinations{}, []*expr.Condition(nil)
 	for _, r := range routes {
 		if to[r.To.Name] = append(to[r.To.Name], expr.All(expr.All(passed...), p.holds(r.If))); r.If != nil {
 			passed = append(passed, p.When(r.If, false))
@@ -49,7 +56,10 @@ func routesText(routes []machine.Route) string {
 }
 
 func (p place) catch(a, b *machine.State) {
-	type turn struct{ was, is string }
+	type turn struct {
+		was, is string
+		stays   bool
+	}
 	var turns []turn
 	outcomes := map[turn][]string{}
 	for _, outcome := range machine.Catchable {
@@ -59,13 +69,15 @@ func (p place) catch(a, b *machine.State) {
 		}
 		if to := b.Catch[outcome]; to != nil {
 			t.is = to.Name
+		} else {
+			t.stays = b.Work == machine.Listen && outcome.OfCalls()
 		}
 		if outcomes[t] = append(outcomes[t], string(outcome)); len(outcomes[t]) == 1 {
 			turns = append(turns, t)
 		}
 	}
 	for _, t := range turns {
-		p.refusing(failing(p.is)).text(way(t.is == "" || stops(p.is.States[t.is])), "the catch of "+strings.Join(outcomes[t], ", "), t.was, t.is)
+		p.refusing(failing(p.is)).text(way(t.is == "" && !t.stays || t.is != "" && stops(p.is.States[t.is])), "the catch of "+strings.Join(outcomes[t], ", "), t.was, t.is)
 	}
 }
 

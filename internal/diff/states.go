@@ -58,6 +58,9 @@ func (p place) state(a, b *machine.State, was, is object) {
 		p.question(a.Question, b)
 		p.ends(b, machine.Invalid).schema("output", was["output"], is["output"])
 	}
+	if b.Work == machine.Listen {
+		p.listen(a, b)
+	}
 	p.calls(a, b)
 	p.template(More, "each", a.Each, b.Each)
 	p.template(More, "result", a.Result, b.Result)
@@ -82,7 +85,7 @@ func (p place) state(a, b *machine.State, was, is object) {
 	p.next(a, b)
 	p.catch(a, b)
 	p.rest(was, is, "description ask see output require choose model max_input_chars max_output_tokens tools max_calls max_args_bytes "+
-		"call approve handoff parallel args each concurrency wait end result set append merge retry timeout max_visits next catch")
+		"call approve handoff parallel args each concurrency listen idle wait end result set append merge retry timeout max_visits next catch")
 }
 
 // ends gives a place whose tightenings can end a state's work in these outcomes.
