@@ -83,7 +83,7 @@ type Auditor struct {
 	m       *machine.Machine
 	options Options
 	signals *signals
-	keys    map[value.Digest]struct{}
+	keys    map[key]struct{}
 }
 
 // New fails if the machine can't follow a transcript.
@@ -98,7 +98,7 @@ func New(m *machine.Machine, o Options) (*Auditor, error) {
 	if o.Input == nil {
 		o.Input = map[string]any{}
 	}
-	return &Auditor{m: m, options: o, signals: signals, keys: map[value.Digest]struct{}{}}, nil
+	return &Auditor{m: m, options: o, signals: signals, keys: map[key]struct{}{}}, nil
 }
 
 // Audit judges one line. One that can't be audited has an Error, and no calls.
@@ -146,8 +146,12 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 	return err
 }
 
-func digest(c core.Claim) value.Digest {
-	return value.Sum("pawl/audit/once", []byte(c.Tool+"\n"+c.Key))
+// key stands for a `once` key. It is short, since these are all that an audit gathers.
+type key [16]byte
+
+func digest(c core.Claim) key {
+	sum := value.Sum("pawl/audit/once", []byte(c.Tool+"\n"+c.Key))
+	return key(sum[:])
 }
 
 func (a *Auditor) held(c core.Claim) bool {

@@ -55,7 +55,11 @@ func refuse(e core.Effect) core.Input {
 		return core.Input{Kind: core.Replied, Reply: &model.Reply{Stop: model.Failed, Error: "an audit asks no model", Permanent: true}}
 	}
 	result := &tool.Result{End: tool.Refused, Error: "an audit runs no tool", RetryAfterMS: math.MaxInt64}
-	return core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: result}
+	in := core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: result}
+	if e.Tool.Machine != nil {
+		in.Child = &core.Report{Status: core.Failed}
+	}
+	return in
 }
 
 func (f *follower) signal(name string, payload any) error {

@@ -48,7 +48,7 @@ func (a *app) auditCommand() *cobra.Command {
 		return nil
 	})
 	cmd.Flags().StringVar(&o.Principal.ID, "as", "audit", "the `name` that rules read as principal.id")
-	cmd.Flags().StringArrayVar(&o.Principal.Roles, "role", nil, "a `role` of that principal; may be repeated")
+	cmd.Flags().StringSliceVar(&o.Principal.Roles, "role", nil, "a `role` of that principal; may be repeated")
 	return cmd
 }
 

@@ -16,8 +16,10 @@ const mostCompleted = 50
 // complete offers values for the argument that a command's usage calls word.
 func (a *app) complete(ctx context.Context, word string, before []string) (offers []string, _ cobra.ShellCompDirective) {
 	switch word {
-	case "FILE", "FILE...", "OLD", "NEW":
+	case "FILE", "FILE...", "OLD", "NEW", "MACHINE":
 		return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+	case "TRANSCRIPTS":
+		return nil, cobra.ShellCompDirectiveDefault
 	case "[DIR]":
 		return nil, cobra.ShellCompDirectiveFilterDirs
 	case "EXAMPLE":

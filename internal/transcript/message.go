@@ -13,20 +13,22 @@ import (
 
 const formats = "pawl reads the messages of Chat Completions and of Anthropic"
 
-// message has the fields of both formats, which never clash.
+// message has the fields of both formats, which never clash. Some SDKs log them in
+// camel case. Parts is the mark of other formats.
 type message struct {
 	Role      string         `json:"role"`
 	Content   jsontext.Value `json:"content"`
+	Parts     jsontext.Value `json:"parts"`
 	Refusal   string         `json:"refusal"`
 	ToolCalls []struct {
 		ID       jsontext.Value `json:"id"`
 		Function *function      `json:"function"`
 		Custom   *function      `json:"custom"`
-	} `json:"tool_calls"`
-	FunctionCall *function      `json:"function_call"`
-	ToolCallID   jsontext.Value `json:"tool_call_id"`
+	} `json:"tool_calls,case:ignore"`
+	FunctionCall *function      `json:"function_call,case:ignore"`
+	ToolCallID   jsontext.Value `json:"tool_call_id,case:ignore"`
 	Name         string         `json:"name"`
-	IsError      bool           `json:"is_error"`
+	IsError      bool           `json:"is_error,case:ignore"`
 }
 
 type function struct {
@@ -72,7 +74,9 @@ func (b *builder) add(number int, m *message) error {
 		return fmt.Errorf("the role %q is not known; %s", text.Clip(m.Role, 40), formats)
 	}
 	b.turn = Turn{Message: number, Speaker: Speaker(m.Role)}
-	if err := b.content(m.Content); err != nil {
+	if len(m.Parts) > 0 {
+		return errors.New("it has parts; " + formats)
+	} else if err := b.content(m.Content); err != nil {
 		return err
 	} else if m.Refusal != "" {
 		b.said = append(b.said, m.Refusal)
@@ -143,6 +147,21 @@ func (b *builder) endTurn() {
 		b.turns = append(b.turns, t)
 	}
 	b.turn.Calls, b.said = nil, nil
+}
+
+// joinCalls makes one turn of calls that were logged a message each, as their results
+// show by coming after them all. The agent made the later ones without those results.
+func joinCalls(turns []Turn) (joined []Turn) {
+	for _, t := range turns {
+		if n := len(joined) - 1; n >= 0 && t.Speaker == Assistant && t.Text == "" && len(joined[n].Calls) > 0 {
+			if last := joined[n].Calls[len(joined[n].Calls)-1]; last.Result != nil && last.round == t.Calls[0].round {
+				joined[n].Calls = append(joined[n].Calls, t.Calls...)
+				continue
+			}
+		}
+		joined = append(joined, t)
+	}
+	return joined
 }
 
 func joinText(parts []string) string {

@@ -36,7 +36,7 @@ func (p *pairs) call(c *Call) {
 	if p.round == nil || p.closed {
 		p.round, p.closed = &round{}, false
 	}
-	p.byID[c.id] = p.round
+	p.byID[c.id], c.round = p.round, p.round
 	r := *p.round
 	for _, key := range []lookup{{id: c.id}, {id: c.id, tool: c.Tool}, {all: true}, {all: true, tool: c.Tool}} {
 		r[key] = append(r[key], c)

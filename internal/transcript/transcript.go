@@ -48,8 +48,9 @@ type Turn struct {
 
 // Call is one use of a tool.
 type Call struct {
-	id   string
-	Tool string
+	id    string
+	round *round
+	Tool  string
 	// Args is what the model wrote, which may not be JSON.
 	Args string
 	// Result is nil if the transcript has none.
@@ -87,7 +88,8 @@ func Parse(line []byte) (*Transcript, error) {
 			return nil, fmt.Errorf("messages[%d]: %w", i, err)
 		}
 	}
-	t := &Transcript{Turns: b.turns, Orphans: b.pairs.finish()}
+	t := &Transcript{Orphans: b.pairs.finish()}
+	t.Turns = joinCalls(b.turns)
 	if len(record.Input) > 0 {
 		var err error
 		if t.Input, err = value.Parse(record.Input); err != nil {

@@ -1,0 +1,152 @@
+package transcript
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// sketch writes a transcript on one line: > is a result, and ! a failure.
+func sketch(t *Transcript) string {
+	var turns []string
+	for _, turn := range t.Turns {
+		s := fmt.Sprintf("%c%q", turn.Speaker[0], turn.Text)
+		for _, c := range turn.Calls {
+			s += " " + c.Tool + c.Args
+			if r := c.Result; r != nil {
+				s += map[bool]string{false: ">", true: "!"}[r.Failed] + r.Text
+			}
+		}
+		turns = append(turns, s)
+	}
+	return strings.Join(turns, " | ") + strings.Repeat(" +orphan", t.Orphans)
+}
+
+// asks is an assistant's message, with a call for each pair of an id and a tool.
+func asks(pairs ...string) string {
+	var calls []string
+	for ; len(pairs) > 0; pairs = pairs[2:] {
+		calls = append(calls, fmt.Sprintf(`{"id":%q,"function":{"name":%q}}`, pairs[0], pairs[1]))
+	}
+	return `{"role":"assistant","tool_calls":[` + strings.Join(calls, ",") + `]}`
+}
+
+func answer(id, name, text string) string {
+	return fmt.Sprintf(`{"role":"tool","tool_call_id":%q,"name":%q,"content":%q}`, id, name, text)
+}
+
+func list(messages ...string) string { return "[" + strings.Join(messages, ",") + "]" }
+
+const hello = `{"role":"user","content":"hi"}`
+
+var readable = []struct{ name, line, want string }{
+	{"no messages", `{"messages":[],"other":1}`, ""},
+	{"chat completions", `{"messages":[{"role":"system","content":"s"},{"role":"developer","content":[{"type":"text","text":"d"}]},` + hello + `,
+		{"role":"assistant","content":null,"function_call":null,"tool_calls":[{"id":"1","type":"function","function":{"name":"f","arguments":"{\"n\":12345678901234567890123}"}}]},
+		{"role":"tool","tool_call_id":"1","content":"ok"},{"role":"assistant","content":"done","tool_calls":null}]}`,
+		`u"hi" | a"" f{"n":12345678901234567890123}>ok | a"done"`},
+	{"parts", `[{"role":"user","content":[{"type":"text","text":"a"},{"type":"image_url","image_url":{}},{"type":"text","text":"b"}]},
+		{"role":"user","content":[{"type":"image"}]},{"role":"assistant","content":" \n"},{"role":"assistant","refusal":"no"}]`, `u"a\nb" | u"" | a"no"`},
+	{"function_call", `[{"role":"assistant","function_call":{"name":"f","arguments":"{"}},{"role":"function","name":"f","content":"Error: bad"}]`, `a"" f{!Error: bad`},
+	{"arguments and results that are not strings", `[{"role":"assistant","tool_calls":[{"id":7,"function":{"name":"f","arguments":{"a":1}}},{"id":8,"custom":{"name":"g","input":"ls"}}]},
+		{"role":"tool","tool_call_id":8,"content":null},{"role":"tool","tool_call_id":7,"content":[{"type":"car"}]}]`, `a"" f{"a":1}>[{"type":"car"}] gls>`},
+	{"camel case", `[{"role":"assistant","toolCalls":[{"id":"1","function":{"name":"f"}}]},{"role":"tool","toolCallId":"1","content":"x"}]`, `a"" f>x`},
+	{"anthropic", `{"system":"s","messages":[{"role":"assistant","content":[{"type":"thinking","thinking":"hm"},{"type":"text","text":"so"},
+		{"type":"tool_use","id":"1","name":"f","input":{"n":9007199254740993}},{"type":"tool_use","id":"2","name":"g","input":{}}]},
+		{"role":"user","content":[{"type":"tool_result","tool_use_id":"2","is_error":true,"content":"no"},
+		{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":"yes"},{"type":"image"}]}]}]}`, `a"so" f{"n":9007199254740993}>yes g{}!no`},
+	{"results beside the user's text", list(asks("1", "f"), `{"role":"user","content":[{"type":"tool_result","tool_use_id":"1"},{"type":"text","text":"stop"}]}`), `a"" f> | u"stop"`},
+	{"results within the assistant's message", `[{"role":"assistant","content":[{"type":"server_tool_use","id":"0","name":"web_search"},{"type":"mcp_tool_use","id":"1","name":"f"},
+		{"type":"mcp_tool_result","tool_use_id":"1","content":"x"},{"type":"mcp_tool_use","id":"2","name":"g"}]}]`, `a"" f>x | a"" g`},
+	{"half a surrogate pair", `[{"role":"user","content":"a\ud83d"}]`, "u\"a\ufffd\""},
+
+	{"results out of order", list(asks("1", "f", "2", "g"), answer("2", "", "G"), answer("1", "", "F")), `a"" f>F g>G`},
+	{"an id twice in a message", list(asks("1", "f", "1", "g"), answer("1", "", "F"), answer("1", "", "G")), `a"" f>F g>G`},
+	{"names tell equal ids apart", list(asks("1", "f", "1", "g"), answer("1", "g", "G"), answer("1", "f", "F")), `a"" f>F g>G`},
+	{"an id again after no result", list(asks("1", "f"), hello, asks("1", "g"), answer("1", "", "G")), `a"" f | u"hi" | a"" g>G`},
+	{"no ids", list(asks("", "f", "", "g"), answer("", "", "F"), answer("", "", "G")), `a"" f>F g>G`},
+	{"an id beats order", list(asks("1", "f", "2", "g"), answer("", "", "G"), answer("1", "", "F")), `a"" f>F g>G`},
+	{"only the result has an id", list(asks("", "f"), answer("1", "", "F")), `a"" f>F`},
+	{"a late result", list(asks("1", "f"), hello, asks("2", "g"), answer("2", "", "G"), answer("1", "", "F")), `a"" f>F | u"hi" | a"" g>G`},
+	{"orphans", list(answer("0", "", "x"), asks("1", "f", "2", "g"), answer("9", "", "x"), answer("2", "", "G"), answer("2", "", "x")), `a"" f g>G +orphan +orphan +orphan`},
+	{"calls logged a message each", list(asks("1", "f"), asks("2", "g"), answer("1", "", "F"), answer("2", "", "G"), asks("3", "h")), `a"" f>F g>G | a"" h`},
+	{"a call given up", list(asks("1", "f"), asks("2", "g"), answer("2", "", "G")), `a"" f | a"" g>G`},
+}
+
+func TestParse(t *testing.T) {
+	for _, c := range readable {
+		if got, err := Parse([]byte(c.line)); err != nil {
+			t.Errorf("%s: %v", c.name, err)
+		} else if sketch(got) != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.name, sketch(got), c.want)
+		}
+	}
+}
+
+var refused = map[string]string{
+	`{"messages":[`:                   "the JSON ends early",
+	`{"messages":[]} x`:               "not valid JSON at byte 17",
+	`{"messages":[],"messages":[]}`:   "duplicate",
+	`{"turns":[]}`:                    "it has no messages",
+	`null`:                            "it has no messages",
+	`7`:                               "it is no transcript",
+	`{"messages":[{"role":1}]}`:       "messages/0/role has the wrong type",
+	`{"messages":[],"input":1e999}`:   "input: ",
+	"[{\"role\":\"caf\xe9\"}]":        "not UTF-8",
+	strings.Repeat(`{"a":`, 20000):    "not valid JSON",
+	`[{"role":"user","content":7}]`:   "neither text nor a list",
+	`[{"role":"user","content":[7]}]`: "neither text nor a list",
+
+	// Other formats, whose calls would go unseen.
+	list(hello, `{"type":"function_call","name":"f"}`): "messages[1]: it has no role",
+	`[{"role":"model"}]`:                                      `the role "model" is not known`,
+	`[{"role":"assistant","parts":[]}]`:                       "it has parts",
+	`[{"role":"assistant","tool_calls":[{"name":"f"}]}]`:      "tool_calls[0] has no function",
+	`[{"role":"assistant","content":[{"type":"tool-call"}]}]`: `the type "tool-call"`,
+	`[{"role":"assistant","content":[{"toolUse":{}}]}]`:       `the type ""`,
+	`[{"role":"user","content":[{"type":"tool_use"}]}]`:       "the user's, and has a call",
+}
+
+func TestParseRefuses(t *testing.T) {
+	for line, want := range refused {
+		if _, err := Parse([]byte(line)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, c := range readable {
+		f.Add(c.line)
+	}
+	for line := range refused {
+		f.Add(line[:min(len(line), 200)])
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		got, err := Parse([]byte(line))
+		if (got == nil) == (err == nil) {
+			t.Fatalf("got %v and %v", got, err)
+		} else if err != nil {
+			return
+		}
+		given, last := map[*Result]bool{}, 0
+		for _, turn := range got.Turns {
+			if turn.Message < last || turn.Speaker == User && turn.Calls != nil || turn.Speaker == Assistant && turn.Text == "" && turn.Calls == nil {
+				t.Fatalf("a turn is out of place: %+v", turn)
+			}
+			last = turn.Message
+			all := turn.Text
+			for _, c := range turn.Calls {
+				if all += c.Tool + c.Args; given[c.Result] {
+					t.Fatalf("two calls have the result %+v", c.Result)
+				} else if c.Result != nil {
+					given[c.Result], all = true, all+c.Result.Text
+				}
+			}
+			if !utf8.ValidString(all) {
+				t.Fatalf("not UTF-8: %q", all)
+			}
+		}
+	})
+}
