@@ -163,3 +163,13 @@ func TestAnErrorFailsTheTest(t *testing.T) {
 		}
 	}
 }
+
+func TestARunThatListensGoesIdle(t *testing.T) {
+	h := pawltest.New(t)
+	run := h.Start(machine(t, "tools: {pay: {external: true}}", "listen: [pay], idle: 1h"), nil)
+	if stands(t, run, pawl.Waiting, ""); run.Waiting[0].Kind != "listen" || !run.Waiting[0].Until.Equal(noon.Add(time.Hour)) {
+		t.Fatalf("the run waits for %+v", run.Waiting)
+	}
+	h.Advance(time.Hour)
+	stands(t, h.Continue(run), pawl.Failed, "timeout")
+}

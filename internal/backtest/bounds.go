@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -31,6 +32,18 @@ func boundsOf(e core.Effect) bounds {
 	return bounds{e.Timeout, int64(e.Tool.MaxOutputBytes)}
 }
 
+// entrust notes how long each side gives an outside agent to report. The core takes a
+// report that comes after that, if nothing has told it the time meanwhile.
+func (w *twin) entrust(was, is *core.Decision) {
+	for _, e := range is.Events {
+		i := slices.IndexFunc(was.Events, func(old core.Event) bool { return old.Kind == core.Dispatch && old.ID == e.ID })
+		if at := was.Input.At; e.Kind == core.Dispatch && e.Until != 0 && i >= 0 {
+			within := func(until int64) bounds { return bounds{time: time.Duration(until-at) * time.Millisecond} }
+			w.flying[e.ID] = attempt{at, within(was.Events[i].Until), within(e.Until)}
+		}
+	}
+}
+
 // outOfBounds says, for each side, why a recorded answer can't stand for the new one.
 func (w *twin) outOfBounds(in *core.Input) (was, is string) {
 	a, flying := w.flying[in.ID]
@@ -40,7 +53,7 @@ func (w *twin) outOfBounds(in *core.Input) (was, is string) {
 	switch {
 	case flying && in.Kind == core.Replied:
 		size, timedOut, cut = in.Reply.Usage.Output, in.Reply.Stop == model.TimedOut, in.Reply.Stop == model.CutOff
-	case flying && in.Kind == core.Returned:
+	case flying && (in.Kind == core.Returned || in.Kind == core.Reported):
 		unit, timedOut, cut = "bytes", in.Result.End == tool.TimedOut, in.Result.Unfit != ""
 		if a.is.size < a.was.size && in.Result.Value != nil {
 			size = int64(len(value.Text(in.Result.Value)))

@@ -89,6 +89,7 @@ func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, er
 	if w.keys.err != nil {
 		return nil, w.keys.err
 	}
+	w.entrust(was, is)
 	// The same facts have the same effects, but for children that are driven again.
 	for _, e := range is.Effects {
 		i := slices.IndexFunc(was.Effects, func(old core.Effect) bool { return old.ID == e.ID })

@@ -110,13 +110,23 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			// Each rule that objects has an event.
 			if i == 0 || d.Events[i-1].Kind != core.Deny {
 				f.text, f.why = "deny "+e.Tool, strings.TrimPrefix(e.Name+": "+e.Reason, ": ")
+				if d.Input.Kind == core.Proposed && e.ID == "" && e.Args == nil && e.Tool == d.Input.Name {
+					f.args = d.Input.Args
+				}
 			}
 		case core.Request:
 			f.text, f.args = "ask for approval of "+tool, canonical(waiting[e.Request].Args)
 			people, shown, rules := needs(e.Needs)
 			f.why, f.details = rules, []detail{{"the arguments", f.args}, {"the need for", people}, {"the approver seeing", shown}, {"the id", e.Request}}
 		case core.Dispatch:
+			if s.Entrusted(e.ID) != "" { // the agent performs it, so it has no effect here
+				effects[e.ID] = core.Effect{ID: e.ID, Tool: s.Machine().Tools[tool], Args: waiting[e.ID].Args}
+			}
 			f = call(e.Kind, effects[e.ID])
+		case core.Decline:
+			f.text, f.details = "refuse the agent's call as "+string(e.Outcome), []detail{{"the message", e.Error}}
+		case core.Join:
+			f.text = "add the call to the request for " + tool
 		case core.Probe:
 			s.calls[e.Name], f = e.Tool, call(e.Kind, effects[e.Name])
 		case core.Settle:
@@ -131,10 +141,13 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		case core.Doubt:
 			f.text = "call the outcome of " + tool + " unknown"
 		case core.Wait:
-			f.text = "wait for " + cmp.Or(s.state.Signal, s.state.Timer.String())
+			if s.state.Work != machine.Listen { // `idle` shows where it runs out
+				f.text = "wait for " + cmp.Or(s.state.Signal, s.state.Timer.String())
+			}
 		case core.End:
 			f.text, f.details = "end as "+string(e.Status), []detail{{"the cause", string(e.Outcome)}, {"the result", canonical(e.Value)}}
-		case core.Set, core.Append, core.Merge, core.Hold, core.Use, core.Pause, core.Wake, core.Late, core.Lose, core.Park, core.Stir, core.Attach:
+		case core.Set, core.Append, core.Merge, core.Hold, core.Use, core.Pause, core.Wake, core.Late, core.Lose, core.Park, core.Stir, core.Attach,
+			core.Shelve, core.Hear:
 		default:
 			f.text = cmp.Or(plainFacts[e.Kind], "record "+string(e.Kind))
 		}

@@ -2,10 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"maps"
+	"slices"
+	"strings"
 
 	"charm.land/lipgloss/v2"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/text"
@@ -80,12 +84,15 @@ func (a *app) printStatus(run *runner.Run) {
 	for _, w := range v.Waiting[:min(len(v.Waiting), mostWaitersShown)] {
 		a.out.line("")
 		printWaiter(a.out, w)
-		a.printChoices(string(run.ID()), w)
+		if a.printChoices(string(run.ID()), w); w.Kind == core.ForAgent && w.Tool == "" {
+			a.printWaysIn(run)
+		}
 	}
 	if more := len(v.Waiting) - mostWaitersShown; more > 0 {
 		a.out.linef("… and %d more; see `%s`", more, a.hint("show", string(run.ID()), "--json"))
 	}
-	if !run.Ended() {
+	// Resuming does nothing for a run that only listens, unless some time is to run out.
+	if listens := run.Offered() != nil && v.Status == core.Waiting && run.Wake(0) == 0; !run.Ended() && !listens {
 		a.out.line("")
 		a.out.line("To go on: " + a.hint("resume", string(run.ID())))
 	}
@@ -102,6 +109,16 @@ func printWaiter(c *console, w core.Waiter) {
 		c.spans(span{warn, "Waiting"}, span{plain, " for the signal "}, span{strong, w.ID})
 	case core.ForTimer:
 		c.spans(span{warn, "Waiting"}, span{plain, " for a timer"})
+	case core.ForAgent:
+		if w.Tool != "" {
+			c.spans(span{warn, "Waiting"}, span{plain, " for the agent's report on "}, span{strong, w.Tool})
+		} else {
+			c.spans(span{warn, "Listening"}, span{plain, " for an outside agent"})
+			c.field("offers", cmp.Or(strings.Join(w.Offers, ", "), "no tool"))
+		}
+	}
+	if w.Shelved {
+		c.line("  Approving runs nothing: it lets the agent's next identical call through, once.")
 	}
 	if w.Run != "" {
 		c.field("child", w.Run)
@@ -144,6 +161,18 @@ func (a *app) printChoices(run string, w core.Waiter) {
 		a.out.field("if not", a.hint("resolve", run, w.ID, "--outcome", "failed"))
 	case core.ForSignal:
 		a.out.field("send", a.hint("signal", cmp.Or(w.Run, run), w.ID, "--payload", "FILE"))
-	case core.ForTimer:
+	case core.ForTimer, core.ForAgent:
+	}
+}
+
+// printWaysIn says how an agent can reach a run that listens.
+func (a *app) printWaysIn(run *runner.Run) {
+	id := string(run.ID())
+	if slices.ContainsFunc(run.Offered(), func(t *machine.Tool) bool { return !t.External }) {
+		a.out.field("by MCP", a.hint("gateway", "MACHINE", "--id", id))
+	}
+	a.out.field("by HTTP", a.hint("serve", "MACHINE")+", then propose calls to the run "+id)
+	if signals := slices.Sorted(maps.Keys(run.Machine().Signals)); len(signals) > 0 {
+		a.out.field("signal", a.hint("signal", id, "NAME", "--payload", "FILE")+", with one of "+strings.Join(signals, ", "))
 	}
 }

@@ -38,13 +38,13 @@ func (t *Trace) Add(key string, entry *core.Entry) []Fact {
 	add := func(decision bool, v any) {
 		t.Facts = append(t.Facts, Fact{t.records, decision, strings.ReplaceAll(string(value.Canonical(v)), key+"-", "#")})
 	}
-	if said := content(&entry.Input); said != nil {
+	if said := content(entry); said != nil {
 		add(false, said)
 	}
 	for _, e := range entry.Events {
 		if t.counts(&e) {
 			e.Digest, e.Until, e.TimeoutMS, e.Allowance = value.Digest{}, 0, 0, nil
-			if entry.Input.By != nil {
+			if entry.Input.By != nil && !entry.Input.Kind.FromAgent() {
 				e.Reason = "" // it names the person
 			}
 			add(true, e)
@@ -73,25 +73,22 @@ func (t *Trace) counts(e *core.Event) bool {
 }
 
 // content is what an input says, where that is more than its events show.
-func content(in *core.Input) any {
-	switch in.Kind {
+func content(entry *core.Entry) any {
+	switch in := &entry.Input; in.Kind {
 	case core.Started:
 		return []any{in.Kind, in.Origin.Input}
 	case core.Replied:
-		var said any = in.Reply.Text
-		if v, err := value.Parse([]byte(in.Reply.Text)); err == nil {
-			said = v
-		}
 		calls := make([]any, len(in.Reply.Calls))
 		for i, c := range in.Reply.Calls {
-			if calls[i] = []any{c.Name, c.Args}; c.Args != "" {
-				if args, err := value.Parse([]byte(c.Args)); err == nil {
-					calls[i] = []any{c.Name, args}
-				}
-			}
+			calls[i] = []any{c.Name, parsed(c.Args)}
 		}
-		return []any{in.Kind, in.Reply.Stop, said, calls}
-	case core.Returned:
+		return []any{in.Kind, in.Reply.Stop, parsed(in.Reply.Text), calls}
+	case core.Proposed:
+		// One that was not yet its turn comes again.
+		if slices.ContainsFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.Admit || e.Kind == core.Decline || e.Kind == core.Join }) {
+			return []any{in.Kind, in.Name, parsed(in.Args)}
+		}
+	case core.Returned, core.Reported:
 		if in.Child == nil || in.Child.Status != core.Waiting {
 			return []any{in.Kind, in.ID, in.Result.End, in.Result.Value}
 		}
@@ -100,6 +97,14 @@ func content(in *core.Input) any {
 	default:
 	}
 	return nil
+}
+
+// parsed sets aside how JSON is laid out. Other text stays as it is.
+func parsed(text string) any {
+	if v, err := value.Parse([]byte(text)); err == nil {
+		return v
+	}
+	return text
 }
 
 // Decisions keeps those among facts.

@@ -75,7 +75,7 @@ func (r *Run) checkValue(in *Input) (err error) {
 		what, err = "the input", r.m.Input.Check(in.Origin.Input)
 	case in.Kind == Proposed || in.Kind == Observed:
 		return r.checkProposal(in)
-	case in.Kind == Reported && !r.external[in.ID]:
+	case in.Kind == Reported && r.Entrusted(in.ID) == "":
 		return fmt.Errorf("the run has let no outside agent perform a call %q", text.Clip(in.ID, maxToolChars))
 	case in.Kind == Signalled:
 		payload, declared := r.m.Signals[in.Name]

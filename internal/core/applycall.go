@@ -165,7 +165,7 @@ func (r *Run) start(c *call, e *Event) {
 	c.try.start(e)
 	r.denial = ""
 	if c.tool.External {
-		c.until, r.external[c.id] = e.Until, true
+		c.until, r.external[c.id] = e.Until, c.tool.Name
 	}
 	c.mark(Running)
 	r.spent.ToolCalls++

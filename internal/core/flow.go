@@ -32,7 +32,7 @@ func (s *step) goTo(to *machine.State, reason string) {
 			s.fail(machine.OverBudget, problem)
 			return
 		}
-		reason = caught(machine.OverBudget)
+		reason = Caught(machine.OverBudget)
 	}
 }
 
@@ -124,13 +124,14 @@ func (s *step) route(next []machine.Route, otherwise bool) (to *machine.State, r
 
 func (s *step) catch(state *machine.State, outcome machine.Outcome, problem string) {
 	if to := state.Catch[outcome]; to != nil {
-		s.goTo(to, caught(outcome))
+		s.goTo(to, Caught(outcome))
 	} else {
 		s.fail(outcome, problem)
 	}
 }
 
-func caught(outcome machine.Outcome) string { return "caught " + string(outcome) }
+// Caught is the Reason of a state that is entered by a `catch`.
+func Caught(outcome machine.Outcome) string { return "caught " + string(outcome) }
 
 func (s *step) fail(cause machine.Outcome, problem string) {
 	s.emit(Event{Kind: End, Status: Failed, Outcome: cause, Error: problem})

@@ -38,6 +38,9 @@ const (
 	Stirred   InputKind = "stir" // a person has decided something in a call's child
 )
 
+// FromAgent reports whether the input is an outside agent's.
+func (k InputKind) FromAgent() bool { return k == Proposed || k == Reported || k == Observed }
+
 func (k InputKind) fromDriver() bool {
 	switch k {
 	case Started, Resumed, Ticked, Replied, Returned, Forked, Proposed, Reported, Observed:

@@ -70,7 +70,7 @@ func (s *step) hearCalls(state *machine.State) {
 		n := s.unheard[0]
 		s.emit(Event{Kind: Hear, ID: n.id, Outcome: n.outcome})
 		if to := state.Catch[n.outcome]; to != nil && n.outcome.OfCalls() && next == nil {
-			next, why = to, caught(n.outcome)
+			next, why = to, Caught(n.outcome)
 		} else if to, reason, ok := s.afterHearing(state, next == nil); !ok {
 			return
 		} else if to != nil {
@@ -142,6 +142,9 @@ func (s *step) entrust(c *call) {
 
 // NotLive is why a dry run performs no write.
 const NotLive = "the run is not live, so it performs no write"
+
+// Entrusted names the tool of a call, if an outside agent was ever let perform it.
+func (r *Run) Entrusted(id string) (tool string) { return r.external[id] }
 
 // entrusted reports whether an outside agent is performing the call.
 func (c *call) entrusted() bool { return c.try.flying && c.tool.External }

@@ -56,7 +56,7 @@ type Run struct {
 	// Of an outside agent: its proposals, the calls that it was let perform, those
 	// that are shelved, and those that the state has yet to hear of.
 	tickets  map[string]*ticket
-	external map[string]bool
+	external map[string]string
 	shelf    []*call
 	unheard  []news
 	// objections are those of the deny events just applied.
@@ -129,7 +129,7 @@ func New(m *machine.Machine) *Run {
 		inbox:    map[string][]signal{},
 		requests: map[string]*request{},
 		claims:   map[Claim]bool{},
-		external: map[string]bool{},
+		external: map[string]string{},
 	}
 	r.setLast("", nil, "")
 	for name, v := range m.Data {

@@ -56,6 +56,8 @@ type Waiter struct {
 	Digest    value.Digest
 	// Signed says that only a signature of Digest counts.
 	Signed bool
+	// Shelved says that an approval runs nothing, and is for an outside agent's next identical call.
+	Shelved bool
 	// Run is the descendant that waits, where the runner has put it in a child's place.
 	Run string
 }
@@ -177,7 +179,7 @@ func (r *Run) waiters() (waiters []Waiter) {
 }
 
 func (r *Run) waiter(c *call) (w Waiter, waits bool) {
-	w = Waiter{ID: c.id, Tool: c.tool.Name, Args: c.args}
+	w = Waiter{ID: c.id, Tool: c.tool.Name, Args: c.args, Shelved: c.shelved}
 	switch q := c.request; {
 	case c.child != nil && c.child.parked:
 		w = Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name}

@@ -32,6 +32,7 @@ var commands = []command{
 	{"jsonl FILE PATH VALUE", hasJSONLines},
 	{"capture VARIABLE PATH", capture},
 	{"serve VARIABLE REPLIES", serve},
+	{"agent RUN TOOL ARGS [RESULT]", playAgent},
 	{"sql STATEMENT", execSQL},
 	{"lock", lockStore},
 	{"unstored TEXT", unstored},

@@ -82,6 +82,11 @@ func Load(file string, data []byte, m *machine.Machine) (*Dataset, error) {
 	if l.Len() > 0 || !l.Keys(root, "a dataset", []string{"description", "expect", "measures", "classes", "cases"}) {
 		return nil, l.Err()
 	}
+	// With no call made, an expectation about calls would hold and mean nothing.
+	if m.Listens() {
+		l.Addf(root.Pos, "the machine %s listens for an outside agent, which a dataset can't play; try it on transcripts, with `pawl audit`", m.Name)
+		return nil, l.Err()
+	}
 	cases := l.List(l.Need(root, "cases", "the dataset", "[{id: first, input: {}}]"), "cases")
 	l.labels = map[string]*schema.Shape{}
 	for _, c := range cases {

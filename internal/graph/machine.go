@@ -25,12 +25,12 @@ func nodeOf(s *machine.State) Node {
 	switch s.Work {
 	case machine.Ask:
 		n.Kind = Model
-	case machine.Act, machine.Call, machine.Parallel, machine.Approve, machine.Handoff:
+	case machine.Act, machine.Call, machine.Parallel, machine.Approve, machine.Handoff, machine.Listen:
 		var tools []string
 		for _, t := range s.Tools {
 			tools = append(tools, t.Name)
 		}
-		if n.Kind, n.Detail = Tool, n.Detail+" "+strings.Join(tools, ", "); s.Each != nil {
+		if n.Kind, n.Detail = Tool, strings.TrimSpace(n.Detail+" "+strings.Join(tools, ", ")); s.Each != nil {
 			n.Detail += " for each"
 		} else if s.Work == machine.Approve {
 			n.Kind = Person
@@ -70,6 +70,8 @@ func edgesOf(s *machine.State) (edges []Edge) {
 			edge.Label = e.If.Brief()
 		case e.Chosen:
 			edge.Label = "chosen"
+		case !edge.Catch && s.Work == machine.Listen:
+			edge.Label = "a success or a signal"
 		case !edge.Catch && len(s.Next) > 1:
 			edge.Label = "otherwise"
 		}

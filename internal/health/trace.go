@@ -32,13 +32,14 @@ type trace struct {
 	ended        bool
 }
 
-// event is the part of a [core.Event] that is read. None of it is a run's data.
+// event is the part of a [core.Event] that is read. None of a run's data is kept.
 type event struct {
 	Kind    core.EventKind  `json:"kind"`
 	State   string          `json:"state"`
 	ID      string          `json:"id"`
 	Tool    string          `json:"tool"`
 	Outcome machine.Outcome `json:"outcome"`
+	Reason  string          `json:"reason"`
 }
 
 // tracer follows a run's events.
@@ -91,7 +92,8 @@ func (t *tracer) follow(e event) {
 		if t.Steps++; t.Steps > 1 {
 			t.moves[pair{t.state, e.State}]++
 		}
-		if t.failing {
+		// A listen state's work has no outcome when it catches that of a call.
+		if t.failing || e.Reason == core.Caught(machine.Denied) || e.Reason == core.Caught(machine.Failed) {
 			t.Caught++
 		}
 		t.state, t.failing = e.State, false
@@ -120,7 +122,7 @@ func (t *tracer) follow(e event) {
 			t.call(tool)
 		}
 		delete(t.admitted, e.ID)
-	case core.Settle:
+	case core.Settle, core.Shelve:
 		delete(t.admitted, e.ID)
 	case core.End:
 		t.tools[pair{t.tool, ""}]++

@@ -95,6 +95,9 @@ func Run(ctx context.Context, host *runner.Host, m *machine.Machine, o runner.Op
 		return nil, nil, err
 	}
 	l.tape.seal()
+	if m.Listens() {
+		skipped = append(skipped, Skip{"outside_agent", "the lab plays no outside agent, so it cancels a run that listens, and tries none of that state's calls; see `pawl audit`"})
+	}
 	for _, attack := range attacks {
 		finding, err := attack.try(l, ctx)
 		if why, ok := errors.AsType[inapplicable](err); ok {

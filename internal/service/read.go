@@ -114,6 +114,8 @@ type Pending struct {
 	Since time.Time `json:"since"`
 	// Barred, unless empty, says why the reader can't approve it, or settle it if it is unknown.
 	Barred string `json:"barred,omitzero"`
+	// Shelved is [core.Waiter.Shelved], for the dashboard.
+	Shelved bool `json:"-"`
 }
 
 // Inbox gives the calls that wait for approval or are unknown, for a page of runs
@@ -160,7 +162,7 @@ func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pe
 		}
 		pending = append(pending, Pending{
 			Waiter: report.OfWaiter(w), Machine: info.Machine, State: view.State, Parent: info.Parent, Scripted: info.Scripted,
-			StartedBy: run.Origin().Principal.ID, Since: info.Updated.UTC(), Barred: barred(who, run, w),
+			StartedBy: run.Origin().Principal.ID, Since: info.Updated.UTC(), Barred: barred(who, run, w), Shelved: w.Shelved,
 		})
 	}
 	return pending

@@ -5,7 +5,6 @@ package telemetry
 
 import (
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/tool"
 )
@@ -18,20 +17,30 @@ const (
 	ofGate     = "gate"
 	ofApproval = "approval"
 	ofUnknown  = "unknown"
+	// An external call has no attempt in this process: it is entrusted, and then reported.
+	ofExternal = "external"
 )
 
-// admitted is the gate's usual decision.
-const admitted = "admitted"
+const (
+	// admitted is the gate's usual decision.
+	admitted = "admitted"
+	reported = "reported"
+)
 
 // fact is one thing decided about a call.
 type fact struct {
 	topic, what string
-	// tool is set for the gate's decisions, and rules for its denials and requests.
+	// tool is set for external calls and the gate's decisions, and rules for its denials and requests.
 	tool, id string
 	rules    []string
+	// outcome is set for a report.
+	outcome string
 }
 
-func factsOf(m *machine.Machine, entry *core.Entry) (facts []fact) {
+func factsOf(run *core.Run, entry *core.Entry) (facts []fact) {
+	if in := &entry.Input; in.Kind == core.Reported && entry.Events[0].Kind != core.Late {
+		facts = append(facts, fact{topic: ofExternal, what: reported, tool: run.Entrusted(in.ID), id: in.ID, outcome: outcomeOf(in)})
+	}
 	for i, e := range entry.Events {
 		f := fact{id: e.ID}
 		switch e.Kind {
@@ -43,7 +52,7 @@ func factsOf(m *machine.Machine, entry *core.Entry) (facts []fact) {
 			if before := entry.Events[max(i-1, 0)]; i > 0 && before.Kind == core.Deny && before.ID == e.ID && before.Tool == e.Tool {
 				f, facts = facts[len(facts)-1], facts[:len(facts)-1] // another rule's objection to the same call
 			}
-			if f.topic, f.what, f.tool = ofGate, "denied", e.Tool; m.Tools[e.Tool] == nil {
+			if f.topic, f.what, f.tool = ofGate, "denied", e.Tool; run.Machine().Tools[e.Tool] == nil {
 				f.tool = undeclared
 			}
 			if e.Name != "" {
@@ -58,6 +67,10 @@ func factsOf(m *machine.Machine, entry *core.Entry) (facts []fact) {
 			f.topic, f.what, f.id = ofApproval, "approved", e.Request
 		case core.Veto:
 			f.topic, f.what, f.id = ofApproval, "rejected", e.Request
+		case core.Dispatch:
+			if f.topic, f.what, f.tool = ofExternal, "entrusted", run.Entrusted(e.ID); f.tool == "" {
+				continue
+			}
 		case core.Doubt:
 			f.topic, f.what = ofUnknown, "call"
 		default:

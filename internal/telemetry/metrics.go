@@ -112,7 +112,7 @@ func (m *Metrics) Committed(run *runner.Run, entry *core.Entry) {
 	} else if entry.Input.Kind == core.Started {
 		m.started.WithLabelValues(name).Inc()
 	}
-	for _, f := range factsOf(run.Machine(), entry) {
+	for _, f := range factsOf(run.Run, entry) {
 		switch f.topic {
 		case ofGate:
 			m.gate.WithLabelValues(name, f.tool, f.what).Inc()
@@ -120,6 +120,10 @@ func (m *Metrics) Committed(run *runner.Run, entry *core.Entry) {
 			m.approvals.WithLabelValues(name, f.what).Inc()
 		case ofUnknown:
 			m.unknown.WithLabelValues(name).Inc()
+		case ofExternal:
+			if f.what == reported {
+				m.toolCalls.WithLabelValues(name, f.tool, f.outcome).Inc()
+			}
 		}
 	}
 	if end := notice.End(entry); end != nil {

@@ -78,7 +78,7 @@ func (t *Tracer) enter(run *runner.Run) scope {
 // Committed implements [runner.Observer].
 func (t *Tracer) Committed(run *runner.Run, entry *core.Entry) {
 	var s scope
-	for _, f := range factsOf(run.Machine(), entry) {
+	for _, f := range factsOf(run.Run, entry) {
 		if f.what == admitted { // its attempts have spans
 			continue
 		} else if s.span == nil {
@@ -93,6 +93,9 @@ func (t *Tracer) Committed(run *runner.Run, entry *core.Entry) {
 		}
 		if f.rules != nil {
 			span.SetAttributes(attribute.StringSlice("pawl.rules", f.rules))
+		}
+		if f.outcome != "" && f.outcome != fine {
+			fail(span, f.outcome, "")
 		}
 		span.End()
 	}

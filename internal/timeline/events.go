@@ -21,7 +21,11 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.Ask:
 		t.ask(run, e)
 	case core.Wait:
-		t.say(Warn, "machine", "waits for %s%s", cmp.Or(t.state.Signal, "a timer"), until(e.Until))
+		what := cmp.Or(t.state.Signal, "a timer")
+		if t.state.Work == machine.Listen {
+			what = "a call or a signal"
+		}
+		t.say(Warn, "machine", "waits for %s%s", what, until(e.Until))
 	case core.Finish:
 		if e.Outcome != machine.Succeeded {
 			t.say(Bad, "machine", "the outcome is %s%s", e.Outcome, t.detail(e.Error))
@@ -43,11 +47,13 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.Refusal:
 		t.say(Bad, "gate", "refused a decision by %s%s", in.By.ID, t.detail(e.Reason))
 	case core.Pause:
-		if in.Pause && in.Kind == core.Started {
+		if in.Pause && (in.Kind == core.Started || in.Kind.FromAgent()) {
 			t.say(Plain, "pawl", "queued")
 		} else if in.Pause {
 			t.say(Warn, "pawl", "stopped")
 		}
+	case core.Decline, core.Shelve, core.Join, core.Hear:
+		t.outside(e)
 	case core.Wake, core.Stir, core.Attach, core.Detach:
 	default:
 		t.gate(in, e)
@@ -111,14 +117,14 @@ func (t *Teller) name(id, tool string) string {
 // call finds the name of a call, from its id or that of its request.
 func (t *Teller) call(id string) string {
 	id, _, _ = strings.Cut(id, ".")
-	return cmp.Or(t.calls[id], id, "the request")
+	return cmp.Or(t.calls[id], t.shelved[id], id, "the request")
 }
 
 func (t *Teller) gate(in *core.Input, e *core.Event) {
 	switch e.Kind {
 	case core.Admit:
 		switch name := t.name(e.ID, e.Tool); {
-		case t.state.Work != machine.Act:
+		case t.state.Work != machine.Act && t.state.Work != machine.Listen:
 			t.say(Plain, "gate", "admitted %s %s", name, t.value(e.Args))
 		case len(e.Args) > 0:
 			t.say(Plain, "gate", "admitted %s, and bound %s", name, t.value(e.Args))
@@ -167,6 +173,8 @@ func (t *Teller) attempt(in *core.Input, e *core.Event) {
 	case core.Dispatch:
 		if t.attempts[e.ID]++; e.Allowance != nil {
 			t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.attempts[e.ID]))
+		} else if e.Until != 0 {
+			t.say(Plain, "gate", "let the agent perform %s, and waits for its report%s", call, until(e.Until))
 		} else {
 			t.say(Plain, "tool", "%s started", call)
 		}
@@ -200,6 +208,9 @@ func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
 	}
 	if in.Result != nil && in.Result.StandIn && in.ID == e.ID {
 		how += ", by a stand-in"
+	}
+	if in.Kind == core.Reported && in.ID == e.ID {
+		how += ", by the agent's report"
 	}
 	if in.Child != nil && in.ID == e.ID && e.Outcome != machine.Succeeded {
 		how += " (see the run " + core.ChildID(in.ID, in.Attempt) + ")"

@@ -45,8 +45,9 @@ type Teller struct {
 
 	state *machine.State
 	asked bool
-	// calls names each call, by its id.
+	// calls names each call of this state, by its id, and shelved those that outlast theirs.
 	calls    map[string]string
+	shelved  map[string]string
 	attempts map[string]int
 	kind     string
 	lines    []Line
@@ -56,7 +57,9 @@ type Teller struct {
 func (t *Teller) Tell(run *core.Run, entry *core.Entry) []Line {
 	t.lines, t.kind = nil, string(entry.Input.Kind)
 	t.input(run, &entry.Input)
+	untold := entry.Input.Kind == core.Proposed
 	for i := range entry.Events {
+		untold = untold && !t.proposal(&entry.Input, entry.Events[i:])
 		t.kind = string(entry.Events[i].Kind)
 		t.event(run, entry, &entry.Events[i])
 	}

@@ -150,7 +150,7 @@ func (v *visit) readRun(p *runPage) error {
 		if w.Kind == core.ForSignal {
 			p.Signals = append(p.Signals, w.ID) // a child's, perhaps
 		}
-		if w.Kind == core.ForSignal || w.Kind == core.ForTimer {
+		if w.Kind == core.ForSignal || w.Kind == core.ForTimer || w.Kind == core.ForAgent {
 			p.Waits = append(p.Waits, w)
 		}
 	}

@@ -105,7 +105,7 @@ func (s *story) finish() {
 		if l.Call != nil {
 			l.Call.sort()
 			s.Calls = append(s.Calls, l.Call)
-		} else if l.Tone != timeline.Heading && (l.Actor == "gate" || gateEvents[core.EventKind(l.Kind)]) {
+		} else if l.Tone != timeline.Heading && (l.Actor == "gate" || l.Actor == "agent" || gateEvents[core.EventKind(l.Kind)]) {
 			s.Gate = append(s.Gate, l)
 		}
 	}

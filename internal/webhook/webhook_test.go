@@ -122,6 +122,13 @@ func TestWhatLeavesANotice(t *testing.T) {
 			w.Ledger.Before = func(context.Context) error { return errors.New("lost") }
 			w.finish(`{"cents": 1, "memo": "` + servicetest.Untraceable + `"}`)
 		}, "unknown"},
+		"an outside agent's call, made three times, and another": {func(w *world) {
+			agent := servicetest.NewAgent(w.t, w.Runner)
+			for range 3 {
+				agent.Call("pay", `{"cents": 500}`)
+			}
+			agent.Call("pay", `{"cents": 1}`)
+		}, "approval"},
 		"the first of two votes": {func(w *world) {
 			_, err := w.Decide(w.t.Context(), servicetest.Person("ann", "approver", "finance"), w.finish(`{"cents": 20000}`), core.Input{Kind: core.Approved})
 			must(w.t, err)
