@@ -109,7 +109,7 @@ func overEach(t *testing.T, server mcptest.Server, test func(*testing.T, mcptest
 func TestEveryPageIsRead(t *testing.T) {
 	overEach(t, mcptest.Server{}, func(t *testing.T, server mcptest.Server, at mcptool.Server) {
 		p := pin(t, at)
-		if want := (tool.Listing{Description: "The echo tool.", Args: mcptest.EchoSchema}); len(p.tools) != 8 || p.tools["echo"] != want {
+		if want := (tool.Listing{Description: "The echo tool.", Args: mcptest.EchoSchema, SaysReadOnly: true}); len(p.tools) != 8 || p.tools["echo"] != want {
 			t.Errorf("got %v", p.tools)
 		}
 		wantValue(t, p.call("last", ""), `"last page"`)
