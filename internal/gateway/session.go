@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/token"
 )
 
@@ -104,7 +105,7 @@ func (h *Handler) seat(s *session) (c *runner.Conversation, err error) {
 	}
 	h.mu.Unlock()
 	if full {
-		return nil, fmt.Errorf("the gateway has its limit of %d sessions; try again later", h.limits.Sessions)
+		return nil, fmt.Errorf("the gateway has its limit of %s; try again later", text.Count(h.limits.Sessions, "session"))
 	} else if h.g.Options.ID != "" {
 		c, err = h.share(s.from.who)
 	} else {

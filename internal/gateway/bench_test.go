@@ -1,0 +1,65 @@
+package gateway_test
+
+import (
+	"context"
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// timedStore counts its commits, and the time that they take.
+type timedStore struct {
+	journal.Store
+	commits, spent atomic.Int64
+}
+
+func (s *timedStore) Append(ctx context.Context, c journal.Commit) error {
+	began := time.Now()
+	defer func() {
+		s.commits.Add(1)
+		s.spent.Add(int64(time.Since(began)))
+	}()
+	return s.Store.Append(ctx, c)
+}
+
+// BenchmarkCall makes each call twice, over pipes: straight to an MCP server, and
+// through a gateway with a rule to check. It reports medians. beyond-ms is what the
+// gateway adds, apart from the time in its commits.
+func BenchmarkCall(b *testing.B) {
+	d := newDesk(b, "")
+	store := &timedStore{Store: d.Runner.Store}
+	d.Runner.Store = store
+	argv := d.server.Argv()
+	direct, err := dial(b, &mcp.CommandTransport{Command: exec.Command(argv[0], argv[1:]...)}, stateful)
+	must(b, err)
+	through := d.connect(stateful)
+	call := func(c *client) time.Duration {
+		began := time.Now()
+		result, err := c.CallTool(b.Context(), &mcp.CallToolParams{Name: "echo", Arguments: json.RawMessage(`{"text":"hello","n":1}`)})
+		if err != nil || result.IsError {
+			b.Fatal(result, err)
+		}
+		return time.Since(began)
+	}
+	times := map[string][]time.Duration{}
+	for b.Loop() {
+		straight, guarded := call(direct), call(through)
+		commits := time.Duration(store.spent.Swap(0))
+		for unit, took := range map[string]time.Duration{"direct-ms": straight, "through-ms": guarded, "commits-ms": commits, "beyond-ms": guarded - straight - commits} {
+			times[unit] = append(times[unit], took)
+		}
+	}
+	for unit, all := range times {
+		slices.Sort(all)
+		b.ReportMetric(all[len(all)/2].Seconds()*1000, unit)
+	}
+	b.ReportMetric(float64(store.commits.Load())/float64(b.N), "commits/call")
+	b.ReportMetric(0, "ns/op")
+}
