@@ -112,6 +112,11 @@ func (r *Run) Asks() bool {
 	}))
 }
 
+// Approving reports whether an outside agent's call waits for approval, or has one to use.
+func (r *Run) Approving() bool {
+	return len(r.shelf) > 0 || slices.ContainsFunc(r.grants, func(q *request) bool { return q.call.shelved && !passed(q.until, r.now) })
+}
+
 // Cancelling reports whether a person has cancelled the run.
 func (r *Run) Cancelling() bool { return r.cancelling }
 

@@ -1,8 +1,10 @@
 package gateway_test
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
+	"io"
 	"os/exec"
 	"slices"
 	"sync/atomic"
@@ -29,6 +31,24 @@ func (s *timedStore) Append(ctx context.Context, c journal.Commit) error {
 	return s.Store.Append(ctx, c)
 }
 
+// direct connects to another copy of the desk's MCP server.
+func (d *desk) direct() *client {
+	argv := d.server.Argv()
+	server := exec.CommandContext(d.t.Context(), argv[0], argv[1:]...)
+	in, err := server.StdinPipe()
+	must(d.t, err)
+	out, err := server.StdoutPipe()
+	must(d.t, err)
+	must(d.t, server.Start())
+	d.t.Cleanup(func() { _ = server.Wait() })
+	lines := bufio.NewReader(out)
+	_, err = lines.ReadString('\n') // its banner, which the SDK would not pass over
+	must(d.t, err)
+	c, err := dial(d.t, &mcp.IOTransport{Reader: io.NopCloser(lines), Writer: in}, stateful)
+	must(d.t, err)
+	return c
+}
+
 // BenchmarkCall makes each call twice, over pipes: straight to an MCP server, and
 // through a gateway with a rule to check. It reports medians. beyond-ms is what the
 // gateway adds, apart from the time in its commits.
@@ -36,10 +56,7 @@ func BenchmarkCall(b *testing.B) {
 	d := newDesk(b, "")
 	store := &timedStore{Store: d.Runner.Store}
 	d.Runner.Store = store
-	argv := d.server.Argv()
-	direct, err := dial(b, &mcp.CommandTransport{Command: exec.Command(argv[0], argv[1:]...)}, stateful)
-	must(b, err)
-	through := d.connect(stateful)
+	direct, through := d.direct(), d.connect(stateful)
 	call := func(c *client) time.Duration {
 		began := time.Now()
 		result, err := c.CallTool(b.Context(), &mcp.CallToolParams{Name: "echo", Arguments: json.RawMessage(`{"text":"hello","n":1}`)})

@@ -27,6 +27,8 @@ type front struct {
 	// conversation opens the client's conversation when it is first needed.
 	conversation func() (*runner.Conversation, error)
 	watching     sync.WaitGroup
+	// answering is held for reading by each call, until its answer has been written.
+	answering sync.RWMutex
 }
 
 // nameKey holds the name that a call had before it was routed.
@@ -54,10 +56,14 @@ func (g *Gateway) newFront(stop context.Context, sessionID string, open func() (
 	return f
 }
 
-// close gives up the calls that have not started, and waits for their handlers.
+// close gives up the calls that have not started. It lets answers out first, since
+// the SDK writes nothing for a session that is closing.
 func (f *front) close() {
 	f.end()
-	for session := range f.server.Sessions() {
+	f.answering.Lock()
+	sessions := f.server.Sessions()
+	f.answering.Unlock()
+	for session := range sessions {
 		_ = session.Close()
 	}
 	f.watching.Wait()
@@ -120,6 +126,8 @@ func (f *front) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.Ca
 	if err != nil {
 		return nil, err
 	}
+	f.answering.RLock()
+	context.AfterFunc(ctx, f.answering.RUnlock) // the SDK ends ctx once it has written the answer
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(f.ctx, cancel)()

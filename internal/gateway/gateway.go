@@ -130,7 +130,7 @@ func (g *Gateway) conclude(ctx context.Context, run *runner.Run, who core.Person
 		}
 	}
 	// An approval, asked for or given, is kept for the same call in a later gateway.
-	if run.Ended() || waits(run, core.ForApproval) || run.Asks() && !waits(run, core.ForUnknown) {
+	if run.Ended() || run.Approving() {
 		return run, nil
 	}
 	empty := map[string]any{}
@@ -146,8 +146,4 @@ func (g *Gateway) conclude(ctx context.Context, run *runner.Run, who core.Person
 		return run, nil
 	}
 	return g.Runner.Decide(ctx, run.ID(), core.Input{Kind: core.Cancelled, By: &who, Note: "its MCP client has left"})
-}
-
-func waits(run *runner.Run, kind core.WaitKind) bool {
-	return slices.ContainsFunc(run.View().Waiting, func(w core.Waiter) bool { return w.Kind == kind })
 }

@@ -51,6 +51,7 @@ type Handler struct {
 	// seated counts the sessions that have a conversation.
 	seated  int
 	serving sync.WaitGroup
+	shut    bool
 
 	// shared is the run that the options name, from when its owner first connects.
 	sharing sync.Mutex
@@ -87,12 +88,13 @@ func (g *Gateway) Handler(ctx context.Context, limits Limits, log *slog.Logger) 
 	return h
 }
 
-// Wait returns once every run has been let go. No request may be served after it is called.
+// Wait returns once its context has ended, and every run has been let go.
 func (h *Handler) Wait() error {
-	h.mu.Lock() // whoever was making a session has counted it, and nobody else will
-	serving := &h.serving
+	<-h.ctx.Done()
+	h.mu.Lock()
+	h.shut = true
 	h.mu.Unlock()
-	if serving.Wait(); h.shared == nil {
+	if h.serving.Wait(); h.shared == nil {
 		return nil
 	}
 	return h.g.close(h.ctx, h.shared, h.owner)

@@ -38,7 +38,7 @@ func (h *Handler) enter(id string, from *caller) (s *session, status int, proble
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch s = h.sessions[id]; {
-	case h.ctx.Err() != nil:
+	case h.shut || h.ctx.Err() != nil:
 		return nil, http.StatusServiceUnavailable, "the gateway is stopping"
 	case id == "":
 		s = &session{id: rand.Text(), from: from, closed: make(chan struct{})}
@@ -115,6 +115,10 @@ func (h *Handler) seat(s *session) (c *runner.Conversation, err error) {
 	if err == nil {
 		return c, nil
 	}
+	h.mu.Lock()
+	s.seated = false
+	h.seated--
+	h.mu.Unlock()
 	h.log.Warn("a client was given no run", "token", s.from.who.ID, "error", err)
 	if _, taken := errors.AsType[*runner.TakenError](err); taken || errors.Is(err, errEnded) || errors.Is(err, journal.ErrLeased) {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"syscall"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -24,8 +26,8 @@ func (g *Gateway) Serve(ctx context.Context, in io.ReadCloser, out io.WriteClose
 	_, _ = f.conversation() // it is open already
 	session, err := f.server.Connect(f.ctx, &mcp.IOTransport{Reader: in, Writer: out}, nil)
 	if err == nil {
-		context.AfterFunc(f.ctx, func() { _ = session.Close() })
-		if err = session.Wait(); f.ctx.Err() != nil || errors.Is(err, io.EOF) {
+		context.AfterFunc(f.ctx, f.close)
+		if err = session.Wait(); f.ctx.Err() != nil || hungUp(err) {
 			err = nil
 		} else if err != nil {
 			err = fmt.Errorf("the connection to the MCP client failed: %w", err)
@@ -33,4 +35,10 @@ func (g *Gateway) Serve(ctx context.Context, in io.ReadCloser, out io.WriteClose
 	}
 	f.close()
 	return cmp.Or(g.close(ctx, c, who), err)
+}
+
+// hungUp reports whether the client closed either stream. After a failed write, the
+// SDK closes the other itself, and may report that.
+func hungUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.EPIPE) || errors.Is(err, fs.ErrClosed)
 }

@@ -145,7 +145,9 @@ func (c *Conversation) Call(ctx context.Context, r Request) (core.Answer, error)
 		case err := <-a.failed:
 			return core.Answer{}, err
 		case <-ctx.Done():
-			return core.Answer{}, ctx.Err()
+			if !closed(c.done) {
+				return core.Answer{}, ctx.Err()
+			}
 		case <-c.done:
 			// After a failure, the run in memory may be ahead of its journal.
 			if answer := c.run.Answer(a.in.Ticket); c.err == nil && final(answer) {
