@@ -8,9 +8,11 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -189,6 +191,8 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 		defer background.Wait()
 		defer stop()
 		if f.untilEOF {
+			// The parent may have been reading the log, and to write to it must not be fatal.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			go func() { // a read can't be interrupted, so nothing waits for this
 				_, _ = io.Copy(io.Discard, os.Stdin)
 				stop()

@@ -1,0 +1,173 @@
+"""The client's methods. The blocking classes run these too."""
+
+import json
+import math
+import uuid
+from collections.abc import AsyncGenerator, Mapping
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+import httpx
+
+from . import _types
+from ._base import BaseClient, BaseRun
+from ._call import Call, Performer
+from ._errors import Unreachable
+from ._types import Event, JSONObject, Snapshot, Tool, Waiting
+from ._values import plain
+from ._wire import LONG_POLL, AsyncWire, Backoff, bearer
+
+_ENDED = ("succeeded", "failed", "cancelled")
+
+
+class AsyncRun(BaseRun):
+    """A run on the server. Get one from `AsyncClient.start` or `AsyncClient.run`."""
+
+    async def read(self) -> Snapshot:
+        """Say how the run stands now."""
+        return _types.snapshot(await self._wire.json(self._path))
+
+    async def wait(self, timeout: float | None = None) -> Snapshot:
+        """Wait until the run has ended, or waits for something. Past `timeout` seconds, raise TimeoutError."""
+        backoff = Backoff(self._wire, math.inf if timeout is None else timeout)
+        while (snapshot := await self.read()).status == "running":
+            if not await backoff.pause():
+                raise TimeoutError(f"the run {self.id} is still running, in {snapshot.state}")
+        return snapshot
+
+    async def events(self, after: int = -1) -> AsyncGenerator[Event, None]:
+        """Give each record whose `seq` is above `after`, once and in order, until the run ends."""
+        wire = self._wire
+        backoff = Backoff(wire, wire.server.retry_for)
+        while True:
+            response = await wire.open(f"{self._path}/events", stream=True, headers={"Last-Event-ID": str(after)})
+            try:
+                if response.status_code == 204:
+                    return
+                rest = b""
+                async for chunk in wire.chunks(response):
+                    # Not httpx's lines, which also end at separators that JSON may hold.
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    for line in lines:
+                        if line.startswith((b":", b"data:")):
+                            backoff = Backoff(wire, wire.server.retry_for)
+                        if line.startswith(b"data:"):
+                            event = _types.event(json.loads(line.removeprefix(b"data:")))
+                            after = event.seq
+                            yield event
+                            if event.status in _ENDED:
+                                return
+            except httpx.RequestError:
+                pass  # it is taken up again after the last whole event
+            finally:
+                await wire.release(response)
+            if not await backoff.pause():
+                raise Unreachable(f"the events of the run {self.id} keep breaking off")
+
+    async def _decide(self, route: str, token: str, **body: Any) -> Snapshot:
+        answer = await self._wire.json(f"{self._path}/{route}", plain(body), repeatable=False, headers=bearer(token))
+        return _types.snapshot(answer)
+
+    async def approve(self, id: str | None = None, *, note: str = "", signature: str | None = None) -> Snapshot:
+        """Approve the request `id`, or the only one."""
+        return await self._decide("approve", self._wire.server.judge, id=id, note=note, signature=signature)
+
+    async def reject(self, id: str | None = None, *, note: str = "") -> Snapshot:
+        """Reject the request `id`, or the only one."""
+        return await self._decide("reject", self._wire.server.judge, id=id, note=note)
+
+    async def resolve(
+        self, id: str | None = None, *, outcome: Literal["succeeded", "failed"], result: Any = None, note: str = ""
+    ) -> Snapshot:
+        """Say whether the unknown call `id`, or the only one, took effect."""
+        return await self._decide("resolve", self._wire.server.judge, id=id, outcome=outcome, result=result, note=note)
+
+    async def signal(self, name: str, payload: Any = None) -> Snapshot:
+        """Send a signal that the machine declares. With no payload, it is `{}`."""
+        return await self._decide("signal", self._wire.server.token, name=name, payload=payload)
+
+    async def cancel(self, *, note: str = "") -> Snapshot:
+        """Have the run start nothing new, and end once its writes have settled."""
+        return await self._decide("cancel", self._wire.server.token, note=note)
+
+    async def tools(self) -> list[Tool]:
+        """List the tools that the run's state offers."""
+        offer = await self._wire.json(f"{self._path}/tools?wait={LONG_POLL}")
+        return [_types.tool(each) for each in offer["tools"]]
+
+    async def call(self, tool: str, args: Mapping[str, Any] | None = None, *, wait: float | None = None) -> Any:
+        """Have pawl perform one of the machine's own tools, and give its result or raise a `CallError`."""
+
+        def prepare(_: JSONObject) -> Performer:
+            raise TypeError(f"{tool} is external, so pawl can't perform it; guard a function instead")
+
+        return await Call(self._wire, self._path, tool, plain(args or {}), wait).make(prepare)
+
+    async def transition(self, name: str, args: Mapping[str, Any] | None = None, *, wait: float | None = None) -> str:
+        """Propose a step of your own loop, and give the state that the run is then in, or raise `Refused`.
+
+        A transition is a call of an external tool that does nothing, on which the state's `next` routes.
+        """
+
+        async def nothing() -> None:
+            return None
+
+        call = Call(self._wire, self._path, name, plain(args or {}), wait)
+        await call.make(lambda _: nothing)
+        return str(call.answer["state"])
+
+
+class Operations(BaseClient):
+    """A client's methods, but for the type of run that they give."""
+
+    async def _start(self, machine: str, input: Any, id: str | None, subject: str | None) -> str:
+        # With an id, the request is safe to repeat.
+        body = {"machine": machine, "id": id or uuid.uuid4().hex, "input": plain(input), "subject": subject}
+        return str((await self._wire.json("runs", body))["run"])
+
+    async def _approvals(self, machine: str | None) -> list[Waiting]:
+        found: list[Waiting] = []
+        query = {"machine": machine} if machine else {}
+        while True:
+            page = await self._wire.json("approvals?" + urlencode(query))
+            found += map(_types.waiting, page["approvals"])
+            if "next" not in page:
+                return found
+            query["cursor"] = page["next"]
+
+    async def _close(self) -> None:
+        await self._wire.close()
+        if child := self._wire.server.child:
+            child.stop()
+            while not child.stopped():
+                await self._wire.sleep(0.01)
+
+
+class AsyncClient(Operations):
+    """A pawl server, for use on one asyncio event loop."""
+
+    _kind = AsyncWire
+
+    async def start(
+        self, machine: str, input: Any = None, *, id: str | None = None, subject: str | None = None
+    ) -> AsyncRun:
+        """Start a run of the machine with this name. The same `id` and input again give the same run."""
+        return self.run(await self._start(machine, input, id, subject))
+
+    def run(self, id: str) -> AsyncRun:
+        """Give a run that exists. This makes no request."""
+        return AsyncRun(self._wire, id)
+
+    async def approvals(self, machine: str | None = None) -> list[Waiting]:
+        """List the calls, of every run, that wait for approval or are unknown."""
+        return await self._approvals(machine)
+
+    async def close(self) -> None:
+        """Close the connections, and stop a local server."""
+        await self._close()
+
+    async def __aenter__(self) -> "AsyncClient":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

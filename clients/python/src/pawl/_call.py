@@ -1,0 +1,161 @@
+"""One call: propose, wait, perform, report. Every decision is the server's."""
+
+import logging
+import math
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any
+
+import httpx
+
+from ._errors import CallFailed, NestedCall, OutcomeUnknown, PawlError, Pending, Refused, RequestError
+from ._types import JSONObject
+from ._values import encodable, plain
+from ._wire import LONG_POLL, Wire
+
+Performer = Callable[[], Awaitable[Any]]
+Exceptions = type[BaseException] | tuple[type[BaseException], ...]
+
+_MAX_ERROR_CHARS = 2000
+_log = logging.getLogger("pawl")
+# The calls within whose functions this code runs.
+_enclosing: ContextVar[tuple["Call", ...]] = ContextVar("pawl_enclosing", default=())
+
+
+class NotPerformed(TypeError):
+    """A performer was misused, in a way that leaves its work undone."""
+
+
+class Call:
+    """`answer` is the server's latest word on it."""
+
+    def __init__(self, wire: Wire, path: str, tool: str, args: JSONObject, wait: float | None) -> None:
+        self._wire, self._path, self._tool, self._args = wire, path, tool, args
+        self._key = uuid.uuid4().hex
+        self._deadline = math.inf if wait is None else time.monotonic() + wait
+        self._performing = False
+        self.answer: JSONObject = {"stage": "queued"}
+
+    async def make(self, prepare: Callable[[JSONObject], Performer], did_nothing: Exceptions = ()) -> Any:
+        """Give the call's result. If it is external, `prepare` gets the arguments that the machine bound."""
+        try:
+            await self._await_turn()
+            if self.answer["stage"] != "perform":
+                return self._verdict()
+            perform = prepare(self.answer.get("bound", {}))
+            hold = await self._hold()
+        except BaseException as error:
+            # The server may have let it go ahead, in an answer that never came.
+            if self.answer["stage"] != "done" and not isinstance(error, Pending | NestedCall):
+                await self._report_error("failed", error, "it was never started: ", patient=False)
+            raise
+        try:
+            return await self._perform(perform, did_nothing)
+        finally:
+            await self._wire.release(hold)
+
+    async def _post(self, route: str, fields: JSONObject, patient: bool = True) -> None:
+        body = {"key": self._key, **fields}
+        self.answer = await self._wire.json(f"{self._path}/{route}", body, patient=patient)
+
+    async def _propose(self, seconds: float) -> None:
+        patience = {"seen": self.answer["stage"], "wait": math.ceil(max(0, min(seconds, LONG_POLL)))}
+        await self._post("propose", {"tool": self._tool, "args": self._args, **patience})
+
+    async def _await_turn(self) -> None:
+        asked = None
+        await self._propose(0)
+        while (stage := self.answer["stage"]) in ("queued", "approval", "running"):
+            request = self.answer.get("request")
+            if request and request != asked:
+                _log.warning("%s waits for a person: request %s of %s", self._tool, request, self._path)
+                asked = request
+            if stage == "queued":
+                self._refuse_nesting()
+            left = math.inf if stage == "running" else self._deadline - time.monotonic()
+            if left <= 0:
+                what = "a person's approval" if request else "its turn"
+                raise Pending(f"the call has not run, as it waits for {what}; make it again later", request)
+            await self._propose(left)
+
+    def _refuse_nesting(self) -> None:
+        for outer in _enclosing.get():
+            if outer._performing and (outer._wire.server.url, outer._path) == (self._wire.server.url, self._path):
+                raise NestedCall(
+                    f"{self._tool} was called within {outer._tool}, and can't start until that has returned: "
+                    "guard only one of them, or raise the state's concurrency"
+                )
+
+    async def _hold(self) -> httpx.Response:
+        """Open the request whose loss tells the server that this process has died."""
+        try:
+            return await self._wire.open(f"{self._path}/hold", {"key": self._key}, stream=True)
+        except RequestError as error:
+            if error.status == 409:
+                raise CallFailed("the call was given up before it could start", "timeout") from error
+            raise
+
+    async def _perform(self, perform: Performer, did_nothing: Exceptions) -> Any:
+        outside = _enclosing.set((*_enclosing.get(), self))
+        self._performing = True
+        try:
+            result = await perform()
+        except BaseException as error:
+            outcome = "failed" if isinstance(error, (NotPerformed, did_nothing)) else "unknown"
+            await self._report_error(outcome, error, patient=isinstance(error, Exception))
+            raise
+        finally:
+            self._performing = False
+            _enclosing.reset(outside)
+        try:
+            await self._report_result(result)
+            while self.answer["stage"] == "running":  # reconcile is being asked
+                await self._propose(LONG_POLL)
+        except PawlError as error:
+            told = "the call was made, but its result could not be recorded; do not make it again"
+            raise OutcomeUnknown(told, self.answer["call"]) from error
+        self._verdict()
+        return result
+
+    async def _report_result(self, result: Any) -> None:
+        try:
+            recorded = plain(result, lenient=True)
+        except Exception as error:  # such as a list that holds itself
+            unfit = _describe(error)
+        else:
+            try:
+                return await self._post("report", {"outcome": "succeeded", "result": recorded})
+            except ValueError as error:  # an integer too long to print
+                unfit = _describe(error)
+            except RequestError as error:
+                if error.status not in (400, 413):
+                    raise
+                unfit = str(error)
+        problem = f"the call was made, but its result can't be recorded: {unfit}"
+        await self._post("report", {"outcome": "succeeded", "error": problem[:_MAX_ERROR_CHARS]})
+
+    async def _report_error(self, outcome: str, error: BaseException, lead: str = "", *, patient: bool) -> None:
+        # The caller needs its own error more. Without this report, the server assumes the worst.
+        with suppress(PawlError):
+            problem = (lead + _describe(error))[:_MAX_ERROR_CHARS]
+            await self._post("report", {"outcome": outcome, "error": problem}, patient)
+
+    def _verdict(self) -> Any:
+        answer = self.answer
+        outcome, status, told = answer.get("outcome", ""), answer.get("status"), answer.get("told", "")
+        if outcome == "succeeded":
+            return answer.get("result")
+        if status == "unknown":
+            raise OutcomeUnknown(told, answer["call"])
+        if status:
+            raise CallFailed(told, outcome, took_effect=status == "succeeded")
+        objections = answer.get("objections", ())
+        rules = tuple(each["rule"] for each in objections if "rule" in each)
+        raise Refused(told, outcome, rules, tuple(each["reason"] for each in objections))
+
+
+def _describe(error: BaseException) -> str:
+    return encodable(f"{type(error).__name__}: {error}".removesuffix(": "))
