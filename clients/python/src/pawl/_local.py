@@ -48,7 +48,7 @@ class Child:
         command += [f"--lend={approver}={','.join(['approver', *roles])}"]
         command += [f"--model={model}"] if model else []
         self._process = subprocess.Popen(
-            [*command, "--", *map(os.fspath, machines)],
+            [*command, "--", *(os.fspath(machine) for machine in machines)],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -1,0 +1,45 @@
+import re
+from pathlib import Path
+
+import langgraph_support as example
+import pytest
+from langchain_core.tools import tool
+
+import pawl
+
+DOCS = Path(__file__).parents[3] / "docs"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PAWL_STORE", raising=False)
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+
+
+def test_a_langgraph_agent_on_a_scripted_model(capsys):
+    example.main()
+    said = capsys.readouterr().out
+    assert example.REFUNDED == [("A-1001", 2400)]
+    assert "tool  the call was not permitted: look the order up first" in said
+    assert "tool  the call was not permitted: refund only an order that the customer has named\n" in said
+    assert "the run succeeded" in said
+
+
+def test_a_framework_sees_the_same_tool(run):
+    guarded, bare = tool(run.guard(example.refund)), tool(example.refund)
+    assert (guarded.name, guarded.description, guarded.args) == (bare.name, bare.description, bare.args)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_manuals_programs_print_what_it_says(capsys):
+    Path("support.yaml").write_text(blocks("guard.md", "yaml")[0])
+    Path("article.yaml").write_text(blocks("python.md", "yaml")[0])
+    programs = blocks("python.md", "python")
+    assert len(programs) == 3
+    for program in programs:
+        exec(program, {"pawl": pawl})
+        assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)
