@@ -54,7 +54,9 @@ def scripted_model():
         [("refund", {"order_id": "A-1001", "cents": 2400}), ("refund", {"order_id": "B-7777", "cents": 9900})],
     ]
     replies = [
-        AIMessage("", tool_calls=[{"id": f"{n}-{i}", "name": name, "args": args} for i, (name, args) in enumerate(turn)])
+        AIMessage(
+            "", tool_calls=[{"id": f"{n}-{i}", "name": name, "args": args} for i, (name, args) in enumerate(turn)]
+        )
         for n, turn in enumerate(turns)
     ]
     return GenericFakeChatModel(messages=iter([*replies, AIMessage("Order A-1001 has been refunded.")]))

@@ -17,7 +17,7 @@ tools:
 rules:
   named-by-customer:
     tools: [refund]
-    require: signals.user.exists(message, mentionsId(message, args.order_id))
+    require: mentionsId(signals.user, args.order_id)
     tell: refund only an order that the customer has named
   within-total:
     tools: [refund]

@@ -6,12 +6,14 @@ The client is written once, as coroutines over a `Wire`. A `BlockingWire` never 
 
 import asyncio
 import json
+import os
 import random
 import ssl
 import time
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -29,6 +31,7 @@ _TIMEOUT = httpx.Timeout(2 * LONG_POLL, connect=10)
 # A bound would let calls that wait starve the report that they wait for.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+_connections: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,8 @@ class Wire(ABC):
         while True:
             try:
                 response = await self._send(request, stream)
+                if connection := response.extensions.get("network_stream"):
+                    _connections.add(connection)
                 if response.is_success:
                     return response
                 problem = _problem(response, b"".join([chunk async for chunk in self.chunks(response)]))
@@ -206,6 +211,17 @@ class AsyncWire(Wire):
 
     async def close(self) -> None:
         await self._http.aclose()
+
+
+def _disown() -> None:
+    """Keep a fork of this process from sharing a connection, and so from hiding its death."""
+    for connection in _connections:
+        with suppress(AttributeError, OSError), open(os.devnull) as nothing:  # it may have closed
+            os.dup2(nothing.fileno(), connection.get_extra_info("socket").fileno(), inheritable=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)
 
 
 def finish(coroutine: Coroutine[Any, Any, T]) -> T:
