@@ -47,17 +47,18 @@ def test_approvals_are_read_past_the_first_page(client):
 
 
 def test_errors_are_typed(client, remote):
-    own = remote.start("order", {"cents": 500})
+    own, stranger = remote.start("order", {"cents": 500}), pawl.Client(client.url, "wrong")
     for status, cause, attempt in [
         (404, "did you mean", lambda: client.start("ordre")),
         (422, "cents", lambda: client.start("order", {"cents": "1"})),
         (404, "not found", client.run("a/../b?c").read),
         (403, "approver", own.approve),
-        (401, "token", pawl.Client(client.url, "wrong").run(own.id).read),
+        (401, "token", stranger.run(own.id).read),
     ]:
         with pytest.raises(pawl.RequestError, match=cause) as raised:
             attempt()
         assert pickle.loads(pickle.dumps(raised.value)).status == status
+    stranger.close()
 
 
 def test_fields_from_a_later_server_are_ignored(client, run):
