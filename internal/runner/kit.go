@@ -35,8 +35,9 @@ type kit struct {
 	models  map[*machine.State]model.Model
 	secrets *secret.Set
 
-	mu      sync.Mutex
-	servers map[string]*mcptool.Client
+	mu       sync.Mutex
+	servers  map[string]*mcptool.Client
+	serverOf map[*machine.Tool]*mcptool.Client
 }
 
 func (k *kit) ask(ctx context.Context, e core.Effect) model.Reply {

@@ -27,16 +27,19 @@ const (
 // server gives the client for an MCP tool. Tools that name a server in the same way
 // share it. No two runs do, so neither sees what the other left in its memory.
 func (k *kit) server(t *machine.Tool) *mcptool.Client {
-	server := mcptool.Server{Argv: t.MCP.Command, Dir: k.dir, Env: k.environment(t, serverCallID), URL: t.MCP.URL, Header: k.header(t)}
-	key := fmt.Sprintf("%#v", server)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.servers == nil {
-		k.servers = map[string]*mcptool.Client{}
+	if client := k.serverOf[t]; client != nil {
+		return client
+	} else if k.servers == nil {
+		k.servers, k.serverOf = map[string]*mcptool.Client{}, map[*machine.Tool]*mcptool.Client{}
 	}
+	server := mcptool.Server{Argv: t.MCP.Command, Dir: k.dir, Env: k.environment(t, serverCallID), URL: t.MCP.URL, Header: k.header(t)}
+	key := fmt.Sprintf("%#v", server)
 	if k.servers[key] == nil {
 		k.servers[key] = mcptool.New(server)
 	}
+	k.serverOf[t] = k.servers[key]
 	return k.servers[key]
 }
 
