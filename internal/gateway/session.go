@@ -98,6 +98,9 @@ func (h *Handler) keep(s *session) {
 
 // seat gives a session its conversation. Its error is for the client.
 func (h *Handler) seat(s *session) (c *runner.Conversation, err error) {
+	if s.ctx.Err() != nil { // while its first request was being read; nobody would close the run
+		return nil, errors.New("the session has ended")
+	}
 	h.mu.Lock()
 	full := h.seated >= h.limits.Sessions
 	if s.seated = !full; s.seated {
