@@ -141,6 +141,8 @@ func TestVerdicts(t *testing.T) {
 		{name: "time and principal", edits: []string{lookFirst, "now == timestamp('2030-01-31T09:00:00Z') && principal.id == 'ann'"}, turns: []string{pay1}, want: "allow"},
 		{name: "after the end", edits: afterLook("{end: failure}"), turns: []string{"look & look", "user: hi", "look"}, want: "allow, deny:the run has ended, deny:the run has ended"},
 		{name: "the budget", edits: []string{"start:", "budget: {tool_calls: 1}\nstart:"}, turns: []string{"look", "look"}, want: "allow, deny:the budget is spent"},
+		{name: "stopped calls spend the budget", edits: []string{"start:", "budget: {tool_calls: 1}\nstart:"}, turns: []string{pay1, pay2, pay2},
+			want: "deny:look-first, deny:look-first, deny:the run has ended"},
 		{name: "a wait for the user", edits: afterLook("{wait: {signal: user}, next: serve}"), turns: []string{"look", "look", "user: go", "look"}, want: "allow, deny:the tool is not offered, allow"},
 		{name: "the machine's own call fails", edits: afterLook("{call: pay, args: {id: 5}, retry: {attempts: 3}, catch: serve, next: done}"),
 			turns: []string{"look", `pay {"id":5}`}, want: "allow, allow", result: `["look succeeded","pay failed","pay succeeded"]`},

@@ -176,9 +176,12 @@ func (r *Run) unshelve(c *call) {
 }
 
 // observed enters in an audit's history a call that the gate would have stopped, and
-// that was made all the same.
+// that was made all the same. It spends the budget like any other, which bounds the history.
 func (s *step) observed(in *Input) {
 	if !s.listening() || s.shut() != "" {
+		return
+	} else if limit := s.stopsCalls(1); limit != "" {
+		s.decline(s.overBudget(limit))
 		return
 	}
 	p := &proposal{tool: s.m.Tools[in.Name], args: readProposal(in).args}
