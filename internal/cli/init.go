@@ -52,13 +52,23 @@ func (a *app) initCommand() *cobra.Command {
 		if filepath.Clean(dir) != "." {
 			a.out.line("  cd " + shellWord(dir))
 		}
-		next := "  pawl run machine.yaml --input input.json"
-		if m, err := a.readMachine(filepath.Join(dir, "machine.yaml")); err != nil || len(m.Models(machine.Casting{})) > 0 {
-			next += " --model script:script.jsonl"
-		}
-		a.out.line(next)
+		a.out.line("  " + a.firstCommand(name, dir))
 		return nil
 	})
+}
+
+// firstCommand runs an example or, if its README starts with an audit, is that audit.
+func (a *app) firstCommand(name, dir string) string {
+	readme, _ := examples.FS.ReadFile(name + "/README.md")
+	if _, block, _ := strings.Cut(string(readme), "```sh"); strings.HasPrefix(strings.TrimSpace(block), "pawl audit ") {
+		line, _, _ := strings.Cut(strings.TrimSpace(block), "\n")
+		return strings.TrimSpace(line)
+	}
+	run := "pawl run machine.yaml --input input.json"
+	if m, err := a.readMachine(filepath.Join(dir, "machine.yaml")); err != nil || len(m.Models(machine.Casting{})) > 0 {
+		run += " --model script:script.jsonl"
+	}
+	return run
 }
 
 // writeExample overwrites nothing. If a file that the example needs is there

@@ -88,6 +88,21 @@ var readmes = map[string]struct {
 			p.pawl(0, "replay", "again")
 		},
 	},
+	"airline": {
+		steps: []readmeStep{
+			{0, "10 allowed, 3 denied"},
+			{0, "facts-before-certificate"},
+		},
+	},
+	"banking": {
+		steps: []readmeStep{
+			{0, "7 allowed, 0 denied, 3 for a person"},
+			{0, "few-password-changes"},
+		},
+		after: func(p *project) {
+			p.pawl(0, "init", "banking", ".").stdout.mentions(p.t, "Next:\n  pawl audit machine.yaml transcripts.jsonl\n")
+		},
+	},
 	"patch": {
 		needs: "git",
 		steps: []readmeStep{
