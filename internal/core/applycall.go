@@ -50,10 +50,12 @@ func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 	}
 	v := r.visit
 	v.begun, v.slots = true, append(v.slots, c)
-	if v.state.Work == machine.Approve {
+	switch v.state.Work {
+	case machine.Approve:
 		v.deadline = r.after(v.state.Timeout)
-	} else if v.state.Work == machine.Listen {
+	case machine.Listen:
 		r.issue(in, &ticket{call: c})
+	default:
 	}
 	return nil
 }

@@ -190,8 +190,8 @@ func (w *witness) event(in *core.Input, e core.Event) {
 	case core.Veto:
 		w.approvals[e.Request].rejected = true
 	case core.Dispatch:
-		w.require(c != nil && !w.cancelled, "%s was admitted, and the run is not cancelled", e.ID)
-		w.require(!c.shelved && slices.Contains(w.state.Tools, c.tool), "%s is among the state's tools, and not shelved", e.ID)
+		w.require(!w.cancelled, "the run is not cancelled when %s starts", e.ID)
+		w.require(c != nil && !c.shelved && slices.Contains(w.state.Tools, c.tool), "%s was admitted, is among the state's tools, and is not shelved", e.ID)
 	case core.Doubt:
 		w.require(c.tool.Machine == nil, "the child of %s is never unknown", e.ID)
 		c.unknown = true
