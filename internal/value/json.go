@@ -103,29 +103,6 @@ func decodeObject(dec *jsontext.Decoder, depth int) (any, error) {
 	return object, err
 }
 
-// Marshal gives the canonical bytes of a value, or of a struct that holds
-// values: RFC 8785, except that integers keep every digit.
-func Marshal(v any) ([]byte, error) {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return nil, err
-	}
-	canonical := jsontext.Value(data)
-	if err := canonical.Canonicalize(jsontext.CanonicalizeRawInts(false)); err != nil {
-		return nil, err
-	}
-	return canonical, nil
-}
-
-// Canonical is [Marshal] for what is known to be a value.
-func Canonical(v any) []byte {
-	data, err := Marshal(v)
-	if err != nil {
-		panic(fmt.Sprintf("value: %T is not a value: %v", v, err))
-	}
-	return data
-}
-
 // Text gives a string as it is, and any other value as JSON.
 func Text(v any) string {
 	if s, ok := v.(string); ok {

@@ -19,7 +19,12 @@ const (
 )
 
 // Equal reports whether two values have the same canonical bytes.
-func Equal(a, b any) bool { return reflect.DeepEqual(a, b) }
+func Equal(a, b any) bool {
+	if _, isText := a.(string); isText {
+		return a == b
+	}
+	return reflect.DeepEqual(a, b)
+}
 
 // Merge lays over on top of base. Objects merge key by key at every depth, and
 // anything else replaces what was there.

@@ -1,0 +1,214 @@
+package value
+
+import (
+	"cmp"
+	"encoding"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf16"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Every step writes canonical bytes, and every check writes them again. The library
+// gives them in two passes, at five times the cost of the one here. So values and
+// plain structs are written directly, and all else is left to the library, against
+// which the tests compare.
+
+// Marshal gives the canonical bytes of a value, or of a struct that holds
+// values: RFC 8785, except that integers keep every digit.
+func Marshal(v any) ([]byte, error) { return Append(nil, v) }
+
+// Canonical is [Marshal] for what is known to be a value.
+func Canonical(v any) []byte {
+	data, err := Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("value: %T is not a value: %v", v, err))
+	}
+	return data
+}
+
+// Append is [Marshal], onto the end of to.
+func Append(to []byte, v any) (_ []byte, err error) {
+	switch v := v.(type) {
+	case nil:
+		return append(to, "null"...), nil
+	case string:
+		return jsontext.AppendQuote(to, v)
+	case bool:
+		return strconv.AppendBool(to, v), nil
+	case int64:
+		return strconv.AppendInt(to, v, 10), nil
+	case float64:
+		if v != 0 && !math.IsInf(v, 0) && !math.IsNaN(v) {
+			return jsontext.AppendFloat(to, v, 64), nil
+		}
+	case []any:
+		to = append(to, '[')
+		for i := 0; i < len(v) && err == nil; i++ {
+			to, err = Append(comma(to), v[i])
+		}
+		return append(to, ']'), err
+	case map[string]any:
+		return appendObject(to, v)
+	}
+	return writerOf(reflect.TypeOf(v))(to, reflect.ValueOf(v))
+}
+
+// comma goes before each member but the first.
+func comma(to []byte) []byte {
+	if last := to[len(to)-1]; last == '[' || last == '{' {
+		return to
+	}
+	return append(to, ',')
+}
+
+func appendObject(to []byte, object map[string]any) (_ []byte, err error) {
+	keys := make([]string, 0, 16)
+	for key := range object {
+		keys = append(keys, key)
+	}
+	slices.SortFunc(keys, compareUTF16)
+	to = append(to, '{')
+	for i := 0; i < len(keys) && err == nil; i++ {
+		if to, err = jsontext.AppendQuote(comma(to), keys[i]); err == nil {
+			to, err = Append(append(to, ':'), object[keys[i]])
+		}
+	}
+	return append(to, '}'), err
+}
+
+// compareUTF16 differs from the order of bytes only from U+E000 up.
+func compareUTF16(a, b string) int {
+	for i := range min(len(a), len(b)) {
+		if a[i] >= 0xee && b[i] >= 0xee {
+			return slices.Compare(utf16.Encode([]rune(a[i:])), utf16.Encode([]rune(b[i:])))
+		} else if a[i] != b[i] {
+			return cmp.Compare(a[i], b[i])
+		}
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+type writer func(to []byte, v reflect.Value) ([]byte, error)
+
+var writers sync.Map // by reflect.Type
+
+func writerOf(t reflect.Type) writer {
+	if w, ok := writers.Load(t); ok {
+		return w.(writer)
+	}
+	w := newWriter(t)
+	writers.Store(t, w)
+	return w
+}
+
+// lazyWriter lets a type hold itself.
+func lazyWriter(t reflect.Type) func() writer {
+	return sync.OnceValue(func() writer { return writerOf(t) })
+}
+
+func newWriter(t reflect.Type) writer {
+	if customised(t) {
+		return byLibrary
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return func(to []byte, v reflect.Value) ([]byte, error) { return jsontext.AppendQuote(to, v.String()) }
+	case reflect.Bool:
+		return func(to []byte, v reflect.Value) ([]byte, error) { return strconv.AppendBool(to, v.Bool()), nil }
+	case reflect.Int, reflect.Int64:
+		return func(to []byte, v reflect.Value) ([]byte, error) { return strconv.AppendInt(to, v.Int(), 10), nil }
+	case reflect.Interface, reflect.Map:
+		if t == reflect.TypeFor[any]() || t == reflect.TypeFor[map[string]any]() {
+			return func(to []byte, v reflect.Value) ([]byte, error) { return Append(to, v.Interface()) }
+		}
+	case reflect.Pointer:
+		target := lazyWriter(t.Elem())
+		return func(to []byte, v reflect.Value) ([]byte, error) {
+			if v.IsNil() {
+				return Append(to, nil)
+			}
+			return target()(to, v.Elem())
+		}
+	case reflect.Slice:
+		if t.Elem().Kind() != reflect.Uint8 {
+			return listWriter(lazyWriter(t.Elem()))
+		}
+	case reflect.Struct:
+		if fields, plain := fieldsOf(t); plain {
+			return structWriter(fields)
+		}
+	default:
+	}
+	return byLibrary
+}
+
+// customised reports whether the library would write a type in a way of its own.
+func customised(t reflect.Type) bool {
+	return t.PkgPath() == "time" || implements(t, reflect.TypeFor[json.MarshalerTo](), reflect.TypeFor[json.Marshaler](),
+		reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextAppender]())
+}
+
+func implements(t reflect.Type, anyOf ...reflect.Type) bool {
+	return slices.ContainsFunc(anyOf, func(i reflect.Type) bool { return t.Implements(i) || reflect.PointerTo(t).Implements(i) })
+}
+
+func byLibrary(to []byte, v reflect.Value) ([]byte, error) {
+	data, err := json.Marshal(v.Interface())
+	if err == nil {
+		err = (*jsontext.Value)(&data).Canonicalize(jsontext.CanonicalizeRawInts(false))
+	}
+	return append(to, data...), err
+}
+
+func listWriter(item func() writer) writer {
+	return func(to []byte, v reflect.Value) (_ []byte, err error) {
+		to = append(to, '[')
+		for i := 0; i < v.Len() && err == nil; i++ {
+			to, err = item()(comma(to), v.Index(i))
+		}
+		return append(to, ']'), err
+	}
+}
+
+type field struct {
+	index    int
+	name     string
+	omitZero bool
+	write    func() writer
+}
+
+// fieldsOf lists a struct's fields by name. It is plain if each has a tag of
+// lower-case letters and underscores, with no option but omitzero.
+func fieldsOf(t reflect.Type) (fields []field, plain bool) {
+	for f := range t.Fields() {
+		name, omitZero := strings.CutSuffix(f.Tag.Get("json"), ",omitzero")
+		ownZero := implements(f.Type, reflect.TypeFor[interface{ IsZero() bool }]())
+		if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") != "" || !f.IsExported() || f.Anonymous || ownZero {
+			return nil, false
+		}
+		fields = append(fields, field{f.Index[0], name, omitZero, lazyWriter(f.Type)})
+	}
+	slices.SortFunc(fields, func(a, b field) int { return cmp.Compare(a.name, b.name) })
+	return fields, true
+}
+
+func structWriter(fields []field) writer {
+	return func(to []byte, v reflect.Value) (_ []byte, err error) {
+		to = append(to, '{')
+		for i := 0; i < len(fields) && err == nil; i++ {
+			f := &fields[i]
+			if member := v.Field(f.index); !f.omitZero || !member.IsZero() {
+				to, err = f.write()(append(append(append(comma(to), '"'), f.name...), '"', ':'), member)
+			}
+		}
+		return append(to, '}'), err
+	}
+}
