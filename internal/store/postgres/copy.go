@@ -93,6 +93,9 @@ func copyTable(ctx context.Context, tx pgx.Tx, table string, columns []string, s
 		err := rows.Scan(into...)
 		for i, column := range columns {
 			row[i] = convert(column, row[i])
+			if packed, ok := row[i].([]byte); ok && (column == "kinds" || column == "payload") {
+				row[i] = sqlite.Unpack(packed)
+			}
 		}
 		return row, err
 	}))

@@ -20,12 +20,13 @@ func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, 
 	if !first.Release {
 		lease = journal.Lease{Run: run.ID, Epoch: 1}
 	}
+	row := rowOf(first)
 	err := s.write(ctx, first, func(ctx context.Context, tx *statements) error {
 		key, err := s.insertRun(ctx, tx, run, definition, lease)
 		if err != nil {
 			return err
 		}
-		return insertRecord(ctx, tx, key, first)
+		return row.insert(ctx, tx, key)
 	})
 	if err != nil {
 		return journal.Lease{}, err
@@ -35,7 +36,11 @@ func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, 
 
 // Append implements [journal.Store].
 func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
+	row := rowOf(commit)
 	return s.write(ctx, commit, func(ctx context.Context, tx *statements) error {
+		if done, err := row.insertStep(ctx, tx, s.owners.name); done || err != nil {
+			return err
+		}
 		h, err := readHead(ctx, tx, commit.Record.Run)
 		if err != nil {
 			return err
@@ -46,7 +51,7 @@ func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
 		if commit.Record.Seq != h.next {
 			return journal.Refuse(commit.Record.Run, journal.ErrConflict)
 		}
-		if err := insertRecord(ctx, tx, h.key, commit); err != nil {
+		if err := row.insert(ctx, tx, h.key); err != nil {
 			return err
 		}
 		if m := commit.Summary; m != nil {
@@ -134,9 +139,41 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 	return key, err
 }
 
-// insertRecord stores a commit's record with its seal and its changes to claims.
-func insertRecord(ctx context.Context, tx *statements, key int64, commit journal.Commit) error {
-	r := commit.Record
+// row is a commit as it is stored. It is made before the writer's turn, which all share.
+type row struct {
+	journal.Commit
+	kinds         string
+	payload, seal []byte
+}
+
+func rowOf(commit journal.Commit) *row {
+	r := &row{Commit: commit, kinds: kindsPacker.Replace(strings.Join(commit.Record.Kinds, " ")), payload: pack(commit.Record.Payload)}
+	if commit.Seal != nil {
+		r.seal = value.Canonical(commit.Seal)
+	}
+	return r
+}
+
+// The run is NULL, and so the row is left out, unless the lease is held and the record
+// before is there. An erased run has no owner.
+const insertStep = `
+	INSERT OR IGNORE INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (
+		(SELECT key FROM runs WHERE id = ? AND epoch = ? AND owner = ? AND (SELECT max(seq) FROM records WHERE run = runs.key) = ?),
+		?, ?, ?, ?, ?, ?)`
+
+// insertStep stores in one statement what most commits are: a lone record, under a
+// lease of this owner's. If it reports false, it has changed nothing.
+func (commit *row) insertStep(ctx context.Context, tx *statements, owner string) (bool, error) {
+	r := &commit.Record
+	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Note != nil || commit.Seal != nil || len(commit.Claim)+len(commit.Unclaim) > 0 {
+		return false, nil
+	}
+	return tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
+}
+
+// insert stores the record with its seal and its changes to claims.
+func (commit *row) insert(ctx context.Context, tx *statements, key int64) error {
+	r := &commit.Record
 	for _, claim := range commit.Unclaim {
 		if _, err := tx.exec(ctx, `DELETE FROM claims WHERE claim = ? AND run = ?`, claim[:], key); err != nil {
 			return err
@@ -152,12 +189,12 @@ func insertRecord(ctx context.Context, tx *statements, key int64, commit journal
 		}
 	}
 	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-		key, r.Seq, strings.Join(r.Kinds, " "), r.Digest[:], r.Hash[:], r.Salt, r.Payload)
+		key, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
 	if err == nil && commit.Note != nil {
 		err = writeNote(ctx, tx, *commit.Note)
 	}
 	if err == nil && commit.Seal != nil {
-		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO seals (run, seal) VALUES (?, ?)`, key, value.Canonical(commit.Seal))
+		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO seals (run, seal) VALUES (?, ?)`, key, commit.seal)
 	}
 	return err
 }

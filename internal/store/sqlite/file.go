@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	driver "modernc.org/sqlite"
 )
 
 // storeFile is the file that a path leads to.
@@ -81,6 +83,10 @@ var durable = []string{
 	"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "secure_delete(1)",
 	fmt.Sprintf("journal_size_limit(%d)", maxIdleLogBytes),
 }
+
+// SQLite's own builds commit with fdatasync where the system has it, and the driver
+// leaves that to be asked for. It is as durable, and spares writing the file's times.
+func init() { _, _ = driver.Fdatasync(true) }
 
 // maxIdleLogBytes is what the write-ahead log shrinks to after a large commit.
 const maxIdleLogBytes = 16 << 20

@@ -36,6 +36,7 @@ func TestQueriesNeitherScanNorSort(t *testing.T) {
 		}
 	}
 	seeks("(run=?)", selectHead, "a")
+	seeks("(run=?)", insertStep, make([]any, 10)...)
 	seeks("(run=? AND seq>?)", selectRecords, 1, 0)
 	for filter, by := range map[journal.Filter]string{
 		{}:                           "(rowid<?)",

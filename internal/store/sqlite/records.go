@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"iter"
 	"strings"
@@ -47,11 +48,11 @@ func (s *Store) page(ctx context.Context, run journal.RunID, key, from int64) (p
 	defer rows.Close()
 	for size := 0; !more && rows.Next(); {
 		r := journal.Record{Run: run}
-		var kinds string
-		if err := rows.Scan(&r.Seq, &kinds, (*digestColumn)(&r.Digest), (*digestColumn)(&r.Hash), &r.Salt, &r.Payload); err != nil {
+		var kinds, payload sql.RawBytes
+		if err := rows.Scan(&r.Seq, &kinds, (*digestColumn)(&r.Digest), (*digestColumn)(&r.Hash), &r.Salt, &payload); err != nil {
 			return page, false, err
 		}
-		r.Kinds = strings.Fields(kinds)
+		r.Kinds, r.Payload = strings.Fields(string(Unpack(kinds))), Unpack(payload)
 		page, size = append(page, r), size+len(r.Payload)
 		more = len(page) >= pageRecords || size >= pageBytes
 	}

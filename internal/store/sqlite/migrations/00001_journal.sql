@@ -48,7 +48,7 @@ CREATE INDEX runs_that_ask ON runs (asks) WHERE asks = 1;
 CREATE INDEX runs_by_wake ON runs (wake) WHERE wake IS NOT NULL;
 
 -- Rows lie in order of arrival, which fills each page and lets the commits of
--- many runs share a few of them.
+-- many runs share a few of them. kinds and payload are packed: see pack.go.
 CREATE TABLE records (
     run     INTEGER NOT NULL REFERENCES runs,
     seq     INTEGER NOT NULL,

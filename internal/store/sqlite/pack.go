@@ -1,0 +1,87 @@
+package sqlite
+
+import (
+	"slices"
+	"strings"
+)
+
+// Half of a small record is phrases that every record has. In the columns kinds and
+// payload, each of these is one control byte, which canonical JSON never holds. The
+// text of users and models stays as it is, where a search of the file can find it.
+//
+// The list is part of the file's format: phrase i is the byte i+1.
+var phrases = [...]string{
+	`{"events":[{"kind":"outcome","outcome":"succeeded"},{`,
+	`{"events":[{`,
+	`"kind":"settle","last":true,"outcome":"succeeded","status":"succeeded"},{`,
+	`"kind":"outcome","outcome":"succeeded"},{`,
+	`"kind":"append","last":true,"name":"`,
+	`"kind":"set","last":true,"name":"`,
+	`"kind":"enter","reason":"next","state":"`,
+	`"kind":"enter","reason":"otherwise","state":"`,
+	`"kind":"enter","reason":"`,
+	`"kind":"admit","tool":"`,
+	`"kind":"dispatch"`,
+	`"kind":"ask"`,
+	`"kind":"end","status":"succeeded"`,
+	`"kind":"reply","reply":{"stop":"done","text":"`,
+	`"kind":"result","result":{"end":"answered","value":`,
+	`"kind":"start","origin":{"definition":"`,
+	`"kind":"`,
+	`"},{`,
+	`","state":"`,
+	`}],"input":{"at":`,
+	`,"attempt":1,"id":"`,
+	`"id":"`,
+	`"args":{`,
+	`","usage":{"input":`,
+	`reply outcome `,
+	`result settle `,
+	`outcome `,
+	`append `,
+	`enter `,
+	`admit dispatch`,
+}
+
+// escape is put before a byte that stands for itself, though it is a phrase's or this one.
+const escape = byte(len(phrases) + 1)
+
+// payloadPhrases is how many are for payloads. The rest are plain words, for kinds alone.
+const payloadPhrases = 24
+
+var payloadPacker, kindsPacker = packer(0, payloadPhrases), packer(payloadPhrases, len(phrases))
+
+func packer(from, to int) *strings.Replacer {
+	var pairs []string
+	for i := from; i < to; i++ {
+		pairs = append(pairs, phrases[i], string(rune(i+1)))
+	}
+	for b := byte(1); b <= escape; b++ {
+		pairs = append(pairs, string(rune(b)), string([]byte{escape, b}))
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func pack(payload []byte) []byte {
+	if len(payload) == 0 {
+		return payload
+	}
+	return []byte(payloadPacker.Replace(string(payload)))
+}
+
+// Unpack gives what the kinds or the payload of a row of records stands for.
+func Unpack(packed []byte) []byte {
+	if len(packed) == 0 {
+		return slices.Clone(packed)
+	}
+	text, from := make([]byte, 0, len(packed)+min(8*len(packed), 400)), 0
+	for i := 0; i < len(packed); i++ {
+		if b := packed[i]; b == escape {
+			text, from = append(text, packed[from:i]...), i+1
+			i++
+		} else if b != 0 && b < escape {
+			text, from = append(append(text, packed[from:i]...), phrases[b-1]...), i+1
+		}
+	}
+	return append(text, packed[from:]...)
+}
