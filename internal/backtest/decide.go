@@ -52,7 +52,7 @@ func (t *tester) decide(ctx context.Context, run journal.Run, m *machine.Machine
 
 func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, error) {
 	state := cmp.Or(w.was.State(), w.was.Machine().Start).Name
-	was, err := w.was.Redecide(record)
+	was, err := w.was.Redecide(record, nil)
 	if err != nil {
 		return nil, &journal.BrokenError{Run: w.id, Seq: record.Seq, Reason: err.Error()}
 	}

@@ -81,7 +81,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 	case Fault:
 		r.setLast(machine.Invalid, r.last["result"], e.Error)
 	case End:
-		r.end = e
+		r.end = new(*e)
 	case Set, Append, Merge:
 		return r.applyChange(e)
 	case Receive:

@@ -130,7 +130,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 		c.doubted, c.unknown, c.probed, c.problem = true, true, false, e.Error
 		c.unsolved = ""
 		if e.Outcome != "" {
-			c.stopped, c.problem = e, "it may have taken effect, and can't be repeated: "+e.Error
+			c.stopped, c.problem = new(*e), "it may have taken effect, and can't be repeated: "+e.Error
 		}
 		if c.request != nil && !c.request.used {
 			c.request = nil // it was for an attempt that will not be made
@@ -177,7 +177,7 @@ func (r *Run) start(c *call, e *Event) {
 }
 
 func (r *Run) settle(c *call, e *Event, in *Input) {
-	c.settled, c.result = e, e.Value
+	c.settled, c.result = new(*e), e.Value
 	c.try.flying, c.try.due, c.unknown = false, 0, false
 	switch {
 	case e.Last && in.Result != nil:

@@ -36,7 +36,10 @@ func (s *step) save(state *machine.State) error {
 }
 
 func (s *step) change(kind EventKind, updates []machine.Update) error {
-	events := make([]Event, len(updates))
+	if len(updates) == 0 {
+		return nil
+	}
+	events := make([]Event, 0, 1)
 	for i, u := range updates {
 		v, err := u.Value.Eval(s.vars)
 		if err == nil {
@@ -45,7 +48,7 @@ func (s *step) change(kind EventKind, updates []machine.Update) error {
 		if err != nil {
 			return fmt.Errorf("%s %s: %w", kind, u.Name, err)
 		}
-		if events[i] = (Event{Kind: kind, Name: u.Name}); value.Equal(v, s.last["result"]) {
+		if events = append(events, Event{Kind: kind, Name: u.Name}); value.Equal(v, s.last["result"]) {
 			events[i].Last = true
 		} else {
 			events[i].Value = v

@@ -141,7 +141,7 @@ func (r *Run) issue(in *Input, t *ticket) {
 }
 
 func (r *Run) applyDecline(in *Input, e *Event, objections []Objection) error {
-	t := &ticket{declined: e, objections: objections}
+	t := &ticket{declined: new(*e), objections: objections}
 	if e.Kind == Join {
 		if t = (&ticket{call: r.slot(e.ID)}); t.call == nil {
 			return fmt.Errorf("there is no open call %q", e.ID)

@@ -13,13 +13,15 @@ import (
 )
 
 // Payload gives the bytes that a record holds.
-func (e *Entry) Payload() ([]byte, error) { return value.Marshal(e) }
+func (e *Entry) Payload() ([]byte, error) { return value.Append(make([]byte, 0, 640), e) }
+
+var strictly = json.RejectUnknownMembers(true)
 
 // Decode reads a record's payload. A field that this release does not know is an
 // error: to pass over it might be to pass over a decision.
 func Decode(record journal.Record) (*Entry, error) {
 	var e Entry
-	if err := value.Unmarshal(record.Payload, &e, json.RejectUnknownMembers(true)); err != nil {
+	if err := value.Unmarshal(record.Payload, &e, strictly); err != nil {
 		return nil, fmt.Errorf("it can't be read, perhaps because a newer pawl wrote it: %w", err)
 	}
 	return &e, nil
@@ -43,20 +45,27 @@ func (r *Run) Restore(e *Entry) error {
 // Rederive decides on a record's input again, and fails unless that gives the
 // very same record. After an error the run is of no use.
 func (r *Run) Rederive(record journal.Record) error {
-	_, err := r.Redecide(record)
+	_, err := r.Redecide(record, nil)
 	return err
 }
 
-// Redecide is [Run.Rederive], and gives the decision.
-func (r *Run) Redecide(record journal.Record) (*Decision, error) {
-	recorded, err := Decode(record)
-	if err != nil {
-		return nil, err
+// Redecide is [Run.Rederive], and gives the decision. in is what [InputOf] gives for
+// the record, or nil.
+func (r *Run) Redecide(record journal.Record, in *Input) (*Decision, error) {
+	if in == nil {
+		in = InputOf(record.Payload)
 	}
-	if o := recorded.Input.Origin; o != nil && o.Run != string(record.Run) {
+	if in == nil {
+		recorded, err := Decode(record)
+		if err != nil {
+			return nil, err
+		}
+		in = &recorded.Input
+	}
+	if o := in.Origin; o != nil && o.Run != string(record.Run) {
 		return nil, fmt.Errorf("it starts another run, %s", o.Run)
 	}
-	d, err := r.Step(recorded.Input, func(c Claim) bool { return slices.Contains(recorded.Input.Taken, c) })
+	d, err := r.Step(*in, func(c Claim) bool { return slices.Contains(in.Taken, c) })
 	if err != nil {
 		return nil, err
 	}
@@ -64,12 +73,28 @@ func (r *Run) Redecide(record journal.Record) (*Decision, error) {
 	if err != nil || bytes.Equal(payload, record.Payload) && slices.Equal(d.Kinds(), record.Kinds) && len(d.Events) > 0 {
 		return d, err
 	}
+	recorded, err := Decode(record)
+	if err != nil {
+		return nil, err
+	}
 	for i := range max(len(d.Events), len(recorded.Events)) {
 		if was, is := eventText(recorded.Events, i), eventText(d.Events, i); was != is {
 			return nil, fmt.Errorf("it has %s, where the machine gives %s", was, is)
 		}
 	}
 	return nil, errors.New("its bytes are not those that its input gives")
+}
+
+// InputOf reads no more of a payload than its last member, the input, and gives nil if
+// that takes [Decode]. The bytes that seem to begin it may lie within an event, but the
+// rest is then no single value.
+func InputOf(payload []byte) *Input {
+	_, rest, _ := bytes.Cut(payload, []byte(`],"input":`))
+	rest, closed := bytes.CutSuffix(rest, []byte("}"))
+	if in := new(Input); closed && value.Unmarshal(rest, in, strictly) == nil {
+		return in
+	}
+	return nil
 }
 
 func eventText(events []Event, i int) string {

@@ -204,6 +204,9 @@ func (s *step) emit(e Event) {
 		size, _ := value.Measure([]any{e.Value, e.Args})
 		s.bytes += size
 	}
+	if s.Events == nil {
+		s.Events = make([]Event, 0, 4)
+	}
 	s.Events = append(s.Events, e)
 }
 

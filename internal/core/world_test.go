@@ -1,11 +1,14 @@
 package core_test
 
 import (
+	"bytes"
 	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/pawl/pawl/internal/core"
@@ -119,6 +122,9 @@ func (w *world) commit(d *core.Decision) {
 	payload, err := d.Payload()
 	if err != nil {
 		w.t.Fatalf("writing the record: %v", err)
+	}
+	if plain, err := json.Marshal(&d.Entry); err != nil || (*jsontext.Value)(&plain).Canonicalize(jsontext.CanonicalizeRawInts(false)) != nil || !bytes.Equal(plain, payload) {
+		w.t.Fatalf("the record is %s, where the library gives %s (%v)", payload, plain, err)
 	}
 	record := w.chain.Extend(d.Kinds(), payload)
 	w.records = append(w.records, record)

@@ -37,7 +37,8 @@ func (c *check) atHead(format string, args ...any) error {
 	return c.at(max(c.chain.Len-1, 0), format, args...)
 }
 
-func (c *check) record(r journal.Record) (err error) {
+// record takes the payload's input too, if that has been read.
+func (c *check) record(r journal.Record, in *core.Input) (err error) {
 	if c.erased {
 		return c.at(c.chain.Len, "it follows the run's erasure")
 	}
@@ -48,7 +49,7 @@ func (c *check) record(r journal.Record) (err error) {
 	if c.run == nil {
 		err = c.chain.FollowBare(r)
 	} else if err = c.chain.Follow(r); err == nil {
-		err = c.rederive(r)
+		err = c.rederive(r, in)
 	}
 	if err != nil {
 		return err
@@ -59,13 +60,13 @@ func (c *check) record(r journal.Record) (err error) {
 	return nil
 }
 
-func (c *check) rederive(r journal.Record) error {
+func (c *check) rederive(r journal.Record, in *core.Input) error {
 	if c.run.Origin() == nil {
 		if first, err := core.Decode(r); err == nil && first.Input.Origin != nil && first.Input.Origin.Definition != c.machine.Hash {
 			return c.atHead("the definition given for it is not the one that it is pinned to")
 		}
 	}
-	d, err := c.run.Redecide(r)
+	d, err := c.run.Redecide(r, in)
 	if err == nil {
 		err = c.tie.follow(c.run, r)
 	}

@@ -7,10 +7,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/text"
 	"github.com/pawl/pawl/internal/value"
@@ -40,6 +43,9 @@ type line struct {
 	// These come last, and stand in the file as the very bytes that were hashed.
 	Definition jsontext.Value `json:"definition,omitzero"`
 	Payload    jsontext.Value `json:"payload,omitzero"`
+
+	// input, unless nil, is the payload's.
+	input *core.Input
 }
 
 func openingLine(run journal.RunID, definition []byte) line {
@@ -56,6 +62,10 @@ func (l *line) record() journal.Record {
 }
 
 func (l line) encode() ([]byte, error) {
+	if l.Seq != nil && len(l.Payload) > 0 && len(l.Kinds) > 0 && l.Salt != "" {
+		data, err := l.appendHead(make([]byte, 0, headBytes+len(l.Payload)))
+		return append(append(data, l.Payload...), '}'), err
+	}
 	name, raw := `,"payload":`, l.Payload
 	if len(l.Definition) > 0 {
 		name, raw = `,"definition":`, l.Definition
@@ -66,6 +76,44 @@ func (l line) encode() ([]byte, error) {
 		data = append(append(append(data[:len(data)-1], name...), raw...), '}')
 	}
 	return data, err
+}
+
+// headBytes is about the size of a record's line without its payload.
+const headBytes = 384
+
+// appendHead writes a whole record's line up to its payload. Nearly all lines are of
+// this kind, and the library would take most of a check's time over them.
+func (l *line) appendHead(to []byte) ([]byte, error) {
+	to, err := jsontext.AppendQuote(append(to, `{"run":`...), l.Run)
+	to = append(strconv.AppendInt(append(to, `,"seq":`...), *l.Seq, 10), `,"kinds":[`...)
+	for i := 0; i < len(l.Kinds) && err == nil; i++ {
+		to, err = jsontext.AppendQuote(to, l.Kinds[i])
+		to = append(to, ',')
+	}
+	to = hex.AppendEncode(append(to[:len(to)-1], `],"hash":"`...), l.Hash[:])
+	to = hex.AppendEncode(append(to, `","digest":"`...), l.Digest[:])
+	return append(append(append(to, `","salt":"`...), l.Salt...), `","payload":`...), err
+}
+
+// cutRecord reads what [line.appendHead] writes, and nothing else.
+func cutRecord(data []byte) (_ *line, ok bool) {
+	head, payload, _ := bytes.Cut(data, []byte(`","payload":`))
+	rest := strings.TrimPrefix(string(head), `{"run":"`)
+	until := func(mark string) (before string) {
+		before, rest, _ = strings.Cut(rest, mark)
+		return before
+	}
+	l := &line{Run: journal.RunID(until(`","seq":`))}
+	seq, _ := strconv.ParseInt(until(`,"kinds":["`), 10, 64)
+	l.Seq, l.Kinds = &seq, strings.Split(until(`"],"hash":"`), `","`)
+	_ = l.Hash.UnmarshalText([]byte(until(`","digest":"`)))
+	_ = l.Digest.UnmarshalText([]byte(until(`","salt":"`)))
+	salt, _ := hex.DecodeString(rest)
+	l.Salt = hex.EncodeToString(salt)
+	l.Payload, ok = bytes.CutSuffix(payload, []byte("}"))
+	// Whatever went wrong above shows here.
+	exact, err := l.appendHead(make([]byte, 0, headBytes))
+	return l, ok && err == nil && l.Salt != "" && bytes.Equal(exact, data[:len(data)-len(payload)])
 }
 
 // parse accepts only the bytes that encode gives for one kind of line, so that a

@@ -149,7 +149,7 @@ func replay(ctx context.Context, store journal.Store, v *verdict) error {
 		return err
 	}
 	c := v.open(v.Run, m, nil)
-	seals, _, err := read(ctx, store, v.Run, run.Erased, c.record)
+	seals, _, err := read(ctx, store, v.Run, run.Erased, func(r journal.Record) error { return c.record(r, nil) })
 	if err == nil && seals.Seal != nil {
 		err = c.seal(seals.Seal)
 	}

@@ -1,10 +1,8 @@
 package evidence
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -19,13 +17,14 @@ import (
 // must be by one of them. Whatever the file holds gives a verdict: the error is
 // for a reader that fails, or a context that ends.
 func Verify(ctx context.Context, r io.Reader, keys ...journal.PublicKey) (Verdict, error) {
-	v := &verifier{verdict: verdict{keys: keys}, lines: bufio.NewReader(text.Reader(r))}
+	v := &verifier{verdict: verdict{keys: keys}, lines: newLines(r)}
+	defer v.lines.close()
 	return v.conclude(v.file(ctx))
 }
 
 type verifier struct {
 	verdict
-	lines *bufio.Reader
+	lines *lines
 	// next is the line in hand, or nil after the last.
 	next   *line
 	family []*machine.Machine
@@ -34,43 +33,14 @@ type verifier struct {
 // advance takes the next line that is not blank. One that can't be read is blamed
 // on the record that was due.
 func (v *verifier) advance(ctx context.Context, due *journal.Chain) error {
-	var bad error
-	for v.next = nil; v.next == nil && bad == nil; {
-		if v.line++; ctx.Err() != nil {
-			return ctx.Err()
-		}
-		data, err := readLine(v.lines, maxLineBytes)
-		if errors.Is(err, errLongLine) {
-			bad = err
-		} else if err != nil || len(data) == 0 {
-			return err
-		} else if data = bytes.Trim(data, " \t\r\n"); len(data) > 0 {
-			v.next = new(line)
-			*v.next, bad = parse(data)
-		}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	if bad != nil {
-		return &journal.BrokenError{Run: due.Run, Seq: due.Len, Reason: bad.Error()}
+	p := v.lines.next()
+	if v.line, v.next = p.number, p.line; p.bad != nil {
+		return &journal.BrokenError{Run: due.Run, Seq: due.Len, Reason: p.bad.Error()}
 	}
-	return nil
-}
-
-// readLine gives a line with its ending, or nothing after the last. A Scanner would
-// search a long line again from its start after each read.
-func readLine(r *bufio.Reader, limit int) ([]byte, error) {
-	var parts [][]byte
-	for size := 0; ; {
-		part, err := r.ReadSlice('\n')
-		if size += len(part); size > limit+len("\r\n") {
-			return nil, errLongLine
-		}
-		switch parts = append(parts, bytes.Clone(part)); {
-		case err == nil || errors.Is(err, io.EOF):
-			return bytes.Join(parts, nil), nil
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return nil, err
-		}
-	}
+	return p.failure
 }
 
 func (v *verifier) file(ctx context.Context) error {
@@ -110,7 +80,7 @@ func (v *verifier) tree(ctx context.Context, c *check) error {
 		var err error
 		switch l := v.next; {
 		case l.Seq != nil:
-			err = c.record(l.record())
+			err = c.record(l.record(), l.input)
 		case l.Seal != nil:
 			err = c.seal(l.Seal)
 		case l.Erasure != nil:

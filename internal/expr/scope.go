@@ -161,7 +161,11 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	if err != nil {
 		return nil, []string{err.Error()}
 	}
-	return &Expr{Source: source, program: compiled, shape: shape, lets: t.lets}, nil
+	e := &Expr{Source: source, program: compiled, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
+	if path := strings.Split(source, "."); slices.Contains(Names, path[0]) && !slices.ContainsFunc(path, func(part string) bool { return !identifier.MatchString(part) }) {
+		e.plain = path
+	}
+	return e, nil
 }
 
 var (

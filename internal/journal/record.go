@@ -34,6 +34,7 @@ package journal
 
 import (
 	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strconv"
@@ -133,9 +134,9 @@ func (c *Chain) hash(r Record) value.Digest {
 		}
 		header = appendQuoted(header, kind)
 	}
-	header = appendQuoted(append(header, `],"payload":`...), r.Digest.String())
-	header = appendQuoted(append(header, `,"prev":`...), c.Head.String())
-	header = appendQuoted(append(header, `,"run":`...), string(r.Run))
+	header = hex.AppendEncode(append(header, `],"payload":"`...), r.Digest[:])
+	header = hex.AppendEncode(append(header, `","prev":"`...), c.Head[:])
+	header = appendQuoted(append(header, `","run":`...), string(r.Run))
 	header = strconv.AppendInt(append(header, `,"seq":`...), r.Seq, 10)
 	return value.Sum(headerDomain, append(header, '}'))
 }

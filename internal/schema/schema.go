@@ -22,6 +22,10 @@ type Schema struct {
 	Source   *document.Node
 	compiled *jsonschema.Schema
 	shape    *Shape
+	// anyOfType and anyItemOfType name a type if all its values fit, which spares a check.
+	anyOfType, anyItemOfType string
+	// wholeList says that adding an item that fits may spoil a list.
+	wholeList bool
 }
 
 // Compile reads a schema. It returns nil if n is nil or it reported a problem.
@@ -34,6 +38,8 @@ func Compile(n *document.Node, report *document.Report) *Schema {
 	compiler.AssertFormat()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	s := &Schema{Source: n, shape: shaper{n, map[reached]*Shape{}}.shape(n, 0)}
+	s.anyOfType, s.anyItemOfType = bareType(n), bareType(n.Get("items"))
+	s.wholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(itemwise, f.Key) })
 	err := compiler.AddResource(location, forLibrary(n.Value()))
 	if err == nil {
 		s.compiled, err = compiler.Compile(location)
@@ -48,6 +54,15 @@ func Compile(n *document.Node, report *document.Report) *Schema {
 	}
 	report.Addf(n.Pos, "not a valid schema: %s", text.Clip(err.Error(), 200))
 	return nil
+}
+
+func bareType(n *document.Node) (name string) {
+	if t := n.Get("type"); t != nil && !slices.ContainsFunc(n.Fields, func(f document.Field) bool {
+		return f.Key != "type" && f.Key != "default" && f.Key != "description"
+	}) {
+		name, _ = t.Scalar.(string)
+	}
+	return name
 }
 
 func forLibrary(v any) any {
@@ -78,7 +93,7 @@ func (s *Schema) Shape() *Shape {
 
 // Check returns a [*Violation] unless v fits.
 func (s *Schema) Check(v any) error {
-	if s == nil {
+	if s == nil || s.anyOfType == value.TypeName(v) {
 		return nil
 	}
 	return check(s.compiled, v)
@@ -101,9 +116,8 @@ func (s *Schema) CheckAppend(list []any, item any) error {
 	if s == nil {
 		return nil
 	}
-	wholeList := slices.ContainsFunc(s.Source.Fields, func(f document.Field) bool { return !slices.Contains(itemwise, f.Key) })
 	roomy := s.compiled.MaxItems == nil || len(list) < *s.compiled.MaxItems
-	if !wholeList && roomy && (s.compiled.Items2020 == nil || check(s.compiled.Items2020, item) == nil) {
+	if !s.wholeList && roomy && (s.compiled.Items2020 == nil || s.anyItemOfType == value.TypeName(item) || check(s.compiled.Items2020, item) == nil) {
 		return nil
 	}
 	return s.Check(append(slices.Clip(list), item))
