@@ -23,9 +23,12 @@ var (
 		"true": true, "True": true, "TRUE": true, "false": false, "False": false, "FALSE": false,
 	}
 	decimal   = regexp.MustCompile(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
-	otherBase = regexp.MustCompile(`^0(o[0-7]{1,800}|x[0-9a-fA-F]{1,800})$`)
+	otherBase = regexp.MustCompile(`^0(o[0-7]+|x[0-9a-fA-F]+)$`)
 	notFinite = regexp.MustCompile(`^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
 )
+
+// maxBaseChars bounds a number in octal or hex. Anything longer is text.
+const maxBaseChars = 802
 
 func scalar(n *yaml.Node) (any, error) {
 	if n.Style&yaml.TaggedStyle == 0 {
@@ -58,7 +61,7 @@ func plain(s string) (any, error) {
 			s = n.String()
 		}
 		return value.Number(strings.TrimPrefix(s, "+"))
-	case otherBase.MatchString(s):
+	case len(s) <= maxBaseChars && otherBase.MatchString(s):
 		n, _ := new(big.Int).SetString(s, 0)
 		return value.Number(n.String())
 	case notFinite.MatchString(s):
