@@ -1,6 +1,9 @@
 package expr
 
 import (
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -131,16 +134,39 @@ func mentions(in, sought ref.Val, asID bool) ref.Val {
 	if !ok && sought.Type() != types.NullType {
 		return types.NewErr("only a string or a number can be mentioned, not %s", sought.Type().TypeName())
 	}
-	if asID {
-		token = strings.Map(foldID, token)
-	}
 	if !strings.ContainsFunc(token, alphanumeric) {
 		return types.False
 	}
+	tokens := []string{token}
+	if isNumber(sought) {
+		tokens = append(tokens, decimals(sought, token)...)
+	}
+	if asID {
+		for i, token := range tokens {
+			tokens[i] = strings.Map(foldID, token)
+		}
+	}
 	return types.Bool(!walk(nil, in, func(_, part ref.Val) bool {
 		s, _ := spelling(part)
-		return !holdsToken(s, token, asID)
+		return !slices.ContainsFunc(tokens, func(token string) bool { return holdsToken(s, token, asID) })
 	}))
+}
+
+// decimals lists other ways to write a number: with no exponent, and with zeros up to
+// two places. A third would let 21 pass for 21.000, which many write for thousands.
+func decimals(number ref.Val, spelt string) (others []string) {
+	if f, ok := number.(types.Double); ok && strings.Contains(spelt, "e") && math.Abs(float64(f)) >= 1 && math.Abs(float64(f)) < 1<<53 {
+		spelt = strconv.FormatFloat(float64(f), 'f', -1, 64)
+		others = append(others, spelt)
+	}
+	switch _, fraction, _ := strings.Cut(spelt, "."); {
+	case strings.Contains(spelt, "e"):
+	case fraction == "":
+		others = append(others, spelt+".0", spelt+".00")
+	case len(fraction) == 1:
+		others = append(others, spelt+"0")
+	}
+	return others
 }
 
 func spelling(v ref.Val) (string, bool) {
