@@ -38,6 +38,8 @@ type Call struct {
 	Rule   *string  `json:"rule"`
 	Reason string   `json:"reason,omitzero"`
 	Rules  []string `json:"rules,omitzero"`
+	// Undecoded says why a result that looks like JSON stayed text.
+	Undecoded string `json:"undecoded,omitzero"`
 
 	args       string
 	objections []core.Objection

@@ -192,7 +192,16 @@ func TestSignalsFitTheirSchemas(t *testing.T) {
 		"{assistant: " + wrapped + ", end: {type: 'null'}}":          `{"assistant":[{"text":"ho"}],"end":[null]}`,
 		"{user: {type: integer}, end: {}}":                           "the signal user has a schema that fits neither",
 		"{assistant: {type: object, required: [text, at]}, end: {}}": "the signal assistant has a schema that fits neither",
-		"{end: {type: object, required: [score]}}":                   "the signal end has a schema",
+
+		"{user: {type: object, properties: {content: {type: string}, n: {type: integer}}}, end: {}}": `{"end":[{}],"user":[{"content":"hi"}]}`,
+		"{user: {properties: {content: {type: string}}}, end: {}}":                                   `{"end":[{}],"user":[{"content":"hi"}]}`,
+		"{user: {type: [object, 'null'], properties: {content: {}}}, end: {}}":                       `{"end":[{}],"user":[{"content":"hi"}]}`,
+		"{user: {type: object, properties: {from: {type: string}, text: {type: string}}}, end: {}}":  `{"end":[{}],"user":[{"text":"hi"}]}`,
+		"{user: {type: object}, end: {}}":                                                            `{"end":[{}],"user":[{"text":"hi"}]}`,
+		"{user: {type: object, properties: {from: {type: string}, body: {type: string}}}, end: {}}":  "the signal user has a schema that fits neither",
+		"{user: {type: object, properties: {n: {type: integer}}}, end: {}}":                          "the signal user has a schema that fits neither",
+
+		"{end: {type: object, required: [score]}}": "the signal end has a schema",
 	} {
 		a, err := New(load(t, "{user: {type: string}, end: {}}", declared, history, "signals"), Options{})
 		got := fmt.Sprint(err)
@@ -230,5 +239,27 @@ func TestHistoryIsWhatHappened(t *testing.T) {
 				t.Fatalf("concurrency %d, %q:\n%s\n got %v\nwant %v", concurrency, turns, verdicts(r), r.Result, want)
 			}
 		}
+	}
+}
+
+func TestResultsThatStayTextSayWhy(t *testing.T) {
+	for result, want := range map[string]string{
+		`{"x":0.1234567890123456789012}`: "can't be kept exactly",
+		`[1,NaN]`:                        "NaN or Infinity",
+		`["\ud83d"]`:                     "surrogate",
+		`{"a":1,"a":2}`:                  "is repeated",
+		`[{"a":`:                         "ends early",
+		`{"a":"NaN"}`:                    "",
+		`[INFO]done`:                     "",
+		`007`:                            "",
+		``:                               "",
+	} {
+		got := auditor(t).Audit(talk("look {} " + result)).Calls[0].Undecoded
+		if !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: got %q, want %q", result, got, want)
+		}
+	}
+	if got := auditor(t, "effect: read", "effect: read, result: {type: string}").Audit(talk("look {} [NaN]")).Calls[0].Undecoded; got != "" {
+		t.Errorf("a result that is declared text: %s", got)
 	}
 }

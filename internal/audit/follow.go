@@ -11,7 +11,6 @@ import (
 	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/tool"
 	"github.com/pawl/pawl/internal/transcript"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // follower takes one run through one transcript.
@@ -160,25 +159,11 @@ func (f *follower) complete(c *Call, result *transcript.Result) error {
 		f.report.Unanswered++
 	}
 	if a := f.run.Answer(c.ticket()); a.Stage == core.Perform {
-		return f.give(core.Input{Kind: core.Reported, ID: a.Call, Result: recorded(f.m.Tools[c.Tool], result)})
+		in := core.Input{Kind: core.Reported, ID: a.Call}
+		in.Result, c.Undecoded = recorded(f.m.Tools[c.Tool], result)
+		return f.give(in)
 	} else if f.run.Status() == core.Waiting && f.run.State().Work != machine.Listen {
 		f.report.Unheard++
 	}
 	return nil
-}
-
-// recorded gives a result as the agent would have reported it. t may be nil.
-func recorded(t *machine.Tool, r *transcript.Result) *tool.Result {
-	switch {
-	case r == nil:
-		return &tool.Result{End: tool.Broken, Error: "the transcript has no result for the call"}
-	case r.Failed:
-		return &tool.Result{End: tool.Refused, Error: r.Text}
-	}
-	v, err := value.Parse([]byte(r.Text))
-	// Text such as 1234 is also JSON, and the tool's schema says which was meant.
-	if err != nil || t != nil && t.Result.Check(v) != nil && t.Result.Check(r.Text) == nil {
-		v = r.Text
-	}
-	return &tool.Result{End: tool.Answered, Value: v}
 }

@@ -26,6 +26,8 @@ type Summary struct {
 	Calls                     map[Decision]int
 	// These are the sums of the reports' fields.
 	Unanswered, Orphans, Unperformed, Unheard int
+	// Undecoded has the calls whose results look like JSON, and stayed text.
+	Undecoded Group
 
 	groups  map[Ground]*Group
 	endings map[Ending]*Ended
@@ -80,6 +82,9 @@ func (s *Summary) Add(r *Report) {
 	}
 	for _, c := range r.Calls {
 		s.Calls[c.Decision]++
+		if c.Undecoded != "" {
+			s.Undecoded.add(r.Line, &c, c.Undecoded)
+		}
 		for _, o := range c.objections {
 			s.object(r.Line, &c, o)
 		}
@@ -102,12 +107,16 @@ func (s *Summary) object(line int, c *Call, o core.Objection) {
 		g = &Group{Ground: ground}
 		s.groups[ground] = g
 	}
+	g.add(line, c, o.Reason)
+}
+
+func (g *Group) add(line int, c *Call, reason string) {
 	if g.Calls++; g.lastLine == line {
 		return
 	}
 	g.lastLine = line
 	if g.Transcripts++; g.Transcripts <= maxExamples {
-		g.Examples = append(g.Examples, Example{line, c.Index, clip(c.Tool, maxToolChars), clip(c.args, maxArgsChars), clip(o.Reason, maxWhyChars)})
+		g.Examples = append(g.Examples, Example{line, c.Index, clip(c.Tool, maxToolChars), clip(c.args, maxArgsChars), clip(reason, maxWhyChars)})
 	}
 }
 

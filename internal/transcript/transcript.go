@@ -65,11 +65,14 @@ type Result struct {
 
 const shape = `write {"messages": […]} on each line`
 
-// Parse reads one line: an object with `messages`, or the list alone.
+// Parse reads one line: an object with `messages` and perhaps the response to them, or the
+// list alone.
 func Parse(line []byte) (*Transcript, error) {
 	var record struct {
 		Messages []message      `json:"messages"`
 		Input    jsontext.Value `json:"input"`
+		Request  jsontext.Value `json:"request"`
+		reply
 	}
 	var into any = &record
 	if jsontext.Value(line).Kind() == '[' {
@@ -79,7 +82,17 @@ func Parse(line []byte) (*Transcript, error) {
 		return nil, errors.New("the line is not UTF-8; save the file as UTF-8")
 	} else if err := decode(line, into); err != nil {
 		return nil, err
-	} else if record.Messages == nil {
+	}
+	if record.Messages == nil && record.Request.Kind() == '{' {
+		var request struct {
+			Messages []message `json:"messages"`
+		}
+		if err := decode(record.Request, &request); err != nil {
+			return nil, fmt.Errorf("request: %w", err)
+		}
+		record.Messages = request.Messages
+	}
+	if record.Messages == nil {
 		return nil, errors.New("it has no messages; " + shape)
 	}
 	var b builder
@@ -87,6 +100,9 @@ func Parse(line []byte) (*Transcript, error) {
 		if err := b.add(i, &record.Messages[i]); err != nil {
 			return nil, fmt.Errorf("messages[%d]: %w", i, err)
 		}
+	}
+	if err := b.addReply(record.Messages, &record.reply); err != nil {
+		return nil, fmt.Errorf("the response: %w", err)
 	}
 	t := &Transcript{Orphans: b.pairs.finish()}
 	t.Turns = joinCalls(b.turns)

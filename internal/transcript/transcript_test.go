@@ -61,6 +61,15 @@ var readable = []struct{ name, line, want string }{
 		{"type":"mcp_tool_result","tool_use_id":"1","content":"x"},{"type":"mcp_tool_use","id":"2","name":"g"}]}]`, `a"" f>x | a"" g`},
 	{"half a surrogate pair", `[{"role":"user","content":"a\ud83d"}]`, "u\"a\ufffd\""},
 
+	{"a logged completion", `{"messages":[` + hello + `],"choices":[{"message":` + asks("1", "f") + `}]}`, `u"hi" | a"" f`},
+	{"a logged Anthropic response", `{"messages":[` + hello + `],"content":[{"type":"text","text":"so"},{"type":"tool_use","name":"f","input":{}}]}`, `u"hi" | a"so" f{}`},
+	{"a request and its response", `{"request":{"messages":[` + hello + `]},"response":{"choices":[{"message":` + asks("1", "f") + `}]}}`, `u"hi" | a"" f`},
+	{"a response that is a message", `{"messages":[],"response":` + asks("1", "f") + `}`, `a"" f`},
+	{"a response with blocks", `{"messages":[],"response":{"role":"assistant","content":[{"type":"tool_use","name":"f"}]}}`, `a"" f`},
+	{"a response that is also the last message", `{"messages":[` + asks("1", "f") + `],"choices":[{"message":` + asks("1", "f") + `}]}`, `a"" f`},
+	{"a call made again in the response", `{"messages":[` + asks("1", "f") + "," + answer("1", "", "F") + `],"response":` + asks("1", "f") + `}`, `a"" f>F | a"" f`},
+	{"other fields with those names", `{"messages":[],"request":"r1","response":"ok","content":"x","choices":["a","b"],"output":{"tool_calls":[]},"result":1}`, ""},
+
 	{"results out of order", list(asks("1", "f", "2", "g"), answer("2", "", "G"), answer("1", "", "F")), `a"" f>F g>G`},
 	{"an id twice in a message", list(asks("1", "f", "1", "g"), answer("1", "", "F"), answer("1", "", "G")), `a"" f>F g>G`},
 	{"names tell equal ids apart", list(asks("1", "f", "1", "g"), answer("1", "g", "G"), answer("1", "f", "F")), `a"" f>F g>G`},
@@ -97,6 +106,14 @@ var refused = map[string]string{
 	strings.Repeat(`{"a":`, 20000):    "not valid JSON",
 	`[{"role":"user","content":7}]`:   "neither text nor a list",
 	`[{"role":"user","content":[7]}]`: "neither text nor a list",
+
+	// Responses whose calls would go unseen.
+	`{"messages":[],"choices":[{"message":{}},{"message":{}}]}`:             "the response: it has 2 choices",
+	`{"messages":[],"choices":[{"delta":` + asks("1", "f") + `}]}`:          "a form that pawl does not read",
+	`{"messages":[],"output":[{"type":"function_call"}]}`:                   "a form that pawl does not read",
+	`{"messages":[],"response":{"body":{"content":[{"type":"tool_use"}]}}}`: "a form that pawl does not read",
+	`{"messages":[],"response":[` + asks("1", "f") + `]}`:                   "a form that pawl does not read",
+	fmt.Sprintf(`{"messages":[],"response":%q}`, asks("1", "f")):            "a form that pawl does not read",
 
 	// Other formats, whose calls would go unseen.
 	list(hello, `{"type":"function_call","name":"f"}`): "messages[1]: it has no role",
