@@ -42,7 +42,11 @@ func (a *app) showCommand() *cobra.Command {
 					a.out.spans(span{faint, day})
 				}
 				stamp := fmt.Sprintf("%3d %s  ", run.Records()-1, at.Format("15:04:05.000"))
-				a.out.timeline(stamp, strings.Repeat(" ", len(stamp)), teller.Tell(run.Run, entry))
+				lines := teller.Tell(run.Run, entry)
+				if len(lines) == 0 { // a number that is left out looks like a record that is lost
+					lines = []timeline.Line{{Actor: "pawl", Text: fmt.Sprintf("made no move (%s)", entry.Input.Kind)}}
+				}
+				a.out.timeline(stamp, strings.Repeat(" ", len(stamp)), lines)
 			})
 			if errors.Is(err, journal.ErrErased) {
 				return a.showErased(ctx, r.Store, id)

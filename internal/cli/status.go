@@ -91,6 +91,16 @@ func (a *app) printStatus(run *runner.Run) {
 	if more := len(v.Waiting) - mostWaitersShown; more > 0 {
 		a.out.linef("… and %d more; see `%s`", more, a.hint("show", string(run.ID()), "--json"))
 	}
+	for _, g := range run.Granted() {
+		a.out.line("")
+		a.out.spans(span{warn, "Approved, and not yet used"}, span{plain, ": one call of "}, span{strong, g.Tool})
+		a.out.field("request", g.ID)
+		a.out.value("args", g.Args)
+		a.out.field("given", "by "+strings.Join(g.Approvers, ", "))
+		if g.Until != 0 {
+			a.out.field("until", timeline.Time(g.Until))
+		}
+	}
 	// Resuming does nothing for a run that only listens, unless some time is to run out.
 	if listens := run.Offered() != nil && v.Status == core.Waiting && run.Wake(0) == 0; !run.Ended() && !listens {
 		a.out.line("")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -16,7 +17,8 @@ import (
 )
 
 // playAgent proposes a call as an outside agent, and prints how it stands. If it is let
-// perform the call, it reports the result, given one.
+// perform the call, it reports the result, given one. With $CALL_KEY, it asks again after
+// the same call.
 func playAgent(ts *testscript.TestScript, args []string) {
 	ctx := context.Background()
 	opened, err := store.Open(ctx, storePath(ts))
@@ -25,7 +27,7 @@ func playAgent(ts *testscript.TestScript, args []string) {
 	r := &runner.Runner{Store: opened, Host: &runner.Host{LookupEnv: os.LookupEnv}}
 	run, err := r.Load(ctx, journal.RunID(args[0]), nil)
 	ts.Check(err)
-	answer, err := run.Propose(ctx, runner.Proposal{Key: rand.Text(), Tool: args[1], Args: args[2]})
+	answer, err := run.Propose(ctx, runner.Proposal{Key: cmp.Or(ts.Getenv("CALL_KEY"), rand.Text()), Tool: args[1], Args: args[2]})
 	ts.Check(err)
 	if answer.Stage == core.Perform && len(args) > 3 {
 		ts.Check(run.Conclude(ctx, answer.Call, tool.Result{End: tool.Answered, Value: args[3]}, nil))

@@ -24,16 +24,25 @@ type Call struct {
 	Result     any              `json:"result,omitzero"`
 	Told       string           `json:"told,omitzero" doc:"All that a model may learn of a call that has not succeeded."`
 	Objections []core.Objection `json:"objections,omitempty" doc:"Why it was refused, for people."`
+	Ended      *Ending          `json:"ended,omitzero" doc:"Set if the run has ended."`
+}
+
+// Ending is how a run ended.
+type Ending struct {
+	Status core.Status     `json:"status" enum:"succeeded,failed,cancelled"`
+	Cause  machine.Outcome `json:"cause,omitzero" doc:"The outcome that nothing caught."`
+	Error  string          `json:"error,omitzero" doc:"More about the cause, for people."`
 }
 
 // OfCall describes one of a run's answers.
 func OfCall(run *runner.Run, a core.Answer) Call {
 	out := Call{
-		Stage: a.Stage, State: stateOf(run), Call: a.Call, Request: a.Request, Needs: a.Needs,
+		Stage: a.Stage, State: stateOf(run), Call: a.Call, Request: a.Request, Needs: a.Needs, Until: timeOf(a.Until),
 		Outcome: a.Outcome, Status: a.Status, Result: a.Result, Told: a.Told, Objections: a.Objections,
 	}
-	if a.Until != 0 {
-		out.Until = time.UnixMilli(a.Until).UTC()
+	if run.Ended() {
+		v := run.Run.View()
+		out.Ended = &Ending{v.Status, v.Cause, v.Error}
 	}
 	if a.Stage == core.Perform {
 		out.Args, out.Bound = a.Args, map[string]any{}

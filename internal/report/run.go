@@ -25,6 +25,7 @@ type Run struct {
 	Result     any              `json:"result"`
 	Cause      *machine.Outcome `json:"cause"`
 	Waiting    []Waiter         `json:"waiting"`
+	Approved   []Approval       `json:"approved,omitempty" doc:"The approvals in force that no call has used."`
 	Machine    string           `json:"machine"`
 	Parent     string           `json:"parent,omitzero"`
 	Fork       string           `json:"fork_of,omitzero"`
@@ -53,6 +54,15 @@ type Waiter struct {
 	Signed    bool           `json:"signed,omitzero"`
 }
 
+// Approval is one that has been given, and lets one identical call through.
+type Approval struct {
+	ID        string         `json:"id"`
+	Tool      string         `json:"tool"`
+	Args      map[string]any `json:"args"`
+	Approvers []string       `json:"approvers"`
+	Until     time.Time      `json:"until,omitzero"`
+}
+
 // OfRun describes a run with its open descendants.
 func OfRun(run *runner.Run) Run {
 	v := run.View()
@@ -70,16 +80,26 @@ func OfRun(run *runner.Run) Run {
 	for _, w := range v.Waiting {
 		out.Waiting = append(out.Waiting, OfWaiter(w))
 	}
+	for _, g := range run.Granted() {
+		out.Approved = append(out.Approved, Approval{g.ID, g.Tool, g.Args, g.Approvers, timeOf(g.Until)})
+	}
 	return out
 }
 
 // OfWaiter describes one wait.
 func OfWaiter(w core.Waiter) Waiter {
-	out := Waiter{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Offers: w.Offers, Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed}
-	if w.Until != 0 {
-		out.Until = time.UnixMilli(w.Until).UTC()
+	return Waiter{
+		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Offers: w.Offers, Until: timeOf(w.Until),
+		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed,
 	}
-	return out
+}
+
+// timeOf keeps zero, which stands for no time, as zero.
+func timeOf(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
 }
 
 // OfErased describes what is left of a run that has been erased.

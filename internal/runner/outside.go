@@ -87,3 +87,6 @@ func (run *Run) Conclude(ctx context.Context, call string, result tool.Result, b
 	_, err := run.submit(ctx, core.Input{Kind: core.Reported, ID: call, Result: &result, By: by, Pause: true})
 	return err
 }
+
+// Granted lists the approvals that are in force now, and that no call has used.
+func (run *Run) Granted() []core.Grant { return run.Grants(run.runner.now().UnixMilli()) }

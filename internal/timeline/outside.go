@@ -35,7 +35,7 @@ func (t *Teller) outside(e *core.Event) {
 			t.shelved = map[string]string{}
 		}
 		t.shelved[e.ID] = t.call(e.ID)
-		t.say(Plain, "gate", "%s will not run; its approval is for the next identical call", t.call(e.ID))
+		t.say(Plain, "gate", "%s is set aside; once it is approved, the agent may make the same call, once", t.call(e.ID))
 	case core.Join:
 		t.say(Warn, "gate", "that call waits for the same approval as %s", t.call(e.ID))
 	case core.Hear:

@@ -21,10 +21,11 @@ func TestARunThatListens(t *testing.T) {
 	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "Approve pay?", "Approving runs nothing")
 	f.expect(f.send(session, page+"/approve", url.Values{"id": {request}}), http.StatusSeeOther)
 	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "!Approve pay?")
+	f.expect(f.send(session, page, nil), http.StatusOK, "One call of pay is approved by root, and not yet made", "!Approve pay?")
 
 	if stage := agent.Call("pay", args).Stage; stage != core.Perform {
 		t.Fatalf("the approved call is at the stage %s", stage)
 	}
 	f.expect(f.send(session, page+"/signal", url.Values{"name": {"user"}, "payload": {`"hello"`}}), http.StatusSeeOther)
-	f.expect(f.send(session, page, nil), http.StatusOK, "It waits for the agent's report on pay, until", "proposed the call pay "+args, `user "hello"`)
+	f.expect(f.send(session, page, nil), http.StatusOK, "It waits for the agent's report on pay, until", "proposed the call pay "+args, `user "hello"`, "!not yet made")
 }

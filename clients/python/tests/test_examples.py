@@ -43,3 +43,14 @@ def test_the_manuals_programs_print_what_it_says(capsys):
     for program in programs:
         exec(program, {"pawl": pawl})
         assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)
+
+
+def test_no_signal_moves_the_manuals_supervisor():
+    Path("article.yaml").write_text(blocks("python.md", "yaml")[0] + "signals: {user: {type: string}}\n")
+    with pawl.Client.local("article.yaml") as client:
+        run = client.start("article")
+        for state, step in [("drafting", "submit"), ("review", "publish")]:
+            run.signal("user", "hi")
+            assert run.wait().state == state
+            run.transition(step, {"words": 450})
+        assert run.wait().status == "succeeded"

@@ -107,3 +107,18 @@ def test_both_halves_have_the_same_methods(blocking, awaited):
         return {name: (inspect.signature(each).parameters, each.__doc__) for name, each in found if name[0] != "_"}
 
     assert methods(blocking) == methods(awaited)
+
+
+def test_a_transition_that_fails_the_run_raises(client):
+    run = client.start("loop")
+    assert run.transition("submit") == "review"
+    with pytest.raises(pawl.RunFailed, match="max_visits") as raised:
+        run.transition("revise")
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.state, error.cause) == ("review", run.read().cause)
+
+
+def test_a_transition_may_lead_to_an_end_that_is_a_failure(client):
+    run = client.start("loop")
+    run.transition("submit")
+    assert run.transition("drop") == "dropped"

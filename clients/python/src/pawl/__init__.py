@@ -10,6 +10,7 @@ from ._errors import (
     Pending,
     Refused,
     RequestError,
+    RunFailed,
     Unreachable,
 )
 from ._sync import Client, Run
@@ -29,6 +30,7 @@ __all__ = [
     "Refused",
     "RequestError",
     "Run",
+    "RunFailed",
     "Snapshot",
     "Tool",
     "Unreachable",

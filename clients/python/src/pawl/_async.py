@@ -12,7 +12,7 @@ import httpx
 from . import _types
 from ._base import BaseClient, BaseRun
 from ._call import Call, Performer
-from ._errors import Unreachable
+from ._errors import RunFailed, Unreachable
 from ._types import Event, JSONObject, Snapshot, Tool, Waiting
 from ._values import plain
 from ._wire import LONG_POLL, AsyncWire, Backoff, bearer
@@ -107,6 +107,7 @@ class AsyncRun(BaseRun):
         """Propose a step of your own loop, and give the state that the run is then in, or raise `Refused`.
 
         A transition is a call of an external tool that does nothing, on which the state's `next` routes.
+        If the run fails instead of reaching a state, or is cancelled, this raises `RunFailed`.
         """
 
         async def nothing() -> None:
@@ -114,7 +115,11 @@ class AsyncRun(BaseRun):
 
         call = Call(self._wire, self._path, name, plain(args or {}), wait)
         await call.make(lambda _: nothing)
-        return str(call.answer["state"])
+        state, ended = str(call.answer["state"]), call.answer.get("ended", {})
+        if "cause" in ended or ended.get("status") == "cancelled":
+            why = ended.get("error") or ended.get("cause") or ended["status"]
+            raise RunFailed(f"after {name}, the run stopped in {state}: {why}", state, ended.get("cause"))
+        return state
 
 
 class Operations(BaseClient):

@@ -21,6 +21,14 @@ class NestedCall(PawlError):
     """A guarded function made a call that would have to wait for that function to return."""
 
 
+class RunFailed(PawlError):
+    """A transition was let through, but the run then stopped short in `state`, with the outcome `cause`."""
+
+    def __init__(self, detail: str, state: str = "", cause: str | None = None) -> None:
+        super().__init__(detail)
+        self.state, self.cause = state, cause
+
+
 class CallError(PawlError):
     """A call did not succeed. Its `str()` is all that a model may be told."""
 
