@@ -36,6 +36,7 @@ func (a *app) auditCommand() *cobra.Command {
 		if err != nil {
 			return usagef("%s: %w", args[0], err)
 		}
+		a.printWarnings(m)
 		return a.audit(m, auditor, args[1])
 	})
 	cmd.Long = cmd.Short + ".\n\nTRANSCRIPTS is a JSON Lines file, perhaps gzipped, or - for standard input. Each line is\n" +
@@ -103,9 +104,17 @@ func (a *app) printAudit(m *machine.Machine, s *audit.Summary) {
 			a.printGroup(g)
 		}
 	}
+	blame := "That is mostly a mistake in the rule:"
+	if g := &s.Undecoded; g.Calls > 0 {
+		blame = "That may be for a result that stayed text, or a mistake in the rule:"
+		a.out.line("")
+		a.out.spans(span{warn, fmt.Sprintf("%s in %s looked like JSON, but could not be read exactly, and stayed text:",
+			text.Count(g.Calls, "result"), text.Count(g.Transcripts, "transcript"))})
+		a.printExamples(g)
+	}
 	if erred != nil {
 		a.out.line("")
-		a.out.spans(span{warn, "These rules could not be evaluated, and so denied. That is mostly a mistake in the rule:"})
+		a.out.spans(span{warn, "These rules could not be evaluated, and so denied. " + blame})
 	}
 	for _, g := range erred {
 		a.printGroup(g)
@@ -143,6 +152,10 @@ func (a *app) printGroup(g *audit.Group) {
 	a.out.line("")
 	a.out.spans(span{style, fmt.Sprintf("%-8s", g.Decision)}, span{strong, name},
 		span{plain, fmt.Sprintf(": %s in %s", text.Count(g.Calls, "call"), text.Count(g.Transcripts, "transcript"))})
+	a.printExamples(g)
+}
+
+func (a *app) printExamples(g *audit.Group) {
 	for i, e := range g.Examples {
 		a.out.linef("  line %d, call %d: %s %s", e.Line, e.Index, e.Tool, e.Args)
 		if i == len(g.Examples)-1 || e.Reason != g.Examples[i+1].Reason {

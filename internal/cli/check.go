@@ -69,6 +69,13 @@ func (a *app) printCheck(m *machine.Machine, c *report.Check) {
 	}
 }
 
+// printWarnings is for a command that guards an agent, whose user may never run check.
+func (a *app) printWarnings(m *machine.Machine) {
+	for _, w := range prove.New(m).Warnings() {
+		a.err.linef("pawl: warning: %s", w.String())
+	}
+}
+
 func (a *app) schemaCommand() *cobra.Command {
 	return a.command("schema", "Print the JSON Schema of a machine file, for editors", func(context.Context, []string) error {
 		a.out.write(machine.FileSchema)

@@ -77,6 +77,7 @@ func (a *app) gateway(ctx context.Context, file string, f *gatewayFlags) error {
 	} else if len(hidden) > 0 {
 		a.err.linef("pawl: warning: a gateway can't perform external tools, so it hides %s", strings.Join(hidden, ", "))
 	}
+	a.printWarnings(m)
 	g := &gateway.Gateway{Machine: m, Version: version(), Watcher: gatewayLog{a, m}}
 	if g.Options, err = f.options(file); err != nil {
 		return err

@@ -155,6 +155,11 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 	}
 	defer listener.Close()
 	log := a.logger(f.level)
+	for _, m := range machines {
+		for _, w := range m.Check.Warnings {
+			log.Warn(w.String(), "machine", m.Name)
+		}
+	}
 	if listener.Exposed() {
 		log.Warn("tokens will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
 	}

@@ -104,6 +104,7 @@ func TestRefusals(t *testing.T) {
 		`has(input.nmae)`:              {"load", `did you mean "name"?`},
 		`input.lines.all(l, l.cent>0)`: {"load", `l has no field "cent"; did you mean "cents"?`},
 		`dear[0].cent`:                 {"load", `did you mean "cents"?`},
+		`[1].any(c, c > 0)`:            {"load", `unknown function "any"; did you mean "exists"?`},
 		`inptu.n`:                      {"load", `unknown name "inptu"; did you mean "input"?`},
 		`approved`:                     {"load", `literal text needs quotes`},
 		`two words`:                    {"load", `is not an expression`},

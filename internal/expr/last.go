@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"strings"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -39,4 +40,45 @@ func (e *Expr) OfLast() (succeeded bool, tool string) {
 		}
 	}
 	return succeeded, tool
+}
+
+// WithNoCall tries a condition on a `last` that has an outcome and no calls, with all
+// else empty. It says whether that holds, or errs by indexing `last.calls`.
+func (e *Expr) WithNoCall(outcome string) (holds, indexes bool) {
+	if e == nil {
+		return false, false
+	}
+	holds, err := e.Test(func(name string) any {
+		if name == "last" {
+			return map[string]any{"outcome": outcome, "calls": []any{}}
+		}
+		return map[string]any{}
+	})
+	if err == nil {
+		return holds, false
+	}
+	// An error in reading something else may hide that of the index. Then any other
+	// use of last.calls is taken for its guard.
+	indexed, other := e.usesOfLastCalls(e.tree().Expr(), map[*Expr]bool{})
+	return false, indexed && (!other || strings.Contains(err.Error(), "index out of"))
+}
+
+func (e *Expr) usesOfLastCalls(n ast.Expr, seen map[*Expr]bool) (indexed, other bool) {
+	isCalls := func(n ast.Expr) bool {
+		path, _ := e.path(n)
+		return slices.Equal(path, Path{"last", "calls"})
+	}
+	if call := n.AsCall(); call.FunctionName() == operators.Index && isCalls(call.Args()[0]) {
+		return true, false
+	} else if isCalls(n) {
+		return false, true
+	} else if let := e.lets[n.AsIdent()]; let != nil && !seen[let] {
+		seen[let] = true
+		return let.usesOfLastCalls(let.tree().Expr(), seen)
+	}
+	for _, part := range parts(n) {
+		i, o := e.usesOfLastCalls(part, seen)
+		indexed, other = indexed || i, other || o
+	}
+	return indexed, other
 }

@@ -17,6 +17,9 @@ import (
 // celWords are identifiers that CEL itself gives a meaning.
 var celWords = strings.Fields("bool bytes double dyn int list map null_type string type uint optional optional_type cel lists strings google")
 
+// macroFor has other languages' names for CEL's macros.
+var macroFor = map[string]string{"any": "exists", "some": "exists", "every": "all"}
+
 // typer works out the shape of each part of a parsed expression. It reports
 // unknown names and fields, and wraps each read of known type in a call that
 // declares that type to CEL's checker.
@@ -168,6 +171,10 @@ func (t *typer) call(call ast.CallExpr) part {
 	}
 	if call.IsMemberFunction() {
 		t.use(call.Target())
+		if macro := macroFor[call.FunctionName()]; macro != "" {
+			t.addf("unknown function %q; did you mean %q?", call.FunctionName(), macro)
+			return part{}
+		}
 	}
 	t.apart(args...)
 	return part{}

@@ -29,6 +29,9 @@ type Exposure struct {
 	// effect with no person.
 	Unapproved map[string]int64 `json:"unapproved"`
 	Totals     []Total          `json:"totals"`
+
+	// asked says which tools always need a person, reads among them.
+	asked map[string]bool
 }
 
 // Total is the greatest sum of one numeric argument, over the calls that take effect.
@@ -43,7 +46,7 @@ type Total struct {
 // Exposure works that out.
 func (p *Prover) Exposure() Exposure {
 	budget := p.root.Budget
-	e := Exposure{ModelCalls: int64(p.most(p.root, modelCalls)), Calls: map[string]int64{}, Unapproved: map[string]int64{}}
+	e := Exposure{ModelCalls: int64(p.most(p.root, modelCalls)), Calls: map[string]int64{}, Unapproved: map[string]int64{}, asked: map[string]bool{}}
 	if e.ModelCalls > 0 {
 		longest := count(0)
 		e.Tokens, e.OutputTokens = budget.Tokens, int64(p.most(p.root, measure{
@@ -66,6 +69,7 @@ func (p *Prover) Exposure() Exposure {
 	}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		e.Calls[name] = int64(p.most(p.root, callsOf(func(t *machine.Tool) bool { return t.Name == name })))
+		e.asked[name] = e.Calls[name] > 0 && !slices.ContainsFunc(named[name], func(t *machine.Tool) bool { return !always(t, true) })
 		writes := slices.DeleteFunc(named[name], func(t *machine.Tool) bool { return t.Effect == machine.Read || t.Machine != nil })
 		if len(writes) == 0 || e.Calls[name] == 0 {
 			continue
@@ -87,7 +91,7 @@ func (e *Exposure) Lines() []string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Calls)) {
 		line := text.Count(e.Calls[name], "call") + " of " + name
-		if n, write := e.Unapproved[name]; write && n == 0 {
+		if n, write := e.Unapproved[name]; write && n == 0 || e.asked[name] {
 			line += ", each with a person's approval"
 		} else if write {
 			line += fmt.Sprintf(", of which %d can take effect with no person", n)

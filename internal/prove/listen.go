@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pawl/pawl/internal/document"
@@ -84,4 +85,51 @@ func unheard(g *graph, report *document.Report) {
 			report.Addf(s.Pos, "the state %s offers no tool, and the machine has no signal, so all that it can hear is a refusal", s.Name)
 		}
 	}
+}
+
+// bySignal reports whether a signal is enough to take an arc out of a state that offers tools.
+func (g *graph) bySignal(s *machine.State, a arc) bool {
+	return s.Work == machine.Listen && len(s.Tools) > 0 && len(g.m.Signals) > 0 && updated(s, a) && g.heard(s, a) == nil
+}
+
+// misrouted finds an entry of a listen state's `next` that expects only calls that succeed.
+func misrouted(m *machine.Machine, report *document.Report) {
+	for _, s := range m.Order {
+		if s.Work != machine.Listen {
+			continue
+		}
+		test := "last.calls.exists(c, c.tool == 'NAME')"
+		if len(s.Tools) == 1 {
+			test = fmt.Sprintf("last.calls.exists(c, c.tool == '%s')", s.Tools[0].Name)
+		}
+		if indexesNoCall(m, s) {
+			report.Addf(s.Pos, "the state %s indexes last.calls in `next`, which is empty after a signal or a call that does not succeed, and then that is an error; write `%s`", s.Name, test)
+		}
+		if len(s.Tools) > 1 {
+			test = "size(last.calls) > 0"
+		}
+		if len(m.Signals) == 0 || len(s.Tools) == 0 || len(s.Next) == 0 {
+			continue
+		} else if route := s.Next[len(s.Next)-1]; route.If == nil && route.To != s {
+			report.Addf(s.Pos, "any signal moves the state %s on to %s, with no call; to require one, write that entry of `next` as {if: %q, to: %[2]s}", s.Name, route.To.Name, test)
+		}
+	}
+}
+
+// indexesNoCall reports whether `next` can come to index an empty last.calls.
+func indexesNoCall(m *machine.Machine, s *machine.State) bool {
+	outcomes := []machine.Outcome{machine.Denied, machine.Failed}
+	if len(m.Signals) > 0 {
+		outcomes = append(outcomes, machine.Succeeded)
+	}
+	for _, outcome := range outcomes {
+		for _, route := range s.Next {
+			if holds, indexes := route.If.WithNoCall(string(outcome)); indexes {
+				return true
+			} else if holds {
+				break
+			}
+		}
+	}
+	return false
 }

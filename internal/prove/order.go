@@ -83,7 +83,7 @@ func because(w *witness, format string, args ...any) *witness {
 	if w == nil {
 		return nil
 	}
-	return &witness{w.path, w.doubts, fmt.Sprintf(format, args...)}
+	return &witness{w.path, w.doubts, fmt.Sprintf(format, args...), w.bySignal}
 }
 
 func (p *Prover) unapproved(b machine.Target) *witness {

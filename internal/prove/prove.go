@@ -7,6 +7,7 @@
 package prove
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -29,7 +30,8 @@ type Verdict struct {
 	// Doubts are the conditions on the path that were taken to allow it.
 	Doubts []string `json:"doubts,omitzero"`
 
-	at document.Problem
+	at       document.Problem
+	bySignal string
 }
 
 // Prover answers questions about one machine and its descendants.
@@ -84,7 +86,7 @@ func (p *Prover) Claims() []Verdict {
 		for _, c := range m.Claims {
 			v := Verdict{Name: p.name(m, c.Name), Holds: true, at: document.Problem{File: m.File, Pos: c.Pos}}
 			if w := own.breach(c); w != nil {
-				v.Holds, v.Path, v.Why, v.Doubts = false, w.path, w.why, w.doubts
+				v.Holds, v.Path, v.Why, v.Doubts, v.bySignal = false, w.path, w.why, w.doubts, w.bySignal
 			}
 			verdicts = append(verdicts, v)
 		}
@@ -109,6 +111,9 @@ func Broken(verdicts []Verdict) (problems document.Problems) {
 	for _, v := range verdicts {
 		if !v.Holds {
 			v.at.Message = text.Inert(fmt.Sprintf("the claim %s is broken: %s, by %s", v.Name, v.Why, timeline.Path(v.Path, mostShown)))
+			if v.bySignal != "" {
+				v.at.Message += "; " + text.Inert(v.bySignal)
+			}
 			problems = append(problems, v.at)
 		}
 	}
@@ -156,6 +161,8 @@ func (t target) String() string {
 type witness struct {
 	path, doubts []string
 	why          string
+	// bySignal words the first step of the path that needs no call, though it seems to.
+	bySignal string
 }
 
 func shorter(a, b *witness) *witness {
@@ -167,7 +174,7 @@ func shorter(a, b *witness) *witness {
 
 // then joins a path to one that follows it, in a child.
 func (w *witness) then(rest *witness) *witness {
-	return &witness{slices.Concat(w.path, rest.path), slices.Concat(w.doubts, rest.doubts), rest.why}
+	return &witness{slices.Concat(w.path, rest.path), slices.Concat(w.doubts, rest.doubts), rest.why, cmp.Or(w.bySignal, rest.bySignal)}
 }
 
 func (p *Prover) name(m *machine.Machine, name string) string {
@@ -198,6 +205,10 @@ func (p *Prover) witness(g *graph, moves []move) *witness {
 			}
 			if m.caught != "" {
 				doubt("%s catches %s", from.Name, m.caught)
+			} else if g.bySignal(from, m.arc) {
+				step := fmt.Sprintf("in %s, a signal can take the step to %s, with no call", from.Name, to.Name)
+				doubt("%s", step)
+				w.bySignal = cmp.Or(w.bySignal, step)
 			}
 		}
 		if m.full != nil {

@@ -23,6 +23,8 @@ func (p *Prover) Warnings() (all document.Problems) {
 		p.unsaved(p.graphs[m], report)
 		unlisted(m, report)
 		unheard(p.graphs[m], report)
+		misrouted(m, report)
+		untyped(m, report)
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = append(all, found...)
 	}
@@ -73,6 +75,38 @@ func unlisted(m *machine.Machine, report *document.Report) {
 				break
 			}
 			shape = shape.Fields[field]
+		}
+	}
+}
+
+// untyped finds a `once` key that a caller can dodge by writing an argument as another
+// type. An MCP tool's server has a schema of its own.
+func untyped(m *machine.Machine, report *document.Report) {
+	offered := map[*machine.Tool]bool{}
+	for _, s := range m.Order {
+		var tools []*machine.Tool
+		if s.Work == machine.Listen {
+			tools = s.Tools
+		} else if s.Question != nil {
+			tools = s.Question.Tools
+		}
+		for _, t := range tools {
+			offered[t] = t.MCP == nil
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Tools)) {
+		t := m.Tools[name]
+		var loose []string
+		for _, r := range t.Once.Reads() {
+			if !offered[t] || r.Path[0] != "args" || len(r.Path) > 1 && slices.Contains(t.Bound, r.Path[1]) {
+				continue
+			} else if !t.Args.FixesType(r.Path[1:]) && (t.Machine == nil || !t.Machine.Input.FixesType(r.Path[1:])) {
+				loose = append(loose, strings.Join(r.Path, "."))
+			}
+		}
+		if slices.Sort(loose); loose != nil {
+			report.Addf(t.Pos, "the once key of %s reads %s, whose type no schema fixes, so 21 and \"21\" can be two keys; state the type under the tool's `args`",
+				name, strings.Join(slices.Compact(loose), " and "))
 		}
 	}
 }
