@@ -112,7 +112,7 @@ def test_both_halves_have_the_same_methods(blocking, awaited):
 def test_a_transition_that_fails_the_run_raises(client):
     run = client.start("loop")
     assert run.transition("submit") == "review"
-    with pytest.raises(pawl.RunFailed, match="max_visits") as raised:
+    with pytest.raises(pawl.RunFailed, match="draft allows 1 visit") as raised:
         run.transition("revise")
     error = pickle.loads(pickle.dumps(raised.value))
     assert (error.state, error.cause) == ("review", run.read().cause)
