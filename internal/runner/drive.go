@@ -47,12 +47,8 @@ type outcome struct {
 }
 
 func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
+	_, ok := ready(c)
+	return ok
 }
 
 // drive goes on from a decision just committed or, with none, takes the run over.
@@ -142,28 +138,60 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 			}
 			alarm.Reset(time.UnixMilli(wake).Sub(d.runner.now()))
 		}
+		// A select picks at random among what is ready. Results go first and then the
+		// alarm, so that the same events always give the same history.
+		if result, ok := ready(d.results); ok {
+			err = d.landed(result)
+			continue
+		} else if _, ok := ready(alarm.C); ok {
+			err = d.tick()
+			continue
+		}
 		select {
 		case result := <-d.results:
-			d.inFlight--
-			err = d.take(result)
+			err = d.landed(result)
 		case a := <-asks:
 			c.open = append(c.open, a)
 		case <-doomed:
 		case <-alarm.C:
-			d.ticked = d.run.runner.now().UnixMilli()
-			err = d.submit(core.Input{Kind: core.Ticked})
+			err = d.tick()
 		case <-poll.C:
-			known := d.run.Records()
-			if c != nil { // it may wait for days, with no commit to be refused
-				err = d.run.Refresh(ctx)
-			} else {
-				err = d.run.catchUp(ctx, nil)
-			}
-			if err == nil && d.run.Records() > known {
-				err = d.run.fence().check(ctx)
-			}
+			err = d.poll(ctx)
 		case <-ctx.Done():
 		}
+	}
+	return err
+}
+
+func ready[T any](c <-chan T) (v T, ok bool) {
+	select {
+	case v = <-c:
+		return v, true
+	default:
+		return v, false
+	}
+}
+
+func (d *driver) landed(result outcome) error {
+	d.inFlight--
+	return d.take(result)
+}
+
+func (d *driver) tick() error {
+	d.ticked = d.runner.now().UnixMilli()
+	return d.submit(core.Input{Kind: core.Ticked})
+}
+
+// poll applies what others have recorded.
+func (d *driver) poll(ctx context.Context) (err error) {
+	known := d.run.Records()
+	if d.run.conversation != nil { // it may wait for days, with no commit to be refused
+		err = d.run.Refresh(ctx)
+	} else {
+		err = d.run.catchUp(ctx, nil)
+	}
+	if err == nil && d.run.Records() > known {
+		err = d.run.fence().check(ctx)
 	}
 	return err
 }

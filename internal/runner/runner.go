@@ -44,6 +44,8 @@ type Runner struct {
 	// Now replaces the clock. Sleep then passes a pause in which nothing is in flight.
 	Now   func() time.Time
 	Sleep func(time.Duration)
+	// CallPrefix, unless nil, replaces the random start of a run's call ids.
+	CallPrefix func(run string) string
 
 	machines sync.Map // by value.Digest
 }

@@ -108,6 +108,9 @@ func (r *Runner) equip(ctx context.Context, m *machine.Machine, origin *core.Ori
 		return nil, nil, err
 	}
 	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, core.Semantics, randomName(16)
+	if r.CallPrefix != nil {
+		origin.Key = r.CallPrefix(origin.Run)
+	}
 	origin.Env = r.Host.setVariables(m)
 	if origin.Catalog, err = kit.catalog(ctx, m); err != nil {
 		kit.close()

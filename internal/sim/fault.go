@@ -1,0 +1,127 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// Fault is a kind of thing that goes wrong.
+type Fault string
+
+// The faults.
+const (
+	CrashBeforeCommit Fault = "crash before a commit"
+	CrashAfterCommit  Fault = "crash after a commit"
+	CrashBeforeEffect Fault = "crash before an effect"
+	CrashAfterEffect  Fault = "crash after an effect"
+	LostAnswer        Fault = "write whose answer is lost"
+	WriteError        Fault = "store error on a write"
+	ReadError         Fault = "store error on a read"
+	Rival             Fault = "rival runner"
+	Pause             Fault = "process paused past its lease"
+	Stop              Fault = "driver told to stop"
+	LateResult        Fault = "late result"
+	DoubledResult     Fault = "doubled result"
+	LostReport        Fault = "agent that never reports"
+	DoubledDecision   Fault = "doubled decision"
+	StaleDecision     Fault = "stale decision"
+	ClockForward      Fault = "clock jump forward"
+	ClockBack         Fault = "clock jump back"
+)
+
+// Faults lists them all.
+var Faults = []Fault{
+	CrashBeforeCommit, CrashAfterCommit, CrashBeforeEffect, CrashAfterEffect, LostAnswer, WriteError, ReadError, Rival, Pause, Stop,
+	LateResult, DoubledResult, LostReport, DoubledDecision, StaleDecision, ClockForward, ClockBack,
+}
+
+// What can strike where.
+var (
+	onCommit   = []Fault{CrashBeforeCommit, CrashAfterCommit, LostAnswer, WriteError, Rival, Pause, Stop, ClockForward, ClockBack}
+	onWrite    = []Fault{LostAnswer, WriteError, Pause}
+	onRead     = []Fault{ReadError, ReadError, ReadError, ClockForward, ClockBack, Pause}
+	onRequest  = []Fault{CrashBeforeEffect, CrashAfterEffect, Rival, Pause, Stop, ClockForward, ClockBack}
+	onCall     = append([]Fault{LateResult, LateResult, DoubledResult, CrashAfterEffect}, onRequest...)
+	onReport   = []Fault{LateResult, DoubledResult, LostReport}
+	onDecision = []Fault{DoubledDecision, StaleDecision}
+)
+
+// Injected is a fault and where it struck.
+type Injected struct {
+	At    string
+	Fault Fault
+}
+
+// weather is how a history's faults fall. Each has its own, since a storm and a rare
+// fault find different bugs.
+type weather struct {
+	// rate is the percentage of commits that are struck, until quota have been injected.
+	rate, quota int
+	spared      []Fault
+	// sluggish is the percentage of store calls and effects that are slow to begin.
+	sluggish int
+}
+
+func forecast(d *dice) weather {
+	w := weather{rate: oneOf(d, 5, 20, 40, 40, 60, 60), quota: 400, sluggish: oneOf(d, 10, 30, 90)}
+	for _, f := range Faults {
+		if d.percent(25) {
+			w.spared = append(w.spared, f)
+		}
+	}
+	return w
+}
+
+// strike picks the fault, if any, for something that is about to happen.
+func (w *world) strike(d *dice, p *process, possible []Fault) Fault {
+	if possible == nil {
+		return ""
+	}
+	rate, fault := w.rate, oneOf(d, possible...)
+	if possible[0] == ReadError { // there are many reads for each commit
+		rate /= 3
+	}
+	struck := d.percent(rate) && len(w.result.Schedule) < w.quota && !slices.Contains(w.spared, fault)
+	if w.Only != nil {
+		struck = w.Only[d.id()] == fault
+	}
+	if !struck {
+		return ""
+	}
+	w.result.Schedule = append(w.result.Schedule, Injected{d.id(), fault})
+	w.lastFault, w.calm = time.Now(), 0
+	if p != nil {
+		w.logf(false, "%s FAULT %s, at %s", p.name, fault, d.name)
+	} else {
+		w.logf(false, "-- FAULT %s, at %s", fault, d.name)
+	}
+	return fault
+}
+
+// disturb brings about the faults that are the same wherever they strike.
+func (w *world) disturb(o *op) {
+	p, d := o.p, o.dice
+	switch o.fault {
+	case Pause:
+		w.pause(p, leaseTerm+d.ms(100, 1500))
+	case Rival:
+		w.rival(oneOf(d, w.processes...), oneOf(d, w.open()...), d)
+	case Stop:
+		p.tasks[o.task].stop()
+	case ClockForward, ClockBack:
+		jump := d.ms(1, oneOf(d, 500, 5000, 20_000)).Truncate(time.Millisecond)
+		if o.fault == ClockBack {
+			jump = -jump
+		}
+		p.skew += jump
+		w.after(d.ms(1, 1500), func() { p.skew -= jump })
+	default:
+	}
+}
+
+// rival resumes a run, whether or not it has a driver.
+func (w *world) rival(p *process, id journal.RunID, d *dice) {
+	w.after(d.ms(0, 5), func() { w.resume(p, id) })
+}

@@ -1,0 +1,167 @@
+package memstore
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/internal/journal"
+)
+
+func (c *conn) Create(ctx context.Context, info journal.Run, definition []byte, first journal.Commit) (lease journal.Lease, err error) {
+	if err := first.Begins(info.ID); err != nil {
+		return lease, err
+	}
+	err = c.locked(ctx, func(d *Disk) error {
+		if d.runs[info.ID] != nil {
+			return journal.Refuse(info.ID, journal.ErrExists)
+		}
+		for _, id := range []journal.RunID{info.Parent, info.Source} {
+			if from := d.runs[id]; from != nil && from.Erased {
+				return journal.Refuse(id, journal.ErrErased)
+			}
+		}
+		r := &run{Run: info}
+		if err := d.add(r, first); err != nil {
+			return err
+		}
+		d.runs[r.ID], d.order = r, append(d.order, r)
+		if d.definitions[r.Definition] == nil {
+			d.definitions[r.Definition] = definition
+		}
+		if !first.Release {
+			lease = r.lend(c)
+		}
+		return nil
+	})
+	return lease, err
+}
+
+func (c *conn) Append(ctx context.Context, commit journal.Commit) error {
+	return c.write(ctx, commit.Record.Run, func(r *run) error {
+		leased := commit.Lease != journal.Lease{}
+		if err := r.honours(commit.Lease); leased && err != nil {
+			return err
+		} else if commit.Record.Seq != int64(len(r.records)) {
+			return journal.Refuse(r.ID, journal.ErrConflict)
+		}
+		err := c.disk.add(r, commit)
+		if err == nil && leased && commit.Release {
+			r.owner = nil
+		}
+		return err
+	})
+}
+
+// add stores all of a commit or none.
+func (d *Disk) add(r *run, commit journal.Commit) error {
+	for i, claim := range commit.Claim {
+		holder, held := d.claims[claim]
+		if held && (holder != r.ID || !slices.Contains(commit.Unclaim, claim)) || slices.Contains(commit.Claim[:i], claim) {
+			return journal.Refuse(r.ID, journal.ErrClaimed)
+		}
+	}
+	for _, claim := range commit.Unclaim {
+		if d.claims[claim] == r.ID {
+			delete(d.claims, claim)
+		}
+	}
+	for _, claim := range commit.Claim {
+		d.claims[claim] = r.ID
+	}
+	r.records = append(r.records, commit.Record)
+	if commit.Summary != nil {
+		r.Summary = *commit.Summary
+	}
+	if commit.Seal != nil {
+		r.seals.Seal = commit.Seal
+	}
+	if n := commit.Note; n != nil {
+		d.putNote(n.Shelf, n.Key, n.Value)
+	}
+	return nil
+}
+
+func (r *run) lend(c *conn) journal.Lease {
+	r.epoch, r.owner = r.epoch+1, c
+	return journal.Lease{Run: r.ID, Epoch: r.epoch}
+}
+
+// honours takes a lease that has expired, so long as nobody has taken it over.
+func (r *run) honours(lease journal.Lease) error {
+	if lease != (journal.Lease{Run: r.ID, Epoch: r.epoch}) || r.owner == nil || r.owner.closed {
+		return journal.Refuse(r.ID, journal.ErrLeaseLost)
+	}
+	return nil
+}
+
+func (c *conn) Acquire(ctx context.Context, id journal.RunID) (lease journal.Lease, err error) {
+	err = c.write(ctx, id, func(r *run) error {
+		if r.owner.alive() {
+			return journal.Refuse(id, journal.ErrLeased)
+		}
+		lease = r.lend(c)
+		return nil
+	})
+	return lease, err
+}
+
+func (c *conn) Release(ctx context.Context, lease journal.Lease) error {
+	return c.locked(context.WithoutCancel(ctx), func(d *Disk) error {
+		if r := d.runs[lease.Run]; r != nil && r.epoch == lease.Epoch {
+			r.owner = nil
+		}
+		return nil
+	})
+}
+
+func (c *conn) ChangeNote(ctx context.Context, shelf, key string, change func([]byte) []byte) error {
+	return c.locked(ctx, func(d *Disk) error {
+		d.putNote(shelf, key, change(bytes.Clone(d.notes[shelf][key])))
+		return nil
+	})
+}
+
+func (d *Disk) putNote(shelf, key string, v []byte) {
+	if d.notes[shelf] == nil {
+		d.notes[shelf] = map[string][]byte{}
+	}
+	if d.notes[shelf][key] = v; len(v) == 0 {
+		delete(d.notes[shelf], key)
+	}
+}
+
+func (c *conn) Erase(ctx context.Context, request journal.EraseRequest) (erased []journal.Run, err error) {
+	err = c.locked(ctx, func(d *Disk) error {
+		for _, subject := range request.Subjects {
+			for _, r := range slices.Backward(d.order) {
+				if subject != "" && r.Subject == subject {
+					erased = append(erased, r.Run)
+					d.erase(r, request)
+				}
+			}
+		}
+		return nil
+	})
+	return erased, err
+}
+
+func (d *Disk) erase(r *run, request journal.EraseRequest) {
+	r.records = slices.Clone(r.records) // a reader may have the old ones
+	e := &journal.Erasure{At: request.At.UnixMilli(), By: request.By, Definition: r.Definition, Children: []journal.RunID{}}
+	for i := range r.records {
+		r.records[i].Salt, r.records[i].Payload, e.Head = nil, nil, r.records[i].Hash
+	}
+	for _, child := range d.order {
+		if child.Parent == r.ID {
+			e.Children = append(e.Children, child.ID)
+		}
+	}
+	slices.Sort(e.Children)
+	e.Sign(r.ID, request.Key)
+	if r.seals.Erasure = e; r.seals.Seal == nil {
+		r.Status, r.Updated = request.Status, request.At
+	}
+	r.Subject, r.Erased, r.Wake, r.Asks, r.owner = "", true, time.Time{}, false, nil
+}

@@ -1,0 +1,135 @@
+// Package plan describes generated machines as plain data. pawl gets them as machine
+// files, and the checker reads the data, so neither relies on the other.
+package plan
+
+import "slices"
+
+// The names and texts that every machine shares. Text that starts with Canary must
+// reach a model only where a state lists it.
+const (
+	Canary = "canary:"
+	// Pin is the value of the bound argument.
+	Pin = Canary + "pin"
+	// Child is the tool that calls the next machine, and Probe the one that reconciles.
+	Child, Probe = "child", "probe"
+	// Go is the signal that states wait for. Halt makes an [Unhalted] rule deny.
+	Go, Halt = "go", "halt"
+	// MaxN is the most that a schema allows of [Args.N].
+	MaxN = 9
+	// ByState is the [Args.By] of a call that no model or agent proposed.
+	ByState = "state"
+)
+
+// Family is a machine and then its descendants, each the child of the one before.
+type Family []Machine
+
+// Machine is a row of steps. Each leads to the next, whatever its outcome, if it catches.
+type Machine struct {
+	Name   string
+	Budget Budget
+	Tools  []Tool
+	Rules  []Rule
+	Steps  []Step
+}
+
+// Budget is a machine's.
+type Budget struct{ Steps, ModelCalls, ToolCalls, Tokens, Delegations, TimeMS int }
+
+// The effects of tools.
+const (
+	Read       = "read"
+	Idempotent = "idempotent"
+	Write      = "write"
+)
+
+// Tool is a function, an external tool, or the [Child].
+type Tool struct {
+	Name, Effect                             string
+	Once, Reconcile, Bind, Breaker, External bool
+}
+
+// Args are those of every call, and the input of every run.
+type Args struct {
+	// Key is the `once` key. In a step, none stands for the run's own.
+	Key string `json:"key"`
+	N   int    `json:"n"`
+	// By names the thread that proposed the call, or whatever else did.
+	By  string `json:"by"`
+	Pin string `json:"pin,omitempty"`
+}
+
+// Test is what a rule requires.
+type Test int
+
+// The tests. Only the first three may ask for people.
+const (
+	Never    Test = iota // there is no `require`
+	AtMost               // N is at most Limit
+	Errs                 // it can't be evaluated if N is at most Limit, and otherwise holds
+	Unhalted             // no Halt has come
+	Quota                // fewer than Limit calls of the tool came before
+)
+
+// Rule is about one tool. With a Count it asks for people, and otherwise denies.
+type Rule struct {
+	Name, Tool       string
+	Test             Test
+	Limit            int
+	Count, ExpiresMS int
+	Role             string
+}
+
+// Kind is what a step does.
+type Kind int
+
+// The kinds of step.
+const (
+	Ask Kind = iota
+	// Loop is an ask with tools, and the state NAME_act.
+	Loop
+	Call
+	Each
+	Parallel
+	// Approve is followed by two states that make its call, NAME_do and NAME_again.
+	Approve
+	Signal
+	Timer
+	Handoff
+	Listen
+)
+
+// Step is one state, or the few that belong together.
+type Step struct {
+	Name string
+	Kind Kind
+	// Tools go with Args one for one, or are offered.
+	Tools []string
+	Args  []Args
+	// See names the variables that a model is shown, beside the input's key.
+	See                              []string
+	Thread                           string
+	Concurrency, Attempts, TimeoutMS int
+	// Back leads to the first step, the first time.
+	Catch, Back bool
+}
+
+// Instructions are those of the step's ask.
+func (s *Step) Instructions() string { return "Do " + s.Name + "." }
+
+// Tool gives the tool of that name, or nil.
+func (m *Machine) Tool(name string) *Tool {
+	if i := slices.IndexFunc(m.Tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
+		return &m.Tools[i]
+	}
+	return nil
+}
+
+// Step gives the step that a state belongs to, or nil.
+func (m *Machine) Step(state string) *Step {
+	for i := range m.Steps {
+		if name := m.Steps[i].Name; state == name || len(state) > len(name) && state[:len(name)+1] == name+"_" {
+			return &m.Steps[i]
+		}
+	}
+	return nil
+}
