@@ -29,7 +29,10 @@ type Run struct {
 	// definition is the Machine, for other goroutines: Run is replaced after a race.
 	definition *machine.Machine
 	chain      journal.Chain
-	lease      journal.Lease
+	// first is its first record, and known is how many it had when it was last rewound.
+	first journal.Record
+	known int64
+	lease journal.Lease
 	// committing is when its latest commit began.
 	committing time.Time
 	watch      func(*Run, *core.Entry)
@@ -151,43 +154,58 @@ func (run *Run) catchUp(ctx context.Context, each func(*Run, *core.Entry)) error
 			err = run.runner.refuseErased(ctx, run.ID())
 		}
 		if err == nil {
-			err = run.chain.Follow(record)
+			err = run.follow(record, each)
 		}
 		if err != nil {
 			return err
-		}
-		entry, err := core.Decode(record)
-		if err == nil {
-			err = run.Restore(entry)
-		}
-		if err != nil {
-			return &journal.BrokenError{Run: run.ID(), Seq: record.Seq, Reason: err.Error()}
-		}
-		if each != nil {
-			each(run, entry)
 		}
 	}
 	return nil
 }
 
-// rewind throws away a decision that was not committed, by reading the run again.
-func (run *Run) rewind(ctx context.Context) error {
-	known := run.chain.Len
-	run.Run, run.chain = core.New(run.Machine()), journal.Chain{Run: run.ID()}
-	if known == 0 {
-		return nil
+// follow applies the run's next record. each is told of it, unless it is being read again.
+func (run *Run) follow(record journal.Record, each func(*Run, *core.Entry)) error {
+	if err := run.chain.Follow(record); err != nil {
+		return err
 	}
-	return run.catchUp(ctx, func(run *Run, entry *core.Entry) {
-		if run.chain.Len > known && run.watch != nil {
-			run.watch(run, entry)
-		}
-	})
+	entry, err := core.Decode(record)
+	if err == nil {
+		err = run.Restore(entry)
+	}
+	if err != nil {
+		return &journal.BrokenError{Run: run.ID(), Seq: record.Seq, Reason: err.Error()}
+	}
+	if record.Seq == 0 {
+		run.first = record
+	}
+	if each != nil && record.Seq >= run.known {
+		each(run, entry)
+	}
+	return nil
+}
+
+// rewind throws away a decision that was not committed, by reading the run again. If
+// the store fails, the run is left at an earlier record, and never at none.
+func (run *Run) rewind(ctx context.Context) error {
+	run.known = max(run.known, run.chain.Len)
+	run.Run, run.chain = core.New(run.Machine()), journal.Chain{Run: run.ID()}
+	if run.known == 0 {
+		return nil
+	} else if err := run.follow(run.first, nil); err != nil {
+		return err
+	}
+	return run.catchUp(ctx, nil)
 }
 
 // submit decides on an input and commits the record. If another process gets in
 // first, the input is decided again on top of what that one wrote.
 func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, error) {
 	ctx = context.WithoutCancel(ctx)
+	if run.chain.Len < run.known {
+		if err := run.catchUp(ctx, nil); err != nil {
+			return nil, err
+		}
+	}
 	for run.erased == nil {
 		in.At = run.runner.now().UnixMilli()
 		var lookup error
@@ -220,7 +238,11 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 		}
 		raced := errors.Is(err, journal.ErrConflict) || errors.Is(err, journal.ErrClaimed)
 		last, chain := run.Run, run.chain
-		if again := run.rewind(ctx); errors.Is(again, journal.ErrErased) {
+		again := run.rewind(ctx)
+		if again == nil && errors.Is(err, journal.ErrErased) && run.known > 0 {
+			again = err
+		}
+		if errors.Is(again, journal.ErrErased) {
 			// There is nothing to read back. What is in memory serves only to wind down.
 			run.Run, run.chain, run.erased = last, chain, again
 		} else if !raced {
@@ -280,6 +302,9 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 	}
 	if err != nil {
 		return err
+	}
+	if first {
+		run.first = c.Record
 	}
 	if run.chain, run.committing = chain, began; c.Release {
 		run.lease = journal.Lease{}

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"runtime/pprof"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -75,6 +76,8 @@ func (s *Simulator) Play(t *testing.T, scenario Scenario) (result Result) {
 		t.Fatalf("seed %d: %v", scenario.Seed, err)
 	}
 	synctest.Test(t, func(t *testing.T) {
+		// A panic in any of the runner's goroutines shows this.
+		pprof.SetGoroutineLabels(pprof.WithLabels(t.Context(), pprof.Labels("seed", fmt.Sprint(scenario.Seed))))
 		w := newWorld(t, s, scenario)
 		defer w.close()
 		if w.play(); w.check.Violation == nil {

@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 	// A history is one goroutine at a time, with little live memory.
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(1000)
+	os.Setenv("GODEBUG", "tracebacklabels=1")
 	os.Exit(m.Run())
 }
 

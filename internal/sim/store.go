@@ -117,6 +117,10 @@ func (g gate) Run(ctx context.Context, id journal.RunID) (journal.Run, error) {
 	return read(ctx, g, "find", id, func(ctx context.Context, s journal.Store) (journal.Run, error) { return s.Run(ctx, id) })
 }
 
+func (g gate) Seals(ctx context.Context, id journal.RunID) (journal.Seals, error) {
+	return read(ctx, g, "seals", id, func(ctx context.Context, s journal.Store) (journal.Seals, error) { return s.Seals(ctx, id) })
+}
+
 func (g gate) Claimed(ctx context.Context, claim value.Digest) (bool, error) {
 	return read(ctx, g, "claimed", "", func(ctx context.Context, s journal.Store) (bool, error) { return s.Claimed(ctx, claim) })
 }
