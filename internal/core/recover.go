@@ -78,7 +78,9 @@ func (s *step) reconciled(probe *call, v verdict, result any) {
 }
 
 func (s *step) resolved(in *Input) {
-	if c := s.slot(in.ID); c != nil && c.unknown {
+	if c := s.slot(in.ID); c != nil && c.unknown && in.Attempt != 0 && in.Attempt != c.try.number {
+		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("the attempt at %s whose outcome is unknown is %s", in.ID, ChildID(c.id, c.try.number))})
+	} else if c != nil && c.unknown {
 		s.learn(c, in.Outcome, Event{Last: true, Reason: "resolved by " + in.By.ID}, in.Value)
 	} else {
 		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("the outcome of %s is not waiting to be settled", in.ID)})

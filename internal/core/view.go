@@ -41,6 +41,7 @@ const (
 // Waiter is one thing that a run waits for.
 type Waiter struct {
 	// ID is a request's, a call's, a signal's name, or the state of a timer or a listen.
+	// That of an unknown call ends in its attempt's number, after the first.
 	ID   string
 	Kind WaitKind
 	Tool string
@@ -189,6 +190,7 @@ func (r *Run) waiter(c *call) (w Waiter, waits bool) {
 	case c.child != nil && c.child.parked:
 		w = Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name}
 	case c.unknown:
+		w.ID = ChildID(c.id, c.try.number) // so that no answer about one attempt settles another
 		if w.Kind, w.Reason = ForUnknown, c.problem; c.unsolved != "" {
 			w.Reason += "; and reconcile gave no answer: " + c.unsolved
 		}

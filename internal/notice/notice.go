@@ -68,6 +68,7 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	for _, w := range run.View().Waiting {
 		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool}, core.Request
 		if w.Kind == core.ForUnknown {
+			w.ID, _ = core.AttemptOf(w.ID)
 			if cause = core.Doubt; run.Machine().Tools[w.Tool].Reconcile != nil {
 				cause = core.Unsolved
 			}

@@ -60,7 +60,8 @@ func (w *world) choose(r *run, waiter core.Waiter, d *dice) (in core.Input, ok b
 			w.check.Approves(string(r.id), waiter.ID, waiter.Tool, waiter.Args, in.By)
 		}
 	case core.ForUnknown:
-		in.Kind, in.Outcome = core.Resolved, w.investigate(waiter.ID)
+		call, _ := core.AttemptOf(waiter.ID)
+		in.Kind, in.Outcome = core.Resolved, w.investigate(call)
 	case core.ForAgent:
 		if d.percent(90 - 15*r.proposals) {
 			return in, false
