@@ -30,6 +30,7 @@ type Store interface {
 	Acquire(ctx context.Context, run RunID) (Lease, error)
 
 	// Release gives a lease up. Releasing one that is no longer held does nothing.
+	// If it fails, the lease still comes free, at least for this Store.
 	Release(ctx context.Context, lease Lease) error
 
 	// Run describes one run, or fails with ErrNotFound.

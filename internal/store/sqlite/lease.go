@@ -41,7 +41,7 @@ func (s *Store) Acquire(ctx context.Context, run journal.RunID) (journal.Lease, 
 		if err != nil {
 			return err
 		}
-		if held {
+		if _, dropped := s.dropped.Load(journal.Lease{Run: run, Epoch: h.epoch}); held && !dropped {
 			return journal.Refuse(run, journal.ErrLeased)
 		}
 		self, err := s.owners.self()
@@ -64,9 +64,13 @@ func (s *Store) Release(ctx context.Context, lease journal.Lease) error {
 	if lease == (journal.Lease{}) {
 		return nil
 	}
-	return s.explain(s.writer.do(context.WithoutCancel(ctx), func(ctx context.Context, tx *statements) error {
+	err := s.writer.do(context.WithoutCancel(ctx), func(ctx context.Context, tx *statements) error {
 		return release(ctx, tx, lease)
-	}))
+	})
+	if err != nil {
+		s.dropped.Store(lease, true)
+	}
+	return s.explain(err)
 }
 
 func release(ctx context.Context, tx *statements, lease journal.Lease) error {

@@ -36,7 +36,10 @@ type Store struct {
 	reads    *statements
 	writer   *writer
 	owners   *owners
-	close    func() error
+	// dropped has the leases whose release could not be written. This store may take
+	// them again, or their runs would wait for it to close.
+	dropped sync.Map
+	close   func() error
 }
 
 var _ journal.Store = (*Store)(nil)

@@ -129,3 +129,21 @@ func TestALockedStore(t *testing.T) {
 	patient.isStored(t, s)
 	hasty.isStored(t, s)
 }
+
+func TestALeaseWhoseReleaseFailedCanBeTakenAgain(t *testing.T) {
+	path := newPath(t)
+	s, err := open(t.Context(), path, 20*time.Millisecond)
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
+	run, holder := started(t, s, "a"), direct(t, path)
+	_, err = holder.ExecContext(t.Context(), `BEGIN IMMEDIATE`)
+	check(t, err)
+	mentions(t, s.Release(t.Context(), run.lease), "locked by another process")
+	_, err = holder.ExecContext(t.Context(), `ROLLBACK`)
+	check(t, err)
+	_, err = s.Acquire(t.Context(), "a")
+	check(t, err)
+	if _, err = s.Acquire(t.Context(), "a"); !errors.Is(err, journal.ErrLeased) {
+		t.Fatalf("the new lease gave %v", err)
+	}
+}
