@@ -2,11 +2,13 @@ package evidence
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/machine"
@@ -123,13 +125,28 @@ func Machine(ctx context.Context, store journal.Store, run journal.Run) (*machin
 	if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return nil, err
 	}
-	m, err := machine.Pinned(definition)
+	m, err := pinned(definition)
 	if err != nil {
 		return nil, &journal.BrokenError{Run: run.ID, Reason: "its definition can't be loaded: " + err.Error()}
 	} else if m.Hash != run.Definition {
 		return nil, &journal.BrokenError{Run: run.ID, Reason: "its definition does not match its hash"}
 	}
 	return m, nil
+}
+
+// latest is the machine that was last loaded. Runs in a row are mostly of one machine,
+// and to compile it costs more than to check a short run.
+var latest atomic.Pointer[machine.Machine]
+
+func pinned(definition []byte) (*machine.Machine, error) {
+	if m := latest.Load(); m != nil && bytes.Equal(m.Definition, definition) {
+		return m, nil
+	}
+	m, err := machine.Pinned(definition)
+	if err == nil {
+		latest.Store(m)
+	}
+	return m, err
 }
 
 // Replay checks one run in a store as [Verify] checks it in a file, but leaves its

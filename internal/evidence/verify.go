@@ -53,7 +53,7 @@ func (v *verifier) file(ctx context.Context) error {
 	if v.Run = v.next.Run; v.next.Evidence == 0 {
 		return &journal.BrokenError{Run: v.Run, Reason: "the file does not open with its definition"}
 	}
-	m, err := machine.Pinned(v.next.Definition)
+	m, err := pinned(v.next.Definition)
 	if err != nil {
 		return &journal.BrokenError{Run: v.Run, Reason: "its definition can't be loaded: " + text.Clip(err.Error(), 500)}
 	} else if !bytes.Equal(m.Definition, v.next.Definition) {
