@@ -56,12 +56,12 @@ func mistaken(reason string) *denial {
 // calls that are admitted and have yet to start.
 func (s *step) stopsAdmitting(v *visit, p *proposal) *Event {
 	batch := []*machine.Tool{p.tool}
-	for _, c := range v.slots {
+	for c := range v.liveCalls() {
 		if c.settled == nil && c.try.number == 0 {
 			batch = append(batch, c.tool)
 		}
 	}
-	return s.stopsBatch(batch)
+	return s.stopsBeside(batch, v.fresh, int64(v.freshChildren))
 }
 
 // skipAll answers the calls that no state acted on, before a thread goes on.

@@ -51,7 +51,7 @@ func (r *Run) childLimit() string {
 
 // lent is how much of a part open children hold.
 func (r *Run) lent(limit string) (n int64) {
-	for _, c := range r.visit.slots {
+	for c := range r.visit.liveCalls() {
 		if c.child != nil {
 			n += *part(&c.child.allowance, limit)
 		}
@@ -66,15 +66,17 @@ func (r *Run) free(limit string) int64 {
 
 // stopsBatch gives the outcome, if the budget has no room for calls of these tools.
 // A limit on children stops those alone, and leaves the run free to do other work.
-func (r *Run) stopsBatch(tools []*machine.Tool) *Event {
-	if limit := r.stopsCalls(len(tools)); limit != "" && len(tools) > 0 {
-		return new(r.overBudget(limit))
-	}
-	children := int64(0)
+func (r *Run) stopsBatch(tools []*machine.Tool) *Event { return r.stopsBeside(tools, 0, 0) }
+
+// stopsBeside is stopsBatch with so many further calls, of which some are of children.
+func (r *Run) stopsBeside(tools []*machine.Tool, calls int, children int64) *Event {
 	for _, t := range tools {
 		if t.Machine != nil {
 			children++
 		}
+	}
+	if limit := r.stopsCalls(len(tools)+calls); limit != "" && len(tools)+calls > 0 {
+		return new(r.overBudget(limit))
 	}
 	for _, limit := range []string{limitDepth, r.childLimit()} {
 		need := children
@@ -94,12 +96,18 @@ func (r *Run) stopsBatch(tools []*machine.Tool) *Event {
 // reserved is how many calls other than c have yet to start.
 func (r *Run) allow(c *call, reserved int) *machine.Budget {
 	v := r.visit
-	open, waiting := 0, []*machine.Machine(nil)
-	for _, other := range v.slots {
+	waits := func(other *call) bool {
+		return other != c && other.child == nil && other.tool.Machine != nil && other.settled == nil
+	}
+	open, waiting := 0, v.freshChildren
+	if c.fresh {
+		waiting--
+	}
+	for other := range v.liveCalls() {
 		if other.child != nil {
 			open++
-		} else if other != c && other.tool.Machine != nil && other.settled == nil {
-			waiting = append(waiting, other.tool.Machine)
+		} else if waits(other) {
+			waiting++
 		}
 	}
 	if int64(open) >= r.budget.Children || r.free(r.childLimit()) < 1 {
@@ -110,7 +118,12 @@ func (r *Run) allow(c *call, reserved int) *machine.Budget {
 	if v.state.Work != machine.Act || !mayWait(c.tool.Machine) {
 		room = min(room, v.state.Concurrency-open-1)
 	}
-	peers := waiting[:min(len(waiting), max(room, 0))]
+	var peers []*machine.Machine
+	for other := v.from(0, true); other != nil && len(peers) < min(waiting, room); other = v.from(other.place+1, true) {
+		if waits(other) {
+			peers = append(peers, other.tool.Machine)
+		}
+	}
 	own := &c.tool.Machine.Budget
 	b := &machine.Budget{
 		TimeMS: sooner(min(own.TimeMS, r.timeLeft()), v.state.Deadline.Milliseconds()),
@@ -121,7 +134,7 @@ func (r *Run) allow(c *call, reserved int) *machine.Budget {
 		if limit == limitToolCalls {
 			left -= int64(1 + reserved)
 		} else if limit == r.childLimit() {
-			left -= int64(1 + len(waiting))
+			left -= int64(1 + waiting)
 		}
 		others := make([]int64, len(peers))
 		for i, peer := range peers {

@@ -49,7 +49,8 @@ func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 		c.claim = &Claim{Tool: e.Tool, Key: e.Name}
 	}
 	v := r.visit
-	v.begun, v.slots = true, append(v.slots, c)
+	v.begun = true
+	v.add(c)
 	switch v.state.Work {
 	case machine.Approve:
 		v.deadline = r.after(v.state.Timeout)
@@ -86,6 +87,9 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	c := r.slot(e.ID)
 	if c == nil || c.settled != nil {
 		return fmt.Errorf("there is no open call %q", e.ID)
+	}
+	if e.Kind != Hold { // a call that only holds its key is still fresh
+		defer r.visit.changed(cmp.Or(c.about, c))
 	}
 	if c.tool.Machine != nil {
 		if done, err := r.applyToChild(c, in, e); done {
@@ -201,8 +205,7 @@ func (r *Run) settle(c *call, e *Event, in *Input) {
 		delete(r.claims, *c.claim)
 	}
 	if c.entry != nil && c.try.number == 0 {
-		at := len(r.history(c))
-		r.calls, c.entry = slices.Delete(r.calls, at, at+1), nil
+		r.strike(c)
 	} else if c.entry != nil {
 		c.entry["status"], c.entry["result"] = string(e.Status), c.result
 	}

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/tool"
 )
@@ -63,4 +65,59 @@ func BenchmarkStepByLength(b *testing.B) {
 	b.ReportMetric(float64(short)/steps, "short-ns/step")
 	b.ReportMetric(float64(long)/steps, "long-ns/step")
 	b.ReportMetric(float64(long)/float64(short), "long/short")
+}
+
+// BenchmarkEach compares the cost of one call in an `each` of 10,000 items with that in one of 100,
+// with all that a driver asks of the run at each step. The latest call answers first.
+func BenchmarkEach(b *testing.B) {
+	for _, c := range []struct{ name, tool, concurrency string }{
+		{"in order", "exec: [put], once: args.n", "1"},
+		{"side by side", "exec: [put]", "16"},
+		{"children", "machine: child.yaml", "16"},
+	} {
+		m := loadFamily(b, []txtar.File{{Name: "machine.yaml", Data: []byte(`
+pawl: 1
+name: test
+budget: {steps: 100000, tool_calls: 10000, delegations: 10000}
+tools: {put: {` + c.tool + `}}
+rules: {counted: {tools: [put], require: args.n == size(calls)}}
+start: put
+states:
+  put: {call: put, each: lists.range(input), args: {n: item}, concurrency: ` + c.concurrency + `, next: done}
+  done: {end: success}
+`)}, {Name: "child.yaml", Data: []byte("pawl: 1\nname: child\nstart: done\nstates: {done: {end: success}}")}})
+		whole := func(items int64) time.Duration {
+			began, run := time.Now(), core.New(m)
+			for due := []core.Input{start(m, items)}; len(due) > 0; {
+				d, err := run.Step(due[len(due)-1], func(core.Claim) bool { return false })
+				if due = due[:len(due)-1]; err != nil {
+					b.Fatal(err)
+				}
+				for _, e := range d.Effects {
+					in := core.Input{Kind: core.Returned, At: epoch, ID: e.ID, Attempt: 1, Result: &tool.Result{End: tool.Answered}}
+					if e.Allowance != nil {
+						in.Child = &core.Report{Status: core.Succeeded}
+					}
+					due = append(due, in)
+				}
+				_, _, _ = run.View(), run.Asks(), run.Wake(0)
+			}
+			if view := run.View(); view.Status != core.Succeeded || view.Spent.ToolCalls != items {
+				b.Fatalf("%+v", view)
+			}
+			return time.Since(began)
+		}
+		b.Run(c.name, func(b *testing.B) {
+			var small, large time.Duration
+			for b.Loop() {
+				for range 100 {
+					small += whole(100)
+				}
+				large += whole(10_000)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(large)/float64(b.N*10_000), "large-ns/call")
+			b.ReportMetric(float64(large)/float64(small), "large/small")
+		})
+	}
 }

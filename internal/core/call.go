@@ -14,6 +14,9 @@ type call struct {
 	args map[string]any
 	// entry is its place in `calls`. An approve state's call has none.
 	entry map[string]any
+	// place and fresh are its [lineup]'s.
+	place int
+	fresh bool
 
 	request *request
 	asked   int
@@ -58,19 +61,6 @@ func (r *Run) slot(id string) *call {
 	return r.visit.byID[id]
 }
 
-// history gives the calls admitted before c.
-func (r *Run) history(c *call) []any {
-	n := r.visit.base
-	for _, other := range r.visit.slots {
-		if other == c {
-			break
-		} else if other.entry != nil {
-			n++
-		}
-	}
-	return slices.Clip(r.calls[:n])
-}
-
 // call admits a state's calls, and finishes the state when all are settled.
 func (s *step) call(v *visit) {
 	acting := v.state.Work == machine.Act
@@ -93,8 +83,8 @@ func (s *step) call(v *visit) {
 // progress moves each call on as far as it can go, and reports whether any is open.
 func (s *step) progress(v *visit) (open bool) {
 	acting := v.state.Work == machine.Act
-	active, reserved := 0, 0
-	for _, c := range v.slots {
+	active, reserved := 0, v.fresh
+	for c := range v.liveCalls() {
 		switch {
 		case c.settled != nil:
 		case c.try.flying || c.child != nil && !acting:
@@ -105,16 +95,17 @@ func (s *step) progress(v *visit) (open bool) {
 	}
 	// With a concurrency of 1, a call that can't go yet holds up those after it. A
 	// model's calls are each on their own, so one that waits for a person does not.
-	blocked := false
+	blocked, mayStart, held := false, true, false
 	s.queued = nil
-	for _, c := range v.slots {
+	for c := v.from(0, true); c != nil; c = v.from(c.place+1, !held) {
 		if c.settled == nil && !c.try.flying {
 			counted := c.child != nil && !acting
 			if c.try.number == 0 {
 				reserved--
 			}
 			if c.child == nil {
-				s.move(c, active < v.state.Concurrency && (v.state.Concurrency > 1 || !blocked), reserved)
+				mayStart = active < v.state.Concurrency && (v.state.Concurrency > 1 || !blocked)
+				s.move(c, mayStart, reserved)
 			} else if counted || active < v.state.Concurrency {
 				s.attach(c)
 			}
@@ -127,6 +118,8 @@ func (s *step) progress(v *visit) (open bool) {
 		if c.settled == nil || c.probe != nil {
 			open, blocked = true, blocked || !acting || !c.waitsForPeople()
 		}
+		// What kept this call fresh keeps the rest so, unless it lay with a tool that they don't share.
+		held = held || c.fresh && (!mayStart || v.state.Each != nil)
 	}
 	return open
 }

@@ -77,7 +77,7 @@ func (r *Run) Children() (open []Child) {
 	if r.visit == nil {
 		return nil
 	}
-	for _, c := range r.visit.slots {
+	for c := range r.visit.liveCalls() {
 		if c.child != nil {
 			open = append(open, Child{ChildID(c.id, c.try.number), c.id, c.try.number, c.child.parked})
 		}

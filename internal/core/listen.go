@@ -126,7 +126,7 @@ func (r *Run) applyHear(e *Event) error {
 		r.last["calls"] = []any{map[string]any{"tool": n.call.tool.Name, "args": n.call.args}}
 	}
 	r.unheard = r.unheard[1:]
-	v.slots, v.byID, v.base = nil, nil, len(r.calls)
+	v.lineup, v.byID, v.base = lineup{}, nil, len(r.calls)
 	return nil
 }
 
@@ -157,7 +157,7 @@ func (s *step) expire() {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 		}
 	}
-	for _, c := range s.visit.slots {
+	for c := s.visit.from(0, false); c != nil; c = s.visit.from(c.place+1, false) {
 		if c.entrusted() && passed(c.until, s.now) {
 			v := s.judge(c, &tool.Result{End: tool.TimedOut})
 			v.problem = fmt.Sprintf("the agent did not report within %s", s.visit.state.Timeout)

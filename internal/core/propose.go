@@ -160,10 +160,11 @@ func (r *Run) applyDecline(in *Input, e *Event, objections []Objection) error {
 // shelve takes a call out of its state, and out of `calls`.
 func (r *Run) shelve(c *call) error {
 	v := r.visit
-	if c.request == nil || c.shelved || v.slots[len(v.slots)-1] != c {
+	if c.request == nil || c.entry == nil || !v.has(c) || c.place != len(v.slots)-1 {
 		return fmt.Errorf("the call %q is not one to shelve", c.id)
 	}
-	r.calls, v.slots = r.calls[:len(r.calls)-1], v.slots[:len(v.slots)-1]
+	r.calls = r.calls[:len(r.calls)-1]
+	v.pop()
 	delete(v.byID, c.id)
 	if c.entry, c.shelved = nil, true; !r.origin.Audit {
 		r.shelf = append(r.shelf, c)

@@ -88,9 +88,9 @@ type visit struct {
 	try attempt
 
 	// Of calls. Their entries in Run.calls begin at base.
-	slots []*call
-	byID  map[string]*call
-	base  int
+	lineup
+	byID map[string]*call
+	base int
 }
 
 // attempt tracks the tries at one request or call.

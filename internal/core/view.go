@@ -108,7 +108,7 @@ func (r *Run) Status() Status {
 
 // Asks reports whether a call of the run's own needs a person.
 func (r *Run) Asks() bool {
-	return r.end == nil && r.visit != nil && (len(r.shelf) > 0 || slices.ContainsFunc(r.visit.slots, func(c *call) bool {
+	return r.end == nil && r.visit != nil && (len(r.shelf) > 0 || r.visit.anyLive(func(c *call) bool {
 		return c.unknown && c.probe == nil || c.settled == nil && c.request != nil && !c.request.granted()
 	}))
 }
@@ -129,7 +129,7 @@ func (r *Run) busy() bool {
 	if r.visit == nil {
 		return false
 	}
-	return r.visit.try.flying || r.visit.try.due > r.clock || slices.ContainsFunc(r.visit.slots, func(c *call) bool {
+	return r.visit.try.flying || r.visit.try.due > r.clock || r.visit.anyLive(func(c *call) bool {
 		return c.try.flying && !c.tool.External || c.try.due > r.clock || c.probe != nil
 	})
 }
@@ -150,7 +150,7 @@ func (r *Run) Wake(after int64) int64 {
 	for _, c := range r.shelf {
 		note(c.request.until)
 	}
-	for _, c := range r.visit.slots {
+	for c := range r.visit.liveCalls() {
 		if note(c.try.due); c.settled == nil && c.request != nil && !c.request.used {
 			note(c.request.until)
 		} else if c.child != nil {
@@ -164,7 +164,7 @@ func (r *Run) Wake(after int64) int64 {
 
 func (r *Run) waiters() (waiters []Waiter) {
 	v := r.visit
-	for _, c := range slices.Concat(r.shelf, v.slots) {
+	for _, c := range slices.AppendSeq(slices.Clip(r.shelf), v.liveCalls()) {
 		if w, waits := r.waiter(c); waits {
 			waiters = append(waiters, w)
 		}
