@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +19,7 @@ import (
 const child = "pawl: 1\nname: child\nstart: done\nstates: {done: {end: success, result: input}}"
 
 // open gives nil for a machine whose problems are explained. Any other file that it names is child.
-func open(t *testing.T, file string, data []byte) *machine.Machine {
+func open(t testing.TB, file string, data []byte) *machine.Machine {
 	m, err := machine.Open(file, func(name string) ([]byte, error) {
 		if name == file {
 			return data, nil
@@ -72,25 +71,8 @@ func FuzzMachine(f *testing.F) {
 	})
 }
 
-// part is a value in a machine, and the key that it is under.
-type part struct {
-	key string
-	*document.Node
-}
-
-func parts(key string, n *document.Node) []part {
-	all := []part{{key, n}}
-	for _, item := range n.Items {
-		all = append(all, parts(key+"[]", item)...)
-	}
-	for _, f := range n.Fields {
-		all = append(all, parts(f.Key, f.Value)...)
-	}
-	return all
-}
-
 // FuzzGraft is FuzzMachine for machines made of others' parts, which reach further
-// than changed bytes do. Each five bytes of a plan pick a place, a part and a change.
+// than changed bytes do.
 func FuzzGraft(f *testing.F) {
 	seeds := machines(f)
 	tree := func(i int) *document.Node { return document.YAML(seeds[i%len(seeds)], &document.Report{}) }
@@ -101,24 +83,7 @@ func FuzzGraft(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed uint8, plan []byte) {
 		root := tree(int(seed))
-		for step := range slices.Chunk(plan[:min(len(plan)/5, 6)*5], 5) {
-			places := parts("", root)
-			at, pick := places[(int(step[0])<<8|int(step[1]))%len(places)], int(step[2])<<8|int(step[3])
-			from := stock
-			if alike := slices.DeleteFunc(slices.Clone(stock), func(p part) bool { return p.key != at.key }); step[4]&4 == 0 && len(alike) > 0 {
-				from = alike
-			}
-			graft := document.JSON(from[pick%len(from)].JSON(), &document.Report{})
-			switch change := step[4] & 3; {
-			case change == 0 && len(at.Fields) > 0:
-				*at.Node = *at.Without(at.Fields[pick%len(at.Fields)].Key)
-			case change < 3 && at.Kind == document.Map && len(graft.Fields) > 0:
-				field := graft.Fields[int(step[4]>>3)%len(graft.Fields)]
-				*at.Node = *at.With(field.Key, field.Value)
-			default:
-				*at.Node = *graft
-			}
-		}
+		graft(root, stock, plan)
 		if m := open(t, "m.json", root.JSON()); m != nil {
 			usable(t, m)
 			if was := open(t, "m.yaml", seeds[int(seed)%len(seeds)]); was != nil {

@@ -16,7 +16,7 @@ import (
 
 // run starts m, and answers it for a while with made-up values. Each record must be
 // read back, and decided alike by the machine's pinned definition.
-func run(t *testing.T, m, pinned *machine.Machine) {
+func run(t testing.TB, m, pinned *machine.Machine) (payloads [][]byte) {
 	live, restored, again := core.New(m), core.New(pinned), core.New(pinned)
 	chain := journal.Chain{Run: "run"}
 	input := m.Input.Sample()
@@ -29,7 +29,7 @@ func run(t *testing.T, m, pinned *machine.Machine) {
 	for n := 0; n < 12 && len(due) > 0; n++ {
 		d, err := live.Step(due[0], func(core.Claim) bool { return false })
 		if _, bad := errors.AsType[*core.BadInput](err); bad || errors.Is(err, core.ErrEnded) {
-			return
+			break
 		}
 		must(t, err)
 		if len(d.Events) > 0 {
@@ -40,11 +40,13 @@ func run(t *testing.T, m, pinned *machine.Machine) {
 			must(t, err)
 			must(t, restored.Restore(entry))
 			must(t, again.Rederive(record))
+			payloads = append(payloads, payload)
 		}
 		if due = slices.Concat(due[1:], answers(d.Effects)); len(due) == 0 {
 			due = nudge(live, strconv.Itoa(n))
 		}
 	}
+	return payloads
 }
 
 func answers(effects []core.Effect) (all []core.Input) {

@@ -64,7 +64,7 @@ states:
 }
 
 // explained holds that err lists problems, each at a place in the file and safe to print.
-func explained(t *testing.T, data []byte, err error) {
+func explained(t testing.TB, data []byte, err error) {
 	t.Helper()
 	problems, _ := errors.AsType[document.Problems](err)
 	if len(problems) == 0 {

@@ -71,18 +71,34 @@ func someValue(r *rand.Rand, depth int) any {
 	return p
 }
 
+// likeTheLibrary holds Marshal to the library, and reports whether they could write v.
+func likeTheLibrary(t *testing.T, v any) bool {
+	want, wantErr := json.Marshal(v)
+	if wantErr == nil {
+		wantErr = (*jsontext.Value)(&want).Canonicalize(jsontext.CanonicalizeRawInts(false))
+	}
+	if got, err := value.Marshal(v); (err == nil) != (wantErr == nil) || string(got) != string(want) && err == nil {
+		t.Fatalf("%#v\n got %s, %v\nwant %s, %v", v, got, err, want, wantErr)
+	}
+	return wantErr == nil
+}
+
+func FuzzMarshal(f *testing.F) {
+	f.Add(`{"\uffff":[-0.0,1e21,123456789012345678901],"\ud83d\ude00":{},"":"\u2028"}`, "\ue000a", "\U00010000", 1e-7)
+	f.Add(`[1e20,0.1]`, "\xef\xbf\xbd", "\xef\xbf\xbe", 1e20)
+	f.Fuzz(func(t *testing.T, text, a, b string, number float64) {
+		v, _ := value.Parse([]byte(text))
+		likeTheLibrary(t, v)
+		likeTheLibrary(t, number)
+		likeTheLibrary(t, plain{Zeta: a, Alpha: v, Object: map[string]any{a: number, b: v, a + b: nil, b + a: []any{b}}})
+	})
+}
+
 func TestMarshalGivesWhatTheLibraryGives(t *testing.T) {
 	r, refused := rand.New(rand.NewPCG(1, 2)), 0
 	for range 20_000 {
-		v := someValue(r, 0)
-		want, wantErr := json.Marshal(v)
-		if wantErr == nil {
-			wantErr = (*jsontext.Value)(&want).Canonicalize(jsontext.CanonicalizeRawInts(false))
-		} else {
+		if !likeTheLibrary(t, someValue(r, 0)) {
 			refused++
-		}
-		if got, err := value.Marshal(v); (err == nil) != (wantErr == nil) || string(got) != string(want) && err == nil {
-			t.Fatalf("%#v\n got %s, %v\nwant %s, %v", v, got, err, want, wantErr)
 		}
 	}
 	if refused == 0 {

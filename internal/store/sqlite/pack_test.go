@@ -22,6 +22,20 @@ func TestAnyBytesUnpackAsTheyWere(t *testing.T) {
 	}
 }
 
+// FuzzPack holds that any bytes come back as they were, and that a damaged row can be read.
+func FuzzPack(f *testing.F) {
+	f.Add(strings.Join(phrases[:], "\x1f\x01\x00"))
+	f.Add("\x1f")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, packed := range []string{string(pack([]byte(text))), kindsPacker.Replace(text)} {
+			if got := Unpack([]byte(packed)); string(got) != text {
+				t.Errorf("%q comes back as %q", text, got)
+			}
+		}
+		Unpack([]byte(text))
+	})
+}
+
 func TestAStepPacksToItsOwnWords(t *testing.T) {
 	const step = `{"events":[{"kind":"outcome","outcome":"succeeded"},{"kind":"append","last":true,"name":"notes"},` +
 		`{"kind":"enter","reason":"next","state":"write"},{"kind":"ask"}],"input":{"at":1,"kind":"reply","reply":{"stop":"done","text":"enter it"}}}`
