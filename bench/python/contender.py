@@ -56,7 +56,9 @@ def main():
     saver.setup()
     db.execute("PRAGMA synchronous = FULL")
     graph = build({"channel=list": WholeList, "channel=delta": Deltas}[spec["setting"]], replies, saver)
-    threads = [{"configurable": {"thread_id": str(n)}, "recursion_limit": len(replies) + 2} for n in range(spec["runs"])]
+    threads = [
+        {"configurable": {"thread_id": str(n)}, "recursion_limit": len(replies) + 2} for n in range(spec["runs"])
+    ]
 
     def run(thread):
         expect("a run", graph.invoke({"replies": []}, thread, durability="sync")["replies"], replies)
