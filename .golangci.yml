@@ -21,7 +21,7 @@ linters:
             - context$
             - crypto/
             - embed$
-            - encoding/
+            - encoding
             - errors$
             - fmt$
             - io$

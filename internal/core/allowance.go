@@ -75,7 +75,7 @@ func (r *Run) stopsBeside(tools []*machine.Tool, calls int, children int64) *Eve
 			children++
 		}
 	}
-	if limit := r.stopsCalls(len(tools)+calls); limit != "" && len(tools)+calls > 0 {
+	if limit := r.stopsCalls(len(tools) + calls); limit != "" && len(tools)+calls > 0 {
 		return new(r.overBudget(limit))
 	}
 	for _, limit := range []string{limitDepth, r.childLimit()} {
