@@ -77,9 +77,11 @@ func (s *step) reconciled(probe *call, v verdict, result any) {
 	}
 }
 
+// resolved takes the id of a wait, which names one attempt.
 func (s *step) resolved(in *Input) {
-	if c := s.slot(in.ID); c != nil && c.unknown && in.Attempt != 0 && in.Attempt != c.try.number {
-		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("the attempt at %s whose outcome is unknown is %s", in.ID, ChildID(c.id, c.try.number))})
+	id, attempt := AttemptOf(in.ID)
+	if c := s.slot(id); c != nil && c.unknown && attempt != c.try.number {
+		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("the attempt at %s whose outcome is unknown is %s", id, ChildID(id, c.try.number))})
 	} else if c != nil && c.unknown {
 		s.learn(c, in.Outcome, Event{Last: true, Reason: "resolved by " + in.By.ID}, in.Value)
 	} else {

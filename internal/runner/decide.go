@@ -25,9 +25,6 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 			return run, err
 		}
 	}
-	if in.Kind == core.Resolved {
-		in.ID, in.Attempt = core.AttemptOf(in.ID)
-	}
 	target := run
 	if below := run.find(func(run *Run) bool { return run.owns(&in) }); below != nil && below != run {
 		if target, err = r.load(ctx, below.ID(), r.Past); err != nil {
