@@ -29,6 +29,8 @@ type Decision struct {
 	Note string
 	// Signature is an approval's, where the machine pins its approvers' keys.
 	Signature string
+	// Attempt is that of an unknown [Wait]. With it, a late or repeated Resolve can't settle a later attempt.
+	Attempt int
 }
 
 // Approve records a person's approval of one call.
@@ -44,7 +46,7 @@ func (rt *Runtime) Reject(ctx context.Context, run string, d Decision) error {
 // Resolve settles an unknown call: it took effect, with a result if that is known,
 // or it did nothing.
 func (rt *Runtime) Resolve(ctx context.Context, run string, d Decision, tookEffect bool, result any) (err error) {
-	in := core.Input{Kind: core.Resolved, Outcome: machine.Failed}
+	in := core.Input{Kind: core.Resolved, Attempt: d.Attempt, Outcome: machine.Failed}
 	if tookEffect {
 		in.Outcome = machine.Succeeded
 		if in.Value, err = toValue(result, nil); err != nil {

@@ -71,6 +71,8 @@ type Wait struct {
 	Args json.RawMessage
 	// Reason is what an approval still needs, or why a call is unknown.
 	Reason string
+	// Attempt says which attempt at a call is unknown, from 1.
+	Attempt int
 	// Digest identifies a request for approval, and is what an approver signs.
 	Digest string
 	// Until, unless zero, is when the wait ends by itself, at the next Resume.
@@ -148,7 +150,7 @@ func publicRun(run *runner.Run) *Run {
 		Result: value.Canonical(v.Result), Cause: string(v.Cause), Error: v.Error, Scripted: run.Scripted(),
 	}
 	for _, w := range v.Waiting {
-		wait := Wait{ID: w.ID, Kind: string(w.Kind), Tool: w.Tool, Reason: w.Reason}
+		wait := Wait{ID: w.ID, Kind: string(w.Kind), Tool: w.Tool, Reason: w.Reason, Attempt: w.Attempt}
 		if w.Tool != "" {
 			wait.Args = value.Canonical(w.Args)
 		}

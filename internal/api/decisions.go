@@ -40,6 +40,7 @@ type resolve struct {
 	Aimed
 	Noted
 	Outcome machine.Outcome `json:"outcome" enum:"succeeded,failed" doc:"Whether the call took effect, or did nothing."`
+	Attempt int             `json:"attempt,omitzero" minimum:"1" maximum:"1000000" doc:"The attempt under the run's waiting. With it, no other attempt can be settled."`
 	Result  any             `json:"result,omitzero" doc:"The result of a call that succeeded, if it is known."`
 }
 
@@ -63,7 +64,7 @@ func (a *API) decisionRoutes() {
 		return core.Input{Kind: core.Rejected, ID: b.ID, Note: b.Note}
 	})
 	decision(a, service.Judge, "resolve", "Say what became of a call whose outcome is unknown", "", func(b resolve) core.Input {
-		return core.Input{Kind: core.Resolved, ID: b.ID, Note: b.Note, Outcome: b.Outcome, Value: b.Result}
+		return core.Input{Kind: core.Resolved, ID: b.ID, Attempt: b.Attempt, Note: b.Note, Outcome: b.Outcome, Value: b.Result}
 	})
 	decision(a, service.Steer, "signal", "Send a run a signal", "A starter reaches its own runs. Each request is one more signal.", func(b signal) core.Input {
 		return core.Input{Kind: core.Signalled, Name: b.Name, Note: b.Note, Value: orEmpty(b.Payload)}

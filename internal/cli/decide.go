@@ -70,8 +70,9 @@ func signed(run *runner.Run, in core.Input, sign func(value.Digest) (string, err
 
 func (a *app) resolveCommand() *cobra.Command {
 	var outcome, result string
+	var attempt uint16
 	cmd := a.decision("resolve RUN [ID]", "Say what became of a call whose outcome is unknown", func(args []string) (in core.Input, err error) {
-		in = core.Input{Kind: core.Resolved, ID: args[1], Outcome: machine.Outcome(outcome)}
+		in = core.Input{Kind: core.Resolved, ID: args[1], Attempt: int(attempt), Outcome: machine.Outcome(outcome)}
 		switch {
 		case in.Outcome != machine.Succeeded && in.Outcome != machine.Failed:
 			err = usagef("give --outcome succeeded if the call took effect, or --outcome failed if it did nothing")
@@ -84,6 +85,7 @@ func (a *app) resolveCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&outcome, "outcome", "", "`succeeded` if the call took effect, or failed if it did nothing")
 	cmd.Flags().StringVar(&result, "result", "", "the call's result: a JSON or YAML `file`, or - (default null)")
+	cmd.Flags().Uint16Var(&attempt, "attempt", 0, "settle only attempt `N` at the call, and not a later one")
 	outcomes := []string{string(machine.Succeeded), string(machine.Failed)}
 	_ = cmd.RegisterFlagCompletionFunc("outcome", cobra.FixedCompletions(outcomes, cobra.ShellCompDirectiveNoFileComp))
 	return cmd

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -168,7 +169,8 @@ func (a *app) printChoices(run string, w core.Waiter) {
 	case core.ForUnknown:
 		a.out.line("  Find out whether the call took effect, then say so:")
 		a.out.field("it did", a.hint("resolve", run, w.ID, "--outcome", "succeeded"))
-		a.out.field("if not", a.hint("resolve", run, w.ID, "--outcome", "failed"))
+		// Given again after a retry, this one could have the write repeated.
+		a.out.field("if not", a.hint("resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt)))
 	case core.ForSignal:
 		a.out.field("send", a.hint("signal", cmp.Or(w.Run, run), w.ID, "--payload", "FILE"))
 	case core.ForTimer, core.ForAgent:

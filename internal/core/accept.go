@@ -70,8 +70,7 @@ func (r *Run) wellFormed(in *Input) error {
 // checkValue holds what a person supplies to its schema.
 func (r *Run) checkValue(in *Input) (err error) {
 	var what string
-	id, _ := AttemptOf(in.ID)
-	switch c := r.slot(id); {
+	switch c := r.slot(in.ID); {
 	case in.Kind == Started:
 		what, err = "the input", r.m.Input.Check(in.Origin.Input)
 	case in.Kind == Proposed || in.Kind == Observed:

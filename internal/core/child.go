@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/pawl/pawl/internal/machine"
 	"github.com/pawl/pawl/internal/tool"
@@ -55,21 +54,12 @@ type Child struct {
 	Parked    bool
 }
 
-// ChildID names an attempt at a call: its child run, or its wait while it is unknown.
+// ChildID names the run for an attempt at a call.
 func ChildID(call string, attempt int) string {
 	if attempt > 1 {
 		return call + "." + strconv.Itoa(attempt)
 	}
 	return call
-}
-
-// AttemptOf undoes [ChildID].
-func AttemptOf(id string) (call string, attempt int) {
-	call, number, _ := strings.Cut(id, ".")
-	if attempt, err := strconv.Atoi(number); err == nil && attempt > 1 {
-		return call, attempt
-	}
-	return id, 1
 }
 
 // Children lists the run's open children.

@@ -77,11 +77,9 @@ func (s *step) reconciled(probe *call, v verdict, result any) {
 	}
 }
 
-// resolved takes the id of a wait, which names one attempt.
 func (s *step) resolved(in *Input) {
-	id, attempt := AttemptOf(in.ID)
-	if c := s.slot(id); c != nil && c.unknown && attempt != c.try.number {
-		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("the attempt at %s whose outcome is unknown is %s", id, ChildID(id, c.try.number))})
+	if c := s.slot(in.ID); c != nil && c.unknown && in.Attempt != 0 && in.Attempt != c.try.number {
+		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("it is attempt %d at %s whose outcome is unknown, not attempt %d", c.try.number, in.ID, in.Attempt)})
 	} else if c != nil && c.unknown {
 		s.learn(c, in.Outcome, Event{Last: true, Reason: "resolved by " + in.By.ID}, in.Value)
 	} else {

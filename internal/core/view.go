@@ -41,11 +41,12 @@ const (
 // Waiter is one thing that a run waits for.
 type Waiter struct {
 	// ID is a request's, a call's, a signal's name, or the state of a timer or a listen.
-	// That of an unknown call ends in its attempt's number, after the first.
 	ID   string
 	Kind WaitKind
-	Tool string
-	Args map[string]any
+	// Attempt is an unknown call's. A resolution that gives it can settle no other.
+	Attempt int
+	Tool    string
+	Args    map[string]any
 	// Offers names the tools that an outside agent may call.
 	Offers []string
 	// Until, unless zero, is when the wait ends by itself.
@@ -190,7 +191,7 @@ func (r *Run) waiter(c *call) (w Waiter, waits bool) {
 	case c.child != nil && c.child.parked:
 		w = Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name}
 	case c.unknown:
-		w.ID = ChildID(c.id, c.try.number) // so that no answer about one attempt settles another
+		w.Attempt = c.try.number
 		if w.Kind, w.Reason = ForUnknown, c.problem; c.unsolved != "" {
 			w.Reason += "; and reconcile gave no answer: " + c.unsolved
 		}

@@ -108,8 +108,7 @@ func (w *witness) see(d *core.Decision, run *core.Run, held map[core.Claim]bool)
 func (c *seenCall) claim() core.Claim { return core.Claim{Tool: c.tool.Name, Key: c.key} }
 
 func (w *witness) input(in *core.Input) {
-	id, attempt := core.AttemptOf(in.ID)
-	switch c := w.calls[id]; {
+	switch c := w.calls[in.ID]; {
 	case in.Kind == core.Started:
 		w.budget = *cmp.Or(in.Origin.Allowance, &w.m.Budget)
 	case in.Kind == core.Resumed:
@@ -128,7 +127,7 @@ func (w *witness) input(in *core.Input) {
 			c.flying, c.open = false, in.Child.Status == core.Waiting
 			w.spent = sum(w.spent, in.Child.Spent)
 		}
-	case in.Kind == core.Resolved && c.unknown && attempt == c.attempts && in.Outcome == machine.Failed:
+	case in.Kind == core.Resolved && c.unknown && in.Outcome == machine.Failed:
 		c.mayHaveRun = false
 	case in.Kind == core.Returned && in.Attempt == c.attempts, in.Kind == core.Reported:
 		answer, _ := in.Result.Value.(map[string]any)

@@ -41,6 +41,8 @@ type Need struct {
 	ID   string        `json:"id"`
 	Kind core.WaitKind `json:"kind"`
 	Tool string        `json:"tool"`
+	// Attempt is an unknown call's.
+	Attempt int `json:"attempt,omitzero"`
 	// Run is set if the call is a descendant's.
 	Run     string    `json:"run,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`
@@ -66,9 +68,8 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 		news[happened{e.Kind, e.ID}] = true
 	}
 	for _, w := range run.View().Waiting {
-		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool}, core.Request
+		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Attempt: w.Attempt}, core.Request
 		if w.Kind == core.ForUnknown {
-			w.ID, _ = core.AttemptOf(w.ID)
 			if cause = core.Doubt; run.Machine().Tools[w.Tool].Reconcile != nil {
 				cause = core.Unsolved
 			}

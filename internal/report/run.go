@@ -45,6 +45,7 @@ type Waiter struct {
 	Tool      string         `json:"tool"`
 	Args      map[string]any `json:"args"`
 	Run       string         `json:"run,omitzero"`
+	Attempt   int            `json:"attempt,omitzero"`
 	Offers    []string       `json:"offers,omitempty"`
 	Until     time.Time      `json:"until,omitzero"`
 	Reason    string         `json:"reason,omitzero"`
@@ -89,7 +90,7 @@ func OfRun(run *runner.Run) Run {
 // OfWaiter describes one wait.
 func OfWaiter(w core.Waiter) Waiter {
 	return Waiter{
-		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Offers: w.Offers, Until: timeOf(w.Until),
+		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Offers: w.Offers, Until: timeOf(w.Until),
 		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed,
 	}
 }

@@ -44,7 +44,7 @@ func (r *Runner) Attend(ctx context.Context, id journal.RunID) (*Run, error) {
 // ToolOf gives the tool of a call that waits for a report or a person, or else nil.
 func (run *Run) ToolOf(call string) *machine.Tool {
 	for _, w := range run.Run.View().Waiting {
-		if id, _ := core.AttemptOf(w.ID); id == call {
+		if w.ID == call {
 			return run.definition.Tools[w.Tool]
 		}
 	}

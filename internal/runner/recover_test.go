@@ -37,20 +37,20 @@ func TestAResolveSettlesOnlyTheAttemptThatItNames(t *testing.T) {
 	if _, err := r.Start(ctx, m, runner.Options{ID: "a"}); err != nil || len(noticed) != 1 {
 		t.Fatal(err, noticed)
 	}
-	resolve := func(id string, outcome machine.Outcome) (*runner.Run, error) {
-		_, refusal := r.Decide(ctx, "a", core.Input{Kind: core.Resolved, ID: id, Outcome: outcome, By: &core.Person{ID: "clerk"}})
+	resolve := func(need notice.Need, outcome machine.Outcome) (*runner.Run, error) {
+		_, refusal := r.Decide(ctx, "a", core.Input{Kind: core.Resolved, ID: need.ID, Attempt: need.Attempt, Outcome: outcome, By: &core.Person{ID: "clerk"}})
 		run, err := r.Resume(ctx, "a")
 		return run, errors.Join(refusal, err)
 	}
-	first := noticed[0].ID
-	if _, err := resolve(first, machine.Failed); err != nil || len(noticed) != 2 || noticed[1].ID != first+".2" {
+	first := noticed[0]
+	if _, err := resolve(first, machine.Failed); err != nil || len(noticed) != 2 || noticed[1].ID != first.ID || noticed[1].Attempt != 2 {
 		t.Fatal(err, noticed)
 	}
 	_, err := resolve(first, machine.Failed)
 	if _, refused := errors.AsType[*runner.Refused](err); !refused || paid != 2 {
 		t.Fatalf("the same resolve again gave %v, and the write has run %d times", err, paid)
 	}
-	if run, err := resolve(first+".2", machine.Succeeded); err != nil || run.Status() != core.Succeeded {
+	if run, err := resolve(noticed[1], machine.Succeeded); err != nil || run.Status() != core.Succeeded {
 		t.Fatal(err, run.View())
 	}
 	if v, err := r.Replay(ctx, "a"); err != nil || !v.Rederived {

@@ -60,8 +60,7 @@ func (w *world) choose(r *run, waiter core.Waiter, d *dice) (in core.Input, ok b
 			w.check.Approves(string(r.id), waiter.ID, waiter.Tool, waiter.Args, in.By)
 		}
 	case core.ForUnknown:
-		call, _ := core.AttemptOf(waiter.ID)
-		in.Kind, in.Outcome = core.Resolved, w.investigate(call)
+		in.Kind, in.Attempt, in.Outcome = core.Resolved, waiter.Attempt, w.investigate(waiter.ID)
 	case core.ForAgent:
 		if d.percent(90 - 15*r.proposals) {
 			return in, false

@@ -46,7 +46,7 @@ var plants = []struct {
 	{"an unknown write repeated", check.Recovered, "core/recover.go", "c.try.flying && c.tool.Effect == machine.Write", "$0 && !BUG"},
 	{"a write's time-out taken for failure", check.Recovered, "core/result.go", "case tool.TimedOut:", `$0 if BUG { return verdict{machine.TimedOut, Failed, ""} };`},
 	{"a stale lease honoured", check.Recovered, "runner/fence.go", "if f.store == nil {", "if f.store == nil || BUG {"},
-	{"a stale resolve honoured", check.Recovered, "core/recover.go", "attempt != c.try.number", "!BUG && $0"},
+	{"a stale resolve honoured", check.Recovered, "core/recover.go", "in.Attempt != 0 &&", "!BUG && $0"},
 	{"a budget reset on resume", check.Bounded, "core/apply.go", "case Resumed, Forked:", "$0 if BUG { r.spent = machine.Budget{} };"},
 	{"a child's spending not charged", check.Bounded, "core/child.go", "r.charge(&in.Child.Spent)", "if !BUG { $0 }"},
 	{"a decision on something unrecorded", check.Rederived, "core/gate.go", "s.Input.Taken = append(s.Input.Taken, claim)", "if !BUG { $0 }"},

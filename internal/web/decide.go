@@ -1,8 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -49,6 +51,9 @@ func readDecision(kind core.InputKind, form url.Values) (in core.Input, err erro
 	case core.Resolved:
 		if in.Outcome = machine.Outcome(field("outcome")); in.Outcome != machine.Succeeded && in.Outcome != machine.Failed {
 			return in, refuse(http.StatusUnprocessableEntity, "say whether the call took effect, or did nothing")
+		}
+		if in.Attempt, err = strconv.Atoi(cmp.Or(field("attempt"), "0")); err != nil {
+			return in, refuse(http.StatusUnprocessableEntity, "the attempt is not a number")
 		}
 		in.Value, err = readJSON("result", field("result"), nil)
 	default:

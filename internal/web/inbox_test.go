@@ -120,7 +120,8 @@ func TestSettlingAnUnknownCall(t *testing.T) {
 	f.losing.Store(true)
 	id := f.Begin("pay", `{"cents": 5, "memo": "`+servicetest.Untraceable+`"}`)
 	call, session := f.Await(id, core.Waiting).Waiting[0].ID, f.session("judge", token.Approver)
-	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "Did pay take effect?", "It did nothing", "!Reject")
+	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "Did pay take effect?", "It did nothing", "!Reject", `name="attempt" value="1"`)
+	f.expect(f.send(session, runPath(string(id))+"/resolve", url.Values{"id": {call}, "outcome": {"failed"}, "attempt": {"2"}}), http.StatusConflict, "not attempt 2")
 	form := url.Values{"id": {call}, "outcome": {"succeeded"}, "result": {`{"receipt": 9007199254740993}`}}
 	f.expect(f.send(session, runPath(string(id))+"/resolve", form), http.StatusSeeOther)
 	f.Await(id, core.Succeeded)

@@ -77,10 +77,17 @@ class AsyncRun(BaseRun):
         return await self._decide("reject", self._wire.server.judge, id=id, note=note)
 
     async def resolve(
-        self, id: str | None = None, *, outcome: Literal["succeeded", "failed"], result: Any = None, note: str = ""
+        self,
+        id: str | None = None,
+        *,
+        outcome: Literal["succeeded", "failed"],
+        result: Any = None,
+        attempt: int | None = None,
+        note: str = "",
     ) -> Snapshot:
-        """Say whether the unknown call `id`, or the only one, took effect."""
-        return await self._decide("resolve", self._wire.server.judge, id=id, outcome=outcome, result=result, note=note)
+        """Say whether the unknown call `id`, or the only one, took effect. With `attempt`, no other is settled."""
+        judge = self._wire.server.judge
+        return await self._decide("resolve", judge, id=id, outcome=outcome, result=result, attempt=attempt, note=note)
 
     async def signal(self, name: str, payload: Any = None) -> Snapshot:
         """Send a signal that the machine declares. With no payload, it is `{}`."""

@@ -24,6 +24,7 @@ class Waiting:
     tool: str | None
     args: dict[str, Any]
     reason: str | None
+    attempt: int | None
     rules: tuple[str, ...]
     digest: str | None
     until: datetime | None
@@ -75,6 +76,7 @@ def waiting(data: JSONObject, run: str = "") -> Waiting:
         tool=data["tool"] or None,
         args=data["args"],
         reason=data.get("reason"),
+        attempt=data.get("attempt"),
         rules=tuple(need["rule"] for need in data.get("needs", ())),
         digest=data.get("digest"),
         until=_time(data["until"]) if "until" in data else None,
