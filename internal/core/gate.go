@@ -64,15 +64,27 @@ func (s *step) objections(id, tool string, args map[string]any, d *denial) {
 	}
 }
 
-func (p *proposal) names(history []any) map[string]any {
-	return map[string]any{"args": p.args, "tool": p.tool.Name, "calls": history}
+// about gives the names that an expression on a call reads.
+func (r *Run) about(p *proposal, history []any) expr.Vars {
+	args := p.args
+	return func(name string) any {
+		switch name {
+		case "args":
+			return args
+		case "tool":
+			return p.tool.Name
+		case "calls":
+			return history
+		}
+		return r.vars(name)
+	}
 }
 
 // examine binds a new call's arguments and checks all that needs no person.
 // history is the calls before it.
 func (r *Run) examine(p *proposal, history []any) *denial {
 	if p.tool.Bind != nil {
-		bound, err := p.tool.Bind.Eval(r.with(p.names(history)))
+		bound, err := p.tool.Bind.Eval(r.about(p, history))
 		if err != nil {
 			return denied("bind: " + err.Error())
 		}
@@ -103,7 +115,7 @@ func (r *Run) keyOf(p *proposal, history []any) *denial {
 	if p.tool.Once == nil {
 		return nil
 	}
-	key, err := p.tool.Once.Eval(r.with(p.names(history)))
+	key, err := p.tool.Once.Eval(r.about(p, history))
 	if err != nil {
 		return denied("once: " + err.Error())
 	}
@@ -118,7 +130,7 @@ func (r *Run) checkRules(p *proposal, history []any) *denial {
 		return nil
 	}
 	var objections []Objection
-	vars, told := r.with(p.names(history)), notPermitted
+	vars, told := r.about(p, history), notPermitted
 	for _, rule := range p.tool.Rules {
 		switch need, reason := askRule(rule, vars); {
 		case need != nil:

@@ -13,7 +13,9 @@ import (
 )
 
 // Payload gives the bytes that a record holds.
-func (e *Entry) Payload() ([]byte, error) { return value.Append(make([]byte, 0, 640), e) }
+func (e *Entry) Payload() ([]byte, error) {
+	return value.Append(make([]byte, 0, 128*(len(e.Events)+2)), e)
+}
 
 var strictly = json.RejectUnknownMembers(true)
 

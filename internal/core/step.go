@@ -197,17 +197,21 @@ func (s *step) emit(e Event) {
 	if c := s.slot(e.ID); c != nil && c.claimed && e.Kind == Settle {
 		s.touch(*c.claim)
 	}
-	if err := s.apply(&s.Input, &e); err != nil {
+	// Events are large, so each is applied where it will lie. A step from one call to the
+	// next has six, and from one request to the next, four.
+	if s.Events == nil && s.Input.Kind == Returned {
+		s.Events = make([]Event, 0, 6)
+	} else if s.Events == nil {
+		s.Events = make([]Event, 0, 4)
+	}
+	s.Events = append(s.Events, e)
+	if err := s.apply(&s.Input, &s.Events[len(s.Events)-1]); err != nil {
 		panic(fmt.Sprintf("core: decided on what can't be applied: %v", err))
 	}
 	if e.Value != nil || e.Args != nil {
 		size, _ := value.Measure([]any{e.Value, e.Args})
 		s.bytes += size
 	}
-	if s.Events == nil {
-		s.Events = make([]Event, 0, 4)
-	}
-	s.Events = append(s.Events, e)
 }
 
 // touch notes a claim that is about to be taken or dropped.

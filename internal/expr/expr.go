@@ -25,9 +25,8 @@ type Expr struct {
 	program cel.Program
 	shape   *schema.Shape
 	lets    map[string]*Expr
-	// plain is set if the source is a name and its fields, and no more.
-	plain []string
-	brief string
+	direct  direct
+	brief   string
 
 	// What is known without evaluating it is worked out when first needed. facts are
 	// those of false, then of true.
@@ -50,9 +49,6 @@ func (e *Expr) Test(vars Vars) (bool, error) {
 }
 
 func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
-	if s, ok := e.lookUp(vars).(string); ok {
-		return x.export(types.String(s), depth)
-	}
 	result := e.eval(vars, nil)
 	if err, ok := result.(*types.Err); ok {
 		return nil, e.failed(err)
@@ -64,19 +60,6 @@ func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
 	return v, nil
 }
 
-// lookUp spares the commonest expression the cost of starting CEL.
-func (e *Expr) lookUp(vars Vars) any {
-	if e.plain == nil {
-		return nil
-	}
-	v := vars(e.plain[0])
-	for _, field := range e.plain[1:] {
-		object, _ := v.(map[string]any)
-		v = object[field]
-	}
-	return v
-}
-
 func (e *Expr) failed(err error) error {
 	return fmt.Errorf("%s: %s", e.Brief(), strings.ToValidUTF8(text.Clip(err.Error(), 300), "\uFFFD"))
 }
@@ -85,6 +68,16 @@ func (e *Expr) failed(err error) error {
 func (e *Expr) Brief() string { return e.brief }
 
 func (e *Expr) eval(vars Vars, known map[string]ref.Val) ref.Val {
+	if e.direct != nil {
+		switch v := e.direct(vars).(type) {
+		case bool:
+			return types.Bool(v)
+		case int64:
+			return types.Int(v)
+		case string:
+			return types.String(v)
+		}
+	}
 	if known == nil && len(e.lets) > 0 {
 		known = map[string]ref.Val{}
 	}

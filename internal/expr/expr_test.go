@@ -1,6 +1,7 @@
 package expr_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +52,27 @@ func run(t *testing.T, source string) string {
 		return "run: " + err.Error()
 	}
 	return string(value.Canonical(v))
+}
+
+// Inside a list, an expression is always CEL's to evaluate.
+func TestShortCutsGiveWhatCELDoes(t *testing.T) {
+	terms := strings.Fields(`input.n input.odd input.big input.price input.name input.absent input.any.z input.any.b input.any.m
+		input.any.a input.any.z.z input.any.none has(input.any.z) input.any now double_n 3 -1 1.0`)
+	sources := slices.Clone(terms)
+	for i, a := range terms {
+		for j, b := range terms {
+			sources = append(sources, a+strings.Fields("== != < <= > >=")[(i+j)%6]+b)
+		}
+	}
+	for _, operator := range strings.Fields("== != < <= > >=") {
+		sources = append(sources, "input.n"+operator+"2", "input.n"+operator+"3", "input.n"+operator+"4")
+	}
+	for _, source := range sources {
+		got, want := run(t, source), run(t, "["+source+"][0]")
+		if want = strings.Replace(want, "["+source+"][0]", source, 1); got != want {
+			t.Errorf("%s gives %s, and CEL %s", source, got, want)
+		}
+	}
 }
 
 func TestValues(t *testing.T) {

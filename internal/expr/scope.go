@@ -162,9 +162,7 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 		return nil, []string{err.Error()}
 	}
 	e := &Expr{Source: source, program: compiled, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
-	if path := strings.Split(source, "."); slices.Contains(Names, path[0]) && !slices.ContainsFunc(path, func(part string) bool { return !identifier.MatchString(part) }) {
-		e.plain = path
-	}
+	e.direct = directOf(checked.NativeRep().Expr())
 	return e, nil
 }
 

@@ -22,8 +22,7 @@ type Schema struct {
 	Source   *document.Node
 	compiled *jsonschema.Schema
 	shape    *Shape
-	// anyOfType and anyItemOfType name a type if all its values fit, which spares a check.
-	anyOfType, anyItemOfType string
+	plain    *plain
 	// wholeList says that adding an item that fits may spoil a list.
 	wholeList bool
 }
@@ -38,13 +37,13 @@ func Compile(n *document.Node, report *document.Report) *Schema {
 	compiler.AssertFormat()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	s := &Schema{Source: n, shape: shaper{n, map[reached]*Shape{}}.shape(n, 0)}
-	s.anyOfType, s.anyItemOfType = bareType(n), bareType(n.Get("items"))
 	s.wholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(itemwise, f.Key) })
 	err := compiler.AddResource(location, forLibrary(n.Value()))
 	if err == nil {
 		s.compiled, err = compiler.Compile(location)
 	}
 	if err == nil {
+		s.plain = plainOf(n.Value())
 		return s
 	}
 	if meta, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
@@ -54,15 +53,6 @@ func Compile(n *document.Node, report *document.Report) *Schema {
 	}
 	report.Addf(n.Pos, "not a valid schema: %s", text.Clip(err.Error(), 200))
 	return nil
-}
-
-func bareType(n *document.Node) (name string) {
-	if t := n.Get("type"); t != nil && !slices.ContainsFunc(n.Fields, func(f document.Field) bool {
-		return f.Key != "type" && f.Key != "default" && f.Key != "description"
-	}) {
-		name, _ = t.Scalar.(string)
-	}
-	return name
 }
 
 func forLibrary(v any) any {
@@ -93,7 +83,7 @@ func (s *Schema) Shape() *Shape {
 
 // Check returns a [*Violation] unless v fits.
 func (s *Schema) Check(v any) error {
-	if s == nil || s.anyOfType == value.TypeName(v) {
+	if s == nil || s.plain.passes(v) {
 		return nil
 	}
 	return check(s.compiled, v)
@@ -117,7 +107,7 @@ func (s *Schema) CheckAppend(list []any, item any) error {
 		return nil
 	}
 	roomy := s.compiled.MaxItems == nil || len(list) < *s.compiled.MaxItems
-	if !s.wholeList && roomy && (s.compiled.Items2020 == nil || s.anyItemOfType == value.TypeName(item) || check(s.compiled.Items2020, item) == nil) {
+	if !s.wholeList && roomy && (s.compiled.Items2020 == nil || s.plain != nil && s.plain.items.passes(item) || check(s.compiled.Items2020, item) == nil) {
 		return nil
 	}
 	return s.Check(append(slices.Clip(list), item))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,10 +22,21 @@ func (e *SyntaxError) Error() string { return e.Reason }
 // ErrTooDeep reports nesting past [MaxDepth].
 var ErrTooDeep = fmt.Errorf("nested more than %d levels deep; flatten it", MaxDepth)
 
+// A decoder is larger than most of what it reads.
+var (
+	decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+	nothing  = new(bytes.Buffer)
+)
+
 // Parse reads exactly one JSON value. It refuses repeated keys, text that is
 // not Unicode, and what [Number] refuses. Every error is a [*SyntaxError].
 func Parse(data []byte) (any, error) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
+	dec := decoders.Get().(*jsontext.Decoder)
+	defer func() {
+		dec.Reset(nothing) // so that it keeps no hold on data
+		decoders.Put(dec)
+	}()
+	dec.Reset(bytes.NewBuffer(data))
 	v, err := decode(dec, 0)
 	if err != nil {
 		return nil, syntaxError(err, int(dec.InputOffset()))
