@@ -34,7 +34,7 @@ type sizes struct {
 }
 
 var (
-	full  = sizes{trial: 1200 * time.Millisecond, fewRuns: 1000, manyRuns: 10_000, longSteps: 20_000, listedRuns: 1_000_000}
+	full  = sizes{trial: 2 * time.Second, fewRuns: 1000, manyRuns: 10_000, longSteps: 20_000, listedRuns: 1_000_000}
 	quick = sizes{fewRuns: 20, manyRuns: crowd, longSteps: 100, listedRuns: 1000}
 )
 

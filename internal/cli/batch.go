@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -21,6 +22,9 @@ const (
 	// batchWindow is how far runs may get ahead of the first that is unfinished,
 	// whose line must be printed before theirs.
 	batchWindow = 2 * maxConcurrency
+	// headroomBytes is memory that is never touched, and puts off each collection by as much. A
+	// batch keeps little, and would collect twenty times a second. GOGC would scale a large heap too.
+	headroomBytes = 12 << 20
 )
 
 // batchLine is all that is kept of a run until its turn to be printed.
@@ -34,6 +38,7 @@ type batchLine struct {
 // runBatch makes a run for each line. If pawl itself fails with one, as on a full
 // disk, no more are started.
 func (a *app) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, lines [][]byte, f *runFlags) error {
+	defer runtime.KeepAlive(make([]byte, headroomBytes))
 	starting, stopStarting := context.WithCancel(ctx)
 	defer stopStarting()
 	ordered, jobs := make(chan chan batchLine, batchWindow), make(chan func())

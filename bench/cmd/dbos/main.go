@@ -16,10 +16,7 @@ import (
 
 const module = "github.com/dbos-inc/dbos-transact-golang"
 
-func main() {
-	debug.SetGCPercent(400) // its memory is not measured, so let it trade some for speed
-	trial.Main(contend)
-}
+func main() { trial.Main(contend) }
 
 func contend(ctx context.Context, spec trial.Spec) (report trial.Report, err error) {
 	var pool int

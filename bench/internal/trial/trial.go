@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,6 +42,7 @@ type Report struct {
 // Main is a contender's main function.
 func Main(contend func(context.Context, Spec) (Report, error)) {
 	log.SetFlags(0)
+	debug.SetGCPercent(400) // its memory is not measured, so let it trade some for speed
 	var spec Spec
 	if len(os.Args) != 2 || json.Unmarshal([]byte(os.Args[1]), &spec) != nil {
 		log.Fatal("this program is started by the harness: go run -C bench .")

@@ -147,7 +147,7 @@ type row struct {
 }
 
 func rowOf(commit journal.Commit) *row {
-	r := &row{Commit: commit, kinds: kindsPacker.Replace(strings.Join(commit.Record.Kinds, " ")), payload: pack(commit.Record.Payload)}
+	r := &row{Commit: commit, kinds: string(kindsPacker.pack([]byte(strings.Join(commit.Record.Kinds, " ")))), payload: pack(commit.Record.Payload)}
 	if commit.Seal != nil {
 		r.seal = value.Canonical(commit.Seal)
 	}

@@ -1,9 +1,6 @@
 package sqlite
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Half of a small record is phrases that every record has. In the columns kinds and
 // payload, each of these is one control byte, which canonical JSON never holds. The
@@ -49,25 +46,43 @@ const escape = byte(len(phrases) + 1)
 // payloadPhrases is how many are for payloads. The rest are plain words, for kinds alone.
 const payloadPhrases = 24
 
-var payloadPacker, kindsPacker = packer(0, payloadPhrases), packer(payloadPhrases, len(phrases))
+var payloadPacker, kindsPacker = newPacker(0, payloadPhrases), newPacker(payloadPhrases, len(phrases))
 
-func packer(from, to int) *strings.Replacer {
-	var pairs []string
+// packer has, for each byte, the codes of the phrases that begin with it. The first that fits is used.
+type packer [256][]byte
+
+func newPacker(from, to int) *packer {
+	var p packer
 	for i := from; i < to; i++ {
-		pairs = append(pairs, phrases[i], string(rune(i+1)))
+		p[phrases[i][0]] = append(p[phrases[i][0]], byte(i+1))
 	}
-	for b := byte(1); b <= escape; b++ {
-		pairs = append(pairs, string(rune(b)), string([]byte{escape, b}))
-	}
-	return strings.NewReplacer(pairs...)
+	return &p
 }
 
-func pack(payload []byte) []byte {
-	if len(payload) == 0 {
-		return payload
+func (p *packer) pack(text []byte) []byte {
+	if len(text) == 0 {
+		return text
 	}
-	return []byte(payloadPacker.Replace(string(payload)))
+	packed, from := make([]byte, 0, len(text)), 0
+	for i := 0; i < len(text); i++ {
+		b := text[i]
+		if b > escape && len(p[b]) == 0 {
+			continue
+		} else if b != 0 && b <= escape {
+			packed, from = append(append(packed, text[from:i]...), escape), i
+		}
+		for _, code := range p[b] {
+			if phrase := phrases[code-1]; len(text)-i >= len(phrase) && text[i+2] == phrase[2] && string(text[i:i+len(phrase)]) == phrase {
+				packed, from = append(append(packed, text[from:i]...), code), i+len(phrase)
+				i = from - 1
+				break
+			}
+		}
+	}
+	return append(packed, text[from:]...)
 }
+
+func pack(payload []byte) []byte { return payloadPacker.pack(payload) }
 
 // Unpack gives what the kinds or the payload of a row of records stands for.
 func Unpack(packed []byte) []byte {

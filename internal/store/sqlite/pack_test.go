@@ -27,7 +27,7 @@ func FuzzPack(f *testing.F) {
 	f.Add(strings.Join(phrases[:], "\x1f\x01\x00"))
 	f.Add("\x1f")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, packed := range []string{string(pack([]byte(text))), kindsPacker.Replace(text)} {
+		for _, packed := range []string{string(pack([]byte(text))), string(kindsPacker.pack([]byte(text)))} {
 			if got := Unpack([]byte(packed)); string(got) != text {
 				t.Errorf("%q comes back as %q", text, got)
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 const (
 	// maxGroupChanges bounds how long a change waits for those that came after it.
 	maxGroupChanges = 256
+	// minGroupLimit is the most changes that are not worth two commits.
+	minGroupLimit = 32
 	// lockPoll is how often a writer tries for the lock. SQLite's own wait backs
 	// off to ten tries a second, which a busy process next door would starve.
 	lockPoll = time.Millisecond
@@ -32,7 +35,7 @@ type request struct {
 }
 
 // writer commits changes in groups. It has no goroutine: whichever caller gets
-// the turn commits all that are waiting, so a lone caller waits for nobody.
+// the turn commits those that are waiting, so a lone caller waits for nobody.
 type writer struct {
 	file storeFile
 	wait time.Duration
@@ -48,6 +51,8 @@ type writer struct {
 	db   *sql.DB
 	conn *sql.Conn
 	tx   *statements
+	// lastGroup is how many changes the latest transaction had.
+	lastGroup int
 }
 
 func newWriter(file storeFile, wait time.Duration) *writer {
@@ -73,6 +78,11 @@ func (w *writer) do(ctx context.Context, apply change) error {
 				w.commitGroup(context.WithoutCancel(ctx))
 			}
 			<-w.turn
+			// The next to have the turn is ready on this thread, and would soon be put behind
+			// all that have just been answered.
+			if w.waiting() > 0 {
+				runtime.Gosched()
+			}
 		}
 	}
 	return r.err
@@ -114,7 +124,7 @@ func (w *writer) dequeue() *request {
 func (w *writer) commitGroup(ctx context.Context) {
 	var group []*request
 	err := w.begin(ctx)
-	for len(group) < maxGroupChanges {
+	for limit := w.groupLimit(); len(group) < limit; {
 		r := w.dequeue()
 		if r == nil {
 			break
@@ -133,6 +143,7 @@ func (w *writer) commitGroup(ctx context.Context) {
 		// Closing the connection rolls back whatever SQLite has not.
 		err = errors.Join(err, w.disconnect())
 	}
+	w.lastGroup = len(group)
 	for _, r := range group {
 		if err != nil {
 			// Even a refusal: it may rest on a neighbour's change that is now undone.
@@ -140,6 +151,18 @@ func (w *writer) commitGroup(ctx context.Context) {
 		}
 		close(r.done)
 	}
+}
+
+// groupLimit leaves about half of a crowd for the next group. Were all in one, the writer
+// would be idle while they made their next changes, and they while it committed.
+func (w *writer) groupLimit() int {
+	return min(max((w.lastGroup+w.waiting()+1)/2, minGroupLimit), maxGroupChanges)
+}
+
+func (w *writer) waiting() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.queue)
 }
 
 // begin takes the store's write lock.
