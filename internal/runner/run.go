@@ -149,7 +149,7 @@ func (run *Run) catchUp(ctx context.Context, each func(*Run, *core.Entry)) error
 	if each == nil {
 		each = run.watch
 	}
-	for record, err := range run.runner.Store.Records(ctx, run.ID(), run.chain.Len) {
+	for record, err := range decoding(run.runner.Store.Records(ctx, run.ID(), run.chain.Len)) {
 		if err == nil && record.Bare() {
 			err = run.runner.refuseErased(ctx, run.ID())
 		}
@@ -164,11 +164,11 @@ func (run *Run) catchUp(ctx context.Context, each func(*Run, *core.Entry)) error
 }
 
 // follow applies the run's next record. each is told of it, unless it is being read again.
-func (run *Run) follow(record journal.Record, each func(*Run, *core.Entry)) error {
-	if err := run.chain.Follow(record); err != nil {
+func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
+	if err := run.chain.Follow(record.Record); err != nil {
 		return err
 	}
-	entry, err := core.Decode(record)
+	entry, err := record.entry, record.unread
 	if err == nil {
 		err = run.Restore(entry)
 	}
@@ -176,7 +176,7 @@ func (run *Run) follow(record journal.Record, each func(*Run, *core.Entry)) erro
 		return &journal.BrokenError{Run: run.ID(), Seq: record.Seq, Reason: err.Error()}
 	}
 	if record.Seq == 0 {
-		run.first = record
+		run.first = record.Record
 	}
 	if each != nil && record.Seq >= run.known {
 		each(run, entry)
@@ -191,7 +191,7 @@ func (run *Run) rewind(ctx context.Context) error {
 	run.Run, run.chain = core.New(run.Machine()), journal.Chain{Run: run.ID()}
 	if run.known == 0 {
 		return nil
-	} else if err := run.follow(run.first, nil); err != nil {
+	} else if err := run.follow(decode(run.first), nil); err != nil {
 		return err
 	}
 	return run.catchUp(ctx, nil)
