@@ -182,7 +182,7 @@ func (t *Teller) attempt(in *core.Input, e *core.Event) {
 		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
 	case core.Retry:
 		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
-		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s", call, pause, e.Outcome, t.detail(e.Error))
+		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, pause, e.Outcome, t.learnt(in, e), t.detail(e.Error))
 	case core.Doubt:
 		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
 	case core.Probe:
@@ -199,13 +199,19 @@ func (t *Teller) attempt(in *core.Input, e *core.Event) {
 	}
 }
 
-func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
-	how := ""
+// learnt says who or what gave an attempt's outcome, where the attempt itself did not.
+func (t *Teller) learnt(in *core.Input, e *core.Event) string {
 	if in.Kind == core.Resolved {
-		how = ", resolved by " + t.person(in)
-	} else if e.Reason != "" {
-		how = ", " + e.Reason
+		return ", resolved by " + t.person(in)
 	}
+	if e.Reason != "" {
+		return ", " + e.Reason
+	}
+	return ""
+}
+
+func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
+	how := t.learnt(in, e)
 	if in.Result != nil && in.Result.StandIn && in.ID == e.ID {
 		how += ", by a stand-in"
 	}
