@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/expr"
@@ -185,12 +184,18 @@ func repeated(claim *Claim) *denial {
 	return denied(fmt.Sprintf("once: there has been a call of %s with the key %s", claim.Tool, claim.Key))
 }
 
+// heldElsewhere asks once in a step about each claim. The record says only which were
+// held, so it could not be derived again if an answer changed meanwhile.
 func (s *step) heldElsewhere(claim Claim) bool {
-	if slices.Contains(s.Input.Taken, claim) {
-		return true
+	held, asked := s.answers[claim]
+	if asked {
+		return held
 	}
-	held := s.held(claim)
-	if held {
+	if s.answers == nil {
+		s.answers = map[Claim]bool{}
+	}
+	held = s.held(claim)
+	if s.answers[claim] = held; held {
 		s.Input.Taken = append(s.Input.Taken, claim)
 	}
 	return held

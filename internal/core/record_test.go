@@ -35,6 +35,20 @@ func begun(t *testing.T, source string, input any) (*world, *core.Decision) {
 	return w, d
 }
 
+func TestAKeyThatIsTakenInMidStepIsDerivedAgain(t *testing.T) {
+	m := load(t, `{pawl: 1, name: test, tools: {pay: {exec: [pay], once: 1}}, start: ahead,
+states: {ahead: {approve: pay, next: pay}, pay: {call: pay, next: done}, done: {end: success}}}`)
+	asked, in := 0, start(m, nil)
+	d, err := core.New(m).Step(in, func(core.Claim) bool { asked++; return asked > 1 })
+	if err != nil {
+		t.Fatal(err)
+	}
+	payload, _ := d.Payload()
+	if err := core.New(m).Rederive(journal.Record{Run: journal.RunID(in.Origin.Run), Kinds: d.Kinds(), Payload: payload}); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestRederiveRefusesAlteredRecords(t *testing.T) {
 	w, _ := begun(t, guarded, int64(100))
 	replace := func(old, with string) func(*journal.Record) {

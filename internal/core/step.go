@@ -68,6 +68,8 @@ type step struct {
 	*Run
 	Decision
 	held func(Claim) bool
+	// answers are those that held has given.
+	answers map[Claim]bool
 	// touched holds each claim that this step took or dropped, in order, and
 	// before says whether the run had it at first.
 	touched []Claim
