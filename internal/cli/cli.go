@@ -86,8 +86,10 @@ func Main(funcs ...tool.Func) int {
 
 // catchSignals makes the next Ctrl-C or SIGTERM a request to stop. Until then, as
 // while standard input is read, a signal ends the process at once. So does a
-// second, which a run survives like any crash.
+// further Ctrl-C, which a run survives like any crash. SIGTERM may be repeated: `timeout`
+// sends it to the process and then to its group.
 func (a *app) catchSignals(ctx context.Context) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
 	signalled, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(signalled, func() {
 		release()

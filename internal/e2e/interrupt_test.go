@@ -66,6 +66,16 @@ func TestInterruptLetsAWriteFinish(t *testing.T) {
 	p.pawl(0, "replay", "one")
 }
 
+func TestARepeatedTermLetsAWriteFinish(t *testing.T) {
+	p := newProject(t)
+	c := interruptWrite(p)
+	must(t, c.Process.Signal(syscall.SIGTERM))
+	p.write("go", "")
+	c.exits(130)
+	p.pawl(0, "resume", "one")
+	p.wantLedger(`{"n":1}`, `{"n":2}`)
+}
+
 func TestAWriteThatOutlastsAnInterruptIsUnknown(t *testing.T) {
 	p := newProject(t)
 	interruptWrite(p).exits(3).stdout.mentions(t, `"kind":"unknown"`)
