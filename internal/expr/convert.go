@@ -34,8 +34,11 @@ var errTooLarge = fmt.Errorf("the result is larger than the limit of %d MiB", va
 
 func (x *exporter) export(v ref.Val, depth int) (any, error) {
 	x.bytes += 2
-	if s, ok := v.(types.String); ok {
-		x.bytes += len(s)
+	switch v := v.(type) {
+	case types.String:
+		x.bytes += len(v)
+	case bigInt:
+		x.bytes += len(v)
 	}
 	if x.bytes > value.MaxBytes {
 		return nil, errTooLarge
@@ -95,7 +98,7 @@ func (x *exporter) object(v traits.Mapper, depth int) (any, error) {
 		if !ok {
 			return nil, fmt.Errorf("a key of type %s is not JSON; convert it to a string", key.Type().TypeName())
 		}
-		x.bytes += len(name)
+		x.bytes += len(name) + len(`"":`)
 		var err error
 		if object[string(name)], err = x.export(v.Get(key), depth); err != nil {
 			return nil, err

@@ -67,7 +67,7 @@ func (e *Expr) failed(err error) error {
 // Brief gives the source on one short line.
 func (e *Expr) Brief() string { return e.brief }
 
-func (e *Expr) eval(vars Vars, known map[string]ref.Val) ref.Val {
+func (e *Expr) eval(vars Vars, known *evaluated) ref.Val {
 	if e.direct != nil {
 		switch v := e.direct(vars).(type) {
 		case bool:
@@ -79,11 +79,16 @@ func (e *Expr) eval(vars Vars, known map[string]ref.Val) ref.Val {
 		}
 	}
 	if known == nil && len(e.lets) > 0 {
-		known = map[string]ref.Val{}
+		known = &evaluated{values: map[string]ref.Val{}}
 	}
-	result, _, err := e.program.Eval(&activation{vars: vars, lets: e.lets, known: known})
-	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok {
-		return types.NewErr("it costs more than the limit of %d steps", maxCost)
+	result, details, err := e.program.Eval(&activation{vars: vars, lets: e.lets, known: known})
+	if known != nil {
+		if cost := details.ActualCost(); cost != nil {
+			known.cost += *cost
+		}
+	}
+	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok || known != nil && known.cost > maxCost {
+		return tooCostly("it")
 	}
 	if err != nil {
 		return types.NewErrFromString(err.Error())
@@ -95,7 +100,13 @@ func (e *Expr) eval(vars Vars, known map[string]ref.Val) ref.Val {
 type activation struct {
 	vars  Vars
 	lets  map[string]*Expr
-	known map[string]ref.Val
+	known *evaluated
+}
+
+// evaluated holds the lets that an expression has read, whose cost counts as its own.
+type evaluated struct {
+	values map[string]ref.Val
+	cost   uint64
 }
 
 func (a *activation) Parent() interpreter.Activation { return nil }
@@ -105,8 +116,10 @@ func (a *activation) ResolveName(name string) (any, bool) {
 	if !ok {
 		return a.vars(name), true
 	}
-	if a.known[name] == nil {
-		a.known[name] = let.eval(a.vars, a.known)
+	if a.known.cost > maxCost {
+		return tooCostly("it"), true
+	} else if a.known.values[name] == nil {
+		a.known.values[name] = let.eval(a.vars, a.known)
 	}
-	return a.known[name], true
+	return a.known.values[name], true
 }

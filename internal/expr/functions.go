@@ -7,13 +7,13 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/pawl/pawl/internal/schema"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // Names that start with @ can't be written: only the typing pass inserts them.
@@ -120,7 +120,7 @@ func inOrder(v ref.Val) ref.Val {
 }
 
 // decorate swaps in exact number operators, and puts guards before the calls
-// that could read the host's time zone or build a huge string in one step.
+// that could read the host's time zone, or do far too much in one step.
 func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 	return func(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 		call, ok := i.(interpreter.InterpretableCall)
@@ -130,11 +130,20 @@ func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 		name := call.Function()
 		var run func(args ...ref.Val) ref.Val
 		switch {
+		case name == overloads.Matches:
+			return matching(call), nil
+		case name == operators.Equals, name == operators.NotEquals:
+			run = func(args ...ref.Val) ref.Val {
+				if work(name, args) > maxCost {
+					return tooCostly(name)
+				}
+				return compare(name, args[0], args[1])
+			}
 		case comparisons[name] != nil:
 			run = func(args ...ref.Val) ref.Val { return compare(name, args[0], args[1]) }
 		case slices.Contains([]string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide}, name):
 			run = func(args ...ref.Val) ref.Val { return arithmetic(name, args[0], args[1]) }
-		case name == "replace", name == "join", strings.HasPrefix(name, "get") && len(call.Args()) == 2:
+		case slices.Contains(guards, name), strings.HasPrefix(name, "get") && len(call.Args()) == 2:
 			var err error
 			if run, err = guarded(env, name); err != nil {
 				return nil, err
@@ -144,75 +153,4 @@ func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 		}
 		return interpreter.NewCall(call.ID(), name, call.OverloadID(), call.Args(), run), nil
 	}
-}
-
-func guarded(env *cel.Env, name string) (func(...ref.Val) ref.Val, error) {
-	bindings, err := env.Functions()[name].Bindings()
-	if err != nil {
-		return nil, err
-	}
-	// The last binding picks among the overloads by its arguments' types.
-	dispatch := bindings[len(bindings)-1].Function
-	return func(args ...ref.Val) ref.Val {
-		switch {
-		case strings.HasPrefix(name, "get") && args[1] == types.String("Local"):
-			return types.NewErr("the time zone Local depends on the host; name a zone")
-		case growth(name, args) > value.MaxBytes:
-			return types.NewErr("%s would pass the limit of %d MiB", name, value.MaxBytes>>20)
-		}
-		return dispatch(args...)
-	}, nil
-}
-
-// growth is the most bytes that a call adds to its arguments'.
-func growth(name string, args []ref.Val) uint64 {
-	switch {
-	case name == "join" && len(args) == 2:
-		return length(args[0]) * length(args[1])
-	case name == "replace":
-		in, _ := args[0].(types.String)
-		old, _ := args[1].(types.String)
-		return uint64(strings.Count(string(in), string(old))) * length(args[2])
-	}
-	return 0
-}
-
-func length(v ref.Val) uint64 {
-	switch v := v.(type) {
-	case types.String:
-		return uint64(len(v))
-	case traits.Sizer:
-		n, _ := v.Size().(types.Int)
-		return uint64(n)
-	}
-	return 0
-}
-
-// costs charges by size for calls that CEL would count as one step, since it
-// can't tell their overload from dynamic arguments.
-type costs struct{}
-
-func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
-	cost := uint64(1)
-	switch function {
-	case operators.Add:
-		if _, accumulating := args[0].(traits.MutableLister); !accumulating {
-			cost += length(result) / 10
-		}
-	case operators.In:
-		if _, isList := args[1].(traits.Lister); isList {
-			cost += length(args[1])
-		}
-	case sortedKeys:
-		if _, isMap := args[0].(traits.Mapper); isMap {
-			cost += length(result)
-		}
-	case "sum", listOfDouble:
-		cost += length(args[0])
-	case mentionsName, mentionsIDName, fieldsName:
-		cost += provenanceCost(function, args[0], args[1])
-	default:
-		return nil
-	}
-	return &cost
 }

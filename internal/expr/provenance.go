@@ -33,7 +33,7 @@ func provenanceFunctions() []cel.EnvOption {
 			cel.BinaryBinding(func(a, b ref.Val) ref.Val {
 				// CEL charges for a call only once it has returned.
 				if provenanceCost(name, a, b) > maxCost {
-					return types.NewErr("%s costs more than the limit of %d steps", name, maxCost)
+					return tooCostly(name)
 				}
 				return f(a, b)
 			})))

@@ -9,6 +9,8 @@ func Measure(v any) (bytes, depth int) {
 	switch v := v.(type) {
 	case string:
 		return len(v) + 2, 0
+	case Big:
+		return len(v), 0
 	case []any:
 		for _, item := range v {
 			add("", item)
