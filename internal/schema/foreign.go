@@ -23,6 +23,8 @@ func Foreign(source string) (*Schema, error) {
 	s := &Schema{Source: document.JSON([]byte(source), report)}
 	if err := report.Err(); err != nil {
 		return nil, err
+	} else if mostSchemas(s.Source) > maxSchemas {
+		return nil, fmt.Errorf("its server's schema holds more than the limit of %d schemas", maxSchemas)
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
@@ -37,4 +39,18 @@ func Foreign(source string) (*Schema, error) {
 	}
 	foreign.Store(source, s)
 	return s, nil
+}
+
+// mostSchemas counts the parts of n that some draft could take for a schema.
+func mostSchemas(n *document.Node) (count int) {
+	if _, isBool := n.Scalar.(bool); isBool || n.Kind == document.Map {
+		count++
+	}
+	for _, item := range n.Items {
+		count += mostSchemas(item)
+	}
+	for _, f := range n.Fields {
+		count += mostSchemas(f.Value)
+	}
+	return count
 }

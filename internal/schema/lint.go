@@ -25,6 +25,9 @@ var (
 		iri iri-reference uuid regex json-pointer relative-json-pointer semver`)
 )
 
+// maxSchemas bounds those within one, since the library takes the square of their number to compile.
+const maxSchemas = 20_000
+
 const draft = "https://json-schema.org/draft/2020-12/schema"
 
 // lint reports whether a schema is free of unknown words and broken references.
@@ -51,7 +54,9 @@ func (l *linter) schema(n *document.Node) {
 	if l.seen[n] {
 		return
 	}
-	l.seen[n] = true
+	if l.seen[n] = true; len(l.seen) == maxSchemas+1 {
+		l.addf(n.Pos, "the schema holds more than the limit of %d schemas; share repeated ones with $ref", maxSchemas)
+	}
 	if _, isBool := n.Scalar.(bool); n.Kind != document.Map && !isBool {
 		l.addf(n.Pos, "expected a schema, such as {type: string}, not %s", n.Describe())
 	}

@@ -90,7 +90,9 @@ func (s *Schema) Check(v any) error {
 }
 
 func check(s *jsonschema.Schema, v any) error {
-	if err := s.Validate(forLibrary(v)); err != nil {
+	if tooManySteps(s, v) {
+		return errTooManySteps
+	} else if err := s.Validate(forLibrary(v)); err != nil {
 		return violation(err)
 	}
 	return nil

@@ -1,0 +1,27 @@
+package schema
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAForeignSchemaIsBounded(t *testing.T) {
+	if _, err := Foreign(`{"allOf": [` + strings.Repeat("true,", maxSchemas) + `{}]}`); err == nil || !strings.Contains(err.Error(), "20000 schemas") {
+		t.Errorf("a crowded schema gives %v", err)
+	}
+	var deep any
+	for range 60 {
+		deep = []any{deep}
+	}
+	for source, want := range map[string]string{
+		`{"$ref": "#"}`: "cycle",
+		`{"items": {"$ref": "#"}, "contains": {"$ref": "#"}}`: "2000000 steps",
+	} {
+		s, err := Foreign(source)
+		if err != nil {
+			t.Fatal(err)
+		} else if err = s.Check(deep); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %s", source, err, want)
+		}
+	}
+}

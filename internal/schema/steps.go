@@ -1,0 +1,111 @@
+package schema
+
+import (
+	"fmt"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// maxSteps bounds the library's work on one value. The library can't be stopped and keeps
+// every fault, and a schema that recurs twice doubles both at each level of the value.
+const maxSteps = 2_000_000
+
+var errTooManySteps = &Violation{message: fmt.Sprintf(
+	"checking it takes more than the limit of %d steps; give a smaller value, or a schema with fewer alternatives", maxSteps)}
+
+// steps counts each schema that may be applied to each part of a value. It takes every
+// alternative, so that the count does not depend on the order of a map.
+type steps struct {
+	taken int
+	// open are the schemas being applied, each with the depth of its part. Only another
+	// program's schema can hold a loop.
+	open map[application]bool
+}
+
+type application struct {
+	schema *jsonschema.Schema
+	depth  int
+}
+
+func tooManySteps(s *jsonschema.Schema, v any) bool {
+	var c steps
+	c.apply(s, v, 0)
+	return c.taken > maxSteps
+}
+
+// apply takes what the library keeps under a keyword: a schema, or else something to pass over.
+func (c *steps) apply(held, v any, depth int) {
+	s, _ := held.(*jsonschema.Schema)
+	if s == nil || c.taken > maxSteps {
+		return
+	}
+	c.taken++
+	c.follow(s.Ref, v, depth)
+	c.follow(s.RecursiveRef, v, depth)
+	if s.DynamicRef != nil {
+		c.follow(s.DynamicRef.Ref, v, depth)
+	}
+	for _, group := range [][]*jsonschema.Schema{s.AllOf, s.AnyOf, s.OneOf, {s.Not, s.If, s.Then, s.Else}} {
+		for _, part := range group {
+			c.apply(part, v, depth)
+		}
+	}
+	switch v := v.(type) {
+	case []any:
+		c.list(s, v, depth+1)
+	case map[string]any:
+		c.object(s, v, depth+1)
+	}
+}
+
+func (c *steps) follow(to *jsonschema.Schema, v any, depth int) {
+	at := application{to, depth}
+	if to == nil || c.open[at] {
+		return
+	} else if c.open == nil {
+		c.open = map[application]bool{}
+	}
+	c.open[at] = true
+	c.apply(to, v, depth)
+	delete(c.open, at)
+}
+
+func (c *steps) list(s *jsonschema.Schema, list []any, depth int) {
+	first := s.PrefixItems
+	if older, ok := s.Items.([]*jsonschema.Schema); ok {
+		first = older
+	}
+	for i, item := range list[:min(len(list), len(first))] {
+		c.apply(first[i], item, depth)
+	}
+	for _, held := range []any{s.Items2020, s.Items, s.AdditionalItems, s.Contains, s.UnevaluatedItems} {
+		if each, _ := held.(*jsonschema.Schema); each != nil {
+			for i := 0; i < len(list) && c.taken <= maxSteps; i++ {
+				c.apply(each, list[i], depth)
+			}
+		}
+	}
+}
+
+func (c *steps) object(s *jsonschema.Schema, object map[string]any, depth int) {
+	for name, v := range object {
+		if c.taken > maxSteps {
+			return
+		}
+		named := s.Properties[name]
+		if c.apply(named, v, depth); named == nil {
+			c.apply(s.AdditionalProperties, v, depth)
+			c.apply(s.UnevaluatedProperties, v, depth)
+		}
+		for pattern, each := range s.PatternProperties {
+			if pattern.MatchString(name) {
+				c.apply(each, v, depth)
+			}
+		}
+		if s.PropertyNames != nil {
+			c.apply(s.PropertyNames, name, depth)
+		}
+		c.apply(s.DependentSchemas[name], object, depth-1)
+		c.apply(s.Dependencies[name], object, depth-1)
+	}
+}
