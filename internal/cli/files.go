@@ -17,7 +17,11 @@ import (
 	"github.com/pawl/pawl/internal/value"
 )
 
-const maxInputsBytes = 256 << 20
+// Limits on a file of inputs.
+const (
+	maxInputsBytes = 256 << 20
+	maxInputs      = 5_000_000
+)
 
 // readFile gives a file's text, or standard input's for "-". Like all that loads
 // files here, it fails with [document.Problems].
@@ -107,8 +111,10 @@ func loadLines(name string, fits *schema.Schema) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = io.ReadAll(text.LineFeeds(bytes.NewReader(data))); err != nil {
-		return nil, err
+	if bytes.IndexByte(data, '\r') >= 0 {
+		if data, err = io.ReadAll(text.LineFeeds(bytes.NewReader(data))); err != nil {
+			return nil, err
+		}
 	}
 	var lines [][]byte
 	report, number := &document.Report{File: name}, 0
@@ -116,6 +122,9 @@ func loadLines(name string, fits *schema.Schema) ([][]byte, error) {
 		number++
 		switch line = bytes.TrimRight(line, " \t\r\n"); {
 		case len(line) == 0 || report.Full():
+		case len(lines) == maxInputs:
+			report.Addf(document.Pos{Line: number}, "the file has more than the limit of %d inputs; split it", maxInputs)
+			return nil, report.Err()
 		case len(line) > value.MaxBytes:
 			report.Addf(document.Pos{Line: number}, "the line is longer than the limit of %d MiB; let a tool read the large part", value.MaxBytes>>20)
 		default:

@@ -62,7 +62,9 @@ func (l *loader) oneCase(n *node) *Case {
 	l.Text(n.Get("description"), "description")
 	input := cmp.Or(n.Get("input"), &node{Pos: n.Pos, Kind: document.Map})
 	c.input = input.Value()
-	if violation, ok := errors.AsType[*schema.Violation](l.m.Input.Check(c.input)); ok {
+	if len(input.JSON()) > value.MaxBytes {
+		l.Addf(input.Pos, "the input is larger than the limit of %d MiB; let a tool read the large part", value.MaxBytes>>20)
+	} else if violation, ok := errors.AsType[*schema.Violation](l.m.Input.Check(c.input)); ok {
 		l.Addf(input.Find(violation.Path).Pos, "the input does not fit the machine's schema: %v", violation)
 	}
 	l.script(c, n.Get("script"))

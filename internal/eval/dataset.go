@@ -121,9 +121,10 @@ func (l *loader) parse(data []byte) (root *node) {
 		l.Addf(document.Pos{}, "it has no cases")
 	case isLines(l.File):
 		root = &node{Kind: document.List}
-		for i, line := range bytes.Split(data, []byte("\n")) {
-			if len(bytes.TrimSpace(line)) > 0 && !l.Full() {
-				root.Items = append(root.Items, document.JSONAt(line, i+1, l.Report))
+		number := 0
+		for line := range bytes.SplitSeq(data, []byte("\n")) {
+			if number++; len(bytes.TrimSpace(line)) > 0 && !l.Full() {
+				root.Items = append(root.Items, document.JSONAt(line, number, l.Report))
 			}
 		}
 	case strings.EqualFold(filepath.Ext(l.File), ".json"):

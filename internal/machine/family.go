@@ -116,7 +116,8 @@ func (f *family) member(file string) (*loader, error) {
 			return l, nil
 		}
 	}
-	if len(f.members) >= maxFamily {
+	// A definition holds its own machine a second time, if a descendant calls it.
+	if len(f.members) > maxFamily || len(f.members) == maxFamily && !f.pinned {
 		return nil, errTooMany
 	}
 	l := &loader{reader: reader{&document.Report{File: file}}, family: f, m: &Machine{}}
@@ -195,7 +196,7 @@ func (l *loader) pin() error {
 		file, child := path.Clean(queue[0].file), queue[0].child
 		if reached[file] != nil {
 			continue
-		} else if reached[file] = child; len(reached) >= maxFamily {
+		} else if reached[file] = child; len(reached) > maxFamily {
 			return document.Problems{{File: l.File, Message: errTooMany.Error()}}
 		}
 		for _, next := range child.children {

@@ -141,7 +141,10 @@ func TestAFamilyIsLimited(t *testing.T) {
 	}
 	_, err := files.open("0.yaml")
 	expect(t, err, `99.yaml:4:16: the machine "100.yaml" can't be read: a machine and its descendants are limited to 100 files`)
-	if _, err = Pinned(files.load(t, "1.yaml").Definition); err != nil {
-		t.Error(err)
+	for _, last := range []string{minimal, calling("m", "machine: 1.yaml")} {
+		files["100.yaml"] = last
+		if _, err = Pinned(files.load(t, "1.yaml").Definition); err != nil {
+			t.Error(err)
+		}
 	}
 }

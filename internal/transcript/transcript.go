@@ -6,6 +6,7 @@
 package transcript
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -80,6 +81,8 @@ func Parse(line []byte) (*Transcript, error) {
 	}
 	if !utf8.Valid(line) {
 		return nil, errors.New("the line is not UTF-8; save the file as UTF-8")
+	} else if crowded(line) {
+		return nil, fmt.Errorf("its lists have more than the limit of %d items; split the transcript", maxItems)
 	} else if err := decode(line, into); err != nil {
 		return nil, err
 	}
@@ -113,6 +116,26 @@ func Parse(line []byte) (*Transcript, error) {
 		}
 	}
 	return t, nil
+}
+
+// maxItems bounds memory: a message or a block takes 200 bytes, however short its text.
+const maxItems = 1_000_000
+
+// crowded reports whether a line's lists together have more than maxItems.
+func crowded(line []byte) bool {
+	if bytes.Count(line, []byte(","))+bytes.Count(line, []byte("[")) <= maxItems {
+		return false
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowInvalidUTF8(true))
+	for items := 0; items <= maxItems; {
+		within, _ := dec.StackIndex(dec.StackDepth())
+		if token, err := dec.ReadToken(); err != nil {
+			return false
+		} else if within == '[' && token.Kind() != ']' {
+			items++
+		}
+	}
+	return true
 }
 
 // decode lets half of a surrogate pair stand as U+FFFD, since loggers that clip

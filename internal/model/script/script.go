@@ -18,6 +18,8 @@ import (
 const (
 	maxLineBytes = value.MaxBytes
 	maxFileBytes = 256 << 20
+	// maxReplies bounds memory, of which a short line takes many times its length.
+	maxReplies = 1_000_000
 )
 
 // script keeps no position. Each request says how far its run has come, so runs
@@ -26,6 +28,7 @@ type script struct {
 	file    string
 	keyed   map[string][]line // by state
 	unkeyed []line
+	replies int
 }
 
 // Open reads a whole script. An error names the file, and the line if there is one.
@@ -42,6 +45,7 @@ func read(file string, r io.Reader) (model.Model, error) {
 	s := &script{file: file, keyed: map[string][]line{}}
 	lines := bufio.NewScanner(text.LineFeeds(text.Reader(r)))
 	lines.Buffer(nil, maxLineBytes+len("\n"))
+	lines.Split(splitLines())
 	number, size := 1, 0
 	for ; lines.Scan(); number++ {
 		if size += len(lines.Bytes()) + 1; size > maxFileBytes {
@@ -60,6 +64,20 @@ func read(file string, r io.Reader) (model.Model, error) {
 	return s, nil
 }
 
+// splitLines is bufio.ScanLines, which alone would search a long line again from its
+// start after each read.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
+}
+
 // CheckLine says what is wrong with one line of a script.
 func CheckLine(data []byte) error {
 	_, err := parseLine(data)
@@ -69,6 +87,8 @@ func CheckLine(data []byte) error {
 func (s *script) add(data []byte) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
+	} else if s.replies++; s.replies > maxReplies {
+		return fmt.Errorf("the script has more than the limit of %d replies; split it", maxReplies)
 	}
 	l, err := parseLine(data)
 	switch {
