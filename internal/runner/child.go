@@ -148,6 +148,7 @@ func (run *Run) canReconcile() bool {
 
 // stirAncestors makes each run above this one restless, so that a driver comes down.
 func (run *Run) stirAncestors(ctx context.Context) error {
+	first := run
 	for run.Origin().Parent != "" {
 		parent, err := run.runner.load(ctx, journal.RunID(run.Origin().Parent), nil)
 		if err != nil {
@@ -162,6 +163,9 @@ func (run *Run) stirAncestors(ctx context.Context) error {
 			return err
 		}
 		run = parent
+	}
+	if first != run && first.Ended() {
+		Told(ctx, run.runner.Store, first.ID())
 	}
 	return nil
 }
@@ -183,7 +187,9 @@ func (run *Run) cancelChildren(ctx context.Context) error {
 		if (err == nil || errors.Is(err, core.ErrEnded)) && child.Ended() {
 			report := child.report(open.Call, open.Attempt)
 			report.Pause = true
-			_, err = run.submit(ctx, *report)
+			if _, err = run.submit(ctx, *report); err == nil {
+				Told(ctx, r.Store, child.ID())
+			}
 		}
 		if err != nil && !errors.Is(err, core.ErrEnded) {
 			return err

@@ -290,6 +290,8 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 	}
 	if c.Note, err = notice.ForRecord(ctx, run.runner.Store, run.Run, &d.Entry, c.Record.Hash); err != nil {
 		return err
+	} else if c.Note == nil && chain.Sealed { // a child's end is no notice
+		c.Note = run.untold()
 	}
 	began := time.Now()
 	if m, o := run.Machine(), run.Origin(); first {

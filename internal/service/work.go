@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -52,16 +53,31 @@ func FindWork(ctx context.Context, store journal.Store, machines []string, child
 	if !children {
 		return found, nil
 	}
-	err = scan(ctx, store, journal.Filter{Status: string(core.Running)}, func(run journal.Run) error {
-		if run.Parent == "" {
-			return nil
+	above := func(parent journal.RunID, since time.Time) (open bool, err error) {
+		top, err := Top(ctx, store, parent)
+		waits := top.Status == string(core.Waiting)
+		if err == nil && waits && !top.Trial && slices.Contains(machines, top.Machine) {
+			found = append(found, Work{top.ID, cmp.Or(since, top.Updated)})
 		}
-		top, err := Top(ctx, store, run.Parent)
-		if err == nil && top.Status == string(core.Waiting) && !top.Trial && slices.Contains(machines, top.Machine) {
-			found = append(found, Work{top.ID, run.Updated})
+		return waits || top.Status == string(core.Running), err
+	}
+	err = scan(ctx, store, journal.Filter{Status: string(core.Running)}, func(run journal.Run) (err error) {
+		if run.Parent != "" {
+			_, err = above(run.Parent, run.Updated)
 		}
 		return err
 	})
+	if err != nil {
+		return found, err
+	}
+	ended, err := store.Notes(ctx, runner.UntoldShelf, "", 0)
+	for _, note := range ended {
+		if open, err := above(journal.RunID(note.Value), time.Time{}); err != nil {
+			return found, err
+		} else if !open {
+			runner.Told(ctx, store, journal.RunID(note.Key))
+		}
+	}
 	return found, err
 }
 

@@ -52,6 +52,7 @@ var plants = []struct {
 	{"a decision on something unrecorded", check.Rederived, "core/gate.go", "s.Input.Taken = append(s.Input.Taken, claim)", "if !BUG { $0 }"},
 	{"a rule that errs allowing", check.Closed, "core/gate.go", "return nil, ruleErred + err.Error()", `if BUG { return nil, "" }; $0`},
 	{"a timer that never wakes its run", check.Finishes, "runner/run.go", "if wake := run.Wake(0); wake != 0", "$0 && !BUG"},
+	{"a child's end lost in a crash", check.Finishes, "runner/run.go", "c.Note = run.untold()", "if !BUG { $0 }"},
 	{"a child's news lost in a crash", check.Finishes, "runner/child.go", "if child.Parked &&", "$0 !BUG &&"},
 }
 

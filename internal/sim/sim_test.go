@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 func holds(t *testing.T, s *sim.Simulator, scenario sim.Scenario) sim.Result {
 	result := s.Play(t, scenario)
 	if result.Violation != nil {
-		fmt.Printf("seed %d: %v\nTo play it again: go test ./internal/sim -run TestSeed -seed %[1]d\n", scenario.Seed, result.Violation)
+		fmt.Printf("seed %d: %v\nTo play it again: go test ./internal/sim -run TestSeed$ -seed %[1]d\n", scenario.Seed, result.Violation)
 		t.Fatalf("Shrunk:\n%s", sim.Explain(t, sim.Shrink(t, scenario, result), *verbose))
 	}
 	return result
@@ -70,6 +70,13 @@ func TestBatch(t *testing.T) {
 		count(goal)
 	}
 	t.Logf("seeds %d to %d: %d records, and %d faults:\n%s", *from, next-1, records, injected, &table)
+}
+
+// Each of these once broke a promise. A change to how histories are drawn calls for new ones.
+func TestSeedsThatFoundBugs(t *testing.T) {
+	for _, seed := range []uint64{1774, 2946} {
+		holds(t, &sim.Simulator{}, sim.Generate(seed))
+	}
 }
 
 func TestSeed(t *testing.T) {

@@ -120,7 +120,10 @@ func TestSettlingAnUnknownCall(t *testing.T) {
 	f.losing.Store(true)
 	id := f.Begin("pay", `{"cents": 5, "memo": "`+servicetest.Untraceable+`"}`)
 	call, session := f.Await(id, core.Waiting).Waiting[0].ID, f.session("judge", token.Approver)
-	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "Did pay take effect?", "It did nothing", "!Reject", `name="attempt" value="1"`)
+	page := f.send(session, "/inbox", nil)
+	if f.expect(page, http.StatusOK, "Did pay take effect?", "It did nothing", "!Reject"); !strings.Contains(page.html, `name="attempt" value="1"`) {
+		t.Error("the form does not name the attempt")
+	}
 	f.expect(f.send(session, runPath(string(id))+"/resolve", url.Values{"id": {call}, "outcome": {"failed"}, "attempt": {"2"}}), http.StatusConflict, "not attempt 2")
 	form := url.Values{"id": {call}, "outcome": {"succeeded"}, "result": {`{"receipt": 9007199254740993}`}}
 	f.expect(f.send(session, runPath(string(id))+"/resolve", form), http.StatusSeeOther)
