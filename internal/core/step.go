@@ -97,12 +97,11 @@ func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
 	s.react()
 	if in.Kind.fromDriver() {
 		s.advance()
-		// An agent that asks again and again must not record a pause each time.
 		if in.Kind == Proposed && restless && s.paused && len(s.Events) == 1 {
-			s.Events, restless = nil, false
-		}
-		// A backoff can end while its call must still wait behind another.
-		if len(s.Events) == 0 && (restless || busy && (in.Kind == Resumed || !r.busy())) {
+			// An agent that asks again and again must not record a pause each time.
+			s.Events = nil
+		} else if len(s.Events) == 0 && (restless || busy && (in.Kind == Resumed || !r.busy())) {
+			// A backoff can end while its call must still wait behind another.
 			s.emit(Event{Kind: Wake})
 		}
 	} else if r.cancelling {

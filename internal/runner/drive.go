@@ -33,7 +33,7 @@ type driver struct {
 	inFlight             int
 	// writing counts the effects in flight that are bound by writes.
 	writing atomic.Int64
-	// ticked is when time was last put to the run.
+	// ticked is the time that was last put to the run.
 	ticked int64
 	// doomed is closed once the run is cancelled, for its children to see.
 	doomed    chan struct{}
@@ -177,10 +177,7 @@ func (d *driver) landed(result outcome) error {
 	return d.take(result)
 }
 
-func (d *driver) tick() error {
-	d.ticked = d.runner.now().UnixMilli()
-	return d.submit(core.Input{Kind: core.Ticked})
-}
+func (d *driver) tick() error { return d.submit(core.Input{Kind: core.Ticked}) }
 
 // poll applies what others have recorded.
 func (d *driver) poll(ctx context.Context) (err error) {
@@ -214,10 +211,15 @@ func (d *driver) submit(in core.Input) error {
 	decision, err := d.run.submit(d.writes, in)
 	if errors.Is(err, core.ErrEnded) {
 		return nil // it was cancelled meanwhile
-	} else if err == nil {
-		d.perform(decision.Effects)
+	} else if err != nil {
+		return err
 	}
-	return err
+	// The clock may go back, and a timer that has been passed over must then fire again.
+	if at := decision.Input.At; in.Kind == core.Ticked || at < d.ticked {
+		d.ticked = at
+	}
+	d.perform(decision.Effects)
+	return nil
 }
 
 func (d *driver) perform(effects []core.Effect) {

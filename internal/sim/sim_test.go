@@ -21,7 +21,8 @@ import (
 var (
 	faults  = flag.Int("faults", 10_000, "how many faults TestBatch injects")
 	from    = flag.Uint64("from", 0, "the seed that TestBatch starts from")
-	seed    = flag.Int64("seed", -1, "the seed that TestSeed plays")
+	seed    = flag.Int64("seed", -1, "the seed that TestOneSeed plays")
+	keepOn  = flag.Bool("on", false, "have TestBatch go on past a broken promise, and shrink nothing")
 	verbose = flag.Bool("all", false, "show every store call in a history")
 )
 
@@ -36,8 +37,10 @@ func TestMain(m *testing.M) {
 // holds plays a scenario, and fails with a shrunk history if it breaks a promise.
 func holds(t *testing.T, s *sim.Simulator, scenario sim.Scenario) sim.Result {
 	result := s.Play(t, scenario)
-	if result.Violation != nil {
-		fmt.Printf("seed %d: %v\nTo play it again: go test ./internal/sim -run TestSeed$ -seed %[1]d\n", scenario.Seed, result.Violation)
+	if result.Violation != nil && *keepOn {
+		t.Errorf("seed %d: %v", scenario.Seed, result.Violation)
+	} else if result.Violation != nil {
+		fmt.Printf("seed %d: %v\nTo play it again: go test ./internal/sim -run TestOneSeed -seed %[1]d\n", scenario.Seed, result.Violation)
 		t.Fatalf("Shrunk:\n%s", sim.Explain(t, sim.Shrink(t, scenario, result), *verbose))
 	}
 	return result
@@ -74,12 +77,12 @@ func TestBatch(t *testing.T) {
 
 // Each of these once broke a promise. A change to how histories are drawn calls for new ones.
 func TestSeedsThatFoundBugs(t *testing.T) {
-	for _, seed := range []uint64{1774, 2946} {
+	for _, seed := range []uint64{1774, 2946, 5153, 13034} {
 		holds(t, &sim.Simulator{}, sim.Generate(seed))
 	}
 }
 
-func TestSeed(t *testing.T) {
+func TestOneSeed(t *testing.T) {
 	if *seed < 0 {
 		t.Skip("it needs -seed")
 	}
