@@ -134,7 +134,7 @@ func work(function string, args []ref.Val) (total uint64) {
 			}
 		}
 	case "flatten":
-		return extent(args[0], 0)
+		addItems(&total, args[0])
 	case "format":
 		return extent(args[1], 1)
 	case "distinct":
@@ -149,6 +149,15 @@ func nests(v ref.Val) bool {
 		return true
 	}
 	return false
+}
+
+// addItems counts the items of a list, and of the lists that are its items.
+func addItems(total *uint64, v ref.Val) {
+	if list, ok := v.(traits.Lister); ok {
+		for it := list.Iterator(); *total <= maxCost && it.HasNext() == types.True; *total++ {
+			addItems(total, it.Next())
+		}
+	}
 }
 
 // extent counts the parts of v, and its text so many times.
