@@ -34,6 +34,7 @@ linters:
             - path$
             - reflect$
             - regexp$
+            - regexp/syntax$
             - slices$
             - strconv$
             - strings$

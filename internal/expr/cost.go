@@ -49,8 +49,8 @@ func guarded(env *cel.Env, name string) (func(...ref.Val) ref.Val, error) {
 
 // growth is the most bytes that join gives, or that replace adds.
 func growth(name string, args []ref.Val) (total uint64) {
-	switch {
-	case name == "join":
+	switch name {
+	case "join":
 		list, ok := args[0].(traits.Lister)
 		if !ok {
 			return 0
@@ -60,7 +60,7 @@ func growth(name string, args []ref.Val) (total uint64) {
 		for it := list.Iterator(); total <= value.MaxBytes && it.HasNext() == types.True; {
 			total += length(it.Next())
 		}
-	case name == "replace":
+	case "replace":
 		in, _ := args[0].(types.String)
 		old, _ := args[1].(types.String)
 		return uint64(strings.Count(string(in), string(old))) * length(args[2])
