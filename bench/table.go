@@ -38,7 +38,7 @@ func (b *bench) rateLines() (lines [][]string) {
 		for i, atOnce := range []int{1, crowd} {
 			if s := b.samples[rateName(name, atOnce)]; len(s) > 0 {
 				line[1+i] = s.format("")
-			} else if b.missing[name] != nil {
+			} else if b.missing[name] != nil && len(b.samples[rateName(pawlAsk, atOnce)]) > 0 {
 				line[1+i] = "missing"
 			}
 		}

@@ -6,32 +6,35 @@ import platform
 import sqlite3
 import sys
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, TypedDict
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
 
 
-def extend(replies, writes):
+def extend(replies: list[str], writes: Sequence[list[str]]) -> list[str]:
     return replies + [reply for write in writes for reply in write]
 
 
 class WholeList(TypedDict):
     """Each checkpoint holds the list."""
 
-    replies: Annotated[list, operator.add]
+    replies: Annotated[list[str], operator.add]
 
 
 class Deltas(TypedDict):
     """Checkpoints hold only what was added."""
 
-    replies: Annotated[list, DeltaChannel(extend)]
+    replies: Annotated[list[str], DeltaChannel(extend)]
 
 
-def build(schema, replies, saver):
+def build(schema: type[Any], replies: list[str], saver: SqliteSaver) -> CompiledStateGraph[Any]:
     """Gives a chain of nodes, which spares each step a conditional edge."""
     graph, previous = StateGraph(schema), START
     for number, reply in enumerate(replies):
@@ -43,12 +46,12 @@ def build(schema, replies, saver):
     return graph.compile(checkpointer=saver)
 
 
-def expect(what, got, want):
+def expect(what: str, got: object, want: object) -> None:
     if got != want:
         sys.exit(f"{what} gives {got!r}, not {want!r}")
 
 
-def main():
+def main() -> None:
     spec = json.loads(sys.argv[1])
     replies = spec["replies"]
     db = sqlite3.connect("langgraph.db", check_same_thread=False)
@@ -56,11 +59,11 @@ def main():
     saver.setup()
     db.execute("PRAGMA synchronous = FULL")
     graph = build({"channel=list": WholeList, "channel=delta": Deltas}[spec["setting"]], replies, saver)
-    threads = [
+    threads: list[RunnableConfig] = [
         {"configurable": {"thread_id": str(n)}, "recursion_limit": len(replies) + 2} for n in range(spec["runs"])
     ]
 
-    def run(thread):
+    def run(thread: RunnableConfig) -> None:
         expect("a run", graph.invoke({"replies": []}, thread, durability="sync")["replies"], replies)
 
     with ThreadPoolExecutor(spec["at_once"]) as pool:

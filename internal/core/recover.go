@@ -82,6 +82,8 @@ func (s *step) resolved(in *Input) {
 		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("it is attempt %d at %s whose outcome is unknown, not attempt %d", c.try.number, in.ID, in.Attempt)})
 	} else if c != nil && c.unknown {
 		s.learn(c, in.Outcome, Event{Last: true, Reason: "resolved by " + in.By.ID}, in.Value)
+	} else if c != nil && c.try.flying {
+		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("%s is still under way; after a crash, resume the run first", in.ID)})
 	} else {
 		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("the outcome of %s is not waiting to be settled", in.ID)})
 	}
