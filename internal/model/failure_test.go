@@ -41,6 +41,8 @@ func TestRetryAfter(t *testing.T) {
 			"Retry-After: 2|Retry-After-Ms: soon":                2000,
 			"Retry-After: -2":                                    0,
 			"Retry-After: NaN":                                   0,
+			"Retry-After: 86400":                                 24 * 3600 * 1000,
+			"Retry-After: 86401":                                 24 * 3600 * 1000,
 			"Retry-After: 1e300":                                 24 * 3600 * 1000,
 			"Retry-After: Mon, 02 Jan 2006 15:04:35 GMT|" + date: 30000,
 			"Retry-After: Mon, 02 Jan 2006 15:00:00 GMT|" + date: 0,

@@ -260,6 +260,7 @@ func TestTargets(t *testing.T) {
 		{receiver.URL, " ", "needs a secret"},
 		{receiver.URL, "hush!", "in base64"},
 		{receiver.URL, "whsec_hush", "at least 24 bytes"},
+		{receiver.URL, "whsec_" + strings.Repeat("AAAA", 7) + "AAA=", "at least 24 bytes"},
 	} {
 		if _, err := NewTarget(c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%q gave %v", c, err)

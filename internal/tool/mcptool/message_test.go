@@ -33,3 +33,16 @@ func TestAFrameIsBounded(t *testing.T) {
 		t.Errorf("kept %d and %d bytes", len(f.data), len(f.outline.data))
 	}
 }
+
+func TestTheLargestMessage(t *testing.T) {
+	const answer = `{"jsonrpc":"2.0","id":1,"result":{"content":[1]}}`
+	f := frame{data: bytes.Repeat([]byte(" "), 64<<20)[:64<<20-len(answer)]}
+	_, _ = f.Write([]byte(answer))
+	if m := f.message(); m == nil || m.unfit != "" || string(m.Result) != `{"content":[1]}` {
+		t.Errorf("the largest message gave %+v", m)
+	}
+	_, _ = f.Write([]byte(" "))
+	if m := f.message(); m == nil || m.ID == nil || !strings.Contains(m.unfit, "limit of 67108864 bytes") {
+		t.Errorf("a byte more gave %+v", m)
+	}
+}
