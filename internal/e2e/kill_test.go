@@ -16,7 +16,7 @@ import (
 
 var (
 	killSeed  = flag.Uint64("kill.seed", 1, "the seed of the moments at which pawl is killed")
-	killCount = flag.Int("kill.count", 50, "how many times each case kills pawl")
+	killCount = flag.Int("kill.count", 50, "how many times at least each case kills pawl")
 )
 
 const writesMachine = `
@@ -59,18 +59,24 @@ func TestKilledAtRandomMoments(t *testing.T) {
 			k := &killer{project: newProject(t), random: rand.New(rand.NewPCG(*killSeed, uint64(concurrency)))}
 			k.write("machine.yaml", fmt.Sprintf(writesMachine, writesPerRun, concurrency))
 			runs := 0
-			for ; k.kills < *killCount; runs++ {
+			// Where a kill lands is up to the host too: on a busy one, a tool often ends before it is stopped.
+			for ; k.kills < *killCount || !k.showsEnough(); runs++ {
+				if k.kills > 10**killCount {
+					t.Fatalf("too few of %d kills landed in mid-write to show anything: %d, with %d that had taken effect and %d that had not",
+						k.kills, k.midWrite, k.landed, k.missed)
+				}
 				id := fmt.Sprint("run-", runs)
 				k.finish(id)
 				k.checkWrites(id, concurrency == 1)
 			}
 			t.Logf("seed %d: %d kills in %d runs, %d in mid-write; of the unknown calls %d had taken effect and %d had not",
 				*killSeed, k.kills, runs, k.midWrite, k.landed, k.missed)
-			if k.midWrite < k.kills/5 || k.landed == 0 || k.missed == 0 {
-				t.Error("too few kills landed in mid-write to show anything")
-			}
 		})
 	}
+}
+
+func (k *killer) showsEnough() bool {
+	return k.midWrite >= *killCount/5 && k.landed > 0 && k.missed > 0
 }
 
 // finish takes a run to its end, through as many kills as that needs.
