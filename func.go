@@ -9,10 +9,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	json2 "github.com/go-json-experiment/json"
+	json1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // Func is a Go function that a machine can use as a tool, by naming it under
@@ -73,7 +73,7 @@ func NewFunc[Args, Result any](name, effect string, run func(ctx context.Context
 		Name: name, Effect: effect, Args: string(argsJSON), Result: string(resultJSON),
 		Run: func(ctx context.Context, call Call) (any, error) {
 			var args Args
-			if err := decodeArgs(call.Args, takes, &args); err != nil {
+			if err := json2.Unmarshal(call.Args, &args, asArgs); err != nil {
 				return nil, Refuse(err)
 			}
 			result, err := run(ctx, call, args)
@@ -86,13 +86,13 @@ func NewFunc[Args, Result any](name, effect string, run func(ctx context.Context
 	}
 }
 
-func decodeArgs(data []byte, schema *jsonschema.Schema, into any) error {
-	v, err := value.Parse(data)
-	if err != nil {
-		return err
-	}
-	dropStrangers(schema, v)
-	decoder := json.NewDecoder(bytes.NewReader(value.Canonical(v)))
+// asArgs reads as encoding/json does with UseNumber, except that only a key with its exact
+// name fills a field. That would take "CENTS" for "cents", and so use a value that no rule had read.
+var asArgs = json2.JoinOptions(json1.DefaultOptionsV1(), json2.MatchCaseInsensitiveNames(false),
+	json2.WithUnmarshalers(json2.JoinUnmarshalers(json2.UnmarshalFunc(withNumbers[any]), json2.UnmarshalFunc(withNumbers[json.Number]))))
+
+func withNumbers[T any](data []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	return decoder.Decode(into)
 }

@@ -62,27 +62,3 @@ func allowNilMaps(s *jsonschema.Schema) {
 		allowNilMaps(inner)
 	}
 }
-
-// dropStrangers removes the keys of v that name no field exactly. encoding/json
-// would take "CENTS" for "cents", and so use a value that no rule had read.
-func dropStrangers(s *jsonschema.Schema, v any) {
-	if s == nil {
-		return
-	}
-	switch v := v.(type) {
-	case []any:
-		for _, item := range v {
-			dropStrangers(s.Items, item)
-		}
-	case map[string]any:
-		for key, item := range v {
-			if field := s.Properties[key]; field != nil {
-				dropStrangers(field, item)
-			} else if isMap(s) {
-				dropStrangers(s.AdditionalProperties, item)
-			} else if s.AdditionalProperties != nil {
-				delete(v, key)
-			}
-		}
-	}
-}

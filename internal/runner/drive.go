@@ -9,9 +9,6 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/tool"
 )
 
 const (
@@ -31,6 +28,8 @@ type driver struct {
 	going, reads, writes context.Context
 	results              chan outcome
 	inFlight             int
+	// idle hands an effect to a goroutine that has done with another.
+	idle chan func()
 	// writing counts the effects in flight that are bound by writes.
 	writing atomic.Int64
 	// ticked is the time that was last put to the run.
@@ -64,6 +63,8 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed
 	reads, stopReads := context.WithCancel(reads)
 	defer stopReads()
 	d := &driver{run: run, runner: run.runner, kit: kit, going: going, reads: reads, writes: writes, results: make(chan outcome), doomed: make(chan struct{})}
+	d.idle = make(chan func())
+	defer close(d.idle)
 	done := d.observe()
 	defer func() { done(err) }()
 
@@ -117,7 +118,11 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 	if c != nil {
 		asks = c.asks
 	}
-	for err == nil && d.run.driven() {
+	for committed := d.run.committing; err == nil && d.run.driven(); {
+		if c == nil && !committed.Equal(d.run.committing) { // it would have been refused, were there news
+			committed = d.run.committing
+			poll.Reset(pollEvery)
+		}
 		if d.passOnCancel(); ctx.Err() != nil {
 			return ErrStopped
 		} else if closed(doomed) {
@@ -220,67 +225,4 @@ func (d *driver) submit(in core.Input) error {
 	}
 	d.perform(decision.Effects)
 	return nil
-}
-
-func (d *driver) perform(effects []core.Effect) {
-	d.passOnCancel()
-	origin, m, fence := d.run.Origin(), d.run.Machine(), d.run.fence()
-	for _, e := range effects {
-		d.inFlight++
-		go func() {
-			startBy, err := fence.pass(d.writes)
-			if err != nil {
-				d.results <- outcome{err: err}
-				return
-			} else if e.Allowance == nil {
-				a := Attempt{Effect: e, startBy: startBy, Secrets: d.kit.secrets}
-				if e.Request != nil {
-					a.Model = m.ModelFor(e.State, origin.Casting)
-				}
-				d.results <- outcome{in: d.observed(origin, a)}
-				return
-			}
-			in, err := d.driveChild(origin, m, e)
-			d.results <- outcome{in, err}
-		}()
-	}
-}
-
-// attempt performs one effect. It gives nil for one that was cut short by a stop
-// and is safe to repeat: the next driver runs it again, as after a crash.
-func (d *driver) attempt(origin *core.Origin, e core.Effect, startBy time.Time) *core.Input {
-	parent := d.reads
-	if e.Tool != nil && e.Tool.Effect != machine.Read {
-		parent = d.writes
-		d.writing.Add(1)
-		defer d.writing.Add(-1)
-	}
-	ctx, cancel := context.WithTimeout(parent, e.Timeout)
-	defer cancel()
-	if e.Request != nil {
-		reply := d.kit.ask(ctx, e)
-		if reply.Stop == model.Failed && parent.Err() != nil {
-			return nil
-		}
-		return &core.Input{Kind: core.Replied, Reply: &reply}
-	}
-	result := d.call(ctx, origin, e, startBy)
-	if result.End != tool.Answered && parent.Err() != nil && e.Tool.Effect != machine.Write {
-		return nil
-	}
-	return &core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &result}
-}
-
-// call is the only way to a tool, so no dry run gets round it.
-func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, startBy time.Time) tool.Result {
-	if standIn := d.runner.StandIn; standIn != nil && origin.Trial {
-		if result, ok := standIn(origin, e); ok {
-			result.StandIn = true
-			return result
-		}
-	}
-	if origin.Dry && e.Tool.Effect != machine.Read {
-		return tool.Result{End: tool.Refused, Error: core.NotLive}
-	}
-	return d.kit.call(ctx, origin, e, startBy, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 }

@@ -49,7 +49,8 @@ func (h *Host) Check(m *machine.Machine, o Options) error {
 func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Casting, dir string, wasSet ...string) (*kit, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	k := &kit{host: h, dir: dir, secrets: h.secretsOf(m)}
+	k := h.newKit(dir)
+	k.secrets = h.secretsOf(m)
 	var err error
 	if k.models, err = h.needs(m, from, c, dir, wasSet, map[*machine.Machine]bool{}); err != nil {
 		return nil, &core.BadInput{Err: err}
@@ -142,7 +143,7 @@ func (h *Host) checkProgram(t *machine.Tool, dir string) error {
 	if !h.Choosy || t.HTTP != nil {
 		return nil
 	}
-	c := process.Command{Dir: dir, Env: (&kit{host: h}).environment(t, "")}
+	c := process.Command{Dir: dir, Env: h.newKit(dir).environment(t, "")}
 	if t.MCP != nil {
 		c.Argv = t.MCP.Command
 	} else if t.Exec != nil && t.Exec[0].Arg == "" {

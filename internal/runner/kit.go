@@ -32,12 +32,17 @@ const logBytes = 2000
 type kit struct {
 	host    *Host
 	dir     string
+	path    string // as PATH=…
 	models  map[*machine.State]model.Model
 	secrets *secret.Set
 
 	mu       sync.Mutex
 	servers  map[string]*mcptool.Client
 	serverOf map[*machine.Tool]*mcptool.Client
+}
+
+func (h *Host) newKit(dir string) *kit {
+	return &kit{host: h, dir: dir, path: "PATH=" + h.getenv("PATH")}
 }
 
 func (k *kit) ask(ctx context.Context, e core.Effect) model.Reply {
@@ -50,42 +55,50 @@ func (k *kit) ask(ctx context.Context, e core.Effect) model.Reply {
 	return reply
 }
 
-func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, startBy time.Time, late func(tool.Result)) tool.Result {
+// call gives done the call's result. Only a function can outlive that, as in [functool.Run].
+func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, startBy time.Time, done, late func(tool.Result)) {
+	t := e.Tool
+	if t.Exec != nil || t.MCP != nil || t.HTTP != nil {
+		done(k.clean(k.callOut(ctx, origin, e, startBy)))
+		return
+	}
+	call := tool.Call{ID: e.ID, Run: origin.Run, Args: value.Canonical(e.Args), Dir: k.dir, Env: k.environment(t, e.ID)}
+	call.Hide, call.Cache, call.NoSandbox = slices.Clone(k.host.Hide), k.host.Cache, sandbox.Disabled(k.host.getenv)
+	functool.Run(ctx, k.host.Funcs[t.Func], call, t.MaxOutputBytes,
+		func(r tool.Result) { done(k.clean(r)) }, func(r tool.Result) { late(k.clean(r)) })
+}
+
+// callOut calls a program or a server.
+func (k *kit) callOut(ctx context.Context, origin *core.Origin, e core.Effect, startBy time.Time) tool.Result {
 	t := e.Tool
 	switch {
 	case t.Exec != nil:
 		argv, err := t.Argv(e.Args)
 		if err != nil {
-			return k.clean(capture.Refused(err))
+			return capture.Refused(err)
 		}
-		return k.clean(exectool.Run(ctx, exectool.Command{
+		return exectool.Run(ctx, exectool.Command{
 			Argv: argv, Dir: k.dir, Env: k.environment(t, e.ID), Stdin: append(value.Canonical(e.Args), '\n'), MaxOutput: t.MaxOutputBytes,
 			Sandbox: k.host.policy(t, k.dir), StartBy: startBy,
-		}))
+		})
 	case t.MCP != nil:
-		return k.clean(k.server(t).Call(ctx, mcptool.Call{
+		return k.server(t).Call(ctx, mcptool.Call{
 			ID: e.ID, Tool: t.MCP.Tool, Args: value.Canonical(e.Args), Pinned: origin.Catalog[t.Name].Args, MaxOutput: t.MaxOutputBytes,
-		}))
-	case t.HTTP != nil:
-		url, body, err := t.HTTP.Request(e.Args)
-		if err != nil {
-			return k.clean(capture.Refused(err))
-		}
-		header := k.header(t)
-		if t.Effect != machine.Read && header.Get("Idempotency-Key") == "" {
-			header.Set("Idempotency-Key", e.ID)
-		}
-		return k.clean(httptool.Do(ctx, httptool.Request{
-			Method: t.HTTP.Method, URL: url, Header: header, Body: body, MaxOutput: t.MaxOutputBytes,
-		}))
+		})
 	}
-	call := tool.Call{ID: e.ID, Run: origin.Run, Args: value.Canonical(e.Args), Dir: k.dir, Env: k.environment(t, e.ID)}
-	call.Hide, call.Cache, call.NoSandbox = slices.Clone(k.host.Hide), k.host.Cache, sandbox.Disabled(k.host.getenv)
-	return k.clean(functool.Run(ctx, k.host.Funcs[t.Func], call, t.MaxOutputBytes, func(r tool.Result) { late(k.clean(r)) }))
+	url, body, err := t.HTTP.Request(e.Args)
+	if err != nil {
+		return capture.Refused(err)
+	}
+	header := k.header(t)
+	if t.Effect != machine.Read && header.Get("Idempotency-Key") == "" {
+		header.Set("Idempotency-Key", e.ID)
+	}
+	return httptool.Do(ctx, httptool.Request{Method: t.HTTP.Method, URL: url, Header: header, Body: body, MaxOutput: t.MaxOutputBytes})
 }
 
 func (k *kit) environment(t *machine.Tool, callID string) []string {
-	env := []string{"PATH=" + k.host.getenv("PATH"), CallIDVariable + "=" + callID}
+	env := []string{k.path, CallIDVariable + "=" + callID}
 	for _, v := range t.Env {
 		if v.Value != nil {
 			env = append(env, v.Name+"="+*v.Value)

@@ -46,10 +46,13 @@ func (d *driver) observe() (done func(error)) {
 }
 
 // observed is attempt, with observers told.
-func (d *driver) observed(origin *core.Origin, a Attempt) (in *core.Input) {
+func (d *driver) observed(origin *core.Origin, a Attempt, done func(*core.Input)) {
 	for _, s := range d.stretches {
-		done := s.Attempting(a)
-		defer func() { done(in) }()
+		tell, next := s.Attempting(a), done
+		done = func(in *core.Input) {
+			tell(in)
+			next(in)
+		}
 	}
-	return d.attempt(origin, a.Effect, a.startBy)
+	d.attempt(origin, a.Effect, a.startBy, done)
 }

@@ -3,6 +3,7 @@ package value
 import (
 	"cmp"
 	"encoding"
+	"encoding/hex"
 	"fmt"
 	"math"
 	"reflect"
@@ -115,7 +116,12 @@ func lazyWriter(t reflect.Type) func() writer {
 }
 
 func newWriter(t reflect.Type) writer {
-	if customised(t) {
+	if t == reflect.TypeFor[Digest]() {
+		return func(to []byte, v reflect.Value) ([]byte, error) {
+			digest, _ := reflect.TypeAssert[Digest](v)
+			return append(hex.AppendEncode(append(to, '"'), digest[:]), '"'), nil
+		}
+	} else if customised(t) {
 		return byLibrary
 	}
 	switch t.Kind() {
@@ -179,33 +185,48 @@ func listWriter(item func() writer) writer {
 }
 
 type field struct {
-	index    int
+	index    []int
 	name     string
 	omitZero bool
 	write    func() writer
 }
 
-// fieldsOf lists a struct's fields by name. It is plain if each has a tag of
-// lower-case letters and underscores, with no option but omitzero.
+// fieldsOf lists a struct's fields by name. It is plain if each has a tag of its own, of
+// lower-case letters and underscores and with no option but omitzero, or embeds a plain struct.
 func fieldsOf(t reflect.Type) (fields []field, plain bool) {
 	for f := range t.Fields() {
+		if f.Anonymous && f.Tag == "" && f.IsExported() && f.Type.Kind() == reflect.Struct && !customised(f.Type) {
+			inner, plain := fieldsOf(f.Type)
+			if !plain {
+				return nil, false
+			}
+			for _, member := range inner {
+				member.index = slices.Concat(f.Index, member.index)
+				fields = append(fields, member)
+			}
+			continue
+		}
 		name, omitZero := strings.CutSuffix(f.Tag.Get("json"), ",omitzero")
 		ownZero := implements(f.Type, reflect.TypeFor[interface{ IsZero() bool }]())
 		if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") != "" || !f.IsExported() || f.Anonymous || ownZero {
 			return nil, false
 		}
-		fields = append(fields, field{f.Index[0], name, omitZero, lazyWriter(f.Type)})
+		fields = append(fields, field{f.Index, name, omitZero, lazyWriter(f.Type)})
 	}
 	slices.SortFunc(fields, func(a, b field) int { return cmp.Compare(a.name, b.name) })
-	return fields, true
+	count := len(fields)
+	return fields, len(slices.CompactFunc(fields, func(a, b field) bool { return a.name == b.name })) == count
 }
 
 func structWriter(fields []field) writer {
 	return func(to []byte, v reflect.Value) (_ []byte, err error) {
 		to = append(to, '{')
 		for i := 0; i < len(fields) && err == nil; i++ {
-			f := &fields[i]
-			if member := v.Field(f.index); !f.omitZero || !member.IsZero() {
+			f, member := &fields[i], v
+			for _, index := range f.index {
+				member = member.Field(index)
+			}
+			if !f.omitZero || !member.IsZero() {
 				to, err = f.write()(append(append(append(comma(to), '"'), f.name...), '"', ':'), member)
 			}
 		}

@@ -25,6 +25,18 @@ type plain struct {
 	Bytes  []byte         `json:"bytes,omitzero"`
 	Names  map[string]int `json:"names"`
 	Odd    *odd           `json:"odd,omitzero"`
+	Shadow *shadow        `json:"shadow,omitzero"`
+	Inner
+}
+
+type Inner struct {
+	Middle string `json:"middle,omitzero"`
+}
+
+// shadow hides a field of what it embeds.
+type shadow struct {
+	Inner
+	Middle int `json:"middle"`
 }
 
 // odd has what is left to the library.
@@ -67,6 +79,7 @@ func someValue(r *rand.Rand, depth int) any {
 	p := &plain{Zeta: someText(r), Alpha: someValue(r, depth+1), Count: r.IntN(2), Flag: r.IntN(2) == 0, Digest: value.Digest{byte(r.IntN(2))}}
 	if r.IntN(2) == 0 {
 		p = &plain{Next: p, List: []plain{*p, {}}, Object: map[string]any{}, Bytes: []byte{1}, Names: map[string]int{"b": 1, "a": 2}, Odd: &odd{}}
+		p.Middle, p.Shadow = someText(r), &shadow{Inner{"hidden"}, 1}
 	}
 	return p
 }

@@ -48,13 +48,21 @@ const payloadPhrases = 24
 
 var payloadPacker, kindsPacker = newPacker(0, payloadPhrases), newPacker(payloadPhrases, len(phrases))
 
-// packer has, for each byte, the codes of the phrases that begin with it. The first that fits is used.
-type packer [256][]byte
+type packer struct {
+	// codes has, for each byte, those of the phrases that begin with it. The first that fits is used.
+	codes [256][]byte
+	// stops marks the bytes that have codes or need an escape.
+	stops [256]bool
+}
 
 func newPacker(from, to int) *packer {
 	var p packer
+	for b := byte(1); b <= escape; b++ {
+		p.stops[b] = true
+	}
 	for i := from; i < to; i++ {
-		p[phrases[i][0]] = append(p[phrases[i][0]], byte(i+1))
+		b := phrases[i][0]
+		p.codes[b], p.stops[b] = append(p.codes[b], byte(i+1)), true
 	}
 	return &p
 }
@@ -65,13 +73,16 @@ func (p *packer) pack(text []byte) []byte {
 	}
 	packed, from := make([]byte, 0, len(text)), 0
 	for i := 0; i < len(text); i++ {
+		skip := slices.IndexFunc(text[i:], func(b byte) bool { return p.stops[b] })
+		if skip < 0 {
+			break
+		}
+		i += skip
 		b := text[i]
-		if b > escape && len(p[b]) == 0 {
-			continue
-		} else if b != 0 && b <= escape {
+		if b <= escape {
 			packed, from = append(append(packed, text[from:i]...), escape), i
 		}
-		for _, code := range p[b] {
+		for _, code := range p.codes[b] {
 			if phrase := phrases[code-1]; len(text)-i >= len(phrase) && text[i+2] == phrase[2] && string(text[i:i+len(phrase)]) == phrase {
 				packed, from = append(append(packed, text[from:i]...), code), i+len(phrase)
 				i = from - 1

@@ -3,54 +3,52 @@ package functool
 
 import (
 	"context"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl/internal/tool"
 	"github.com/pawl/pawl/internal/tool/capture"
+	"github.com/pawl/pawl/internal/value"
 )
 
 // grace is how long a function has to return once its context has ended.
 const grace = 500 * time.Millisecond
 
-// Run calls f, and keeps a result of up to maxOutput bytes of JSON.
+// Run calls f on the caller's goroutine, and calls done once with a result of up to
+// maxOutput bytes of JSON.
 //
-// It returns soon after ctx ends even if f does not. A goroutine can't be killed,
-// so f then runs on, and late, unless nil, is called once with its result, from
-// another goroutine and possibly before Run's caller has dealt with its own.
+// done is called soon after ctx ends even if f does not return, and then from another
+// goroutine. A goroutine can't be killed, so f runs on, and late, unless nil, is given its
+// result, possibly before done has returned.
 //
 // An error from f after ctx's end is TimedOut or Broken, not an answer: it may
 // only mean that f was stopped half-way.
-func Run(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, late func(tool.Result)) tool.Result {
+func Run(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, done, late func(tool.Result)) {
 	if err := ctx.Err(); err != nil {
-		return capture.Refused(err)
+		done(capture.Refused(err))
+		return
 	}
-	results, abandoned := make(chan tool.Result), make(chan struct{})
-	go perform(ctx, f, call, maxOutput, func(result tool.Result) {
-		select {
-		case results <- result:
-		case <-abandoned:
-			if late != nil {
-				late(result)
+	var told atomic.Bool
+	stop := context.AfterFunc(ctx, func() {
+		time.AfterFunc(grace, func() {
+			if !told.Swap(true) {
+				done(capture.Interrupted(ctx, ctx.Err()))
 			}
+		})
+	})
+	perform(ctx, f, call, maxOutput, func(result tool.Result) {
+		if stop(); !told.Swap(true) {
+			done(result)
+		} else if late != nil {
+			late(result)
 		}
 	})
-	select {
-	case result := <-results:
-		return result
-	case <-ctx.Done():
-	}
-	select {
-	case result := <-results:
-		return result
-	case <-time.After(grace):
-		close(abandoned)
-		return capture.Interrupted(ctx, ctx.Err())
-	}
 }
 
 // perform delivers one result, however f ends. Errors and results have methods
@@ -80,6 +78,13 @@ func perform(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, de
 
 func answer(v any, maxOutput int) tool.Result {
 	result, output := tool.Result{End: tool.Answered}, capture.NewOutput(maxOutput)
+	// Typed functions give JSON, which need not be written again unless it may be unfit.
+	if raw, ok := v.(stdjson.RawMessage); ok && len(raw) <= output.MaxBytes() {
+		if parsed, err := value.Parse(raw); err == nil {
+			result.Value = parsed
+			return result
+		}
+	}
 	if err := json.MarshalWrite(output, v); err != nil {
 		result.Unfit = "the result is not JSON: " + capture.Message(err)
 		return result

@@ -18,7 +18,9 @@ import (
 
 func run(ctx context.Context, body func(context.Context) (any, error), late func(tool.Result)) tool.Result {
 	f := tool.Func{Name: "f", Run: func(ctx context.Context, _ tool.Call) (any, error) { return body(ctx) }}
-	return functool.Run(ctx, f, tool.Call{}, 30, late)
+	results := make(chan tool.Result)
+	go functool.Run(ctx, f, tool.Call{}, 30, func(r tool.Result) { results <- r }, late)
+	return <-results
 }
 
 func returning(v any, err error) func(context.Context) (any, error) {
@@ -48,6 +50,8 @@ func TestEnds(t *testing.T) {
 		"exact":         {returning(json.RawMessage("9007199254740993"), nil), tool.Result{End: tool.Answered, Value: int64(9007199254740993)}},
 		"too large":     {returning(strings.Repeat("a", 29), nil), tool.Result{End: tool.Answered, Unfit: "the output is larger than the limit of 30 bytes"}},
 		"at the limit":  {returning(strings.Repeat("a", 28), nil), tool.Result{End: tool.Answered, Value: strings.Repeat("a", 28)}},
+		"spaced out":    {returning(json.RawMessage(strings.Repeat(" ", 30)+"1"), nil), tool.Result{End: tool.Answered, Value: int64(1)}},
+		"too much JSON": {returning(json.RawMessage(strings.Repeat("1", 31)), nil), tool.Result{End: tool.Answered, Unfit: "the output is larger than the limit of 30 bytes"}},
 		"error":         {returning(1, errors.New("oh\xff")), tool.Result{End: tool.Answered, IsError: true, Error: "oh\uFFFD"}},
 		"refusal":       {returning(nil, fmt.Errorf("well, %w", no)), tool.Result{End: tool.Refused, Error: "well, no"}},
 		"panic":         {func(context.Context) (any, error) { panic(no) }, tool.Result{End: tool.Broken, Error: "f panicked: no"}},

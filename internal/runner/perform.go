@@ -1,0 +1,96 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/model"
+	"github.com/pawl/pawl/internal/tool"
+)
+
+// perform starts effects. Each sends the driver one outcome.
+func (d *driver) perform(effects []core.Effect) {
+	d.passOnCancel()
+	origin, m, fence := d.run.Origin(), d.run.Machine(), d.run.fence()
+	for _, e := range effects {
+		d.inFlight++
+		d.spawn(func() {
+			startBy, err := fence.pass(d.writes)
+			if err != nil {
+				d.results <- outcome{err: err}
+				return
+			} else if e.Allowance == nil {
+				a := Attempt{Effect: e, startBy: startBy, Secrets: d.kit.secrets}
+				if e.Request != nil {
+					a.Model = m.ModelFor(e.State, origin.Casting)
+				}
+				d.observed(origin, a, func(in *core.Input) { d.results <- outcome{in: in} })
+				return
+			}
+			in, err := d.driveChild(origin, m, e)
+			d.results <- outcome{in, err}
+		})
+	}
+}
+
+// spawn is `go job()`, on an idle goroutine if there is one: to grow a new one's stack
+// takes a twelfth of a quick step.
+func (d *driver) spawn(job func()) {
+	select {
+	case d.idle <- job:
+	default:
+		go func() {
+			for ; job != nil; job = <-d.idle {
+				job()
+			}
+		}()
+	}
+}
+
+// attempt performs one effect, and calls done once. It gives nil for one that was cut short
+// by a stop and is safe to repeat: the next driver runs it again, as after a crash.
+func (d *driver) attempt(origin *core.Origin, e core.Effect, startBy time.Time, done func(*core.Input)) {
+	parent, changes := d.reads, e.Tool != nil && e.Tool.Effect != machine.Read
+	if changes {
+		parent = d.writes
+		d.writing.Add(1)
+	}
+	ctx, cancel := context.WithTimeout(parent, e.Timeout)
+	finish := func(in *core.Input, repeatable bool) {
+		if cancel(); changes {
+			d.writing.Add(-1)
+		}
+		if repeatable && parent.Err() != nil {
+			in = nil
+		}
+		done(in)
+	}
+	if e.Request != nil {
+		reply := d.kit.ask(ctx, e)
+		finish(&core.Input{Kind: core.Replied, Reply: &reply}, reply.Stop == model.Failed)
+		return
+	}
+	d.call(ctx, origin, e, startBy, func(result tool.Result) {
+		finish(&core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &result},
+			result.End != tool.Answered && e.Tool.Effect != machine.Write)
+	})
+}
+
+// call is the only way to a tool, so no dry run gets round it.
+func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, startBy time.Time, done func(tool.Result)) {
+	if standIn := d.runner.StandIn; standIn != nil && origin.Trial {
+		if result, ok := standIn(origin, e); ok {
+			result.StandIn = true
+			done(result)
+			return
+		}
+	}
+	if origin.Dry && e.Tool.Effect != machine.Read {
+		done(tool.Result{End: tool.Refused, Error: core.NotLive})
+		return
+	}
+	d.kit.call(ctx, origin, e, startBy, done, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
+}
