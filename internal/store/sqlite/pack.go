@@ -49,9 +49,10 @@ const payloadPhrases = 24
 var payloadPacker, kindsPacker = newPacker(0, payloadPhrases), newPacker(payloadPhrases, len(phrases))
 
 type packer struct {
-	// codes has, for each byte, those of the phrases that begin with it. The first that fits is used.
+	// codes has, for each byte, those of the phrases whose third it is, as most share their first.
+	// The first that fits is used.
 	codes [256][]byte
-	// stops marks the bytes that have codes or need an escape.
+	// stops marks the bytes that begin a phrase or need an escape.
 	stops [256]bool
 }
 
@@ -61,8 +62,8 @@ func newPacker(from, to int) *packer {
 		p.stops[b] = true
 	}
 	for i := from; i < to; i++ {
-		b := phrases[i][0]
-		p.codes[b], p.stops[b] = append(p.codes[b], byte(i+1)), true
+		third := phrases[i][2]
+		p.codes[third], p.stops[phrases[i][0]] = append(p.codes[third], byte(i+1)), true
 	}
 	return &p
 }
@@ -77,13 +78,11 @@ func (p *packer) pack(text []byte) []byte {
 		if skip < 0 {
 			break
 		}
-		i += skip
-		b := text[i]
-		if b <= escape {
+		if i += skip; text[i] <= escape {
 			packed, from = append(append(packed, text[from:i]...), escape), i
 		}
-		for _, code := range p.codes[b] {
-			if phrase := phrases[code-1]; len(text)-i >= len(phrase) && text[i+2] == phrase[2] && string(text[i:i+len(phrase)]) == phrase {
+		for _, code := range p.codes[text[min(i+2, len(text)-1)]] {
+			if phrase := phrases[code-1]; len(text)-i >= len(phrase) && string(text[i:i+len(phrase)]) == phrase {
 				packed, from = append(append(packed, text[from:i]...), code), i+len(phrase)
 				i = from - 1
 				break
