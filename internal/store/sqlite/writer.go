@@ -17,6 +17,8 @@ const (
 	maxGroupChanges = 256
 	// minGroupLimit is the most changes that are not worth two commits.
 	minGroupLimit = 32
+	// worthACommit is how many changes a writer is content with while more are being made.
+	worthACommit = 24
 	// lockPoll is how often a writer tries for the lock. SQLite's own wait backs
 	// off to ten tries a second, which a busy process next door would starve.
 	lockPoll = time.Millisecond
@@ -122,6 +124,7 @@ func (w *writer) dequeue() *request {
 // commitGroup applies what is waiting, and what arrives meanwhile, in one
 // transaction.
 func (w *writer) commitGroup(ctx context.Context) {
+	w.gather()
 	var group []*request
 	err := w.begin(ctx)
 	for limit := w.groupLimit(); len(group) < limit; {
@@ -150,6 +153,14 @@ func (w *writer) commitGroup(ctx context.Context) {
 			r.err = err
 		}
 		close(r.done)
+	}
+}
+
+// gather lets callers that are ready to run go first, for as long as that brings more changes.
+// A commit takes about as much of the processor for five as for thirty, and the time is not lost.
+func (w *writer) gather() {
+	for had, now := 0, w.waiting(); w.lastGroup > 1 && had < now && now < worthACommit; had, now = now, w.waiting() {
+		runtime.Gosched()
 	}
 }
 
