@@ -1,12 +1,9 @@
 package evidence
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"os"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -14,18 +11,6 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/value"
 )
-
-func TestALineIsReadUpToTheLimit(t *testing.T) {
-	const limit = 10000
-	longest := strings.Repeat("a", limit) + "\r\n"
-	r := bufio.NewReader(strings.NewReader(longest + "a" + longest))
-	if got, err := readLine(r, limit); err != nil || string(got) != longest {
-		t.Fatalf("got %d bytes and %v", len(got), err)
-	}
-	if _, err := readLine(r, limit); !errors.Is(err, errLongLine) {
-		t.Fatalf("got %v", err)
-	}
-}
 
 // FuzzLine holds the short ways of reading and writing a record's line to the long ones.
 func FuzzLine(f *testing.F) {

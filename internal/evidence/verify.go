@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 
@@ -17,14 +18,15 @@ import (
 // must be by one of them. Whatever the file holds gives a verdict: the error is
 // for a reader that fails, or a context that ends.
 func Verify(ctx context.Context, r io.Reader, keys ...journal.PublicKey) (Verdict, error) {
-	v := &verifier{verdict: verdict{keys: keys}, lines: newLines(r)}
-	defer v.lines.close()
+	read, stop := iter.Pull(lines(r))
+	defer stop()
+	v := &verifier{verdict: verdict{keys: keys}, read: read}
 	return v.conclude(v.file(ctx))
 }
 
 type verifier struct {
 	verdict
-	lines *lines
+	read func() (parsed, bool)
 	// next is the line in hand, or nil after the last.
 	next   *line
 	family []*machine.Machine
@@ -36,7 +38,7 @@ func (v *verifier) advance(ctx context.Context, due *journal.Chain) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	p := v.lines.next()
+	p, _ := v.read()
 	if v.line, v.next = p.number, p.line; p.bad != nil {
 		return &journal.BrokenError{Run: due.Run, Seq: due.Len, Reason: p.bad.Error()}
 	}

@@ -2,74 +2,36 @@ package runner
 
 import (
 	"iter"
-	"sync"
 
+	"github.com/pawl/pawl/internal/ahead"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 )
 
-// A batch of records ends when it reaches either of these.
-const (
-	batchRecords = 128
-	batchBytes   = 256 << 10
-)
-
-// decoded is a record with its entry, or why that can't be read.
+// decoded is a record with its entry, or why that can't be read, or else the store's failure.
 type decoded struct {
 	journal.Record
-	entry  *core.Entry
-	unread error
+	entry           *core.Entry
+	unread, failure error
 }
 
 func decode(record journal.Record) decoded {
 	entry, err := core.Decode(record)
-	return decoded{record, entry, err}
+	return decoded{Record: record, entry: entry, unread: err}
 }
 
-// decoding gives the records in order, and then any error of the store's. To decode one takes
-// about as long as to read and apply it, so a long run's are decoded a batch ahead.
-func decoding(records iter.Seq2[journal.Record, error]) iter.Seq2[decoded, error] {
-	return func(yield func(decoded, error) bool) {
-		var aside sync.WaitGroup
-		defer aside.Wait()
-		var batch, ahead []decoded
-		var failure error
-		size := 0
+// decoding decodes ahead, as that takes about as long as to read and apply a record.
+func decoding(records iter.Seq2[journal.Record, error]) iter.Seq[decoded] {
+	read := func(yield func(decoded) bool) {
 		for record, err := range records {
-			if failure = err; err != nil {
-				break
-			}
-			batch, size = append(batch, decoded{Record: record}), size+len(record.Payload)
-			if len(batch) < batchRecords && size < batchBytes {
-				continue
-			}
-			aside.Wait()
-			ready, full := ahead, batch
-			aside.Go(func() { decodeAll(full) })
-			if !yieldAll(ready, yield) {
+			if !yield(decoded{Record: record, failure: err}) {
 				return
 			}
-			ahead, batch, size = full, ready[:0], 0
-		}
-		decodeAll(batch)
-		aside.Wait()
-		if yieldAll(ahead, yield) && yieldAll(batch, yield) && failure != nil {
-			yield(decoded{}, failure)
 		}
 	}
-}
-
-func decodeAll(batch []decoded) {
-	for i := range batch {
-		batch[i] = decode(batch[i].Record)
-	}
-}
-
-func yieldAll(batch []decoded, yield func(decoded, error) bool) bool {
-	for _, d := range batch {
-		if !yield(d, nil) {
-			return false
+	return ahead.Prepare(read, func(d decoded) int { return len(d.Payload) }, func(d *decoded) {
+		if d.failure == nil {
+			*d = decode(d.Record)
 		}
-	}
-	return true
+	})
 }

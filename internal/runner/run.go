@@ -149,7 +149,8 @@ func (run *Run) catchUp(ctx context.Context, each func(*Run, *core.Entry)) error
 	if each == nil {
 		each = run.watch
 	}
-	for record, err := range decoding(run.runner.Store.Records(ctx, run.ID(), run.chain.Len)) {
+	for record := range decoding(run.runner.Store.Records(ctx, run.ID(), run.chain.Len)) {
+		err := record.failure
 		if err == nil && record.Bare() {
 			err = run.runner.refuseErased(ctx, run.ID())
 		}

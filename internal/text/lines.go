@@ -1,11 +1,33 @@
 package text
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"io"
 
 	"golang.org/x/text/transform"
 )
+
+// ReadLine gives a line with its ending, or nothing after the last. It stops with
+// [bufio.ErrTooLong] once that is longer than limit. A Scanner would search a long line
+// again from its start after each read.
+func ReadLine(r *bufio.Reader, limit int) ([]byte, error) {
+	var parts [][]byte
+	for size := 0; ; {
+		part, err := r.ReadSlice('\n')
+		if size += len(part); size > limit {
+			return nil, bufio.ErrTooLong
+		}
+		switch {
+		case err == nil || errors.Is(err, io.EOF):
+			return bytes.Join(append(parts, part), nil), nil
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return nil, err
+		}
+		parts = append(parts, bytes.Clone(part))
+	}
+}
 
 // LineFeeds gives r with each CRLF, and each CR alone, as a line feed.
 func LineFeeds(r io.Reader) io.Reader { return transform.NewReader(r, new(lineFeeds)) }

@@ -1,6 +1,8 @@
 package text
 
 import (
+	"bufio"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -13,5 +15,16 @@ func TestLineFeeds(t *testing.T) {
 		if got, err := io.ReadAll(LineFeeds(r)); err != nil || string(got) != want {
 			t.Errorf("it gives %.40q: %v", got, err)
 		}
+	}
+}
+
+func TestALineIsReadUpToTheLimit(t *testing.T) {
+	longest := strings.Repeat("a", 10000) + "\r\n"
+	r := bufio.NewReader(strings.NewReader(longest + "a" + longest))
+	if got, err := ReadLine(r, len(longest)); err != nil || string(got) != longest {
+		t.Fatalf("got %d bytes and %v", len(got), err)
+	}
+	if _, err := ReadLine(r, len(longest)); !errors.Is(err, bufio.ErrTooLong) {
+		t.Fatalf("got %v", err)
 	}
 }

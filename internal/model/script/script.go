@@ -43,38 +43,22 @@ func Open(file string) (model.Model, error) {
 
 func read(file string, r io.Reader) (model.Model, error) {
 	s := &script{file: file, keyed: map[string][]line{}}
-	lines := bufio.NewScanner(text.LineFeeds(text.Reader(r)))
-	lines.Buffer(nil, maxLineBytes+len("\n"))
-	lines.Split(splitLines())
-	number, size := 1, 0
-	for ; lines.Scan(); number++ {
-		if size += len(lines.Bytes()) + 1; size > maxFileBytes {
+	lines := bufio.NewReaderSize(text.LineFeeds(text.Reader(r)), 64<<10)
+	for number, size := 1, 0; ; number++ {
+		line, err := text.ReadLine(lines, maxLineBytes+len("\n"))
+		switch size += len(line); {
+		case errors.Is(err, bufio.ErrTooLong):
+			return nil, fmt.Errorf("%s:%d: %w", file, number, errLongLine)
+		case err != nil:
+			return nil, fmt.Errorf("%s: can't read the script: %w", file, err)
+		case len(line) == 0:
+			return s, nil
+		case size > maxFileBytes:
 			return nil, fmt.Errorf("%s: the script is larger than the limit of %d MiB; split it", file, maxFileBytes>>20)
 		}
-		if err := s.add(lines.Bytes()); err != nil {
+		if err := s.add(bytes.TrimSuffix(line, []byte("\n"))); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", file, number, err)
 		}
-	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("%s:%d: %w", file, number, errLongLine)
-	case err != nil:
-		return nil, fmt.Errorf("%s: can't read the script: %w", file, err)
-	}
-	return s, nil
-}
-
-// splitLines is bufio.ScanLines, which alone would search a long line again from its
-// start after each read.
-func splitLines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
 	}
 }
 
