@@ -18,7 +18,7 @@ const (
 	inboxRefresh = 3 * time.Second
 	// A run's page has mostCards calls at a time, and the inbox mostCardsEach of any one run.
 	mostCards, mostCardsEach = 50, 5
-	// A call larger than mostInboxBytes is read, and decided on, only on its run's page.
+	// A call with more than mostInboxBytes of JSON is read, and decided on, only on its run's page.
 	mostInboxBytes = 256 << 10
 )
 
@@ -75,10 +75,11 @@ func (v *visit) inbox() error {
 		return err
 	}
 	for i, c := range cards {
-		size, _ := value.Measure(c.Args)
+		size := len(value.Canonical(c.Args))
 		for _, need := range c.Needs {
-			more, _ := value.Measure(need.See)
-			size += more
+			if need.See != nil {
+				size += len(value.Canonical(need.See))
+			}
 		}
 		cards[i].Large = size > mostInboxBytes
 	}
