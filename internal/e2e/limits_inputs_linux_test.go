@@ -100,9 +100,24 @@ func calling(function, args string, more ...func(*project, int)) attempt {
 		append([]func(*project, int){fixed("in.json", "{}")}, more...)...)
 }
 
+const database = "sql.query, env: [{name: DB, value: d.db}]"
+
 // querying runs a query on an empty database.
 func querying(args string) attempt {
-	return calling("sql.query, env: [{name: DB, value: d.db}]", args, fixed("d.db", ""))
+	return calling(database, args, fixed("d.db", ""))
+}
+
+// cut calls a function, and fails with a summary of its result if that was cut short.
+func cut(function, args, wasCut, summary string) attempt {
+	return with(head+"tools: {t: {func: "+function+"}}\nstates: {s: {call: t, args: "+args+", next: [{if: \""+wasCut+"\", to: f}, {to: e}]}, "+
+		"e: {end: success}, f: {end: failure, result: '"+summary+"'}}", runM+" --json", fixed("d.db", ""))
+}
+
+// descending runs a machine that starts itself, for as many generations as the size.
+func descending(work, budget string) attempt {
+	return with(head+"budget: "+budget+"\ntools: {t: {machine: m.yaml}}\n"+
+		"states: {s: {next: [{if: input.n == <n>, to: e}, {to: w}]}, w: {"+work+", args: {n: input.n + 1}}, e: {end: success}}",
+		runM+" --input in.json", fixed("in.json", `{"n":0}`))
 }
 
 // doubled runs a machine whose let a60 is a list that holds another twice, sixty times over.

@@ -1,10 +1,16 @@
 package gateway_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/gateway"
 	"github.com/pawl/pawl/internal/token"
+	"github.com/pawl/pawl/internal/tool"
 )
 
 func TestTheLargestBody(t *testing.T) {
@@ -27,4 +33,51 @@ func TestTheLargestArguments(t *testing.T) {
 	s.wantCalls(0)
 	c.want("last", `{"text":"`+text+`"}`, "last page")
 	s.wantCalls(1)
+}
+
+// A call that waits for a person stays open, and one that is identical joins its request.
+func TestTheMostOpenCalls(t *testing.T) {
+	d := newDesk(t, "r")
+	c := d.connect("")
+	answers, request := make(chan string, 256), ""
+	for range 256 {
+		go func() {
+			// It has no progress token, since nothing here reads progress.
+			result, err := c.CallTool(t.Context(), &mcp.CallToolParams{Name: "pay"})
+			if err != nil {
+				answers <- "failure: " + err.Error()
+			} else {
+				answers <- result.Content[0].(*mcp.TextContent).Text
+			}
+		}()
+	}
+	for range 256 {
+		select {
+		case held := <-d.held:
+			request = held.Request
+		case answer := <-answers:
+			t.Fatal(answer)
+		}
+	}
+	c.want("echo", `{}`, "error: the call was not made: 256 calls are open already, which is the limit")
+	d.decide("r", core.Input{Kind: core.Rejected, ID: request})
+	for range 256 {
+		wantAnswer(t, answers, "the call was not permitted")
+	}
+	c.want("echo", `{}`, `{}`)
+	d.wantCalls(1)
+}
+
+func TestTheLongestNameInADraft(t *testing.T) {
+	at, past := strings.Repeat("a", 64), strings.Repeat("b", 65)
+	d := gateway.Draft{Name: "m", Command: []string{"./server"}}
+	text, err := d.Machine(map[string]tool.Listing{at: {Args: "{}"}, past: {Args: "{}"}})
+	must(t, err)
+	var got []string
+	for _, tool := range load(t, text).Start.Tools {
+		got = append(got, tool.Name, tool.MCP.Tool)
+	}
+	if want := []string{at, at, past[:64], past}; !slices.Equal(got, want) {
+		t.Errorf("the names are %q, want %q", got, want)
+	}
 }

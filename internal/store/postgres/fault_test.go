@@ -117,6 +117,7 @@ func TestFaults(t *testing.T) {
 		"stores set up together":                          setUpTogether,
 		"a newer store, or another program's, is refused": refusedStores,
 		"a bad change fails no other":                     badNeighbour,
+		"the stated defaults":                             statedDefaults,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
