@@ -64,7 +64,7 @@ func (e edit) apply(content *string) (*string, error) {
 	case *e.Old == "" && content != nil && *content != "":
 		return nil, errors.New("an empty old creates a file, and this one exists")
 	case *e.Old == "":
-		return e.New, nil
+		return withinLimit(*e.New)
 	case content == nil:
 		return nil, errors.New("there is no such file; an empty old creates one")
 	}
@@ -83,8 +83,12 @@ func (e edit) apply(content *string) (*string, error) {
 	if end == "\r\n" {
 		edited = strings.ReplaceAll(edited, "\n", end)
 	}
-	if len(edited) > maxFileBytes {
+	return withinLimit(edited)
+}
+
+func withinLimit(content string) (*string, error) {
+	if len(content) > maxFileBytes {
 		return nil, fmt.Errorf("the file would be over the limit of %d bytes", maxFileBytes)
 	}
-	return &edited, nil
+	return &content, nil
 }
