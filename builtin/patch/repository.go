@@ -149,7 +149,7 @@ func (g git) blobs(ctx context.Context, ids []string) (map[string]string, error)
 		}
 	}
 	if total > maxTotalBytes {
-		return nil, fmt.Errorf("the files hold %d bytes, over the limit of %d; name fewer", total, maxTotalBytes)
+		return nil, badEdit{fmt.Errorf("the files hold %d bytes, over the limit of %d; name fewer", total, maxTotalBytes)}
 	}
 	read, err := g.contents(ctx, wanted...)
 	for i, content := range read {
