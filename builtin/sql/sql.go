@@ -145,6 +145,7 @@ func (l *lookup) add(cell func(column int) any) error {
 		return nil
 	}
 	row := make(map[string]any, len(l.Columns))
+	l.bytes += len("{") // The last cell's comma stands for the other brace.
 	for i, name := range l.Columns {
 		row[name] = cell(i)
 		l.bytes += len(value.Canonical(name)) + len(value.Canonical(row[name])) + len(":,")
