@@ -119,7 +119,7 @@ func (m *module) show(ctx context.Context, p *pinned) (*tfjson.Plan, error) {
 	case exit != 0:
 		return nil, readFailure(m.program+" show", exit, strings.NewReader(stderr.String()))
 	case shown.over:
-		return nil, fmt.Errorf("the plan's JSON is larger than the limit of %d bytes", maxShownBytes)
+		return nil, fmt.Errorf("the plan's JSON is larger than the limit of %d MiB; split the module", maxShownBytes>>20)
 	}
 	// Warnings about the CLI's own configuration come before the JSON.
 	data := shown.data
