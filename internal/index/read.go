@@ -178,10 +178,10 @@ func readLines(r io.Reader, yield func(document, error) bool) {
 			yield(document{line: number}, brokenOff{unreadable{err}})
 			return
 		}
-		if number == 1 && opensArray.Match(line) {
+		if line = bytes.TrimSuffix(line, []byte("\n")); number == 1 && opensArray.Match(line) {
 			yield(document{}, errors.New("it is one JSON array; put each object on a line of its own, as `jq -c '.[]'` does"))
 			return
-		} else if len(bytes.TrimSpace(line)) > 0 {
+		} else if len(line) > maxDocumentBytes || len(bytes.TrimSpace(line)) > 0 {
 			d, problem := parseLine(line)
 			if d.line = number; !yield(d, problem) {
 				return
