@@ -77,6 +77,9 @@ func analyze(analyzer *prose.Analyzer, d document) *analysis {
 			a.passages = append(a.passages, open(start))
 			p = &a.passages[len(a.passages)-1]
 		}
+		if end-p.start > maxPassageBytes { // by the space before its first sentence
+			p.start = s.Offset
+		}
 		for word := range analyzer.Words(s.Text) {
 			p.terms = append(append(p.terms, word.Term...), ' ')
 			a.length++
