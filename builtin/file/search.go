@@ -1,12 +1,14 @@
 package file
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/pawl/pawl/internal/text"
@@ -45,11 +47,8 @@ func search(ctx context.Context, root *os.Root, args searchArgs) (none searchRes
 	} else if args.Text == "" || strings.ContainsAny(args.Text, "\r\n") || utf8.RuneCountInString(args.Text) > maxQueryChars {
 		return none, fmt.Errorf("text must be one line of 1 to %d characters", maxQueryChars)
 	}
-	query, err := regexp.Compile("(?i)" + regexp.QuoteMeta(args.Text))
-	if err != nil {
-		return none, err
-	}
-	found, files, bytes := &findings{Matches: []match{}}, 0, int64(0)
+	query := appendFolded(nil, args.Text)
+	found, files, size := &findings{Matches: []match{}}, 0, int64(0)
 	err = fs.WalkDir(root.FS(), top, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case ctx.Err() != nil:
@@ -61,13 +60,13 @@ func search(ctx context.Context, root *os.Root, args searchArgs) (none searchRes
 		case name != top && hidden(entry.Name()):
 			return nil
 		}
-		if files++; files > maxSearchFiles || bytes >= maxSearchBytes {
+		if files++; files > maxSearchFiles || size >= maxSearchBytes {
 			found.More = true
 		} else if err != nil || !entry.IsDir() && !entry.Type().IsRegular() {
 			found.Skipped++
 		} else if !entry.IsDir() {
 			if info, err := entry.Info(); err == nil && info.Size() <= maxFileBytes {
-				bytes += info.Size()
+				size += info.Size()
 			}
 			if content, err := load(root, name); err == nil {
 				found.scan(name, content, query)
@@ -87,21 +86,54 @@ func search(ctx context.Context, root *os.Root, args searchArgs) (none searchRes
 }
 
 // scan adds a file's lines that match, each cut down to what is around its first match.
-func (f *findings) scan(name, content string, query *regexp.Regexp) {
+func (f *findings) scan(name, content string, query []byte) {
+	var folded []byte
 	number, offset := 0, 0
 	for line := range strings.Lines(content) {
 		number++
-		if at := query.FindStringIndex(line); at != nil {
+		folded = appendFolded(folded[:0], line)
+		if i := bytes.Index(folded, query); i >= 0 {
 			if f.More = len(f.Matches) == maxMatches; f.More {
 				return
 			}
-			start := at[0]
+			// Folding keeps the count of characters, but not that of bytes.
+			start := skip(line, 0, utf8.RuneCount(folded[:i]))
+			end := skip(line, start, utf8.RuneCount(query))
 			for n := 0; n < contextChars && start > 0; n++ {
 				start = runeStart(line, start-1)
 			}
-			after := text.Clip(strings.TrimSuffix(line[at[1]:], "\n"), contextChars)
-			f.Matches = append(f.Matches, match{name, number, offset + start, line[start:at[1]] + after})
+			after := text.Clip(strings.TrimSuffix(line[end:], "\n"), contextChars)
+			f.Matches = append(f.Matches, match{name, number, offset + start, line[start:end] + after})
 		}
 		offset += len(line)
 	}
+}
+
+// appendFolded writes each character as the least of its cases. A regular expression
+// that ignores case can take the text's length times the query's.
+func appendFolded(to []byte, s string) []byte {
+	to = slices.Grow(to, len(s))
+	for _, r := range s {
+		if 'a' <= r && r <= 'z' {
+			r -= 'a' - 'A'
+		} else if r >= utf8.RuneSelf {
+			// SimpleFold goes up through the cases, and then round to the least.
+			next := unicode.SimpleFold(r)
+			for next > r {
+				next = unicode.SimpleFold(next)
+			}
+			r = next
+		}
+		to = utf8.AppendRune(to, r)
+	}
+	return to
+}
+
+// skip gives the offset that is n characters on from i.
+func skip(s string, i, n int) int {
+	for range n {
+		_, size := utf8.DecodeRuneInString(s[i:])
+		i += size
+	}
+	return i
 }

@@ -88,6 +88,17 @@ func TestSearch(t *testing.T) {
 	}
 }
 
+func TestSearchFindsCasesOfAnotherLength(t *testing.T) {
+	before := strings.Repeat("ſ", 150)
+	p := newProject(t, "files/a", before+"\u212aΣσς語"+strings.Repeat("x", 101))
+	for _, text := range []string{"kσσσ語", "KςΣΣ語"} {
+		m := result[searchResult](p, "search", args{"text": text}).Found[text]["."].Matches
+		if want := (match{"a", 1, 100, before[100:] + "\u212aΣσς語" + strings.Repeat("x", 100) + "…"}); len(m) != 1 || m[0] != want {
+			t.Errorf("%s gives %+v", text, m)
+		}
+	}
+}
+
 func TestSearchSaysWhenItStoppedEarly(t *testing.T) {
 	p := newProject(t, "files/z", "needle")
 	for i := range maxSearchFiles {
