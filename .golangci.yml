@@ -16,6 +16,7 @@ linters:
             - "!$test"
             - "**/internal/{approver,core,document,expr,journal,machine,model,schema,text,tool,value}/*.go"
           allow:
+            - bufio$
             - bytes$
             - cmp$
             - context$
