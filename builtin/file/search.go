@@ -60,14 +60,17 @@ func search(ctx context.Context, root *os.Root, args searchArgs) (none searchRes
 		case name != top && hidden(entry.Name()):
 			return nil
 		}
-		if files++; files > maxSearchFiles || size >= maxSearchBytes {
+		if name != top {
+			files++
+		}
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() <= maxFileBytes {
+			size += info.Size()
+		}
+		if files > maxSearchFiles || size > maxSearchBytes {
 			found.More = true
 		} else if err != nil || !entry.IsDir() && !entry.Type().IsRegular() {
 			found.Skipped++
 		} else if !entry.IsDir() {
-			if info, err := entry.Info(); err == nil && info.Size() <= maxFileBytes {
-				size += info.Size()
-			}
 			if content, err := load(root, name); err == nil {
 				found.scan(name, content, query)
 			} else if found.Skipped++; name == top {
