@@ -48,8 +48,7 @@ func (r *repository) newStage(ctx context.Context, base position) (*stage, error
 	s := &stage{scratch: dir, repo: r, base: base}
 	s.writer = r.with("GIT_OBJECT_DIRECTORY="+s.path("objects"), "GIT_INDEX_FILE="+s.path("index")).
 		set("core.sparseCheckout", "false", "index.sparse", "false", "core.fsync", "none")
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(r.commonDir, "objects"))
-	s.git = s.writer.with(`GIT_ALTERNATE_OBJECT_DIRECTORIES="` + quoted + `"`)
+	s.git = s.writer.with("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quoted(filepath.Join(r.commonDir, "objects")))
 	if _, err := s.git.run(ctx, "", "read-tree", base.Commit); err != nil {
 		s.remove()
 		return nil, err
@@ -71,19 +70,15 @@ func (s *stage) edit(ctx context.Context, files []string, edits []edit) (*staged
 	if err != nil {
 		return nil, err
 	}
+	ids, err := s.store(ctx, tree, contents)
+	if err != nil {
+		return nil, err
+	}
 	var changes []change
 	for _, path := range slices.Sorted(maps.Keys(contents)) {
 		c := change{path: path, old: tree[path]}
-		if content := contents[path]; content != nil {
-			// Only a new file has its line ends converted, as `git add` would.
-			conversion := "--no-filters"
-			if c.old.absent() {
-				conversion = "--path=" + path
-			}
-			c.new.mode = cmp.Or(c.old.mode, plainMode)
-			if c.new.id, err = s.writer.line(ctx, *content, "hash-object", "-w", "--stdin", conversion); err != nil {
-				return nil, err
-			}
+		if contents[path] != nil {
+			c.new = entry{cmp.Or(c.old.mode, plainMode), ids[path]}
 		}
 		if c.new != c.old {
 			changes = append(changes, c)
@@ -99,6 +94,42 @@ func (s *stage) edit(ctx context.Context, files []string, edits []edit) (*staged
 		return nil, badEdit{errors.New("git does not accept one of the paths")}
 	}
 	return result, err
+}
+
+// store writes the contents as objects, and gives their ids by path. One git takes
+// all that need no conversion.
+func (s *stage) store(ctx context.Context, tree map[string]entry, contents map[string]*string) (ids map[string]string, err error) {
+	ids = map[string]string{}
+	var paths []string
+	var drafts strings.Builder
+	for path, content := range contents {
+		switch {
+		case content == nil:
+		case tree[path].absent() && strings.Contains(*content, "\r\n"):
+			// Only a new file has its line ends converted, as `git add` would.
+			ids[path], err = s.writer.line(ctx, *content, "hash-object", "-w", "--stdin", "--path="+path)
+		default:
+			draft := s.path(fmt.Sprint("draft-", len(paths)))
+			paths, err = append(paths, path), os.WriteFile(draft, []byte(*content), 0o600)
+			drafts.WriteString(quoted(draft) + "\n")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	out, err := s.writer.run(ctx, drafts.String(), "hash-object", "-w", "--no-filters", "--stdin-paths")
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		ids[path], out, _ = strings.Cut(out, "\n")
+	}
+	return ids, nil
+}
+
+// quoted spells a path for a list that git reads.
+func quoted(path string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(path) + `"`
 }
 
 // edited gives the content of each edited path, which is nil once it is deleted.

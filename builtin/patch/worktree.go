@@ -2,8 +2,12 @@ package patch
 
 import (
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -87,12 +91,28 @@ func (r *repository) hasOnDisk(ctx context.Context, name string, e entry) (bool,
 		return false, nil
 	}
 	// A file that was committed with CRLF matches only when it is not converted.
-	for _, conversion := range []string{"--no-filters", "--path=" + name} {
-		if id, err := r.line(ctx, "", "hash-object", conversion, "--", name); err != nil || id == e.id {
-			return err == nil, err
-		}
+	if same, err := isBlob(filepath.Join(r.dir, name), info.Size(), e.id); same || err != nil {
+		return same, err
 	}
-	return false, nil
+	id, err := r.line(ctx, "", "hash-object", "--path="+name, "--", name)
+	return err == nil && id == e.id, err
+}
+
+// isBlob reports whether a file's bytes are those of an object. To ask git would
+// take a process for each file, four times in a change.
+func isBlob(path string, size int64, id string) (bool, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	sum := sha1.New()
+	if len(id) == hex.EncodedLen(sha256.Size) {
+		sum = sha256.New()
+	}
+	fmt.Fprintf(sum, "blob %d\x00", size)
+	_, err = io.Copy(sum, file)
+	return err == nil && hex.EncodeToString(sum.Sum(nil)) == id, err
 }
 
 // updateFile brings one working file up to date, by way of a temporary one. It may
