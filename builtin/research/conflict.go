@@ -170,6 +170,18 @@ func nearest(a, b claim) (x, y clause) {
 
 // conflict says how two claims on one subject disagree. kind is empty if they don't.
 func conflict(a, b claim) (kind, detail string) {
+	switch kind, one, other := disagreement(a, b); kind {
+	case "":
+		return "", ""
+	case byNegation:
+		return kind, fmt.Sprintf("only one says %q", one+other)
+	default:
+		return kind, fmt.Sprintf("%q against %q", one, other)
+	}
+}
+
+// disagreement gives the kind of a conflict, and the words of each claim that make it.
+func disagreement(a, b claim) (kind, one, other string) {
 	x, y := nearest(a, b)
 	negated := (x.negator == "") != (y.negator == "")
 	for axis := range opposites {
@@ -177,16 +189,16 @@ func conflict(a, b claim) (kind, detail string) {
 		if p.words == nil || q.words == nil || p.down == q.down {
 			continue
 		} else if x.negator != "" || y.negator != "" {
-			return "", "" // "did not rise" agrees with "fell"
+			return "", "", "" // "did not rise" agrees with "fell"
 		}
-		return byDirection, fmt.Sprintf("%q against %q", strings.Join(p.words, " … "), strings.Join(q.words, " … "))
+		return byDirection, strings.Join(p.words, " … "), strings.Join(q.words, " … ")
 	}
 	p, q, differ := disagree(a.quantities, b.quantities)
 	switch {
 	case negated && !differ:
-		return byNegation, fmt.Sprintf("only one says %q", x.negator+y.negator)
+		return byNegation, x.negator, y.negator
 	case differ && !negated:
-		return byNumber, fmt.Sprintf("%q against %q", p.text, q.text)
+		return byNumber, p.text, q.text
 	}
-	return "", ""
+	return "", "", ""
 }

@@ -1,6 +1,7 @@
 package research
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,6 +61,10 @@ type checker struct {
 	analyzer prose.Analyzer
 	claims   []claim
 	docs     []any
+	// mentions lists, for each term, the claims that have it. common is room to count
+	// the terms that each claim shares with another.
+	mentions map[string][]int
+	common   []int
 	// subject and quantities have all that the evidence mentions.
 	subject    prose.Set
 	quantities []quantity
@@ -68,7 +73,7 @@ type checker struct {
 	quoted []quantity
 }
 
-func reflect(_ pawl.Call, args reflectArgs) (reflection, error) {
+func reflect(ctx context.Context, _ pawl.Call, args reflectArgs) (reflection, error) {
 	r := reflection{Problems: []problem{}}
 	size := 0
 	for _, s := range args.Evidence {
@@ -91,7 +96,9 @@ func reflect(_ pawl.Call, args reflectArgs) (reflection, error) {
 	}
 	var sentences, sound float64
 	for s := range prose.Sentences(draft) {
-		if prose.Plain(s.Text) == "" {
+		if err := ctx.Err(); err != nil {
+			return r, err
+		} else if prose.Plain(s.Text) == "" {
 			continue
 		}
 		sentences++
@@ -136,14 +143,17 @@ func hasSentence(text, sentence string) bool {
 }
 
 func newChecker(evidence []source) *checker {
-	c := &checker{subject: prose.Set{}}
+	c := &checker{subject: prose.Set{}, mentions: map[string][]int{}}
 	for _, s := range evidence {
 		for sentence := range prose.Sentences(s.Text) {
 			read := readClaim(&c.analyzer, sentence.Text)
 			c.claims, c.docs, c.quantities = append(c.claims, read), append(c.docs, s.Doc), append(c.quantities, read.quantities...)
-			maps.Copy(c.subject, read.subject)
+			for term := range read.subject {
+				c.subject[term], c.mentions[term] = true, append(c.mentions[term], len(c.claims)-1)
+			}
 		}
 	}
+	c.common = make([]int, len(c.claims))
 	return c
 }
 
@@ -156,21 +166,27 @@ func (c *checker) read(text string) claim {
 // dispute judges a claim by the evidence that is nearest to it. Where sources
 // conflict, it may follow any of them.
 func (c *checker) dispute(stated claim) (kind, detail string) {
-	most := 1
-	for _, known := range c.claims {
-		most = max(most, shared(stated.subject, known.subject))
-	}
-	for i, known := range c.claims {
-		if shared(stated.subject, known.subject) < most || overlap(stated.subject, known.subject) < 0.5 {
-			continue
+	most, last := 1, -1
+	clear(c.common)
+	for term := range stated.subject {
+		for _, i := range c.mentions[term] {
+			c.common[i]++
+			most = max(most, c.common[i])
 		}
-		how, why := conflict(stated, known)
-		if how == "" {
+	}
+	for i, n := range c.common {
+		if n < most || 2*n < min(len(stated.subject), len(c.claims[i].subject)) {
+			continue
+		} else if how, _, _ := disagreement(stated, c.claims[i]); how == "" {
 			return "", ""
 		}
-		kind, detail = how, fmt.Sprintf("by %s: %s", docID(c.docs[i]), why)
+		last = i
 	}
-	return kind, detail
+	if last < 0 {
+		return "", ""
+	}
+	kind, why := conflict(stated, c.claims[last])
+	return kind, fmt.Sprintf("by %s: %s", docID(c.docs[last]), why)
 }
 
 // phrases cuts a sentence where it may turn to another subject, but not within a range.

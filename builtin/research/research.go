@@ -37,8 +37,8 @@ func Funcs(locate func() Index) []pawl.Func {
 		return search(ctx, locate(), call.Dir, args)
 	})
 	searcher.Description = "Search the indexed documents. It gives the best documents, and their sentences that best fit the query."
-	reflector := pure("research.reflect", reflect,
-		"Check a draft against the evidence: that each quote is verbatim, and that each sentence and number is supported.")
+	reflector := pawl.NewFunc("research.reflect", pawl.Read, reflect)
+	reflector.Description = "Check a draft against the evidence: that each quote is verbatim, and that each sentence and number is supported."
 	reflector.Bind = []string{"evidence"}
 	return []pawl.Func{
 		pure("research.decompose", decompose, "Split a question into tasks to search for, and say what is ambiguous in it."),

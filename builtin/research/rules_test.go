@@ -122,7 +122,7 @@ func TestReflect(t *testing.T) {
 		{"The pier opened in 1904. Whales sing beneath it.", nil, "unsupported"},
 		{" … ", nil, "empty"},
 	} {
-		r, err := reflect(pawl.Call{}, reflectArgs{c.draft, c.quotes, evidence})
+		r, err := reflect(t.Context(), pawl.Call{}, reflectArgs{c.draft, c.quotes, evidence})
 		got := ""
 		for _, p := range r.Problems {
 			got += p.Kind
