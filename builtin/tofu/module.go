@@ -13,8 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	tfjson "github.com/hashicorp/terraform-json"
-
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/process"
 	"github.com/pawl/pawl/internal/tool/capture"
@@ -107,7 +105,7 @@ func (m *module) run(ctx context.Context, log string, stdin io.Reader, args ...s
 }
 
 // show decodes a plan.
-func (m *module) show(ctx context.Context, p *pinned) (*tfjson.Plan, error) {
+func (m *module) show(ctx context.Context, p *pinned) (*outline, error) {
 	var shown boundedBuffer
 	var stderr capture.Tail
 	command := m.command(p.stdin, "show", "-json", "-no-color", p.path)
@@ -122,22 +120,24 @@ func (m *module) show(ctx context.Context, p *pinned) (*tfjson.Plan, error) {
 		return nil, fmt.Errorf("the plan's JSON is larger than the limit of %d MiB; split the module", maxShownBytes>>20)
 	}
 	// Warnings about the CLI's own configuration come before the JSON.
-	data := shown.data
+	data := bytes.Join(shown.parts, nil)
 	if start := bytes.Index(data, []byte("\n{")); start >= 0 && data[0] != '{' {
 		data = data[start:]
 	}
 	return parsePlan(data)
 }
 
-// boundedBuffer keeps what is written to it, unless that passes maxShownBytes.
+// boundedBuffer keeps what is written to it, unless that passes maxShownBytes. One
+// slice that grew to that size would leave several times as much garbage.
 type boundedBuffer struct {
-	data []byte
-	over bool
+	parts [][]byte
+	size  int
+	over  bool
 }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.over = b.over || len(b.data)+len(p) > maxShownBytes; !b.over {
-		b.data = append(b.data, p...)
+	if b.over = b.over || b.size+len(p) > maxShownBytes; !b.over {
+		b.parts, b.size = append(b.parts, bytes.Clone(p)), b.size+len(p)
 	}
 	return len(p), nil
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/text"
@@ -131,11 +130,8 @@ func (m *module) keep(ctx context.Context, scratch string, saved []byte, args pl
 
 // checkDeclared fails on a variable that the module doesn't have. tofu only warns,
 // and plans with the default of the variable that was meant.
-func checkDeclared(given map[string]jsontext.Value, p *tfjson.Plan) error {
-	var declared []string
-	if p.Config != nil && p.Config.RootModule != nil {
-		declared = slices.Sorted(maps.Keys(p.Config.RootModule.Variables))
-	}
+func checkDeclared(given map[string]jsontext.Value, p *outline) error {
+	declared := slices.Sorted(maps.Keys(p.Configuration.RootModule.Variables))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(declared, name) {
 			return fmt.Errorf("the module has no variable %q%s", text.Clip(name, 80), text.Hint(name, declared))

@@ -1,9 +1,12 @@
 package tofu
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/pawl/pawl/internal/value"
@@ -29,11 +32,32 @@ type resource struct {
 	Type    string `json:"type"`
 }
 
-// parsePlan reads the output of `show -json`.
-func parsePlan(shown []byte) (*tfjson.Plan, error) {
-	var p tfjson.Plan
-	p.UseJSONNumber(true) // A plan's numbers need not fit a float64.
-	if err := p.UnmarshalJSON(shown); err != nil {
+// outline is what is read of a plan. The attributes' values, which are most of it,
+// would take many times their size in memory.
+type outline struct {
+	FormatVersion   string `json:"format_version"`
+	ResourceChanges []struct {
+		resource
+		Change struct {
+			Actions tfjson.Actions `json:"actions"`
+		} `json:"change"`
+	} `json:"resource_changes"`
+	ActionInvocations []*resource `json:"action_invocations"`
+	Configuration     struct {
+		RootModule struct {
+			Variables map[string]struct{} `json:"variables"`
+		} `json:"root_module"`
+	} `json:"configuration"`
+}
+
+// parsePlan reads the output of `show -json`, and ignores any text after it.
+func parsePlan(shown []byte) (*outline, error) {
+	var p outline
+	err := json.UnmarshalDecode(jsontext.NewDecoder(bytes.NewBuffer(shown), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)), &p)
+	if err == nil {
+		err = (&tfjson.Plan{FormatVersion: p.FormatVersion}).Validate()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("reading the plan: %w", err)
 	}
 	return &p, nil
@@ -41,19 +65,19 @@ func parsePlan(shown []byte) (*tfjson.Plan, error) {
 
 // summarise lists a plan's changes, in its own order. A change that it does not
 // understand is an error, so that none gets past the rules unseen.
-func summarise(digest value.Digest, p *tfjson.Plan) (summary, error) {
+func summarise(digest value.Digest, p *outline) (summary, error) {
 	s := summary{Plan: digest}
 	for _, c := range p.ResourceChanges {
-		if c == nil || c.Change == nil || len(c.Change.Actions) == 0 {
+		if len(c.Change.Actions) == 0 {
 			return summary{}, errors.New("the plan has a change with no action")
 		}
-		if err := s.addChange(c.Change.Actions, resource{c.Address, c.Type}); err != nil {
+		if err := s.addChange(c.Change.Actions, c.resource); err != nil {
 			return summary{}, err
 		}
 	}
 	for _, a := range p.ActionInvocations {
 		if a != nil {
-			s.add(&s.Actions, resource{a.Address, a.Type})
+			s.add(&s.Actions, *a)
 		}
 	}
 	return s, nil
