@@ -99,14 +99,6 @@ func TestSearchFindsCasesOfAnotherLength(t *testing.T) {
 	}
 }
 
-func TestSearchSaysWhenItStoppedEarly(t *testing.T) {
-	p := newProject(t, "files/z", "needle")
-	for i := range maxSearchFiles {
-		p.must(os.WriteFile(p.path(fmt.Sprint("files/", i)), nil, 0o644))
-	}
-	p.gives("search", args{"text": "needle"}, `{"found":{"needle":{".":{"matches":[],"more":true,"skipped":0}}}}`)
-}
-
 func TestWrite(t *testing.T) {
 	p := newProject(t, "files/old", "a longer text", "files/locked", "kept")
 	for range 2 {

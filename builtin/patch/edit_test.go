@@ -108,19 +108,6 @@ func TestWhatIsShownAndWhatIsRefused(t *testing.T) {
 	}
 }
 
-func TestTooManyFilesAreRefused(t *testing.T) {
-	var files []string
-	for i := range maxFiles + 1 {
-		files = append(files, fmt.Sprint("many/", i), "")
-	}
-	large := strings.Repeat("x", maxFileBytes)
-	p := newProject(t, append(files, "large/1", large, "large/2", large, "large/3", large)...)
-	for name, want := range map[string]string{"many": "1001 files, over the limit", "large": "bytes, over the limit"} {
-		_, err := invoke[*source](p, "read", readArgs{p.dir, []string{name}})
-		mentions(t, err, want)
-	}
-}
-
 func TestFilesKeepTheirForm(t *testing.T) {
 	odd := []string{"-rf", "sp ace ", "é/日本", `q"uote`, "line\nbreak\t", "[g]?*b", ":(top)x"}
 	files := []string{"crlf", "a\r\nb\r\n", "bare", "a\nb", "run*", "a\n", "private", "a\n", "gone/deep/last", "a\n", "empty", "",

@@ -49,7 +49,7 @@ func (p probe) try(t *testing.T, dir, database string) {
 		got = string(value.Canonical(v))
 	}
 	if want, fails := strings.CutPrefix(p.want, "!"); fails != (err != nil) || !strings.Contains(got, want) {
-		t.Errorf("%s\n got %.300s\nwant %s", p.query, got, p.want)
+		t.Errorf("%.300s\n got %.300s\nwant %s", p.query, got, p.want)
 	}
 }
 
@@ -165,6 +165,9 @@ func TestPostgres(t *testing.T) {
 		{"DO $$ BEGIN DELETE FROM orders; END $$", "", "!only one SELECT"},
 		{"COPY orders TO STDOUT", "", "!only one SELECT"},
 	}, either...), unchanged) {
+		p.try(t, "", clerk.String())
+	}
+	for _, p := range limits() {
 		p.try(t, "", clerk.String())
 	}
 	// Before version 16 a reset makes the transaction writable, and it is still never committed.

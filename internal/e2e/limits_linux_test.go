@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,10 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/internal/testenv"
 	"github.com/pawl/pawl/internal/text"
 )
-
-var allLimits = flag.Bool("limits", false, "try the costly limits too")
 
 const mib = 1 << 20
 
@@ -39,7 +37,7 @@ type limit struct {
 	past string
 	// recorded says that the refusal is a run's outcome. Otherwise nothing may be stored.
 	recorded bool
-	// costly ones need -limits.
+	// costly ones need COSTLY=true.
 	costly bool
 	// time and memory, unless zero, replace the caps.
 	time   time.Duration
@@ -50,8 +48,8 @@ func TestLimits(t *testing.T) {
 	must(t, build())
 	for _, l := range limits {
 		t.Run(l.name, func(t *testing.T) {
-			if l.costly && !*allLimits {
-				t.Skip("it is costly; give -limits")
+			if l.costly {
+				testenv.Costly(t)
 			}
 			if l.inside != "" {
 				l.side(t, "inside", l.at, l.inside)

@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,10 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testenv"
 	"github.com/pawl/pawl/internal/token"
 )
-
-var allLimits = flag.Bool("limits", false, "try the costly limits too")
 
 // holding is a machine whose input.n calls all wait for a person, each with the argument input.a.
 const holding = `{pawl: 1, name: holding, input: {type: object}, tools: {pay: {func: ledger.pay}}, rules: {always: {tools: [pay], else: approve}},
@@ -139,9 +137,7 @@ func TestTheLargestLabReport(t *testing.T) {
 }
 
 func TestTheLargestEvaluationReport(t *testing.T) {
-	if !*allLimits {
-		t.Skip("it is costly; give -limits")
-	}
+	testenv.Costly(t)
 	f := newFixture(t)
 	session, report := f.session("reader", token.Viewer), f.saveEvaluation("nightly", 1)
 	for size, want := range map[int]string{256 << 20: "1 of 2 passed", 256<<20 + 1: "larger than the limit of 256 MiB"} {
