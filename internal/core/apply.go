@@ -48,6 +48,11 @@ func (r *Run) apply(in *Input, e *Event) error {
 	if r.end != nil || r.visit == nil && e.Kind != Enter && e.Kind != Bar && e.Kind != End {
 		return errors.New("the run is in no state")
 	}
+	for _, limit := range [...]string{e.Limit, e.Short} {
+		if limit != "" && part(&r.budget, limit) == nil {
+			return fmt.Errorf("a budget has no part %q", limit)
+		}
+	}
 	r.exhausted = cmp.Or(r.exhausted, e.Limit)
 	if e.Short != "" || e.Kind == Finish || e.Kind == Bar {
 		r.short = e.Short
@@ -68,6 +73,9 @@ func (r *Run) apply(in *Input, e *Event) error {
 	case Hear:
 		return r.applyHear(e)
 	case Wait:
+		if v.state.Work != machine.Wait && v.state.Work != machine.Listen {
+			return fmt.Errorf("the state %s waits for nothing", v.state.Name)
+		}
 		v.begun, v.deadline = true, e.Until
 	case Finish:
 		result, err := r.workResult(in, e.Outcome)

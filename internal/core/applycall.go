@@ -10,6 +10,9 @@ import (
 )
 
 func (r *Run) newCall(id, tool string, args map[string]any) (*call, error) {
+	if id != r.nextCallID() {
+		return nil, fmt.Errorf("the call %q is out of turn", id)
+	}
 	c := &call{id: id, tool: r.m.Tools[tool], args: args}
 	if r.origin.Audit && r.listening() {
 		c.tool = asRecorded(tool, c.tool)
@@ -87,6 +90,8 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	c := r.slot(e.ID)
 	if c == nil || c.settled != nil {
 		return fmt.Errorf("there is no open call %q", e.ID)
+	} else if c.shelved && e.Kind != Settle {
+		return fmt.Errorf("the call %q is shelved", e.ID)
 	}
 	if e.Kind != Hold { // a call that only holds its key is still fresh
 		defer r.visit.changed(cmp.Or(c.about, c))
@@ -150,6 +155,9 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	case Unsolved:
 		c.probed, c.unsolved = true, e.Error
 	case Settle:
+		if e.Outcome == machine.Succeeded && c.try.number == 0 && r.visit.state.Work != machine.Approve {
+			return fmt.Errorf("the call %q was never made", e.ID)
+		}
 		r.settle(c, e, in)
 	default:
 		return fmt.Errorf("an event of kind %q is not known; upgrade pawl", e.Kind)

@@ -146,6 +146,8 @@ func (r *Run) applyDecline(in *Input, e *Event, objections []Objection) error {
 		if t = (&ticket{call: r.slot(e.ID)}); t.call == nil {
 			return fmt.Errorf("there is no open call %q", e.ID)
 		}
+	} else if e.Outcome == machine.Succeeded {
+		return errors.New("a call that was declined can't have succeeded")
 	}
 	if r.issue(in, t); r.origin.Audit {
 		return nil

@@ -84,6 +84,8 @@ func TestRestoreRefusesImpossibleEvents(t *testing.T) {
 		`no request "c-1"`:   {Kind: core.Vote, Request: "c-1"},
 		"has no key":         {Kind: core.Hold, ID: "c-1"},
 		"upgrade pawl":       {Kind: "new", ID: "c-1"},
+		`no part "coins"`:    {Kind: core.Bar, Limit: "coins"},
+		`no part "hours"`:    {Kind: core.Bar, Short: "hours"},
 	} {
 		w, _ := begun(t, guarded, int64(100))
 		err := w.run.Restore(&core.Entry{Input: core.Input{Kind: core.Ticked}, Events: []core.Event{event}})
