@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl/pawl/internal/journal"
@@ -16,9 +17,9 @@ const (
 	// maxGroupChanges bounds how long a change waits for those that came after it.
 	maxGroupChanges = 256
 	// minGroupLimit is the most changes that are not worth two commits.
-	minGroupLimit = 32
+	minGroupLimit = 48
 	// worthACommit is how many changes a writer is content with while more are being made.
-	worthACommit = 24
+	worthACommit = 32
 	// lockPoll is how often a writer tries for the lock. SQLite's own wait backs
 	// off to ten tries a second, which a busy process next door would starve.
 	lockPoll = time.Millisecond
@@ -48,13 +49,13 @@ type writer struct {
 	queue    []*request
 	closed   bool
 	underWay sync.WaitGroup
+	// lastGroup is how many changes the latest transaction had.
+	lastGroup atomic.Int64
 
 	turn chan struct{} // whoever has put a token here may use what follows
 	db   *sql.DB
 	conn *sql.Conn
 	tx   *statements
-	// lastGroup is how many changes the latest transaction had.
-	lastGroup int
 }
 
 func newWriter(file storeFile, wait time.Duration) *writer {
@@ -72,6 +73,7 @@ func (w *writer) do(ctx context.Context, apply change) error {
 		return errClosed
 	}
 	defer w.underWay.Done()
+	w.gather(r)
 	for !r.finished() {
 		select {
 		case <-r.done:
@@ -124,7 +126,6 @@ func (w *writer) dequeue() *request {
 // commitGroup applies what is waiting, and what arrives meanwhile, in one
 // transaction.
 func (w *writer) commitGroup(ctx context.Context) {
-	w.gather()
 	var group []*request
 	err := w.begin(ctx)
 	for limit := w.groupLimit(); len(group) < limit; {
@@ -146,7 +147,7 @@ func (w *writer) commitGroup(ctx context.Context) {
 		// Closing the connection rolls back whatever SQLite has not.
 		err = errors.Join(err, w.disconnect())
 	}
-	w.lastGroup = len(group)
+	w.lastGroup.Store(int64(len(group)))
 	for _, r := range group {
 		if err != nil {
 			// Even a refusal: it may rest on a neighbour's change that is now undone.
@@ -158,8 +159,13 @@ func (w *writer) commitGroup(ctx context.Context) {
 
 // gather lets callers that are ready to run go first, for as long as that brings more changes.
 // A commit takes about as much of the processor for five as for thirty, and the time is not lost.
-func (w *writer) gather() {
-	for had, now := 0, w.waiting(); w.lastGroup > 1 && had < now && now < worthACommit; had, now = now, w.waiting() {
+// It comes before the turn, so that the caller who makes up the number can commit at once, while
+// the other cores still have work.
+func (w *writer) gather(r *request) {
+	if w.lastGroup.Load() <= 1 {
+		return
+	}
+	for had, now := 0, w.waiting(); had < now && now < worthACommit && !r.finished(); had, now = now, w.waiting() {
 		runtime.Gosched()
 	}
 }
@@ -167,7 +173,7 @@ func (w *writer) gather() {
 // groupLimit leaves about half of a crowd for the next group. Were all in one, the writer
 // would be idle while they made their next changes, and they while it committed.
 func (w *writer) groupLimit() int {
-	return min(max((w.lastGroup+w.waiting()+1)/2, minGroupLimit), maxGroupChanges)
+	return min(max((int(w.lastGroup.Load())+w.waiting()+1)/2, minGroupLimit), maxGroupChanges)
 }
 
 func (w *writer) waiting() int {
