@@ -33,8 +33,9 @@ func (s *step) admit(v *visit) bool {
 		tools[i] = p.tool
 		if d := s.examine(p, history); d != nil {
 			return deny(d, p)
+		} else if i+1 < len(batch) {
+			history = append(history, ledgerEntry(p.tool, p.args))
 		}
-		history = append(history, ledgerEntry(p.tool, p.args))
 	}
 	if stop := s.stopsBatch(tools); stop != nil {
 		s.finish(*stop)

@@ -186,7 +186,7 @@ func listWriter(item func() writer) writer {
 
 type field struct {
 	index    []int
-	name     string
+	name     string // with its quotes and colon
 	omitZero bool
 	write    func() writer
 }
@@ -211,7 +211,7 @@ func fieldsOf(t reflect.Type) (fields []field, plain bool) {
 		if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") != "" || !f.IsExported() || f.Anonymous || ownZero {
 			return nil, false
 		}
-		fields = append(fields, field{f.Index, name, omitZero, lazyWriter(f.Type)})
+		fields = append(fields, field{f.Index, `"` + name + `":`, omitZero, lazyWriter(f.Type)})
 	}
 	slices.SortFunc(fields, func(a, b field) int { return cmp.Compare(a.name, b.name) })
 	count := len(fields)
@@ -222,13 +222,16 @@ func structWriter(fields []field) writer {
 	return func(to []byte, v reflect.Value) (_ []byte, err error) {
 		to = append(to, '{')
 		for i := 0; i < len(fields) && err == nil; i++ {
-			f, member := &fields[i], v
-			for _, index := range f.index {
-				member = member.Field(index)
+			f := &fields[i]
+			member := v.Field(f.index[0])
+			if len(f.index) > 1 {
+				member = member.FieldByIndex(f.index[1:])
 			}
-			if !f.omitZero || !member.IsZero() {
-				to, err = f.write()(append(append(append(comma(to), '"'), f.name...), '"', ':'), member)
+			// Most are empty strings, which IsZero is slow to get to.
+			if f.omitZero && (member.Kind() == reflect.String && member.Len() == 0 || member.IsZero()) {
+				continue
 			}
+			to, err = f.write()(append(comma(to), f.name...), member)
 		}
 		return append(to, '}'), err
 	}

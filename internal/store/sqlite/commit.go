@@ -37,32 +37,34 @@ func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, 
 // Append implements [journal.Store].
 func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
 	row := rowOf(commit)
-	return s.write(ctx, commit, func(ctx context.Context, tx *statements) error {
-		if done, err := row.insertStep(ctx, tx, s.owners.name); done || err != nil {
-			return err
-		}
-		h, err := readHead(ctx, tx, commit.Record.Run)
-		if err != nil {
-			return err
-		}
-		if err := s.checkLease(h, commit); err != nil {
-			return err
-		}
-		if commit.Record.Seq != h.next {
-			return journal.Refuse(commit.Record.Run, journal.ErrConflict)
-		}
-		if err := row.insert(ctx, tx, h.key); err != nil {
-			return err
-		}
-		if m := commit.Summary; m != nil {
-			_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ? WHERE key = ?`,
-				m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.Asks, h.key)
-		}
-		if err == nil && commit.Release {
-			err = release(ctx, tx, commit.Lease)
-		}
+	return s.write(ctx, commit, func(ctx context.Context, tx *statements) error { return s.append(ctx, tx, row) })
+}
+
+func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
+	if done, err := commit.insertStep(ctx, tx, s.owners.name); done || err != nil {
 		return err
-	})
+	}
+	h, err := readHead(ctx, tx, commit.Record.Run)
+	if err != nil {
+		return err
+	}
+	if err := s.checkLease(h, commit.Commit); err != nil {
+		return err
+	}
+	if commit.Record.Seq != h.next {
+		return journal.Refuse(commit.Record.Run, journal.ErrConflict)
+	}
+	if err := commit.insert(ctx, tx, h.key); err != nil {
+		return err
+	}
+	releases := commit.Release && commit.Lease != journal.Lease{}
+	if m := commit.Summary; m != nil {
+		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ?, owner = iif(?, NULL, owner) WHERE key = ?`,
+			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.Asks, releases, h.key)
+	} else if releases {
+		err = release(ctx, tx, commit.Lease)
+	}
+	return err
 }
 
 // write applies a commit. Only a claim can be refused once writing has begun, so
@@ -119,24 +121,18 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		}
 		owner.Valid = true
 	}
-	const selectDefinitionKey = `SELECT key FROM definitions WHERE hash = ?`
-	known, err := tx.get(ctx, selectDefinitionKey, run.Definition[:], &key)
+	known, err := tx.get(ctx, `SELECT key FROM definitions WHERE hash = ?`, run.Definition[:], &key)
 	if err == nil && !known {
-		_, err = tx.exec(ctx, `INSERT INTO definitions (hash, body) VALUES (?, ifnull(?, x''))`, run.Definition[:], definition)
+		key, err = tx.insert(ctx, `INSERT INTO definitions (hash, body) VALUES (?, ifnull(?, x''))`, run.Definition[:], definition)
 	}
 	if err != nil {
 		return 0, err
 	}
-	_, err = tx.exec(ctx, `
+	return tx.insert(ctx, `
 		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner, starter, asks)
-		VALUES (?, ?, (`+selectDefinitionKey+`), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)`,
-		string(run.ID), run.Machine, run.Definition[:], run.Subject, string(run.Parent), string(run.Source), run.Trial, run.Scripted,
+		VALUES (?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)`,
+		string(run.ID), run.Machine, key, run.Subject, string(run.Parent), string(run.Source), run.Trial, run.Scripted,
 		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.Asks)
-	if err != nil {
-		return 0, err
-	}
-	_, err = tx.get(ctx, selectRunKey, string(run.ID), &key)
-	return key, err
 }
 
 // row is a commit as it is stored. It is made before the writer's turn, which all share.

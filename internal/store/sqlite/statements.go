@@ -29,18 +29,31 @@ func (s *statements) prepare(ctx context.Context, query string) (*sql.Stmt, erro
 	return stmt, nil
 }
 
-// exec runs a statement, and reports whether it changed a row.
-func (s *statements) exec(ctx context.Context, query string, args ...any) (bool, error) {
+func (s *statements) run(ctx context.Context, query string, args ...any) (sql.Result, error) {
 	stmt, err := s.prepare(ctx, query)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	result, err := stmt.ExecContext(ctx, args...)
+	return stmt.ExecContext(ctx, args...)
+}
+
+// exec runs a statement, and reports whether it changed a row.
+func (s *statements) exec(ctx context.Context, query string, args ...any) (bool, error) {
+	result, err := s.run(ctx, query, args...)
 	if err != nil {
 		return false, err
 	}
 	changed, err := result.RowsAffected()
 	return changed > 0, err
+}
+
+// insert adds a row, and gives its key.
+func (s *statements) insert(ctx context.Context, query string, args ...any) (int64, error) {
+	result, err := s.run(ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
 }
 
 func (s *statements) query(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
