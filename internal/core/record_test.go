@@ -84,6 +84,7 @@ func TestRestoreRefusesImpossibleEvents(t *testing.T) {
 		`no request "c-1"`:   {Kind: core.Vote, Request: "c-1"},
 		"has no key":         {Kind: core.Hold, ID: "c-1"},
 		"upgrade pawl":       {Kind: "new", ID: "c-1"},
+		"waits for nothing":  {Kind: core.Wait},
 		`no part "coins"`:    {Kind: core.Bar, Limit: "coins"},
 		`no part "hours"`:    {Kind: core.Bar, Short: "hours"},
 	} {
@@ -92,6 +93,23 @@ func TestRestoreRefusesImpossibleEvents(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", event.Kind, err, want)
 		}
+	}
+}
+
+func TestRestoreRefusesToRunAShelvedCall(t *testing.T) {
+	w := newWorld(t, load(t, `
+pawl: 1
+name: test
+tools: {pay: {external: true}}
+rules: {large: {tools: [pay], require: args.k < 10, else: approve}}
+start: serve
+states:
+  serve: {listen: [pay], next: [{if: size(calls) > 0, to: done}]}
+  done: {end: success}`))
+	play(w, "> start\n> propose a pay {\"k\":11}")
+	err := w.run.Restore(&core.Entry{Input: core.Input{Kind: core.Ticked}, Events: []core.Event{{Kind: core.Dispatch, ID: "c-1"}}})
+	if err == nil || !strings.Contains(err.Error(), "is shelved") {
+		t.Errorf("got %v", err)
 	}
 }
 

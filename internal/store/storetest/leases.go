@@ -71,18 +71,22 @@ func releasingCommit(f *fixture) {
 	var err error
 	d.lease, err = f.store.Acquire(f.Context(), d.run.ID)
 	f.ok(err)
-	last := d.next("{}")
-	last.Release = true
-	f.ok(d.send(f, f.store, last))
-	f.takeOver(d)
+	for _, summary := range []*journal.Summary{nil, {Status: "waiting"}} {
+		last := d.next("{}")
+		last.Release, last.Summary = true, summary
+		f.ok(d.send(f, f.store, last))
+		f.takeOver(d)
+	}
 }
 
 func leaselessCommit(f *fixture) {
 	d, other := f.start("a"), f.connect()
-	decision := d.next(`"approved"`)
-	decision.Lease, decision.Release = journal.Lease{}, true
-	f.ok(d.send(f, other, decision))
-	f.leased(other, d)
+	for _, summary := range []*journal.Summary{nil, {Status: "running"}} {
+		decision := d.next(`"approved"`)
+		decision.Lease, decision.Release, decision.Summary = journal.Lease{}, true, summary
+		f.ok(d.send(f, other, decision))
+		f.leased(other, d)
+	}
 	f.holds(f.add(d, "{}"))
 }
 
