@@ -42,7 +42,7 @@ func TestOtherWorkStaysAsItWas(t *testing.T) {
 }
 
 func TestConflictsStopTheCheckAndTheCommit(t *testing.T) {
-	const dirty = "uncommitted changes"
+	const dirty, blocked = "uncommitted changes", "in the way"
 	p := newProject(t, "a", "1\n", ".gitignore", "new\n")
 	edits := slices.Concat(replace("a", "1", "2"), replace("dir/new", "", "1"))
 	checking, args, original := p.checkArgs(edits), p.pass(edits), p.dir
@@ -57,9 +57,9 @@ func TestConflictsStopTheCheckAndTheCommit(t *testing.T) {
 		"a staged edit":  {dirty, func() { p.write("a", "3\n"); p.git("add", "a"); p.write("a", "1\n") }},
 		"a mode":         {dirty, func() { must(t, os.Chmod(p.path("a"), 0o755)) }},
 		"a deletion":     {dirty, func() { must(t, os.Remove(p.path("a"))) }},
-		"ignored":        {dirty, func() { p.write("dir/new", "mine") }},
-		"a link":         {dirty, func() { p.write("dir@", t.TempDir()) }},
-		"a repository":   {dirty, func() { p.git("init", "-q", "dir") }},
+		"ignored":        {blocked, func() { p.write("dir/new", "mine") }},
+		"a link":         {blocked, func() { p.write("dir@", t.TempDir()) }},
+		"a repository":   {blocked, func() { p.git("init", "-q", "dir") }},
 		"skip-worktree":  {"skip-worktree", func() { p.git("update-index", "--skip-worktree", "a") }},
 	} {
 		p.dir = filepath.Join(t.TempDir(), name)

@@ -61,6 +61,8 @@ func (s *stage) unmodified(ctx context.Context, changes []change) error {
 		same, err := s.repo.hasOnDisk(ctx, c.path, c.old)
 		if err != nil {
 			return err
+		} else if !same && c.old.absent() && c.startsFrom(index) {
+			return fmt.Errorf("something untracked or ignored is in the way of the new file %q; move it, then start a new run", c.path)
 		} else if !same || !c.startsFrom(index) {
 			return fmt.Errorf("there are uncommitted changes at %q; commit or stash them, then start a new run", c.path)
 		}
