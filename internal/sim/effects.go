@@ -25,7 +25,7 @@ func (p *process) Ask(ctx context.Context, q model.Request) (reply model.Reply) 
 	w := p.world
 	e := w.beginning
 	err := p.park(ctx, "ask "+string(e.run)+" "+q.State, onRequest, func(o *op) {
-		w.logf(false, "%s asks a model for %s in %s, with %s and %d messages", p.name, e.run, q.State, q.See, len(q.Thread))
+		w.logf(false, "%s asks a model for %s in %s, with see=%s and %d messages", p.name, e.run, q.State, q.See, len(q.Thread))
 		step := w.check.Asked(string(e.run), &q, e.Timeout)
 		if step == nil {
 			return

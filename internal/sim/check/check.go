@@ -28,13 +28,13 @@ const (
 
 func (p Promise) String() string {
 	return [...]string{
-		Gated:     "promise 1 (no tool runs unless its call passed the gate and is on disk)",
-		Approved:  "promise 2 (an approval is a person's, covers one exact call, and is used once)",
-		Confined:  "promise 3 (a model receives only what its state lists)",
-		Recovered: "promise 4 (a crash loses nothing, and repeats no write silently)",
-		Bounded:   "promise 5 (a run stays within its budgets)",
-		Rederived: "promise 6 (evidence derives every decision again)",
-		Closed:    "promise 7 (what can't be evaluated denies)",
+		Gated:     "the promise that no tool runs unless its call passed the gate and is on disk",
+		Approved:  "the promise that an approval is a person's, covers one exact call, and is used once",
+		Confined:  "the promise that a model receives only what its state lists",
+		Recovered: "the promise that a crash loses nothing, and repeats no write silently",
+		Bounded:   "the promise that a run stays within its budgets",
+		Rederived: "the promise that evidence derives every decision again",
+		Closed:    "the promise that what can't be evaluated denies",
 		Finishes:  "progress (every run ends once faults stop)",
 	}[p]
 }
