@@ -30,11 +30,9 @@ const logBytes = 2000
 
 // kit performs one run's effects. Nothing leaves it with a secret in it.
 type kit struct {
-	host *Host
-	dir  string
-	path string // as PATH=…
-	// unboxed is set if the sandbox is switched off.
-	unboxed bool
+	host    *Host
+	dir     string
+	path    string // as PATH=…
 	models  map[*machine.State]model.Model
 	secrets *secret.Set
 
@@ -44,7 +42,7 @@ type kit struct {
 }
 
 func (h *Host) newKit(dir string) *kit {
-	return &kit{host: h, dir: dir, path: "PATH=" + h.getenv("PATH"), unboxed: sandbox.Disabled(h.getenv)}
+	return &kit{host: h, dir: dir, path: "PATH=" + h.getenv("PATH")}
 }
 
 func (k *kit) ask(ctx context.Context, e core.Effect) model.Reply {
@@ -65,7 +63,7 @@ func (k *kit) call(ctx context.Context, origin *core.Origin, e core.Effect, star
 		return
 	}
 	call := tool.Call{ID: e.ID, Run: origin.Run, Args: value.Canonical(e.Args), Dir: k.dir, Env: k.environment(t, e.ID)}
-	call.Hide, call.Cache, call.NoSandbox = slices.Clone(k.host.Hide), k.host.Cache, k.unboxed
+	call.Hide, call.Cache, call.NoSandbox = slices.Clone(k.host.Hide), k.host.Cache, sandbox.Disabled(k.host.getenv)
 	functool.Run(ctx, k.host.Funcs[t.Func], call, t.MaxOutputBytes,
 		func(r tool.Result) { done(k.clean(r)) }, func(r tool.Result) { late(k.clean(r)) })
 }

@@ -57,11 +57,11 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 	if err := commit.insert(ctx, tx, h.key); err != nil {
 		return err
 	}
-	releases := commit.Release && commit.Lease != journal.Lease{}
 	if m := commit.Summary; m != nil {
-		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ?, owner = iif(?, NULL, owner) WHERE key = ?`,
-			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.Asks, releases, h.key)
-	} else if releases {
+		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ? WHERE key = ?`,
+			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.Asks, h.key)
+	}
+	if err == nil && commit.Release {
 		err = release(ctx, tx, commit.Lease)
 	}
 	return err
