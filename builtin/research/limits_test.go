@@ -43,54 +43,36 @@ func ending(n int, filler, end string) string {
 func TestLimits(t *testing.T) {
 	const mib, says = 1 << 20, "An otter swims."
 	known := source{"a", says}
-	for _, c := range []struct {
-		name         string
-		at           int
-		inside, past string
-		costly       bool
-		try          func(t *testing.T, n int) string
-	}{
-		{"a query to split", 10_000, "1 <nil>", "limit of 10000 characters", false, func(_ *testing.T, n int) string {
-			p, err := decompose(pawl.Call{}, decomposeArgs{ending(n, "café ", " otter?")})
-			return fmt.Sprint(len(p.Tasks), err)
-		}},
-		{"a query to search for", 10_000, "1 retrieved", "limit of 10000 characters", false, func(t *testing.T, n int) string {
-			return searched(t, 1, ending(n, "café ", " otter?"))
-		}},
-		{"questions", 6, `6, the last "Where is pier 6?"`, `6, the last "Where is pier 6? Where is pier 7?"`, false, func(t *testing.T, n int) string {
-			var query string
-			for i := range n {
-				query += fmt.Sprintf("Where is pier %d? ", i+1)
-			}
-			tasks := planOf(t, query).Tasks
-			return fmt.Sprintf("%d, the last %q", len(tasks), tasks[len(tasks)-1].Query)
-		}},
-		{"documents retrieved", 10, "10 retrieved", "10 retrieved", false, func(t *testing.T, n int) string { return searched(t, n, "otter") }},
-		{"a draft", 20_000, "ok true", "limit of 20000 characters", false, func(t *testing.T, n int) string {
-			return reflected(t, ending(n, "\u00a0", says), nil, known)
-		}},
-		{"evidence", mib, "ok true", "1 MiB of evidence", false, func(t *testing.T, n int) string {
-			return reflected(t, says, nil, source{"blank", strings.Repeat(" ", n-len(says))}, known)
-		}},
-		{"quotes", 100, "ok true", "100 quotes", false, func(t *testing.T, n int) string {
-			return reflected(t, says, slices.Repeat([]citation{{"a", says}}, n), known)
-		}},
-		// To compare each sentence with each would take minutes.
-		{"the most sentences in both", mib, "ok true", "1 MiB of evidence", true, func(t *testing.T, n int) string {
-			return reflected(t, strings.Repeat("Dogs run. ", 2000), nil, source{"a", ending(n, "Cats nap. ", ". Dogs run.")})
-		}},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			if c.costly {
-				testenv.Costly(t)
-			}
-			for over, want := range []string{c.inside, c.past} {
-				if got := c.try(t, c.at+over); !strings.Contains(got, want) {
-					t.Errorf("%d gives %s, want %s", c.at+over, got, want)
-				}
-			}
-		})
-	}
+	testenv.Limit(t, "a query to split", 10_000, "1 <nil>", "limit of 10000 characters", func(_ *testing.T, n int) string {
+		p, err := decompose(pawl.Call{}, decomposeArgs{ending(n, "café ", " otter?")})
+		return fmt.Sprint(len(p.Tasks), err)
+	})
+	testenv.Limit(t, "a query to search for", 10_000, "1 retrieved", "limit of 10000 characters", func(t *testing.T, n int) string {
+		return searched(t, 1, ending(n, "café ", " otter?"))
+	})
+	testenv.Limit(t, "questions", 6, `6, the last "Where is pier 6?"`, `6, the last "Where is pier 6? Where is pier 7?"`, func(t *testing.T, n int) string {
+		var query string
+		for i := range n {
+			query += fmt.Sprintf("Where is pier %d? ", i+1)
+		}
+		tasks := planOf(t, query).Tasks
+		return fmt.Sprintf("%d, the last %q", len(tasks), tasks[len(tasks)-1].Query)
+	})
+	testenv.Limit(t, "documents retrieved", 10, "10 retrieved", "10 retrieved", func(t *testing.T, n int) string { return searched(t, n, "otter") })
+	testenv.Limit(t, "a draft", 20_000, "ok true", "limit of 20000 characters", func(t *testing.T, n int) string {
+		return reflected(t, ending(n, "\u00a0", says), nil, known)
+	})
+	testenv.Limit(t, "evidence", mib, "ok true", "1 MiB of evidence", func(t *testing.T, n int) string {
+		return reflected(t, says, nil, source{"blank", strings.Repeat(" ", n-len(says))}, known)
+	})
+	testenv.Limit(t, "quotes", 100, "ok true", "100 quotes", func(t *testing.T, n int) string {
+		return reflected(t, says, slices.Repeat([]citation{{"a", says}}, n), known)
+	})
+	// To compare each sentence with each would take minutes.
+	testenv.Limit(t, "the most sentences in both", mib, "ok true", "1 MiB of evidence", func(t *testing.T, n int) string {
+		testenv.Costly(t)
+		return reflected(t, strings.Repeat("Dogs run. ", 2000), nil, source{"a", ending(n, "Cats nap. ", ". Dogs run.")})
+	})
 }
 
 func TestAReflectionEndsWithItsCall(t *testing.T) {

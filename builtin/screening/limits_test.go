@@ -37,47 +37,30 @@ func TestLimits(t *testing.T) {
 	padded := func(n int) func(string) string {
 		return func(s string) string { return strings.Repeat(" ", n-len(s)-1) + "\n" + s }
 	}
-	for _, c := range []struct {
-		name         string
-		at           int
-		inside, past string
-		costly       bool
-		try          func(t *testing.T, n int) string
-	}{
-		{"entries shown", 10, "shown 10,", "shown 10,", false, func(t *testing.T, n int) string { return listed(t, "Quux", n, "QUUX") }},
-		{"articles shown", 10, "found 10, shown 10,", "found 11, shown 10,", false, func(t *testing.T, n int) string { return reported(t, "Quux", n, "Quux") }},
-		{"an entry's distance", 100 - 75, "score 75, shown 1,", "score 74, shown 0,", false, func(t *testing.T, n int) string { return listed(t, off(n), 1, hundred) }},
-		{"an article's distance", 100 - 75, "found 1,", "found 0,", false, func(t *testing.T, n int) string { return reported(t, off(n), 1, hundred) }},
-		{"words run together", 3, "score 100,", "shown 0,", false, func(t *testing.T, n int) string {
-			return listed(t, strings.Repeat("quux", n), 1, strings.Repeat("QUUX ", n))
-		}},
-		{"a name's characters", 500, "score 100,", "limit of 500 characters", false, func(t *testing.T, n int) string {
-			return listed(t, strings.Repeat("é", n), 1, strings.Repeat("E", 500))
-		}},
-		{"a listed name's characters", 500, "score 100,", "sdn.csv:7: the name is longer than the limit of 500", false, func(t *testing.T, n int) string {
-			return listed(t, strings.Repeat("e", 500), 1, strings.Repeat("E", n))
-		}},
-		{"a name's words", 20, "score 100,", "limit of 20 words", false, func(t *testing.T, n int) string {
-			return listed(t, strings.Repeat("quux ", n), 1, strings.Repeat("QUUX ", 20))
-		}},
-		{"a list", 64 << 20, "100 <nil>", "sdn.csv can't be read: it is larger than the limit of 64 MiB", true, func(t *testing.T, n int) string {
-			got, err := screenIn(t, example(t, "sdn.csv", padded(n)), "Flying Fibber")
-			return fmt.Sprint(got.Score, err)
-		}},
-		{"the articles", 64 << 20, "1 <nil>", "media.jsonl can't be read: it is larger than the limit of 64 MiB", true, func(t *testing.T, n int) string {
-			got, err := searchMedia(t.Context(), pawl.Call{Dir: example(t, "media.jsonl", padded(n))}, mediaArgs{"Fibber McMadeup", "media.jsonl"})
-			return fmt.Sprint(got.Found, err)
-		}},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			if c.costly {
-				testenv.Costly(t)
-			}
-			for over, want := range []string{c.inside, c.past} {
-				if got := c.try(t, c.at+over); !strings.Contains(got, want) {
-					t.Errorf("%d gives %s, want %s", c.at+over, got, want)
-				}
-			}
-		})
-	}
+	testenv.Limit(t, "entries shown", 10, "shown 10,", "shown 10,", func(t *testing.T, n int) string { return listed(t, "Quux", n, "QUUX") })
+	testenv.Limit(t, "articles shown", 10, "found 10, shown 10,", "found 11, shown 10,", func(t *testing.T, n int) string { return reported(t, "Quux", n, "Quux") })
+	testenv.Limit(t, "an entry's distance", 100-75, "score 75, shown 1,", "score 74, shown 0,", func(t *testing.T, n int) string { return listed(t, off(n), 1, hundred) })
+	testenv.Limit(t, "an article's distance", 100-75, "found 1,", "found 0,", func(t *testing.T, n int) string { return reported(t, off(n), 1, hundred) })
+	testenv.Limit(t, "words run together", 3, "score 100,", "shown 0,", func(t *testing.T, n int) string {
+		return listed(t, strings.Repeat("quux", n), 1, strings.Repeat("QUUX ", n))
+	})
+	testenv.Limit(t, "a name's characters", 500, "score 100,", "limit of 500 characters", func(t *testing.T, n int) string {
+		return listed(t, strings.Repeat("é", n), 1, strings.Repeat("E", 500))
+	})
+	testenv.Limit(t, "a listed name's characters", 500, "score 100,", "sdn.csv:7: the name is longer than the limit of 500", func(t *testing.T, n int) string {
+		return listed(t, strings.Repeat("e", 500), 1, strings.Repeat("E", n))
+	})
+	testenv.Limit(t, "a name's words", 20, "score 100,", "limit of 20 words", func(t *testing.T, n int) string {
+		return listed(t, strings.Repeat("quux ", n), 1, strings.Repeat("QUUX ", 20))
+	})
+	testenv.Limit(t, "a list", 64<<20, "100 <nil>", "sdn.csv can't be read: it is larger than the limit of 64 MiB", func(t *testing.T, n int) string {
+		testenv.Costly(t)
+		got, err := screenIn(t, example(t, "sdn.csv", padded(n)), "Flying Fibber")
+		return fmt.Sprint(got.Score, err)
+	})
+	testenv.Limit(t, "the articles", 64<<20, "1 <nil>", "media.jsonl can't be read: it is larger than the limit of 64 MiB", func(t *testing.T, n int) string {
+		testenv.Costly(t)
+		got, err := searchMedia(t.Context(), pawl.Call{Dir: example(t, "media.jsonl", padded(n))}, mediaArgs{"Fibber McMadeup", "media.jsonl"})
+		return fmt.Sprint(got.Found, err)
+	})
 }

@@ -42,14 +42,6 @@ func Data(t testing.TB, name string) string {
 	return path
 }
 
-// Costly skips a test that takes much time or memory, unless COSTLY=true.
-func Costly(t testing.TB) {
-	t.Helper()
-	if os.Getenv("COSTLY") != "true" {
-		t.Skip("it is costly; set COSTLY=true")
-	}
-}
-
 // Sandbox skips a test where there can be no sandbox. On Linux it fails when CI=true.
 func Sandbox(t testing.TB) {
 	t.Helper()

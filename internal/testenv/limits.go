@@ -1,0 +1,27 @@
+package testenv
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+// Costly skips a test that takes much time or memory, unless COSTLY=true.
+func Costly(t testing.TB) {
+	t.Helper()
+	if os.Getenv("COSTLY") != "true" {
+		t.Skip("it is costly; set COSTLY=true")
+	}
+}
+
+// Limit tries a limit from both sides, as a subtest. What try says of the size at must
+// contain inside, and what it says of one more must contain past.
+func Limit(t *testing.T, name string, at int, inside, past string, try func(t *testing.T, n int) string) {
+	t.Run(name, func(t *testing.T) {
+		for over, want := range []string{inside, past} {
+			if got := try(t, at+over); !strings.Contains(got, want) {
+				t.Errorf("%d gives …%s, want %s", at+over, got[max(0, len(got)-300):], want)
+			}
+		}
+	})
+}
