@@ -100,9 +100,17 @@ func calling(function, args string, more ...func(*project, int)) attempt {
 		append([]func(*project, int){fixed("in.json", "{}")}, more...)...)
 }
 
+const database = "sql.query, env: [{name: DB, value: d.db}]"
+
 // querying runs a query on an empty database.
 func querying(args string) attempt {
-	return calling("sql.query, env: [{name: DB, value: d.db}]", args, fixed("d.db", ""))
+	return calling(database, args, fixed("d.db", ""))
+}
+
+// cut calls a function, and fails with a summary of its result if that was cut short.
+func cut(function, args, wasCut, summary string) attempt {
+	return with(head+"tools: {t: {func: "+function+"}}\nstates: {s: {call: t, args: "+args+", next: [{if: \""+wasCut+"\", to: f}, {to: e}]}, "+
+		"e: {end: success}, f: {end: failure, result: '"+summary+"'}}", runM+" --json", fixed("d.db", ""))
 }
 
 // descending runs a machine that starts itself, for as many generations as the size.
