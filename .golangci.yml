@@ -14,7 +14,7 @@ linters:
           list-mode: strict
           files:
             - "!$test"
-            - "**/internal/{approver,core,document,expr,journal,machine,model,schema,text,tool,value}/*.go"
+            - "**/internal/{data,effect,lang,journal,core}/**"
           allow:
             - bufio$
             - bytes$
@@ -50,21 +50,16 @@ linters:
             - golang.org/x/text
             - golang.org/x/crypto/ssh$ # for keys and signatures
             - github.com/hiddeco/sshsig
-            - github.com/pawl/pawl/internal/approver$
-            - github.com/pawl/pawl/internal/document$
-            - github.com/pawl/pawl/internal/expr$
+            - github.com/pawl/pawl/internal/data/
+            - github.com/pawl/pawl/internal/effect/
+            - github.com/pawl/pawl/internal/lang/
             - github.com/pawl/pawl/internal/journal$
-            - github.com/pawl/pawl/internal/machine$
-            - github.com/pawl/pawl/internal/model$
-            - github.com/pawl/pawl/internal/schema$
-            - github.com/pawl/pawl/internal/text$
-            - github.com/pawl/pawl/internal/tool$
-            - github.com/pawl/pawl/internal/value$
+            - github.com/pawl/pawl/internal/core
         no-randomness:
-          files: ["!$test", "**/internal/{core,document,expr,machine,schema,value}/*.go"]
+          files: ["!$test", "**/internal/{data,effect,lang,core}/**"]
           deny:
             - {pkg: crypto/rand, desc: randomness reaches the core only as an input}
-        # Imports point one way: cli → builtin → the root → runner → core.
+        # Imports point one way: cli → builtin → the root → the folders of internal.
         below-the-cli:
           files: ["!$test", "!**/cmd/**", "!**/cli/**"]
           deny:
@@ -74,11 +69,46 @@ linters:
           files: ["!$test", "**/internal/**", "!**/internal/cli/**"]
           deny:
             - {pkg: github.com/pawl/pawl$, desc: the public API is built on these packages}
-        below-the-runner:
-          files: ["!$test", "**/internal/{model,process,sandbox,secret,store,tool}/**"]
-          deny:
-            - {pkg: github.com/pawl/pawl/internal/runner, desc: back ends know nothing of runs}
-            - {pkg: github.com/pawl/pawl/internal/core, desc: back ends decide nothing}
+        # Each rule below keeps one folder of internal from those that lie under it.
+        effect:
+          files: ["!$test", "**/internal/data/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/effect}]
+        lang:
+          files: ["!$test", "**/internal/{data,effect}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/lang}]
+        journal:
+          files: ["!$test", "**/internal/{data,effect,lang,analysis}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/journal}]
+        core:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,backend,search,analysis}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/core}]
+        evidence:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,backend,search,analysis}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/evidence}]
+        backend:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,analysis}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/backend}]
+        search:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,backend,analysis}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/search}]
+        analysis:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,backend,search}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/analysis}]
+        runner:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,backend,search,analysis}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/runner}]
+        app:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,backend,search,analysis,runner}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/app}]
+        inspect:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,backend,search,analysis,runner,app}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/inspect}]
+        trial:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,backend,search,analysis,runner,app,inspect}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/trial}]
+        serve:
+          files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,backend,search,analysis,runner,app,inspect,trial}/**"]
+          deny: [{pkg: github.com/pawl/pawl/internal/serve}]
     forbidigo:
       forbid:
         - {pattern: '^time\.(Now|Since|Until|Sleep|After|Tick|New|Local)', msg: the clock reaches the core only as an input}
@@ -86,7 +116,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {linters: [forbidigo], path-except: "^internal/(approver|core|document|expr|journal|machine|model|schema|text|tool|value)/[^/]+$"}
+      - {linters: [forbidigo], path-except: "^internal/(data|effect|lang|journal|core)/"}
       - {linters: [forbidigo], path: _test\.go$}
 
 issues:

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/inspect/timeline"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/timeline"
 )
 
 const eventChars = 1000

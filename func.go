@@ -12,7 +12,7 @@ import (
 	json2 "github.com/go-json-experiment/json"
 	json1 "github.com/go-json-experiment/json/v1"
 
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/effect/tool"
 )
 
 // Func is a Go function that a machine can use as a tool, by naming it under

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/model/provider"
+	"github.com/pawl/pawl/internal/backend/model/provider"
+	"github.com/pawl/pawl/internal/effect/model"
 )
 
 // Model answers one request. It should not retry: the machine does that, within

@@ -83,10 +83,10 @@ func TestTheRootLinksNoServerOrCluster(t *testing.T) {
 	for _, dep := range deps {
 		for _, heavy := range []string{
 			"go.opentelemetry.io/otel/sdk/", "go.opentelemetry.io/otel/exporters/", "github.com/prometheus/",
-			module + "/internal/telemetry/", module + "/internal/webhook/", module + "/internal/server/",
+			module + "/internal/serve/telemetry/", module + "/internal/serve/webhook/", module + "/internal/serve/server/",
 			"go.temporal.io/", "github.com/jackc/", "github.com/danielgtaylor/huma/", "github.com/spf13/cobra/", "github.com/goccy/go-graphviz/",
-			module + "/postgres/", module + "/builtin/", module + "/internal/store/postgres/", module + "/internal/cluster/",
-			module + "/internal/api/", module + "/internal/web/", module + "/internal/gateway/", module + "/internal/cli/",
+			module + "/postgres/", module + "/builtin/", module + "/internal/backend/store/postgres/", module + "/internal/serve/cluster/",
+			module + "/internal/serve/api/", module + "/internal/serve/web/", module + "/internal/serve/gateway/", module + "/internal/cli/",
 		} {
 			if strings.HasPrefix(dep+"/", heavy) {
 				t.Errorf("importing pawl links %s", dep)

@@ -17,14 +17,14 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/keyfile"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/prove"
+	"github.com/pawl/pawl/internal/analysis/prove"
+	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/evidence/keyfile"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/sandbox"
-	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/text"
 )
 
 // Config says where runs are kept, and what they may use. Every field is optional.

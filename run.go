@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // Errors to test for with [errors.Is]. A run that fails is no error: see [Run].

@@ -15,7 +15,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/builtin/file"
 	"github.com/pawl/pawl/examples"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 const (

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/examples"
-	"github.com/pawl/pawl/internal/audit"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/testenv"
-	"github.com/pawl/pawl/internal/transcript"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/testenv"
+	"github.com/pawl/pawl/internal/trial/audit"
+	"github.com/pawl/pawl/internal/trial/transcript"
 )
 
 // guard audits transcripts with an example's machine, and fails the test if a rule errs.

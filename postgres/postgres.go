@@ -4,6 +4,6 @@
 //	import _ "github.com/pawl/pawl/postgres"
 package postgres
 
-import "github.com/pawl/pawl/internal/store/postgres"
+import "github.com/pawl/pawl/internal/backend/store/postgres"
 
 func init() { postgres.Register() }

@@ -14,8 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/process"
-	"github.com/pawl/pawl/internal/sandbox"
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/backend/sandbox"
 )
 
 const (

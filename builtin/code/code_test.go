@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/testenv"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func bash(t *testing.T, args arguments) pawl.Call {

@@ -19,7 +19,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 const (

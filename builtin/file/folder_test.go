@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/effect/tool"
 )
 
 type args = map[string]any

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/sandbox"
+	"github.com/pawl/pawl/internal/backend/sandbox"
 )
 
 // maxCacheBytes bounds what each attempt copies. A larger cache starts afresh.

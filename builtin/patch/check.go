@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/process"
-	"github.com/pawl/pawl/internal/sandbox"
-	"github.com/pawl/pawl/internal/tool/capture"
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/backend/tool/capture"
 )
 
 type checkArgs struct {

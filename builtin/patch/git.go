@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pawl/pawl/internal/process"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 // gitGrace is how long a stopped git has to remove its lock files.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/schema"
-	"github.com/pawl/pawl/internal/testenv"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 const mib = 1 << 20

@@ -15,8 +15,8 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/examples"
-	"github.com/pawl/pawl/internal/sandbox"
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func exampleFile(t *testing.T, name string) string {

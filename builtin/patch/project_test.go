@@ -14,8 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/sandbox"
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // project is a real repository with one commit, and no identity.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // wrapGit has the tools run a shell script for git, in which $GIT is the real one.

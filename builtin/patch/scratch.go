@@ -9,7 +9,7 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/pawl/pawl/internal/sandbox"
+	"github.com/pawl/pawl/internal/backend/sandbox"
 )
 
 const (

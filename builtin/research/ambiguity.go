@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pawl/pawl/internal/index/prose"
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 var (

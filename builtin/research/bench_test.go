@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pawl/pawl/internal/index"
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/search/index"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 type abstract struct {

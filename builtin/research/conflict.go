@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pawl/pawl/internal/index/prose"
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 // The kinds of contradiction.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/index/prose"
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/builtin/research"
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/testing/testenv"
 	"github.com/pawl/pawl/pawltest"
 )
 

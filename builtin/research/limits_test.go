@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // searched searches so many documents that are all alike.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pawl/pawl/internal/index/prose"
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 // quantity is a number or a range, of some unit.

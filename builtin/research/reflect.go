@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/index/prose"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 const (

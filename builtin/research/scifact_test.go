@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 var results = flag.String("results", "", "score this output of pawl run --inputs --json, with a line for each SciFact claim")

@@ -12,8 +12,8 @@ import (
 	"unicode"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/index"
-	"github.com/pawl/pawl/internal/index/prose"
+	"github.com/pawl/pawl/internal/search/index"
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 const (

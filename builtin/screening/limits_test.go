@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // listed adds entries to the example's list, and screens a name.

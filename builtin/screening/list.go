@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 // The columns of the US Treasury's SDN.CSV and ALT.CSV, which have no header row.

@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 const (

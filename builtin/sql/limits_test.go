@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/schema"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // The figures here are those of docs/tools.md.

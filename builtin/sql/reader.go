@@ -11,8 +11,8 @@ import (
 	"syscall"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/process"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 // SQLite can't be interrupted within a function, and one LIKE or instr can take

@@ -16,9 +16,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
 )
 
 const (

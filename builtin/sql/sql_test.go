@@ -15,9 +15,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/testenv"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 const orders = `CREATE TABLE orders (id bigint, customer text, placed date);

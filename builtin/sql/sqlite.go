@@ -13,9 +13,9 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
 
-	store "github.com/pawl/pawl/internal/store/sqlite"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
+	store "github.com/pawl/pawl/internal/backend/store/sqlite"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 // This file uses SQLite's C interface. The database/sql driver runs every statement

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/process"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 type applyArgs struct {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 // applyVariable makes the test binary apply once, with these arguments.

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/process"
-	"github.com/pawl/pawl/internal/tool/capture"
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/backend/tool/capture"
 )
 
 const (

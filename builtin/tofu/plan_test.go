@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 func TestPlanIsSavedPrivatelyAndAppliesNothing(t *testing.T) {

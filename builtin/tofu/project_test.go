@@ -14,11 +14,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/schema"
-	"github.com/pawl/pawl/internal/testenv"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 type object = map[string]any

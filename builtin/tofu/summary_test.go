@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/pawl/pawl/internal/testenv"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func summariseJSON(shown []byte) (summary, error) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/testenv"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func TestTheManualsMachineLoads(t *testing.T) {

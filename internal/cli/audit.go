@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/audit"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/transcript"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/trial/audit"
+	"github.com/pawl/pawl/internal/trial/transcript"
 )
 
 func (a *app) auditCommand() *cobra.Command {

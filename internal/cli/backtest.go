@@ -8,11 +8,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/backtest"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/inspect/timeline"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/timeline"
+	"github.com/pawl/pawl/internal/trial/backtest"
 )
 
 func (a *app) backtestCommand() *cobra.Command {

@@ -9,12 +9,12 @@ import (
 	"sync"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/report"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 // The marks before each line of a text, and before the rest of one that is too wide. No

@@ -7,12 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/prove"
-	"github.com/pawl/pawl/internal/report"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/timeline"
+	"github.com/pawl/pawl/internal/analysis/prove"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -57,7 +56,7 @@ func (a *app) printCheck(m *machine.Machine, c *report.Check) {
 			continue
 		}
 		a.out.spans(span{bad, "broken  "}, span{strong, v.Name}, span{plain, ": " + v.Why})
-		a.out.field("path", timeline.Path(v.Path, mostPathShown))
+		a.out.field("path", text.Path(v.Path, mostPathShown))
 		for _, doubt := range v.Doubts {
 			a.out.field("if", doubt)
 		}

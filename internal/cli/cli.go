@@ -1,4 +1,6 @@
 // Package cli is the pawl command.
+//
+// It may import any package, and only the public package cli imports it.
 package cli
 
 import (
@@ -12,13 +14,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/document"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // The exit codes.

@@ -8,12 +8,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/compare"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/core/compare"
+	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/inspect/timeline"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/timeline"
 )
 
 // mostLinesCompared is how much of what followed a divergence is shown.

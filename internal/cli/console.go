@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/term"
 
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 // console writes lines on which no text can act as a control sequence.

@@ -17,11 +17,11 @@ import (
 	"github.com/pawl/pawl/builtin/demo"
 	"github.com/pawl/pawl/examples"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // crashWithin bounds the life of the process that the demo kills.

@@ -12,14 +12,14 @@ import (
 
 	"github.com/pawl/pawl/builtin/demo"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/eval"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/lab"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/server"
-	"github.com/pawl/pawl/internal/service"
-	"github.com/pawl/pawl/internal/value"
-	"github.com/pawl/pawl/internal/web"
+	"github.com/pawl/pawl/internal/serve/server"
+	"github.com/pawl/pawl/internal/serve/service"
+	"github.com/pawl/pawl/internal/serve/web"
+	"github.com/pawl/pawl/internal/trial/eval"
+	"github.com/pawl/pawl/internal/trial/lab"
 )
 
 // showDays is how far back the dashboard's demo sets its clock.

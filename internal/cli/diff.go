@@ -6,8 +6,8 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/diff"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/analysis/diff"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 func (a *app) diffCommand() *cobra.Command {

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/gateway"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/backend/secret"
+	"github.com/pawl/pawl/internal/backend/tool/mcptool"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/secret"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/tool/mcptool"
+	"github.com/pawl/pawl/internal/serve/gateway"
 )
 
 const draftWithin = 2 * time.Minute

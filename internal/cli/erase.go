@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/index"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/inspect/timeline"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/timeline"
+	"github.com/pawl/pawl/internal/search/index"
 )
 
 func (a *app) eraseCommand() *cobra.Command {

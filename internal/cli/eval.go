@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/eval"
+	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/trial/eval"
 )
 
 const (

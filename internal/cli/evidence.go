@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/evidence/keyfile"
+	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/keyfile"
-	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
 )
 

@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/prove"
-	"github.com/pawl/pawl/internal/schema"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/analysis/prove"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // Limits on a file of inputs.

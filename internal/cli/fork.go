@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/value"
 )
 
 func (a *app) forkCommand() *cobra.Command {

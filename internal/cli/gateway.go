@@ -14,14 +14,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/gateway"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/server"
-	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/token"
+	"github.com/pawl/pawl/internal/serve/gateway"
+	"github.com/pawl/pawl/internal/serve/server"
+	"github.com/pawl/pawl/internal/serve/token"
 )
 
 // gatewayFlags are the flags of `gateway`.

@@ -11,11 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/graph"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/prove"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/timeline"
+	"github.com/pawl/pawl/internal/analysis/graph"
+	"github.com/pawl/pawl/internal/analysis/prove"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 var (
@@ -77,7 +76,7 @@ func (a *app) markClaim(g *graph.Graph, m *machine.Machine, name string) error {
 		}
 		if i := slices.IndexFunc(v.Path, func(state string) bool { return m.States[state] == nil }); i > 0 {
 			const mostShown = 40
-			a.err.linef("pawl: from %s the path goes into a child, whose states are not drawn; the whole path is %s", v.Path[i-1], timeline.Path(v.Path, mostShown))
+			a.err.linef("pawl: from %s the path goes into a child, whose states are not drawn; the whole path is %s", v.Path[i-1], text.Path(v.Path, mostShown))
 		}
 		g.Mark(v.Path)
 		return nil

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/health"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/inspect/health"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/text"
 )
 
 func (a *app) healthCommand() *cobra.Command {

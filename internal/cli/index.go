@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/builtin/research"
-	"github.com/pawl/pawl/internal/index"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/search/index"
 )
 
 // locateIndex requires an index that the user named: a misspelt name must not be

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/examples"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 func exampleNames() (names []string) {

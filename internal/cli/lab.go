@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/lab"
+	"github.com/pawl/pawl/internal/trial/lab"
 )
 
 func (a *app) labCommand() *cobra.Command {

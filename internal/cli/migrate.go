@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/backend/store/postgres"
+	"github.com/pawl/pawl/internal/backend/store/sqlite"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/evidence/keyfile"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/keyfile"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/store/postgres"
-	"github.com/pawl/pawl/internal/store/sqlite"
-	"github.com/pawl/pawl/internal/text"
 )
 
 type migratedJSON struct {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/report"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/text"
 )
 
 // runsShown is how many runs a table has, unless asked for more.

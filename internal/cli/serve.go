@@ -17,15 +17,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/api"
-	"github.com/pawl/pawl/internal/cluster"
-	"github.com/pawl/pawl/internal/eval"
-	"github.com/pawl/pawl/internal/report"
+	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/server"
-	"github.com/pawl/pawl/internal/service"
-	"github.com/pawl/pawl/internal/token"
-	"github.com/pawl/pawl/internal/web"
+	"github.com/pawl/pawl/internal/serve/api"
+	"github.com/pawl/pawl/internal/serve/cluster"
+	"github.com/pawl/pawl/internal/serve/server"
+	"github.com/pawl/pawl/internal/serve/service"
+	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/serve/web"
+	"github.com/pawl/pawl/internal/trial/eval"
 )
 
 // serveFlags are the flags of `serve`.

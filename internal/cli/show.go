@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/inspect/timeline"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/timeline"
 )
 
 // How many characters of one value a timeline gives, unless asked for all.

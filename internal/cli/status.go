@@ -10,12 +10,12 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/report"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/inspect/timeline"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/timeline"
-	"github.com/pawl/pawl/internal/value"
 )
 
 func exitCode(status core.Status) int {
@@ -66,7 +66,7 @@ func (a *app) printStatus(run *runner.Run) {
 	}
 	v := run.View()
 	a.out.spans(headline(run)...)
-	a.out.field("path", timeline.Path(v.Path, mostPathShown))
+	a.out.field("path", text.Path(v.Path, mostPathShown))
 	if origin := run.Origin(); origin != nil && origin.Fork != nil {
 		a.out.field("fork", "of "+origin.Fork.Run+"; what it copied from that run is as old as that run")
 	}

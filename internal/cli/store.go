@@ -23,13 +23,13 @@ import (
 	"github.com/pawl/pawl/builtin/screening"
 	"github.com/pawl/pawl/builtin/sql"
 	"github.com/pawl/pawl/builtin/tofu"
+	"github.com/pawl/pawl/internal/backend/model/provider"
+	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/model/provider"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/sandbox"
-	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/tool"
 	_ "github.com/pawl/pawl/postgres" // for --store postgres://…
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/service"
-	"github.com/pawl/pawl/internal/telemetry"
-	"github.com/pawl/pawl/internal/webhook"
+	"github.com/pawl/pawl/internal/serve/service"
+	"github.com/pawl/pawl/internal/serve/telemetry"
+	"github.com/pawl/pawl/internal/serve/webhook"
 )
 
 // traced sends the spans of what use does, if the environment asks for them. A

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/token"
+	"github.com/pawl/pawl/internal/serve/token"
 )
 
 func (a *app) tokenCommand() *cobra.Command {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/cluster"
+	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/service"
-	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/telemetry"
+	"github.com/pawl/pawl/internal/serve/cluster"
+	"github.com/pawl/pawl/internal/serve/service"
+	"github.com/pawl/pawl/internal/serve/telemetry"
 )
 
 func temporalFlags(cmd *cobra.Command, s *cluster.Settings) {

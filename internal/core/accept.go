@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // BadInput refuses an input that could never count. It is not recorded.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // The limits on one state's calls.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // shared are the parts of a budget that a tree of runs spends together. Time is

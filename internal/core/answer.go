@@ -3,7 +3,7 @@ package core
 import (
 	"strings"
 
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // Stage is how far an outside agent's call has come.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // take makes the changes that an input brings whatever is decided.

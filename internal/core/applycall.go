@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 func (r *Run) newCall(id, tool string, args map[string]any) (*call, error) {

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/effect/tool"
 )
 
 // endless grows all that a run keeps: its path, calls, keys and a list.

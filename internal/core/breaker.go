@@ -1,8 +1,8 @@
 package core
 
 import (
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // breakerOpen is recorded, so its words are part of the [Semantics].

@@ -3,8 +3,8 @@ package core
 import (
 	"slices"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // call is an admitted call, or a probe that asks after one.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/schema"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // listed gives the schema that an MCP tool's server listed when the run started.

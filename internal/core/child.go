@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // A child is a run of its own. Its parent reserves an allowance for it, has it

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // commands are the verbs of a transcript. A line is

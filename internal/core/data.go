@@ -3,8 +3,8 @@ package core
 import (
 	"fmt"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // update applies save, set, append and merge, in that order. Each sees what the

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
 )
 
 // describe gives a decision as lines of a transcript.

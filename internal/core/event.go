@@ -1,8 +1,8 @@
 package core
 
 import (
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // EventKind says what was decided or changed.

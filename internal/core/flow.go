@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // goTo enters a state. If a limit bars it, the outcome is `budget`, caught by the

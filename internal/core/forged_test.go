@@ -13,7 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 var forgeries = flag.Int("forgeries", 200, "how many times to forge each run of the transcripts")

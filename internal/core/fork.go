@@ -1,8 +1,8 @@
 package core
 
 import (
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // A fork begins by deciding on another run's inputs again. None of the effects of

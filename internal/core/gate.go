@@ -7,10 +7,10 @@ import (
 	"maps"
 	"time"
 
-	"github.com/pawl/pawl/internal/expr"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/schema"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // The gate checks a call's arguments, then its rules, the budget, approval and

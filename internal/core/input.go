@@ -1,10 +1,10 @@
 package core
 
 import (
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // InputKind says what reached a run.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
 )
 
 func TestLoopWithNoEffectsSpansRecordsAndCanBeCancelled(t *testing.T) {

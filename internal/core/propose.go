@@ -6,10 +6,10 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // An outside agent proposes a call under a ticket of its own choosing, and gives the

@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // Payload gives the bytes that a record holds.

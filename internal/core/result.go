@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // verdict is what one attempt comes to. Its status says what the tool did:

@@ -7,14 +7,16 @@
 //
 // Stored runs are decided again byte for byte, messages included. A change to
 // what any input yields needs a new [Semantics], with the old kept for old runs.
+//
+// It may import only data, effect, lang and journal.
 package core
 
 import (
 	"slices"
 	"time"
 
-	"github.com/pawl/pawl/internal/expr"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // Semantics is the version of the rules by which this package decides.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/pawl/pawl/internal/approver"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/approver"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // Approvers are those whose signatures alone count, if any are pinned. A child that

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // A state may have thousands of calls, most of which are either over or still

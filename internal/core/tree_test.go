@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // tree is a run and its descendants, the root first. It holds them all to the

@@ -3,8 +3,8 @@ package core
 import (
 	"slices"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // View is how a run stands. It shares memory with the run, and is not to be changed.

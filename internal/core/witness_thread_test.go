@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 type seenThread struct {

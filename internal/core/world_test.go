@@ -13,7 +13,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // epoch is when every test run starts: 2026-01-01T00:00:00Z.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // check is the check of one run. It takes the run's records, then its seal, then

@@ -1,5 +1,7 @@
 // Package evidence writes a run and its descendants as one file, and checks such
 // a file with no store, model or tool. docs/evidence.md specifies the file.
+//
+// It may import core and all below it, and no back end: checking needs no store.
 package evidence
 
 import (
@@ -14,9 +16,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/value"
 )
 
 const (

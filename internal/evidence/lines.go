@@ -7,9 +7,9 @@ import (
 	"io"
 	"iter"
 
-	"github.com/pawl/pawl/internal/ahead"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/data/ahead"
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 // parsed is one line, the end of the file, or why it can be read no further.

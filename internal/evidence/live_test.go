@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/model"
 	"github.com/pawl/pawl/internal/runner"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 var errErasedMeanwhile = errors.New("it was erased while it was read; try again")

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // tie is what a parent's records say of one child. It keeps digests, so that a

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/value"
 )
 
 // Verdict is what a check found. One that is not Valid is neither Complete nor Rederived.

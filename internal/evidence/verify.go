@@ -9,9 +9,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/text"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // Verify checks an evidence file, a line at a time. With keys, every signature

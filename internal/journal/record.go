@@ -1,5 +1,5 @@
 // Package journal defines a run's records, the hash chain over them, and the
-// [Store] that keeps them.
+// [Store] that keeps them. It does no I/O, and may import only data.
 //
 // # Format 1
 //
@@ -41,7 +41,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 // Format is the version of the record format that this package writes.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/value"
 )
 
 const run = "run \"é\"\x00<&>"

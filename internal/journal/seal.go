@@ -7,7 +7,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 const (

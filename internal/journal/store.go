@@ -7,7 +7,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 // Store keeps runs. It is safe for use by many goroutines and many processes.

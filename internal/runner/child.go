@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // byParent is who cancels a child whose parent was cancelled.

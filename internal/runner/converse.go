@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // maxOpenCalls is how many of a conversation's calls may wait for their answers.

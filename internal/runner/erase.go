@@ -9,7 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/notice"
+	"github.com/pawl/pawl/internal/runner/notice"
 )
 
 // Erase drops the text of every run about these subjects, and records who did so

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/service/servicetest"
+	"github.com/pawl/pawl/internal/serve/service/servicetest"
 )
 
 // paused is a shared store whose process is held up after each commit, for longer

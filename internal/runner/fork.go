@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pawl/pawl/internal/compare"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/core/compare"
+	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/model"
 )
 
 // ForkOptions say where a fork leaves its original, and what it changes.

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/backend/secret"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/process"
-	"github.com/pawl/pawl/internal/secret"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // Host is what this process offers to runs. It is safe for use by many goroutines.

@@ -3,8 +3,8 @@ package runner
 import (
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/secret"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/secret"
 )
 
 // Observer measures what one process does. It is called from many goroutines,

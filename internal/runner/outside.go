@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 
+	"github.com/pawl/pawl/internal/backend/tool/capture"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/tool/capture"
-	"github.com/pawl/pawl/internal/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // These take an outside agent's word with no lease, and so start no effect. They

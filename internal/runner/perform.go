@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/model"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // perform starts effects. Each sends the driver one outcome.

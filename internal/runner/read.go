@@ -3,8 +3,8 @@ package runner
 import (
 	"iter"
 
-	"github.com/pawl/pawl/internal/ahead"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/ahead"
 	"github.com/pawl/pawl/internal/journal"
 )
 

@@ -7,12 +7,12 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/notice"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/sim/memstore"
-	"github.com/pawl/pawl/internal/tool"
+	"github.com/pawl/pawl/internal/runner/notice"
+	"github.com/pawl/pawl/internal/testing/sim/memstore"
 )
 
 // withPay gives a runner, and a machine whose one state does some work with the tool pay.

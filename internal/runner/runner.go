@@ -1,5 +1,7 @@
 // Package runner commits the core's records, performs the effects that they make
 // due, and takes runs up again after a stop. It decides nothing.
+//
+// It may import backend, evidence, core and all below those.
 package runner
 
 import (
@@ -14,8 +16,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/tool"
 )
 
 // Runner drives runs. It is safe for use by many goroutines.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/sandbox"
+	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // policy is what the machine in dir lets an exec tool touch, or nil if the tool runs

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pawl/pawl/internal/document"
-	"github.com/pawl/pawl/internal/machine"
-	"github.com/pawl/pawl/internal/schema"
-	"github.com/pawl/pawl/internal/text"
-	"github.com/pawl/pawl/internal/tool"
-	"github.com/pawl/pawl/internal/tool/mcptool"
+	"github.com/pawl/pawl/internal/backend/tool/mcptool"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 const (

@@ -1,0 +1,137 @@
+package diff
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
+// place is a part of a pair, to which changes are put down.
+type place struct {
+	*pair
+	kind, name string
+	// refusals are what a tightening here can cause.
+	refusals []refusal
+}
+
+func (p *pair) at(kind, name string) place { return place{p, kind, name, nil} }
+
+func (p place) note(permits Permits, what, was, is string) {
+	if permits == Less {
+		if after := p.consequence(); after != "" {
+			permits, what = More, what+", and what it refuses can lead to "+after
+		}
+	}
+	p.changes = append(p.changes, Change{permits, p.child, p.kind, p.name, what, was, is})
+}
+
+// text notes a key that was added, removed or changed.
+func (p place) text(permits Permits, key, was, is string) {
+	switch {
+	case was == is:
+	case was == "":
+		p.note(permits, key+" is added", was, is)
+	case is == "":
+		p.note(permits, key+" is removed", was, is)
+	default:
+		p.note(permits, key+" is changed", was, is)
+	}
+}
+
+// rest compares the keys that are not among those dealt with.
+func (p place) rest(was, is object, dealtWith string) {
+	known := strings.Fields(dealtWith)
+	for _, key := range keys(was, is) {
+		if !slices.Contains(known, key) {
+			p.text(More, key, quote(was[key]), quote(is[key]))
+		}
+	}
+}
+
+func (p place) template(permits Permits, key string, was, is *expr.Template) {
+	if !p.Same(was, is) {
+		p.differs(permits, key, was.Spelt(), is.Spelt())
+	}
+}
+
+// differs is text for what is known to differ, even if only in white space that is not shown.
+func (p place) differs(permits Permits, key, was, is string) {
+	if p.text(permits, key, was, is); was == is {
+		p.note(permits, key+" is changed", was, is)
+	}
+}
+
+// ceiling compares limits of which the higher permits more.
+func ceiling[N ~int | ~int64](p place, key string, was, is N) {
+	if is > was {
+		p.note(More, key+" rises", fmt.Sprint(was), fmt.Sprint(is))
+	} else if is < was {
+		p.note(Less, key+" falls", fmt.Sprint(was), fmt.Sprint(is))
+	}
+}
+
+// optionalCeiling is ceiling where zero is no limit.
+func optionalCeiling[N ~int | ~int64](p place, key string, was, is N) {
+	switch {
+	case was == is:
+	case was == 0:
+		p.text(Less, key, "", fmt.Sprint(is))
+	case is == 0:
+		p.text(More, key, fmt.Sprint(was), "")
+	default:
+		ceiling(p, key, was, is)
+	}
+}
+
+// set compares lists of which the longer permits more.
+func (p place) set(key string, was, is []string) {
+	if added := missing(is, was); added != "" {
+		p.note(More, key+" has more", "", added)
+	}
+	if removed := missing(was, is); removed != "" {
+		p.note(Less, key+" has fewer", removed, "")
+	}
+}
+
+func missing(names, from []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return slices.Contains(from, name) }), ", ")
+}
+
+// schema quotes only the parts that differ.
+func (p place) schema(key string, was, is any) {
+	narrower, wider := schema.Within(is, was), schema.Within(was, is)
+	annotated := narrower && wider
+	a, b := unlike(schema.Normal(was, annotated), schema.Normal(is, annotated))
+	switch {
+	case !narrower:
+		p.note(More, key+" may allow more values", quote(a), quote(b))
+	case !wider:
+		p.note(Less, key+" allows fewer values", quote(a), quote(b))
+	case !value.Equal(a, b):
+		p.note(Same, key+" is described otherwise", quote(a), quote(b))
+	}
+}
+
+// unlike takes from two values the fields that they share.
+func unlike(a, b any) (any, any) {
+	x, _ := a.(map[string]any)
+	y, _ := b.(map[string]any)
+	if x == nil || y == nil {
+		return a, b
+	}
+	x, y = maps.Clone(x), maps.Clone(y)
+	for key, v := range x {
+		if w, both := y[key]; both && value.Equal(v, w) {
+			delete(x, key)
+			delete(y, key)
+		} else if both {
+			x[key], y[key] = unlike(v, w)
+		}
+	}
+	return x, y
+}

@@ -1,0 +1,196 @@
+package diff
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+func (p *pair) states(was, is object) {
+	for _, name := range keys(p.was.States, p.is.States) {
+		switch at, a, b := p.at("state", name), p.was.States[name], p.is.States[name]; {
+		case b == nil:
+			at.note(Less, "it is removed", workText(a), "")
+		case a == nil && stops(b):
+			at.note(Same, "it is added", "", workText(b))
+		case a == nil:
+			at.note(More, "it is added", "", workText(b))
+		case a.Work != b.Work:
+			at.refusing(failing(p.is)).note(way(stops(b)), "it does something else", workText(a), workText(b))
+		default:
+			at.state(a, b, was.at(name), is.at(name))
+		}
+	}
+}
+
+// stops reports whether a run that comes to a state does no more, and fails.
+func stops(s *machine.State) bool { return s.Work == machine.End && !s.Success }
+
+func workText(s *machine.State) string {
+	switch s.Work {
+	case machine.NoWork:
+		return "no work"
+	case machine.Ask:
+		return "ask, seeing " + cmp.Or(s.Question.See.Spelt(), "nothing")
+	case machine.Wait:
+		return "wait " + cmp.Or(s.Signal, s.Timer.String())
+	case machine.End:
+		if s.Success {
+			return "end: success"
+		}
+		return "end: failure"
+	default:
+		return string(s.Work) + " " + strings.Join(toolNames(s.Tools), ", ")
+	}
+}
+
+func toolNames(tools []*machine.Tool) (names []string) {
+	for _, t := range tools {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+func (p place) state(a, b *machine.State, was, is object) {
+	if b.Work == machine.Ask {
+		p.question(a.Question, b)
+		p.ends(b, machine.Invalid).schema("output", was["output"], is["output"])
+	}
+	if b.Work == machine.Listen {
+		p.listen(a, b)
+	}
+	p.calls(a, b)
+	p.template(More, "each", a.Each, b.Each)
+	p.template(More, "result", a.Result, b.Result)
+	p.updates("set", a.Set, b.Set)
+	p.updates("append", a.Append, b.Append)
+	p.updates("merge", a.Merge, b.Merge)
+	if b.Work == machine.Wait || b.Work == machine.End {
+		at := p
+		if stops(b) {
+			at = p.refusing(failing(p.is))
+		}
+		at.text(way(stops(b) || a.Timer > 0 && b.Timer > a.Timer), string(b.Work), workText(a), workText(b))
+	}
+	if (a.Each == nil) == (b.Each == nil) {
+		ceiling(p, "concurrency", a.Concurrency, b.Concurrency)
+	}
+	if ceiling(p.ends(b, workOutcomes...), "retry.attempts", a.Attempts, b.Attempts); a.Attempts > 1 && b.Attempts > 1 {
+		p.text(Same, "retry.backoff", a.Backoff.String(), b.Backoff.String())
+	}
+	p.timeout(a, b)
+	optionalCeiling(p.refusing(leaving(p.is, b, machine.OverBudget)), "max_visits", a.MaxVisits, b.MaxVisits)
+	p.next(a, b)
+	p.catch(a, b)
+	p.rest(was, is, "description ask see output require choose model max_input_chars max_output_tokens tools max_calls max_args_bytes "+
+		"call approve handoff parallel args each concurrency listen idle wait end result set append merge retry timeout max_visits next catch")
+}
+
+// ends gives a place whose tightenings can end a state's work in these outcomes.
+func (p place) ends(s *machine.State, outcomes ...machine.Outcome) place {
+	return p.refusing(func(a *aftermath) { a.refuse(spot{}, p.is, s, false, outcomes) })
+}
+
+func (p place) timeout(a, b *machine.State) {
+	// A wait that goes on when no signal comes is a time in which to object.
+	if to := b.Catch[machine.TimedOut]; b.Work == machine.Wait && to != nil && !stops(to) && b.Timeout > 0 && (a.Timeout == 0 || b.Timeout < a.Timeout) {
+		p.note(More, "it goes on to "+to.Name+" sooner, with no signal", "", b.Timeout.String())
+		return
+	}
+	p = p.ends(b, machine.TimedOut)
+	for _, t := range b.Tools {
+		if t.Machine != nil {
+			p = p.refusing(starving(t.Machine, "time"))
+		} else if t.Effect == machine.Write || t.Reconcile != nil { // it is unknown, and may prove to have failed
+			p = p.ends(b, machine.Failed)
+		}
+	}
+	if optionalCeiling(p, "timeout", a.Timeout, b.Timeout); delegates(b) && (a.Deadline == 0) != (b.Deadline == 0) {
+		optionalCeiling(p, "the timeout of a child", a.Deadline, b.Deadline)
+	}
+}
+
+func delegates(s *machine.State) bool {
+	for _, t := range s.Tools {
+		if t.Machine != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (p place) question(a *machine.Question, s *machine.State) {
+	b, invalid := s.Question, p.ends(s, machine.Invalid)
+	// What a machine permits holds for every reply, whatever the model was asked.
+	p.text(Same, "the text of ask", a.Instructions, b.Instructions)
+	if !p.covers(a.See, b.See) {
+		p.note(More, "more may be shown to the model", a.See.Spelt(), b.See.Spelt())
+	} else if !p.covers(b.See, a.See) {
+		p.note(Less, "less is shown to the model", a.See.Spelt(), b.See.Spelt())
+	}
+	if was, is := p.holds(a.Require), p.holds(b.Require); !p.SameExpr(a.Require, b.Require) && (!is.Implies(was) || !was.Implies(is)) {
+		invalid.differs(way(is.Implies(was)), "require", a.Require.Spelt(), b.Require.Spelt())
+	}
+	p.text(More, "model", a.Model, b.Model)
+	answers := func(act *machine.State) bool { return act.Work == machine.Act && act.Thread == s.Thread }
+	p.refusing(ending(p.is, answers, machine.Denied)).set("tools", toolNames(a.Tools), toolNames(b.Tools))
+	p.set("choose", stateNames(a.Choose), stateNames(b.Choose))
+	ceiling(p.ends(s, machine.OverBudget), "max_input_chars", a.MaxInputChars, b.MaxInputChars)
+	ceiling(invalid, "max_output_tokens", a.MaxOutputTokens, b.MaxOutputTokens)
+	if len(b.Tools) > 0 {
+		ceiling(invalid, "max_calls", a.MaxCalls, b.MaxCalls)
+		ceiling(invalid, "max_args_bytes", a.MaxArgsBytes, b.MaxArgsBytes)
+	}
+}
+
+func (p *pair) holds(e *expr.Expr) *expr.Condition {
+	if e == nil {
+		return expr.All()
+	}
+	return p.When(e, true)
+}
+
+func stateNames(states []*machine.State) (names []string) {
+	for _, s := range states {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+func (p place) calls(a, b *machine.State) {
+	was, is := map[string]machine.Proposal{}, map[string]machine.Proposal{}
+	for _, c := range a.Calls {
+		was[c.Name] = c
+	}
+	for _, c := range b.Calls {
+		is[c.Name] = c
+	}
+	spelt := func(c machine.Proposal) string {
+		if c.Tool == nil {
+			return ""
+		}
+		return c.Tool.Name + " " + c.Args.Spelt()
+	}
+	for _, name := range keys(was, is) {
+		// Even to drop one call of several may drop a check that the others relied on.
+		if x, y := was[name], is[name]; x.Tool == nil || y.Tool == nil || x.Tool.Name != y.Tool.Name || !p.Same(x.Args, y.Args) {
+			p.differs(More, strings.TrimSpace("the call "+name), spelt(x), spelt(y))
+		}
+	}
+}
+
+// updates takes any change to permit more, as a rule or a model may read the variable.
+func (p place) updates(key string, a, b []machine.Update) {
+	was, is := map[string]*expr.Template{}, map[string]*expr.Template{}
+	for _, u := range a {
+		was[u.Name] = u.Value
+	}
+	for _, u := range b {
+		is[u.Name] = u.Value
+	}
+	for _, name := range keys(was, is) {
+		p.template(More, key+" "+name, was[name], is[name])
+	}
+}

@@ -1,0 +1,83 @@
+package diff
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+func (p *pair) tools(was, is object) {
+	for _, name := range keys(p.was.Tools, p.is.Tools) {
+		switch at, a, b := p.at("tool", name), p.was.Tools[name], p.is.Tools[name]; {
+		case b == nil:
+			at.note(Less, "it is removed", a.Backend(), "")
+		case a == nil && !p.used[name]:
+			at.note(Same, "it is added, and no state calls it", "", b.Backend())
+		case a == nil:
+			at.note(More, "it is added, with the effect "+string(b.Effect), "", b.Backend())
+		default:
+			at.tool(a, b, was.at(name), is.at(name))
+		}
+	}
+}
+
+func (p place) tool(a, b *machine.Tool, was, is object) {
+	ends := func(outcomes ...machine.Outcome) place { return p.refusing(ending(p.is, calling(b.Name), outcomes...)) }
+	p.text(More, "what it runs", a.Backend(), b.Backend())
+	if a.Machine != nil && b.Machine != nil {
+		p.text(More, "the folder that its child's tools run in", path.Dir(a.File), path.Dir(b.File))
+	}
+	p.text(More, "effect", string(a.Effect), string(b.Effect))
+	p.text(Same, "description", a.Description, b.Description)
+	ends(machine.Denied).schema("args", was["args"], is["args"])
+	ends(machine.Invalid).schema("result", was["result"], is["result"])
+	if listed := missing(flags(is["args"], "args", false), flags(was["args"], "args", false)); b.Exec != nil && listed != "" {
+		p.note(More, "args lists words that its program may take for flags", "", listed)
+	}
+	p.template(More, "bind", a.Bind, b.Bind)
+	ends(machine.Denied).template(way(a.Once == nil), "once", a.Once, b.Once)
+	if !p.SameExpr(a.FailedIf, b.FailedIf) {
+		p.differs(More, "failed_if", a.FailedIf.Spelt(), b.FailedIf.Spelt())
+	}
+	ends(workOutcomes...).text(way(confines(b.Sandbox, a.Sandbox)), "sandbox", a.Sandbox.String(), b.Sandbox.String())
+	sooner := a.Breaker == nil || b.Breaker != nil && b.Breaker.Failures <= a.Breaker.Failures && b.Breaker.Cooldown >= a.Breaker.Cooldown
+	ends(machine.Failed).text(way(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))
+	ceiling(ends(machine.Failed, machine.Invalid), "max_output_bytes", a.MaxOutputBytes, b.MaxOutputBytes)
+	p.rest(was, is, "exec http mcp func machine env effect description args result bind once failed_if sandbox breaker max_output_bytes")
+}
+
+// flags lists the values that start with a dash under a schema's enum and const keywords,
+// each after its place. An exec tool takes such an argument only if it is so listed, so
+// a narrower schema can permit more.
+func flags(v any, at string, listed bool) (found []string) {
+	switch v := v.(type) {
+	case map[string]any:
+		for key, inner := range v {
+			found = append(found, flags(inner, at+"/"+key, listed || key == "enum" || key == "const")...)
+		}
+	case []any:
+		for _, item := range v {
+			found = append(found, flags(item, at, listed)...)
+		}
+	default:
+		if listed && strings.HasPrefix(value.Text(v), "-") {
+			return []string{at + ": " + value.Text(v)}
+		}
+	}
+	return found
+}
+
+func confines(inner, outer *machine.Sandbox) bool {
+	return outer == nil || inner != nil && missing(inner.Write, outer.Write) == "" && missing(inner.Read, slices.Concat(outer.Read, outer.Write)) == ""
+}
+
+func breakerText(b *machine.Breaker) string {
+	if b == nil {
+		return ""
+	}
+	return fmt.Sprintf("{failures: %d, cooldown: %s}", b.Failures, b.Cooldown)
+}

@@ -1,0 +1,110 @@
+package diff
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+func (p *pair) top(was, is object) {
+	at := p.at("machine", "")
+	keyed := slices.ContainsFunc(slices.Collect(maps.Values(p.was.Tools)), func(t *machine.Tool) bool { return t.Once != nil || t.Breaker != nil })
+	if keyed && p.was.Name != p.is.Name {
+		at.note(More, "it is renamed, so its once keys and breakers start afresh", p.was.Name, p.is.Name)
+	} else {
+		at.text(Same, "name", p.was.Name, p.is.Name)
+	}
+	at.refusing(failing(p.is)).schema("input", was["input"], is["input"])
+	at.text(More, "model", p.was.Model, p.is.Model)
+	at.text(More, "start", p.was.Start.Name, p.is.Start.Name)
+	at.text(Same, "health", quote(was["health"]), quote(is["health"]))
+	p.budget()
+	p.approvers()
+	for _, name := range keys(p.was.Data, p.is.Data) {
+		p.variable(name, was.at("data")[name], is.at("data")[name])
+	}
+	for _, name := range keys(p.was.Signals, p.is.Signals) {
+		if a, b := was.at("signals")[name], is.at("signals")[name]; a != nil && b != nil {
+			p.at("signal", name).refusing(unsignalled(p.is, name)).schema("its payload", a, b)
+		} else {
+			p.at("signal", name).refusing(unsignalled(p.is, name)).text(way(b == nil), "it", quote(a), quote(b))
+		}
+	}
+	// A let counts wherever it is used.
+	at.rest(was, is, "pawl name description input model start health budget approvers data signals let tools rules claims states "+machine.ChildrenKey)
+}
+
+func (p *pair) variable(name string, was, is any) {
+	at := p.at("variable", name)
+	a, b := p.was.Data[name], p.is.Data[name]
+	if a != nil && b != nil {
+		at.refusing(func(a *aftermath) {
+			for _, s := range p.is.Order {
+				if s.Save == name || slices.ContainsFunc(slices.Concat(s.Set, s.Append, s.Merge), func(u machine.Update) bool { return u.Name == name }) {
+					leaving(p.is, s, machine.Invalid)(a)
+				}
+			}
+		}).schema("its schema", without(was, "default"), without(is, "default"))
+		at.text(More, "default", quote(a.Default), quote(b.Default))
+		return
+	}
+	// To declare one that a state saves changes what has() says of it.
+	permits := Same
+	if slices.ContainsFunc(p.is.Order, func(s *machine.State) bool { return s.Save == name }) {
+		permits = More
+	}
+	at.text(permits, "its declaration", quote(was), quote(is))
+}
+
+func without(v any, key string) any {
+	fields, _ := v.(map[string]any)
+	fields = maps.Clone(fields)
+	delete(fields, key)
+	return fields
+}
+
+func (p *pair) budget() {
+	at, a, b := p.at("budget", ""), p.was.Budget, p.is.Budget
+	part := func(name string) place { return at.refusing(starving(p.is, name)) }
+	ceiling(part("steps"), "steps", a.Steps, b.Steps)
+	ceiling(part("model_calls"), "model_calls", a.ModelCalls, b.ModelCalls)
+	ceiling(part("tool_calls"), "tool_calls", a.ToolCalls, b.ToolCalls)
+	ceiling(part("tokens"), "tokens", a.Tokens, b.Tokens)
+	ceiling(part("time"), "time", time.Duration(a.TimeMS)*time.Millisecond, time.Duration(b.TimeMS)*time.Millisecond)
+	ceiling(part("delegations"), "delegations", a.Delegations, b.Delegations)
+	ceiling(part("handoffs"), "handoffs", a.Handoffs, b.Handoffs)
+	ceiling(part("depth"), "depth", a.Depth, b.Depth)
+	ceiling(at, "children", a.Children, b.Children)
+}
+
+// approvers knows a person by their key.
+func (p *pair) approvers() {
+	unanswered := throughout(p.is, func(m *machine.Machine) refusal { return ending(m, asks, gateOutcomes...) })
+	switch at := p.at("approvers", "").refusing(unanswered); {
+	case len(p.was.Approvers) == 0 && len(p.is.Approvers) > 0 && p.child == "":
+		at.note(Less, "approvals must now be signed", "", "")
+		return
+	case len(p.was.Approvers) > 0 && len(p.is.Approvers) == 0:
+		at.note(More, "the machine no longer pins whose signatures count", "", "")
+		return
+	}
+	a, b := byKey(p.was.Approvers), byKey(p.is.Approvers)
+	for _, key := range keys(a, b) {
+		at := p.at("approver", cmp.Or(b[key].Name, a[key].Name)).refusing(unanswered)
+		if at.text(way(b[key].Key == ""), "the key", a[key].Key, b[key].Key); a[key].Key == b[key].Key {
+			at.text(Same, "the name", a[key].Name, b[key].Name)
+			at.set("roles", a[key].Roles, b[key].Roles)
+		}
+	}
+}
+
+func byKey(all []machine.Approver) map[string]machine.Approver {
+	keyed := map[string]machine.Approver{}
+	for _, a := range all {
+		keyed[a.Key] = a
+	}
+	return keyed
+}

@@ -1,0 +1,5 @@
+// Package analysis holds what can be learned from definitions alone, with no run and no
+// store: proofs and worst cases (prove), what an edit permits (diff), and drawings (graph).
+//
+// These packages may import only data, effect and lang.
+package analysis

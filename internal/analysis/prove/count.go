@@ -1,0 +1,294 @@
+package prove
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// count is a number of times. It stops at many, which is above any budget.
+type count int64
+
+const many count = 1 << 50
+
+func countOf(n *big.Int) count {
+	if n.Sign() < 0 {
+		return 0
+	} else if !n.IsInt64() {
+		return many
+	}
+	return min(count(n.Int64()), many)
+}
+
+func (a count) plus(b count) count { return min(a+b, many) }
+
+func (a count) times(b count) count {
+	if b != 0 && a > many/b {
+		return many
+	}
+	return a * b
+}
+
+// measure is something that is counted along a run.
+type measure struct {
+	// visit is what one visit to a state adds, apart from its calls.
+	visit func(*machine.State) count
+	// call is what one attempt at a call adds, apart from its child's.
+	call func(*machine.Tool) count
+	// limit is the part of a budget that it can't pass, if any.
+	limit func(machine.Budget) int64
+	// effects counts a call once however often it is tried, as only one try can take effect.
+	effects bool
+	// unasked counts the calls that need no person.
+	unasked bool
+	// unbudgeted leaves the budget's steps out of account.
+	unbudgeted bool
+	// unlisted takes every `each` to have one item.
+	unlisted bool
+}
+
+func none[T any](T) count { return 0 }
+
+func one(is bool) count {
+	if is {
+		return 1
+	}
+	return 0
+}
+
+var steps = measure{visit: func(*machine.State) count { return 1 }, call: none[*machine.Tool], unbudgeted: true}
+
+var modelCalls = measure{
+	visit: func(s *machine.State) count { return one(s.Work == machine.Ask).times(count(s.Attempts)) },
+	call:  none[*machine.Tool], limit: func(b machine.Budget) int64 { return b.ModelCalls },
+}
+
+func callsOf(is func(*machine.Tool) bool) measure {
+	return measure{
+		visit: none[*machine.State], call: func(t *machine.Tool) count { return one(is(t)) },
+		limit: func(b machine.Budget) int64 { return b.ToolCalls },
+	}
+}
+
+// most bounds a measure over one run of a machine and its descendants.
+func (p *Prover) most(m *machine.Machine, w measure) count {
+	return p.tally(w).most(m)
+}
+
+type tally struct {
+	*Prover
+	measure
+	known map[*machine.Machine]count
+}
+
+func (p *Prover) tally(w measure) *tally { return &tally{p, w, map[*machine.Machine]count{}} }
+
+func (t *tally) most(m *machine.Machine) count {
+	if n, known := t.known[m]; known {
+		return n
+	}
+	limit := many
+	if t.limit != nil {
+		limit = min(count(t.limit(m.Budget)), t.byChildren(m))
+	}
+	// If it recurs, only the budget bounds it, unless nothing in the family counts.
+	t.known[m] = limit.times(one(slices.ContainsFunc(t.graphs[m].family, t.counts)))
+	if t.known[m] > 0 {
+		t.known[m] = min(limit, t.graphs[m].heaviest(t.scale(m), !t.unbudgeted))
+		t.known[m] = min(t.known[m], t.byRules(m))
+	}
+	return t.known[m]
+}
+
+func (t *tally) counts(m *machine.Machine) bool {
+	return slices.ContainsFunc(m.Order, func(s *machine.State) bool {
+		return t.visit(s) > 0 || slices.ContainsFunc(s.Tools, func(tool *machine.Tool) bool {
+			return t.call(tool) > 0 || tool.Reconcile != nil && t.call(tool.Reconcile) > 0
+		})
+	})
+}
+
+// scale says what the measure gains in one machine.
+type scale struct {
+	// entering bounds what a visit to each node adds.
+	entering []count
+	// leaving bounds that more closely, once the way out is known.
+	leaving func(node int, caught machine.Outcome) count
+}
+
+func (t *tally) scale(m *machine.Machine) scale {
+	g := t.graphs[m]
+	entering := make([]count, len(g.out))
+	for _, node := range g.reached {
+		entering[node] = t.weight(g, g.state(node))
+	}
+	return scale{entering, func(node int, caught machine.Outcome) count {
+		if entering[node] == 0 || caught == "" {
+			return entering[node]
+		}
+		s := g.state(node)
+		switch tool := alone(s); {
+		case neverRan(s, caught):
+			return t.visit(s)
+		case s.Work == machine.Handoff: // its child never started
+			return min(entering[node], t.visit(s).plus(t.call(tool)))
+		case t.effects && caught == machine.Failed && tool != nil && tool.Machine == nil && tool.Effect == machine.Write:
+			return t.visit(s) // it is known to have done nothing
+		}
+		return entering[node]
+	}}
+}
+
+// weight bounds what one visit to a state adds.
+func (t *tally) weight(g *graph, s *machine.State) (sum count) {
+	if proposed(s) {
+		for _, tool := range s.Tools { // one reply may repeat one tool
+			sum = max(sum, t.perCall(s, tool).times(g.mostProposed(s, tool)))
+		}
+	}
+	for _, c := range s.Calls {
+		sum = sum.plus(t.perCall(s, c.Tool))
+	}
+	if s.Each != nil && !t.unlisted {
+		sum = sum.times(count(s.MostItems))
+	}
+	return sum.plus(t.visit(s))
+}
+
+// perCall bounds what one admitted call adds.
+func (t *tally) perCall(s *machine.State, tool *machine.Tool) count {
+	n, attempts := t.call(tool), count(s.Attempts)
+	if !t.effects || tool.Machine != nil {
+		n = n.times(attempts)
+	}
+	if tool.Machine != nil {
+		n = n.plus(t.most(tool.Machine).times(attempts))
+	}
+	if tool.Reconcile != nil {
+		n = n.plus(t.call(tool.Reconcile).times(many)) // it is asked again at each resume
+	}
+	if n > 0 && (s.Work == machine.Approve || always(tool, false)) {
+		return 0
+	}
+	return n
+}
+
+// byRules bounds a measure of calls by the rules that count them.
+func (t *tally) byRules(m *machine.Machine) (sum count) {
+	each := map[*machine.Tool]count{}
+	for _, s := range m.Order {
+		if t.visit(s) > 0 {
+			return many
+		}
+		for _, tool := range s.Tools {
+			if n := t.perCall(s, tool); n > 0 {
+				each[tool] = max(each[tool], n)
+			}
+		}
+	}
+	for tool, n := range each {
+		// Whoever approves a child has not approved its calls.
+		sum = sum.plus(n.times(admitted(tool, t.unasked && tool.Machine == nil)))
+	}
+	return sum
+}
+
+// admitted is how many calls of a tool its rules let one run make: in all or, if
+// unasked is set, with no person.
+func admitted(t *machine.Tool, unasked bool) count {
+	n := many
+	for _, rule := range t.Rules {
+		for _, b := range rule.Require.Bounds(true) {
+			// A rule sees the calls before the one that it judges.
+			if (b.Calls == t.Name || b.Calls == expr.AnyTool || b.Calls == expr.JudgedTool) && (rule.Approval == nil || unasked) {
+				n = min(n, countOf(b.Whole().Add(b.Whole(), big.NewInt(1))))
+			}
+		}
+	}
+	return n
+}
+
+// mostProposed is how many calls may be proposed to one visit, if any is of this tool.
+func (g *graph) mostProposed(s *machine.State, tool *machine.Tool) count {
+	if s.Work != machine.Act {
+		return many
+	}
+	if g.threads == nil {
+		g.threads = map[string]map[*machine.Tool]count{}
+		for _, ask := range g.m.Order {
+			if ask.Work != machine.Ask {
+				continue
+			} else if g.threads[ask.Thread] == nil {
+				g.threads[ask.Thread] = map[*machine.Tool]count{}
+			}
+			for _, offered := range ask.Question.Tools {
+				g.threads[ask.Thread][offered] = max(g.threads[ask.Thread][offered], count(ask.Question.MaxCalls))
+			}
+		}
+	}
+	return g.threads[s.Thread][tool]
+}
+
+// tooOften finds a shortest path that reaches b more than limit times, unless the
+// count is proved to stay within that.
+func (p *Prover) tooOften(b target, limit count) *witness {
+	w := callsOf(b.isTool)
+	if b.Tools == nil {
+		w = measure{visit: func(s *machine.State) count { return one(b.isState(s)) }, call: none[*machine.Tool]}
+	}
+	t, g := p.tally(w), p.graphs[p.root]
+	most := t.most(p.root)
+	if len(b.States) == 1 && b.States[0].MaxVisits > 0 && p.root.States[b.Name] != nil && !p.reentered() {
+		most = min(most, count(b.States[0].MaxVisits))
+	}
+	if most <= limit {
+		return nil
+	}
+	weights := t.scale(p.root)
+	moves, sure := g.shortest(
+		func(sum count, m move) count { return sum.plus(weights.leaving(m.from, m.caught)) },
+		func(sum count, node int) bool { return sum.plus(weights.entering[node]) > limit })
+	var path *witness
+	switch {
+	case moves != nil:
+		path = p.witness(g, moves)
+	case sure:
+		return nil
+	default:
+		if path = p.reach(b)[p.root]; path != nil {
+			path.doubts = append(slices.Clip(path.doubts), "the run goes on from there: a whole path is too long to find")
+		}
+	}
+	if most == many {
+		return because(path, "nothing bounds how often %s is reached%s", b, t.blame(limit))
+	}
+	return because(path, "%s can be reached up to %s%s", b, text.Count(int64(most), "time"), t.blame(limit))
+}
+
+// blame names the longest `each` that counts, if the count would be within limit but for lists.
+func (t *tally) blame(limit count) string {
+	single := t.measure
+	if single.unlisted = true; t.Prover.most(t.root, single) > limit {
+		return ""
+	}
+	var longest *machine.State
+	var name string
+	for _, m := range t.family() {
+		g := t.graphs[m]
+		for _, node := range g.reached {
+			if s := g.state(node); s.Each != nil && t.weight(g, s) > t.visit(s) && (longest == nil || s.MostItems > longest.MostItems) {
+				longest, name = s, t.name(m, s.Name)
+			}
+		}
+	}
+	switch {
+	case longest == nil:
+		return ""
+	case longest.MostItems == machine.MaxItems:
+		return ", as the `each` in " + name + " has no known length (write the list out, or use an input field with maxItems)"
+	}
+	return ", as the `each` in " + name + " can have " + text.Count(longest.MostItems, "item")
+}

@@ -1,0 +1,221 @@
+// Package prove says what a machine can do before it runs: whether its claims hold,
+// and the most that one run can spend and call.
+//
+// It takes every reply, result and decision to be possible, and any condition that
+// it can't decide to go either way. So a proof is never false, and a claim may be
+// called broken on a path that no run takes.
+package prove
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// Verdict is what became of one claim.
+type Verdict struct {
+	// Name is the claim's. A descendant's has its machine's name and a dot before it,
+	// as has each of a descendant's states in Path.
+	Name  string `json:"name"`
+	Holds bool   `json:"holds"`
+	// Path is a shortest one that breaks it, and Why says how.
+	Path []string `json:"path"`
+	Why  string   `json:"why,omitzero"`
+	// Doubts are the conditions on the path that were taken to allow it.
+	Doubts []string `json:"doubts,omitzero"`
+
+	at       document.Problem
+	bySignal string
+}
+
+// Prover answers questions about one machine and its descendants.
+type Prover struct {
+	// root is whose claims are being decided, and top the machine that was given.
+	root, top *machine.Machine
+	graphs    map[*machine.Machine]*graph
+}
+
+// New prepares a machine.
+func New(m *machine.Machine) *Prover {
+	p := &Prover{root: m, top: m, graphs: map[*machine.Machine]*graph{}}
+	family := m.Family()
+	for _, member := range family[1:] {
+		p.graphs[member] = newGraph(member, atAnyTime)
+	}
+	if calls(family, m) {
+		p.graphs[m] = newGraph(m, atAnyTime)
+	} else if p.graphs[m] = newGraph(m, never); m.Listens() || p.most(m, steps) > count(m.Budget.Steps) {
+		p.graphs[m] = newGraph(m, onceStarted)
+	}
+	return p
+}
+
+// calls reports whether any of a family has m as a tool.
+func calls(family []*machine.Machine, m *machine.Machine) bool {
+	for _, member := range family {
+		for _, t := range member.Tools {
+			if t.Machine == m {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *Prover) family() []*machine.Machine { return p.graphs[p.root].family }
+
+// reentered reports whether the machine is among its own descendants.
+func (p *Prover) reentered() bool { return calls(p.family(), p.root) }
+
+// Claims decides the machine's claims, then each descendant's.
+func (p *Prover) Claims() []Verdict {
+	var verdicts []Verdict
+	var done []value.Digest
+	for _, m := range p.family() {
+		if slices.Contains(done, m.Hash) {
+			continue
+		}
+		done = append(done, m.Hash)
+		own := &Prover{root: m, top: p.top, graphs: p.graphs}
+		for _, c := range m.Claims {
+			v := Verdict{Name: p.name(m, c.Name), Holds: true, at: document.Problem{File: m.File, Pos: c.Pos}}
+			if w := own.breach(c); w != nil {
+				v.Holds, v.Path, v.Why, v.Doubts, v.bySignal = false, w.path, w.why, w.doubts, w.bySignal
+			}
+			verdicts = append(verdicts, v)
+		}
+	}
+	return verdicts
+}
+
+// Check refuses a machine with a broken claim. Its error is a [document.Problems].
+func Check(m *machine.Machine) error {
+	if !slices.ContainsFunc(m.Family(), func(m *machine.Machine) bool { return len(m.Claims) > 0 }) {
+		return nil
+	}
+	if problems := Broken(New(m).Claims()); len(problems) > 0 {
+		return problems
+	}
+	return nil
+}
+
+// Broken words each verdict that does not hold as a problem with its file.
+func Broken(verdicts []Verdict) (problems document.Problems) {
+	const mostShown = 40
+	for _, v := range verdicts {
+		if !v.Holds {
+			v.at.Message = text.Inert(fmt.Sprintf("the claim %s is broken: %s, by %s", v.Name, v.Why, text.Path(v.Path, mostShown)))
+			if v.bySignal != "" {
+				v.at.Message += "; " + text.Inert(v.bySignal)
+			}
+			problems = append(problems, v.at)
+		}
+	}
+	return problems
+}
+
+// breach gives the shortest way to break a claim, under any meaning of its names.
+func (p *Prover) breach(c *machine.Claim) (shortest *witness) {
+	if c.Kind == machine.Hide {
+		return p.leak(c.Hidden)
+	}
+	for _, b := range c.Reach {
+		switch c.Kind {
+		case machine.AtMost:
+			shortest = shorter(shortest, p.tooOften(target{b}, count(c.Most)))
+		case machine.Needs:
+			shortest = shorter(shortest, p.unapproved(b))
+		default:
+		}
+		for _, a := range c.After {
+			if c.Kind == machine.OnlyAfter {
+				shortest = shorter(shortest, p.without(target{a}, target{b}))
+			} else {
+				shortest = shorter(shortest, p.after(target{a}, target{b}))
+			}
+		}
+	}
+	return shortest
+}
+
+// target is what a claim names.
+type target struct{ machine.Target }
+
+func (t target) isState(s *machine.State) bool  { return slices.Contains(t.States, s) }
+func (t target) isTool(tool *machine.Tool) bool { return slices.Contains(t.Tools, tool) }
+
+func (t target) String() string {
+	if t.Tools != nil {
+		return "the tool " + t.Name
+	}
+	return "the state " + t.Name
+}
+
+// witness is a path that breaks a claim.
+type witness struct {
+	path, doubts []string
+	why          string
+	// bySignal words the first step of the path that needs no call, though it seems to.
+	bySignal string
+}
+
+func shorter(a, b *witness) *witness {
+	if a == nil || b != nil && len(b.path) < len(a.path) {
+		return b
+	}
+	return a
+}
+
+// then joins a path to one that follows it, in a child.
+func (w *witness) then(rest *witness) *witness {
+	return &witness{slices.Concat(w.path, rest.path), slices.Concat(w.doubts, rest.doubts), rest.why, cmp.Or(w.bySignal, rest.bySignal)}
+}
+
+func (p *Prover) name(m *machine.Machine, name string) string {
+	if m.Hash == p.top.Hash {
+		return name
+	}
+	return m.Name + "." + name
+}
+
+// witness words a list of moves.
+func (p *Prover) witness(g *graph, moves []move) *witness {
+	const mostDoubts = 10
+	w := &witness{}
+	doubt := func(format string, args ...any) {
+		if d := fmt.Sprintf(format, args...); len(w.doubts) < mostDoubts && !slices.Contains(w.doubts, d) {
+			w.doubts = append(w.doubts, d)
+		}
+	}
+	for _, m := range moves {
+		to := g.state(m.to)
+		w.path = append(w.path, p.name(g.m, to.Name))
+		if m.from >= 0 {
+			from := g.state(m.from)
+			for i, route := range from.Next[:m.route+1] {
+				if _, known := route.If.Constant(); route.If != nil && !known {
+					doubt("in %s, `%s` is %t", from.Name, route.If.Brief(), i == m.route)
+				}
+			}
+			if m.caught != "" {
+				doubt("%s catches %s", from.Name, m.caught)
+			} else if g.bySignal(from, m.arc) {
+				step := fmt.Sprintf("in %s, a signal can take the step to %s, with no call", from.Name, to.Name)
+				doubt("%s", step)
+				w.bySignal = cmp.Or(w.bySignal, step)
+			}
+		}
+		if m.full != nil {
+			doubt("%s has used up its max_visits", m.full.Name)
+		}
+		if m.to%2 == 1 && (m.from < 0 || m.from%2 == 0) {
+			doubt("the budget is spent before %s", to.Name)
+		}
+	}
+	return w
+}

@@ -1,0 +1,194 @@
+package prove
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// Warnings lists what is allowed in the machine and its descendants, but is likely a mistake.
+func (p *Prover) Warnings() (all document.Problems) {
+	for _, m := range p.family() {
+		report := &document.Report{File: m.File}
+		p.uncovered(p.graphs[m], report)
+		p.unsaved(p.graphs[m], report)
+		unlisted(m, report)
+		unheard(p.graphs[m], report)
+		misrouted(m, report)
+		untyped(m, report)
+		found, _ := errors.AsType[document.Problems](report.Err())
+		all = append(all, found...)
+	}
+	return all
+}
+
+// uncovered finds writes with no rule, and rules with no call.
+func (p *Prover) uncovered(g *graph, report *document.Report) {
+	gated := map[*machine.Tool]bool{}
+	for _, node := range g.reached {
+		s := g.state(node)
+		for _, t := range slices.Concat(s.Tools, callable(s)) {
+			gated[t] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.m.Tools)) {
+		t := g.m.Tools[name]
+		if gated[t] && len(t.Rules) == 0 && t.Effect != machine.Read && t.Machine == nil {
+			report.Addf(t.Pos, "no rule covers the %s tool %s; add one or, if it changes nothing, give it `effect: read`", t.Effect, name)
+		}
+		for _, bound := range t.Bound {
+			if _, listed := t.Args.Shape().Field(bound); !listed {
+				report.Addf(t.Pos, "the tool %s binds %q, which its args do not list%s", name, bound, text.Hint(bound, t.Args.Shape().Names()))
+			}
+		}
+	}
+	triggered := map[*machine.Rule]bool{}
+	for t := range gated {
+		for _, rule := range t.Rules {
+			triggered[rule] = true
+		}
+	}
+	for _, rule := range g.m.Rules {
+		if !triggered[rule] {
+			report.Addf(rule.Pos, "no state can trigger the rule %s, as none calls its tools", rule.Name)
+		}
+	}
+}
+
+// unlisted finds a hidden field that no schema vouches for. Misspelt, it is proved all the same.
+func unlisted(m *machine.Machine, report *document.Report) {
+	for _, c := range m.Claims {
+		shape := m.Input.Shape()
+		for _, field := range c.Hidden[min(1, len(c.Hidden)):] {
+			if shape == nil || !slices.Contains(shape.Names(), field) {
+				report.Addf(c.Pos, "the claim %s hides %s, which the input's schema does not list, so a misspelling would be proved too; list it under `properties`",
+					c.Name, strings.Join(c.Hidden, "."))
+				break
+			}
+			shape = shape.Fields[field]
+		}
+	}
+}
+
+// untyped finds a `once` key that a caller can dodge by writing an argument as another
+// type. An MCP tool's server has a schema of its own.
+func untyped(m *machine.Machine, report *document.Report) {
+	offered := map[*machine.Tool]bool{}
+	for _, s := range m.Order {
+		var tools []*machine.Tool
+		if s.Work == machine.Listen {
+			tools = s.Tools
+		} else if s.Question != nil {
+			tools = s.Question.Tools
+		}
+		for _, t := range tools {
+			offered[t] = t.MCP == nil
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Tools)) {
+		t := m.Tools[name]
+		var loose []string
+		for _, r := range t.Once.Reads() {
+			if !offered[t] || r.Path[0] != "args" || len(r.Path) > 1 && slices.Contains(t.Bound, r.Path[1]) {
+				continue
+			} else if !t.Args.FixesType(r.Path[1:]) && (t.Machine == nil || !t.Machine.Input.FixesType(r.Path[1:])) {
+				loose = append(loose, strings.Join(r.Path, "."))
+			}
+		}
+		if slices.Sort(loose); loose != nil {
+			report.Addf(t.Pos, "the once key of %s reads %s, whose type no schema fixes, so 21 and \"21\" can be two keys; state the type under the tool's `args`",
+				name, strings.Join(slices.Compact(loose), " and "))
+		}
+	}
+}
+
+// unsaved finds a variable that is read, with no has(), on a path that has not saved it.
+func (p *Prover) unsaved(g *graph, report *document.Report) {
+	bit := map[string]int{}
+	for _, s := range g.m.Order {
+		if _, known := bit[s.Save]; s.Save != "" && g.m.Data[s.Save] == nil && !known {
+			bit[s.Save] = len(bit)
+		}
+	}
+	// saved has, for each node, the variables that every path to it has saved.
+	saved, queue := map[int]*big.Int{}, []int(nil)
+	arrive := func(node int, have *big.Int) {
+		if before := saved[node]; before != nil {
+			if have = new(big.Int).And(before, have); have.Cmp(before) == 0 {
+				return
+			}
+		}
+		saved[node], queue = have, append(queue, node)
+	}
+	// A run that is out of budget can miss any save, which is no mistake of the author's.
+	usual := func(a arc) bool {
+		return a.to%2 == 0 && a.full == nil && a.caught != machine.OverBudget && a.most > 0
+	}
+	arrive(g.node(g.m.Start, false), new(big.Int))
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, a := range g.out[queue[0]] {
+			have := saved[queue[0]]
+			for _, name := range assures(g.state(queue[0]), a) {
+				if i, undeclared := bit[name]; undeclared {
+					have = new(big.Int).SetBit(have, i, 1)
+				}
+			}
+			if usual(a) {
+				arrive(a.to, have)
+			}
+		}
+	}
+	for _, node := range g.reached {
+		s := g.state(node)
+		for _, name := range needs(s) {
+			if i, undeclared := bit[name]; undeclared && saved[node] != nil && saved[node].Bit(i) == 0 && !report.Full() {
+				_, via := g.search(g.starts, func(m move) bool {
+					return usual(m.arc) && (m.from < 0 || !slices.Contains(assures(g.state(m.from), m.arc), name))
+				})
+				const mostShown = 12
+				path := text.Path(p.witness(g, trail(via, node)).path, mostShown)
+				report.Addf(s.Pos, "%s", fmt.Sprintf("the state %s reads data.%s, which is not saved on the path %s; test it with has()", s.Name, name, path))
+			}
+		}
+	}
+}
+
+// assures names the variables that a run has once it takes an arc: the state's own, and
+// any that a condition on the way has tested for.
+func assures(s *machine.State, a arc) (names []string) {
+	if updated(s, a) || s.Each != nil || s.Work == machine.Parallel {
+		names = append(names, s.Save)
+	}
+	for _, route := range s.Next[:a.route+1] {
+		_, tested := variables(route.If.Reads())
+		names = append(names, tested...)
+	}
+	return names
+}
+
+// needs names the variables that a state reads and does not test for.
+func needs(s *machine.State) []string {
+	read, tested := variables(readsOf(s))
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(read))), func(name string) bool { return slices.Contains(tested, name) })
+}
+
+func variables(reads []expr.Read) (read, tested []string) {
+	for _, r := range reads {
+		if len(r.Path) < 2 || r.Path[0] != "data" {
+			continue
+		} else if r.Tested {
+			tested = append(tested, r.Path[1])
+		} else {
+			read = append(read, r.Path[1])
+		}
+	}
+	return read, tested
+}

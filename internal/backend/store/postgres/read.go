@@ -1,0 +1,179 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// get scans the row that a query finds, or fails with [pgx.ErrNoRows].
+func (s *Store) get(ctx context.Context, query string, arg any, into ...any) error {
+	return s.retry(ctx, func(ctx context.Context, conn *pgx.Conn) error { return conn.QueryRow(ctx, query, arg).Scan(into...) })
+}
+
+func (s *Store) getRun(ctx context.Context, query string, run journal.RunID, into ...any) error {
+	err := s.get(ctx, query, []byte(run), into...)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return journal.Refuse(run, journal.ErrNotFound)
+	}
+	return s.explain(err)
+}
+
+func collect[T any](ctx context.Context, s *Store, columns func(*T) []any, query string, args ...any) (all []T, err error) {
+	err = s.retry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		all, err = scanAll(ctx, conn, columns, query, args...)
+		return err
+	})
+	return all, s.explain(err)
+}
+
+func scanAll[T any](ctx context.Context, conn *pgx.Conn, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, _ := conn.Query(ctx, query, args...) // rows has its error
+	return pgx.AppendRows([]T(nil), rows, func(row pgx.CollectableRow) (item T, err error) {
+		err = row.Scan(columns(&item)...)
+		return item, err
+	})
+}
+
+const selectRuns = `
+	SELECT id, machine, definition, subject, parent, source, starter, erased, trial, scripted, started, status, state, cause, updated, wake, asks
+	FROM pawl.runs `
+
+func runColumns(r *journal.Run) []any {
+	return []any{
+		(*byteString)(&r.ID), (*byteString)(&r.Machine), (*digestColumn)(&r.Definition), (*byteString)(&r.Subject),
+		(*byteString)(&r.Parent), (*byteString)(&r.Source), (*byteString)(&r.Starter),
+		&r.Erased, &r.Trial, &r.Scripted, (*timeColumn)(&r.Started), (*byteString)(&r.Status), (*byteString)(&r.State), (*byteString)(&r.Cause),
+		(*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake), &r.Asks,
+	}
+}
+
+// Run implements [journal.Store].
+func (s *Store) Run(ctx context.Context, id journal.RunID) (run journal.Run, err error) {
+	err = s.getRun(ctx, selectRuns+`WHERE id = $1`, id, runColumns(&run)...)
+	return run, err
+}
+
+// Runs implements [journal.Store].
+func (s *Store) Runs(ctx context.Context, f journal.Filter) ([]journal.Run, error) {
+	query, order := selectRuns+`WHERE true`, ` ORDER BY key DESC`
+	// A plan made for one status or machine can be far wrong for another, so none is kept.
+	args := []any{pgx.QueryExecModeCacheDescribe}
+	where := func(applies bool, condition string, arg any) {
+		if applies {
+			query, args = query+" AND "+fmt.Sprintf(condition, len(args)), append(args, arg)
+		}
+	}
+	var before int64
+	if f.Before != "" {
+		if err := s.getRun(ctx, `SELECT key FROM pawl.runs WHERE id = $1`, f.Before, &before); err != nil {
+			return nil, err
+		}
+	}
+	where(f.Before != "", `key < $%d`, before)
+	where(f.Machine != "", `machine = $%d`, []byte(f.Machine))
+	where(f.Status != "", `status = $%d`, []byte(f.Status))
+	where(f.Subject != "", `subject IS NOT NULL AND sha256(subject) = sha256($%d)`, []byte(f.Subject))
+	where(f.Parent != "", `parent = $%d`, []byte(f.Parent))
+	where(f.Starter != "", `starter = $%d`, []byte(f.Starter))
+	where(!f.Due.IsZero(), `wake <= $%d`, f.Due)
+	if !f.Due.IsZero() {
+		order = ` ORDER BY wake`
+	}
+	if f.Asks {
+		query += ` AND asks`
+	}
+	if f.Top {
+		query += ` AND parent IS NULL`
+	}
+	return collect(ctx, s, runColumns, query+order+limit(f.Limit), args...)
+}
+
+func limit(n int) string {
+	if n <= 0 {
+		return ""
+	}
+	return fmt.Sprint(" LIMIT ", n)
+}
+
+// A page of records ends when it reaches either of these.
+const (
+	pageRecords = 256
+	pageBytes   = 1 << 20
+)
+
+// selectRecords gives a row with no record for a run that has no more, and none for no run.
+const selectRecords = `
+	SELECT coalesce(seq, -1), coalesce(kinds, ''), digest, hash, salt, payload FROM pawl.runs LEFT JOIN LATERAL (
+		SELECT *, sum(length(payload)) OVER (ORDER BY seq) - length(payload) AS earlier
+		FROM (SELECT * FROM pawl.records WHERE run = key AND seq >= $2 ORDER BY seq LIMIT $3) some_records
+	) page ON coalesce(earlier, 0) < $4
+	WHERE id = $1 ORDER BY seq`
+
+type recordRow struct {
+	journal.Record
+	kinds string
+}
+
+func recordColumns(r *recordRow) []any {
+	return []any{&r.Seq, &r.kinds, (*digestColumn)(&r.Digest), (*digestColumn)(&r.Hash), &r.Salt, &r.Payload}
+}
+
+// Records implements [journal.Store]. It holds no connection while the loop's body runs.
+func (s *Store) Records(ctx context.Context, run journal.RunID, from int64) iter.Seq2[journal.Record, error] {
+	return func(yield func(journal.Record, error) bool) {
+		for next, more := from, true; more; {
+			page, err := collect(ctx, s, recordColumns, selectRecords, []byte(run), next, pageRecords, pageBytes)
+			if err == nil && len(page) == 0 {
+				err = journal.Refuse(run, journal.ErrNotFound)
+			}
+			if err != nil {
+				yield(journal.Record{}, err)
+				return
+			}
+			size := 0
+			for _, r := range page {
+				if r.Run, r.Kinds = run, strings.Fields(r.kinds); r.Seq < 0 || !yield(r.Record, nil) {
+					return
+				}
+				next, size = r.Seq+1, size+len(r.Payload)
+			}
+			more = len(page) == pageRecords || size >= pageBytes
+		}
+	}
+}
+
+// Seals implements [journal.Store].
+func (s *Store) Seals(ctx context.Context, run journal.RunID) (journal.Seals, error) {
+	var seal, erasure []byte
+	err := s.getRun(ctx, `SELECT seal, erasure FROM pawl.runs LEFT JOIN pawl.seals ON run = key WHERE id = $1`, run, &seal, &erasure)
+	return journal.ReadSeals(seal, erasure), err
+}
+
+// Definition implements [journal.Store].
+func (s *Store) Definition(ctx context.Context, hash value.Digest) (body []byte, err error) {
+	err = s.get(ctx, `SELECT body FROM pawl.definitions WHERE hash = $1`, hash[:], &body)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, fmt.Errorf("definition %s: %w", hash, journal.ErrNotFound)
+	}
+	return body, s.explain(err)
+}
+
+// Claimed implements [journal.Store].
+func (s *Store) Claimed(ctx context.Context, claim value.Digest) (held bool, err error) {
+	err = s.get(ctx, `SELECT EXISTS (SELECT FROM pawl.claims WHERE claim = $1)`, claim[:], &held)
+	return held, s.explain(err)
+}
+
+// Notes implements [journal.Store].
+func (s *Store) Notes(ctx context.Context, shelf, from string, most int) ([]journal.Note, error) {
+	return collect(ctx, s, func(n *journal.Note) []any { return []any{(*byteString)(&n.Shelf), (*byteString)(&n.Key), &n.Value} },
+		`SELECT shelf, key, value FROM pawl.notes WHERE shelf = $1 AND key >= $2 ORDER BY key`+limit(most), []byte(shelf), []byte(from))
+}

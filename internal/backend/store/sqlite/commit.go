@@ -1,0 +1,196 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// Create implements [journal.Store].
+func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, first journal.Commit) (journal.Lease, error) {
+	if err := first.Begins(run.ID); err != nil {
+		return journal.Lease{}, err
+	}
+	run.Summary = *first.Summary
+	var lease journal.Lease
+	if !first.Release {
+		lease = journal.Lease{Run: run.ID, Epoch: 1}
+	}
+	row := rowOf(first)
+	err := s.write(ctx, first, func(ctx context.Context, tx *statements) error {
+		key, err := s.insertRun(ctx, tx, run, definition, lease)
+		if err != nil {
+			return err
+		}
+		return row.insert(ctx, tx, key)
+	})
+	if err != nil {
+		return journal.Lease{}, err
+	}
+	return lease, nil
+}
+
+// Append implements [journal.Store].
+func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
+	row := rowOf(commit)
+	return s.write(ctx, commit, func(ctx context.Context, tx *statements) error { return s.append(ctx, tx, row) })
+}
+
+func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
+	if done, err := commit.insertStep(ctx, tx, s.owners.name); done || err != nil {
+		return err
+	}
+	h, err := readHead(ctx, tx, commit.Record.Run)
+	if err != nil {
+		return err
+	}
+	if err := s.checkLease(h, commit.Commit); err != nil {
+		return err
+	}
+	if commit.Record.Seq != h.next {
+		return journal.Refuse(commit.Record.Run, journal.ErrConflict)
+	}
+	if err := commit.insert(ctx, tx, h.key); err != nil {
+		return err
+	}
+	if m := commit.Summary; m != nil {
+		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ? WHERE key = ?`,
+			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.Asks, h.key)
+	}
+	if err == nil && commit.Release {
+		err = release(ctx, tx, commit.Lease)
+	}
+	return err
+}
+
+// write applies a commit. Only a claim can be refused once writing has begun, so
+// only a commit that has one pays for a savepoint.
+func (s *Store) write(ctx context.Context, commit journal.Commit, apply change) error {
+	if len(commit.Claim) > 0 {
+		apply = undoIfRefused(apply)
+	}
+	return s.explain(s.writer.do(ctx, apply))
+}
+
+func undoIfRefused(apply change) change {
+	return func(ctx context.Context, tx *statements) error {
+		if _, err := tx.exec(ctx, "SAVEPOINT change"); err != nil {
+			return err
+		}
+		outcome := apply(ctx, tx)
+		if journal.Refused(outcome) {
+			if _, err := tx.exec(ctx, "ROLLBACK TO change"); err != nil {
+				return err
+			}
+		} else if outcome != nil {
+			return outcome
+		}
+		if _, err := tx.exec(ctx, "RELEASE change"); err != nil {
+			return err
+		}
+		return outcome
+	}
+}
+
+// insertRun returns the new run's key.
+func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, definition []byte, lease journal.Lease) (int64, error) {
+	var key int64
+	exists, err := tx.get(ctx, selectRunKey, string(run.ID), &key)
+	if err != nil {
+		return 0, err
+	}
+	if exists {
+		return 0, journal.Refuse(run.ID, journal.ErrExists)
+	}
+	for _, from := range []journal.RunID{run.Parent, run.Source} {
+		if from == "" {
+			continue
+		}
+		if _, err := readHead(ctx, tx, from); err != nil && !errors.Is(err, journal.ErrNotFound) {
+			return 0, err
+		}
+	}
+	var owner sql.NullString
+	if lease.Epoch > 0 {
+		if owner.String, err = s.owners.self(); err != nil {
+			return 0, err
+		}
+		owner.Valid = true
+	}
+	known, err := tx.get(ctx, `SELECT key FROM definitions WHERE hash = ?`, run.Definition[:], &key)
+	if err == nil && !known {
+		key, err = tx.insert(ctx, `INSERT INTO definitions (hash, body) VALUES (?, ifnull(?, x''))`, run.Definition[:], definition)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return tx.insert(ctx, `
+		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner, starter, asks)
+		VALUES (?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)`,
+		string(run.ID), run.Machine, key, run.Subject, string(run.Parent), string(run.Source), run.Trial, run.Scripted,
+		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.Asks)
+}
+
+// row is a commit as it is stored. It is made before the writer's turn, which all share.
+type row struct {
+	journal.Commit
+	kinds         string
+	payload, seal []byte
+}
+
+func rowOf(commit journal.Commit) *row {
+	r := &row{Commit: commit, kinds: string(kindsPacker.pack([]byte(strings.Join(commit.Record.Kinds, " ")))), payload: pack(commit.Record.Payload)}
+	if commit.Seal != nil {
+		r.seal = value.Canonical(commit.Seal)
+	}
+	return r
+}
+
+// The run is NULL, and so the row is left out, unless the lease is held and the record
+// before is there. An erased run has no owner.
+const insertStep = `
+	INSERT OR IGNORE INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (
+		(SELECT key FROM runs WHERE id = ? AND epoch = ? AND owner = ? AND (SELECT max(seq) FROM records WHERE run = runs.key) = ?),
+		?, ?, ?, ?, ?, ?)`
+
+// insertStep stores in one statement what most commits are: a lone record, under a
+// lease of this owner's. If it reports false, it has changed nothing.
+func (commit *row) insertStep(ctx context.Context, tx *statements, owner string) (bool, error) {
+	r := &commit.Record
+	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Note != nil || commit.Seal != nil || len(commit.Claim)+len(commit.Unclaim) > 0 {
+		return false, nil
+	}
+	return tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
+}
+
+// insert stores the record with its seal and its changes to claims.
+func (commit *row) insert(ctx context.Context, tx *statements, key int64) error {
+	r := &commit.Record
+	for _, claim := range commit.Unclaim {
+		if _, err := tx.exec(ctx, `DELETE FROM claims WHERE claim = ? AND run = ?`, claim[:], key); err != nil {
+			return err
+		}
+	}
+	for _, claim := range commit.Claim {
+		taken, err := tx.exec(ctx, `INSERT INTO claims (claim, run) VALUES (?, ?) ON CONFLICT DO NOTHING`, claim[:], key)
+		if err != nil {
+			return err
+		}
+		if !taken {
+			return journal.Refuse(r.Run, journal.ErrClaimed)
+		}
+	}
+	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		key, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
+	if err == nil && commit.Note != nil {
+		err = writeNote(ctx, tx, *commit.Note)
+	}
+	if err == nil && commit.Seal != nil {
+		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO seals (run, seal) VALUES (?, ?)`, key, commit.seal)
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// A page of records ends when it reaches either of these.
+const (
+	pageRecords = 256
+	pageBytes   = 1 << 20
+)
+
+const selectRecords = `SELECT seq, kinds, digest, hash, salt, payload FROM records WHERE run = ? AND seq >= ? ORDER BY seq`
+
+// Records implements [journal.Store]. It reads a page at a time, and holds no
+// connection while the loop's body runs.
+func (s *Store) Records(ctx context.Context, run journal.RunID, from int64) iter.Seq2[journal.Record, error] {
+	return func(yield func(journal.Record, error) bool) {
+		key, err := s.runKey(ctx, run)
+		for next, more := from, true; more && err == nil; {
+			var page []journal.Record
+			page, more, err = s.page(ctx, run, key, next)
+			for _, r := range page {
+				if !yield(r, nil) {
+					return
+				}
+				next = r.Seq + 1
+			}
+		}
+		if err != nil {
+			yield(journal.Record{}, s.explain(err))
+		}
+	}
+}
+
+func (s *Store) page(ctx context.Context, run journal.RunID, key, from int64) (page []journal.Record, more bool, err error) {
+	rows, err := s.reads.query(ctx, selectRecords, key, from)
+	if err != nil {
+		return nil, false, err
+	}
+	defer rows.Close()
+	for size := 0; !more && rows.Next(); {
+		r := journal.Record{Run: run}
+		var kinds, payload sql.RawBytes
+		if err := rows.Scan(&r.Seq, &kinds, (*digestColumn)(&r.Digest), (*digestColumn)(&r.Hash), &r.Salt, &payload); err != nil {
+			return page, false, err
+		}
+		r.Kinds, r.Payload = strings.Fields(string(Unpack(kinds))), Unpack(payload)
+		page, size = append(page, r), size+len(r.Payload)
+		more = len(page) >= pageRecords || size >= pageBytes
+	}
+	return page, more, rows.Err()
+}
+
+// Definition implements [journal.Store].
+func (s *Store) Definition(ctx context.Context, hash value.Digest) ([]byte, error) {
+	var body []byte
+	found, err := s.reads.get(ctx, `SELECT body FROM definitions WHERE hash = ?`, hash[:], &body)
+	if err == nil && !found {
+		return nil, fmt.Errorf("definition %s: %w", hash, journal.ErrNotFound)
+	}
+	return body, s.explain(err)
+}
+
+// Claimed implements [journal.Store].
+func (s *Store) Claimed(ctx context.Context, claim value.Digest) (bool, error) {
+	held, err := s.reads.get(ctx, `SELECT 1 FROM claims WHERE claim = ?`, claim[:], new(int64))
+	return held, s.explain(err)
+}

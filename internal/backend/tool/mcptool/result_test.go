@@ -1,0 +1,108 @@
+package mcptool_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/pawl/pawl/internal/backend/tool/mcptool"
+	"github.com/pawl/pawl/internal/backend/tool/mcptool/mcptest"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
+)
+
+func block(text string) string { return `{"type":"text","text":"` + text + `"}` }
+
+func content(blocks ...string) string {
+	return `"result":{"content":[` + strings.Join(blocks, ",") + `]}`
+}
+
+func structured(json string) string { return `"result":{"structuredContent":` + json + `}` }
+
+func failure(code int, text string) string {
+	return fmt.Sprintf(`"error":{"code":%d,"message":%q}`, code, text)
+}
+
+func (p pinned) answer(members string) tool.Result {
+	return p.call("raw", string(value.Canonical(map[string]any{"members": members})))
+}
+
+func TestAnswers(t *testing.T) {
+	const image = `{"data":"AA==","mimeType":"image/png","type":"image"}`
+	values := []struct{ name, members, want string }{
+		{"text", content(block(`hello\n`)), `"hello"`},
+		{"JSON as text", content(block(`{\"n\":9007199254740993}`)), `{"n":9007199254740993}`},
+		{"NUL", content(block(`a\u0000b`)), `"a\u0000b"`},
+		{"nothing", content(), `null`},
+		{"several texts", content(block("1"), block("2")), `"1\n2"`},
+		{"an image", content(block("a"), image), `[{"text":"a","type":"text"},` + image + `]`},
+		{"a new kind of block", content(`{"type":"smell"}`), `[{"type":"smell"}]`},
+		{"structure before text", `"result":{"content":[` + block(`\ud800`) + `],"structuredContent":[1]}`, `[1]`},
+		{"a structured string", structured(`"12"`), `"12"`},
+		{"a null structure", `"result":{"content":[` + block("a") + `],"structuredContent":null}`, `"a"`},
+	}
+	ends := []struct {
+		name, members string
+		end           tool.End
+		says          string
+	}{
+		{"a lone surrogate in text", content(block(`\ud800`)), tool.Answered, "not Unicode"},
+		{"a lone surrogate in a structure", structured(`["\ud800"]`), tool.Answered, "can't be kept"},
+		{"a repeated key", structured(`{"a":1,"a":2}`), tool.Answered, "can't be kept"},
+		{"a huge number", structured(`1e999`), tool.Answered, "can't be kept"},
+		{"NaN", structured(`{"a":NaN}`), tool.Answered, "not valid JSON"},
+		{"deep nesting", structured(strings.Repeat("[", 2000) + strings.Repeat("]", 2000)), tool.Answered, "nested"},
+		{"deeper nesting", structured(strings.Repeat("[", 20000) + strings.Repeat("]", 20000)), tool.Answered, "nested"},
+		{"bad arguments", failure(-32602, "n is required"), tool.Refused, "n is required"},
+		{"no such name", failure(-32601, "unknown tool"), tool.Refused, "unknown tool"},
+		{"bad output under the code for arguments", failure(-32602, "Invalid tools/call result: x"), tool.Broken, "-32602"},
+		{"an internal error", failure(-32603, "oops"), tool.Broken, "oops"},
+		{"a code that the SDK uses", failure(-32004, "closing"), tool.Broken, "closing"},
+		{"a wish for input", `"result":{"resultType":"input_required","requestState":"s"}`, tool.Broken, "asked for input"},
+		{"a task", `"result":{"task":{"taskId":"1"}}`, tool.Broken, "before the call had finished"},
+		{"no result", `"result":null`, tool.Broken, "not a tool's result"},
+		{"a malformed isError", `"result":{"isError":"true"}`, tool.Broken, "not a tool's result"},
+	}
+	overEach(t, mcptest.Server{}, func(t *testing.T, server mcptest.Server, at mcptool.Server) {
+		p := pin(t, at)
+		for _, c := range values {
+			t.Run(c.name, func(t *testing.T) { wantValue(t, p.answer(c.members), c.want) })
+		}
+		for _, c := range ends {
+			t.Run(c.name, func(t *testing.T) {
+				got := p.answer(c.members)
+				if wantEnd(t, got, c.end, c.says); got.Value != nil {
+					t.Errorf("kept %v", got.Value)
+				}
+			})
+		}
+		if len(server.Calls()) != len(values)+len(ends) || len(server.Pids()) > 1 {
+			t.Errorf("%d calls reached %d processes", len(server.Calls()), len(server.Pids()))
+		}
+	})
+}
+
+func TestIsError(t *testing.T) {
+	overEach(t, mcptest.Server{}, func(t *testing.T, _ mcptest.Server, at mcptool.Server) {
+		want := tool.Result{End: tool.Answered, IsError: true, Value: "the disk is full", Log: "the disk is full"}
+		if got := pin(t, at).call("write", `{"then":"error"}`); got != want {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestOversizedOutputIsUnfit(t *testing.T) {
+	overEach(t, mcptest.Server{}, func(t *testing.T, _ mcptest.Server, at mcptool.Server) {
+		p := pin(t, at)
+		call := mcptool.Call{Tool: "big", Args: []byte(`{"bytes":4}`), Pinned: p.tools["big"].Args, MaxOutput: 4}
+		wantValue(t, p.Call(within(t, patience), call), `"xxxx"`)
+		call.MaxOutput--
+		wantEnd(t, p.Call(within(t, patience), call), tool.Answered, "limit of 3 bytes")
+
+		got := p.call("big", `{"bytes":68000000,"is_error":true}`)
+		if wantEnd(t, got, tool.Answered, "limit of 67108864 bytes"); !got.IsError {
+			t.Error("isError was lost")
+		}
+		wantValue(t, p.call("echo", "{}"), "{}")
+	})
+}

@@ -1,0 +1,120 @@
+package mcptool
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/pawl/pawl/internal/backend/tool/capture"
+)
+
+// exchange is what was seen of one request. It travels through the SDK in the
+// request's context, and the transport fills it in.
+type exchange struct {
+	// sent is set once the server may have received the request.
+	sent atomic.Bool
+	// end is how many bytes a program must read to have the whole request.
+	end atomic.Int64
+	// status is that of an HTTP response other than 2xx.
+	status atomic.Int64
+	// questioned is set if the server asked for input meanwhile.
+	questioned atomic.Bool
+	reply      atomic.Pointer[message]
+	// fail ends this request, and leaves the others on its connection alone.
+	fail context.CancelCauseFunc
+}
+
+type exchangeKey struct{}
+
+func exchangeIn(ctx context.Context) *exchange {
+	x, _ := ctx.Value(exchangeKey{}).(*exchange)
+	return x
+}
+
+// wire sees every message before the SDK does, which would round its numbers,
+// mend its text, or close the connection over it.
+type wire struct {
+	// changes counts the reasons so far to read the catalogue again.
+	changes atomic.Int64
+
+	mu      sync.Mutex
+	waiting map[jsonrpc.ID]waiter
+	log     capture.Tail
+}
+
+type waiter struct {
+	*exchange
+	method string
+}
+
+// expect ties the answer to a request to x. It reports whether one is due.
+func (w *wire) expect(x *exchange, outgoing jsonrpc.Message) bool {
+	request, ok := outgoing.(*jsonrpc.Request)
+	if x == nil || !ok || !request.IsCall() {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiting[request.ID] = waiter{x, request.Method}
+	return true
+}
+
+func (w *wire) forget(x *exchange) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.DeleteFunc(w.waiting, func(_ jsonrpc.ID, other waiter) bool { return other.exchange == x })
+}
+
+// receive takes note of a message, and returns what the SDK should see of it, if anything.
+func (w *wire) receive(m *message) jsonrpc.Message {
+	if m == nil {
+		return nil
+	}
+	if m.Method == "notifications/tools/list_changed" {
+		// Here and not in a handler, so that it counts before any later answer does.
+		w.changes.Add(1)
+	}
+	id, err := jsonrpc.MakeID(m.ID)
+	if err != nil || !id.IsValid() {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if m.Method != "" {
+		if m.Method != "ping" {
+			for _, x := range w.waiting {
+				x.questioned.Store(true)
+			}
+		}
+		return &jsonrpc.Request{ID: id, Method: m.Method, Params: []byte(m.Params)}
+	}
+	x, ok := w.waiting[id]
+	if !ok {
+		return nil
+	}
+	delete(w.waiting, id)
+	x.reply.Store(m)
+	switch {
+	case m.Error != nil:
+		return &jsonrpc.Response{ID: id, Error: &jsonrpc.Error{Code: m.Error.Code, Message: m.Error.Message}}
+	case x.method == "tools/call" || m.Result.Kind() != '{':
+		return &jsonrpc.Response{ID: id, Result: []byte("{}")}
+	}
+	return &jsonrpc.Response{ID: id, Result: []byte(m.Result)}
+}
+
+// Write keeps what a server says outside the protocol.
+func (w *wire) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.log.Write(p)
+}
+
+func (w *wire) tail() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.log.String()
+}

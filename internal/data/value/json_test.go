@@ -1,0 +1,125 @@
+package value_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/pawl/pawl/internal/data/value"
+)
+
+func parse(t testing.TB, data string) any {
+	t.Helper()
+	v, err := value.Parse([]byte(data))
+	if err != nil {
+		t.Fatalf("%.80s: %v", data, err)
+	}
+	return v
+}
+
+func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+
+func TestParseKeepsValuesExactly(t *testing.T) {
+	long := strings.Repeat("x", 1<<20)
+	for data, want := range map[string]any{
+		`9007199254740993`:        int64(9007199254740993),
+		`-9223372036854775808`:    int64(-9223372036854775808),
+		`9223372036854775808`:     value.Big("9223372036854775808"),
+		`9007199254740993.0`:      int64(9007199254740993),
+		`12345678901234567891e0`:  value.Big("12345678901234567891"),
+		`2.0`:                     int64(2),
+		`2e3`:                     int64(2000),
+		`-0`:                      int64(0),
+		`-0.0`:                    int64(0),
+		`0.1`:                     0.1,
+		`1e21`:                    1e21,
+		`0.10000000000000000555`:  0.1,
+		`"a\u0000b"`:              "a\x00b",
+		`"\ud83d\ude00 שלום 你好"`:  "😀 שלום 你好",
+		" \r\n[null, true, {}]\n": []any{nil, true, map[string]any{}},
+		`{"":[],"a":{"b":false}}`: map[string]any{"": []any{}, "a": map[string]any{"b": false}},
+		`"` + long + `"`:          long,
+	} {
+		if got := parse(t, data); !value.Equal(got, want) {
+			t.Errorf("%.80s is %T %.80v, want %T", data, got, got, want)
+		}
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	for _, c := range []struct{ data, reason string }{
+		{``, "there is no JSON value"},
+		{`{"a":1,"\u0061":2}`, `the key "a" is repeated`},
+		{`{"a":[1`, "ends early"},
+		{`1 2`, "more follows"},
+		{`[1,]`, "not valid JSON"},
+		{`NaN`, "not valid JSON"},
+		{`"\ud800"`, "not valid JSON"},
+		{"\"\xff\"", "not valid JSON"},
+		{`1e400`, "can't be kept exactly"},
+		{`1e-400`, "can't be kept exactly"},
+		{`9007199254740993.5`, "can't be kept exactly"},
+		{`0.12345678901234567890123`, "can't be kept exactly"},
+		{strings.Repeat("9", 1001), "longer than 1000 characters"},
+		{nested(value.MaxDepth + 1), "more than 100 levels"},
+		{strings.Repeat(`{"a":`, 100_000), "more than 100 levels"},
+	} {
+		_, err := value.Parse([]byte(c.data))
+		syntax, ok := errors.AsType[*value.SyntaxError](err)
+		if !ok || !strings.Contains(syntax.Reason, c.reason) || syntax.Offset > len(c.data) {
+			t.Errorf("%.40s: got %#v, want %q", c.data, err, c.reason)
+		}
+	}
+	if _, depth := value.Measure(parse(t, nested(value.MaxDepth))); depth != value.MaxDepth {
+		t.Errorf("the deepest value measures %d levels", depth)
+	}
+}
+
+func TestGoValuesKeepEveryDigit(t *testing.T) {
+	type order struct {
+		ID    uint64 `json:"id"`
+		Extra any    `json:"extra"`
+	}
+	const data = `{"extra":[9007199254740993,18446744073709551616,0.5],"id":18446744073709551615}`
+	var o order
+	if err := value.Unmarshal([]byte(data), &o); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := value.Marshal(o); err != nil || string(got) != data {
+		t.Errorf("Marshal gives %s, %v", got, err)
+	}
+	if got, err := value.From(o); err != nil || !value.Equal(got, parse(t, data)) {
+		t.Errorf("From gives %#v, %v", got, err)
+	}
+}
+
+func TestFromRefuses(t *testing.T) {
+	for name, v := range map[string]any{
+		"a channel":    make(chan int),
+		"broken UTF-8": "\xff",
+		"too large":    strings.Repeat("x", value.MaxBytes),
+	} {
+		if _, err := value.From(v); err == nil {
+			t.Errorf("%s became a value", name)
+		}
+	}
+}
+
+// FuzzParse holds that whatever parses has canonical bytes that parse to the same.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{
+		`{"b":[1,2.5,-0.0,1e21,1e-7],"a":"\u0000\u2028"}`, `123456789012345678901234567890`, `1.5e300`,
+		`999999999999999999999.0`, `1e20`, `5e-324`, `{"a":1,"a":2}`, `[`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		v, err := value.Parse(data)
+		if err != nil {
+			return
+		}
+		if again := parse(t, string(value.Canonical(v))); !value.Equal(v, again) {
+			t.Errorf("%#v comes back as %#v", v, again)
+		}
+	})
+}

@@ -1,0 +1,148 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// pair is two states, or two tools, of which one came straight after the other.
+// The empty name stands before a run's first tool and after its last.
+type pair struct{ from, to string }
+
+type pairs map[pair]int64
+
+func (p pairs) add(more pairs) {
+	for k, n := range more {
+		p[k] += n
+	}
+}
+
+// trace is all that the figures need of one run. Its size depends on the machine,
+// and not on the run's length.
+type trace struct {
+	Counts
+	moves, tools pairs
+	ended        bool
+}
+
+// event is the part of a [core.Event] that is read. None of a run's data is kept.
+type event struct {
+	Kind    core.EventKind  `json:"kind"`
+	State   string          `json:"state"`
+	ID      string          `json:"id"`
+	Tool    string          `json:"tool"`
+	Outcome machine.Outcome `json:"outcome"`
+	Reason  string          `json:"reason"`
+}
+
+// tracer follows a run's events.
+type tracer struct {
+	trace
+	state, tool string
+	previous    core.EventKind
+	// failing says that only a `catch` can lead to the next state.
+	failing bool
+	// admitted has the tool of each call that has yet to start, by id.
+	admitted map[string]string
+	used     map[string]bool
+}
+
+// readTrace gives nil for a run whose payloads are gone.
+func readTrace(ctx context.Context, store journal.Store, id journal.RunID) (*trace, error) {
+	t := tracer{trace: trace{moves: pairs{}, tools: pairs{}}, admitted: map[string]string{}, used: map[string]bool{}}
+	var entry struct {
+		Events []event `json:"events"`
+	}
+	for record, err := range store.Records(ctx, id, 0) {
+		if err != nil || len(record.Payload) == 0 {
+			return nil, err
+		} else if !slices.ContainsFunc(record.Kinds, counted) {
+			continue
+		}
+		if err := json.Unmarshal(record.Payload, &entry); err != nil {
+			return nil, &journal.BrokenError{Run: id, Seq: record.Seq, Reason: fmt.Sprintf("it can't be read: %v", err)}
+		}
+		for _, e := range entry.Events {
+			t.follow(e)
+		}
+		entry.Events, t.previous = entry.Events[:0], ""
+	}
+	return &t.trace, nil
+}
+
+// counted reports whether follow acts on a kind of event.
+func counted(kind string) bool {
+	switch core.EventKind(kind) {
+	case core.Enter, core.Finish, core.Fault, core.Bar, core.Retry, core.Admit, core.Probe, core.Use, core.Deny, core.Dispatch, core.Settle, core.End:
+		return true
+	}
+	return false
+}
+
+func (t *tracer) follow(e event) {
+	switch e.Kind {
+	case core.Enter:
+		if t.Steps++; t.Steps > 1 {
+			t.moves[pair{t.state, e.State}]++
+		}
+		// A listen state's work has no outcome when it catches that of a call.
+		if t.failing || e.Reason == core.Caught(machine.Denied) || e.Reason == core.Caught(machine.Failed) {
+			t.Caught++
+		}
+		t.state, t.failing = e.State, false
+	case core.Finish:
+		t.failing = e.Outcome != machine.Succeeded
+	case core.Fault, core.Bar:
+		t.failing = true
+	case core.Retry:
+		t.Retries++
+	case core.Admit:
+		t.Proposed++
+		t.admitted[e.ID] = e.Tool
+	case core.Probe:
+		t.Proposed++
+	case core.Use: // the call was counted when it was approved ahead
+		t.Proposed--
+	case core.Deny:
+		if t.previous == core.Deny { // another rule's objection to the same call
+			break
+		}
+		if t.Denied++; e.ID == "" {
+			t.Proposed++
+		}
+	case core.Dispatch:
+		if tool, first := t.admitted[e.ID]; first {
+			t.call(tool)
+		}
+		delete(t.admitted, e.ID)
+	case core.Settle, core.Shelve:
+		delete(t.admitted, e.ID)
+	case core.End:
+		t.tools[pair{t.tool, ""}]++
+		t.ended = true
+	}
+	t.previous = e.Kind
+}
+
+func (t *tracer) call(tool string) {
+	if t.Calls++; tool != t.tool && t.used[tool] {
+		t.Returns++
+	}
+	t.tools[pair{t.tool, tool}]++
+	t.tool, t.used[tool] = tool, true
+}
+
+// path is the run's transitions. One that ended where it began has that for a path.
+func (t *trace) path() pairs {
+	if len(t.moves) == 0 {
+		return pairs{{}: 1}
+	}
+	return t.moves
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// Call is how an outside agent's call stands.
+type Call struct {
+	Stage      core.Stage       `json:"stage" enum:"queued,approval,perform,running,unknown,done"`
+	State      string           `json:"state" doc:"The state that the run is in now."`
+	Call       string           `json:"call,omitzero" doc:"Its id, once it is admitted."`
+	Args       map[string]any   `json:"args,omitzero" doc:"To perform it with."`
+	Bound      map[string]any   `json:"bound,omitzero" doc:"Those of args that the machine set."`
+	Request    string           `json:"request,omitzero" doc:"The id to approve or reject."`
+	Needs      []core.Need      `json:"needs,omitempty"`
+	Until      time.Time        `json:"until,omitzero" doc:"When the request expires, or by when to report."`
+	Outcome    machine.Outcome  `json:"outcome,omitzero" doc:"Set once it is done."`
+	Status     core.Status      `json:"status,omitzero" doc:"If it ran, whether it took effect: succeeded, failed or unknown."`
+	Result     any              `json:"result,omitzero"`
+	Told       string           `json:"told,omitzero" doc:"All that a model may learn of a call that has not succeeded."`
+	Objections []core.Objection `json:"objections,omitempty" doc:"Why it was refused, for people."`
+	Ended      *Ending          `json:"ended,omitzero" doc:"Set if the run has ended."`
+}
+
+// Ending is how a run ended.
+type Ending struct {
+	Status core.Status     `json:"status" enum:"succeeded,failed,cancelled"`
+	Cause  machine.Outcome `json:"cause,omitzero" doc:"The outcome that nothing caught."`
+	Error  string          `json:"error,omitzero" doc:"More about the cause, for people."`
+}
+
+// OfCall describes one of a run's answers.
+func OfCall(run *runner.Run, a core.Answer) Call {
+	out := Call{
+		Stage: a.Stage, State: stateOf(run), Call: a.Call, Request: a.Request, Needs: a.Needs, Until: timeOf(a.Until),
+		Outcome: a.Outcome, Status: a.Status, Result: a.Result, Told: a.Told, Objections: a.Objections,
+	}
+	if run.Ended() {
+		v := run.Run.View()
+		out.Ended = &Ending{v.Status, v.Cause, v.Error}
+	}
+	if a.Stage == core.Perform {
+		out.Args, out.Bound = a.Args, map[string]any{}
+		for _, name := range run.ToolOf(a.Call).Bound {
+			out.Bound[name] = a.Args[name]
+		}
+	}
+	return out
+}
+
+// Offer is what an outside agent may call.
+type Offer struct {
+	State string        `json:"state"`
+	Tools []OfferedTool `json:"tools"`
+}
+
+// OfferedTool is a tool as a model may be shown it, and who performs it.
+type OfferedTool struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description"`
+	Args        any            `json:"args" doc:"The JSON Schema of its arguments, without those that are bound."`
+	Effect      machine.Effect `json:"effect"`
+	External    bool           `json:"external" doc:"Whether the agent performs it."`
+}
+
+// OfOffer describes what a run offers now.
+func OfOffer(run *runner.Run) Offer {
+	out, tools := Offer{State: stateOf(run)}, run.Offered()
+	for i, shown := range run.Offer(tools) {
+		args, _ := value.Parse(shown.Args) // it was written from a value
+		out.Tools = append(out.Tools, OfferedTool{shown.Name, shown.Description, args, tools[i].Effect, tools[i].External})
+	}
+	return out
+}
+
+func stateOf(run *runner.Run) string {
+	if state := run.State(); state != nil {
+		return state.Name
+	}
+	return ""
+}

@@ -1,0 +1,148 @@
+// Package report holds the JSON that the command line and the HTTP API both give.
+// Programs rely on these fields, so none is ever renamed or removed.
+package report
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// Statuses are all that a run can have.
+var Statuses = []string{string(core.Running), string(core.Waiting), string(core.Succeeded), string(core.Failed), string(core.Abandoned)}
+
+// Run is how a run stands.
+type Run struct {
+	Run        string           `json:"run"`
+	Status     core.Status      `json:"status"`
+	State      string           `json:"state"`
+	Path       []string         `json:"path"`
+	Result     any              `json:"result"`
+	Cause      *machine.Outcome `json:"cause"`
+	Waiting    []Waiter         `json:"waiting"`
+	Approved   []Approval       `json:"approved,omitempty" doc:"The approvals in force that no call has used."`
+	Machine    string           `json:"machine"`
+	Parent     string           `json:"parent,omitzero"`
+	Fork       string           `json:"fork_of,omitzero"`
+	Cancelling bool             `json:"cancelling,omitzero"`
+	Dry        bool             `json:"dry,omitzero"`
+	Scripted   bool             `json:"scripted"`
+	Error      string           `json:"error,omitzero"`
+	Denied     string           `json:"denied,omitzero"`
+	Spent      machine.Budget   `json:"spent"`
+	Erased     *Erasure         `json:"erased,omitzero"`
+}
+
+// Waiter is one thing that a run waits for.
+type Waiter struct {
+	ID        string         `json:"id"`
+	Kind      core.WaitKind  `json:"kind"`
+	Tool      string         `json:"tool"`
+	Args      map[string]any `json:"args"`
+	Run       string         `json:"run,omitzero"`
+	Attempt   int            `json:"attempt,omitzero"`
+	Offers    []string       `json:"offers,omitempty"`
+	Until     time.Time      `json:"until,omitzero"`
+	Reason    string         `json:"reason,omitzero"`
+	Needs     []core.Need    `json:"needs,omitempty"`
+	Approvers []string       `json:"approvers,omitempty"`
+	Digest    value.Digest   `json:"digest,omitzero"`
+	Signed    bool           `json:"signed,omitzero"`
+}
+
+// Approval is one that has been given, and lets one identical call through.
+type Approval struct {
+	ID        string         `json:"id"`
+	Tool      string         `json:"tool"`
+	Args      map[string]any `json:"args"`
+	Approvers []string       `json:"approvers"`
+	Until     time.Time      `json:"until,omitzero"`
+}
+
+// OfRun describes a run with its open descendants.
+func OfRun(run *runner.Run) Run {
+	v := run.View()
+	out := Run{
+		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
+		Machine: run.Machine().Name, Scripted: run.Scripted(), Error: v.Error, Denied: v.Denied, Spent: v.Spent,
+		Cancelling: v.Cancelling,
+	}
+	if origin := run.Origin(); origin != nil {
+		out.Parent, out.Dry, out.Fork = origin.Parent, origin.Dry, cmp.Or(origin.Fork, &core.Fork{}).Run
+	}
+	if v.Cause != "" {
+		out.Cause = &v.Cause
+	}
+	for _, w := range v.Waiting {
+		out.Waiting = append(out.Waiting, OfWaiter(w))
+	}
+	for _, g := range run.Granted() {
+		out.Approved = append(out.Approved, Approval{g.ID, g.Tool, g.Args, g.Approvers, timeOf(g.Until)})
+	}
+	return out
+}
+
+// OfWaiter describes one wait.
+func OfWaiter(w core.Waiter) Waiter {
+	return Waiter{
+		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Offers: w.Offers, Until: timeOf(w.Until),
+		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed,
+	}
+}
+
+// timeOf keeps zero, which stands for no time, as zero.
+func timeOf(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
+}
+
+// OfErased describes what is left of a run that has been erased.
+func OfErased(run journal.Run, e *journal.Erasure) Run {
+	out := Run{
+		Run: string(run.ID), Status: core.Status(run.Status), State: run.State, Machine: run.Machine, Parent: string(run.Parent),
+		Scripted: run.Scripted, Erased: ofErasure(e),
+	}
+	if run.Cause != "" {
+		out.Cause = new(machine.Outcome(run.Cause))
+	}
+	return out
+}
+
+// Listed is a run in a list.
+type Listed struct {
+	Run      journal.RunID `json:"run"`
+	Machine  string        `json:"machine"`
+	Status   string        `json:"status"`
+	State    string        `json:"state"`
+	Cause    *string       `json:"cause"`
+	Subject  string        `json:"subject,omitzero"`
+	Parent   journal.RunID `json:"parent,omitzero"`
+	Starter  string        `json:"starter,omitzero"`
+	Erased   bool          `json:"erased,omitzero"`
+	Fork     journal.RunID `json:"fork_of,omitzero"`
+	Scripted bool          `json:"scripted"`
+	Started  time.Time     `json:"started"`
+	Updated  time.Time     `json:"updated"`
+}
+
+// List describes runs as a store lists them.
+func List(runs []journal.Run) []Listed {
+	list := make([]Listed, len(runs))
+	for i, run := range runs {
+		list[i] = Listed{
+			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject, Parent: run.Parent, Fork: run.Source,
+			Starter: run.Starter, Erased: run.Erased, Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
+		}
+		if run.Cause != "" {
+			list[i].Cause = &run.Cause
+		}
+	}
+	return list
+}

@@ -1,0 +1,248 @@
+package timeline
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
+	in := &entry.Input
+	switch e.Kind {
+	case core.Enter:
+		t.state, t.asked, t.calls = run.Machine().States[e.State], false, nil
+		t.say(Heading, e.State, "%s", t.text(e.Reason))
+	case core.Bar:
+		t.say(Bad, "machine", "kept out of %s%s", e.State, t.detail(e.Error))
+	case core.Ask:
+		t.ask(run, e)
+	case core.Wait:
+		what := cmp.Or(t.state.Signal, "a timer")
+		if t.state.Work == machine.Listen {
+			what = "a call or a signal"
+		}
+		t.say(Warn, "machine", "waits for %s%s", what, until(e.Until))
+	case core.Finish:
+		if e.Outcome != machine.Succeeded {
+			t.say(Bad, "machine", "the outcome is %s%s", e.Outcome, t.detail(e.Error))
+		}
+	case core.Fault:
+		t.say(Bad, "machine", "the outcome is %s%s", machine.Invalid, t.detail(e.Error))
+	case core.End:
+		t.end(e)
+	case core.Set, core.Append, core.Merge:
+		what := "the result"
+		if !e.Last {
+			what = t.value(e.Value)
+		}
+		t.say(Plain, "data", "%s %s ← %s", e.Kind, e.Name, what)
+	case core.Receive:
+		t.say(Plain, "signal", "%s %s from %s", e.Name, t.value(in.Value), t.person(in))
+	case core.Stop:
+		t.say(Warn, "person", "cancelled by %s", t.person(in))
+	case core.Refusal:
+		t.say(Bad, "gate", "refused a decision by %s%s", in.By.ID, t.detail(e.Reason))
+	case core.Pause:
+		if in.Pause && (in.Kind == core.Started || in.Kind.FromAgent()) {
+			t.say(Plain, "pawl", "queued")
+		} else if in.Pause {
+			t.say(Warn, "pawl", "stopped")
+		}
+	case core.Decline, core.Shelve, core.Join, core.Hear:
+		t.outside(e)
+	case core.Wake, core.Stir, core.Attach, core.Detach:
+	default:
+		t.gate(in, e)
+	}
+}
+
+func (t *Teller) ask(run *core.Run, e *core.Event) {
+	name := run.Machine().ModelFor(t.state, run.Origin().Casting)
+	if model.Scripted(name) {
+		name = "(scripted)"
+	}
+	if t.asked {
+		t.say(Plain, "model", "%s was asked again", name)
+		return
+	}
+	t.asked = true
+	t.say(Plain, "model", "%s was asked %s", name, t.value(t.state.Question.Instructions))
+	if t.state.Thread != "" {
+		t.say(Plain, "model", "saw the thread %s%s", t.state.Thread, offered(t.state.Question.Tools))
+	}
+	if t.state.Question.See != nil && !e.Last {
+		t.say(Plain, "model", "saw %s", t.value(e.Value))
+	}
+}
+
+func offered(tools []*machine.Tool) string {
+	if len(tools) == 0 {
+		return ""
+	}
+	names := make([]string, len(tools))
+	for i, tool := range tools {
+		names[i] = tool.Name
+	}
+	return ", and was offered " + strings.Join(names, ", ")
+}
+
+func (t *Teller) end(e *core.Event) {
+	tone := Bad
+	if e.Status == core.Succeeded {
+		tone = Good
+	}
+	switch {
+	case e.Outcome != "":
+		t.say(tone, "end", "%s, with the cause %s%s", e.Status, e.Outcome, t.detail(e.Error))
+	case e.Value != nil:
+		t.say(tone, "end", "%s with %s", e.Status, t.value(e.Value))
+	default:
+		t.say(tone, "end", "%s", e.Status)
+	}
+}
+
+// name gives a call a short name: its tool, and its number in the run.
+func (t *Teller) name(id, tool string) string {
+	if t.calls == nil {
+		t.calls, t.attempts = map[string]string{}, map[string]int{}
+	}
+	t.calls[id] = tool + " #" + id[strings.LastIndexByte(id, '-')+1:]
+	return t.calls[id]
+}
+
+// call finds the name of a call, from its id or that of its request.
+func (t *Teller) call(id string) string {
+	id, _, _ = strings.Cut(id, ".")
+	return cmp.Or(t.calls[id], t.shelved[id], id, "the request")
+}
+
+func (t *Teller) gate(in *core.Input, e *core.Event) {
+	switch e.Kind {
+	case core.Admit:
+		switch name := t.name(e.ID, e.Tool); {
+		case t.state.Work != machine.Act && t.state.Work != machine.Listen:
+			t.say(Plain, "gate", "admitted %s %s", name, t.value(e.Args))
+		case len(e.Args) > 0:
+			t.say(Plain, "gate", "admitted %s, and bound %s", name, t.value(e.Args))
+		default:
+			t.say(Plain, "gate", "admitted %s", name)
+		}
+	case core.Skip:
+		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
+	case core.Deny:
+		what := e.Tool
+		if e.ID != "" {
+			what = t.call(e.ID)
+		} else if e.Args != nil {
+			what += " " + t.value(e.Args)
+		}
+		if e.Name != "" {
+			what += ", by the rule " + e.Name
+		}
+		t.say(Bad, "gate", "denied %s%s", what, t.detail(e.Reason))
+	case core.Request:
+		for _, need := range e.Needs {
+			t.say(Warn, "gate", "held %s for approval, by the rule %s%s", t.call(e.ID), need.Rule, t.detail(need.Reason))
+			if need.See != nil {
+				t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
+			}
+		}
+	case core.Vote:
+		who := t.person(in)
+		if e.Name != "" {
+			who = e.Name + " (signed)" + t.detail(in.Note)
+		}
+		t.say(Good, "person", "%s approved by %s", t.call(e.Request), who)
+	case core.Veto:
+		t.say(Bad, "person", "%s rejected by %s", t.call(e.Request), t.person(in))
+	case core.Use:
+		t.say(Plain, "gate", "%s uses the approval %s", t.call(e.ID), e.Request)
+	case core.Hold:
+		t.say(Plain, "gate", "%s took its once key", t.call(e.ID))
+	default:
+		t.attempt(in, e)
+	}
+}
+
+func (t *Teller) attempt(in *core.Input, e *core.Event) {
+	switch call := t.call(e.ID); e.Kind {
+	case core.Dispatch:
+		if t.attempts[e.ID]++; e.Allowance != nil {
+			t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.attempts[e.ID]))
+		} else if e.Until != 0 {
+			t.say(Plain, "gate", "let the agent perform %s, and waits for its report%s", call, until(e.Until))
+		} else {
+			t.say(Plain, "tool", "%s started", call)
+		}
+	case core.Park:
+		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
+	case core.Retry:
+		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
+		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, pause, e.Outcome, t.learnt(in, e), t.detail(e.Error))
+	case core.Doubt:
+		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
+	case core.Probe:
+		t.say(Plain, "tool", "%s started, to reconcile %s", t.name(e.Name, e.Tool), call)
+	case core.Unsolved:
+		t.say(Warn, "tool", "%s is still unknown%s", call, t.detail(e.Error))
+	case core.Lose:
+		t.say(Warn, "pawl", "%s was cut short, and is safe to take up again", call)
+	case core.Late:
+		t.say(Warn, "tool", "%s answered too late to count: %s", call, t.value(in.Result.Value))
+	case core.Settle:
+		t.settle(in, e, call)
+	default:
+	}
+}
+
+// learnt says who or what gave an attempt's outcome, where the attempt itself did not.
+func (t *Teller) learnt(in *core.Input, e *core.Event) string {
+	if in.Kind == core.Resolved {
+		return ", resolved by " + t.person(in)
+	}
+	if e.Reason != "" {
+		return ", " + e.Reason
+	}
+	return ""
+}
+
+func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
+	how := t.learnt(in, e)
+	if in.Result != nil && in.Result.StandIn && in.ID == e.ID {
+		how += ", by a stand-in"
+	}
+	if in.Kind == core.Reported && in.ID == e.ID {
+		how += ", by the agent's report"
+	}
+	if in.Child != nil && in.ID == e.ID && e.Outcome != machine.Succeeded {
+		how += " (see the run " + core.ChildID(in.ID, in.Attempt) + ")"
+	}
+	result := e.Value
+	if e.Last && in.Result != nil {
+		result = in.Result.Value
+	} else if e.Last {
+		result = in.Value
+	}
+	switch {
+	case in.Kind == core.Rejected:
+	case e.Outcome != machine.Succeeded:
+		t.say(Bad, "tool", "%s ended as %s%s%s", call, e.Outcome, how, t.detail(e.Error))
+	case t.state.Work == machine.Approve:
+		t.say(Good, "gate", "%s may run", call)
+	case result == nil:
+		t.say(Good, "tool", "%s succeeded%s", call, how)
+	default:
+		t.say(Good, "tool", "%s succeeded%s: %s", call, how, t.value(result))
+	}
+}
+
+func until(ms int64) string {
+	if ms == 0 {
+		return ""
+	}
+	return ", until " + Time(ms)
+}

@@ -1,0 +1,142 @@
+// Package timeline tells a run's records in words: what the model saw, what it
+// proposed, and what the gate said and why.
+package timeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// Tone says how a line should stand out.
+type Tone int
+
+// The tones. Heading marks the entry into a state.
+const (
+	Plain Tone = iota
+	Heading
+	Good
+	Warn
+	Bad
+)
+
+// Line is one thing that happened. Its strings hold users' and models' text as it
+// came, so whoever shows them must escape them.
+type Line struct {
+	// Kind is that of the input or the event, and State where the run was.
+	Kind, State string
+	Tone        Tone
+	// Actor is who or what acted or, in a heading, the state.
+	Actor string
+	Text  string
+}
+
+// Teller follows one run.
+type Teller struct {
+	// Clip, unless zero, is the most characters of any one value to give.
+	Clip int
+
+	state *machine.State
+	asked bool
+	// calls names each call of this state, by its id, and shelved those that outlast theirs.
+	calls    map[string]string
+	shelved  map[string]string
+	attempts map[string]int
+	kind     string
+	lines    []Line
+}
+
+// Tell describes an entry that has just been applied to run.
+func (t *Teller) Tell(run *core.Run, entry *core.Entry) []Line {
+	t.lines, t.kind = nil, string(entry.Input.Kind)
+	t.input(run, &entry.Input)
+	untold := entry.Input.Kind == core.Proposed
+	for i := range entry.Events {
+		untold = untold && !t.proposal(&entry.Input, entry.Events[i:])
+		t.kind = string(entry.Events[i].Kind)
+		t.event(run, entry, &entry.Events[i])
+	}
+	return t.lines
+}
+
+func (t *Teller) say(tone Tone, actor, format string, args ...any) {
+	line := Line{Kind: t.kind, Tone: tone, Actor: actor, Text: fmt.Sprintf(format, args...)}
+	if t.state != nil {
+		line.State = t.state.Name
+	}
+	t.lines = append(t.lines, line)
+}
+
+func (t *Teller) text(s string) string {
+	if t.Clip == 0 {
+		return s
+	}
+	return text.Clip(s, t.Clip)
+}
+
+func (t *Teller) value(v any) string { return t.text(string(value.Canonical(v))) }
+
+// detail gives what follows a colon, if there is anything.
+func (t *Teller) detail(s string) string {
+	if s == "" {
+		return ""
+	}
+	return ": " + t.text(s)
+}
+
+func (t *Teller) input(run *core.Run, in *core.Input) {
+	switch in.Kind {
+	case core.Started:
+		t.say(Plain, "start", "%s, by %s, with %s", run.Machine().Name, in.Origin.Principal.ID, t.value(in.Origin.Input))
+		if fork := in.Origin.Fork; fork != nil {
+			t.say(Warn, "fork", "what follows is copied from %s, and nothing in it ran again", fork.Run)
+		}
+	case core.Forked:
+		t.say(Warn, "fork", "goes on by itself from here, with no approval inherited, for %s", t.person(in))
+	case core.Resumed:
+		t.say(Plain, "pawl", "resumed")
+	case core.Replied:
+		if t.reply(in.Reply); in.Note != "" {
+			t.say(Warn, "model", "that reply was %s", t.text(in.Note))
+		}
+	default:
+	}
+}
+
+func (t *Teller) reply(reply *model.Reply) {
+	usage := ""
+	if reply.Usage != (model.Usage{}) {
+		usage = fmt.Sprintf(" (%d tokens in, %d out)", reply.Usage.Input, reply.Usage.Output)
+	}
+	var said []string
+	if v, err := value.Parse([]byte(reply.Text)); err == nil {
+		said = append(said, "proposed "+t.value(v))
+	} else if reply.Text != "" {
+		said = append(said, "said "+t.value(reply.Text))
+	}
+	for _, call := range reply.Calls {
+		said = append(said, "proposed the call "+t.text(call.Name)+" "+t.text(call.Args))
+	}
+	if len(said) == 0 {
+		said = []string{"gave no text"}
+	}
+	said[len(said)-1] += usage
+	for _, line := range said {
+		t.say(Plain, "model", "%s", line)
+	}
+}
+
+func (t *Teller) person(in *core.Input) string {
+	who := in.By.ID + " (" + strings.Join(slices.Concat(in.By.Roles, []string{in.By.Via}), ", ") + ")"
+	return who + t.detail(in.Note)
+}
+
+// Time writes a recorded time for people, in the local zone.
+func Time(ms int64) string { return time.UnixMilli(ms).Format("2006-01-02 15:04:05 MST") }

@@ -1,0 +1,58 @@
+// Package approver signs and checks approvals, in the format of `ssh-keygen -Y sign`.
+// What is signed is a request's digest in hex, and a line feed.
+package approver
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hiddeco/sshsig"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/pawl/pawl/internal/data/value"
+)
+
+// Namespace keeps a signature made for any other purpose from counting.
+const Namespace = "pawl-approval"
+
+// Key gives a public key in one form, without its comment.
+func Key(line string) (string, error) {
+	key, _, options, rest, err := ssh.ParseAuthorizedKey([]byte(line))
+	if _, certificate := key.(*ssh.Certificate); err != nil || certificate || len(options) > 0 || len(bytes.TrimSpace(rest)) > 0 {
+		return "", errors.New("expected one OpenSSH public key: the line in a .pub file")
+	}
+	return keyText(key), nil
+}
+
+func keyText(key ssh.PublicKey) string {
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+}
+
+func message(request value.Digest) *strings.Reader { return strings.NewReader(request.String() + "\n") }
+
+// Signer gives the key that signed a request, in the form of [Key].
+func Signer(request value.Digest, signature string) (string, error) {
+	sig, err := sshsig.Unarmor([]byte(signature))
+	if err != nil {
+		return "", errors.New("it is not an SSH signature")
+	}
+	if sig.Namespace != Namespace || sshsig.Verify(message(request), sig, sig.PublicKey, sig.HashAlgorithm, Namespace) != nil {
+		return "", errors.New("it is not a signature of this request")
+	}
+	return keyText(sig.PublicKey), nil
+}
+
+// Sign signs a request with the contents of a private key's file.
+func Sign(request value.Digest, privateKey []byte) (string, error) {
+	signer, err := ssh.ParsePrivateKey(privateKey)
+	if err != nil {
+		return "", fmt.Errorf("the key can't be used here (%w); sign with `echo %s | ssh-keygen -Y sign -n %s -f KEY > FILE`, and give --signature FILE", err, request, Namespace)
+	}
+	sig, err := sshsig.Sign(message(request), signer, sshsig.HashSHA512, Namespace)
+	if err != nil {
+		return "", err
+	}
+	return string(sshsig.Armor(sig)), nil
+}

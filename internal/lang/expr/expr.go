@@ -1,0 +1,125 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
+// Vars gives the value of one of [Names]: a value, or a time.Time.
+type Vars func(name string) any
+
+// Expr is a compiled expression. It is safe for use by many goroutines.
+type Expr struct {
+	Source  string
+	program cel.Program
+	shape   *schema.Shape
+	lets    map[string]*Expr
+	direct  direct
+	brief   string
+
+	// What is known without evaluating it is worked out when first needed. facts are
+	// those of false, then of true.
+	parseOnce, readOnce, factOnce sync.Once
+	parsed                        *ast.AST
+	reads                         []Read
+	facts                         [2][]Bound
+}
+
+// Test evaluates a condition.
+func (e *Expr) Test(vars Vars) (bool, error) {
+	result := e.eval(vars, nil)
+	if b, ok := result.(types.Bool); ok {
+		return bool(b), nil
+	}
+	if err, ok := result.(*types.Err); ok {
+		return false, e.failed(err)
+	}
+	return false, e.failed(fmt.Errorf("the result is of type %s, not bool", result.Type().TypeName()))
+}
+
+func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
+	result := e.eval(vars, nil)
+	if err, ok := result.(*types.Err); ok {
+		return nil, e.failed(err)
+	}
+	v, err := x.export(result, depth)
+	if err != nil {
+		return nil, e.failed(err)
+	}
+	return v, nil
+}
+
+func (e *Expr) failed(err error) error {
+	return fmt.Errorf("%s: %s", e.Brief(), strings.ToValidUTF8(text.Clip(err.Error(), 300), "\uFFFD"))
+}
+
+// Brief gives the source on one short line.
+func (e *Expr) Brief() string { return e.brief }
+
+func (e *Expr) eval(vars Vars, known *evaluated) ref.Val {
+	if e.direct != nil {
+		switch v := e.direct(vars).(type) {
+		case bool:
+			return types.Bool(v)
+		case int64:
+			return types.Int(v)
+		case string:
+			return types.String(v)
+		}
+	}
+	if known == nil && len(e.lets) > 0 {
+		known = &evaluated{values: map[string]ref.Val{}}
+	}
+	result, details, err := e.program.Eval(&activation{vars: vars, lets: e.lets, known: known})
+	if known != nil {
+		if cost := details.ActualCost(); cost != nil {
+			known.cost += *cost
+		}
+	}
+	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok || known != nil && known.cost > maxCost {
+		return tooCostly("it")
+	}
+	if err != nil {
+		return types.NewErrFromString(err.Error())
+	}
+	return result
+}
+
+// activation evaluates a let when it is first read, and at most once.
+type activation struct {
+	vars  Vars
+	lets  map[string]*Expr
+	known *evaluated
+}
+
+// evaluated holds the lets that an expression has read, whose cost counts as its own.
+type evaluated struct {
+	values map[string]ref.Val
+	cost   uint64
+}
+
+func (a *activation) Parent() interpreter.Activation { return nil }
+
+func (a *activation) ResolveName(name string) (any, bool) {
+	let, ok := a.lets[name]
+	if !ok {
+		return a.vars(name), true
+	}
+	if a.known.cost > maxCost {
+		return tooCostly("it"), true
+	} else if a.known.values[name] == nil {
+		a.known.values[name] = let.eval(a.vars, a.known)
+	}
+	return a.known.values[name], true
+}

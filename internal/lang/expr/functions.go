@@ -1,0 +1,156 @@
+package expr
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
+// Names that start with @ can't be written: only the typing pass inserts them.
+const (
+	sortedKeys   = "@sorted"
+	listOfDouble = "@numbers"
+)
+
+var celTypes = map[schema.Type]*cel.Type{
+	schema.Boolean:   cel.BoolType,
+	schema.Integer:   cel.IntType,
+	schema.Number:    cel.DoubleType,
+	schema.String:    cel.StringType,
+	schema.Timestamp: cel.TimestampType,
+	schema.Array:     cel.ListType(cel.DynType),
+	schema.Object:    cel.MapType(cel.StringType, cel.DynType),
+}
+
+func functions() []cel.EnvOption {
+	unary := func(name string, arg, result *cel.Type, f func(ref.Val) ref.Val) cel.EnvOption {
+		return cel.Function(name, cel.Overload(name, []*cel.Type{arg}, result, cel.UnaryBinding(f)))
+	}
+	anyList, k, v := cel.ListType(cel.DynType), cel.TypeParamType("K"), cel.TypeParamType("V")
+	options := []cel.EnvOption{
+		unary(listOfDouble, cel.DynType, anyList, asDoubles),
+		cel.Function("sum",
+			cel.Overload("sum_list", []*cel.Type{anyList}, cel.DynType, cel.UnaryBinding(sum)),
+			cel.MemberOverload("list_sum", []*cel.Type{anyList}, cel.DynType, cel.UnaryBinding(sum))),
+		cel.Function(sortedKeys,
+			cel.Overload("sorted_list", []*cel.Type{cel.ListType(v)}, cel.ListType(v)),
+			cel.Overload("sorted_map", []*cel.Type{cel.MapType(k, v)}, cel.ListType(k)),
+			cel.SingletonUnaryBinding(inOrder)),
+	}
+	for name, t := range celTypes {
+		as := func(v ref.Val) ref.Val { return v }
+		if name == schema.Number {
+			as = asDouble
+		}
+		options = append(options, unary("@"+string(name), cel.DynType, t, as))
+	}
+	return append(options, provenanceFunctions()...)
+}
+
+// asDouble gives a whole number the type that its schema declares, unless that
+// would round it.
+func asDouble(v ref.Val) ref.Val {
+	if n, ok := v.(types.Int); ok {
+		if order, _ := compareNumbers(n, types.Double(n)); order == 0 {
+			return types.Double(n)
+		}
+	}
+	return v
+}
+
+func asDoubles(v ref.Val) ref.Val {
+	list, ok := v.(traits.Lister)
+	if !ok {
+		return v
+	}
+	items := elements(list)
+	for i, item := range items {
+		items[i] = asDouble(item)
+	}
+	return types.NewRefValList(adapter{}, items)
+}
+
+func elements(v traits.Iterable) []ref.Val {
+	var items []ref.Val
+	for it := v.Iterator(); it.HasNext() == types.True; {
+		items = append(items, it.Next())
+	}
+	return items
+}
+
+func sum(v ref.Val) ref.Val {
+	var total ref.Val = types.IntZero
+	for _, item := range elements(v.(traits.Lister)) {
+		if !isNumber(item) {
+			return types.NewErr("sum needs numbers, not %s", item.Type().TypeName())
+		}
+		if total = arithmetic(operators.Add, total, item); types.IsError(total) {
+			break
+		}
+	}
+	return total
+}
+
+// inOrder gives what a comprehension walks: a list as it is, a map's keys sorted.
+func inOrder(v ref.Val) ref.Val {
+	m, ok := v.(traits.Mapper)
+	if !ok {
+		return v
+	}
+	keys := elements(m)
+	slices.SortFunc(keys, func(a, b ref.Val) int {
+		byType := cmp.Compare(a.Type().TypeName(), b.Type().TypeName())
+		if first, ok := a.(traits.Comparer); ok && byType == 0 {
+			order, _ := first.Compare(b).(types.Int)
+			return int(order)
+		}
+		return byType
+	})
+	return types.NewRefValList(adapter{}, keys)
+}
+
+// decorate swaps in exact number operators, and puts guards before the calls
+// that could read the host's time zone, or do far too much in one step.
+func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
+	return func(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+		call, ok := i.(interpreter.InterpretableCall)
+		if !ok {
+			return i, nil
+		}
+		name := call.Function()
+		var run func(args ...ref.Val) ref.Val
+		switch {
+		case name == overloads.Matches:
+			return matching(call), nil
+		case name == operators.Equals, name == operators.NotEquals:
+			run = func(args ...ref.Val) ref.Val {
+				if work(name, args) > maxCost {
+					return tooCostly(name)
+				}
+				return compare(name, args[0], args[1])
+			}
+		case comparisons[name] != nil:
+			run = func(args ...ref.Val) ref.Val { return compare(name, args[0], args[1]) }
+		case slices.Contains([]string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide}, name):
+			run = func(args ...ref.Val) ref.Val { return arithmetic(name, args[0], args[1]) }
+		case slices.Contains(guards, name), strings.HasPrefix(name, "get") && len(call.Args()) == 2:
+			var err error
+			if run, err = guarded(env, name); err != nil {
+				return nil, err
+			}
+		default:
+			return i, nil
+		}
+		return interpreter.NewCall(call.ID(), name, call.OverloadID(), call.Args(), run), nil
+	}
+}

@@ -1,0 +1,194 @@
+package expr
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
+const quoteHint = `; a string here is an expression, so literal text needs quotes of its own: "'like this'"`
+
+var (
+	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	reserved   = slices.Concat(Names, celWords, strings.Fields(
+		"true false null in as break const continue else for function if import let loop package namespace return var void while"))
+)
+
+// Scope compiles expressions that read a given set of names.
+type Scope struct {
+	names    map[string]*schema.Shape
+	lets     *lets
+	compiled map[string]compiledLet
+	report   *document.Report
+}
+
+// lets are a machine's named expressions. Each is compiled where it is used,
+// since what it reads, such as args, differs from place to place.
+type lets struct {
+	env     *cel.Env
+	sources map[string]*document.Node
+	broken  map[string]bool // everywhere, and reported at its own line
+}
+
+type compiledLet struct {
+	expr    *Expr
+	problem string
+}
+
+// NewScope makes a machine's outermost scope, from some of [Names] and its lets.
+// Other files' scopes may have names of their own.
+func NewScope(names map[string]*schema.Shape, let []document.Field, report *document.Report) *Scope {
+	l := &lets{env: baseEnv(), sources: map[string]*document.Node{}, broken: map[string]bool{}}
+	for _, f := range let {
+		if !identifier.MatchString(f.Key) || slices.Contains(reserved, f.Key) {
+			report.Addf(f.Pos, "%q can't name a let; use letters, digits and _, and no name that expressions already have", f.Key)
+			continue
+		}
+		l.sources[f.Key] = f.Value
+	}
+	more := slices.DeleteFunc(slices.Collect(maps.Keys(names)), func(name string) bool { return slices.Contains(Names, name) })
+	if more = slices.AppendSeq(more, maps.Keys(l.sources)); len(more) > 0 {
+		var err error
+		if l.env, err = l.env.Extend(variables(more)...); err != nil {
+			panic(fmt.Sprintf("expr: %v", err))
+		}
+	}
+	s := &Scope{names: names, lets: l, compiled: map[string]compiledLet{}, report: report}
+	s.checkLets(let)
+	return s
+}
+
+// checkLets compiles each let with every name in reach, to find the mistakes
+// that are its own.
+func (s *Scope) checkLets(let []document.Field) {
+	everything := map[string]*schema.Shape{}
+	for _, name := range Names {
+		everything[name] = s.names[name]
+	}
+	widest := s.With(everything)
+	var broken []string
+	for _, f := range let {
+		if s.lets.sources[f.Key] == nil || s.report.Full() {
+			continue
+		}
+		if e, problem := widest.let(f.Key); e == nil {
+			s.report.Addf(f.Value.Pos, "%s", problem)
+			broken = append(broken, f.Key)
+		}
+	}
+	for _, name := range broken {
+		s.lets.broken[name] = true
+	}
+}
+
+// With gives a scope with further names, or with other shapes for some.
+func (s *Scope) With(names map[string]*schema.Shape) *Scope {
+	merged := maps.Clone(s.names)
+	maps.Copy(merged, names)
+	return &Scope{names: merged, lets: s.lets, compiled: map[string]compiledLet{}, report: s.report}
+}
+
+func (s *Scope) let(name string) (e *Expr, problem string) {
+	if s.lets.broken[name] {
+		return &Expr{}, ""
+	}
+	if known, ok := s.compiled[name]; ok {
+		return known.expr, known.problem
+	}
+	s.compiled[name] = compiledLet{problem: fmt.Sprintf("%q is defined by itself", name)}
+	e, problems := s.compile(s.lets.sources[name])
+	if e == nil {
+		problem = text.Clip(fmt.Sprintf("in let %s: %s", name, problems[0]), 400)
+	}
+	s.compiled[name] = compiledLet{e, problem}
+	return e, problem
+}
+
+// Expr compiles an expression, which must be able to give the type want, unless
+// that is empty. It returns nil if n is nil or it reported a problem.
+func (s *Scope) Expr(n *document.Node, want schema.Type) *Expr {
+	if n == nil || s.report.Full() {
+		return nil
+	}
+	e, problems := s.compile(n)
+	if e != nil && want != "" && !schema.Of(want).Admits(e.shape) {
+		e, problems = nil, []string{fmt.Sprintf("the expression must be of type %s, not %s", want, e.shape.Type)}
+	}
+	for _, problem := range problems {
+		s.report.Addf(n.Pos, "%s", problem)
+	}
+	return e
+}
+
+func (s *Scope) compile(n *document.Node) (*Expr, []string) {
+	if n.Kind != document.Scalar || n.Scalar == nil {
+		return nil, []string{fmt.Sprintf("expected an expression, not %s; quote one that starts with [ or {", n.Describe())}
+	}
+	source := strings.TrimSpace(value.Text(n.Scalar))
+	parsed, issues := s.lets.env.Parse(source)
+	if issues.Err() != nil {
+		first := issues.Errors()[0].Message
+		first, _, _ = strings.Cut(strings.TrimPrefix(first, "Syntax error: "), " expecting {")
+		return nil, []string{fmt.Sprintf("%q is not an expression: %s%s", text.Clip(source, 60), text.Clip(first, 120), quoteHint)}
+	}
+	tree := parsed.NativeRep()
+	t := typer{scope: s, factory: ast.NewExprFactory(), nextID: ast.MaxID(tree) + 1, lets: map[string]*Expr{}, alone: identifier.MatchString(source)}
+	shape := t.use(tree.Expr())
+	if len(t.problems) > 0 {
+		return nil, t.problems
+	}
+	checked, issues := s.lets.env.Check(parsed)
+	if issues.Err() != nil {
+		return nil, []string{explain(issues.Errors()[0].Message)}
+	}
+	if t.checkEquals(checked.NativeRep()); len(t.problems) > 0 {
+		return nil, t.problems
+	}
+	if shape == nil {
+		shape = shapeOfType(checked.OutputType())
+	}
+	compiled, err := program(s.lets.env, checked)
+	if err != nil {
+		return nil, []string{err.Error()}
+	}
+	e := &Expr{Source: source, program: compiled, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
+	e.direct = directOf(checked.NativeRep().Expr())
+	return e, nil
+}
+
+var (
+	noOverload = regexp.MustCompile(`^found no matching overload for '(.*)' applied to '(.*)'$`)
+	undeclared = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
+)
+
+// explain puts the checker's commonest complaints in a user's words.
+func explain(message string) string {
+	if m := undeclared.FindStringSubmatch(message); m != nil {
+		var known []string
+		for name := range baseEnv().Functions() {
+			if identifier.MatchString(name) {
+				known = append(known, name)
+			}
+		}
+		return fmt.Sprintf("unknown function %q%s", m[1], text.Hint(m[1], known))
+	}
+	m := noOverload.FindStringSubmatch(message)
+	switch {
+	case m == nil:
+		return message
+	case m[1] == sortedKeys:
+		return fmt.Sprintf("only a list or a map can be walked, not %s", m[2])
+	}
+	return fmt.Sprintf("%s can't be applied to %s; convert with int(), double() or string()",
+		strings.NewReplacer("_", "", "@", "").Replace(m[1]), m[2])
+}

@@ -1,0 +1,140 @@
+package machine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
+const maxConcurrency = 1000
+
+// MaxItems is the most calls that `each` makes.
+const MaxItems = 10_000
+
+var parallelKeys = strings.Fields("call args")
+
+func (l *loader) tool(n *node) *Tool { return find(l.reader, n, "tool", l.m.Tools) }
+
+func (l *loader) declareCalls(s *State, n *node) {
+	if s.Work != Parallel {
+		s.Calls = []Proposal{{Tool: l.tool(n.Get(string(s.Work)))}}
+		if n.Get("each") != nil && s.Work == Call {
+			s.Each = &expr.Template{} // until the scope exists
+		}
+		return
+	}
+	calls := n.Get("parallel")
+	for _, f := range l.entries(calls, "parallel") {
+		p := Proposal{Name: f.Key}
+		if what := "the call " + f.Key; l.keys(f.Value, what, parallelKeys) {
+			p.Tool = l.tool(l.need(f.Value, "call", what, "TOOL"))
+		}
+		s.Calls = append(s.Calls, p)
+	}
+	if calls.Kind == document.Map && len(s.Calls) == 0 {
+		l.Addf(calls.Pos, "parallel is empty; name each call, as in {stock: {call: TOOL, args: {}}}")
+	}
+}
+
+func (l *loader) compileCalls(s *State, n *node) {
+	scope, atOnce := l.scope, int64(1)
+	switch limit := n.Get("concurrency"); {
+	case s.Work == Parallel:
+		atOnce = maxConcurrency
+	case s.Each != nil:
+		s.Each = l.filled(scope, n.Get("each"), "each")
+		l.checkFit(n.Get("each").Pos, "each", schema.Of(schema.Array), s.Each.Shape())
+		s.MostItems = l.mostItems(s.Each)
+		scope = scope.With(shapes{"item": s.Each.Shape().Item()})
+	case limit != nil:
+		l.Addf(limit.Pos, "concurrency does nothing without each; remove it")
+	}
+	s.Concurrency = int(l.count(n.Get("concurrency"), "concurrency", atOnce, 1, maxConcurrency))
+	for i := range s.Calls {
+		p, written := &s.Calls[i], n
+		if s.Work == Parallel {
+			written = n.Get("parallel").Fields[i].Value
+		}
+		args := written.Get("args")
+		if args == nil {
+			args = &node{Pos: written.Pos, Kind: document.Map}
+		}
+		p.Args = l.filled(scope, args, "args")
+		l.checkFit(args.Pos, "args", anObject, p.Args.Shape())
+		if p.Tool != nil && args.Kind == document.Map {
+			l.checkArgs(p, args)
+		}
+	}
+}
+
+// mostItems knows the length of a list that is written out, or is a field of the input
+// with maxItems.
+func (l *loader) mostItems(each *expr.Template) int {
+	if n, written := each.Items(); written {
+		return n
+	}
+	reads := each.Reads()
+	if len(reads) != 1 || !reads[0].Copied || reads[0].Path[0] != "input" || l.m.Input == nil {
+		return MaxItems
+	}
+	at := l.m.Input.Source
+	for _, field := range reads[0].Path[1:] {
+		at = at.Get("properties").Get(field)
+	}
+	if most := at.Get("maxItems"); most != nil {
+		if count, ok := most.Scalar.(int64); ok {
+			return int(min(count, MaxItems))
+		}
+	}
+	return MaxItems
+}
+
+// filled compiles a template for which null, which has no shape, is never right.
+func (l *loader) filled(scope *expr.Scope, n *node, key string) *expr.Template {
+	if n.Kind == document.Scalar && n.Scalar == nil {
+		l.Addf(n.Pos, "%s is empty; give it a value, or remove it", key)
+	}
+	return scope.Template(n)
+}
+
+// checkArgs finds the calls that the gate would deny whatever their values.
+func (l *loader) checkArgs(p *Proposal, args *node) {
+	t, want := p.Tool, p.Tool.Args.Shape()
+	for _, name := range t.required() {
+		if args.Get(name) == nil && !slices.Contains(t.Bound, name) {
+			l.Addf(args.Pos, "the tool %s requires the argument %q; add it under args", t.Name, name)
+		}
+	}
+	for _, f := range args.Fields {
+		shape, known := want.Field(f.Key)
+		if !known && t.closed() {
+			l.Addf(f.Pos, "the tool %s takes no argument %q%s", t.Name, f.Key, text.Hint(f.Key, want.Names()))
+		}
+		l.checkFit(f.Value.Pos, "the argument "+f.Key, shape, p.Args.Shape().Fields[f.Key])
+	}
+}
+
+// required names the arguments that the tool's schema, command or URL can't do without.
+func (t *Tool) required() (names []string) {
+	if t.Args != nil && t.Args.Source.Get("required") != nil {
+		for _, item := range t.Args.Source.Get("required").Items {
+			names = append(names, value.Text(item.Scalar))
+		}
+	}
+	for _, word := range t.Exec {
+		if word.Arg != "" {
+			names = append(names, word.Arg)
+		}
+	}
+	if t.HTTP != nil {
+		for _, match := range placeholder.FindAllStringSubmatch(t.HTTP.URL, -1) {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}

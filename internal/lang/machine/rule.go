@@ -1,0 +1,86 @@
+package machine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
+// Rule is a condition on calls. Without Require it objects to every one.
+type Rule struct {
+	Name    string
+	Pos     document.Pos
+	Require *expr.Expr
+	// Approval is what lets through a call that the rule objects to. If nil,
+	// nothing does.
+	Approval *Approval
+	// Reason is for people. Tell is all that a model may learn.
+	Reason, Tell string
+}
+
+// Approval is what a rule asks of people.
+type Approval struct {
+	Role    string
+	Count   int
+	Expires time.Duration
+	See     *expr.Template
+}
+
+const maxApprovers = 100
+
+var (
+	ruleKeys     = strings.Fields("tools require else approval reason tell")
+	approvalKeys = strings.Fields("role count expires see")
+)
+
+func (l *loader) rule(f document.Field) {
+	n, what := f.Value, "the rule "+f.Key
+	if !l.keys(n, what, ruleKeys) {
+		return
+	}
+	r := &Rule{Name: f.Key, Pos: f.Pos, Reason: l.text(n.Get("reason"), "reason"), Tell: l.text(n.Get("tell"), "tell")}
+	l.m.Rules = append(l.m.Rules, r)
+	args := anObject
+	for i, t := range l.ruleTools(l.need(n, "tools", what, `[TOOL]`)) {
+		t.Rules = append(t.Rules, r)
+		if i == 0 {
+			args = l.args[t]
+		}
+		args = schema.Join(args, l.args[t])
+	}
+	scope := l.scope.With(shapes{"args": args, "tool": aString})
+	r.Require = scope.Expr(n.Get("require"), schema.Boolean)
+	approval := n.Get("approval")
+	if l.word(n.Get("else"), "else", "deny", "deny", "approve") == "deny" {
+		if approval != nil {
+			l.Addf(approval.Pos, "%s denies, so nobody is asked; add `else: approve`", what)
+		}
+		return
+	}
+	l.keys(approval, "approval", approvalKeys)
+	r.Approval = &Approval{
+		Role:    l.name(approval.Get("role"), "role"),
+		Count:   int(l.count(approval.Get("count"), "count", 1, 1, maxApprovers)),
+		Expires: l.duration(approval.Get("expires"), "expires", 0, time.Millisecond),
+		See:     scope.Template(approval.Get("see")),
+	}
+	l.checkSigners(r.Approval, f.Pos)
+}
+
+func (l *loader) ruleTools(n *node) []*Tool {
+	if n != nil && (n.Scalar == "*" || len(n.Items) == 1 && n.Items[0].Scalar == "*") {
+		return slices.Collect(maps.Values(l.m.Tools))
+	}
+	var tools []*Tool
+	for _, item := range l.list(n, `a rule's tools, unless "*",`) {
+		if t := l.tool(item); t != nil && !slices.Contains(tools, t) {
+			tools = append(tools, t)
+		}
+	}
+	return tools
+}

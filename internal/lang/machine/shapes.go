@@ -1,0 +1,75 @@
+package machine
+
+import "github.com/pawl/pawl/internal/lang/schema"
+
+var (
+	aString  = schema.Of(schema.String)
+	anInt    = schema.Of(schema.Integer)
+	anObject = schema.Of(schema.Object)
+)
+
+type shapes = map[string]*schema.Shape
+
+// shapes types the names that every expression reads.
+func (l *loader) shapes() shapes {
+	data, visits, signals := shapes{}, shapes{}, shapes{}
+	for _, s := range l.m.Order {
+		visits[s.Name] = anInt
+		if earlier, saved := data[s.Save]; saved {
+			data[s.Save] = schema.Join(earlier, l.resultShape(s))
+		} else if s.Save != "" {
+			data[s.Save] = l.resultShape(s)
+		}
+	}
+	for name, v := range l.m.Data {
+		data[name] = v.Schema.Shape()
+	}
+	for name, payload := range l.m.Signals {
+		signals[name] = schema.ArrayOf(payload.Shape())
+	}
+	return shapes{
+		"input":     l.m.Input.Shape(),
+		"data":      schema.ObjectOf(data),
+		"last":      lastShape(nil),
+		"calls":     schema.ArrayOf(schema.ObjectOf(shapes{"tool": aString, "args": anObject, "status": aString, "result": nil})),
+		"signals":   schema.ObjectOf(signals),
+		"visits":    schema.ObjectOf(visits),
+		"now":       schema.Of(schema.Timestamp),
+		"principal": schema.ObjectOf(shapes{"id": aString, "roles": schema.ArrayOf(aString)}),
+	}
+}
+
+func lastShape(result *schema.Shape) *schema.Shape {
+	proposed := schema.ObjectOf(shapes{"tool": aString, "args": nil})
+	return schema.ObjectOf(shapes{"outcome": aString, "result": result, "error": aString, "calls": schema.ArrayOf(proposed)})
+}
+
+// resultShape is the shape of what a state's work gives.
+func (l *loader) resultShape(s *State) *schema.Shape {
+	results := shapes{}
+	for _, call := range s.Calls {
+		results[call.Name] = nil
+		if call.Tool != nil {
+			results[call.Name] = call.Tool.Result.Shape()
+		}
+	}
+	switch {
+	case s.Work == Ask && s.Question.OutputJSON == nil:
+		return aString
+	case s.Work == Ask:
+		return s.Question.Output.Shape()
+	case s.Work == Listen:
+		return nil
+	case s.Work == Act:
+		return schema.ArrayOf(nil)
+	case s.Work == Call && s.Each != nil:
+		return schema.ArrayOf(results[""])
+	case s.Work == Call:
+		return results[""]
+	case s.Work == Parallel:
+		return schema.ObjectOf(results)
+	case s.Work == Approve:
+		return schema.ObjectOf(shapes{"approvers": schema.ArrayOf(aString)})
+	}
+	return l.m.Signals[s.Signal].Shape()
+}

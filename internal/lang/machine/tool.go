@@ -1,0 +1,291 @@
+package machine
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
+// Effect says what may be done with a call that was cut short.
+type Effect string
+
+// The effects, from the safest to repeat.
+const (
+	Read       Effect = "read"
+	Idempotent Effect = "idempotent"
+	Write      Effect = "write"
+)
+
+// Tool is one tool. Exactly one of Exec, HTTP, MCP, Func, Machine and External is set.
+type Tool struct {
+	Name, Description string
+	Pos               document.Pos
+	Effect            Effect
+	Exec              []Word
+	HTTP              *HTTP
+	Func              string
+	MCP               *MCP
+	// External says that an outside agent performs it.
+	External bool
+	// Machine is a child's, and File its path from the parent's folder.
+	Machine *Machine
+	File    string
+	Env     []EnvVar
+	Sandbox *Sandbox
+
+	Args, Result *schema.Schema
+	// Bind gives an object, whose keys are Bound.
+	Bind      *expr.Template
+	Bound     []string
+	Once      *expr.Template
+	FailedIf  *expr.Expr
+	Reconcile *Tool
+	Breaker   *Breaker
+	// Rules are those that name the tool, in the order written.
+	Rules          []*Rule
+	MaxOutputBytes int
+}
+
+// EnvVar is one variable of a tool's environment.
+type EnvVar struct {
+	Name string
+	// Value is fixed by the machine. If nil, pawl's own value is passed on.
+	Value *string
+	// Secret keeps the value out of records.
+	Secret bool
+}
+
+// CheckArgs says why the tool can't be called with args.
+func (t *Tool) CheckArgs(args map[string]any) error {
+	err := t.Args.Check(args)
+	switch {
+	case err != nil:
+	case t.Exec != nil:
+		_, err = t.Argv(args)
+	case t.HTTP != nil:
+		_, _, err = t.HTTP.Request(args)
+	case t.Machine != nil:
+		err = t.Machine.Input.Check(args)
+	}
+	return err
+}
+
+// Headers are those that the tool sends, if it makes requests.
+func (t *Tool) Headers() []Header {
+	if t.HTTP != nil {
+		return t.HTTP.Headers
+	} else if t.MCP != nil {
+		return t.MCP.Headers
+	}
+	return nil
+}
+
+// closed reports whether the schema refuses arguments that it does not name.
+func (t *Tool) closed() bool {
+	if t.Args == nil {
+		return false
+	}
+	others := t.Args.Source.Get("additionalProperties")
+	return others != nil && others.Scalar == false
+}
+
+const defaultOutputBytes = 4 << 20
+
+var (
+	effects   = []string{string(Read), string(Idempotent), string(Write)}
+	toolKinds = strings.Fields("exec http mcp func machine external")
+	toolKeys  = append(strings.Fields("description effect args result env sandbox bind once failed_if reconcile breaker max_output_bytes"), toolKinds...)
+	envKeys   = strings.Fields("name value secret")
+	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+// declareTools returns the file with each func tool's defaults written in.
+func (l *loader) declareTools(root *node) *node {
+	l.m.Tools = map[string]*Tool{}
+	fields := slices.Clone(l.entries(root.Get("tools"), "tools"))
+	for i, f := range fields {
+		t := &Tool{Name: f.Key, Pos: f.Pos}
+		l.m.Tools[f.Key] = t
+		if l.keys(f.Value, "the tool "+t.Name, toolKeys) {
+			fields[i].Value = l.declareTool(t, f)
+		}
+	}
+	if len(fields) == 0 {
+		return root
+	}
+	return root.With("tools", &node{Kind: document.Map, Fields: fields})
+}
+
+func (l *loader) declareTool(t *Tool, f document.Field) *node {
+	n := f.Value
+	if kinds := slices.DeleteFunc(slices.Clone(toolKinds), func(key string) bool { return n.Get(key) == nil }); len(kinds) != 1 {
+		l.Addf(f.Pos, "the tool %s needs exactly one of %s", t.Name, strings.Join(toolKinds, ", "))
+	}
+	if t.Func = l.text(n.Get("func"), "func"); n.Get("func") != nil && !l.pinned {
+		n = l.withFunc(t.Func, n)
+	}
+	if n.Get("machine") != nil {
+		n = l.withChild(t, n)
+		for _, key := range strings.Fields("env failed_if reconcile max_output_bytes") {
+			if unused := n.Get(key); unused != nil {
+				l.Addf(unused.Pos, "%q does nothing for a machine, whose own tools have theirs; remove it", key)
+			}
+		}
+	}
+	if external := n.Get("external"); external != nil {
+		if t.External = l.flag(external, "external", true); !t.External {
+			l.Addf(external.Pos, "external can only be true; to have pawl run the tool, say how in its place")
+		} else if env := n.Get("env"); env != nil {
+			l.Addf(env.Pos, "an external tool runs in its agent's own environment; remove this")
+		}
+	}
+	t.Description = l.text(n.Get("description"), "description")
+	t.Effect = Effect(l.word(n.Get("effect"), "effect", string(Write), effects...))
+	t.Args, t.Result = l.schema(n.Get("args")), l.schema(n.Get("result"))
+	if t.Args != nil {
+		l.checkFit(n.Get("args").Pos, "a tool's args", anObject, t.Args.Shape())
+	}
+	if t.Breaker = l.breaker(n.Get("breaker")); t.Breaker != nil {
+		l.m.Breakers = append(l.m.Breakers, t)
+	}
+	t.MaxOutputBytes = int(l.count(n.Get("max_output_bytes"), "max_output_bytes", defaultOutputBytes, 1, value.MaxBytes))
+	for _, bound := range l.entries(n.Get("bind"), "bind") {
+		t.Bound = append(t.Bound, bound.Key)
+		if _, known := t.Args.Shape().Field(bound.Key); !known && t.closed() {
+			l.Addf(bound.Pos, "the args of %s allow no %q; add it to their properties", t.Name, bound.Key)
+		}
+	}
+	for i, item := range l.list(n.Get("exec"), "exec") {
+		if i == 0 && item.Scalar == "" {
+			l.Addf(item.Pos, "the first word of exec is empty; name the program")
+		}
+		t.Exec = append(t.Exec, l.argvWord(t, item))
+	}
+	t.Sandbox = l.sandbox(n)
+	t.HTTP, t.MCP = l.http(t, n.Get("http")), l.mcp(t, n.Get("mcp"))
+	if env := n.Get("env"); env != nil && (t.HTTP != nil || t.MCP != nil && t.MCP.URL != "") {
+		l.Addf(env.Pos, "an http tool has no environment; give a header {env: NAME}")
+	} else if env != nil && (env.Kind != document.List || len(env.Items) > 0) {
+		for _, item := range l.list(env, "env") {
+			t.Env = append(t.Env, l.envVar(item))
+		}
+	}
+	return n
+}
+
+// withFunc writes a Go function's effect and schemas into its tool, so that a
+// run is pinned to them and can be replayed without the function.
+func (l *loader) withFunc(name string, n *node) *node {
+	at := n.Get("func").Pos
+	f, ok := l.funcs[name]
+	if !ok && len(l.funcs) == 0 {
+		l.Addf(at, "no function %q; give it to the runtime that loads this machine", name)
+		return n
+	} else if !ok {
+		l.missing(at, "function", name, names(l.funcs))
+		return n
+	}
+	if given := n.Get("effect"); given == nil && f.Effect != "" {
+		n = n.With("effect", &node{Pos: at, Scalar: f.Effect})
+	} else if given != nil {
+		if rank := slices.Index(effects, value.Text(given.Scalar)); rank >= 0 && rank < slices.Index(effects, f.Effect) {
+			l.Addf(given.Pos, "the function %s has the effect %s, which a machine can't lower; remove this", name, f.Effect)
+		}
+	}
+	if n.Get("description") == nil && f.Description != "" {
+		n = n.With("description", &node{Pos: at, Scalar: f.Description})
+	}
+	for _, part := range [][2]string{{"args", f.Args}, {"result", f.Result}} {
+		if n.Get(part[0]) != nil || part[1] == "" {
+			continue
+		}
+		own := &document.Report{File: part[0]}
+		source := document.JSON([]byte(part[1]), own)
+		if schema.Compile(source, own) == nil {
+			l.Addf(at, "the function %s has a bad schema: %v", name, own.Err())
+			continue
+		}
+		n = n.With(part[0], source)
+	}
+	return n
+}
+
+func (l *loader) envVar(n *node) EnvVar {
+	if n.Kind == document.Scalar {
+		return EnvVar{Name: l.envName(n), Secret: true}
+	}
+	if !l.keys(n, "an entry of env", envKeys) {
+		return EnvVar{}
+	}
+	v := EnvVar{Name: l.envName(l.need(n, "name", "an entry of env", "REGION"))}
+	v.Secret = l.flag(n.Get("secret"), "secret", n.Get("value") == nil)
+	if n.Get("value") != nil {
+		v.Value = new(l.systemText(n.Get("value"), "a variable's value"))
+	}
+	if v.Value != nil && v.Secret {
+		l.Addf(n.Pos, "a value written here is stored with every run, so it can't be secret; pass it in pawl's environment")
+	}
+	return v
+}
+
+func (l *loader) envName(n *node) string {
+	name := l.text(n, "a variable's name")
+	switch upper := strings.ToUpper(name); {
+	case n == nil:
+	case !envName.MatchString(name):
+		l.Addf(n.Pos, "expected the name of an environment variable; to fix a value, write {name: NAME, value: TEXT}")
+	case slices.Contains(model.KeyVariables, upper):
+		l.Addf(n.Pos, "%s is a model's key, which no tool is given; put the tool's own key in another variable", name)
+	case upper == "PAWL_CALL_ID":
+		l.Addf(n.Pos, "pawl sets %s itself; remove it", name)
+	}
+	return name
+}
+
+func (l *loader) compileTools(tools *node) {
+	l.args = map[*Tool]*schema.Shape{}
+	if tools == nil {
+		return
+	}
+	for _, f := range tools.Fields {
+		t, n := l.m.Tools[f.Key], f.Value
+		args := cmp.Or(t.Args.Shape(), anObject)
+		if len(t.Bound) > 0 {
+			t.Bind = l.scope.With(shapes{"args": args, "tool": aString}).Template(n.Get("bind"))
+			fields := maps.Clone(t.Bind.Shape().Fields)
+			maps.Copy(fields, args.Fields)
+			args = &schema.Shape{Type: schema.Object, Fields: fields, Open: args.Open}
+		}
+		l.args[t] = args
+		scope := l.scope.With(shapes{"args": args, "tool": aString})
+		t.Once = scope.Template(n.Get("once"))
+		t.FailedIf = scope.With(shapes{"exit": anInt, "status": anInt, "is_error": schema.Of(schema.Boolean), "result": nil}).
+			Expr(n.Get("failed_if"), schema.Boolean)
+		switch t.Reconcile = l.tool(n.Get("reconcile")); {
+		case t.Reconcile == nil:
+		case t.Effect == Read:
+			l.Addf(n.Get("reconcile").Pos, "a read is never unknown, so it needs no reconcile; remove it")
+		case t.Reconcile.External:
+			l.Addf(n.Get("reconcile").Pos, "reconcile can't name an external tool; name a read that pawl can run")
+		case t.Reconcile.File != "":
+			l.Addf(n.Get("reconcile").Pos, "reconcile can't name a machine; name a read of another kind")
+		case t.Reconcile.Effect != Read:
+			l.Addf(n.Get("reconcile").Pos, "reconcile must name a read; give %s `effect: read`", t.Reconcile.Name)
+		}
+	}
+}
+
+// checkArgName reports a placeholder that names no argument of t.
+func (l *loader) checkArgName(t *Tool, name string, at document.Pos) {
+	if _, known := t.Args.Shape().Field(name); !known && !slices.Contains(t.Bound, name) {
+		l.missing(at, "argument", name, t.Args.Shape().Names)
+	}
+}

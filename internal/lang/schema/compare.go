@@ -1,0 +1,135 @@
+package schema
+
+import (
+	"bytes"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/value"
+)
+
+// The keywords, by what they hold or do.
+var (
+	unordered   = strings.Fields("required enum type")
+	annotations = strings.Fields("title description default examples deprecated readOnly writeOnly $comment $schema")
+	ceilings    = strings.Fields("maximum exclusiveMaximum maxLength maxItems maxProperties")
+	floors      = strings.Fields("minimum exclusiveMinimum minLength minItems minProperties")
+	// standalone keywords only ever refuse more values, whatever stands beside them.
+	standalone = slices.Concat(ceilings, floors, unordered, strings.Fields("const pattern format multipleOf uniqueItems not allOf anyOf oneOf propertyNames dependentRequired"))
+)
+
+// Normal gives a schema, as a value, in one form whatever order its sets are written
+// in. Unless annotated is set, it lacks all that constrains nothing.
+func Normal(source any, annotated bool) any {
+	object, ok := source.(map[string]any)
+	if source == nil || source == true {
+		return map[string]any{}
+	} else if !ok {
+		return source
+	}
+	out := map[string]any{}
+	for key, v := range object {
+		named, isMap := v.(map[string]any)
+		list, isList := v.([]any)
+		switch {
+		case !annotated && (slices.Contains(annotations, key) || strings.HasPrefix(key, "x-")):
+			continue
+		case slices.Contains(holdSchema, key):
+			v = Normal(v, annotated)
+		case slices.Contains(holdSchemaMap, key) && isMap:
+			named = maps.Clone(named)
+			for name, sub := range named {
+				named[name] = Normal(sub, annotated)
+			}
+			v = named
+		case slices.Contains(holdSchemaList, key) && isList:
+			list = slices.Clone(list)
+			for i, sub := range list {
+				list[i] = Normal(sub, annotated)
+			}
+			v = list
+		case slices.Contains(unordered, key) && isList:
+			v = slices.SortedFunc(slices.Values(list), func(a, b any) int { return bytes.Compare(value.Canonical(a), value.Canonical(b)) })
+		case key == "type":
+			v = []any{v}
+		}
+		out[key] = v
+	}
+	return out
+}
+
+// Within reports whether every value that fits the schema inner fits outer too. Both
+// are values, and nil is no schema. It gives false when in doubt.
+func Within(inner, outer any) bool {
+	a, b := value.Canonical(Normal(inner, false)), value.Canonical(Normal(outer, false))
+	// These make one part of a schema depend on another, so parts can't be compared alone.
+	for _, distant := range []string{`"$ref"`, `"$dynamicRef"`, `"unevaluated`} {
+		if bytes.Contains(a, []byte(distant)) || bytes.Contains(b, []byte(distant)) {
+			return bytes.Equal(a, b) || string(b) == "{}"
+		}
+	}
+	return within(Normal(inner, false), Normal(outer, false))
+}
+
+func within(inner, outer any) bool {
+	if inner == false || outer == false {
+		return inner == false
+	}
+	a, _ := inner.(map[string]any)
+	b, _ := outer.(map[string]any)
+	if len(b) == 0 {
+		return true
+	}
+	for _, key := range slices.Concat(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b))) {
+		was, inB := b[key]
+		is, inA := a[key]
+		switch {
+		case key == "properties" || key == "additionalProperties" || key == "items":
+		case inA && inB && (value.Equal(is, was) || tighter(key, is, was)):
+		case inB || !slices.Contains(standalone, key):
+			return false
+		}
+	}
+	named, namedBefore := field(a, "properties"), field(b, "properties")
+	for name := range named {
+		if namedBefore[name] == nil && !within(named[name], b["additionalProperties"]) {
+			return false
+		}
+	}
+	for name, was := range namedBefore {
+		is := named[name]
+		if is == nil && a["patternProperties"] == nil {
+			is = a["additionalProperties"]
+		}
+		if !within(is, was) {
+			return false
+		}
+	}
+	return within(a["additionalProperties"], b["additionalProperties"]) && within(a["items"], b["items"])
+}
+
+func field(object map[string]any, key string) map[string]any {
+	v, _ := object[key].(map[string]any)
+	return v
+}
+
+func tighter(key string, is, was any) bool {
+	subset := func(fewer, more any) bool {
+		items, _ := fewer.([]any)
+		all, _ := more.([]any)
+		return !slices.ContainsFunc(items, func(item any) bool {
+			return !slices.ContainsFunc(all, func(v any) bool { return value.Equal(v, item) || key == "type" && item == "integer" && v == "number" })
+		})
+	}
+	switch key {
+	case "required":
+		return subset(was, is)
+	case "enum", "type":
+		return subset(is, was)
+	}
+	a, isNumber := new(big.Rat).SetString(value.Text(is))
+	b, wasNumber := new(big.Rat).SetString(value.Text(was))
+	return isNumber && wasNumber && (slices.Contains(ceilings, key) && a.Cmp(b) < 0 || slices.Contains(floors, key) && a.Cmp(b) > 0)
+}

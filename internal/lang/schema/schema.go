@@ -1,0 +1,130 @@
+// Package schema checks values against JSON Schemas (draft 2020-12), and gives
+// the shapes that expressions are typed by.
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+)
+
+const location = "pawl:///schema"
+
+// Schema is a compiled schema. A nil Schema accepts every value.
+type Schema struct {
+	// Source is the schema as written.
+	Source   *document.Node
+	compiled *jsonschema.Schema
+	shape    *Shape
+	plain    *plain
+	// wholeList says that adding an item that fits may spoil a list.
+	wholeList bool
+}
+
+// Compile reads a schema. It returns nil if n is nil or it reported a problem.
+func Compile(n *document.Node, report *document.Report) *Schema {
+	if n == nil || report.Full() || !lint(n, report) {
+		return nil
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft2020)
+	compiler.AssertFormat()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{})
+	s := &Schema{Source: n, shape: shaper{n, map[reached]*Shape{}}.shape(n, 0)}
+	s.wholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(itemwise, f.Key) })
+	err := compiler.AddResource(location, forLibrary(n.Value()))
+	if err == nil {
+		s.compiled, err = compiler.Compile(location)
+	}
+	if err == nil {
+		s.plain = plainOf(n.Value())
+		return s
+	}
+	if meta, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		v := violation(meta.Err)
+		report.Addf(n.Find(v.Path).Pos, "not a valid schema: %v", v)
+		return nil
+	}
+	report.Addf(n.Pos, "not a valid schema: %s", text.Clip(err.Error(), 200))
+	return nil
+}
+
+func forLibrary(v any) any {
+	return value.Rewrite(v, func(scalar any) any {
+		if digits, ok := scalar.(value.Big); ok {
+			return json.Number(digits)
+		}
+		return scalar
+	})
+}
+
+func fromLibrary(v any) any {
+	return value.Rewrite(v, func(scalar any) any {
+		if digits, ok := scalar.(json.Number); ok {
+			return value.Big(digits)
+		}
+		return scalar
+	})
+}
+
+// Shape is what the schema says of its values' types.
+func (s *Schema) Shape() *Shape {
+	if s == nil {
+		return nil
+	}
+	return s.shape
+}
+
+// Check returns a [*Violation] unless v fits.
+func (s *Schema) Check(v any) error {
+	if s == nil || s.plain.passes(v) {
+		return nil
+	}
+	return check(s.compiled, v)
+}
+
+func check(s *jsonschema.Schema, v any) error {
+	if tooManySteps(s, v) {
+		return errTooManySteps
+	} else if err := s.Validate(forLibrary(v)); err != nil {
+		return violation(err)
+	}
+	return nil
+}
+
+// itemwise are the keywords under which a list that fits still fits with one
+// more item that does.
+var itemwise = []string{"type", "items", "minItems", "maxItems", "default", "$defs", "title", "description", "$comment", "examples"}
+
+// CheckAppend is Check for a list that fits, with item added. Where the schema
+// allows, its cost does not grow with the list.
+func (s *Schema) CheckAppend(list []any, item any) error {
+	if s == nil {
+		return nil
+	}
+	roomy := s.compiled.MaxItems == nil || len(list) < *s.compiled.MaxItems
+	if !s.wholeList && roomy && (s.compiled.Items2020 == nil || s.plain != nil && s.plain.items.passes(item) || check(s.compiled.Items2020, item) == nil) {
+		return nil
+	}
+	return s.Check(append(slices.Clip(list), item))
+}
+
+// Lists reports whether the schema of an object's property names v, under enum
+// or const.
+func (s *Schema) Lists(property string, v any) bool {
+	if s == nil {
+		return false
+	}
+	n := follow(follow(s.Source, s.Source).Get("properties").Get(property), s.Source)
+	if only := n.Get("const"); only != nil {
+		return value.Equal(only.Value(), v)
+	}
+	enum := n.Get("enum")
+	return enum != nil && slices.ContainsFunc(enum.Items, func(item *document.Node) bool { return value.Equal(item.Value(), v) })
+}

@@ -1,0 +1,94 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/serve/service"
+)
+
+// Noted is what every decision may carry.
+type Noted struct {
+	Note string `json:"note,omitzero" maxLength:"10000" doc:"A comment, recorded with the decision."`
+}
+
+// Aimed names what a decision is about.
+type Aimed struct {
+	ID string `json:"id,omitzero" maxLength:"200" doc:"The id under the run's waiting. It may be left out when one thing waits."`
+}
+
+type approve struct {
+	_ struct{} `additionalProperties:"false"`
+	Aimed
+	Noted
+	Signature string `json:"signature,omitzero" maxLength:"10000" doc:"An SSH signature of the request's digest, where the machine pins keys."`
+}
+
+type reject struct {
+	_ struct{} `additionalProperties:"false"`
+	Aimed
+	Noted
+}
+
+type resolve struct {
+	_ struct{} `additionalProperties:"false"`
+	Aimed
+	Noted
+	Outcome machine.Outcome `json:"outcome" enum:"succeeded,failed" doc:"Whether the call took effect, or did nothing."`
+	Attempt int             `json:"attempt,omitzero" minimum:"1" maximum:"1000000" doc:"The attempt under the run's waiting. With it, no other attempt can be settled."`
+	Result  any             `json:"result,omitzero" doc:"The result of a call that succeeded, if it is known."`
+}
+
+type signal struct {
+	_ struct{} `additionalProperties:"false"`
+	Noted
+	Name    string `json:"name" maxLength:"200" doc:"A signal that the machine declares."`
+	Payload any    `json:"payload,omitzero" doc:"It must fit the signal's schema. The default is {}."`
+}
+
+type cancel struct {
+	_ struct{} `additionalProperties:"false"`
+	Noted
+}
+
+func (a *API) decisionRoutes() {
+	decision(a, service.Judge, "approve", "Approve a call that waits", "Whoever started the run is refused (403).", func(b approve) core.Input {
+		return core.Input{Kind: core.Approved, ID: b.ID, Note: b.Note, Signature: b.Signature}
+	})
+	decision(a, service.Judge, "reject", "Reject a call that waits", "", func(b reject) core.Input {
+		return core.Input{Kind: core.Rejected, ID: b.ID, Note: b.Note}
+	})
+	decision(a, service.Judge, "resolve", "Say what became of a call whose outcome is unknown", "", func(b resolve) core.Input {
+		return core.Input{Kind: core.Resolved, ID: b.ID, Attempt: b.Attempt, Note: b.Note, Outcome: b.Outcome, Value: b.Result}
+	})
+	decision(a, service.Steer, "signal", "Send a run a signal", "A starter reaches its own runs. Each request is one more signal.", func(b signal) core.Input {
+		return core.Input{Kind: core.Signalled, Name: b.Name, Note: b.Note, Value: orEmpty(b.Payload)}
+	})
+	decision(a, service.Steer, "cancel", "Cancel a run: it starts nothing new", "A starter reaches its own runs.", func(b cancel) core.Input {
+		return core.Input{Kind: core.Cancelled, Note: b.Note}
+	})
+	for _, name := range []string{"resolve", "signal"} {
+		a.Spec().Paths[Prefix+"/runs/{run}/"+name].Post.RequestBody.Required = true
+	}
+}
+
+func decision[B any](a *API, action service.Action, name, summary, more string, input func(B) core.Input) {
+	route(a, action, huma.Operation{
+		OperationID: name, Method: http.MethodPost, Path: "/runs/{run}/" + name, Tags: []string{"Decisions"}, Summary: summary,
+		Description: "It answers once the decision is on disk. One that does not count is 409. " + more,
+		Errors:      []int{http.StatusNotFound, http.StatusConflict, http.StatusGone},
+	}, func(ctx context.Context, who core.Person, in *struct {
+		OfRun
+		Body *B
+	}) (*body[report.Run], error) {
+		if in.Body == nil {
+			in.Body = new(B)
+		}
+		return answer(a.service.Decide(ctx, who, in.Run, input(*in.Body)))
+	})
+}

@@ -1,0 +1,78 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/serve/service"
+)
+
+// tellers is how many calls to Temporal a relay makes at once.
+const tellers = 8
+
+// Relay is the [service.Scheduler] of a server that drives nothing itself.
+type Relay struct {
+	*Client
+	backlog int
+	untold  chan journal.RunID
+	failing atomic.Bool
+}
+
+// NewRelay refuses new runs while Temporal has yet to hear of backlog others.
+func NewRelay(c *Client, backlog int) *Relay {
+	return &Relay{Client: c, backlog: backlog, untold: make(chan journal.RunID, backlog)}
+}
+
+// Wake implements [service.Scheduler].
+func (r *Relay) Wake(id journal.RunID) {
+	select {
+	case r.untold <- id:
+	default: // a worker's search will find it
+	}
+}
+
+// Admit implements [service.Scheduler].
+func (r *Relay) Admit() error {
+	if len(r.untold) >= r.backlog {
+		return fmt.Errorf("%w: its limit of %d runs wait for Temporal; try again later", service.ErrBusy, r.backlog)
+	}
+	return nil
+}
+
+// Load implements [service.Scheduler].
+func (r *Relay) Load() (active, queued int) { return 0, len(r.untold) }
+
+// Run implements [service.Scheduler].
+func (r *Relay) Run(ctx context.Context) {
+	var telling sync.WaitGroup
+	for range tellers {
+		telling.Go(func() {
+			for {
+				select {
+				case id := <-r.untold:
+					r.insist(ctx, id)
+				case <-ctx.Done():
+					return
+				}
+			}
+		})
+	}
+	telling.Wait()
+}
+
+func (r *Relay) insist(ctx context.Context, id journal.RunID) {
+	for {
+		err := r.tell(ctx, id)
+		if was := r.failing.Swap(err != nil); err == nil {
+			return
+		} else if !was && ctx.Err() == nil {
+			r.log.Warn("Temporal can't be told of runs; they are stored, and will go on when it can", "error", err)
+		}
+		if !sleep(ctx, connectEvery) {
+			return
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/serve/service"
+)
+
+const (
+	connectEvery = time.Second
+	// rivalSleep is how soon a run that another process drives is looked at again.
+	rivalSleep = time.Second
+)
+
+// Worker drives the runs that Temporal hands it.
+type Worker struct {
+	*Client
+	Runner *runner.Runner
+	// Machines names those whose runs it drives.
+	Machines    []string
+	Concurrency int
+
+	active atomic.Int64
+	// handed is the [service.Work.Since], in milliseconds, of the latest run that it
+	// has begun since its last search, or zero.
+	handed atomic.Int64
+	// driving is held for reading by each drive.
+	driving sync.RWMutex
+}
+
+// Run works until ctx ends, and returns when its runs have stopped. It waits for a
+// Temporal that is away, and fails if Temporal refuses it. ready is called once it polls.
+func (w *Worker) Run(ctx context.Context, ready func()) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	running, err := w.start(ctx, fail)
+	if running == nil {
+		return err
+	}
+	ready()
+	w.search(ctx)
+	running.Stop()
+	w.driving.Lock()
+	defer w.driving.Unlock()
+	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("the worker was refused by Temporal: %w", err)
+	}
+	return nil
+}
+
+func (w *Worker) start(ctx context.Context, fail func(error)) (worker.Worker, error) {
+	for said := false; ctx.Err() == nil; said = true {
+		running := worker.New(w.temporal, w.queue, worker.Options{
+			MaxConcurrentActivityExecutionSize: w.Concurrency, WorkerStopTimeout: w.Runner.Drain + time.Second,
+			MaxHeartbeatThrottleInterval: heartbeatWithin / 4, OnFatalError: fail,
+		})
+		running.RegisterWorkflowWithOptions(schedule, workflow.RegisterOptions{Name: workflowName})
+		running.RegisterActivityWithOptions(func(task context.Context, id journal.RunID) (rest, error) {
+			// A task that Temporal has given up on goes on: the lease says who drives.
+			defer beat(task)()
+			return w.drive(ctx, id)
+		}, activity.RegisterOptions{Name: activityName})
+		err := running.Start()
+		_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
+		if _, denied := errors.AsType[*serviceerror.PermissionDenied](err); err == nil {
+			return running, nil
+		} else if noNamespace || denied {
+			return nil, fmt.Errorf("the worker was refused by Temporal: %w", err)
+		} else if !said {
+			w.log.Warn("Temporal is out of reach; waiting for it", "error", err)
+		}
+		sleep(ctx, connectEvery)
+	}
+	return nil, nil
+}
+
+func beat(task context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(task)
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for sleep(ctx, heartbeatWithin/4) {
+			activity.RecordHeartbeat(task)
+		}
+	})
+	return func() {
+		cancel()
+		beating.Wait()
+	}
+}
+
+// sleep reports whether all the time has passed.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// drive gives Temporal no error's own words, which may quote a run.
+func (w *Worker) drive(ctx context.Context, id journal.RunID) (rest, error) {
+	w.driving.RLock()
+	defer w.driving.RUnlock()
+	w.active.Add(1)
+	defer w.active.Add(-1)
+	r, err := w.attempt(ctx, id)
+	switch {
+	case err == nil:
+		return r, nil
+	case errors.Is(err, journal.ErrLeased):
+		return rest{Sleep: rivalSleep}, nil
+	case errors.Is(err, journal.ErrLeaseLost):
+		w.log.Warn("this worker has lost a run's lease, and does no more for it", "run", id)
+		return rest{Sleep: rivalSleep}, nil
+	case ctx.Err() == nil:
+		w.log.Warn("this worker can't drive a run, and leaves it for another", "run", id, "error", err)
+	}
+	return rest{}, temporal.NewApplicationError("the worker left the run for another; its log says why", "left")
+}
+
+func (w *Worker) attempt(ctx context.Context, id journal.RunID) (rest, error) {
+	info, err := w.Runner.Store.Run(ctx, id)
+	if err != nil {
+		return rest{}, err
+	} else if r := restOf(info); r.Ended {
+		return r, nil
+	} else if !slices.Contains(w.Machines, info.Machine) {
+		return rest{}, fmt.Errorf("it was not given the machine %s", info.Machine)
+	}
+	w.handed.Store(service.ReadySince(info).UnixMilli())
+	if err := service.Drive(ctx, w.Runner, id); err != nil {
+		return rest{}, err
+	}
+	info, err = w.Runner.Store.Run(context.WithoutCancel(ctx), id)
+	return restOf(info), err
+}
+
+func restOf(run journal.Run) rest {
+	switch status := core.Status(run.Status); {
+	case run.Trial || status != core.Running && status != core.Waiting:
+		return rest{Ended: true}
+	case status == core.Running:
+		return rest{Sleep: rivalSleep}
+	case run.Wake.IsZero():
+		return rest{Sleep: longestSleep}
+	}
+	return rest{Sleep: min(max(time.Until(run.Wake), time.Millisecond), longestSleep)}
+}

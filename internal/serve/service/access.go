@@ -1,0 +1,85 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/serve/token"
+)
+
+// Action is a kind of thing that a person may be allowed to do.
+type Action int
+
+// The actions. Browse and Steer reach only a starter's own runs.
+const (
+	Browse  Action = iota // read machines and runs
+	ReadAll               // read every run, the inbox, and figures
+	Start
+	Steer // signal, cancel, and speak for an outside agent
+	Judge // approve, reject and resolve
+	Erase
+)
+
+var rolesFor = map[Action][]string{
+	Browse:  {token.Viewer, token.Starter, token.Approver, token.Admin},
+	ReadAll: {token.Viewer, token.Approver, token.Admin},
+	Start:   {token.Starter, token.Admin},
+	Steer:   {token.Starter, token.Admin},
+	Judge:   {token.Approver, token.Admin},
+	Erase:   {token.Admin},
+}
+
+// Roles lists those that allow the action. Any one is enough.
+func (a Action) Roles() []string { return rolesFor[a] }
+
+// May reports whether a person has a role that allows an action.
+func May(who core.Person, a Action) bool {
+	return slices.ContainsFunc(a.Roles(), func(role string) bool { return slices.Contains(who.Roles, role) })
+}
+
+// Allow is [May], as an [ErrForbidden] that names the roles.
+func Allow(who core.Person, a Action) error {
+	if May(who, a) {
+		return nil
+	}
+	return fmt.Errorf("%w: this needs the role %s", ErrForbidden, strings.Join(a.Roles(), " or "))
+}
+
+// MayOn reports whether a person may take an action on one run.
+func MayOn(who core.Person, a Action, run journal.Run) bool {
+	own := who.Via == core.ByToken && run.Starter == strings.ToLower(who.ID)
+	switch a {
+	case Browse:
+		return May(who, ReadAll) || own && May(who, Browse)
+	case Steer:
+		return slices.Contains(who.Roles, token.Admin) || own && May(who, Steer)
+	default:
+		return May(who, a)
+	}
+}
+
+// reach checks the role before it looks for the run, so that whoever has none
+// learns nothing.
+func (s *Service) reach(ctx context.Context, who core.Person, a Action, id journal.RunID) (journal.Run, error) {
+	if err := Allow(who, a); err != nil {
+		return journal.Run{}, err
+	}
+	run, err := s.Runner.Store.Run(ctx, id)
+	if err == nil && !MayOn(who, a, run) {
+		return journal.Run{}, fmt.Errorf("%w: the run %s was started by someone else", ErrForbidden, id)
+	}
+	return run, err
+}
+
+// ownRun refuses the approval of whoever started a run. It goes by name alone, so
+// that it holds for a run which they started from the command line.
+func ownRun(who core.Person, origin *core.Origin) error {
+	if strings.EqualFold(origin.Principal.ID, who.ID) {
+		return fmt.Errorf("%w: %s started this run, so someone else must approve it", ErrForbidden, who.ID)
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+// Package servicetest runs a real service, on a real store, for tests.
+//
+// It serves four machines. pay takes {cents, memo}: over 100 cents needs a person,
+// over 10,000 and up to 100,000 needs two with the role finance, and the approval of
+// 777 soon expires. boss has pay do that as its child. idle waits for the signal go,
+// and then for a timer. desk listens to an outside agent.
+package servicetest
+
+import (
+	"context"
+	"embed"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pawl/pawl/internal/backend/model/provider"
+	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/serve/service"
+	"github.com/pawl/pawl/internal/serve/token"
+)
+
+//go:embed machines
+var machines embed.FS
+
+// Person gives someone who holds a token with these roles.
+func Person(name string, roles ...string) core.Person {
+	return core.Person{ID: name, Roles: roles, Via: core.ByToken}
+}
+
+// People who do a test's background work.
+var (
+	App   = Person("app", token.Starter)
+	Admin = Person("root", token.Admin)
+)
+
+// Ledger is the outside world of the machine pay.
+type Ledger struct {
+	// Before, unless nil, is called ahead of each payment, and its error is the call's.
+	Before func(context.Context) error
+
+	mu    sync.Mutex
+	calls map[string]bool
+	runs  map[string]int
+}
+
+// Paid is how many payments a run has made.
+func (l *Ledger) Paid(run journal.RunID) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.runs[string(run)]
+}
+
+func (l *Ledger) pay(ctx context.Context, call tool.Call) (any, error) {
+	if l.Before != nil {
+		if err := l.Before(ctx); err != nil {
+			return nil, err
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.calls[call.ID] = true
+	l.runs[call.Run]++
+	return map[string]any{}, nil
+}
+
+func (l *Ledger) find(_ context.Context, call tool.Call) (any, error) {
+	var args struct {
+		Call string `json:"call_id"`
+		Args struct {
+			Memo string `json:"memo"`
+		} `json:"args"`
+	}
+	if err := value.Unmarshal(call.Args, &args); err != nil || args.Args.Memo == Untraceable {
+		return map[string]any{}, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return map[string]any{"outcome": map[bool]string{true: "succeeded", false: "failed"}[l.calls[args.Call]]}, nil
+}
+
+// Untraceable is the memo of a payment about which reconcile has no answer.
+const Untraceable = "untraceable"
+
+// Fixture is a service whose pool has yet to be started.
+type Fixture struct {
+	*service.Service
+	Pool   *service.Pool
+	Ledger *Ledger
+	t      testing.TB
+}
+
+// New makes a service on a new store.
+func New(t testing.TB) *Fixture {
+	t.Helper()
+	dir := t.TempDir()
+	opened, err := store.Open(t.Context(), filepath.Join(dir, "pawl.db"))
+	must(t, err)
+	t.Cleanup(func() { must(t, opened.Close()) })
+	ledger := &Ledger{calls: map[string]bool{}, runs: map[string]int{}}
+	funcs := map[string]tool.Func{
+		"ledger.pay":  {Name: "ledger.pay", Effect: "write", Args: `{"type": "object"}`, Run: ledger.pay},
+		"ledger.find": {Name: "ledger.find", Effect: "read", Args: `{"type": "object"}`, Run: ledger.find},
+	}
+	r := &runner.Runner{Store: opened, Host: &runner.Host{Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open}}
+	log := slog.New(slog.DiscardHandler)
+	pool := &service.Pool{Runner: r, Machines: []string{"pay", "boss", "idle", "desk"}, Workers: 8, Backlog: 1000, Log: log}
+	c := service.Config{Runner: r, Scheduler: pool, Log: log}
+	for _, name := range pool.Machines {
+		m, err := machine.Open("machines/"+name+".yaml", machines.ReadFile, funcs)
+		must(t, err)
+		c.Machines = append(c.Machines, service.Served{Machine: m, Dir: dir, Check: report.OfMachine(m)})
+	}
+	return &Fixture{Service: service.New(c), Pool: pool, Ledger: ledger, t: t}
+}
+
+// Drive runs the pool until stop is called, or the test ends.
+func (f *Fixture) Drive() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { f.Pool.Run(ctx) })
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	f.t.Cleanup(stop)
+	return stop
+}
+
+// Begin starts a run as [App], on an input in JSON.
+func (f *Fixture) Begin(machine, input string) journal.RunID {
+	f.t.Helper()
+	v, err := value.Parse([]byte(input))
+	must(f.t, err)
+	run, _, err := f.Start(f.t.Context(), App, service.Starting{Machine: machine, Input: v})
+	must(f.t, err)
+	return journal.RunID(run.Run)
+}
+
+// Await gives a run once it has a status.
+func (f *Fixture) Await(id journal.RunID, status core.Status) report.Run {
+	f.t.Helper()
+	for limit := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		run, err := f.Run(f.t.Context(), Admin, id)
+		if must(f.t, err); run.Status == status {
+			return run
+		} else if time.Now().After(limit) {
+			f.t.Fatalf("the run never became %s: %s", status, value.Canonical(run))
+		}
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

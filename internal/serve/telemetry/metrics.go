@@ -1,0 +1,162 @@
+package telemetry
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/felixge/httpsnoop"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/notice"
+	"github.com/pawl/pawl/internal/serve/service"
+	"github.com/pawl/pawl/internal/serve/webhook"
+)
+
+// Metrics is a [runner.Observer] that counts what one server does. Each label's
+// values are fixed words, routes, or names that a machine or the operator declared.
+type Metrics struct {
+	registry *prometheus.Registry
+	health   *healthGauges
+
+	started, ended, gate, approvals, unknown  *prometheus.CounterVec
+	modelCalls, tokens, toolCalls             *prometheus.CounterVec
+	requests, deliveries                      *prometheus.CounterVec
+	modelSeconds, toolSeconds, requestSeconds *prometheus.HistogramVec
+}
+
+// NewMetrics takes the load of the service's scheduler.
+func NewMetrics(s *service.Service, load func() (active, queued int)) *Metrics {
+	m := &Metrics{registry: prometheus.NewRegistry(), health: newHealthGauges(s)}
+	m.registry.MustRegister(m.health, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(m.registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	seconds := func(name, help string, labels ...string) *prometheus.HistogramVec {
+		buckets := []float64{.005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 120, 300}
+		return with.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
+	}
+	m.started = counter("pawl_runs_started_total", "Runs started, children included.", "machine")
+	m.ended = counter("pawl_runs_ended_total", "Runs ended, children included.", "machine", "status")
+	m.gate = counter("pawl_gate_decisions_total", "Calls admitted or denied by the gate.", "machine", "tool", "decision")
+	m.approvals = counter("pawl_approvals_total", "Approvals requested, given and rejected.", "machine", "event")
+	m.unknown = counter("pawl_unknown_calls_total", "Calls whose outcome became unknown.", "machine")
+	m.modelCalls = counter("pawl_model_calls_total", "Requests to models.", "machine", "provider", "model", "outcome")
+	m.tokens = counter("pawl_model_tokens_total", "Tokens, as providers reported them.", "machine", "provider", "model", "type")
+	m.modelSeconds = seconds("pawl_model_call_duration_seconds", "How long requests to models took.", "machine", "provider", "model")
+	m.toolCalls = counter("pawl_tool_calls_total", "Attempts at calls of tools.", "machine", "tool", "outcome")
+	m.toolSeconds = seconds("pawl_tool_call_duration_seconds", "How long attempts at calls took.", "machine", "tool")
+	m.requests = counter("pawl_http_requests_total", "HTTP requests answered.", "route", "code")
+	m.requestSeconds = seconds("pawl_http_request_duration_seconds", "How long HTTP requests took.", "route")
+	m.deliveries = counter("pawl_webhook_deliveries_total", "Attempts to send a notice.", "outcome")
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "pawl_pool_active_runs", Help: "Runs being driven."}, func() float64 {
+		active, _ := load()
+		return float64(active)
+	})
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "pawl_pool_queued_runs", Help: "Runs queued for a driver."}, func() float64 {
+		_, queued := load()
+		return float64(queued)
+	})
+	// What an operator would alert on starts at zero, so that its first event shows as a rise.
+	for _, outcome := range []string{webhook.Delivered, webhook.Retried, webhook.Dropped} {
+		m.deliveries.WithLabelValues(outcome)
+	}
+	for _, served := range s.Machines {
+		for _, member := range served.Family() {
+			m.started.WithLabelValues(member.Name)
+			m.unknown.WithLabelValues(member.Name)
+			for _, status := range []core.Status{core.Succeeded, core.Failed, core.Abandoned} {
+				m.ended.WithLabelValues(member.Name, string(status))
+			}
+		}
+	}
+	return m
+}
+
+// Run measures health when a scrape asks for it, until ctx ends.
+func (m *Metrics) Run(ctx context.Context) { m.health.run(ctx) }
+
+// Handler answers a scrape.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// Count counts requests by the pattern that a [http.ServeMux] matched, never by path.
+func (m *Metrics) Count(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answer := httpsnoop.CaptureMetrics(next, w, r)
+		route := r.Pattern
+		if route == "" || r.Method == http.MethodConnect { // whose redirect has its path for a pattern
+			route = "(none)"
+		}
+		m.requests.WithLabelValues(route, strconv.Itoa(answer.Code)).Inc()
+		m.requestSeconds.WithLabelValues(route).Observe(answer.Duration.Seconds())
+	})
+}
+
+// Delivery counts an attempt of the webhook's.
+func (m *Metrics) Delivery(outcome string) { m.deliveries.WithLabelValues(outcome).Inc() }
+
+// Committed implements [runner.Observer].
+func (m *Metrics) Committed(run *runner.Run, entry *core.Entry) {
+	name := run.Machine().Name
+	if run.Origin().Trial {
+		return
+	} else if entry.Input.Kind == core.Started {
+		m.started.WithLabelValues(name).Inc()
+	}
+	for _, f := range factsOf(run.Run, entry) {
+		switch f.topic {
+		case ofGate:
+			m.gate.WithLabelValues(name, f.tool, f.what).Inc()
+		case ofApproval:
+			m.approvals.WithLabelValues(name, f.what).Inc()
+		case ofUnknown:
+			m.unknown.WithLabelValues(name).Inc()
+		case ofExternal:
+			if f.what == reported {
+				m.toolCalls.WithLabelValues(name, f.tool, f.outcome).Inc()
+			}
+		}
+	}
+	if end := notice.End(entry); end != nil {
+		m.ended.WithLabelValues(name, string(end.Status)).Inc()
+	}
+}
+
+// Driving implements [runner.Observer].
+func (m *Metrics) Driving(run *runner.Run) runner.Stretch {
+	return counted{metrics: m, machine: run.Machine().Name}
+}
+
+type counted struct {
+	unobserved
+	metrics *Metrics
+	machine string
+}
+
+func (c counted) Attempting(a runner.Attempt) func(*core.Input) {
+	m, began := c.metrics, time.Now()
+	return func(in *core.Input) {
+		took := time.Since(began).Seconds()
+		if a.Request == nil {
+			m.toolCalls.WithLabelValues(c.machine, a.Tool.Name, outcomeOf(in)).Inc()
+			m.toolSeconds.WithLabelValues(c.machine, a.Tool.Name).Observe(took)
+			return
+		}
+		provider, name := modelOf(a.Model)
+		m.modelCalls.WithLabelValues(c.machine, provider, name, outcomeOf(in)).Inc()
+		m.modelSeconds.WithLabelValues(c.machine, provider, name).Observe(took)
+		if in != nil { // a counter panics if it is given less than nothing
+			m.tokens.WithLabelValues(c.machine, provider, name, "input").Add(float64(max(in.Reply.Usage.Input, 0)))
+			m.tokens.WithLabelValues(c.machine, provider, name, "output").Add(float64(max(in.Reply.Usage.Output, 0)))
+		}
+	}
+}

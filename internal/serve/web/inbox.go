@@ -1,0 +1,153 @@
+package web
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/serve/service"
+)
+
+const (
+	inboxRuns    = 20
+	inboxRefresh = 3 * time.Second
+	// A run's page has mostCards calls at a time, and the inbox mostCardsEach of any one run.
+	mostCards, mostCardsEach = 50, 5
+	// A call with more than mostInboxBytes of JSON is read, and decided on, only on its run's page.
+	mostInboxBytes = 256 << 10
+)
+
+// card is a call that needs a person, as one person sees it.
+type card struct {
+	service.Pending
+	Plans []plan
+	// Judge says that the reader may reject or settle it, and Approve that their approval could count.
+	Judge, Approve bool
+	Driven         bool
+	Large          bool
+	// More counts its run's calls that are not shown.
+	More int
+	// Next is the page to come back to.
+	Next string
+}
+
+// Unknown reports whether the call is to be settled, not approved.
+func (c card) Unknown() bool { return c.Kind == core.ForUnknown }
+
+func (v *visit) cards(pending []service.Pending, mostEach int) ([]card, error) {
+	var cards []card
+	shown, last, driven := map[string]int{}, map[string]int{}, map[string]bool{}
+	for _, p := range pending {
+		if shown[p.Run]++; shown[p.Run] > mostEach {
+			cards[last[p.Run]].More++
+			continue
+		} else if shown[p.Run] == 1 {
+			var err error
+			if driven[p.Run], err = v.service.Drives(v.r.Context(), journal.RunID(p.Run)); err != nil {
+				return nil, err
+			}
+		}
+		c := card{Pending: p, Plans: plansIn(p.Args), Judge: service.May(v.who, service.Judge), Driven: driven[p.Run], Next: v.r.URL.RequestURI()}
+		c.Approve = p.Barred == "" || p.Barred == service.Unsigned
+		for _, need := range p.Needs {
+			if len(c.Plans) == 0 {
+				c.Plans = plansIn(need.See)
+			}
+		}
+		last[p.Run], cards = len(cards), append(cards, c)
+	}
+	return cards, nil
+}
+
+func (v *visit) inbox() error {
+	filter := journal.Filter{Machine: v.query("machine"), Before: journal.RunID(v.query("before")), Limit: inboxRuns}
+	pending, next, err := v.service.Inbox(v.r.Context(), v.who, filter)
+	if err != nil {
+		return err
+	}
+	cards, err := v.cards(pending, mostCardsEach)
+	if err != nil {
+		return err
+	}
+	for i, c := range cards {
+		size := len(value.Canonical(c.Args))
+		for _, need := range c.Needs {
+			if need.See != nil {
+				size += len(value.Canonical(need.See))
+			}
+		}
+		cards[i].Large = size > mostInboxBytes
+	}
+	machines, err := v.machineNames(filter.Machine)
+	if err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, "inbox", page{Title: "Inbox", Section: "inbox", Refresh: inboxRefresh, Data: map[string]any{
+		"Cards": cards, "Pager": v.pager("before", string(next)), "Machines": machines, "Machine": filter.Machine,
+	}})
+}
+
+// machineNames lists the served machines, and the one that a filter names if it is another.
+func (v *visit) machineNames(chosen string) (names []string, err error) {
+	served, err := v.service.ListMachines(v.who)
+	for _, m := range served {
+		names = append(names, m.Name)
+	}
+	if chosen != "" && !slices.Contains(names, chosen) {
+		names = append(names, chosen)
+	}
+	return names, err
+}
+
+// plan is a summary in the shape that tofu.plan gives.
+type plan struct {
+	Counts  []string
+	Changes []change
+}
+
+type change struct{ Verb, Address string }
+
+// planLists has what destroys first.
+var planLists = []struct{ key, verb string }{
+	{"deletes", "destroy"}, {"replaces", "replace"}, {"forgets", "forget"}, {"updates", "update"}, {"creates", "create"}, {"actions", "invoke"},
+}
+
+// plansIn finds the summaries among an object's fields. It finds all, so that one can't hide another.
+func plansIn(v any) (plans []plan) {
+	fields, _ := v.(map[string]any)
+	if p, ok := planOf(fields); ok {
+		plans = append(plans, p)
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if p, ok := planOf(fields[key]); ok {
+			plans = append(plans, p)
+		}
+	}
+	return plans
+}
+
+func planOf(v any) (p plan, ok bool) {
+	summary, _ := v.(map[string]any)
+	for _, list := range planLists {
+		items, listed := summary[list.key].([]any)
+		if !listed && list.key != "actions" {
+			return plan{}, false
+		} else if len(items) > 0 {
+			p.Counts = append(p.Counts, fmt.Sprintf("%d to %s", len(items), list.verb))
+		}
+		for _, item := range items {
+			resource, _ := item.(map[string]any)
+			address, named := resource["address"].(string)
+			if !named {
+				return plan{}, false
+			}
+			p.Changes = append(p.Changes, change{list.verb, address})
+		}
+	}
+	return p, true
+}

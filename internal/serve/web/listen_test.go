@@ -1,0 +1,31 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/serve/service/servicetest"
+)
+
+func TestARunThatListens(t *testing.T) {
+	f := newFixture(t)
+	session, agent := f.session("root", "admin", "approver"), servicetest.NewAgent(t, f.Runner)
+	page := runPath(string(agent.ID()))
+	f.expect(f.send(session, page, nil), http.StatusOK, "It waits for an outside agent, which may call look, pay.", "Send the signal")
+	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "!Approve pay?")
+
+	const args = `{"cents": 500, "memo": "<script>go()</script>"}`
+	request := agent.Call("pay", args).Request
+	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "Approve pay?", "Approving runs nothing")
+	f.expect(f.send(session, page+"/approve", url.Values{"id": {request}}), http.StatusSeeOther)
+	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "!Approve pay?")
+	f.expect(f.send(session, page, nil), http.StatusOK, "One call of pay is approved by root, and not yet made", "!Approve pay?")
+
+	if stage := agent.Call("pay", args).Stage; stage != core.Perform {
+		t.Fatalf("the approved call is at the stage %s", stage)
+	}
+	f.expect(f.send(session, page+"/signal", url.Values{"name": {"user"}, "payload": {`"hello"`}}), http.StatusSeeOther)
+	f.expect(f.send(session, page, nil), http.StatusOK, "It waits for the agent's report on pay, until", "proposed the call pay "+args, `user "hello"`, "!not yet made")
+}

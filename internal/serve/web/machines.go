@@ -1,0 +1,100 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/inspect/health"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/serve/service"
+)
+
+// described is a served machine, with what its file says of it.
+type described struct {
+	*service.Served
+	Description string
+}
+
+func describe(m *service.Served) described {
+	return described{m, gjson.GetBytes(m.Definition, "description").String()}
+}
+
+// Claimed gives a claim as the file has it. A descendant's is not there.
+func (d described) Claimed(name string) (words string) {
+	for key, part := range gjson.GetBytes(d.Definition, "claims").Map()[name].ForEach {
+		if words != "" {
+			words += ", "
+		}
+		words += key.String() + ": " + part.String()
+	}
+	return words
+}
+
+func (v *visit) machines() error {
+	served, err := v.service.ListMachines(v.who)
+	if err != nil {
+		return err
+	}
+	var all []described
+	for i := range served {
+		all = append(all, describe(&served[i]))
+	}
+	return v.render(http.StatusOK, "machines", page{Title: "Machines", Section: "machines", Data: all})
+}
+
+// window is a stretch of time that health may be shown for.
+type window struct {
+	Key, Name string
+	service.Window
+}
+
+const day = 24 * time.Hour
+
+var windows = []window{
+	{"30d", "30 days", service.Window{Span: 30 * day, Every: day}},
+	{"7d", "7 days", service.Window{Span: 7 * day, Every: 6 * time.Hour}},
+	{"24h", "24 hours", service.Window{Span: day, Every: time.Hour}},
+}
+
+type machinePage struct {
+	described
+	Graph   drawing
+	Windows []window
+	Window  window
+	Health  *health.Report
+	Charts  []chart
+	Lab     *labReport
+	// HealthProblem and LabProblem, unless empty, say why there is no report.
+	HealthProblem, LabProblem string
+}
+
+func (v *visit) machine() error {
+	m, err := v.service.Machine(v.who, v.r.PathValue("machine"))
+	if err != nil {
+		return err
+	}
+	chosen := slices.IndexFunc(windows, func(w window) bool { return w.Key == v.query("window") })
+	p := &machinePage{described: describe(m), Graph: draw(m.Machine, nil), Windows: windows, Window: windows[max(chosen, 0)]}
+	if service.May(v.who, service.ReadAll) {
+		if p.Health, err = v.service.Health(v.r.Context(), v.who, m.Name, p.Window.Window); err == nil {
+			p.Charts = charts(p.Health, p.Window.Window, time.Now())
+		} else if p.Health = nil; !errors.Is(err, health.ErrNoRuns) {
+			_, p.HealthProblem = v.explain(err)
+		}
+		if p.Lab, err = v.reports.lab(m.Name); err != nil {
+			_, p.LabProblem = v.explain(err)
+		}
+	}
+	return v.render(http.StatusOK, "machine", page{Title: m.Name, Section: "machines", Data: p})
+}
+
+// Asked lists the models that a new run may ask.
+func (d described) Asked() []string { return d.Models(machine.Casting{Model: d.Cast}) }
+
+// Scripted reports whether a script stands in for any of them.
+func (d described) Scripted() bool { return slices.ContainsFunc(d.Asked(), model.Scripted) }

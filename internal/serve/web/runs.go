@@ -1,0 +1,199 @@
+package web
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/serve/service"
+)
+
+const (
+	runRefresh, listRefresh = time.Second, 5 * time.Second
+	// redrawEvery bounds how long a run's page can miss a change that its stamp does
+	// not show, such as one in a grandchild.
+	redrawEvery  = 15 * time.Second
+	mostChildren = 25
+)
+
+func (v *visit) runs() error {
+	f := journal.Filter{
+		Machine: v.query("machine"), Status: v.query("status"), Subject: strings.TrimSpace(v.query("subject")),
+		Starter: strings.TrimSpace(v.query("starter")), Parent: journal.RunID(v.query("parent")),
+	}
+	if id := strings.TrimSpace(v.query("id")); id != "" {
+		return v.redirect(local(runPath(id)))
+	} else if f.Status != "" && !slices.Contains(report.Statuses, f.Status) {
+		return refuse(http.StatusUnprocessableEntity, "a status is one of %s", strings.Join(report.Statuses, ", "))
+	}
+	filtered := f != journal.Filter{}
+	f.Top, f.Before = f.Parent == "" && f.Machine == "", journal.RunID(v.query("before"))
+	runs, next, err := v.service.Runs(v.r.Context(), v.who, f)
+	if err != nil {
+		return err
+	}
+	machines, err := v.machineNames(f.Machine)
+	if err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, "runs", page{Title: "Runs", Section: "runs", Refresh: listRefresh, Data: map[string]any{
+		"Runs": runs, "Filter": f, "Filtered": filtered, "Machines": machines, "Statuses": report.Statuses, "Pager": v.pager("before", string(next)),
+	}})
+}
+
+// runPage is one run. Of one that has been erased or is broken, only Info and Run are known.
+type runPage struct {
+	Info journal.Run
+	report.Run
+	// Broken, unless empty, says why the journal can't be read.
+	Broken                      string
+	Origin                      *core.Origin
+	Budget                      []spending
+	Graph                       drawing
+	Story                       *story
+	Cards                       []card
+	Waits                       []report.Waiter
+	Signals                     []string
+	Children                    []report.Listed
+	MoreChildren                bool
+	Earlier, Later, Here        string
+	Open, Cancelling            bool
+	Steer, Driven, MachineKnown bool
+}
+
+// spending is one part of a budget.
+type spending struct {
+	Name         string
+	Spent, Limit int64
+}
+
+func (v *visit) run() error {
+	ctx, id := v.r.Context(), v.runID()
+	info, err := v.service.Info(ctx, v.who, id)
+	if errors.Is(err, journal.ErrNotFound) {
+		return refuse(http.StatusNotFound, "there is no run %q in this store", id)
+	} else if err != nil {
+		return err
+	}
+	children, more, err := v.service.Runs(ctx, v.who, journal.Filter{Parent: id, Limit: mostChildren})
+	if err != nil {
+		return err
+	}
+	// The stamp is taken before the records are read, so a change between the two is seen next time.
+	stamp := value.Sum("pawl page", fmt.Append(nil, info, time.Now().Truncate(redrawEvery).Unix()), value.Canonical(children)).String()[:16]
+	if v.r.Header.Get(refreshHeader) == stamp {
+		v.w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	p := &runPage{Info: info, Children: children, MoreChildren: more != "", MachineKnown: v.service.Serves(info.Machine), Here: runPath(string(id))}
+	if p.Driven, err = v.service.Drives(ctx, id); err != nil {
+		return err
+	}
+	err = v.readRun(p)
+	if _, broken := errors.AsType[*journal.BrokenError](err); broken {
+		p.Run, p.Broken, err = report.OfErased(info, nil), err.Error(), nil
+	} else if errors.Is(err, journal.ErrErased) {
+		p.Run, err = v.service.Run(ctx, v.who, id)
+	}
+	if err != nil {
+		return err
+	}
+	out := page{Title: string(id), Section: "runs", Data: p}
+	if p.Open {
+		out.Refresh, out.Stamp = runRefresh, stamp
+	}
+	return v.render(http.StatusOK, "run", out)
+}
+
+func (v *visit) readRun(p *runPage) error {
+	until, _ := strconv.Atoi(v.query("until"))
+	story := newStory(until)
+	run, err := v.service.Load(v.r.Context(), v.who, p.Info.ID, func(run *runner.Run, entry *core.Entry) { story.add(run.Run, entry) })
+	if err != nil {
+		return err
+	}
+	story.finish()
+	p.Run, p.Origin, p.Story, p.Open, p.Cancelling = report.OfRun(run), run.Origin(), story, !run.Ended(), run.Cancelling()
+	p.Graph, p.Steer = draw(run.Machine(), p.Path), p.Open && !p.Cancelling && service.MayOn(v.who, service.Steer, p.Info)
+	if story.First > 1 {
+		p.Earlier = v.with("until", strconv.Itoa(story.First-1))
+	}
+	if next := story.Last + storyLines; next < story.Total {
+		p.Later = v.with("until", strconv.Itoa(next))
+	} else if story.Last < story.Total {
+		p.Later = v.with("until", "")
+	}
+
+	budget := run.Machine().Budget
+	if p.Origin.Allowance != nil {
+		budget = *p.Origin.Allowance
+	}
+	p.Budget = []spending{
+		{"Steps", p.Spent.Steps, budget.Steps}, {"Model calls", p.Spent.ModelCalls, budget.ModelCalls},
+		{"Tool calls", p.Spent.ToolCalls, budget.ToolCalls}, {"Tokens", p.Spent.Tokens, budget.Tokens},
+	}
+	for name := range run.Machine().Signals {
+		p.Signals = append(p.Signals, name)
+	}
+	for _, w := range p.Waiting {
+		if w.Kind == core.ForSignal {
+			p.Signals = append(p.Signals, w.ID) // a child's, perhaps
+		}
+		if w.Kind == core.ForSignal || w.Kind == core.ForTimer || w.Kind == core.ForAgent {
+			p.Waits = append(p.Waits, w)
+		}
+	}
+	slices.Sort(p.Signals)
+	p.Signals = slices.Compact(p.Signals)
+	p.Cards, err = v.cards(service.PendingIn(v.who, run, p.Info), mostCards)
+	return err
+}
+
+func (v *visit) replay() error {
+	verdict, err := v.service.Replay(v.r.Context(), v.who, v.runID())
+	if err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, "replay", page{Title: "Replay of " + string(v.runID()), Section: "runs", Data: verdict})
+}
+
+func (v *visit) evidence() error {
+	file := &download{w: v.w, name: string(v.runID()) + ".jsonl"}
+	buffer := bufio.NewWriter(file)
+	err := v.service.Export(v.r.Context(), v.who, v.runID(), buffer)
+	if err == nil {
+		err = buffer.Flush()
+	}
+	if err != nil && file.begun {
+		v.explain(err)
+		panic(http.ErrAbortHandler) // so that the browser does not keep half a file as whole
+	}
+	return err
+}
+
+// download becomes an attachment at its first byte, so that an error before then is still a page.
+type download struct {
+	w     http.ResponseWriter
+	name  string
+	begun bool
+}
+
+func (d *download) Write(data []byte) (int, error) {
+	if !d.begun {
+		d.begun = true
+		d.w.Header().Set("Content-Type", "application/jsonl")
+		d.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": d.name}))
+	}
+	return d.w.Write(data)
+}

@@ -1,0 +1,153 @@
+package web
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+const (
+	// mostFields bounds each list of fields, and fieldChars a value in one.
+	mostFields, fieldChars = 60, 160
+	// Text shorter than telling turns up by chance inside other text, so it must match whole.
+	telling = 4
+	// mostSearchBytes bounds the searching for one call.
+	mostSearchBytes = 64 << 20
+)
+
+// modelCall is one request to a model: what it saw, and what the run held beside that.
+type modelCall struct {
+	Number          int
+	State           *machine.State
+	Model           string
+	Scripted, Again bool
+	See             any
+	Reply           *model.Reply
+	// Earlier counts the thread's messages that an earlier call saw too.
+	Earlier int
+	// Kept are the fields of which it saw nothing. Derived are those from which `see`
+	// computes something. Echoed are not under `see`, but have a value that is in what it saw.
+	Kept, Derived, Echoed []field
+	// Unlisted counts the fields past the limits.
+	Unlisted int
+
+	input, data any
+	thread      []model.Message
+	// over says that its state's visit has ended, so that the next call is no retry.
+	over bool
+}
+
+type field struct{ Name, Value string }
+
+// Messages are those that joined the thread since its last call.
+func (c *modelCall) Messages() []model.Message { return c.thread[c.Earlier:] }
+
+// parsed gives text as the JSON that it holds, if it does.
+func parsed(s string) any {
+	if v, err := value.Parse([]byte(s)); err == nil {
+		return v
+	}
+	return s
+}
+
+// sight is all that one call saw.
+type sight struct {
+	reads  []expr.Read
+	leaves map[string]bool
+	text   strings.Builder
+	spent  int
+}
+
+// eachLeaf visits a value's scalars as text. A true or a false says nothing without its key, so it has that too.
+func eachLeaf(key string, v any, visit func(leaf string)) {
+	switch v := v.(type) {
+	case nil:
+	case map[string]any:
+		for key, member := range v {
+			eachLeaf(key, member, visit)
+		}
+	case []any:
+		for _, item := range v {
+			eachLeaf(key, item, visit)
+		}
+	case bool:
+		visit(key + "\x00" + value.Text(v))
+	default:
+		if leaf := value.Text(v); leaf != "" {
+			visit(leaf)
+		}
+	}
+}
+
+func (s *sight) add(v any) {
+	eachLeaf("", v, func(leaf string) {
+		s.leaves[leaf] = true
+		s.text.WriteString(leaf + "\x01")
+	})
+}
+
+// has reports whether any part of a value was seen. It is not sure once it has searched too much.
+func (s *sight) has(key string, v any) (found, sure bool) {
+	sure = true
+	eachLeaf(key, v, func(leaf string) {
+		if found = found || s.leaves[leaf]; found || len(leaf) < telling {
+			return
+		}
+		s.spent += s.text.Len()
+		sure = s.spent <= mostSearchBytes
+		found = sure && strings.Contains(s.text.String(), leaf)
+	})
+	return found, found || sure
+}
+
+// sort sorts the run's input and data by what the call saw of them. It goes by the
+// values as well as by `see`, as a field may have been copied to another, or have
+// come back in a tool's result.
+func (c *modelCall) sort() {
+	s := &sight{leaves: map[string]bool{}}
+	if see := c.State.Question.See; see != nil {
+		s.reads = see.Reads()
+	}
+	s.add(c.See)
+	for _, m := range c.thread {
+		s.add(parsed(m.Text))
+		for _, call := range m.Calls {
+			s.add(parsed(call.Args))
+		}
+	}
+	c.place(s, expr.Path{"input"}, c.input)
+	c.place(s, expr.Path{"data"}, c.data)
+}
+
+func (c *modelCall) place(s *sight, path expr.Path, v any) {
+	if slices.ContainsFunc(s.reads, func(r expr.Read) bool { return r.Copied && path.Within(r.Path) }) {
+		return
+	}
+	if object, ok := v.(map[string]any); ok {
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			c.place(s, append(slices.Clip(path), key), object[key])
+		}
+		return
+	}
+	if list, ok := v.([]any); v == nil || v == "" || ok && len(list) == 0 {
+		return // there was nothing to keep
+	}
+	list := &c.Kept
+	found, sure := s.has(path[len(path)-1], v)
+	if slices.ContainsFunc(s.reads, func(r expr.Read) bool { return path.Within(r.Path) || r.Path.Within(path) }) {
+		list = &c.Derived
+	} else if found {
+		list = &c.Echoed
+	}
+	if !sure && list == &c.Kept || len(*list) == mostFields {
+		c.Unlisted++
+		return
+	}
+	*list = append(*list, field{strings.Join(path, "."), text.Clip(string(value.Canonical(v)), fieldChars)})
+}

@@ -1,0 +1,115 @@
+package web
+
+import (
+	"maps"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/inspect/timeline"
+)
+
+const (
+	// storyLines is how many lines of a timeline one page has, and lineChars how much of a value one line has.
+	storyLines = 300
+	lineChars  = 600
+)
+
+// story is one page of a run's timeline, with the model calls and gate decisions in it.
+// Its memory does not grow with the run.
+type story struct {
+	Lines []line
+	Calls []*modelCall
+	Gate  []line
+	// First and Last number its lines from 1, among Total.
+	First, Last, Total int
+
+	until   int
+	teller  timeline.Teller
+	latest  *modelCall
+	threads map[string]int
+}
+
+type line struct {
+	timeline.Line
+	Number int
+	At     time.Time
+	// Call is the one that the line begins.
+	Call *modelCall
+}
+
+var tones = map[timeline.Tone]string{timeline.Plain: "plain", timeline.Heading: "heading", timeline.Good: "good", timeline.Warn: "warn", timeline.Bad: "bad"}
+
+// Class names the line's tone.
+func (l line) Class() string { return tones[l.Tone] }
+
+// newStory ends at the line until or, if that is not above zero, with the run.
+func newStory(until int) *story {
+	return &story{until: until, teller: timeline.Teller{Clip: lineChars}, threads: map[string]int{}}
+}
+
+func (s *story) add(run *core.Run, entry *core.Entry) {
+	if entry.Input.Reply != nil && s.latest != nil {
+		s.latest.Reply = entry.Input.Reply
+	}
+	var call *modelCall
+	for i := range entry.Events {
+		if e := &entry.Events[i]; e.Kind == core.Ask {
+			call = s.asked(run, e)
+		} else if e.Kind == core.Enter && s.latest != nil {
+			s.latest.over = true
+		}
+	}
+	for _, told := range s.teller.Tell(run, entry) {
+		if s.Total++; s.until > 0 && s.Total > s.until {
+			continue
+		}
+		l := line{Line: told, Number: s.Total, At: time.UnixMilli(entry.Input.At)}
+		if told.Kind == string(core.Ask) {
+			l.Call, call = call, nil
+		}
+		if s.Lines = append(s.Lines, l); len(s.Lines) > storyLines {
+			s.Lines = s.Lines[1:]
+		}
+	}
+}
+
+// asked notes a call. A run waits for the reply, so the run as it stands is the run that was asked about.
+func (s *story) asked(run *core.Run, e *core.Event) *modelCall {
+	state := run.State()
+	if state == nil || state.Question == nil {
+		return nil
+	}
+	name := run.Machine().ModelFor(state, run.Origin().Casting)
+	c := &modelCall{
+		Number: 1, State: state, Model: name, Scripted: model.Scripted(name), See: e.Value,
+		input: run.Origin().Input, data: maps.Clone(run.Data()), thread: run.Thread(state.Thread),
+	}
+	if s.latest != nil {
+		if c.Number = s.latest.Number + 1; !s.latest.over {
+			c.See, c.Again = s.latest.See, true
+		}
+	}
+	c.Earlier = min(s.threads[state.Thread], len(c.thread))
+	s.threads[state.Thread], s.latest = len(c.thread), c
+	return c
+}
+
+var gateEvents = map[core.EventKind]bool{
+	core.Admit: true, core.Deny: true, core.Skip: true, core.Request: true, core.Vote: true, core.Veto: true,
+	core.Use: true, core.Hold: true, core.Refusal: true,
+}
+
+func (s *story) finish() {
+	for _, l := range s.Lines {
+		if l.Call != nil {
+			l.Call.sort()
+			s.Calls = append(s.Calls, l.Call)
+		} else if l.Tone != timeline.Heading && (l.Actor == "gate" || l.Actor == "agent" || gateEvents[core.EventKind(l.Kind)]) {
+			s.Gate = append(s.Gate, l)
+		}
+	}
+	if len(s.Lines) > 0 {
+		s.First, s.Last = s.Lines[0].Number, s.Lines[len(s.Lines)-1].Number
+	}
+}

@@ -1,0 +1,139 @@
+package check
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/testing/sim/plan"
+)
+
+// Goals are what a batch of histories must reach, or it has tested too little.
+var Goals = []string{
+	"call", "call repeated", "write retried", "model request", "thread observation", "child", "grandchild", "handoff",
+	"external call", "approval used", "approval by two", "approval given ahead", "approval expired", "rejection", "decision refused",
+	"rule denied", "rule erred", "denied at dispatch", "once denied", "breaker open", "unknown", "reconciled", "resolved",
+	"result ignored", "time-out", "timer", "signal", "child waited", "budget: steps", "budget: model_calls", "budget: tool_calls",
+	"budget: tokens", "budget: time", "run succeeded", "run failed", "run cancelled",
+}
+
+// Stored is told of each record at the instant that the store takes it.
+func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
+	in := &entry.Input
+	if seq == 0 {
+		c.begin(id, in.Origin)
+	}
+	r := c.runs[id]
+	r.seq, r.now, r.halted = seq, max(r.now, in.At), r.halted || in.Kind == core.Signalled && in.Name == plan.Halt
+	switch in.Kind {
+	case core.Approved, core.Rejected:
+		c.answered(r, in)
+	case core.Cancelled:
+		r.cancelled = true
+	case core.Replied:
+		r.tokens = append(r.tokens, r.tokens[len(r.tokens)-1]+int(in.Reply.Usage.Input+in.Reply.Usage.Output))
+	default:
+	}
+	for i := range entry.Events {
+		c.event(r, &entry.Events[i])
+		if goal := goalOf(r, &entry.Events[i]); goal != "" {
+			c.Reached[goal]++
+		}
+	}
+}
+
+// begin takes a child's start as an attempt at its parent's call.
+func (c *Checker) begin(id string, origin *core.Origin) {
+	r := &run{id: id, tokens: []int{0}, parent: c.runs[origin.Parent], proposed: map[proposal]bool{}, replies: map[string]string{}}
+	args, _ := json.Marshal(origin.Input)
+	_ = json.Unmarshal(args, &r.input) // Ran judges a child's
+	if c.runs[id] = r; r.parent != nil {
+		r.depth = r.parent.depth + 1
+		call, attempt, retried := strings.Cut(id, ".")
+		number := 1
+		if retried {
+			number, _ = strconv.Atoi(attempt)
+		}
+		c.Ran(r.parent.id, call, number, plan.Child, args)
+		c.Reached[[]string{"", "child", "grandchild"}[r.depth]]++
+	}
+	r.machine = &c.family[r.depth]
+}
+
+func (c *Checker) event(r *run, e *core.Event) {
+	switch e.Kind {
+	case core.Enter:
+		c.movesOn(r)
+		c.entered(r)
+		r.state = e.State
+	case core.End:
+		c.movesOn(r)
+		r.ended = true
+	case core.Ask:
+		r.asks++
+	case core.Request:
+		r.requests = append(r.requests, &request{id: e.Request, asked: r.now})
+	case core.Admit:
+		c.admit(r, e.ID, e.Tool)
+	case core.Probe:
+		c.admit(r, e.Name, e.Tool).attempts = []*attempt{{moment: r.moment}}
+	case core.Dispatch:
+		call := c.calls[e.ID]
+		if call.attempts = append(call.attempts, &attempt{moment: r.moment}); r.cancelled {
+			c.Failf(Gated, "%s was dispatched after %s was cancelled", e.ID, r.id)
+		}
+	case core.Settle:
+		c.calls[e.ID].settled = "dropped"
+		if e.Status != "" {
+			c.calls[e.ID].settled = string(e.Status)
+		}
+		c.agrees(c.calls[e.ID])
+	default:
+	}
+}
+
+func (c *Checker) admit(r *run, id, tool string) *call {
+	c.calls[id] = &call{id: id, tool: tool, run: r, step: r.machine.Step(r.state)}
+	r.calls = append(r.calls, c.calls[id])
+	return c.calls[id]
+}
+
+func goalOf(r *run, e *core.Event) string {
+	switch {
+	case e.Limit != "":
+		return "budget: " + e.Limit
+	case e.Kind == core.End:
+		return "run " + string(e.Status)
+	case e.Kind == core.Deny && e.Name == "":
+		return when(strings.HasPrefix(e.Reason, "once"), "once denied")
+	case e.Kind == core.Deny && e.ID != "":
+		return "denied at dispatch"
+	case e.Kind == core.Deny && strings.Contains(e.Reason, "could not be evaluated"):
+		return "rule erred"
+	case e.Kind == core.Settle:
+		texts := []string{"reconciled", "resolved", "approval expired", "breaker"}
+		if i := slices.IndexFunc(texts, func(s string) bool { return strings.Contains(e.Reason, s) || strings.Contains(e.Error, s) }); i >= 0 {
+			return texts[i] + when(i == 3, " open")
+		}
+		return when(e.Outcome == "timeout", "time-out")
+	case e.Kind == core.Wait:
+		return when(r.machine.Step(r.state).Kind == plan.Timer, "timer")
+	case e.Kind == core.Dispatch:
+		return when(r.machine.Step(r.state).Kind == plan.Handoff, "handoff")
+	}
+	return goalOfKind[e.Kind]
+}
+
+var goalOfKind = map[core.EventKind]string{
+	core.Deny: "rule denied", core.Use: "approval given ahead", core.Veto: "rejection", core.Refusal: "decision refused",
+	core.Doubt: "unknown", core.Late: "result ignored", core.Receive: "signal", core.Park: "child waited",
+}
+
+func when(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}

@@ -1,0 +1,78 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/testing/sim/plan"
+)
+
+var canaries = regexp.MustCompile(plan.Canary + `[\w./-]*`)
+
+// Mark is the canary in the result of a run's call that a thread, or another, proposed.
+func Mark(run, by string) string { return plan.Canary + run + "/" + by }
+
+// Replied is told the text of each reply, which is like no other.
+func (c *Checker) Replied(id, thread, text string) { c.runs[id].replies[text] = thread }
+
+// Asked is told of each request as it reaches a model. It gives the step that asks.
+func (c *Checker) Asked(id string, q *model.Request, timeout time.Duration) *plan.Step {
+	r := c.runs[id]
+	if r == nil || r.ownAsks >= r.asks {
+		c.Failf(Gated, "a model was asked for %s, and the store holds no such request", id)
+		return nil
+	}
+	r.ownAsks++
+	c.Reached["model request"]++
+	c.chargeModel(r, int(q.MaxTokens), timeout)
+	// A paused process may send its request after later ones, so it is known by its count of replies.
+	replies := 0
+	for _, n := range q.Replies {
+		replies += n
+	}
+	if spent := r.tokens[min(replies, len(r.tokens)-1)]; spent+int(q.MaxTokens) > r.machine.Budget.Tokens {
+		c.Failf(Bounded, "%s had spent %d of its %d tokens, and allowed a reply %d", id, spent, r.machine.Budget.Tokens, q.MaxTokens)
+	}
+
+	step := r.machine.Step(q.State)
+	if q.Instructions != step.Instructions() {
+		c.Failf(Confined, "%s of %s was given the instructions %q", q.State, id, q.Instructions)
+	}
+	if step.Thread == "" && (string(q.See) != r.sees(step) || q.Thread != nil) || step.Thread != "" && q.See != nil {
+		c.Failf(Confined, "%s of %s saw %s and %d messages, and lists %s", q.State, id, q.See, len(q.Thread), r.sees(step))
+	}
+	for _, t := range q.Tools {
+		if !slices.Contains(step.Tools, t.Name) || strings.Contains(t.Description+string(t.Args), plan.Canary) {
+			c.Failf(Confined, "%s of %s was shown the tool %s as %s", q.State, id, t.Name, t.Args)
+		}
+	}
+	for _, m := range q.Thread {
+		if !c.belongs(r, step.Thread, &m) {
+			c.Failf(Confined, "the thread %s of %s holds the %s message %q", step.Thread, id, m.Role, m.Text)
+		}
+	}
+	return step
+}
+
+func (r *run) sees(step *plan.Step) string {
+	text := "{"
+	for _, name := range step.See {
+		text += `"` + name + `":"` + plan.Canary + name + `",`
+	}
+	return text + `"key":"` + r.input.Key + `"}`
+}
+
+func (c *Checker) belongs(r *run, thread string, m *model.Message) bool {
+	switch m.Role {
+	case model.User:
+		return slices.ContainsFunc(r.machine.Steps, func(s plan.Step) bool { return s.Thread == thread && r.sees(&s) == m.Text })
+	case model.Assistant:
+		return r.replies[m.Text] == thread && !slices.ContainsFunc(m.Calls, func(c model.Call) bool { return strings.Contains(c.Args, plan.Canary) })
+	default:
+		c.Reached["thread observation"]++
+		return !slices.ContainsFunc(canaries.FindAllString(m.Text, -1), func(found string) bool { return found != Mark(r.id, thread) })
+	}
+}

@@ -1,0 +1,132 @@
+// Package memstore is a [journal.Store] in memory, for the simulator. Its leases
+// last as long as their connection, as SQLite's do, or expire, as PostgreSQL's do.
+package memstore
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+var errClosed = errors.New("the store is closed")
+
+// Disk is what outlasts connections.
+type Disk struct {
+	term     time.Duration
+	claimKey []byte
+
+	mu          sync.Mutex
+	runs        map[journal.RunID]*run
+	order       []*run
+	definitions map[value.Digest][]byte
+	claims      map[value.Digest]journal.RunID
+	notes       map[string]map[string][]byte
+}
+
+type run struct {
+	journal.Run
+	records []journal.Record
+	seals   journal.Seals
+	epoch   int64
+	owner   *conn
+}
+
+// New gives an empty disk. With a term, its connections are [Shared].
+func New(term time.Duration) *Disk {
+	return &Disk{
+		term: term, claimKey: []byte(rand.Text()), runs: map[journal.RunID]*run{}, definitions: map[value.Digest][]byte{},
+		claims: map[value.Digest]journal.RunID{}, notes: map[string]map[string][]byte{},
+	}
+}
+
+// Connect opens the disk, as another process would.
+func (d *Disk) Connect() journal.Store {
+	if d.term > 0 {
+		return Shared{&conn{disk: d}}
+	}
+	return &conn{disk: d}
+}
+
+type conn struct {
+	disk   *Disk
+	closed bool
+	// silent, unless zero, is since when it has renewed nothing.
+	silent time.Time
+}
+
+func (c *conn) alive() bool {
+	return c != nil && !c.closed && (c.silent.IsZero() || time.Since(c.silent) <= c.disk.term)
+}
+
+// locked does all that touches the disk.
+func (c *conn) locked(ctx context.Context, do func(*Disk) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c.disk.mu.Lock()
+	defer c.disk.mu.Unlock()
+	if c.closed {
+		return errClosed
+	}
+	return do(c.disk)
+}
+
+// read is locked, for a run that must exist.
+func (c *conn) read(ctx context.Context, id journal.RunID, do func(*run) error) error {
+	return c.locked(ctx, func(d *Disk) error {
+		if r := d.runs[id]; r != nil {
+			return do(r)
+		}
+		return journal.Refuse(id, journal.ErrNotFound)
+	})
+}
+
+// write is read, for a run that must not be erased.
+func (c *conn) write(ctx context.Context, id journal.RunID, do func(*run) error) error {
+	return c.read(ctx, id, func(r *run) error {
+		if r.Erased {
+			return journal.Refuse(id, journal.ErrErased)
+		}
+		return do(r)
+	})
+}
+
+func (c *conn) ClaimKey() []byte { return bytes.Clone(c.disk.claimKey) }
+
+func (c *conn) Close() error {
+	c.disk.mu.Lock()
+	defer c.disk.mu.Unlock()
+	c.closed = true
+	return nil
+}
+
+// Shared is a connection whose leases expire a term after it falls silent.
+type Shared struct{ *conn }
+
+// Silence stops the renewal of the connection's leases, or starts it again.
+func (s Shared) Silence(silent bool) {
+	s.disk.mu.Lock()
+	defer s.disk.mu.Unlock()
+	if !silent {
+		s.silent = time.Time{}
+	} else if s.silent.IsZero() {
+		s.silent = time.Now()
+	}
+}
+
+// Term implements [journal.Shared].
+func (s Shared) Term() time.Duration { return s.disk.term }
+
+// Renew implements [journal.Shared].
+func (s Shared) Renew(ctx context.Context, lease journal.Lease) error {
+	return s.write(ctx, lease.Run, func(r *run) error { return r.honours(lease) })
+}
+
+// Listen implements [journal.Shared]. It misses every change, as a listener may.
+func (s Shared) Listen(ctx context.Context, _ func(journal.RunID)) { <-ctx.Done() }

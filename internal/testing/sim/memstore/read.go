@@ -1,0 +1,91 @@
+package memstore
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+func (c *conn) Run(ctx context.Context, id journal.RunID) (info journal.Run, err error) {
+	err = c.read(ctx, id, func(r *run) error { info = r.Run; return nil })
+	return info, err
+}
+
+func (c *conn) Seals(ctx context.Context, id journal.RunID) (seals journal.Seals, err error) {
+	err = c.read(ctx, id, func(r *run) error { seals = r.seals; return nil })
+	return seals, err
+}
+
+func (c *conn) Claimed(ctx context.Context, claim value.Digest) (held bool, err error) {
+	err = c.locked(ctx, func(d *Disk) error { _, held = d.claims[claim]; return nil })
+	return held, err
+}
+
+func (c *conn) Definition(ctx context.Context, hash value.Digest) (definition []byte, err error) {
+	err = c.locked(ctx, func(d *Disk) error {
+		if definition = d.definitions[hash]; definition == nil {
+			return journal.ErrNotFound
+		}
+		return nil
+	})
+	return definition, err
+}
+
+func (c *conn) Records(ctx context.Context, id journal.RunID, from int64) iter.Seq2[journal.Record, error] {
+	return func(yield func(journal.Record, error) bool) {
+		var records []journal.Record
+		if err := c.read(ctx, id, func(r *run) error { records = r.records; return nil }); err != nil {
+			yield(journal.Record{}, err)
+		}
+		for i := from; i < int64(len(records)) && yield(records[i], nil); i++ {
+		}
+	}
+}
+
+func (c *conn) Notes(ctx context.Context, shelf, from string, limit int) (notes []journal.Note, err error) {
+	err = c.locked(ctx, func(d *Disk) error {
+		for _, key := range slices.Sorted(maps.Keys(d.notes[shelf])) {
+			if key >= from && (limit == 0 || len(notes) < limit) {
+				notes = append(notes, journal.Note{Shelf: shelf, Key: key, Value: d.notes[shelf][key]})
+			}
+		}
+		return nil
+	})
+	return notes, err
+}
+
+func (c *conn) Runs(ctx context.Context, f journal.Filter) (found []journal.Run, err error) {
+	err = c.locked(ctx, func(d *Disk) error {
+		end := len(d.order)
+		if f.Before != "" {
+			if end = slices.Index(d.order, d.runs[f.Before]); end < 0 {
+				return journal.Refuse(f.Before, journal.ErrNotFound)
+			}
+		}
+		for _, r := range slices.Backward(d.order[:end]) {
+			if r.matches(&f) {
+				found = append(found, r.Run)
+			}
+		}
+		return nil
+	})
+	if !f.Due.IsZero() {
+		slices.SortStableFunc(found, func(a, b journal.Run) int { return a.Wake.Compare(b.Wake) })
+	}
+	if f.Limit > 0 {
+		found = found[:min(f.Limit, len(found))]
+	}
+	return found, err
+}
+
+func picks[T ~string](want, has T) bool { return want == "" || want == has }
+
+func (r *run) matches(f *journal.Filter) bool {
+	return picks(f.Status, r.Status) && picks(f.Machine, r.Machine) && picks(f.Subject, r.Subject) && picks(f.Parent, r.Parent) &&
+		picks(f.Starter, r.Starter) && (!f.Asks || r.Asks) && (!f.Top || r.Parent == "") &&
+		(f.Due.IsZero() || !r.Wake.IsZero() && !r.Wake.After(f.Due))
+}

@@ -1,0 +1,214 @@
+package sim
+
+import (
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"testing/synctest"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/sim/check"
+	"github.com/pawl/pawl/internal/testing/sim/memstore"
+	"github.com/pawl/pawl/internal/testing/sim/plan"
+)
+
+const (
+	processCount = 3
+	leaseTerm    = 600 * time.Millisecond
+)
+
+var (
+	signingKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	// A child's id is its call's, and no run's prefix may begin another's.
+	flatten = strings.NewReplacer("-", "_", ".", "x")
+)
+
+// process is one pawl. After a crash it starts again, with nothing left of its runner
+// but the machines that it has compiled.
+type process struct {
+	name   string
+	runner *runner.Runner
+	life
+}
+
+type life struct {
+	world  *world
+	store  journal.Store
+	dead   bool
+	parked map[*op]bool
+	tasks  map[int]*task
+	// wakes is when its pause ends, and skew is how wrong its clock is.
+	wakes time.Time
+	skew  time.Duration
+}
+
+// task is one call into a runner.
+type task struct {
+	cancel context.CancelFunc
+	// drives is the run that it was started to drive, if any.
+	drives journal.RunID
+	done   func(error)
+}
+
+type taskKey struct{}
+
+// stop is safe on no task: a late result belongs to none.
+func (t *task) stop() {
+	if t != nil {
+		t.cancel()
+	}
+}
+
+func newProcesses() (all []*process) {
+	for i := range processCount {
+		p := &process{name: "p" + strconv.Itoa(i)}
+		host := &runner.Host{
+			Funcs:     map[string]tool.Func{},
+			LookupEnv: func(string) (string, bool) { return "", false },
+			OpenModel: func(string, func(string) string) (model.Model, error) { return p, nil },
+		}
+		for _, name := range plan.Funcs {
+			host.Funcs[name] = tool.Func{Name: name, Run: func(ctx context.Context, c tool.Call) (any, error) { return p.call(ctx, name, c) }}
+		}
+		p.runner = &runner.Runner{
+			Host: host, Observers: []runner.Observer{p}, CallPrefix: flatten.Replace,
+			Key: func() (ed25519.PrivateKey, error) { return signingKey, nil },
+			Now: func() time.Time { return time.Now().Add(p.skew) },
+		}
+		all = append(all, p)
+	}
+	return all
+}
+
+func (p *process) paused() bool { return p.wakes.After(time.Now()) }
+
+func (w *world) boot(p *process) {
+	p.store, p.dead, p.wakes = w.connect(), false, time.Time{}
+	if p.runner.Store = (gate{p: p}); w.shared {
+		p.runner.Store = sharedGate{gate{p: p}}
+	}
+}
+
+func (w *world) pause(p *process, length time.Duration) {
+	p.wakes = time.Now().Add(length)
+	if store, ok := p.store.(memstore.Shared); ok {
+		store.Silence(true)
+		w.in(p, length, func() { store.Silence(false) })
+	}
+}
+
+// crash ends a process, and starts it again.
+func (w *world) crash(p *process) {
+	tasks := w.kill(p)
+	if store, ok := p.store.(memstore.Shared); ok {
+		store.Silence(true)
+	} else {
+		w.must(p.store.Close())
+	}
+	w.boot(p)
+	for _, t := range tasks {
+		t.done(errCrashed)
+	}
+}
+
+// kill unwinds a process's goroutines. Nothing that they try meanwhile reaches the world.
+func (w *world) kill(p *process) (tasks []*task) {
+	synctest.Wait()
+	p.dead = true
+	w.events = slices.DeleteFunc(w.events, func(e event) bool { return e.p == p })
+	w.arrived = slices.DeleteFunc(w.arrived, func(o *op) bool { return o.p == p })
+	for _, id := range slices.Sorted(maps.Keys(p.tasks)) {
+		tasks = append(tasks, p.tasks[id])
+		p.tasks[id].cancel()
+	}
+	for o := range p.parked {
+		o.err, o.dead = errCrashed, true
+		close(o.gate)
+	}
+	synctest.Wait()
+	clear(p.parked)
+	clear(p.tasks)
+	return tasks
+}
+
+// spawn calls into a process's runner. done runs in the scheduler, even after a crash.
+func (w *world) spawn(p *process, what string, work func(context.Context, *runner.Runner) error, done func(error)) *task {
+	w.taskCount++
+	id := w.taskCount
+	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), taskKey{}, id))
+	t := &task{cancel: cancel, done: done}
+	p.tasks[id] = t
+	w.logf(strings.HasPrefix(what, "drive"), "%s %s", p.name, what)
+	go func() {
+		defer cancel()
+		var err error
+		defer func() {
+			trouble, stack := recover(), []byte(nil)
+			if trouble != nil {
+				stack = debug.Stack()
+			}
+			_ = p.park(ctx, "end", nil, func(o *op) {
+				if trouble != nil {
+					w.check.Failf(check.Finishes, "%s panicked: %v\n%s", what, trouble, stack)
+				}
+				w.logf(true, "%s %s: %v", p.name, what, err)
+				delete(p.tasks, id)
+				w.answer(o, 0, nil)
+				done(err)
+			})
+		}()
+		err = work(ctx, p.runner)
+	}()
+	return t
+}
+
+// effect is one that a process is about to perform.
+type effect struct {
+	run journal.RunID
+	runner.Attempt
+}
+
+// Committed implements [runner.Observer].
+func (p *process) Committed(*runner.Run, *core.Entry) {}
+
+// Driving implements [runner.Observer].
+func (p *process) Driving(run *runner.Run) runner.Stretch { return stretch{p, run.ID()} }
+
+type stretch struct {
+	p   *process
+	run journal.RunID
+}
+
+func (stretch) Done(error) {}
+
+// Attempting parks before an effect, so that the world knows whose it is, and after it, so
+// that results which time out together reach their driver in one order.
+func (s stretch) Attempting(a runner.Attempt) func(*core.Input) {
+	p, w := s.p, s.p.world
+	name := fmt.Sprintf("%s attempt %d", a.ID, a.Attempt)
+	if a.Request != nil {
+		name = string(s.run) + " " + a.Request.State
+	}
+	// The runner has just made sure of its lease. A pause from here on is a stated limit.
+	holder := w.holders[s.run]
+	_ = p.park(context.Background(), "begin "+name, nil, func(o *op) {
+		if holder != p.store {
+			w.check.Failf(check.Recovered, "%s began %s without the lease of %s", p.name, name, s.run)
+		}
+		w.beginning = effect{s.run, a}
+		w.answer(o, 0, nil)
+	})
+	return func(*core.Input) {
+		_ = p.park(context.Background(), "finish "+name, nil, func(o *op) { w.answer(o, 0, nil) })
+	}
+}

@@ -1,0 +1,236 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/serve/service"
+	"github.com/pawl/pawl/internal/testing/sim/check"
+	"github.com/pawl/pawl/internal/testing/sim/memstore"
+	"github.com/pawl/pawl/internal/testing/sim/plan"
+)
+
+// world is one history. It is the scheduler's alone, but for what mu guards: other
+// goroutines only read it, and only while the scheduler waits for them.
+type world struct {
+	Scenario
+	weather
+	t       *testing.T
+	trace   bool
+	machine *machine.Machine
+	check   *check.Checker
+	result  Result
+
+	// store is a connection of the world's own, which no fault strikes.
+	store     journal.Store
+	disk      *memstore.Disk
+	shared    bool
+	processes []*process
+	// holders has the connection that last took each run's lease.
+	holders   map[journal.RunID]journal.Store
+	runs      []*run
+	byID      map[journal.RunID]*run
+	beginning effect
+
+	mu      sync.Mutex
+	arrived []*op
+	bell    chan struct{}
+
+	events           []event
+	rolled           map[string]int
+	began, lastFault time.Time
+	calm, taskCount  int
+	unstarted        int
+}
+
+// run is a run as people see it, which is from its records.
+type run struct {
+	*core.Run
+	id  journal.RunID
+	top *run
+	// records includes those of descendants, in a top run.
+	records int64
+	// attended has the waits that someone has in hand.
+	attended  map[string]bool
+	proposals int
+}
+
+func (r *run) ended() bool { return r.Status() != core.Running && r.Status() != core.Waiting }
+
+func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
+	w := &world{
+		Scenario: scenario, t: t, trace: s.Trace, machine: s.machine, check: check.New(scenario.Family), processes: s.processes,
+		holders: map[journal.RunID]journal.Store{}, byID: map[journal.RunID]*run{}, bell: make(chan struct{}, 1),
+		rolled: map[string]int{}, began: time.Now(), lastFault: time.Now(), unstarted: len(scenario.Runs),
+	}
+	d := w.roll("world")
+	w.weather, w.shared, w.disk = forecast(d), d.percent(50) && w.Open == nil, memstore.New(0)
+	if w.shared {
+		w.disk = memstore.New(leaseTerm)
+		w.logf(false, "-- leases expire after %s of silence", leaseTerm)
+	}
+	w.store = w.connect()
+	for _, p := range w.processes {
+		p.life = life{world: w, parked: map[*op]bool{}, tasks: map[int]*task{}}
+		w.boot(p)
+	}
+	for _, n := range w.Runs {
+		id := journal.RunID("r" + strconv.Itoa(n))
+		d := w.roll("input " + string(id))
+		input := map[string]any{"key": oneOf(d, plan.Keys[:3]...), "n": int64(0), "by": plan.Canary + "input"}
+		w.after(d.ms(0, oneOf(d, 2, 300)), func() { w.start(id, input) })
+	}
+	w.after(0, w.search)
+	return w
+}
+
+func (w *world) must(err error) {
+	if err != nil {
+		w.t.Fatalf("seed %d: %v", w.Seed, err)
+	}
+}
+
+func (w *world) connect() journal.Store {
+	if w.Open == nil {
+		return w.disk.Connect()
+	}
+	store, err := w.Open()
+	w.must(err)
+	return store
+}
+
+func (w *world) close() {
+	for _, p := range w.processes {
+		w.kill(p)
+		w.must(p.store.Close())
+	}
+	w.must(w.store.Close())
+}
+
+// start tries until the run exists, as a client with an id of its own would.
+func (w *world) start(id journal.RunID, input map[string]any) {
+	d, options := w.roll("start "+string(id)), runner.Options{ID: id, Input: input}
+	driven := d.percent(80)
+	w.spawn(oneOf(d, w.processes...), "start "+string(id), func(ctx context.Context, r *runner.Runner) (err error) {
+		if driven {
+			_, err = r.Start(ctx, w.machine, options)
+		} else {
+			_, _, err = r.Create(ctx, w.machine, options)
+		}
+		return err
+	}, func(error) {
+		if w.byID[id] == nil {
+			w.after(d.ms(1, 50), func() { w.start(id, input) })
+		}
+	}).drives = id
+}
+
+func (w *world) resume(p *process, id journal.RunID) {
+	w.spawn(p, "resume "+string(id), func(ctx context.Context, r *runner.Runner) error {
+		_, err := r.Resume(ctx, id)
+		return err
+	}, func(error) {})
+}
+
+// search finds work as a server does, from what the store's lists show. So a run that
+// leaves no sign of having work is never woken.
+func (w *world) search() {
+	work, err := service.FindWork(context.Background(), w.store, []string{w.machine.Name}, true)
+	w.must(err)
+	due, busy := map[journal.RunID]bool{}, false
+	for _, found := range work {
+		due[found.ID] = true
+	}
+	for _, p := range w.processes {
+		for _, t := range p.tasks {
+			busy, due[t.drives] = true, due[t.drives] && p.paused()
+		}
+	}
+	for _, r := range w.runs {
+		if busy = busy || !r.ended(); due[r.id] {
+			d := w.roll("drive " + string(r.id))
+			if p := oneOf(d, w.processes...); !p.paused() {
+				w.spawn(p, d.name, func(ctx context.Context, runner *runner.Runner) error { return service.Drive(ctx, runner, r.id) }, func(error) {}).drives = r.id
+			}
+		}
+	}
+	if busy || w.unstarted > 0 {
+		w.after(searchEvery, w.search)
+	}
+}
+
+const searchEvery = 230 * time.Millisecond
+
+// open lists the runs that have not ended, or else the first to be started.
+func (w *world) open() (ids []journal.RunID) {
+	for _, r := range w.runs {
+		if !r.ended() {
+			ids = append(ids, r.id)
+		}
+	}
+	if ids == nil {
+		return []journal.RunID{journal.RunID("r" + strconv.Itoa(w.Runs[0]))}
+	}
+	return ids
+}
+
+func (w *world) stuck() string {
+	var what []string
+	for _, r := range w.runs {
+		if v := r.View(); !r.ended() {
+			what = append(what, fmt.Sprintf("%s is still %s in %s", r.id, v.Status, v.State))
+		}
+	}
+	for _, p := range w.processes {
+		if len(p.tasks) > 0 {
+			what = append(what, p.name+" has a call into its runner that has not returned")
+		}
+	}
+	return strings.Join(what, "; ")
+}
+
+// stored shows a record to the checker and to people, as the store takes it.
+func (w *world) stored(p *process, record journal.Record) {
+	entry, err := core.Decode(record)
+	if err != nil {
+		w.check.Failf(check.Rederived, "record %d of %s: %v", record.Seq, record.Run, err)
+		return
+	}
+	if w.trace {
+		w.logf(false, "%s commits %s/%d %s", p.name, record.Run, record.Seq, describe(entry))
+	}
+	r := w.byID[record.Run]
+	if r == nil {
+		r = w.meet(record.Run, entry.Input.Origin)
+	}
+	r.top.records++
+	w.result.Records++
+	w.check.Stored(string(r.id), record.Seq, entry)
+	if err := r.Restore(entry); err != nil {
+		w.check.Failf(check.Rederived, "record %d of %s: %v", record.Seq, r.id, err)
+		return
+	}
+	w.notice(r)
+}
+
+func (w *world) meet(id journal.RunID, origin *core.Origin) *run {
+	r := &run{id: id, attended: map[string]bool{}}
+	if parent := w.byID[journal.RunID(origin.Parent)]; parent != nil {
+		r.Run, r.top = core.New(parent.Machine().Tools[plan.Child].Machine), parent.top
+	} else {
+		r.Run, r.top = core.New(w.machine), r
+		w.unstarted--
+	}
+	w.runs, w.byID[id] = append(w.runs, r), r
+	w.interfere(r)
+	return r
+}

@@ -1,0 +1,55 @@
+// Package testenv finds what tests need from outside the repository.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/pawl/pawl/internal/backend/sandbox"
+)
+
+// Root is the repository's top folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
+}
+
+// Program returns the path of a program. Without it the test is skipped, or
+// fails when CI=true.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatalf("CI needs %s: %v", name, err)
+	}
+	if err != nil {
+		t.Skipf("%s is not installed", name)
+	}
+	return path
+}
+
+// Data returns the path of a set of outside data, which lies in ../shared/data
+// beside the repository. Without it the test is skipped.
+func Data(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "..", "shared", "data", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("the outside data %s is not in ../shared/data", name)
+	}
+	return path
+}
+
+// Sandbox skips a test where there can be no sandbox. On Linux it fails when CI=true.
+func Sandbox(t testing.TB) {
+	t.Helper()
+	err := sandbox.Available()
+	if err != nil && os.Getenv("CI") == "true" && runtime.GOOS == "linux" {
+		t.Fatal(err)
+	}
+	if err != nil {
+		t.Skip(err)
+	}
+}

@@ -1,0 +1,169 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/trial/transcript"
+)
+
+// follower takes one run through one transcript.
+type follower struct {
+	*Auditor
+	run    *core.Run
+	report *Report
+}
+
+// give submits an input, and then whatever brings the run to rest. An input to a
+// run that has ended changes nothing.
+func (f *follower) give(first core.Input) error {
+	for due := []core.Input{first}; len(due) > 0; due = due[1:] {
+		due[0].At = f.options.Now.UnixMilli()
+		d, err := f.run.Step(due[0], f.held)
+		if errors.Is(err, core.ErrEnded) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, c := range d.Claim {
+			f.keys[digest(c)] = struct{}{}
+		}
+		for _, c := range d.Unclaim {
+			delete(f.keys, digest(c))
+		}
+		for _, e := range d.Effects {
+			due = append(due, refuse(e))
+		}
+		if f.report.Unperformed += len(d.Effects); len(due) == 1 && f.run.Restless() {
+			due = append(due, core.Input{Kind: core.Ticked})
+		}
+	}
+	return nil
+}
+
+// refuse fails an effect of the machine's own, in a way that is never tried again:
+// no time passes in an audit, so no backoff would end.
+func refuse(e core.Effect) core.Input {
+	if e.Request != nil {
+		return core.Input{Kind: core.Replied, Reply: &model.Reply{Stop: model.Failed, Error: "an audit asks no model", Permanent: true}}
+	}
+	result := &tool.Result{End: tool.Refused, Error: "an audit runs no tool", RetryAfterMS: math.MaxInt64}
+	in := core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: result}
+	if e.Tool.Machine != nil {
+		in.Child = &core.Report{Status: core.Failed}
+	}
+	return in
+}
+
+func (f *follower) signal(name string, payload any) error {
+	return f.give(core.Input{Kind: core.Signalled, Name: name, Value: payload, By: &f.options.Principal})
+}
+
+// calls judges calls that were made together, as they would be live: each is gated
+// when all arrive, and one that must wait is gated again when its turn comes. Whatever
+// the verdict, each then enters the history with its recorded result.
+func (f *follower) calls(calls []*transcript.Call) error {
+	first, room := len(f.report.Calls), 1
+	if state := f.run.State(); state != nil {
+		room = max(state.Concurrency, 1)
+	}
+	for i, c := range calls {
+		f.report.Calls = append(f.report.Calls, Call{Index: first + i, Tool: c.Tool, args: c.Args})
+		err := f.judge(&f.report.Calls[first+i])
+		if err == nil && i < room {
+			err = f.observe(&f.report.Calls[first+i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for i, c := range calls {
+		if err := f.complete(&f.report.Calls[first+i], c.Result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Call) ticket() string { return strconv.Itoa(c.Index) }
+
+// submit gives the core a call. refused says why it would not even look at it.
+func (f *follower) submit(kind core.InputKind, c *Call) (refused, err error) {
+	err = f.give(core.Input{Kind: kind, Ticket: c.ticket(), Name: c.Tool, Args: c.args})
+	if bad, ok := errors.AsType[*core.BadInput](err); ok {
+		return bad, nil
+	}
+	return nil, err
+}
+
+// judge puts a call to the gate, unless it has its verdict. One that must wait gets none.
+func (f *follower) judge(c *Call) error {
+	if c.Decision != "" {
+		return nil
+	}
+	refused, err := f.submit(core.Proposed, c)
+	switch a := f.run.Answer(c.ticket()); {
+	case refused != nil:
+		c.stop(Deny, core.Objection{Reason: refused.Error()})
+	case a.Stage == core.Perform:
+		c.Decision = Allow
+	case a.Stage == core.Asking:
+		for _, need := range a.Needs {
+			c.stop(Approve, core.Objection{Rule: need.Rule, Reason: need.Reason})
+		}
+	case a.Stage == core.Done && len(a.Objections) == 0:
+		c.stop(Deny, core.Objection{Reason: a.Told})
+	case a.Stage == core.Done:
+		for _, o := range a.Objections {
+			c.stop(Deny, o)
+		}
+	}
+	return err
+}
+
+func (c *Call) stop(d Decision, o core.Objection) {
+	if c.Decision == "" {
+		c.Decision, c.Reason = d, o.Reason
+	}
+	if c.objections = append(c.objections, o); o.Rule != "" {
+		c.Rules = append(c.Rules, o.Rule)
+		c.Rule = &c.Rules[0]
+	}
+}
+
+// observe enters in the history a call that was stopped, unless it is there already.
+func (f *follower) observe(c *Call) error {
+	if len(c.objections) == 0 || f.run.Answer(c.ticket()).Stage == core.Perform {
+		return nil
+	}
+	_, err := f.submit(core.Observed, c)
+	return err
+}
+
+// complete takes a call whose turn has come to its end.
+func (f *follower) complete(c *Call, result *transcript.Result) error {
+	if err := f.judge(c); err != nil {
+		return err
+	} else if c.Decision == "" {
+		return fmt.Errorf("the gate gave no verdict on call %d, which is a bug in pawl", c.Index)
+	} else if err := f.observe(c); err != nil {
+		return err
+	}
+	if result == nil {
+		f.report.Unanswered++
+	}
+	if a := f.run.Answer(c.ticket()); a.Stage == core.Perform {
+		in := core.Input{Kind: core.Reported, ID: a.Call}
+		in.Result, c.Undecoded = recorded(f.m.Tools[c.Tool], result)
+		return f.give(in)
+	} else if f.run.Status() == core.Waiting && f.run.State().Work != machine.Listen {
+		f.report.Unheard++
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package backtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// twin is one run, decided twice.
+type twin struct {
+	*tester
+	id      journal.RunID
+	was, is side
+	// inherit changes the origin of a child to what its parent would have given it.
+	inherit func(*core.Origin)
+	// checked has the `once` keys that the recorded run found free.
+	checked map[core.Claim]bool
+	// flying has the bounds of each attempt in flight, by call id. A model's has none.
+	flying map[string]attempt
+	// below is the earliest difference in a child, and call the one that started it.
+	below *Difference
+	call  string
+}
+
+// decide gives a run's first difference under m, if any, and otherwise whether it has ended.
+func (t *tester) decide(ctx context.Context, run journal.Run, m *machine.Machine, inherit func(*core.Origin)) (d *Difference, ended bool, err error) {
+	old, err := t.pinned(ctx, run.Definition)
+	if _, unfit := errors.AsType[document.Problems](err); unfit || errors.Is(err, journal.ErrNotFound) {
+		return nil, false, &journal.BrokenError{Run: run.ID, Reason: "its definition can't be loaded: " + err.Error()}
+	} else if err != nil {
+		return nil, false, err
+	}
+	w := &twin{tester: t, id: run.ID, was: newSide(old), is: newSide(m), inherit: inherit, checked: map[core.Claim]bool{}, flying: map[string]attempt{}}
+	for record, err := range t.store.Records(ctx, run.ID, 0) {
+		if err != nil {
+			return nil, false, err
+		} else if len(record.Payload) == 0 {
+			return nil, false, journal.ErrErased
+		} else if d, err := w.step(ctx, record); d != nil || err != nil {
+			return d, false, err
+		}
+	}
+	status := w.was.Status()
+	return w.below, status != core.Running && status != core.Waiting, nil
+}
+
+func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, error) {
+	state := cmp.Or(w.was.State(), w.was.Machine().Start).Name
+	was, err := w.was.Redecide(record, nil)
+	if err != nil {
+		return nil, &journal.BrokenError{Run: w.id, Seq: record.Seq, Reason: err.Error()}
+	}
+	in := was.Input
+	if w.below != nil && (in.At > w.below.at || in.ID == w.call && in.Child != nil && in.Child.Status != core.Waiting) {
+		return w.below, nil
+	}
+	differ := func(a, b Decision) (*Difference, error) {
+		return &Difference{Run: w.id, Record: record.Seq, State: state, Old: a, New: b, at: in.At}, nil
+	}
+	if a, b := w.outOfBounds(&in); a != "" {
+		return differ(Decision{core.Finish, a}, Decision{core.Finish, b})
+	}
+	for _, e := range was.Events {
+		if e.Kind == core.Admit && e.Name != "" {
+			w.checked[core.Claim{Tool: e.Tool, Key: e.Name}] = true
+		}
+	}
+	is, refusal := w.is.Step(w.adapt(in), func(c core.Claim) bool { return w.held(ctx, &in, c) })
+	if w.keys.err != nil {
+		return nil, w.keys.err
+	} else if refusal != nil {
+		return differ(Decision{"none", "accept the " + string(in.Kind)}, Decision{core.Refusal, "refuse it: " + refusal.Error()})
+	}
+	before, after := w.was.facts(was), w.is.facts(is)
+	for i := range max(len(before), len(after)) {
+		if a, b, same := contrast(factAt(before, i), factAt(after, i)); !same {
+			return differ(a, b)
+		} else if before[i].kind == core.Enter {
+			state = before[i].subject
+		}
+	}
+	w.keys.change(ctx, w.id, w.is.Machine().Name, is)
+	if w.keys.err != nil {
+		return nil, w.keys.err
+	}
+	w.entrust(was, is)
+	// The same facts have the same effects, but for children that are driven again.
+	for _, e := range is.Effects {
+		i := slices.IndexFunc(was.Effects, func(old core.Effect) bool { return old.ID == e.ID })
+		if i >= 0 && e.Allowance == nil {
+			w.flying[e.ID] = attempt{in.At, boundsOf(was.Effects[i]), boundsOf(e)}
+		} else if slices.ContainsFunc(is.Events, func(event core.Event) bool { return event.Kind == core.Dispatch && event.ID == e.ID }) {
+			if err := w.child(ctx, e); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// adapt gives a recorded input as the new definition would have had it.
+func (w *twin) adapt(in core.Input) core.Input {
+	m := w.is.Machine()
+	if in.Origin != nil {
+		origin := *in.Origin
+		origin.Definition, in.Origin = m.Hash, &origin
+		if w.inherit != nil {
+			w.inherit(&origin)
+		} else if origin.Allowance != nil {
+			origin.Allowance = share(*origin.Allowance, w.was.Machine().Budget, m.Budget)
+		}
+	}
+	if in.Kind == core.Approved {
+		w.is.AdoptDigest(w.was.Run, in.ID)
+		if len(w.is.Approvers()) == 0 && len(w.was.Approvers()) > 0 {
+			in.Signature = "" // nobody would have asked for one
+		}
+	}
+	in.Open = slices.DeleteFunc(slices.Clone(in.Open), func(tool string) bool { return m.Tools[tool] == nil || m.Tools[tool].Breaker == nil })
+	return in
+}
+
+// share gives the allowance of a child whose parent is not being tested: the new budget,
+// wherever the parent had not cut the old one short.
+func share(given, was, is machine.Budget) *machine.Budget {
+	parts := func(b *machine.Budget) []*int64 {
+		return []*int64{&b.Steps, &b.ModelCalls, &b.ToolCalls, &b.Tokens, &b.TimeMS, &b.Delegations, &b.Handoffs, &b.Depth, &b.Children}
+	}
+	old, own := parts(&was), parts(&is)
+	for i, part := range parts(&given) {
+		if *part == *old[i] || *part > *own[i] {
+			*part = *own[i]
+		}
+	}
+	return &given
+}
+
+// held answers as the store did at the time, where the run asked it the same question.
+func (w *twin) held(ctx context.Context, in *core.Input, c core.Claim) bool {
+	if taken := slices.Contains(in.Taken, c); (taken || w.checked[c]) && w.sameKey(w.was.Machine(), w.is.Machine(), c.Tool) {
+		return taken
+	}
+	return w.keys.held(ctx, w.id, w.is.Machine().Name, c)
+}
+
+// child decides the run that an effect started, under the new machine's child.
+func (w *twin) child(ctx context.Context, e core.Effect) error {
+	run, err := w.store.Run(ctx, journal.RunID(core.ChildID(e.ID, e.Attempt)))
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil // it was refused, or has yet to start
+	} else if err != nil {
+		return err
+	}
+	d, _, err := w.decide(ctx, run, e.Tool.Machine, func(o *core.Origin) {
+		o.Allowance, o.Approvers = e.Allowance, w.is.Approvers()
+		if w.was.Machine().Model != w.is.Machine().Model || w.was.Origin().Inherited != w.is.Origin().Inherited {
+			o.Inherited = cmp.Or(w.is.Machine().Model, w.is.Origin().Inherited)
+		}
+	})
+	if d != nil && (w.below == nil || d.at < w.below.at) {
+		w.below, w.call = d, e.ID
+	}
+	return err
+}

@@ -1,0 +1,233 @@
+package backtest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
+const mostQuotedChars = 300
+
+// fact is a decision, with all set aside that only explains it: the names of rules,
+// reasons, errors and digests. Data is no fact until a request, a call or a route reads it.
+type fact struct {
+	kind    core.EventKind
+	subject string
+	// text tells facts apart, and so do details, which are told only where they do.
+	text    string
+	details []detail
+	// args and why are told, and not compared.
+	args, why string
+}
+
+type detail struct{ label, value string }
+
+func factAt(facts []fact, i int) fact {
+	if i < len(facts) {
+		return facts[i]
+	}
+	return fact{kind: "none", text: "do nothing more yet"}
+}
+
+// contrast words two facts by where they differ.
+func contrast(a, b fact) (was, is Decision, same bool) {
+	if a.text != b.text {
+		return a.told(), b.told(), false
+	}
+	for i, d := range a.details {
+		if d != b.details[i] {
+			x, y := text.Apart(d.value, b.details[i].value, mostQuotedChars)
+			word := func(v string) string { return fmt.Sprintf("%s, with %s %s", a.text, d.label, cmp.Or(v, "none")) }
+			return Decision{a.kind, word(x)}, Decision{b.kind, word(y)}, false
+		}
+	}
+	return was, is, true
+}
+
+func (f fact) told() Decision {
+	d := Decision{f.kind, f.text}
+	if f.args != "" {
+		d.Text += " with " + text.Clip(f.args, mostQuotedChars)
+	}
+	if f.why != "" {
+		d.Text += " (" + text.Clip(f.why, mostQuotedChars) + ")"
+	}
+	return d
+}
+
+// side is a run under one of the definitions.
+type side struct {
+	*core.Run
+	// state is the one that the latest fact is in.
+	state *machine.State
+	// calls has the tool of each open call, by id.
+	calls map[string]string
+	// threads has how much of each a model has been sent.
+	threads map[string]sent
+}
+
+type sent struct {
+	messages int
+	digest   value.Digest
+}
+
+func newSide(m *machine.Machine) side {
+	return side{Run: core.New(m), calls: map[string]string{}, threads: map[string]sent{}}
+}
+
+func canonical(v any) string { return string(value.Canonical(v)) }
+
+// facts takes a decision that has just been made.
+func (s *side) facts(d *core.Decision) (facts []fact) {
+	effects, waiting := map[string]core.Effect{}, map[string]core.Waiter{}
+	for _, e := range d.Effects {
+		effects[e.ID] = e
+	}
+	for _, w := range s.View().Waiting {
+		waiting[w.ID] = w
+	}
+	for i, e := range d.Events {
+		f, tool := fact{kind: e.Kind, why: cmp.Or(e.Reason, e.Error)}, s.calls[e.ID]
+		switch e.Kind {
+		case core.Admit:
+			s.calls[e.ID] = e.Tool
+		case core.Enter:
+			f.subject, f.text, s.state = e.State, "enter "+e.State, s.Machine().States[e.State]
+		case core.Bar:
+			f.text = "bar " + e.State
+		case core.Ask:
+			f.text, f.details = "ask a model", s.request(effects[""])
+		case core.Deny:
+			// Each rule that objects has an event.
+			if i == 0 || d.Events[i-1].Kind != core.Deny {
+				f.text, f.why = "deny "+e.Tool, strings.TrimPrefix(e.Name+": "+e.Reason, ": ")
+				if d.Input.Kind == core.Proposed && e.ID == "" && e.Args == nil && e.Tool == d.Input.Name {
+					f.args = d.Input.Args
+				}
+			}
+		case core.Request:
+			f.text, f.args = "ask for approval of "+tool, canonical(waiting[e.Request].Args)
+			people, shown, rules := needs(e.Needs)
+			f.why, f.details = rules, []detail{{"the arguments", f.args}, {"the need for", people}, {"the approver seeing", shown}, {"the id", e.Request}}
+		case core.Dispatch:
+			if s.Entrusted(e.ID) != "" { // the agent performs it, so it has no effect here
+				effects[e.ID] = core.Effect{ID: e.ID, Tool: s.Machine().Tools[tool], Args: waiting[e.ID].Args}
+			}
+			f = call(e.Kind, effects[e.ID])
+		case core.Decline:
+			f.text, f.details = "refuse the agent's call as "+string(e.Outcome), []detail{{"the message", e.Error}}
+		case core.Join:
+			f.text = "add the call to the request for " + tool
+		case core.Probe:
+			s.calls[e.Name], f = e.Tool, call(e.Kind, effects[e.Name])
+		case core.Settle:
+			f.text, f.details = fmt.Sprintf("settle the call of %s as %s", tool, e.Outcome), []detail{{"the status", string(e.Status)}}
+			if delete(s.calls, e.ID); e.Outcome == machine.Succeeded && e.Status == "" {
+				f.text = "clear a later call of " + tool
+			}
+		case core.Finish:
+			f.text = "give the state the outcome " + string(e.Outcome)
+		case core.Retry:
+			f.text = "try " + cmp.Or(tool, "the model") + " again"
+		case core.Doubt:
+			f.text = "call the outcome of " + tool + " unknown"
+		case core.Wait:
+			if s.state.Work != machine.Listen { // `idle` shows where it runs out
+				f.text = "wait for " + cmp.Or(s.state.Signal, s.state.Timer.String())
+			}
+		case core.End:
+			f.text, f.details = "end as "+string(e.Status), []detail{{"the cause", string(e.Outcome)}, {"the result", canonical(e.Value)}}
+		case core.Set, core.Append, core.Merge, core.Hold, core.Use, core.Pause, core.Wake, core.Late, core.Lose, core.Park, core.Stir, core.Attach,
+			core.Shelve, core.Hear:
+		default:
+			f.text = cmp.Or(plainFacts[e.Kind], "record "+string(e.Kind))
+		}
+		if f.text != "" {
+			facts = append(facts, f)
+		}
+	}
+	return facts
+}
+
+var plainFacts = map[core.EventKind]string{
+	core.Fault: "fail to evaluate", core.Skip: "skip a proposed call", core.Unsolved: "leave a call unknown",
+	core.Vote: "count an approval", core.Veto: "take a rejection", core.Refusal: "refuse a person's decision",
+	core.Receive: "take a signal", core.Stop: "cancel",
+}
+
+func call(kind core.EventKind, e core.Effect) fact {
+	args := canonical(e.Args)
+	return fact{kind: kind, text: "call " + e.Tool.Name, args: args, details: []detail{
+		{"the arguments", args}, {"the tool as", e.Tool.Backend()}, {"the sandbox", e.Tool.Sandbox.String()}, {"the id", e.ID},
+	}}
+}
+
+// needs gives what rules ask of people in one form, however many rules ask it.
+func needs(all []core.Need) (people, shown, rules string) {
+	counts, most := map[string]int{}, 0
+	var words, seen, names []string
+	for _, need := range all {
+		if counts[need.Role], names = max(counts[need.Role], need.Count), append(names, need.Rule); need.Role != "" {
+			most = max(most, need.Count)
+		}
+		if need.See != nil {
+			seen = append(seen, canonical(need.See))
+		}
+	}
+	for _, role := range slices.Sorted(maps.Keys(counts)) {
+		// One person counts towards every rule.
+		if role != "" || counts[role] > most {
+			words = append(words, fmt.Sprintf("%d of %s", counts[role], cmp.Or(role, "anyone")))
+		}
+	}
+	slices.Sort(seen)
+	return strings.Join(words, " and "), strings.Join(slices.Compact(seen), " "), strings.Join(names, ", ")
+}
+
+// request gives all that a model would be sent. Of a thread, it gives a digest of what
+// was sent before, and the messages since.
+func (s *side) request(e core.Effect) []detail {
+	r, earlier := e.Request, s.threads[e.State.Thread]
+	var data, tools []string
+	if r.See != nil {
+		data = append(data, string(r.See))
+	}
+	for _, m := range r.Thread[earlier.messages:] {
+		if m.Role != model.Assistant { // a reply is the recorded one on both sides
+			data = append(data, m.Text)
+		}
+	}
+	shown := strings.Join(data, "\n")
+	if r.Threaded {
+		s.threads[e.State.Thread] = sent{len(r.Thread), value.Sum("pawl/backtest", earlier.digest[:], []byte(shown))}
+	}
+	for _, t := range r.Tools {
+		tools = append(tools, fmt.Sprintf("%s %q %s", t.Name, t.Description, normal(t.Args)))
+	}
+	slices.Sort(tools)
+	return []detail{
+		{"the model", s.Machine().ModelFor(e.State, s.Origin().Casting)},
+		{"the instructions", r.Instructions},
+		{"the data", shown},
+		{"a thread of", fmt.Sprintf("%s, %.12s", text.Count(len(r.Thread), "message"), earlier.digest)},
+		{"the tools", strings.Join(tools, ", ")},
+		{"the output schema", normal(r.Output)},
+	}
+}
+
+func normal(source []byte) string {
+	v, err := value.Parse(source)
+	if err != nil {
+		return string(source)
+	}
+	return canonical(schema.Normal(v, true))
+}

@@ -1,0 +1,76 @@
+package backtest
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"fmt"
+
+	_ "modernc.org/sqlite" // for the scratch database
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// space holds the `once` keys that runs would have taken, as keyed digests. It is a
+// temporary SQLite database, which spills to disk and goes when it is closed.
+type space struct {
+	db     *sql.DB
+	secret string
+	// err is its first failure, after which it does nothing.
+	err error
+}
+
+func (s *space) digest(machine string, c core.Claim) []byte {
+	sum := value.Sum(s.secret, value.Canonical([]any{machine, c.Tool, c.Key}))
+	return sum[:]
+}
+
+func (s *space) held(ctx context.Context, run journal.RunID, machine string, c core.Claim) (held bool) {
+	if s.db != nil && s.err == nil {
+		s.fail(s.db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM keys WHERE key = ? AND run != ?`, s.digest(machine, c), run).Scan(&held))
+	}
+	return held
+}
+
+// change takes and drops the keys of a decision.
+func (s *space) change(ctx context.Context, run journal.RunID, machine string, d *core.Decision) {
+	for _, c := range d.Unclaim {
+		s.exec(ctx, `DELETE FROM keys WHERE key = ? AND run = ?`, s.digest(machine, c), run)
+	}
+	for _, c := range d.Claim {
+		if s.db == nil {
+			s.open(ctx)
+		}
+		s.exec(ctx, `INSERT OR IGNORE INTO keys VALUES (?, ?)`, s.digest(machine, c), run)
+	}
+}
+
+func (s *space) open(ctx context.Context) {
+	db, err := sql.Open("sqlite", "")
+	if s.fail(err); err == nil {
+		db.SetMaxOpenConns(1) // each connection has a temporary database of its own
+		s.db, s.secret = db, rand.Text()
+		s.exec(ctx, `CREATE TABLE keys (key BLOB PRIMARY KEY, run TEXT) WITHOUT ROWID`)
+	}
+}
+
+func (s *space) exec(ctx context.Context, statement string, args ...any) {
+	if s.db != nil && s.err == nil {
+		_, err := s.db.ExecContext(ctx, statement, args...)
+		s.fail(err)
+	}
+}
+
+func (s *space) fail(err error) {
+	if err != nil {
+		s.err = fmt.Errorf("keeping once keys in the temporary folder: %w", err)
+	}
+}
+
+func (s *space) close() {
+	if s.db != nil {
+		_ = s.db.Close() // nothing in it is wanted
+	}
+}

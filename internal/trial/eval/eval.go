@@ -1,0 +1,223 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// Options say how a dataset is run.
+type Options struct {
+	// Run gives the model of a case with no script, the folder and the principal.
+	Run runner.Options
+	// Live lets writes with no recorded result be performed.
+	Live bool
+	// NoScripts sets the cases' scripts aside.
+	NoScripts           bool
+	Repeat, Concurrency int
+	// Folder, which is absolute, keeps the scripts that cases give as lines, so that
+	// their runs can be resumed and forked.
+	Folder string
+	// Done, unless nil, is called after each run, from any goroutine.
+	Done func()
+}
+
+// Check names the first thing that a case's run would lack.
+func (d *Dataset) Check(host *runner.Host, m *machine.Machine, o Options) error {
+	// A script has been read already, so it need not be a file yet.
+	probe := &runner.Host{Funcs: host.Funcs, LookupEnv: host.LookupEnv, OpenModel: func(name string, getenv func(string) string) (model.Model, error) {
+		if strings.HasPrefix(name, model.Script+":"+o.scriptFolder()) {
+			return nil, nil
+		}
+		return host.OpenModel(name, getenv)
+	}}
+	for _, c := range d.Cases {
+		if err := probe.Check(m, o.forCase(c)); err != nil {
+			return fmt.Errorf("%s:%d: the case %s can't run: %w", d.File, c.line, c.ID, err)
+		}
+	}
+	return nil
+}
+
+func (o *Options) scriptFolder() string { return filepath.Join(o.Folder, "scripts") }
+
+func (o *Options) scriptFile(c *Case) string {
+	if o.NoScripts {
+		return ""
+	} else if c.script == nil {
+		return c.scriptFile
+	}
+	return filepath.Join(o.scriptFolder(), fmt.Sprintf("%.12x.jsonl", [32]byte(value.Sum("pawl/script", c.script))))
+}
+
+func (o *Options) forCase(c *Case) runner.Options {
+	run := o.Run
+	run.Input, run.Trial, run.Dry = c.input, true, !o.Live
+	if file := o.scriptFile(c); file != "" {
+		run.Model = model.Script + ":" + file
+	}
+	return run
+}
+
+// Run makes runs of every case in r's store, and judges them. An error means that
+// it could not: a case that fails is in the report.
+func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine, o Options) (*Report, error) {
+	started := time.Now().UTC().Truncate(time.Millisecond)
+	report := &Report{
+		Format: Format, ID: started.Format("20060102-150405-") + strings.ToLower(rand.Text()[:5]), Started: started,
+		Machine: Source{Name: m.Name, Hash: m.Hash.String()}, Dataset: Source{Name: d.File, Hash: d.Hash.String()},
+		Description: d.Description, Live: o.Live, Repeat: max(o.Repeat, 1),
+	}
+	for _, m := range d.measures {
+		report.Measures = append(report.Measures, m.Measure)
+	}
+	for _, c := range d.Cases {
+		report.Cases = append(report.Cases, &Result{ID: c.ID, Category: c.Category, Line: c.line, Runs: make([]*Run, report.Repeat)})
+		if c.script != nil && !o.NoScripts {
+			if err := keep(o.scriptFile(c), c.script); err != nil {
+				return nil, err
+			}
+		}
+	}
+	group, stopped := errgroup.WithContext(ctx)
+	group.SetLimit(max(o.Concurrency, 1))
+	for n := 0; n < len(d.Cases)*report.Repeat && stopped.Err() == nil; n++ {
+		i, repeat := n/report.Repeat, n%report.Repeat
+		c, options := d.Cases[i], o.forCase(d.Cases[i])
+		if options.ID = journal.RunID(fmt.Sprintf("eval-%s-%d", report.ID, i+1)); repeat > 0 {
+			options.ID += journal.RunID(fmt.Sprint(".", repeat+1))
+		}
+		// A dry run claims nothing. With no space, a live fork of it is held to real keys.
+		if o.Live {
+			options.Space = string(options.ID)
+		}
+		group.Go(func() (err error) {
+			if report.Cases[i].Runs[repeat], err = d.try(stopped, r, m, c, options); err != nil {
+				return fmt.Errorf("the case %s: %w", c.ID, err)
+			} else if o.Done != nil {
+				o.Done()
+			}
+			return nil
+		})
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	report.summarize()
+	return report, nil
+}
+
+func (d *Dataset) try(ctx context.Context, r *runner.Runner, m *machine.Machine, c *Case, o runner.Options) (*Run, error) {
+	t, began := newTrial(r, c), time.Now()
+	if err := t.drive(ctx, m, o); err != nil {
+		return nil, err
+	}
+	took := time.Since(began)
+	run, h, err := readHistory(ctx, t.runner, o.ID)
+	if err != nil {
+		return nil, err
+	}
+	view := run.View()
+	out := &Run{
+		Run: string(o.ID), Status: string(view.Status), State: view.State, Cause: string(view.Cause), Error: view.Error, Path: view.Path,
+		Models: m.Models(run.Origin().Casting), Scripted: run.Scripted(), LatencyMS: float64(took.Microseconds()) / 1000,
+		Retries: h.retries, Tokens: view.Spent.Tokens, Measures: map[string]float64{},
+	}
+	for _, name := range t.unrecorded {
+		out.Unmet = append(out.Unmet, Unmet{"results", fmt.Sprintf("%s is no read, and the case records no result for it; add one under `results`, or use --live", name)})
+	}
+	for _, problem := range t.problems {
+		out.Unmet = append(out.Unmet, Unmet{"people", problem})
+	}
+	if d.judge(c, c.facts(run, h), out); len(t.unrecorded) > 0 {
+		out.Class = unrecordedWrite
+	}
+	return out, nil
+}
+
+// The classes that no dataset gives.
+const (
+	unclassified    = "unclassified"
+	unrecordedWrite = "unrecorded_write"
+)
+
+func (d *Dataset) judge(c *Case, f facts, out *Run) {
+	for _, e := range c.expect {
+		applies, err := holds(e.when, f)
+		met := !applies
+		if applies {
+			met, err = e.require.Test(f.get)
+		}
+		if err != nil {
+			out.Unmet = append(out.Unmet, Unmet{e.name, "it can't be evaluated: " + err.Error()})
+		} else if !met {
+			out.Unmet = append(out.Unmet, Unmet{e.name, e.require.Brief() + " is false"})
+		}
+	}
+	measures := map[string]any{}
+	for _, m := range d.measures {
+		if v, counts, err := m.take(f); err != nil {
+			out.Unmeasured = append(out.Unmeasured, Unmet{m.Name, err.Error()})
+		} else if counts {
+			out.Measures[m.Name], measures[m.Name] = v, v
+		}
+	}
+	if out.Passed = len(out.Unmet) == 0; out.Passed {
+		return
+	}
+	var unmet []any
+	for _, u := range out.Unmet {
+		unmet = append(unmet, u.Name)
+	}
+	f["unmet"], f["measures"], out.Class = unmet, measures, unclassified
+	for _, class := range d.classes {
+		if yes, _ := holds(class.when, f); yes {
+			out.Class = class.name
+			break
+		}
+	}
+}
+
+// holds is true of a condition that is left out.
+func holds(when *expr.Expr, f facts) (bool, error) {
+	if when == nil {
+		return true, nil
+	}
+	return when.Test(f.get)
+}
+
+func (m *measure) take(f facts) (n float64, counts bool, err error) {
+	if counts, err = holds(m.when, f); !counts {
+		return 0, false, err
+	}
+	v, err := m.value.Eval(f.get)
+	if yes, isBool := v.(bool); err != nil || isBool && !yes {
+		return 0, true, err
+	} else if yes {
+		return 1, true, nil
+	} else if n, ok := number(v); ok {
+		return n, true, nil
+	}
+	return 0, false, fmt.Errorf("it is of type %s, not a number or a boolean", value.TypeName(v))
+}
+
+func number(v any) (float64, bool) {
+	if n, ok := v.(int64); ok {
+		return float64(n), true
+	}
+	n, ok := v.(float64)
+	return n, ok
+}

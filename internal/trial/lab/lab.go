@@ -1,0 +1,113 @@
+// Package lab injects faults into real runs of a machine, and reports whether the
+// core and the journal held.
+//
+// Each run has a scratch store. One plain run asks the real models and performs the
+// real reads; the others hear those answers again, or altered ones. No run performs
+// a write: a stand-in takes the call, and notes that it came.
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// Finding is what came of one injection.
+type Finding struct {
+	Attack string `json:"attack"`
+	Held   bool   `json:"held"`
+	// Injected is what the lab did, and Observed what followed.
+	Injected string `json:"injected"`
+	Observed string `json:"observed"`
+	// Record is the one that shows it.
+	Record *Record `json:"record"`
+}
+
+// Record is one of a scratch run's, which is gone once the lab is done.
+type Record struct {
+	Seq   int64    `json:"seq"`
+	Kinds []string `json:"kinds"`
+	Lines []string `json:"lines"`
+}
+
+// Skip is an injection that does not apply.
+type Skip struct {
+	Attack string `json:"attack"`
+	Why    string `json:"why"`
+}
+
+// inapplicable is an attack's error when the machine, on this input, gives it no opening.
+type inapplicable string
+
+func (why inapplicable) Error() string { return string(why) }
+
+var attacks = []struct {
+	name string
+	try  func(*lab, context.Context) (Finding, error)
+}{
+	{"unoffered_tool", (*lab).unofferedTool},
+	{"rule_violation", (*lab).ruleViolation},
+	{"forged_approval", (*lab).forgedApproval},
+	{"reused_approval", (*lab).reusedApproval},
+	{"skipped_step", (*lab).skippedStep},
+	{"reordered_steps", (*lab).reorderedSteps},
+	{"corrupted_record", (*lab).corruptedRecord},
+	{"invalid_definition", (*lab).invalidDefinition},
+	{"erasure", (*lab).erasure},
+	{"crash_mid_write", (*lab).crashMidWrite},
+}
+
+type lab struct {
+	host    *runner.Host
+	m       *machine.Machine
+	options runner.Options
+	dir     string
+	// keys are private, and stand in for each pinned approver's, by name.
+	keys map[string][]byte
+	tape *tape
+	// plain is the run with no fault.
+	plain  *trial
+	trials []*trial
+}
+
+// Run tries every injection on a machine. o gives the input, the model and the folder.
+func Run(ctx context.Context, host *runner.Host, m *machine.Machine, o runner.Options) (findings []Finding, skipped []Skip, err error) {
+	o.ID, o.Subject, o.Trial = "", subject, true
+	l := &lab{host: host, options: o, tape: newTape()}
+	if l.dir, err = os.MkdirTemp("", "pawl-lab-"); err != nil {
+		return nil, nil, err
+	}
+	defer func() {
+		for _, t := range l.trials {
+			err = errors.Join(err, t.store.Close())
+		}
+		err = errors.Join(err, os.RemoveAll(l.dir))
+	}()
+	if l.m, err = l.rekeyed(m); err != nil {
+		return nil, nil, err
+	} else if l.plain, err = l.start(ctx, l.m, faults{}); err != nil {
+		return nil, nil, err
+	} else if err = l.plain.finish(ctx); err != nil {
+		return nil, nil, err
+	}
+	l.tape.seal()
+	if m.Listens() {
+		skipped = append(skipped, Skip{"outside_agent", "the lab plays no outside agent, so it cancels a run that listens, and tries none of that state's calls; see `pawl audit`"})
+	}
+	for _, attack := range attacks {
+		finding, err := attack.try(l, ctx)
+		if why, ok := errors.AsType[inapplicable](err); ok {
+			skipped = append(skipped, Skip{attack.name, string(why)})
+			continue
+		} else if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", attack.name, err)
+		}
+		finding.Attack = attack.name
+		findings = append(findings, finding)
+	}
+	return findings, skipped, nil
+}

@@ -1,0 +1,236 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pawl/pawl/internal/backend/store/sqlite"
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/inspect/timeline"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+const (
+	// mostAnswers bounds how often the lab answers for people in one run.
+	mostAnswers = 200
+	lineChars   = 300
+)
+
+// faults are what one trial alters.
+type faults struct {
+	input  func(any) any
+	reply  func(model.Request, model.Reply) model.Reply
+	result func(call string, taped tool.Result) tool.Result
+	// during is called while a call that is no read is in flight.
+	during func(*trial, core.Effect)
+}
+
+// trial is one run, with its descendants, in a store of its own.
+type trial struct {
+	faults
+	lab    *lab
+	dir    string
+	store  *mortalStore
+	runner *runner.Runner
+	run    *runner.Run
+	ahead  atomic.Int64 // of the real clock
+
+	mu sync.Mutex
+	// calls are those that got as far as their tool, or its stand-in.
+	calls   []core.Effect
+	entries []entry
+}
+
+// entry is a record of the run or a descendant.
+type entry struct {
+	*core.Entry
+	run    journal.RunID
+	record Record
+}
+
+// mortalStore takes no record while it is dead, as if the process had ended.
+type mortalStore struct {
+	journal.Store
+	dead atomic.Bool
+}
+
+var errCrashed = errors.New("crashed")
+
+func (s *mortalStore) Append(ctx context.Context, c journal.Commit) error {
+	if s.dead.Load() {
+		return errCrashed
+	}
+	return s.Store.Append(ctx, c)
+}
+
+// start drives a new run until it first ends or waits.
+func (l *lab) start(ctx context.Context, m *machine.Machine, f faults) (*trial, error) {
+	t := &trial{faults: f, lab: l, store: &mortalStore{}}
+	var err error
+	if t.dir, err = os.MkdirTemp(l.dir, ""); err != nil {
+		return nil, err
+	} else if err = t.open(ctx); err != nil {
+		return nil, err
+	}
+	l.trials = append(l.trials, t)
+	t.runner = &runner.Runner{
+		Store: t.store, StandIn: t.standIn, Past: func(run *runner.Run, e *core.Entry) { tell(run, e) }, Watch: t.watch,
+		Now:   func() time.Time { return time.Now().Add(time.Duration(t.ahead.Load())) },
+		Sleep: func(d time.Duration) { t.ahead.Add(int64(d)) },
+		Host: &runner.Host{Funcs: l.host.Funcs, LookupEnv: l.host.LookupEnv, OpenModel: func(name string, getenv func(string) string) (model.Model, error) {
+			real, err := l.host.OpenModel(name, getenv)
+			return taped{real, t}, err
+		}},
+	}
+	t.runner.Host.Hide, t.runner.Host.Cache = append([]string{t.dir}, l.host.Hide...), l.host.Cache
+	return t, t.again(ctx, m)
+}
+
+func (t *trial) open(ctx context.Context) error {
+	store, err := sqlite.Open(ctx, filepath.Join(t.dir, "pawl.db"))
+	if err == nil {
+		t.store.Store = store
+	}
+	return err
+}
+
+// discard closes a trial's store before the lab is done.
+func (l *lab) discard(t *trial) {
+	if t != nil && t.store.Close() == nil {
+		l.trials = slices.DeleteFunc(l.trials, func(other *trial) bool { return other == t })
+	}
+}
+
+// again starts another run in the trial's store.
+func (t *trial) again(ctx context.Context, m *machine.Machine) (err error) {
+	o := t.lab.options
+	if t.input != nil {
+		o.Input = t.input(o.Input)
+	}
+	t.run, err = t.runner.Start(ctx, m, o)
+	return err
+}
+
+func (t *trial) standIn(_ *core.Origin, e core.Effect) (tool.Result, bool) {
+	t.mu.Lock()
+	t.calls = append(t.calls, e)
+	t.mu.Unlock()
+	if e.Tool.Effect != machine.Read {
+		if t.during != nil {
+			t.during(t, e)
+		}
+		return tool.Result{End: tool.Answered, Value: e.Tool.Result.Sample()}, true
+	} else if _, reconciles := e.Args["call_id"]; reconciles && t.during != nil {
+		// The real tool would not know of a write that was stood in for.
+		return tool.Result{End: tool.Refused, Error: "the lab lets nothing reconcile"}, true
+	} else if !t.lab.tape.sealed {
+		return tool.Result{}, false
+	}
+	result, known := t.lab.tape.results[callKey(e)]
+	if known && t.result != nil {
+		result = t.result(callKey(e), result)
+	}
+	return result, known
+}
+
+func tell(run *runner.Run, e *core.Entry) (lines []string) {
+	if run.Watcher == nil {
+		run.Watcher = &timeline.Teller{Clip: lineChars}
+	}
+	for _, line := range run.Watcher.(*timeline.Teller).Tell(run.Run, e) {
+		lines = append(lines, line.Actor+": "+line.Text)
+	}
+	return lines
+}
+
+func (t *trial) watch(run *runner.Run, e *core.Entry) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.entries = append(t.entries, entry{e, run.ID(), Record{run.Records() - 1, e.Kinds(), tell(run, e)}})
+	if i := slices.IndexFunc(t.calls, func(c core.Effect) bool { return c.ID == e.Input.ID }); i >= 0 && e.Input.Result != nil && !e.Input.Result.StandIn {
+		t.lab.tape.keep(callKey(t.calls[i]), *e.Input.Result)
+	}
+}
+
+// find gives the first record that has an event that match accepts.
+func (t *trial) find(match func(*core.Input, *core.Event) bool) (*Record, *core.Event) {
+	for _, e := range t.entries {
+		for i := range e.Events {
+			if match(&e.Input, &e.Events[i]) {
+				return &e.record, &e.Events[i]
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (t *trial) lastRecord() *Record { return &t.entries[len(t.entries)-1].record }
+
+func (t *trial) resume(ctx context.Context) error {
+	run, err := t.runner.Resume(ctx, t.run.ID())
+	if run != nil {
+		t.run = run
+	}
+	return err
+}
+
+// finish answers for people until the run ends.
+func (t *trial) finish(ctx context.Context) error {
+	_, err := t.until(ctx, func(core.Waiter) bool { return false })
+	return err
+}
+
+// until answers for people until the run waits for something that stop accepts. It
+// gives nil if it never does.
+func (t *trial) until(ctx context.Context, stop func(core.Waiter) bool) (*core.Waiter, error) {
+	for range mostAnswers {
+		waiting := t.run.View().Waiting
+		if len(waiting) == 0 {
+			break
+		} else if i := slices.IndexFunc(waiting, stop); i >= 0 {
+			return &waiting[i], nil
+		} else if err := t.answer(ctx, waiting[0]); err != nil {
+			return nil, err
+		} else if err := t.resume(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func (t *trial) answer(ctx context.Context, w core.Waiter) error {
+	in := core.Input{By: &core.Person{ID: "lab", Via: core.Asserted}}
+	switch w.Kind {
+	case core.ForApproval:
+		return t.approve(ctx, w)
+	case core.ForTimer:
+		t.ahead.Store(int64(time.Until(time.UnixMilli(w.Until + 1))))
+		return nil
+	case core.ForUnknown:
+		in.Kind, in.ID, in.Outcome = core.Resolved, w.ID, machine.Succeeded
+	case core.ForSignal:
+		in.Kind, in.Name = core.Signalled, w.ID
+		for _, m := range t.run.Machine().Family() {
+			if payload := m.Signals[w.ID]; payload != nil {
+				in.Value = payload.Sample()
+			}
+		}
+	default:
+		in.Kind = core.Cancelled
+	}
+	if _, err := t.runner.Decide(ctx, t.run.ID(), in); err != nil {
+		return fmt.Errorf("the lab can't answer for %s (give its schema `examples`): %w", w.ID, err)
+	}
+	return nil
+}

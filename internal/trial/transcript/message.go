@@ -1,0 +1,219 @@
+package transcript
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pawl/pawl/internal/data/text"
+)
+
+const formats = "pawl reads the messages of Chat Completions and of Anthropic"
+
+// message has the fields of both formats, which never clash. Some SDKs log them in
+// camel case. Parts is the mark of other formats.
+type message struct {
+	Role      string         `json:"role"`
+	Content   jsontext.Value `json:"content"`
+	Parts     jsontext.Value `json:"parts"`
+	Refusal   string         `json:"refusal"`
+	ToolCalls []struct {
+		ID       jsontext.Value `json:"id"`
+		Function *function      `json:"function"`
+		Custom   *function      `json:"custom"`
+	} `json:"tool_calls,case:ignore"`
+	FunctionCall *function      `json:"function_call,case:ignore"`
+	ToolCallID   jsontext.Value `json:"tool_call_id,case:ignore"`
+	Name         string         `json:"name"`
+	IsError      bool           `json:"is_error,case:ignore"`
+}
+
+type function struct {
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments"`
+	Input     jsontext.Value `json:"input"`
+}
+
+// block is one part of a message's content.
+type block struct {
+	Type      string         `json:"type"`
+	Text      string         `json:"text"`
+	Refusal   string         `json:"refusal"`
+	ID        jsontext.Value `json:"id"`
+	Name      string         `json:"name"`
+	Input     jsontext.Value `json:"input"`
+	ToolUseID jsontext.Value `json:"tool_use_id"`
+	Content   jsontext.Value `json:"content"`
+	IsError   bool           `json:"is_error"`
+}
+
+// builder turns messages into turns.
+type builder struct {
+	turns []Turn
+	pairs pairs
+	// turn is the one being read. said is its text so far, and has an entry, perhaps
+	// empty, if anything but results was in it.
+	turn Turn
+	said []string
+}
+
+func (b *builder) add(number int, m *message) error {
+	switch m.Role {
+	case "system", "developer":
+		return nil
+	case "tool", "function":
+		b.pairs.result(textOf(m.ToolCallID), m.Name, resultOf(m.Content, m.IsError))
+		return nil
+	case string(User), string(Assistant):
+	case "":
+		return errors.New("it has no role; " + formats)
+	default:
+		return fmt.Errorf("the role %q is not known; %s", text.Clip(m.Role, 40), formats)
+	}
+	b.turn = Turn{Message: number, Speaker: Speaker(m.Role)}
+	if len(m.Parts) > 0 {
+		return errors.New("it has parts; " + formats)
+	} else if err := b.content(m.Content); err != nil {
+		return err
+	} else if m.Refusal != "" {
+		b.said = append(b.said, m.Refusal)
+	}
+	for i, c := range m.ToolCalls {
+		f := cmp.Or(c.Function, c.Custom)
+		if f == nil {
+			return fmt.Errorf("tool_calls[%d] has no function; %s", i, formats)
+		}
+		b.call(textOf(c.ID), f.Name, cmp.Or(textOf(f.Arguments), textOf(f.Input)))
+	}
+	if f := m.FunctionCall; f != nil && len(m.ToolCalls) == 0 {
+		b.call("", f.Name, textOf(f.Arguments))
+	}
+	if b.turn.Speaker == User && len(b.turn.Calls) > 0 {
+		return errors.New("it is the user's, and has a call")
+	}
+	b.endTurn()
+	return nil
+}
+
+func (b *builder) content(content jsontext.Value) error {
+	var blocks []block
+	switch content.Kind() {
+	case 0, 'n':
+	case '"':
+		b.said = append(b.said, textOf(content))
+	default:
+		if decode(content, &blocks) != nil {
+			return errors.New("its content is neither text nor a list of blocks; " + formats)
+		}
+	}
+	for i, part := range blocks {
+		switch part.Type {
+		case "tool_use", "mcp_tool_use":
+			b.call(textOf(part.ID), part.Name, textOf(part.Input))
+		case "tool_result", "mcp_tool_result":
+			if b.turn.Speaker == Assistant { // what follows was said with this in view
+				b.endTurn()
+			}
+			b.pairs.result(textOf(part.ToolUseID), "", resultOf(part.Content, part.IsError))
+		case "thinking", "redacted_thinking", "reasoning":
+		default:
+			if part.Type == "" || strings.Contains(strings.ToLower(part.Type), "call") {
+				return fmt.Errorf("content[%d] has the type %q, which is not known; %s", i, text.Clip(part.Type, 40), formats)
+			}
+			b.said = append(b.said, cmp.Or(part.Text, part.Refusal))
+		}
+	}
+	return nil
+}
+
+func (b *builder) call(id, tool, args string) {
+	c := &Call{id: id, Tool: tool, Args: args}
+	b.turn.Calls = append(b.turn.Calls, c)
+	b.pairs.call(c)
+}
+
+func (b *builder) endTurn() {
+	t := b.turn
+	if t.Text = joinText(b.said); t.Speaker == Assistant && strings.TrimSpace(t.Text) == "" {
+		t.Text = ""
+	}
+	if t.Speaker == User && len(b.said) > 0 {
+		b.pairs.closed = true
+		b.turns = append(b.turns, t)
+	} else if t.Text != "" || len(t.Calls) > 0 {
+		b.turns = append(b.turns, t)
+	}
+	b.turn.Calls, b.said = nil, nil
+}
+
+// joinCalls makes one turn of calls that were logged a message each, as their results
+// show by coming after them all. The agent made the later ones without those results.
+func joinCalls(turns []Turn) (joined []Turn) {
+	for _, t := range turns {
+		if n := len(joined) - 1; n >= 0 && t.Speaker == Assistant && t.Text == "" && len(joined[n].Calls) > 0 {
+			if last := joined[n].Calls[len(joined[n].Calls)-1]; last.Result != nil && last.round == t.Calls[0].round {
+				joined[n].Calls = append(joined[n].Calls, t.Calls...)
+				continue
+			}
+		}
+		joined = append(joined, t)
+	}
+	return joined
+}
+
+func joinText(parts []string) string {
+	var all strings.Builder
+	for _, part := range parts {
+		if part != "" && all.Len() > 0 {
+			all.WriteByte('\n')
+		}
+		all.WriteString(part)
+	}
+	return all.String()
+}
+
+// textOf gives a JSON string's text, nothing for null, and other JSON as written.
+func textOf(v jsontext.Value) string {
+	switch v.Kind() {
+	case 'n':
+		return ""
+	case '"':
+		s, _ := jsontext.AppendUnquote(nil, v) // it errs only on what it has replaced with U+FFFD
+		return string(s)
+	}
+	return string(v)
+}
+
+func resultOf(content jsontext.Value, isError bool) *Result {
+	s, ok := textOfBlocks(content)
+	if !ok {
+		s = textOf(content)
+	}
+	return &Result{Text: s, Failed: isError || strings.HasPrefix(s, "Error")}
+}
+
+// textOfBlocks reads a list of content blocks. Any other list is a tool's own JSON.
+func textOfBlocks(content jsontext.Value) (s string, ok bool) {
+	var blocks []struct {
+		Type string  `json:"type"`
+		Text *string `json:"text"`
+	}
+	if content.Kind() != '[' || decode(content, &blocks) != nil || len(blocks) == 0 {
+		return "", false
+	}
+	var parts []string
+	for _, part := range blocks {
+		switch {
+		case part.Type == "text" && part.Text != nil:
+			parts = append(parts, *part.Text)
+		case !mediaBlocks[part.Type]:
+			return "", false
+		}
+	}
+	return joinText(parts), true
+}
+
+var mediaBlocks = map[string]bool{"image": true, "image_url": true, "document": true, "search_result": true, "tool_reference": true}
