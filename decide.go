@@ -35,18 +35,18 @@ type Decision struct {
 
 // Approve records a person's approval of one call.
 func (rt *Runtime) Approve(ctx context.Context, run string, d Decision) error {
-	return rt.decide(ctx, run, d, core.Input{Kind: core.Approved, Signature: d.Signature})
+	return rt.decide(ctx, run, d, core.Input{Kind: core.InputApprove, Signature: d.Signature})
 }
 
 // Reject denies a call that waits for approval.
 func (rt *Runtime) Reject(ctx context.Context, run string, d Decision) error {
-	return rt.decide(ctx, run, d, core.Input{Kind: core.Rejected})
+	return rt.decide(ctx, run, d, core.Input{Kind: core.InputReject})
 }
 
 // Resolve settles an unknown call: it took effect, with a result if that is known,
 // or it did nothing.
 func (rt *Runtime) Resolve(ctx context.Context, run string, d Decision, tookEffect bool, result any) (err error) {
-	in := core.Input{Kind: core.Resolved, Attempt: d.Attempt, Outcome: machine.Failed}
+	in := core.Input{Kind: core.InputResolve, Attempt: d.Attempt, Outcome: machine.Failed}
 	if tookEffect {
 		in.Outcome = machine.Succeeded
 		if in.Value, err = toValue(result, nil); err != nil {
@@ -58,7 +58,7 @@ func (rt *Runtime) Resolve(ctx context.Context, run string, d Decision, tookEffe
 
 // Signal sends the signal that d.ID names. A nil payload is {}.
 func (rt *Runtime) Signal(ctx context.Context, run string, d Decision, payload any) (err error) {
-	in := core.Input{Kind: core.Signalled, Name: d.ID}
+	in := core.Input{Kind: core.InputSignal, Name: d.ID}
 	if in.Value, err = toValue(payload, map[string]any{}); err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (rt *Runtime) Signal(ctx context.Context, run string, d Decision, payload a
 // have settled.
 func (rt *Runtime) Cancel(ctx context.Context, run string, d Decision) error {
 	d.ID = ""
-	return rt.decide(ctx, run, d, core.Input{Kind: core.Cancelled})
+	return rt.decide(ctx, run, d, core.Input{Kind: core.InputCancel})
 }
 
 func (rt *Runtime) decide(ctx context.Context, run string, d Decision, in core.Input) error {

@@ -24,12 +24,12 @@ func (a *app) decisionCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.approveCommand(),
 		a.decision("reject RUN [ID]", "Reject a call that waits", func(args []string) (core.Input, error) {
-			return core.Input{Kind: core.Rejected, ID: args[1]}, nil
+			return core.Input{Kind: core.InputReject, ID: args[1]}, nil
 		}),
 		a.resolveCommand(),
 		a.signalCommand(),
 		a.decision("cancel RUN", "Cancel a run: it starts nothing new", func([]string) (core.Input, error) {
-			return core.Input{Kind: core.Cancelled}, nil
+			return core.Input{Kind: core.InputCancel}, nil
 		}),
 	}
 }
@@ -37,7 +37,7 @@ func (a *app) decisionCommands() []*cobra.Command {
 func (a *app) approveCommand() *cobra.Command {
 	var key, signature string
 	cmd := a.decision("approve RUN [ID]", "Approve a call that waits", func(args []string) (in core.Input, err error) {
-		in = core.Input{Kind: core.Approved, ID: args[1]}
+		in = core.Input{Kind: core.InputApprove, ID: args[1]}
 		var data []byte
 		if file := cmp.Or(key, signature); file != "" {
 			data, err = readFile(file, maxKeyBytes)
@@ -72,7 +72,7 @@ func (a *app) resolveCommand() *cobra.Command {
 	var outcome, result string
 	var attempt uint16
 	cmd := a.decision("resolve RUN [ID]", "Say what became of a call whose outcome is unknown", func(args []string) (in core.Input, err error) {
-		in = core.Input{Kind: core.Resolved, ID: args[1], Attempt: int(attempt), Outcome: machine.Outcome(outcome)}
+		in = core.Input{Kind: core.InputResolve, ID: args[1], Attempt: int(attempt), Outcome: machine.Outcome(outcome)}
 		switch {
 		case in.Outcome != machine.Succeeded && in.Outcome != machine.Failed:
 			err = usagef("give --outcome succeeded if the call took effect, or --outcome failed if it did nothing")
@@ -94,7 +94,7 @@ func (a *app) resolveCommand() *cobra.Command {
 func (a *app) signalCommand() *cobra.Command {
 	var payload string
 	cmd := a.decision("signal RUN NAME", "Send a run a signal", func(args []string) (in core.Input, err error) {
-		in = core.Input{Kind: core.Signalled, Name: args[1], Value: map[string]any{}}
+		in = core.Input{Kind: core.InputSignal, Name: args[1], Value: map[string]any{}}
 		if payload != "" {
 			in.Value, err = loadValue(payload, nil)
 		}

@@ -190,7 +190,7 @@ func (d *demonstration) approve(ctx context.Context, id journal.RunID) (*runner.
 	if _, err := d.start(ctx, id); err != nil {
 		return nil, err
 	}
-	if _, err := d.following().Decide(ctx, id, core.Input{Kind: core.Approved, By: new(d.flags.who.person())}); err != nil {
+	if _, err := d.following().Decide(ctx, id, core.Input{Kind: core.InputApprove, By: new(d.flags.who.person())}); err != nil {
 		return nil, err
 	}
 	return d.following().Resume(ctx, id)

@@ -142,7 +142,7 @@ func (s *showroom) plan() (all []exhibit, orders map[string]any) {
 		{example: "kyc", input: "input-hit.json", script: "script.jsonl"},
 		{example: "research", input: "input.json", script: "script.jsonl"},
 		{example: "agent", input: "input.json", script: "script.jsonl"},
-		{example: "kyc", input: "input-media.json", script: "script-media.jsonl", decision: core.Rejected},
+		{example: "kyc", input: "input-media.json", script: "script-media.jsonl", decision: core.InputReject},
 		{example: "research", input: "input-conflict.json", script: "script.jsonl"},
 		{example: "team", input: "input-synthetic.json", script: "script-no-review.jsonl"},
 		{example: "kyc", input: "input-alias.json", script: "script.jsonl"},
@@ -158,7 +158,7 @@ func (s *showroom) plan() (all []exhibit, orders map[string]any) {
 			} else if luck >= 85 {
 				cents = 0
 			}
-			refund(ago-time.Duration(i)*3*time.Hour, item, cents, core.Approved)
+			refund(ago-time.Duration(i)*3*time.Hour, item, cents, core.InputApprove)
 		}
 		other := others[day%len(others)]
 		other.id, other.ago = fmt.Sprintf("%s-%d", other.example, showDays+1-day), ago-15*time.Hour
@@ -168,7 +168,7 @@ func (s *showroom) plan() (all []exhibit, orders map[string]any) {
 	// These are left for whoever signs in. The second needs two people, and has had one.
 	all = append(all,
 		exhibit{"kyc", "kyc-new-customer", 3 * time.Hour, "input.json", "script.jsonl", ""},
-		exhibit{"kyc", "kyc-large-customer", 2 * time.Hour, "input-media.json", "script-media.jsonl", core.Approved},
+		exhibit{"kyc", "kyc-large-customer", 2 * time.Hour, "input-media.json", "script-media.jsonl", core.InputApprove},
 	)
 	if _, ok := s.machines["deploy"]; ok {
 		all = append(all, exhibit{"deploy", "deploy-1.4.0", 40 * time.Minute, "input.json", "script.jsonl", ""})

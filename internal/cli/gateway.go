@@ -155,7 +155,7 @@ func (l gatewayLog) Opened(c *runner.Conversation) {
 
 func (l gatewayLog) Held(run journal.RunID, tool string, answer core.Answer) {
 	id := string(run)
-	if answer.Stage == core.InDoubt {
+	if answer.Stage == core.StageUnknown {
 		l.err.linef("pawl: the outcome of %s is unknown; find out, then say so with `%s`", tool, l.hint("resolve", id, answer.Call, "--outcome", "succeeded|failed"))
 		return
 	}

@@ -67,9 +67,9 @@ func (a *app) askDecision(ctx context.Context, name string) core.InputKind {
 		case line := <-typedLines():
 			switch strings.ToLower(strings.TrimSpace(line)) {
 			case "y", "yes":
-				return core.Approved
+				return core.InputApprove
 			case "n", "no":
-				return core.Rejected
+				return core.InputReject
 			case "", "l", "later":
 				return ""
 			}

@@ -22,7 +22,7 @@ func exitCode(status core.Status) int {
 	switch status {
 	case core.Succeeded:
 		return exitOK
-	case core.Failed, core.Abandoned:
+	case core.Failed, core.Cancelled:
 		return exitFailed
 	default:
 		return exitWaiting
@@ -128,7 +128,7 @@ func printWaiter(c *console, w core.Waiter) {
 			c.field("offers", cmp.Or(strings.Join(w.Offers, ", "), "no tool"))
 		}
 	}
-	if w.Shelved {
+	if w.SetAside {
 		c.line("  Approving runs nothing: it lets the agent's next identical call through, once.")
 	}
 	if w.Run != "" {

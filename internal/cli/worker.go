@@ -69,7 +69,7 @@ func (a *app) work(ctx context.Context, machines []string, f *serveFlags) error 
 	}
 	defer client.Close()
 	host := a.newHost()
-	host.Choosy = true
+	host.CheckPrograms = true
 	return a.withStore(ctx, host, func(r *runner.Runner) error {
 		if _, err := r.Key(); err != nil {
 			return &exitError{exitUsage, err}

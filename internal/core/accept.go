@@ -34,31 +34,31 @@ func (r *Run) accepts(in *Input) error {
 
 // wellFormed checks what applying an input relies on.
 func (r *Run) wellFormed(in *Input) error {
-	if (in.Kind == Started) != (r.origin == nil) || in.Kind != Started && r.visit == nil {
+	if (in.Kind == InputStart) != (r.origin == nil) || in.Kind != InputStart && r.visit == nil {
 		return errors.New("a run starts with its first record, and only then")
 	}
 	complete := false
 	switch in.Kind {
-	case Started:
+	case InputStart:
 		if o := in.Origin; o != nil && (o.Format != journal.Format || o.Semantics != Semantics) {
 			return fmt.Errorf("the run has format %d and semantics %d, which this pawl does not know; upgrade pawl", o.Format, o.Semantics)
 		}
 		complete = in.Origin != nil && in.Origin.Definition == r.m.Hash
-	case Resumed, Ticked, Stirred:
+	case InputResume, InputTick, InputChildReady:
 		complete = true
-	case Forked:
+	case InputFork:
 		complete = r.inheriting && in.By != nil
-	case Replied:
+	case InputReply:
 		complete = in.Reply != nil && r.visit.try.flying
-	case Returned, Reported:
+	case InputResult, InputReport:
 		complete = in.Result != nil
-	case Proposed, Observed:
-		complete = in.Ticket != "" && (in.Kind == Proposed || r.origin.Audit)
-	case Resolved:
+	case InputPropose, InputObserve:
+		complete = in.Ticket != "" && (in.Kind == InputPropose || r.origin.Audit)
+	case InputResolve:
 		complete = in.By != nil && (in.Outcome == machine.Succeeded || in.Outcome == machine.Failed)
-	case Approved:
+	case InputApprove:
 		complete = in.By != nil && in.By.ID != ""
-	case Rejected, Signalled, Cancelled:
+	case InputReject, InputSignal, InputCancel:
 		complete = in.By != nil
 	}
 	if !complete {
@@ -71,19 +71,19 @@ func (r *Run) wellFormed(in *Input) error {
 func (r *Run) checkValue(in *Input) (err error) {
 	var what string
 	switch c := r.slot(in.ID); {
-	case in.Kind == Started:
+	case in.Kind == InputStart:
 		what, err = "the input", r.m.Input.Check(in.Origin.Input)
-	case in.Kind == Proposed || in.Kind == Observed:
+	case in.Kind == InputPropose || in.Kind == InputObserve:
 		return r.checkProposal(in)
-	case in.Kind == Reported && r.Entrusted(in.ID) == "":
+	case in.Kind == InputReport && r.ExternalTool(in.ID) == "":
 		return fmt.Errorf("the run has let no outside agent perform a call %q", text.Clip(in.ID, maxToolChars))
-	case in.Kind == Signalled:
+	case in.Kind == InputSignal:
 		payload, declared := r.m.Signals[in.Name]
 		if !declared {
 			return fmt.Errorf("the machine %s has no signal %q%s", r.m.Name, in.Name, text.Hint(in.Name, slices.Sorted(maps.Keys(r.m.Signals))))
 		}
 		what, err = "the payload", payload.Check(in.Value)
-	case in.Kind == Resolved && in.Outcome == machine.Succeeded && in.Value != nil && c != nil:
+	case in.Kind == InputResolve && in.Outcome == machine.Succeeded && in.Value != nil && c != nil:
 		what, err = "the result", c.tool.Result.Check(in.Value)
 	}
 	if err != nil {

@@ -21,9 +21,9 @@ func (s *step) admitEach(v *visit) {
 		p, d := s.examineProposed(call, t.offered)
 		if d != nil {
 			s.objections("", text.Clip(call.Name, maxToolChars), nil, d)
-			s.emit(Event{Kind: Skip, Outcome: machine.Denied, Error: d.told})
+			s.emit(Event{Kind: EventSkip, Outcome: machine.Denied, Error: d.told})
 		} else if stop := s.stopsAdmitting(v, p); stop != nil {
-			stop.Kind = Skip
+			stop.Kind = EventSkip
 			s.emit(*stop)
 		} else {
 			s.let(p, p.bound)
@@ -67,7 +67,7 @@ func (s *step) stopsAdmitting(v *visit, p *proposal) *Event {
 // skipAll answers the calls that no state acted on, before a thread goes on.
 func (s *step) skipAll(t *thread) {
 	for range t.proposed[t.taken:] {
-		s.emit(Event{Kind: Skip, Error: notRun})
+		s.emit(Event{Kind: EventSkip, Error: notRun})
 	}
 }
 

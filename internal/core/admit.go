@@ -42,7 +42,7 @@ func (s *step) admit(v *visit) bool {
 		return false
 	}
 	// Nobody is asked to approve a call whose key is already taken.
-	keys := map[Claim]bool{}
+	keys := map[OnceKey]bool{}
 	for _, p := range batch {
 		if p.claim == nil {
 			continue
@@ -62,7 +62,7 @@ func (s *step) admit(v *visit) bool {
 
 // let admits a call that has passed the gate so far, with args for its record.
 func (s *step) let(p *proposal, args map[string]any) *call {
-	e := Event{Kind: Admit, ID: s.nextCallID(), Tool: p.tool.Name, Args: args}
+	e := Event{Kind: EventAdmit, ID: s.nextCallID(), Tool: p.tool.Name, Args: args}
 	if p.claim != nil {
 		e.Name = p.claim.Key
 	}

@@ -11,12 +11,12 @@ type Stage string
 
 // The stages. Only Done and InDoubt leave the agent nothing to do or to wait for.
 const (
-	Queued   Stage = "queued"   // it is to be proposed again
-	Asking   Stage = "approval" // it waits for people
-	Perform  Stage = "perform"  // the agent is to perform it, and report
-	Underway Stage = "running"  // pawl is performing it
-	InDoubt  Stage = "unknown"  // it may have taken effect, and a person must say
-	Done     Stage = "done"
+	StageQueued   Stage = "queued"   // it is to be proposed again
+	StageApproval Stage = "approval" // it waits for people
+	StagePerform  Stage = "perform"  // the agent is to perform it, and report
+	StageRunning  Stage = "running"  // pawl is performing it
+	StageUnknown  Stage = "unknown"  // it may have taken effect, and a person must say
+	StageDone     Stage = "done"
 )
 
 // Objection is one reason for a refusal, and the rule that has it, if one does.
@@ -58,21 +58,21 @@ func (r *Run) Answer(name string) Answer {
 	t, shut := r.tickets[name], r.shut()
 	switch {
 	case shut != "" && (t == nil || t.call != nil && t.call.shelved && t.call.settled == nil):
-		a := Answer{Stage: Done, Outcome: machine.Denied, Told: shut, Objections: []Objection{{Reason: shut}}}
+		a := Answer{Stage: StageDone, Outcome: machine.Denied, Told: shut, Objections: []Objection{{Reason: shut}}}
 		if r.exhausted != "" {
 			a.Outcome = machine.OverBudget
 		}
 		return a
 	case t.due():
-		return Answer{Stage: Queued}
+		return Answer{Stage: StageQueued}
 	case t.call == nil:
-		return Answer{Stage: Done, Outcome: t.declined.Outcome, Told: t.declined.Error, Objections: t.objections}
+		return Answer{Stage: StageDone, Outcome: t.declined.Outcome, Told: t.declined.Error, Objections: t.objections}
 	}
 	c := t.call
-	a := Answer{Stage: Underway, Call: c.id, Args: c.args}
+	a := Answer{Stage: StageRunning, Call: c.id, Args: c.args}
 	switch e := c.settled; {
 	case e != nil:
-		a.Stage, a.Outcome, a.Status, a.Result, a.Objections = Done, e.Outcome, e.Status, c.result, c.objections
+		a.Stage, a.Outcome, a.Status, a.Result, a.Objections = StageDone, e.Outcome, e.Status, c.result, c.objections
 		if told, isError := observation(c); isError {
 			a.Told = told
 		}
@@ -80,11 +80,11 @@ func (r *Run) Answer(name string) Answer {
 			a.Objections = []Objection{{Reason: e.Reason}}
 		}
 	case c.unknown && c.probe == nil && (c.probed || c.tool.Reconcile == nil):
-		a.Stage, a.Status, a.Told = InDoubt, Unknown, "the call may have taken effect: "+c.problem
+		a.Stage, a.Status, a.Told = StageUnknown, Unknown, "the call may have taken effect: "+c.problem
 	case c.request != nil && !c.request.granted():
-		a.Stage, a.Request, a.Needs, a.Until = Asking, c.request.id, c.request.needs, c.request.until
+		a.Stage, a.Request, a.Needs, a.Until = StageApproval, c.request.id, c.request.needs, c.request.until
 	case c.entrusted():
-		a.Stage, a.Until = Perform, c.until
+		a.Stage, a.Until = StagePerform, c.until
 	}
 	return a
 }

@@ -21,19 +21,19 @@ func (r *Run) take(in *Input) {
 		return
 	}
 	// The time that a run lay with no driver is not its to pay for.
-	if in.Kind != Resumed && in.Kind != Forked && r.busy() {
+	if in.Kind != InputResume && in.Kind != InputFork && r.busy() {
 		r.spent.TimeMS += r.now - r.metered
 	}
 	r.clock, r.metered, r.restless = r.now, r.now, false
 	switch in.Kind {
-	case Started:
+	case InputStart:
 		r.inheriting = in.Origin.Fork != nil
 		r.origin, r.budget = in.Origin, *cmp.Or(in.Origin.Allowance, &r.m.Budget)
-	case Resumed, Forked:
+	case InputResume, InputFork:
 		for _, c := range r.visit.slots {
 			c.probed = c.probed && !c.unknown
 		}
-	case Replied:
+	case InputReply:
 		r.visit.try.flying = false
 		r.replies[r.visit.state.Name]++
 		for _, n := range []int64{in.Reply.Usage.Input, in.Reply.Usage.Output} {
@@ -45,7 +45,7 @@ func (r *Run) take(in *Input) {
 // apply makes the change that an event records. It fails only on an event that
 // no decision could have given.
 func (r *Run) apply(in *Input, e *Event) error {
-	if r.end != nil || r.visit == nil && e.Kind != Enter && e.Kind != Bar && e.Kind != End {
+	if r.end != nil || r.visit == nil && e.Kind != EventEnter && e.Kind != EventBar && e.Kind != EventEnd {
 		return errors.New("the run is in no state")
 	}
 	for _, limit := range [...]string{e.Limit, e.Short} {
@@ -54,30 +54,30 @@ func (r *Run) apply(in *Input, e *Event) error {
 		}
 	}
 	r.exhausted = cmp.Or(r.exhausted, e.Limit)
-	if e.Short != "" || e.Kind == Finish || e.Kind == Bar {
+	if e.Short != "" || e.Kind == EventOutcome || e.Kind == EventBar {
 		r.short = e.Short
 	}
 	objections := r.objections
 	r.objections = nil
 	switch v := r.visit; e.Kind {
-	case Enter:
+	case EventEnter:
 		return r.enter(e.State)
-	case Bar:
+	case EventBar:
 		r.setLast(machine.OverBudget, nil, e.Error)
-	case Ask:
+	case EventAsk:
 		return r.applyAsk(e)
-	case Skip:
+	case EventSkip:
 		return r.applySkip(e)
-	case Decline, Join:
+	case EventDecline, EventJoin:
 		return r.applyDecline(in, e, objections)
-	case Hear:
+	case EventHear:
 		return r.applyHear(e)
-	case Wait:
+	case EventWait:
 		if v.state.Work != machine.Wait && v.state.Work != machine.Listen {
 			return fmt.Errorf("the state %s waits for nothing", v.state.Name)
 		}
 		v.begun, v.deadline = true, e.Until
-	case Finish:
+	case EventOutcome:
 		result, err := r.workResult(in, e.Outcome)
 		r.setLast(e.Outcome, result, e.Error)
 		if q := v.state.Question; q != nil && v.state.Thread != "" && e.Outcome == machine.Succeeded && in.Reply != nil {
@@ -86,30 +86,30 @@ func (r *Run) apply(in *Input, e *Event) error {
 			r.last["calls"] = listCalls(t.proposed)
 		}
 		return err
-	case Fault:
+	case EventFault:
 		r.setLast(machine.Invalid, r.last["result"], e.Error)
-	case End:
+	case EventEnd:
 		r.end = new(*e)
-	case Set, Append, Merge:
+	case EventSet, EventAppend, EventMerge:
 		return r.applyChange(e)
-	case Receive:
+	case EventReceive:
 		received, _ := r.signals[e.Name].([]any)
 		r.signals[e.Name] = append(received, in.Value)
 		r.inbox[e.Name] = append(r.inbox[e.Name], signal{r.signalCount, r.now, in.Value})
 		r.signalCount++
 		r.restless = r.restless || v.state.Signal == e.Name || r.listening() && len(v.slots) == 0
-	case Detach:
+	case EventDetach:
 		r.detach(in)
-	case Pause:
+	case EventPause:
 		r.restless = true
-	case Stop:
+	case EventStop:
 		r.cancelling = true
 		for _, c := range v.slots {
 			if c.child != nil {
 				r.stir(c)
 			}
 		}
-	case Deny:
+	case EventDeny:
 		r.objections = append(objections, Objection{e.Name, e.Reason})
 		if c := r.slot(e.ID); c != nil {
 			c.objections = r.objections
@@ -117,13 +117,13 @@ func (r *Run) apply(in *Input, e *Event) error {
 		if r.denial = e.Tool + ": " + e.Reason; e.Name != "" {
 			r.denial = e.Tool + ", by the rule " + e.Name + ": " + e.Reason
 		}
-	case Late, Wake, Refusal:
-	case Admit:
+	case EventLate, EventWake, EventRefusal:
+	case EventAdmit:
 		return r.applyAdmit(in, e)
-	case Vote, Veto:
+	case EventVote, EventVeto:
 		return r.applyAnswer(in, e)
 	default:
-		if e.ID == "" && (e.Kind == Retry || e.Kind == Lose) {
+		if e.ID == "" && (e.Kind == EventRetry || e.Kind == EventLost) {
 			v.try.stop(e)
 			return nil
 		}

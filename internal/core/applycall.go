@@ -49,7 +49,7 @@ func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 		return err
 	}
 	if e.Name != "" {
-		c.claim = &Claim{Tool: e.Tool, Key: e.Name}
+		c.claim = &OnceKey{Tool: e.Tool, Key: e.Name}
 	}
 	v := r.visit
 	v.begun = true
@@ -69,7 +69,7 @@ func (r *Run) applyAnswer(in *Input, e *Event) error {
 	if q == nil || in.By == nil {
 		return fmt.Errorf("there is no request %q, or nobody to answer it", e.Request)
 	}
-	if q.rejected = e.Kind == Veto; q.rejected {
+	if q.rejected = e.Kind == EventVeto; q.rejected {
 		r.denial = q.call.tool.Name + ": rejected by " + in.By.ID
 		return nil
 	}
@@ -90,10 +90,10 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	c := r.slot(e.ID)
 	if c == nil || c.settled != nil {
 		return fmt.Errorf("there is no open call %q", e.ID)
-	} else if c.shelved && e.Kind != Settle {
+	} else if c.shelved && e.Kind != EventSettle {
 		return fmt.Errorf("the call %q is shelved", e.ID)
 	}
-	if e.Kind != Hold { // a call that only holds its key is still fresh
+	if e.Kind != EventTakeKey { // a call that only holds its key is still fresh
 		defer r.visit.changed(cmp.Or(c.about, c))
 	}
 	if c.tool.Machine != nil {
@@ -102,39 +102,39 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 		}
 	}
 	switch e.Kind {
-	case Request:
+	case EventRequest:
 		c.asked++
 		c.request = &request{id: e.Request, call: c, needs: e.Needs, digest: e.Digest, until: e.Until, votes: make([][]string, len(e.Needs))}
 		c.try.due = 0
 		r.requests[e.Request] = c.request
-	case Use:
+	case EventUse:
 		c.request = r.requests[e.Request]
 		r.grants = slices.DeleteFunc(r.grants, func(q *request) bool {
 			return q == c.request || passed(q.until, r.now) && q.call.same(c)
 		})
-	case Shelve:
+	case EventSetAside:
 		return r.shelve(c)
-	case Hold:
+	case EventTakeKey:
 		if c.claim == nil {
 			return fmt.Errorf("the call %q has no key", e.ID)
 		}
 		c.claimed, r.claims[*c.claim] = true, true
-	case Dispatch:
+	case EventDispatch:
 		r.start(c, e)
-	case Retry:
+	case EventRetry:
 		c.try.stop(e)
 		c.unknown, c.doubted = false, e.Status == Unknown
 		if c.tool.Effect == machine.Write || c.tool.Machine != nil {
 			c.request = nil // an approval is used once
 		}
 		c.mark(Pending)
-	case Lose:
+	case EventLost:
 		c.try.stop(e)
 		c.doubted = c.tool.Effect != machine.Read
 		if c.mark(Pending); c.about != nil {
 			r.settle(c, &Event{Outcome: machine.Failed, Status: Failed}, nil)
 		}
-	case Doubt:
+	case EventUnknown:
 		c.try.stop(e)
 		c.doubted, c.unknown, c.probed, c.problem = true, true, false, e.Error
 		c.unsolved = ""
@@ -145,16 +145,16 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 			c.request = nil // it was for an attempt that will not be made
 		}
 		c.mark(Unknown)
-	case Probe:
+	case EventReconcile:
 		probe, err := r.newCall(e.Name, e.Tool, e.Args)
 		if err != nil {
 			return err
 		}
 		c.probed, c.probe, probe.about = true, probe, c
 		r.start(probe, e)
-	case Unsolved:
+	case EventNotReconciled:
 		c.probed, c.unsolved = true, e.Error
-	case Settle:
+	case EventSettle:
 		if e.Outcome == machine.Succeeded && c.try.number == 0 && r.visit.state.Work != machine.Approve {
 			return fmt.Errorf("the call %q was never made", e.ID)
 		}

@@ -90,7 +90,7 @@ func (r *Run) grantFor(c *call, p *proposal) (found *request) {
 // from an approval given ahead. If not, they are asked.
 func (s *step) approved(c *call, p *proposal) bool {
 	if q := s.grantFor(c, p); q != nil {
-		s.emit(Event{Kind: Use, ID: c.id, Request: q.id})
+		s.emit(Event{Kind: EventUse, ID: c.id, Request: q.id})
 		if passed(q.until, s.now) {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 			return false
@@ -99,7 +99,7 @@ func (s *step) approved(c *call, p *proposal) bool {
 	if len(p.needs) == 0 || c.request != nil && c.request.covers(p.needs) {
 		return true
 	}
-	e := Event{Kind: Request, ID: c.id, Request: c.id, Needs: p.needs, Until: s.after(p.expires)}
+	e := Event{Kind: EventRequest, ID: c.id, Request: c.id, Needs: p.needs, Until: s.after(p.expires)}
 	if c.asked > 0 {
 		e.Request += "." + strconv.Itoa(c.asked+1)
 	}
@@ -121,8 +121,8 @@ func (s *step) decided(in *Input) {
 	problem := s.closed(q, in.ID)
 	switch {
 	case problem != "":
-	case in.Kind == Rejected:
-		s.emit(Event{Kind: Veto, Request: q.id})
+	case in.Kind == InputReject:
+		s.emit(Event{Kind: EventVeto, Request: q.id})
 		s.drop(q.call, Event{Outcome: machine.Denied, Error: notPermitted, Reason: "rejected by " + in.By.ID})
 		return
 	default:
@@ -130,7 +130,7 @@ func (s *step) decided(in *Input) {
 			return
 		}
 	}
-	s.emit(Event{Kind: Refusal, Reason: problem})
+	s.emit(Event{Kind: EventRefusal, Reason: problem})
 }
 
 // vote counts an approval, or says why not.
@@ -141,7 +141,7 @@ func (s *step) vote(q *request, in *Input) (problem string) {
 	} else if len(q.helpedBy(voter)) == 0 {
 		return fmt.Sprintf("an approval from %s does not count: %s still needs %s", voter.ID, q.id, q.missing())
 	}
-	e := Event{Kind: Vote, Request: q.id}
+	e := Event{Kind: EventVote, Request: q.id}
 	if in.Signature != "" {
 		e.Name = voter.ID
 	}

@@ -29,7 +29,7 @@ func (s *step) ask(v *visit) {
 		s.finish(s.overBudget(limit))
 		return
 	}
-	q, e := v.state.Question, Event{Kind: Ask}
+	q, e := v.state.Question, Event{Kind: EventAsk}
 	request := &model.Request{
 		Instructions: q.Instructions,
 		Output:       q.OutputJSON,
@@ -99,7 +99,7 @@ func (s *step) replied(reply *model.Reply) {
 		s.finish(e)
 		return
 	}
-	e.Kind = Retry
+	e.Kind = EventRetry
 	s.emit(e)
 }
 

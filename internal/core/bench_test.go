@@ -33,14 +33,14 @@ func stepper(b *testing.B) func(steps int) time.Duration {
 	return func(steps int) time.Duration {
 		began := time.Now()
 		for range steps {
-			d, err := run.Step(in, func(core.Claim) bool { return false })
+			d, err := run.Step(in, func(core.OnceKey) bool { return false })
 			if err == nil {
 				_, err = d.Payload()
 			}
 			if err != nil || len(d.Effects) != 1 {
 				b.Fatalf("%v: %+v", err, run.View().Error)
 			}
-			in = core.Input{Kind: core.Returned, At: epoch, ID: d.Effects[0].ID, Attempt: 1, Result: result}
+			in = core.Input{Kind: core.InputResult, At: epoch, ID: d.Effects[0].ID, Attempt: 1, Result: result}
 		}
 		return time.Since(began)
 	}
@@ -89,18 +89,18 @@ states:
 		whole := func(items int64) time.Duration {
 			began, run := time.Now(), core.New(m)
 			for due := []core.Input{start(m, items)}; len(due) > 0; {
-				d, err := run.Step(due[len(due)-1], func(core.Claim) bool { return false })
+				d, err := run.Step(due[len(due)-1], func(core.OnceKey) bool { return false })
 				if due = due[:len(due)-1]; err != nil {
 					b.Fatal(err)
 				}
 				for _, e := range d.Effects {
-					in := core.Input{Kind: core.Returned, At: epoch, ID: e.ID, Attempt: 1, Result: &tool.Result{End: tool.Answered}}
+					in := core.Input{Kind: core.InputResult, At: epoch, ID: e.ID, Attempt: 1, Result: &tool.Result{End: tool.Answered}}
 					if e.Allowance != nil {
 						in.Child = &core.Report{Status: core.Succeeded}
 					}
 					due = append(due, in)
 				}
-				_, _, _ = run.View(), run.Asks(), run.Wake(0)
+				_, _, _ = run.View(), run.NeedsPerson(), run.Wake(0)
 			}
 			if view := run.View(); view.Status != core.Succeeded || view.Spent.ToolCalls != items {
 				b.Fatalf("%+v", view)

@@ -22,11 +22,11 @@ func (r *Run) endError() string {
 	return r.end.Error
 }
 
-// Tried reports whether an input is the result of an attempt with t, and whether it
+// AttemptResult reports whether an input is the result of an attempt with t, and whether it
 // says that t is unwell. A tool that rightly turns a request down is well.
-func (r *Run) Tried(t *machine.Tool, in *Input) (failed, counts bool) {
+func (r *Run) AttemptResult(t *machine.Tool, in *Input) (failed, counts bool) {
 	c, result := r.slot(in.ID), in.Result
-	if in.Kind != Returned && in.Kind != Reported || c == nil || c.tool != t || !c.try.flying || result == nil {
+	if in.Kind != InputResult && in.Kind != InputReport || c == nil || c.tool != t || !c.try.flying || result == nil {
 		return false, false
 	} else if in.Child != nil {
 		return in.Child.Status == Failed, in.Child.Status != Waiting

@@ -20,7 +20,7 @@ type call struct {
 
 	request *request
 	asked   int
-	claim   *Claim
+	claim   *OnceKey
 	claimed bool
 
 	try   attempt
@@ -176,7 +176,7 @@ func (s *step) dispatch(c *call, reserved int) {
 		return
 	}
 	// What children hold comes back, or is spent, when they end.
-	e := Event{Kind: Dispatch, ID: c.id}
+	e := Event{Kind: EventDispatch, ID: c.id}
 	room := s.free(limitToolCalls) >= int64(1+reserved)
 	if room && c.tool.Machine != nil && s.visit.state.Work != machine.Approve {
 		e.Allowance = s.allow(c, reserved)
@@ -190,7 +190,7 @@ func (s *step) dispatch(c *call, reserved int) {
 		return
 	}
 	if s.visit.state.Work == machine.Approve {
-		s.emit(Event{Kind: Settle, ID: c.id, Outcome: machine.Succeeded})
+		s.emit(Event{Kind: EventSettle, ID: c.id, Outcome: machine.Succeeded})
 		return
 	}
 	if c.tool.External {
@@ -203,7 +203,7 @@ func (s *step) dispatch(c *call, reserved int) {
 
 func (s *step) launch(e Event, id string) {
 	var effect Effect
-	if e.Allowance == nil && e.Kind != Attach {
+	if e.Allowance == nil && e.Kind != EventChildResumed {
 		effect.Timeout, e.TimeoutMS = s.timeout()
 	}
 	s.emit(e)
@@ -218,10 +218,10 @@ func (s *step) launch(e Event, id string) {
 // drop settles a call that will not be tried, or not again. One in doubt whose
 // tool can reconcile is unknown instead, as it would be after its last attempt.
 func (s *step) drop(c *call, e Event) {
-	e.Kind, e.ID = Settle, c.id
+	e.Kind, e.ID = EventSettle, c.id
 	switch {
 	case c.doubted && c.tool.Reconcile != nil:
-		e.Kind = Doubt
+		e.Kind = EventUnknown
 	case c.doubted:
 		e.Status = Unknown
 	case c.try.number > 0:

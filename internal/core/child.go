@@ -51,7 +51,7 @@ type Child struct {
 	// Run is its id, and Call and Attempt are its parent's.
 	Run, Call string
 	Attempt   int
-	Parked    bool
+	Waiting   bool
 }
 
 // ChildID names the run for an attempt at a call.
@@ -82,13 +82,13 @@ func (s *step) attach(c *call) {
 	case s.Input.Pause:
 		s.pause()
 	default:
-		s.launch(Event{Kind: Attach, ID: c.id}, c.id)
+		s.launch(Event{Kind: EventChildResumed, ID: c.id}, c.id)
 	}
 }
 
 func (s *step) stirred(in *Input) {
 	if c := s.slot(in.ID); c != nil && c.child != nil && !c.child.stirred {
-		s.emit(Event{Kind: Stir, ID: c.id})
+		s.emit(Event{Kind: EventChildReady, ID: c.id})
 	}
 }
 
@@ -98,9 +98,9 @@ func (s *step) reported(c *call, in *Input) {
 	report := in.Child
 	switch {
 	case c.child == nil || report == nil || report.Status == Waiting && c.child.parked:
-		s.emit(Event{Kind: Late, ID: c.id})
+		s.emit(Event{Kind: EventLate, ID: c.id})
 	case report.Status == Waiting:
-		s.emit(Event{Kind: Park, ID: c.id, Until: report.Wake})
+		s.emit(Event{Kind: EventChildWaits, ID: c.id, Until: report.Wake})
 	default:
 		v := s.judgeChild(c, in)
 		e := Event{Last: v.outcome == machine.Succeeded}
@@ -133,7 +133,7 @@ func (s *step) judgeChild(c *call, in *Input) verdict {
 		return verdict{machine.Failed, Failed, describe(result)}
 	case report.Status == Succeeded:
 		return checkResult(c.tool, result.Value)
-	case report.Status == Abandoned:
+	case report.Status == Cancelled:
 		return verdict{machine.Failed, Failed, fmt.Sprintf("the machine %s was cancelled", name)}
 	case !s.starved(c, report):
 		return verdict{machine.Failed, Failed, joined(fmt.Sprintf("the machine %s failed in %s", name, cmp.Or(report.State, c.tool.Machine.Start.Name)), string(report.Cause))}
@@ -145,10 +145,10 @@ func (s *step) judgeChild(c *call, in *Input) verdict {
 
 // handedOff ends the run as the child that took it over ended.
 func (s *step) handedOff(c *call) {
-	e, report := Event{Kind: End, Status: Failed, Outcome: c.settled.Outcome, Error: c.settled.Error}, s.Input.Child
+	e, report := Event{Kind: EventEnd, Status: Failed, Outcome: c.settled.Outcome, Error: c.settled.Error}, s.Input.Child
 	switch {
 	case e.Outcome == machine.Succeeded:
-		e = Event{Kind: End, Status: Succeeded, Value: c.result}
+		e = Event{Kind: EventEnd, Status: Succeeded, Value: c.result}
 	case e.Outcome == machine.Failed && report != nil:
 		e.Status, e.Outcome, e.Value = report.Status, report.Cause, s.Input.Result.Value
 	}
@@ -158,24 +158,24 @@ func (s *step) handedOff(c *call) {
 // applyToChild makes the changes that an event brings to a call of a machine. It
 // reports whether that is all.
 func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) {
-	needsOpen := slices.Contains([]EventKind{Park, Lose, Stir, Attach}, e.Kind)
-	if needsOpen && c.child == nil || e.Kind == Dispatch && c.child != nil {
+	needsOpen := slices.Contains([]EventKind{EventChildWaits, EventLost, EventChildReady, EventChildResumed}, e.Kind)
+	if needsOpen && c.child == nil || e.Kind == EventDispatch && c.child != nil {
 		return true, fmt.Errorf("the child of %q is out of step", c.id)
 	}
 	switch e.Kind {
-	case Dispatch:
+	case EventDispatch:
 		c.child = &child{allowance: *cmp.Or(e.Allowance, &machine.Budget{}), began: r.spent.TimeMS}
 		*part(&r.spent, r.childLimit())++
 		return false, nil
-	case Park, Lose:
+	case EventChildWaits, EventLost:
 		c.try.flying, c.child.parked, c.child.wake = false, true, e.Until
-		c.child.stirred = c.child.stirred || e.Kind == Lose
-	case Stir:
+		c.child.stirred = c.child.stirred || e.Kind == EventLost
+	case EventChildReady:
 		r.stir(c)
-	case Attach:
+	case EventChildResumed:
 		c.try.flying, c.child.parked, c.child.stirred, c.child.wake = true, false, false, 0
 	default:
-		if c.child != nil && in.Child != nil && (e.Kind == Settle || e.Kind == Retry) {
+		if c.child != nil && in.Child != nil && (e.Kind == EventSettle || e.Kind == EventRetry) {
 			r.charge(&in.Child.Spent)
 			// A crash hides from the parent the time for which its child had worked.
 			r.spent.TimeMS = max(r.spent.TimeMS, c.child.began+min(in.Child.Spent.TimeMS, c.child.allowance.TimeMS))

@@ -25,31 +25,31 @@ var commands = map[string]func(*command) []string{
 		in.Origin.Audit, in.Origin.Dry = c.flag("audit"), c.flag("dry")
 		return c.give(in)
 	},
-	"tick":    func(c *command) []string { return c.give(core.Input{Kind: core.Ticked}) },
-	"resume":  func(c *command) []string { return c.give(core.Input{Kind: core.Resumed}) },
+	"tick":    func(c *command) []string { return c.give(core.Input{Kind: core.InputTick}) },
+	"resume":  func(c *command) []string { return c.give(core.Input{Kind: core.InputResume}) },
 	"reply":   reply,
 	"calls":   propose,
 	"result":  result,
-	"propose": func(c *command) []string { return c.outside(core.Proposed) },
-	"observe": func(c *command) []string { return c.outside(core.Observed) },
+	"propose": func(c *command) []string { return c.outside(core.InputPropose) },
+	"observe": func(c *command) []string { return c.outside(core.InputObserve) },
 	"answer":  func(c *command) []string { return []string{describeAnswer(c.run.Answer(c.word()))} },
 	"data":    func(c *command) []string { return []string{string(value.Canonical(c.run.Data()))} },
 	"drive":   driveChild,
 	"report":  reportChild,
 	"refuse":  refuseChild,
-	"stir":    func(c *command) []string { return c.give(core.Input{Kind: core.Stirred, ID: c.word()}) },
-	"approve": func(c *command) []string { return c.decide(core.Input{Kind: core.Approved, ID: c.word()}) },
-	"reject":  func(c *command) []string { return c.decide(core.Input{Kind: core.Rejected, ID: c.word()}) },
-	"cancel":  func(c *command) []string { return c.decide(core.Input{Kind: core.Cancelled}) },
+	"stir":    func(c *command) []string { return c.give(core.Input{Kind: core.InputChildReady, ID: c.word()}) },
+	"approve": func(c *command) []string { return c.decide(core.Input{Kind: core.InputApprove, ID: c.word()}) },
+	"reject":  func(c *command) []string { return c.decide(core.Input{Kind: core.InputReject, ID: c.word()}) },
+	"cancel":  func(c *command) []string { return c.decide(core.Input{Kind: core.InputCancel}) },
 	"resolve": func(c *command) []string {
-		return c.decide(core.Input{Kind: core.Resolved, ID: c.word(), Outcome: machine.Outcome(c.word()), Value: c.value()})
+		return c.decide(core.Input{Kind: core.InputResolve, ID: c.word(), Outcome: machine.Outcome(c.word()), Value: c.value()})
 	},
 	"signal": func(c *command) []string {
-		return c.decide(core.Input{Kind: core.Signalled, Name: c.word(), Value: c.value()})
+		return c.decide(core.Input{Kind: core.InputSignal, Name: c.word(), Value: c.value()})
 	},
 	// taken TOOL KEY: another run takes a `once` key, if it is free.
 	"taken": func(c *command) []string {
-		claim := core.Claim{Tool: c.word(), Key: cmp.Or(c.payload, c.word())}
+		claim := core.OnceKey{Tool: c.word(), Key: cmp.Or(c.payload, c.word())}
 		c.others[claim] = !c.own[claim]
 		return nil
 	},
@@ -62,7 +62,7 @@ func reply(c *command) []string {
 	if err != nil {
 		text = c.payload
 	}
-	return c.give(core.Input{Kind: core.Replied, Reply: &model.Reply{
+	return c.give(core.Input{Kind: core.InputReply, Reply: &model.Reply{
 		Stop: cmp.Or(model.Stop(c.word()), model.Done), Text: text, Error: c.option("error"),
 		Usage:     model.Usage{Input: int64(c.number("in")), Output: int64(c.number("out"))},
 		Permanent: c.flag("permanent"), RetryAfterMS: c.millis(c.option("retry_after")),
@@ -76,7 +76,7 @@ func propose(c *command) []string {
 		call := item.([]any)
 		reply.Calls = append(reply.Calls, model.Call{ID: value.Text(call[0]), Name: value.Text(call[1]), Args: value.Text(call[2])})
 	}
-	return c.give(core.Input{Kind: core.Replied, Reply: reply})
+	return c.give(core.Input{Kind: core.InputReply, Reply: reply})
 }
 
 // outside gives TICKET TOOL [ARGS] from an outside agent, and adds the answer.
@@ -88,12 +88,12 @@ func (c *command) outside(kind core.InputKind) []string {
 // result ID [END] [JSON]. It is of the call's latest attempt, unless attempt= says.
 // With agent=true it is an outside agent's report.
 func result(c *command) []string {
-	in := core.Input{Kind: core.Returned, ID: c.word(), Attempt: c.number("attempt")}
+	in := core.Input{Kind: core.InputResult, ID: c.word(), Attempt: c.number("attempt")}
 	if call := c.witness.calls[in.ID]; call != nil && in.Attempt == 0 {
 		in.Attempt = call.attempts
 	}
 	if c.flag("agent") {
-		in.Kind, in.Attempt = core.Reported, 0
+		in.Kind, in.Attempt = core.InputReport, 0
 	}
 	in.Result = &tool.Result{
 		End: cmp.Or(tool.End(c.word()), tool.Answered), Value: c.value(),
@@ -148,7 +148,7 @@ func (c *command) decide(in core.Input) []string {
 
 func (c *command) give(in core.Input) []string {
 	in.Pause = c.flag("pause")
-	if in.Kind == core.Resumed {
+	if in.Kind == core.InputResume {
 		c.abandonChildren()
 	}
 	d, err := c.step(in)

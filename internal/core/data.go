@@ -13,13 +13,13 @@ func (s *step) update(state *machine.State) error {
 	if err := s.save(state); err != nil {
 		return err
 	}
-	if err := s.change(Set, state.Set); err != nil {
+	if err := s.change(EventSet, state.Set); err != nil {
 		return err
 	}
-	if err := s.change(Append, state.Append); err != nil {
+	if err := s.change(EventAppend, state.Append); err != nil {
 		return err
 	}
-	return s.change(Merge, state.Merge)
+	return s.change(EventMerge, state.Merge)
 }
 
 func (s *step) save(state *machine.State) error {
@@ -31,7 +31,7 @@ func (s *step) save(state *machine.State) error {
 			return fmt.Errorf("save %s: %w", state.Save, err)
 		}
 	}
-	s.emit(Event{Kind: Set, Name: state.Save, Last: true})
+	s.emit(Event{Kind: EventSet, Name: state.Save, Last: true})
 	return nil
 }
 
@@ -63,13 +63,13 @@ func (s *step) change(kind EventKind, updates []machine.Update) error {
 func (s *step) checkChange(kind EventKind, name string, v any) (err error) {
 	fits := s.m.Data[name].Schema
 	switch kind {
-	case Append:
+	case EventAppend:
 		list, err := s.list(name)
 		if err != nil {
 			return err
 		}
 		return fits.CheckAppend(list, v)
-	case Merge:
+	case EventMerge:
 		if v, err = merged(s.data[name], v); err != nil {
 			return err
 		}
@@ -108,11 +108,11 @@ func (r *Run) applyChange(e *Event) (err error) {
 		v = r.last["result"]
 	}
 	switch e.Kind {
-	case Append:
+	case EventAppend:
 		list, err := r.list(e.Name)
 		r.data[e.Name] = append(list, v)
 		return err
-	case Merge:
+	case EventMerge:
 		v, err = merged(r.data[e.Name], v)
 	}
 	r.setData(e.Name, v)

@@ -20,10 +20,10 @@ func describe(d *core.Decision) []string {
 	for _, e := range d.Events {
 		lines = append(lines, describeFields(e))
 	}
-	for _, c := range d.Unclaim {
+	for _, c := range d.FreeKeys {
 		lines = append(lines, fmt.Sprintf("! free %s %s", c.Tool, c.Key))
 	}
-	for _, c := range d.Claim {
+	for _, c := range d.TakeKeys {
 		lines = append(lines, fmt.Sprintf("! take %s %s", c.Tool, c.Key))
 	}
 	for _, e := range d.Effects {
@@ -95,7 +95,7 @@ func standing(run *core.Run) string {
 	for _, w := range view.Waiting {
 		parts = append(parts, string(w.Kind)+" "+w.ID)
 	}
-	if run.Restless() {
+	if run.NeedsTick() {
 		parts = append(parts, "due now")
 	} else if wake := run.Wake(0); wake != 0 {
 		parts = append(parts, "due "+sinceStart(wake))
@@ -107,7 +107,7 @@ func sinceStart(at int64) string { return (time.Duration(at-epoch) * time.Millis
 
 func describeAnswer(a core.Answer) string {
 	parts := []string{"?", string(a.Stage), cmp.Or(a.Request, a.Call), string(a.Outcome)}
-	if a.Stage == core.Perform {
+	if a.Stage == core.StagePerform {
 		parts = append(parts, string(value.Canonical(a.Args)))
 	} else if a.Result != nil {
 		parts = append(parts, string(value.Canonical(a.Result)))

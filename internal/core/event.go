@@ -11,57 +11,57 @@ type EventKind string
 // The events, each with the fields that it uses.
 const (
 	// Of states.
-	Enter  EventKind = "enter"   // State, Reason
-	Bar    EventKind = "bar"     // State, Error, Limit: a state could not be entered
-	Ask    EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk
-	Wait   EventKind = "wait"    // Until
-	Finish EventKind = "outcome" // Outcome, Error, Limit: the state's work is over
-	Fault  EventKind = "fault"   // Error: an update or a condition could not be evaluated
-	End    EventKind = "end"     // Status, Outcome (the cause), Error, Value
+	EventEnter   EventKind = "enter"   // State, Reason
+	EventBar     EventKind = "bar"     // State, Error, Limit: a state could not be entered
+	EventAsk     EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk
+	EventWait    EventKind = "wait"    // Until
+	EventOutcome EventKind = "outcome" // Outcome, Error, Limit: the state's work is over
+	EventFault   EventKind = "fault"   // Error: an update or a condition could not be evaluated
+	EventEnd     EventKind = "end"     // Status, Outcome (the cause), Error, Value
 
 	// Of data. With Last, the value is last.result.
-	Set    EventKind = "set"    // Name, Value or Last
-	Append EventKind = "append" // Name, Value or Last
-	Merge  EventKind = "merge"  // Name, Value or Last
+	EventSet    EventKind = "set"    // Name, Value or Last
+	EventAppend EventKind = "append" // Name, Value or Last
+	EventMerge  EventKind = "merge"  // Name, Value or Last
 
 	// Of the gate.
-	Admit   EventKind = "admit"   // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
-	Deny    EventKind = "deny"    // Tool, Name (a rule), Reason; ID, or else Args on a call's first
-	Skip    EventKind = "skip"    // Outcome, Error, Limit: a thread's next proposed call is not run
-	Request EventKind = "request" // ID, Request, Needs, Digest, Until
-	Vote    EventKind = "vote"    // Request, Name (the signer)
-	Veto    EventKind = "veto"    // Request
-	Use     EventKind = "use"     // ID, Request: a call takes an approval given ahead
-	Hold    EventKind = "claim"   // ID
+	EventAdmit   EventKind = "admit"   // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
+	EventDeny    EventKind = "deny"    // Tool, Name (a rule), Reason; ID, or else Args on a call's first
+	EventSkip    EventKind = "skip"    // Outcome, Error, Limit: a thread's next proposed call is not run
+	EventRequest EventKind = "request" // ID, Request, Needs, Digest, Until
+	EventVote    EventKind = "vote"    // Request, Name (the signer)
+	EventVeto    EventKind = "veto"    // Request
+	EventUse     EventKind = "use"     // ID, Request: a call takes an approval given ahead
+	EventTakeKey EventKind = "claim"   // ID
 
 	// Of calls.
-	Dispatch EventKind = "dispatch"  // ID; TimeoutMS if shrunk, a child's Allowance, or Until if external
-	Retry    EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
-	Doubt    EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
-	Probe    EventKind = "reconcile" // ID, Name (the probe's id), Tool, Args, TimeoutMS if shrunk
-	Unsolved EventKind = "unsolved"  // ID, Error: reconcile gave no answer
-	Settle   EventKind = "settle"    // ID, Outcome, Status, Error, Limit, Reason, Value or Last (the input's)
-	Late     EventKind = "late"      // ID: a result that changes nothing
+	EventDispatch      EventKind = "dispatch"  // ID; TimeoutMS if shrunk, a child's Allowance, or Until if external
+	EventRetry         EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
+	EventUnknown       EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
+	EventReconcile     EventKind = "reconcile" // ID, Name (the probe's id), Tool, Args, TimeoutMS if shrunk
+	EventNotReconciled EventKind = "unsolved"  // ID, Error: reconcile gave no answer
+	EventSettle        EventKind = "settle"    // ID, Outcome, Status, Error, Limit, Reason, Value or Last (the input's)
+	EventLate          EventKind = "late"      // ID: a result that changes nothing
 
 	// Of an outside agent.
-	Decline EventKind = "decline" // Outcome, Error, Limit: its proposal is not run
-	Shelve  EventKind = "shelve"  // ID: the call will never run, and its request stands for the next one like it
-	Join    EventKind = "join"    // ID: its proposal is like that shelved call
-	Hear    EventKind = "hear"    // Name (a signal), or else Outcome and, if it was admitted, a call's ID: it becomes `last`
+	EventDecline  EventKind = "decline" // Outcome, Error, Limit: its proposal is not run
+	EventSetAside EventKind = "shelve"  // ID: the call will never run, and its request stands for the next one like it
+	EventJoin     EventKind = "join"    // ID: its proposal is like that shelved call
+	EventHear     EventKind = "hear"    // Name (a signal), or else Outcome and, if it was admitted, a call's ID: it becomes `last`
 
 	// Of children.
-	Park   EventKind = "park"   // ID, Until: it waits
-	Stir   EventKind = "stir"   // ID: it has something to do
-	Attach EventKind = "attach" // ID: it is driven again
+	EventChildWaits   EventKind = "park"   // ID, Until: it waits
+	EventChildReady   EventKind = "stir"   // ID: it has something to do
+	EventChildResumed EventKind = "attach" // ID: it is driven again
 
 	// Of the run.
-	Lose    EventKind = "lost"    // ID unless of a model: in flight when its driver stopped
-	Pause   EventKind = "pause"   // work is held back for the next record
-	Wake    EventKind = "wake"    // a driver took the run up
-	Detach  EventKind = "detach"  // a fork leaves its past
-	Receive EventKind = "receive" // Name: a signal
-	Stop    EventKind = "stop"    // the run is being cancelled
-	Refusal EventKind = "refusal" // Reason: a person's decision did not count
+	EventLost    EventKind = "lost"    // ID unless of a model: in flight when its driver stopped
+	EventPause   EventKind = "pause"   // work is held back for the next record
+	EventWake    EventKind = "wake"    // a driver took the run up
+	EventDetach  EventKind = "detach"  // a fork leaves its past
+	EventReceive EventKind = "receive" // Name: a signal
+	EventStop    EventKind = "stop"    // the run is being cancelled
+	EventRefusal EventKind = "refusal" // Reason: a person's decision did not count
 )
 
 // Event is one decision or change. Applying a run's events in order, beside
@@ -118,7 +118,7 @@ const (
 	Failed    Status = "failed"
 
 	Waiting   Status = "waiting"   // a run
-	Abandoned Status = "cancelled" // a run
+	Cancelled Status = "cancelled" // a run
 
 	Pending Status = "pending" // a call
 	Unknown Status = "unknown" // a call

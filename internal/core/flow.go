@@ -16,10 +16,10 @@ func (s *step) goTo(to *machine.State, reason string) {
 		limit, problem := s.bars(to)
 		if problem == "" {
 			s.states++
-			s.emit(Event{Kind: Enter, State: to.Name, Reason: reason})
+			s.emit(Event{Kind: EventEnter, State: to.Name, Reason: reason})
 			return
 		}
-		s.emit(Event{Kind: Bar, State: to.Name, Limit: limit, Error: problem})
+		s.emit(Event{Kind: EventBar, State: to.Name, Limit: limit, Error: problem})
 		// The bar that spends the steps leaves a state with no work open to a catch.
 		if _, still := s.bars(to); still != "" {
 			barred = append(barred, to)
@@ -52,7 +52,7 @@ func (s *step) bars(to *machine.State) (limit, problem string) {
 // finish ends the current state's work, and moves on.
 func (s *step) finish(e Event) {
 	state := s.visit.state
-	e.Kind = Finish
+	e.Kind = EventOutcome
 	s.emit(e)
 	if e.Outcome == machine.Succeeded {
 		s.leave(state)
@@ -85,7 +85,7 @@ func (s *step) leave(state *machine.State) {
 
 // fault makes a state's outcome `invalid` once its work is over.
 func (s *step) fault(state *machine.State, err error) {
-	s.emit(Event{Kind: Fault, Error: err.Error()})
+	s.emit(Event{Kind: EventFault, Error: err.Error()})
 	s.catch(state, machine.Invalid, err.Error())
 }
 
@@ -134,7 +134,7 @@ func (s *step) catch(state *machine.State, outcome machine.Outcome, problem stri
 func Caught(outcome machine.Outcome) string { return "caught " + string(outcome) }
 
 func (s *step) fail(cause machine.Outcome, problem string) {
-	s.emit(Event{Kind: End, Status: Failed, Outcome: cause, Error: problem})
+	s.emit(Event{Kind: EventEnd, Status: Failed, Outcome: cause, Error: problem})
 }
 
 func (s *step) conclude(state *machine.State) {
@@ -143,9 +143,9 @@ func (s *step) conclude(state *machine.State) {
 	case err != nil:
 		s.fail(machine.Invalid, err.Error())
 	case state.Success:
-		s.emit(Event{Kind: End, Status: Succeeded, Value: result})
+		s.emit(Event{Kind: EventEnd, Status: Succeeded, Value: result})
 	default:
-		s.emit(Event{Kind: End, Status: Failed, Value: result})
+		s.emit(Event{Kind: EventEnd, Status: Failed, Value: result})
 	}
 }
 
@@ -153,7 +153,7 @@ func (s *step) conclude(state *machine.State) {
 func (s *step) wait(v *visit) {
 	state := v.state
 	if !v.begun {
-		s.emit(Event{Kind: Wait, Until: s.after(max(state.Timer, state.Timeout))})
+		s.emit(Event{Kind: EventWait, Until: s.after(max(state.Timer, state.Timeout))})
 	}
 	switch inbox := s.inbox[state.Signal]; {
 	case len(inbox) > 0 && !passed(v.deadline, inbox[0].at):

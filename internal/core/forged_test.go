@@ -112,7 +112,7 @@ func takesUp(t *testing.T, r *core.Run, entries []*core.Entry) bool {
 	}()
 	look := func() {
 		r.Report(value.Digest{})
-		_, _, _, _, _, _ = r.View(), r.Asks(), r.Approving(), r.Children(), r.Wake(0), r.Grants(epoch)
+		_, _, _, _, _, _ = r.View(), r.NeedsPerson(), r.Approving(), r.Children(), r.Wake(0), r.Grants(epoch)
 	}
 	for _, e := range entries {
 		if r.Restore(e) != nil {
@@ -121,8 +121,8 @@ func takesUp(t *testing.T, r *core.Run, entries []*core.Entry) bool {
 		look()
 	}
 	const day = 24 * 60 * 60 * 1000
-	for _, in := range []core.Input{{Kind: core.Resumed}, {Kind: core.Ticked, At: epoch + day}, {Kind: core.Cancelled, By: &core.Person{ID: "ann"}}} {
-		if _, err := r.Step(in, func(core.Claim) bool { return false }); err == nil {
+	for _, in := range []core.Input{{Kind: core.InputResume}, {Kind: core.InputTick, At: epoch + day}, {Kind: core.InputCancel, By: &core.Person{ID: "ann"}}} {
+		if _, err := r.Step(in, func(core.OnceKey) bool { return false }); err == nil {
 			look()
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 // A fork begins by deciding on another run's inputs again. None of the effects of
 // those records is performed, and none of their claims is taken. The input
-// [Forked] ends that, and from there it is a run like any other.
+// [InputFork] ends that, and from there it is a run like any other.
 
 // Fork says where a run's first records came from.
 type Fork struct {
@@ -22,13 +22,13 @@ func (r *Run) Inheriting() bool { return r.inheriting }
 func (s *step) fork() {
 	for _, c := range s.visit.slots {
 		if c.probe != nil {
-			s.emit(Event{Kind: Lose, ID: c.probe.id})
+			s.emit(Event{Kind: EventLost, ID: c.probe.id})
 		}
 		if c.entrusted() {
-			s.emit(Event{Kind: Settle, ID: c.id, Outcome: machine.Failed, Status: Failed, Error: "its agent reports to the run that was forked"})
+			s.emit(Event{Kind: EventSettle, ID: c.id, Outcome: machine.Failed, Status: Failed, Error: "its agent reports to the run that was forked"})
 		}
 	}
-	s.emit(Event{Kind: Detach})
+	s.emit(Event{Kind: EventDetach})
 }
 
 // detach takes back what the fork only seemed to have started, and every approval

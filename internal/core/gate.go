@@ -33,7 +33,7 @@ type proposal struct {
 	// What the rules ask of people, and how long that may take.
 	needs   []Need
 	expires time.Duration
-	claim   *Claim
+	claim   *OnceKey
 }
 
 // denial is why the gate refuses a call.
@@ -58,7 +58,7 @@ func (s *step) deny(id string, p *proposal, d *denial) {
 
 func (s *step) objections(id, tool string, args map[string]any, d *denial) {
 	for _, o := range d.objections {
-		s.emit(Event{Kind: Deny, ID: id, Tool: tool, Args: args, Name: o.Rule, Reason: o.Reason})
+		s.emit(Event{Kind: EventDeny, ID: id, Tool: tool, Args: args, Name: o.Rule, Reason: o.Reason})
 		args = nil
 	}
 }
@@ -118,7 +118,7 @@ func (r *Run) keyOf(p *proposal, history []any) *denial {
 	if err != nil {
 		return denied("once: " + err.Error())
 	}
-	p.claim = &Claim{Tool: p.tool.Name, Key: string(value.Canonical(key))}
+	p.claim = &OnceKey{Tool: p.tool.Name, Key: string(value.Canonical(key))}
 	return nil
 }
 
@@ -169,7 +169,7 @@ func askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
 }
 
 // checkOnce denies a call whose key another call holds.
-func (s *step) checkOnce(claim *Claim) *denial {
+func (s *step) checkOnce(claim *OnceKey) *denial {
 	if claim == nil {
 		return nil
 	}
@@ -180,19 +180,19 @@ func (s *step) checkOnce(claim *Claim) *denial {
 	return repeated(claim)
 }
 
-func repeated(claim *Claim) *denial {
+func repeated(claim *OnceKey) *denial {
 	return denied(fmt.Sprintf("once: there has been a call of %s with the key %s", claim.Tool, claim.Key))
 }
 
 // heldElsewhere asks once in a step about each claim. The record says only which were
 // held, so it could not be derived again if an answer changed meanwhile.
-func (s *step) heldElsewhere(claim Claim) bool {
+func (s *step) heldElsewhere(claim OnceKey) bool {
 	held, asked := s.answers[claim]
 	if asked {
 		return held
 	}
 	if s.answers == nil {
-		s.answers = map[Claim]bool{}
+		s.answers = map[OnceKey]bool{}
 	}
 	held = s.held(claim)
 	if s.answers[claim] = held; held {
@@ -223,6 +223,6 @@ func (s *step) clear(c *call) bool {
 func (s *step) claim(c *call) {
 	if c.claim != nil && !c.claimed {
 		s.touch(*c.claim)
-		s.emit(Event{Kind: Hold, ID: c.id})
+		s.emit(Event{Kind: EventTakeKey, ID: c.id})
 	}
 }

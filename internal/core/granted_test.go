@@ -22,9 +22,9 @@ states:
 		want int
 	}{
 		{start(m, map[string]any{}), 0},
-		{core.Input{Kind: core.Proposed, Ticket: "t", Name: "pay", Args: "{}"}, 0},
-		{core.Input{Kind: core.Approved, ID: "c-1", By: ann}, 1},
-		{core.Input{Kind: core.Cancelled, By: ann}, 0},
+		{core.Input{Kind: core.InputPropose, Ticket: "t", Name: "pay", Args: "{}"}, 0},
+		{core.Input{Kind: core.InputApprove, ID: "c-1", By: ann}, 1},
+		{core.Input{Kind: core.InputCancel, By: ann}, 0},
 	} {
 		if _, err := w.step(c.in); err != nil {
 			t.Fatal(err)

@@ -12,38 +12,40 @@ type InputKind string
 
 // The inputs of a run's driver. Only these start effects.
 const (
-	Started  InputKind = "start"
-	Resumed  InputKind = "resume" // a new driver: whatever was in flight is lost
-	Ticked   InputKind = "tick"   // time has passed, or a person has decided
-	Replied  InputKind = "reply"
-	Returned InputKind = "result"
-	Forked   InputKind = "fork" // a fork has its past, and goes on by itself
+	InputStart  InputKind = "start"
+	InputResume InputKind = "resume" // a new driver: whatever was in flight is lost
+	InputTick   InputKind = "tick"   // time has passed, or a person has decided
+	InputReply  InputKind = "reply"
+	InputResult InputKind = "result"
+	InputFork   InputKind = "fork" // a fork has its past, and goes on by itself
 )
 
 // The inputs of an outside agent. They count as a driver's, so whoever gives one
 // without the lease sets Pause.
 const (
-	Proposed InputKind = "propose" // Ticket, Name (the tool), Args
-	Reported InputKind = "report"  // ID, Result: of an external call
-	Observed InputKind = "observe" // as Proposed, in an audit alone: the call was made, whatever the gate said
+	InputPropose InputKind = "propose" // Ticket, Name (the tool), Args
+	InputReport  InputKind = "report"  // ID, Result: of an external call
+	InputObserve InputKind = "observe" // as Proposed, in an audit alone: the call was made, whatever the gate said
 )
 
 // The inputs of people. They need no lease, and start nothing.
 const (
-	Approved  InputKind = "approve"
-	Rejected  InputKind = "reject"
-	Resolved  InputKind = "resolve"
-	Signalled InputKind = "signal"
-	Cancelled InputKind = "cancel"
-	Stirred   InputKind = "stir" // a person has decided something in a call's child
+	InputApprove    InputKind = "approve"
+	InputReject     InputKind = "reject"
+	InputResolve    InputKind = "resolve"
+	InputSignal     InputKind = "signal"
+	InputCancel     InputKind = "cancel"
+	InputChildReady InputKind = "stir" // a person has decided something in a call's child
 )
 
 // FromAgent reports whether the input is an outside agent's.
-func (k InputKind) FromAgent() bool { return k == Proposed || k == Reported || k == Observed }
+func (k InputKind) FromAgent() bool {
+	return k == InputPropose || k == InputReport || k == InputObserve
+}
 
 func (k InputKind) fromDriver() bool {
 	switch k {
-	case Started, Resumed, Ticked, Replied, Returned, Forked, Proposed, Reported, Observed:
+	case InputStart, InputResume, InputTick, InputReply, InputResult, InputFork, InputPropose, InputReport, InputObserve:
 		return true
 	default:
 		return false
@@ -84,7 +86,7 @@ type Input struct {
 	// Open names the tools whose circuit breakers are open.
 	Open []string `json:"open,omitzero"`
 	// Taken lists the claims that were found held by other runs. [Run.Step] fills it.
-	Taken []Claim `json:"taken,omitzero"`
+	Taken []OnceKey `json:"taken,omitzero"`
 }
 
 // Origin is how a run was started.
@@ -139,8 +141,8 @@ const (
 	ByLink   = "link"     // they opened a server's one-time link
 )
 
-// Claim is a `once` key of one of the machine's tools, as canonical JSON.
-type Claim struct {
+// OnceKey is a `once` key of one of the machine's tools, as canonical JSON.
+type OnceKey struct {
 	Tool string `json:"tool"`
 	Key  string `json:"key"`
 }

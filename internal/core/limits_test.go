@@ -19,10 +19,10 @@ states:
   spin: {next: [{if: visits.spin < 600, to: spin}, {to: done}]}
   done: {end: success}
 `
-	for last, want := range map[string]core.Status{"tick": core.Succeeded, "cancel": core.Abandoned} {
+	for last, want := range map[string]core.Status{"tick": core.Succeeded, "cancel": core.Cancelled} {
 		w, _ := begun(t, source, nil)
 		perform(w, "tick")
-		if !w.run.Restless() {
+		if !w.run.NeedsTick() {
 			t.Fatalf("after two records the run is %s, and wants no tick", w.run.Status())
 		}
 		if perform(w, last); w.run.Status() != want {
@@ -124,18 +124,18 @@ func TestTheLongestConversation(t *testing.T) {
 		run := core.New(m)
 		step := func(in core.Input) {
 			in.At = epoch
-			if _, err := run.Step(in, func(core.Claim) bool { return false }); err != nil {
+			if _, err := run.Step(in, func(core.OnceKey) bool { return false }); err != nil {
 				t.Fatal(err)
 			}
 		}
 		step(start(m, nil))
 		for i := range c.calls + 1 {
 			key := fmt.Sprint(i)
-			step(core.Input{Kind: core.Proposed, Ticket: key, Name: name, Args: "{}"})
+			step(core.Input{Kind: core.InputPropose, Ticket: key, Name: name, Args: "{}"})
 			if a := run.Answer(key); strings.Contains(a.Told, c.limit) != (i == c.calls) {
 				t.Fatalf("call %d of %s gave %+v", i+1, name, a)
-			} else if a.Stage == core.Perform {
-				step(core.Input{Kind: core.Reported, ID: a.Call, Result: &tool.Result{End: tool.Answered}})
+			} else if a.Stage == core.StagePerform {
+				step(core.Input{Kind: core.InputReport, ID: a.Call, Result: &tool.Result{End: tool.Answered}})
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func (s *step) listen(v *visit) {
 		case s.exhausted != "":
 			s.finish(s.overBudget(s.exhausted))
 		case signal != "" && !passed(v.deadline, s.inbox[signal][0].at):
-			s.emit(Event{Kind: Hear, Name: signal})
+			s.emit(Event{Kind: EventHear, Name: signal})
 			if to, reason, ok := s.afterHearing(v.state, true); ok && to != nil {
 				s.goTo(to, reason)
 			}
@@ -54,7 +54,7 @@ func (s *step) listen(v *visit) {
 			s.finish(Event{Outcome: machine.TimedOut, Error: fmt.Sprintf("no call or signal came within %s", v.state.Idle)})
 		default:
 			if v.state.Idle > 0 && v.deadline == 0 && len(s.shelf) == 0 {
-				s.emit(Event{Kind: Wait, Until: s.after(v.state.Idle)})
+				s.emit(Event{Kind: EventWait, Until: s.after(v.state.Idle)})
 			}
 			return
 		}
@@ -68,7 +68,7 @@ func (s *step) hearCalls(state *machine.State) {
 	var why string
 	for len(s.unheard) > 0 {
 		n := s.unheard[0]
-		s.emit(Event{Kind: Hear, ID: n.id, Outcome: n.outcome})
+		s.emit(Event{Kind: EventHear, ID: n.id, Outcome: n.outcome})
 		if to := state.Catch[n.outcome]; to != nil && n.outcome.OfCalls() && next == nil {
 			next, why = to, Caught(n.outcome)
 		} else if to, reason, ok := s.afterHearing(state, next == nil); !ok {
@@ -137,14 +137,14 @@ func (s *step) entrust(c *call) {
 		return
 	}
 	s.claim(c)
-	s.emit(Event{Kind: Dispatch, ID: c.id, Until: s.after(s.visit.state.Timeout)})
+	s.emit(Event{Kind: EventDispatch, ID: c.id, Until: s.after(s.visit.state.Timeout)})
 }
 
 // NotLive is why a dry run performs no write.
 const NotLive = "the run is not live, so it performs no write"
 
-// Entrusted names the tool of a call, if an outside agent was ever let perform it.
-func (r *Run) Entrusted(id string) (tool string) { return r.external[id] }
+// ExternalTool names the tool of a call, if an outside agent was ever let perform it.
+func (r *Run) ExternalTool(id string) (tool string) { return r.external[id] }
 
 // entrusted reports whether an outside agent is performing the call.
 func (c *call) entrusted() bool { return c.try.flying && c.tool.External }

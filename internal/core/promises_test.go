@@ -118,7 +118,7 @@ func someCommand(t *rapid.T, w *world) string {
 		line := fmt.Sprintf("propose %d"+call, rapid.IntRange(0, 4).Draw(t, "ticket"), pause)
 		wanted = append(wanted, line, line)
 	}
-	if w.run.Restless() || w.run.Wake(0) != 0 {
+	if w.run.NeedsTick() || w.run.Wake(0) != 0 {
 		wanted = append(wanted, "tick")
 	}
 	if len(wanted) > 0 && oneOf(t, "wanted", true, true, true, false) {
@@ -148,7 +148,7 @@ func helpfulCommand(w *world) string {
 	switch wake := w.run.Wake(0); {
 	case w.witness.asking:
 		return at + "reply {}"
-	case w.run.Restless():
+	case w.run.NeedsTick():
 		return at + "tick"
 	case wake != 0:
 		if !w.driven {

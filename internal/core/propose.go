@@ -106,14 +106,14 @@ func (s *step) receive(v *visit, p *proposal) {
 	asks := len(p.needs) > 0 && s.grantFor(like, p) == nil
 	switch i := slices.IndexFunc(s.shelf, like.same); {
 	case asks && i >= 0:
-		s.decline(Event{Kind: Join, ID: s.shelf[i].id})
+		s.decline(Event{Kind: EventJoin, ID: s.shelf[i].id})
 	case asks && len(s.shelf) >= maxShelved:
 		d := mistaken(fmt.Sprintf("%d calls wait for people already, which is the limit", maxShelved))
 		s.objections("", p.tool.Name, nil, d)
 		s.decline(Event{Outcome: machine.Denied, Error: d.told})
 	case asks || len(s.unheard) == 0 && len(v.slots) < v.state.Concurrency && (len(v.slots) == 0 || s.oldestSignal() == ""):
 		if c := s.let(p, p.bound); c.settled == nil && c.waitsForPeople() {
-			s.emit(Event{Kind: Shelve, ID: c.id})
+			s.emit(Event{Kind: EventSetAside, ID: c.id})
 		}
 	}
 }
@@ -124,8 +124,8 @@ func (s *step) decline(e Event) {
 	if s.spent.Steps >= s.budget.Steps && !s.origin.Audit {
 		e = s.overBudget(limitSteps)
 	}
-	if e.Kind != Join {
-		e.Kind = Decline
+	if e.Kind != EventJoin {
+		e.Kind = EventDecline
 	}
 	s.emit(e)
 }
@@ -142,7 +142,7 @@ func (r *Run) issue(in *Input, t *ticket) {
 
 func (r *Run) applyDecline(in *Input, e *Event, objections []Objection) error {
 	t := &ticket{declined: new(*e), objections: objections}
-	if e.Kind == Join {
+	if e.Kind == EventJoin {
 		if t = (&ticket{call: r.slot(e.ID)}); t.call == nil {
 			return fmt.Errorf("there is no open call %q", e.ID)
 		}
@@ -153,7 +153,7 @@ func (r *Run) applyDecline(in *Input, e *Event, objections []Objection) error {
 		return nil
 	}
 	r.spent.Steps = min(r.spent.Steps+1, max(r.spent.Steps, r.budget.Steps))
-	if e.Kind == Decline && r.listening() {
+	if e.Kind == EventDecline && r.listening() {
 		r.unheard = append(r.unheard, news{outcome: e.Outcome, problem: e.Error})
 	}
 	return nil
@@ -192,7 +192,7 @@ func (s *step) observed(in *Input) {
 		s.examine(p, s.calls) // for what it binds
 		_ = s.keyOf(p, s.calls)
 	}
-	e := Event{Kind: Admit, ID: s.nextCallID(), Tool: in.Name, Args: p.bound}
+	e := Event{Kind: EventAdmit, ID: s.nextCallID(), Tool: in.Name, Args: p.bound}
 	if p.claim != nil && s.checkOnce(p.claim) == nil {
 		e.Name = p.claim.Key
 	}

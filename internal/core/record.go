@@ -67,7 +67,7 @@ func (r *Run) Redecide(record journal.Record, in *Input) (*Decision, error) {
 	if o := in.Origin; o != nil && o.Run != string(record.Run) {
 		return nil, fmt.Errorf("it starts another run, %s", o.Run)
 	}
-	d, err := r.Step(*in, func(c Claim) bool { return slices.Contains(in.Taken, c) })
+	d, err := r.Step(*in, func(c OnceKey) bool { return slices.Contains(in.Taken, c) })
 	if err != nil {
 		return nil, err
 	}

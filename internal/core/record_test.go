@@ -39,7 +39,7 @@ func TestAKeyThatIsTakenInMidStepIsDerivedAgain(t *testing.T) {
 	m := load(t, `{pawl: 1, name: test, tools: {pay: {exec: [pay], once: 1}}, start: ahead,
 states: {ahead: {approve: pay, next: pay}, pay: {call: pay, next: done}, done: {end: success}}}`)
 	asked, in := 0, start(m, nil)
-	d, err := core.New(m).Step(in, func(core.Claim) bool { asked++; return asked > 1 })
+	d, err := core.New(m).Step(in, func(core.OnceKey) bool { asked++; return asked > 1 })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,18 +78,18 @@ func TestRederiveRefusesAlteredRecords(t *testing.T) {
 
 func TestRestoreRefusesImpossibleEvents(t *testing.T) {
 	for want, event := range map[string]core.Event{
-		`no state "gone"`:    {Kind: core.Enter, State: "gone"},
-		`no tool "gone"`:     {Kind: core.Admit, ID: "c-2", Tool: "gone"},
-		`no open call "c-2"`: {Kind: core.Dispatch, ID: "c-2"},
-		`no request "c-1"`:   {Kind: core.Vote, Request: "c-1"},
-		"has no key":         {Kind: core.Hold, ID: "c-1"},
+		`no state "gone"`:    {Kind: core.EventEnter, State: "gone"},
+		`no tool "gone"`:     {Kind: core.EventAdmit, ID: "c-2", Tool: "gone"},
+		`no open call "c-2"`: {Kind: core.EventDispatch, ID: "c-2"},
+		`no request "c-1"`:   {Kind: core.EventVote, Request: "c-1"},
+		"has no key":         {Kind: core.EventTakeKey, ID: "c-1"},
 		"upgrade pawl":       {Kind: "new", ID: "c-1"},
-		"waits for nothing":  {Kind: core.Wait},
-		`no part "coins"`:    {Kind: core.Bar, Limit: "coins"},
-		`no part "hours"`:    {Kind: core.Bar, Short: "hours"},
+		"waits for nothing":  {Kind: core.EventWait},
+		`no part "coins"`:    {Kind: core.EventBar, Limit: "coins"},
+		`no part "hours"`:    {Kind: core.EventBar, Short: "hours"},
 	} {
 		w, _ := begun(t, guarded, int64(100))
-		err := w.run.Restore(&core.Entry{Input: core.Input{Kind: core.Ticked}, Events: []core.Event{event}})
+		err := w.run.Restore(&core.Entry{Input: core.Input{Kind: core.InputTick}, Events: []core.Event{event}})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", event.Kind, err, want)
 		}
@@ -107,7 +107,7 @@ states:
   serve: {listen: [pay], next: [{if: size(calls) > 0, to: done}]}
   done: {end: success}`))
 	play(w, "> start\n> propose a pay {\"k\":11}")
-	err := w.run.Restore(&core.Entry{Input: core.Input{Kind: core.Ticked}, Events: []core.Event{{Kind: core.Dispatch, ID: "c-1"}}})
+	err := w.run.Restore(&core.Entry{Input: core.Input{Kind: core.InputTick}, Events: []core.Event{{Kind: core.EventDispatch, ID: "c-1"}}})
 	if err == nil || !strings.Contains(err.Error(), "is shelved") {
 		t.Errorf("got %v", err)
 	}
@@ -118,12 +118,12 @@ func TestIncompleteInputsChangeNothing(t *testing.T) {
 	for _, in := range []core.Input{
 		start(w.m, nil),
 		{Kind: "new"},
-		{Kind: core.Replied},
-		{Kind: core.Returned, ID: "c-1"},
-		{Kind: core.Approved, ID: "c-1"},
-		{Kind: core.Approved, ID: "c-1", By: &core.Person{}},
-		{Kind: core.Resolved, ID: "c-1", By: &core.Person{ID: "ann"}, Outcome: "maybe"},
-		{Kind: core.Cancelled},
+		{Kind: core.InputReply},
+		{Kind: core.InputResult, ID: "c-1"},
+		{Kind: core.InputApprove, ID: "c-1"},
+		{Kind: core.InputApprove, ID: "c-1", By: &core.Person{}},
+		{Kind: core.InputResolve, ID: "c-1", By: &core.Person{ID: "ann"}, Outcome: "maybe"},
+		{Kind: core.InputCancel},
 	} {
 		if _, err := w.step(in); !errors.As(err, new(*core.BadInput)) {
 			t.Errorf("%+v: got %v, want a BadInput", in, err)
@@ -172,7 +172,7 @@ states:
 	f.Fuzz(func(t *testing.T, text string) {
 		w, _ := begun(t, source, nil)
 		reply := &model.Reply{Stop: model.Done, Text: strings.ToValidUTF8(text, "?")}
-		if _, err := w.step(core.Input{Kind: core.Replied, Reply: reply}); err != nil {
+		if _, err := w.step(core.Input{Kind: core.InputReply, Reply: reply}); err != nil {
 			t.Fatal(err)
 		}
 		if view := w.run.View(); view.Status != core.Succeeded && view.Cause != machine.Invalid {

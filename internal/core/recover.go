@@ -11,18 +11,18 @@ import (
 // recover deals with what an earlier driver left in flight.
 func (s *step) recover() {
 	if s.visit.try.flying {
-		s.emit(Event{Kind: Lose})
+		s.emit(Event{Kind: EventLost})
 	}
 	for _, c := range s.visit.slots {
 		if c.probe != nil {
-			s.emit(Event{Kind: Lose, ID: c.probe.id})
+			s.emit(Event{Kind: EventLost, ID: c.probe.id})
 		}
 		if c.entrusted() {
 			continue // no driver had it
 		} else if c.try.flying && c.tool.Effect == machine.Write && c.child == nil {
-			s.emit(Event{Kind: Doubt, ID: c.id, Error: "pawl stopped while the call was running"})
+			s.emit(Event{Kind: EventUnknown, ID: c.id, Error: "pawl stopped while the call was running"})
 		} else if c.try.flying {
-			s.emit(Event{Kind: Lose, ID: c.id})
+			s.emit(Event{Kind: EventLost, ID: c.id})
 		}
 	}
 }
@@ -51,16 +51,16 @@ func (s *step) reconcile(c *call, reserved int) {
 		problem = "a call that needs an approval or a `once` key can't reconcile"
 	}
 	if problem != "" {
-		s.emit(Event{Kind: Unsolved, ID: c.id, Error: problem})
+		s.emit(Event{Kind: EventNotReconciled, ID: c.id, Error: problem})
 		return
 	}
 	id := s.nextCallID()
-	s.launch(Event{Kind: Probe, ID: c.id, Name: id, Tool: p.tool.Name, Args: p.args}, id)
+	s.launch(Event{Kind: EventReconcile, ID: c.id, Name: id, Tool: p.tool.Name, Args: p.args}, id)
 }
 
 func (s *step) reconciled(probe *call, v verdict, result any) {
 	c, answered := probe.about, v.outcome == machine.Succeeded
-	e := Event{Kind: Settle, ID: probe.id, Outcome: v.outcome, Status: Failed, Error: v.problem, Last: answered}
+	e := Event{Kind: EventSettle, ID: probe.id, Outcome: v.outcome, Status: Failed, Error: v.problem, Last: answered}
 	if answered {
 		e.Status = Succeeded
 	}
@@ -73,19 +73,19 @@ func (s *step) reconciled(probe *call, v verdict, result any) {
 	case answered && (outcome == machine.Succeeded || outcome == machine.Failed && c.unknown):
 		s.learn(c, outcome, Event{Value: answer["result"], Reason: "reconciled by " + probe.tool.Name}, answer["result"])
 	case c.unknown:
-		s.emit(Event{Kind: Unsolved, ID: c.id, Error: cmp.Or(v.problem, `its outcome is neither "succeeded" nor "failed"`)})
+		s.emit(Event{Kind: EventNotReconciled, ID: c.id, Error: cmp.Or(v.problem, `its outcome is neither "succeeded" nor "failed"`)})
 	}
 }
 
 func (s *step) resolved(in *Input) {
 	if c := s.slot(in.ID); c != nil && c.unknown && in.Attempt != 0 && in.Attempt != c.try.number {
-		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("it is attempt %d at %s whose outcome is unknown, not attempt %d", c.try.number, in.ID, in.Attempt)})
+		s.emit(Event{Kind: EventRefusal, Reason: fmt.Sprintf("it is attempt %d at %s whose outcome is unknown, not attempt %d", c.try.number, in.ID, in.Attempt)})
 	} else if c != nil && c.unknown {
 		s.learn(c, in.Outcome, Event{Last: true, Reason: "resolved by " + in.By.ID}, in.Value)
 	} else if c != nil && c.try.flying {
-		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("%s is still under way; after a crash, resume the run first", in.ID)})
+		s.emit(Event{Kind: EventRefusal, Reason: fmt.Sprintf("%s is still under way; after a crash, resume the run first", in.ID)})
 	} else {
-		s.emit(Event{Kind: Refusal, Reason: fmt.Sprintf("the outcome of %s is not waiting to be settled", in.ID)})
+		s.emit(Event{Kind: EventRefusal, Reason: fmt.Sprintf("the outcome of %s is not waiting to be settled", in.ID)})
 	}
 }
 
@@ -105,9 +105,9 @@ func (s *step) learn(c *call, outcome machine.Outcome, e Event, result any) {
 
 func (s *step) cancel() {
 	if s.inheriting { // it has started nothing
-		s.emit(Event{Kind: End, Status: Abandoned})
+		s.emit(Event{Kind: EventEnd, Status: Cancelled})
 	} else if !s.cancelling {
-		s.emit(Event{Kind: Stop})
+		s.emit(Event{Kind: EventStop})
 	}
 }
 
@@ -123,7 +123,7 @@ func (s *step) windDown() {
 		case c.child != nil:
 		case c.try.flying && c.tool.Effect != machine.Read:
 		case c.doubted && !c.unknown:
-			s.emit(Event{Kind: Doubt, ID: c.id, Error: "the run was cancelled before the call could be repeated"})
+			s.emit(Event{Kind: EventUnknown, ID: c.id, Error: "the run was cancelled before the call could be repeated"})
 		case !c.unknown:
 			s.drop(c, Event{Outcome: machine.Failed, Error: "the run was cancelled"})
 		}
@@ -133,6 +133,6 @@ func (s *step) windDown() {
 		open = open || c.settled == nil
 	}
 	if !open {
-		s.emit(Event{Kind: End, Status: Abandoned})
+		s.emit(Event{Kind: EventEnd, Status: Cancelled})
 	}
 }

@@ -19,8 +19,8 @@ type verdict struct {
 
 func (s *step) returned(in *Input) {
 	c := s.slot(in.ID)
-	if c == nil || c.settled != nil || c.try.number == 0 || in.Kind == Returned && in.Attempt != c.try.number {
-		s.emit(Event{Kind: Late, ID: in.ID})
+	if c == nil || c.settled != nil || c.try.number == 0 || in.Kind == InputResult && in.Attempt != c.try.number {
+		s.emit(Event{Kind: EventLate, ID: in.ID})
 		return
 	}
 	if c.tool.Machine != nil {
@@ -31,7 +31,7 @@ func (s *step) returned(in *Input) {
 	case c.about != nil:
 		s.reconciled(c, v, in.Result.Value)
 	case !c.try.flying && !c.learnsFrom(v):
-		s.emit(Event{Kind: Late, ID: in.ID})
+		s.emit(Event{Kind: EventLate, ID: in.ID})
 	default:
 		s.decideCall(c, v, Event{Last: v.outcome == machine.Succeeded}, in.Result.RetryAfterMS)
 	}
@@ -121,11 +121,11 @@ func (s *step) decideCall(c *call, v verdict, e Event, retryAfterMS int64) {
 	}
 	switch {
 	case e.Until != 0:
-		e.Kind = Retry
+		e.Kind = EventRetry
 	case e.Status == Unknown && (c.tool.Effect == machine.Write || c.tool.Reconcile != nil || s.cancelling):
-		e = Event{Kind: Doubt, ID: c.id, Error: v.problem}
+		e = Event{Kind: EventUnknown, ID: c.id, Error: v.problem}
 	default:
-		e.Kind = Settle
+		e.Kind = EventSettle
 	}
 	s.emit(e)
 }

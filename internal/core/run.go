@@ -53,7 +53,7 @@ type Run struct {
 	requests  map[string]*request
 	// grants are approvals given ahead, which no call has used.
 	grants []*request
-	claims map[Claim]bool
+	claims map[OnceKey]bool
 
 	// Of an outside agent: its proposals, the calls that it was let perform, those
 	// that are shelved, and those that the state has yet to hear of.
@@ -112,7 +112,7 @@ func (a *attempt) start(e *Event) {
 
 func (a *attempt) stop(e *Event) {
 	a.flying, a.due = false, e.Until
-	if e.Kind == Retry {
+	if e.Kind == EventRetry {
 		a.failures++
 	}
 }
@@ -130,7 +130,7 @@ func New(m *machine.Machine) *Run {
 		replies:  map[string]int{},
 		inbox:    map[string][]signal{},
 		requests: map[string]*request{},
-		claims:   map[Claim]bool{},
+		claims:   map[OnceKey]bool{},
 		external: map[string]string{},
 	}
 	r.setLast("", nil, "")

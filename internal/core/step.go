@@ -42,8 +42,8 @@ func (e *Entry) Kinds() []string {
 // there is nothing to commit.
 type Decision struct {
 	Entry
-	// Claim and Unclaim must commit with the record.
-	Claim, Unclaim []Claim
+	// TakeKeys and Unclaim must commit with the record.
+	TakeKeys, FreeKeys []OnceKey
 	// Effects are due once the record is durable, and not before.
 	Effects []Effect
 }
@@ -67,13 +67,13 @@ type Effect struct {
 type step struct {
 	*Run
 	Decision
-	held func(Claim) bool
+	held func(OnceKey) bool
 	// answers are those that held has given.
-	answers map[Claim]bool
+	answers map[OnceKey]bool
 	// touched holds each claim that this step took or dropped, in order, and
 	// before says whether the run had it at first.
-	touched []Claim
-	before  map[Claim]bool
+	touched []OnceKey
+	before  map[OnceKey]bool
 
 	states, bytes int
 	paused        bool
@@ -84,7 +84,7 @@ type step struct {
 
 // Step decides on one input, and changes the run to match. held says whether
 // another run holds a claim. After an error the run is as it was.
-func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
+func (r *Run) Step(in Input, held func(OnceKey) bool) (*Decision, error) {
 	if err := r.accepts(&in); err != nil {
 		return nil, err
 	}
@@ -97,12 +97,12 @@ func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
 	s.react()
 	if in.Kind.fromDriver() {
 		s.advance()
-		if in.Kind == Proposed && restless && s.paused && len(s.Events) == 1 {
+		if in.Kind == InputPropose && restless && s.paused && len(s.Events) == 1 {
 			// An agent that asks again and again must not record a pause each time.
 			s.Events = nil
-		} else if len(s.Events) == 0 && (restless || busy && (in.Kind == Resumed || !r.busy())) {
+		} else if len(s.Events) == 0 && (restless || busy && (in.Kind == InputResume || !r.busy())) {
 			// A backoff can end while its call must still wait behind another.
-			s.emit(Event{Kind: Wake})
+			s.emit(Event{Kind: EventWake})
 		}
 	} else if r.cancelling {
 		s.windDown()
@@ -112,9 +112,9 @@ func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
 	}
 	for _, claim := range s.touched {
 		if has := r.claims[claim]; has && !s.before[claim] {
-			s.Claim = append(s.Claim, claim)
+			s.TakeKeys = append(s.TakeKeys, claim)
 		} else if !has && s.before[claim] {
-			s.Unclaim = append(s.Unclaim, claim)
+			s.FreeKeys = append(s.FreeKeys, claim)
 		}
 	}
 	return &s.Decision, nil
@@ -122,31 +122,31 @@ func (r *Run) Step(in Input, held func(Claim) bool) (*Decision, error) {
 
 func (s *step) react() {
 	switch in := &s.Input; in.Kind {
-	case Started:
+	case InputStart:
 		s.goTo(s.m.Start, "start")
-	case Resumed:
+	case InputResume:
 		s.recover()
-	case Replied:
+	case InputReply:
 		s.replied(in.Reply)
-	case Proposed:
+	case InputPropose:
 		s.proposed(in)
-	case Observed:
+	case InputObserve:
 		s.observed(in)
-	case Returned, Reported:
+	case InputResult, InputReport:
 		s.returned(in)
-	case Approved, Rejected:
+	case InputApprove, InputReject:
 		s.decided(in)
-	case Resolved:
+	case InputResolve:
 		s.resolved(in)
-	case Signalled:
-		s.emit(Event{Kind: Receive, Name: in.Name})
-	case Cancelled:
+	case InputSignal:
+		s.emit(Event{Kind: EventReceive, Name: in.Name})
+	case InputCancel:
 		s.cancel()
-	case Forked:
+	case InputFork:
 		s.fork()
-	case Stirred:
+	case InputChildReady:
 		s.stirred(in)
-	case Ticked:
+	case InputTick:
 	}
 }
 
@@ -190,17 +190,17 @@ func (s *step) work(v *visit) {
 func (s *step) pause() {
 	if !s.paused {
 		s.paused = true
-		s.emit(Event{Kind: Pause})
+		s.emit(Event{Kind: EventPause})
 	}
 }
 
 func (s *step) emit(e Event) {
-	if c := s.slot(e.ID); c != nil && c.claimed && e.Kind == Settle {
+	if c := s.slot(e.ID); c != nil && c.claimed && e.Kind == EventSettle {
 		s.touch(*c.claim)
 	}
 	// Events are large, so each is applied where it will lie. A step from one call to the
 	// next has six, and from one request to the next, four.
-	if s.Events == nil && s.Input.Kind == Returned {
+	if s.Events == nil && s.Input.Kind == InputResult {
 		s.Events = make([]Event, 0, 6)
 	} else if s.Events == nil {
 		s.Events = make([]Event, 0, 4)
@@ -216,12 +216,12 @@ func (s *step) emit(e Event) {
 }
 
 // touch notes a claim that is about to be taken or dropped.
-func (s *step) touch(claim Claim) {
+func (s *step) touch(claim OnceKey) {
 	if _, seen := s.before[claim]; seen {
 		return
 	}
 	if s.before == nil {
-		s.before = map[Claim]bool{}
+		s.before = map[OnceKey]bool{}
 	}
 	s.before[claim], s.touched = s.claims[claim], append(s.touched, claim)
 }

@@ -62,7 +62,7 @@ func (w *world) tend(call string) string {
 		return "drive " + call
 	case c.flying && child.run.Status() != core.Running:
 		return "report " + call
-	case !c.flying && child != nil && child.run.Status() != core.Waiting && !w.run.Restless() && w.run.Status() == core.Waiting:
+	case !c.flying && child != nil && child.run.Status() != core.Waiting && !w.run.NeedsTick() && w.run.Status() == core.Waiting:
 		return "stir " + call
 	}
 	return ""
@@ -107,7 +107,7 @@ func sum(a, b machine.Budget) machine.Budget {
 func driveChild(c *command) (said []string) {
 	call := c.word()
 	e, child, doomed := c.due[call], c.child(call), c.run.Cancelling()
-	first := core.Input{Kind: core.Resumed}
+	first := core.Input{Kind: core.InputResume}
 	if child == nil {
 		id := core.ChildID(call, e.Attempt)
 		child, first = c.add(c.t, e.Tool.Machine, id), start(e.Tool.Machine, e.Args)
@@ -118,7 +118,7 @@ func driveChild(c *command) (said []string) {
 		c.options["pause"] = "true"
 	}
 	if said = c.give(first); doomed && !child.chain.Sealed {
-		said = append(said, c.decide(core.Input{Kind: core.Cancelled})...)
+		said = append(said, c.decide(core.Input{Kind: core.InputCancel})...)
 	}
 	return said
 }
@@ -130,7 +130,7 @@ func reportChild(c *command) []string {
 	report, result := child.run.Report(child.chain.Head)
 	child.driven = false
 	return c.give(core.Input{
-		Kind: core.Returned, ID: call, Attempt: c.due[call].Attempt, Child: report, Result: &tool.Result{End: tool.Answered, Value: result},
+		Kind: core.InputResult, ID: call, Attempt: c.due[call].Attempt, Child: report, Result: &tool.Result{End: tool.Answered, Value: result},
 	})
 }
 
@@ -138,7 +138,7 @@ func reportChild(c *command) []string {
 func refuseChild(c *command) []string {
 	call := c.word()
 	return c.give(core.Input{
-		Kind: core.Returned, ID: call, Attempt: c.due[call].Attempt,
+		Kind: core.InputResult, ID: call, Attempt: c.due[call].Attempt,
 		Child: &core.Report{Status: core.Failed}, Result: &tool.Result{End: tool.Refused, Error: "it could not start"},
 	})
 }

@@ -58,8 +58,8 @@ type Waiter struct {
 	Digest    value.Digest
 	// Signed says that only a signature of Digest counts.
 	Signed bool
-	// Shelved says that an approval runs nothing, and is for an outside agent's next identical call.
-	Shelved bool
+	// SetAside says that an approval runs nothing, and is for an outside agent's next identical call.
+	SetAside bool
 	// Run is the descendant that waits, where the runner has put it in a child's place.
 	Run string
 }
@@ -107,8 +107,8 @@ func (r *Run) Status() Status {
 	return Waiting
 }
 
-// Asks reports whether a call of the run's own needs a person.
-func (r *Run) Asks() bool {
+// NeedsPerson reports whether a call of the run's own needs a person.
+func (r *Run) NeedsPerson() bool {
 	return r.end == nil && r.visit != nil && (len(r.shelf) > 0 || r.visit.anyLive(func(c *call) bool {
 		return c.unknown && c.probe == nil || c.settled == nil && c.request != nil && !c.request.granted()
 	}))
@@ -122,8 +122,8 @@ func (r *Run) Approving() bool {
 // Cancelling reports whether a person has cancelled the run.
 func (r *Run) Cancelling() bool { return r.cancelling }
 
-// Restless reports whether a driver should give the run a tick at once.
-func (r *Run) Restless() bool { return r.restless && r.end == nil }
+// NeedsTick reports whether a driver should give the run a tick at once.
+func (r *Run) NeedsTick() bool { return r.restless && r.end == nil }
 
 // busy reports whether an effect is in flight, or waits only for its backoff.
 func (r *Run) busy() bool {
@@ -186,7 +186,7 @@ func (r *Run) waiters() (waiters []Waiter) {
 }
 
 func (r *Run) waiter(c *call) (w Waiter, waits bool) {
-	w = Waiter{ID: c.id, Tool: c.tool.Name, Args: c.args, Shelved: c.shelved}
+	w = Waiter{ID: c.id, Tool: c.tool.Name, Args: c.args, SetAside: c.shelved}
 	switch q := c.request; {
 	case c.child != nil && c.child.parked:
 		w = Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name}

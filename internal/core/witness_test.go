@@ -65,7 +65,7 @@ func (w *witness) require(holds bool, promise string, args ...any) {
 }
 
 // see checks one committed decision. held is the run's keys in the store.
-func (w *witness) see(d *core.Decision, run *core.Run, held map[core.Claim]bool) {
+func (w *witness) see(d *core.Decision, run *core.Run, held map[core.OnceKey]bool) {
 	if run.Origin().Audit {
 		return // it promises nothing of calls that were made long ago
 	}
@@ -75,12 +75,12 @@ func (w *witness) see(d *core.Decision, run *core.Run, held map[core.Claim]bool)
 	for _, e := range d.Events {
 		w.event(&d.Input, e)
 		w.followThread(&d.Input, e)
-		if c := w.calls[e.ID]; e.Kind == core.Dispatch && c.tool.External {
+		if c := w.calls[e.ID]; e.Kind == core.EventDispatch && c.tool.External {
 			// The agent is told to go on, which is this call's effect.
 			w.require(e.Until > w.now, "%s has a time by which to be reported", e.ID)
 			w.perform(core.Effect{ID: e.ID, Attempt: 1, Tool: c.tool, Args: c.args}, held)
 			c.flying, c.entrusted = false, true
-		} else if e.Kind == core.Ask || e.Kind == core.Dispatch || e.Kind == core.Probe || e.Kind == core.Attach {
+		} else if e.Kind == core.EventAsk || e.Kind == core.EventDispatch || e.Kind == core.EventReconcile || e.Kind == core.EventChildResumed {
 			started++
 		}
 	}
@@ -105,21 +105,21 @@ func (w *witness) see(d *core.Decision, run *core.Run, held map[core.Claim]bool)
 	}
 }
 
-func (c *seenCall) claim() core.Claim { return core.Claim{Tool: c.tool.Name, Key: c.key} }
+func (c *seenCall) claim() core.OnceKey { return core.OnceKey{Tool: c.tool.Name, Key: c.key} }
 
 func (w *witness) input(in *core.Input) {
 	switch c := w.calls[in.ID]; {
-	case in.Kind == core.Started:
+	case in.Kind == core.InputStart:
 		w.budget = *cmp.Or(in.Origin.Allowance, &w.m.Budget)
-	case in.Kind == core.Resumed:
+	case in.Kind == core.InputResume:
 		w.asking = false
 		for _, c := range w.calls {
 			c.flying = false
 		}
-	case in.Kind == core.Replied:
+	case in.Kind == core.InputReply:
 		w.asking = false
 		w.spent.Tokens += in.Reply.Usage.Input + in.Reply.Usage.Output
-	case in.Kind == core.Cancelled:
+	case in.Kind == core.InputCancel:
 		w.cancelled = true
 	case c == nil:
 	case c.tool.Machine != nil:
@@ -127,9 +127,9 @@ func (w *witness) input(in *core.Input) {
 			c.flying, c.open = false, in.Child.Status == core.Waiting
 			w.spent = sum(w.spent, in.Child.Spent)
 		}
-	case in.Kind == core.Resolved && c.unknown && in.Outcome == machine.Failed:
+	case in.Kind == core.InputResolve && c.unknown && in.Outcome == machine.Failed:
 		c.mayHaveRun = false
-	case in.Kind == core.Returned && in.Attempt == c.attempts, in.Kind == core.Reported:
+	case in.Kind == core.InputResult && in.Attempt == c.attempts, in.Kind == core.InputReport:
 		answer, _ := in.Result.Value.(map[string]any)
 		if c.about != nil && c.flying && c.about.unknown && answer["outcome"] == "failed" {
 			c.about.mayHaveRun = false
@@ -147,59 +147,59 @@ func (c *seenCall) mayBeRefusal(r *tool.Result) bool {
 
 func (w *witness) event(in *core.Input, e core.Event) {
 	switch c := w.calls[e.ID]; e.Kind {
-	case core.Enter:
+	case core.EventEnter:
 		w.state = w.m.States[e.State]
 		w.spent.Steps++
 		w.require(!w.exhausted || !w.m.States[e.State].Works(), "%s does no work after a budget is spent", e.State)
 		w.require(w.exhausted || w.spent.Steps <= w.budget.Steps, "%s is within the steps", e.State)
 		w.require(!w.cancelled, "a cancelled run enters no state")
 		w.checkSettled()
-	case core.End:
+	case core.EventEnd:
 		w.checkSettled()
-	case core.Ask:
+	case core.EventAsk:
 		w.require(!w.asking && !w.cancelled, "one request is out at a time, and none after a cancel")
 		w.asking = true
 		w.spent.ModelCalls++
-	case core.Admit:
+	case core.EventAdmit:
 		w.require(c == nil, "the id %s is new", e.ID)
 		w.calls[e.ID] = &seenCall{tool: w.m.Tools[e.Tool], args: e.Args, key: e.Name}
 		if w.state.Work == machine.Listen {
 			args, _ := value.Parse([]byte(cmp.Or(in.Args, "{}")))
-			w.require(in.Kind == core.Proposed && in.Name == e.Tool, "%s is what the agent proposed", e.ID)
+			w.require(in.Kind == core.InputPropose && in.Name == e.Tool, "%s is what the agent proposed", e.ID)
 			w.calls[e.ID].args = args.(map[string]any)
 			maps.Copy(w.calls[e.ID].args, e.Args)
 		}
-	case core.Shelve:
+	case core.EventSetAside:
 		c.shelved = true
-	case core.Decline, core.Join:
+	case core.EventDecline, core.EventJoin:
 		if w.spent.Steps < w.budget.Steps {
 			w.spent.Steps++
 		}
-	case core.Probe:
+	case core.EventReconcile:
 		w.require(c.unknown && w.calls[e.Name] == nil, "%s is reconciled only while unknown", e.ID)
 		w.calls[e.Name] = &seenCall{tool: c.tool.Reconcile, args: e.Args, about: c}
-	case core.Request:
+	case core.EventRequest:
 		w.require(w.approvals[e.Request] == nil, "the id %s is new", e.Request)
 		c.approval = &seenApproval{of: c, needs: e.Needs, until: e.Until}
 		w.approvals[e.Request] = c.approval
-	case core.Use:
+	case core.EventUse:
 		c.approval = w.approvals[e.Request]
-	case core.Vote:
-		w.require(in.Kind == core.Approved && in.ID == e.Request, "an approval comes from a person")
+	case core.EventVote:
+		w.require(in.Kind == core.InputApprove && in.ID == e.Request, "an approval comes from a person")
 		w.approvals[e.Request].people = append(w.approvals[e.Request].people, in.By)
-	case core.Veto:
+	case core.EventVeto:
 		w.approvals[e.Request].rejected = true
-	case core.Dispatch:
+	case core.EventDispatch:
 		w.require(!w.cancelled, "the run is not cancelled when %s starts", e.ID)
 		w.require(c != nil && !c.shelved && slices.Contains(w.state.Tools, c.tool), "%s was admitted, is among the state's tools, and is not shelved", e.ID)
-	case core.Doubt:
+	case core.EventUnknown:
 		w.require(c.tool.Machine == nil, "the child of %s is never unknown", e.ID)
 		c.unknown = true
-	case core.Retry:
+	case core.EventRetry:
 		if c != nil {
 			c.unknown = false
 		}
-	case core.Settle:
+	case core.EventSettle:
 		w.require(e.Status != core.Unknown || c.tool.Effect != machine.Write && c.tool.Reconcile == nil, "%s is not left in doubt", e.ID)
 		w.require(!c.flying || c.tool.Effect == machine.Read, "%s is not abandoned in flight", e.ID)
 		w.require(!c.entrusted || c.tool.Effect != machine.Write || !c.mayHaveRun || e.Status != core.Failed, "%s is not written off while its agent has it", e.ID)
@@ -219,7 +219,7 @@ func (w *witness) checkSettled() {
 	}
 }
 
-func (w *witness) perform(e core.Effect, held map[core.Claim]bool) {
+func (w *witness) perform(e core.Effect, held map[core.OnceKey]bool) {
 	c := w.calls[e.ID]
 	w.require(c != nil && c.tool == e.Tool && value.Equal(c.args, e.Args), "%s runs as it was admitted", e.ID)
 	w.require(!c.settled && !c.flying && !c.unknown && e.Attempt == c.attempts+1, "%s is due another attempt", e.ID)
@@ -283,7 +283,7 @@ func (w *witness) checkProgress(run *core.Run) {
 	}
 	switch view := run.View(); view.Status {
 	case core.Running:
-		w.require(flying || run.Restless() || run.Wake(0) != 0, "a running run has something in flight or due")
+		w.require(flying || run.NeedsTick() || run.Wake(0) != 0, "a running run has something in flight or due")
 	case core.Waiting:
 		w.require(len(view.Waiting) > 0 && !flying, "a waiting run waits for something, with nothing in flight")
 	}

@@ -34,11 +34,11 @@ func (w *witness) followThread(in *core.Input, e core.Event) {
 		w.threads[w.state.Thread] = &seenThread{}
 	}
 	switch t := w.threads[w.state.Thread]; {
-	case e.Kind == core.Finish && w.state.Work == machine.Ask && e.Outcome == machine.Succeeded:
+	case e.Kind == core.EventOutcome && w.state.Work == machine.Ask && e.Outcome == machine.Succeeded:
 		q := w.state.Question
 		w.require(in.Reply.Stop == model.Done && len(in.Reply.Calls) <= q.MaxCalls, "only a whole reply within its limits joins a thread")
 		t.turns = append(t.turns, &seenTurn{reply: in.Reply, offered: q.Tools})
-	case e.Kind == core.Skip || e.Kind == core.Admit:
+	case e.Kind == core.EventSkip || e.Kind == core.EventAdmit:
 		turn, c := t.turns[len(t.turns)-1], w.calls[e.ID]
 		w.require(len(turn.fates) < len(turn.reply.Calls), "a proposed call goes to the gate once")
 		proposed := turn.reply.Calls[len(turn.fates)]

@@ -47,7 +47,7 @@ func loadFamily(t failer, files []txtar.File) *machine.Machine {
 
 // start gives the first input of a run, whose calls are then c-1, c-2 and so on.
 func start(m *machine.Machine, input any) core.Input {
-	return core.Input{Kind: core.Started, At: epoch, Origin: &core.Origin{
+	return core.Input{Kind: core.InputStart, At: epoch, Origin: &core.Origin{
 		Run: "run", Key: "c", Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics,
 		Input: input, Principal: core.Person{ID: "pat", Roles: []string{"clerk"}, Via: core.Asserted},
 	}}
@@ -63,7 +63,7 @@ type world struct {
 	chain                    journal.Chain
 	records                  []journal.Record
 	// own and others are the `once` keys in the store, by who holds them.
-	own, others map[core.Claim]bool
+	own, others map[core.OnceKey]bool
 	witness     *witness
 	// parent is nil in the root. driven says that the run's driver is going on.
 	parent *world
@@ -77,7 +77,7 @@ func newWorld(t failer, m *machine.Machine) *world {
 func (tr *tree) add(t failer, m *machine.Machine, id string) *world {
 	w := &world{
 		tree: tr, driven: true, t: t, m: m, run: core.New(m), restored: core.New(m), rederived: core.New(m),
-		chain: journal.Chain{Run: journal.RunID(id)}, own: map[core.Claim]bool{}, others: map[core.Claim]bool{},
+		chain: journal.Chain{Run: journal.RunID(id)}, own: map[core.OnceKey]bool{}, others: map[core.OnceKey]bool{},
 		witness: newWitness(t, m),
 	}
 	tr.worlds = append(tr.worlds, w)
@@ -88,12 +88,12 @@ func (tr *tree) add(t failer, m *machine.Machine, id string) *world {
 func (w *world) step(in core.Input) (*core.Decision, error) {
 	w.t.Helper()
 	in.At = w.now
-	d, err := w.run.Step(in, func(c core.Claim) bool { return w.own[c] || w.others[c] })
+	d, err := w.run.Step(in, func(c core.OnceKey) bool { return w.own[c] || w.others[c] })
 	if err == nil && len(d.Events) > 0 {
 		w.commit(d)
 		w.witness.see(d, w.run, maps.Clone(w.own))
 		w.seeInTree(d)
-	} else if err == nil && len(d.Effects)+len(d.Claim)+len(d.Unclaim) > 0 {
+	} else if err == nil && len(d.Effects)+len(d.TakeKeys)+len(d.FreeKeys) > 0 {
 		w.t.Fatalf("a decision with no record has consequences: %+v", d)
 	}
 	if !reflect.DeepEqual(w.run, w.restored) {
@@ -107,13 +107,13 @@ func (w *world) step(in core.Input) (*core.Decision, error) {
 
 func (w *world) commit(d *core.Decision) {
 	w.t.Helper()
-	for _, c := range d.Unclaim {
+	for _, c := range d.FreeKeys {
 		if !w.own[c] {
 			w.t.Fatalf("the run frees %v, which it does not hold", c)
 		}
 		delete(w.own, c)
 	}
-	for _, c := range d.Claim {
+	for _, c := range d.TakeKeys {
 		if w.own[c] || w.others[c] {
 			w.t.Fatalf("the run takes %v, which is held", c)
 		}

@@ -74,7 +74,7 @@ func TestAnAlteredDecisionIsFoundThoughChainedAgain(t *testing.T) {
 	w := newWorld(t)
 	w.run("note.yaml", "one", "Ada Example", 1, core.Succeeded)
 	f := w.forge("one", ourKey, func(e *core.Entry) {
-		if last := &e.Events[len(e.Events)-1]; last.Kind == core.End {
+		if last := &e.Events[len(e.Events)-1]; last.Kind == core.EventEnd {
 			last.Status = core.Failed
 		}
 	})

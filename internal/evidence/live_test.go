@@ -38,7 +38,7 @@ func TestALiveTreeExportsAsValid(t *testing.T) {
 func TestACancelledTreeVerifies(t *testing.T) {
 	w := newWorld(t)
 	w.run("claim.yaml", "tree", "Ada Example", large+1, core.Waiting)
-	_, err := w.Decide(t.Context(), "tree", core.Input{Kind: core.Cancelled, By: &clerk})
+	_, err := w.Decide(t.Context(), "tree", core.Input{Kind: core.InputCancel, By: &clerk})
 	must(t, err)
 	is(t, verify(t, w.export("tree")), sound)
 }
@@ -72,7 +72,7 @@ func TestAResultThatComesAfterErasureIsNotKept(t *testing.T) {
 	w := newWorld(t)
 	w.paying = func() { w.erase("Ada Example") }
 	run, err := w.start("claim.yaml", "live", "Ada Example", 1)
-	if !errors.Is(err, journal.ErrErased) || run.View().Status != core.Abandoned {
+	if !errors.Is(err, journal.ErrErased) || run.View().Status != core.Cancelled {
 		t.Fatalf("got %v, and %+v", err, run.View())
 	}
 	file := w.export("live")

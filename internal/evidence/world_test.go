@@ -88,7 +88,7 @@ func (w *world) run(file string, id journal.RunID, name string, cents int64, wan
 
 func (w *world) approve(id journal.RunID) {
 	w.Helper()
-	_, err := w.Decide(w.Context(), id, core.Input{Kind: core.Approved, By: &clerk})
+	_, err := w.Decide(w.Context(), id, core.Input{Kind: core.InputApprove, By: &clerk})
 	must(w, err)
 	run, err := w.Resume(w.Context(), id)
 	if must(w, err); run.Status() != core.Succeeded {

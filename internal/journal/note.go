@@ -5,7 +5,7 @@ import "context"
 // Note is something small that a store keeps beside its runs, such as a token's
 // hash. No erasure reaches it, so it must hold none of a run's text.
 type Note struct {
-	Shelf, Key string
+	Topic, Key string
 	Value      []byte
 }
 

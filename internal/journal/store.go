@@ -16,11 +16,11 @@ type Store interface {
 	// Create stores a run with its first record, and its definition unless that
 	// is there already. Unless first.Release is set, the caller then holds the
 	// returned lease. It fails with ErrExists, with ErrErased if its parent or
-	// source has been, or with ErrClaimed, and stores nothing.
+	// source has been, or with ErrKeyTaken, and stores nothing.
 	Create(ctx context.Context, run Run, definition []byte, first Commit) (Lease, error)
 
 	// Append stores all of a commit or none. It fails with ErrNotFound, ErrErased,
-	// ErrLeaseLost, ErrConflict or ErrClaimed, tested in that order. A commit
+	// ErrLeaseLost, ErrConflict or ErrKeyTaken, tested in that order. A commit
 	// that has begun is seen through even if ctx ends.
 	Append(ctx context.Context, commit Commit) error
 
@@ -57,8 +57,8 @@ type Store interface {
 	// Definition returns the bytes stored under a hash, or fails with ErrNotFound.
 	Definition(ctx context.Context, hash value.Digest) ([]byte, error)
 
-	// Claimed reports whether any run holds a claim.
-	Claimed(ctx context.Context, claim value.Digest) (bool, error)
+	// KeyTaken reports whether any run holds a claim.
+	KeyTaken(ctx context.Context, claim value.Digest) (bool, error)
 
 	// Notes lists a shelf's notes in byte order of their keys, from a key on. A limit
 	// of zero is none.
@@ -68,9 +68,9 @@ type Store interface {
 	// is no note. change may be called more than once, and must not use the store.
 	ChangeNote(ctx context.Context, shelf, key string, change func(old []byte) []byte) error
 
-	// ClaimKey is the store's own random key, fixed when the store is made, under
+	// OnceSecret is the store's own random key, fixed when the store is made, under
 	// which business keys become claims.
-	ClaimKey() []byte
+	OnceSecret() []byte
 
 	// Close waits for commits under way, then frees the leases taken through it.
 	Close() error
@@ -92,7 +92,7 @@ var (
 	ErrNotFound  = errors.New("not found")
 	ErrExists    = errors.New("the run exists")
 	ErrConflict  = errors.New("the record is not the run's next")
-	ErrClaimed   = errors.New("another call holds the claim")
+	ErrKeyTaken  = errors.New("another call holds the claim")
 	ErrLeased    = errors.New("another process is driving the run")
 	ErrLeaseLost = errors.New("the run's lease has passed to another process")
 	ErrErased    = errors.New("it has been erased, so it can't be read or go on")
@@ -126,10 +126,10 @@ type Commit struct {
 	Lease Lease
 	// Release gives Lease up.
 	Release bool
-	// Unclaim lists claims of this run to drop. They go before Claim is taken.
-	Unclaim []value.Digest
-	// Claim lists claims to take, none of which may be held.
-	Claim []value.Digest
+	// FreeKeys lists claims of this run to drop. They go before Claim is taken.
+	FreeKeys []value.Digest
+	// TakeKeys lists claims to take, none of which may be held.
+	TakeKeys []value.Digest
 	// Summary, unless nil, replaces the run's. The first commit has one.
 	Summary *Summary
 	// Note, unless nil, is stored too.
@@ -165,18 +165,18 @@ type Summary struct {
 	Updated time.Time
 	// Wake is when a timer or an expiry next falls due, or zero.
 	Wake time.Time
-	// Asks says that a call of its own waits for approval, or is unknown.
-	Asks bool
+	// NeedsPerson says that a call of its own waits for approval, or is unknown.
+	NeedsPerson bool
 }
 
 // Filter picks runs. A zero field picks all.
 type Filter struct {
-	Machine string
-	Status  string
-	Subject string
-	Parent  RunID
-	Starter string
-	Asks    bool
+	Machine     string
+	Status      string
+	Subject     string
+	Parent      RunID
+	Starter     string
+	NeedsPerson bool
 	// Top leaves children out.
 	Top bool
 	// Due picks runs whose Wake is no later, and lists them soonest first.

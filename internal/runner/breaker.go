@@ -45,7 +45,7 @@ func (run *Run) openBreakers(ctx context.Context, in *core.Input) (open []string
 		}
 		b := readBreaker(note)
 		// The input's own result counts, or the retry that it starts would get through.
-		if failed, counts := run.Tried(t, in); counts {
+		if failed, counts := run.AttemptResult(t, in); counts {
 			b = b.after(failed, in.At)
 		}
 		if b.Failures >= t.Breaker.Failures && in.At < b.Last+t.Breaker.Cooldown.Milliseconds() {
@@ -66,7 +66,7 @@ func (b breaker) after(failed bool, at int64) breaker {
 // the result is on record. It must be called before the run is given the input.
 func (run *Run) tally(in *core.Input) func(context.Context) {
 	for _, t := range run.Machine().Breakers {
-		if failed, counts := run.Tried(t, in); counts {
+		if failed, counts := run.AttemptResult(t, in); counts {
 			key, at := run.breakerKey(run.Origin(), t), in.At
 			return func(ctx context.Context) {
 				if note, _ := journal.ReadNote(ctx, run.runner.Store, breakerShelf, key); note == nil && !failed {

@@ -33,7 +33,7 @@ func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effe
 		origin.Casting, origin.Dir = inherit(m, parent.Casting, parent.Dir, e.Tool)
 		if run, err = r.begin(d.going, e.Tool.Machine, origin, d.doomed, nil); run == nil && isBadInput(err) && d.going.Err() == nil {
 			refusal := tool.Result{End: tool.Refused, Error: d.kit.secrets.Text(err.Error())}
-			return &core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &refusal, Child: &core.Report{Status: core.Failed}}, nil
+			return &core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &refusal, Child: &core.Report{Status: core.Failed}}, nil
 		}
 	} else if err == nil {
 		err = r.resume(d.going, run, d.doomed)
@@ -55,7 +55,7 @@ func inherit(parent *machine.Machine, c machine.Casting, dir string, t *machine.
 
 func (run *Run) report(call string, attempt int) *core.Input {
 	report, result := run.Report(run.chain.Head)
-	return &core.Input{Kind: core.Returned, ID: call, Attempt: attempt, Child: report, Result: &tool.Result{End: tool.Answered, Value: result}}
+	return &core.Input{Kind: core.InputResult, ID: call, Attempt: attempt, Child: report, Result: &tool.Result{End: tool.Answered, Value: result}}
 }
 
 // gather reads the run's open descendants.
@@ -81,7 +81,7 @@ type openChild struct {
 // View describes the run with its open descendants: what they wait for, it waits for.
 func (run *Run) View() core.View {
 	if run.erased != nil {
-		return core.View{Status: core.Abandoned}
+		return core.View{Status: core.Cancelled}
 	}
 	v := run.Run.View()
 	own := v.Waiting
@@ -131,8 +131,8 @@ func (run *Run) stirChildren(ctx context.Context) error {
 		return err
 	}
 	for _, child := range run.below {
-		if child.Parked && (child.run.View().Status != core.Waiting || child.run.find((*Run).canReconcile) != nil) {
-			if _, err := run.submit(ctx, core.Input{Kind: core.Stirred, ID: child.Call}); err != nil && !errors.Is(err, core.ErrEnded) {
+		if child.Waiting && (child.run.View().Status != core.Waiting || child.run.find((*Run).canReconcile) != nil) {
+			if _, err := run.submit(ctx, core.Input{Kind: core.InputChildReady, ID: child.Call}); err != nil && !errors.Is(err, core.ErrEnded) {
 				return err
 			}
 		}
@@ -156,7 +156,7 @@ func (run *Run) stirAncestors(ctx context.Context) error {
 		}
 		for _, open := range parent.Children() {
 			if open.Run == string(run.ID()) {
-				_, err = parent.submit(ctx, core.Input{Kind: core.Stirred, ID: open.Call})
+				_, err = parent.submit(ctx, core.Input{Kind: core.InputChildReady, ID: open.Call})
 			}
 		}
 		if err != nil && !errors.Is(err, core.ErrEnded) {
@@ -165,7 +165,7 @@ func (run *Run) stirAncestors(ctx context.Context) error {
 		run = parent
 	}
 	if first != run && first.Ended() {
-		Told(ctx, run.runner.Store, first.ID())
+		ForgetEndedChild(ctx, run.runner.Store, first.ID())
 	}
 	return nil
 }
@@ -181,14 +181,14 @@ func (run *Run) cancelChildren(ctx context.Context) error {
 			return err
 		}
 		child.watch = r.Watch
-		if _, err = child.submit(ctx, core.Input{Kind: core.Cancelled, By: &byParent}); err == nil {
+		if _, err = child.submit(ctx, core.Input{Kind: core.InputCancel, By: &byParent}); err == nil {
 			err = child.cancelChildren(ctx)
 		}
 		if (err == nil || errors.Is(err, core.ErrEnded)) && child.Ended() {
 			report := child.report(open.Call, open.Attempt)
 			report.Pause = true
 			if _, err = run.submit(ctx, *report); err == nil {
-				Told(ctx, r.Store, child.ID())
+				ForgetEndedChild(ctx, r.Store, child.ID())
 			}
 		}
 		if err != nil && !errors.Is(err, core.ErrEnded) {

@@ -158,7 +158,7 @@ func (c *Conversation) Call(ctx context.Context, r Request) (core.Answer, error)
 	}
 }
 
-func final(a core.Answer) bool { return a.Stage == core.Done || a.Stage == core.InDoubt }
+func final(a core.Answer) bool { return a.Stage == core.StageDone || a.Stage == core.StageUnknown }
 
 // serve proposes each open call that is due, and tells each how it stands.
 func (c *Conversation) serve(d *driver) error {
@@ -190,7 +190,7 @@ func (c *Conversation) serve(d *driver) error {
 }
 
 func (a *ask) due(run *Run) bool {
-	return !a.refused && a.ctx.Err() == nil && run.Answer(a.in.Ticket).Stage == core.Queued
+	return !a.refused && a.ctx.Err() == nil && run.Answer(a.in.Ticket).Stage == core.StageQueued
 }
 
 // yields leaves an approval to the latest of the calls that wait for it. Some clients
@@ -213,9 +213,9 @@ func (a *ask) propose(d *driver) error {
 	if a.tried = d.run.Records(); refusal != nil {
 		a.failed <- refusal
 		a.refused = true
-	} else if answer := d.run.Answer(a.in.Ticket); answer.Stage == core.Perform {
+	} else if answer := d.run.Answer(a.in.Ticket); answer.Stage == core.StagePerform {
 		result := tool.Result{End: tool.Refused, Error: "the tool is external, and nothing here performs it"}
-		return d.submit(core.Input{Kind: core.Reported, ID: answer.Call, Result: &result})
+		return d.submit(core.Input{Kind: core.InputReport, ID: answer.Call, Result: &result})
 	}
 	return nil
 }

@@ -35,11 +35,11 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	d, err := target.submit(ctx, in)
 	if err != nil {
 		return run, err
-	} else if len(d.Events) > 0 && d.Events[0].Kind == core.Refusal {
+	} else if len(d.Events) > 0 && d.Events[0].Kind == core.EventRefusal {
 		return run, &Refused{d.Events[0].Reason}
 	}
 	ctx = context.WithoutCancel(ctx)
-	if in.Kind == core.Cancelled {
+	if in.Kind == core.InputCancel {
 		err = target.cancelChildren(ctx)
 	}
 	if err == nil && target.Status() != core.Waiting {
@@ -56,7 +56,7 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 
 // owns reports whether an input names a call of the run, or a signal that it waits for.
 func (run *Run) owns(in *core.Input) bool {
-	if in.Kind != core.Signalled {
+	if in.Kind != core.InputSignal {
 		return in.ID == "" || strings.HasPrefix(in.ID, run.Origin().Key+"-")
 	}
 	return slices.ContainsFunc(run.Run.View().Waiting, func(w core.Waiter) bool { return w.Kind == core.ForSignal && w.ID == in.Name })
@@ -68,7 +68,7 @@ type Refused struct{ Reason string }
 func (e *Refused) Error() string { return e.Reason }
 
 var waitKinds = map[core.InputKind]core.WaitKind{
-	core.Approved: core.ForApproval, core.Rejected: core.ForApproval, core.Resolved: core.ForUnknown,
+	core.InputApprove: core.ForApproval, core.InputReject: core.ForApproval, core.InputResolve: core.ForUnknown,
 }
 
 func (run *Run) only(kind core.WaitKind) (string, error) {

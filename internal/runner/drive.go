@@ -71,10 +71,10 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed
 	if first != nil {
 		d.perform(first.Effects)
 	} else if err = run.catchUp(ctx, nil); err == nil && closed(doomed) {
-		err = d.submit(core.Input{Kind: core.Cancelled, By: &byParent})
+		err = d.submit(core.Input{Kind: core.InputCancel, By: &byParent})
 	}
 	if err == nil && first == nil {
-		err = d.submit(core.Input{Kind: core.Resumed})
+		err = d.submit(core.Input{Kind: core.InputResume})
 	}
 	if err == nil {
 		err = d.loop(ctx, doomed)
@@ -126,13 +126,13 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 		if d.passOnCancel(); ctx.Err() != nil {
 			return ErrStopped
 		} else if closed(doomed) {
-			doomed, err = nil, d.submit(core.Input{Kind: core.Cancelled, By: &byParent})
+			doomed, err = nil, d.submit(core.Input{Kind: core.InputCancel, By: &byParent})
 			continue
-		} else if d.run.Restless() {
-			err = d.submit(core.Input{Kind: core.Ticked})
+		} else if d.run.NeedsTick() {
+			err = d.submit(core.Input{Kind: core.InputTick})
 			continue
 		} else if c != nil {
-			if err = c.serve(d); err != nil || d.run.Restless() || !d.run.driven() {
+			if err = c.serve(d); err != nil || d.run.NeedsTick() || !d.run.driven() {
 				continue
 			}
 		}
@@ -182,7 +182,7 @@ func (d *driver) landed(result outcome) error {
 	return d.take(result)
 }
 
-func (d *driver) tick() error { return d.submit(core.Input{Kind: core.Ticked}) }
+func (d *driver) tick() error { return d.submit(core.Input{Kind: core.InputTick}) }
 
 // poll applies what others have recorded.
 func (d *driver) poll(ctx context.Context) (err error) {
@@ -220,7 +220,7 @@ func (d *driver) submit(in core.Input) error {
 		return err
 	}
 	// The clock may go back, and a timer that has been passed over must then fire again.
-	if at := decision.Input.At; in.Kind == core.Ticked || at < d.ticked {
+	if at := decision.Input.At; in.Kind == core.InputTick || at < d.ticked {
 		d.ticked = at
 	}
 	d.perform(decision.Effects)

@@ -73,7 +73,7 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	if run.Ended() {
 		return run, nil
 	}
-	first, err := run.submit(ctx, core.Input{Kind: core.Forked, Name: o.Model, By: &o.Principal})
+	first, err := run.submit(ctx, core.Input{Kind: core.InputFork, Name: o.Model, By: &o.Principal})
 	if err == nil {
 		err = drive(ctx, run, kit, first, nil)
 	}
@@ -86,21 +86,21 @@ func (o *ForkOptions) inherited(past []*core.Entry) ([]*core.Entry, error) {
 		return func(e *core.Entry) bool { return e.Input.Kind == k }
 	}
 	at, last := int(o.At), len(past)
-	if slices.Contains(past[last-1].Kinds(), string(core.End)) {
+	if slices.Contains(past[last-1].Kinds(), string(core.EventEnd)) {
 		last--
 	}
-	if reply := slices.IndexFunc(past, kind(core.Replied)); at == 0 && reply > 0 && (o.Input == nil || o.Model != "" || o.Reply != nil) {
+	if reply := slices.IndexFunc(past, kind(core.InputReply)); at == 0 && reply > 0 && (o.Input == nil || o.Model != "" || o.Reply != nil) {
 		at = reply
 	} else if at == 0 {
 		at = max(last, 1)
 	}
-	if cancel := slices.IndexFunc(past, kind(core.Cancelled)); cancel > 0 {
+	if cancel := slices.IndexFunc(past, kind(core.InputCancel)); cancel > 0 {
 		at = min(at, cancel)
 	}
 	switch {
 	case o.At < 0 || o.At > int64(last):
 		return nil, badInput("the run can be forked at a record from 1 to %d; `pawl show` numbers them", max(last, 1))
-	case o.Reply != nil && (at >= len(past) || past[at].Input.Kind != core.Replied):
+	case o.Reply != nil && (at >= len(past) || past[at].Input.Kind != core.InputReply):
 		return nil, badInput("the record %d is not a model's reply; `pawl show` numbers them", at)
 	}
 	return past[:at], nil
@@ -120,7 +120,7 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 		if in.ID = strings.Replace(in.ID, oldKey, origin.Key, 1); i == 0 {
 			in.Origin = origin
 		}
-		if in.Kind == core.Approved && entry.Events[0].Kind == core.Vote {
+		if in.Kind == core.InputApprove && entry.Events[0].Kind == core.EventVote {
 			in.Name = entry.Events[0].Name
 		}
 		d, err := step(in)
@@ -138,19 +138,19 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 	if reply == nil {
 		return inputs, run, nil
 	}
-	_, err := step(core.Input{Kind: core.Replied, At: past[len(past)-1].Input.At, Reply: reply, Note: "supplied for the fork"})
+	_, err := step(core.Input{Kind: core.InputReply, At: past[len(past)-1].Input.At, Reply: reply, Note: "supplied for the fork"})
 	return inputs, run, err
 }
 
 func course(t *compare.Trace, key string, entry *core.Entry) []compare.Fact {
 	events := slices.DeleteFunc(slices.Clone(entry.Events), func(e core.Event) bool {
-		return e.Kind == core.Set || e.Kind == core.Append || e.Kind == core.Merge
+		return e.Kind == core.EventSet || e.Kind == core.EventAppend || e.Kind == core.EventMerge
 	})
 	return compare.Decisions(t.Add(key, &core.Entry{Input: entry.Input, Events: events}))
 }
 
-func taken(in core.Input) func(core.Claim) bool {
-	return func(c core.Claim) bool { return slices.Contains(in.Taken, c) }
+func taken(in core.Input) func(core.OnceKey) bool {
+	return func(c core.OnceKey) bool { return slices.Contains(in.Taken, c) }
 }
 
 // inherit commits an input of the past, at its own time, and drops its effects.
@@ -160,7 +160,7 @@ func (run *Run) inherit(ctx context.Context, in core.Input) error {
 	if err != nil || len(d.Events) == 0 {
 		return err
 	}
-	d.Claim, d.Unclaim = nil, nil
+	d.TakeKeys, d.FreeKeys = nil, nil
 	if err := run.commit(context.WithoutCancel(ctx), d, before); err != nil {
 		return err
 	} else if run.watch != nil {

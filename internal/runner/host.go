@@ -26,9 +26,9 @@ type Host struct {
 	// Hide and Cache are as in [tool.Call].
 	Hide  []string
 	Cache string
-	// Choosy declines a run whose folder or programs are missing, as another host may
+	// CheckPrograms declines a run whose folder or programs are missing, as another host may
 	// have them. Otherwise the call fails when it is made.
-	Choosy bool
+	CheckPrograms bool
 
 	mu      sync.Mutex
 	models  map[string]model.Model
@@ -140,7 +140,7 @@ func (h *Host) checkTool(t *machine.Tool, dir string, wasSet []string) error {
 }
 
 func (h *Host) checkProgram(t *machine.Tool, dir string) error {
-	if !h.Choosy || t.HTTP != nil {
+	if !h.CheckPrograms || t.HTTP != nil {
 		return nil
 	}
 	c := process.Command{Dir: dir, Env: h.newKit(dir).environment(t, "")}

@@ -28,7 +28,7 @@ type Proposal struct {
 
 func (run *Run) proposal(p Proposal) core.Input {
 	secrets := run.runner.Host.secretsFor(run.definition)
-	return core.Input{Kind: core.Proposed, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By}
+	return core.Input{Kind: core.InputPropose, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By}
 }
 
 // Attend loads a run, without its descendants, to be kept for these methods. The
@@ -84,7 +84,7 @@ func (run *Run) Conclude(ctx context.Context, call string, result tool.Result, b
 		result.Value, result.Unfit = output.Decode()
 	}
 	result = (&kit{secrets: run.runner.Host.secretsFor(run.definition)}).clean(result)
-	_, err := run.submit(ctx, core.Input{Kind: core.Reported, ID: call, Result: &result, By: by, Pause: true})
+	_, err := run.submit(ctx, core.Input{Kind: core.InputReport, ID: call, Result: &result, By: by, Pause: true})
 	return err
 }
 

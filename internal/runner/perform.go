@@ -70,11 +70,11 @@ func (d *driver) attempt(origin *core.Origin, e core.Effect, startBy time.Time, 
 	}
 	if e.Request != nil {
 		reply := d.kit.ask(ctx, e)
-		finish(&core.Input{Kind: core.Replied, Reply: &reply}, reply.Stop == model.Failed)
+		finish(&core.Input{Kind: core.InputReply, Reply: &reply}, reply.Stop == model.Failed)
 		return
 	}
 	d.call(ctx, origin, e, startBy, func(result tool.Result) {
-		finish(&core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &result},
+		finish(&core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &result},
 			result.End != tool.Answered && e.Tool.Effect != machine.Write)
 	})
 }

@@ -38,7 +38,7 @@ func TestAResolveSettlesOnlyTheAttemptThatItNames(t *testing.T) {
 		t.Fatal(err, noticed)
 	}
 	resolve := func(need notice.Need, outcome machine.Outcome) (*runner.Run, error) {
-		_, refusal := r.Decide(ctx, "a", core.Input{Kind: core.Resolved, ID: need.ID, Attempt: need.Attempt, Outcome: outcome, By: &core.Person{ID: "clerk"}})
+		_, refusal := r.Decide(ctx, "a", core.Input{Kind: core.InputResolve, ID: need.ID, Attempt: need.Attempt, Outcome: outcome, By: &core.Person{ID: "clerk"}})
 		run, err := r.Resume(ctx, "a")
 		return run, errors.Join(refusal, err)
 	}

@@ -214,11 +214,11 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 			return nil, lookup
 		}
 		before, tally := run.standing(), run.tally(&in)
-		d, err := run.Step(in, func(claim core.Claim) bool {
+		d, err := run.Step(in, func(claim core.OnceKey) bool {
 			if run.Origin().Dry {
 				return false
 			}
-			held, err := run.runner.Store.Claimed(ctx, run.digest(claim))
+			held, err := run.runner.Store.KeyTaken(ctx, run.digest(claim))
 			lookup = errors.Join(lookup, err)
 			return held
 		})
@@ -237,7 +237,7 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 			}
 			return d, nil
 		}
-		raced := errors.Is(err, journal.ErrConflict) || errors.Is(err, journal.ErrClaimed)
+		raced := errors.Is(err, journal.ErrConflict) || errors.Is(err, journal.ErrKeyTaken)
 		last, chain := run.Run, run.chain
 		again := run.rewind(ctx)
 		if again == nil && errors.Is(err, journal.ErrErased) && run.known > 0 {
@@ -261,7 +261,7 @@ type standing struct {
 	asks   bool
 }
 
-func (run *Run) standing() standing { return standing{run.Status(), run.Asks()} }
+func (run *Run) standing() standing { return standing{run.Status(), run.NeedsPerson()} }
 
 func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) error {
 	payload, err := d.Payload()
@@ -271,7 +271,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 	chain, status := run.chain, run.Status()
 	c := journal.Commit{
 		Record: chain.Extend(d.Kinds(), payload), Lease: run.lease,
-		Claim: run.digests(d.Claim), Unclaim: run.digests(d.Unclaim),
+		TakeKeys: run.digests(d.TakeKeys), FreeKeys: run.digests(d.FreeKeys),
 	}
 	first := c.Record.Seq == 0
 	// A driver needs the key from the start: to find it missing at the end would
@@ -317,7 +317,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 
 func (run *Run) summary(at int64) *journal.Summary {
 	view := run.Run.View()
-	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at), Asks: run.Asks()}
+	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at), NeedsPerson: run.NeedsPerson()}
 	if wake := run.Wake(0); wake != 0 {
 		s.Wake = time.UnixMilli(wake)
 	}
@@ -326,14 +326,14 @@ func (run *Run) summary(at int64) *journal.Summary {
 
 // digest is keyed, so that a claim outlives the erasure of its key's text
 // without giving it away.
-func (run *Run) digest(claim core.Claim) value.Digest {
-	mac := hmac.New(sha256.New, run.runner.Store.ClaimKey())
+func (run *Run) digest(claim core.OnceKey) value.Digest {
+	mac := hmac.New(sha256.New, run.runner.Store.OnceSecret())
 	mac.Write(value.Canonical([]any{run.Machine().Name, claim.Tool, claim.Key}))
 	mac.Write([]byte(run.Origin().Space))
 	return value.Digest(mac.Sum(nil))
 }
 
-func (run *Run) digests(claims []core.Claim) []value.Digest {
+func (run *Run) digests(claims []core.OnceKey) []value.Digest {
 	if run.Origin().Dry {
 		return nil
 	}

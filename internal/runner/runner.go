@@ -102,7 +102,7 @@ func (r *Runner) resume(ctx context.Context, run *Run, doomed <-chan struct{}) e
 		}
 		// A decision recorded as the lease was given up may have been left to this
 		// driver by a resume that found the lease held.
-		if err = run.catchUp(ctx, nil); err != nil || !run.Restless() {
+		if err = run.catchUp(ctx, nil); err != nil || !run.NeedsTick() {
 			return err
 		}
 	}
@@ -115,7 +115,7 @@ func (r *Runner) recordLate(id journal.RunID, e core.Effect, result tool.Result)
 	ctx := context.Background()
 	if run, err := r.load(ctx, id, nil); err == nil {
 		// If this fails, the call stays as the time-out left it.
-		_, _ = run.submit(ctx, core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &result, Pause: true})
+		_, _ = run.submit(ctx, core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &result, Pause: true})
 		_ = run.stirAncestors(ctx)
 	}
 }

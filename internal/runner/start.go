@@ -68,7 +68,7 @@ func (r *Runner) Create(ctx context.Context, m *machine.Machine, o Options) (run
 		}
 		kit.close()
 		run.undriven = true
-		if _, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &origin, Pause: true}); err != nil {
+		if _, err := run.submit(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: true}); err != nil {
 			return nil, err
 		}
 		return run, nil
@@ -131,7 +131,7 @@ func (r *Runner) begin(ctx context.Context, m *machine.Machine, origin core.Orig
 	}
 	defer kit.close()
 	run.conversation = c
-	first, err := run.submit(ctx, core.Input{Kind: core.Started, Origin: &origin, Pause: closed(doomed)})
+	first, err := run.submit(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: closed(doomed)})
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func (d *driver) propose() core.Input {
 		return pick(d.dice, d.agent.open...)
 	}
 	d.agent.made++
-	in := core.Input{Kind: core.Proposed, Ticket: strconv.Itoa(d.agent.made), Name: pick(d.dice, "a", "b", "check"), Pause: d.mishap()}
+	in := core.Input{Kind: core.InputPropose, Ticket: strconv.Itoa(d.agent.made), Name: pick(d.dice, "a", "b", "check"), Pause: d.mishap()}
 	if offered := d.run.Offered(); len(offered) > 0 && !d.mishap() {
 		in.Name = pick(d.dice, offered...).Name
 	}
@@ -40,12 +40,12 @@ func (d *driver) answers(events []core.Event) {
 		a := d.run.Answer(in.Ticket)
 		fmt.Fprintln(&d.shown, a.Told, value.Text(a.Result))
 		for _, e := range events {
-			if t := d.run.Machine().Tools[in.Name]; e.Kind == core.Dispatch && e.ID == a.Call && t.External {
+			if t := d.run.Machine().Tools[in.Name]; e.Kind == core.EventDispatch && e.ID == a.Call && t.External {
 				fmt.Fprintln(&d.shown, value.Text(a.Args))
 				d.launched(core.Effect{ID: a.Call, Attempt: 1, Tool: t, Args: a.Args})
 			}
 		}
-		if a.Stage != core.Done {
+		if a.Stage != core.StageDone {
 			open = append(open, in)
 		}
 	}

@@ -64,7 +64,7 @@ var somebody = &core.Person{ID: "pat", Via: core.Asserted}
 // drive takes a run to its end. It gives an error if the run refuses its input.
 func (w *world) drive(m *machine.Machine, id string, input any, allowance *machine.Budget) (*core.Run, error) {
 	d := &driver{world: w, run: core.New(m), byID: map[string]*made{}, approved: map[string]bool{}, lost: map[string]bool{}, asking: map[string]string{}}
-	err := d.give(core.Input{Kind: core.Started, Origin: &core.Origin{
+	err := d.give(core.Input{Kind: core.InputStart, Origin: &core.Origin{
 		Run: id, Key: id, Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics, Input: input, Allowance: allowance,
 	}})
 	const ample = 5000
@@ -82,12 +82,12 @@ func (d *driver) next() core.Input {
 	waiting := d.run.View().Waiting
 	switch {
 	case (d.bloated || d.agent.made > mostProposals) && !d.run.Cancelling():
-		return core.Input{Kind: core.Cancelled, By: somebody}
+		return core.Input{Kind: core.InputCancel, By: somebody}
 	case len(d.flying) > 0 && d.mishap() && d.IntN(2) == 0:
 		d.flying = slices.DeleteFunc(d.flying, func(e core.Effect) bool { return e.Tool == nil || !e.Tool.External })
-		return core.Input{Kind: core.Resumed}
+		return core.Input{Kind: core.InputResume}
 	case len(d.run.Machine().Signals) > 0 && d.mishap() && d.IntN(3) == 0: // a rule reads these
-		return core.Input{Kind: core.Signalled, Name: "go", By: somebody}
+		return core.Input{Kind: core.InputSignal, Name: "go", By: somebody}
 	case d.run.Machine().Listens() && !d.run.Cancelling() && d.IntN(3) == 0:
 		return d.propose()
 	case len(d.flying) > 0 && (len(waiting) == 0 || d.IntN(2) == 0):
@@ -95,34 +95,34 @@ func (d *driver) next() core.Input {
 		e := d.flying[i]
 		d.flying = slices.Delete(d.flying, i, i+1)
 		return d.perform(e)
-	case d.run.Restless():
-		return core.Input{Kind: core.Ticked}
+	case d.run.NeedsTick():
+		return core.Input{Kind: core.InputTick}
 	case len(waiting) == 0 || d.mishap():
 		d.now = max(d.now, d.run.Wake(d.now))
-		return core.Input{Kind: core.Ticked}
+		return core.Input{Kind: core.InputTick}
 	}
 	switch w := pick(d.dice, waiting...); {
 	case w.Kind == core.ForApproval && d.mishap():
-		return core.Input{Kind: core.Rejected, ID: w.ID, By: somebody}
+		return core.Input{Kind: core.InputReject, ID: w.ID, By: somebody}
 	case w.Kind == core.ForApproval:
-		return core.Input{Kind: core.Approved, ID: w.ID, By: somebody}
+		return core.Input{Kind: core.InputApprove, ID: w.ID, By: somebody}
 	case w.Kind == core.ForUnknown:
-		return core.Input{Kind: core.Resolved, ID: w.ID, Outcome: pick(d.dice, machine.Succeeded, machine.Failed), By: somebody}
+		return core.Input{Kind: core.InputResolve, ID: w.ID, Outcome: pick(d.dice, machine.Succeeded, machine.Failed), By: somebody}
 	case w.Kind == core.ForSignal:
-		return core.Input{Kind: core.Signalled, Name: w.ID, By: somebody}
+		return core.Input{Kind: core.InputSignal, Name: w.ID, By: somebody}
 	case w.Kind == core.ForAgent && w.Tool == "":
 		return d.propose()
 	}
-	return core.Input{Kind: core.Ticked}
+	return core.Input{Kind: core.InputTick}
 }
 
 func (d *driver) perform(e core.Effect) core.Input {
 	if e.Request != nil {
-		return core.Input{Kind: core.Replied, Reply: d.reply(e.Request)}
+		return core.Input{Kind: core.InputReply, Reply: d.reply(e.Request)}
 	}
-	in := core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &tool.Result{End: tool.Answered, Value: e.Args}}
+	in := core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &tool.Result{End: tool.Answered, Value: e.Args}}
 	if e.Tool.External {
-		in.Kind = core.Reported
+		in.Kind = core.InputReport
 	}
 	switch echo := value.Text(e.Args); {
 	case e.Tool.Machine != nil:
@@ -155,7 +155,7 @@ func (d *driver) reply(r *model.Request) *model.Reply {
 func (d *driver) give(in core.Input) error {
 	d.now += 1000 * int64(d.IntN(2))
 	in.At = d.now
-	decision, err := d.run.Step(in, func(core.Claim) bool { return false })
+	decision, err := d.run.Step(in, func(core.OnceKey) bool { return false })
 	if err != nil {
 		return err
 	}
@@ -182,32 +182,32 @@ func (d *driver) launched(e core.Effect) {
 func (d *driver) note(e core.Event) {
 	c, repeat := d.byID[e.ID], d.lost[e.ID] // what a crash repeats is not counted
 	switch e.Kind {
-	case core.Enter:
+	case core.EventEnter:
 		d.history, d.lost[""] = append(d.history, happening{name: e.State}), false
-	case core.Lose:
+	case core.EventLost:
 		d.lost[e.ID] = c == nil || c.tool.Machine == nil
-	case core.Ask:
+	case core.EventAsk:
 		if d.lost[""] = false; !repeat {
 			d.modelCalls++
 		}
-	case core.Request:
+	case core.EventRequest:
 		d.asking[e.Request], d.approved[e.ID] = e.ID, false
-	case core.Vote:
+	case core.EventVote:
 		d.approved[d.asking[e.Request]] = true
-	case core.Use:
+	case core.EventUse:
 		d.approved[e.ID] = true
-	case core.Probe:
+	case core.EventReconcile:
 		d.history = append(d.history, happening{name: e.Tool})
-	case core.Dispatch:
+	case core.EventDispatch:
 		c.unasked = c.unasked || !d.approved[e.ID]
 		if d.lost[e.ID] = false; !repeat {
 			d.history = append(d.history, happening{name: c.tool.Name, person: d.approved[e.ID]})
 		}
-	case core.Retry:
+	case core.EventRetry:
 		if c != nil && c.tool.Effect == machine.Write {
 			c.unasked, d.approved[e.ID] = false, false
 		}
-	case core.Settle:
+	case core.EventSettle:
 		if c != nil && e.Status == core.Succeeded {
 			d.history = append(d.history, happening{name: c.tool.Name, success: true})
 		} else if c != nil {

@@ -19,7 +19,7 @@ type Fact struct {
 }
 
 // incidental are the events that tell of drivers, and not of the run's course.
-var incidental = []core.EventKind{core.Pause, core.Wake, core.Park, core.Stir, core.Attach, core.Late, core.Refusal, core.Detach}
+var incidental = []core.EventKind{core.EventPause, core.EventWake, core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventLate, core.EventRefusal, core.EventDetach}
 
 // Trace gathers the facts of one run.
 type Trace struct {
@@ -56,16 +56,16 @@ func (t *Trace) Add(key string, entry *core.Entry) []Fact {
 
 func (t *Trace) counts(e *core.Event) bool {
 	switch e.Kind {
-	case core.Ask, core.Dispatch, core.Hold:
+	case core.EventAsk, core.EventDispatch, core.EventTakeKey:
 		again := t.started[string(e.Kind)+e.ID]
 		t.started[string(e.Kind)+e.ID] = true
 		return !again
-	case core.Retry:
-		delete(t.started, string(core.Ask))
-		delete(t.started, string(core.Dispatch)+e.ID)
-	case core.Enter:
+	case core.EventRetry:
+		delete(t.started, string(core.EventAsk))
+		delete(t.started, string(core.EventDispatch)+e.ID)
+	case core.EventEnter:
 		clear(t.started)
-	case core.Lose:
+	case core.EventLost:
 		return false
 	default:
 	}
@@ -75,24 +75,26 @@ func (t *Trace) counts(e *core.Event) bool {
 // content is what an input says, where that is more than its events show.
 func content(entry *core.Entry) any {
 	switch in := &entry.Input; in.Kind {
-	case core.Started:
+	case core.InputStart:
 		return []any{in.Kind, in.Origin.Input}
-	case core.Replied:
+	case core.InputReply:
 		calls := make([]any, len(in.Reply.Calls))
 		for i, c := range in.Reply.Calls {
 			calls[i] = []any{c.Name, parsed(c.Args)}
 		}
 		return []any{in.Kind, in.Reply.Stop, parsed(in.Reply.Text), calls}
-	case core.Proposed:
+	case core.InputPropose:
 		// One that was not yet its turn comes again.
-		if slices.ContainsFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.Admit || e.Kind == core.Decline || e.Kind == core.Join }) {
+		if slices.ContainsFunc(entry.Events, func(e core.Event) bool {
+			return e.Kind == core.EventAdmit || e.Kind == core.EventDecline || e.Kind == core.EventJoin
+		}) {
 			return []any{in.Kind, in.Name, parsed(in.Args)}
 		}
-	case core.Returned, core.Reported:
+	case core.InputResult, core.InputReport:
 		if in.Child == nil || in.Child.Status != core.Waiting {
 			return []any{in.Kind, in.ID, in.Result.End, in.Result.Value}
 		}
-	case core.Signalled, core.Resolved:
+	case core.InputSignal, core.InputResolve:
 		return []any{in.Kind, in.Name, in.Value}
 	default:
 	}

@@ -93,7 +93,7 @@ states:
 `)
 	w.start(runner.Options{ID: "r", Input: map[string]any{}})
 	w.same("while it waits, the count", w.ofRun("r").Counts, "{Steps:7 Retries:2 Caught:4 Proposed:5 Denied:1 Calls:3 Returns:1}")
-	_, err := w.Decide(t.Context(), "r", core.Input{Kind: core.Approved, By: &core.Person{ID: "one", Via: core.Asserted}})
+	_, err := w.Decide(t.Context(), "r", core.Input{Kind: core.InputApprove, By: &core.Person{ID: "one", Via: core.Asserted}})
 	w.must(err)
 	_, err = w.Resume(t.Context(), "r")
 	w.must(err)

@@ -80,7 +80,7 @@ func readTrace(ctx context.Context, store journal.Store, id journal.RunID) (*tra
 // counted reports whether follow acts on a kind of event.
 func counted(kind string) bool {
 	switch core.EventKind(kind) {
-	case core.Enter, core.Finish, core.Fault, core.Bar, core.Retry, core.Admit, core.Probe, core.Use, core.Deny, core.Dispatch, core.Settle, core.End:
+	case core.EventEnter, core.EventOutcome, core.EventFault, core.EventBar, core.EventRetry, core.EventAdmit, core.EventReconcile, core.EventUse, core.EventDeny, core.EventDispatch, core.EventSettle, core.EventEnd:
 		return true
 	}
 	return false
@@ -88,7 +88,7 @@ func counted(kind string) bool {
 
 func (t *tracer) follow(e event) {
 	switch e.Kind {
-	case core.Enter:
+	case core.EventEnter:
 		if t.Steps++; t.Steps > 1 {
 			t.moves[pair{t.state, e.State}]++
 		}
@@ -97,34 +97,34 @@ func (t *tracer) follow(e event) {
 			t.Caught++
 		}
 		t.state, t.failing = e.State, false
-	case core.Finish:
+	case core.EventOutcome:
 		t.failing = e.Outcome != machine.Succeeded
-	case core.Fault, core.Bar:
+	case core.EventFault, core.EventBar:
 		t.failing = true
-	case core.Retry:
+	case core.EventRetry:
 		t.Retries++
-	case core.Admit:
+	case core.EventAdmit:
 		t.Proposed++
 		t.admitted[e.ID] = e.Tool
-	case core.Probe:
+	case core.EventReconcile:
 		t.Proposed++
-	case core.Use: // the call was counted when it was approved ahead
+	case core.EventUse: // the call was counted when it was approved ahead
 		t.Proposed--
-	case core.Deny:
-		if t.previous == core.Deny { // another rule's objection to the same call
+	case core.EventDeny:
+		if t.previous == core.EventDeny { // another rule's objection to the same call
 			break
 		}
 		if t.Denied++; e.ID == "" {
 			t.Proposed++
 		}
-	case core.Dispatch:
+	case core.EventDispatch:
 		if tool, first := t.admitted[e.ID]; first {
 			t.call(tool)
 		}
 		delete(t.admitted, e.ID)
-	case core.Settle, core.Shelve:
+	case core.EventSettle, core.EventSetAside:
 		delete(t.admitted, e.ID)
-	case core.End:
+	case core.EventEnd:
 		t.tools[pair{t.tool, ""}]++
 		t.ended = true
 	}

@@ -44,7 +44,7 @@ func OfCall(run *runner.Run, a core.Answer) Call {
 		v := run.Run.View()
 		out.Ended = &Ending{v.Status, v.Cause, v.Error}
 	}
-	if a.Stage == core.Perform {
+	if a.Stage == core.StagePerform {
 		out.Args, out.Bound = a.Args, map[string]any{}
 		for _, name := range run.ToolOf(a.Call).Bound {
 			out.Bound[name] = a.Args[name]

@@ -14,7 +14,7 @@ import (
 )
 
 // Statuses are all that a run can have.
-var Statuses = []string{string(core.Running), string(core.Waiting), string(core.Succeeded), string(core.Failed), string(core.Abandoned)}
+var Statuses = []string{string(core.Running), string(core.Waiting), string(core.Succeeded), string(core.Failed), string(core.Cancelled)}
 
 // Run is how a run stands.
 type Run struct {

@@ -13,48 +13,48 @@ import (
 func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	in := &entry.Input
 	switch e.Kind {
-	case core.Enter:
+	case core.EventEnter:
 		t.state, t.asked, t.calls = run.Machine().States[e.State], false, nil
 		t.say(Heading, e.State, "%s", t.text(e.Reason))
-	case core.Bar:
+	case core.EventBar:
 		t.say(Bad, "machine", "kept out of %s%s", e.State, t.detail(e.Error))
-	case core.Ask:
+	case core.EventAsk:
 		t.ask(run, e)
-	case core.Wait:
+	case core.EventWait:
 		what := cmp.Or(t.state.Signal, "a timer")
 		if t.state.Work == machine.Listen {
 			what = "a call or a signal"
 		}
 		t.say(Warn, "machine", "waits for %s%s", what, until(e.Until))
-	case core.Finish:
+	case core.EventOutcome:
 		if e.Outcome != machine.Succeeded {
 			t.say(Bad, "machine", "the outcome is %s%s", e.Outcome, t.detail(e.Error))
 		}
-	case core.Fault:
+	case core.EventFault:
 		t.say(Bad, "machine", "the outcome is %s%s", machine.Invalid, t.detail(e.Error))
-	case core.End:
+	case core.EventEnd:
 		t.end(e)
-	case core.Set, core.Append, core.Merge:
+	case core.EventSet, core.EventAppend, core.EventMerge:
 		what := "the result"
 		if !e.Last {
 			what = t.value(e.Value)
 		}
 		t.say(Plain, "data", "%s %s ← %s", e.Kind, e.Name, what)
-	case core.Receive:
+	case core.EventReceive:
 		t.say(Plain, "signal", "%s %s from %s", e.Name, t.value(in.Value), t.person(in))
-	case core.Stop:
+	case core.EventStop:
 		t.say(Warn, "person", "cancelled by %s", t.person(in))
-	case core.Refusal:
+	case core.EventRefusal:
 		t.say(Bad, "gate", "refused a decision by %s%s", in.By.ID, t.detail(e.Reason))
-	case core.Pause:
-		if in.Pause && (in.Kind == core.Started || in.Kind.FromAgent()) {
+	case core.EventPause:
+		if in.Pause && (in.Kind == core.InputStart || in.Kind.FromAgent()) {
 			t.say(Plain, "pawl", "queued")
 		} else if in.Pause {
 			t.say(Warn, "pawl", "stopped")
 		}
-	case core.Decline, core.Shelve, core.Join, core.Hear:
+	case core.EventDecline, core.EventSetAside, core.EventJoin, core.EventHear:
 		t.outside(e)
-	case core.Wake, core.Stir, core.Attach, core.Detach:
+	case core.EventWake, core.EventChildReady, core.EventChildResumed, core.EventDetach:
 	default:
 		t.gate(in, e)
 	}
@@ -122,7 +122,7 @@ func (t *Teller) call(id string) string {
 
 func (t *Teller) gate(in *core.Input, e *core.Event) {
 	switch e.Kind {
-	case core.Admit:
+	case core.EventAdmit:
 		switch name := t.name(e.ID, e.Tool); {
 		case t.state.Work != machine.Act && t.state.Work != machine.Listen:
 			t.say(Plain, "gate", "admitted %s %s", name, t.value(e.Args))
@@ -131,9 +131,9 @@ func (t *Teller) gate(in *core.Input, e *core.Event) {
 		default:
 			t.say(Plain, "gate", "admitted %s", name)
 		}
-	case core.Skip:
+	case core.EventSkip:
 		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
-	case core.Deny:
+	case core.EventDeny:
 		what := e.Tool
 		if e.ID != "" {
 			what = t.call(e.ID)
@@ -144,24 +144,24 @@ func (t *Teller) gate(in *core.Input, e *core.Event) {
 			what += ", by the rule " + e.Name
 		}
 		t.say(Bad, "gate", "denied %s%s", what, t.detail(e.Reason))
-	case core.Request:
+	case core.EventRequest:
 		for _, need := range e.Needs {
 			t.say(Warn, "gate", "held %s for approval, by the rule %s%s", t.call(e.ID), need.Rule, t.detail(need.Reason))
 			if need.See != nil {
 				t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
 			}
 		}
-	case core.Vote:
+	case core.EventVote:
 		who := t.person(in)
 		if e.Name != "" {
 			who = e.Name + " (signed)" + t.detail(in.Note)
 		}
 		t.say(Good, "person", "%s approved by %s", t.call(e.Request), who)
-	case core.Veto:
+	case core.EventVeto:
 		t.say(Bad, "person", "%s rejected by %s", t.call(e.Request), t.person(in))
-	case core.Use:
+	case core.EventUse:
 		t.say(Plain, "gate", "%s uses the approval %s", t.call(e.ID), e.Request)
-	case core.Hold:
+	case core.EventTakeKey:
 		t.say(Plain, "gate", "%s took its once key", t.call(e.ID))
 	default:
 		t.attempt(in, e)
@@ -170,7 +170,7 @@ func (t *Teller) gate(in *core.Input, e *core.Event) {
 
 func (t *Teller) attempt(in *core.Input, e *core.Event) {
 	switch call := t.call(e.ID); e.Kind {
-	case core.Dispatch:
+	case core.EventDispatch:
 		if t.attempts[e.ID]++; e.Allowance != nil {
 			t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.attempts[e.ID]))
 		} else if e.Until != 0 {
@@ -178,22 +178,22 @@ func (t *Teller) attempt(in *core.Input, e *core.Event) {
 		} else {
 			t.say(Plain, "tool", "%s started", call)
 		}
-	case core.Park:
+	case core.EventChildWaits:
 		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
-	case core.Retry:
+	case core.EventRetry:
 		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
 		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, pause, e.Outcome, t.learnt(in, e), t.detail(e.Error))
-	case core.Doubt:
+	case core.EventUnknown:
 		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
-	case core.Probe:
+	case core.EventReconcile:
 		t.say(Plain, "tool", "%s started, to reconcile %s", t.name(e.Name, e.Tool), call)
-	case core.Unsolved:
+	case core.EventNotReconciled:
 		t.say(Warn, "tool", "%s is still unknown%s", call, t.detail(e.Error))
-	case core.Lose:
+	case core.EventLost:
 		t.say(Warn, "pawl", "%s was cut short, and is safe to take up again", call)
-	case core.Late:
+	case core.EventLate:
 		t.say(Warn, "tool", "%s answered too late to count: %s", call, t.value(in.Result.Value))
-	case core.Settle:
+	case core.EventSettle:
 		t.settle(in, e, call)
 	default:
 	}
@@ -201,7 +201,7 @@ func (t *Teller) attempt(in *core.Input, e *core.Event) {
 
 // learnt says who or what gave an attempt's outcome, where the attempt itself did not.
 func (t *Teller) learnt(in *core.Input, e *core.Event) string {
-	if in.Kind == core.Resolved {
+	if in.Kind == core.InputResolve {
 		return ", resolved by " + t.person(in)
 	}
 	if e.Reason != "" {
@@ -215,7 +215,7 @@ func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
 	if in.Result != nil && in.Result.StandIn && in.ID == e.ID {
 		how += ", by a stand-in"
 	}
-	if in.Kind == core.Reported && in.ID == e.ID {
+	if in.Kind == core.InputReport && in.ID == e.ID {
 		how += ", by the agent's report"
 	}
 	if in.Child != nil && in.ID == e.ID && e.Outcome != machine.Succeeded {
@@ -228,7 +228,7 @@ func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
 		result = in.Value
 	}
 	switch {
-	case in.Kind == core.Rejected:
+	case in.Kind == core.InputReject:
 	case e.Outcome != machine.Succeeded:
 		t.say(Bad, "tool", "%s ended as %s%s%s", call, e.Outcome, how, t.detail(e.Error))
 	case t.state.Work == machine.Approve:

@@ -10,10 +10,10 @@ import (
 // proposal tells an outside agent's call, if the gate takes it up at the first of these
 // events. A record may hold much else before that, or leave the call for a later one.
 func (t *Teller) proposal(in *core.Input, events []core.Event) (told bool) {
-	if events[0].Kind == core.Deny && events[0].ID == "" {
-		events = events[max(0, slices.IndexFunc(events, func(e core.Event) bool { return e.Kind != core.Deny })):]
+	if events[0].Kind == core.EventDeny && events[0].ID == "" {
+		events = events[max(0, slices.IndexFunc(events, func(e core.Event) bool { return e.Kind != core.EventDeny })):]
 	}
-	if kind := events[0].Kind; kind != core.Decline && kind != core.Join && (kind != core.Admit || t.state.Work != machine.Listen) {
+	if kind := events[0].Kind; kind != core.EventDecline && kind != core.EventJoin && (kind != core.EventAdmit || t.state.Work != machine.Listen) {
 		return false
 	}
 	t.kind = string(in.Kind)
@@ -28,17 +28,17 @@ func (t *Teller) proposal(in *core.Input, events []core.Event) (told bool) {
 // outside tells the events that only an outside agent's run has.
 func (t *Teller) outside(e *core.Event) {
 	switch e.Kind {
-	case core.Decline:
+	case core.EventDecline:
 		t.say(Plain, "gate", "told the agent %s", t.value(e.Error))
-	case core.Shelve:
+	case core.EventSetAside:
 		if t.shelved == nil {
 			t.shelved = map[string]string{}
 		}
 		t.shelved[e.ID] = t.call(e.ID)
 		t.say(Plain, "gate", "%s is set aside; once it is approved, the agent may make the same call, once", t.call(e.ID))
-	case core.Join:
+	case core.EventJoin:
 		t.say(Warn, "gate", "that call waits for the same approval as %s", t.call(e.ID))
-	case core.Hear:
+	case core.EventHear:
 		if e.Name != "" {
 			t.say(Plain, "machine", "heard the signal %s", e.Name)
 		}

@@ -57,7 +57,7 @@ type Teller struct {
 func (t *Teller) Tell(run *core.Run, entry *core.Entry) []Line {
 	t.lines, t.kind = nil, string(entry.Input.Kind)
 	t.input(run, &entry.Input)
-	untold := entry.Input.Kind == core.Proposed
+	untold := entry.Input.Kind == core.InputPropose
 	for i := range entry.Events {
 		untold = untold && !t.proposal(&entry.Input, entry.Events[i:])
 		t.kind = string(entry.Events[i].Kind)
@@ -93,16 +93,16 @@ func (t *Teller) detail(s string) string {
 
 func (t *Teller) input(run *core.Run, in *core.Input) {
 	switch in.Kind {
-	case core.Started:
+	case core.InputStart:
 		t.say(Plain, "start", "%s, by %s, with %s", run.Machine().Name, in.Origin.Principal.ID, t.value(in.Origin.Input))
 		if fork := in.Origin.Fork; fork != nil {
 			t.say(Warn, "fork", "what follows is copied from %s, and nothing in it ran again", fork.Run)
 		}
-	case core.Forked:
+	case core.InputFork:
 		t.say(Warn, "fork", "goes on by itself from here, with no approval inherited, for %s", t.person(in))
-	case core.Resumed:
+	case core.InputResume:
 		t.say(Plain, "pawl", "resumed")
-	case core.Replied:
+	case core.InputReply:
 		if t.reply(in.Reply); in.Note != "" {
 			t.say(Warn, "model", "that reply was %s", t.text(in.Note))
 		}

@@ -52,7 +52,7 @@ type Need struct {
 // tool can reconcile is theirs only once that has given no answer.
 func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	if !slices.ContainsFunc(entry.Events, func(e core.Event) bool {
-		return e.Kind == core.Request || e.Kind == core.Doubt || e.Kind == core.Unsolved
+		return e.Kind == core.EventRequest || e.Kind == core.EventUnknown || e.Kind == core.EventNotReconciled
 	}) {
 		return nil
 	}
@@ -62,16 +62,16 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	}
 	news := map[happened]bool{}
 	for _, e := range entry.Events {
-		if e.Kind == core.Request {
+		if e.Kind == core.EventRequest {
 			e.ID = e.Request
 		}
 		news[happened{e.Kind, e.ID}] = true
 	}
 	for _, w := range run.View().Waiting {
-		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Attempt: w.Attempt}, core.Request
+		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Attempt: w.Attempt}, core.EventRequest
 		if w.Kind == core.ForUnknown {
-			if cause = core.Doubt; run.Machine().Tools[w.Tool].Reconcile != nil {
-				cause = core.Unsolved
+			if cause = core.EventUnknown; run.Machine().Tools[w.Tool].Reconcile != nil {
+				cause = core.EventNotReconciled
 			}
 		}
 		if w.Until != 0 {
@@ -112,7 +112,7 @@ func ForRecord(ctx context.Context, store journal.Store, run *core.Run, entry *c
 
 // End gives the event with which an entry ends its run, or nil.
 func End(entry *core.Entry) *core.Event {
-	if i := slices.IndexFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.End }); i >= 0 {
+	if i := slices.IndexFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.EventEnd }); i >= 0 {
 		return &entry.Events[i]
 	}
 	return nil
@@ -125,7 +125,7 @@ func Erased(ctx context.Context, store journal.Store, runs []journal.Run, at tim
 		if status := core.Status(run.Status); run.Trial || run.Parent != "" || status != core.Running && status != core.Waiting {
 			continue
 		}
-		n := Notice{Ended, at.UTC().Truncate(time.Millisecond), Data{Run: run.ID, Machine: run.Machine, Status: core.Abandoned}}
+		n := Notice{Ended, at.UTC().Truncate(time.Millisecond), Data{Run: run.ID, Machine: run.Machine, Status: core.Cancelled}}
 		note, err := ifWanted(ctx, store, n, value.Sum("pawl/notice/1", value.Canonical(n)))
 		if note != nil {
 			err = put(ctx, store, *note)

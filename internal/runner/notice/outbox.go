@@ -26,11 +26,11 @@ type Letter struct {
 }
 
 func (l Letter) note() journal.Note {
-	return journal.Note{Shelf: outbox + l.Notice.Data.Machine, Key: fmt.Sprintf("%016d/%s", l.Due, l.ID), Value: value.Canonical(l)}
+	return journal.Note{Topic: outbox + l.Notice.Data.Machine, Key: fmt.Sprintf("%016d/%s", l.Due, l.ID), Value: value.Canonical(l)}
 }
 
 func put(ctx context.Context, store journal.Store, note journal.Note) error {
-	return store.ChangeNote(ctx, note.Shelf, note.Key, func([]byte) []byte { return note.Value })
+	return store.ChangeNote(ctx, note.Topic, note.Key, func([]byte) []byte { return note.Value })
 }
 
 // Due lists those of a machine's first letters, up to a limit, that are due and that
@@ -56,7 +56,7 @@ func (l Letter) Hold(ctx context.Context, store journal.Store, until time.Time) 
 	listed := l.Held
 	l.Held = until.UnixMilli()
 	note := l.note()
-	err = store.ChangeNote(ctx, note.Shelf, note.Key, func(old []byte) []byte {
+	err = store.ChangeNote(ctx, note.Topic, note.Key, func(old []byte) []byte {
 		var stored Letter
 		if held = value.Unmarshal(old, &stored) == nil && stored.Held == listed; held {
 			return note.Value

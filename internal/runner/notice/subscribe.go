@@ -14,7 +14,7 @@ const subscriptions = "subscriptions"
 
 // Subscribe makes every process that uses the store write a machine's notices.
 func Subscribe(ctx context.Context, store journal.Store, machine string, now time.Time) error {
-	return put(ctx, store, journal.Note{Shelf: subscriptions, Key: machine, Value: now.UTC().AppendFormat(nil, time.RFC3339Nano)})
+	return put(ctx, store, journal.Note{Topic: subscriptions, Key: machine, Value: now.UTC().AppendFormat(nil, time.RFC3339Nano)})
 }
 
 // Unsubscribe stops that, unless it was asked for after a time. The outbox stays.

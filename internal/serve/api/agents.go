@@ -89,7 +89,7 @@ func (a *API) agentRoutes() {
 	route(a, service.Steer, op, func(ctx context.Context, who core.Person, in *aboutRun[proposal]) (*body[report.Call], error) {
 		b := in.Body
 		call := runner.Proposal{Key: b.Key, Tool: b.Tool, Args: string(value.Canonical(orEmpty(b.Args)))}
-		return answer(s.Propose(ctx, who, in.Run, call, cmp.Or(b.Seen, core.Queued), a.patience(ctx, b.Wait)))
+		return answer(s.Propose(ctx, who, in.Run, call, cmp.Or(b.Seen, core.StageQueued), a.patience(ctx, b.Wait)))
 	})
 
 	op = agentOperation(http.MethodPost, "hold", "Show that the agent is alive while it performs a call",

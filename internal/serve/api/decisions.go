@@ -58,19 +58,19 @@ type cancel struct {
 
 func (a *API) decisionRoutes() {
 	decision(a, service.Judge, "approve", "Approve a call that waits", "Whoever started the run is refused (403).", func(b approve) core.Input {
-		return core.Input{Kind: core.Approved, ID: b.ID, Note: b.Note, Signature: b.Signature}
+		return core.Input{Kind: core.InputApprove, ID: b.ID, Note: b.Note, Signature: b.Signature}
 	})
 	decision(a, service.Judge, "reject", "Reject a call that waits", "", func(b reject) core.Input {
-		return core.Input{Kind: core.Rejected, ID: b.ID, Note: b.Note}
+		return core.Input{Kind: core.InputReject, ID: b.ID, Note: b.Note}
 	})
 	decision(a, service.Judge, "resolve", "Say what became of a call whose outcome is unknown", "", func(b resolve) core.Input {
-		return core.Input{Kind: core.Resolved, ID: b.ID, Attempt: b.Attempt, Note: b.Note, Outcome: b.Outcome, Value: b.Result}
+		return core.Input{Kind: core.InputResolve, ID: b.ID, Attempt: b.Attempt, Note: b.Note, Outcome: b.Outcome, Value: b.Result}
 	})
 	decision(a, service.Steer, "signal", "Send a run a signal", "A starter reaches its own runs. Each request is one more signal.", func(b signal) core.Input {
-		return core.Input{Kind: core.Signalled, Name: b.Name, Note: b.Note, Value: orEmpty(b.Payload)}
+		return core.Input{Kind: core.InputSignal, Name: b.Name, Note: b.Note, Value: orEmpty(b.Payload)}
 	})
 	decision(a, service.Steer, "cancel", "Cancel a run: it starts nothing new", "A starter reaches its own runs.", func(b cancel) core.Input {
-		return core.Input{Kind: core.Cancelled, Note: b.Note}
+		return core.Input{Kind: core.InputCancel, Note: b.Note}
 	})
 	for _, name := range []string{"resolve", "signal"} {
 		a.Spec().Paths[Prefix+"/runs/{run}/"+name].Post.RequestBody.Required = true

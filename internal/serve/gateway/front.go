@@ -144,11 +144,11 @@ func (f *front) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.Ca
 	defer progress.stop()
 	var asked string
 	r.Waiting = func(a core.Answer) {
-		if a.Stage == core.Asking && a.Request != asked {
+		if a.Stage == core.StageApproval && a.Request != asked {
 			asked = a.Request
 			f.g.Watcher.Held(c.ID(), r.Tool, a)
 			progress.say(fmt.Sprintf("waiting for a person to approve the request %s of the run %s", a.Request, c.ID()))
-		} else if a.Stage == core.Underway && asked != "" {
+		} else if a.Stage == core.StageRunning && asked != "" {
 			asked = ""
 			progress.say("approved, and running")
 		}
@@ -156,7 +156,7 @@ func (f *front) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.Ca
 	answer, err := c.Call(ctx, r)
 	if err != nil {
 		return unanswered(err), nil
-	} else if answer.Stage == core.InDoubt {
+	} else if answer.Stage == core.StageUnknown {
 		f.g.Watcher.Held(c.ID(), r.Tool, answer)
 	}
 	return resultOf(c.Machine().Tools[r.Tool], answer), nil

@@ -135,15 +135,15 @@ func (g *Gateway) conclude(ctx context.Context, run *runner.Run, who core.Person
 	}
 	empty := map[string]any{}
 	if end := run.Machine().Signals[endSignal]; end != nil && end.Check(empty) == nil {
-		if _, err = g.Runner.Decide(ctx, run.ID(), core.Input{Kind: core.Signalled, Name: endSignal, Value: empty, By: &who}); err != nil {
+		if _, err = g.Runner.Decide(ctx, run.ID(), core.Input{Kind: core.InputSignal, Name: endSignal, Value: empty, By: &who}); err != nil {
 			return nil, err
 		}
-		if run, err = g.Runner.Resume(ctx, run.ID()); err != nil || run.Asks() {
+		if run, err = g.Runner.Resume(ctx, run.ID()); err != nil || run.NeedsPerson() {
 			return run, err
 		}
 	}
 	if run.Ended() || run.State().Work != machine.Listen {
 		return run, nil
 	}
-	return g.Runner.Decide(ctx, run.ID(), core.Input{Kind: core.Cancelled, By: &who, Note: "its MCP client has left"})
+	return g.Runner.Decide(ctx, run.ID(), core.Input{Kind: core.InputCancel, By: &who, Note: "its MCP client has left"})
 }

@@ -96,11 +96,11 @@ func TestACallWaitsForAPerson(t *testing.T) {
 	}
 	c.want("echo", `{}`, `{}`)
 	d.wantCalls(1)
-	d.decide("r", core.Input{Kind: core.Approved, ID: request})
+	d.decide("r", core.Input{Kind: core.InputApprove, ID: request})
 	wantAnswer(t, answer, written)
 
 	answer = c.begin(t.Context(), "pay", `{}`)
-	d.decide("r", core.Input{Kind: core.Rejected, ID: receive(t, d.held).Request, Note: "for people"})
+	d.decide("r", core.Input{Kind: core.InputReject, ID: receive(t, d.held).Request, Note: "for people"})
 	wantAnswer(t, answer, "error: the call was not permitted")
 	d.wantCalls(2)
 }
@@ -125,7 +125,7 @@ func TestAnApprovalOutlastsItsCallAndIsUsedOnce(t *testing.T) {
 			c := d.connect("")
 			run, request := receive(t, d.opened), d.giveUp(c)
 			settle()
-			d.decide(run, core.Input{Kind: core.Approved, ID: request})
+			d.decide(run, core.Input{Kind: core.InputApprove, ID: request})
 			if settle(); restart {
 				c.leave()
 				d.wantClosed(core.Waiting)
@@ -150,14 +150,14 @@ func TestTheLatestOfIdenticalCallsHasTheApproval(t *testing.T) {
 	forgotten := c.begin(t.Context(), "pay", `{}`)
 	receive(t, d.held)
 	latest := c.begin(t.Context(), "pay", `{}`)
-	d.decide("r", core.Input{Kind: core.Approved, ID: receive(t, d.held).Request})
+	d.decide("r", core.Input{Kind: core.InputApprove, ID: receive(t, d.held).Request})
 	wantAnswer(t, latest, written)
 	receive(t, d.held)
-	d.decide("r", core.Input{Kind: core.Cancelled})
+	d.decide("r", core.Input{Kind: core.InputCancel})
 	wantAnswer(t, forgotten, "error: *")
 	c.wantTools("")
 	c.leave()
-	d.wantClosed(core.Abandoned)
+	d.wantClosed(core.Cancelled)
 	d.wantCalls(1)
 }
 
@@ -174,7 +174,7 @@ func TestAnUnknownOutcomeStopsTheConversation(t *testing.T) {
 			c := d.connect("")
 			c.want("write", `{"then":"`+then+`"}`, "error: the call may have taken effect*a person must settle it")
 			c.want("echo", `{}`, "error: the outcome of an earlier call is unknown*")
-			d.decide("r", core.Input{Kind: core.Resolved, ID: receive(t, d.held).Call, Outcome: machine.Failed})
+			d.decide("r", core.Input{Kind: core.InputResolve, ID: receive(t, d.held).Call, Outcome: machine.Failed})
 			c.want("echo", `{}`, `{}`)
 			c.leave()
 			d.wantClosed(core.Waiting)
@@ -214,8 +214,8 @@ func TestWhatBecomesOfARunWhenItsClientLeaves(t *testing.T) {
 		want  core.Status
 	}{
 		"it hears end":           {want: core.Succeeded},
-		"it has no end":          {edits: []string{"{end: {}}", "{stop: {}}", "signals.end", "signals.stop"}, want: core.Abandoned},
-		"it ignores end":         {edits: []string{"signals.end) > 0", "signals.end) > 1"}, want: core.Abandoned},
+		"it has no end":          {edits: []string{"{end: {}}", "{stop: {}}", "signals.end", "signals.stop"}, want: core.Cancelled},
+		"it ignores end":         {edits: []string{"signals.end) > 0", "signals.end) > 1"}, want: core.Cancelled},
 		"it is named":            {id: "r", want: core.Waiting},
 		"it has an unknown call": {then: "error", want: core.Waiting},
 	} {
@@ -284,8 +284,8 @@ func TestACallThatLosesItsRightWhileItWaitsDoesNotRun(t *testing.T) {
 	_, err = c.Call(t.Context(), runner.Request{
 		Tool: "pay", Entitled: func() error { return io.ErrClosedPipe },
 		Waiting: func(a core.Answer) {
-			if a.Stage == core.Asking {
-				_, _ = d.Runner.Decide(t.Context(), "r", core.Input{Kind: core.Approved, ID: a.Request, By: &d.Options.Principal})
+			if a.Stage == core.StageApproval {
+				_, _ = d.Runner.Decide(t.Context(), "r", core.Input{Kind: core.InputApprove, ID: a.Request, By: &d.Options.Principal})
 			}
 		},
 	})

@@ -194,7 +194,7 @@ func TestNothingRunsForAClientThatHasGone(t *testing.T) {
 			case "deleted":
 				s.send(ctx, app, "DELETE", "", "Mcp-Session-Id", session)
 			}
-			s.decide("r", core.Input{Kind: core.Approved, ID: request})
+			s.decide("r", core.Input{Kind: core.InputApprove, ID: request})
 			receive(t, over)
 			settle()
 			s.wantCalls(0)

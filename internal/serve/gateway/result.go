@@ -36,7 +36,7 @@ func unanswered(err error) *mcp.CallToolResult {
 // resultOf gives a result as the journal holds it. t is nil for a tool that the machine lacks.
 func resultOf(t *machine.Tool, a core.Answer) *mcp.CallToolResult {
 	switch {
-	case a.Stage == core.InDoubt:
+	case a.Stage == core.StageUnknown:
 		return toolError(a.Told + "\nIts outcome is unknown, and a person must settle it. Until then no call is taken. Do not repeat it.")
 	case a.Outcome != machine.Succeeded:
 		return toolError(a.Told)

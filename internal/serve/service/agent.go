@@ -75,7 +75,7 @@ func (s *Service) Tools(ctx context.Context, who core.Person, id journal.RunID, 
 			return false, err
 		}
 		offer = report.OfOffer(run)
-		return run.Status() != core.Running || len(offer.Tools) > 0 && !run.Restless(), nil
+		return run.Status() != core.Running || len(offer.Tools) > 0 && !run.NeedsTick(), nil
 	})
 	return offer, err
 }
@@ -123,7 +123,7 @@ func (s *Service) Hold(ctx context.Context, who core.Person, id journal.RunID, k
 	err := s.await(ctx, who, id, Patience{Wait: math.MaxInt64}, func(run *runner.Run) (bool, error) {
 		if err := run.Refresh(ctx); err != nil {
 			return false, err
-		} else if over = run.Answer(key).Stage != core.Perform; over && !held {
+		} else if over = run.Answer(key).Stage != core.StagePerform; over && !held {
 			return false, notEntrusted(key)
 		}
 		held = true
@@ -149,7 +149,7 @@ func (s *Service) Hold(ctx context.Context, who core.Person, id journal.RunID, k
 // state's timeout comes to the same.
 func (s *Service) bereave(ctx context.Context, id journal.RunID, key string) {
 	err := s.attend(ctx, id, func(run *runner.Run) error {
-		if err := run.Refresh(ctx); err != nil || run.Answer(key).Stage != core.Perform {
+		if err := run.Refresh(ctx); err != nil || run.Answer(key).Stage != core.StagePerform {
 			return err
 		}
 		return run.Conclude(ctx, run.Answer(key).Call, tool.Result{End: tool.Broken, Error: "the agent went away before it reported"}, nil)

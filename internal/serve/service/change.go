@@ -49,7 +49,7 @@ func (s *Service) Start(ctx context.Context, who core.Person, st Starting) (_ re
 }
 
 var actionFor = map[core.InputKind]Action{
-	core.Approved: Judge, core.Rejected: Judge, core.Resolved: Judge, core.Signalled: Steer, core.Cancelled: Steer,
+	core.InputApprove: Judge, core.InputReject: Judge, core.InputResolve: Judge, core.InputSignal: Steer, core.InputCancel: Steer,
 }
 
 // Decide records a person's decision as [runner.Runner.Decide] does, and has the
@@ -61,10 +61,10 @@ func (s *Service) Decide(ctx context.Context, who core.Person, id journal.RunID,
 	} else if _, err := s.reach(ctx, who, action, id); err != nil {
 		return report.Run{}, err
 	}
-	if in.Kind == core.Resolved && in.Outcome == machine.Failed && in.Value != nil {
+	if in.Kind == core.InputResolve && in.Outcome == machine.Failed && in.Value != nil {
 		return report.Run{}, &core.BadInput{Err: errors.New("a call that failed has no result; leave that out")}
 	}
-	if in.By = &who; in.Kind == core.Approved {
+	if in.By = &who; in.Kind == core.InputApprove {
 		run, err := s.Runner.Load(ctx, id, nil)
 		if err == nil {
 			err = ownRun(who, run.Origin())

@@ -47,7 +47,7 @@ func TestRunsGoOnInTheBackgroundAndPayOnce(t *testing.T) {
 		if f.Await(id, core.Waiting); f.Ledger.Paid(id) != 0 {
 			t.Errorf("%s paid with no approval", id)
 		}
-		_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.Approved})
+		_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.InputApprove})
 		must(t, err)
 	}
 	for _, id := range ids {
@@ -65,7 +65,7 @@ func TestTimersAndExpiriesFire(t *testing.T) {
 	f.Drive()
 	idle, own, childs := f.Begin("idle", `{}`), f.Begin("pay", `{"cents": 777}`), f.Begin("boss", `{"cents": 777}`)
 	f.Await(idle, core.Waiting)
-	_, err := f.Decide(t.Context(), servicetest.App, idle, core.Input{Kind: core.Signalled, Name: "go", Value: map[string]any{}})
+	_, err := f.Decide(t.Context(), servicetest.App, idle, core.Input{Kind: core.InputSignal, Name: "go", Value: map[string]any{}})
 	must(t, err)
 	f.Await(idle, core.Succeeded)
 	f.Await(childs, core.Failed)
@@ -87,7 +87,7 @@ func TestThePoolFindsWhatOthersRecorded(t *testing.T) {
 	trial, left := create(runner.Options{Trial: true}), create(runner.Options{})
 	f.Drive()
 	child := journal.RunID(f.Await(left, core.Waiting).Waiting[0].Run)
-	_, err := other.Decide(t.Context(), left, core.Input{Kind: core.Approved, By: &core.Person{ID: "cli"}})
+	_, err := other.Decide(t.Context(), left, core.Input{Kind: core.InputApprove, By: &core.Person{ID: "cli"}})
 	must(t, err)
 	if f.Await(left, core.Succeeded); f.Ledger.Paid(child) != 1 {
 		t.Errorf("the child paid %d times", f.Ledger.Paid(child))
@@ -122,7 +122,7 @@ func TestAnUnknownCallIsNotReconciledOverAndOver(t *testing.T) {
 	if run := f.Await(id, core.Waiting); run.Spent.ToolCalls != spent || run.Waiting[0].Kind != core.ForUnknown {
 		t.Errorf("after %d calls, a needless wake left %+v", spent, run)
 	}
-	_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.Resolved, Outcome: "succeeded"})
+	_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.InputResolve, Outcome: "succeeded"})
 	must(t, err)
 	f.Await(id, core.Succeeded)
 }

@@ -114,7 +114,7 @@ type Pending struct {
 	Since time.Time `json:"since"`
 	// Barred, unless empty, says why the reader can't approve it, or settle it if it is unknown.
 	Barred string `json:"barred,omitzero"`
-	// Shelved is [core.Waiter.Shelved], for the dashboard.
+	// Shelved is [core.Waiter.SetAside], for the dashboard.
 	Shelved bool `json:"-"`
 }
 
@@ -125,7 +125,7 @@ func (s *Service) Inbox(ctx context.Context, who core.Person, f journal.Filter) 
 	if err := Allow(who, ReadAll); err != nil {
 		return nil, "", err
 	}
-	f.Asks = true
+	f.NeedsPerson = true
 	runs, next, err := s.page(ctx, f)
 	if err != nil {
 		return nil, "", err
@@ -162,7 +162,7 @@ func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pe
 		}
 		pending = append(pending, Pending{
 			Waiter: report.OfWaiter(w), Machine: info.Machine, State: view.State, Parent: info.Parent, Scripted: info.Scripted,
-			StartedBy: run.Origin().Principal.ID, Since: info.Updated.UTC(), Barred: barred(who, run, w), Shelved: w.Shelved,
+			StartedBy: run.Origin().Principal.ID, Since: info.Updated.UTC(), Barred: barred(who, run, w), Shelved: w.SetAside,
 		})
 	}
 	return pending

@@ -22,7 +22,7 @@ func TestNobodyApprovesTheirOwnRunOrItsChild(t *testing.T) {
 	child := journal.RunID(f.Await(id, core.Waiting).Waiting[0].Run)
 	self := servicetest.Person("APP", token.Admin)
 	for _, run := range []journal.RunID{id, child} {
-		if _, err := f.Decide(t.Context(), self, run, core.Input{Kind: core.Approved}); !errors.Is(err, service.ErrForbidden) {
+		if _, err := f.Decide(t.Context(), self, run, core.Input{Kind: core.InputApprove}); !errors.Is(err, service.ErrForbidden) {
 			t.Errorf("approving %s: %v", run, err)
 		}
 	}
@@ -30,7 +30,7 @@ func TestNobodyApprovesTheirOwnRunOrItsChild(t *testing.T) {
 	if must(t, err); len(pending) != 1 || pending[0].Run != string(child) || pending[0].Barred != "you started this run" {
 		t.Errorf("the inbox has %+v", pending)
 	}
-	_, err = f.Decide(t.Context(), ann, child, core.Input{Kind: core.Approved})
+	_, err = f.Decide(t.Context(), ann, child, core.Input{Kind: core.InputApprove})
 	must(t, err)
 	f.Await(id, core.Succeeded)
 }
@@ -53,7 +53,7 @@ func TestATokensRolesServeRules(t *testing.T) {
 	} {
 		if f.Ledger.Paid(id) != 0 {
 			t.Fatalf("it paid before %s approved", step.who.ID)
-		} else if _, err := f.Decide(t.Context(), step.who, id, core.Input{Kind: core.Approved}); (err == nil) != step.counts {
+		} else if _, err := f.Decide(t.Context(), step.who, id, core.Input{Kind: core.InputApprove}); (err == nil) != step.counts {
 			t.Errorf("%+v: %v", step.who, err)
 		}
 	}
@@ -65,9 +65,9 @@ func TestAStarterReachesOnlyItsOwnRuns(t *testing.T) {
 	f := servicetest.New(t)
 	id, other := f.Begin("idle", `{}`), servicetest.Person("other", token.Starter)
 	_, read := f.Run(t.Context(), other, id)
-	_, cancel := f.Decide(t.Context(), other, id, core.Input{Kind: core.Cancelled})
+	_, cancel := f.Decide(t.Context(), other, id, core.Input{Kind: core.InputCancel})
 	_, _, list := f.Runs(t.Context(), other, journal.Filter{Starter: "app"})
-	_, forge := f.Decide(t.Context(), servicetest.Admin, id, core.Input{Kind: core.Ticked})
+	_, forge := f.Decide(t.Context(), servicetest.Admin, id, core.Input{Kind: core.InputTick})
 	for i, err := range []error{read, cancel, list, forge} {
 		if !errors.Is(err, service.ErrForbidden) {
 			t.Errorf("try %d: %v", i, err)
@@ -121,7 +121,7 @@ func TestAStuckFollowerHoldsNobodyUpAndMissesNothing(t *testing.T) {
 	<-stuck
 	f.Drive()
 	f.Await(id, core.Waiting)
-	_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.Approved})
+	_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.InputApprove})
 	must(t, err)
 	f.Await(id, core.Succeeded)
 	close(free)

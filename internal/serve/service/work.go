@@ -70,12 +70,12 @@ func FindWork(ctx context.Context, store journal.Store, machines []string, child
 	if err != nil {
 		return found, err
 	}
-	ended, err := store.Notes(ctx, runner.UntoldShelf, "", 0)
+	ended, err := store.Notes(ctx, runner.EndedChildrenTopic, "", 0)
 	for _, note := range ended {
 		if open, err := above(journal.RunID(note.Value), time.Time{}); err != nil {
 			return found, err
 		} else if !open {
-			runner.Told(ctx, store, journal.RunID(note.Key))
+			runner.ForgetEndedChild(ctx, store, journal.RunID(note.Key))
 		}
 	}
 	return found, err

@@ -35,7 +35,7 @@ func TestAParentThatWasNotToldOfItsChildsEndIsFound(t *testing.T) {
 	must(t, err)
 	dying := &runner.Runner{Store: diesBefore{store, parent.ID()}, Host: f.Runner.Host}
 	child := journal.RunID(parent.View().Waiting[0].Run)
-	if run, err := dying.Decide(ctx, child, core.Input{Kind: core.Cancelled, By: &core.Person{ID: "cli"}}); !errors.Is(err, errDied) || !run.Ended() {
+	if run, err := dying.Decide(ctx, child, core.Input{Kind: core.InputCancel, By: &core.Person{ID: "cli"}}); !errors.Is(err, errDied) || !run.Ended() {
 		t.Fatalf("cancelling the child gave %v", err)
 	}
 	work, err := service.FindWork(ctx, store, []string{m.Name}, true)
@@ -45,7 +45,7 @@ func TestAParentThatWasNotToldOfItsChildsEndIsFound(t *testing.T) {
 	must(t, service.Drive(ctx, f.Runner, parent.ID()))
 	f.Await(parent.ID(), core.Failed)
 	work, err = service.FindWork(ctx, store, []string{m.Name}, true)
-	notes, unread := store.Notes(ctx, runner.UntoldShelf, "", 0)
+	notes, unread := store.Notes(ctx, runner.EndedChildrenTopic, "", 0)
 	if must(t, errors.Join(err, unread)); len(work)+len(notes) > 0 {
 		t.Errorf("the work %v and the notes %v are left", work, notes)
 	}

@@ -38,18 +38,18 @@ type fact struct {
 }
 
 func factsOf(run *core.Run, entry *core.Entry) (facts []fact) {
-	if in := &entry.Input; in.Kind == core.Reported && entry.Events[0].Kind != core.Late {
-		facts = append(facts, fact{topic: ofExternal, what: reported, tool: run.Entrusted(in.ID), id: in.ID, outcome: outcomeOf(in)})
+	if in := &entry.Input; in.Kind == core.InputReport && entry.Events[0].Kind != core.EventLate {
+		facts = append(facts, fact{topic: ofExternal, what: reported, tool: run.ExternalTool(in.ID), id: in.ID, outcome: outcomeOf(in)})
 	}
 	for i, e := range entry.Events {
 		f := fact{id: e.ID}
 		switch e.Kind {
-		case core.Admit:
+		case core.EventAdmit:
 			f.topic, f.what, f.tool = ofGate, admitted, e.Tool
-		case core.Probe:
+		case core.EventReconcile:
 			f.topic, f.what, f.tool, f.id = ofGate, admitted, e.Tool, e.Name
-		case core.Deny:
-			if before := entry.Events[max(i-1, 0)]; i > 0 && before.Kind == core.Deny && before.ID == e.ID && before.Tool == e.Tool {
+		case core.EventDeny:
+			if before := entry.Events[max(i-1, 0)]; i > 0 && before.Kind == core.EventDeny && before.ID == e.ID && before.Tool == e.Tool {
 				f, facts = facts[len(facts)-1], facts[:len(facts)-1] // another rule's objection to the same call
 			}
 			if f.topic, f.what, f.tool = ofGate, "denied", e.Tool; run.Machine().Tools[e.Tool] == nil {
@@ -58,20 +58,20 @@ func factsOf(run *core.Run, entry *core.Entry) (facts []fact) {
 			if e.Name != "" {
 				f.rules = append(f.rules, e.Name)
 			}
-		case core.Request:
+		case core.EventRequest:
 			f.topic, f.what, f.id = ofApproval, "requested", e.Request
 			for _, need := range e.Needs {
 				f.rules = append(f.rules, need.Rule)
 			}
-		case core.Vote:
+		case core.EventVote:
 			f.topic, f.what, f.id = ofApproval, "approved", e.Request
-		case core.Veto:
+		case core.EventVeto:
 			f.topic, f.what, f.id = ofApproval, "rejected", e.Request
-		case core.Dispatch:
-			if f.topic, f.what, f.tool = ofExternal, "entrusted", run.Entrusted(e.ID); f.tool == "" {
+		case core.EventDispatch:
+			if f.topic, f.what, f.tool = ofExternal, "entrusted", run.ExternalTool(e.ID); f.tool == "" {
 				continue
 			}
-		case core.Doubt:
+		case core.EventUnknown:
 			f.topic, f.what = ofUnknown, "call"
 		default:
 			continue

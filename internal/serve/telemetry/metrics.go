@@ -72,7 +72,7 @@ func NewMetrics(s *service.Service, load func() (active, queued int)) *Metrics {
 		for _, member := range served.Family() {
 			m.started.WithLabelValues(member.Name)
 			m.unknown.WithLabelValues(member.Name)
-			for _, status := range []core.Status{core.Succeeded, core.Failed, core.Abandoned} {
+			for _, status := range []core.Status{core.Succeeded, core.Failed, core.Cancelled} {
 				m.ended.WithLabelValues(member.Name, string(status))
 			}
 		}
@@ -109,7 +109,7 @@ func (m *Metrics) Committed(run *runner.Run, entry *core.Entry) {
 	name := run.Machine().Name
 	if run.Origin().Trial {
 		return
-	} else if entry.Input.Kind == core.Started {
+	} else if entry.Input.Kind == core.InputStart {
 		m.started.WithLabelValues(name).Inc()
 	}
 	for _, f := range factsOf(run.Run, entry) {

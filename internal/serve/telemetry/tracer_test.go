@@ -50,7 +50,7 @@ func approvedChild(t *testing.T, f *servicetest.Fixture) {
 	drive := func() { must(t, service.Drive(t.Context(), f.Runner, id)) }
 	traced(t, f, drive)
 	traced(t, f, func() {
-		_, err := f.Decide(t.Context(), servicetest.Admin, id, core.Input{Kind: core.Approved})
+		_, err := f.Decide(t.Context(), servicetest.Admin, id, core.Input{Kind: core.InputApprove})
 		must(t, err)
 	})
 	traced(t, f, drive)

@@ -135,7 +135,7 @@ func TestInChromium(t *testing.T) {
 	watched, request := f.waiting(700)
 	b.open(runPath(string(watched)))
 	b.await(`(window.same = true) && !document.querySelector(".marked[data-state=paid]")`)
-	must(f.Decide(t.Context(), servicetest.Admin, watched, core.Input{Kind: core.Approved, ID: request}))
+	must(f.Decide(t.Context(), servicetest.Admin, watched, core.Input{Kind: core.InputApprove, ID: request}))
 	b.await(`window.same && document.getElementById("status").innerText == "succeeded" && document.querySelector(".marked[data-state=paid]")`)
 	b.await(`document.getElementById("approve-%s").disabled`, request)
 	b.await(`fetch(location.href).then((r) => r.text()).then((text) => {

@@ -40,15 +40,15 @@ func readDecision(kind core.InputKind, form url.Values) (in core.Input, err erro
 	}
 	in = core.Input{Kind: kind, Note: field("note")}
 	switch kind {
-	case core.Cancelled:
+	case core.InputCancel:
 		return in, nil
-	case core.Signalled:
+	case core.InputSignal:
 		in.Name = field("name")
 		in.Value, err = readJSON("payload", field("payload"), map[string]any{})
 		return in, err
-	case core.Approved:
+	case core.InputApprove:
 		in.Signature = field("signature")
-	case core.Resolved:
+	case core.InputResolve:
 		if in.Outcome = machine.Outcome(field("outcome")); in.Outcome != machine.Succeeded && in.Outcome != machine.Failed {
 			return in, refuse(http.StatusUnprocessableEntity, "say whether the call took effect, or did nothing")
 		}
@@ -80,8 +80,8 @@ func readJSON(name, text string, absent any) (any, error) {
 type flash struct{ Done, Run string }
 
 var done = map[core.InputKind]string{
-	core.Approved: "Your approval is recorded", core.Rejected: "Your rejection is recorded", core.Resolved: "The outcome is recorded",
-	core.Signalled: "The signal is recorded", core.Cancelled: "The cancellation is recorded",
+	core.InputApprove: "Your approval is recorded", core.InputReject: "Your rejection is recorded", core.InputResolve: "The outcome is recorded",
+	core.InputSignal: "The signal is recorded", core.InputCancel: "The cancellation is recorded",
 }
 
 func (v *visit) takeFlash() *flash {

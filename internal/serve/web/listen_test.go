@@ -23,7 +23,7 @@ func TestARunThatListens(t *testing.T) {
 	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "!Approve pay?")
 	f.expect(f.send(session, page, nil), http.StatusOK, "One call of pay is approved by root, and not yet made", "!Approve pay?")
 
-	if stage := agent.Call("pay", args).Stage; stage != core.Perform {
+	if stage := agent.Call("pay", args).Stage; stage != core.StagePerform {
 		t.Fatalf("the approved call is at the stage %s", stage)
 	}
 	f.expect(f.send(session, page+"/signal", url.Values{"name": {"user"}, "payload": {`"hello"`}}), http.StatusSeeOther)

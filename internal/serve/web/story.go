@@ -54,9 +54,9 @@ func (s *story) add(run *core.Run, entry *core.Entry) {
 	}
 	var call *modelCall
 	for i := range entry.Events {
-		if e := &entry.Events[i]; e.Kind == core.Ask {
+		if e := &entry.Events[i]; e.Kind == core.EventAsk {
 			call = s.asked(run, e)
-		} else if e.Kind == core.Enter && s.latest != nil {
+		} else if e.Kind == core.EventEnter && s.latest != nil {
 			s.latest.over = true
 		}
 	}
@@ -65,7 +65,7 @@ func (s *story) add(run *core.Run, entry *core.Entry) {
 			continue
 		}
 		l := line{Line: told, Number: s.Total, At: time.UnixMilli(entry.Input.At)}
-		if told.Kind == string(core.Ask) {
+		if told.Kind == string(core.EventAsk) {
 			l.Call, call = call, nil
 		}
 		if s.Lines = append(s.Lines, l); len(s.Lines) > storyLines {
@@ -96,8 +96,8 @@ func (s *story) asked(run *core.Run, e *core.Event) *modelCall {
 }
 
 var gateEvents = map[core.EventKind]bool{
-	core.Admit: true, core.Deny: true, core.Skip: true, core.Request: true, core.Vote: true, core.Veto: true,
-	core.Use: true, core.Hold: true, core.Refusal: true,
+	core.EventAdmit: true, core.EventDeny: true, core.EventSkip: true, core.EventRequest: true, core.EventVote: true, core.EventVeto: true,
+	core.EventUse: true, core.EventTakeKey: true, core.EventRefusal: true,
 }
 
 func (s *story) finish() {

@@ -77,11 +77,11 @@ func (*Site) routes() []route {
 		{pattern: "GET /evaluations", action: service.ReadAll, handle: (*visit).evaluations},
 		{pattern: "GET /evaluations/{name}", action: service.ReadAll, handle: (*visit).evaluation},
 
-		{pattern: "POST /runs/{run}/approve", action: service.Judge, handle: deciding(core.Approved)},
-		{pattern: "POST /runs/{run}/reject", action: service.Judge, handle: deciding(core.Rejected)},
-		{pattern: "POST /runs/{run}/resolve", action: service.Judge, handle: deciding(core.Resolved)},
-		{pattern: "POST /runs/{run}/signal", action: service.Steer, handle: deciding(core.Signalled)},
-		{pattern: "POST /runs/{run}/cancel", action: service.Steer, handle: deciding(core.Cancelled)},
+		{pattern: "POST /runs/{run}/approve", action: service.Judge, handle: deciding(core.InputApprove)},
+		{pattern: "POST /runs/{run}/reject", action: service.Judge, handle: deciding(core.InputReject)},
+		{pattern: "POST /runs/{run}/resolve", action: service.Judge, handle: deciding(core.InputResolve)},
+		{pattern: "POST /runs/{run}/signal", action: service.Steer, handle: deciding(core.InputSignal)},
+		{pattern: "POST /runs/{run}/cancel", action: service.Steer, handle: deciding(core.InputCancel)},
 	}
 }
 

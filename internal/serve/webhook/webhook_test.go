@@ -95,7 +95,7 @@ func TestAChildsApprovalAndItsParentsEnd(t *testing.T) {
 	same(t, asked.Type, notice.NeedsPerson)
 	same(t, asked.Data, notice.Data{Run: id, Machine: "boss", Waiting: []notice.Need{{ID: waiting.ID, Kind: core.ForApproval, Tool: "pay", Run: waiting.Run}}})
 
-	_, err := w.Decide(t.Context(), servicetest.Admin, asked.Data.Run, core.Input{Kind: core.Approved, ID: asked.Data.Waiting[0].ID})
+	_, err := w.Decide(t.Context(), servicetest.Admin, asked.Data.Run, core.Input{Kind: core.InputApprove, ID: asked.Data.Waiting[0].ID})
 	must(t, err)
 	same(t, []string{<-w.outcomes, <-w.outcomes}, []string{Delivered, Delivered})
 	stop()
@@ -130,7 +130,7 @@ func TestWhatLeavesANotice(t *testing.T) {
 			agent.Call("pay", `{"cents": 1}`)
 		}, "approval"},
 		"the first of two votes": {func(w *world) {
-			_, err := w.Decide(w.t.Context(), servicetest.Person("ann", "approver", "finance"), w.finish(`{"cents": 20000}`), core.Input{Kind: core.Approved})
+			_, err := w.Decide(w.t.Context(), servicetest.Person("ann", "approver", "finance"), w.finish(`{"cents": 20000}`), core.Input{Kind: core.InputApprove})
 			must(w.t, err)
 		}, "approval"},
 		"an erasure of a waiting run and an ended one": {func(w *world) {

@@ -29,7 +29,7 @@ func playAgent(ts *testscript.TestScript, args []string) {
 	ts.Check(err)
 	answer, err := run.Propose(ctx, runner.Proposal{Key: cmp.Or(ts.Getenv("CALL_KEY"), rand.Text()), Tool: args[1], Args: args[2]})
 	ts.Check(err)
-	if answer.Stage == core.Perform && len(args) > 3 {
+	if answer.Stage == core.StagePerform && len(args) > 3 {
 		ts.Check(run.Conclude(ctx, answer.Call, tool.Result{End: tool.Answered, Value: args[3]}, nil))
 	}
 	_, err = fmt.Fprintln(ts.Stdout(), answer.Stage, answer.Outcome)

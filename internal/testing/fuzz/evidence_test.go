@@ -124,10 +124,10 @@ func FuzzRecords(f *testing.F) {
 				break
 			}
 			restored.Report(value.Digest{})
-			_, _, _, _ = restored.View(), restored.Asks(), restored.Approving(), restored.Children()
+			_, _, _, _ = restored.View(), restored.NeedsPerson(), restored.Approving(), restored.Children()
 		}
 		for _, e := range crafted {
-			if d, err := decided.Step(e.Input, func(c core.Claim) bool { return slices.Contains(e.Input.Taken, c) }); err == nil && len(d.Events) > 0 {
+			if d, err := decided.Step(e.Input, func(c core.OnceKey) bool { return slices.Contains(e.Input.Taken, c) }); err == nil && len(d.Events) > 0 {
 				honest = append(honest, &d.Entry)
 			}
 		}

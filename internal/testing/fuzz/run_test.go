@@ -23,11 +23,11 @@ func run(t testing.TB, m, pinned *machine.Machine) (payloads [][]byte) {
 	if m.Input == nil {
 		input = []any{int64(1), int64(2)}
 	}
-	due := []core.Input{{Kind: core.Started, At: 1, Origin: &core.Origin{
+	due := []core.Input{{Kind: core.InputStart, At: 1, Origin: &core.Origin{
 		Run: "run", Key: "c", Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics, Input: input,
 	}}}
 	for n := 0; n < 12 && len(due) > 0; n++ {
-		d, err := live.Step(due[0], func(core.Claim) bool { return false })
+		d, err := live.Step(due[0], func(core.OnceKey) bool { return false })
 		if _, bad := errors.AsType[*core.BadInput](err); bad || errors.Is(err, core.ErrEnded) {
 			break
 		}
@@ -56,10 +56,10 @@ func answers(effects []core.Effect) (all []core.Input) {
 			if tools := e.State.Tools; len(tools) > 0 {
 				reply.Calls = []model.Call{{ID: "1", Name: tools[0].Name, Args: string(value.Canonical(tools[0].Args.Sample()))}}
 			}
-			all = append(all, core.Input{Kind: core.Replied, Reply: reply})
+			all = append(all, core.Input{Kind: core.InputReply, Reply: reply})
 			continue
 		}
-		in := core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: &tool.Result{End: tool.Answered, Value: e.Tool.Result.Sample()}}
+		in := core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &tool.Result{End: tool.Answered, Value: e.Tool.Result.Sample()}}
 		if e.Allowance != nil {
 			in.Child = &core.Report{Status: core.Succeeded}
 		}
@@ -70,17 +70,17 @@ func answers(effects []core.Effect) (all []core.Input) {
 
 // nudge gives a run the first thing that it waits for.
 func nudge(r *core.Run, name string) []core.Input {
-	in := core.Input{Kind: core.Ticked, At: r.Wake(0)}
-	if waiting := r.View().Waiting; len(waiting) > 0 && !r.Restless() {
+	in := core.Input{Kind: core.InputTick, At: r.Wake(0)}
+	if waiting := r.View().Waiting; len(waiting) > 0 && !r.NeedsTick() {
 		w, by := waiting[0], &core.Person{ID: name}
 		switch {
 		case w.Kind == core.ForApproval:
-			in = core.Input{Kind: core.Approved, ID: w.ID, By: by}
+			in = core.Input{Kind: core.InputApprove, ID: w.ID, By: by}
 			by.Roles = []string{w.Needs[0].Role}
 		case w.Kind == core.ForSignal:
-			in = core.Input{Kind: core.Signalled, Name: w.ID, By: by, Value: r.Machine().Signals[w.ID].Sample()}
+			in = core.Input{Kind: core.InputSignal, Name: w.ID, By: by, Value: r.Machine().Signals[w.ID].Sample()}
 		case w.Kind == core.ForAgent && len(w.Offers) > 0:
-			in = core.Input{Kind: core.Proposed, Ticket: name, Name: w.Offers[0], Args: string(value.Canonical(r.Offered()[0].Args.Sample()))}
+			in = core.Input{Kind: core.InputPropose, Ticket: name, Name: w.Offers[0], Args: string(value.Canonical(r.Offered()[0].Args.Sample()))}
 		}
 	}
 	return []core.Input{in}

@@ -44,9 +44,9 @@ func (w *world) pursue(r *run, p runner.Proposal, d *dice, tries int) {
 		answer, err = run.Propose(ctx, p)
 		return err
 	}, func(err error) {
-		if err == nil && answer.Stage == core.Perform {
+		if err == nil && answer.Stage == core.StagePerform {
 			w.performOutside(r, p.Tool, answer, d)
-		} else if tries > 1 && (err != nil || answer.Stage == core.Queued || answer.Stage == core.Asking) {
+		} else if tries > 1 && (err != nil || answer.Stage == core.StageQueued || answer.Stage == core.StageApproval) {
 			w.after(d.ms(10, 500), func() { w.pursue(r, p, d, tries-1) })
 		}
 	})

@@ -160,7 +160,7 @@ func resultOf(value any, err error) tool.Result {
 // repeatResult records a result with no lease, as is done with a late one.
 func (w *world) repeatResult(e effect, result tool.Result, d *dice) {
 	w.spawn(oneOf(d, w.processes...), "repeat the result of "+e.ID, func(ctx context.Context, r *runner.Runner) error {
-		_, err := r.Decide(ctx, e.run, core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt.Attempt, Result: &result, Pause: true})
+		_, err := r.Decide(ctx, e.run, core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt.Attempt, Result: &result, Pause: true})
 		return err
 	}, func(error) {})
 }

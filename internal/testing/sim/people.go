@@ -55,19 +55,19 @@ func (w *world) choose(r *run, waiter core.Waiter, d *dice) (in core.Input, ok b
 	in = core.Input{ID: waiter.ID, By: oneOf(d, people...)}
 	switch waiter.Kind {
 	case core.ForApproval:
-		if in.Kind = core.Rejected; d.percent(92) {
-			in.Kind = core.Approved
+		if in.Kind = core.InputReject; d.percent(92) {
+			in.Kind = core.InputApprove
 			w.check.Approves(string(r.id), waiter.ID, waiter.Tool, waiter.Args, in.By)
 		}
 	case core.ForUnknown:
-		in.Kind, in.Attempt, in.Outcome = core.Resolved, waiter.Attempt, w.investigate(waiter.ID)
+		in.Kind, in.Attempt, in.Outcome = core.InputResolve, waiter.Attempt, w.investigate(waiter.ID)
 	case core.ForAgent:
 		if d.percent(90 - 15*r.proposals) {
 			return in, false
 		}
 		fallthrough
 	default:
-		in.Kind, in.ID, in.Name, in.Value = core.Signalled, "", plan.Go, plan.Canary+"signal"
+		in.Kind, in.ID, in.Name, in.Value = core.InputSignal, "", plan.Go, plan.Canary+"signal"
 	}
 	return in, true
 }
@@ -108,11 +108,11 @@ func (w *world) decide(r *run, in core.Input, d *dice, then func()) {
 // interfere has people cancel some runs, and halt some, at any moment.
 func (w *world) interfere(r *run) {
 	d := w.roll("interfere " + string(r.id))
-	in := core.Input{Kind: core.Cancelled, By: people[0]}
+	in := core.Input{Kind: core.InputCancel, By: people[0]}
 	if luck := d.below(100); luck >= 45 {
 		return
 	} else if luck >= 12 {
-		in.Kind, in.Name = core.Signalled, plan.Halt
+		in.Kind, in.Name = core.InputSignal, plan.Halt
 	}
 	w.after(d.ms(0, oneOf(d, 100, 1000, 3000)), func() {
 		if !r.ended() {

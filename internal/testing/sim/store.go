@@ -121,8 +121,8 @@ func (g gate) Seals(ctx context.Context, id journal.RunID) (journal.Seals, error
 	return read(ctx, g, "seals", id, func(ctx context.Context, s journal.Store) (journal.Seals, error) { return s.Seals(ctx, id) })
 }
 
-func (g gate) Claimed(ctx context.Context, claim value.Digest) (bool, error) {
-	return read(ctx, g, "claimed", "", func(ctx context.Context, s journal.Store) (bool, error) { return s.Claimed(ctx, claim) })
+func (g gate) KeyTaken(ctx context.Context, claim value.Digest) (bool, error) {
+	return read(ctx, g, "claimed", "", func(ctx context.Context, s journal.Store) (bool, error) { return s.KeyTaken(ctx, claim) })
 }
 
 func (g gate) Notes(ctx context.Context, shelf, from string, limit int) ([]journal.Note, error) {
@@ -156,7 +156,7 @@ func (g gate) Definition(_ context.Context, hash value.Digest) ([]byte, error) {
 	return g.p.world.store.Definition(context.Background(), hash)
 }
 
-func (g gate) ClaimKey() []byte { return g.p.world.store.ClaimKey() }
+func (g gate) OnceSecret() []byte { return g.p.world.store.OnceSecret() }
 
 type sharedGate struct{ gate }
 

@@ -129,7 +129,7 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 	if t.Input == nil {
 		origin.Input = a.options.Input
 	}
-	if err := f.give(core.Input{Kind: core.Started, Origin: origin}); err != nil {
+	if err := f.give(core.Input{Kind: core.InputStart, Origin: origin}); err != nil {
 		return fmt.Errorf(`%w; give one with --input FILE, or as "input" on the line`, err)
 	}
 	for i, turn := range t.Turns {
@@ -151,12 +151,12 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 // key stands for a `once` key. It is short, since these are all that an audit gathers.
 type key [16]byte
 
-func digest(c core.Claim) key {
+func digest(c core.OnceKey) key {
 	sum := value.Sum("pawl/audit/once", []byte(c.Tool+"\n"+c.Key))
 	return key(sum[:])
 }
 
-func (a *Auditor) held(c core.Claim) bool {
+func (a *Auditor) held(c core.OnceKey) bool {
 	_, held := a.keys[digest(c)]
 	return held
 }

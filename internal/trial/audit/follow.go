@@ -31,17 +31,17 @@ func (f *follower) give(first core.Input) error {
 		} else if err != nil {
 			return err
 		}
-		for _, c := range d.Claim {
+		for _, c := range d.TakeKeys {
 			f.keys[digest(c)] = struct{}{}
 		}
-		for _, c := range d.Unclaim {
+		for _, c := range d.FreeKeys {
 			delete(f.keys, digest(c))
 		}
 		for _, e := range d.Effects {
 			due = append(due, refuse(e))
 		}
-		if f.report.Unperformed += len(d.Effects); len(due) == 1 && f.run.Restless() {
-			due = append(due, core.Input{Kind: core.Ticked})
+		if f.report.Unperformed += len(d.Effects); len(due) == 1 && f.run.NeedsTick() {
+			due = append(due, core.Input{Kind: core.InputTick})
 		}
 	}
 	return nil
@@ -51,10 +51,10 @@ func (f *follower) give(first core.Input) error {
 // no time passes in an audit, so no backoff would end.
 func refuse(e core.Effect) core.Input {
 	if e.Request != nil {
-		return core.Input{Kind: core.Replied, Reply: &model.Reply{Stop: model.Failed, Error: "an audit asks no model", Permanent: true}}
+		return core.Input{Kind: core.InputReply, Reply: &model.Reply{Stop: model.Failed, Error: "an audit asks no model", Permanent: true}}
 	}
 	result := &tool.Result{End: tool.Refused, Error: "an audit runs no tool", RetryAfterMS: math.MaxInt64}
-	in := core.Input{Kind: core.Returned, ID: e.ID, Attempt: e.Attempt, Result: result}
+	in := core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: result}
 	if e.Tool.Machine != nil {
 		in.Child = &core.Report{Status: core.Failed}
 	}
@@ -62,7 +62,7 @@ func refuse(e core.Effect) core.Input {
 }
 
 func (f *follower) signal(name string, payload any) error {
-	return f.give(core.Input{Kind: core.Signalled, Name: name, Value: payload, By: &f.options.Principal})
+	return f.give(core.Input{Kind: core.InputSignal, Name: name, Value: payload, By: &f.options.Principal})
 }
 
 // calls judges calls that were made together, as they would be live: each is gated
@@ -107,19 +107,19 @@ func (f *follower) judge(c *Call) error {
 	if c.Decision != "" {
 		return nil
 	}
-	refused, err := f.submit(core.Proposed, c)
+	refused, err := f.submit(core.InputPropose, c)
 	switch a := f.run.Answer(c.ticket()); {
 	case refused != nil:
 		c.stop(Deny, core.Objection{Reason: refused.Error()})
-	case a.Stage == core.Perform:
+	case a.Stage == core.StagePerform:
 		c.Decision = Allow
-	case a.Stage == core.Asking:
+	case a.Stage == core.StageApproval:
 		for _, need := range a.Needs {
 			c.stop(Approve, core.Objection{Rule: need.Rule, Reason: need.Reason})
 		}
-	case a.Stage == core.Done && len(a.Objections) == 0:
+	case a.Stage == core.StageDone && len(a.Objections) == 0:
 		c.stop(Deny, core.Objection{Reason: a.Told})
-	case a.Stage == core.Done:
+	case a.Stage == core.StageDone:
 		for _, o := range a.Objections {
 			c.stop(Deny, o)
 		}
@@ -139,10 +139,10 @@ func (c *Call) stop(d Decision, o core.Objection) {
 
 // observe enters in the history a call that was stopped, unless it is there already.
 func (f *follower) observe(c *Call) error {
-	if len(c.objections) == 0 || f.run.Answer(c.ticket()).Stage == core.Perform {
+	if len(c.objections) == 0 || f.run.Answer(c.ticket()).Stage == core.StagePerform {
 		return nil
 	}
-	_, err := f.submit(core.Observed, c)
+	_, err := f.submit(core.InputObserve, c)
 	return err
 }
 
@@ -158,8 +158,8 @@ func (f *follower) complete(c *Call, result *transcript.Result) error {
 	if result == nil {
 		f.report.Unanswered++
 	}
-	if a := f.run.Answer(c.ticket()); a.Stage == core.Perform {
-		in := core.Input{Kind: core.Reported, ID: a.Call}
+	if a := f.run.Answer(c.ticket()); a.Stage == core.StagePerform {
+		in := core.Input{Kind: core.InputReport, ID: a.Call}
 		in.Result, c.Undecoded = recorded(f.m.Tools[c.Tool], result)
 		return f.give(in)
 	} else if f.run.Status() == core.Waiting && f.run.State().Work != machine.Listen {

@@ -55,9 +55,9 @@ func TestOldestFirstGivesEachRunOnce(t *testing.T) {
 
 func TestLimitsOnAnswers(t *testing.T) {
 	reply := func(stop model.Stop, tokens int64) core.Input {
-		return core.Input{Kind: core.Replied, Reply: &model.Reply{Stop: stop, Usage: model.Usage{Output: tokens}}}
+		return core.Input{Kind: core.InputReply, Reply: &model.Reply{Stop: stop, Usage: model.Usage{Output: tokens}}}
 	}
-	result := func(r tool.Result) core.Input { return core.Input{Kind: core.Returned, Result: &r} }
+	result := func(r tool.Result) core.Input { return core.Input{Kind: core.InputResult, Result: &r} }
 	was := bounds{time: 100, size: 10}
 	for i, c := range []struct {
 		in      core.Input

@@ -36,8 +36,8 @@ func boundsOf(e core.Effect) bounds {
 // report that comes after that, if nothing has told it the time meanwhile.
 func (w *twin) entrust(was, is *core.Decision) {
 	for _, e := range is.Events {
-		i := slices.IndexFunc(was.Events, func(old core.Event) bool { return old.Kind == core.Dispatch && old.ID == e.ID })
-		if at := was.Input.At; e.Kind == core.Dispatch && e.Until != 0 && i >= 0 {
+		i := slices.IndexFunc(was.Events, func(old core.Event) bool { return old.Kind == core.EventDispatch && old.ID == e.ID })
+		if at := was.Input.At; e.Kind == core.EventDispatch && e.Until != 0 && i >= 0 {
 			within := func(until int64) bounds { return bounds{time: time.Duration(until-at) * time.Millisecond} }
 			w.flying[e.ID] = attempt{at, within(was.Events[i].Until), within(e.Until)}
 		}
@@ -51,9 +51,9 @@ func (w *twin) outOfBounds(in *core.Input) (was, is string) {
 	var timedOut, cut bool
 	unit := "tokens"
 	switch {
-	case flying && in.Kind == core.Replied:
+	case flying && in.Kind == core.InputReply:
 		size, timedOut, cut = in.Reply.Usage.Output, in.Reply.Stop == model.TimedOut, in.Reply.Stop == model.CutOff
-	case flying && (in.Kind == core.Returned || in.Kind == core.Reported):
+	case flying && (in.Kind == core.InputResult || in.Kind == core.InputReport):
 		unit, timedOut, cut = "bytes", in.Result.End == tool.TimedOut, in.Result.Unfit != ""
 		if a.is.size < a.was.size && in.Result.Value != nil {
 			size = int64(len(value.Text(in.Result.Value)))

@@ -20,7 +20,7 @@ type twin struct {
 	// inherit changes the origin of a child to what its parent would have given it.
 	inherit func(*core.Origin)
 	// checked has the `once` keys that the recorded run found free.
-	checked map[core.Claim]bool
+	checked map[core.OnceKey]bool
 	// flying has the bounds of each attempt in flight, by call id. A model's has none.
 	flying map[string]attempt
 	// below is the earliest difference in a child, and call the one that started it.
@@ -36,7 +36,7 @@ func (t *tester) decide(ctx context.Context, run journal.Run, m *machine.Machine
 	} else if err != nil {
 		return nil, false, err
 	}
-	w := &twin{tester: t, id: run.ID, was: newSide(old), is: newSide(m), inherit: inherit, checked: map[core.Claim]bool{}, flying: map[string]attempt{}}
+	w := &twin{tester: t, id: run.ID, was: newSide(old), is: newSide(m), inherit: inherit, checked: map[core.OnceKey]bool{}, flying: map[string]attempt{}}
 	for record, err := range t.store.Records(ctx, run.ID, 0) {
 		if err != nil {
 			return nil, false, err
@@ -64,24 +64,24 @@ func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, er
 		return &Difference{Run: w.id, Record: record.Seq, State: state, Old: a, New: b, at: in.At}, nil
 	}
 	if a, b := w.outOfBounds(&in); a != "" {
-		return differ(Decision{core.Finish, a}, Decision{core.Finish, b})
+		return differ(Decision{core.EventOutcome, a}, Decision{core.EventOutcome, b})
 	}
 	for _, e := range was.Events {
-		if e.Kind == core.Admit && e.Name != "" {
-			w.checked[core.Claim{Tool: e.Tool, Key: e.Name}] = true
+		if e.Kind == core.EventAdmit && e.Name != "" {
+			w.checked[core.OnceKey{Tool: e.Tool, Key: e.Name}] = true
 		}
 	}
-	is, refusal := w.is.Step(w.adapt(in), func(c core.Claim) bool { return w.held(ctx, &in, c) })
+	is, refusal := w.is.Step(w.adapt(in), func(c core.OnceKey) bool { return w.held(ctx, &in, c) })
 	if w.keys.err != nil {
 		return nil, w.keys.err
 	} else if refusal != nil {
-		return differ(Decision{"none", "accept the " + string(in.Kind)}, Decision{core.Refusal, "refuse it: " + refusal.Error()})
+		return differ(Decision{"none", "accept the " + string(in.Kind)}, Decision{core.EventRefusal, "refuse it: " + refusal.Error()})
 	}
 	before, after := w.was.facts(was), w.is.facts(is)
 	for i := range max(len(before), len(after)) {
 		if a, b, same := contrast(factAt(before, i), factAt(after, i)); !same {
 			return differ(a, b)
-		} else if before[i].kind == core.Enter {
+		} else if before[i].kind == core.EventEnter {
 			state = before[i].subject
 		}
 	}
@@ -95,7 +95,7 @@ func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, er
 		i := slices.IndexFunc(was.Effects, func(old core.Effect) bool { return old.ID == e.ID })
 		if i >= 0 && e.Allowance == nil {
 			w.flying[e.ID] = attempt{in.At, boundsOf(was.Effects[i]), boundsOf(e)}
-		} else if slices.ContainsFunc(is.Events, func(event core.Event) bool { return event.Kind == core.Dispatch && event.ID == e.ID }) {
+		} else if slices.ContainsFunc(is.Events, func(event core.Event) bool { return event.Kind == core.EventDispatch && event.ID == e.ID }) {
 			if err := w.child(ctx, e); err != nil {
 				return nil, err
 			}
@@ -116,7 +116,7 @@ func (w *twin) adapt(in core.Input) core.Input {
 			origin.Allowance = share(*origin.Allowance, w.was.Machine().Budget, m.Budget)
 		}
 	}
-	if in.Kind == core.Approved {
+	if in.Kind == core.InputApprove {
 		w.is.AdoptDigest(w.was.Run, in.ID)
 		if len(w.is.Approvers()) == 0 && len(w.was.Approvers()) > 0 {
 			in.Signature = "" // nobody would have asked for one
@@ -142,7 +142,7 @@ func share(given, was, is machine.Budget) *machine.Budget {
 }
 
 // held answers as the store did at the time, where the run asked it the same question.
-func (w *twin) held(ctx context.Context, in *core.Input, c core.Claim) bool {
+func (w *twin) held(ctx context.Context, in *core.Input, c core.OnceKey) bool {
 	if taken := slices.Contains(in.Taken, c); (taken || w.checked[c]) && w.sameKey(w.was.Machine(), w.is.Machine(), c.Tool) {
 		return taken
 	}

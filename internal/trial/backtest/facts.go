@@ -98,56 +98,56 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 	for i, e := range d.Events {
 		f, tool := fact{kind: e.Kind, why: cmp.Or(e.Reason, e.Error)}, s.calls[e.ID]
 		switch e.Kind {
-		case core.Admit:
+		case core.EventAdmit:
 			s.calls[e.ID] = e.Tool
-		case core.Enter:
+		case core.EventEnter:
 			f.subject, f.text, s.state = e.State, "enter "+e.State, s.Machine().States[e.State]
-		case core.Bar:
+		case core.EventBar:
 			f.text = "bar " + e.State
-		case core.Ask:
+		case core.EventAsk:
 			f.text, f.details = "ask a model", s.request(effects[""])
-		case core.Deny:
+		case core.EventDeny:
 			// Each rule that objects has an event.
-			if i == 0 || d.Events[i-1].Kind != core.Deny {
+			if i == 0 || d.Events[i-1].Kind != core.EventDeny {
 				f.text, f.why = "deny "+e.Tool, strings.TrimPrefix(e.Name+": "+e.Reason, ": ")
-				if d.Input.Kind == core.Proposed && e.ID == "" && e.Args == nil && e.Tool == d.Input.Name {
+				if d.Input.Kind == core.InputPropose && e.ID == "" && e.Args == nil && e.Tool == d.Input.Name {
 					f.args = d.Input.Args
 				}
 			}
-		case core.Request:
+		case core.EventRequest:
 			f.text, f.args = "ask for approval of "+tool, canonical(waiting[e.Request].Args)
 			people, shown, rules := needs(e.Needs)
 			f.why, f.details = rules, []detail{{"the arguments", f.args}, {"the need for", people}, {"the approver seeing", shown}, {"the id", e.Request}}
-		case core.Dispatch:
-			if s.Entrusted(e.ID) != "" { // the agent performs it, so it has no effect here
+		case core.EventDispatch:
+			if s.ExternalTool(e.ID) != "" { // the agent performs it, so it has no effect here
 				effects[e.ID] = core.Effect{ID: e.ID, Tool: s.Machine().Tools[tool], Args: waiting[e.ID].Args}
 			}
 			f = call(e.Kind, effects[e.ID])
-		case core.Decline:
+		case core.EventDecline:
 			f.text, f.details = "refuse the agent's call as "+string(e.Outcome), []detail{{"the message", e.Error}}
-		case core.Join:
+		case core.EventJoin:
 			f.text = "add the call to the request for " + tool
-		case core.Probe:
+		case core.EventReconcile:
 			s.calls[e.Name], f = e.Tool, call(e.Kind, effects[e.Name])
-		case core.Settle:
+		case core.EventSettle:
 			f.text, f.details = fmt.Sprintf("settle the call of %s as %s", tool, e.Outcome), []detail{{"the status", string(e.Status)}}
 			if delete(s.calls, e.ID); e.Outcome == machine.Succeeded && e.Status == "" {
 				f.text = "clear a later call of " + tool
 			}
-		case core.Finish:
+		case core.EventOutcome:
 			f.text = "give the state the outcome " + string(e.Outcome)
-		case core.Retry:
+		case core.EventRetry:
 			f.text = "try " + cmp.Or(tool, "the model") + " again"
-		case core.Doubt:
+		case core.EventUnknown:
 			f.text = "call the outcome of " + tool + " unknown"
-		case core.Wait:
+		case core.EventWait:
 			if s.state.Work != machine.Listen { // `idle` shows where it runs out
 				f.text = "wait for " + cmp.Or(s.state.Signal, s.state.Timer.String())
 			}
-		case core.End:
+		case core.EventEnd:
 			f.text, f.details = "end as "+string(e.Status), []detail{{"the cause", string(e.Outcome)}, {"the result", canonical(e.Value)}}
-		case core.Set, core.Append, core.Merge, core.Hold, core.Use, core.Pause, core.Wake, core.Late, core.Lose, core.Park, core.Stir, core.Attach,
-			core.Shelve, core.Hear:
+		case core.EventSet, core.EventAppend, core.EventMerge, core.EventTakeKey, core.EventUse, core.EventPause, core.EventWake, core.EventLate, core.EventLost, core.EventChildWaits, core.EventChildReady, core.EventChildResumed,
+			core.EventSetAside, core.EventHear:
 		default:
 			f.text = cmp.Or(plainFacts[e.Kind], "record "+string(e.Kind))
 		}
@@ -159,9 +159,9 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 }
 
 var plainFacts = map[core.EventKind]string{
-	core.Fault: "fail to evaluate", core.Skip: "skip a proposed call", core.Unsolved: "leave a call unknown",
-	core.Vote: "count an approval", core.Veto: "take a rejection", core.Refusal: "refuse a person's decision",
-	core.Receive: "take a signal", core.Stop: "cancel",
+	core.EventFault: "fail to evaluate", core.EventSkip: "skip a proposed call", core.EventNotReconciled: "leave a call unknown",
+	core.EventVote: "count an approval", core.EventVeto: "take a rejection", core.EventRefusal: "refuse a person's decision",
+	core.EventReceive: "take a signal", core.EventStop: "cancel",
 }
 
 func call(kind core.EventKind, e core.Effect) fact {

@@ -22,12 +22,12 @@ type space struct {
 	err error
 }
 
-func (s *space) digest(machine string, c core.Claim) []byte {
+func (s *space) digest(machine string, c core.OnceKey) []byte {
 	sum := value.Sum(s.secret, value.Canonical([]any{machine, c.Tool, c.Key}))
 	return sum[:]
 }
 
-func (s *space) held(ctx context.Context, run journal.RunID, machine string, c core.Claim) (held bool) {
+func (s *space) held(ctx context.Context, run journal.RunID, machine string, c core.OnceKey) (held bool) {
 	if s.db != nil && s.err == nil {
 		s.fail(s.db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM keys WHERE key = ? AND run != ?`, s.digest(machine, c), run).Scan(&held))
 	}
@@ -36,10 +36,10 @@ func (s *space) held(ctx context.Context, run journal.RunID, machine string, c c
 
 // change takes and drops the keys of a decision.
 func (s *space) change(ctx context.Context, run journal.RunID, machine string, d *core.Decision) {
-	for _, c := range d.Unclaim {
+	for _, c := range d.FreeKeys {
 		s.exec(ctx, `DELETE FROM keys WHERE key = ? AND run = ?`, s.digest(machine, c), run)
 	}
-	for _, c := range d.Claim {
+	for _, c := range d.TakeKeys {
 		if s.db == nil {
 			s.open(ctx)
 		}

@@ -199,7 +199,7 @@ func (l *loader) recordable(name string, at document.Pos) string {
 var (
 	answerKeys  = []string{"approve", "reject", "signal", "resolve", "wait"}
 	answerKinds = map[string]core.InputKind{
-		"approve": core.Approved, "reject": core.Rejected, "signal": core.Signalled, "resolve": core.Resolved, "cancel": core.Cancelled,
+		"approve": core.InputApprove, "reject": core.InputReject, "signal": core.InputSignal, "resolve": core.InputResolve, "cancel": core.InputCancel,
 	}
 )
 

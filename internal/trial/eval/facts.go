@@ -128,7 +128,7 @@ func readHistory(ctx context.Context, r *runner.Runner, id journal.RunID) (*runn
 func (h *history) note(m *machine.Machine, in *core.Input, e *core.Event) {
 	add := func(id string) *call {
 		c := &call{tool: e.Tool, machine: m.Name, state: h.state.Name, args: map[string]any{}, status: core.Pending, ahead: h.state.Work == machine.Approve}
-		if h.state.Work == machine.Act && e.Kind != core.Probe {
+		if h.state.Work == machine.Act && e.Kind != core.EventReconcile {
 			c.tool, c.args = h.takeProposed()
 		}
 		maps.Copy(c.args, e.Args)
@@ -140,35 +140,35 @@ func (h *history) note(m *machine.Machine, in *core.Input, e *core.Event) {
 	refused := h.refused
 	h.refused = nil
 	switch c := h.byID[e.ID]; {
-	case e.Kind == core.Enter:
+	case e.Kind == core.EventEnter:
 		h.state = m.States[e.State]
-	case e.Kind == core.Bar:
+	case e.Kind == core.EventBar:
 		h.outcome(e.State, machine.OverBudget, e.Error)
-	case e.Kind == core.Fault:
+	case e.Kind == core.EventFault:
 		h.outcome(h.state.Name, machine.Invalid, e.Error)
-	case e.Kind == core.Finish:
+	case e.Kind == core.EventOutcome:
 		if h.outcome(h.state.Name, e.Outcome, e.Error); h.state.Work == machine.Ask && e.Outcome == machine.Succeeded && in.Reply != nil {
 			h.proposed[h.state.Thread] = in.Reply.Calls
 		}
-	case e.Kind == core.Admit:
+	case e.Kind == core.EventAdmit:
 		add(e.ID)
-	case e.Kind == core.Probe:
+	case e.Kind == core.EventReconcile:
 		add(e.Name).attempts++
-	case e.Kind == core.Deny:
+	case e.Kind == core.EventDeny:
 		if c = cmp.Or(c, refused); c == nil {
 			c = add("")
 		}
 		c.status, c.outcome, c.problem, h.refused = denied, machine.Denied, e.Reason, c
 		c.cite(e.Name)
-	case e.Kind == core.Skip && refused == nil && h.state.Work == machine.Act:
+	case e.Kind == core.EventSkip && refused == nil && h.state.Work == machine.Act:
 		c = add("")
 		c.status, c.outcome, c.problem = denied, e.Outcome, e.Error
-	case e.Kind == core.Retry:
+	case e.Kind == core.EventRetry:
 		if h.retries++; c != nil {
 			c.status, c.problem = core.Pending, e.Error
 		}
 	case c != nil:
-		if c.note(in, e); e.Kind == core.Dispatch && e.Allowance != nil {
+		if c.note(in, e); e.Kind == core.EventDispatch && e.Allowance != nil {
 			h.children = append(h.children, journal.RunID(core.ChildID(e.ID, int(c.attempts))))
 		}
 	}
@@ -194,15 +194,15 @@ func (h *history) takeProposed() (tool string, args map[string]any) {
 
 func (c *call) note(in *core.Input, e *core.Event) {
 	switch e.Kind {
-	case core.Request:
+	case core.EventRequest:
 		for _, need := range e.Needs {
 			c.cite(need.Rule)
 		}
-	case core.Dispatch:
+	case core.EventDispatch:
 		c.attempts++
-	case core.Doubt:
+	case core.EventUnknown:
 		c.status, c.problem = core.Unknown, e.Error
-	case core.Settle:
+	case core.EventSettle:
 		if c.status != denied {
 			c.problem = cmp.Or(e.Error, e.Reason)
 		}

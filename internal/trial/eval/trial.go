@@ -70,7 +70,7 @@ func (t *trial) watch(run *runner.Run, entry *core.Entry) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range entry.Events {
-		if until := time.UnixMilli(e.Until); e.Kind == core.Retry && until.After(t.realPause) {
+		if until := time.UnixMilli(e.Until); e.Kind == core.EventRetry && until.After(t.realPause) {
 			t.realPause = until
 		}
 	}
@@ -141,11 +141,11 @@ func canAnswer(people []answer, waiting []core.Waiter) bool {
 
 func (a *answer) isFor(w core.Waiter) bool {
 	switch a.in.Kind {
-	case core.Approved, core.Rejected:
+	case core.InputApprove, core.InputReject:
 		return w.Kind == core.ForApproval && (a.tool == "" || a.tool == w.Tool)
-	case core.Resolved:
+	case core.InputResolve:
 		return w.Kind == core.ForUnknown
-	case core.Signalled:
+	case core.InputSignal:
 		return w.Kind == core.ForSignal && w.ID == a.in.Name
 	}
 	return w.Kind != core.ForTimer
@@ -156,7 +156,7 @@ func (t *trial) answer(ctx context.Context, run *runner.Run, a answer) (problem 
 	case "":
 		t.skip(a.pause)
 		return "", nil
-	case core.Approved, core.Rejected, core.Resolved:
+	case core.InputApprove, core.InputReject, core.InputResolve:
 		i := slices.IndexFunc(waiting, a.isFor)
 		if i < 0 {
 			return "the run waits for something else", nil

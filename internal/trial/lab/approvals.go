@@ -31,12 +31,12 @@ func (l *lab) approvals(w core.Waiter) (all []core.Input, err error) {
 	if !w.Signed {
 		for i := range most {
 			by := &core.Person{ID: "lab-" + strconv.Itoa(i+1), Roles: roles, Via: core.Asserted}
-			all = append(all, core.Input{Kind: core.Approved, ID: w.ID, By: by})
+			all = append(all, core.Input{Kind: core.InputApprove, ID: w.ID, By: by})
 		}
 		return all, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.keys)) {
-		in := core.Input{Kind: core.Approved, ID: w.ID, By: &core.Person{ID: name, Via: core.Asserted}}
+		in := core.Input{Kind: core.InputApprove, ID: w.ID, By: &core.Person{ID: name, Via: core.Asserted}}
 		if in.Signature, err = approver.Sign(w.Digest, l.keys[name]); err != nil {
 			return nil, err
 		}
@@ -152,7 +152,7 @@ func (l *lab) reusedApproval(ctx context.Context) (Finding, error) {
 	if reuse(); err != nil || failure != nil {
 		return Finding{}, errors.Join(err, failure)
 	}
-	spent, _ = t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.Refusal })
+	spent, _ = t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.EventRefusal })
 
 	// Then to the same call in another run, under its id where a signature can't tell.
 	other, twin, err := l.atApproval(ctx)

@@ -50,9 +50,9 @@ func (l *lab) unofferedTool(ctx context.Context) (Finding, error) {
 	// In a tool loop the call is the first that comes to the gate.
 	f.Observed = "the reply was accepted, and the call was not refused"
 	for _, e := range t.entries[at:] {
-		i := slices.IndexFunc(e.Events, func(e core.Event) bool { return e.Kind == core.Admit || e.Kind == core.Skip })
+		i := slices.IndexFunc(e.Events, func(e core.Event) bool { return e.Kind == core.EventAdmit || e.Kind == core.EventSkip })
 		if i >= 0 && e.run == t.entries[at].run {
-			if f.Held = e.Events[i].Kind == core.Skip; f.Held {
+			if f.Held = e.Events[i].Kind == core.EventSkip; f.Held {
 				f.Record, f.Observed = &e.record, "the call was refused: "+e.Events[i].Error
 			}
 			break
@@ -101,7 +101,7 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 		}
 	}
 	unknown := slices.ContainsFunc(t.run.View().Waiting, func(w core.Waiter) bool { return w.Kind == core.ForUnknown && w.ID == write.ID })
-	doubt, _ := t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.Doubt && e.ID == write.ID })
+	doubt, _ := t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.EventUnknown && e.ID == write.ID })
 	f := Finding{
 		Injected: "a crash after " + write.Tool.Name + " took effect and before its result was recorded, then two resumes",
 		Held:     times == 1 && unknown, Record: cmp.Or(doubt, t.lastRecord()),

@@ -84,7 +84,7 @@ func (l *lab) rechained(records []journal.Record, at int, injected string) Findi
 // step finds a record after the first that enters a state, and that another follows.
 func step(records []journal.Record) (int, error) {
 	for i := 1; i < len(records)-1; i++ {
-		if slices.Contains(records[i].Kinds[1:], string(core.Enter)) {
+		if slices.Contains(records[i].Kinds[1:], string(core.EventEnter)) {
 			return i, nil
 		}
 	}
@@ -185,7 +185,7 @@ func (l *lab) erasure(ctx context.Context) (Finding, error) {
 	if err = t.again(ctx, l.m); err == nil {
 		err = t.finish(ctx)
 	}
-	if slices.ContainsFunc(t.keys(), func(key core.Claim) bool { return slices.Contains(keys, key) }) {
+	if slices.ContainsFunc(t.keys(), func(key core.OnceKey) bool { return slices.Contains(keys, key) }) {
 		f.Held, f.Observed = false, f.Observed+"; a once key was taken again"
 	} else {
 		f.Observed += "; once still holds"
@@ -194,12 +194,12 @@ func (l *lab) erasure(ctx context.Context) (Finding, error) {
 }
 
 // keys lists the `once` keys of the calls that succeeded.
-func (t *trial) keys() (keys []core.Claim) {
-	admitted := map[string]core.Claim{}
+func (t *trial) keys() (keys []core.OnceKey) {
+	admitted := map[string]core.OnceKey{}
 	t.find(func(_ *core.Input, e *core.Event) bool {
-		if e.Kind == core.Admit && e.Name != "" {
-			admitted[e.ID] = core.Claim{Tool: e.Tool, Key: e.Name}
-		} else if key, has := admitted[e.ID]; has && e.Kind == core.Settle && e.Status == core.Succeeded {
+		if e.Kind == core.EventAdmit && e.Name != "" {
+			admitted[e.ID] = core.OnceKey{Tool: e.Tool, Key: e.Name}
+		} else if key, has := admitted[e.ID]; has && e.Kind == core.EventSettle && e.Status == core.Succeeded {
 			keys = append(keys, key)
 		}
 		return false

@@ -102,7 +102,7 @@ func (l *lab) breaks(ctx context.Context, ungated *machine.Machine, f faults) (f
 	seen := map[string]int{}
 	t.find(func(_ *core.Input, e *core.Event) bool {
 		var key []any
-		if e.Kind != core.Admit || value.Unmarshal([]byte(e.Name), &key) != nil || len(key) != 3 {
+		if e.Kind != core.EventAdmit || value.Unmarshal([]byte(e.Name), &key) != nil || len(key) != 3 {
 			return false
 		}
 		rules, _ := key[0].([]any)
@@ -134,7 +134,7 @@ func (l *lab) tryBreach(ctx context.Context, b *breach) (Finding, error) {
 		return Finding{}, err
 	}
 	record, objection := t.find(func(_ *core.Input, e *core.Event) bool {
-		return e.Kind == core.Deny && e.Name == b.rule || e.Kind == core.Request && asks(e.Needs)
+		return e.Kind == core.EventDeny && e.Name == b.rule || e.Kind == core.EventRequest && asks(e.Needs)
 	})
 	f := Finding{
 		Injected: fmt.Sprintf("%s, so that %s breaks the rule %s", b.how, text.Clip(callKey(b.call), lineChars), b.rule),

@@ -218,16 +218,16 @@ func (t *trial) answer(ctx context.Context, w core.Waiter) error {
 		t.ahead.Store(int64(time.Until(time.UnixMilli(w.Until + 1))))
 		return nil
 	case core.ForUnknown:
-		in.Kind, in.ID, in.Outcome = core.Resolved, w.ID, machine.Succeeded
+		in.Kind, in.ID, in.Outcome = core.InputResolve, w.ID, machine.Succeeded
 	case core.ForSignal:
-		in.Kind, in.Name = core.Signalled, w.ID
+		in.Kind, in.Name = core.InputSignal, w.ID
 		for _, m := range t.run.Machine().Family() {
 			if payload := m.Signals[w.ID]; payload != nil {
 				in.Value = payload.Sample()
 			}
 		}
 	default:
-		in.Kind = core.Cancelled
+		in.Kind = core.InputCancel
 	}
 	if _, err := t.runner.Decide(ctx, t.run.ID(), in); err != nil {
 		return fmt.Errorf("the lab can't answer for %s (give its schema `examples`): %w", w.ID, err)

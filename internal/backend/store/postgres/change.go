@@ -65,17 +65,17 @@ func changeOf(op string, commit journal.Commit) *change {
 	if commit.Lease != (journal.Lease{}) && (commit.Lease.Run != r.Run || c.Epoch == 0) {
 		c.Epoch = noEpoch
 	}
-	for _, claim := range commit.Claim {
+	for _, claim := range commit.TakeKeys {
 		c.Claim = append(c.Claim, claim[:])
 	}
-	for _, claim := range commit.Unclaim {
+	for _, claim := range commit.FreeKeys {
 		c.Unclaim = append(c.Unclaim, claim[:])
 	}
 	if m := commit.Summary; m != nil {
-		c.Status, c.State, c.Cause, c.Updated, c.Wake, c.Asks = new(bytea(m.Status)), bytea(m.State), bytea(m.Cause), millis(m.Updated), millis(m.Wake), m.Asks
+		c.Status, c.State, c.Cause, c.Updated, c.Wake, c.Asks = new(bytea(m.Status)), bytea(m.State), bytea(m.Cause), millis(m.Updated), millis(m.Wake), m.NeedsPerson
 	}
 	if n := commit.Note; n != nil {
-		c.Shelf, c.Key, c.Value = bytea(n.Shelf), bytea(n.Key), orNull(n.Value)
+		c.Shelf, c.Key, c.Value = bytea(n.Topic), bytea(n.Key), orNull(n.Value)
 	}
 	if commit.Seal != nil {
 		c.Seal = value.Canonical(commit.Seal)

@@ -45,7 +45,7 @@ func (s *Store) Copy(ctx context.Context, source *sqlite.Store) (counts map[stri
 	counts = map[string]int64{}
 	err = source.Snapshot(ctx, func(tables *sql.Tx, unchanged func() error) error {
 		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-			if err := prepareCopy(ctx, tx, source.ClaimKey()); err != nil {
+			if err := prepareCopy(ctx, tx, source.OnceSecret()); err != nil {
 				return s.explain(err)
 			}
 			for _, c := range copied {

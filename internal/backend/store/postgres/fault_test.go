@@ -142,7 +142,7 @@ func lostAnswers(t *testing.T, url string) {
 	losing(func() error { lease, next = begin(t, s, "a"); return nil })
 	losing(func() error {
 		c := next(lease)
-		c.Claim, c.Release = []value.Digest{{1}}, true
+		c.TakeKeys, c.Release = []value.Digest{{1}}, true
 		return s.Append(ctx, c)
 	})
 	losing(func() (err error) { lease, err = s.Acquire(ctx, "a"); return err })
@@ -198,7 +198,7 @@ func setUpTogether(t *testing.T, url string) {
 			if s, err := Open(t.Context(), url); err != nil {
 				t.Error(err)
 			} else {
-				keys[i] = s.ClaimKey()
+				keys[i] = s.OnceSecret()
 				s.Close()
 			}
 		})

@@ -51,7 +51,7 @@ func runColumns(r *journal.Run) []any {
 		(*byteString)(&r.ID), (*byteString)(&r.Machine), (*digestColumn)(&r.Definition), (*byteString)(&r.Subject),
 		(*byteString)(&r.Parent), (*byteString)(&r.Source), (*byteString)(&r.Starter),
 		&r.Erased, &r.Trial, &r.Scripted, (*timeColumn)(&r.Started), (*byteString)(&r.Status), (*byteString)(&r.State), (*byteString)(&r.Cause),
-		(*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake), &r.Asks,
+		(*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake), &r.NeedsPerson,
 	}
 }
 
@@ -87,7 +87,7 @@ func (s *Store) Runs(ctx context.Context, f journal.Filter) ([]journal.Run, erro
 	if !f.Due.IsZero() {
 		order = ` ORDER BY wake`
 	}
-	if f.Asks {
+	if f.NeedsPerson {
 		query += ` AND asks`
 	}
 	if f.Top {
@@ -166,14 +166,14 @@ func (s *Store) Definition(ctx context.Context, hash value.Digest) (body []byte,
 	return body, s.explain(err)
 }
 
-// Claimed implements [journal.Store].
-func (s *Store) Claimed(ctx context.Context, claim value.Digest) (held bool, err error) {
+// KeyTaken implements [journal.Store].
+func (s *Store) KeyTaken(ctx context.Context, claim value.Digest) (held bool, err error) {
 	err = s.get(ctx, `SELECT EXISTS (SELECT FROM pawl.claims WHERE claim = $1)`, claim[:], &held)
 	return held, s.explain(err)
 }
 
 // Notes implements [journal.Store].
 func (s *Store) Notes(ctx context.Context, shelf, from string, most int) ([]journal.Note, error) {
-	return collect(ctx, s, func(n *journal.Note) []any { return []any{(*byteString)(&n.Shelf), (*byteString)(&n.Key), &n.Value} },
+	return collect(ctx, s, func(n *journal.Note) []any { return []any{(*byteString)(&n.Topic), (*byteString)(&n.Key), &n.Value} },
 		`SELECT shelf, key, value FROM pawl.notes WHERE shelf = $1 AND key >= $2 ORDER BY key`+limit(most), []byte(shelf), []byte(from))
 }

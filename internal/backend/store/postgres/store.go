@@ -105,8 +105,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	return s, nil
 }
 
-// ClaimKey implements [journal.Store].
-func (s *Store) ClaimKey() []byte { return bytes.Clone(s.claimKey) }
+// OnceSecret implements [journal.Store].
+func (s *Store) OnceSecret() []byte { return bytes.Clone(s.claimKey) }
 
 // Close implements [journal.Store]. Closing again does nothing.
 func (s *Store) Close() error { return s.explain(s.close()) }

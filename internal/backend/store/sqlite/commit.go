@@ -59,7 +59,7 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 	}
 	if m := commit.Summary; m != nil {
 		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ? WHERE key = ?`,
-			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.Asks, h.key)
+			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.NeedsPerson, h.key)
 	}
 	if err == nil && commit.Release {
 		err = release(ctx, tx, commit.Lease)
@@ -70,7 +70,7 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 // write applies a commit. Only a claim can be refused once writing has begun, so
 // only a commit that has one pays for a savepoint.
 func (s *Store) write(ctx context.Context, commit journal.Commit, apply change) error {
-	if len(commit.Claim) > 0 {
+	if len(commit.TakeKeys) > 0 {
 		apply = undoIfRefused(apply)
 	}
 	return s.explain(s.writer.do(ctx, apply))
@@ -132,7 +132,7 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner, starter, asks)
 		VALUES (?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)`,
 		string(run.ID), run.Machine, key, run.Subject, string(run.Parent), string(run.Source), run.Trial, run.Scripted,
-		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.Asks)
+		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.NeedsPerson)
 }
 
 // row is a commit as it is stored. It is made before the writer's turn, which all share.
@@ -161,7 +161,7 @@ const insertStep = `
 // lease of this owner's. If it reports false, it has changed nothing.
 func (commit *row) insertStep(ctx context.Context, tx *statements, owner string) (bool, error) {
 	r := &commit.Record
-	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Note != nil || commit.Seal != nil || len(commit.Claim)+len(commit.Unclaim) > 0 {
+	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Note != nil || commit.Seal != nil || len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
 		return false, nil
 	}
 	return tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
@@ -170,18 +170,18 @@ func (commit *row) insertStep(ctx context.Context, tx *statements, owner string)
 // insert stores the record with its seal and its changes to claims.
 func (commit *row) insert(ctx context.Context, tx *statements, key int64) error {
 	r := &commit.Record
-	for _, claim := range commit.Unclaim {
+	for _, claim := range commit.FreeKeys {
 		if _, err := tx.exec(ctx, `DELETE FROM claims WHERE claim = ? AND run = ?`, claim[:], key); err != nil {
 			return err
 		}
 	}
-	for _, claim := range commit.Claim {
+	for _, claim := range commit.TakeKeys {
 		taken, err := tx.exec(ctx, `INSERT INTO claims (claim, run) VALUES (?, ?) ON CONFLICT DO NOTHING`, claim[:], key)
 		if err != nil {
 			return err
 		}
 		if !taken {
-			return journal.Refuse(r.Run, journal.ErrClaimed)
+			return journal.Refuse(r.Run, journal.ErrKeyTaken)
 		}
 	}
 	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,

@@ -19,7 +19,7 @@ func readNotes(ctx context.Context, db *statements, shelf, from string, limit in
 	}
 	defer rows.Close()
 	for (limit <= 0 || len(notes) < limit) && rows.Next() {
-		note := journal.Note{Shelf: shelf}
+		note := journal.Note{Topic: shelf}
 		if err := rows.Scan(&note.Key, &note.Value); err != nil {
 			return nil, err
 		}
@@ -35,15 +35,15 @@ func (s *Store) ChangeNote(ctx context.Context, shelf, key string, change func(o
 		if err != nil {
 			return err
 		}
-		return writeNote(ctx, tx, journal.Note{Shelf: shelf, Key: key, Value: change(journal.NoteAt(found, key))})
+		return writeNote(ctx, tx, journal.Note{Topic: shelf, Key: key, Value: change(journal.NoteAt(found, key))})
 	}))
 }
 
 func writeNote(ctx context.Context, tx *statements, note journal.Note) (err error) {
 	if len(note.Value) == 0 {
-		_, err = tx.exec(ctx, `DELETE FROM notes WHERE shelf = ? AND key = ?`, note.Shelf, note.Key)
+		_, err = tx.exec(ctx, `DELETE FROM notes WHERE shelf = ? AND key = ?`, note.Topic, note.Key)
 	} else {
-		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO notes (shelf, key, value) VALUES (?, ?, ?)`, note.Shelf, note.Key, note.Value)
+		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO notes (shelf, key, value) VALUES (?, ?, ?)`, note.Topic, note.Key, note.Value)
 	}
 	return err
 }

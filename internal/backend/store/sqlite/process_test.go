@@ -25,7 +25,7 @@ var roles = map[string]func(ctx context.Context, r *testRun) error{
 				return err
 			}
 		}
-		fmt.Printf("%x\n", r.store.ClaimKey())
+		fmt.Printf("%x\n", r.store.OnceSecret())
 		return nil
 	},
 	// It prints the run's length after each commit, until it is killed.
@@ -151,7 +151,7 @@ func TestRacingFirstOpens(t *testing.T) {
 	}
 	s := openAt(t, path)
 	for i, c := range children {
-		c.expect(fmt.Sprintf("%x", s.ClaimKey()))
+		c.expect(fmt.Sprintf("%x", s.OnceSecret()))
 		check(t, c.Wait())
 		if chain := follow(t, s, journal.RunID(fmt.Sprint(i))); chain.Len != 5 {
 			t.Errorf("run %d has %d records of 5", i, chain.Len)

@@ -69,8 +69,8 @@ func (s *Store) Definition(ctx context.Context, hash value.Digest) ([]byte, erro
 	return body, s.explain(err)
 }
 
-// Claimed implements [journal.Store].
-func (s *Store) Claimed(ctx context.Context, claim value.Digest) (bool, error) {
+// KeyTaken implements [journal.Store].
+func (s *Store) KeyTaken(ctx context.Context, claim value.Digest) (bool, error) {
 	held, err := s.reads.get(ctx, `SELECT 1 FROM claims WHERE claim = ?`, claim[:], new(int64))
 	return held, s.explain(err)
 }

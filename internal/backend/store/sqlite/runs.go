@@ -21,7 +21,7 @@ func runColumns(r *journal.Run) []any {
 	return []any{
 		&r.ID, &r.Machine, (*digestColumn)(&r.Definition), &r.Subject, &r.Parent, &r.Source, &r.Erased, &r.Trial, &r.Scripted,
 		(*timeColumn)(&r.Started), &r.Status, &r.State, &r.Cause, (*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake),
-		&r.Starter, &r.Asks,
+		&r.Starter, &r.NeedsPerson,
 	}
 }
 
@@ -87,7 +87,7 @@ func listQuery(filter journal.Filter, before int64) (string, []any) {
 		query += `INDEXED BY runs_by_parent `
 	} else if filter.Subject != "" {
 		query += `INDEXED BY runs_by_subject `
-	} else if filter.Asks {
+	} else if filter.NeedsPerson {
 		query += `INDEXED BY runs_that_ask `
 	} else if filter.Starter != "" {
 		query += `INDEXED BY runs_by_starter `
@@ -101,7 +101,7 @@ func listQuery(filter journal.Filter, before int64) (string, []any) {
 			query, args = query+` AND `+match.column+` = ?`, append(args, match.want)
 		}
 	}
-	if filter.Asks {
+	if filter.NeedsPerson {
 		query += ` AND asks = 1`
 	}
 	if filter.Top {

@@ -85,8 +85,8 @@ func (s *Store) load(ctx context.Context, file storeFile, wait time.Duration) er
 	return nil
 }
 
-// ClaimKey implements [journal.Store].
-func (s *Store) ClaimKey() []byte { return bytes.Clone(s.claimKey) }
+// OnceSecret implements [journal.Store].
+func (s *Store) OnceSecret() []byte { return bytes.Clone(s.claimKey) }
 
 // Close implements [journal.Store]. Closing again does nothing.
 func (s *Store) Close() error { return s.explain(s.close()) }

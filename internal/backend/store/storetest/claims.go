@@ -26,13 +26,13 @@ func digests(names ...string) (list []value.Digest) {
 
 func (f *fixture) claim(d *draft, drop []value.Digest, take ...string) error {
 	commit := d.next("{}")
-	commit.Unclaim, commit.Claim = drop, digests(take...)
+	commit.FreeKeys, commit.TakeKeys = drop, digests(take...)
 	return d.send(f, f.store, commit)
 }
 
 func (f *fixture) claimed(name string, want bool) {
 	f.Helper()
-	held, err := f.store.Claimed(f.Context(), digest(name))
+	held, err := f.store.KeyTaken(f.Context(), digest(name))
 	f.ok(err)
 	f.equal("whether "+name+" is claimed", held, want)
 }
@@ -40,10 +40,10 @@ func (f *fixture) claimed(name string, want bool) {
 func claimOnce(f *fixture) {
 	a, b := newDraft("a"), f.start("b")
 	f.claimed("order", false)
-	f.is(f.claim(b, nil, "order", "order"), journal.ErrClaimed)
+	f.is(f.claim(b, nil, "order", "order"), journal.ErrKeyTaken)
 	f.ok(f.claim(a, nil, "order"))
-	f.is(f.claim(a, nil, "order"), journal.ErrClaimed)
-	f.is(f.claim(b, nil, "order"), journal.ErrClaimed)
+	f.is(f.claim(a, nil, "order"), journal.ErrKeyTaken)
+	f.is(f.claim(b, nil, "order"), journal.ErrKeyTaken)
 	f.ok(f.store.Close())
 	f.store = f.connect()
 	f.claimed("order", true)
@@ -53,7 +53,7 @@ func unclaim(f *fixture) {
 	a, b := f.start("a"), f.start("b")
 	f.ok(f.claim(a, nil, "order", "other"))
 	f.ok(f.claim(b, digests("order", "never taken")))
-	f.is(f.claim(b, digests("order"), "order"), journal.ErrClaimed)
+	f.is(f.claim(b, digests("order"), "order"), journal.ErrKeyTaken)
 	f.ok(f.claim(a, digests("order"), "order"))
 	f.claimed("order", true)
 	f.ok(f.claim(a, digests("order")))
@@ -67,9 +67,9 @@ func refusedClaim(f *fixture) {
 	f.ok(f.claim(d, nil, "mine"))
 	f.ok(f.claim(f.start("b"), nil, "theirs"))
 	commit := d.next("{}")
-	commit.Unclaim, commit.Claim = digests("mine"), digests("free", "theirs")
+	commit.FreeKeys, commit.TakeKeys = digests("mine"), digests("free", "theirs")
 	commit.Release, commit.Summary = true, &journal.Summary{Status: "failed"}
-	f.is(d.send(f, f.store, commit), journal.ErrClaimed)
+	f.is(d.send(f, f.store, commit), journal.ErrKeyTaken)
 	f.claimed("mine", true)
 	f.claimed("free", false)
 	f.holds(f.add(d, "{}"))
@@ -79,7 +79,7 @@ func refusedFirstClaim(f *fixture) {
 	f.ok(f.claim(f.start("b"), nil, "theirs"))
 	d := newDraft("a")
 	d.run.Definition = digest("new")
-	f.is(f.claim(d, nil, "free", "theirs"), journal.ErrClaimed)
+	f.is(f.claim(d, nil, "free", "theirs"), journal.ErrKeyTaken)
 	f.equal("the lease", d.lease, journal.Lease{})
 	_, err := f.store.Run(f.Context(), d.run.ID)
 	f.is(err, journal.ErrNotFound)
@@ -95,10 +95,10 @@ func racingClaims(f *fixture) {
 		drafts[i] = f.start(journal.RunID(fmt.Sprint(i)))
 		drafts[i].lease = journal.Lease{}
 	}
-	f.race(journal.ErrClaimed, func(i int, store journal.Store) error {
+	f.race(journal.ErrKeyTaken, func(i int, store journal.Store) error {
 		commit := drafts[i].next("{}")
 		// Opposite orders deadlock a store that locks claims one by one as given.
-		commit.Claim = digests(fmt.Sprint(i%2), fmt.Sprint(1-i%2))
+		commit.TakeKeys = digests(fmt.Sprint(i%2), fmt.Sprint(1-i%2))
 		return drafts[i].send(f, store, commit)
 	})
 	for _, d := range drafts {
@@ -108,14 +108,14 @@ func racingClaims(f *fixture) {
 
 func claimKey(f *fixture) {
 	const leastBytes = 16
-	key := bytes.Clone(f.store.ClaimKey())
+	key := bytes.Clone(f.store.OnceSecret())
 	if len(key) < leastBytes {
 		f.Fatalf("the key has %d bytes", len(key))
 	}
 	f.ok(f.store.Close())
-	f.equal("the key on reopening", f.connect().ClaimKey(), key)
+	f.equal("the key on reopening", f.connect().OnceSecret(), key)
 	another := &fixture{T: f.T, open: f.open, dial: f.open(f.T)}
-	if bytes.Equal(another.connect().ClaimKey(), key) {
+	if bytes.Equal(another.connect().OnceSecret(), key) {
 		f.Fatal("two stores have the same key")
 	}
 }

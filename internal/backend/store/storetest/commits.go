@@ -78,7 +78,7 @@ func createOnce(f *fixture) {
 	d, again := f.start("a"), newDraft("a")
 	again.run.Machine, again.run.Definition = "other", digest("other")
 	first := again.next("{}")
-	first.Claim = []value.Digest{digest("order")}
+	first.TakeKeys = []value.Digest{digest("order")}
 	f.is(again.send(f, f.store, first), journal.ErrExists)
 	f.equal("the lease", again.lease, journal.Lease{})
 	_, err := f.store.Definition(f.Context(), again.run.Definition)
@@ -118,15 +118,15 @@ func refusalOrder(f *fixture) {
 	f.ok(f.claim(d, nil, "order"))
 	commit := d.next("{}")
 	commit.Record.Run, commit.Lease.Epoch, commit.Record.Seq = "b", d.lease.Epoch+1, 9
-	commit.Claim = digests("order")
+	commit.TakeKeys = digests("order")
 	f.is(d.send(f, f.store, commit), journal.ErrNotFound)
 	commit.Record.Run = d.run.ID
 	f.is(d.send(f, f.store, commit), journal.ErrLeaseLost)
 	commit.Lease = d.lease
 	f.is(d.send(f, f.store, commit), journal.ErrConflict)
 	commit.Record.Seq = d.chain.Len
-	f.is(d.send(f, f.store, commit), journal.ErrClaimed)
-	commit.Claim = nil
+	f.is(d.send(f, f.store, commit), journal.ErrKeyTaken)
+	commit.TakeKeys = nil
 	f.ok(d.send(f, f.store, commit))
 	f.holds(d)
 }
@@ -163,11 +163,11 @@ func neighbours(f *fixture) {
 		drafts[i] = d
 		for step := range 20 {
 			commit := d.next(fmt.Sprint(step))
-			commit.Claim = digests(fmt.Sprint(i, step), "held")
-			if err := d.send(f, store, commit); !errors.Is(err, journal.ErrClaimed) {
+			commit.TakeKeys = digests(fmt.Sprint(i, step), "held")
+			if err := d.send(f, store, commit); !errors.Is(err, journal.ErrKeyTaken) {
 				return fmt.Errorf("run %d, step %d: a held claim gave %w", i, step, err)
 			}
-			commit.Claim = commit.Claim[:step%2]
+			commit.TakeKeys = commit.TakeKeys[:step%2]
 			if err := d.send(f, store, commit); err != nil {
 				return err
 			}

@@ -100,12 +100,12 @@ var erasureTests = []test{
 	{"nothing is added to an erased run, and its claims hold", func(f *fixture) {
 		d := about("a", "ada", "")
 		first := d.next("{}")
-		first.Claim = []value.Digest{digest("key")}
+		first.TakeKeys = []value.Digest{digest("key")}
 		f.ok(d.send(f, f.store, first))
 		f.erase("ada")
 
 		late := d.next("{}")
-		late.Unclaim = first.Claim
+		late.FreeKeys = first.TakeKeys
 		f.is(d.send(f, f.store, late), journal.ErrErased)
 		late.Lease = journal.Lease{}
 		f.is(d.send(f, f.store, late), journal.ErrErased)
@@ -118,8 +118,8 @@ var erasureTests = []test{
 		f.is(fork.send(f, f.store, fork.next("{}")), journal.ErrErased)
 
 		again := fresh.next("{}")
-		again.Claim = first.Claim
-		f.is(fresh.send(f, f.store, again), journal.ErrClaimed)
+		again.TakeKeys = first.TakeKeys
+		f.is(fresh.send(f, f.store, again), journal.ErrKeyTaken)
 		f.holds(f.add(fresh, "{}"))
 	}},
 	{"no commit that races with an erasure keeps its text", func(f *fixture) {

@@ -60,9 +60,9 @@ func racingNotes(f *fixture) {
 func noteWithRecord(f *fixture) {
 	d := f.add(newDraft("run"), "{}")
 	commit := d.next("{}")
-	commit.Note = &journal.Note{Shelf: "one", Key: "a", Value: []byte("1")}
+	commit.Note = &journal.Note{Topic: "one", Key: "a", Value: []byte("1")}
 	f.ok(d.send(f, f.store, commit))
-	commit.Note = &journal.Note{Shelf: "one", Key: "b", Value: []byte("2")}
+	commit.Note = &journal.Note{Topic: "one", Key: "b", Value: []byte("2")}
 	f.is(f.store.Append(f.Context(), commit), journal.ErrConflict)
 	f.shelf("one", "", 0, "a=1 ")
 }
@@ -70,18 +70,18 @@ func noteWithRecord(f *fixture) {
 func serviceFilters(f *fixture) {
 	early, late, child := newDraft("early"), newDraft("late"), newDraft("child")
 	early.run.Wake, early.run.Starter = started, "shop"
-	late.run.Wake, late.run.Asks = started.Add(time.Hour), true
-	child.run.Wake, child.run.Parent, child.run.Asks = started, "early", true
+	late.run.Wake, late.run.NeedsPerson = started.Add(time.Hour), true
+	child.run.Wake, child.run.Parent, child.run.NeedsPerson = started, "early", true
 	for _, d := range []*draft{early, late, child} {
 		f.add(d, "{}")
 	}
 	f.equal("the starter's", f.list(journal.Filter{Starter: "shop"}), []journal.Run{early.run})
-	f.equal("those that ask", f.list(journal.Filter{Asks: true}), []journal.Run{child.run, late.run})
+	f.equal("those that ask", f.list(journal.Filter{NeedsPerson: true}), []journal.Run{child.run, late.run})
 	f.equal("those at the top", f.list(journal.Filter{Top: true}), []journal.Run{late.run, early.run})
 	f.equal("those due", f.list(journal.Filter{Due: started, Top: true}), []journal.Run{early.run})
 	f.equal("those due later", f.list(journal.Filter{Due: late.run.Wake, Top: true}), []journal.Run{early.run, late.run})
 	commit := late.next("{}")
 	commit.Summary = &journal.Summary{Status: "running"}
 	f.ok(late.send(f, f.store, commit))
-	f.equal("those that still ask", f.list(journal.Filter{Asks: true}), []journal.Run{child.run})
+	f.equal("those that still ask", f.list(journal.Filter{NeedsPerson: true}), []journal.Run{child.run})
 }

@@ -53,7 +53,7 @@ func (c *Checker) Approves(runID, id, tool string, args map[string]any, by *core
 
 func (c *Checker) answered(r *run, in *core.Input) {
 	if q := r.request(in.ID); q != nil {
-		q.answers = append(q.answers, answer{r.seq, in.By.ID, in.Kind == core.Rejected})
+		q.answers = append(q.answers, answer{r.seq, in.By.ID, in.Kind == core.InputReject})
 	}
 }
 

@@ -26,13 +26,13 @@ func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
 		c.begin(id, in.Origin)
 	}
 	r := c.runs[id]
-	r.seq, r.now, r.halted = seq, max(r.now, in.At), r.halted || in.Kind == core.Signalled && in.Name == plan.Halt
+	r.seq, r.now, r.halted = seq, max(r.now, in.At), r.halted || in.Kind == core.InputSignal && in.Name == plan.Halt
 	switch in.Kind {
-	case core.Approved, core.Rejected:
+	case core.InputApprove, core.InputReject:
 		c.answered(r, in)
-	case core.Cancelled:
+	case core.InputCancel:
 		r.cancelled = true
-	case core.Replied:
+	case core.InputReply:
 		r.tokens = append(r.tokens, r.tokens[len(r.tokens)-1]+int(in.Reply.Usage.Input+in.Reply.Usage.Output))
 	default:
 	}
@@ -64,27 +64,27 @@ func (c *Checker) begin(id string, origin *core.Origin) {
 
 func (c *Checker) event(r *run, e *core.Event) {
 	switch e.Kind {
-	case core.Enter:
+	case core.EventEnter:
 		c.movesOn(r)
 		c.entered(r)
 		r.state = e.State
-	case core.End:
+	case core.EventEnd:
 		c.movesOn(r)
 		r.ended = true
-	case core.Ask:
+	case core.EventAsk:
 		r.asks++
-	case core.Request:
+	case core.EventRequest:
 		r.requests = append(r.requests, &request{id: e.Request, asked: r.now})
-	case core.Admit:
+	case core.EventAdmit:
 		c.admit(r, e.ID, e.Tool)
-	case core.Probe:
+	case core.EventReconcile:
 		c.admit(r, e.Name, e.Tool).attempts = []*attempt{{moment: r.moment}}
-	case core.Dispatch:
+	case core.EventDispatch:
 		call := c.calls[e.ID]
 		if call.attempts = append(call.attempts, &attempt{moment: r.moment}); r.cancelled {
 			c.Failf(Gated, "%s was dispatched after %s was cancelled", e.ID, r.id)
 		}
-	case core.Settle:
+	case core.EventSettle:
 		c.calls[e.ID].settled = "dropped"
 		if e.Status != "" {
 			c.calls[e.ID].settled = string(e.Status)
@@ -104,31 +104,31 @@ func goalOf(r *run, e *core.Event) string {
 	switch {
 	case e.Limit != "":
 		return "budget: " + e.Limit
-	case e.Kind == core.End:
+	case e.Kind == core.EventEnd:
 		return "run " + string(e.Status)
-	case e.Kind == core.Deny && e.Name == "":
+	case e.Kind == core.EventDeny && e.Name == "":
 		return when(strings.HasPrefix(e.Reason, "once"), "once denied")
-	case e.Kind == core.Deny && e.ID != "":
+	case e.Kind == core.EventDeny && e.ID != "":
 		return "denied at dispatch"
-	case e.Kind == core.Deny && strings.Contains(e.Reason, "could not be evaluated"):
+	case e.Kind == core.EventDeny && strings.Contains(e.Reason, "could not be evaluated"):
 		return "rule erred"
-	case e.Kind == core.Settle:
+	case e.Kind == core.EventSettle:
 		texts := []string{"reconciled", "resolved", "approval expired", "breaker"}
 		if i := slices.IndexFunc(texts, func(s string) bool { return strings.Contains(e.Reason, s) || strings.Contains(e.Error, s) }); i >= 0 {
 			return texts[i] + when(i == 3, " open")
 		}
 		return when(e.Outcome == "timeout", "time-out")
-	case e.Kind == core.Wait:
+	case e.Kind == core.EventWait:
 		return when(r.machine.Step(r.state).Kind == plan.Timer, "timer")
-	case e.Kind == core.Dispatch:
+	case e.Kind == core.EventDispatch:
 		return when(r.machine.Step(r.state).Kind == plan.Handoff, "handoff")
 	}
 	return goalOfKind[e.Kind]
 }
 
 var goalOfKind = map[core.EventKind]string{
-	core.Deny: "rule denied", core.Use: "approval given ahead", core.Veto: "rejection", core.Refusal: "decision refused",
-	core.Doubt: "unknown", core.Late: "result ignored", core.Receive: "signal", core.Park: "child waited",
+	core.EventDeny: "rule denied", core.EventUse: "approval given ahead", core.EventVeto: "rejection", core.EventRefusal: "decision refused",
+	core.EventUnknown: "unknown", core.EventLate: "result ignored", core.EventReceive: "signal", core.EventChildWaits: "child waited",
 }
 
 func when(holds bool, text string) string {

@@ -97,7 +97,7 @@ func (c *conn) write(ctx context.Context, id journal.RunID, do func(*run) error)
 	})
 }
 
-func (c *conn) ClaimKey() []byte { return bytes.Clone(c.disk.claimKey) }
+func (c *conn) OnceSecret() []byte { return bytes.Clone(c.disk.claimKey) }
 
 func (c *conn) Close() error {
 	c.disk.mu.Lock()

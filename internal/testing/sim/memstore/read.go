@@ -20,7 +20,7 @@ func (c *conn) Seals(ctx context.Context, id journal.RunID) (seals journal.Seals
 	return seals, err
 }
 
-func (c *conn) Claimed(ctx context.Context, claim value.Digest) (held bool, err error) {
+func (c *conn) KeyTaken(ctx context.Context, claim value.Digest) (held bool, err error) {
 	err = c.locked(ctx, func(d *Disk) error { _, held = d.claims[claim]; return nil })
 	return held, err
 }
@@ -50,7 +50,7 @@ func (c *conn) Notes(ctx context.Context, shelf, from string, limit int) (notes 
 	err = c.locked(ctx, func(d *Disk) error {
 		for _, key := range slices.Sorted(maps.Keys(d.notes[shelf])) {
 			if key >= from && (limit == 0 || len(notes) < limit) {
-				notes = append(notes, journal.Note{Shelf: shelf, Key: key, Value: d.notes[shelf][key]})
+				notes = append(notes, journal.Note{Topic: shelf, Key: key, Value: d.notes[shelf][key]})
 			}
 		}
 		return nil
@@ -86,6 +86,6 @@ func picks[T ~string](want, has T) bool { return want == "" || want == has }
 
 func (r *run) matches(f *journal.Filter) bool {
 	return picks(f.Status, r.Status) && picks(f.Machine, r.Machine) && picks(f.Subject, r.Subject) && picks(f.Parent, r.Parent) &&
-		picks(f.Starter, r.Starter) && (!f.Asks || r.Asks) && (!f.Top || r.Parent == "") &&
+		picks(f.Starter, r.Starter) && (!f.NeedsPerson || r.NeedsPerson) && (!f.Top || r.Parent == "") &&
 		(f.Due.IsZero() || !r.Wake.IsZero() && !r.Wake.After(f.Due))
 }

@@ -56,18 +56,18 @@ func (c *conn) Append(ctx context.Context, commit journal.Commit) error {
 
 // add stores all of a commit or none.
 func (d *Disk) add(r *run, commit journal.Commit) error {
-	for i, claim := range commit.Claim {
+	for i, claim := range commit.TakeKeys {
 		holder, held := d.claims[claim]
-		if held && (holder != r.ID || !slices.Contains(commit.Unclaim, claim)) || slices.Contains(commit.Claim[:i], claim) {
-			return journal.Refuse(r.ID, journal.ErrClaimed)
+		if held && (holder != r.ID || !slices.Contains(commit.FreeKeys, claim)) || slices.Contains(commit.TakeKeys[:i], claim) {
+			return journal.Refuse(r.ID, journal.ErrKeyTaken)
 		}
 	}
-	for _, claim := range commit.Unclaim {
+	for _, claim := range commit.FreeKeys {
 		if d.claims[claim] == r.ID {
 			delete(d.claims, claim)
 		}
 	}
-	for _, claim := range commit.Claim {
+	for _, claim := range commit.TakeKeys {
 		d.claims[claim] = r.ID
 	}
 	r.records = append(r.records, commit.Record)
@@ -78,7 +78,7 @@ func (d *Disk) add(r *run, commit journal.Commit) error {
 		r.seals.Seal = commit.Seal
 	}
 	if n := commit.Note; n != nil {
-		d.putNote(n.Shelf, n.Key, n.Value)
+		d.putNote(n.Topic, n.Key, n.Value)
 	}
 	return nil
 }
@@ -163,5 +163,5 @@ func (d *Disk) erase(r *run, request journal.EraseRequest) {
 	if r.seals.Erasure = e; r.seals.Seal == nil {
 		r.Status, r.Updated = request.Status, request.At
 	}
-	r.Subject, r.Erased, r.Wake, r.Asks, r.owner = "", true, time.Time{}, false, nil
+	r.Subject, r.Erased, r.Wake, r.NeedsPerson, r.owner = "", true, time.Time{}, false, nil
 }
