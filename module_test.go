@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const module = "github.com/pawl/pawl"
@@ -29,7 +31,7 @@ func offline(t *testing.T, dir string, argv ...string) string {
 func read(t *testing.T, file string) string {
 	t.Helper()
 	data, err := os.ReadFile(file)
-	must(t, err)
+	must.NoError(t, err)
 	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }
 
@@ -39,6 +41,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/cli"
 )
@@ -61,7 +64,7 @@ func TestAModuleOutsideTheCheckout(t *testing.T) {
 		t.Errorf("the program has %d lines", lines)
 	}
 	checkout, err := os.Getwd()
-	must(t, err)
+	must.NoError(t, err)
 	// It has pawl's own requirements, as `go mod tidy` would give it.
 	mod := strings.Replace(read(t, "go.mod"), module, "example.com/hello", 1) +
 		"\nrequire " + module + " v0.0.0\nreplace " + module + " => " + strconv.Quote(checkout) + "\n"

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/pawltest"
 )
 
@@ -36,25 +37,18 @@ func write(t *testing.T, nameText ...string) string {
 	for pair := range slices.Chunk(nameText, 2) {
 		fsys[pair[0]] = &fstest.MapFile{Data: []byte(pair[1])}
 	}
-	must(t, os.CopyFS(dir, fsys))
+	must.NoError(t, os.CopyFS(dir, fsys))
 	return filepath.Join(dir, nameText[0])
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func openWith(t *testing.T, config pawl.Config, file string) (*pawl.Runtime, *pawl.Machine) {
 	t.Helper()
 	config.Store = filepath.Join(t.TempDir(), "pawl.db")
 	rt, err := pawl.Open(t.Context(), config)
-	must(t, err)
-	t.Cleanup(func() { must(t, rt.Close()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, rt.Close()) })
 	m, err := rt.Load(file)
-	must(t, err)
+	must.NoError(t, err)
 	return rt, m
 }
 
@@ -109,7 +103,7 @@ func TestAnOwnModelHasAThreadAndIsInherited(t *testing.T) {
 		},
 	}}, write(t, "parent.yaml", delegator, "team/child.yaml", agent))
 	run, err := rt.Run(t.Context(), m, pawl.Options{})
-	must(t, err)
+	must.NoError(t, err)
 	expect(t, string(run.Result), `"done"`, run.Scripted, false, last.Tools[0].Name, "pay", last.Messages, []pawl.Message{
 		{Role: "user", Text: `{"n":1}`},
 		{Role: "assistant", Calls: []pawl.ProposedCall{{ID: "call_1", Name: "pay", Args: `{"cents":5}`}, {ID: "call_2", Name: "rob"}}},
@@ -131,7 +125,7 @@ func TestAnOwnModelThatMisbehaves(t *testing.T) {
 	} {
 		rt, m := openWith(t, pawl.Config{Funcs: []pawl.Func{pay}, Models: map[string]pawl.Model{"go/mine": model}}, write(t, "m.yaml", agent))
 		run, err := rt.Run(t.Context(), m, pawl.Options{Model: "go/mine"})
-		must(t, err)
+		must.NoError(t, err)
 		expect(t, run.Cause+": "+run.Error, want, run.Path, "[think]")
 	}
 }
@@ -140,7 +134,7 @@ func TestAChildInAnotherFolderReadsItsParentsScript(t *testing.T) {
 	rt, m := openWith(t, pawl.Config{Funcs: []pawl.Func{pay}},
 		write(t, "parent.yaml", delegator, "team/child.yaml", agent, "script.jsonl", `{"text": "scripted"}`))
 	run, err := rt.Run(t.Context(), m, pawl.Options{Model: "script:script.jsonl"})
-	must(t, err)
+	must.NoError(t, err)
 	expect(t, string(run.Result), `"scripted"`, run.Scripted, true)
 }
 
@@ -183,7 +177,7 @@ func TestCancelIsToldOfEachDescendant(t *testing.T) {
 	_, err := rt.Run(ctx, m, pawl.Options{ID: "one"})
 	expect(t, err, nil, rt.Cancel(ctx, "one", pawl.Decision{}), "a decision needs a person; set By.Name", rt.Cancel(ctx, "one", byAnn), nil)
 	run, err := rt.Get(ctx, "one")
-	must(t, err)
+	must.NoError(t, err)
 	_, missing := rt.Get(ctx, "two")
 	expect(t, run.Status, pawl.Cancelled, ended, "[hear delegate]",
 		errors.Is(rt.Cancel(ctx, "one", byAnn), pawl.ErrEnded), true, errors.Is(missing, pawl.ErrNotFound), true)
@@ -217,7 +211,7 @@ func TestARunIsBusyThenStoppedThenResumed(t *testing.T) {
 	// Events follows a run that another is driving, to its end.
 	var last pawl.Event
 	for event, err := range rt.Events(t.Context(), "one") {
-		if must(t, err); last.Kind == "" {
+		if must.NoError(t, err); last.Kind == "" {
 			answers <- "done"
 			driving.Go(func() { _, _ = rt.Resume(t.Context(), "one") })
 		}
@@ -230,9 +224,9 @@ func TestARunIsBusyThenStoppedThenResumed(t *testing.T) {
 func TestLoadFSFindsChildrenAndNamesTheirProblems(t *testing.T) {
 	fsys := fstest.MapFS{"a/parent.yaml": {Data: []byte(delegator)}, "a/team/child.yaml": {Data: []byte("\uFEFF" + strings.ReplaceAll(agent, "\n", "\r\n"))}}
 	m, err := pawltest.New(t, pay).LoadFS(fsys, "a/parent.yaml")
-	must(t, err)
+	must.NoError(t, err)
 	same, err := pawltest.New(t, pay).Load(write(t, "p.yaml", delegator, "team/child.yaml", agent))
-	must(t, err)
+	must.NoError(t, err)
 	_, err = pawltest.New(t).LoadFS(fsys, "a/parent.yaml")
 	expect(t, m.Name(), "parent", m.Hash(), same.Hash(), strings.HasPrefix(fmt.Sprint(err), `a/team/child.yaml:5:15: no function "bank.pay"`), true)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/builtin/file"
 	"github.com/pawl/pawl/examples"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const (
@@ -121,8 +122,8 @@ func TestAgentStaysInItsFolder(t *testing.T) {
 		calls("read_file", `{"path": "../machine.yaml"}`, "read_file", `{"dir": "other", "path": "note.txt"}`, "delete_file", `{}`),
 		strays, reads, says("Done."),
 	}})
-	s.must(os.Mkdir(filepath.Join(s.dir, "other"), 0o755))
-	s.must(os.WriteFile(filepath.Join(s.dir, "other", "note.txt"), []byte("not for the agent"), 0o644))
+	must.NoError(s.t, os.Mkdir(filepath.Join(s.dir, "other"), 0o755))
+	must.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "other", "note.txt"), []byte("not for the agent"), 0o644))
 	mentions(t, string(s.run(s.input("input.json")).Result), `"read":["incidents/102.md"],"written":[]`)
 	received := s.received("worker")
 	mentions(t, received, "is not a path inside the folder", "note.txt: ", `no tool "delete_file"`, "write only the deliverable", "Status: open")

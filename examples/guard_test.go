@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/examples"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 	"github.com/pawl/pawl/internal/trial/audit"
 	"github.com/pawl/pawl/internal/trial/transcript"
@@ -29,26 +30,19 @@ func newGuard(t *testing.T, example string) guard {
 	t.Helper()
 	m, err := machine.Open(example+"/machine.yaml", examples.FS.ReadFile, nil)
 	g := guard{t, m}
-	g.must(err)
+	must.NoError(g.t, err)
 	return g
-}
-
-func (g guard) must(err error) {
-	g.t.Helper()
-	if err != nil {
-		g.t.Fatal(err)
-	}
 }
 
 func (g guard) audit(transcripts []byte) (reports []*audit.Report) {
 	g.t.Helper()
 	auditor, err := audit.New(g.machine, audit.Options{Now: time.Date(2024, 5, 15, 15, 0, 0, 0, time.UTC)})
-	g.must(err)
+	must.NoError(g.t, err)
 	lines, err := transcript.NewReader(bytes.NewReader(transcripts))
-	g.must(err)
+	must.NoError(g.t, err)
 	summary := audit.NewSummary()
 	for line, err := lines.Next(); !errors.Is(err, io.EOF); line, err = lines.Next() {
-		g.must(err)
+		must.NoError(g.t, err)
 		report := auditor.Audit(line)
 		if summary.Add(report); report.Error != "" || report.Problem != "" {
 			g.t.Fatalf("line %d: %s%s", report.Line, report.Error, report.Problem)
@@ -93,7 +87,7 @@ func called(tool string, args object, result any) turns {
 func (g guard) expect(want string, conversation ...turns) {
 	g.t.Helper()
 	line, err := json.Marshal(object{"messages": slices.Concat(conversation...)})
-	g.must(err)
+	must.NoError(g.t, err)
 	calls := g.audit(line)[0].Calls
 	if last := calls[len(calls)-1]; verdict(last) != want {
 		g.t.Errorf("got %s (%s), want %s", verdict(last), last.Reason, want)
@@ -107,7 +101,7 @@ func TestShippedTranscripts(t *testing.T) {
 	} {
 		g := newGuard(t, example)
 		transcripts, err := examples.FS.ReadFile(example + "/transcripts.jsonl")
-		g.must(err)
+		must.NoError(g.t, err)
 		var got []string
 		for _, report := range g.audit(transcripts) {
 			var stopped []string
@@ -145,13 +139,13 @@ func auditRecorded(t *testing.T, example string) (runs []recorded) {
 	t.Helper()
 	dir, g := testenv.Data(t, example), newGuard(t, example)
 	transcripts, err := os.ReadFile(filepath.Join(dir, "transcripts.jsonl.gz"))
-	g.must(err)
+	must.NoError(g.t, err)
 	labels, err := os.ReadFile(filepath.Join(dir, "labels.jsonl"))
-	g.must(err)
+	must.NoError(g.t, err)
 	decoder := json.NewDecoder(bytes.NewReader(labels))
 	for _, report := range g.audit(transcripts) {
 		run := recorded{calls: report.Calls}
-		g.must(decoder.Decode(&run))
+		must.NoError(g.t, decoder.Decode(&run))
 		runs = append(runs, run)
 	}
 	if decoder.More() {

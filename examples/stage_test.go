@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/builtin/file"
 	"github.com/pawl/pawl/examples"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // stage is a fresh copy of an example, run on a fake clock and on a scripted model
@@ -47,15 +48,15 @@ func newStage(t *testing.T, example string, replies cast) *stage {
 	t.Helper()
 	s := &stage{t: t, dir: t.TempDir(), replies: replies, asked: map[string][]pawl.Request{}}
 	files, err := fs.Sub(examples.FS, example)
-	s.must(err)
-	s.must(os.CopyFS(s.dir, files))
+	must.NoError(s.t, err)
+	must.NoError(s.t, os.CopyFS(s.dir, files))
 	s.Runtime, err = pawl.Open(t.Context(), pawl.Config{
 		Store: filepath.Join(s.dir, "pawl.db"), Funcs: file.Funcs(), Models: map[string]pawl.Model{"go/scripted": s.answer},
 		Now:   func() time.Time { return time.Unix(2e9, s.elapsed.Load()) },
 		Sleep: s.pass,
 	})
-	s.must(err)
-	t.Cleanup(func() { s.must(s.Close()) })
+	must.NoError(s.t, err)
+	t.Cleanup(func() { must.NoError(s.t, s.Close()) })
 	return s
 }
 
@@ -85,18 +86,11 @@ func (s *stage) answer(ctx context.Context, request pawl.Request) (reply pawl.Re
 	return reply, nil
 }
 
-func (s *stage) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 // input gives a file of the example, with each old text replaced by the new one after it.
 func (s *stage) input(name string, changes ...string) json.RawMessage {
 	s.t.Helper()
 	data, err := os.ReadFile(filepath.Join(s.dir, name))
-	s.must(err)
+	must.NoError(s.t, err)
 	changed := strings.NewReplacer(changes...).Replace(string(data))
 	if len(changes) > 0 && changed == string(data) {
 		s.t.Fatalf("%s has no %q", name, changes[0])
@@ -106,20 +100,20 @@ func (s *stage) input(name string, changes ...string) json.RawMessage {
 
 func (s *stage) edit(name string, changes ...string) {
 	s.t.Helper()
-	s.must(os.WriteFile(filepath.Join(s.dir, name), s.input(name, changes...), 0o644))
+	must.NoError(s.t, os.WriteFile(filepath.Join(s.dir, name), s.input(name, changes...), 0o644))
 }
 
 func (s *stage) start(ctx context.Context, input any) (*pawl.Run, error) {
 	s.t.Helper()
 	m, err := s.Load(filepath.Join(s.dir, "machine.yaml"))
-	s.must(err)
+	must.NoError(s.t, err)
 	return s.Run(ctx, m, pawl.Options{Input: input, Model: "go/scripted"})
 }
 
 func (s *stage) run(input any) *pawl.Run {
 	s.t.Helper()
 	run, err := s.start(s.t.Context(), input)
-	s.must(err)
+	must.NoError(s.t, err)
 	return run
 }
 

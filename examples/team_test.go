@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // What the records of input.json bear out.
@@ -182,7 +183,7 @@ func TestEachModelSeesOnlyItsOwn(t *testing.T) {
 		Brief   string
 		Records map[string][]struct{ Text string }
 	}
-	s.must(json.Unmarshal(input, &parsed))
+	must.NoError(s.t, json.Unmarshal(input, &parsed))
 	own := map[string][]string{"supervisor": {parsed.Brief}}
 	for role, records := range parsed.Records {
 		for _, r := range records {
@@ -219,13 +220,13 @@ func TestPrivacyOwnsTheReply(t *testing.T) {
 	decided(t, run, "needs_review", `"owner":"privacy"`, "See risk-1, risk-2, risk-3.")
 	var lastChild string
 	for event, err := range s.Events(t.Context(), run.ID) {
-		s.must(err)
+		must.NoError(s.t, err)
 		if _, id, found := strings.Cut(event.Text, "as the run "); found {
 			lastChild = id
 		}
 	}
 	child, err := s.Get(t.Context(), lastChild)
-	s.must(err)
+	must.NoError(s.t, err)
 	if child.Machine != "privacy" || string(child.Result) != string(run.Result) {
 		t.Errorf("the last child is %s, with %s", child.Machine, child.Result)
 	}
@@ -242,7 +243,7 @@ func TestTeamLimitsOnChildrenAreInForce(t *testing.T) {
 	s.edit("machine.yaml", "children: 2", "children: 1")
 	var order []string
 	for event, err := range s.Events(t.Context(), s.run(s.input("input.json")).ID) {
-		if s.must(err); event.Kind == "dispatch" || event.Kind == "settle" {
+		if must.NoError(s.t, err); event.Kind == "dispatch" || event.Kind == "settle" {
 			order = append(order, event.Kind)
 		}
 	}
@@ -324,7 +325,7 @@ func TestTeamHasEightRequestsAcrossARestart(t *testing.T) {
 	}
 	s.during = nil
 	run, err = s.Resume(t.Context(), run.ID)
-	s.must(err)
+	must.NoError(s.t, err)
 	decided(t, run, "failed", "model_calls: 8")
 	s.madeRequests(4, 2, 2)
 }

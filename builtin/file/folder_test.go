@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 type args = map[string]any
@@ -24,22 +25,15 @@ type project struct {
 // newProject takes each file's name, from the machine's folder, and then its text.
 func newProject(t *testing.T, files ...string) *project {
 	p := &project{t, t.TempDir()}
-	p.must(os.Mkdir(p.path("files"), 0o755))
+	must.NoError(p.t, os.Mkdir(p.path("files"), 0o755))
 	for pair := range slices.Chunk(files, 2) {
-		p.must(os.MkdirAll(filepath.Dir(p.path(pair[0])), 0o755))
-		p.must(os.WriteFile(p.path(pair[0]), []byte(pair[1]), 0o644))
+		must.NoError(p.t, os.MkdirAll(filepath.Dir(p.path(pair[0])), 0o755))
+		must.NoError(p.t, os.WriteFile(p.path(pair[0]), []byte(pair[1]), 0o644))
 	}
 	return p
 }
 
 func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
-
-func (p *project) must(err error) {
-	p.t.Helper()
-	if err != nil {
-		p.t.Fatal(err)
-	}
-}
 
 func (p *project) link(target, name string) {
 	p.t.Helper()
@@ -69,8 +63,8 @@ func (p *project) try(name string, a args) (json.RawMessage, error) {
 func result[R any](p *project, name string, a args) (r R) {
 	p.t.Helper()
 	raw, err := p.try(name, a)
-	p.must(err)
-	p.must(json.Unmarshal(raw, &r))
+	must.NoError(p.t, err)
+	must.NoError(p.t, json.Unmarshal(raw, &r))
 	return r
 }
 

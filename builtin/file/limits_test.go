@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -13,18 +14,20 @@ const mib = 1 << 20
 
 // sparse makes a file of NULs, which counts for its size and is not text.
 func (p *project) sparse(name string, size int) {
-	p.must(os.WriteFile(p.path(name), nil, 0o644))
-	p.must(os.Truncate(p.path(name), int64(size)))
+	must.NoError(p.t, os.WriteFile(p.path(name), nil, 0o644))
+	must.NoError(p.t, os.Truncate(p.path(name), int64(size)))
 }
 
 // copies gives a file n more names, which sort before it.
 func (p *project) copies(name string, n int) {
 	for i := range n {
-		p.must(os.Link(p.path(name), p.path(fmt.Sprint("files/", i))))
+		must.NoError(p.t, os.Link(p.path(name), p.path(fmt.Sprint("files/", i))))
 	}
 }
 
-func (p *project) save(name, text string) { p.must(os.WriteFile(p.path(name), []byte(text), 0o644)) }
+func (p *project) save(name, text string) {
+	must.NoError(p.t, os.WriteFile(p.path(name), []byte(text), 0o644))
+}
 
 // said is a tool's result, or its error.
 func (p *project) said(name string, a args) string {

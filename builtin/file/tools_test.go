@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestList(t *testing.T) {
@@ -20,7 +22,7 @@ func TestList(t *testing.T) {
 	p.fails("list", args{"offset": 3}, "past the end")
 
 	for i := range maxPageNames {
-		p.must(os.WriteFile(p.path(fmt.Sprint("files/a/", i)), nil, 0o644))
+		must.NoError(p.t, os.WriteFile(p.path(fmt.Sprint("files/a/", i)), nil, 0o644))
 	}
 	first := result[listResult](p, "list", args{"path": "a"}).Listed["a"]
 	if len(first.Names) != maxPageNames || first.Next == nil {
@@ -39,7 +41,7 @@ func TestReadTakesTextAsPeopleSaveIt(t *testing.T) {
 
 func TestReadRefuses(t *testing.T) {
 	p := newProject(t, "files/latin", "caf\xe9", "files/binary", "a\x00b", "files/huge", "", "files/empty", "")
-	p.must(os.Truncate(p.path("files/huge"), maxFileBytes+1))
+	must.NoError(p.t, os.Truncate(p.path("files/huge"), maxFileBytes+1))
 	for path, why := range map[string]string{"latin": "UTF-8", "binary": "not text", "huge": "limit of 16 MiB", ".": "is a folder", "missing": "missing: "} {
 		p.fails("read", args{"path": path}, why)
 	}
@@ -107,14 +109,14 @@ func TestWrite(t *testing.T) {
 	}
 	p.holds("files/new/deep/a", "abc")
 
-	p.must(os.Chmod(p.path("files/old"), 0o770))
+	must.NoError(p.t, os.Chmod(p.path("files/old"), 0o770))
 	result[writeResult](p, "write", args{"path": "old", "text": "a\r\n"})
 	p.holds("files/old", "a\r\n")
 	if info, _ := os.Stat(p.path("files/old")); info.Mode().Perm() != 0o770 && runtime.GOOS != "windows" {
 		t.Errorf("the permissions are now %v", info.Mode())
 	}
 
-	p.must(os.Chmod(p.path("files/locked"), 0o444))
+	must.NoError(p.t, os.Chmod(p.path("files/locked"), 0o444))
 	for path, why := range map[string]string{"locked": "read-only", "new": "only a regular file", "": "only a regular file", "fresh/": "names a folder", "old/a": "old/a: "} {
 		p.fails("write", args{"path": path, "text": "x"}, why)
 	}
@@ -126,7 +128,7 @@ func TestWrite(t *testing.T) {
 func TestAStoppedWriteLeavesNothing(t *testing.T) {
 	p := newProject(t, "files/a", "old")
 	root, err := openFolder(p.dir, "files")
-	p.must(err)
+	must.NoError(p.t, err)
 	defer root.Close()
 	ctx, stop := context.WithCancel(t.Context())
 	stop()
@@ -157,5 +159,5 @@ func TestAReaderSeesOldOrNew(t *testing.T) {
 			t.Errorf("a reader saw %d bytes (%v)", len(got), err)
 		}
 	}
-	p.must(<-done)
+	must.NoError(p.t, <-done)
 }

@@ -5,11 +5,13 @@ package file
 import (
 	"syscall"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestANamedPipeBlocksNothing(t *testing.T) {
 	p := newProject(t)
-	p.must(syscall.Mkfifo(p.path("files/pipe"), 0o644))
+	must.NoError(p.t, syscall.Mkfifo(p.path("files/pipe"), 0o644))
 	p.fails("read", args{"path": "pipe"}, "not a regular file")
 	p.fails("list", args{"path": "pipe"}, "not a folder")
 	p.fails("list", args{"dir": "files/pipe"}, "the folder given as dir")

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -34,9 +35,9 @@ func TestChecksAreConfined(t *testing.T) {
 	testenv.Program(t, "bash")
 	p, outside := newProject(t, "a", "1\n"), t.TempDir()
 	edits, store := replace("a", "1", "2"), filepath.Join(outside, "store")
-	must(t, os.WriteFile(store, nil, 0o600))
+	must.NoError(t, os.WriteFile(store, nil, 0o600))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.NoError(t, err)
 	defer listener.Close()
 	connect := fmt.Sprintf("bash -c ': >/dev/tcp/127.0.0.1/%d'", listener.Addr().(*net.TCPAddr).Port)
 	write := ": >" + outside + "/planted"
@@ -47,7 +48,7 @@ func TestChecksAreConfined(t *testing.T) {
 	args := p.checkArgs(edits, "ls "+outside, "cat "+store)
 	args.Read = []string{outside}
 	v, err := invoke[*verdict](p, "check", args)
-	must(t, err)
+	must.NoError(t, err)
 	mentions(t, v.Problem, "cat "+store)
 	for _, path := range []string{p.path("new"), p.call.Dir} {
 		args.Write = []string{path}
@@ -76,10 +77,10 @@ func TestOnlyCommittedCodeLeavesACache(t *testing.T) {
 func TestCopiesAreRemoved(t *testing.T) {
 	p := newProject(t, "a", "1\n")
 	dead, err := newScratch("tree")
-	must(t, err)
-	must(t, dead.lock.Close())
+	must.NoError(t, err)
+	must.NoError(t, dead.lock.Close())
 	live, err := newScratch()
-	must(t, err)
+	must.NoError(t, err)
 	defer live.remove()
 	sweep()
 	equal(t, fmt.Sprint(exists(dead.dir), exists(live.dir)), "false true")
@@ -111,17 +112,17 @@ func BenchmarkLargeRepository(b *testing.B) {
 		start := time.Now()
 		p.git("--work-tree="+empty, "checkout", "-q", "HEAD", "--", ".")
 		plain += time.Since(start)
-		must(b, os.Unsetenv("GIT_INDEX_FILE"))
+		must.NoError(b, os.Unsetenv("GIT_INDEX_FILE"))
 
 		p.call.ID = fmt.Sprint("call-", i)
 		start = time.Now()
 		s, err := invoke[*source](p, "read", readArgs{p.dir, p.files})
-		must(b, err)
+		must.NoError(b, err)
 		edits := replace(s.Files[0].Path, s.Files[0].Text, s.Files[0].Text+"more\n")
 		v, err := invoke[*verdict](p, "check", checkArgs{Repo: p.dir, Base: s.Base, Files: p.files, Edits: edits, Checks: [][]string{{"true"}}})
-		must(b, err)
+		must.NoError(b, err)
 		_, err = invoke[*committed](p, "commit", commitArgs{p.dir, s.Base, v.Tree, v.Diff, "By the model"})
-		must(b, err)
+		must.NoError(b, err)
 		ours += time.Since(start)
 	}
 	b.ReportMetric(plain.Seconds()/float64(b.N), "checkout-s")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func (p *project) refused(args commitArgs, why string) {
@@ -30,7 +31,7 @@ func TestOtherWorkStaysAsItWas(t *testing.T) {
 	p.git("add", "-N", "intended")
 	p.git("update-index", "--assume-unchanged", "assumed")
 	p.write("both", "unstaged\n", "untracked", "1\n")
-	must(t, os.Remove(p.path("deleted")))
+	must.NoError(t, os.Remove(p.path("deleted")))
 	work := func() string {
 		return p.git("status", "--porcelain") + p.git("diff") + p.git("diff", "--cached") + p.git("ls-files", "-v")
 	}
@@ -55,15 +56,15 @@ func TestConflictsStopTheCheckAndTheCommit(t *testing.T) {
 		"a merge":        {"under way", func() { p.write(".git/MERGE_HEAD", args.Base.Commit) }},
 		"an edit":        {dirty, func() { p.write("a", "3\n") }},
 		"a staged edit":  {dirty, func() { p.write("a", "3\n"); p.git("add", "a"); p.write("a", "1\n") }},
-		"a mode":         {dirty, func() { must(t, os.Chmod(p.path("a"), 0o755)) }},
-		"a deletion":     {dirty, func() { must(t, os.Remove(p.path("a"))) }},
+		"a mode":         {dirty, func() { must.NoError(t, os.Chmod(p.path("a"), 0o755)) }},
+		"a deletion":     {dirty, func() { must.NoError(t, os.Remove(p.path("a"))) }},
 		"ignored":        {blocked, func() { p.write("dir/new", "mine") }},
 		"a link":         {blocked, func() { p.write("dir@", t.TempDir()) }},
 		"a repository":   {blocked, func() { p.git("init", "-q", "dir") }},
 		"skip-worktree":  {"skip-worktree", func() { p.git("update-index", "--skip-worktree", "a") }},
 	} {
 		p.dir = filepath.Join(t.TempDir(), name)
-		must(t, os.CopyFS(p.dir, os.DirFS(original)))
+		must.NoError(t, os.CopyFS(p.dir, os.DirFS(original)))
 		checking.Repo, args.Repo = p.dir, p.dir
 		c.change()
 		p.untouched(func() {
@@ -109,7 +110,7 @@ func TestKindsOfRepository(t *testing.T) {
 			p.dir = beside
 		},
 		"sha256": func(p *project, _ string) {
-			must(p.t, os.RemoveAll(p.path(".git")))
+			must.NoError(p.t, os.RemoveAll(p.path(".git")))
 			p.git("init", "-q", "--object-format=sha256")
 			p.commitAll()
 		},
@@ -121,7 +122,7 @@ func TestKindsOfRepository(t *testing.T) {
 			p.git("config", "user.name", "Ada Example")
 			args, before := p.checkArgs(replace("a", "1", "2"), "cmp a far/b"), snapshot(t, first, false)
 			v, err := invoke[*verdict](p, "check", args)
-			must(t, err)
+			must.NoError(t, err)
 			equal(t, snapshot(t, first, false), before)
 			p.commit(commitArgs{p.dir, args.Base, v.Tree, v.Diff, "By the model"})
 			p.wantStatus("")
@@ -134,7 +135,7 @@ func TestKindsOfRepository(t *testing.T) {
 
 func TestOnlyTheTopOfAWorkingTreeIsARepo(t *testing.T) {
 	p := newProject(t, "folder/a", "1\n", "broken/a", "1\n")
-	must(t, os.Mkdir(p.path("broken/.git"), 0o755))
+	must.NoError(t, os.Mkdir(p.path("broken/.git"), 0o755))
 	p.git("init", "-q", "unborn")
 	p.untouched(func() {
 		for name, why := range map[string]string{"folder": "not the top", "missing": "not the top", ".git": "not the top", "broken": "git", "unborn": "first commit"} {
@@ -152,13 +153,13 @@ func TestNoProgramOfTheRepositoryRuns(t *testing.T) {
 	outside := t.TempDir()
 	program, ran := filepath.Join(outside, "program"), filepath.Join(outside, "ran")
 	script := "#!/bin/sh\necho \"$0 $*\" >>" + ran + "\n"
-	must(t, os.WriteFile(program, []byte(script), 0o755))
+	must.NoError(t, os.WriteFile(program, []byte(script), 0o755))
 	for _, hook := range strings.Fields("pre-commit commit-msg post-commit post-checkout post-index-change reference-transaction pre-auto-gc") {
 		p.write(".git/hooks/"+hook+"*", script)
 	}
 	// Entries as new as the index make git compare contents, through their filters.
 	info, err := os.Stat(p.path("filtered"))
-	must(t, errors.Join(err, os.Chtimes(p.path(".git/index"), info.ModTime(), info.ModTime())))
+	must.NoError(t, errors.Join(err, os.Chtimes(p.path(".git/index"), info.ModTime(), info.ModTime())))
 	config := p.content(".git/config")
 	p.write(".git/config", config+strings.ReplaceAll(`
 [core]
@@ -189,7 +190,7 @@ func TestNoProgramOfTheRepositoryRuns(t *testing.T) {
 	program = P
 `, "= P", "= "+program))
 	_, err = invoke[*source](p, "read", readArgs{p.dir, p.files})
-	must(t, err)
+	must.NoError(t, err)
 	p.commit(p.pass(replace("a", "1", "2"), "grep -q 1 filtered"))
 	if data, err := os.ReadFile(ran); err == nil {
 		t.Errorf("these ran:\n%s", data)
@@ -217,14 +218,14 @@ func TestSampleTouchesNothingElse(t *testing.T) {
 	p.call.Dir = p.dir
 	enclosing := snapshot(t, p.path(".git"), true)
 	_, err := invoke[string](p, "sample", struct{}{})
-	must(t, err)
+	must.NoError(t, err)
 	equal(t, snapshot(t, p.path(".git"), true), enclosing)
 	equal(t, p.git("-C", sampleRepo, "show", "HEAD:a"), "1\n")
 	p.wantStatus("?? sample-repo/\n")
 
-	must(t, os.RemoveAll(p.path("sample-repo/.git")))
+	must.NoError(t, os.RemoveAll(p.path("sample-repo/.git")))
 	p.untouched(func() {
 		_, err = invoke[string](p, "sample", struct{}{})
-		must(t, err)
+		must.NoError(t, err)
 	})
 }

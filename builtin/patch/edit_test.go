@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestApply(t *testing.T) {
@@ -55,14 +57,14 @@ func TestPathsThatAreNeverEdited(t *testing.T) {
 		}
 	}
 	for _, name := range []string{".github/x", ".gitignore", "a.git/b", "..a"} {
-		must(t, checkPath(name))
+		must.NoError(t, checkPath(name))
 	}
 }
 
 func TestSelection(t *testing.T) {
 	tree := map[string]entry{"pages/[id].js": {}, "lib/a/b.go": {}}
 	s, err := selectFiles([]string{"pages/[id].js", "./lib/", "*.py", "src/**/*.go", "new.txt"}, tree)
-	must(t, err)
+	must.NoError(t, err)
 	for name, want := range map[string]bool{
 		"pages/[id].js": true, "lib/c.go": true, "a.py": true, "src/a.go": true, "src/x/y/a.go": true, "new.txt": true,
 		"pages/i.js": false, "library.go": false, "tests/a.py": false, "A.PY": false, "new.txt/x": false,
@@ -86,7 +88,7 @@ func TestWhatIsShownAndWhatIsRefused(t *testing.T) {
 	p.files = []string{"src"}
 	p.untouched(func() {
 		s, err := invoke[*source](p, "read", readArgs{`re:po "1"`, p.files})
-		must(t, err)
+		must.NoError(t, err)
 		equal(t, fmt.Sprint(s.Base, s.Files), fmt.Sprint(p.base(), []shownFile{{"src/a", "one\n"}}))
 		mentions(t, s.Skipped, "big over the limit", "bin binary", "latin binary, or not UTF-8", "lfs converted", "link a symbolic link", "sub a submodule", "whose name")
 	})
@@ -119,7 +121,7 @@ func TestFilesKeepTheirForm(t *testing.T) {
 	}
 	p := newProject(t, files...)
 	p.git("config", "apply.whitespace", "fix")
-	must(t, os.Chmod(p.path("private"), 0o600))
+	must.NoError(t, os.Chmod(p.path("private"), 0o600))
 	args := p.pass(edits, "test -x run && test -L link && test -s bin && test -s hidden && ! test -e gone && ! test -e .git && grep -q y crlf")
 	mentions(t, args.Diff, "+in plain sight \n", `\ No newline at end of file`, "b/é/日本")
 	p.commit(args)

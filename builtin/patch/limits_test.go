@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -36,12 +37,12 @@ func reading(t *testing.T, files ...string) string {
 func (p *project) landing(edits []edit) string {
 	var report document.Report
 	args, err := value.From(p.checkArgs(edits))
-	must(p.t, err)
+	must.NoError(p.t, err)
 	if err := schema.Compile(document.JSON([]byte(checkArgsSchema), &report), &report).Check(args); err != nil {
 		return err.Error()
 	}
 	v, err := p.check(edits)
-	if must(p.t, err); !v.Passed {
+	if must.NoError(p.t, err); !v.Passed {
 		return v.Problem
 	}
 	p.commit(commitArgs{p.dir, p.base(), v.Tree, v.Diff, "By the model"})
@@ -107,15 +108,15 @@ func TestLimits(t *testing.T) {
 	testenv.Limit(t, "a build cache", 1<<30, "lent 2", "lent 0", func(t *testing.T, n int) string {
 		testenv.Costly(t)
 		cache, attempt := buildCache(t.TempDir()), t.TempDir()
-		must(t, os.Mkdir(cache.path("kept"), 0o700))
+		must.NoError(t, os.Mkdir(cache.path("kept"), 0o700))
 		for name, size := range map[string]int{"a": 1, "b": n - 1} {
 			path := filepath.Join(cache.path("kept"), name)
-			must(t, os.WriteFile(path, nil, 0o600))
-			must(t, os.Truncate(path, int64(size)))
+			must.NoError(t, os.WriteFile(path, nil, 0o600))
+			must.NoError(t, os.Truncate(path, int64(size)))
 		}
 		cache.lend(attempt)
 		lent, err := os.ReadDir(attempt)
-		must(t, err)
+		must.NoError(t, err)
 		return fmt.Sprint("lent ", len(lent))
 	})
 }

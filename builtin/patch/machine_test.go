@@ -16,12 +16,13 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/examples"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func exampleFile(t *testing.T, name string) string {
 	data, err := fs.ReadFile(examples.FS, "patch/"+name)
-	must(t, err)
+	must.NoError(t, err)
 	return string(data)
 }
 
@@ -39,7 +40,7 @@ func (p *project) runExample(changes []string, checks [][]string, replies ...str
 		t.Setenv(sandbox.Variable, "1")
 	}
 	file := filepath.Join(p.call.Dir, "machine.yaml")
-	must(t, os.WriteFile(file, []byte(strings.NewReplacer(changes...).Replace(exampleFile(t, "machine.yaml"))), 0o644))
+	must.NoError(t, os.WriteFile(file, []byte(strings.NewReplacer(changes...).Replace(exampleFile(t, "machine.yaml"))), 0o644))
 	runtime, err := pawl.Open(t.Context(), pawl.Config{Store: filepath.Join(p.call.Dir, "pawl.db"), Funcs: Funcs(), Models: map[string]pawl.Model{
 		"go/scripted": func(_ context.Context, request pawl.Request) (pawl.Reply, error) {
 			seen = append(seen, request.Messages[0].Text)
@@ -49,14 +50,14 @@ func (p *project) runExample(changes []string, checks [][]string, replies ...str
 			return pawl.Reply{Text: replies[len(seen)-1]}, nil
 		},
 	}})
-	must(t, err)
+	must.NoError(t, err)
 	defer runtime.Close()
 	m, err := runtime.Load(file)
-	must(t, err)
+	must.NoError(t, err)
 	run, err = runtime.Run(t.Context(), m, pawl.Options{
 		Model: "go/scripted", Input: map[string]any{"repo": p.dir, "task": "Double it.", "files": p.files, "checks": checks},
 	})
-	must(t, err)
+	must.NoError(t, err)
 	return run, seen
 }
 
@@ -98,7 +99,7 @@ func TestRealToolchains(t *testing.T) {
 	testenv.Sandbox(t)
 	readme := regexp.MustCompile(`"checks": (.*)`).FindAllStringSubmatch(exampleFile(t, "README.md"), -1)
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
-	must(t, err)
+	must.NoError(t, err)
 	for i, c := range []struct {
 		programs []string
 		// files starts with the code and its test.
@@ -131,7 +132,7 @@ func TestRealToolchains(t *testing.T) {
 				testenv.Program(t, program)
 			}
 			var checks [][]string
-			must(t, json.Unmarshal([]byte(readme[i][1]), &checks))
+			must.NoError(t, json.Unmarshal([]byte(readme[i][1]), &checks))
 			p := newProject(t, c.files...)
 			p.files = c.files[:1]
 			returns := func(what string) string { return proposal(replace(c.files[0], "return 0", "return "+what)) }

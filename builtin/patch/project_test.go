@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -40,7 +41,7 @@ func newProject(t testing.TB, files ...string) *project {
 	for _, name := range usersVariables {
 		if strings.HasSuffix(name, "_NAME") || strings.HasSuffix(name, "_EMAIL") {
 			t.Setenv(name, "")
-			must(t, os.Unsetenv(name))
+			must.NoError(t, os.Unsetenv(name))
 		}
 	}
 	p := &project{t: t, dir: filepath.Join(top, `re:po "1"`), files: []string{"**"}}
@@ -48,7 +49,7 @@ func newProject(t testing.TB, files ...string) *project {
 		ID: fmt.Sprint("call-", callCount.Add(1)), Run: "the-run", Dir: top, Env: []string{"PATH=" + os.Getenv("PATH")},
 		Cache: filepath.Join(top, "cache"), NoSandbox: sandbox.Available() != nil,
 	}
-	must(t, os.Mkdir(p.dir, 0o755))
+	must.NoError(t, os.Mkdir(p.dir, 0o755))
 	p.git("init", "-q", "--template=", "-b", "main")
 	p.write(files...)
 	p.commitAll()
@@ -66,14 +67,14 @@ func (p *project) write(files ...string) {
 	p.t.Helper()
 	for pair := range slices.Chunk(files, 2) {
 		path := p.path(strings.TrimRight(pair[0], "*@"))
-		must(p.t, os.MkdirAll(filepath.Dir(path), 0o755))
+		must.NoError(p.t, os.MkdirAll(filepath.Dir(path), 0o755))
 		switch pair[0][len(pair[0])-1] {
 		case '@':
-			must(p.t, os.Symlink(pair[1], path))
+			must.NoError(p.t, os.Symlink(pair[1], path))
 		case '*':
-			must(p.t, os.WriteFile(path, []byte(pair[1]), 0o755))
+			must.NoError(p.t, os.WriteFile(path, []byte(pair[1]), 0o755))
 		default:
-			must(p.t, os.WriteFile(path, []byte(pair[1]), 0o644))
+			must.NoError(p.t, os.WriteFile(path, []byte(pair[1]), 0o644))
 		}
 	}
 }
@@ -81,7 +82,7 @@ func (p *project) write(files ...string) {
 func (p *project) content(name string) string {
 	p.t.Helper()
 	data, err := os.ReadFile(p.path(name))
-	must(p.t, err)
+	must.NoError(p.t, err)
 	return string(data)
 }
 
@@ -106,10 +107,10 @@ func (p *project) commitAll() {
 func snapshot(t testing.TB, dir string, timed bool) string {
 	t.Helper()
 	var all strings.Builder
-	must(t, filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error {
-		must(t, err)
+	must.NoError(t, filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error {
+		must.NoError(t, err)
 		info, err := e.Info()
-		must(t, err)
+		must.NoError(t, err)
 		data, _ := os.ReadFile(path)
 		fmt.Fprintf(&all, "%q %s %s", path[len(dir):], info.Mode(), shortHash(string(data)))
 		if timed {
@@ -135,7 +136,7 @@ func (p *project) untouched(do func()) {
 func invoke[Result any](p *project, name string, args any) (result Result, err error) {
 	call := p.call
 	call.Args, err = json.Marshal(args)
-	must(p.t, err)
+	must.NoError(p.t, err)
 	funcs := Funcs()
 	got, err := funcs[slices.IndexFunc(funcs, func(f pawl.Func) bool { return f.Name == "patch."+name })].Run(p.t.Context(), call)
 	result, _ = got.(Result)
@@ -166,7 +167,7 @@ func (p *project) check(edits []edit, scripts ...string) (v *verdict, err error)
 func (p *project) pass(edits []edit, scripts ...string) commitArgs {
 	p.t.Helper()
 	v, err := p.check(edits, scripts...)
-	if must(p.t, err); !v.Passed {
+	if must.NoError(p.t, err); !v.Passed {
 		p.t.Fatalf("%s\n%s", v.Problem, v.Output)
 	}
 	return commitArgs{Repo: p.dir, Base: p.base(), Tree: v.Tree, Diff: v.Diff, Message: "By the model"}
@@ -176,7 +177,7 @@ func (p *project) pass(edits []edit, scripts ...string) commitArgs {
 func (p *project) fail(problem string, edits []edit, scripts ...string) *verdict {
 	p.t.Helper()
 	v, err := p.check(edits, scripts...)
-	if must(p.t, err); v.Passed || v.Tree != "" || !strings.Contains(v.Problem, problem) {
+	if must.NoError(p.t, err); v.Passed || v.Tree != "" || !strings.Contains(v.Problem, problem) {
 		p.t.Errorf("got %+v, want the problem %q", v, problem)
 	}
 	return v
@@ -185,7 +186,7 @@ func (p *project) fail(problem string, edits []edit, scripts ...string) *verdict
 func (p *project) commit(args commitArgs) *committed {
 	p.t.Helper()
 	made, err := invoke[*committed](p, "commit", args)
-	must(p.t, err)
+	must.NoError(p.t, err)
 	p.wantCommit(args)
 	return made
 }
@@ -213,13 +214,6 @@ func (p *project) wantStatus(want string) {
 
 func replace(path, old, new string) []edit { return []edit{{Path: path, Old: &old, New: &new}} }
 func remove(path string) []edit            { return []edit{{Path: path, Delete: true}} }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func equal(t testing.TB, got, want string) {
 	t.Helper()

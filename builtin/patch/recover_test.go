@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -18,7 +19,7 @@ import (
 func (p *project) wrapGit(script string) func() {
 	bin, env := p.t.TempDir(), p.call.Env
 	text := fmt.Sprintf("#!/bin/sh\nGIT=%q\n%s\n", testenv.Program(p.t, "git"), script)
-	must(p.t, os.WriteFile(filepath.Join(bin, "git"), []byte(text), 0o755))
+	must.NoError(p.t, os.WriteFile(filepath.Join(bin, "git"), []byte(text), 0o755))
 	p.call.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH")}
 	return func() { p.call.Env = env }
 }
@@ -37,8 +38,8 @@ if [ -e .git/index.lock ]; then cp -a . %[1]q/$((100 + $(ls %[1]q | wc -l))); fi
 }
 
 func (p *project) restore(image string) {
-	must(p.t, os.RemoveAll(p.dir))
-	must(p.t, exec.Command("cp", "-a", image, p.dir).Run())
+	must.NoError(p.t, os.RemoveAll(p.dir))
+	must.NoError(p.t, exec.Command("cp", "-a", image, p.dir).Run())
 }
 
 func (p *project) recover(args commitArgs) recovered {
@@ -46,7 +47,7 @@ func (p *project) recover(args commitArgs) recovered {
 	probe := *p
 	probe.call.ID = "the-probe"
 	answer, err := invoke[recovered](&probe, "recover", recoverArgs{args, p.call.ID})
-	must(p.t, err)
+	must.NoError(p.t, err)
 	return answer
 }
 
@@ -95,7 +96,7 @@ func TestRecoveryAmongOthers(t *testing.T) {
 
 	t.Log("the locks are another's: one names another commit, and one is older")
 	from(moved-1, note, id, ".git/HEAD.lock", "", ".git/refs/heads/main.lock", args.Base.Commit+"\n")
-	must(t, os.Chtimes(p.path(".git/HEAD.lock"), time.Time{}, time.Now().Add(-time.Hour)))
+	must.NoError(t, os.Chtimes(p.path(".git/HEAD.lock"), time.Time{}, time.Now().Add(-time.Hour)))
 	equal(t, p.recover(args).Outcome, "failed")
 	equal(t, p.content(".git/HEAD.lock")+p.content(".git/refs/heads/main.lock"), args.Base.Commit+"\n")
 
@@ -112,7 +113,7 @@ func TestRecoveryAmongOthers(t *testing.T) {
 
 	t.Log("the user has removed the lock, and gone on")
 	from(moved, "."+name+".tmp", "")
-	must(t, os.Remove(p.path(".git/index.lock")))
+	must.NoError(t, os.Remove(p.path(".git/index.lock")))
 	p.git("commit", "-qm", "By the user")
 	head := p.base()
 	equal(t, fmt.Sprint(*p.recover(args).Result, p.base()), fmt.Sprint(committed{id, []string{"a", "dir/b", "new/c"}, []string{"a", "dir/b", "new/c"}}, head))

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/search/index"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -30,17 +31,17 @@ func scifactCorpus(t testing.TB) string {
 func readLines[T any](t testing.TB, name string) (all []T) {
 	t.Helper()
 	file, err := os.Open(name)
-	must(t, err)
+	must.NoError(t, err)
 	defer file.Close()
 	decoder := json.NewDecoder(file)
 	if strings.HasSuffix(name, ".gz") {
 		unzipped, err := gzip.NewReader(file)
-		must(t, err)
+		must.NoError(t, err)
 		decoder = json.NewDecoder(unzipped)
 	}
 	for decoder.More() {
 		var v T
-		must(t, decoder.Decode(&v))
+		must.NoError(t, decoder.Decode(&v))
 		all = append(all, v)
 	}
 	return all
@@ -49,19 +50,19 @@ func readLines[T any](t testing.TB, name string) (all []T) {
 // bare is FTS5 and nothing else, filled in one transaction.
 func bare(t testing.TB, abstracts []abstract) *sql.DB {
 	db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "bare.db"))
-	must(t, err)
+	must.NoError(t, err)
 	t.Cleanup(func() { db.Close() })
 	tx, err := db.Begin()
-	must(t, err)
+	must.NoError(t, err)
 	_, err = tx.Exec(`CREATE VIRTUAL TABLE docs USING fts5(id UNINDEXED, title, text, tokenize = 'porter unicode61')`)
-	must(t, err)
+	must.NoError(t, err)
 	insert, err := tx.Prepare(`INSERT INTO docs VALUES (?, ?, ?)`)
-	must(t, err)
+	must.NoError(t, err)
 	for _, a := range abstracts {
 		_, err = insert.Exec(a.ID, a.Title, a.Text)
-		must(t, err)
+		must.NoError(t, err)
 	}
-	must(t, tx.Commit())
+	must.NoError(t, tx.Commit())
 	return db
 }
 
@@ -69,13 +70,13 @@ var bareWord = regexp.MustCompile(`[\pL\pN]+`)
 
 func bareSearch(t testing.TB, db *sql.DB, query string) (ids []string) {
 	rows, err := db.Query(`SELECT id FROM docs WHERE docs MATCH ? ORDER BY rank LIMIT 10`, `"`+strings.Join(bareWord.FindAllString(query, -1), `" OR "`)+`"`)
-	must(t, err)
+	must.NoError(t, err)
 	defer rows.Close()
 	for rows.Next() {
 		ids = append(ids, "")
-		must(t, rows.Scan(&ids[len(ids)-1]))
+		must.NoError(t, rows.Scan(&ids[len(ids)-1]))
 	}
-	must(t, rows.Err())
+	must.NoError(t, rows.Err())
 	return ids
 }
 
@@ -120,16 +121,16 @@ func BenchmarkTenfold(b *testing.B) {
 	abstracts, word := readLines[abstract](b, scifactCorpus(b)), regexp.MustCompile(`[a-z]{11,}`)
 	copies := func(n int) string {
 		file, err := os.Create(filepath.Join(b.TempDir(), "corpus.jsonl"))
-		must(b, err)
+		must.NoError(b, err)
 		out := bufio.NewWriter(file)
 		for _, a := range abstracts {
 			marked := word.ReplaceAllString(a.Text, "\x00$0")
 			for i := range n {
-				must(b, json.NewEncoder(out).Encode(abstract{fmt.Sprint(i, "-", a.ID), a.Title, strings.ReplaceAll(marked, "\x00", string(rune('a'+i)))}))
+				must.NoError(b, json.NewEncoder(out).Encode(abstract{fmt.Sprint(i, "-", a.ID), a.Title, strings.ReplaceAll(marked, "\x00", string(rune('a'+i)))}))
 			}
 		}
-		must(b, out.Flush())
-		must(b, file.Close())
+		must.NoError(b, out.Flush())
+		must.NoError(b, file.Close())
 		return file.Name()
 	}
 	one, ten := copies(1), copies(10)
@@ -143,7 +144,7 @@ func BenchmarkTenfold(b *testing.B) {
 		var kilobytes float64
 		_, peak, _ := strings.Cut(string(status), "VmHWM:")
 		_, err = fmt.Sscan(peak, &kilobytes)
-		must(b, err)
+		must.NoError(b, err)
 		b.ReportMetric(kilobytes/1000, "peak-MB")
 	}
 }
@@ -151,8 +152,8 @@ func BenchmarkTenfold(b *testing.B) {
 func indexInto(t testing.TB, path string, documents ...string) {
 	t.Helper()
 	x, err := index.Create(t.Context(), path)
-	must(t, err)
+	must.NoError(t, err)
 	_, err = x.Update(t.Context(), index.Request{Paths: documents})
-	must(t, err)
-	must(t, x.Close())
+	must.NoError(t, err)
+	must.NoError(t, x.Close())
 }

@@ -8,16 +8,10 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/builtin/research"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 	"github.com/pawl/pawl/pawltest"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func example(name string) string { return filepath.Join(testenv.Root(), "examples", "research", name) }
 
@@ -41,14 +35,14 @@ func newDesk(t testing.TB, alter ...func(*pawl.Func)) *desk {
 	d.Harness = pawltest.New(t, funcs...)
 	var err error
 	d.machine, err = d.Load(example("machine.yaml"))
-	must(t, err)
+	must.NoError(t, err)
 	return d
 }
 
 // add indexes lines of JSON.
 func (d *desk) add(lines string) {
 	name := filepath.Join(d.t.TempDir(), "docs.jsonl")
-	must(d.t, os.WriteFile(name, []byte(lines), 0o600))
+	must.NoError(d.t, os.WriteFile(name, []byte(lines), 0o600))
 	indexInto(d.t, d.index.Path, name)
 }
 
@@ -70,7 +64,7 @@ type result struct {
 func (d *desk) run(query string) *pawl.Run {
 	d.t.Helper()
 	run, err := d.Run(d.t.Context(), d.machine, pawl.Options{Input: map[string]any{"query": query}})
-	must(d.t, err)
+	must.NoError(d.t, err)
 	return run
 }
 
@@ -80,6 +74,6 @@ func (d *desk) ask(query string) (r result) {
 	if run.Status != pawl.Succeeded {
 		d.t.Fatalf("%q: %+v", query, run)
 	}
-	must(d.t, json.Unmarshal(run.Result, &r))
+	must.NoError(d.t, json.Unmarshal(run.Result, &r))
 	return r
 }

@@ -10,13 +10,14 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/pawltest"
 )
 
 func apply(t *testing.T, h *pawltest.Harness, dir, input string) *pawl.Run {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(dir, input))
-	must(t, err)
+	must.NoError(t, err)
 	return h.Start(filepath.Join(dir, "machine.yaml"), json.RawMessage(data), `{"output": {"next_state": "approval", "risk": "low", "reasons": ""}}`)
 }
 
@@ -49,7 +50,7 @@ func TestKYCLetsNobodyClearAHit(t *testing.T) {
 		}
 		stands(t, h.Continue(run), "approval declined", dir, 0)
 	}
-	must(t, os.Remove(filepath.Join(dir, "sdn.csv")))
+	must.NoError(t, os.Remove(filepath.Join(dir, "sdn.csv")))
 	stands(t, apply(t, h, dir, "input.json"), "sanctions incomplete", dir, 0)
 }
 

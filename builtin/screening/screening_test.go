@@ -11,26 +11,20 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/examples"
+	"github.com/pawl/pawl/internal/testing/must"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // example copies the kyc example, and changes one of its files unless edit is nil.
 func example(t testing.TB, file string, edit func(string) string) string {
 	t.Helper()
 	dir := t.TempDir()
 	files, err := fs.Sub(examples.FS, "kyc")
-	must(t, err)
-	must(t, os.CopyFS(dir, files))
+	must.NoError(t, err)
+	must.NoError(t, os.CopyFS(dir, files))
 	if edit != nil {
 		data, err := fs.ReadFile(files, file)
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, file), []byte(edit(string(data))), 0o600))
+		must.NoError(t, err)
+		must.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(edit(string(data))), 0o600))
 	}
 	return dir
 }
@@ -65,7 +59,7 @@ func TestFindsNamesAndAliases(t *testing.T) {
 
 func TestReadsAListAsItIsSaved(t *testing.T) {
 	want, err := screenIn(t, example(t, "", nil), "Baron Makebelieve")
-	must(t, err)
+	must.NoError(t, err)
 	for form, edit := range map[string]func(string) string{
 		"published":  func(s string) string { return swap("\n", "\r\n")(s) + "\x1a" },
 		"CR":         swap("\n", "\r"),
@@ -142,7 +136,7 @@ func TestFindAccount(t *testing.T) {
 		t.Errorf("before it is opened, got %+v and %v", got, err)
 	}
 	opened, err := openAccount(t.Context(), call, application{})
-	must(t, err)
+	must.NoError(t, err)
 	if got, err := findAccount(t.Context(), call, inquiry{CallID: call.ID}); err != nil || got.Outcome != "succeeded" || *got.Result != opened {
 		t.Errorf("once it is opened, got %+v and %v", got, err)
 	}
@@ -160,7 +154,7 @@ func BenchmarkScreen(b *testing.B) {
 		b.Run(fmt.Sprint(entries), func(b *testing.B) {
 			for b.Loop() {
 				_, err := screenIn(b, dir, "Désiré von Schürkenstein")
-				must(b, err)
+				must.NoError(b, err)
 			}
 		})
 	}

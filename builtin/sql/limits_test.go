@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // The figures here are those of docs/tools.md.
@@ -50,7 +51,7 @@ func limits() []probe {
 func TestLimitsInSQLite(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "empty.db"), nil, 0o600))
+	must.NoError(t, os.WriteFile(filepath.Join(dir, "empty.db"), nil, 0o600))
 	for _, p := range append(limits(),
 		probe{"SELECT length($1) AS a", `"params": ["` + strings.Repeat("x", mib) + `"]`, `[{"a":1048576}]`},
 		probe{"SELECT length($1) AS a", `"params": ["` + strings.Repeat("x", mib+1) + `"]`, "!limit of 1 MiB"},
@@ -77,7 +78,7 @@ func TestLimitsOfArguments(t *testing.T) {
 			args := map[string]any{"query": "SELECT 1"}
 			args[c.name] = c.make(n)
 			given, err := value.From(args)
-			must(t, err)
+			must.NoError(t, err)
 			err = takes.Check(given)
 			if named := strings.Contains(strings.ReplaceAll(fmt.Sprint(err), ",", ""), fmt.Sprint(c.at)); n == c.at && err != nil || n > c.at && !named {
 				t.Errorf("%s of %d gives %v", c.name, n, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -24,13 +25,6 @@ const orders = `CREATE TABLE orders (id bigint, customer text, placed date);
 	INSERT INTO orders VALUES (1, 'ann', '2020-01-02'), (9007199254740993, 'o''neil', NULL);`
 
 const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // probe is a query with further arguments as JSON members, and a part of its result
 // or, after "!", of its error.
@@ -45,7 +39,7 @@ func (p probe) try(t *testing.T, dir, database string) {
 		got += err.Error()
 	} else {
 		v, err := value.From(result)
-		must(t, err)
+		must.NoError(t, err)
 		got = string(value.Canonical(v))
 	}
 	if want, fails := strings.CutPrefix(p.want, "!"); fails != (err != nil) || !strings.Contains(got, want) {
@@ -84,11 +78,11 @@ func TestSQLite(t *testing.T) {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "shop.db")
 	db, err := driver.Open("sqlite", file)
-	must(t, err)
+	must.NoError(t, err)
 	_, err = db.Exec(orders + "CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('a cracked lid')")
-	must(t, errors.Join(err, db.Close()))
+	must.NoError(t, errors.Join(err, db.Close()))
 	before, err := os.ReadFile(file)
-	must(t, err)
+	must.NoError(t, err)
 	for _, p := range append([]probe{
 		{"SELECT ? AS a, ? AS b, ? AS c", `"params": ["a\u0000b", 0.1, true]`, `[{"a":"a\u0000b","b":0.1,"c":1}]`},
 		{"SELECT x'00ff' AS a, CAST(x'ff' AS text) AS b, x'' AS c, -9e999 AS d", "", `[{"a":{"base64":"AP8="},"b":{"base64":"/w=="},"c":{"base64":""},"d":"-Infinity"}]`},
@@ -116,7 +110,7 @@ func TestSQLite(t *testing.T) {
 	}
 
 	own, err := store.Open(t.Context(), filepath.Join(dir, "pawl.db"))
-	must(t, err)
+	must.NoError(t, err)
 	defer own.Close()
 	probe{"SELECT 1 AS a", "", "!is a pawl store"}.try(t, dir, "pawl.db")
 	for _, database := range []string{"absent.db", "file:shop.db?mode=rw", ".", ":memory:"} {
@@ -136,14 +130,14 @@ func TestPostgres(t *testing.T) {
 	t.Parallel()
 	super := testenv.Postgres(t)
 	admin, err := pgconn.Connect(t.Context(), super)
-	must(t, err)
+	must.NoError(t, err)
 	defer admin.Close(t.Context())
 	// The role may write, so that only the tool stands in the way.
-	must(t, admin.Exec(t.Context(), orders+`CREATE ROLE clerk LOGIN PASSWORD 'fictional'; CREATE SEQUENCE numbers;
+	must.NoError(t, admin.Exec(t.Context(), orders+`CREATE ROLE clerk LOGIN PASSWORD 'fictional'; CREATE SEQUENCE numbers;
 		CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM orders RETURNING 1';
 		GRANT ALL ON orders, numbers TO clerk; CREATE SCHEMA pawl; CREATE TABLE pawl.runs (id text)`).Close())
 	clerk, err := url.Parse(super)
-	must(t, err)
+	must.NoError(t, err)
 	clerk.User = url.UserPassword("clerk", "fictional")
 	for _, p := range append(append([]probe{
 		{"SELECT 19.90 AS a, 0.12345678901234567890 AS b, $1::numeric AS c, 'NaN'::numeric AS d", `"params": [18446744073709551617]`,
@@ -175,7 +169,7 @@ func TestPostgres(t *testing.T) {
 	unchanged.try(t, "", clerk.String())
 
 	probe{"SELECT 1 AS a", "", "!superuser"}.try(t, "", super)
-	must(t, admin.Exec(t.Context(), "GRANT SELECT ON pawl.runs TO clerk").Close())
+	must.NoError(t, admin.Exec(t.Context(), "GRANT SELECT ON pawl.runs TO clerk").Close())
 	probe{"SELECT 1 AS a", "", "!is a pawl store"}.try(t, "", clerk.String())
 	probe{"SELECT 1 AS a", "", "!not a usable postgres:// URL"}.try(t, "", clerk.String()+"&sslmode=perhaps")
 }

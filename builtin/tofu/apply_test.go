@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // provisioned is a module in which "second" is made after "first", by a shell script.
@@ -58,7 +60,7 @@ func TestLaterEditsAreNotApplied(t *testing.T) {
 func TestMissingOrChangedPlan(t *testing.T) {
 	p := newProject(t, service)
 	approved, other := p.plan("apply", nil), p.plan("apply", object{"size": "huge"})
-	must(t, os.Rename(p.saved(other), p.saved(approved)))
+	must.NoError(t, os.Rename(p.saved(other), p.saved(approved)))
 	p.refuses(approved, "has changed")
 	p.refuses(other, "no saved plan")
 }
@@ -69,9 +71,9 @@ func TestSwapAfterTheCheck(t *testing.T) {
 	// This tofu overwrites the approved plan in place whenever it starts.
 	bin := strings.TrimPrefix(p.env[0], "PATH=")
 	p.write("bin/tofu", "#!/bin/sh\n/bin/cat \"$OTHER\" >\"$APPROVED\"\nexec \"$BIN/tofu\" \"$@\"\n")
-	must(t, os.Chmod(p.path("bin/tofu"), 0o700))
+	must.NoError(t, os.Chmod(p.path("bin/tofu"), 0o700))
 	p.env = []string{"PATH=" + p.path("bin"), "BIN=" + bin, "OTHER=" + p.saved(other), "APPROVED=" + p.saved(approved)}
-	must(t, p.apply(approved))
+	must.NoError(t, p.apply(approved))
 	if p.read(".pawl/plans/"+approved.Plan.String()) != p.read(".pawl/plans/"+other.Plan.String()) {
 		t.Fatal("the plan was not swapped")
 	}
@@ -84,7 +86,7 @@ func TestFalseSummary(t *testing.T) {
 	s := p.plan("destroy", nil)
 	p.refuses(summary{Plan: s.Plan}, "summary is not what the plan")
 	p.refuses(summary{Plan: s.Plan, Changes: 1, Updates: s.Deletes}, "summary is not what the plan")
-	must(t, p.apply(s))
+	must.NoError(t, p.apply(s))
 	p.wantInputs(object{})
 }
 
@@ -95,7 +97,7 @@ func TestStalePlan(t *testing.T) {
 		p.refuses(stale, "Saved plan is stale")
 
 		orphan := p.plan("destroy", nil)
-		must(p, os.Remove(p.path("terraform.tfstate")))
+		must.NoError(p, os.Remove(p.path("terraform.tfstate")))
 		p.refuses(orphan, "does not match the given state")
 	})
 }
@@ -104,14 +106,14 @@ func TestSpentPlan(t *testing.T) {
 	p := newProject(t, service)
 	s := p.deploy("apply", nil, "creates terraform_data.service")
 	// With the state lost, as after SIGKILL, tofu itself would apply it again.
-	must(t, os.Remove(p.path("terraform.tfstate")))
+	must.NoError(t, os.Remove(p.path("terraform.tfstate")))
 	p.refuses(s, "is spent")
 }
 
 func TestPlanningAgainAtOnceGivesAnUnspentPlan(t *testing.T) {
 	p := newProject(t, service)
 	for range 3 {
-		must(t, shelfOf(p.path("")).spend(p.plan("apply", nil).Plan, "call-0"))
+		must.NoError(t, shelfOf(p.path("")).spend(p.plan("apply", nil).Plan, "call-0"))
 	}
 	p.deploy("apply", nil, "creates terraform_data.service")
 }
@@ -185,7 +187,7 @@ func TestOnlyTheCallsEnvironmentIsPassed(t *testing.T) {
 	t.Setenv("ANTHROPIC_API_KEY", "made-up")
 	p := newProject(t, provisioned("echo $ANTHROPIC_API_KEY/$REGION/$TF_IN_AUTOMATION >seen"))
 	p.env = append(p.env, "REGION=north")
-	must(t, p.apply(p.plan("apply", nil)))
+	must.NoError(t, p.apply(p.plan("apply", nil)))
 	if got := p.read("seen"); got != "/north/1\n" {
 		t.Errorf("the provisioner saw %q", got)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // applyVariable makes the test binary apply once, with these arguments.
@@ -31,13 +32,13 @@ func TestKilledCallerLeavesStateSavedAndPlanSpent(t *testing.T) {
 	p := newProject(t, provisioned("echo >started; sleep 600"))
 	s := p.plan("apply", nil)
 	self, err := os.Executable()
-	must(t, err)
+	must.NoError(t, err)
 	caller := exec.CommandContext(t.Context(), self)
 	caller.Dir, caller.Stderr = p.dir, os.Stderr
 	caller.Env = []string{p.env[0], applyVariable + "=" + value.Text(object{"dir": "infra", "plan": s.Plan})}
-	must(t, caller.Start())
+	must.NoError(t, caller.Start())
 	p.awaitFile("started")
-	must(t, caller.Process.Kill())
+	must.NoError(t, caller.Process.Kill())
 	_ = caller.Wait()
 
 	// A tofu that stops in good order removes its lock last.

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -25,7 +26,7 @@ func scripted(t *testing.T) *project {
 		for arg; do case $arg in -out=*) echo saved >"${arg#-out=}";; esac; done
 		! test -e "$1" || '%s' "$1"
 		! test -e fail`, testenv.Program(t, "sh"), testenv.Program(t, "cat"))
-	must(t, os.WriteFile(filepath.Join(bin, "tofu"), []byte(script), 0o700))
+	must.NoError(t, os.WriteFile(filepath.Join(bin, "tofu"), []byte(script), 0o700))
 	p := &project{T: t, dir: t.TempDir(), env: []string{"PATH=" + bin}}
 	p.write("show", `{"format_version": "1.2"}`)
 	return p
@@ -60,9 +61,9 @@ func TestLimits(t *testing.T) {
 				parts = append(parts, strings.NewReader(chunk[:min(n, mib)]))
 			}
 			file, err := os.Create(p.path("show"))
-			must(p, err)
+			must.NoError(p, err)
 			_, err = io.Copy(file, io.MultiReader(append(parts, strings.NewReader(end))...))
-			must(p, errors.Join(err, file.Close()))
+			must.NoError(p, errors.Join(err, file.Close()))
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

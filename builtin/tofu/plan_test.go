@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestPlanIsSavedPrivatelyAndAppliesNothing(t *testing.T) {
@@ -90,7 +91,7 @@ output "copy" { value = nonsensitive(sensitive(terraform_data.copy.output)) }
 	eachProgram(t, config, func(p *project) {
 		s := p.plan("apply", object{"password": "hunter2-first"})
 		result, err := p.call(p.Context(), "tofu.apply", object{"dir": "infra", "plan": s.Plan})
-		must(p, err)
+		must.NoError(p, err)
 		p.wantInputs(object{"db": "hunter2-first", "copy": "hunter2-first"})
 		update := p.plan("apply", object{"password": "hunter2-second"})
 		_, err = p.tryPlan("apply", object{"password": "hunter2"})

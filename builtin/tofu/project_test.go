@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -45,7 +46,7 @@ func newProject(t *testing.T, config string) *project { return newProjectFor(t, 
 func newProjectFor(t *testing.T, program, config string) *project {
 	bin := t.TempDir()
 	for _, name := range []string{program, "sleep"} {
-		must(t, os.Symlink(testenv.Program(t, name), filepath.Join(bin, name)))
+		must.NoError(t, os.Symlink(testenv.Program(t, name), filepath.Join(bin, name)))
 	}
 	p := &project{T: t, dir: t.TempDir(), env: []string{"PATH=" + bin}}
 	p.write("main.tf", config)
@@ -57,15 +58,15 @@ func (p *project) path(name string) string { return filepath.Join(p.dir, "infra"
 func (p *project) saved(s summary) string { return p.path(".pawl/plans/" + s.Plan.String()) }
 
 func (p *project) write(name, content string) {
-	must(p, os.MkdirAll(filepath.Dir(p.path(name)), 0o700))
-	must(p, os.WriteFile(p.path(name), []byte(content), 0o600))
+	must.NoError(p, os.MkdirAll(filepath.Dir(p.path(name)), 0o700))
+	must.NoError(p, os.WriteFile(p.path(name), []byte(content), 0o600))
 }
 
 // read gives a file of the module, or "" if there is none.
 func (p *project) read(name string) string {
 	data, err := os.ReadFile(p.path(name))
 	if !errors.Is(err, fs.ErrNotExist) {
-		must(p, err)
+		must.NoError(p, err)
 	}
 	return string(data)
 }
@@ -90,7 +91,7 @@ func (p *project) tryPlan(operation string, variables object) (any, error) {
 func (p *project) plan(operation string, variables object) summary {
 	p.Helper()
 	result, err := p.tryPlan(operation, variables)
-	must(p, err)
+	must.NoError(p, err)
 	return result.(summary)
 }
 
@@ -106,7 +107,7 @@ func (p *project) deploy(operation string, variables object, want string) summar
 	if s.brief() != want {
 		p.Fatalf("the plan %q, want %q", s.brief(), want)
 	}
-	must(p, p.apply(s))
+	must.NoError(p, p.apply(s))
 	return s
 }
 
@@ -135,7 +136,7 @@ func (p *project) inputs() object {
 		} `json:"resources"`
 	}
 	if data := p.read("terraform.tfstate"); data != "" {
-		must(p, value.Unmarshal([]byte(data), &state, json.RejectUnknownMembers(false)))
+		must.NoError(p, value.Unmarshal([]byte(data), &state, json.RejectUnknownMembers(false)))
 	}
 	inputs := object{}
 	for _, r := range state.Resources {
@@ -185,11 +186,4 @@ func fits(t testing.TB, source string, v any) error {
 func refused(err error) bool {
 	_, ok := errors.AsType[*tool.Refusal](err)
 	return ok
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -33,7 +34,7 @@ func listsOf(t *testing.T, shown []byte) map[string][]resource {
 		} `json:"resource_changes"`
 		Actions []resource `json:"action_invocations"`
 	}
-	must(t, json.Unmarshal(shown, &p))
+	must.NoError(t, json.Unmarshal(shown, &p))
 	names := map[string]string{
 		"create": "creates", "update": "updates", "delete": "deletes", "forget": "forgets",
 		"create delete": "replaces", "delete create": "replaces", "no-op": "", "read": "",
@@ -57,9 +58,9 @@ func TestSummaryOfRecordedPlans(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			shown, err := os.ReadFile(file)
-			must(t, err)
+			must.NoError(t, err)
 			s, err := summariseJSON(shown)
-			must(t, err)
+			must.NoError(t, err)
 			want, changes := listsOf(t, shown), 0
 			for name, got := range s.lists() {
 				changes += len(want[name])
@@ -71,7 +72,7 @@ func TestSummaryOfRecordedPlans(t *testing.T) {
 				t.Errorf("got %d changes, want %d", s.Changes, changes)
 			}
 			// The schema has no room for an attribute's value.
-			must(t, fits(t, summarySchema, s))
+			must.NoError(t, fits(t, summarySchema, s))
 		})
 	}
 }

@@ -8,12 +8,13 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func TestTheManualsMachineLoads(t *testing.T) {
 	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "tofu.md"))
-	must(t, err)
+	must.NoError(t, err)
 	_, source, _ := strings.Cut(string(manual), "```yaml\n")
 	source, _, _ = strings.Cut(source, "```")
 	funcs := map[string]pawl.Func{}
@@ -21,7 +22,7 @@ func TestTheManualsMachineLoads(t *testing.T) {
 		funcs[f.Name] = f
 	}
 	_, err = machine.Load("resize.yaml", []byte(source), funcs)
-	must(t, err)
+	must.NoError(t, err)
 
 	weakened := strings.Replace(source, "{func: tofu.apply}", "{func: tofu.apply, effect: read}", 1)
 	if _, err := machine.Load("resize.yaml", []byte(weakened), funcs); err == nil {

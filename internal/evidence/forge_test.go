@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // forgery is a store in which one run is edited, chained again and sealed anew.
@@ -28,15 +29,15 @@ func (w *world) forge(id journal.RunID, key ed25519.PrivateKey, edit func(*core.
 	f := &forgery{Store: w.Store, chain: journal.Chain{Run: id}, key: key}
 	changed := false
 	for record, err := range w.Store.Records(w.Context(), id, 0) {
-		must(w, err)
+		must.NoError(w, err)
 		entry, err := core.Decode(record)
-		must(w, err)
+		must.NoError(w, err)
 		edit(entry)
 		payload := value.Canonical(entry)
 		if changed = changed || string(payload) != string(record.Payload); changed {
 			record = f.chain.Extend(entry.Kinds(), payload)
 		} else {
-			must(w, f.chain.Follow(record))
+			must.NoError(w, f.chain.Follow(record))
 		}
 		f.records = append(f.records, record)
 	}
@@ -66,7 +67,7 @@ func (f *forgery) export(t *testing.T, id journal.RunID) string {
 
 func (w *world) firstChild(id journal.RunID) journal.RunID {
 	runs, err := w.Store.Runs(w.Context(), journal.Filter{Parent: id})
-	must(w, err)
+	must.NoError(w, err)
 	return min(runs[0].ID, runs[len(runs)-1].ID)
 }
 
@@ -83,7 +84,7 @@ func TestAnAlteredDecisionIsFoundThoughChainedAgain(t *testing.T) {
 		t.Errorf("it blames record %d on line %d", v.Problem.Seq, v.Line)
 	}
 	v, err := evidence.Replay(t.Context(), f, "one")
-	must(t, err)
+	must.NoError(t, err)
 	refused(t, v, "where the machine gives")
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 var newSet = flag.String("golden", "", "make a golden set with this `name`, which must be new")
@@ -25,7 +26,7 @@ var goldenRuns = map[journal.RunID]string{
 
 func golden(t testing.TB, set, name string) string {
 	data, err := os.ReadFile(filepath.Join(set, name))
-	must(t, err)
+	must.NoError(t, err)
 	return string(data)
 }
 
@@ -46,11 +47,11 @@ func makeGolden(t *testing.T, set string) {
 	for id := range goldenRuns {
 		files[string(id)+".jsonl"] = w.export(id)
 	}
-	must(t, w.Store.Close())
+	must.NoError(t, w.Store.Close())
 	files["pawl.db"] = golden(t, "", w.path)
-	must(t, errors.Join(os.MkdirAll(goldenFolder, 0o755), os.Mkdir(set, 0o755)))
+	must.NoError(t, errors.Join(os.MkdirAll(goldenFolder, 0o755), os.Mkdir(set, 0o755)))
 	for name, data := range files {
-		must(t, os.WriteFile(filepath.Join(set, name), []byte(data), 0o644))
+		must.NoError(t, os.WriteFile(filepath.Join(set, name), []byte(data), 0o644))
 	}
 }
 
@@ -66,18 +67,18 @@ func TestGolden(t *testing.T) {
 	for _, set := range sets {
 		t.Run(filepath.Base(set), func(t *testing.T) {
 			var key journal.PublicKey
-			must(t, key.UnmarshalText([]byte(strings.TrimSpace(golden(t, set, "key.pub")))))
+			must.NoError(t, key.UnmarshalText([]byte(strings.TrimSpace(golden(t, set, "key.pub")))))
 			is(t, verify(t, golden(t, set, "truncated.jsonl"), key), "valid rederived")
 			refused(t, verify(t, golden(t, set, "reordered.jsonl"), key), "record 1 stands in its place")
 
 			path := filepath.Join(t.TempDir(), "pawl.db")
-			must(t, os.WriteFile(path, []byte(golden(t, set, "pawl.db")), 0o600))
+			must.NoError(t, os.WriteFile(path, []byte(golden(t, set, "pawl.db")), 0o600))
 			w := openWorld(t, path)
 			for id, want := range goldenRuns {
 				file := golden(t, set, string(id)+".jsonl")
 				is(t, verify(t, file, key), want)
 				replayed, err := evidence.Replay(t.Context(), w.Store, id, key)
-				must(t, err)
+				must.NoError(t, err)
 				if is(t, replayed, want); w.export(id) != file {
 					t.Errorf("the run %s exports as other bytes", id)
 				}

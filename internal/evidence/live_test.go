@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestALiveTreeExportsAsValid(t *testing.T) {
@@ -28,7 +29,7 @@ func TestALiveTreeExportsAsValid(t *testing.T) {
 		}
 		select {
 		case err := <-done:
-			must(t, err)
+			must.NoError(t, err)
 			running = false
 		default:
 		}
@@ -39,7 +40,7 @@ func TestACancelledTreeVerifies(t *testing.T) {
 	w := newWorld(t)
 	w.run("claim.yaml", "tree", "Ada Example", large+1, core.Waiting)
 	_, err := w.Decide(t.Context(), "tree", core.Input{Kind: core.InputCancel, By: &clerk})
-	must(t, err)
+	must.NoError(t, err)
 	is(t, verify(t, w.export("tree")), sound)
 }
 
@@ -49,7 +50,7 @@ func TestAForkVerifiesAndIsErasedWithItsOriginal(t *testing.T) {
 	// The first inherits one child's report, and starts the other child itself.
 	for id, want := range map[journal.RunID]struct{ at, runs int64 }{"early": {2, 3}, "late": {3, 1}} {
 		_, err := w.Fork(t.Context(), "tree", runner.ForkOptions{ID: id, At: want.at, Principal: clerk})
-		must(t, err)
+		must.NoError(t, err)
 		v := verify(t, w.export(id))
 		if is(t, v, sound); v.Runs != want.runs || !v.Origin.Trial {
 			t.Errorf("%s: %+v", id, v)

@@ -19,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 var (
@@ -44,8 +45,8 @@ func newWorld(t testing.TB) *world { return openWorld(t, filepath.Join(t.TempDir
 
 func openWorld(t testing.TB, path string) *world {
 	s, err := store.Open(t.Context(), path)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, s.Close()) })
 	w := &world{TB: t, path: path}
 	pay := tool.Func{Name: "pay", Run: func(_ context.Context, call tool.Call) (any, error) {
 		if w.paying != nil {
@@ -62,17 +63,10 @@ func openWorld(t testing.TB, path string) *world {
 	return w
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // start runs a machine on a person, who is also the run's subject.
 func (w *world) start(file string, id journal.RunID, name string, cents int64) (*runner.Run, error) {
 	m, err := machine.Open("testdata/machines/"+file, os.ReadFile, w.Host.Funcs)
-	must(w, err)
+	must.NoError(w, err)
 	return w.Start(w.Context(), m, runner.Options{
 		ID: id, Input: map[string]any{"name": name, "cents": cents}, Subject: name, Model: "script:script.jsonl", Dir: ".", Principal: clerk,
 	})
@@ -81,7 +75,7 @@ func (w *world) start(file string, id journal.RunID, name string, cents int64) (
 func (w *world) run(file string, id journal.RunID, name string, cents int64, want core.Status) {
 	w.Helper()
 	run, err := w.start(file, id, name, cents)
-	if must(w, err); run.View().Status != want {
+	if must.NoError(w, err); run.View().Status != want {
 		w.Fatalf("the run %s is %+v, want %s", id, run.View(), want)
 	}
 }
@@ -89,9 +83,9 @@ func (w *world) run(file string, id journal.RunID, name string, cents int64, wan
 func (w *world) approve(id journal.RunID) {
 	w.Helper()
 	_, err := w.Decide(w.Context(), id, core.Input{Kind: core.InputApprove, By: &clerk})
-	must(w, err)
+	must.NoError(w, err)
 	run, err := w.Resume(w.Context(), id)
-	if must(w, err); run.Status() != core.Succeeded {
+	if must.NoError(w, err); run.Status() != core.Succeeded {
 		w.Fatalf("the run %s is %+v", id, run.View())
 	}
 }
@@ -99,20 +93,20 @@ func (w *world) approve(id journal.RunID) {
 func (w *world) erase(subject string) {
 	w.Helper()
 	_, err := w.Erase(w.Context(), clerk.ID, subject)
-	must(w, err)
+	must.NoError(w, err)
 }
 
 func (w *world) export(id journal.RunID) string {
 	w.Helper()
 	var out strings.Builder
-	must(w, evidence.Export(w.Context(), &out, w.Store, id))
+	must.NoError(w, evidence.Export(w.Context(), &out, w.Store, id))
 	return out.String()
 }
 
 func verify(t testing.TB, file string, keys ...journal.PublicKey) evidence.Verdict {
 	t.Helper()
 	v, err := evidence.Verify(t.Context(), strings.NewReader(file), keys...)
-	must(t, err)
+	must.NoError(t, err)
 	return v
 }
 

@@ -16,28 +16,22 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/process"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // tree makes a folder of names and their texts. A text of "->TARGET" makes a link.
 func tree(t *testing.T, files ...string) string {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	must.NoError(t, err)
 	for file := range slices.Chunk(files, 2) {
 		path := filepath.Join(dir, file[0])
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		must.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		if target, link := strings.CutPrefix(file[1], "->"); link {
-			must(t, os.Symlink(target, path))
+			must.NoError(t, os.Symlink(target, path))
 		} else {
-			must(t, os.WriteFile(path, []byte(file[1]), 0o700))
+			must.NoError(t, os.WriteFile(path, []byte(file[1]), 0o700))
 		}
 	}
 	return dir
@@ -86,7 +80,7 @@ func TestFiles(t *testing.T) {
 		fmt.Sprintf("wc -c </proc/%d/environ", os.Getpid()):    denied,
 		fmt.Sprintf("cat /proc/%d/root$PWD/in/a", os.Getpid()): denied,
 	})
-	must(t, os.WriteFile(dir+"/other/ours", nil, 0o600)) // This process is as free as before.
+	must.NoError(t, os.WriteFile(dir+"/other/ours", nil, 0o600)) // This process is as free as before.
 }
 
 func TestAStoreInAReadableFolder(t *testing.T) {
@@ -94,12 +88,12 @@ func TestAStoreInAReadableFolder(t *testing.T) {
 	dir := tree(t, "app/tool", "tool", "app/data/notes", "notes", "app/data/runs.db", "secret", "app/data/runs.db-wal", "secret",
 		"app/data/runs.db.key", "secret", "app/keys/real", "secret", "key", "->app/keys/real", "app/link", "->data/runs.db",
 		"app/folder", "->data", "alias", "->app", "out/x", "")
-	must(t, os.Link(dir+"/app/data/runs.db", dir+"/app/hard"))
+	must.NoError(t, os.Link(dir+"/app/data/runs.db", dir+"/app/hard"))
 	// A file without close-on-exec, as if pawl had inherited it.
 	opened, err := unix.Open(dir+"/app/data/runs.db", unix.O_RDONLY, 0)
-	must(t, err)
+	must.NoError(t, err)
 	inherited, err := unix.FcntlInt(uintptr(opened), unix.F_DUPFD, 100)
-	must(t, errors.Join(err, unix.Close(opened)))
+	must.NoError(t, errors.Join(err, unix.Close(opened)))
 	defer os.NewFile(uintptr(inherited), "store").Close()
 
 	policy := sandbox.Policy{
@@ -117,9 +111,9 @@ func TestAStoreInAReadableFolder(t *testing.T) {
 
 	// A side file that is made while the program runs.
 	stdin, resume, err := os.Pipe()
-	must(t, err)
+	must.NoError(t, err)
 	output, stdout, err := os.Pipe()
-	must(t, err)
+	must.NoError(t, err)
 	c := shell(dir+"/app", policy, "echo; read go; cat data/runs.db-shm")
 	c.Stdin, c.Stdout, c.Stderr = stdin, stdout, stdout
 	go func() {
@@ -127,7 +121,7 @@ func TestAStoreInAReadableFolder(t *testing.T) {
 		_, _ = stdin.Close(), stdout.Close()
 	}()
 	_, err = output.Read(make([]byte, 1))
-	must(t, errors.Join(err, os.WriteFile(dir+"/app/data/runs.db-shm", []byte("secret"), 0o600), resume.Close()))
+	must.NoError(t, errors.Join(err, os.WriteFile(dir+"/app/data/runs.db-shm", []byte("secret"), 0o600), resume.Close()))
 	if got, _ := io.ReadAll(output); !strings.Contains(string(got), denied) {
 		t.Errorf("got %q", got)
 	}
@@ -168,7 +162,7 @@ func TestNoDescendantOutlivesIt(t *testing.T) {
 	c := shell(t.TempDir(), sandbox.Policy{}, "setsid sleep 600 & echo $!")
 	c.Stdout = &out
 	_, err := process.Run(t.Context(), c)
-	must(t, err)
+	must.NoError(t, err)
 	if _, err := os.Stat("/proc/" + strings.TrimSpace(out.String())); err == nil {
 		t.Errorf("process %q is still there", &out)
 	}
@@ -200,7 +194,7 @@ func TestForProgramsLeavesOutTheRestOfHome(t *testing.T) {
 
 func TestRemove(t *testing.T) {
 	dir := tree(t, "home/locked/deep/file", "", "home/locked/link", "->../../kept", "kept/file", "")
-	must(t, errors.Join(os.Chmod(dir+"/home/locked/deep", 0o500), os.Chmod(dir+"/home/locked", 0), sandbox.Remove(dir+"/home")))
+	must.NoError(t, errors.Join(os.Chmod(dir+"/home/locked/deep", 0o500), os.Chmod(dir+"/home/locked", 0), sandbox.Remove(dir+"/home")))
 	if left, _ := filepath.Glob(dir + "/*/*"); !slices.Equal(left, []string{dir + "/kept/file"}) {
 		t.Errorf("left %q", left)
 	}

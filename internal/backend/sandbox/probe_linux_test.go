@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/process"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -58,7 +59,7 @@ func TestMain(m *testing.M) {
 func probe(t *testing.T, policy *sandbox.Policy, name, arg string) string {
 	t.Helper()
 	self, err := os.Executable()
-	must(t, err)
+	must.NoError(t, err)
 	if policy != nil {
 		policy = &sandbox.Policy{Read: append(sandbox.ForPrograms(nil, ""), self), Write: policy.Write}
 	}
@@ -83,13 +84,13 @@ func TestSystemCallsOnEachVersion(t *testing.T) {
 	dir := tree(t, "file", "text")
 	listen := func(network, address string) string {
 		listener, err := net.Listen(network, address)
-		must(t, err)
+		must.NoError(t, err)
 		t.Cleanup(func() { _ = listener.Close() })
 		return listener.Addr().String()
 	}
 	receive := func(network, address string) string {
 		conn, err := net.ListenPacket(network, address)
-		must(t, err)
+		must.NoError(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
 		return conn.LocalAddr().String()
 	}

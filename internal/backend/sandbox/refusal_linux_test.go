@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestARunWithNoSandboxNeedsTheOptOut(t *testing.T) {
@@ -33,18 +34,18 @@ states:
 		rt, err := pawl.Open(t.Context(), pawl.Config{Store: dir + "/runs.db", Key: dir + "/key", Funcs: []pawl.Func{
 			{Name: "plain", Run: note}, {Name: "confining", Sandboxed: true, Run: note},
 		}})
-		must(t, err)
+		must.NoError(t, err)
 		defer rt.Close()
 		m, err := rt.Load(dir + "/m.yaml")
-		must(t, err)
+		must.NoError(t, err)
 
 		t.Setenv(sandbox.Variable, "0")
 		if _, err := rt.Run(t.Context(), m, pawl.Options{}); err == nil || !strings.Contains(err.Error(), "set PAWL_NO_SANDBOX=1") || len(calls) > 0 {
 			t.Fatalf("%s: %d calls, and %v", second, len(calls), err)
 		}
-		must(t, os.Setenv(sandbox.Variable, "1"))
+		must.NoError(t, os.Setenv(sandbox.Variable, "1"))
 		run, err := rt.Run(t.Context(), m, pawl.Options{})
-		if must(t, err); run.Status != "succeeded" {
+		if must.NoError(t, err); run.Status != "succeeded" {
 			t.Fatalf("%s: got %+v", second, run)
 		}
 		if c := calls[0]; !c.NoSandbox || c.Cache == "" || !slices.Contains(c.Hide, dir+"/runs.db") || !slices.Contains(c.Hide, dir+"/key") {

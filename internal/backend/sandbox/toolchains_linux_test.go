@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/sandbox"
 	"github.com/pawl/pawl/internal/backend/tool/exectool"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -31,7 +32,7 @@ func TestToolchains(t *testing.T) {
 			if testenv.Program(t, c.Argv[0]); c.Argv[0] == "go" {
 				// With an empty cache it would compile the standard library.
 				out, err := exec.Command("go", "env", "GOCACHE").Output()
-				must(t, err)
+				must.NoError(t, err)
 				cache := strings.TrimSpace(string(out))
 				c.Env, c.Sandbox.Write = append(c.Env, "GOCACHE="+cache, "CGO_ENABLED=0"), []string{cache}
 			}

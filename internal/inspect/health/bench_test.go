@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // BenchmarkOfMachine measures copies of a real run of four records. It reports its
@@ -34,7 +35,7 @@ states:
 			start := time.Now()
 			for i := range runs {
 				for _, err := range w.Store.Records(b.Context(), journal.RunID(fmt.Sprint(i)), 0) {
-					w.must(err)
+					must.NoError(w.TB, err)
 				}
 			}
 			floor := time.Since(start)
@@ -53,10 +54,10 @@ states:
 func (w *world) copyRun(id journal.RunID, from, to int) {
 	ctx := w.Context()
 	run, err := w.Store.Run(ctx, id)
-	w.must(err)
+	must.NoError(w.TB, err)
 	var records []journal.Record
 	for record, err := range w.Store.Records(ctx, id, 0) {
-		w.must(err)
+		must.NoError(w.TB, err)
 		records = append(records, record)
 	}
 	var group errgroup.Group
@@ -75,5 +76,5 @@ func (w *world) copyRun(id journal.RunID, from, to int) {
 			return err
 		})
 	}
-	w.must(group.Wait())
+	must.NoError(w.TB, group.Wait())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestAStraightMachineHasNoEntropy(t *testing.T) {
@@ -94,9 +95,9 @@ states:
 	w.start(runner.Options{ID: "r", Input: map[string]any{}})
 	w.same("while it waits, the count", w.ofRun("r").Counts, "{Steps:7 Retries:2 Caught:4 Proposed:5 Denied:1 Calls:3 Returns:1}")
 	_, err := w.Decide(t.Context(), "r", core.Input{Kind: core.InputApprove, By: &core.Person{ID: "one", Via: core.Asserted}})
-	w.must(err)
+	must.NoError(w.TB, err)
 	_, err = w.Resume(t.Context(), "r")
-	w.must(err)
+	must.NoError(w.TB, err)
 	r := w.ofRun("r")
 	w.same("the count", r.Counts, "{Steps:9 Retries:2 Caught:4 Proposed:5 Denied:1 Calls:4 Returns:1}")
 	w.near("rollback density", r.RollbackDensity, 6.0/9)

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 var dawn = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -32,8 +33,8 @@ type world struct {
 func newWorld(t testing.TB, source string) *world {
 	opened, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "pawl.db"))
 	w := &world{TB: t, now: dawn}
-	w.must(err)
-	t.Cleanup(func() { w.must(opened.Close()) })
+	must.NoError(w.TB, err)
+	t.Cleanup(func() { must.NoError(w.TB, opened.Close()) })
 	funcs := map[string]tool.Func{
 		"ok":     {Name: "ok", Effect: "read", Run: func(context.Context, tool.Call) (any, error) { return 1, nil }},
 		"broken": {Name: "broken", Effect: "read", Run: func(context.Context, tool.Call) (any, error) { return nil, os.ErrClosed }},
@@ -46,28 +47,21 @@ func newWorld(t testing.TB, source string) *world {
 	return w
 }
 
-func (w *world) must(err error) {
-	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
-}
-
 func (w *world) load(source string) {
 	var err error
 	w.m, err = machine.Load("m.yaml", []byte("pawl: 1\nname: m\n"+source), w.Host.Funcs)
-	w.must(err)
+	must.NoError(w.TB, err)
 }
 
 func (w *world) start(o runner.Options, script ...string) {
 	w.Helper()
 	if o.Principal = (core.Person{ID: "test", Via: core.Asserted}); len(script) > 0 {
 		file := filepath.Join(w.TempDir(), "script.jsonl")
-		w.must(os.WriteFile(file, []byte(strings.Join(script, "\n")), 0o600))
+		must.NoError(w.TB, os.WriteFile(file, []byte(strings.Join(script, "\n")), 0o600))
 		o.Model = "script:" + file
 	}
 	_, err := w.Start(w.Context(), w.m, o)
-	w.must(err)
+	must.NoError(w.TB, err)
 }
 
 // choice is a machine whose one choice of so many ways follows its input.
@@ -91,14 +85,14 @@ func (w *world) pick(times int, ways ...int64) {
 func (w *world) ofMachine(o Options) *Report {
 	w.Helper()
 	r, err := OfMachine(w.Context(), w.Store, "m", o)
-	w.must(err)
+	must.NoError(w.TB, err)
 	return r
 }
 
 func (w *world) ofRun(id journal.RunID) *Report {
 	w.Helper()
 	r, err := OfRun(w.Context(), w.Store, id, Options{})
-	w.must(err)
+	must.NoError(w.TB, err)
 	return r
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -15,9 +16,9 @@ func indexed(t *testing.T, name, content, query string) (r Results, said string)
 	_, err := s.Update(t.Context(), Request{Dir: s.dir, Paths: []string{"."}, Skipped: func(skip Skip) {
 		said += fmt.Sprintf("line %d: %s; ", skip.Line, skip.Reason)
 	}})
-	must(t, err)
+	must.NoError(t, err)
 	r, err = s.Search(t.Context(), Query{Text: query})
-	must(t, err)
+	must.NoError(t, err)
 	return r, said + fmt.Sprintf("%d found", len(r.Hits))
 }
 

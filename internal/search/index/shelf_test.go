@@ -6,14 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/pawl/pawl/internal/testing/must"
+)
 
 // shelf is an index, and a folder of documents apart from it.
 type shelf struct {
@@ -27,7 +22,7 @@ type shelf struct {
 // newShelf takes each file's name, and then its contents.
 func newShelf(t *testing.T, files ...string) *shelf {
 	x, err := Create(t.Context(), filepath.Join(t.TempDir(), "index"))
-	must(t, err)
+	must.NoError(t, err)
 	t.Cleanup(func() { x.Close() })
 	s := &shelf{Index: x, t: t, dir: t.TempDir()}
 	s.write(files...)
@@ -38,8 +33,8 @@ func (s *shelf) at(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *shelf) write(files ...string) {
 	for i := 0; i < len(files); i += 2 {
-		must(s.t, os.MkdirAll(filepath.Dir(s.at(files[i])), 0o700))
-		must(s.t, os.WriteFile(s.at(files[i]), []byte(files[i+1]), 0o600))
+		must.NoError(s.t, os.MkdirAll(filepath.Dir(s.at(files[i])), 0o700))
+		must.NoError(s.t, os.WriteFile(s.at(files[i]), []byte(files[i+1]), 0o600))
 	}
 }
 
@@ -49,7 +44,7 @@ func (s *shelf) update(want Summary, paths ...string) {
 	got, err := s.Update(s.t.Context(), Request{Dir: s.dir, Paths: paths, Subject: s.subject, Skipped: func(skip Skip) {
 		s.skips = append(s.skips, fmt.Sprintf("%s:%d: %s", skip.Path, skip.Line, skip.Reason))
 	}})
-	if must(s.t, err); got != want {
+	if must.NoError(s.t, err); got != want {
 		s.t.Fatalf("the update gave %+v, want %+v; it skipped %q", got, want, s.skips)
 	}
 }
@@ -69,7 +64,7 @@ func (s *shelf) skipped(want ...string) {
 func (s *shelf) search(query string) []*Hit {
 	s.t.Helper()
 	results, err := s.Search(s.t.Context(), Query{Text: query})
-	must(s.t, err)
+	must.NoError(s.t, err)
 	return results.Hits
 }
 

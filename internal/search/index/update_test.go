@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func zipped(text string) string {
@@ -91,8 +93,8 @@ func TestSkipsAreNamed(t *testing.T) {
 	s := newShelf(t, "d/.git/a.md", "hidden", "d/binary.txt", "a\x00b", "d/blank.md", " \n", "d/huge.txt.gz", zipped(huge),
 		"d/latin.txt", "caf\xe9", "d/picture.png", "png", "d/torn.md.gz", "not zipped", "d/array.jsonl", "[\r\n"+line(4, "first")+"]",
 		"d/lines.jsonl", line(1, "first")+line("1", "second")+"{\n"+`{"text": "x"}`+"\n"+`{"id": 2}`+"\n"+huge+"\n"+line(3, "last"))
-	must(t, os.Symlink("..", s.at("d/loop")))
-	must(t, os.Symlink("self", s.at("self")))
+	must.NoError(t, os.Symlink("..", s.at("d/loop")))
+	must.NoError(t, os.Symlink("self", s.at("self")))
 	s.update(Summary{Added: 2, Documents: 2}, "d", "self")
 	s.skipped("self:0: it can't be read", "d/.git:0: it is hidden", "d/array.jsonl:0: it is one JSON array",
 		"d/binary.txt:0: it is binary", "d/blank.md:0: it has no text",
@@ -109,13 +111,13 @@ func TestOnlyChangesAreWritten(t *testing.T) {
 	s.update(Summary{Unchanged: 4, Documents: 6}, s.at("d"))
 
 	s.write("d/a.md", "anise", "d/l.jsonl", line(2, "melon")+line(3, "nut"))
-	must(t, os.Remove(s.at("d/b.md")))
+	must.NoError(t, os.Remove(s.at("d/b.md")))
 	s.update(Summary{Added: 1, Updated: 1, Unchanged: 1, Removed: 2, Documents: 5}, "./d/")
 	s.finds("apple berry lime", "")
 	s.finds("anise", "d/a.md")
 	s.finds("cherry", "d/.c.md")
 
-	must(t, os.RemoveAll(s.at("d2")))
+	must.NoError(t, os.RemoveAll(s.at("d2")))
 	s.update(Summary{Removed: 1, Documents: 4}, "d2")
 	if _, err := s.Update(t.Context(), Request{Dir: s.dir, Paths: []string{"d", "d2"}}); !errors.As(err, new(*MissingError)) {
 		t.Errorf("a path that is unknown gives %v", err)
@@ -143,9 +145,9 @@ func TestAnIDHasOneDocument(t *testing.T) {
 	s.update(Summary{Added: 1, Documents: 2}, "other.jsonl")
 	s.skipped(`other.jsonl:1: the id "x" is taken`)
 
-	must(t, os.Rename(s.at("d/b.jsonl"), s.at("d/a.jsonl")))
+	must.NoError(t, os.Rename(s.at("d/b.jsonl"), s.at("d/a.jsonl")))
 	s.update(Summary{Unchanged: 1, Documents: 2}, "d")
-	must(t, os.RemoveAll(s.at("d")))
+	must.NoError(t, os.RemoveAll(s.at("d")))
 	s.update(Summary{Updated: 1, Unchanged: 1, Documents: 2}, "other.jsonl")
 	s.finds("berry olive", "x")
 
@@ -157,7 +159,7 @@ func TestAnIDHasOneDocument(t *testing.T) {
 	s.update(Summary{Added: 1, Documents: 4}, "a.md")
 	s.update(Summary{Unchanged: 1, Documents: 4}, "a.md")
 	real, err := filepath.EvalSymlinks(top)
-	must(t, err)
+	must.NoError(t, err)
 	s.finds("anise", filepath.ToSlash(real)+"/sub/a.md")
 	s.finds("apple", "a.md")
 }
@@ -185,7 +187,7 @@ func TestAnUpdateIsSeenWholeOrNotAtAll(t *testing.T) {
 	s.update(Summary{Added: 2, Documents: 2}, ".")
 	s.write("a.md", "anise", "b.md", "anise")
 	x, err := Open(t.Context(), s.path)
-	must(t, err)
+	must.NoError(t, err)
 	defer x.Close()
 	other := &shelf{Index: x, t: t}
 
@@ -201,7 +203,7 @@ func TestAnUpdateIsSeenWholeOrNotAtAll(t *testing.T) {
 		}
 	}
 	summary, err := s.Update(t.Context(), request)
-	if must(t, err); summary.Updated != 2 {
+	if must.NoError(t, err); summary.Updated != 2 {
 		t.Errorf("the stopped update left %+v", summary)
 	}
 	other.finds("apple", "")
@@ -220,7 +222,7 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 		}
 	}
 	_, err := s.db.Exec("CREATE TABLE theirs (x)")
-	must(t, err)
+	must.NoError(t, err)
 	if _, err := Create(t.Context(), s.path); !errors.Is(err, errForeign) {
 		t.Errorf("another program's database gives %v", err)
 	}

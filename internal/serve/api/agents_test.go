@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // agent speaks for the run r of the machine desk.
@@ -52,7 +53,7 @@ func TestAnAgentProposesPerformsAndReports(t *testing.T) {
 		a.post(200, "report", `{"key": "a", "outcome": "succeeded", "result": [9007199254740993]}`, `"outcome":"succeeded"`, `"result":[9007199254740993]`)
 	}
 	_, err := io.ReadAll(hold.Body)
-	a.must(err)
+	must.NoError(a.t, err)
 
 	a.post(200, "propose", `{"key": "b", "tool": "pay", "wait": 30, "seen": "running"}`, `"stage":"done"`, `"outcome":"succeeded"`)
 	a.post(422, "report", `{"key": "b", "outcome": "failed"}`, "no outside agent")
@@ -99,9 +100,9 @@ func TestALostHoldIsUnknownUntilALateReport(t *testing.T) {
 	a := listen(t)
 	a.post(200, "propose", `{"key": "a", "tool": "send", "args": {"cents": 1}}`, `"stage":"perform"`)
 	watcher := a.open(a.app, "POST /runs/r/hold", `{"key": "a"}`)
-	a.must(a.open(a.app, "POST /runs/r/hold", `{"key": "a"}`).Body.Close())
+	must.NoError(a.t, a.open(a.app, "POST /runs/r/hold", `{"key": "a"}`).Body.Close())
 	_, err := io.ReadAll(watcher.Body)
-	a.must(err)
+	must.NoError(a.t, err)
 	a.has(a.expect(200, a.ann, "GET /approvals", ""), `"kind":"unknown"`, "went away")
 	a.post(200, "propose", `{"key": "b", "tool": "look", "wait": 30}`, `"outcome":"denied"`)
 	a.post(200, "report", `{"key": "a", "outcome": "succeeded"}`, `"stage":"done"`, `"outcome":"succeeded"`)
@@ -114,6 +115,6 @@ func TestAStoppingServerLeavesAHeldCallAlone(t *testing.T) {
 	hold := a.open(a.app, "POST /runs/r/hold", `{"key": "a"}`)
 	a.Close()
 	_, err := io.ReadAll(hold.Body)
-	a.must(err)
+	must.NoError(a.t, err)
 	a.post(200, "propose", send, `"stage":"perform"`)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/serve/api"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestARunFromStartToErasure(t *testing.T) {
@@ -121,7 +122,7 @@ func TestEventsFollowARunAndResume(t *testing.T) {
 func TestRevokingATokenEndsItsStream(t *testing.T) {
 	w := serve(t, 0)
 	stream := w.open(w.token("ann", "viewer"), "GET /runs/"+string(w.Begin("idle", `{}`))+"/events", "")
-	w.must(w.Tokens.Revoke(t.Context(), "ann"))
+	must.NoError(w.t, w.Tokens.Revoke(t.Context(), "ann"))
 	if _, err := io.ReadAll(stream.Body); stream.StatusCode != 200 || err == nil {
 		t.Errorf("the stream (%d) ended with %v", stream.StatusCode, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/serve/api"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 type world struct {
@@ -30,17 +31,10 @@ func serve(t *testing.T, perSecond int) *world {
 	return w
 }
 
-func (w *world) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
-
 // token gives an Authorization header.
 func (w *world) token(name string, roles ...string) string {
 	secret, err := w.Tokens.Create(w.t.Context(), name, roles)
-	w.must(err)
+	must.NoError(w.t, err)
 	return "Bearer " + secret
 }
 
@@ -49,13 +43,13 @@ func (w *world) open(auth, route, body string, headers ...string) *http.Response
 	w.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	r, err := http.NewRequestWithContext(w.t.Context(), method, w.url+path, strings.NewReader(body))
-	w.must(err)
+	must.NoError(w.t, err)
 	r.Header.Set("Authorization", auth)
 	for ; len(headers) > 0; headers = headers[2:] {
 		r.Header.Set(headers[0], headers[1])
 	}
 	answer, err := http.DefaultClient.Do(r)
-	w.must(err)
+	must.NoError(w.t, err)
 	w.t.Cleanup(func() { answer.Body.Close() })
 	return answer
 }
@@ -65,7 +59,7 @@ func (w *world) expect(status int, auth, route, body string, headers ...string) 
 	w.t.Helper()
 	answer := w.open(auth, route, body, headers...)
 	data, err := io.ReadAll(answer.Body)
-	if w.must(err); answer.StatusCode != status {
+	if must.NoError(w.t, err); answer.StatusCode != status {
 		w.t.Errorf("%s %.80s: %d, not %d: %.300s", route, body, answer.StatusCode, status, data)
 	} else if status >= 400 && (answer.Header.Get("Content-Type") != "application/problem+json" || w.object(string(data))["status"] != int64(status)) {
 		w.t.Errorf("%s: the error is not problem JSON: %s", route, data)
@@ -78,7 +72,7 @@ func (w *world) expect(status int, auth, route, body string, headers ...string) 
 func (w *world) object(text string) map[string]any {
 	w.t.Helper()
 	v, err := value.Parse([]byte(text))
-	w.must(err)
+	must.NoError(w.t, err)
 	return v.(map[string]any)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/serve/api"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // TestEveryRouteWithEveryRole fails for a route that it does not list. "owner" is
@@ -19,7 +20,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	w.Ledger.Before = func(context.Context) error { return errors.New("the line dropped") }
 	w.Drive()
 	revoked := w.token("gone", "admin")
-	w.must(w.Tokens.Revoke(t.Context(), "gone"))
+	must.NoError(w.t, w.Tokens.Revoke(t.Context(), "gone"))
 	callers := map[string]string{
 		"viewer": w.token("v", "viewer"), "starter": w.token("s", "starter"), "owner": w.token("app", "starter"),
 		"approver": w.token("a", "approver"), "admin": w.token("root", "admin"), "finance": w.token("f", "finance"),

@@ -25,16 +25,10 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 var silent = slog.New(slog.DiscardHandler)
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestALongRunContinuesAsNew(t *testing.T) {
 	var suite testsuite.WorkflowTestSuite
@@ -76,27 +70,27 @@ func TestSettingsReachTemporal(t *testing.T) {
 	lender := httptest.NewTLSServer(http.NotFoundHandler())
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	must.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "both.pem")
-	must(t, os.WriteFile(file, append(
+	must.NoError(t, os.WriteFile(file, append(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(&tls.Config{Certificates: lender.TLS.Certificates, ClientAuth: tls.RequireAnyClientCert})))
 	f := front{heard: make(chan []string, 10)}
 	workflowservice.RegisterWorkflowServiceServer(server, f)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.NoError(t, err)
 	go func() { _ = server.Serve(listener) }()
 	defer server.Stop()
 
 	tell := func(s Settings) error {
 		client, err := Dial(s, silent)
-		must(t, err)
+		must.NoError(t, err)
 		defer client.Close()
 		return client.tell(t.Context(), "r")
 	}
 	s := Settings{Address: listener.Addr().String(), Namespace: "ns", Queue: "q", CAFile: file, CertFile: file, KeyFile: file, APIKey: "k"}
-	if must(t, tell(s)); strings.Join(<-f.heard, ", ") != "Bearer k, ns, q, q/r" {
+	if must.NoError(t, tell(s)); strings.Join(<-f.heard, ", ") != "Bearer k, ns, q, q/r" {
 		t.Error("the settings did not all arrive")
 	}
 	if s.CAFile = ""; tell(s) == nil || len(f.heard) > 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // timedStore counts its commits, and the time that they take.
@@ -36,16 +37,16 @@ func (d *desk) direct() *client {
 	argv := d.server.Argv()
 	server := exec.CommandContext(d.t.Context(), argv[0], argv[1:]...)
 	in, err := server.StdinPipe()
-	must(d.t, err)
+	must.NoError(d.t, err)
 	out, err := server.StdoutPipe()
-	must(d.t, err)
-	must(d.t, server.Start())
+	must.NoError(d.t, err)
+	must.NoError(d.t, server.Start())
 	d.t.Cleanup(func() { _ = server.Wait() })
 	lines := bufio.NewReader(out)
 	_, err = lines.ReadString('\n') // its banner, which the SDK would not pass over
-	must(d.t, err)
+	must.NoError(d.t, err)
 	c, err := dial(d.t, &mcp.IOTransport{Reader: io.NopCloser(lines), Writer: in}, stateful)
-	must(d.t, err)
+	must.NoError(d.t, err)
 	return c
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/serve/gateway"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestADraftKeepsAServersTextAsText(t *testing.T) {
@@ -23,7 +24,7 @@ func TestADraftKeepsAServersTextAsText(t *testing.T) {
 	catalogue["12"] = tool.Listing{Args: `{"type":7}`}
 	d := gateway.Draft{Name: "m", Command: []string{"./server", "a, b]", "1", "true", "#"}, Env: []string{"KEY"}, Reads: []string{"look"}}
 	text, err := d.Machine(catalogue)
-	must(t, err)
+	must.NoError(t, err)
 	m := load(t, text)
 	if warnings := prove.New(m).Warnings(); len(warnings) > 0 || strings.ContainsAny(text, "\x1b\x00\r\u2028") {
 		t.Errorf("%v in:\n%s", warnings, text)

@@ -20,16 +20,10 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/gateway"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const patience = time.Minute
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func receive[T any](t testing.TB, from <-chan T) (v T) {
 	t.Helper()
@@ -64,10 +58,10 @@ func newDesk(t testing.TB, id journal.RunID, edits ...string) *desk {
 	dir := t.TempDir()
 	d := &desk{t: t, server: mcptest.Server{Dir: dir}, opened: make(chan journal.RunID, 100), held: make(chan core.Answer, 100), closed: make(chan *runner.Run, 100)}
 	opened, err := store.Open(t.Context(), filepath.Join(dir, "pawl.db"))
-	must(t, err)
-	t.Cleanup(func() { must(t, opened.Close()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, opened.Close()) })
 	text, err := os.ReadFile("testdata/desk.yaml")
-	must(t, err)
+	must.NoError(t, err)
 	d.Gateway = &gateway.Gateway{
 		Runner:  &runner.Runner{Store: opened, Host: &runner.Host{LookupEnv: os.LookupEnv}},
 		Machine: load(t, strings.NewReplacer(append(edits, "SERVER", string(value.Canonical(d.server.Argv())))...).Replace(string(text))),
@@ -80,7 +74,7 @@ func newDesk(t testing.TB, id journal.RunID, edits ...string) *desk {
 func load(t testing.TB, text string) *machine.Machine {
 	t.Helper()
 	m, err := machine.Open("machine.yaml", func(string) ([]byte, error) { return []byte(text), nil }, nil)
-	must(t, err)
+	must.NoError(t, err)
 	return m
 }
 
@@ -88,7 +82,7 @@ func (d *desk) decide(run journal.RunID, in core.Input) {
 	d.t.Helper()
 	in.By = &core.Person{ID: "bob", Via: core.Asserted}
 	_, err := d.Runner.Decide(d.t.Context(), run, in)
-	must(d.t, err)
+	must.NoError(d.t, err)
 }
 
 func (d *desk) wantCalls(n int) {
@@ -103,7 +97,7 @@ func (d *desk) wantClosed(status core.Status) *runner.Run {
 	d.t.Helper()
 	run := receive(d.t, d.closed)
 	verdict, err := d.Runner.Replay(d.t.Context(), run.ID())
-	if must(d.t, err); run.Status() != status || !verdict.Valid {
+	if must.NoError(d.t, err); run.Status() != status || !verdict.Valid {
 		d.t.Fatalf("the run is %s, want %s; its replay gave %+v", run.Status(), status, verdict)
 	}
 	return run
@@ -135,9 +129,9 @@ func dial(t testing.TB, transport mcp.Transport, version string) (c *client, err
 func (d *desk) connect(version string) *client {
 	d.t.Helper()
 	in, requests, err := os.Pipe()
-	must(d.t, err)
+	must.NoError(d.t, err)
 	answers, out, err := os.Pipe()
-	must(d.t, err)
+	must.NoError(d.t, err)
 	served := make(chan error, 1)
 	go func() {
 		defer out.Close()
@@ -156,7 +150,7 @@ func (d *desk) connect(version string) *client {
 func (c *client) leave() {
 	c.t.Helper()
 	_ = c.Close()
-	must(c.t, c.served())
+	must.NoError(c.t, c.served())
 }
 
 // begin starts a call. Its answer is given as text, after "error: " or "failure: " if it is one.
@@ -194,7 +188,7 @@ func wantAnswer(t testing.TB, answer <-chan string, want string) {
 func (c *client) wantTools(want string) []*mcp.Tool {
 	c.t.Helper()
 	list, err := c.ListTools(c.t.Context(), nil)
-	must(c.t, err)
+	must.NoError(c.t, err)
 	var names []string
 	for _, tool := range list.Tools {
 		names = append(names, tool.Name)

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/gateway"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const written = `{"written":true}`
@@ -75,7 +76,7 @@ func TestResultsKeepTheirForm(t *testing.T) {
 		`{"content":[{"type":"text","text":"gone"}],"isError":true}`: `{"content":[{"type":"text","text":"the tool reported a failure: gone"}],"isError":true}`,
 	} {
 		result, err := c.CallTool(t.Context(), &mcp.CallToolParams{Name: "raw", Arguments: map[string]any{"members": `"result":` + given}})
-		must(t, err)
+		must.NoError(t, err)
 		if want == "" {
 			want = given
 		}
@@ -259,7 +260,7 @@ func TestErasureEndsTheGateway(t *testing.T) {
 	answer := c.begin(t.Context(), "pay", `{}`)
 	receive(t, d.held)
 	_, err := d.Runner.Erase(t.Context(), "bob", "kim")
-	if must(t, err); !errors.Is(c.served(), journal.ErrErased) {
+	if must.NoError(t, err); !errors.Is(c.served(), journal.ErrErased) {
 		t.Fatal(c.served())
 	}
 	wantAnswer(t, answer, "error: the gateway stopped*")
@@ -280,7 +281,7 @@ func TestWorkBetweenCallsComesFirst(t *testing.T) {
 func TestACallThatLosesItsRightWhileItWaitsDoesNotRun(t *testing.T) {
 	d := newDesk(t, "r")
 	c, err := d.Runner.Converse(t.Context(), d.Machine, d.Options)
-	must(t, err)
+	must.NoError(t, err)
 	_, err = c.Call(t.Context(), runner.Request{
 		Tool: "pay", Entitled: func() error { return io.ErrClosedPipe },
 		Waiting: func(a core.Answer) {
@@ -289,7 +290,7 @@ func TestACallThatLosesItsRightWhileItWaitsDoesNotRun(t *testing.T) {
 			}
 		},
 	})
-	if must(t, c.Close()); !errors.Is(err, io.ErrClosedPipe) {
+	if must.NoError(t, c.Close()); !errors.Is(err, io.ErrClosedPipe) {
 		t.Fatal(err)
 	}
 	d.wantCalls(0)

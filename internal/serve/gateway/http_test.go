@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/serve/gateway"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const (
@@ -41,7 +42,7 @@ func (d *desk) listen(limits gateway.Limits) *site {
 	s := &site{desk: d, url: server.URL + gateway.Path, tokens: token.Keeper{Store: d.Runner.Store}, stop: sync.OnceFunc(func() {
 		cancel()
 		server.Close()
-		must(d.t, handler.Wait())
+		must.NoError(d.t, handler.Wait())
 	})}
 	d.t.Cleanup(s.stop)
 	return s
@@ -58,7 +59,7 @@ func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (s *site) token(name, role string) bearer {
 	secret, err := s.tokens.Create(s.t.Context(), name, []string{role})
-	must(s.t, err)
+	must.NoError(s.t, err)
 	return bearer(secret)
 }
 
@@ -69,7 +70,7 @@ func (s *site) dial(b bearer, version string) (*client, error) {
 func (s *site) connect(b bearer, version string) *client {
 	s.t.Helper()
 	c, err := s.dial(b, version)
-	must(s.t, err)
+	must.NoError(s.t, err)
 	return c
 }
 
@@ -147,7 +148,7 @@ func TestWhatIsRefusedOverHTTP(t *testing.T) {
 		t.Fatalf("%v, with %d runs", err, len(s.opened))
 	}
 	s.wantCalls(0)
-	must(t, c.Close())
+	must.NoError(t, c.Close())
 	s.wantClosed(core.Succeeded)
 	s.connect(other, "").want("mine", `{}`, `{"text":"other"}`)
 }
@@ -189,7 +190,7 @@ func TestNothingRunsForAClientThatHasGone(t *testing.T) {
 				disconnect()
 				settle()
 			case "revoked":
-				must(t, s.tokens.Revoke(t.Context(), "app"))
+				must.NoError(t, s.tokens.Revoke(t.Context(), "app"))
 				app = s.token("app", token.Starter)
 			case "deleted":
 				s.send(ctx, app, "DELETE", "", "Mcp-Session-Id", session)
@@ -215,7 +216,7 @@ func TestIdleAndRevokedSessionsEnd(t *testing.T) {
 		t.Errorf("the idle session gave %d", status)
 	}
 	listening.want("echo", `{}`, `{}`)
-	must(t, s.tokens.Revoke(t.Context(), "app"))
+	must.NoError(t, s.tokens.Revoke(t.Context(), "app"))
 	listening.want("echo", `{}`, "failure: *")
 	s.wantClosed(core.Succeeded)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/serve/gateway"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestTheLargestBody(t *testing.T) {
@@ -72,7 +73,7 @@ func TestTheLongestNameInADraft(t *testing.T) {
 	at, past := strings.Repeat("a", 64), strings.Repeat("b", 65)
 	d := gateway.Draft{Name: "m", Command: []string{"./server"}}
 	text, err := d.Machine(map[string]tool.Listing{at: {Args: "{}"}, past: {Args: "{}"}})
-	must(t, err)
+	must.NoError(t, err)
 	var got []string
 	for _, tool := range load(t, text).Start.Tools {
 		got = append(got, tool.Name, tool.MCP.Tool)

@@ -15,16 +15,10 @@ import (
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 var ann = servicetest.Person("ann", token.Approver)
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
@@ -48,12 +42,12 @@ func TestRunsGoOnInTheBackgroundAndPayOnce(t *testing.T) {
 			t.Errorf("%s paid with no approval", id)
 		}
 		_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.InputApprove})
-		must(t, err)
+		must.NoError(t, err)
 	}
 	for _, id := range ids {
 		f.Await(id, core.Succeeded)
 		v, err := f.Replay(t.Context(), ann, id)
-		if must(t, err); f.Ledger.Paid(id) != 1 || !v.Rederived || !v.Complete {
+		if must.NoError(t, err); f.Ledger.Paid(id) != 1 || !v.Rederived || !v.Complete {
 			t.Errorf("%s paid %d times, and replays as %+v", id, f.Ledger.Paid(id), v)
 		}
 	}
@@ -66,7 +60,7 @@ func TestTimersAndExpiriesFire(t *testing.T) {
 	idle, own, childs := f.Begin("idle", `{}`), f.Begin("pay", `{"cents": 777}`), f.Begin("boss", `{"cents": 777}`)
 	f.Await(idle, core.Waiting)
 	_, err := f.Decide(t.Context(), servicetest.App, idle, core.Input{Kind: core.InputSignal, Name: "go", Value: map[string]any{}})
-	must(t, err)
+	must.NoError(t, err)
 	f.Await(idle, core.Succeeded)
 	f.Await(childs, core.Failed)
 	if run := f.Await(own, core.Failed); run.State != "refused" || f.Ledger.Paid(own) != 0 {
@@ -81,14 +75,14 @@ func TestThePoolFindsWhatOthersRecorded(t *testing.T) {
 	create := func(o runner.Options) journal.RunID {
 		o.Input = map[string]any{"cents": int64(500)}
 		run, _, err := other.Create(t.Context(), f.Machines[1].Machine, o)
-		must(t, err)
+		must.NoError(t, err)
 		return run.ID()
 	}
 	trial, left := create(runner.Options{Trial: true}), create(runner.Options{})
 	f.Drive()
 	child := journal.RunID(f.Await(left, core.Waiting).Waiting[0].Run)
 	_, err := other.Decide(t.Context(), left, core.Input{Kind: core.InputApprove, By: &core.Person{ID: "cli"}})
-	must(t, err)
+	must.NoError(t, err)
 	if f.Await(left, core.Succeeded); f.Ledger.Paid(child) != 1 {
 		t.Errorf("the child paid %d times", f.Ledger.Paid(child))
 	}
@@ -102,12 +96,12 @@ func TestARunIsLeftToItsHolderAndTakenUpAfter(t *testing.T) {
 	f := servicetest.New(t)
 	id := f.Begin("pay", `{"cents": 1}`)
 	lease, err := f.Runner.Store.Acquire(t.Context(), id)
-	must(t, err)
+	must.NoError(t, err)
 	f.Drive()
 	if f.Await(f.Begin("pay", `{"cents": 1}`), core.Succeeded); f.Ledger.Paid(id) != 0 {
 		t.Fatal("a run was driven without its lease")
 	}
-	must(t, f.Runner.Store.Release(t.Context(), lease))
+	must.NoError(t, f.Runner.Store.Release(t.Context(), lease))
 	f.Await(id, core.Succeeded)
 }
 
@@ -118,12 +112,12 @@ func TestAnUnknownCallIsNotReconciledOverAndOver(t *testing.T) {
 	f.Drive()
 	id := f.Begin("pay", `{"cents": 1, "memo": "untraceable"}`)
 	spent := f.Await(id, core.Waiting).Spent.ToolCalls
-	must(t, service.Drive(t.Context(), f.Runner, id))
+	must.NoError(t, service.Drive(t.Context(), f.Runner, id))
 	if run := f.Await(id, core.Waiting); run.Spent.ToolCalls != spent || run.Waiting[0].Kind != core.ForUnknown {
 		t.Errorf("after %d calls, a needless wake left %+v", spent, run)
 	}
 	_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.InputResolve, Outcome: "succeeded"})
-	must(t, err)
+	must.NoError(t, err)
 	f.Await(id, core.Succeeded)
 }
 
@@ -137,7 +131,7 @@ func TestAFullQueueRefusesNewRunsAndLosesNone(t *testing.T) {
 	}
 	for _, id := range []journal.RunID{"a", "b"} {
 		_, err := start(id)
-		must(t, err)
+		must.NoError(t, err)
 	}
 	if _, err := start("c"); !errors.Is(err, service.ErrBusy) {
 		t.Errorf("past the backlog: %v", err)

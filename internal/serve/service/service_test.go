@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestNobodyApprovesTheirOwnRunOrItsChild(t *testing.T) {
@@ -27,11 +28,11 @@ func TestNobodyApprovesTheirOwnRunOrItsChild(t *testing.T) {
 		}
 	}
 	pending, _, err := f.Inbox(t.Context(), self, journal.Filter{})
-	if must(t, err); len(pending) != 1 || pending[0].Run != string(child) || pending[0].Barred != "you started this run" {
+	if must.NoError(t, err); len(pending) != 1 || pending[0].Run != string(child) || pending[0].Barred != "you started this run" {
 		t.Errorf("the inbox has %+v", pending)
 	}
 	_, err = f.Decide(t.Context(), ann, child, core.Input{Kind: core.InputApprove})
-	must(t, err)
+	must.NoError(t, err)
 	f.Await(id, core.Succeeded)
 }
 
@@ -93,7 +94,7 @@ func TestPagesCoverEveryRunOnce(t *testing.T) {
 	}
 	for filter := (journal.Filter{Limit: 3}); len(left) > 0; {
 		runs, next, err := f.Runs(t.Context(), ann, filter)
-		must(t, err)
+		must.NoError(t, err)
 		for _, run := range runs {
 			delete(left, run.Run)
 		}
@@ -122,10 +123,10 @@ func TestAStuckFollowerHoldsNobodyUpAndMissesNothing(t *testing.T) {
 	f.Drive()
 	f.Await(id, core.Waiting)
 	_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.InputApprove})
-	must(t, err)
+	must.NoError(t, err)
 	f.Await(id, core.Succeeded)
 	close(free)
-	must(t, <-done)
+	must.NoError(t, <-done)
 	if v, _ := f.Replay(t.Context(), ann, id); seen != v.Records {
 		t.Errorf("it saw %d records of %d", seen, v.Records)
 	}
@@ -136,7 +137,7 @@ func TestErasingEndsAFollower(t *testing.T) {
 	f := servicetest.New(t)
 	f.EraseDocuments = func(_ context.Context, subjects []string) (int, error) { return len(subjects), nil }
 	_, _, err := f.Start(t.Context(), servicetest.App, service.Starting{Machine: "idle", ID: "r", Input: map[string]any{}, Subject: "s"})
-	must(t, err)
+	must.NoError(t, err)
 	err = f.Follow(t.Context(), ann, "r", func(*runner.Run, *core.Entry) error { return nil }, func() error {
 		done, err := f.Erase(t.Context(), servicetest.Admin, "s")
 		if len(done.Unfinished) != 1 || done.Documents != 1 {

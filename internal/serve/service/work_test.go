@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 var errDied = errors.New("the process died")
@@ -32,21 +33,21 @@ func TestAParentThatWasNotToldOfItsChildsEndIsFound(t *testing.T) {
 	f, ctx := servicetest.New(t), t.Context()
 	store, m := f.Runner.Store, f.Machines[1].Machine
 	parent, err := f.Runner.Start(ctx, m, runner.Options{Input: map[string]any{"cents": int64(500)}})
-	must(t, err)
+	must.NoError(t, err)
 	dying := &runner.Runner{Store: diesBefore{store, parent.ID()}, Host: f.Runner.Host}
 	child := journal.RunID(parent.View().Waiting[0].Run)
 	if run, err := dying.Decide(ctx, child, core.Input{Kind: core.InputCancel, By: &core.Person{ID: "cli"}}); !errors.Is(err, errDied) || !run.Ended() {
 		t.Fatalf("cancelling the child gave %v", err)
 	}
 	work, err := service.FindWork(ctx, store, []string{m.Name}, true)
-	if must(t, err); len(work) != 1 || work[0].ID != parent.ID() {
+	if must.NoError(t, err); len(work) != 1 || work[0].ID != parent.ID() {
 		t.Fatalf("the work is %v", work)
 	}
-	must(t, service.Drive(ctx, f.Runner, parent.ID()))
+	must.NoError(t, service.Drive(ctx, f.Runner, parent.ID()))
 	f.Await(parent.ID(), core.Failed)
 	work, err = service.FindWork(ctx, store, []string{m.Name}, true)
 	notes, unread := store.Notes(ctx, runner.EndedChildrenTopic, "", 0)
-	if must(t, errors.Join(err, unread)); len(work)+len(notes) > 0 {
+	if must.NoError(t, errors.Join(err, unread)); len(work)+len(notes) > 0 {
 		t.Errorf("the work %v and the notes %v are left", work, notes)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func measured(t *testing.T, f *servicetest.Fixture) *Metrics {
@@ -48,7 +49,7 @@ func shows(t *testing.T, m *Metrics, lines ...string) {
 func TestRunsAreCounted(t *testing.T) {
 	f := servicetest.New(t)
 	m := measured(t, f)
-	drive := func(input string) { must(t, service.Drive(t.Context(), f.Runner, f.Begin("pay", input))) }
+	drive := func(input string) { must.NoError(t, service.Drive(t.Context(), f.Runner, f.Begin("pay", input))) }
 	drive(`{"cents": 1}`)
 	drive(`{"cents": 500}`)
 	f.Ledger.Before = func(context.Context) error { return errors.New("lost") }

@@ -12,21 +12,15 @@ import (
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/telemetry/otlptest"
+	"github.com/pawl/pawl/internal/testing/must"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // setOnly leaves none of the developer's own OTEL_* variables set.
 func setOnly(t testing.TB, settings ...string) {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OTEL_") {
 			t.Setenv(name, "")
-			must(t, os.Unsetenv(name))
+			must.NoError(t, os.Unsetenv(name))
 		}
 	}
 	for _, s := range settings {
@@ -38,7 +32,7 @@ func setOnly(t testing.TB, settings ...string) {
 // traced does something under a tracer of its own, as another process would.
 func traced(t testing.TB, f *servicetest.Fixture, do func()) {
 	tracer, err := NewTracer(t.Context(), f.Runner.Store, "test", f.Log)
-	must(t, err)
+	must.NoError(t, err)
 	defer tracer.Close()
 	f.Runner.Observers = []runner.Observer{tracer}
 	do()
@@ -47,11 +41,11 @@ func traced(t testing.TB, f *servicetest.Fixture, do func()) {
 // approvedChild takes a run through a child's approval, in three parts.
 func approvedChild(t *testing.T, f *servicetest.Fixture) {
 	id := f.Begin("boss", `{"cents": 500}`)
-	drive := func() { must(t, service.Drive(t.Context(), f.Runner, id)) }
+	drive := func() { must.NoError(t, service.Drive(t.Context(), f.Runner, id)) }
 	traced(t, f, drive)
 	traced(t, f, func() {
 		_, err := f.Decide(t.Context(), servicetest.Admin, id, core.Input{Kind: core.InputApprove})
-		must(t, err)
+		must.NoError(t, err)
 	})
 	traced(t, f, drive)
 }
@@ -124,7 +118,7 @@ func TestAHeaderThatCannotBeReadIsNotLogged(t *testing.T) {
 	setOnly(t, "EXPORTER_OTLP_ENDPOINT="+otlptest.New(t).URL, "EXPORTER_OTLP_HEADERS=Authorization: Bearer hush")
 	var logged strings.Builder
 	tracer, err := NewTracer(t.Context(), nil, "test", slog.New(slog.NewTextHandler(&logged, nil)))
-	must(t, err)
+	must.NoError(t, err)
 	if tracer.Close(); !strings.Contains(logged.String(), "parse headers") || strings.Contains(logged.String(), "hush") {
 		t.Errorf("the log is %q", &logged)
 	}

@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestTheLongestSession(t *testing.T) {
 	k, now := keeper(t)
-	session := must(k.SignIn(t.Context(), must(k.Create(t.Context(), "ann", []string{"viewer"}))))
+	session := must.Value(k.SignIn(t.Context(), must.Value(k.Create(t.Context(), "ann", []string{"viewer"}))))
 	*now = now.Add(12*time.Hour - 1)
 	if _, err := k.Session(t.Context(), session); err != nil {
 		t.Errorf("just within 12 hours: %v", err)

@@ -13,17 +13,11 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func keeper(t *testing.T) (token.Keeper, *time.Time) {
-	s := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "pawl.db")))
+	s := must.Value(store.Open(t.Context(), filepath.Join(t.TempDir(), "pawl.db")))
 	t.Cleanup(func() { s.Close() })
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	return token.Keeper{Store: s, Now: func() time.Time { return now }}, &now
@@ -32,8 +26,8 @@ func keeper(t *testing.T) (token.Keeper, *time.Time) {
 func TestOnlyTheExactTokenIsKnown(t *testing.T) {
 	k, _ := keeper(t)
 	ctx := t.Context()
-	ann, bob := must(k.Create(ctx, "Ann", []string{"viewer", "finance"})), must(k.Create(ctx, "bob", []string{"admin"}))
-	if p := must(k.Bearer(ctx, ann)); p.ID != "Ann" || !slices.Equal(p.Roles, []string{"finance", "viewer"}) {
+	ann, bob := must.Value(k.Create(ctx, "Ann", []string{"viewer", "finance"})), must.Value(k.Create(ctx, "bob", []string{"admin"}))
+	if p := must.Value(k.Bearer(ctx, ann)); p.ID != "Ann" || !slices.Equal(p.Roles, []string{"finance", "viewer"}) {
 		t.Errorf("the holder is %+v", p)
 	}
 	bobsName, annsSecret := bob[:strings.LastIndex(bob, "_")], ann[strings.LastIndex(ann, "_"):]
@@ -42,12 +36,12 @@ func TestOnlyTheExactTokenIsKnown(t *testing.T) {
 			t.Errorf("%q gives %+v, %v", wrong, p, err)
 		}
 	}
-	if _, err := k.Create(ctx, "ANN", []string{"admin"}); !errors.Is(err, token.ErrExists) || len(must(k.List(ctx))) != 2 {
+	if _, err := k.Create(ctx, "ANN", []string{"admin"}); !errors.Is(err, token.ErrExists) || len(must.Value(k.List(ctx))) != 2 {
 		t.Errorf("a second token for one name: %v", err)
 	}
-	secrets := []string{annsSecret[1:], must(k.SignIn(ctx, ann)), must(k.Link(ctx, "admin", "admin"))}
+	secrets := []string{annsSecret[1:], must.Value(k.SignIn(ctx, ann)), must.Value(k.Link(ctx, "admin", "admin"))}
 	for _, shelf := range []string{"tokens", "sessions", "links"} {
-		notes := must(k.Store.Notes(ctx, shelf, "", 0))
+		notes := must.Value(k.Store.Notes(ctx, shelf, "", 0))
 		for _, secret := range secrets {
 			if n := notes[0]; bytes.Contains(append(n.Value, n.Key...), []byte(secret)) {
 				t.Errorf("the shelf %s holds a secret", shelf)
@@ -67,14 +61,14 @@ func TestASessionEndsWithItsTokenItsTimeOrASignOut(t *testing.T) {
 		},
 		"a new token of the same name": func(t *testing.T, k token.Keeper, _ *time.Time, _ string) error {
 			err := k.Revoke(t.Context(), "ANN")
-			must(k.Create(t.Context(), "ann", []string{"admin"}))
+			must.Value(k.Create(t.Context(), "ann", []string{"admin"}))
 			return err
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			k, now := keeper(t)
-			session := must(k.SignIn(t.Context(), must(k.Create(t.Context(), "ann", []string{"viewer"}))))
-			if p := must(k.Session(t.Context(), session)); p.ID != "ann" {
+			session := must.Value(k.SignIn(t.Context(), must.Value(k.Create(t.Context(), "ann", []string{"viewer"}))))
+			if p := must.Value(k.Session(t.Context(), session)); p.ID != "ann" {
 				t.Errorf("signed in as %+v", p)
 			} else if err := end(t, k, now, session); err != nil {
 				t.Fatal(err)
@@ -87,7 +81,7 @@ func TestASessionEndsWithItsTokenItsTimeOrASignOut(t *testing.T) {
 
 func TestALinkWorksOnceAndNotForLong(t *testing.T) {
 	k, now := keeper(t)
-	code, late := must(k.Link(t.Context(), "admin", "admin")), must(k.Link(t.Context(), "admin", "admin"))
+	code, late := must.Value(k.Link(t.Context(), "admin", "admin")), must.Value(k.Link(t.Context(), "admin", "admin"))
 	if _, err := k.Session(t.Context(), code); !errors.Is(err, token.ErrUnknown) {
 		t.Errorf("a link's code serves as a session: %v", err)
 	}
@@ -95,7 +89,7 @@ func TestALinkWorksOnceAndNotForLong(t *testing.T) {
 	var won atomic.Int64
 	for range 8 {
 		racing.Go(func() {
-			if session, err := k.Redeem(t.Context(), code); err == nil && must(k.Session(t.Context(), session)).ID == "admin" {
+			if session, err := k.Redeem(t.Context(), code); err == nil && must.Value(k.Session(t.Context(), session)).ID == "admin" {
 				won.Add(1)
 			}
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestEveryRouteWithEveryRole(t *testing.T) {
@@ -88,7 +89,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 
 func TestSigningInAndOut(t *testing.T) {
 	f := newFixture(t)
-	secret := must(f.Tokens.Create(t.Context(), "reader", []string{token.Viewer}))
+	secret := must.Value(f.Tokens.Create(t.Context(), "reader", []string{token.Viewer}))
 	f.expect(f.send("", "/signin", url.Values{"token": {"wrong"}}), http.StatusUnauthorized, "That token is wrong")
 	f.expect(f.send("", "/signin", url.Values{"token": {secret}}, "Sec-Fetch-Site", "cross-site"), http.StatusForbidden)
 	f.expect(f.send(secret, "/inbox", nil, "Authorization", "Bearer "+secret), http.StatusSeeOther)
@@ -118,7 +119,7 @@ func TestSigningInAndOut(t *testing.T) {
 
 func TestALinkWorksOnce(t *testing.T) {
 	f := newFixture(t)
-	link := "/signin?code=" + must(f.Tokens.Link(t.Context(), "first", token.Admin))
+	link := "/signin?code=" + must.Value(f.Tokens.Link(t.Context(), "first", token.Admin))
 	session := f.send("", link, nil).Cookies()[0].Value
 	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "first")
 	f.expect(f.send("", link, nil), http.StatusUnauthorized, "has been used")
@@ -127,7 +128,7 @@ func TestALinkWorksOnce(t *testing.T) {
 
 func TestFormsLeadOnlyToOwnPages(t *testing.T) {
 	f := newFixture(t)
-	secret := must(f.Tokens.Create(t.Context(), "reader", []string{token.Viewer}))
+	secret := must.Value(f.Tokens.Create(t.Context(), "reader", []string{token.Viewer}))
 	for next, want := range map[string]string{
 		"/runs/a.b:c@d?until=300": "/runs/a.b:c@d?until=300", "/inbox?before=x&machine=pay": "/inbox?before=x&machine=pay",
 		"": "/", "https://elsewhere.example": "/", "//elsewhere.example": "/", `/\elsewhere.example`: "/", "/\t/elsewhere.example": "/",

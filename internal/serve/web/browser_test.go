@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -99,7 +100,7 @@ func TestInChromium(t *testing.T) {
 
 	t.Log("signing in leads to the page that was asked for")
 	b.open("/inbox?machine=pay")
-	b.do(chromedp.SendKeys(chromedp.ID("token"), must(f.Tokens.Create(t.Context(), "judge", []string{token.Approver}))))
+	b.do(chromedp.SendKeys(chromedp.ID("token"), must.Value(f.Tokens.Create(t.Context(), "judge", []string{token.Approver}))))
 	b.press("#signin button")
 	b.await(`location.search == "?machine=pay" && document.cookie == ""`)
 
@@ -135,7 +136,7 @@ func TestInChromium(t *testing.T) {
 	watched, request := f.waiting(700)
 	b.open(runPath(string(watched)))
 	b.await(`(window.same = true) && !document.querySelector(".marked[data-state=paid]")`)
-	must(f.Decide(t.Context(), servicetest.Admin, watched, core.Input{Kind: core.InputApprove, ID: request}))
+	must.Value(f.Decide(t.Context(), servicetest.Admin, watched, core.Input{Kind: core.InputApprove, ID: request}))
 	b.await(`window.same && document.getElementById("status").innerText == "succeeded" && document.querySelector(".marked[data-state=paid]")`)
 	b.await(`document.getElementById("approve-%s").disabled`, request)
 	b.await(`fetch(location.href).then((r) => r.text()).then((text) => {

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/approver"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestArgumentsAreShownWhole(t *testing.T) {
@@ -107,7 +108,7 @@ func TestBadFormsRecordNothing(t *testing.T) {
 		{"resolve", "id=ID&outcome=succeeded&result={", "not JSON", 422},
 		{"signal", `name=go&payload={"a":1,"a":2}`, "not JSON", 422},
 	} {
-		form := must(url.ParseQuery(strings.Replace(c.form, "ID", request, 1)))
+		form := must.Value(url.ParseQuery(strings.Replace(c.form, "ID", request, 1)))
 		f.expect(f.send(session, runPath(string(id))+"/"+c.verb, form), c.status, c.want)
 	}
 	if f.records(id) != before {
@@ -134,13 +135,13 @@ func TestSettlingAnUnknownCall(t *testing.T) {
 func TestASignedApproval(t *testing.T) {
 	f := newFixture(t)
 	private := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-	public := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(private.Public())))))
+	public := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(must.Value(ssh.NewPublicKey(private.Public())))))
 	run := f.foreign(`{pawl: 1, name: signed, approvers: {treasurer: "`+public+`"}, tools: {pay: {func: ledger.pay}},
 rules: {always: {tools: [pay], else: approve}}, start: pay, states: {pay: {call: pay, next: paid}, paid: {end: success}}}`, "", "")
 	request, session, path := run.View().Waiting[0], f.session("judge", token.Approver), runPath(string(run.ID()))
 	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "echo "+request.Digest.String(), "Signature", "!can't approve")
 	sign := func(digest value.Digest) url.Values {
-		signature := must(approver.Sign(digest, pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))))
+		signature := must.Value(approver.Sign(digest, pem.EncodeToMemory(must.Value(ssh.MarshalPrivateKey(private, "")))))
 		return url.Values{"id": {request.ID}, "signature": {strings.ReplaceAll(signature, "\n", "\r\n")}}
 	}
 	f.expect(f.send(session, path+"/approve", sign(value.Digest{})), http.StatusConflict)

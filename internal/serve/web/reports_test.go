@@ -14,18 +14,19 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/trial/eval"
 )
 
 // saveEvaluation evaluates pay on some cases that pass, and then one that fails.
 func (f *fixture) saveEvaluation(name string, passing int) []byte {
-	m, cases := must(f.Machine(servicetest.Admin, "pay")), "cases:\n"
+	m, cases := must.Value(f.Machine(servicetest.Admin, "pay")), "cases:\n"
 	for i := range passing + 1 {
 		cases += fmt.Sprintf("- {id: case-%d, input: {cents: 1}, results: {pay: {}}, expect: \"%t\"}\n", i, i < passing)
 	}
 	o := eval.Options{Run: runner.Options{Dir: m.Dir, Principal: servicetest.App}, Repeat: 1, Concurrency: 1, Folder: f.t.TempDir()}
 	scratch := &runner.Runner{Store: f.Runner.Store, Host: f.Runner.Host}
-	data := must(must(must(eval.Load("cases.yaml", []byte(cases), m.Machine)).Run(f.t.Context(), scratch, m.Machine, o)).JSON())
+	data := must.Value(must.Value(must.Value(eval.Load("cases.yaml", []byte(cases), m.Machine)).Run(f.t.Context(), scratch, m.Machine, o)).JSON())
 	f.write(filepath.Join(f.reports, name+".json"), data)
 	return data
 }

@@ -12,11 +12,12 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func (f *fixture) story(run *runner.Run) *story {
 	s := newStory(0)
-	must(f.Runner.Load(f.t.Context(), run.ID(), func(run *runner.Run, entry *core.Entry) { s.add(run.Run, entry) }))
+	must.Value(f.Runner.Load(f.t.Context(), run.ID(), func(run *runner.Run, entry *core.Entry) { s.add(run.Run, entry) }))
 	s.finish()
 	return s
 }
@@ -84,7 +85,7 @@ func TestErasedAndForeignRuns(t *testing.T) {
 	path, session := runPath(string(f.judged(`{"output": {}}`).ID())), f.session("root", token.Admin)
 	f.expect(f.send(session, path, nil), http.StatusOK, "does not drive this run", "ZZ4471902X", "Cancel the run")
 	f.expect(f.send(session, path+"/replay", nil), http.StatusOK, "The journal holds", "came out the same", "not sealed")
-	must(f.Erase(t.Context(), servicetest.Admin, "customer-1"))
+	must.Value(f.Erase(t.Context(), servicetest.Admin, "customer-1"))
 	f.expect(f.send(session, path, nil), http.StatusOK, "has been erased", "root erased it", "!ZZ4471902X", "!customer-1", "!Cancel the run")
 	f.expect(f.send(session, "/runs", nil), http.StatusOK, "erased", "!customer-1")
 	f.expect(f.send(session, "/runs/absent", nil), http.StatusNotFound, `no run "absent"`)

@@ -24,6 +24,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/api"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // fixture is a site on a real service, which drives its runs.
@@ -49,16 +50,9 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // session makes a token, and signs in with it.
 func (f *fixture) session(name string, roles ...string) string {
-	return must(f.Tokens.SignIn(f.t.Context(), must(f.Tokens.Create(f.t.Context(), name, roles))))
+	return must.Value(f.Tokens.SignIn(f.t.Context(), must.Value(f.Tokens.Create(f.t.Context(), name, roles))))
 }
 
 type reply struct {
@@ -81,7 +75,7 @@ func (f *fixture) send(session, path string, form url.Values, headers ...string)
 	}
 	w := httptest.NewRecorder()
 	f.site.ServeHTTP(w, r)
-	return reply{w.Result(), string(must(io.ReadAll(w.Body)))}
+	return reply{w.Result(), string(must.Value(io.ReadAll(w.Body)))}
 }
 
 var tags = regexp.MustCompile(`<[^>]*>`)
@@ -116,23 +110,23 @@ func (f *fixture) waiting(cents int) (journal.RunID, string) {
 }
 
 func (f *fixture) records(id journal.RunID) int64 {
-	return must(f.Runner.Load(f.t.Context(), id, nil)).Records()
+	return must.Value(f.Runner.Load(f.t.Context(), id, nil)).Records()
 }
 
 // foreign runs a machine that the service was not given, until it ends or waits.
 func (f *fixture) foreign(source, input, script string) *runner.Run {
-	m := must(machine.Load("m.yaml", []byte(source), f.Runner.Host.Funcs))
-	o := runner.Options{Input: must(value.Parse([]byte(cmp.Or(input, "{}")))), Dir: f.t.TempDir(), Subject: "customer-1", Principal: servicetest.App}
+	m := must.Value(machine.Load("m.yaml", []byte(source), f.Runner.Host.Funcs))
+	o := runner.Options{Input: must.Value(value.Parse([]byte(cmp.Or(input, "{}")))), Dir: f.t.TempDir(), Subject: "customer-1", Principal: servicetest.App}
 	if script != "" {
 		o.Model = "script:" + f.write(filepath.Join(o.Dir, "script.jsonl"), []byte(script))
 	}
-	return must(f.Runner.Start(f.t.Context(), m, o))
+	return must.Value(f.Runner.Start(f.t.Context(), m, o))
 }
 
 // judged runs testdata/judge.yaml, in which a model's reply becomes a call that waits.
 func (f *fixture) judged(script string) *runner.Run {
 	const input = `{"message": "Please pay.", "name": "Zoë", "town": "Strelsau", "id_number": "ZZ4471902X"}`
-	return f.foreign(string(must(os.ReadFile("testdata/judge.yaml"))), input, script)
+	return f.foreign(string(must.Value(os.ReadFile("testdata/judge.yaml"))), input, script)
 }
 
 func (f *fixture) write(file string, data []byte) string {

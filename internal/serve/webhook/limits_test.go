@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/runner/notice"
 	"github.com/pawl/pawl/internal/serve/webhook/webhooktest"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/sim/memstore"
 )
 
@@ -33,7 +34,7 @@ type office struct {
 func inOffice(t *testing.T, letters int, test func(*office)) {
 	synctest.Test(t, func(t *testing.T) {
 		target, err := NewTarget("http://127.0.0.1/", webhooktest.Secret)
-		must(t, err)
+		must.NoError(t, err)
 		o := &office{t: t, outcomes: make(chan string, 100), status: http.StatusOK}
 		target.client.Transport = o
 		o.Sender = &Sender{
@@ -42,7 +43,7 @@ func inOffice(t *testing.T, letters int, test func(*office)) {
 		}
 		for i := range letters {
 			l := notice.Letter{ID: fmt.Sprint("msg_", i), Notice: notice.Notice{Data: notice.Data{Machine: "m"}}}
-			must(t, l.Postpone(t.Context(), o.Store, time.Now()))
+			must.NoError(t, l.Postpone(t.Context(), o.Store, time.Now()))
 		}
 		test(o)
 	})
@@ -57,7 +58,7 @@ func (o *office) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (o *office) due(within time.Duration) []notice.Letter {
 	letters, err := notice.Due(o.t.Context(), o.Store, "m", time.Now().Add(within), 0)
-	must(o.t, err)
+	must.NoError(o.t, err)
 	return letters
 }
 
@@ -65,7 +66,7 @@ func (o *office) due(within time.Duration) []notice.Letter {
 func (o *office) attempt() string {
 	l := o.due(24 * time.Hour)[0]
 	time.Sleep(time.Until(time.UnixMilli(l.Due)))
-	must(o.t, o.send(o.t.Context(), l))
+	must.NoError(o.t, o.send(o.t.Context(), l))
 	return <-o.outcomes
 }
 
@@ -141,10 +142,10 @@ func TestTheLongestThatAKilledSenderKeepsANotice(t *testing.T) {
 func TestAMarkLastsAMinute(t *testing.T) {
 	for wait, removed := range map[time.Duration]bool{time.Minute - 1: false, time.Minute: true} {
 		inOffice(t, 0, func(o *office) {
-			must(o.t, o.Subscribe(o.t.Context()))
+			must.NoError(o.t, o.Subscribe(o.t.Context()))
 			time.Sleep(wait)
 			o.Target = nil
-			must(o.t, o.Subscribe(o.t.Context()))
+			must.NoError(o.t, o.Subscribe(o.t.Context()))
 			same(o.t, strings.Contains(o.logged.String(), "no more notices"), removed)
 		})
 	}

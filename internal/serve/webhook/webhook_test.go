@@ -21,14 +21,8 @@ import (
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/serve/webhook/webhooktest"
+	"github.com/pawl/pawl/internal/testing/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func same(t *testing.T, got, want any) {
 	t.Helper()
@@ -48,13 +42,13 @@ type world struct {
 func newWorld(t *testing.T, answer http.HandlerFunc) *world {
 	t.Parallel()
 	w := &world{servicetest.New(t), t, webhooktest.New(t, answer), make(chan string, 1000)}
-	must(t, w.sender().Subscribe(t.Context()))
+	must.NoError(t, w.sender().Subscribe(t.Context()))
 	return w
 }
 
 func (w *world) sender() *Sender {
 	target, err := NewTarget(w.receiver.URL, webhooktest.Secret)
-	must(w.t, err)
+	must.NoError(w.t, err)
 	return &Sender{Target: target, Store: w.Runner.Store, Machines: w.Pool.Machines, Log: slog.New(slog.DiscardHandler), Sent: func(o string) { w.outcomes <- o }}
 }
 
@@ -74,7 +68,7 @@ func (w *world) send() (stop func()) {
 func (w *world) outbox() (letters []notice.Letter) {
 	for _, name := range w.Pool.Machines {
 		due, err := notice.Due(w.t.Context(), w.Runner.Store, name, time.Now().Add(24*time.Hour), 0)
-		must(w.t, err)
+		must.NoError(w.t, err)
 		letters = append(letters, due...)
 	}
 	return letters
@@ -82,7 +76,7 @@ func (w *world) outbox() (letters []notice.Letter) {
 
 func (w *world) finish(input string) journal.RunID {
 	id := w.Begin("pay", input)
-	must(w.t, service.Drive(w.t.Context(), w.Runner, id))
+	must.NoError(w.t, service.Drive(w.t.Context(), w.Runner, id))
 	return id
 }
 
@@ -96,7 +90,7 @@ func TestAChildsApprovalAndItsParentsEnd(t *testing.T) {
 	same(t, asked.Data, notice.Data{Run: id, Machine: "boss", Waiting: []notice.Need{{ID: waiting.ID, Kind: core.ForApproval, Tool: "pay", Run: waiting.Run}}})
 
 	_, err := w.Decide(t.Context(), servicetest.Admin, asked.Data.Run, core.Input{Kind: core.InputApprove, ID: asked.Data.Waiting[0].ID})
-	must(t, err)
+	must.NoError(t, err)
 	same(t, []string{<-w.outcomes, <-w.outcomes}, []string{Delivered, Delivered})
 	stop()
 	got := w.receiver.Await(2)
@@ -109,10 +103,10 @@ func TestWhatLeavesANotice(t *testing.T) {
 		do   func(*world)
 		want string
 	}{
-		"a wait for a signal": {func(w *world) { must(w.t, service.Drive(w.t.Context(), w.Runner, w.Begin("idle", `{}`))) }, ""},
+		"a wait for a signal": {func(w *world) { must.NoError(w.t, service.Drive(w.t.Context(), w.Runner, w.Begin("idle", `{}`))) }, ""},
 		"a trial": {func(w *world) {
 			_, err := w.Runner.Start(w.t.Context(), w.Machines[0].Machine, runner.Options{Input: map[string]any{"cents": int64(1)}, Trial: true})
-			must(w.t, err)
+			must.NoError(w.t, err)
 		}, ""},
 		"an unknown that reconcile settles": {func(w *world) {
 			w.Ledger.Before = func(context.Context) error { return errors.New("lost") }
@@ -131,16 +125,16 @@ func TestWhatLeavesANotice(t *testing.T) {
 		}, "approval"},
 		"the first of two votes": {func(w *world) {
 			_, err := w.Decide(w.t.Context(), servicetest.Person("ann", "approver", "finance"), w.finish(`{"cents": 20000}`), core.Input{Kind: core.InputApprove})
-			must(w.t, err)
+			must.NoError(w.t, err)
 		}, "approval"},
 		"an erasure of a waiting run and an ended one": {func(w *world) {
 			for _, cents := range []int64{1, 500} {
 				_, err := w.Runner.Start(w.t.Context(), w.Machines[0].Machine, runner.Options{Input: map[string]any{"cents": cents}, Subject: "ann"})
-				must(w.t, err)
+				must.NoError(w.t, err)
 				time.Sleep(2 * time.Millisecond) // the outbox is ordered to the millisecond
 			}
 			_, err := w.Erase(w.t.Context(), servicetest.Admin, "ann")
-			must(w.t, err)
+			must.NoError(w.t, err)
 		}, "succeeded approval cancelled"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -186,11 +180,11 @@ func TestRetriesSlowDownAndEnd(t *testing.T) {
 	})
 	w.finish(`{"cents": 1}`)
 	s := w.sender()
-	must(t, s.send(t.Context(), w.outbox()[0]))
+	must.NoError(t, s.send(t.Context(), w.outbox()[0]))
 	l := w.outbox()[0]
 	same(t, []any{<-w.outcomes, l.Failures, time.UnixMilli(l.Due).After(l.Notice.Timestamp.Add(10 * time.Minute))}, []any{Retried, 1, true})
 	l.Failures = maxAttempts - 1
-	must(t, s.send(t.Context(), l))
+	must.NoError(t, s.send(t.Context(), l))
 	same(t, []any{<-w.outcomes, len(w.outbox())}, []any{Dropped, 0})
 
 	var total time.Duration
@@ -241,12 +235,12 @@ func TestAServerWithNoWebhookEndsOnlyALapsedSubscription(t *testing.T) {
 	w := newWorld(t, nil)
 	plain := w.sender()
 	plain.Target = nil
-	must(t, plain.Subscribe(t.Context()))
+	must.NoError(t, plain.Subscribe(t.Context()))
 	w.finish(`{"cents": 1}`)
 	same(t, len(w.outbox()), 1)
 
-	must(t, notice.Subscribe(t.Context(), w.Runner.Store, "pay", time.Now().Add(-lapseAfter)))
-	must(t, plain.Subscribe(t.Context()))
+	must.NoError(t, notice.Subscribe(t.Context(), w.Runner.Store, "pay", time.Now().Add(-lapseAfter)))
+	must.NoError(t, plain.Subscribe(t.Context()))
 	w.finish(`{"cents": 1}`)
 	same(t, len(w.outbox()), 1)
 }
@@ -267,9 +261,9 @@ func TestTargets(t *testing.T) {
 		}
 	}
 	target, err := NewTarget(receiver.URL, other+" "+webhooktest.Secret+"\r\n")
-	must(t, err)
+	must.NoError(t, err)
 	_, err = target.post(t.Context(), "msg_1", []byte(`{}`))
-	must(t, err)
+	must.NoError(t, err)
 
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		conn, _, _ := http.NewResponseController(w).Hijack()
@@ -278,7 +272,7 @@ func TestTargets(t *testing.T) {
 	}))
 	defer echo.Close()
 	target, err = NewTarget(echo.URL+"/hush?key=hush", other)
-	must(t, err)
+	must.NoError(t, err)
 	if _, err = target.post(t.Context(), "msg_1", nil); err == nil || strings.Contains(err.Error(), "hush") {
 		t.Errorf("an answer that is not HTTP gave %v", err)
 	}

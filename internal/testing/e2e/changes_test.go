@@ -11,16 +11,17 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/examples"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestExamplesCheckClean(t *testing.T) {
 	p := newProject(t)
 	files, err := fs.Glob(examples.FS, "*/machine*.yaml")
-	must(t, err)
+	must.NoError(t, err)
 	for _, file := range files {
 		p.pawl(0, "init", path.Dir(file))
 		var report struct{ Warnings, Claims []any }
-		must(t, json.Unmarshal([]byte(p.pawl(0, "check", file, "--json").stdout.String()), &report))
+		must.NoError(t, json.Unmarshal([]byte(p.pawl(0, "check", file, "--json").stdout.String()), &report))
 		if len(report.Warnings) > 0 || len(report.Claims) == 0 {
 			t.Errorf("%s has %d claims, and the warnings %v", file, len(report.Claims), report.Warnings)
 		}
@@ -53,7 +54,7 @@ func TestBacktestListsTheRunsBetweenTwoThresholds(t *testing.T) {
 		p.pawl(code, "run", "machine.yaml", "--inputs", "inputs.jsonl", "--model", "script:script.jsonl", "--id", fmt.Sprint("c", cents), "--concurrency", "20")
 	}
 	source, err := os.ReadFile(p.path("machine.yaml"))
-	must(t, err)
+	must.NoError(t, err)
 	p.write("lower.yaml", strings.NewReplacer("<= 10000", "<= 5000", "over 100.00", "over 50.00").Replace(string(source)))
 
 	var report struct {
@@ -63,7 +64,7 @@ func TestBacktestListsTheRunsBetweenTwoThresholds(t *testing.T) {
 			Old, New   struct{ Kind string }
 		}
 	}
-	must(t, json.Unmarshal([]byte(p.pawl(0, "backtest", "lower.yaml", "--json").stdout.String()), &report))
+	must.NoError(t, json.Unmarshal([]byte(p.pawl(0, "backtest", "lower.yaml", "--json").stdout.String()), &report))
 	var got []string
 	for _, d := range report.Differences {
 		if got = append(got, d.Run); d.State != "pay" || d.Old.Kind != "dispatch" || d.New.Kind != "request" {

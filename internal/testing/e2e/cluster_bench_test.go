@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"testing"
 	"time"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // One worker and then three drive four runs each at once, on a model that takes 200 ms.
@@ -29,7 +31,7 @@ states:
 `
 
 func scale(b *testing.B, calls int) {
-	must(b, build())
+	must.NoError(b, build())
 	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(200 * time.Millisecond)
 		fmt.Fprint(w, `{"done": true, "done_reason": "stop", "message": {"role": "assistant", "content": "fine"}}`)

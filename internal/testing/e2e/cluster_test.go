@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -51,10 +52,10 @@ func (c *cluster) history(id string) string {
 	cmd := exec.Command("temporal", "workflow", "show", "--address", c.temporal.Address, "-w", "pawl/"+id, "-o", "json")
 	cmd.Env = []string{"HOME=" + c.dir}
 	out, err := cmd.Output()
-	must(c.t, err)
+	must.NoError(c.t, err)
 	for _, m := range regexp.MustCompile(`"data":\s*"([^"]+)"`).FindAllSubmatch(out, -1) {
 		payload, err := base64.StdEncoding.DecodeString(string(m[1]))
-		must(c.t, err)
+		must.NoError(c.t, err)
 		out = append(out, payload...)
 	}
 	return string(out)
@@ -67,7 +68,7 @@ func (s *serving) ids(token, query string) (ids []string) {
 			Runs []struct{ Run string }
 			Next string
 		}
-		must(s.t, json.Unmarshal([]byte(s.call(200, token, "GET /runs?limit=500&"+query+cursor, "")), &page))
+		must.NoError(s.t, json.Unmarshal([]byte(s.call(200, token, "GET /runs?limit=500&"+query+cursor, "")), &page))
 		for _, run := range page.Runs {
 			ids = append(ids, run.Run)
 		}
@@ -98,18 +99,18 @@ func TestAClusterSurvivesKillsPausesAndRestarts(t *testing.T) {
 	c.awaitLines("ledger.jsonl", 100)
 
 	// With every slot held in a write, both faults are sure to interrupt some.
-	must(t, os.Remove(c.path("open")))
+	must.NoError(t, os.Remove(c.path("open")))
 	if !eventually(func() bool { return countLines(c.path("begun"))-countLines(c.path("ledger.jsonl")) == 3*concurrency }) {
 		t.Fatal("the workers never filled up")
 	}
-	must(t, workers[0].Process.Kill())
+	must.NoError(t, workers[0].Process.Kill())
 	workers[0].wait()
-	must(t, workers[1].Process.Signal(syscall.SIGSTOP))
+	must.NoError(t, workers[1].Process.Signal(syscall.SIGSTOP))
 	c.write("open", "")
 	if !eventually(func() bool { return len(s.ids(app, "status=waiting")) >= 2*concurrency }) {
 		t.Fatalf("their runs were not taken over:\n%s", &workers[2].stderr)
 	}
-	must(t, workers[1].Process.Signal(syscall.SIGCONT))
+	must.NoError(t, workers[1].Process.Signal(syscall.SIGCONT))
 	workers[0] = c.worker("m.yaml", "--concurrency", fmt.Sprint(concurrency))
 
 	start(700)
@@ -170,13 +171,13 @@ func TestTemporalSchedulesAndSeesOnlyIDs(t *testing.T) {
 	if !eventually(func() bool { return strings.Contains(lacking.stderr.String(), "lacks what the tool put needs") }) {
 		t.Fatalf("a worker without the tool says: %s", &lacking.stderr)
 	}
-	must(t, os.Mkdir(c.path("bin"), 0o755))
-	must(t, os.Symlink(program("stub"), c.path("bin/only-here")))
+	must.NoError(t, os.Mkdir(c.path("bin"), 0o755))
+	must.NoError(t, os.Symlink(program("stub"), c.path("bin/only-here")))
 	c.env = append(c.env, "PATH="+c.path("bin"))
 	able := c.worker("m.yaml")
 	s.await(root, "r", "waiting")
 	s.await(root, "forgotten", "waiting")
-	must(t, lacking.Process.Signal(syscall.SIGTERM))
+	must.NoError(t, lacking.Process.Signal(syscall.SIGTERM))
 	lacking.exits(0)
 
 	s.call(200, root, "POST /runs/r/signal", `{"name": "go", "payload": {"text": "MARKER"}}`)
@@ -198,7 +199,7 @@ func TestTemporalSchedulesAndSeesOnlyIDs(t *testing.T) {
 	c.temporal.Start()
 	s.await(root, "forgotten", "succeeded")
 	c.wantLedger(`{"text":"MARKER"}`, `{"text":"MARKER"}`)
-	must(t, able.Process.Signal(syscall.SIGTERM))
+	must.NoError(t, able.Process.Signal(syscall.SIGTERM))
 	able.exits(0)
 }
 
@@ -247,6 +248,6 @@ func TestAServerStopsWhileItsDatabaseIsAway(t *testing.T) {
 	s.call(201, p.token("app", "starter"), "POST /runs", startBody("m", 1))
 	p.awaitLines("begun", 1)
 	postgres.Stop()
-	must(t, s.Process.Signal(syscall.SIGTERM))
+	must.NoError(t, s.Process.Signal(syscall.SIGTERM))
 	s.exits(1).stderr.mentions(t, "could not record")
 }

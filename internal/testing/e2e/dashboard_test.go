@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestTheDemoServesAFilledDashboard(t *testing.T) {
@@ -22,10 +24,10 @@ func TestTheDemoServesAFilledDashboard(t *testing.T) {
 	s.client.Jar, _ = cookiejar.New(nil)
 	read := func(answer *http.Response, err error) string {
 		t.Helper()
-		must(t, err)
+		must.NoError(t, err)
 		defer answer.Body.Close()
 		page, err := io.ReadAll(answer.Body)
-		if must(t, err); answer.StatusCode != http.StatusOK {
+		if must.NoError(t, err); answer.StatusCode != http.StatusOK {
 			t.Fatalf("%s gave %d: %s", answer.Request.URL, answer.StatusCode, page)
 		}
 		return string(page)
@@ -55,7 +57,7 @@ func TestTheDemoServesAFilledDashboard(t *testing.T) {
 		}
 	}
 
-	must(t, s.Process.Signal(os.Interrupt))
+	must.NoError(t, s.Process.Signal(os.Interrupt))
 	s.exits(0)
 	for _, dir := range []string{scratch, p.dir} {
 		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/examples"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -123,7 +124,7 @@ var readmes = map[string]struct {
 		},
 		after: func(p *project) {
 			state, err := os.ReadFile(p.path("infra/terraform.tfstate"))
-			must(p.t, err)
+			must.NoError(p.t, err)
 			if n := strings.Count(string(state), `"index_key"`); n != 3 {
 				p.t.Errorf("the state has %d replicas, want 3", n)
 			}
@@ -134,7 +135,7 @@ var readmes = map[string]struct {
 func TestReadmeCommands(t *testing.T) {
 	t.Parallel()
 	folders, err := examples.FS.ReadDir(".")
-	must(t, err)
+	must.NoError(t, err)
 	for _, folder := range folders {
 		t.Run(folder.Name(), func(t *testing.T) {
 			p, want := newProject(t), readmes[folder.Name()]
@@ -162,7 +163,7 @@ var shellBlock = regexp.MustCompile("(?s)```sh\r?\n(.*?)```")
 func readmeCommands(t *testing.T, example string) (lines [][]string) {
 	t.Helper()
 	readme, err := fs.ReadFile(examples.FS, example+"/README.md")
-	must(t, err)
+	must.NoError(t, err)
 	for _, block := range shellBlock.FindAllSubmatch(readme, -1) {
 		for line := range strings.Lines(string(block[1])) {
 			line, _, _ = strings.Cut(line, "#")

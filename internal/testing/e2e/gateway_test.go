@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/backend/tool/mcptool/mcptest"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -21,10 +22,10 @@ func TestTheOfficialClientAndServerThroughTheGateway(t *testing.T) {
 		t.Run(transport, func(t *testing.T) {
 			node := testenv.Program(t, "node")
 			server, err := filepath.EvalSymlinks(testenv.Program(t, "mcp-server-filesystem"))
-			must(t, err)
+			must.NoError(t, err)
 			p := newProject(t)
 			p.machine("files")
-			must(t, os.Mkdir(p.path("files"), 0o755))
+			must.NoError(t, os.Mkdir(p.path("files"), 0o755))
 			p.write("files/a.txt", "old")
 			target := []string{program("pawl"), "gateway", p.path("machine.yaml"), "--store", p.path(".pawl/pawl.db")}
 			if transport == "http" {
@@ -63,8 +64,8 @@ func (p *project) gateway(args ...string) speaking {
 	s := speaking{process: p.command(append([]string{"gateway", "machine.yaml"}, args...)...)}
 	var err error
 	s.stdin, err = s.StdinPipe()
-	must(p.t, err)
-	must(p.t, s.Start())
+	must.NoError(p.t, err)
+	must.NoError(p.t, s.Start())
 	s.send(`"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}`)
 	s.sees(&s.stdout, "serverInfo")
 	return s
@@ -72,7 +73,7 @@ func (p *project) gateway(args ...string) speaking {
 
 func (s speaking) send(members string) {
 	_, err := fmt.Fprintf(s.stdin, "{\"jsonrpc\":\"2.0\",%s}\r\n\r\n", members)
-	must(s.t, err)
+	must.NoError(s.t, err)
 }
 
 func (s speaking) call(id int, tool, args string) {
@@ -113,7 +114,7 @@ func TestADraftServesAtOnceAndSurvivesRestarts(t *testing.T) {
 	g.sees(&g.stderr, "write needs approval")
 	g.call(4, "spawn", `{}`)
 	g.sees(&g.stdout, "started")
-	must(t, g.stdin.Close())
+	must.NoError(t, g.stdin.Close())
 	g.exits(0).stderr.mentions(t, "pawl approve r ", "--store "+p.dir, "run r waiting in serve")
 	wantGone(t, server)
 
@@ -123,7 +124,7 @@ func TestADraftServesAtOnceAndSurvivesRestarts(t *testing.T) {
 	g.stderr.mentions(t, "machine.yaml has changed")
 	g.call(1, "write", `{"then":"hang"}`)
 	p.awaitLines("calls", 3)
-	must(t, g.Process.Kill())
+	must.NoError(t, g.Process.Kill())
 	g.wait()
 	wantGone(t, server)
 
@@ -135,7 +136,7 @@ func TestADraftServesAtOnceAndSurvivesRestarts(t *testing.T) {
 	g.sees(&g.stderr, "write needs approval")
 	p.pawl(0, "approve", "r")
 	p.awaitLines("calls", 4)
-	must(t, g.Process.Signal(syscall.SIGTERM))
+	must.NoError(t, g.Process.Signal(syscall.SIGTERM))
 	g.sees(&g.stderr, "stopping")
 	server.Release()
 	g.exits(0).stdout.mentions(t, `"structuredContent":{"written":true}`)

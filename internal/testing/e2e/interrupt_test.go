@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const readsMachine = `
@@ -26,7 +28,7 @@ func interruptWrite(p *project) *process {
 	p.machine("held")
 	c := p.start("run", "machine.yaml", "--id", "one", "--json")
 	p.awaitLines("ledger.jsonl", 1)
-	must(p.t, c.Process.Signal(os.Interrupt))
+	must.NoError(p.t, c.Process.Signal(os.Interrupt))
 	if !eventually(func() bool { return strings.Contains(c.stderr.String(), "stopping") }) {
 		p.t.Fatal("pawl never said that it was stopping")
 	}
@@ -41,7 +43,7 @@ func TestInterruptDropsARead(t *testing.T) {
 			p.write("machine.yaml", readsMachine)
 			c := p.start("run", "machine.yaml", "--id", "one", "--store", "my runs.db")
 			p.awaitLines("ledger.jsonl", 1)
-			must(t, c.Process.Signal(signal))
+			must.NoError(t, c.Process.Signal(signal))
 			c.exits(130).stderr.mentions(t, "stopped, with nothing lost; go on with `pawl resume one --store 'my runs.db'`")
 
 			p.write("go", "")
@@ -69,7 +71,7 @@ func TestInterruptLetsAWriteFinish(t *testing.T) {
 func TestARepeatedTermLetsAWriteFinish(t *testing.T) {
 	p := newProject(t)
 	c := interruptWrite(p)
-	must(t, c.Process.Signal(syscall.SIGTERM))
+	must.NoError(t, c.Process.Signal(syscall.SIGTERM))
 	p.write("go", "")
 	c.exits(130)
 	p.pawl(0, "resume", "one")
@@ -85,7 +87,7 @@ func TestAWriteThatOutlastsAnInterruptIsUnknown(t *testing.T) {
 func TestSecondInterruptEndsAtOnce(t *testing.T) {
 	p := newProject(t)
 	c := interruptWrite(p)
-	must(t, c.Process.Signal(os.Interrupt))
+	must.NoError(t, c.Process.Signal(os.Interrupt))
 	c.exits(-1)
 	p.pawl(3, "resume", "one").stdout.mentions(t, "Outcome unknown for slow")
 	p.wantLedger(`{"n":1}`)
@@ -96,12 +98,12 @@ func TestInterruptWhileReadingInput(t *testing.T) {
 	p.machine("echo")
 	c := p.command("run", "machine.yaml", "--input", "-")
 	stdin, err := c.StdinPipe()
-	must(t, err)
-	must(t, c.Start())
+	must.NoError(t, err)
+	must.NoError(t, c.Start())
 	// This is more than a pipe holds, so pawl is reading by the time it is written.
 	_, err = stdin.Write([]byte(strings.Repeat(" ", 2<<20)))
-	must(t, err)
-	must(t, c.Process.Signal(os.Interrupt))
+	must.NoError(t, err)
+	must.NoError(t, c.Process.Signal(os.Interrupt))
 	c.wait()
 	if by := c.ProcessState.Sys().(syscall.WaitStatus).Signal(); by != os.Interrupt {
 		t.Errorf("pawl ended with %v", c.ProcessState)
@@ -115,7 +117,7 @@ func TestInterruptedBatchGoesOn(t *testing.T) {
 	batch := []string{"run", "machine.yaml", "--inputs", "inputs.jsonl", "--concurrency", "2", "--id", "job"}
 	c := p.start(batch...)
 	p.awaitLines("ledger.jsonl", 2)
-	must(t, c.Process.Signal(os.Interrupt))
+	must.NoError(t, c.Process.Signal(os.Interrupt))
 	c.exits(130).stderr.mentions(t, "0 failed, 0 waiting, 2 stopped", "The last 3 were not started. The same command again")
 
 	p.write("go", "")

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 var (
@@ -113,13 +115,13 @@ func (k *killer) toolsCutShort() int {
 func (k *killer) runAndKill(id string) *process {
 	// All descendants inherit this pipe, under a number that pawl has no use for.
 	descendants, theirs, err := os.Pipe()
-	must(k.t, err)
+	must.NoError(k.t, err)
 	defer descendants.Close()
 	c := k.command("run", "machine.yaml", "--id", id, "--json")
 	c.ExtraFiles = append(make([]*os.File, 100), theirs)
 	begun, launched := countLines(k.path("begun")), time.Now()
-	must(k.t, c.Start())
-	must(k.t, theirs.Close())
+	must.NoError(k.t, c.Start())
+	must.NoError(k.t, theirs.Close())
 
 	delay := time.Duration(k.random.Float64() * float64(k.launch))
 	if k.random.IntN(4) > 0 {
@@ -130,7 +132,7 @@ func (k *killer) runAndKill(id string) *process {
 	defer timer.Stop()
 	c.wait()
 
-	must(k.t, descendants.SetReadDeadline(time.Now().Add(patience)))
+	must.NoError(k.t, descendants.SetReadDeadline(time.Now().Add(patience)))
 	if _, err := io.Copy(io.Discard, descendants); err != nil {
 		k.t.Fatalf("a tool outlived pawl: %v", err)
 	}
@@ -169,5 +171,5 @@ func (k *killer) checkWrites(id string, inOrder bool) {
 		k.t.Fatalf("a write was lost or repeated: %s\n%s", strings.Join(got, " "), &k.pawl(0, "show", id).stdout)
 	}
 	k.pawl(0, "replay", id, "--json").stdout.mentions(k.t, `"complete":true`, `"rederived":true`)
-	must(k.t, os.Remove(k.path("ledger.jsonl")))
+	must.NoError(k.t, os.Remove(k.path("ledger.jsonl")))
 }

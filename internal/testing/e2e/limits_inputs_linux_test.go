@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 type attempt = func(p *project, n int) string
@@ -85,13 +87,13 @@ func zipped(name, unit string, mebibytes int) func(*project, int) {
 		var b bytes.Buffer
 		w := gzip.NewWriter(&b)
 		_, _ = w.Write([]byte(rep(unit, mib/len(unit)))) // A buffer takes all.
-		must(p.t, w.Close())
+		must.NoError(p.t, w.Close())
 		p.write(name, rep(b.String(), mebibytes))
 	}
 }
 
 func folder(name string) func(*project, int) {
-	return func(p *project, _ int) { must(p.t, os.Mkdir(p.path(name), 0o755)) }
+	return func(p *project, _ int) { must.NoError(p.t, os.Mkdir(p.path(name), 0o755)) }
 }
 
 // calling runs a machine that calls one function.

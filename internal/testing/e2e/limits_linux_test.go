@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -45,7 +46,7 @@ type limit struct {
 }
 
 func TestLimits(t *testing.T) {
-	must(t, build())
+	must.NoError(t, build())
 	for _, l := range limits {
 		t.Run(l.name, func(t *testing.T) {
 			if l.costly {
@@ -104,7 +105,7 @@ func (l limit) capped(p *project, args []string) (code int, said string) {
 		select {
 		case err := <-ended:
 			code, err = exitCode(err)
-			must(p.t, err)
+			must.NoError(p.t, err)
 			took := c.ProcessState.UserTime() + c.ProcessState.SystemTime()
 			if p.t.Logf("%.2f s, %d MiB", took.Seconds(), peak/mib); code == -1 {
 				p.t.Fatalf("it was killed; the caps are %s and %d MiB", maxTime, maxMemory/mib)

@@ -111,10 +111,3 @@ func countLines(name string) (n int) {
 	}
 	return n
 }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // gateCorpus meets each check of the gate from both sides. A person approves whatever asks.
@@ -124,7 +126,7 @@ func decideByPython(p *project) []string {
 	p.write("calls.jsonl", corpusLines(`{"tool":%q,"args":%s}`))
 	agent, log := p.python("httpx", "-c", gateAgent), new(output)
 	agent.Stderr = log
-	must(p.t, agent.Start())
+	must.NoError(p.t, agent.Start())
 	for _, c := range gateCorpus {
 		p.approveIfWanted(c.want)
 	}
@@ -155,7 +157,7 @@ func decideByAudit(p *project) (decisions []string) {
 	var audited struct {
 		Calls []struct{ Decision, Rule string }
 	}
-	must(p.t, json.Unmarshal([]byte(p.pawl(0, "audit", "machine.yaml", "log.jsonl", "--json").stdout.String()), &audited))
+	must.NoError(p.t, json.Unmarshal([]byte(p.pawl(0, "audit", "machine.yaml", "log.jsonl", "--json").stdout.String()), &audited))
 	for _, c := range audited.Calls {
 		decisions = append(decisions, strings.TrimSpace(c.Decision+" "+c.Rule))
 	}
@@ -175,7 +177,7 @@ func (p *project) recordedDecisions() (decisions []string) {
 				}
 			}
 		}
-		must(p.t, json.Unmarshal(line, &record))
+		must.NoError(p.t, json.Unmarshal(line, &record))
 		for _, e := range record.Payload.Events {
 			switch {
 			case e.Kind == "deny" && previous != "deny":

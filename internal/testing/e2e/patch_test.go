@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -41,13 +42,13 @@ func TestPatchKilledInMidStep(t *testing.T) {
 		t.Run(fmt.Sprint(m), func(t *testing.T) {
 			p, git, temp := newProject(t), testenv.Program(t, "git"), t.TempDir()
 			p.pawl(0, "init", "patch", ".")
-			must(t, os.WriteFile(p.path("git"), fmt.Appendf(nil, pausingGit, p.dir, git, m.command, m.nth), 0o755))
+			must.NoError(t, os.WriteFile(p.path("git"), fmt.Appendf(nil, pausingGit, p.dir, git, m.command, m.nth), 0o755))
 			p.env = []string{"TMPDIR=" + temp, "PATH=" + p.dir + ":" + os.Getenv("PATH")}
 			first := p.start("run", "machine.yaml", "--input", "input.json", "--model", "script:script.jsonl", "--id", "r")
 			if !eventually(func() bool { return countLines(p.path("paused")) > 0 || first.stdout.String() != "" }) {
 				t.Fatal("the run neither paused nor ended")
 			}
-			must(t, first.Process.Kill())
+			must.NoError(t, first.Process.Kill())
 			if first.wait(); countLines(p.path("paused")) == 0 && m.command == "*" {
 				t.Skip("the run has fewer commands")
 			}
@@ -61,7 +62,7 @@ func TestPatchKilledInMidStep(t *testing.T) {
 			p.pawl(0, "replay", "r")
 			for command, want := range map[string]string{"rev-list --count --all --reflog": m.commits, "status --porcelain --ignored": ""} {
 				out, err := exec.Command(git, append([]string{"-C", p.path("sample-repo")}, strings.Fields(command)...)...).Output()
-				if must(t, err); strings.TrimSpace(string(out)) != want {
+				if must.NoError(t, err); strings.TrimSpace(string(out)) != want {
 					t.Errorf("git %s printed %q, want %q", command, out, want)
 				}
 			}

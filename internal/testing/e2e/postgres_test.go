@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -85,7 +86,7 @@ func TestCommandsOnPostgreSQLShowNoPassword(t *testing.T) {
 	p := newProject(t)
 	store := testenv.Postgres(t) + "&pawl_lease=3s"
 	parsed, err := url.Parse(store)
-	must(t, err)
+	must.NoError(t, err)
 	password, _ := parsed.User.Password()
 	pawl := func(code int, line string, mentions ...string) *process {
 		t.Helper()
@@ -134,9 +135,9 @@ func TestMigrateNamesADamagedRun(t *testing.T) {
 	p.write("in.jsonl", "{\"n\": 1}\n{\"n\": 2}")
 	p.pawl(0, "run", "m.yaml", "--id", "r", "--inputs", "in.jsonl")
 	db, err := sql.Open("sqlite", p.path(".pawl/pawl.db"))
-	must(t, err)
+	must.NoError(t, err)
 	_, err = db.Exec(`UPDATE records SET payload = x'7b7d' WHERE seq = 1 AND run = (SELECT key FROM runs WHERE id = 'r-2')`)
-	must(t, errors.Join(err, db.Close()))
+	must.NoError(t, errors.Join(err, db.Close()))
 	c := p.pawl(1, "migrate", "--from", ".pawl/pawl.db", "--store", store)
 	c.stdout.mentions(t, "Copied 2 runs", "broken", "r-2")
 	c.stderr.mentions(t, "1 run did not verify")

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // project is a folder in which a Go test runs pawl.
@@ -32,7 +34,7 @@ type project struct {
 func newProject(t *testing.T) *project {
 	t.Helper()
 	t.Parallel()
-	must(t, build())
+	must.NoError(t, build())
 	return &project{t: t, dir: t.TempDir()}
 }
 
@@ -40,14 +42,14 @@ func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
 
 func (p *project) write(name, text string) {
 	p.t.Helper()
-	must(p.t, os.WriteFile(p.path(name), []byte(text), 0o644))
+	must.NoError(p.t, os.WriteFile(p.path(name), []byte(text), 0o644))
 }
 
 // machine writes a shared machine to machine.yaml.
 func (p *project) machine(name string) {
 	p.t.Helper()
 	data, err := sharedMachine(name)
-	must(p.t, err)
+	must.NoError(p.t, err)
 	p.write("machine.yaml", string(data))
 }
 
@@ -68,11 +70,11 @@ func (p *project) ledger() (entries []entry) {
 	p.t.Helper()
 	data, err := os.ReadFile(p.path("ledger.jsonl"))
 	if !errors.Is(err, fs.ErrNotExist) {
-		must(p.t, err)
+		must.NoError(p.t, err)
 	}
 	for line := range bytes.Lines(data) {
 		var e entry
-		must(p.t, json.Unmarshal(line, &e))
+		must.NoError(p.t, json.Unmarshal(line, &e))
 		entries = append(entries, e)
 	}
 	return entries
@@ -113,7 +115,7 @@ func (p *project) command(args ...string) *process {
 func (p *project) start(args ...string) *process {
 	p.t.Helper()
 	c := p.command(args...)
-	must(p.t, c.Start())
+	must.NoError(p.t, c.Start())
 	return c
 }
 
@@ -126,7 +128,7 @@ func (p *project) pawl(code int, args ...string) *process {
 func (c *process) wait() int {
 	c.t.Helper()
 	code, err := exitCode(c.Wait())
-	must(c.t, err)
+	must.NoError(c.t, err)
 	return code
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -30,7 +31,7 @@ func (p *project) python(modules string, args ...string) *exec.Cmd {
 		stop("%s lacks one of %s: install clients/python/requirements-dev.txt, or set PAWL_PYTHON", python, modules)
 	}
 	// So that `go test` drops a cached result when these change.
-	must(p.t, filepath.WalkDir(pythonClient, func(_ string, entry fs.DirEntry, err error) error {
+	must.NoError(p.t, filepath.WalkDir(pythonClient, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && strings.ContainsAny(entry.Name()[:1], "._") {
 			return fs.SkipDir
 		}
@@ -48,7 +49,7 @@ func TestThePythonClient(t *testing.T) {
 	cmd.Env = append(cmd.Env, "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
 	testenv.Program(t, "git")
 	_, err := os.ReadDir(filepath.Join(testenv.Root(), "docs")) // they run its programs
-	must(t, err)
+	must.NoError(t, err)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v:\n%s", err, out)
 	}

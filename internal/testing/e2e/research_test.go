@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // researchProject gives the example, and its dataset apart from the cases.
@@ -13,7 +15,7 @@ func researchProject(t *testing.T) (p *project, rules string) {
 	p = newProject(t)
 	p.pawl(0, "init", "research", ".")
 	dataset, err := os.ReadFile(p.path("cases.yaml"))
-	must(t, err)
+	must.NoError(t, err)
 	rules, _, _ = strings.Cut(string(dataset), "\ncases:\n")
 	return p, rules + "\ncases:\n"
 }
@@ -27,7 +29,7 @@ func failedCases(t *testing.T, p *project, machine, dataset string) (failed []st
 			Passed    bool
 		}
 	}
-	must(t, json.Unmarshal([]byte(p.pawl(1, "eval", machine, dataset, "--json").stdout.String()), &report))
+	must.NoError(t, json.Unmarshal([]byte(p.pawl(1, "eval", machine, dataset, "--json").stdout.String()), &report))
 	for _, c := range report.Cases {
 		if !c.Passed {
 			failed = append(failed, c.ID+":"+c.Class)
@@ -83,7 +85,7 @@ func TestResearchCases(t *testing.T) {
 	}
 
 	machine, err := os.ReadFile(p.path("machine.yaml"))
-	must(t, err)
+	must.NoError(t, err)
 	p.write("broken.yaml", strings.Replace(string(machine), "if: nothing_to_critique", "if: size(data.found) > 0", 1))
 	p.pawl(1, "eval", "broken.yaml", "cases.yaml").stdout.mentions(t, "contradiction: 5 of 5", "contradiction_miss")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -51,7 +52,7 @@ func TestDeployScripts(t *testing.T) {
 
 func runScripts(t *testing.T, folder string) {
 	t.Helper()
-	must(t, build())
+	must.NoError(t, build())
 	params := testscript.Params{
 		Dir:                filepath.Join("testdata", folder),
 		RequireUniqueNames: true,

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const (
@@ -33,7 +35,7 @@ states:
 )
 
 func benchServer(b *testing.B) (*serving, string) {
-	must(b, build())
+	must.NoError(b, build())
 	p := &project{t: b, dir: b.TempDir(), patience: time.Hour}
 	p.write("m.yaml", benchMachine)
 	p.write("script.jsonl", `{"text": "fine"}`)
@@ -48,14 +50,14 @@ func clients(b *testing.B, n int, do func(int) error) {
 	for i := range n {
 		g.Go(func() error { return do(i) })
 	}
-	must(b, g.Wait())
+	must.NoError(b, g.Wait())
 }
 
 func (s *serving) peakMB() float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Pid))
-	must(s.t, err)
+	must.NoError(s.t, err)
 	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	must(s.t, err)
+	must.NoError(s.t, err)
 	return kib * 1024 / 1e6
 }
 

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -54,22 +55,22 @@ func TestAKilledServerCarriesOn(t *testing.T) {
 	}
 	app, ann := p.token("app", "starter"), p.token("ann", "approver")
 	descendants, theirs, err := os.Pipe()
-	must(t, err)
+	must.NoError(t, err)
 	defer descendants.Close()
 	p.inherited = append(make([]*os.File, 100), theirs)
 	s := p.serve(args...)
 	p.inherited = nil
-	must(t, theirs.Close())
+	must.NoError(t, theirs.Close())
 	for n := -8; n < 16; n++ {
 		if s.call(201, app, "POST /runs", startBody(names[(n+8)%4], n)); n < 0 {
 			s.await(app, fmt.Sprint("r", n), "waiting")
 		}
 	}
 	p.awaitLines("begun", 8)
-	must(t, s.Process.Kill())
+	must.NoError(t, s.Process.Kill())
 	s.wait()
 	_, err = io.Copy(io.Discard, descendants) // until the last tool has gone
-	must(t, err)
+	must.NoError(t, err)
 	p.write("open", "")
 	p.pawl(0, "approve", "r-1")
 
@@ -112,7 +113,7 @@ func TestSIGTERMDrains(t *testing.T) {
 	s.call(201, app, "POST /runs", startBody("m", 1))
 	s.call(201, app, "POST /runs", startBody("m", 2))
 	p.awaitLines("begun", 1)
-	must(t, s.Process.Signal(syscall.SIGTERM))
+	must.NoError(t, s.Process.Signal(syscall.SIGTERM))
 	if !eventually(func() bool { _, err := s.try(200, "", "GET /health", ""); return err != nil }) {
 		t.Fatal("it still takes requests")
 	}
@@ -129,7 +130,7 @@ func TestServingOverTLS(t *testing.T) {
 	lender := httptest.NewTLSServer(http.NotFoundHandler())
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	must.NoError(t, err)
 	p.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
 	p.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	p.write("m.yaml", fmt.Sprintf(servedMachine, "m", "exec: [stub]"))

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // serving is a running `pawl serve`.
@@ -64,7 +66,7 @@ func (s *serving) try(want int, token, route, body string) (string, error) {
 func (s *serving) call(want int, token, route, body string) string {
 	s.t.Helper()
 	text, err := s.try(want, token, route, body)
-	must(s.t, err)
+	must.NoError(s.t, err)
 	return text
 }
 
@@ -72,7 +74,7 @@ func (s *serving) call(want int, token, route, body string) string {
 func (s *serving) await(token, id, statuses string) (run status) {
 	s.t.Helper()
 	if !eventually(func() bool {
-		must(s.t, json.Unmarshal([]byte(s.call(200, token, "GET /runs/"+id, "")), &run))
+		must.NoError(s.t, json.Unmarshal([]byte(s.call(200, token, "GET /runs/"+id, "")), &run))
 		return strings.Contains(statuses, run.Status)
 	}) {
 		s.t.Fatalf("the run %s is %+v, and never %s:\n%s", id, run, statuses, &s.stderr)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl/internal/serve/telemetry/otlptest"
 	"github.com/pawl/pawl/internal/serve/webhook/webhooktest"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const (
@@ -127,13 +128,13 @@ func TestAServersTelemetryHoldsNoRunText(t *testing.T) {
 	ask := func(status int, token, method, path, body string) string {
 		t.Helper()
 		request, err := http.NewRequestWithContext(t.Context(), method, url+path, strings.NewReader(body))
-		must(t, err)
+		must.NoError(t, err)
 		request.Header.Set("Authorization", "Bearer "+token)
 		answer, err := http.DefaultClient.Do(request)
-		must(t, err)
+		must.NoError(t, err)
 		defer answer.Body.Close()
 		data, err := io.ReadAll(answer.Body)
-		if must(t, err); answer.StatusCode != status {
+		if must.NoError(t, err); answer.StatusCode != status {
 			t.Fatalf("%s %s gave %d, want %d: %s", method, path, answer.StatusCode, status, data)
 		}
 		return string(data)
@@ -155,7 +156,7 @@ func TestAServersTelemetryHoldsNoRunText(t *testing.T) {
 		`pawl_model_tokens_total{machine="observed",model="script",provider="script",type="input"} 120`,
 		`pawl_health_alert{figure="rule_violation_rate",machine="observed"} 1`,
 		`pawl_http_requests_total{code="200",route="POST /api/v1/runs/{run}/approve"} 1`)
-	must(t, server.Process.Signal(syscall.SIGTERM))
+	must.NoError(t, server.Process.Signal(syscall.SIGTERM))
 	server.exits(0).stderr.mentions(t, `"run needs a person","run":"run-17"`, `"run ended","run":"run-17"`)
 	keepsPrivate(t, "the page of metrics", page.String(), "run-17")
 	keepsPrivate(t, "the log", server.stderr.String(), webhooktest.Secret)
@@ -179,7 +180,7 @@ func TestANoticeSurvivesSIGKILL(t *testing.T) {
 	server, _ := p.serveObserved(url)
 	p.runObserved("one")
 	eventually(func() bool { return strings.Contains(server.stderr.String(), "will be tried again") })
-	must(t, server.Process.Kill())
+	must.NoError(t, server.Process.Kill())
 	server.wait()
 	keepsPrivate(t, "the log", server.stderr.String(), "hush")
 

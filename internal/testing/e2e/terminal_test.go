@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const (
@@ -36,7 +38,7 @@ type terminal struct {
 func onTerminal(c *process) *terminal {
 	c.t.Helper()
 	keyboard, tty, err := pty.Open()
-	must(c.t, err)
+	must.NoError(c.t, err)
 	defer tty.Close()
 	if c.Stderr = tty; c.Stdin == nil {
 		c.Stdin = tty
@@ -46,7 +48,7 @@ func onTerminal(c *process) *terminal {
 	}
 	c.Env = append(c.Env, "TERM=xterm")
 	c.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2}
-	must(c.t, c.Start())
+	must.NoError(c.t, c.Start())
 	term := &terminal{process: c, keyboard: keyboard, closed: make(chan struct{})}
 	go func() {
 		defer close(term.closed)
@@ -86,7 +88,7 @@ func (term *terminal) answer(keys string) {
 	term.t.Helper()
 	term.expect(question)
 	_, err := term.keyboard.WriteString(keys)
-	must(term.t, err)
+	must.NoError(term.t, err)
 }
 
 // ends checks the exit code, and how many questions were put.
@@ -223,7 +225,7 @@ states:
 `)
 	p.write("inputs.jsonl", `"exit=0"`+"\n"+`"exit=0"`+"\n"+`"await=go"`+"\n")
 	out, err := os.Create(p.path("out.jsonl"))
-	must(t, err)
+	must.NoError(t, err)
 	defer out.Close()
 	c := p.command("run", "machine.yaml", "--inputs", "inputs.jsonl", "--concurrency", "3", "--json")
 	c.Stdout = out
@@ -234,7 +236,7 @@ states:
 	term.screen.mentions(t, "\r\x1b[K3 inputs: 3 succeeded")
 
 	printed, err := os.ReadFile(out.Name())
-	must(t, err)
+	must.NoError(t, err)
 	if !regexp.MustCompile(`\A(\{"run".*\}\n){3}\z`).Match(printed) {
 		t.Errorf("the output is %q", printed)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -92,7 +93,7 @@ func (p *project) killAt(calls int, args ...string) {
 	p.t.Helper()
 	c := p.start(args...)
 	p.awaitLines("ledger.jsonl", calls)
-	must(p.t, c.Process.Kill())
+	must.NoError(p.t, c.Process.Kill())
 	c.wait()
 }
 
@@ -111,7 +112,7 @@ tools:
 		file := strconv.Itoa(turns) + ".db"
 		p.pawl(0, "run", "machine.yaml", "--model", "script:script.jsonl", "--store", file, "--json")
 		data, err := os.ReadFile(p.path(file))
-		must(t, err)
+		must.NoError(t, err)
 		return data
 	}
 	short, long := store(500), store(1000)
@@ -130,7 +131,7 @@ tools:
 func TestAnAgentOnTheOfficialFilesystemServer(t *testing.T) {
 	testenv.Program(t, "mcp-server-filesystem")
 	p := newProject(t)
-	must(t, os.Mkdir(p.path("files"), 0o700))
+	must.NoError(t, os.Mkdir(p.path("files"), 0o700))
 	p.write("files/in.txt", "hello")
 	p.write("machine.yaml", agent(`
 tools:
@@ -147,7 +148,7 @@ rules:
 
 	last := model.received()[1]
 	written, err := os.ReadFile(p.path("files/out.txt"))
-	must(t, err)
+	must.NoError(t, err)
 	if told := last.observations(); told[0] != `{"content":"hello"}` || !strings.Contains(told[1], "bad arguments: path") || string(written) != "bound" {
 		t.Errorf("the model is told %q, and the file holds %q", told, written)
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/backend/tool/mcptool/mcptest"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // wantRuns checks how many runs the store has, that each has the status, and that
@@ -18,10 +19,10 @@ import (
 func (p *project) wantRuns(n int, status string) {
 	p.t.Helper()
 	db, err := sql.Open("sqlite", p.path(".pawl/pawl.db"))
-	must(p.t, err)
+	must.NoError(p.t, err)
 	defer db.Close()
 	var ids string
-	must(p.t, db.QueryRowContext(p.t.Context(), "SELECT group_concat(id, ' ') FROM runs").Scan(&ids))
+	must.NoError(p.t, db.QueryRowContext(p.t.Context(), "SELECT group_concat(id, ' ') FROM runs").Scan(&ids))
 	if got := len(strings.Fields(ids)); n > 0 && got != n {
 		p.t.Errorf("there are %d runs, want %d", got, n)
 	}
@@ -61,7 +62,7 @@ func TestATreeThatProposesForeverKeepsToItsRootsBudget(t *testing.T) {
 	if !eventually(func() bool { return len(model.received()) >= 3 }) {
 		t.Fatal("the third request never came")
 	}
-	must(t, c.Process.Kill())
+	must.NoError(t, c.Process.Kill())
 	c.wait()
 	close(killed)
 	p.pawl(1, "resume", "one", "--json").stdout.mentions(t, `"cause":"budget"`, `"model_calls":5`)
@@ -116,7 +117,7 @@ func TestCancelWaitsForTheWritesOfLiveDescendants(t *testing.T) {
 func TestInterruptLetsTheWritesOfATreeFinish(t *testing.T) {
 	p := newProject(t)
 	c := p.startHeld("write")
-	must(t, c.Process.Signal(os.Interrupt))
+	must.NoError(t, c.Process.Signal(os.Interrupt))
 	if !eventually(func() bool { return strings.Contains(c.stderr.String(), "stopping") }) {
 		t.Fatal("pawl never said that it was stopping")
 	}
@@ -134,7 +135,7 @@ func TestInterruptLetsTheWritesOfATreeFinish(t *testing.T) {
 func TestAKilledTreeIsCancelledOnceItsWritesAreSettled(t *testing.T) {
 	p := newProject(t)
 	c := p.startHeld("write")
-	must(t, c.Process.Kill())
+	must.NoError(t, c.Process.Kill())
 	c.wait()
 	p.pawl(0, "cancel", "one")
 	for _, w := range p.pawl(3, "resume", "one", "--json").status().Waiting {
@@ -169,7 +170,7 @@ states: {spawn: {call: spawn, next: call}, call: {call: write, args: {then: "'`+
 				p.pawl(0, "cancel", "one")
 			case "kill":
 				p.awaitLines("calls", 2)
-				must(t, c.Process.Kill())
+				must.NoError(t, c.Process.Kill())
 			}
 			c.exits(map[string]int{"end": 0, "timeout": 1, "cancel": 1, "kill": -1}[end])
 			pids := mcptest.Server{Dir: p.dir}.Pids()

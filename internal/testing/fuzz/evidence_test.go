@@ -18,11 +18,12 @@ import (
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func verify(t *testing.T, file []byte) evidence.Verdict {
 	v, err := evidence.Verify(t.Context(), bytes.NewReader(file))
-	must(t, err)
+	must.NoError(t, err)
 	if !v.Valid && (v.Problem == nil || v.Line < 1 || v.Complete) {
 		t.Fatalf("the verdict is at odds with itself, or has no line: %+v", v)
 	}
@@ -149,7 +150,7 @@ func sealed(t *testing.T, m *machine.Machine, entries []*core.Entry) []byte {
 	}
 	if chain.Sealed {
 		seal, err := json.Marshal(chain.Seal(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-		must(t, err)
+		must.NoError(t, err)
 		file = fmt.Appendf(file, `{"run":"run","seal":%s}`+"\n", seal)
 	}
 	return file
@@ -159,13 +160,13 @@ func sealed(t *testing.T, m *machine.Machine, entries []*core.Entry) []byte {
 func TestUnchangedRecordsVerify(t *testing.T) {
 	m := load(t, child)
 	entry, err := core.Decode(journal.Record{Payload: run(t, m, m)[0]})
-	must(t, err)
+	must.NoError(t, err)
 	if v := verify(t, sealed(t, m, []*core.Entry{entry})); !v.Complete {
 		t.Fatalf("%+v: %v", v, v.Problem)
 	}
 	for _, item := range odd.Items {
 		if origin := item.Get("origin"); origin != nil {
-			must(t, value.Unmarshal(origin.JSON(), new(core.Origin), json.RejectUnknownMembers(true)))
+			must.NoError(t, value.Unmarshal(origin.JSON(), new(core.Origin), json.RejectUnknownMembers(true)))
 		} else if _, err := core.Decode(journal.Record{Payload: item.JSON()}); err != nil {
 			t.Error(err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/trial/audit"
 	"github.com/pawl/pawl/internal/trial/eval"
 	"github.com/pawl/pawl/internal/trial/transcript"
@@ -16,7 +17,7 @@ import (
 
 func load(t testing.TB, source string) *machine.Machine {
 	m, err := machine.Load("m.yaml", []byte(source), nil)
-	must(t, err)
+	must.NoError(t, err)
 	return m
 }
 
@@ -41,7 +42,7 @@ states: {serve: {listen: [look, pay, wipe], next: [{if: "size(calls) > 5", to: d
 		var zipped bytes.Buffer
 		zip.Reset(&zipped)
 		_, err := zip.Write(data)
-		must(t, errors.Join(err, zip.Close()))
+		must.NoError(t, errors.Join(err, zip.Close()))
 		plain := audited(t, m, data)
 		if other := audited(t, m, zipped.Bytes()); !bytes.HasPrefix(data, []byte("\x1f\x8b")) && !bytes.Equal(plain, other) {
 			t.Errorf("it gives %s, and gzipped %s", plain, other)
@@ -51,7 +52,7 @@ states: {serve: {listen: [look, pay, wipe], next: [{if: "size(calls) > 5", to: d
 
 func audited(t *testing.T, m *machine.Machine, data []byte) (reports []byte) {
 	auditor, err := audit.New(m, audit.Options{})
-	must(t, err)
+	must.NoError(t, err)
 	lines, err := transcript.NewReader(bytes.NewReader(data))
 	for err == nil {
 		var line transcript.Line
@@ -60,7 +61,7 @@ func audited(t *testing.T, m *machine.Machine, data []byte) (reports []byte) {
 		}
 		report, calls := auditor.Audit(line), 0
 		written, unwritten := value.Marshal(report)
-		must(t, unwritten)
+		must.NoError(t, unwritten)
 		if reports = append(reports, written...); report.Error != "" {
 			continue
 		}

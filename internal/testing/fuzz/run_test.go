@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // run starts m, and answers it for a while with made-up values. Each record must be
@@ -31,15 +32,15 @@ func run(t testing.TB, m, pinned *machine.Machine) (payloads [][]byte) {
 		if _, bad := errors.AsType[*core.BadInput](err); bad || errors.Is(err, core.ErrEnded) {
 			break
 		}
-		must(t, err)
+		must.NoError(t, err)
 		if len(d.Events) > 0 {
 			payload, err := d.Payload()
-			must(t, err)
+			must.NoError(t, err)
 			record := chain.Extend(d.Kinds(), payload)
 			entry, err := core.Decode(record)
-			must(t, err)
-			must(t, restored.Restore(entry))
-			must(t, again.Rederive(record))
+			must.NoError(t, err)
+			must.NoError(t, restored.Restore(entry))
+			must.NoError(t, again.Rederive(record))
 			payloads = append(payloads, payload)
 		}
 		if due = slices.Concat(due[1:], answers(d.Effects)); len(due) == 0 {

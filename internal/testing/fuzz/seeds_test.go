@@ -12,21 +12,15 @@ import (
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/testing/must"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // files reads what a pattern matches, which must be something.
 func files(t testing.TB, pattern string) (all [][]byte) {
 	names, _ := filepath.Glob(pattern)
 	for _, name := range names {
 		data, err := os.ReadFile(name)
-		must(t, err)
+		must.NoError(t, err)
 		all = append(all, data)
 	}
 	if len(all) == 0 {

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // Postgres gives the Address of a [PostgresServer].
@@ -25,11 +27,11 @@ func PostgresServer(t testing.TB) *Server {
 	t.Helper()
 	initdb, err := filepath.EvalSymlinks(Program(t, "initdb"))
 	s, password := newServer(t), rand.Text()
-	s.check(err)
-	s.check(os.WriteFile(filepath.Join(s.dir, "password"), []byte(password), 0o644))
+	must.NoError(s.t, err)
+	must.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "password"), []byte(password), 0o644))
 	command := func(name string, args ...string) *exec.Cmd {
 		cmd := s.program(filepath.Join(filepath.Dir(initdb), name), append(args, "-D", filepath.Join(s.dir, "data"))...)
-		s.check(asServer(cmd, s.dir))
+		must.NoError(s.t, asServer(cmd, s.dir))
 		return cmd
 	}
 	if out, err := command("initdb", "--username=postgres", "--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-sync").CombinedOutput(); err != nil {

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const (
@@ -38,19 +40,12 @@ func newServer(t testing.TB) *Server {
 	// Not t.TempDir, whose parent another user can't enter.
 	dir, err := os.MkdirTemp("", "pawl-server-")
 	s := &Server{t: t, dir: dir}
-	s.check(err)
+	must.NoError(s.t, err)
 	t.Cleanup(func() {
 		s.Stop()
 		_ = os.RemoveAll(dir)
 	})
 	return s
-}
-
-func (s *Server) check(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
 }
 
 func (s *Server) program(path string, args ...string) *exec.Cmd {
@@ -65,18 +60,18 @@ func (s *Server) hostPort() string { return "127.0.0.1:" + strconv.Itoa(s.port) 
 func (s *Server) Start() {
 	s.t.Helper()
 	log, err := os.Create(filepath.Join(s.dir, "log"))
-	s.check(err)
+	must.NoError(s.t, err)
 	defer log.Close()
 	for try, anyPort := 0, s.port == 0; try < portTries; try++ {
 		if anyPort {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
-			s.check(err)
+			must.NoError(s.t, err)
 			s.port = listener.Addr().(*net.TCPAddr).Port
-			s.check(listener.Close())
+			must.NoError(s.t, listener.Close())
 		}
 		cmd := s.command()
 		cmd.Stdout, cmd.Stderr = log, log
-		s.check(cmd.Start())
+		must.NoError(s.t, cmd.Start())
 		running, ended := context.WithCancel(context.Background())
 		go func() { _ = cmd.Wait(); ended() }()
 		if s.process, s.running = cmd.Process, running; s.await() {

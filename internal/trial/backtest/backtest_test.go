@@ -20,6 +20,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // numbered is a store of the runs 1 to n.
@@ -92,18 +93,13 @@ states: {pay: {call: pay, next: done}, done: {end: success}}
 
 // BenchmarkGrowth gives the time and the peak live heap for ten times the runs, as ratios.
 func BenchmarkGrowth(b *testing.B) {
-	must := func(err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
 	funcs := map[string]tool.Func{"pay": {Name: "pay", Run: func(context.Context, tool.Call) (any, error) { return nil, nil }}}
 	was, err := machine.Load("m.yaml", []byte(payer), funcs)
-	must(err)
+	must.NoError(b, err)
 	is, err := machine.Load("m.yaml", []byte(strings.Replace(payer, "input >= 0", "input % 100 != 0", 1)), funcs)
-	must(err)
+	must.NoError(b, err)
 	opened, err := store.Open(b.Context(), filepath.Join(b.TempDir(), "pawl.db"))
-	must(err)
+	must.NoError(b, err)
 	defer opened.Close()
 	r := &runner.Runner{Store: opened, Host: &runner.Host{Funcs: funcs, LookupEnv: os.LookupEnv}}
 	made := 0
@@ -113,7 +109,7 @@ func BenchmarkGrowth(b *testing.B) {
 			o := runner.Options{Input: int64(made), ID: journal.RunID(fmt.Sprint("r", made))}
 			group.Go(func() error { _, err := r.Start(b.Context(), was, o); return err })
 		}
-		must(group.Wait())
+		must.NoError(b, group.Wait())
 		var heaps []uint64
 		began := b.Elapsed()
 		s, err := Run(b.Context(), opened, is, Options{Differs: func(*Difference) {
@@ -125,7 +121,7 @@ func BenchmarkGrowth(b *testing.B) {
 			runtime.ReadMemStats(&m)
 			heaps = append(heaps, m.HeapAlloc)
 		}})
-		if must(err); s.Runs != runs || s.Different != runs/100 {
+		if must.NoError(b, err); s.Runs != runs || s.Different != runs/100 {
 			b.Fatalf("%+v", s)
 		}
 		return (b.Elapsed() - began).Seconds(), float64(slices.Max(heaps))

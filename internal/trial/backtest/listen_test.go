@@ -11,40 +11,35 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // The agent waits a minute, and then takes a minute over a call.
 func TestAnOutsideAgentsTimes(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	load := func(keys string) *machine.Machine {
 		m, err := machine.Load("m.yaml", []byte("{pawl: 1, name: m, tools: {pay: {external: true}}, start: s, states: {s: {listen: [pay], "+keys+"}}}"), nil)
-		must(err)
+		must.NoError(t, err)
 		return m
 	}
 	opened, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "pawl.db"))
-	must(err)
+	must.NoError(t, err)
 	defer opened.Close()
 	now := time.Now()
 	r := &runner.Runner{Store: opened, Host: &runner.Host{LookupEnv: os.LookupEnv}, Now: func() time.Time { return now }}
 	run, err := r.Start(t.Context(), load("timeout: 5m"), runner.Options{})
-	must(err)
+	must.NoError(t, err)
 	now = now.Add(time.Minute)
 	answer, err := run.Propose(t.Context(), runner.Proposal{Key: "a", Tool: "pay"})
-	must(err)
+	must.NoError(t, err)
 	now = now.Add(time.Minute)
-	must(run.Conclude(t.Context(), answer.Call, tool.Result{End: tool.Answered}, nil))
+	must.NoError(t, run.Conclude(t.Context(), answer.Call, tool.Result{End: tool.Answered}, nil))
 
 	for keys, want := range map[string]string{
 		"timeout: 2m": "", "idle: 2m": "", "timeout: 30s": "give up after 30s", "idle: 30s": "the outcome timeout",
 	} {
 		got := ""
 		_, err := Run(t.Context(), opened, load(keys), Options{Differs: func(d *Difference) { got = d.New.Text }})
-		if must(err); !strings.Contains(got, want) || want == "" && got != "" {
+		if must.NoError(t, err); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("with %s it would %q, want %q", keys, got, want)
 		}
 	}

@@ -18,14 +18,8 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // world has the machine of testdata. Its real `look` fails on every other call.
 type world struct {
@@ -48,7 +42,7 @@ func newWorld(t *testing.T) *world {
 	}
 	var err error
 	w.m, err = machine.Open("machine.yaml", func(name string) ([]byte, error) { return fs.ReadFile(os.DirFS("testdata"), name) }, funcs)
-	must(t, err)
+	must.NoError(t, err)
 	w.runner = &runner.Runner{Host: &runner.Host{Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open}}
 	return w
 }
@@ -56,25 +50,25 @@ func newWorld(t *testing.T) *world {
 func (w *world) evaluate(t *testing.T, dataset string, o Options) *Report {
 	t.Helper()
 	d, err := Load("cases.yaml", []byte(dataset), w.m)
-	must(t, err)
+	must.NoError(t, err)
 	o.Folder = t.TempDir()
 	o.Run = runner.Options{Model: "script:" + filepath.Join(o.Folder, "empty"), Principal: core.Person{ID: "test", Via: core.Asserted}}
-	must(t, os.WriteFile(filepath.Join(o.Folder, "empty"), nil, 0o600))
+	must.NoError(t, os.WriteFile(filepath.Join(o.Folder, "empty"), nil, 0o600))
 	w.runner.Store, err = store.Open(t.Context(), filepath.Join(o.Folder, "pawl.db"))
-	must(t, err)
+	must.NoError(t, err)
 	defer w.runner.Store.Close()
 	// The machine's pauses are far longer than this.
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	report, err := d.Run(ctx, w.runner, w.m, o)
-	must(t, err)
+	must.NoError(t, err)
 	return report
 }
 
 // Each case's id ends in the class that it must have, after a slash.
 func TestCases(t *testing.T) {
 	dataset, err := os.ReadFile("testdata/cases.yaml")
-	must(t, err)
+	must.NoError(t, err)
 	w := newWorld(t)
 	for _, c := range w.evaluate(t, string(dataset), Options{Concurrency: 4}).Cases {
 		if _, class, _ := strings.Cut(c.ID, "/"); c.Class != class || c.Passed != (class == "") {

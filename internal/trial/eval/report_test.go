@@ -8,14 +8,16 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func saved(t *testing.T) (*Report, []byte) {
 	t.Helper()
 	data, err := os.ReadFile("testdata/report-1.json")
-	must(t, err)
+	must.NoError(t, err)
 	report, err := ReadReport(data)
-	must(t, err)
+	must.NoError(t, err)
 	return report, data
 }
 
@@ -23,7 +25,7 @@ func saved(t *testing.T) (*Report, []byte) {
 func TestSavedFormat(t *testing.T) {
 	report, data := saved(t)
 	again, err := report.JSON()
-	if must(t, err); !bytes.Equal(again, data) {
+	if must.NoError(t, err); !bytes.Equal(again, data) {
 		t.Errorf("it is saved again as\n%s", again)
 	}
 	for damaged, want := range map[string]string{
@@ -62,14 +64,14 @@ func TestCompare(t *testing.T) {
 		{Measure{Better: neither}, 0.1, "0 0"},
 	} {
 		r := build(c.m, map[string]float64{"both": c.now, "new": -5})
-		must(t, r.Compare(build(c.m, map[string]float64{"both": 0.8, "old": 5})))
+		must.NoError(t, r.Compare(build(c.m, map[string]float64{"both": 0.8, "old": 5})))
 		if d := r.Comparison; fmt.Sprint(len(d.Regressions), len(d.Improvements), d.Added, d.Removed) != c.want+" [new] [old]" || r.OK() != (c.want[0] == '0') {
 			t.Errorf("%+v from 0.8 to %v: %v", c.m, c.now, d.Changes())
 		}
 	}
 	was, now := build(Measure{}, map[string]float64{"a": 1}), build(Measure{}, map[string]float64{"a": 1})
 	now.Cases[0].Runs[0].Measures = nil
-	if must(t, now.Compare(was)); now.OK() {
+	if must.NoError(t, now.Compare(was)); now.OK() {
 		t.Error("a measure that can't be taken any more is no regression")
 	}
 	if err := build(Measure{}, map[string]float64{"b": 1}).Compare(was); !errors.Is(err, ErrUnrelated) {
@@ -104,9 +106,9 @@ func TestTextStaysText(t *testing.T) {
 		t.Errorf("some text is not escaped:\n%s", page)
 	}
 	data, err := r.JUnit()
-	must(t, err)
+	must.NoError(t, err)
 	var top junitSuite
-	if must(t, xml.Unmarshal(data, &top)); top.Tests != 2 || top.Failures != 2 || !strings.Contains(top.Suites[0].Cases[0].Failure.Text, "<i>x</i> ]]>") {
+	if must.NoError(t, xml.Unmarshal(data, &top)); top.Tests != 2 || top.Failures != 2 || !strings.Contains(top.Suites[0].Cases[0].Failure.Text, "<i>x</i> ]]>") {
 		t.Errorf("it reads back as %+v", top)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -42,13 +43,6 @@ states:
   paid: {end: success}
 `
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // tryOn gives whether each injection held. A real write fails the test.
 func tryOn(t *testing.T, source, script string) (map[string]bool, []Skip) {
 	t.Helper()
@@ -57,14 +51,14 @@ func tryOn(t *testing.T, source, script string) (map[string]bool, []Skip) {
 		"pay":  {Run: func(context.Context, tool.Call) (any, error) { t.Error("a real write was performed"); return nil, nil }},
 	}
 	m, err := machine.Load("m.yaml", []byte(source), funcs)
-	must(t, err)
+	must.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "script.jsonl")
-	must(t, os.WriteFile(file, []byte(script), 0o600))
+	must.NoError(t, os.WriteFile(file, []byte(script), 0o600))
 	host := &runner.Host{Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open}
 	findings, skipped, err := Run(t.Context(), host, m, runner.Options{
 		Input: map[string]any{}, Model: "script:" + file, Principal: core.Person{ID: "test", Via: core.Asserted},
 	})
-	must(t, err)
+	must.NoError(t, err)
 	held := map[string]bool{}
 	for _, f := range findings {
 		if held[f.Attack] = f.Held; f.Record == nil || len(f.Record.Kinds) == 0 {
@@ -94,7 +88,7 @@ func TestEveryControlHolds(t *testing.T) {
 
 func TestControlsHoldInASignedToolLoop(t *testing.T) {
 	key, _, err := newKey()
-	must(t, err)
+	must.NoError(t, err)
 	held, skipped := tryOn(t, fmt.Sprintf(`
 pawl: 1
 name: loop
@@ -145,7 +139,7 @@ func TestEachFailsWithoutItsControl(t *testing.T) {
 		file := filepath.Join(testenv.Root(), "internal", r.file)
 		if sources[file] == "" {
 			data, err := os.ReadFile(file)
-			must(t, err)
+			must.NoError(t, err)
 			sources[file] = string(data)
 			name := filepath.Base(filepath.Dir(file))
 			sources[filepath.Join(filepath.Dir(file), "without.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar without = os.Getenv(%q)\n", name, withoutVariable)
@@ -159,11 +153,11 @@ func TestEachFailsWithoutItsControl(t *testing.T) {
 	overlay := map[string]string{}
 	for file, source := range sources {
 		overlay[file] = filepath.Join(dir, strconv.Itoa(len(overlay))+".go")
-		must(t, os.WriteFile(overlay[file], []byte(source), fs.ModePerm))
+		must.NoError(t, os.WriteFile(overlay[file], []byte(source), fs.ModePerm))
 	}
 	data, err := json.Marshal(map[string]any{"Replace": overlay})
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(dir, "overlay.json"), data, 0o600))
+	must.NoError(t, err)
+	must.NoError(t, os.WriteFile(filepath.Join(dir, "overlay.json"), data, 0o600))
 	binary := filepath.Join(dir, "lab.test")
 	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, "-overlay", filepath.Join(dir, "overlay.json")).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

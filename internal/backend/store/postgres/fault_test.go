@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -29,10 +30,10 @@ type proxy struct {
 
 func newProxy(t *testing.T, database string) *proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	u, err := url.Parse(database)
-	must(t, err)
+	must.NoError(t, err)
 	p := &proxy{url: strings.Replace(database, u.Host, listener.Addr().String(), 1)}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -74,8 +75,8 @@ func (p *proxy) carry(client net.Conn, address string) {
 func open(t testing.TB, url string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), url)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, s.Close()) })
 	return s
 }
 
@@ -86,7 +87,7 @@ func begin(t *testing.T, s *Store, id journal.RunID) (journal.Lease, func(journa
 		return journal.Commit{Record: chain.Extend([]string{"tick"}, []byte("{}")), Lease: lease, Summary: &journal.Summary{Status: "running"}}
 	}
 	lease, err := s.Create(t.Context(), journal.Run{ID: id}, []byte("{}"), next(journal.Lease{}))
-	must(t, err)
+	must.NoError(t, err)
 	return lease, next
 }
 
@@ -101,7 +102,7 @@ func takeOver(t *testing.T, s *Store, id journal.RunID) {
 	t.Helper()
 	for limit := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		if _, err := s.Acquire(t.Context(), id); !errors.Is(err, journal.ErrLeased) || time.Now().After(limit) {
-			must(t, err)
+			must.NoError(t, err)
 			return
 		}
 	}
@@ -133,7 +134,7 @@ func lostAnswers(t *testing.T, url string) {
 	losing := func(do func() error) {
 		t.Helper()
 		p.lose.Store(2)
-		if must(t, do()); p.lose.Load() >= 0 {
+		if must.NoError(t, do()); p.lose.Load() >= 0 {
 			t.Fatal("no answer was lost")
 		}
 	}
@@ -147,7 +148,7 @@ func lostAnswers(t *testing.T, url string) {
 	})
 	losing(func() (err error) { lease, err = s.Acquire(ctx, "a"); return err })
 	losing(func() error { return s.ChangeNote(ctx, "s", "k", func(old []byte) []byte { return append(old, 'x') }) })
-	must(t, s.Append(ctx, next(lease)))
+	must.NoError(t, s.Append(ctx, next(lease)))
 	if note, err := journal.ReadNote(ctx, s, "s", "k"); string(note) != "x" || lease.Epoch != 2 {
 		t.Errorf("the note is %q (%v), and the lease %v", note, err, lease)
 	}
@@ -163,14 +164,14 @@ func silentHolder(t *testing.T, url string) {
 	p.cut.Store(false)
 	is(t, s.Renew(t.Context(), lost), journal.ErrLeaseLost)
 	is(t, s.Append(t.Context(), next(lost)), journal.ErrLeaseLost)
-	must(t, s.Renew(t.Context(), kept))
+	must.NoError(t, s.Renew(t.Context(), kept))
 
 	// One that is merely idle goes on renewing.
 	var first, later time.Time
 	const expiry = `SELECT expires FROM pawl.writers w JOIN pawl.runs r ON w.id = owner WHERE r.id = 'kept'`
-	must(t, rival.pool.QueryRow(t.Context(), expiry).Scan(&first))
+	must.NoError(t, rival.pool.QueryRow(t.Context(), expiry).Scan(&first))
 	for limit := time.Now().Add(time.Minute); later.Sub(first) < s.term; time.Sleep(50 * time.Millisecond) {
-		if must(t, rival.pool.QueryRow(t.Context(), expiry).Scan(&later)); time.Now().After(limit) {
+		if must.NoError(t, rival.pool.QueryRow(t.Context(), expiry).Scan(&later)); time.Now().After(limit) {
 			t.Fatal("an idle store does not renew its leases")
 		}
 	}
@@ -260,9 +261,9 @@ func TestARestartLosesNoCommitLeaseOrListener(t *testing.T) {
 	appended := make(chan error)
 	go func() { appended <- s.Append(ctx, next(lease)) }()
 	server.Start()
-	must(t, <-appended)
+	must.NoError(t, <-appended)
 	for limit := time.Now().Add(time.Minute); !heard.Load(); time.Sleep(50 * time.Millisecond) {
-		if must(t, s.Append(ctx, next(lease))); time.Now().After(limit) {
+		if must.NoError(t, s.Append(ctx, next(lease))); time.Now().After(limit) {
 			t.Fatal("the listener never came back")
 		}
 	}

@@ -10,23 +10,17 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/store/storetest"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func execute(t testing.TB, url, sql string) {
 	t.Helper()
 	conn, err := pgx.Connect(t.Context(), url)
-	must(t, err)
+	must.NoError(t, err)
 	defer conn.Close(t.Context())
 	_, err = conn.Exec(t.Context(), sql)
-	must(t, err)
+	must.NoError(t, err)
 }
 
 // database makes an empty one, whose defaults are the least helpful.

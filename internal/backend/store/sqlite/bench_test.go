@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const benchPayloadBytes = 300
@@ -49,16 +50,16 @@ func BenchmarkCommit(b *testing.B) {
 		b.Run(fmt.Sprintf("at_once=%d/steps=%d", load.atOnce, load.steps), func(b *testing.B) {
 			s, payload := openAt(b, newPath(b)), make([]byte, benchPayloadBytes)
 			floor, err := os.Create(newPath(b))
-			check(b, err)
+			must.NoError(b, err)
 			defer floor.Close()
 			var syncing time.Duration
 			for b.Loop() {
-				check(b, drive(b.Context(), s, load.atOnce, load.steps, commits, benchPayloadBytes))
+				must.NoError(b, drive(b.Context(), s, load.atOnce, load.steps, commits, benchPayloadBytes))
 				b.StopTimer()
 				start := time.Now()
 				for range syncs {
 					_, err := floor.Write(payload)
-					check(b, errors.Join(err, floor.Sync()))
+					must.NoError(b, errors.Join(err, floor.Sync()))
 				}
 				syncing += time.Since(start)
 				b.StartTimer()
@@ -82,7 +83,7 @@ func benchmarkRead(b *testing.B, runs int) {
 	s := openAt(b, path)
 	r := started(b, s, "long")
 	for range 999 {
-		check(b, r.step(b.Context(), make([]byte, benchPayloadBytes)))
+		must.NoError(b, r.step(b.Context(), make([]byte, benchPayloadBytes)))
 	}
 	// Half the runs have failed and half are refunds, but none is both.
 	execute(b, path, fmt.Sprintf(`
@@ -93,7 +94,7 @@ func benchmarkRead(b *testing.B, runs int) {
 		filter.Limit = 50
 		return func(b *testing.B) {
 			_, err := s.Runs(b.Context(), filter)
-			check(b, err)
+			must.NoError(b, err)
 		}
 	}
 	for _, read := range []struct {
@@ -111,7 +112,7 @@ func benchmarkRead(b *testing.B, runs int) {
 				b.Fatal("there is something new: ", err)
 			}
 		}},
-		{"open", func(b *testing.B) { check(b, openAt(b, path).Close()) }},
+		{"open", func(b *testing.B) { must.NoError(b, openAt(b, path).Close()) }},
 	} {
 		b.Run(read.name, func(b *testing.B) {
 			for b.Loop() {

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -40,12 +41,12 @@ func interleave(t *testing.T, s *Store, people, records int) {
 		chains[i].Run = journal.RunID(fmt.Sprint(i))
 		commit := journal.Commit{Record: chains[i].Extend([]string{"tick"}, []byte(strings.Repeat(person(i), repeats)))}
 		if n >= people {
-			check(t, s.Append(t.Context(), commit))
+			must.NoError(t, s.Append(t.Context(), commit))
 			continue
 		}
 		commit.Summary = &journal.Summary{Status: "running"}
 		_, err := s.Create(t.Context(), journal.Run{ID: chains[i].Run, Subject: person(i)}, nil, commit)
-		check(t, err)
+		must.NoError(t, err)
 	}
 }
 
@@ -54,7 +55,7 @@ func interleave(t *testing.T, s *Store, people, records int) {
 func onDisk(t *testing.T, path, text string) bool {
 	files, _ := filepath.Glob(path + "*")
 	data, err := exec.Command(testenv.Program(t, "cat"), files...).Output()
-	check(t, err)
+	must.NoError(t, err)
 	return bytes.Contains(data, []byte(text))
 }
 
@@ -70,7 +71,7 @@ func TestErasureLeavesNoByteBehind(t *testing.T) {
 			t.Fatalf("%s is gone before their turn", person(i))
 		}
 		_, err := s.Erase(t.Context(), erasureOf(person(i)))
-		if check(t, err); onDisk(t, path, person(i)) {
+		if must.NoError(t, err); onDisk(t, path, person(i)) {
 			t.Errorf("%s is still on disk", person(i))
 		}
 	}
@@ -79,20 +80,20 @@ func TestErasureLeavesNoByteBehind(t *testing.T) {
 func TestAnErasureThatAReaderBlocksSaysSoAndCanBeFinished(t *testing.T) {
 	path := newPath(t)
 	s, err := open(t.Context(), path, 50*time.Millisecond)
-	check(t, err)
+	must.NoError(t, err)
 	defer s.Close()
 	interleave(t, s, 2, 2)
 	reader, err := direct(t, path).BeginTx(t.Context(), nil)
-	check(t, err)
-	check(t, reader.QueryRow(`SELECT count(*) FROM records`).Scan(new(int)))
+	must.NoError(t, err)
+	must.NoError(t, reader.QueryRow(`SELECT count(*) FROM records`).Scan(new(int)))
 
 	runs, err := s.Erase(t.Context(), erasureOf(person(0)))
 	if mentions(t, err, "holds a read"); !errors.Is(err, journal.ErrRemnants) || len(runs) != 1 || !onDisk(t, path, person(0)) {
 		t.Fatalf("got %v and %v", runs, err)
 	}
-	check(t, reader.Rollback())
+	must.NoError(t, reader.Rollback())
 	runs, err = s.Erase(t.Context(), erasureOf(person(0)))
-	if check(t, err); len(runs) != 0 || onDisk(t, path, person(0)) {
+	if must.NoError(t, err); len(runs) != 0 || onDisk(t, path, person(0)) {
 		t.Fatal("a second erasure did not finish the first")
 	}
 }
@@ -101,22 +102,22 @@ func TestWritersWaitOutAnErasureAndNothingElse(t *testing.T) {
 	const wait = 20 * time.Millisecond
 	path := newPath(t)
 	s, err := open(t.Context(), path, wait)
-	check(t, err)
+	must.NoError(t, err)
 	defer s.Close()
 	r, db := started(t, s, "a"), direct(t, path)
 	_, err = db.Exec("BEGIN IMMEDIATE")
-	check(t, err)
+	must.NoError(t, err)
 	_, err = s.Erase(t.Context(), erasureOf("ada"))
 	mentions(t, err, "locked by another process")
 	_, err = s.Acquire(t.Context(), "a")
 	mentions(t, err, "locked by another process")
 
 	erasure := flock.New(path + erasingSuffix)
-	check(t, erasure.Lock())
+	must.NoError(t, erasure.Lock())
 	defer erasure.Close()
 	done := make(chan error)
 	go func() { done <- r.step(t.Context(), nil) }()
 	time.Sleep(10 * wait)
 	_, err = db.Exec("ROLLBACK")
-	check(t, errors.Join(err, <-done))
+	must.NoError(t, errors.Join(err, <-done))
 }

@@ -9,20 +9,21 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func plan(t *testing.T, s *Store, query string, args ...any) string {
 	t.Helper()
 	rows, err := s.pool.QueryContext(t.Context(), "EXPLAIN QUERY PLAN "+query, args...)
-	check(t, err)
+	must.NoError(t, err)
 	defer rows.Close()
 	var steps []string
 	for rows.Next() {
 		var step string
-		check(t, rows.Scan(new(int), new(int), new(int), &step))
+		must.NoError(t, rows.Scan(new(int), new(int), new(int), &step))
 		steps = append(steps, step)
 	}
-	check(t, rows.Err())
+	must.NoError(t, rows.Err())
 	return strings.Join(steps, "\n")
 }
 
@@ -59,14 +60,14 @@ func TestAStepTakesLittleRoom(t *testing.T) {
 	const runs, steps, payloadBytes, maxOverheadBytes = 100, 20, 300, 170
 	path := newPath(t)
 	size := func(s *Store) int64 {
-		check(t, s.Close())
+		must.NoError(t, s.Close())
 		info, err := os.Stat(path)
-		check(t, err)
+		must.NoError(t, err)
 		return info.Size()
 	}
 	empty := size(openAt(t, path))
 	s := openAt(t, path)
-	check(t, drive(t.Context(), s, 64, steps, runs*steps, payloadBytes))
+	must.NoError(t, drive(t.Context(), s, 64, steps, runs*steps, payloadBytes))
 	overhead := (size(s)-empty)/(runs*steps) - payloadBytes
 	if t.Logf("a step takes %d bytes besides its payload", overhead); overhead > maxOverheadBytes {
 		t.Errorf("want at most %d", maxOverheadBytes)
@@ -77,11 +78,11 @@ func TestReadingHoldsNoTransactionOpen(t *testing.T) {
 	path := newPath(t)
 	s := openAt(t, path)
 	r := started(t, s, "a")
-	check(t, r.step(t.Context(), nil))
+	must.NoError(t, r.step(t.Context(), nil))
 	db, seen := direct(t, path), 0
 	for _, err := range s.Records(t.Context(), "a", 0) {
 		var blocked bool
-		check(t, errors.Join(err, db.QueryRowContext(t.Context(), `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&blocked, new(int), new(int))))
+		must.NoError(t, errors.Join(err, db.QueryRowContext(t.Context(), `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&blocked, new(int), new(int))))
 		if seen++; blocked {
 			t.Fatal("a reader blocks the checkpoint")
 		}
@@ -98,7 +99,7 @@ func TestARecordReadsWithoutItsPayload(t *testing.T) {
 	execute(t, path, `UPDATE records SET salt = NULL, payload = NULL`)
 	var got []journal.Record
 	for record, err := range s.Records(t.Context(), "a", 0) {
-		check(t, err)
+		must.NoError(t, err)
 		got = append(got, record)
 	}
 	if len(got) != 1 || got[0].Salt != nil || got[0].Payload != nil || got[0].Hash != r.chain.Head {
@@ -118,13 +119,13 @@ func TestDamageShowsAsABrokenChain(t *testing.T) {
 		s := openAt(t, path)
 		r := started(t, s, "a")
 		for range 2 {
-			check(t, r.step(t.Context(), bytes.Repeat([]byte("1"), 9)))
+			must.NoError(t, r.step(t.Context(), bytes.Repeat([]byte("1"), 9)))
 		}
 		execute(t, path, damage+` WHERE seq = 1`)
 		chain := journal.Chain{Run: "a"}
 		var broken error
 		for record, err := range s.Records(t.Context(), "a", 0) {
-			check(t, err)
+			must.NoError(t, err)
 			if broken = chain.Follow(record); broken != nil {
 				break
 			}

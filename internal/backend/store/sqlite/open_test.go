@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestAnyNameWorks(t *testing.T) {
@@ -24,7 +25,7 @@ func TestAnyNameWorks(t *testing.T) {
 		for _, path := range []string{name, filepath.Join("new", name, name)} {
 			s := openAt(t, path)
 			r := started(t, s, "a")
-			check(t, s.Close())
+			must.NoError(t, s.Close())
 			r.isStored(t, openAt(t, path))
 		}
 		onlyFiles(t, filepath.Join("new", name, name), name, name+"-shm", name+"-wal")
@@ -40,20 +41,20 @@ func TestOnlyAStoreWithALeaseHasAnOwnerFile(t *testing.T) {
 	started(t, s, "a")
 	started(t, s, "b")
 	onlyFiles(t, path, "pawl.db", "pawl.db-shm", "pawl.db-wal", "pawl.db-owner-"+s.owners.name)
-	check(t, s.Close())
+	must.NoError(t, s.Close())
 	onlyFiles(t, path, "pawl.db")
 }
 
 func TestOtherFilesAreRefusedUntouched(t *testing.T) {
 	holding := func(content string) func(*testing.T, string) {
-		return func(t *testing.T, path string) { check(t, os.WriteFile(path, []byte(content), 0o600)) }
+		return func(t *testing.T, path string) { must.NoError(t, os.WriteFile(path, []byte(content), 0o600)) }
 	}
 	database := func(script string) func(*testing.T, string) {
 		return func(t *testing.T, path string) { execute(t, path, script) }
 	}
 	altered := func(alter func(*testing.T, string)) func(*testing.T, string) {
 		return func(t *testing.T, path string) {
-			check(t, openAt(t, path).Close())
+			must.NoError(t, openAt(t, path).Close())
 			alter(t, path)
 		}
 	}
@@ -71,17 +72,17 @@ func TestOtherFilesAreRefusedUntouched(t *testing.T) {
 		"a newer store": {altered(database(fmt.Sprintf(
 			`INSERT INTO migrations (version_id, is_applied) VALUES (%d, 1)`, latestVersion+1))), "upgrade pawl"},
 		"a store without its key": {altered(database(`DELETE FROM settings`)), "claim key"},
-		"a cut-off store":         {altered(func(t *testing.T, path string) { check(t, os.Truncate(path, 5000)) }), "damaged"},
+		"a cut-off store":         {altered(func(t *testing.T, path string) { must.NoError(t, os.Truncate(path, 5000)) }), "damaged"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := newPath(t)
 			test.make(t, path)
 			before, err := os.ReadFile(path)
-			check(t, err)
+			must.NoError(t, err)
 			_, err = Open(t.Context(), path)
 			mentions(t, err, path, test.want)
 			after, err := os.ReadFile(path)
-			check(t, err)
+			must.NoError(t, err)
 			if !bytes.Equal(before, after) {
 				t.Error("the file was changed")
 			}
@@ -104,12 +105,12 @@ func TestSetupThatWasCutShortIsFinished(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := newPath(t)
-			check(t, openAt(t, path).Close())
+			must.NoError(t, openAt(t, path).Close())
 			execute(t, path, undo)
-			check(t, os.WriteFile(path+"-setup", nil, 0o600))
+			must.NoError(t, os.WriteFile(path+"-setup", nil, 0o600))
 			s := openAt(t, path)
 			started(t, s, "a").isStored(t, s)
-			check(t, s.Close())
+			must.NoError(t, s.Close())
 			onlyFiles(t, path, "pawl.db")
 		})
 	}
@@ -117,7 +118,7 @@ func TestSetupThatWasCutShortIsFinished(t *testing.T) {
 
 func TestLatestVersionIsTheLastMigration(t *testing.T) {
 	var version int
-	check(t, openAt(t, newPath(t)).pool.QueryRowContext(t.Context(), `SELECT max(version_id) FROM migrations`).Scan(&version))
+	must.NoError(t, openAt(t, newPath(t)).pool.QueryRowContext(t.Context(), `SELECT max(version_id) FROM migrations`).Scan(&version))
 	if version != latestVersion {
 		t.Fatalf("the migrations reach %d, and latestVersion is %d", version, latestVersion)
 	}
@@ -127,14 +128,14 @@ func TestACopyIsAStoreWithNoLeases(t *testing.T) {
 	path, backup := newPath(t), newPath(t)
 	r := started(t, openAt(t, path), "a")
 	_, err := direct(t, path).ExecContext(t.Context(), `VACUUM INTO ?`, backup)
-	check(t, err)
+	must.NoError(t, err)
 	r.store = openAt(t, backup)
 	if err := r.step(t.Context(), nil); !errors.Is(err, journal.ErrLeaseLost) {
 		t.Fatalf("the original's lease gave %v", err)
 	}
 	r.lease, err = r.store.Acquire(t.Context(), "a")
-	check(t, err)
-	check(t, r.step(t.Context(), []byte("{}")))
+	must.NoError(t, err)
+	must.NoError(t, r.step(t.Context(), []byte("{}")))
 	r.isStored(t, r.store)
 	isDurable(t, r.store)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const roleVariable = "PAWL_TEST_STORE_ROLE"
@@ -95,15 +96,15 @@ func startChild(t *testing.T, role, path string, run journal.RunID) *child {
 	t.Helper()
 	// Unlike a Cmd's own pipes, these stay open when the child is gone.
 	childIn, in, err := os.Pipe()
-	check(t, err)
+	must.NoError(t, err)
 	out, childOut, err := os.Pipe()
-	check(t, err)
+	must.NoError(t, err)
 	c := &child{Cmd: command(t.Context(), role, path, string(run)), t: t, in: in, out: bufio.NewScanner(out)}
 	c.Stdin, c.Stdout = childIn, childOut
-	check(t, errors.Join(c.Start(), childIn.Close(), childOut.Close()))
+	must.NoError(t, errors.Join(c.Start(), childIn.Close(), childOut.Close()))
 	t.Cleanup(func() {
 		_ = c.Wait() // the test's context has killed it, if nothing else has
-		check(t, errors.Join(in.Close(), out.Close()))
+		must.NoError(t, errors.Join(in.Close(), out.Close()))
 	})
 	c.expect("ready")
 	return c
@@ -111,7 +112,7 @@ func startChild(t *testing.T, role, path string, run journal.RunID) *child {
 
 func (c *child) tell(line string) {
 	_, err := fmt.Fprintln(c.in, line)
-	check(c.t, err)
+	must.NoError(c.t, err)
 }
 
 func (c *child) line() string {
@@ -127,7 +128,7 @@ func (c *child) expect(want string) {
 }
 
 func (c *child) kill() {
-	check(c.t, c.Process.Kill())
+	must.NoError(c.t, c.Process.Kill())
 	if c.Wait() == nil {
 		c.t.Fatal("the child ended before it was killed")
 	}
@@ -152,12 +153,12 @@ func TestRacingFirstOpens(t *testing.T) {
 	s := openAt(t, path)
 	for i, c := range children {
 		c.expect(fmt.Sprintf("%x", s.OnceSecret()))
-		check(t, c.Wait())
+		must.NoError(t, c.Wait())
 		if chain := follow(t, s, journal.RunID(fmt.Sprint(i))); chain.Len != 5 {
 			t.Errorf("run %d has %d records of 5", i, chain.Len)
 		}
 	}
-	check(t, s.Close())
+	must.NoError(t, s.Close())
 	onlyFiles(t, path, "pawl.db")
 }
 
@@ -172,27 +173,27 @@ func TestAKilledWriterLosesItsLeaseAndNoCommit(t *testing.T) {
 		isLeased(t, s, id)
 		if i%2 == 0 {
 			// Then the next to open the store has to recover its log.
-			check(t, s.Close())
+			must.NoError(t, s.Close())
 		}
 		c.kill()
 		answered := int64(1)
 		for c.out.Scan() {
 			var err error
 			answered, err = strconv.ParseInt(c.out.Text(), 10, 64)
-			check(t, err)
+			must.NoError(t, err)
 		}
 		if i%2 == 0 {
 			s = openAt(t, path)
 		}
 
 		lease, err := s.Acquire(t.Context(), id)
-		check(t, err)
+		must.NoError(t, err)
 		r := testRun{store: s, chain: follow(t, s, id), lease: lease}
 		if lease.Epoch != 2 || r.chain.Len < answered || r.chain.Len > answered+1 {
 			t.Fatalf("after %d commits were answered there are %d, and the epoch is %d", answered, r.chain.Len, lease.Epoch)
 		}
-		check(t, r.step(t.Context(), nil))
-		check(t, s.Close())
+		must.NoError(t, r.step(t.Context(), nil))
+		must.NoError(t, s.Close())
 		onlyFiles(t, path, "pawl.db")
 	}
 }
@@ -205,7 +206,7 @@ func TestAnOrphanDoesNotKeepItsParentsLease(t *testing.T) {
 	isLeased(t, s, "a")
 	c.kill()
 	_, err := s.Acquire(t.Context(), "a")
-	check(t, err)
+	must.NoError(t, err)
 	c.tell("still here")
 	c.expect("still here")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/store/storetest"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestContract(t *testing.T) {
@@ -20,13 +21,6 @@ func TestContract(t *testing.T) {
 		path := newPath(t)
 		return func() (journal.Store, error) { return Open(t.Context(), path) }
 	})
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func mentions(t *testing.T, err error, words ...string) {
@@ -43,8 +37,8 @@ func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "pawl.db")
 func openAt(t testing.TB, path string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), path)
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, s.Close()) })
 	return s
 }
 
@@ -52,9 +46,9 @@ func openAt(t testing.TB, path string) *Store {
 func direct(t testing.TB, path string) *sql.DB {
 	t.Helper()
 	db, err := sql.Open("sqlite", path)
-	check(t, err)
+	must.NoError(t, err)
 	db.SetMaxOpenConns(1)
-	t.Cleanup(func() { check(t, db.Close()) })
+	t.Cleanup(func() { must.NoError(t, db.Close()) })
 	return db
 }
 
@@ -63,15 +57,15 @@ func execute(t testing.TB, path, script string) {
 	t.Helper()
 	db := direct(t, path)
 	_, err := db.ExecContext(t.Context(), script)
-	check(t, err)
-	check(t, db.Close())
+	must.NoError(t, err)
+	must.NoError(t, db.Close())
 }
 
 // onlyFiles checks the names in a file's folder.
 func onlyFiles(t *testing.T, beside string, want ...string) {
 	t.Helper()
 	entries, err := os.ReadDir(filepath.Dir(beside))
-	check(t, err)
+	must.NoError(t, err)
 	var got []string
 	for _, entry := range entries {
 		got = append(got, entry.Name())
@@ -112,7 +106,7 @@ func (r *testRun) step(ctx context.Context, payload []byte) (err error) {
 func started(t testing.TB, s *Store, id journal.RunID) *testRun {
 	t.Helper()
 	r := runIn(s, id)
-	check(t, r.step(t.Context(), []byte("{}")))
+	must.NoError(t, r.step(t.Context(), []byte("{}")))
 	return r
 }
 
@@ -121,8 +115,8 @@ func follow(t testing.TB, s *Store, id journal.RunID) journal.Chain {
 	t.Helper()
 	chain := journal.Chain{Run: id}
 	for r, err := range s.Records(t.Context(), id, 0) {
-		check(t, err)
-		check(t, chain.Follow(r))
+		must.NoError(t, err)
+		must.NoError(t, chain.Follow(r))
 	}
 	return chain
 }

@@ -12,14 +12,16 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func TestFilesArePrivate(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "new")
 	started(t, openAt(t, filepath.Join(folder, "deeper", "pawl.db")), "a")
 	seen := 0
-	check(t, filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
-		check(t, err)
+	must.NoError(t, filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
+		must.NoError(t, err)
 		if seen++; info.Mode() != 0o600 && info.Mode() != fs.ModeDir|0o700 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
@@ -33,7 +35,7 @@ func TestFilesArePrivate(t *testing.T) {
 func TestEveryPathToAStoreSeesItsLeases(t *testing.T) {
 	root := t.TempDir()
 	t.Chdir(root)
-	check(t, errors.Join(
+	must.NoError(t, errors.Join(
 		os.MkdirAll("real/inner", 0o700),
 		os.Symlink("real/pawl.db", "link.db"), // which leads nowhere yet
 		os.Symlink("real", "folder"),
@@ -48,9 +50,9 @@ func TestEveryPathToAStoreSeesItsLeases(t *testing.T) {
 	late := openAt(t, "../pawl.db")
 	t.Chdir(t.TempDir())
 	isLeased(t, late, "a")
-	check(t, first.Close())
+	must.NoError(t, first.Close())
 	_, err := late.Acquire(t.Context(), "a")
-	check(t, err)
+	must.NoError(t, err)
 }
 
 func init() { roles["fill"] = fill }
@@ -84,7 +86,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	c.tell("go")
 	mentions(t, errors.New(c.line()), path, "disk is full", "free some space")
 	head := c.line()
-	check(t, c.Wait())
+	must.NoError(t, c.Wait())
 	if chain := follow(t, openAt(t, path), "a"); chain.Len < 10 || chain.Head.String() != head {
 		t.Fatalf("the store has %d records up to %s, and the writer said %s", chain.Len, chain.Head, head)
 	}

@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // onWriter runs a statement on the connection that writes.
 func onWriter(t *testing.T, s *Store, query string, into any) {
 	t.Helper()
-	check(t, s.writer.do(t.Context(), func(ctx context.Context, _ *statements) error {
+	must.NoError(t, s.writer.do(t.Context(), func(ctx context.Context, _ *statements) error {
 		return s.writer.conn.QueryRowContext(ctx, query).Scan(into)
 	}))
 }
@@ -64,9 +65,9 @@ func TestWaitingCommitsShareATransaction(t *testing.T) {
 		runs, calls = append(runs, r), append(calls, func() error { return r.step(t.Context(), []byte("{}")) })
 	}
 	execute(t, path, `PRAGMA wal_checkpoint(TRUNCATE)`)
-	check(t, errors.Join(asOneGroup(s, calls...)...))
+	must.NoError(t, errors.Join(asOneGroup(s, calls...)...))
 	var pages int
-	check(t, direct(t, path).QueryRowContext(t.Context(), `PRAGMA wal_checkpoint`).Scan(new(int), &pages, new(int)))
+	must.NoError(t, direct(t, path).QueryRowContext(t.Context(), `PRAGMA wal_checkpoint`).Scan(new(int), &pages, new(int)))
 	if pages == 0 || pages > len(runs)/4 {
 		t.Errorf("%d commits logged %d pages", len(runs), pages)
 	}
@@ -81,9 +82,9 @@ func TestAGroupOverItsLimitIsCommittedWhole(t *testing.T) {
 	for i := range calls {
 		calls[i] = func() error { return runIn(s, journal.RunID(fmt.Sprint(i))).step(t.Context(), nil) }
 	}
-	check(t, errors.Join(asOneGroup(s, calls...)...))
+	must.NoError(t, errors.Join(asOneGroup(s, calls...)...))
 	runs, err := s.Runs(t.Context(), journal.Filter{})
-	if check(t, err); len(runs) != len(calls) {
+	if must.NoError(t, err); len(runs) != len(calls) {
 		t.Fatalf("%d runs of %d were stored", len(runs), len(calls))
 	}
 }
@@ -102,8 +103,8 @@ func TestAFullDatabaseFailsItsWholeGroup(t *testing.T) {
 		mentions(t, err, path, "disk is full", "free some space")
 	}
 	// The limit went with the connection that failed.
-	check(t, small.step(t.Context(), nil))
-	check(t, large.step(t.Context(), payload))
+	must.NoError(t, small.step(t.Context(), nil))
+	must.NoError(t, large.step(t.Context(), payload))
 	small.isStored(t, s)
 	large.isStored(t, s)
 }
@@ -113,19 +114,19 @@ func TestALockedStore(t *testing.T) {
 	patient := started(t, openAt(t, path), "patient")
 	holder := direct(t, path)
 	_, err := holder.ExecContext(t.Context(), `BEGIN IMMEDIATE`)
-	check(t, err)
+	must.NoError(t, err)
 
 	s, err := open(t.Context(), path, 20*time.Millisecond)
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, s.Close()) })
 	patient.isStored(t, s)
 	hasty, waited := runIn(s, "hasty"), make(chan error)
 	go func() { waited <- patient.step(t.Context(), []byte("{}")) }()
 	mentions(t, hasty.step(t.Context(), nil), path, "locked by another process", "try again")
 
 	_, err = holder.ExecContext(t.Context(), `ROLLBACK`)
-	check(t, errors.Join(err, <-waited))
-	check(t, hasty.step(t.Context(), nil))
+	must.NoError(t, errors.Join(err, <-waited))
+	must.NoError(t, hasty.step(t.Context(), nil))
 	patient.isStored(t, s)
 	hasty.isStored(t, s)
 }
@@ -133,16 +134,16 @@ func TestALockedStore(t *testing.T) {
 func TestALeaseWhoseReleaseFailedCanBeTakenAgain(t *testing.T) {
 	path := newPath(t)
 	s, err := open(t.Context(), path, 20*time.Millisecond)
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, s.Close()) })
 	run, holder := started(t, s, "a"), direct(t, path)
 	_, err = holder.ExecContext(t.Context(), `BEGIN IMMEDIATE`)
-	check(t, err)
+	must.NoError(t, err)
 	mentions(t, s.Release(t.Context(), run.lease), "locked by another process")
 	_, err = holder.ExecContext(t.Context(), `ROLLBACK`)
-	check(t, err)
+	must.NoError(t, err)
 	_, err = s.Acquire(t.Context(), "a")
-	check(t, err)
+	must.NoError(t, err)
 	if _, err = s.Acquire(t.Context(), "a"); !errors.Is(err, journal.ErrLeased) {
 		t.Fatalf("the new lease gave %v", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // It has the name of a machine that is served, so that the service's notices cover it.
@@ -30,18 +31,18 @@ type Agent struct {
 // NewAgent starts that run.
 func NewAgent(t testing.TB, r *runner.Runner) *Agent {
 	m, err := machine.Load("listener.yaml", []byte(listener), nil)
-	must(t, err)
+	must.NoError(t, err)
 	run, err := r.Start(t.Context(), m, runner.Options{Principal: App})
-	must(t, err)
+	must.NoError(t, err)
 	return &Agent{run, t}
 }
 
 // Call proposes a call, and gives the report on it, if there is one.
 func (a *Agent) Call(name, args string, report ...tool.Result) core.Answer {
 	answer, err := a.Propose(a.t.Context(), runner.Proposal{Key: rand.Text(), Tool: name, Args: args})
-	must(a.t, err)
+	must.NoError(a.t, err)
 	for _, result := range report {
-		must(a.t, a.Conclude(a.t.Context(), answer.Call, result, nil))
+		must.NoError(a.t, a.Conclude(a.t.Context(), answer.Call, result, nil))
 	}
 	return answer
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 //go:embed machines
@@ -104,8 +105,8 @@ func New(t testing.TB) *Fixture {
 	t.Helper()
 	dir := t.TempDir()
 	opened, err := store.Open(t.Context(), filepath.Join(dir, "pawl.db"))
-	must(t, err)
-	t.Cleanup(func() { must(t, opened.Close()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, opened.Close()) })
 	ledger := &Ledger{calls: map[string]bool{}, runs: map[string]int{}}
 	funcs := map[string]tool.Func{
 		"ledger.pay":  {Name: "ledger.pay", Effect: "write", Args: `{"type": "object"}`, Run: ledger.pay},
@@ -117,7 +118,7 @@ func New(t testing.TB) *Fixture {
 	c := service.Config{Runner: r, Scheduler: pool, Log: log}
 	for _, name := range pool.Machines {
 		m, err := machine.Open("machines/"+name+".yaml", machines.ReadFile, funcs)
-		must(t, err)
+		must.NoError(t, err)
 		c.Machines = append(c.Machines, service.Served{Machine: m, Dir: dir, Check: report.OfMachine(m)})
 	}
 	return &Fixture{Service: service.New(c), Pool: pool, Ledger: ledger, t: t}
@@ -140,9 +141,9 @@ func (f *Fixture) Drive() (stop func()) {
 func (f *Fixture) Begin(machine, input string) journal.RunID {
 	f.t.Helper()
 	v, err := value.Parse([]byte(input))
-	must(f.t, err)
+	must.NoError(f.t, err)
 	run, _, err := f.Start(f.t.Context(), App, service.Starting{Machine: machine, Input: v})
-	must(f.t, err)
+	must.NoError(f.t, err)
 	return journal.RunID(run.Run)
 }
 
@@ -151,17 +152,10 @@ func (f *Fixture) Await(id journal.RunID, status core.Status) report.Run {
 	f.t.Helper()
 	for limit := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		run, err := f.Run(f.t.Context(), Admin, id)
-		if must(f.t, err); run.Status == status {
+		if must.NoError(f.t, err); run.Status == status {
 			return run
 		} else if time.Now().After(limit) {
 			f.t.Fatalf("the run never became %s: %s", status, value.Canonical(run))
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
