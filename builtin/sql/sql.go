@@ -16,9 +16,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
-	"github.com/pawl/pawl/internal/runner"
 )
 
 const (
@@ -116,7 +116,7 @@ func run(ctx context.Context, call pawl.Call) (any, error) {
 func connectionString(env []string) (string, error) {
 	var found []string
 	for _, entry := range env {
-		if name, v, _ := strings.Cut(entry, "="); name != "PATH" && name != runner.CallIDVariable {
+		if name, v, _ := strings.Cut(entry, "="); name != "PATH" && name != adapter.CallIDVariable {
 			found = append(found, v)
 		}
 	}

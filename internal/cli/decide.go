@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
@@ -110,7 +111,7 @@ func (a *app) decision(use, short string, input func(args []string) (core.Input,
 	var note string
 	cmd := a.command(use, short, func(ctx context.Context, args []string) error {
 		if insideTool() {
-			return fmt.Errorf("%s is set, so this is a tool's process; only a person may decide", runner.CallIDVariable)
+			return fmt.Errorf("%s is set, so this is a tool's process; only a person may decide", adapter.CallIDVariable)
 		}
 		in, err := input(args)
 		if err != nil {

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/backend/secret"
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/backend/tool/mcptool"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
-	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/gateway"
 )
 
@@ -64,7 +64,7 @@ func (a *app) draft(ctx context.Context, d gateway.Draft) error {
 
 // catalogue reaches the server as a run of the draft would.
 func (a *app) catalogue(ctx context.Context, d gateway.Draft) (map[string]tool.Listing, error) {
-	server := mcptool.Server{Argv: d.Command, URL: d.URL, Env: []string{"PATH=" + os.Getenv("PATH"), runner.CallIDVariable + "=mcp"}}
+	server := mcptool.Server{Argv: d.Command, URL: d.URL, Env: []string{"PATH=" + os.Getenv("PATH"), adapter.CallIDVariable + "=mcp"}}
 	values := map[string]string{}
 	for _, name := range append(d.Env, d.TokenEnv) {
 		if name == "" {

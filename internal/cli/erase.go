@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/inspect/report"
@@ -24,7 +25,7 @@ func (a *app) eraseCommand() *cobra.Command {
 	cmd := a.command("erase", "Remove a subject's data from every run and indexed document about them, for good", func(ctx context.Context, _ []string) error {
 		switch {
 		case insideTool():
-			return fmt.Errorf("%s is set, so this is a tool's process; only a person may erase", runner.CallIDVariable)
+			return fmt.Errorf("%s is set, so this is a tool's process; only a person may erase", adapter.CallIDVariable)
 		case len(subjects) == 0:
 			return usagef("name whose runs are to be erased with --subject")
 		case a.noStore() && a.noIndex():

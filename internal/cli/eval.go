@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/trial/eval"
@@ -63,7 +64,7 @@ func (a *app) eval(ctx context.Context, file, dataset string, f *evalFlags) (err
 	case f.options.Concurrency < 1 || f.options.Concurrency > maxConcurrency:
 		return usagef("--concurrency is from 1 to %d", maxConcurrency)
 	case f.options.Live && insideTool():
-		return usagef("a dataset can approve writes, so --live is refused in a tool's process (%s is set)", runner.CallIDVariable)
+		return usagef("a dataset can approve writes, so --live is refused in a tool's process (%s is set)", adapter.CallIDVariable)
 	}
 	for _, output := range []string{f.out, f.markdown, f.junit} {
 		if err := checkOutput(output, file, dataset, a.storePath()); err != nil {

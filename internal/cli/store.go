@@ -26,6 +26,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/model/provider"
 	"github.com/pawl/pawl/internal/backend/sandbox"
 	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
@@ -139,6 +140,6 @@ func (i *identity) person() core.Person {
 }
 
 func insideTool() bool {
-	_, set := os.LookupEnv(runner.CallIDVariable)
+	_, set := os.LookupEnv(adapter.CallIDVariable)
 	return set
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/token"
@@ -29,7 +30,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	return cmd
 }
 
-var errToolsToken = fmt.Errorf("%s is set, so this is a tool's process; only a person may make or revoke a token", runner.CallIDVariable)
+var errToolsToken = fmt.Errorf("%s is set, so this is a tool's process; only a person may make or revoke a token", adapter.CallIDVariable)
 
 func (a *app) withTokens(ctx context.Context, use func(token.Keeper) error) error {
 	return a.withStore(ctx, nil, func(r *runner.Runner) error { return use(token.Keeper{Store: r.Store}) })

@@ -9,7 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-const breakerShelf = "breaker"
+const breakerTopic = "breaker"
 
 // breaker is what the store knows of one tool's recent attempts, across all runs.
 type breaker struct {
@@ -19,7 +19,7 @@ type breaker struct {
 }
 
 func readBreaker(note []byte) (b breaker) {
-	_ = value.Unmarshal(note, &b) // with no note, it has not failed
+	_ = value.Unmarshal(note, &b) // A tool with no note has not failed.
 	return b
 }
 
@@ -39,7 +39,7 @@ func (run *Run) openBreakers(ctx context.Context, in *core.Input) (open []string
 		origin = run.Origin()
 	}
 	for _, t := range run.Machine().Breakers {
-		note, err := journal.ReadNote(ctx, run.runner.Store, breakerShelf, run.breakerKey(origin, t))
+		note, err := journal.ReadNote(ctx, run.runner.Store, breakerTopic, run.breakerKey(origin, t))
 		if err != nil {
 			return nil, err
 		}
@@ -62,18 +62,19 @@ func (b breaker) after(failed bool, at int64) breaker {
 	return breaker{b.Failures + 1, at}
 }
 
-// tally gives the work of noting a result in its tool's breaker, to be done once
-// the result is on record. It must be called before the run is given the input.
-func (run *Run) tally(in *core.Input) func(context.Context) {
+// breakerUpdate gives a function that counts an input's result in its tool's breaker, to be
+// called once the result is on record. breakerUpdate itself must be called before the
+// run is given the input.
+func (run *Run) breakerUpdate(in *core.Input) func(context.Context) {
 	for _, t := range run.Machine().Breakers {
 		if failed, counts := run.AttemptResult(t, in); counts {
 			key, at := run.breakerKey(run.Origin(), t), in.At
 			return func(ctx context.Context) {
-				if note, _ := journal.ReadNote(ctx, run.runner.Store, breakerShelf, key); note == nil && !failed {
+				if note, _ := journal.ReadNote(ctx, run.runner.Store, breakerTopic, key); note == nil && !failed {
 					return
 				}
 				// A breaker is advice: to miss one result is no reason to stop a run.
-				_ = run.runner.Store.ChangeNote(ctx, breakerShelf, key, func(old []byte) []byte {
+				_ = run.runner.Store.ChangeNote(ctx, breakerTopic, key, func(old []byte) []byte {
 					if !failed {
 						return nil
 					}

@@ -14,32 +14,34 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// byParent is who cancels a child whose parent was cancelled.
+// byParent is recorded as the person who cancels a child whose parent was cancelled.
 var byParent = core.Person{ID: "its parent", Via: "pawl"}
 
-// driveChild starts a call's child, or takes it up, and gives its report. It gives
-// none if it was stopped: the next driver takes the child up again.
+// driveChild starts or resumes a call's child, and gives its report. It gives none
+// if it was stopped, and the next driver then resumes the child.
 func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effect) (*core.Input, error) {
 	r, id := d.runner, journal.RunID(core.ChildID(e.ID, e.Attempt))
-	run, err := r.load(d.going, id, r.Past)
+	run, err := r.load(d.startCtx, id, r.Past)
 	if errors.Is(err, journal.ErrNotFound) {
 		origin := core.Origin{
 			Run: string(id), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
 			Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space,
 		}
-		if origin.Approvers = m.Approvers; len(m.Approvers) == 0 {
+		origin.Approvers = m.Approvers
+		if len(m.Approvers) == 0 {
 			origin.Approvers = parent.Approvers
 		}
-		origin.Casting, origin.Dir = inherit(m, parent.Casting, parent.Dir, e.Tool)
-		if run, err = r.begin(d.going, e.Tool.Machine, origin, d.doomed, nil); run == nil && isBadInput(err) && d.going.Err() == nil {
-			refusal := tool.Result{End: tool.Refused, Error: d.kit.secrets.Text(err.Error())}
+		origin.Casting, origin.Dir = childModelsAndDir(m, parent.Casting, parent.Dir, e.Tool)
+		run, err = r.createAndDrive(d.startCtx, e.Tool.Machine, origin, d.cancelled, nil)
+		if run == nil && isBadInput(err) && d.startCtx.Err() == nil {
+			refusal := tool.Result{End: tool.Refused, Error: d.backends.secrets.Text(err.Error())}
 			return &core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &refusal, Child: &core.Report{Status: core.Failed}}, nil
 		}
 	} else if err == nil {
-		err = r.resume(d.going, run, d.doomed)
+		err = r.resume(d.startCtx, run, d.cancelled)
 	}
 	switch {
-	case err != nil && d.going.Err() != nil && (errors.Is(err, ErrStopped) || errors.Is(err, context.Canceled) || run == nil):
+	case err != nil && d.startCtx.Err() != nil && (errors.Is(err, ErrStopped) || errors.Is(err, context.Canceled) || run == nil):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -47,9 +49,9 @@ func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effe
 	return run.report(e.ID, e.Attempt), nil
 }
 
-// inherit gives the models and the folder of a tool's child.
-func inherit(parent *machine.Machine, c machine.Casting, dir string, t *machine.Tool) (machine.Casting, string) {
-	c.Model, c.Inherited = inFolder(c.Model, dir), cmp.Or(inFolder(parent.Model, dir), c.Inherited)
+// childModelsAndDir gives the models and the folder of a tool's child.
+func childModelsAndDir(parent *machine.Machine, c machine.Casting, dir string, t *machine.Tool) (machine.Casting, string) {
+	c.Model, c.Inherited = absoluteScript(c.Model, dir), cmp.Or(absoluteScript(parent.Model, dir), c.Inherited)
 	return c, filepath.Join(dir, filepath.FromSlash(path.Dir(t.File)))
 }
 
@@ -58,17 +60,17 @@ func (run *Run) report(call string, attempt int) *core.Input {
 	return &core.Input{Kind: core.InputResult, ID: call, Attempt: attempt, Child: report, Result: &tool.Result{End: tool.Answered, Value: result}}
 }
 
-// gather reads the run's open descendants.
-func (run *Run) gather(ctx context.Context) error {
-	run.below = nil
+// loadChildren reads the run's open descendants.
+func (run *Run) loadChildren(ctx context.Context) error {
+	run.openChildren = nil
 	for _, open := range run.Children() {
 		child, err := run.runner.Load(context.WithoutCancel(ctx), journal.RunID(open.Run), nil)
 		if errors.Is(err, journal.ErrNotFound) {
-			continue // its parent's driver has yet to start it
+			continue // Its parent's driver has yet to start it.
 		} else if err != nil {
 			return err
 		}
-		run.below = append(run.below, openChild{open, child})
+		run.openChildren = append(run.openChildren, openChild{open, child})
 	}
 	return nil
 }
@@ -91,12 +93,12 @@ func (run *Run) View() core.View {
 			v.Waiting = append(v.Waiting, w)
 		}
 	}
-	for _, child := range run.below {
-		below := child.run.View()
-		if below.Status != core.Waiting && v.Status == core.Waiting {
+	for _, child := range run.openChildren {
+		childView := child.run.View()
+		if childView.Status != core.Waiting && v.Status == core.Waiting {
 			v.Status = core.Running
 		}
-		for _, w := range below.Waiting {
+		for _, w := range childView.Waiting {
 			w.Run = cmp.Or(w.Run, child.Run)
 			v.Waiting = append(v.Waiting, w)
 		}
@@ -109,7 +111,7 @@ func (run *Run) find(match func(*Run) bool) *Run {
 	if match(run) {
 		return run
 	}
-	for _, child := range run.below {
+	for _, child := range run.openChildren {
 		if found := child.run.find(match); found != nil {
 			return found
 		}
@@ -123,14 +125,13 @@ func (run *Run) Counts(request string, p *core.Person) bool {
 	return run.find(func(run *Run) bool { return run.Run.Counts(request, p) }) != nil
 }
 
-// stirChildren tells the run of each parked child that has something for a new
-// driver to do: a call to reconcile, or a decision whose process died before it
-// could pass that up.
-func (run *Run) stirChildren(ctx context.Context) error {
-	if err := run.gather(ctx); err != nil {
+// noteReadyChildren tells the run of each waiting child that has work for a new driver:
+// a call to reconcile, or a decision whose process died before it could tell the parent.
+func (run *Run) noteReadyChildren(ctx context.Context) error {
+	if err := run.loadChildren(ctx); err != nil {
 		return err
 	}
-	for _, child := range run.below {
+	for _, child := range run.openChildren {
 		if child.Waiting && (child.run.View().Status != core.Waiting || child.run.find((*Run).canReconcile) != nil) {
 			if _, err := run.submit(ctx, core.Input{Kind: core.InputChildReady, ID: child.Call}); err != nil && !errors.Is(err, core.ErrEnded) {
 				return err
@@ -146,8 +147,9 @@ func (run *Run) canReconcile() bool {
 	})
 }
 
-// stirAncestors makes each run above this one restless, so that a driver comes down.
-func (run *Run) stirAncestors(ctx context.Context) error {
+// wakeAncestors records in each run above this one that its child is ready, so that
+// whoever drives the topmost run drives this one too.
+func (run *Run) wakeAncestors(ctx context.Context) error {
 	first := run
 	for run.Origin().Parent != "" {
 		parent, err := run.runner.load(ctx, journal.RunID(run.Origin().Parent), nil)
@@ -170,13 +172,13 @@ func (run *Run) stirAncestors(ctx context.Context) error {
 	return nil
 }
 
-// cancelChildren passes a cancel down, and takes the reports of those that end at once.
+// cancelChildren cancels the run's open children, and records the reports of those that end at once.
 func (run *Run) cancelChildren(ctx context.Context) error {
 	r := run.runner
 	for _, open := range run.Children() {
 		child, err := r.load(ctx, journal.RunID(open.Run), r.Past)
 		if errors.Is(err, journal.ErrNotFound) {
-			continue // the driver that starts it will cancel it
+			continue // The driver that starts it will cancel it.
 		} else if err != nil {
 			return err
 		}

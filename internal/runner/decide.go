@@ -21,12 +21,12 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 		return nil, err
 	}
 	if kind, needsID := waitKinds[in.Kind]; needsID && in.ID == "" && !run.Ended() {
-		if in.ID, err = run.only(kind); err != nil {
+		if in.ID, err = run.onlyWaiting(kind); err != nil {
 			return run, err
 		}
 	}
 	target := run
-	if below := run.find(func(run *Run) bool { return run.owns(&in) }); below != nil && below != run {
+	if below := run.find(func(run *Run) bool { return run.isTargetOf(&in) }); below != nil && below != run {
 		if target, err = r.load(ctx, below.ID(), r.Past); err != nil {
 			return run, err
 		}
@@ -43,19 +43,19 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 		err = target.cancelChildren(ctx)
 	}
 	if err == nil && target.Status() != core.Waiting {
-		err = target.stirAncestors(ctx)
+		err = target.wakeAncestors(ctx)
 	}
 	if err == nil && target != run {
 		err = run.catchUp(ctx, nil)
 	}
 	if err == nil {
-		err = run.gather(ctx)
+		err = run.loadChildren(ctx)
 	}
 	return run, err
 }
 
-// owns reports whether an input names a call of the run, or a signal that it waits for.
-func (run *Run) owns(in *core.Input) bool {
+// isTargetOf reports whether an input names a call of the run, or a signal that it waits for.
+func (run *Run) isTargetOf(in *core.Input) bool {
 	if in.Kind != core.InputSignal {
 		return in.ID == "" || strings.HasPrefix(in.ID, run.Origin().Key+"-")
 	}
@@ -71,7 +71,8 @@ var waitKinds = map[core.InputKind]core.WaitKind{
 	core.InputApprove: core.ForApproval, core.InputReject: core.ForApproval, core.InputResolve: core.ForUnknown,
 }
 
-func (run *Run) only(kind core.WaitKind) (string, error) {
+// onlyWaiting gives the id of the one call that waits in this way, and fails if there is not exactly one.
+func (run *Run) onlyWaiting(kind core.WaitKind) (string, error) {
 	var ids []string
 	for _, w := range run.View().Waiting {
 		if w.Kind == kind {

@@ -20,23 +20,23 @@ const (
 
 // driver performs the effects of a run whose lease it holds.
 type driver struct {
-	run    *Run
-	runner *Runner
-	kit    *kit
-	// going ends when nothing more may start. reads bounds effects that may be
-	// dropped at any time, and writes the rest.
-	going, reads, writes context.Context
-	results              chan outcome
-	inFlight             int
-	// idle hands an effect to a goroutine that has done with another.
+	run      *Run
+	runner   *Runner
+	backends *runBackends
+	// startCtx ends when no more effects may start. reads is the context of the effects that
+	// may be dropped at any time, and writes is that of the rest.
+	startCtx, reads, writes context.Context
+	results                 chan outcome
+	inFlight                int
+	// idle hands an effect to a goroutine that has finished its last one.
 	idle chan func()
-	// writing counts the effects in flight that are bound by writes.
+	// writing counts the effects in flight that are not reads.
 	writing atomic.Int64
-	// ticked is the time that was last put to the run.
-	ticked int64
-	// doomed is closed once the run is cancelled, for its children to see.
-	doomed    chan struct{}
-	stretches []Stretch
+	// lastTick is the time of the latest tick that the run was given.
+	lastTick int64
+	// cancelled is closed once the run is cancelled, for its children to see.
+	cancelled chan struct{}
+	observers []DriverObserver
 }
 
 // outcome is what an effect leaves: an input, nothing, or a child's driver's error.
@@ -50,19 +50,21 @@ func closed(c <-chan struct{}) bool {
 	return ok
 }
 
-// drive goes on from a decision just committed or, with none, takes the run over.
+// drive performs the effects of first, which has just been committed, and all that follow.
+// With no first decision it resumes the run. For a child, parentCancelled is closed once its
+// parent is cancelled.
 // It returns with the lease given up and no effect in flight.
-func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed <-chan struct{}) (err error) {
-	going, stopGoing := context.WithCancel(ctx)
+func drive(ctx context.Context, run *Run, backends *runBackends, first *core.Decision, parentCancelled <-chan struct{}) (err error) {
+	startCtx, stopStarting := context.WithCancel(ctx)
 	writes, stopWrites := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWrites()
-	reads := going
+	reads := startCtx
 	if run.runner.Drain > 0 {
 		reads = writes
 	}
 	reads, stopReads := context.WithCancel(reads)
 	defer stopReads()
-	d := &driver{run: run, runner: run.runner, kit: kit, going: going, reads: reads, writes: writes, results: make(chan outcome), doomed: make(chan struct{})}
+	d := &driver{run: run, runner: run.runner, backends: backends, startCtx: startCtx, reads: reads, writes: writes, results: make(chan outcome), cancelled: make(chan struct{})}
 	d.idle = make(chan func())
 	defer close(d.idle)
 	done := d.observe()
@@ -70,22 +72,23 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed
 
 	if first != nil {
 		d.perform(first.Effects)
-	} else if err = run.catchUp(ctx, nil); err == nil && closed(doomed) {
+	} else if err = run.catchUp(ctx, nil); err == nil && closed(parentCancelled) {
 		err = d.submit(core.Input{Kind: core.InputCancel, By: &byParent})
 	}
 	if err == nil && first == nil {
 		err = d.submit(core.Input{Kind: core.InputResume})
 	}
 	if err == nil {
-		err = d.loop(ctx, doomed)
+		err = d.loop(ctx, parentCancelled)
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = ErrStopped
 	}
-	if stopGoing(); !errors.Is(err, ErrStopped) {
+	stopStarting()
+	if !errors.Is(err, ErrStopped) {
 		stopReads()
 	}
-	if errors.Is(err, journal.ErrLeaseLost) { // its successor takes them to have stopped
+	if errors.Is(err, journal.ErrLeaseLost) { // The next holder assumes that they have stopped.
 		stopWrites()
 	}
 	if stopping := run.runner.Stopping; stopping != nil && ctx.Err() != nil && d.writing.Load() > 0 {
@@ -94,13 +97,14 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed
 	defer time.AfterFunc(cmp.Or(run.runner.Drain, StopGrace), stopWrites).Stop()
 	for ; d.inFlight > 0; d.inFlight-- {
 		// A result is worth recording even after the store has failed once.
-		if failure := d.take(<-d.results); failure != nil && (err == nil || errors.Is(err, ErrStopped)) {
+		if failure := d.recordOutcome(<-d.results); failure != nil && (err == nil || errors.Is(err, ErrStopped)) {
 			err = failure
 		}
 	}
 	if run.lease != (journal.Lease{}) {
 		released := run.runner.Store.Release(context.WithoutCancel(ctx), run.lease)
-		if run.lease = (journal.Lease{}); err == nil {
+		run.lease = journal.Lease{}
+		if err == nil {
 			err = released
 		}
 	}
@@ -110,34 +114,37 @@ func drive(ctx context.Context, run *Run, kit *kit, first *core.Decision, doomed
 	return err
 }
 
-func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
+func (d *driver) loop(ctx context.Context, parentCancelled <-chan struct{}) (err error) {
 	poll, alarm := time.NewTicker(pollEvery), time.NewTimer(time.Hour)
 	defer poll.Stop()
 	defer alarm.Stop()
-	c, asks := d.run.conversation, (chan *ask)(nil)
+	c, incoming := d.run.conversation, (chan *openCall)(nil)
 	if c != nil {
-		asks = c.asks
+		incoming = c.incoming
 	}
-	for committed := d.run.committing; err == nil && d.run.driven(); {
-		if c == nil && !committed.Equal(d.run.committing) { // it would have been refused, were there news
-			committed = d.run.committing
+	for committed := d.run.lastCommitStart; err == nil && d.run.needsDriver(); {
+		// If another process had appended a record, the latest commit would have failed.
+		// So the next poll can wait.
+		if c == nil && !committed.Equal(d.run.lastCommitStart) {
+			committed = d.run.lastCommitStart
 			poll.Reset(pollEvery)
 		}
-		if d.passOnCancel(); ctx.Err() != nil {
+		d.signalCancelToChildren()
+		if ctx.Err() != nil {
 			return ErrStopped
-		} else if closed(doomed) {
-			doomed, err = nil, d.submit(core.Input{Kind: core.InputCancel, By: &byParent})
+		} else if closed(parentCancelled) {
+			parentCancelled, err = nil, d.submit(core.Input{Kind: core.InputCancel, By: &byParent})
 			continue
 		} else if d.run.NeedsTick() {
 			err = d.submit(core.Input{Kind: core.InputTick})
 			continue
 		} else if c != nil {
-			if err = c.serve(d); err != nil || d.run.NeedsTick() || !d.run.driven() {
+			if err = c.serve(d); err != nil || d.run.NeedsTick() || !d.run.needsDriver() {
 				continue
 			}
 		}
 		alarm.Stop()
-		if wake := d.run.Wake(d.ticked); wake != 0 {
+		if wake := d.run.Wake(d.lastTick); wake != 0 {
 			if d.runner.Sleep != nil && d.inFlight == 0 {
 				d.runner.Sleep(max(time.UnixMilli(wake).Sub(d.runner.now()), 0))
 			}
@@ -146,7 +153,7 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 		// A select picks at random among what is ready. Results go first and then the
 		// alarm, so that the same events always give the same history.
 		if result, ok := ready(d.results); ok {
-			err = d.landed(result)
+			err = d.receiveOutcome(result)
 			continue
 		} else if _, ok := ready(alarm.C); ok {
 			err = d.tick()
@@ -154,10 +161,10 @@ func (d *driver) loop(ctx context.Context, doomed <-chan struct{}) (err error) {
 		}
 		select {
 		case result := <-d.results:
-			err = d.landed(result)
-		case a := <-asks:
+			err = d.receiveOutcome(result)
+		case a := <-incoming:
 			c.open = append(c.open, a)
-		case <-doomed:
+		case <-parentCancelled:
 		case <-alarm.C:
 			err = d.tick()
 		case <-poll.C:
@@ -177,9 +184,9 @@ func ready[T any](c <-chan T) (v T, ok bool) {
 	}
 }
 
-func (d *driver) landed(result outcome) error {
+func (d *driver) receiveOutcome(result outcome) error {
 	d.inFlight--
-	return d.take(result)
+	return d.recordOutcome(result)
 }
 
 func (d *driver) tick() error { return d.submit(core.Input{Kind: core.InputTick}) }
@@ -187,7 +194,8 @@ func (d *driver) tick() error { return d.submit(core.Input{Kind: core.InputTick}
 // poll applies what others have recorded.
 func (d *driver) poll(ctx context.Context) (err error) {
 	known := d.run.Records()
-	if d.run.conversation != nil { // it may wait for days, with no commit to be refused
+	// A conversation may wait for days with no commit, whose failure would reveal an erasure.
+	if d.run.conversation != nil {
 		err = d.run.Refresh(ctx)
 	} else {
 		err = d.run.catchUp(ctx, nil)
@@ -198,13 +206,13 @@ func (d *driver) poll(ctx context.Context) (err error) {
 	return err
 }
 
-func (d *driver) passOnCancel() {
-	if d.run.Cancelling() && !closed(d.doomed) {
-		close(d.doomed)
+func (d *driver) signalCancelToChildren() {
+	if d.run.Cancelling() && !closed(d.cancelled) {
+		close(d.cancelled)
 	}
 }
 
-func (d *driver) take(result outcome) error {
+func (d *driver) recordOutcome(result outcome) error {
 	if result.in == nil {
 		return result.err
 	}
@@ -212,16 +220,16 @@ func (d *driver) take(result outcome) error {
 }
 
 func (d *driver) submit(in core.Input) error {
-	in.Pause = d.going.Err() != nil && in.By == nil
+	in.Pause = d.startCtx.Err() != nil && in.By == nil
 	decision, err := d.run.submit(d.writes, in)
 	if errors.Is(err, core.ErrEnded) {
-		return nil // it was cancelled meanwhile
+		return nil // The run was cancelled meanwhile.
 	} else if err != nil {
 		return err
 	}
 	// The clock may go back, and a timer that has been passed over must then fire again.
-	if at := decision.Input.At; in.Kind == core.InputTick || at < d.ticked {
-		d.ticked = at
+	if at := decision.Input.At; in.Kind == core.InputTick || at < d.lastTick {
+		d.lastTick = at
 	}
 	d.perform(decision.Effects)
 	return nil

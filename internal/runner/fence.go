@@ -19,15 +19,16 @@ type fence struct {
 
 func (run *Run) fence() fence {
 	store, _ := run.runner.Store.(journal.Shared)
-	return fence{store, run.lease, run.committing}
+	return fence{store, run.lease, run.lastCommitStart}
 }
 
-// pass gives the time by which an effect must start, or zero for any.
-func (f fence) pass(ctx context.Context) (startBy time.Time, err error) {
+// startDeadline renews the lease if need be, and gives the time by which an effect must
+// start. That is zero if there is no limit.
+func (f fence) startDeadline(ctx context.Context) (startBy time.Time, err error) {
 	if f.store == nil {
 		return time.Time{}, nil
 	}
-	// The monotonic clock stands still while a host is suspended, and the other may be set back.
+	// The monotonic clock stands still while a host is suspended, and the wall clock may be set back.
 	for max(time.Since(f.used), time.Since(f.used.Round(0))) > f.store.Term()/4 {
 		f.used = time.Now()
 		if err := f.store.Renew(context.WithoutCancel(ctx), f.lease); err != nil {

@@ -57,16 +57,16 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	kit, err := r.Host.prepare(m, cmp.Or(rehearsed.State(), m.Start), casting, origin.Dir)
+	backends, err := r.Host.prepare(m, cmp.Or(rehearsed.State(), m.Start), casting, origin.Dir)
 	if err != nil {
 		return nil, err
 	}
-	defer kit.close()
+	defer backends.close()
 	run := r.newRun(m, journal.RunID(origin.Run))
 	run.watch = r.Watch
 	run.scripted = slices.ContainsFunc(m.Models(casting), model.Scripted)
 	for _, in := range inputs {
-		if err := run.inherit(ctx, in); err != nil {
+		if err := run.commitInherited(ctx, in); err != nil {
 			return nil, err
 		}
 	}
@@ -75,12 +75,12 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	}
 	first, err := run.submit(ctx, core.Input{Kind: core.InputFork, Name: o.Model, By: &o.Principal})
 	if err == nil {
-		err = drive(ctx, run, kit, first, nil)
+		err = drive(ctx, run, backends, first, nil)
 	}
-	return run, cmp.Or(err, run.gather(ctx))
+	return run, cmp.Or(err, run.loadChildren(ctx))
 }
 
-// inherited cuts the past where the fork leaves it.
+// inherited gives the entries of the original that come before the fork's point.
 func (o *ForkOptions) inherited(past []*core.Entry) ([]*core.Entry, error) {
 	kind := func(k core.InputKind) func(*core.Entry) bool {
 		return func(e *core.Entry) bool { return e.Input.Kind == k }
@@ -113,7 +113,7 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 	var was, is compare.Trace
 	step := func(in core.Input) (*core.Decision, error) {
 		inputs = append(inputs, in)
-		return run.Step(in, taken(in))
+		return run.Step(in, recordedOnceKeys(in))
 	}
 	for i, entry := range past {
 		in := entry.Input
@@ -128,7 +128,7 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 			return nil, nil, err
 		}
 		// Data may differ without harm: it shows in the first request or call that reads it.
-		if a, b := compare.First(course(&was, oldKey, entry), course(&is, origin.Key, &d.Entry)); a != nil || b != nil {
+		if a, b := compare.First(decisionsOf(&was, oldKey, entry), decisionsOf(&is, origin.Key, &d.Entry)); a != nil || b != nil {
 			if reply != nil {
 				return nil, nil, badInput("the fork goes another way at the record %d, before the reply that it was to replace", i)
 			}
@@ -142,21 +142,23 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 	return inputs, run, err
 }
 
-func course(t *compare.Trace, key string, entry *core.Entry) []compare.Fact {
+// decisionsOf gives what an entry decided, without its changes to the run's data.
+func decisionsOf(t *compare.Trace, key string, entry *core.Entry) []compare.Fact {
 	events := slices.DeleteFunc(slices.Clone(entry.Events), func(e core.Event) bool {
 		return e.Kind == core.EventSet || e.Kind == core.EventAppend || e.Kind == core.EventMerge
 	})
 	return compare.Decisions(t.Add(key, &core.Entry{Input: entry.Input, Events: events}))
 }
 
-func taken(in core.Input) func(core.OnceKey) bool {
+// recordedOnceKeys answers whether a `once` key is taken as the store did when in was recorded.
+func recordedOnceKeys(in core.Input) func(core.OnceKey) bool {
 	return func(c core.OnceKey) bool { return slices.Contains(in.Taken, c) }
 }
 
-// inherit commits an input of the past, at its own time, and drops its effects.
-func (run *Run) inherit(ctx context.Context, in core.Input) error {
-	before := run.standing()
-	d, err := run.Step(in, taken(in))
+// commitInherited commits an input of the original run, at its own time, and drops its effects.
+func (run *Run) commitInherited(ctx context.Context, in core.Input) error {
+	before := run.summaryState()
+	d, err := run.Step(in, recordedOnceKeys(in))
 	if err != nil || len(d.Events) == 0 {
 		return err
 	}

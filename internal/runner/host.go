@@ -1,16 +1,15 @@
 package runner
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/pawl/pawl/internal/backend/process"
 	"github.com/pawl/pawl/internal/backend/secret"
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
+	"github.com/pawl/pawl/internal/backend/tool/toolset"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -21,7 +20,7 @@ import (
 type Host struct {
 	Funcs     map[string]tool.Func
 	LookupEnv func(name string) (string, bool)
-	// OpenModel makes no request. Each name is opened once.
+	// OpenModel must make no request. It is called once for each name.
 	OpenModel func(name string, getenv func(string) string) (model.Model, error)
 	// Hide and Cache are as in [tool.Call].
 	Hide  []string
@@ -44,41 +43,46 @@ func (h *Host) Check(m *machine.Machine, o Options) error {
 	return err
 }
 
-// prepare gathers what a run can still need, from a state on. One that has done
-// with its model is resumed without the key.
-func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Casting, dir string, wasSet ...string) (*kit, error) {
+// prepare checks that this host has all that a run can still need from a state on, and
+// gives its back ends. So a run that has done with its model is resumed without the key.
+// setAtStart names the variables that were set when the run started.
+func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Casting, dir string, setAtStart ...string) (*runBackends, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	k := h.newKit(dir)
-	k.secrets = h.secretsOf(m)
-	var err error
-	if k.models, err = h.needs(m, from, c, dir, wasSet, map[*machine.Machine]bool{}); err != nil {
+	backends, err := h.prepareReachable(m, from, c, dir, setAtStart, map[*machine.Machine]bool{})
+	if err != nil {
 		return nil, &core.BadInput{Err: err}
 	}
-	return k, nil
+	backends.secrets = h.secretsLocked(m)
+	return backends, nil
 }
 
-// needs opens the models of the states that can follow from, and checks their
-// tools, children included.
-func (h *Host) needs(m *machine.Machine, from *machine.State, c machine.Casting, dir string, wasSet []string, seen map[*machine.Machine]bool) (map[*machine.State]model.Model, error) {
-	models, reached := map[*machine.State]model.Model{}, map[*machine.State]bool{from: true}
+// prepareReachable opens the models of the states that can follow from, and checks their
+// tools, children included. It starts nothing, so what it gives need not be closed.
+func (h *Host) prepareReachable(m *machine.Machine, from *machine.State, c machine.Casting, dir string, setAtStart []string, seen map[*machine.Machine]bool) (*runBackends, error) {
+	b := &runBackends{models: map[*machine.State]model.Model{}, tools: toolset.New(&adapter.Host{
+		Dir: dir, Funcs: h.Funcs, LookupEnv: h.LookupEnv, Hide: h.Hide, Cache: h.Cache, CheckPrograms: h.CheckPrograms,
+	})}
+	reached := map[*machine.State]bool{from: true}
 	for states := []*machine.State{from}; len(states) > 0; states = states[1:] {
 		state := states[0]
 		var err error
 		if state.Work == machine.Ask {
-			models[state], err = h.model(m.ModelFor(state, c), state, dir)
-		}
-		for _, t := range state.Tools {
-			if err == nil && t.Machine == nil {
-				err = h.checkTool(t, dir, wasSet)
-			} else if err == nil && !seen[t.Machine] {
-				seen[t.Machine] = true
-				casting, dir := inherit(m, c, dir, t)
-				_, err = h.needs(t.Machine, t.Machine.Start, casting, dir, wasSet, seen)
+			if b.models[state], err = h.model(m.ModelFor(state, c), state, dir); err != nil {
+				return nil, err
 			}
 		}
-		if err != nil {
-			return nil, err
+		for _, t := range state.Tools {
+			if t.Kind != machine.MachineTool {
+				err = h.checkTool(b.tools, t, setAtStart)
+			} else if !seen[t.Machine] {
+				seen[t.Machine] = true
+				casting, dir := childModelsAndDir(m, c, dir, t)
+				_, err = h.prepareReachable(t.Machine, t.Machine.Start, casting, dir, setAtStart, seen)
+			}
+			if err != nil {
+				return nil, err
+			}
 		}
 		for _, edge := range state.Edges() {
 			if !reached[edge.To] {
@@ -86,11 +90,11 @@ func (h *Host) needs(m *machine.Machine, from *machine.State, c machine.Casting,
 			}
 		}
 	}
-	return models, nil
+	return b, nil
 }
 
-// inFolder makes the name of a script mean the same from any folder.
-func inFolder(name, dir string) string {
+// absoluteScript makes the name of a script mean the same from any folder.
+func absoluteScript(name, dir string) string {
 	if file, scripted := strings.CutPrefix(name, model.Script+":"); scripted && !filepath.IsAbs(file) {
 		return model.Script + ":" + filepath.Join(dir, file)
 	}
@@ -101,7 +105,7 @@ func (h *Host) model(name string, state *machine.State, dir string) (model.Model
 	if name == "" {
 		return nil, fmt.Errorf("the state %s has no model; give one with --model, or in the machine", state.Name)
 	}
-	name = inFolder(name, dir)
+	name = absoluteScript(name, dir)
 	if m := h.models[name]; m != nil {
 		return m, nil
 	}
@@ -116,57 +120,30 @@ func (h *Host) model(name string, state *machine.State, dir string) (model.Model
 	return m, nil
 }
 
-func (h *Host) checkTool(t *machine.Tool, dir string, wasSet []string) error {
-	for _, v := range t.Env {
-		if _, set := h.LookupEnv(v.Name); !set && v.Value == nil && slices.Contains(wasSet, v.Name) {
-			return fmt.Errorf("the tool %s needs %s, which was set when the run started; set it", t.Name, v.Name)
+// checkTool checks t, and the tool that reconciles it.
+func (h *Host) checkTool(tools adapter.Backend, t *machine.Tool, setAtStart []string) error {
+	for ; t != nil; t = t.Reconcile {
+		for _, v := range t.Env {
+			if _, set := h.LookupEnv(v.Name); !set && v.Value == nil && slices.Contains(setAtStart, v.Name) {
+				return fmt.Errorf("the tool %s needs %s, which was set when the run started; set it", t.Name, v.Name)
+			}
 		}
-	}
-	if _, ok := h.Funcs[t.Func]; t.Func != "" && !ok {
-		return fmt.Errorf("the tool %s needs the function %s, which this program does not have", t.Name, t.Func)
-	}
-	if err := cmp.Or(h.checkSandbox(t, dir), h.checkProgram(t, dir)); err != nil {
-		return err
-	}
-	for _, header := range t.Headers() {
-		if header.Env != "" && h.getenv(header.Env) == "" {
-			return fmt.Errorf("the tool %s needs %s, for its header %s; set it", t.Name, header.Env, header.Name)
+		if err := tools.Check(t); err != nil {
+			return err
 		}
-	}
-	if t.Reconcile != nil {
-		return h.checkTool(t.Reconcile, dir, wasSet)
 	}
 	return nil
 }
 
-func (h *Host) checkProgram(t *machine.Tool, dir string) error {
-	if !h.CheckPrograms || t.HTTP != nil {
-		return nil
-	}
-	c := process.Command{Dir: dir, Env: h.newKit(dir).environment(t, "")}
-	if t.MCP != nil {
-		c.Argv = t.MCP.Command
-	} else if t.Exec != nil && t.Exec[0].Arg == "" {
-		c.Argv = []string{t.Exec[0].Text}
-	}
-	_, err := os.Stat(dir)
-	if len(c.Argv) > 0 {
-		err = c.Check()
-	}
-	if err != nil {
-		return fmt.Errorf("this host lacks what the tool %s needs: %w", t.Name, err)
-	}
-	return nil
-}
-
+// secretsFor gives the secrets of all of m's tools at once, since one tool may echo another's.
 func (h *Host) secretsFor(m *machine.Machine) *secret.Set {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.secretsOf(m)
+	return h.secretsLocked(m)
 }
 
-// secretsOf covers every tool's secrets at once: one tool may echo another's.
-func (h *Host) secretsOf(m *machine.Machine) *secret.Set {
+// secretsLocked is secretsFor, for a caller that holds h.mu.
+func (h *Host) secretsLocked(m *machine.Machine) *secret.Set {
 	if set := h.secrets[m]; set != nil {
 		return set
 	}
@@ -194,8 +171,8 @@ func (h *Host) secretsOf(m *machine.Machine) *secret.Set {
 	return h.secrets[m]
 }
 
-// setVariables names those of the environment that the machine's tools are given.
-func (h *Host) setVariables(m *machine.Machine) (names []string) {
+// inheritedVariables names the variables that are set here, and that m's tools are given.
+func (h *Host) inheritedVariables(m *machine.Machine) (names []string) {
 	for _, member := range m.Family() {
 		for _, t := range member.Tools {
 			for _, v := range t.Env {

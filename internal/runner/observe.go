@@ -12,12 +12,12 @@ import (
 type Observer interface {
 	// Committed is told of each record that this runner writes, once it is durable.
 	Committed(run *Run, entry *core.Entry)
-	// Driving is told that a driver takes a run up.
-	Driving(run *Run) Stretch
+	// Driving is told that a driver starts on a run.
+	Driving(run *Run) DriverObserver
 }
 
-// Stretch observes one driver, until its run ends, waits or is stopped.
-type Stretch interface {
+// DriverObserver observes one driver, until its run ends, waits or is stopped.
+type DriverObserver interface {
 	// Attempting is told of a request to a model or an attempt at a call, other than
 	// a child's. done is given what came of it, or nil if a stop cut it short.
 	Attempting(a Attempt) (done func(*core.Input))
@@ -27,7 +27,7 @@ type Stretch interface {
 // Attempt is an effect as it begins.
 type Attempt struct {
 	core.Effect
-	// Model names the one that is asked, if any.
+	// Model names the model that is asked, if any.
 	Model string
 	// Secrets are those that the run's tools and models are given.
 	Secrets *secret.Set
@@ -36,18 +36,18 @@ type Attempt struct {
 
 func (d *driver) observe() (done func(error)) {
 	for _, o := range d.runner.Observers {
-		d.stretches = append(d.stretches, o.Driving(d.run))
+		d.observers = append(d.observers, o.Driving(d.run))
 	}
 	return func(err error) {
-		for _, s := range d.stretches {
+		for _, s := range d.observers {
 			s.Done(err)
 		}
 	}
 }
 
-// observed is attempt, with observers told.
-func (d *driver) observed(origin *core.Origin, a Attempt, done func(*core.Input)) {
-	for _, s := range d.stretches {
+// attemptObserved is attempt, and tells the observers of its start and its end.
+func (d *driver) attemptObserved(origin *core.Origin, a Attempt, done func(*core.Input)) {
+	for _, s := range d.observers {
 		tell, next := s.Attempting(a), done
 		done = func(in *core.Input) {
 			tell(in)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -13,21 +14,21 @@ import (
 
 // perform starts effects. Each sends the driver one outcome.
 func (d *driver) perform(effects []core.Effect) {
-	d.passOnCancel()
+	d.signalCancelToChildren()
 	origin, m, fence := d.run.Origin(), d.run.Machine(), d.run.fence()
 	for _, e := range effects {
 		d.inFlight++
 		d.spawn(func() {
-			startBy, err := fence.pass(d.writes)
+			startBy, err := fence.startDeadline(d.writes)
 			if err != nil {
 				d.results <- outcome{err: err}
 				return
 			} else if e.Allowance == nil {
-				a := Attempt{Effect: e, startBy: startBy, Secrets: d.kit.secrets}
+				a := Attempt{Effect: e, startBy: startBy, Secrets: d.backends.secrets}
 				if e.Request != nil {
 					a.Model = m.ModelFor(e.State, origin.Casting)
 				}
-				d.observed(origin, a, func(in *core.Input) { d.results <- outcome{in: in} })
+				d.attemptObserved(origin, a, func(in *core.Input) { d.results <- outcome{in: in} })
 				return
 			}
 			in, err := d.driveChild(origin, m, e)
@@ -36,8 +37,8 @@ func (d *driver) perform(effects []core.Effect) {
 	}
 }
 
-// spawn is `go job()`, on an idle goroutine if there is one: to grow a new one's stack
-// takes a twelfth of a quick step.
+// spawn is `go job()`, on an idle goroutine if there is one: growing a new goroutine's
+// stack would take a twelfth of a quick step's time.
 func (d *driver) spawn(job func()) {
 	select {
 	case d.idle <- job:
@@ -60,7 +61,8 @@ func (d *driver) attempt(origin *core.Origin, e core.Effect, startBy time.Time, 
 	}
 	ctx, cancel := context.WithTimeout(parent, e.Timeout)
 	finish := func(in *core.Input, repeatable bool) {
-		if cancel(); changes {
+		cancel()
+		if changes {
 			d.writing.Add(-1)
 		}
 		if repeatable && parent.Err() != nil {
@@ -69,7 +71,7 @@ func (d *driver) attempt(origin *core.Origin, e core.Effect, startBy time.Time, 
 		done(in)
 	}
 	if e.Request != nil {
-		reply := d.kit.ask(ctx, e)
+		reply := d.backends.ask(ctx, e)
 		finish(&core.Input{Kind: core.InputReply, Reply: &reply}, reply.Stop == model.Failed)
 		return
 	}
@@ -92,5 +94,6 @@ func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, s
 		done(tool.Result{End: tool.Refused, Error: core.NotLive})
 		return
 	}
-	d.kit.call(ctx, origin, e, startBy, done, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
+	call := adapter.Call{ID: e.ID, Run: origin.Run, Tool: e.Tool, Args: e.Args, Pinned: origin.Catalog[e.Tool.Name], StartBy: startBy}
+	d.backends.call(ctx, call, done, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 }

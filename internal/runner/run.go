@@ -29,21 +29,21 @@ type Run struct {
 	// definition is the Machine, for other goroutines: Run is replaced after a race.
 	definition *machine.Machine
 	chain      journal.Chain
-	// first is its first record, and known is how many it had when it was last rewound.
+	// first is the run's first record. known is how many it had when it was last rewound.
 	first journal.Record
 	known int64
 	lease journal.Lease
-	// committing is when its latest commit began.
-	committing time.Time
-	watch      func(*Run, *core.Entry)
+	// lastCommitStart is when its latest commit began.
+	lastCommitStart time.Time
+	watch           func(*Run, *core.Entry)
 	// scripted is set for a fork that is about to take a script as its model.
 	scripted bool
-	// undriven is set for a run that is made with no lease.
-	undriven bool
+	// withoutLease is set for a run that is made with no lease.
+	withoutLease bool
 	// conversation, unless nil, keeps the lease while the run waits.
 	conversation *Conversation
-	below        []openChild
-	// erased is set once a commit has been refused for that reason.
+	openChildren []openChild
+	// erased is the error of a commit that was refused because the run has been erased.
 	erased error
 }
 
@@ -51,8 +51,8 @@ func (r *Runner) newRun(m *machine.Machine, id journal.RunID) *Run {
 	return &Run{Run: core.New(m), definition: m, runner: r, chain: journal.Chain{Run: id}}
 }
 
-// driven reports whether a driver has any reason to keep the run.
-func (run *Run) driven() bool {
+// needsDriver reports whether a driver has any reason to keep the run.
+func (run *Run) needsDriver() bool {
 	status := run.Status()
 	return status == core.Running || status == core.Waiting && run.conversation != nil
 }
@@ -76,7 +76,7 @@ func (run *Run) Scripted() bool {
 func (r *Runner) Load(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry)) (*Run, error) {
 	run, err := r.load(ctx, id, each)
 	if err == nil {
-		err = run.gather(ctx)
+		err = run.loadChildren(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (run *Run) catchUp(ctx context.Context, each func(*Run, *core.Entry)) error
 		each = run.watch
 	}
 	for record := range decoding(run.runner.Store.Records(ctx, run.ID(), run.chain.Len)) {
-		err := record.failure
+		err := record.storeErr
 		if err == nil && record.Bare() {
 			err = run.runner.refuseErased(ctx, run.ID())
 		}
@@ -169,7 +169,7 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 	if err := run.chain.Follow(record.Record); err != nil {
 		return err
 	}
-	entry, err := record.entry, record.unread
+	entry, err := record.entry, record.decodeErr
 	if err == nil {
 		err = run.Restore(entry)
 	}
@@ -213,57 +213,59 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 		if in.Open, lookup = run.openBreakers(ctx, &in); lookup != nil {
 			return nil, lookup
 		}
-		before, tally := run.standing(), run.tally(&in)
-		d, err := run.Step(in, func(claim core.OnceKey) bool {
+		before, updateBreaker := run.summaryState(), run.breakerUpdate(&in)
+		d, err := run.Step(in, func(key core.OnceKey) bool {
 			if run.Origin().Dry {
 				return false
 			}
-			held, err := run.runner.Store.KeyTaken(ctx, run.digest(claim))
+			held, err := run.runner.Store.KeyTaken(ctx, run.digest(key))
 			lookup = errors.Join(lookup, err)
 			return held
 		})
 		if err != nil || len(d.Events) == 0 {
 			return d, err
 		}
-		if err = lookup; err == nil {
+		err = lookup
+		if err == nil {
 			err = run.commit(ctx, d, before)
 		}
 		if err == nil {
 			for _, o := range run.runner.Observers {
 				o.Committed(run, &d.Entry)
 			}
-			if tally(ctx); run.watch != nil {
+			updateBreaker(ctx)
+			if run.watch != nil {
 				run.watch(run, &d.Entry)
 			}
 			return d, nil
 		}
 		raced := errors.Is(err, journal.ErrConflict) || errors.Is(err, journal.ErrKeyTaken)
 		last, chain := run.Run, run.chain
-		again := run.rewind(ctx)
-		if again == nil && errors.Is(err, journal.ErrErased) && run.known > 0 {
-			again = err
+		rewindErr := run.rewind(ctx)
+		if rewindErr == nil && errors.Is(err, journal.ErrErased) && run.known > 0 {
+			rewindErr = err
 		}
-		if errors.Is(again, journal.ErrErased) {
+		if errors.Is(rewindErr, journal.ErrErased) {
 			// There is nothing to read back. What is in memory serves only to wind down.
-			run.Run, run.chain, run.erased = last, chain, again
+			run.Run, run.chain, run.erased = last, chain, rewindErr
 		} else if !raced {
 			return nil, err
-		} else if again != nil {
-			return nil, again
+		} else if rewindErr != nil {
+			return nil, rewindErr
 		}
 	}
 	return nil, run.erased
 }
 
-// standing is what a list of runs shows, and must be told of when it changes.
-type standing struct {
-	status core.Status
-	asks   bool
+// summaryState is the part of a run's state whose change must update its summary.
+type summaryState struct {
+	status      core.Status
+	needsPerson bool
 }
 
-func (run *Run) standing() standing { return standing{run.Status(), run.NeedsPerson()} }
+func (run *Run) summaryState() summaryState { return summaryState{run.Status(), run.NeedsPerson()} }
 
-func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) error {
+func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryState) error {
 	payload, err := d.Payload()
 	if err != nil {
 		return &core.BadInput{Err: fmt.Errorf("it can't be recorded: %w", err)}
@@ -284,15 +286,15 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 			c.Seal = chain.Seal(key)
 		}
 	}
-	c.Release = first && run.undriven || !run.driven() && (first || run.lease != journal.Lease{})
+	c.Release = first && run.withoutLease || !run.needsDriver() && (first || run.lease != journal.Lease{})
 	// A run that simply goes on leaves its summary alone, to keep steps cheap.
-	if first || status != core.Running || before != run.standing() {
+	if first || status != core.Running || before != run.summaryState() {
 		c.Summary = run.summary(d.Input.At)
 	}
 	if c.Note, err = notice.ForRecord(ctx, run.runner.Store, run.Run, &d.Entry, c.Record.Hash); err != nil {
 		return err
-	} else if c.Note == nil && chain.Sealed { // a child's end is no notice
-		c.Note = run.untold()
+	} else if c.Note == nil && chain.Sealed { // A child's end never makes a notice.
+		c.Note = run.endedChildNote()
 	}
 	began := time.Now()
 	if m, o := run.Machine(), run.Origin(); first {
@@ -309,7 +311,8 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before standing) e
 	if first {
 		run.first = c.Record
 	}
-	if run.chain, run.committing = chain, began; c.Release {
+	run.chain, run.lastCommitStart = chain, began
+	if c.Release {
 		run.lease = journal.Lease{}
 	}
 	return nil
@@ -324,22 +327,22 @@ func (run *Run) summary(at int64) *journal.Summary {
 	return s
 }
 
-// digest is keyed, so that a claim outlives the erasure of its key's text
-// without giving it away.
-func (run *Run) digest(claim core.OnceKey) value.Digest {
+// digest is keyed, so that a `once` key stays taken after its text is erased, and the
+// store does not give that text away.
+func (run *Run) digest(key core.OnceKey) value.Digest {
 	mac := hmac.New(sha256.New, run.runner.Store.OnceSecret())
-	mac.Write(value.Canonical([]any{run.Machine().Name, claim.Tool, claim.Key}))
+	mac.Write(value.Canonical([]any{run.Machine().Name, key.Tool, key.Key}))
 	mac.Write([]byte(run.Origin().Space))
 	return value.Digest(mac.Sum(nil))
 }
 
-func (run *Run) digests(claims []core.OnceKey) []value.Digest {
+func (run *Run) digests(keys []core.OnceKey) []value.Digest {
 	if run.Origin().Dry {
 		return nil
 	}
 	var digests []value.Digest
-	for _, claim := range claims {
-		digests = append(digests, run.digest(claim))
+	for _, key := range keys {
+		digests = append(digests, run.digest(key))
 	}
 	return digests
 }

@@ -1,5 +1,5 @@
 // Package runner commits the core's records, performs the effects that they make
-// due, and takes runs up again after a stop. It decides nothing.
+// due, and resumes runs after a stop. It decides nothing.
 //
 // It may import backend, evidence, core and all below those.
 package runner
@@ -39,7 +39,7 @@ type Runner struct {
 	// begins to wait for its writes.
 	Stopping func()
 	// Drain, unless zero, is how long such a driver waits, and it then waits for
-	// reads and models too: to drop one would spend budget on it twice.
+	// reads and models too: dropping one would spend budget on it twice.
 	Drain time.Duration
 	// StandIn, unless nil, may answer a call of a trial run in its tool's place.
 	StandIn func(origin *core.Origin, e core.Effect) (tool.Result, bool)
@@ -73,31 +73,31 @@ func (r *Runner) resumeTree(ctx context.Context, run *Run) (_ *Run, err error) {
 		_, err = r.Resume(ctx, journal.RunID(parent))
 		err = cmp.Or(err, run.catchUp(context.WithoutCancel(ctx), nil))
 	}
-	return run, cmp.Or(err, run.gather(ctx))
+	return run, cmp.Or(err, run.loadChildren(ctx))
 }
 
-func (r *Runner) resume(ctx context.Context, run *Run, doomed <-chan struct{}) error {
+func (r *Runner) resume(ctx context.Context, run *Run, parentCancelled <-chan struct{}) error {
 	if run.Ended() {
 		return nil
 	} else if run.Inheriting() {
 		return badInput("the fork %s was never fully made; cancel it, and fork again", run.ID())
 	}
-	kit, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Casting, run.Origin().Dir, run.Origin().Env...)
+	backends, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Casting, run.Origin().Dir, run.Origin().Env...)
 	if err != nil {
 		return err
 	}
-	defer kit.close()
+	defer backends.close()
 	run.watch = r.Watch
-	if err := run.stirChildren(ctx); err != nil {
+	if err := run.noteReadyChildren(ctx); err != nil {
 		return err
 	}
-	for rival := false; !run.Ended(); rival = true {
-		if run.lease, err = r.Store.Acquire(ctx, run.ID()); rival && errors.Is(err, journal.ErrLeased) {
+	for resumedBefore := false; !run.Ended(); resumedBefore = true {
+		if run.lease, err = r.Store.Acquire(ctx, run.ID()); resumedBefore && errors.Is(err, journal.ErrLeased) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if err = drive(ctx, run, kit, nil, doomed); err != nil {
+		if err = drive(ctx, run, backends, nil, parentCancelled); err != nil {
 			return err
 		}
 		// A decision recorded as the lease was given up may have been left to this
@@ -116,7 +116,7 @@ func (r *Runner) recordLate(id journal.RunID, e core.Effect, result tool.Result)
 	if run, err := r.load(ctx, id, nil); err == nil {
 		// If this fails, the call stays as the time-out left it.
 		_, _ = run.submit(ctx, core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &result, Pause: true})
-		_ = run.stirAncestors(ctx)
+		_ = run.wakeAncestors(ctx)
 	}
 }
 

@@ -49,25 +49,25 @@ func (o *Options) check() error {
 // a run of the same machine and input, that run is resumed. Once a run exists it
 // is returned, with any error.
 func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
-	run, found, err := r.once(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.begin(ctx, m, origin, nil, nil) })
+	run, found, err := r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.createAndDrive(ctx, m, origin, nil, nil) })
 	if run == nil {
 		return nil, err
 	} else if found {
 		return r.resumeTree(ctx, run)
 	}
-	return run, cmp.Or(err, run.gather(ctx))
+	return run, cmp.Or(err, run.loadChildren(ctx))
 }
 
 // Create is [Runner.Start] with no driving: the run is stored, and is left for
 // whoever resumes it. found says that it was there already.
 func (r *Runner) Create(ctx context.Context, m *machine.Machine, o Options) (run *Run, found bool, err error) {
-	return r.once(ctx, m, o, func(origin core.Origin) (*Run, error) {
-		run, kit, err := r.equip(ctx, m, &origin)
+	return r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) {
+		run, backends, err := r.prepareStart(ctx, m, &origin)
 		if err != nil {
 			return nil, &UnreadyError{err}
 		}
-		kit.close()
-		run.undriven = true
+		backends.close()
+		run.withoutLease = true
 		if _, err := run.submit(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: true}); err != nil {
 			return nil, err
 		}
@@ -79,8 +79,8 @@ func (r *Runner) Create(ctx context.Context, m *machine.Machine, o Options) (run
 // host, such as an MCP server, and not for what it was given.
 type UnreadyError struct{ error }
 
-// once makes a run, unless its id names the same one already.
-func (r *Runner) once(ctx context.Context, m *machine.Machine, o Options, create func(core.Origin) (*Run, error)) (run *Run, found bool, err error) {
+// createOrLoad makes a run, unless its id names the same one already.
+func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options, create func(core.Origin) (*Run, error)) (run *Run, found bool, err error) {
 	if err := o.check(); err != nil {
 		return nil, false, err
 	} else if o.ID == "" {
@@ -96,14 +96,14 @@ func (r *Runner) once(ctx context.Context, m *machine.Machine, o Options, create
 		found = errors.Is(err, journal.ErrExists)
 	}
 	if found {
-		run, err = r.same(ctx, m, o)
+		run, err = r.loadSame(ctx, m, o)
 	}
 	return run, found, err
 }
 
-// equip gives a run that awaits its first input, and completes its origin.
-func (r *Runner) equip(ctx context.Context, m *machine.Machine, origin *core.Origin) (*Run, *kit, error) {
-	kit, err := r.Host.prepare(m, m.Start, origin.Casting, origin.Dir)
+// prepareStart gives a run that awaits its first input, and completes its origin.
+func (r *Runner) prepareStart(ctx context.Context, m *machine.Machine, origin *core.Origin) (*Run, *runBackends, error) {
+	backends, err := r.Host.prepare(m, m.Start, origin.Casting, origin.Dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -111,31 +111,31 @@ func (r *Runner) equip(ctx context.Context, m *machine.Machine, origin *core.Ori
 	if r.CallPrefix != nil {
 		origin.Key = r.CallPrefix(origin.Run)
 	}
-	origin.Env = r.Host.setVariables(m)
-	if origin.Catalog, err = kit.catalog(ctx, m); err != nil {
-		kit.close()
+	origin.Env = r.Host.inheritedVariables(m)
+	if origin.Catalog, err = backends.catalog(ctx, m); err != nil {
+		backends.close()
 		return nil, nil, cmp.Or(ctx.Err(), error(&core.BadInput{Err: err}))
 	}
 	r.machines.LoadOrStore(m.Hash, m)
 	run := r.newRun(m, journal.RunID(origin.Run))
 	run.watch = r.Watch
-	return run, kit, nil
+	return run, backends, nil
 }
 
-// begin makes a run and drives it. For a child, doomed is closed once its parent
-// is cancelled.
-func (r *Runner) begin(ctx context.Context, m *machine.Machine, origin core.Origin, doomed <-chan struct{}, c *Conversation) (*Run, error) {
-	run, kit, err := r.equip(ctx, m, &origin)
+// createAndDrive makes a run and drives it. For a child, parentCancelled is closed
+// once its parent is cancelled.
+func (r *Runner) createAndDrive(ctx context.Context, m *machine.Machine, origin core.Origin, parentCancelled <-chan struct{}, c *Conversation) (*Run, error) {
+	run, backends, err := r.prepareStart(ctx, m, &origin)
 	if err != nil {
 		return nil, err
 	}
-	defer kit.close()
+	defer backends.close()
 	run.conversation = c
-	first, err := run.submit(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: closed(doomed)})
+	first, err := run.submit(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: closed(parentCancelled)})
 	if err != nil {
 		return nil, err
 	}
-	return run, drive(ctx, run, kit, first, doomed)
+	return run, drive(ctx, run, backends, first, parentCancelled)
 }
 
 // TakenError says that an id names a run other than the one described.
@@ -146,8 +146,8 @@ type TakenError struct {
 
 func (e *TakenError) Error() string { return fmt.Sprintf("the run %s exists, %s", e.Run, e.How) }
 
-// same loads the run that has o's id, unless o describes another.
-func (r *Runner) same(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
+// loadSame loads the run that has o's id, unless o describes another.
+func (r *Runner) loadSame(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
 	run, err := r.Load(ctx, o.ID, r.Past)
 	taken := &TakenError{Run: o.ID}
 	switch {

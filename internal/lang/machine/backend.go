@@ -12,8 +12,8 @@ import (
 // only if they run the same thing, or are both machines.
 func (t *Tool) Backend() string {
 	var words []string
-	switch {
-	case t.Exec != nil:
+	switch t.Kind {
+	case ExecTool:
 		words = []string{"exec"}
 		for _, w := range t.Exec {
 			switch {
@@ -25,15 +25,15 @@ func (t *Tool) Backend() string {
 				words = append(words, fmt.Sprintf("{arg: %q}", w.Arg))
 			}
 		}
-	case t.HTTP != nil:
+	case HTTPTool:
 		words = []string{"http", t.HTTP.Method, strconv.Quote(t.HTTP.URL)}
-	case t.MCP != nil:
+	case MCPTool:
 		words = []string{fmt.Sprintf("mcp %q of %s", t.MCP.Tool, cmp.Or(t.MCP.URL, fmt.Sprintf("%q", t.MCP.Command)))}
-	case t.Func != "":
+	case FuncTool:
 		words = []string{"func", t.Func}
-	case t.External:
+	case ExternalTool:
 		words = []string{"external"}
-	case t.Machine != nil:
+	case MachineTool:
 		words = []string{"a machine"}
 	}
 	var settings []string

@@ -24,9 +24,33 @@ const (
 	Write      Effect = "write"
 )
 
-// Tool is one tool. Exactly one of Exec, HTTP, MCP, Func, Machine and External is set.
+// ToolKind says how a tool is performed. It is the key that says so in a machine file.
+type ToolKind string
+
+// Pawl's back ends perform the first four kinds. The core itself starts a child for a
+// MachineTool, and leaves an ExternalTool to an outside agent.
+const (
+	ExecTool     ToolKind = "exec"
+	HTTPTool     ToolKind = "http"
+	MCPTool      ToolKind = "mcp"
+	FuncTool     ToolKind = "func"
+	MachineTool  ToolKind = "machine"
+	ExternalTool ToolKind = "external"
+)
+
+// ToolKinds lists every kind of tool.
+func ToolKinds() []ToolKind {
+	var kinds []ToolKind
+	for _, key := range toolKinds {
+		kinds = append(kinds, ToolKind(key))
+	}
+	return kinds
+}
+
+// Tool is one tool. Of Exec, HTTP, MCP, Func, Machine and External, only the one that Kind names is set.
 type Tool struct {
 	Name, Description string
+	Kind              ToolKind
 	Pos               document.Pos
 	Effect            Effect
 	Exec              []Word
@@ -128,6 +152,8 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 	n := f.Value
 	if kinds := slices.DeleteFunc(slices.Clone(toolKinds), func(key string) bool { return n.Get(key) == nil }); len(kinds) != 1 {
 		l.Addf(f.Pos, "the tool %s needs exactly one of %s", t.Name, strings.Join(toolKinds, ", "))
+	} else {
+		t.Kind = ToolKind(kinds[0])
 	}
 	if t.Func = l.text(n.Get("func"), "func"); n.Get("func") != nil && !l.pinned {
 		n = l.withFunc(t.Func, n)

@@ -1,4 +1,4 @@
-// Package notice makes the news that a run needs a person or has ended, and keeps
+// Package notice makes the notice that a run needs a person or has ended, and keeps
 // it in the store until a server has sent it. It holds none of a run's text.
 package notice
 
@@ -27,7 +27,7 @@ type Notice struct {
 	Data      Data      `json:"data"`
 }
 
-// Data is about a run that has no parent.
+// Data describes the run, which is never a child.
 type Data struct {
 	Run     journal.RunID   `json:"run"`
 	Machine string          `json:"machine"`
@@ -41,7 +41,7 @@ type Need struct {
 	ID   string        `json:"id"`
 	Kind core.WaitKind `json:"kind"`
 	Tool string        `json:"tool"`
-	// Attempt is an unknown call's.
+	// Attempt is set for an unknown call.
 	Attempt int `json:"attempt,omitzero"`
 	// Run is set if the call is a descendant's.
 	Run     string    `json:"run,omitzero"`
@@ -85,7 +85,7 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 }
 
 // ForRecord gives the note to commit with a run's newest entry, whose record has
-// this hash, or nil. It reads the store only if the entry is news.
+// this hash, or nil. It reads the store only if the entry calls for a notice.
 func ForRecord(ctx context.Context, store journal.Store, run *core.Run, entry *core.Entry, hash value.Digest) (*journal.Note, error) {
 	origin := run.Origin()
 	if origin.Trial {

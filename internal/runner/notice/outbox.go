@@ -9,7 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 )
 
-// outbox begins the name of a machine's shelf. Its keys sort by when they are due,
+// outbox begins the name of the topic of a machine's notes. Their keys sort by when they are due,
 // so finding work costs the same however many letters wait for a later attempt.
 const outbox = "outbox/"
 
@@ -21,7 +21,7 @@ type Letter struct {
 	// Failures counts the attempts so far.
 	Failures int   `json:"failures,omitzero"`
 	Due      int64 `json:"due"`
-	// Held is until when one sender has it.
+	// Held is the time until which one sender has it.
 	Held int64 `json:"held,omitzero"`
 }
 

@@ -103,7 +103,7 @@ func (s *Service) Report(ctx context.Context, who core.Person, id journal.RunID,
 			return false, notEntrusted(key)
 		}
 		// A run ends with no call open, so to report after that is to repeat.
-		if err := run.Conclude(ctx, call, result, &who); err != nil && !errors.Is(err, core.ErrEnded) {
+		if err := run.RecordReport(ctx, call, result, &who); err != nil && !errors.Is(err, core.ErrEnded) {
 			return false, err
 		}
 		out = report.OfCall(run, run.Answer(key))
@@ -152,7 +152,7 @@ func (s *Service) bereave(ctx context.Context, id journal.RunID, key string) {
 		if err := run.Refresh(ctx); err != nil || run.Answer(key).Stage != core.StagePerform {
 			return err
 		}
-		return run.Conclude(ctx, run.Answer(key).Call, tool.Result{End: tool.Broken, Error: "the agent went away before it reported"}, nil)
+		return run.RecordReport(ctx, run.Answer(key).Call, tool.Result{End: tool.Broken, Error: "the agent went away before it reported"}, nil)
 	})
 	if err != nil {
 		s.Log.WarnContext(ctx, "the loss of an agent could not be recorded", "run", id, "error", err)

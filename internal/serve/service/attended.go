@@ -95,7 +95,7 @@ func (s *Service) attend(ctx context.Context, id journal.RunID, use func(*runner
 	// It is put back only if it is sure to match its journal.
 	run := seat.run
 	if seat.run = nil; run == nil {
-		if run, err = s.Runner.Attend(ctx, id); err != nil {
+		if run, err = s.Runner.LoadForAgent(ctx, id); err != nil {
 			return err
 		}
 	}

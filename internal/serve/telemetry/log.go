@@ -30,7 +30,7 @@ func (l Logger) Committed(run *runner.Run, entry *core.Entry) {
 }
 
 // Driving implements [runner.Observer].
-func (Logger) Driving(*runner.Run) runner.Stretch { return unobserved{} }
+func (Logger) Driving(*runner.Run) runner.DriverObserver { return unobserved{} }
 
 type unobserved struct{}
 

@@ -132,7 +132,7 @@ func (m *Metrics) Committed(run *runner.Run, entry *core.Entry) {
 }
 
 // Driving implements [runner.Observer].
-func (m *Metrics) Driving(run *runner.Run) runner.Stretch {
+func (m *Metrics) Driving(run *runner.Run) runner.DriverObserver {
 	return counted{metrics: m, machine: run.Machine().Name}
 }
 

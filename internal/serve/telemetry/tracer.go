@@ -121,7 +121,7 @@ func fail(span trace.Span, kind, description string) {
 }
 
 // Driving implements [runner.Observer].
-func (t *Tracer) Driving(run *runner.Run) runner.Stretch {
+func (t *Tracer) Driving(run *runner.Run) runner.DriverObserver {
 	s := t.enter(run)
 	s.span = s.start("drive "+run.Machine().Name, trace.SpanKindInternal)
 	return stretch{s, run}

@@ -30,7 +30,7 @@ func playAgent(ts *testscript.TestScript, args []string) {
 	answer, err := run.Propose(ctx, runner.Proposal{Key: cmp.Or(ts.Getenv("CALL_KEY"), rand.Text()), Tool: args[1], Args: args[2]})
 	ts.Check(err)
 	if answer.Stage == core.StagePerform && len(args) > 3 {
-		ts.Check(run.Conclude(ctx, answer.Call, tool.Result{End: tool.Answered, Value: args[3]}, nil))
+		ts.Check(run.RecordReport(ctx, answer.Call, tool.Result{End: tool.Answered, Value: args[3]}, nil))
 	}
 	_, err = fmt.Fprintln(ts.Stdout(), answer.Stage, answer.Outcome)
 	ts.Check(err)

@@ -29,7 +29,7 @@ func (w *world) converse(r *run, d *dice, then func()) {
 // visit is one request of the agent's. It reaches any process.
 func (w *world) visit(r *run, what string, d *dice, work func(context.Context, *runner.Run) error, done func(error)) {
 	w.spawn(oneOf(d, w.processes...), "agent: "+what, func(ctx context.Context, runner *runner.Runner) error {
-		attended, err := runner.Attend(ctx, r.id)
+		attended, err := runner.LoadForAgent(ctx, r.id)
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (w *world) performOutside(r *run, name string, answer core.Answer, d *dice)
 }
 
 func (w *world) report(r *run, call string, result tool.Result, d *dice, tries int) {
-	w.visit(r, "report "+call, d, func(ctx context.Context, run *runner.Run) error { return run.Conclude(ctx, call, result, nil) }, func(err error) {
+	w.visit(r, "report "+call, d, func(ctx context.Context, run *runner.Run) error { return run.RecordReport(ctx, call, result, nil) }, func(err error) {
 		if err != nil && tries > 1 && !r.ended() {
 			w.after(d.ms(10, 200), func() { w.report(r, call, result, d, tries-1) })
 		}

@@ -52,14 +52,14 @@ var plants = []struct {
 	{"a decision on something unrecorded", check.Rederived, "core/gate.go", "s.Input.Taken = append(s.Input.Taken, claim)", "if !BUG { $0 }"},
 	{"a rule that errs allowing", check.Closed, "core/gate.go", "return nil, ruleErred + err.Error()", `if BUG { return nil, "" }; $0`},
 	{"a timer that never wakes its run", check.Finishes, "runner/run.go", "if wake := run.Wake(0); wake != 0", "$0 && !BUG"},
-	{"a child's end lost in a crash", check.Finishes, "runner/run.go", "c.Note = run.untold()", "if !BUG { $0 }"},
+	{"a child's end lost in a crash", check.Finishes, "runner/run.go", "c.Note = run.endedChildNote()", "if !BUG { $0 }"},
 	{"a child's news lost in a crash", check.Finishes, "runner/child.go", "if child.Parked &&", "$0 !BUG &&"},
 }
 
 // scaffolding is what the first plant needs, and does nothing by itself.
 var scaffolding = [][3]string{
 	{"runner/run.go", "type Run struct {", "$0 early func(*core.Decision);"},
-	{"runner/run.go", "if err = lookup; err == nil {", "$0 if run.early != nil { run.early(d) };"},
+	{"runner/run.go", "err = lookup", "$0; if err == nil && run.early != nil { run.early(d) }"},
 }
 
 // plant gives the altered sources by path.

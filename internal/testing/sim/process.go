@@ -182,7 +182,7 @@ type effect struct {
 func (p *process) Committed(*runner.Run, *core.Entry) {}
 
 // Driving implements [runner.Observer].
-func (p *process) Driving(run *runner.Run) runner.Stretch { return stretch{p, run.ID()} }
+func (p *process) Driving(run *runner.Run) runner.DriverObserver { return stretch{p, run.ID()} }
 
 type stretch struct {
 	p   *process

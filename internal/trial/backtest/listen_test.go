@@ -32,7 +32,7 @@ func TestAnOutsideAgentsTimes(t *testing.T) {
 	answer, err := run.Propose(t.Context(), runner.Proposal{Key: "a", Tool: "pay"})
 	must.NoError(t, err)
 	now = now.Add(time.Minute)
-	must.NoError(t, run.Conclude(t.Context(), answer.Call, tool.Result{End: tool.Answered}, nil))
+	must.NoError(t, run.RecordReport(t.Context(), answer.Call, tool.Result{End: tool.Answered}, nil))
 
 	for keys, want := range map[string]string{
 		"timeout: 2m": "", "idle: 2m": "", "timeout: 30s": "give up after 30s", "idle: 30s": "the outcome timeout",

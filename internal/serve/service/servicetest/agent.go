@@ -42,7 +42,7 @@ func (a *Agent) Call(name, args string, report ...tool.Result) core.Answer {
 	answer, err := a.Propose(a.t.Context(), runner.Proposal{Key: rand.Text(), Tool: name, Args: args})
 	must.NoError(a.t, err)
 	for _, result := range report {
-		must.NoError(a.t, a.Conclude(a.t.Context(), answer.Call, result, nil))
+		must.NoError(a.t, a.RecordReport(a.t.Context(), answer.Call, result, nil))
 	}
 	return answer
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// These take an outside agent's word with no lease, and so start no effect. They
-// may leave the run running, for a driver to take up. Like all of a Run's methods,
-// they are for one goroutine at a time.
+// The methods in this file record what an outside agent says. They hold no lease, and so
+// start no effect. They may leave the run running, for a driver to resume. Like all of a
+// Run's methods, they are for one goroutine at a time.
 
 // Proposal is a call that an outside agent would make.
 type Proposal struct {
@@ -31,9 +31,9 @@ func (run *Run) proposal(p Proposal) core.Input {
 	return core.Input{Kind: core.InputPropose, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By}
 }
 
-// Attend loads a run, without its descendants, to be kept for these methods. The
-// runner's Watch is told of what they record.
-func (r *Runner) Attend(ctx context.Context, id journal.RunID) (*Run, error) {
+// LoadForAgent loads a run, without its descendants, for Propose and RecordReport to be called on.
+// The runner's Watch is told of what they record.
+func (r *Runner) LoadForAgent(ctx context.Context, id journal.RunID) (*Run, error) {
 	run, err := r.load(ctx, id, r.Past)
 	if err == nil {
 		run.watch = r.Watch
@@ -73,8 +73,8 @@ func (run *Run) Propose(ctx context.Context, p Proposal) (core.Answer, error) {
 	return run.Answer(p.Key), nil
 }
 
-// Conclude records what an outside agent says of a call that it was let perform.
-func (run *Run) Conclude(ctx context.Context, call string, result tool.Result, by *core.Person) error {
+// RecordReport records what an outside agent says of a call that it was allowed to perform.
+func (run *Run) RecordReport(ctx context.Context, call string, result tool.Result, by *core.Person) error {
 	if err := run.Refresh(ctx); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (run *Run) Conclude(ctx context.Context, call string, result tool.Result, b
 		_, _ = output.Write(value.Canonical(result.Value))
 		result.Value, result.Unfit = output.Decode()
 	}
-	result = (&kit{secrets: run.runner.Host.secretsFor(run.definition)}).clean(result)
+	result = recordable(run.runner.Host.secretsFor(run.definition), result)
 	_, err := run.submit(ctx, core.Input{Kind: core.InputReport, ID: call, Result: &result, By: by, Pause: true})
 	return err
 }

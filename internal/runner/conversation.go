@@ -22,13 +22,13 @@ const maxOpenCalls = 256
 // state and its MCP servers while the run waits, so that a call costs two commits
 // and nothing more. It is safe for use by many goroutines.
 type Conversation struct {
-	id   journal.RunID
-	run  *Run
-	asks chan *ask
+	id       journal.RunID
+	run      *Run
+	incoming chan *openCall
 	// callers counts those who are in Call.
 	callers atomic.Int64
-	// open is the driver's own: the calls that it has yet to answer, oldest first.
-	open  []*ask
+	// open holds the calls that have yet to be answered, oldest first. Only the driver uses it.
+	open  []*openCall
 	ready chan struct{}
 
 	stop context.CancelFunc
@@ -46,37 +46,37 @@ type Request struct {
 	Tool string
 	// Args is JSON text.
 	Args string
-	// Waiting, unless nil, is told how the call stands until it is over.
+	// Waiting, unless nil, is told each stage of the call until it is over.
 	Waiting func(core.Answer)
 	// Entitled, unless nil, is asked before a call that has waited is proposed again.
 	// Its error ends the call.
 	Entitled func() error
 }
 
-// ask is a call on its way to the driver, and its answers on their way back.
-type ask struct {
+// openCall is a call on its way to the driver, and its answers on their way back.
+type openCall struct {
 	ctx      context.Context
 	in       core.Input
 	entitled func() error
-	// tried is how many records the run had when the call was last proposed.
-	tried   int64
-	refused bool
-	// request is the last that it has waited on.
+	// recordsAtProposal is how many records the run had when the call was last proposed.
+	recordsAtProposal int64
+	refused           bool
+	// request is the latest request for approval that the call has waited on.
 	request string
 	answers chan core.Answer
 	failed  chan error
 }
 
-// Converse starts a run or, as [Runner.Start] would, takes it up again. It is driven
+// Converse starts a run or, as [Runner.Start] would, resumes it. It is driven
 // until ctx ends, [Conversation.Close] is called, or the run ends. It fails with
 // [journal.ErrLeased] while another driver has the run. One that has ended already
 // is Done on return.
 func (r *Runner) Converse(ctx context.Context, m *machine.Machine, o Options) (*Conversation, error) {
-	c := &Conversation{asks: make(chan *ask), ready: make(chan struct{}), done: make(chan struct{}), changed: make(chan struct{})}
+	c := &Conversation{incoming: make(chan *openCall), ready: make(chan struct{}), done: make(chan struct{}), changed: make(chan struct{})}
 	ctx, c.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(c.done)
-		run, found, err := r.once(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.begin(ctx, m, origin, nil, c) })
+		run, found, err := r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.createAndDrive(ctx, m, origin, nil, c) })
 		if found && err == nil {
 			run.conversation = c
 			err = r.resume(ctx, run, nil)
@@ -91,7 +91,8 @@ func (r *Runner) Converse(ctx context.Context, m *machine.Machine, o Options) (*
 	select {
 	case <-c.ready:
 	case <-c.done:
-		if c.stop(); c.err != nil || c.run == nil {
+		c.stop()
+		if c.err != nil || c.run == nil {
 			return nil, cmp.Or(c.err, ErrStopped)
 		}
 	}
@@ -122,7 +123,7 @@ func (c *Conversation) Offers() (tools []model.Tool, changed <-chan struct{}) {
 	return c.offers, c.changed
 }
 
-// Call proposes a call, and waits until it is done or in doubt. If ctx ends first, a
+// Call proposes a call, and waits until it is done or unknown. If ctx ends first, a
 // call that has started goes on, and no other will start. A call of an external tool
 // that passes the gate fails, since nobody here performs it.
 func (c *Conversation) Call(ctx context.Context, r Request) (core.Answer, error) {
@@ -130,12 +131,12 @@ func (c *Conversation) Call(ctx context.Context, r Request) (core.Answer, error)
 	if c.callers.Add(1) > maxOpenCalls {
 		return core.Answer{}, badInput("%d calls are open already, which is the limit", maxOpenCalls)
 	}
-	a := &ask{ctx: ctx, entitled: r.Entitled, answers: make(chan core.Answer, 1), failed: make(chan error, 1)}
+	a := &openCall{ctx: ctx, entitled: r.Entitled, answers: make(chan core.Answer, 1), failed: make(chan error, 1)}
 	a.in = c.run.proposal(Proposal{Key: randomName(12), Tool: r.Tool, Args: r.Args})
-	for asks := c.asks; ; {
+	for incoming := c.incoming; ; {
 		select {
-		case asks <- a:
-			asks = nil
+		case incoming <- a:
+			incoming = nil
 		case answer := <-a.answers:
 			if final(answer) {
 				return answer, nil
@@ -160,27 +161,27 @@ func (c *Conversation) Call(ctx context.Context, r Request) (core.Answer, error)
 
 func final(a core.Answer) bool { return a.Stage == core.StageDone || a.Stage == core.StageUnknown }
 
-// serve proposes each open call that is due, and tells each how it stands.
+// serve proposes each open call that is queued, and sends each caller its call's stage.
 func (c *Conversation) serve(d *driver) error {
 	run := d.run
 	for records := int64(-1); records != run.Records(); {
 		records = run.Records()
 		for i, a := range c.open {
-			if a.tried == run.Records() || !a.due(run) || a.yields(run, c.open[i+1:]) {
+			if a.recordsAtProposal == run.Records() || !a.isQueued(run) || a.leavesApprovalToLater(run, c.open[i+1:]) {
 				continue
 			} else if err := a.propose(d); err != nil {
 				return err
 			}
 		}
-		c.open = slices.DeleteFunc(c.open, func(a *ask) bool { return a.refused })
+		c.open = slices.DeleteFunc(c.open, func(a *openCall) bool { return a.refused })
 	}
 	// An agent that has its answer must find the tools that go with it.
 	c.announce(run)
-	c.open = slices.DeleteFunc(c.open, func(a *ask) bool {
+	c.open = slices.DeleteFunc(c.open, func(a *openCall) bool {
 		answer := run.Answer(a.in.Ticket)
 		a.request = cmp.Or(answer.Request, a.request)
 		select {
-		case <-a.answers: // it is out of date
+		case <-a.answers: // Drop an answer that is out of date.
 		default:
 		}
 		a.answers <- answer
@@ -189,20 +190,20 @@ func (c *Conversation) serve(d *driver) error {
 	return nil
 }
 
-func (a *ask) due(run *Run) bool {
+func (a *openCall) isQueued(run *Run) bool {
 	return !a.refused && a.ctx.Err() == nil && run.Answer(a.in.Ticket).Stage == core.StageQueued
 }
 
-// yields leaves an approval to the latest of the calls that wait for it. Some clients
-// give a call up without saying so, and then make it again.
-func (a *ask) yields(run *Run, later []*ask) bool {
-	return a.request != "" && slices.ContainsFunc(later, func(b *ask) bool { return b.request == a.request && b.due(run) })
+// leavesApprovalToLater reports whether a later call waits for the same approval, and so
+// gets it. Some clients abandon a call without saying so, and then make it again.
+func (a *openCall) leavesApprovalToLater(run *Run, later []*openCall) bool {
+	return a.request != "" && slices.ContainsFunc(later, func(b *openCall) bool { return b.request == a.request && b.isQueued(run) })
 }
 
 // propose fails only if the driver must stop.
-func (a *ask) propose(d *driver) error {
+func (a *openCall) propose(d *driver) error {
 	var refusal error
-	if a.tried != 0 && a.entitled != nil {
+	if a.recordsAtProposal != 0 && a.entitled != nil {
 		refusal = a.entitled()
 	}
 	if refusal == nil {
@@ -210,7 +211,8 @@ func (a *ask) propose(d *driver) error {
 			return refusal
 		}
 	}
-	if a.tried = d.run.Records(); refusal != nil {
+	a.recordsAtProposal = d.run.Records()
+	if refusal != nil {
 		a.failed <- refusal
 		a.refused = true
 	} else if answer := d.run.Answer(a.in.Ticket); answer.Stage == core.StagePerform {
@@ -220,13 +222,14 @@ func (a *ask) propose(d *driver) error {
 	return nil
 }
 
-// announce passes over a state that the run will leave by itself.
+// announce updates the tools on offer, unless the run will leave its state by itself.
 func (c *Conversation) announce(run *Run) {
 	if !run.Ended() && run.State().Work != machine.Listen && run.Status() == core.Running {
 		return
 	}
 	first := c.run == nil
-	if c.offer(run); first && !run.Ended() {
+	c.offer(run)
+	if first && !run.Ended() {
 		close(c.ready)
 	}
 }

@@ -11,8 +11,8 @@ import (
 // until the parent has been told, since after a crash no list of runs would show the work.
 const EndedChildrenTopic = "untold"
 
-// untold gives the note to commit with a record that ends the run, or nil.
-func (run *Run) untold() *journal.Note {
+// endedChildNote gives the note to commit with a record that ends the run, or nil.
+func (run *Run) endedChildNote() *journal.Note {
 	if parent := run.Origin().Parent; parent != "" && run.chain.Len > 0 && run.lease == (journal.Lease{}) {
 		return &journal.Note{Topic: EndedChildrenTopic, Key: string(run.ID()), Value: []byte(parent)}
 	}

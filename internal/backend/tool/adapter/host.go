@@ -1,0 +1,94 @@
+package adapter
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// CallIDVariable gives a program the id of its call.
+const CallIDVariable = "PAWL_CALL_ID"
+
+// Host is what this process offers to the tools of one machine.
+type Host struct {
+	// Dir is the folder of the machine file.
+	Dir       string
+	Funcs     map[string]tool.Func
+	LookupEnv func(name string) (string, bool)
+	// Hide and Cache are as in [tool.Call].
+	Hide  []string
+	Cache string
+	// CheckPrograms makes a missing folder or program fail [Backend.Check], and not
+	// only the call that needs it.
+	CheckPrograms bool
+}
+
+// Getenv gives the value of one of pawl's own variables, or "" if it is not set.
+func (h *Host) Getenv(name string) string {
+	v, _ := h.LookupEnv(name)
+	return v
+}
+
+// Environment is the whole environment of a program that t starts, as NAME=VALUE.
+func (h *Host) Environment(t *machine.Tool, callID string) []string {
+	env := []string{"PATH=" + h.Getenv("PATH"), CallIDVariable + "=" + callID}
+	for _, v := range t.Env {
+		if v.Value != nil {
+			env = append(env, v.Name+"="+*v.Value)
+		} else if inherited, set := h.LookupEnv(v.Name); set {
+			env = append(env, v.Name+"="+inherited)
+		}
+	}
+	return env
+}
+
+// Header gives the headers of t's requests, with their secrets filled in.
+func (h *Host) Header(t *machine.Tool) http.Header {
+	header := http.Header{}
+	for _, field := range t.Headers() {
+		header.Set(field.Name, field.Text+strings.TrimSpace(h.Getenv(field.Env)))
+	}
+	return header
+}
+
+// CheckHeaders names the first variable that t's headers need and that is empty.
+func (h *Host) CheckHeaders(t *machine.Tool) error {
+	for _, field := range t.Headers() {
+		if field.Env != "" && h.Getenv(field.Env) == "" {
+			return fmt.Errorf("the tool %s needs %s, for its header %s; set it", t.Name, field.Env, field.Name)
+		}
+	}
+	return nil
+}
+
+// CheckProgram looks for the program that argv starts or, with no argv, for the
+// machine's folder. It does nothing unless CheckPrograms is set.
+func (h *Host) CheckProgram(t *machine.Tool, argv ...string) error {
+	if !h.CheckPrograms {
+		return nil
+	}
+	var err error
+	if len(argv) == 0 {
+		_, err = os.Stat(h.Dir)
+	} else {
+		err = process.Command{Argv: argv, Dir: h.Dir, Env: h.Environment(t, "")}.Check()
+	}
+	if err != nil {
+		return fmt.Errorf("this host lacks what the tool %s needs: %w", t.Name, err)
+	}
+	return nil
+}
+
+// NoSandbox reports whether the user has opted out of the sandbox.
+func (h *Host) NoSandbox() bool { return sandbox.Disabled(h.Getenv) }
+
+// Unusable is the error for a tool that err keeps from being used.
+func Unusable(t *machine.Tool, err error) error {
+	return fmt.Errorf("the tool %s can't be used: %w", t.Name, err)
+}

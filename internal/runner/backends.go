@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/backend/secret"
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// maxLogBytes is how much of the end of a tool's log is recorded.
+const maxLogBytes = 2000
+
+// runBackends are the models and tools of one run. Its methods take the secrets out of
+// everything that they return.
+type runBackends struct {
+	models  map[*machine.State]model.Model
+	tools   adapter.Backend
+	secrets *secret.Set
+}
+
+func (b *runBackends) close() { b.tools.Close() }
+
+func (b *runBackends) ask(ctx context.Context, e core.Effect) model.Reply {
+	reply := b.models[e.State].Ask(ctx, *e.Request)
+	reply.Text, reply.Error = b.secrets.Text(reply.Text), b.secrets.Text(reply.Error)
+	reply.Thinking, reply.Calls = b.secrets.Text(reply.Thinking), slices.Clone(reply.Calls)
+	for i, c := range reply.Calls {
+		reply.Calls[i] = model.Call{ID: b.secrets.Text(c.ID), Name: b.secrets.Text(c.Name), Args: b.secrets.Text(c.Args)}
+	}
+	return reply
+}
+
+// call is [adapter.Backend.Call], with late in the place of the call's Late.
+func (b *runBackends) call(ctx context.Context, c adapter.Call, done, late func(tool.Result)) {
+	c.Late = func(r tool.Result) { late(recordable(b.secrets, r)) }
+	b.tools.Call(ctx, c, func(r tool.Result) { done(recordable(b.secrets, r)) })
+}
+
+// catalog gives the listings that a new run of m pins, by the name of their tool.
+func (b *runBackends) catalog(ctx context.Context, m *machine.Machine) (map[string]tool.Listing, error) {
+	var catalog map[string]tool.Listing
+	for _, name := range slices.Sorted(maps.Keys(m.Tools)) {
+		listing, err := b.tools.Listing(ctx, m.Tools[name])
+		if listing != nil && b.secrets.Text(listing.Args) != listing.Args {
+			err = errors.New("its server's schema holds a secret, which can't be recorded")
+		}
+		if err != nil {
+			return nil, errors.New(b.secrets.Text(adapter.Unusable(m.Tools[name], err).Error()))
+		}
+		if listing == nil {
+			continue
+		}
+		if catalog == nil {
+			catalog = map[string]tool.Listing{}
+		}
+		listing.Description = b.secrets.Text(listing.Description)
+		catalog[name] = *listing
+	}
+	return catalog, nil
+}
+
+// recordable takes the secrets out of a result, and shortens its log. The secrets go
+// first, because one that had been cut in half would not be recognised.
+func recordable(secrets *secret.Set, r tool.Result) tool.Result {
+	r.Value = secrets.Value(r.Value)
+	r.Unfit, r.Error = secrets.Text(r.Unfit), secrets.Text(r.Error)
+	log := strings.TrimSpace(secrets.Text(r.Log))
+	if len(log) > maxLogBytes {
+		log = "…" + log[len(log)-maxLogBytes:]
+	}
+	r.Log = strings.ToValidUTF8(log, "\uFFFD")
+	return r
+}
