@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // BadInput refuses an input that could never count. It is not recorded.
@@ -40,10 +41,17 @@ func (r *Run) wellFormed(in *Input) error {
 	complete := false
 	switch in.Kind {
 	case InputStart:
-		if o := in.Origin; o != nil && (o.Format != journal.Format || o.Semantics != Semantics) {
+		if o := in.Origin; o != nil && (o.Format != journal.Format || o.Semantics < semantics.First || o.Semantics > semantics.Present) {
 			return fmt.Errorf("the run has format %d and semantics %d, which this pawl does not know; upgrade pawl", o.Format, o.Semantics)
 		}
 		complete = in.Origin != nil && in.Origin.Definition == r.m.Hash
+		if complete {
+			m, err := r.m.Under(in.Origin.Semantics)
+			if err != nil {
+				return err
+			}
+			*r = *New(m)
+		}
 	case InputResume, InputTick, InputChildReady:
 		complete = true
 	case InputFork:

@@ -5,7 +5,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// breakerOpen is recorded, so its words are part of the [Semantics].
+// breakerOpen is recorded, so its words are part of the semantics.
 const breakerOpen = "the tool" + isFailing
 
 const isFailing = " has been failing, and its circuit breaker is open"

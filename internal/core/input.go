@@ -5,6 +5,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // InputKind says what reached a run.
@@ -91,11 +92,11 @@ type Input struct {
 
 // Origin is how a run was started.
 type Origin struct {
-	Run        string       `json:"run"`
-	Definition value.Digest `json:"definition"`
-	Format     int          `json:"format"`
-	Semantics  int          `json:"semantics"`
-	Input      any          `json:"input"`
+	Run        string            `json:"run"`
+	Definition value.Digest      `json:"definition"`
+	Format     int               `json:"format"`
+	Semantics  semantics.Version `json:"semantics"`
+	Input      any               `json:"input"`
 	machine.Casting
 	// Dir is where its tools run.
 	Dir       string `json:"dir,omitzero"`

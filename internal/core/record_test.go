@@ -63,7 +63,7 @@ func TestRederiveRefusesAlteredRecords(t *testing.T) {
 		"an event removed": {replace(`,{"id":"c-1","kind":"dispatch"}`, ""), "it has nothing more"},
 		"another spelling": {replace(`{"events":`, `{ "events":`), "its bytes"},
 		"an unknown field": {replace(`{"events":`, `{"extra":1,"events":`), "newer pawl"},
-		"newer semantics":  {replace(`"semantics":1`, `"semantics":99`), "upgrade pawl"},
+		"newer semantics":  {replace(`"semantics":2`, `"semantics":99`), "upgrade pawl"},
 		"another machine":  {replace(w.m.Hash.String(), value.Sum("other").String()), "out of place"},
 		"another run":      {func(r *journal.Record) { r.Run = "other" }, "starts another run"},
 		"other kinds":      {func(r *journal.Record) { r.Kinds = r.Kinds[:1] }, "its bytes"},

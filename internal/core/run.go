@@ -6,7 +6,7 @@
 // apart.
 //
 // Stored runs are decided again byte for byte, messages included. A change to
-// what any input yields needs a new [Semantics], with the old kept for old runs.
+// what any input yields needs a switch in package semantics.
 //
 // It may import only data, effect, lang and journal.
 package core
@@ -18,9 +18,6 @@ import (
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
-
-// Semantics is the version of the rules by which this package decides.
-const Semantics = 1
 
 // Run is the state of one run. It is not safe for use by several goroutines.
 type Run struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // epoch is when every test run starts: 2026-01-01T00:00:00Z.
@@ -48,7 +49,7 @@ func loadFamily(t failer, files []txtar.File) *machine.Machine {
 // start gives the first input of a run, whose calls are then c-1, c-2 and so on.
 func start(m *machine.Machine, input any) core.Input {
 	return core.Input{Kind: core.InputStart, At: epoch, Origin: &core.Origin{
-		Run: "run", Key: "c", Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics,
+		Run: "run", Key: "c", Definition: m.Hash, Format: journal.Format, Semantics: semantics.Present,
 		Input: input, Principal: core.Person{ID: "pat", Roles: []string{"clerk"}, Via: core.Asserted},
 	}}
 }

@@ -142,7 +142,7 @@ func pinned(definition []byte) (*machine.Machine, error) {
 	if m := latest.Load(); m != nil && bytes.Equal(m.Definition, definition) {
 		return m, nil
 	}
-	m, err := machine.Pinned(definition)
+	m, err := machine.Stored(definition)
 	if err == nil {
 		latest.Store(m)
 	}

@@ -107,7 +107,7 @@ func (r *Runner) prepareStart(ctx context.Context, m *machine.Machine, origin *c
 	if err != nil {
 		return nil, nil, err
 	}
-	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, core.Semantics, randomName(16)
+	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, m.Semantics, randomName(16)
 	if r.CallPrefix != nil {
 		origin.Key = r.CallPrefix(origin.Run)
 	}

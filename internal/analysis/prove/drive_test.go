@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // happening is a state entered, an attempt at a call started, or a call that succeeded.
@@ -65,7 +66,7 @@ var somebody = &core.Person{ID: "pat", Via: core.Asserted}
 func (w *world) drive(m *machine.Machine, id string, input any, allowance *machine.Budget) (*core.Run, error) {
 	d := &driver{world: w, run: core.New(m), byID: map[string]*made{}, approved: map[string]bool{}, lost: map[string]bool{}, asking: map[string]string{}}
 	err := d.give(core.Input{Kind: core.InputStart, Origin: &core.Origin{
-		Run: id, Key: id, Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics, Input: input, Allowance: allowance,
+		Run: id, Key: id, Definition: m.Hash, Format: journal.Format, Semantics: semantics.Present, Input: input, Allowance: allowance,
 	}})
 	const ample = 5000
 	for i := 0; err == nil && slices.Contains([]core.Status{core.Running, core.Waiting}, d.run.Status()); i++ {

@@ -182,7 +182,7 @@ func (s *survey) report(ctx context.Context, hash value.Digest, of *tally) (*Rep
 	if err != nil {
 		return nil, err
 	}
-	m, err := machine.Pinned(definition)
+	m, err := machine.Stored(definition)
 	if err != nil {
 		return nil, err
 	}

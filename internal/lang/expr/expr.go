@@ -61,8 +61,13 @@ func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
 }
 
 func (e *Expr) failed(err error) error {
-	return fmt.Errorf("%s: %s", e.Brief(), strings.ToValidUTF8(text.Clip(err.Error(), 300), "\uFFFD"))
+	return &Error{Source: e.Brief(), Reason: strings.ToValidUTF8(text.Clip(err.Error(), 300), "\uFFFD")}
 }
+
+// Error says why an expression could not be evaluated.
+type Error struct{ Source, Reason string }
+
+func (e *Error) Error() string { return e.Source + ": " + e.Reason }
 
 // Brief gives the source on one short line.
 func (e *Expr) Brief() string { return e.brief }

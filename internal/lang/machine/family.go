@@ -6,11 +6,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 const (
@@ -28,7 +30,7 @@ type Files func(name string) ([]byte, error)
 // ends in .json, and otherwise as YAML. Its error is a [document.Problems] with
 // everything that is wrong.
 func Open(file string, read Files, funcs map[string]tool.Func) (*Machine, error) {
-	f := &family{funcs: funcs, parse: func(name string, report *document.Report) (*node, error) {
+	f := &family{semantics: semantics.Present, funcs: funcs, parse: func(name string, report *document.Report) (*node, error) {
 		data, err := read(name)
 		switch {
 		case err != nil:
@@ -54,32 +56,13 @@ func Load(file string, data []byte, funcs map[string]tool.Func) (*Machine, error
 	}, funcs)
 }
 
-// Pinned loads a [Machine.Definition]. It needs none of the functions or files
-// that the machine names.
-func Pinned(definition []byte) (*Machine, error) {
-	const rootName = "the run's definition"
-	var children *node
-	f := &family{pinned: true, parse: func(name string, report *document.Report) (*node, error) {
-		if name != rootName && children.Get(name) == nil {
-			return nil, errNoFile
-		} else if name != rootName {
-			return children.Get(name), nil
-		}
-		root := document.JSON(definition, report)
-		if children = root.Get(ChildrenKey); children != nil {
-			root = root.Without(ChildrenKey)
-		}
-		return root, nil
-	}}
-	return f.loadAll(rootName)
-}
-
 // family loads a machine with its descendants, each file once.
 type family struct {
-	parse   func(name string, report *document.Report) (*node, error)
-	funcs   map[string]tool.Func
-	pinned  bool
-	members []*loader
+	parse     func(name string, report *document.Report) (*node, error)
+	funcs     map[string]tool.Func
+	pinned    bool
+	semantics semantics.Version
+	members   []*loader
 }
 
 func (f *family) loadAll(file string) (*Machine, error) {
@@ -105,7 +88,7 @@ func (f *family) loadAll(file string) (*Machine, error) {
 		if err := l.pin(); err != nil {
 			return nil, err
 		}
-		l.m.May = l.m.abilities()
+		l.m.May, l.m.Semantics, l.m.versions = l.m.abilities(), f.semantics, &sync.Map{}
 	}
 	return root.m, nil
 }

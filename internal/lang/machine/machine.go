@@ -1,13 +1,14 @@
 // Package machine loads, checks and hashes a machine's definition.
 //
 // A run is pinned to [Machine.Definition], which every later release must still
-// load. A new check that could refuse an old definition belongs behind
-// loader.pinned.
+// load. A new check that could refuse an old definition belongs behind a switch of
+// package semantics.
 package machine
 
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
@@ -15,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // Machine is a checked definition. It is never changed, and is shared by runs.
@@ -27,6 +29,10 @@ type Machine struct {
 	// Hash is its digest.
 	Definition []byte
 	Hash       value.Digest
+	// Semantics is the version under which it was loaded. [Machine.Under] keeps the
+	// others in versions.
+	Semantics semantics.Version
+	versions  *sync.Map
 
 	Input   *schema.Schema
 	Model   string

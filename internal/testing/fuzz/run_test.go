@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
@@ -25,7 +26,7 @@ func run(t testing.TB, m, pinned *machine.Machine) (payloads [][]byte) {
 		input = []any{int64(1), int64(2)}
 	}
 	due := []core.Input{{Kind: core.InputStart, At: 1, Origin: &core.Origin{
-		Run: "run", Key: "c", Definition: m.Hash, Format: journal.Format, Semantics: core.Semantics, Input: input,
+		Run: "run", Key: "c", Definition: m.Hash, Format: journal.Format, Semantics: semantics.Present, Input: input,
 	}}}
 	for n := 0; n < 12 && len(due) > 0; n++ {
 		d, err := live.Step(due[0], func(core.OnceKey) bool { return false })

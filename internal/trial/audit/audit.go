@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 	"github.com/pawl/pawl/internal/trial/transcript"
 )
 
@@ -124,7 +125,7 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 	f := &follower{Auditor: a, run: core.New(a.m), report: report}
 	origin := &core.Origin{
 		Run: "audit", Key: "audit", Audit: true, Input: t.Input, Principal: a.options.Principal,
-		Definition: a.m.Hash, Format: journal.Format, Semantics: core.Semantics,
+		Definition: a.m.Hash, Format: journal.Format, Semantics: semantics.Present,
 	}
 	if t.Input == nil {
 		origin.Input = a.options.Input

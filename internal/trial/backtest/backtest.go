@@ -158,7 +158,7 @@ func (t *tester) pinned(ctx context.Context, hash value.Digest) (*machine.Machin
 	if err != nil {
 		return nil, err
 	}
-	t.machines[hash], err = machine.Pinned(definition)
+	t.machines[hash], err = machine.Stored(definition)
 	return t.machines[hash], err
 }
 

@@ -1,0 +1,58 @@
+// Package semantics numbers the versions of the rules by which pawl decides, and names
+// each way in which an earlier version differs from the present one.
+//
+// A stored record is derived again under the version that wrote it. Everything else uses
+// the present version: a new run has it from the start, and an unfinished run moves to it
+// before it takes another input. What an event means when it is applied is the same in all.
+//
+// Once a version has been released, a change to what any input yields, or to which
+// definitions load, needs a switch here. If there would be more than a dozen, keep the old
+// deciding code whole in a folder that only verification imports.
+package semantics
+
+// Version is a version of the semantics.
+type Version int
+
+// The versions that this release can decide under.
+const (
+	First   Version = 1
+	Present Version = 2
+)
+
+// LibraryWords says that an error's text came partly from a library, which may since have
+// changed it. Such text is taken from the record.
+func (v Version) LibraryWords() bool { return v < 2 }
+
+// FloatNumbers says that a number with a fraction is a binary floating-point number.
+func (v Version) FloatNumbers() bool { return v < 2 }
+
+// LenientLoad says that a definition loads in spite of the mistakes that later versions
+// refuse, such as a comparison with the name of a tool that does not exist.
+func (v Version) LenientLoad() bool { return v < 2 }
+
+// ActsOnDamagedValues says that the mark left in place of a secret is ordinary text, and
+// that an empty argument may be left out of a request.
+func (v Version) ActsOnDamagedValues() bool { return v < 2 }
+
+// AssumesNothingDone says that a write counts as having done nothing after most 4xx
+// statuses, after an idempotent call's last attempt, after any failure of a child, and as
+// soon as `reconcile` says so.
+func (v Version) AssumesNothingDone() bool { return v < 2 }
+
+// TypedOnceKeys says that 42 and "42" are two `once` keys.
+func (v Version) TypedOnceKeys() bool { return v < 2 }
+
+// UnorderedKeyChecks says that a `once` key is looked at before the budget for a proposed
+// call and after asking people at dispatch, and never against calls that wait for people.
+func (v Version) UnorderedKeyChecks() bool { return v < 2 }
+
+// AdmissionOrder says that a call's rules see the calls that were admitted before it, and
+// not those that really ran before it.
+func (v Version) AdmissionOrder() bool { return v < 2 }
+
+// AnyoneResolves says that any one person settles an unknown call.
+func (v Version) AnyoneResolves() bool { return v < 2 }
+
+// UnnamedApprovals says that a dispatch does not name its approval, and that a call takes
+// the earliest of several that were given ahead.
+func (v Version) UnnamedApprovals() bool { return v < 2 }
