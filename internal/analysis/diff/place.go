@@ -55,7 +55,7 @@ func (p place) rest(was, is object, dealtWith string) {
 
 func (p place) template(permits Permits, key string, was, is *expr.Template) {
 	if !p.Same(was, is) {
-		p.differs(permits, key, was.Spelt(), is.Spelt())
+		p.differs(permits, key, was.Expanded(), is.Expanded())
 	}
 }
 

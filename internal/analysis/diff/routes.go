@@ -49,7 +49,7 @@ func routesText(routes []machine.Route) string {
 	words := make([]string, len(routes))
 	for i, r := range routes {
 		if words[i] = r.To.Name; r.If != nil {
-			words[i] += " if " + r.If.Spelt()
+			words[i] += " if " + r.If.Expanded()
 		}
 	}
 	return strings.Join(words, "; else ")

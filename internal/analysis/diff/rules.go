@@ -90,7 +90,7 @@ func (p *pair) undenied(r *machine.Rule, m *machine.Machine, t *machine.Tool) *e
 	} else if r.Require == nil {
 		return expr.All()
 	}
-	return p.Decided(r.Require, func(path expr.Path) (schema.Type, bool) {
+	return p.Evaluates(r.Require, func(path expr.Path) (schema.Type, bool) {
 		switch path[0] {
 		case "args":
 			return t.Args.Assures(schema.Object, path[1:])
@@ -184,12 +184,12 @@ func ruleText(r *machine.Rule, m *machine.Machine) string {
 			verdict += " within " + a.Expires.String()
 		}
 		if a.See != nil {
-			verdict += ", seeing " + a.See.Spelt()
+			verdict += ", seeing " + a.See.Expanded()
 		}
 	}
 	tools := strings.Join(toolsOf(r, m), ", ")
 	if r.Require == nil {
 		return tools + ": always " + verdict
 	}
-	return tools + ": " + r.Require.Spelt() + ", else " + verdict
+	return tools + ": " + r.Require.Expanded() + ", else " + verdict
 }

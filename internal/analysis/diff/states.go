@@ -33,7 +33,7 @@ func workText(s *machine.State) string {
 	case machine.NoWork:
 		return "no work"
 	case machine.Ask:
-		return "ask, seeing " + cmp.Or(s.Question.See.Spelt(), "nothing")
+		return "ask, seeing " + cmp.Or(s.Question.See.Expanded(), "nothing")
 	case machine.Wait:
 		return "wait " + cmp.Or(s.Signal, s.Timer.String())
 	case machine.End:
@@ -126,12 +126,12 @@ func (p place) question(a *machine.Question, s *machine.State) {
 	// What a machine permits holds for every reply, whatever the model was asked.
 	p.text(Same, "the text of ask", a.Instructions, b.Instructions)
 	if !p.covers(a.See, b.See) {
-		p.note(More, "more may be shown to the model", a.See.Spelt(), b.See.Spelt())
+		p.note(More, "more may be shown to the model", a.See.Expanded(), b.See.Expanded())
 	} else if !p.covers(b.See, a.See) {
-		p.note(Less, "less is shown to the model", a.See.Spelt(), b.See.Spelt())
+		p.note(Less, "less is shown to the model", a.See.Expanded(), b.See.Expanded())
 	}
 	if was, is := p.holds(a.Require), p.holds(b.Require); !p.SameExpr(a.Require, b.Require) && (!is.Implies(was) || !was.Implies(is)) {
-		invalid.differs(way(is.Implies(was)), "require", a.Require.Spelt(), b.Require.Spelt())
+		invalid.differs(way(is.Implies(was)), "require", a.Require.Expanded(), b.Require.Expanded())
 	}
 	p.text(More, "model", a.Model, b.Model)
 	answers := func(act *machine.State) bool { return act.Work == machine.Act && act.Thread == s.Thread }
@@ -171,7 +171,7 @@ func (p place) calls(a, b *machine.State) {
 		if c.Tool == nil {
 			return ""
 		}
-		return c.Tool.Name + " " + c.Args.Spelt()
+		return c.Tool.Name + " " + c.Args.Expanded()
 	}
 	for _, name := range keys(was, is) {
 		// Even to drop one call of several may drop a check that the others relied on.

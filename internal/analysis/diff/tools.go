@@ -41,7 +41,7 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	p.template(More, "bind", a.Bind, b.Bind)
 	ends(machine.Denied).template(way(a.Once == nil), "once", a.Once, b.Once)
 	if !p.SameExpr(a.FailedIf, b.FailedIf) {
-		p.differs(More, "failed_if", a.FailedIf.Spelt(), b.FailedIf.Spelt())
+		p.differs(More, "failed_if", a.FailedIf.Expanded(), b.FailedIf.Expanded())
 	}
 	ends(workOutcomes...).text(way(confines(b.Sandbox, a.Sandbox)), "sandbox", a.Sandbox.String(), b.Sandbox.String())
 	sooner := a.Breaker == nil || b.Breaker != nil && b.Breaker.Failures <= a.Breaker.Failures && b.Breaker.Cooldown >= a.Breaker.Cooldown

@@ -30,7 +30,7 @@ func updated(s *machine.State, a arc) bool {
 		return a.caught == ""
 	}
 	condition := s.Next[a.route].If
-	succeeded, tool := condition.OfLast()
+	succeeded, tool := condition.LastFacts()
 	return condition == nil || succeeded || tool != ""
 }
 
@@ -39,7 +39,7 @@ func updated(s *machine.State, a arc) bool {
 func (g *graph) heard(s *machine.State, a arc) []*machine.Tool {
 	if s.Work != machine.Listen || !updated(s, a) {
 		return nil
-	} else if _, name := s.Next[a.route].If.OfLast(); g.m.Tools[name] != nil {
+	} else if _, name := s.Next[a.route].If.LastFacts(); g.m.Tools[name] != nil {
 		return []*machine.Tool{g.m.Tools[name]}
 	} else if len(g.m.Signals) > 0 {
 		return nil

@@ -94,7 +94,7 @@ func readsOf(s *machine.State) []expr.Read {
 		after = append(after, u.Value.Reads()...)
 	}
 	for _, route := range s.Next {
-		if succeeded, tool := route.If.OfLast(); s.Work == machine.Listen && !succeeded && tool == "" {
+		if succeeded, tool := route.If.LastFacts(); s.Work == machine.Listen && !succeeded && tool == "" {
 			before = append(before, route.If.Reads()...) // it is tried after a refusal too
 		} else {
 			after = append(after, route.If.Reads()...)

@@ -21,7 +21,7 @@ type Bound struct {
 	Succeeded string
 }
 
-// What [Bound.Calls] may be beside a tool's name.
+// [Bound.Calls] holds a tool's name or one of these.
 const (
 	AnyTool    = "\x00any"
 	JudgedTool = "\x00tool" // the one that a rule is judging
@@ -51,7 +51,7 @@ func (e *Expr) Bounds(given bool) []Bound {
 	}
 	e.factOnce.Do(func() {
 		for i := range e.facts {
-			// Without repeats, lets that use each other twice over stay small.
+			// Repeats are dropped, or the list would double with each let that uses another twice.
 			for _, b := range e.bounds(e.tree().Expr(), i == 1) {
 				if !slices.ContainsFunc(e.facts[i], b.same) {
 					e.facts[i] = append(e.facts[i], b)
@@ -73,7 +73,7 @@ func (b Bound) same(other Bound) bool {
 func (e *Expr) bounds(n ast.Expr, given bool) []Bound {
 	if let := e.lets[n.AsIdent()]; let != nil {
 		return let.Bounds(given)
-	} else if tool := e.calls(n, false); tool != "" && !given {
+	} else if tool := e.selectedTool(n, false); tool != "" && !given {
 		return []Bound{{Calls: tool, Max: new(big.Rat)}}
 	} else if fields, _ := callTest(n, false); given && fields["status"] == "succeeded" && fields["tool"] != "" {
 		return []Bound{{Succeeded: fields["tool"]}}
@@ -101,9 +101,9 @@ func (e *Expr) bounds(n ast.Expr, given bool) []Bound {
 }
 
 func (e *Expr) bound(lesser, greater ast.Expr, strict bool) []Bound {
-	b := Bound{Max: e.number(greater), Strict: strict}
+	b := Bound{Max: e.constantNumber(greater), Strict: strict}
 	if call := lesser.AsCall(); call.FunctionName() == "size" {
-		b.Calls = e.calls(parts(lesser)[0], true)
+		b.Calls = e.selectedTool(parts(lesser)[0], true)
 	} else if path, tested := e.path(lesser); !tested {
 		b.Path = path
 	}
@@ -113,9 +113,10 @@ func (e *Expr) bound(lesser, greater ast.Expr, strict bool) []Bound {
 	return []Bound{b}
 }
 
-func (e *Expr) number(n ast.Expr) *big.Rat {
+// constantNumber gives the value of a number literal, or of a let that is one, and otherwise nil.
+func (e *Expr) constantNumber(n ast.Expr) *big.Rat {
 	if let := e.lets[n.AsIdent()]; let != nil {
-		return let.number(let.tree().Expr())
+		return let.constantNumber(let.tree().Expr())
 	}
 	switch v := n.AsLiteral().(type) {
 	case types.Int:
@@ -126,11 +127,11 @@ func (e *Expr) number(n ast.Expr) *big.Rat {
 	return nil
 }
 
-// calls gives T for calls.filter(c, c.tool == 'T') if filter is set, and otherwise for
+// selectedTool gives T for calls.filter(c, c.tool == 'T') if filter is set, and otherwise for
 // calls.exists(c, c.tool == 'T').
-func (e *Expr) calls(n ast.Expr, filter bool) string {
+func (e *Expr) selectedTool(n ast.Expr, filter bool) string {
 	if let := e.lets[n.AsIdent()]; let != nil {
-		return let.calls(let.tree().Expr(), filter)
+		return let.selectedTool(let.tree().Expr(), filter)
 	} else if n.AsIdent() == "calls" && filter {
 		return AnyTool
 	} else if fields, more := callTest(n, filter); len(fields) == 1 && !more {

@@ -14,16 +14,17 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// guards are the functions whose arguments are weighed first, since CEL charges for a
+// expensiveFunctions have their cost worked out before they run, since CEL charges for a
 // call only once it has returned.
-var guards = []string{"replace", "join", "format", "flatten", "distinct", operators.In}
+var expensiveFunctions = []string{"replace", "join", "format", "flatten", "distinct", operators.In}
 
 func tooCostly(function string) ref.Val {
 	symbol, _ := operators.FindReverse(function)
 	return types.NewErr("%s costs more than the limit of %d steps", cmp.Or(symbol, function), maxCost)
 }
 
-func guarded(env *cel.Env, name string) (func(...ref.Val) ref.Val, error) {
+// withLimits gives CEL's function of that name, made to refuse a call that would pass a limit.
+func withLimits(env *cel.Env, name string) (func(...ref.Val) ref.Val, error) {
 	bindings, err := env.Functions()[name].Bindings()
 	if err != nil {
 		return nil, err
@@ -34,9 +35,9 @@ func guarded(env *cel.Env, name string) (func(...ref.Val) ref.Val, error) {
 		switch {
 		case strings.HasPrefix(name, "get") && args[1] == types.String("Local"):
 			return types.NewErr("the time zone Local depends on the host; name a zone")
-		case growth(name, args) > value.MaxBytes:
+		case addedBytes(name, args) > value.MaxBytes:
 			return types.NewErr("%s would pass the limit of %d MiB", name, value.MaxBytes>>20)
-		case work(name, args) > maxCost:
+		case containerCost(name, args) > maxCost:
 			return tooCostly(name)
 		case len(args) == 1 && last.Unary != nil:
 			return last.Unary(args[0])
@@ -47,8 +48,8 @@ func guarded(env *cel.Env, name string) (func(...ref.Val) ref.Val, error) {
 	}, nil
 }
 
-// growth is the most bytes that join gives, or that replace adds.
-func growth(name string, args []ref.Val) (total uint64) {
+// addedBytes is the most bytes that join gives, or that replace adds.
+func addedBytes(name string, args []ref.Val) (total uint64) {
 	switch name {
 	case "join":
 		list, ok := args[0].(traits.Lister)
@@ -92,15 +93,15 @@ func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint6
 		}
 	case operators.In:
 		if _, isList := args[1].(traits.Lister); isList {
-			cost += max(length(args[1]), work(function, args))
+			cost += max(length(args[1]), containerCost(function, args))
 		}
 	case operators.Equals, operators.NotEquals:
-		if !nests(args[0]) {
+		if !isContainer(args[0]) {
 			return nil
 		}
-		cost = work(function, args)
+		cost = containerCost(function, args)
 	case overloads.Size:
-		if !nests(args[0]) {
+		if !isContainer(args[0]) {
 			cost += length(args[0]) / 10
 		}
 	case matchesName:
@@ -119,16 +120,16 @@ func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint6
 	return &cost
 }
 
-// work is the cost of going into the lists and maps that a call is given. It is some
-// number past maxCost if it is more than that.
-func work(function string, args []ref.Val) (total uint64) {
+// containerCost is the cost of walking the lists and maps that a call is given. It stops
+// counting once it has passed maxCost.
+func containerCost(function string, args []ref.Val) (total uint64) {
 	switch function {
 	case operators.Equals, operators.NotEquals:
-		if nests(args[0]) {
+		if isContainer(args[0]) {
 			addComparison(&total, args[0], args[1])
 		}
 	case operators.In:
-		if list, ok := args[1].(traits.Lister); ok && nests(args[0]) {
+		if list, ok := args[1].(traits.Lister); ok && isContainer(args[0]) {
 			for it := list.Iterator(); total <= maxCost && it.HasNext() == types.True; {
 				addComparison(&total, args[0], it.Next())
 			}
@@ -136,14 +137,14 @@ func work(function string, args []ref.Val) (total uint64) {
 	case "flatten":
 		addItems(&total, args[0])
 	case "format":
-		return extent(args[1], 1)
+		return walkCost(args[1], 1)
 	case "distinct":
-		return extent(args[0], 0) * length(args[0])
+		return walkCost(args[0], 0) * length(args[0])
 	}
 	return total
 }
 
-func nests(v ref.Val) bool {
+func isContainer(v ref.Val) bool {
 	switch v.(type) {
 	case traits.Lister, traits.Mapper, *types.Optional:
 		return true
@@ -160,10 +161,10 @@ func addItems(total *uint64, v ref.Val) {
 	}
 }
 
-// extent counts the parts of v, and its text so many times.
-func extent(v ref.Val, readings uint64) (total uint64) {
+// walkCost is the cost of visiting each part of v and reading its text the given number of times.
+func walkCost(v ref.Val, readings uint64) (total uint64) {
 	walk(nil, v, func(key, part ref.Val) bool {
-		if total += 1 + readings*length(key)/10; !nests(part) {
+		if total += 1 + readings*length(key)/10; !isContainer(part) {
 			total += readings * length(part) / 10
 		}
 		return total <= maxCost

@@ -13,8 +13,8 @@ import (
 // must be left to CEL, which includes every error.
 type direct func(Vars) any
 
-// marks are those of the typer's that change no value.
-var marks = []string{"@boolean", "@integer", "@string", "@object"}
+// typeHints are the calls that the typer inserts which leave their argument as it is.
+var typeHints = []string{"@boolean", "@integer", "@string", "@object"}
 
 // directOf takes a tree as CEL will run it. It gives nil for any other kind.
 func directOf(e ast.Expr) direct {
@@ -38,7 +38,7 @@ func directOf(e ast.Expr) direct {
 	case ast.CallKind:
 		if holds, args := comparisons[e.AsCall().FunctionName()], e.AsCall().Args(); holds != nil {
 			return directComparison(holds, directOf(args[0]), directOf(args[1]))
-		} else if slices.Contains(marks, e.AsCall().FunctionName()) {
+		} else if slices.Contains(typeHints, e.AsCall().FunctionName()) {
 			return directOf(args[0])
 		}
 	default:

@@ -28,8 +28,8 @@ type Expr struct {
 	direct  direct
 	brief   string
 
-	// What is known without evaluating it is worked out when first needed. facts are
-	// those of false, then of true.
+	// These describe the expression without evaluating it, and are worked out when first
+	// needed. facts holds the bounds that follow if it is false, then those if it is true.
 	parseOnce, readOnce, factOnce sync.Once
 	parsed                        *ast.AST
 	reads                         []Read
@@ -72,7 +72,7 @@ func (e *Error) Error() string { return e.Source + ": " + e.Reason }
 // Brief gives the source on one short line.
 func (e *Expr) Brief() string { return e.brief }
 
-func (e *Expr) eval(vars Vars, known *evaluated) ref.Val {
+func (e *Expr) eval(vars Vars, cache *letCache) ref.Val {
 	if e.direct != nil {
 		switch v := e.direct(vars).(type) {
 		case bool:
@@ -83,16 +83,16 @@ func (e *Expr) eval(vars Vars, known *evaluated) ref.Val {
 			return types.String(v)
 		}
 	}
-	if known == nil && len(e.lets) > 0 {
-		known = &evaluated{values: map[string]ref.Val{}}
+	if cache == nil && len(e.lets) > 0 {
+		cache = &letCache{values: map[string]ref.Val{}}
 	}
-	result, details, err := e.program.Eval(&activation{vars: vars, lets: e.lets, known: known})
-	if known != nil {
+	result, details, err := e.program.Eval(&activation{vars: vars, lets: e.lets, cache: cache})
+	if cache != nil {
 		if cost := details.ActualCost(); cost != nil {
-			known.cost += *cost
+			cache.cost += *cost
 		}
 	}
-	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok || known != nil && known.cost > maxCost {
+	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok || cache != nil && cache.cost > maxCost {
 		return tooCostly("it")
 	}
 	if err != nil {
@@ -105,11 +105,11 @@ func (e *Expr) eval(vars Vars, known *evaluated) ref.Val {
 type activation struct {
 	vars  Vars
 	lets  map[string]*Expr
-	known *evaluated
+	cache *letCache
 }
 
-// evaluated holds the lets that an expression has read, whose cost counts as its own.
-type evaluated struct {
+// letCache holds the lets that an expression has read, whose cost counts as its own.
+type letCache struct {
 	values map[string]ref.Val
 	cost   uint64
 }
@@ -121,10 +121,11 @@ func (a *activation) ResolveName(name string) (any, bool) {
 	if !ok {
 		return a.vars(name), true
 	}
-	if a.known.cost > maxCost {
+	if a.cache.cost > maxCost {
 		return tooCostly("it"), true
-	} else if a.known.values[name] == nil {
-		a.known.values[name] = let.eval(a.vars, a.known)
 	}
-	return a.known.values[name], true
+	if a.cache.values[name] == nil {
+		a.cache.values[name] = let.eval(a.vars, a.cache)
+	}
+	return a.cache.values[name], true
 }

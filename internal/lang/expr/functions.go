@@ -119,8 +119,8 @@ func inOrder(v ref.Val) ref.Val {
 	return types.NewRefValList(adapter{}, keys)
 }
 
-// decorate swaps in exact number operators, and puts guards before the calls
-// that could read the host's time zone, or do far too much in one step.
+// decorate swaps in exact number operators, and adds checks before the calls that could
+// read the host's time zone or do far too much work in one step.
 func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 	return func(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 		call, ok := i.(interpreter.InterpretableCall)
@@ -131,10 +131,10 @@ func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 		var run func(args ...ref.Val) ref.Val
 		switch {
 		case name == overloads.Matches:
-			return matching(call), nil
+			return limitedMatches(call), nil
 		case name == operators.Equals, name == operators.NotEquals:
 			run = func(args ...ref.Val) ref.Val {
-				if work(name, args) > maxCost {
+				if containerCost(name, args) > maxCost {
 					return tooCostly(name)
 				}
 				return compare(name, args[0], args[1])
@@ -143,9 +143,9 @@ func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 			run = func(args ...ref.Val) ref.Val { return compare(name, args[0], args[1]) }
 		case slices.Contains([]string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide}, name):
 			run = func(args ...ref.Val) ref.Val { return arithmetic(name, args[0], args[1]) }
-		case slices.Contains(guards, name), strings.HasPrefix(name, "get") && len(call.Args()) == 2:
+		case slices.Contains(expensiveFunctions, name), strings.HasPrefix(name, "get") && len(call.Args()) == 2:
 			var err error
-			if run, err = guarded(env, name); err != nil {
+			if run, err = withLimits(env, name); err != nil {
 				return nil, err
 			}
 		default:

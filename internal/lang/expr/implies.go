@@ -11,12 +11,12 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// Condition says that expressions come out a certain way, and do not err.
+// Condition says that expressions come out a certain way, and give no error.
 type Condition struct {
 	kind  conditionKind
 	parts []*Condition
-	// subject is what a test is of. negated says that it is written as the failure of
-	// its opposite, which a NaN also gives.
+	// subject identifies the value that is tested. negated says that the test is written
+	// as the negation of its opposite, such as !(x > 1), which a NaN also satisfies.
 	subject value.Digest
 	negated bool
 	limit   *big.Rat
@@ -24,19 +24,20 @@ type Condition struct {
 	values  []value.Digest
 }
 
+// conditionKind says what a Condition asserts, and so which of its fields are used.
 type conditionKind int
 
 const (
-	allOf    conditionKind = iota // parts
-	anyOf                         // parts
+	allOf    conditionKind = iota // every one of parts holds
+	anyOf                         // at least one of parts holds
 	opaque                        // subject is true
-	ordered                       // subject is a pair, whose first is the lesser
-	atMost                        // limit
-	atLeast                       // limit
-	among                         // values
-	present                       // subject does not err
+	ordered                       // subject is a pair, whose first is less than its second
+	atMost                        // subject is at most limit
+	atLeast                       // subject is at least limit
+	among                         // subject is one of values
+	present                       // subject gives no error
 	numeric                       // subject is a number
-	testable                      // the opaque or ordered test of subject does not err
+	testable                      // the opaque or ordered test of subject gives no error
 )
 
 type outcome struct {
@@ -86,9 +87,9 @@ func (c *Comparer) condition(e *Expr, n ast.Expr, holds bool) *Condition {
 			lesser, greater = greater, lesser
 		}
 		t := &Condition{negated: !holds, strict: holds == (op == operators.Less || op == operators.Greater)}
-		if t.limit = e.number(greater); t.limit != nil {
+		if t.limit = e.constantNumber(greater); t.limit != nil {
 			t.kind, t.subject = atMost, c.node(e, lesser, nil)
-		} else if t.limit = e.number(lesser); t.limit != nil {
+		} else if t.limit = e.constantNumber(lesser); t.limit != nil {
 			t.kind, t.subject = atLeast, c.node(e, greater, nil)
 		} else {
 			t.kind, t.subject = ordered, digest(c.node(e, lesser, nil), c.node(e, greater, nil))
@@ -129,24 +130,24 @@ func (c *Comparer) literals(e *Expr, list ast.Expr) (values []value.Digest, ok b
 
 // Implies reports whether q must hold when p does. It gives false when in doubt.
 func (p *Condition) Implies(q *Condition) bool {
-	effort := 100_000
-	return p.implies(q, &effort)
+	stepsLeft := 100_000
+	return p.implies(q, &stepsLeft)
 }
 
-func (p *Condition) implies(q *Condition, effort *int) bool {
-	if *effort--; *effort < 0 {
+func (p *Condition) implies(q *Condition, stepsLeft *int) bool {
+	if *stepsLeft--; *stepsLeft < 0 {
 		return false
 	}
 	switch {
 	case q.kind == allOf:
-		return !slices.ContainsFunc(q.parts, func(part *Condition) bool { return !p.implies(part, effort) })
+		return !slices.ContainsFunc(q.parts, func(part *Condition) bool { return !p.implies(part, stepsLeft) })
 	case p.kind == anyOf:
-		return !slices.ContainsFunc(p.parts, func(part *Condition) bool { return !part.implies(q, effort) })
+		return !slices.ContainsFunc(p.parts, func(part *Condition) bool { return !part.implies(q, stepsLeft) })
 	case p.kind == allOf || q.kind == anyOf:
-		return q.kind == anyOf && slices.ContainsFunc(q.parts, func(part *Condition) bool { return p.implies(part, effort) }) ||
-			p.kind == allOf && slices.ContainsFunc(p.parts, func(part *Condition) bool { return part.implies(q, effort) })
+		return q.kind == anyOf && slices.ContainsFunc(q.parts, func(part *Condition) bool { return p.implies(part, stepsLeft) }) ||
+			p.kind == allOf && slices.ContainsFunc(p.parts, func(part *Condition) bool { return part.implies(q, stepsLeft) })
 	case q.kind == present || q.kind == numeric || q.kind == testable:
-		return p.subject == q.subject && (p.needs() == q.kind || p.needs() == numeric && q.kind == present)
+		return p.subject == q.subject && (p.precondition() == q.kind || p.precondition() == numeric && q.kind == present)
 	case p.kind != q.kind || p.subject != q.subject:
 		return false
 	case p.kind == opaque:

@@ -9,9 +9,9 @@ import (
 	"cel.dev/cel-go/common/types"
 )
 
-// OfLast says what a condition that holds shows of `last`: that its outcome is
-// `succeeded`, and a tool that is among its calls. It knows only the plainest forms.
-func (e *Expr) OfLast() (succeeded bool, tool string) {
+// LastFacts says what must be true of `last` when a condition holds: that its outcome is
+// `succeeded`, and that a tool is among its calls. It recognises only the simplest forms.
+func (e *Expr) LastFacts() (succeeded bool, tool string) {
 	if e == nil {
 		return false, ""
 	}
@@ -43,7 +43,7 @@ func (e *Expr) OfLast() (succeeded bool, tool string) {
 }
 
 // WithNoCall tries a condition on a `last` that has an outcome and no calls, with all
-// else empty. It says whether that holds, or errs by indexing `last.calls`.
+// else empty. It says whether that holds, or fails by indexing `last.calls`.
 func (e *Expr) WithNoCall(outcome string) (holds, indexes bool) {
 	if e == nil {
 		return false, false
@@ -57,8 +57,8 @@ func (e *Expr) WithNoCall(outcome string) (holds, indexes bool) {
 	if err == nil {
 		return holds, false
 	}
-	// An error in reading something else may hide that of the index. Then any other
-	// use of last.calls is taken for its guard.
+	// An error in reading something else may have come before the index was reached. In
+	// that case, any other use of last.calls is assumed to guard the index.
 	indexed, other := e.usesOfLastCalls(e.tree().Expr(), map[*Expr]bool{})
 	return false, indexed && (!other || strings.Contains(err.Error(), "index out of"))
 }

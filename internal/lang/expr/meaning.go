@@ -128,33 +128,33 @@ func (t *Template) Fields() map[string]*Template {
 	return fields
 }
 
-// Spelt gives the template on one line, followed by the lets that it uses.
-func (t *Template) Spelt() string {
+// Expanded gives the template on one line, followed by the lets that it uses.
+func (t *Template) Expanded() string {
 	if t == nil {
 		return ""
 	}
 	lets := map[string]*Expr{}
-	return t.spell(lets) + spellLets(lets)
+	return t.oneLine(lets) + whereClause(lets)
 }
 
-// Spelt gives the expression on one line, followed by the lets that it uses.
-func (e *Expr) Spelt() string {
+// Expanded gives the expression on one line, followed by the lets that it uses.
+func (e *Expr) Expanded() string {
 	if e == nil {
 		return ""
 	}
 	lets := map[string]*Expr{}
-	return e.spell(lets) + spellLets(lets)
+	return e.oneLine(lets) + whereClause(lets)
 }
 
-func (t *Template) spell(lets map[string]*Expr) string {
+func (t *Template) oneLine(lets map[string]*Expr) string {
 	if t.expr != nil {
-		return t.expr.spell(lets)
+		return t.expr.oneLine(lets)
 	} else if t.node.Kind == document.Scalar {
 		return string(value.Canonical(t.node.Scalar))
 	}
 	words := make([]string, len(t.parts))
 	for i, part := range t.parts {
-		if words[i] = part.spell(lets); t.node.Kind == document.Map {
+		if words[i] = part.oneLine(lets); t.node.Kind == document.Map {
 			words[i] = t.node.Fields[i].Key + ": " + words[i]
 		}
 	}
@@ -164,21 +164,21 @@ func (t *Template) spell(lets map[string]*Expr) string {
 	return "{" + strings.Join(words, ", ") + "}"
 }
 
-// spell also adds to lets all that e uses.
-func (e *Expr) spell(lets map[string]*Expr) string {
+// oneLine gives the source on one line, and adds every let that e uses to lets.
+func (e *Expr) oneLine(lets map[string]*Expr) string {
 	for name, let := range e.lets {
 		if lets[name] == nil {
 			lets[name] = let
-			let.spell(lets)
+			let.oneLine(lets)
 		}
 	}
 	return strings.Join(strings.Fields(e.Source), " ")
 }
 
-func spellLets(lets map[string]*Expr) (s string) {
-	joint := ", where "
+func whereClause(lets map[string]*Expr) (s string) {
+	separator := ", where "
 	for _, name := range slices.Sorted(maps.Keys(lets)) {
-		s, joint = s+joint+name+" = "+lets[name].spell(lets), "; "
+		s, separator = s+separator+name+" = "+lets[name].oneLine(lets), "; "
 	}
 	return s
 }

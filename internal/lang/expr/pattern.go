@@ -13,7 +13,7 @@ import (
 // matchesName keeps CEL from swapping its own matches back in.
 const matchesName = "@matches"
 
-// pattern is a compiled regular expression, or why its text is none.
+// pattern is a compiled regular expression, or the reason that its text does not compile.
 type pattern struct {
 	ref.Val
 	compiled *regexp.Regexp
@@ -58,8 +58,9 @@ func (p *pattern) cost(text ref.Val) uint64 {
 	return cost
 }
 
-// matching is CEL's matches, weighed before it runs and by what its pattern compiles to.
-func matching(call interpreter.InterpretableCall) interpreter.InterpretableV2 {
+// limitedMatches is CEL's matches. Its cost comes from the size of the compiled pattern, and
+// is checked before it runs.
+func limitedMatches(call interpreter.InterpretableCall) interpreter.InterpretableV2 {
 	args := call.Args()
 	if literal, ok := args[1].(interpreter.InterpretableConst); ok {
 		p := patternOf(literal.Value())

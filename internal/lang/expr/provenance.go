@@ -49,22 +49,22 @@ func provenanceFunctions() []cel.EnvOption {
 func provenanceCost(function string, in, sought ref.Val) uint64 {
 	if function != fieldsName {
 		// At worst, most of what is sought is compared at every token.
-		return weight(in, 1+length(sought)/4)
+		return searchCost(in, 1+length(sought)/4)
 	}
 	source, isText := in.(types.String)
 	switch size := uint64(len(source)); {
 	case !isText:
-		return weight(in, 0)
+		return searchCost(in, 0)
 	case size <= maxCost && strings.Contains(string(source), "*"):
-		return size + weight(decoded(in), 0) // YAML's aliases make a value larger than its text
+		return size + searchCost(decoded(in), 0) // YAML's aliases make a value larger than its text
 	default:
 		return size
 	}
 }
 
-// weight is the cost of walking v and reading its text so many times. It stops once past
-// maxCost: a list that holds another twice over is cheap to build, and far longer to walk.
-func weight(v ref.Val, readings uint64) (total uint64) {
+// searchCost is the cost of walking v and reading its text the given number of times. It stops
+// once past maxCost: a list that holds another twice is cheap to build, and slow to walk.
+func searchCost(v ref.Val, readings uint64) (total uint64) {
 	walk(nil, v, func(_, part ref.Val) bool {
 		s, _ := part.(types.String)
 		total += partCost + readings*uint64(len(s))/10
@@ -130,7 +130,7 @@ func decoded(v ref.Val) ref.Val {
 // mentions looks for sought in each string and number of in. With asID, the case of
 // ASCII letters, spaces and hyphens make no difference.
 func mentions(in, sought ref.Val, asID bool) ref.Val {
-	token, ok := spelling(sought)
+	token, ok := scalarText(sought)
 	if !ok && sought.Type() != types.NullType {
 		return types.NewErr("only a string or a number can be mentioned, not %s", sought.Type().TypeName())
 	}
@@ -139,7 +139,7 @@ func mentions(in, sought ref.Val, asID bool) ref.Val {
 	}
 	tokens := []string{token}
 	if isNumber(sought) {
-		tokens = append(tokens, decimals(sought, token)...)
+		tokens = append(tokens, otherSpellings(sought, token)...)
 	}
 	if asID {
 		for i, token := range tokens {
@@ -147,29 +147,29 @@ func mentions(in, sought ref.Val, asID bool) ref.Val {
 		}
 	}
 	return types.Bool(!walk(nil, in, func(_, part ref.Val) bool {
-		s, _ := spelling(part)
+		s, _ := scalarText(part)
 		return !slices.ContainsFunc(tokens, func(token string) bool { return holdsToken(s, token, asID) })
 	}))
 }
 
-// decimals lists other ways to write a number: with no exponent, and with zeros up to
+// otherSpellings lists other ways to write a number: with no exponent, and with zeros up to
 // two places. A third would let 21 pass for 21.000, which many write for thousands.
-func decimals(number ref.Val, spelt string) (others []string) {
-	if f, ok := number.(types.Double); ok && strings.Contains(spelt, "e") && math.Abs(float64(f)) >= 1 && math.Abs(float64(f)) < 1<<53 {
-		spelt = strconv.FormatFloat(float64(f), 'f', -1, 64)
-		others = append(others, spelt)
+func otherSpellings(number ref.Val, written string) (others []string) {
+	if f, ok := number.(types.Double); ok && strings.Contains(written, "e") && math.Abs(float64(f)) >= 1 && math.Abs(float64(f)) < 1<<53 {
+		written = strconv.FormatFloat(float64(f), 'f', -1, 64)
+		others = append(others, written)
 	}
-	switch _, fraction, _ := strings.Cut(spelt, "."); {
-	case strings.Contains(spelt, "e"):
+	switch _, fraction, _ := strings.Cut(written, "."); {
+	case strings.Contains(written, "e"):
 	case fraction == "":
-		others = append(others, spelt+".0", spelt+".00")
+		others = append(others, written+".0", written+".00")
 	case len(fraction) == 1:
-		others = append(others, spelt+"0")
+		others = append(others, written+"0")
 	}
 	return others
 }
 
-func spelling(v ref.Val) (string, bool) {
+func scalarText(v ref.Val) (string, bool) {
 	if v.Type() != types.StringType && !isNumber(v) {
 		return "", false
 	}
@@ -190,7 +190,7 @@ func holdsToken(s, token string, asID bool) bool {
 		earlier, _ := utf8.DecodeLastRuneInString(s[:start-n])
 		after, n := utf8.DecodeRuneInString(rest)
 		later, _ := utf8.DecodeRuneInString(rest[n:])
-		if !runsOn(before, earlier) && !runsOn(after, later) {
+		if !continuesToken(before, earlier) && !continuesToken(after, later) {
 			return true
 		}
 	}
@@ -229,8 +229,8 @@ func foldID(r rune) rune {
 	return r
 }
 
-// runsOn reports whether a token goes on into the two characters beside it.
-func runsOn(near, far rune) bool {
+// continuesToken reports whether a token goes on into the two characters beside it.
+func continuesToken(near, far rune) bool {
 	return inWord(near) || strings.ContainsRune("-.@", near) && inWord(far)
 }
 

@@ -157,7 +157,7 @@ func TestProvenanceIsOpaqueToAnalysis(t *testing.T) {
 		if reads := e.Reads(); len(reads) != 2 || reads[0].Copied || slices.Equal(reads[0].Path, reads[1].Path) {
 			t.Errorf("%s reads %v", p, reads)
 		}
-		if expr.All().Implies(c.Decided(e, func(expr.Path) (schema.Type, bool) { return schema.String, true })) {
+		if expr.All().Implies(c.Evaluates(e, func(expr.Path) (schema.Type, bool) { return schema.String, true })) {
 			t.Errorf("%s is taken never to err, though it can pass the cost limit", p)
 		}
 	}

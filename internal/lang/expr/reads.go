@@ -30,7 +30,7 @@ type Read struct {
 	Copied bool
 }
 
-// tree parses the source again: the compiled tree has the type checker's marks in it.
+// tree parses the source again: the compiled tree has the typer's calls in it.
 func (e *Expr) tree() *ast.AST {
 	e.parseOnce.Do(func() {
 		parsed, _ := baseEnv().Parse(e.Source)

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 const quoteHint = `; a string here is an expression, so literal text needs quotes of its own: "'like this'"`
@@ -24,8 +25,14 @@ var (
 		"true false null in as break const continue else for function if import let loop package namespace return var void while"))
 )
 
+// Settings hold for all the expressions of one file.
+type Settings struct {
+	Semantics semantics.Version
+}
+
 // Scope compiles expressions that read a given set of names.
 type Scope struct {
+	settings Settings
 	names    map[string]*schema.Shape
 	lets     *lets
 	compiled map[string]compiledLet
@@ -37,7 +44,7 @@ type Scope struct {
 type lets struct {
 	env     *cel.Env
 	sources map[string]*document.Node
-	broken  map[string]bool // everywhere, and reported at its own line
+	broken  map[string]bool // wrong in every scope, and already reported at its own line
 }
 
 type compiledLet struct {
@@ -45,9 +52,14 @@ type compiledLet struct {
 	problem string
 }
 
+// NewScope is [Settings.NewScope] under the present semantics.
+func NewScope(names map[string]*schema.Shape, let []document.Field, report *document.Report) *Scope {
+	return Settings{Semantics: semantics.Present}.NewScope(names, let, report)
+}
+
 // NewScope makes a machine's outermost scope, from some of [Names] and its lets.
 // Other files' scopes may have names of their own.
-func NewScope(names map[string]*schema.Shape, let []document.Field, report *document.Report) *Scope {
+func (settings Settings) NewScope(names map[string]*schema.Shape, let []document.Field, report *document.Report) *Scope {
 	l := &lets{env: baseEnv(), sources: map[string]*document.Node{}, broken: map[string]bool{}}
 	for _, f := range let {
 		if !identifier.MatchString(f.Key) || slices.Contains(reserved, f.Key) {
@@ -63,13 +75,13 @@ func NewScope(names map[string]*schema.Shape, let []document.Field, report *docu
 			panic(fmt.Sprintf("expr: %v", err))
 		}
 	}
-	s := &Scope{names: names, lets: l, compiled: map[string]compiledLet{}, report: report}
+	s := &Scope{settings: settings, names: names, lets: l, compiled: map[string]compiledLet{}, report: report}
 	s.checkLets(let)
 	return s
 }
 
-// checkLets compiles each let with every name in reach, to find the mistakes
-// that are its own.
+// checkLets compiles each let with every name available, to find the mistakes that do
+// not depend on where it is used.
 func (s *Scope) checkLets(let []document.Field) {
 	everything := map[string]*schema.Shape{}
 	for _, name := range Names {
@@ -95,7 +107,7 @@ func (s *Scope) checkLets(let []document.Field) {
 func (s *Scope) With(names map[string]*schema.Shape) *Scope {
 	merged := maps.Clone(s.names)
 	maps.Copy(merged, names)
-	return &Scope{names: merged, lets: s.lets, compiled: map[string]compiledLet{}, report: s.report}
+	return &Scope{settings: s.settings, names: merged, lets: s.lets, compiled: map[string]compiledLet{}, report: s.report}
 }
 
 func (s *Scope) let(name string) (e *Expr, problem string) {
@@ -142,7 +154,7 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 		return nil, []string{fmt.Sprintf("%q is not an expression: %s%s", text.Clip(source, 60), text.Clip(first, 120), quoteHint)}
 	}
 	tree := parsed.NativeRep()
-	t := typer{scope: s, factory: ast.NewExprFactory(), nextID: ast.MaxID(tree) + 1, lets: map[string]*Expr{}, alone: identifier.MatchString(source)}
+	t := typer{scope: s, factory: ast.NewExprFactory(), nextID: ast.MaxID(tree) + 1, lets: map[string]*Expr{}, singleWord: identifier.MatchString(source)}
 	shape := t.use(tree.Expr())
 	if len(t.problems) > 0 {
 		return nil, t.problems

@@ -31,8 +31,8 @@ type typer struct {
 	equals   [][2]ast.Expr // the operands of each == and !=
 	lets     map[string]*Expr
 	problems []string
-	// alone says that the expression is one bare word.
-	alone bool
+	// singleWord says that the expression is one bare word.
+	singleWord bool
 }
 
 type local struct {
@@ -89,16 +89,17 @@ func (t *typer) infer(e ast.Expr) part {
 	case ast.ComprehensionKind:
 		return t.comprehension(e.AsComprehension())
 	case ast.ListKind:
-		t.apart(e.AsList().Elements()...)
+		t.useAll(e.AsList().Elements()...)
 	case ast.MapKind:
 		for _, entry := range e.AsMap().Entries() {
-			t.apart(entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
+			t.useAll(entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
 		}
 	}
 	return part{}
 }
 
-func (t *typer) apart(parts ...ast.Expr) {
+// useAll types each of the parts where its value is used.
+func (t *typer) useAll(parts ...ast.Expr) {
 	for _, e := range parts {
 		t.use(e)
 	}
@@ -131,7 +132,7 @@ func (t *typer) name(name string) part {
 			hint = fmt.Sprintf("; did you mean args.%s?", name)
 		} else if !strings.Contains(hint, "did you mean") {
 			hint = quoteHint
-		} else if t.alone {
+		} else if t.singleWord {
 			hint += " Or, for literal text, write \"'" + name + "'\""
 		}
 		t.addf("unknown name %q%s", name, hint)
@@ -165,7 +166,7 @@ func (t *typer) call(call ast.CallExpr) part {
 	case operators.Equals, operators.NotEquals:
 		// CEL's checker refuses int == double and x == null. checkEquals refuses
 		// the comparisons that really can't hold.
-		t.apart(args...)
+		t.useAll(args...)
 		t.equals = append(t.equals, [2]ast.Expr{t.wrap(args[0], "dyn"), args[1]})
 		return part{}
 	}
@@ -176,7 +177,7 @@ func (t *typer) call(call ast.CallExpr) part {
 			return part{}
 		}
 	}
-	t.apart(args...)
+	t.useAll(args...)
 	return part{}
 }
 
@@ -193,7 +194,7 @@ func (t *typer) comprehension(c ast.ComprehensionExpr) part {
 	result := t.use(c.Result())
 	t.locals = append(t.locals, local{c.IterVar(), over.Item()})
 	keeps := keepsItems(c)
-	t.apart(c.LoopCondition(), c.LoopStep())
+	t.useAll(c.LoopCondition(), c.LoopStep())
 	t.locals = outer
 	if keeps && over.Item() != nil {
 		return part{shape: over}

@@ -139,7 +139,7 @@ func (l *loader) withChild(t *Tool, n *node) *node {
 	t.Machine = child.m
 	l.children = append(l.children, link{t.File, child})
 	// Nothing that could bring a problem is taken over: its place is in the other file.
-	if input := schema.Compile(child.root.Get("input"), &document.Report{}); input != nil {
+	if input := schema.CompileUnder(l.semantics, child.root.Get("input"), &document.Report{}); input != nil {
 		if shape := input.Shape(); !anObject.Admits(shape) {
 			l.Addf(at, "a call's arguments are an object, and the input of %s is of type %s; make it an object", t.File, shape.Type)
 		} else if n.Get("args") == nil {

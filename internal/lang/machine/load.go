@@ -72,7 +72,7 @@ func (l *loader) load() {
 	if l.isMap(root.Get("let"), "let") {
 		lets = root.Get("let").Fields
 	}
-	l.scope = expr.NewScope(l.shapes(), lets, l.Report)
+	l.scope = expr.Settings{Semantics: l.semantics}.NewScope(l.shapes(), lets, l.Report)
 	l.compileTools(root.Get("tools"))
 	for _, f := range l.entries(root.Get("rules"), "rules") {
 		l.rule(f)
@@ -85,7 +85,9 @@ func (l *loader) load() {
 	l.root = root
 }
 
-func (l *loader) schema(n *node) *schema.Schema { return schema.Compile(n, l.Report) }
+func (l *loader) schema(n *node) *schema.Schema {
+	return schema.CompileUnder(l.semantics, n, l.Report)
+}
 
 func (l *loader) budget(n *node) Budget {
 	l.keys(n, "budget", budgetKeys)

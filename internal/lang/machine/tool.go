@@ -235,7 +235,7 @@ func (l *loader) withFunc(name string, n *node) *node {
 		}
 		own := &document.Report{File: part[0]}
 		source := document.JSON([]byte(part[1]), own)
-		if schema.Compile(source, own) == nil {
+		if schema.CompileUnder(l.semantics, source, own) == nil {
 			l.Addf(at, "the function %s has a bad schema: %v", name, own.Err())
 			continue
 		}

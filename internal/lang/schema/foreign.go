@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // foreign remembers each schema by its text: servers list few, and runs are many.
@@ -20,7 +21,7 @@ func Foreign(source string) (*Schema, error) {
 		return s.(*Schema), nil
 	}
 	report := &document.Report{File: "its server's schema"}
-	s := &Schema{Source: document.JSON([]byte(source), report)}
+	s := &Schema{Source: document.JSON([]byte(source), report), semantics: semantics.Present}
 	if err := report.Err(); err != nil {
 		return nil, err
 	} else if mostSchemas(s.Source) > maxSchemas {

@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 const location = "pawl:///schema"
@@ -19,16 +20,22 @@ const location = "pawl:///schema"
 // Schema is a compiled schema. A nil Schema accepts every value.
 type Schema struct {
 	// Source is the schema as written.
-	Source   *document.Node
-	compiled *jsonschema.Schema
-	shape    *Shape
-	plain    *plain
+	Source    *document.Node
+	semantics semantics.Version
+	compiled  *jsonschema.Schema
+	shape     *Shape
+	plain     *plain
 	// wholeList says that adding an item that fits may spoil a list.
 	wholeList bool
 }
 
-// Compile reads a schema. It returns nil if n is nil or it reported a problem.
+// Compile is [CompileUnder] the present semantics.
 func Compile(n *document.Node, report *document.Report) *Schema {
+	return CompileUnder(semantics.Present, n, report)
+}
+
+// CompileUnder reads a schema. It returns nil if n is nil or it reported a problem.
+func CompileUnder(version semantics.Version, n *document.Node, report *document.Report) *Schema {
 	if n == nil || report.Full() || !lint(n, report) {
 		return nil
 	}
@@ -36,7 +43,7 @@ func Compile(n *document.Node, report *document.Report) *Schema {
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.AssertFormat()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	s := &Schema{Source: n, shape: shaper{n, map[reached]*Shape{}}.shape(n, 0)}
+	s := &Schema{Source: n, semantics: version, shape: shaper{n, map[reached]*Shape{}}.shape(n, 0)}
 	s.wholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(itemwise, f.Key) })
 	err := compiler.AddResource(location, forLibrary(n.Value()))
 	if err == nil {

@@ -7,51 +7,51 @@ import (
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
-// Assured says whether there is always a value at a path, and its type if that is certain.
-type Assured func(Path) (t schema.Type, present bool)
+// Guaranteed says whether there is always a value at a path, and its type if that is certain.
+type Guaranteed func(Path) (t schema.Type, present bool)
 
-// Decided is the condition that e comes out true or false, and does not err.
-func (c *Comparer) Decided(e *Expr, assured Assured) *Condition {
-	return decider{c, assured, map[*Expr]*Condition{}}.decided(e, e.tree().Expr())
+// Evaluates is the condition that e comes out true or false, and gives no error.
+func (c *Comparer) Evaluates(e *Expr, guaranteed Guaranteed) *Condition {
+	return errorFinder{c, guaranteed, map[*Expr]*Condition{}}.evaluates(e, e.tree().Expr())
 }
 
-type decider struct {
+type errorFinder struct {
 	*Comparer
-	assured Assured
-	lets    map[*Expr]*Condition
+	guaranteed Guaranteed
+	lets       map[*Expr]*Condition
 }
 
-func (d decider) decided(e *Expr, n ast.Expr) *Condition {
+func (d errorFinder) evaluates(e *Expr, n ast.Expr) *Condition {
 	if let := e.lets[n.AsIdent()]; let != nil {
 		if d.lets[let] == nil {
-			d.lets[let] = d.decided(let, let.tree().Expr())
+			d.lets[let] = d.evaluates(let, let.tree().Expr())
 		}
 		return d.lets[let]
 	}
 	args := n.AsCall().Args()
 	switch op := n.AsCall().FunctionName(); op {
 	case operators.LogicalNot:
-		return d.decided(e, args[0])
+		return d.evaluates(e, args[0])
 	case operators.LogicalAnd, operators.LogicalOr:
-		// One side that settles it hides an error of the other.
-		return Any(All(d.decided(e, args[0]), d.decided(e, args[1])), d.condition(e, n, op == operators.LogicalOr))
+		// If one side settles the result, CEL ignores an error in the other.
+		return Any(All(d.evaluates(e, args[0]), d.evaluates(e, args[1])), d.condition(e, n, op == operators.LogicalOr))
 	}
 	test := d.condition(e, n, true)
-	if d.infallible(e, n) || test.kind == allOf || test.kind == anyOf {
+	if d.cannotFail(e, n) || test.kind == allOf || test.kind == anyOf {
 		return All()
 	}
-	return &Condition{kind: test.needs(), subject: test.subject}
+	return &Condition{kind: test.precondition(), subject: test.subject}
 }
 
-// infallible knows the tests that no value of the assured types can make err.
-func (d decider) infallible(e *Expr, n ast.Expr) bool {
+// cannotFail recognises the tests that give no error for any value of the guaranteed types.
+func (d errorFinder) cannotFail(e *Expr, n ast.Expr) bool {
 	kind := func(n ast.Expr) (schema.Type, bool) {
-		if e.number(n) != nil {
+		if e.constantNumber(n) != nil {
 			return schema.Number, true
 		} else if _, v := e.resolve(n); v.Kind() == ast.LiteralKind {
 			return "", true
 		} else if path, tested := e.path(n); path != nil && !tested {
-			return d.assured(path)
+			return d.guaranteed(path)
 		}
 		return "", false
 	}
@@ -74,8 +74,8 @@ func (d decider) infallible(e *Expr, n ast.Expr) bool {
 	return is(n, schema.Boolean)
 }
 
-// needs gives what must be so of a test's subject for the test not to err.
-func (p *Condition) needs() conditionKind {
+// precondition gives what must be true of a test's subject for the test to give no error.
+func (p *Condition) precondition() conditionKind {
 	switch p.kind {
 	case atMost, atLeast:
 		return numeric
