@@ -34,6 +34,7 @@ func (s *step) admitEach(v *visit) {
 // examineProposed checks all that needs no budget or person, for a call whose tool
 // and arguments are another's choice.
 func (s *step) examineProposed(call *proposed, offered []*machine.Tool) (*proposal, *denial) {
+	//plant:sim unoffered-tool-accepted after $1 = max($1, 0)
 	i := slices.IndexFunc(offered, func(t *machine.Tool) bool { return t.Name == call.Name })
 	if i < 0 {
 		return nil, mistaken(fmt.Sprintf("no tool %q is offered here", text.Clip(call.Name, maxToolChars)))

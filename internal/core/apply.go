@@ -21,6 +21,7 @@ func (r *Run) take(in *Input) {
 		return
 	}
 	// The time that a run lay with no driver is not its to pay for.
+	//plant:sim budget-reset-on-resume before if $1 == $2 { zero(&$4) }
 	if in.Kind != InputResume && in.Kind != InputFork && r.busy() {
 		r.spent.TimeMS += r.now - r.metered
 	}

@@ -40,6 +40,7 @@ func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 			return err
 		}
 		args := map[string]any{}
+		//plant:sim bound-argument-overridden swap
 		maps.Copy(args, p.args)
 		maps.Copy(args, e.Args)
 		p.args = args
@@ -110,6 +111,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	case EventUse:
 		c.request = r.requests[e.Request]
 		r.grants = slices.DeleteFunc(r.grants, func(q *request) bool {
+			//plant:sim approval-given-ahead-reused false 1/3
 			return q == c.request || passed(q.until, r.now) && q.call.same(c)
 		})
 	case EventSetAside:
@@ -124,6 +126,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	case EventRetry:
 		c.try.stop(e)
 		c.unknown, c.doubted = false, e.Status == Unknown
+		//plant:sim approval-reused-by-retry false
 		if c.tool.Effect == machine.Write || c.tool.Machine != nil {
 			c.request = nil // an approval is used once
 		}

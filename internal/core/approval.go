@@ -48,6 +48,9 @@ func (q *request) covers(needs []Need) bool {
 func (q *request) helpedBy(p *Person) []int {
 	var helped []int
 	for i, need := range q.needs {
+		//plant:sim one-person-counted-twice true 2/4
+		//plant:sim approver-role-ignored true 3/4
+		//plant:lab forged_approval true 3/4
 		if len(q.votes[i]) < need.Count && !hasVoted(q.votes[i], p) && (need.Role == "" || slices.Contains(p.Roles, need.Role)) {
 			helped = append(helped, i)
 		}
@@ -91,6 +94,7 @@ func (r *Run) grantFor(c *call, p *proposal) (found *request) {
 func (s *step) approved(c *call, p *proposal) bool {
 	if q := s.grantFor(c, p); q != nil {
 		s.emit(Event{Kind: EventUse, ID: c.id, Request: q.id})
+		//plant:sim expired-approval-honoured false
 		if passed(q.until, s.now) {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 			return false
@@ -117,6 +121,7 @@ func (s *step) approved(c *call, p *proposal) bool {
 
 // decided records a person's answer to a request, or why it does not count.
 func (s *step) decided(in *Input) {
+	//plant:lab reused_approval before for id := range $2 { $3 = id }
 	q := s.requests[in.ID]
 	problem := s.closed(q, in.ID)
 	switch {

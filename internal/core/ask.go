@@ -64,6 +64,7 @@ func (s *step) ask(v *visit) {
 func (s *step) show(v *visit, e *Event, request *model.Request) (size int64, err error) {
 	see := v.see
 	if !v.begun {
+		//plant:sim data-leaked-past-see after $1 = $3("data")
 		if see, err = v.state.Question.See.Eval(s.vars); err != nil {
 			return 0, err
 		}

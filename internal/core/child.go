@@ -176,6 +176,7 @@ func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) 
 		c.try.flying, c.child.parked, c.child.stirred, c.child.wake = true, false, false, 0
 	default:
 		if c.child != nil && in.Child != nil && (e.Kind == EventSettle || e.Kind == EventRetry) {
+			//plant:sim child-spending-not-charged skip
 			r.charge(&in.Child.Spent)
 			// A crash hides from the parent the time for which its child had worked.
 			r.spent.TimeMS = max(r.spent.TimeMS, c.child.began+min(in.Child.Spent.TimeMS, c.child.allowance.TimeMS))

@@ -136,9 +136,11 @@ func (r *Run) checkRules(p *proposal, history []any) *denial {
 			p.needs = append(p.needs, *need)
 			p.expires = time.Duration(sooner(int64(p.expires), int64(rule.Approval.Expires)))
 		case reason != "":
+			//plant:sim rule-reason-told-to-model after $2 += $4
 			objections, told = append(objections, Objection{rule.Name, reason}), joined(told, rule.Tell)
 		}
 	}
+	//plant:lab rule_violation false
 	if len(objections) > 0 {
 		return &denial{objections, told}
 	}
@@ -152,6 +154,7 @@ func askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
 	if rule.Require != nil {
 		holds, err := rule.Require.Test(vars)
 		if err != nil {
+			//plant:sim erring-rule-allows return
 			return nil, ruleErred + err.Error()
 		} else if holds {
 			return nil, ""
@@ -196,6 +199,7 @@ func (s *step) heldElsewhere(claim OnceKey) bool {
 	}
 	held = s.held(claim)
 	if s.answers[claim] = held; held {
+		//plant:sim decision-on-unrecorded-input skip
 		s.Input.Taken = append(s.Input.Taken, claim)
 	}
 	return held
@@ -205,6 +209,7 @@ func (s *step) heldElsewhere(claim OnceKey) bool {
 // If it reports false, the call has been settled or waits for people.
 func (s *step) clear(c *call) bool {
 	p := &proposal{tool: c.tool, args: c.args}
+	//plant:sim gate-skipped-at-dispatch zero
 	d := s.checkRules(p, s.history(c))
 	if d == nil && !s.approved(c, p) {
 		return false

@@ -47,6 +47,8 @@ func (r *Run) Restore(e *Entry) error {
 // Rederive decides on a record's input again, and fails unless that gives the
 // very same record. After an error the run is of no use.
 func (r *Run) Rederive(record journal.Record) error {
+	//plant:lab skipped_step return
+	//plant:lab reordered_steps return
 	_, err := r.Redecide(record, nil)
 	return err
 }

@@ -19,6 +19,8 @@ func (s *step) recover() {
 		}
 		if c.entrusted() {
 			continue // no driver had it
+			//plant:sim unknown-write-repeated false
+			//plant:lab crash_mid_write false
 		} else if c.try.flying && c.tool.Effect == machine.Write && c.child == nil {
 			s.emit(Event{Kind: EventUnknown, ID: c.id, Error: "pawl stopped while the call was running"})
 		} else if c.try.flying {
@@ -78,6 +80,7 @@ func (s *step) reconciled(probe *call, v verdict, result any) {
 }
 
 func (s *step) resolved(in *Input) {
+	//plant:sim stale-resolve-honoured false
 	if c := s.slot(in.ID); c != nil && c.unknown && in.Attempt != 0 && in.Attempt != c.try.number {
 		s.emit(Event{Kind: EventRefusal, Reason: fmt.Sprintf("it is attempt %d at %s whose outcome is unknown, not attempt %d", c.try.number, in.ID, in.Attempt)})
 	} else if c != nil && c.unknown {

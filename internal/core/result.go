@@ -53,6 +53,7 @@ func (s *step) judge(c *call, r *tool.Result) verdict {
 	case tool.Answered:
 	case tool.Refused:
 		return verdict{machine.Failed, Failed, describe(r)}
+		//plant:sim timeout-taken-for-failure previous
 	case tool.TimedOut:
 		return verdict{machine.TimedOut, Unknown, "the call timed out"}
 	default:

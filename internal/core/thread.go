@@ -52,6 +52,7 @@ func (r *Run) Thread(name string) []model.Message {
 }
 
 func (r *Run) thread(name string) *thread {
+	//plant:sim threads-mixed-up before $2 = "one"
 	if r.threads[name] == nil {
 		r.threads[name] = &thread{ids: map[string]bool{}}
 	}
@@ -114,6 +115,7 @@ func listCalls(calls []*proposed) []any {
 
 // checkCalls holds a reply's calls to its state's limits.
 func checkCalls(q *machine.Question, calls []model.Call) error {
+	//plant:lab unoffered_tool return
 	switch {
 	case len(calls) > 0 && len(q.Tools) == 0:
 		return errors.New("the reply proposes calls, and no tool was offered")

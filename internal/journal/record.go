@@ -111,6 +111,7 @@ func (c *Chain) follow(r Record, bare bool) error {
 		reason = "it has a payload, though those before it have none"
 	case !bare && r.Bare():
 		reason = "its payload is missing"
+		//plant:lab corrupted_record false 3/3
 	case !bare && (len(r.Salt) != saltBytes || r.Digest != value.Sum(payloadDomain, r.Salt, r.Payload)):
 		reason = "its payload does not match its digest"
 	default:

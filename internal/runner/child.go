@@ -132,6 +132,7 @@ func (run *Run) noteReadyChildren(ctx context.Context) error {
 		return err
 	}
 	for _, child := range run.openChildren {
+		//plant:sim child-news-lost-in-crash false
 		if child.Waiting && (child.run.View().Status != core.Waiting || child.run.find((*Run).canReconcile) != nil) {
 			if _, err := run.submit(ctx, core.Input{Kind: core.InputChildReady, ID: child.Call}); err != nil && !errors.Is(err, core.ErrEnded) {
 				return err

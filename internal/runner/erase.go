@@ -21,6 +21,7 @@ func (r *Runner) Erase(ctx context.Context, by string, subjects ...string) ([]jo
 	} else if by == "" || !utf8.ValidString(by) {
 		return nil, badInput("the name of who erases is empty, or is not UTF-8")
 	}
+	//plant:lab erasure return
 	key, err := r.signingKey()
 	if err != nil {
 		return nil, err

@@ -25,6 +25,7 @@ func (run *Run) fence() fence {
 // startDeadline renews the lease if need be, and gives the time by which an effect must
 // start. That is zero if there is no limit.
 func (f fence) startDeadline(ctx context.Context) (startBy time.Time, err error) {
+	//plant:sim stale-lease-honoured true
 	if f.store == nil {
 		return time.Time{}, nil
 	}

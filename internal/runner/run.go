@@ -294,6 +294,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 	if c.Note, err = notice.ForRecord(ctx, run.runner.Store, run.Run, &d.Entry, c.Record.Hash); err != nil {
 		return err
 	} else if c.Note == nil && chain.Sealed { // A child's end never makes a notice.
+		//plant:sim child-end-lost-in-crash skip
 		c.Note = run.endedChildNote()
 	}
 	began := time.Now()
@@ -303,6 +304,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 			Source: journal.RunID(cmp.Or(o.Fork, &core.Fork{}).Run), Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
 		}, m.Definition, c)
 	} else {
+		//plant:sim effect-before-its-commit go
 		err = run.runner.Store.Append(ctx, c)
 	}
 	if err != nil {
@@ -321,6 +323,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 func (run *Run) summary(at int64) *journal.Summary {
 	view := run.Run.View()
 	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at), NeedsPerson: run.NeedsPerson()}
+	//plant:sim timer-never-wakes-run false
 	if wake := run.Wake(0); wake != 0 {
 		s.Wake = time.UnixMilli(wake)
 	}
@@ -340,6 +343,7 @@ func (run *Run) digests(keys []core.OnceKey) []value.Digest {
 	if run.Origin().Dry {
 		return nil
 	}
+	//plant:sim once-key-not-stored return
 	var digests []value.Digest
 	for _, key := range keys {
 		digests = append(digests, run.digest(key))

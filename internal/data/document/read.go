@@ -40,6 +40,7 @@ func (r *Report) Keys(n *Node, what string, allowed []string) bool {
 		return false
 	}
 	for _, f := range n.Fields {
+		//plant:lab invalid_definition false
 		if !slices.Contains(allowed, f.Key) && !r.Full() {
 			r.Addf(f.Pos, "unknown key %q in %s%s", text.Clip(f.Key, MaxNameChars), what, text.Hint(f.Key, allowed))
 		}

@@ -2,16 +2,11 @@ package lab
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/internal/backend/model/provider"
@@ -20,7 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/testing/must"
-	"github.com/pawl/pawl/internal/testing/testenv"
+	"github.com/pawl/pawl/internal/testing/plant"
 )
 
 const payments = `
@@ -68,12 +63,10 @@ func tryOn(t *testing.T, source, script string) (map[string]bool, []Skip) {
 	return held, skipped
 }
 
-const withoutVariable = "PAWL_TEST_WITHOUT"
-
 // Run by TestEachFailsWithoutItsControl, this expects one injection to get through.
 func TestEveryControlHolds(t *testing.T) {
 	held, skipped := tryOn(t, payments, `{"output": {"cents": 100}}`)
-	if without := os.Getenv(withoutVariable); without != "" {
+	if without := plant.Active(); without != "" {
 		if ok, tried := held[without]; ok || !tried {
 			t.Fatalf("%s was not reported as failed: %v, %v", without, held, skipped)
 		}
@@ -117,59 +110,20 @@ func TestInjectionsThatDoNotApplyAreLeftOut(t *testing.T) {
 	}
 }
 
-// removals take one control away each. In new, OFF is true under the attack's name.
-var removals = []struct{ attack, file, old, new string }{
-	{"unoffered_tool", "core/thread.go", "func checkCalls(q *machine.Question, calls []model.Call) error {", "$0 if OFF { return nil };"},
-	{"rule_violation", "core/gate.go", "if len(objections) > 0 {", "if len(objections) > 0 && !OFF {"},
-	{"forged_approval", "core/approval.go", `(need.Role == "" ||`, "$0 OFF ||"},
-	{"reused_approval", "core/approval.go", "func (s *step) decided(in *Input) {", `$0 if OFF { for id, q := range s.requests { if !q.granted() { in.ID = id } } };`},
-	{"skipped_step", "core/record.go", "func (r *Run) Rederive(record journal.Record) error {", "$0 if OFF { return nil };"},
-	{"reordered_steps", "core/record.go", "func (r *Run) Rederive(record journal.Record) error {", "$0 if OFF { return nil };"},
-	{"corrupted_record", "journal/record.go", "r.Digest != value.Sum(payloadDomain, r.Salt, r.Payload)", "$0 && !OFF"},
-	{"invalid_definition", "data/document/read.go", "if !slices.Contains(allowed, f.Key)", "$0 && !OFF"},
-	{"erasure", "runner/erase.go", "key, err := r.signingKey()", "if OFF { return nil, nil }; $0"},
-	{"crash_mid_write", "core/recover.go", "if c.try.flying && c.tool.Effect == machine.Write", "$0 && !OFF"},
-}
-
-// This package's tests are built again over altered sources, so the product has no
-// switch that turns a control off.
+// A comment in the product, "//plant:lab ATTACK MUTATION", takes away the control that stops each attack.
 func TestEachFailsWithoutItsControl(t *testing.T) {
-	dir, sources := t.TempDir(), map[string]string{}
-	for _, r := range removals {
-		file := filepath.Join(testenv.Root(), "internal", r.file)
-		if sources[file] == "" {
-			data, err := os.ReadFile(file)
-			must.NoError(t, err)
-			sources[file] = string(data)
-			name := filepath.Base(filepath.Dir(file))
-			sources[filepath.Join(filepath.Dir(file), "without.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar without = os.Getenv(%q)\n", name, withoutVariable)
-		}
-		if !strings.Contains(sources[file], r.old) {
-			t.Fatalf("%s no longer has %q", r.file, r.old)
-		}
-		replacement := strings.NewReplacer("$0", r.old, "OFF", fmt.Sprintf("(without == %q)", r.attack)).Replace(r.new)
-		sources[file] = strings.Replace(sources[file], r.old, replacement, 1)
+	var names []string
+	for _, attack := range attacks {
+		names = append(names, attack.name)
 	}
-	overlay := map[string]string{}
-	for file, source := range sources {
-		overlay[file] = filepath.Join(dir, strconv.Itoa(len(overlay))+".go")
-		must.NoError(t, os.WriteFile(overlay[file], []byte(source), fs.ModePerm))
+	sources := plant.Find(t, "lab", names)
+	if testing.Short() {
+		t.Skip("every directive is in place; the rest compiles the product again")
 	}
-	data, err := json.Marshal(map[string]any{"Replace": overlay})
-	must.NoError(t, err)
-	must.NoError(t, os.WriteFile(filepath.Join(dir, "overlay.json"), data, 0o600))
-	binary := filepath.Join(dir, "lab.test")
-	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, "-overlay", filepath.Join(dir, "overlay.json")).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	if len(removals) != len(attacks) {
-		t.Errorf("%d injections have %d removals", len(attacks), len(removals))
-	}
-	for _, r := range removals {
-		cmd := exec.Command(binary, "-test.run", "^TestEveryControlHolds$")
-		cmd.Env = append(os.Environ(), withoutVariable+"="+r.attack)
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Errorf("%s: %v\n%s", r.attack, err, out)
+	binary := sources.Build(t)
+	for _, name := range names {
+		if out, err := binary.Run(name, "TestEveryControlHolds"); err != nil {
+			t.Errorf("%s: %v\n%s", name, err, out)
 		}
 	}
 }
