@@ -10,11 +10,12 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/frozen"
 )
 
 // FuzzLine holds the short ways of reading and writing a record's line to the long ones.
 func FuzzLine(f *testing.F) {
-	file, err := os.ReadFile("testdata/golden/1/children.jsonl")
+	file, err := os.ReadFile(frozen.Path("vectors/children.jsonl"))
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/frozen"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
@@ -44,19 +45,19 @@ func meaning(file []byte) (lines []string) {
 // FuzzEvidence holds that a file with a stretch replaced, by new bytes and a copy of its
 // own, is valid and complete only if it means the same as a sound one.
 func FuzzEvidence(f *testing.F) {
-	golden := files(f, "../../evidence/testdata/golden/*/*.jsonl")
-	for i := range golden {
+	vectors := files(f, frozen.Path("vectors/*.jsonl"))
+	for i := range vectors {
 		f.Add(uint8(i), uint16(0), uint16(0), []byte("\ufeff\r\n"), uint16(0), uint16(0))
 		f.Add(uint8(i), uint16(900), uint16(1), []byte(`"`), uint16(40), uint16(9))
 	}
 	f.Fuzz(func(t *testing.T, seed uint8, at, cut uint16, added []byte, from, copied uint16) {
-		file := golden[int(seed)%len(golden)]
+		file := vectors[int(seed)%len(vectors)]
 		stretch := func(at, n uint16) (int, int) { return int(at) % len(file), min(int(at)%len(file)+int(n), len(file)) }
 		i, j := stretch(at, cut)
 		k, l := stretch(from, copied)
 		changed := slices.Concat(file[:i], added, file[k:l], file[j:])
 		same := func(sound []byte) bool { return slices.Equal(meaning(sound), meaning(changed)) }
-		if v := verify(t, changed); v.Valid && v.Complete && !slices.ContainsFunc(golden, same) {
+		if v := verify(t, changed); v.Valid && v.Complete && !slices.ContainsFunc(vectors, same) {
 			t.Errorf("this verifies:\n%s", changed)
 		}
 	})
