@@ -1,0 +1,132 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+const (
+	// MaxBatchLead is how far past the first input with no run a batch may have started
+	// others. Whoever starts a batch's runs must keep to it.
+	MaxBatchLead = 2048
+	// batchReads is how many of a batch's runs are read at once.
+	batchReads = 32
+)
+
+// Batch is a list of inputs, numbered from 1, that each get a run. The runs' ids come
+// from the batch's, so a batch can be run again and repeats nothing.
+type Batch struct {
+	ID  journal.RunID
+	Len int
+	// Options gives those of one input's run, but for its ID.
+	Options func(number int) (Options, error)
+}
+
+// RunID names the run of an input.
+func (b Batch) RunID(number int) journal.RunID {
+	return journal.RunID(fmt.Sprintf("%s-%d", b.ID, number))
+}
+
+// CheckBatch fails if the batch's inputs are not where they were when it last ran. It
+// must pass before any run starts: an input that has moved to a place with no run would
+// be run a second time. A run that has been erased matches any input in its place.
+func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) error {
+	if err := (&Options{ID: b.RunID(b.Len)}).check(); err != nil {
+		return err
+	}
+	// A batch that was stopped may have left gaps. If inputs have since been removed,
+	// one that is now in a gap may have a run beyond the last input.
+	last, inGaps := b.Len, map[string]int{}
+	for from := 1; from <= last; {
+		runs, err := r.readBatch(ctx, b, from, min(batchReads, last-from+1))
+		if err != nil {
+			return err
+		}
+		for i, stored := range runs {
+			switch number := from + i; {
+			case number > b.Len:
+				err = stored.checkNotMoved(m, inGaps)
+			case stored != nil:
+				err = stored.checkInput(m, b, number)
+			case number+MaxBatchLead > b.Len:
+				if len(inGaps) == 0 {
+					last = number + MaxBatchLead
+				}
+				var o Options
+				o, err = b.Options(number)
+				inGaps[string(value.Canonical(o.Input))] = number
+			}
+			if err != nil {
+				return err
+			}
+		}
+		from += len(runs)
+	}
+	return nil
+}
+
+// batchRun is a stored run that has one of a batch's ids.
+type batchRun struct {
+	info journal.Run
+	// run is nil if it has been erased.
+	run *Run
+}
+
+// readBatch gives the runs of count inputs, with nil for each that has none.
+func (r *Runner) readBatch(ctx context.Context, b Batch, from, count int) ([]*batchRun, error) {
+	runs := make([]*batchRun, count)
+	var reading errgroup.Group
+	for i := range runs {
+		reading.Go(func() error {
+			info, err := r.Store.Run(ctx, b.RunID(from+i))
+			if errors.Is(err, journal.ErrNotFound) {
+				return nil
+			}
+			runs[i] = &batchRun{info: info}
+			if err == nil && !info.Erased {
+				runs[i].run, err = r.load(ctx, info.ID, nil)
+			}
+			return err
+		})
+	}
+	return runs, reading.Wait()
+}
+
+func (s *batchRun) checkInput(m *machine.Machine, b Batch, number int) error {
+	o, err := b.Options(number)
+	if err != nil {
+		return err
+	}
+	var how string
+	if s.info.Machine != m.Name {
+		how = "is of the machine " + s.info.Machine
+	} else if s.run != nil && !value.Equal(s.run.Origin().Input, o.Input) {
+		how = "was started with another input"
+	} else if s.run != nil && o.Subject != "" && o.Subject != s.run.Origin().Subject {
+		how = "does not have that subject"
+	} else {
+		return nil
+	}
+	return badInput("input %d does not match its run %s, which %s", number, s.info.ID, how)
+}
+
+// checkNotMoved is for a run beyond the batch's last input, or nil.
+func (s *batchRun) checkNotMoved(m *machine.Machine, inGaps map[string]int) error {
+	if s == nil || s.info.Machine != m.Name {
+		return nil
+	}
+	if s.run == nil {
+		return badInput("the batch is shorter than it was, and an input may have moved from the run %s, which is erased", s.info.ID)
+	}
+	if number, moved := inGaps[string(value.Canonical(s.run.Origin().Input))]; moved {
+		return badInput("input %d has moved: it was started as the run %s", number, s.info.ID)
+	}
+	return nil
+}
