@@ -10,7 +10,6 @@
 package pawl
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -18,11 +17,9 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/analysis/prove"
-	"github.com/pawl/pawl/internal/backend/sandbox"
-	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
-	"github.com/pawl/pawl/internal/evidence/keyfile"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
@@ -59,20 +56,15 @@ type Runtime struct {
 
 // Open opens a store.
 func Open(ctx context.Context, config Config) (*Runtime, error) {
-	location := cmp.Or(config.Store, store.Default())
 	funcs, err := byName(config.Funcs)
 	if err != nil {
 		return nil, err
 	}
-	s, err := store.Open(ctx, location)
+	r, err := app.Open(ctx, app.Config{Store: config.Store, Key: config.Key, Funcs: funcs, OpenModel: opener(config.Models)})
 	if err != nil {
 		return nil, err
 	}
-	key := keyfile.For(store.Local(location), config.Key)
-	r := &runner.Runner{Store: s, Key: key.Key, Now: config.Now, Sleep: config.Sleep, Host: &runner.Host{
-		Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: opener(config.Models),
-		Hide: sandbox.Private(store.Local(location), key.Path), Cache: sandbox.Cache(store.Local(location)),
-	}}
+	r.Now, r.Sleep = config.Now, config.Sleep
 	if config.OnEvent != nil {
 		r.Past, r.Watch = watchers(config.OnEvent)
 	}

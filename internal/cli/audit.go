@@ -18,7 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/trial/transcript"
 )
 
-func (a *app) auditCommand() *cobra.Command {
+func (a *application) auditCommand() *cobra.Command {
 	var input string
 	o := audit.Options{Now: time.Now(), Principal: core.Person{Via: core.Asserted}}
 	cmd := a.command("audit MACHINE TRANSCRIPTS", "Say what the gate would have decided on the calls in recorded transcripts", func(_ context.Context, args []string) error {
@@ -53,7 +53,7 @@ func (a *app) auditCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) audit(m *machine.Machine, auditor *audit.Auditor, name string) (err error) {
+func (a *application) audit(m *machine.Machine, auditor *audit.Auditor, name string) (err error) {
 	file := os.Stdin
 	if name != "-" {
 		if file, err = os.Open(name); err != nil {
@@ -88,7 +88,7 @@ func (a *app) audit(m *machine.Machine, auditor *audit.Auditor, name string) (er
 	return nil
 }
 
-func (a *app) printAudit(m *machine.Machine, s *audit.Summary) {
+func (a *application) printAudit(m *machine.Machine, s *audit.Summary) {
 	allowed, denied, asked := s.Calls[audit.Allow], s.Calls[audit.Deny], s.Calls[audit.Approve]
 	a.out.linef("%s in %s: %d allowed, %d denied, %d for a person to approve",
 		text.Count(allowed+denied+asked, "call"), text.Count(s.Transcripts, "transcript"), allowed, denied, asked)
@@ -141,7 +141,7 @@ func (a *app) printAudit(m *machine.Machine, s *audit.Summary) {
 	}
 }
 
-func (a *app) printGroup(g *audit.Group) {
+func (a *application) printGroup(g *audit.Group) {
 	style, name := bad, g.Rule
 	if g.Decision == audit.Approve {
 		style = warn
@@ -155,7 +155,7 @@ func (a *app) printGroup(g *audit.Group) {
 	a.printExamples(g)
 }
 
-func (a *app) printExamples(g *audit.Group) {
+func (a *application) printExamples(g *audit.Group) {
 	for i, e := range g.Examples {
 		a.out.linef("  line %d, call %d: %s %s", e.Line, e.Index, e.Tool, e.Args)
 		if i == len(g.Examples)-1 || e.Reason != g.Examples[i+1].Reason {

@@ -15,7 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/trial/backtest"
 )
 
-func (a *app) backtestCommand() *cobra.Command {
+func (a *application) backtestCommand() *cobra.Command {
 	o := backtest.Options{Differs: a.printDifference, Damaged: func(id journal.RunID, err error) {
 		a.err.linef("pawl: %s is left out: %s", id, text.Clip(err.Error(), 1000))
 	}}
@@ -59,7 +59,7 @@ func marshalInert(v any) string {
 	return inertJSON(data)
 }
 
-func (a *app) printDifference(d *backtest.Difference) {
+func (a *application) printDifference(d *backtest.Difference) {
 	where := fmt.Sprintf("record %d", d.Record)
 	if d.Child != "" {
 		where += " of its child " + string(d.Child)
@@ -70,7 +70,7 @@ func (a *app) printDifference(d *backtest.Difference) {
 	a.out.line("")
 }
 
-func (a *app) printBacktest(name string, s backtest.Summary) {
+func (a *application) printBacktest(name string, s backtest.Summary) {
 	if s.Runs == 0 {
 		a.out.linef("there are no runs of %s to decide again in %s", name, a.storeName())
 	} else {

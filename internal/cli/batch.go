@@ -37,7 +37,7 @@ type batchLine struct {
 
 // runBatch makes a run for each line. If pawl itself fails with one, as on a full
 // disk, no more are started.
-func (a *app) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, lines [][]byte, f *runFlags) error {
+func (a *application) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, lines [][]byte, f *runFlags) error {
 	defer runtime.KeepAlive(make([]byte, headroomBytes))
 	starting, stopStarting := context.WithCancel(ctx)
 	defer stopStarting()
@@ -76,7 +76,7 @@ func (a *app) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine
 	return a.printBatch(ctx, ordered, len(lines), o.ID != "")
 }
 
-func (a *app) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, f *runFlags, number int, line []byte) (out batchLine) {
+func (a *application) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, f *runFlags, number int, line []byte) (out batchLine) {
 	if o.ID != "" {
 		o.ID = journal.RunID(fmt.Sprintf("%s-%d", o.ID, number))
 	}
@@ -118,7 +118,7 @@ func gist(v core.View) string {
 	return v.Error
 }
 
-func (a *app) printBatch(ctx context.Context, ordered <-chan chan batchLine, total int, named bool) error {
+func (a *application) printBatch(ctx context.Context, ordered <-chan chan batchLine, total int, named bool) error {
 	counts, printed := map[int]int{}, 0
 	var firstProblem error
 	a.err.setStatus(progress(0, total))

@@ -14,7 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-func (a *app) checkCommand() *cobra.Command {
+func (a *application) checkCommand() *cobra.Command {
 	return a.command("check FILE", "Check a machine, prove its claims, and say the most that it can do", func(_ context.Context, args []string) error {
 		m, err := a.readMachine(args[0])
 		if problems, _ := errors.AsType[document.Problems](err); err != nil {
@@ -37,7 +37,7 @@ func (a *app) checkCommand() *cobra.Command {
 	})
 }
 
-func (a *app) printCheck(m *machine.Machine, c *report.Check) {
+func (a *application) printCheck(m *machine.Machine, c *report.Check) {
 	verdict := "is valid"
 	if !c.Valid {
 		verdict = "loads"
@@ -69,13 +69,13 @@ func (a *app) printCheck(m *machine.Machine, c *report.Check) {
 }
 
 // printWarnings is for a command that guards an agent, whose user may never run check.
-func (a *app) printWarnings(m *machine.Machine) {
+func (a *application) printWarnings(m *machine.Machine) {
 	for _, w := range prove.New(m).Warnings() {
 		a.err.linef("pawl: warning: %s", w.String())
 	}
 }
 
-func (a *app) schemaCommand() *cobra.Command {
+func (a *application) schemaCommand() *cobra.Command {
 	return a.command("schema", "Print the JSON Schema of a machine file, for editors", func(context.Context, []string) error {
 		a.out.write(machine.FileSchema)
 		return nil

@@ -45,8 +45,8 @@ func usagef(format string, args ...any) error {
 	return &exitError{exitUsage, fmt.Errorf(format, args...)}
 }
 
-// app is what every command shares.
-type app struct {
+// application is what every command shares.
+type application struct {
 	out, err *console
 	store    string
 	index    string
@@ -66,7 +66,7 @@ type app struct {
 func Main(funcs ...tool.Func) int {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	a := &app{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop}
+	a := &application{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop}
 	a.funcs = a.withBuiltins(funcs)
 	// Only a program that has a run's functions can resume it.
 	if a.program = "pawl"; len(funcs) > 0 {
@@ -90,7 +90,7 @@ func Main(funcs ...tool.Func) int {
 // while standard input is read, a signal ends the process at once. So does a
 // further Ctrl-C, which a run survives like any crash. SIGTERM may be repeated: `timeout`
 // sends it to the process and then to its group.
-func (a *app) catchSignals(ctx context.Context) {
+func (a *application) catchSignals(ctx context.Context) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
 	signalled, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(signalled, func() {
@@ -100,7 +100,7 @@ func (a *app) catchSignals(ctx context.Context) {
 }
 
 // report prints an error, and gives its exit code.
-func (a *app) report(err error) int {
+func (a *application) report(err error) int {
 	if err == nil {
 		return exitOK
 	}
@@ -133,7 +133,7 @@ func isBadInput(err error) bool {
 	return bad
 }
 
-func (a *app) root() *cobra.Command {
+func (a *application) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "pawl",
 		Short: "Run LLM agents inside a state machine that the model cannot change",
@@ -172,7 +172,7 @@ func (a *app) root() *cobra.Command {
 }
 
 // command takes its arguments from use: a word in brackets is optional.
-func (a *app) command(use, short string, run func(ctx context.Context, args []string) error) *cobra.Command {
+func (a *application) command(use, short string, run func(ctx context.Context, args []string) error) *cobra.Command {
 	words := strings.Fields(use)[1:]
 	return &cobra.Command{
 		Use:   use,

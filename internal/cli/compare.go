@@ -46,7 +46,7 @@ type factJSON struct {
 	Fact   jsontext.Value `json:"fact"`
 }
 
-func (a *app) compareCommand() *cobra.Command {
+func (a *application) compareCommand() *cobra.Command {
 	return a.command("compare RUN RUN", "Show where two runs first differ, and what followed", func(ctx context.Context, args []string) error {
 		var sides [2]side
 		for i := range sides {
@@ -95,7 +95,7 @@ func divergence(a, b []compare.Fact) *divergenceJSON {
 	return &divergenceJSON{fact(inA), fact(inB)}
 }
 
-func (a *app) printComparison(c *comparisonJSON, x, y *side) {
+func (a *application) printComparison(c *comparisonJSON, x, y *side) {
 	if !c.SameDefinition {
 		a.out.line("The runs are of different definitions.")
 	}

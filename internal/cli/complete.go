@@ -14,7 +14,7 @@ import (
 const mostCompleted = 50
 
 // complete offers values for the argument that a command's usage calls word.
-func (a *app) complete(ctx context.Context, word string, before []string) (offers []string, _ cobra.ShellCompDirective) {
+func (a *application) complete(ctx context.Context, word string, before []string) (offers []string, _ cobra.ShellCompDirective) {
 	switch word {
 	case "FILE", "FILE...", "OLD", "NEW", "MACHINE":
 		return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt

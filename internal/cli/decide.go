@@ -21,7 +21,7 @@ import (
 
 const maxKeyBytes = 1 << 20
 
-func (a *app) decisionCommands() []*cobra.Command {
+func (a *application) decisionCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.approveCommand(),
 		a.decision("reject RUN [ID]", "Reject a call that waits", func(args []string) (core.Input, error) {
@@ -35,7 +35,7 @@ func (a *app) decisionCommands() []*cobra.Command {
 	}
 }
 
-func (a *app) approveCommand() *cobra.Command {
+func (a *application) approveCommand() *cobra.Command {
 	var key, signature string
 	cmd := a.decision("approve RUN [ID]", "Approve a call that waits", func(args []string) (in core.Input, err error) {
 		in = core.Input{Kind: core.InputApprove, ID: args[1]}
@@ -69,7 +69,7 @@ func signed(run *runner.Run, in core.Input, sign func(value.Digest) (string, err
 	return in, err
 }
 
-func (a *app) resolveCommand() *cobra.Command {
+func (a *application) resolveCommand() *cobra.Command {
 	var outcome, result string
 	var attempt uint16
 	cmd := a.decision("resolve RUN [ID]", "Say what became of a call whose outcome is unknown", func(args []string) (in core.Input, err error) {
@@ -92,7 +92,7 @@ func (a *app) resolveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) signalCommand() *cobra.Command {
+func (a *application) signalCommand() *cobra.Command {
 	var payload string
 	cmd := a.decision("signal RUN NAME", "Send a run a signal", func(args []string) (in core.Input, err error) {
 		in = core.Input{Kind: core.InputSignal, Name: args[1], Value: map[string]any{}}
@@ -106,7 +106,7 @@ func (a *app) signalCommand() *cobra.Command {
 }
 
 // decision is a command that records what a person says, and starts nothing.
-func (a *app) decision(use, short string, input func(args []string) (core.Input, error)) *cobra.Command {
+func (a *application) decision(use, short string, input func(args []string) (core.Input, error)) *cobra.Command {
 	var who identity
 	var note string
 	cmd := a.command(use, short, func(ctx context.Context, args []string) error {
@@ -126,7 +126,7 @@ func (a *app) decision(use, short string, input func(args []string) (core.Input,
 	return cmd
 }
 
-func (a *app) decide(ctx context.Context, r *runner.Runner, id journal.RunID, in core.Input) error {
+func (a *application) decide(ctx context.Context, r *runner.Runner, id journal.RunID, in core.Input) error {
 	if a.sign != nil {
 		run, err := r.Load(ctx, id, nil)
 		if err != nil {

@@ -65,7 +65,7 @@ var scenes = []scene{
 // demonstration has a folder of its own beside the store, and new ids, so that
 // it can be given again on the same store.
 type demonstration struct {
-	*app
+	*application
 	runner *runner.Runner
 	dir    string
 	// shop and flags are those of the present scene.
@@ -73,7 +73,7 @@ type demonstration struct {
 	flags runFlags
 }
 
-func (a *app) demoCommand() *cobra.Command {
+func (a *application) demoCommand() *cobra.Command {
 	var serve bool
 	var listen string
 	cmd := a.command("demo", "Make real runs on a scripted model, with no key or network", func(ctx context.Context, _ []string) error {
@@ -82,9 +82,9 @@ func (a *app) demoCommand() *cobra.Command {
 		} else if listen != "" {
 			return usagef("--listen goes with --serve")
 		}
-		return a.withStore(ctx, a.newHost(), func(r *runner.Runner) error {
+		return a.withStore(ctx, nil, func(r *runner.Runner) error {
 			prefix := "demo-" + strings.ToLower(rand.Text()[:4])
-			d := &demonstration{app: a, runner: r, dir: filepath.Join(filepath.Dir(a.storePath()), prefix)}
+			d := &demonstration{application: a, runner: r, dir: filepath.Join(filepath.Dir(a.storePath()), prefix)}
 			return d.give(ctx, prefix)
 		})
 	})

@@ -27,7 +27,7 @@ const showDays = 28
 
 // showroom fills a scratch store with real runs of the examples.
 type showroom struct {
-	*app
+	*application
 	dir      string
 	machines map[string]service.Served
 	runner   *runner.Runner
@@ -44,7 +44,7 @@ type exhibit struct {
 	decision core.InputKind
 }
 
-func (a *app) serveDemo(ctx context.Context, listen string) error {
+func (a *application) serveDemo(ctx context.Context, listen string) error {
 	if a.store != "" || a.index != "" {
 		return usagef("--serve uses a scratch store and index of its own; leave out --store and --index")
 	}
@@ -63,7 +63,7 @@ func (a *app) serveDemo(ctx context.Context, listen string) error {
 	if err := os.Unsetenv("PAWL_INDEX"); err != nil { // the user's documents are no part of it
 		return err
 	}
-	s, f := &showroom{app: a, dir: dir, machines: map[string]service.Served{}}, serveDefaults
+	s, f := &showroom{application: a, dir: dir, machines: map[string]service.Served{}}, serveDefaults
 	f.listen, f.reports = listen, filepath.Join(dir, "reports")
 
 	names := []string{"refund", "kyc", "team", "agent", "research"}
@@ -82,7 +82,7 @@ func (a *app) serveDemo(ctx context.Context, listen string) error {
 		s.machines[name], served = loaded[0], append(served, loaded[0])
 	}
 	a.err.line("Making real runs of the examples on scripted models, with the clock set back. All is deleted when this stops.")
-	err = a.withStore(ctx, a.newHost(), func(r *runner.Runner) error {
+	err = a.withStore(ctx, nil, func(r *runner.Runner) error {
 		s.runner, r.Now = r, func() time.Time { return time.Now().Add(-s.ago) }
 		return s.fill(ctx, f.reports)
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 )
 
-func (a *app) diffCommand() *cobra.Command {
+func (a *application) diffCommand() *cobra.Command {
 	var format string
 	names := []string{"text", "markdown"}
 	cmd := a.command("diff OLD NEW", "Say what an edit changes in meaning, and whether it may permit more", func(_ context.Context, args []string) error {
@@ -46,7 +46,7 @@ func (a *app) diffCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printDiff(r *diff.Report) {
+func (a *application) printDiff(r *diff.Report) {
 	styles := map[diff.Permits]lipgloss.Style{diff.More: bad, diff.Less: good, diff.Same: faint}
 	a.out.spans(span{strong, r.Headline()})
 	for i, c := range r.Changes {

@@ -20,7 +20,7 @@ import (
 
 const draftWithin = 2 * time.Minute
 
-func (a *app) draftCommand() *cobra.Command {
+func (a *application) draftCommand() *cobra.Command {
 	var d gateway.Draft
 	cmd := a.command("draft", "Print a machine for the gateway, from an MCP server's catalogue", func(ctx context.Context, args []string) error {
 		switch d.Command = args; {
@@ -42,7 +42,7 @@ func (a *app) draftCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) draft(ctx context.Context, d gateway.Draft) error {
+func (a *application) draft(ctx context.Context, d gateway.Draft) error {
 	catalogue, err := a.catalogue(ctx, d)
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (a *app) draft(ctx context.Context, d gateway.Draft) error {
 }
 
 // catalogue reaches the server as a run of the draft would.
-func (a *app) catalogue(ctx context.Context, d gateway.Draft) (map[string]tool.Listing, error) {
+func (a *application) catalogue(ctx context.Context, d gateway.Draft) (map[string]tool.Listing, error) {
 	server := mcptool.Server{Argv: d.Command, URL: d.URL, Env: []string{"PATH=" + os.Getenv("PATH"), adapter.CallIDVariable + "=mcp"}}
 	values := map[string]string{}
 	for _, name := range append(d.Env, d.TokenEnv) {

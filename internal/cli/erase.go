@@ -19,7 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/search/index"
 )
 
-func (a *app) eraseCommand() *cobra.Command {
+func (a *application) eraseCommand() *cobra.Command {
 	var subjects []string
 	var who identity
 	cmd := a.command("erase", "Remove a subject's data from every run and indexed document about them, for good", func(ctx context.Context, _ []string) error {
@@ -39,7 +39,7 @@ func (a *app) eraseCommand() *cobra.Command {
 }
 
 // erase does all that it can: a failure in the store does not spare the index.
-func (a *app) erase(ctx context.Context, by string, subjects []string) (err error) {
+func (a *application) erase(ctx context.Context, by string, subjects []string) (err error) {
 	var runs []journal.Run
 	if !a.noStore() {
 		err = a.withStore(ctx, nil, func(r *runner.Runner) (err error) {
@@ -60,7 +60,7 @@ func (a *app) erase(ctx context.Context, by string, subjects []string) (err erro
 }
 
 // noteOtherKey says so if runs were sealed by another key than has now erased them.
-func (a *app) noteOtherKey(ctx context.Context, store journal.Store, runs []journal.Run) {
+func (a *application) noteOtherKey(ctx context.Context, store journal.Store, runs []journal.Run) {
 	for _, run := range runs {
 		if s, _ := store.Seals(ctx, run.ID); s.Seal != nil && s.Erasure != nil && s.Seal.Key != s.Erasure.Key {
 			a.err.linef("The run %s was sealed by another key than erased it. To verify it, pin this one too: %s", run.ID, s.Erasure.Key)
@@ -70,7 +70,7 @@ func (a *app) noteOtherKey(ctx context.Context, store journal.Store, runs []jour
 }
 
 // printErased does not repeat the subject, as its output may be logged.
-func (a *app) printErased(runs []journal.Run, documents int, scrubbed bool) {
+func (a *application) printErased(runs []journal.Run, documents int, scrubbed bool) {
 	done := report.OfErasing(runs, documents, scrubbed)
 	switch {
 	case a.json:
@@ -93,14 +93,14 @@ func (a *app) printErased(runs []journal.Run, documents int, scrubbed bool) {
 	}
 }
 
-func (a *app) printErasure(e *journal.Erasure) {
+func (a *application) printErasure(e *journal.Erasure) {
 	if e != nil {
 		a.out.field("erased", fmt.Sprintf("%s, by %s (%s)", timeline.Time(e.At), e.By, core.Asserted))
 	}
 }
 
 // showErased gives what is left of a run.
-func (a *app) showErased(ctx context.Context, store journal.Store, id journal.RunID) error {
+func (a *application) showErased(ctx context.Context, store journal.Store, id journal.RunID) error {
 	run, err := store.Run(ctx, id)
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ type evalFlags struct {
 	out, markdown, junit string
 }
 
-func (a *app) evalCommand() *cobra.Command {
+func (a *application) evalCommand() *cobra.Command {
 	var f evalFlags
 	cmd := a.command("eval [FILE] [DATASET]", "Run a machine on a dataset's cases, and judge how it behaves", func(ctx context.Context, args []string) error {
 		return a.eval(ctx, args[0], args[1], &f)
@@ -55,7 +55,7 @@ func (a *app) evalCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) eval(ctx context.Context, file, dataset string, f *evalFlags) (err error) {
+func (a *application) eval(ctx context.Context, file, dataset string, f *evalFlags) (err error) {
 	switch {
 	case f.report == "" && dataset == "", f.report != "" && file != "":
 		return usagef("expected `pawl eval FILE DATASET`, or `pawl eval --report FILE`")
@@ -125,7 +125,7 @@ func loadReport(file string) (*eval.Report, error) {
 }
 
 // evaluate checks all that it is given before it makes a store.
-func (a *app) evaluate(ctx context.Context, file, dataset string, baseline *eval.Report, f *evalFlags) (report *eval.Report, err error) {
+func (a *application) evaluate(ctx context.Context, file, dataset string, baseline *eval.Report, f *evalFlags) (report *eval.Report, err error) {
 	m, err := a.loadMachine(file)
 	if err != nil {
 		return nil, err
@@ -161,7 +161,7 @@ func (a *app) evaluate(ctx context.Context, file, dataset string, baseline *eval
 }
 
 // writeReport writes all the files that it can.
-func (a *app) writeReport(report *eval.Report, f *evalFlags) (failed error) {
+func (a *application) writeReport(report *eval.Report, f *evalFlags) (failed error) {
 	if f.report == "" {
 		saved, err := report.Save(eval.Folder(a.storePath()))
 		if failed = err; err == nil {
@@ -184,7 +184,7 @@ func (a *app) writeReport(report *eval.Report, f *evalFlags) (failed error) {
 	return failed
 }
 
-func (a *app) printReport(report *eval.Report) {
+func (a *application) printReport(report *eval.Report) {
 	if a.json {
 		a.out.json(report)
 		return

@@ -20,7 +20,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-func (a *app) exportCommand() *cobra.Command {
+func (a *application) exportCommand() *cobra.Command {
 	var output string
 	cmd := a.command("export RUN", "Write a run and its children as one evidence file", func(ctx context.Context, args []string) error {
 		return a.withRun(ctx, args[0], func(r *runner.Runner, id journal.RunID) error {
@@ -45,7 +45,7 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 // isOwnFile reports whether a file is the store, its log or its key.
-func (a *app) isOwnFile(name string) bool {
+func (a *application) isOwnFile(name string) bool {
 	file, err := os.Stat(name)
 	for _, own := range []string{a.storePath(), a.storePath() + "-wal", a.storePath() + "-shm", a.keyFile().Path} {
 		if info, missing := os.Stat(own); err == nil && missing == nil && os.SameFile(file, info) {
@@ -100,7 +100,7 @@ type verifiedJSON struct {
 	Trial   bool                `json:"trial,omitzero"`
 }
 
-func (a *app) verifyCommand() *cobra.Command {
+func (a *application) verifyCommand() *cobra.Command {
 	var names []string
 	cmd := a.command("verify FILE", "Check an evidence file, with no store, model or tool", func(ctx context.Context, args []string) error {
 		var keys []journal.PublicKey
@@ -140,7 +140,7 @@ func verifyFile(ctx context.Context, name string, keys []journal.PublicKey) (evi
 
 const originNotShown = "This shows consistency, not origin: anyone can sign. Name the signer that you expect with --key."
 
-func (a *app) printVerified(file string, v evidence.Verdict) (err error) {
+func (a *application) printVerified(file string, v evidence.Verdict) (err error) {
 	switch {
 	case !v.Valid && v.Problem.Run == "":
 		err = fmt.Errorf("%s:%d: %s; `pawl export` writes an evidence file", file, v.Line, v.Problem.Reason)
@@ -174,9 +174,9 @@ func (a *app) printVerified(file string, v evidence.Verdict) (err error) {
 	return nil
 }
 
-func (a *app) keyFile() *keyfile.File { return keyfile.For(a.storePath(), "") }
+func (a *application) keyFile() *keyfile.File { return a.config().KeyFile() }
 
-func (a *app) keyCommand() *cobra.Command {
+func (a *application) keyCommand() *cobra.Command {
 	return a.command("key", "Print the public key that seals runs, for `verify --key`", func(context.Context, []string) error {
 		file := a.keyFile()
 		_, absent := os.Stat(file.Path)

@@ -53,7 +53,7 @@ func readText(name string, limit int) ([]byte, error) {
 }
 
 // loadMachine gives a machine that may run: one whose claims hold.
-func (a *app) loadMachine(name string) (*machine.Machine, error) {
+func (a *application) loadMachine(name string) (*machine.Machine, error) {
 	m, err := a.readMachine(name)
 	if err == nil {
 		err = prove.Check(m)
@@ -61,7 +61,7 @@ func (a *app) loadMachine(name string) (*machine.Machine, error) {
 	return m, err
 }
 
-func (a *app) readMachine(name string) (*machine.Machine, error) {
+func (a *application) readMachine(name string) (*machine.Machine, error) {
 	return machine.Open(filepath.ToSlash(name), func(name string) ([]byte, error) {
 		return readText(filepath.FromSlash(name), document.MaxBytes)
 	}, a.funcs)

@@ -14,7 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-func (a *app) forkCommand() *cobra.Command {
+func (a *application) forkCommand() *cobra.Command {
 	var f runFlags
 	var o runner.ForkOptions
 	var reply string

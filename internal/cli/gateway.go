@@ -31,7 +31,7 @@ type gatewayFlags struct {
 	limits            gateway.Limits
 }
 
-func (a *app) gatewayCommand() *cobra.Command {
+func (a *application) gatewayCommand() *cobra.Command {
 	var f gatewayFlags
 	var cmd *cobra.Command
 	cmd = a.command("gateway FILE", "Be an MCP server that puts every call to a machine's gate", func(ctx context.Context, args []string) error {
@@ -66,7 +66,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 }
 
 // gateway checks all that it is given before it makes a store.
-func (a *app) gateway(ctx context.Context, file string, f *gatewayFlags) error {
+func (a *application) gateway(ctx context.Context, file string, f *gatewayFlags) error {
 	m, err := a.loadMachine(file)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (a *app) gateway(ctx context.Context, file string, f *gatewayFlags) error {
 	return err
 }
 
-func (a *app) gatewayOverHTTP(ctx context.Context, g *gateway.Gateway, listener *server.Listener, limits gateway.Limits) error {
+func (a *application) gatewayOverHTTP(ctx context.Context, g *gateway.Gateway, listener *server.Listener, limits gateway.Limits) error {
 	log := a.logger(slog.LevelInfo)
 	if listener.Exposed() {
 		log.Warn("tokens will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
@@ -141,7 +141,7 @@ func (a *app) gatewayOverHTTP(ctx context.Context, g *gateway.Gateway, listener 
 // gatewayLog writes to standard error, which clients keep in their logs. So it leaves
 // out a call's arguments, which erasing a subject could not reach there.
 type gatewayLog struct {
-	*app
+	*application
 	file *machine.Machine
 }
 

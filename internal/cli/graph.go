@@ -22,7 +22,7 @@ var (
 	extensions = map[string]string{".dot": "dot", ".gv": "dot", ".svg": "svg"}
 )
 
-func (a *app) graphCommand() *cobra.Command {
+func (a *application) graphCommand() *cobra.Command {
 	var format, output, claim string
 	names := slices.Sorted(maps.Keys(formats))
 	cmd := a.command("graph FILE", "Draw a machine as Mermaid, DOT or SVG", func(_ context.Context, args []string) error {
@@ -60,7 +60,7 @@ func (a *app) graphCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) markClaim(g *graph.Graph, m *machine.Machine, name string) error {
+func (a *application) markClaim(g *graph.Graph, m *machine.Machine, name string) error {
 	var names []string
 	for _, c := range m.Claims {
 		names = append(names, c.Name)

@@ -19,7 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-func (a *app) healthCommand() *cobra.Command {
+func (a *application) healthCommand() *cobra.Command {
 	var name string
 	var o health.Options
 	cmd := a.command("health [RUN]", "Measure how erratically a run, or a machine's runs, behave", func(ctx context.Context, args []string) error {
@@ -50,7 +50,7 @@ func (a *app) healthCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) measure(ctx context.Context, run, name string, o health.Options) (report *health.Report, err error) {
+func (a *application) measure(ctx context.Context, run, name string, o health.Options) (report *health.Report, err error) {
 	switch {
 	case (run == "") == (name == ""):
 		return nil, usagef("expected either `pawl health RUN` or `pawl health --machine NAME`")
@@ -70,7 +70,7 @@ func (a *app) measure(ctx context.Context, run, name string, o health.Options) (
 	return report, err
 }
 
-func (a *app) printHealth(r *health.Report) {
+func (a *application) printHealth(r *health.Report) {
 	verdict := span{good, "stable"}
 	if r.Unstable {
 		verdict = span{bad, "unstable"}

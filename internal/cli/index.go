@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +16,12 @@ import (
 
 // locateIndex requires an index that the user named: a misspelt name must not be
 // answered from a sample.
-func (a *app) locateIndex() research.Index {
-	named := cmp.Or(a.index, os.Getenv("PAWL_INDEX"))
-	return research.Index{Path: cmp.Or(named, index.Beside(a.storePath())), Required: named != ""}
+func (a *application) locateIndex() research.Index {
+	path, named := a.config().IndexPath()
+	return research.Index{Path: path, Required: named}
 }
 
-func (a *app) indexCommand() *cobra.Command {
+func (a *application) indexCommand() *cobra.Command {
 	var subject string
 	cmd := a.command("index PATH...", "Index Markdown, text, HTML and JSON Lines for the research tools", nil)
 	cmd.Args = func(_ *cobra.Command, args []string) error {
@@ -42,7 +41,7 @@ func (a *app) indexCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) updateIndex(ctx context.Context, request index.Request) error {
+func (a *application) updateIndex(ctx context.Context, request index.Request) error {
 	// Past this many, skips are named on standard error alone.
 	const maxListed = 1000
 	a.catchSignals(ctx)
@@ -91,7 +90,7 @@ func (a *app) updateIndex(ctx context.Context, request index.Request) error {
 }
 
 // indexProgress redraws a terminal's last line, and gives a log a line now and then.
-func (a *app) indexProgress() func(string, index.Summary) {
+func (a *application) indexProgress() func(string, index.Summary) {
 	const logEvery = 1000
 	var drawn time.Time
 	return func(path string, s index.Summary) {
@@ -106,7 +105,7 @@ func (a *app) indexProgress() func(string, index.Summary) {
 
 // eraseDocuments gives how many documents it removed. With no index there are none,
 // unless the user named one.
-func (a *app) eraseDocuments(ctx context.Context, subjects []string) (int, error) {
+func (a *application) eraseDocuments(ctx context.Context, subjects []string) (int, error) {
 	where := a.locateIndex()
 	x, err := index.Open(ctx, where.Path)
 	if errors.Is(err, index.ErrNone) && (!where.Required || !a.noIndex()) {
@@ -118,7 +117,7 @@ func (a *app) eraseDocuments(ctx context.Context, subjects []string) (int, error
 	return n, errors.Join(err, x.Close())
 }
 
-func (a *app) noIndex() bool {
+func (a *application) noIndex() bool {
 	_, err := os.Stat(a.locateIndex().Path)
 	return errors.Is(err, os.ErrNotExist)
 }

@@ -26,7 +26,7 @@ func exampleNames() (names []string) {
 	return names
 }
 
-func (a *app) initCommand() *cobra.Command {
+func (a *application) initCommand() *cobra.Command {
 	short := "Write an example's files: " + strings.Join(exampleNames(), ", ")
 	return a.command("init EXAMPLE [DIR]", short, func(_ context.Context, args []string) error {
 		name, dir := args[0], cmp.Or(args[1], args[0])
@@ -58,7 +58,7 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 // firstCommand runs an example or, if its README starts with an audit, is that audit.
-func (a *app) firstCommand(name, dir string) string {
+func (a *application) firstCommand(name, dir string) string {
 	readme, _ := examples.FS.ReadFile(name + "/README.md")
 	if _, block, _ := strings.Cut(string(readme), "```sh"); strings.HasPrefix(strings.TrimSpace(block), "pawl audit ") {
 		line, _, _ := strings.Cut(strings.TrimSpace(block), "\n")

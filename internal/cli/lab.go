@@ -9,7 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/trial/lab"
 )
 
-func (a *app) labCommand() *cobra.Command {
+func (a *application) labCommand() *cobra.Command {
 	var f runFlags
 	cmd := a.command("lab FILE", "Inject faults into real runs of a machine, with no real write", func(ctx context.Context, args []string) error {
 		m, err := a.loadMachine(args[0])
@@ -37,7 +37,7 @@ func (a *app) labCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printFindings(findings []lab.Finding) error {
+func (a *application) printFindings(findings []lab.Finding) error {
 	broken := 0
 	for _, f := range findings {
 		verdict := span{good, "held    "}

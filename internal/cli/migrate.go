@@ -26,7 +26,7 @@ type migratedJSON struct {
 	Broken  []string `json:"broken"`
 }
 
-func (a *app) migrateCommand() *cobra.Command {
+func (a *application) migrateCommand() *cobra.Command {
 	var from string
 	cmd := a.command("migrate", "Bring a store's tables up to date, or copy an embedded store into PostgreSQL", func(ctx context.Context, _ []string) error {
 		if from != "" && (store.IsURL(from) || !store.IsURL(a.storeLocation())) {
@@ -50,7 +50,7 @@ func (a *app) migrateCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) copyStore(ctx context.Context, from string, into *postgres.Store) error {
+func (a *application) copyStore(ctx context.Context, from string, into *postgres.Store) error {
 	source, err := sqlite.Open(ctx, from)
 	if err != nil {
 		return &exitError{exitUsage, err}

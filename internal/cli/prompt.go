@@ -15,13 +15,13 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-func (a *app) canPrompt() bool {
+func (a *application) canPrompt() bool {
 	return a.err.terminal && !a.json && !insideTool() && term.IsTerminal(int(os.Stdin.Fd()))
 }
 
 // converse puts each pending approval to the person at the terminal, once, and
 // drives the run on for as long as they answer. It gives the run as it last stood.
-func (a *app) converse(ctx context.Context, r *runner.Runner, run *runner.Run, person core.Person) (*runner.Run, error) {
+func (a *application) converse(ctx context.Context, r *runner.Runner, run *runner.Run, person core.Person) (*runner.Run, error) {
 	asked := map[string]bool{}
 	for {
 		answered := false
@@ -58,7 +58,7 @@ func (a *app) converse(ctx context.Context, r *runner.Runner, run *runner.Run, p
 
 // askDecision gives no kind for later, which is also what Enter, Ctrl-C and the
 // end of input mean.
-func (a *app) askDecision(ctx context.Context, name string) core.InputKind {
+func (a *application) askDecision(ctx context.Context, name string) core.InputKind {
 	for ctx.Err() == nil {
 		a.err.prompt("Approve as " + name + "? [y]es, [n]o, or Enter for later: ")
 		select {

@@ -11,7 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-func (a *app) replayCommand() *cobra.Command {
+func (a *application) replayCommand() *cobra.Command {
 	return a.command("replay RUN", "Check a run's chain and seal, and derive every decision again", func(ctx context.Context, args []string) error {
 		return a.withRun(ctx, args[0], func(r *runner.Runner, id journal.RunID) error {
 			return a.replay(ctx, r, id)
@@ -19,7 +19,7 @@ func (a *app) replayCommand() *cobra.Command {
 	})
 }
 
-func (a *app) replay(ctx context.Context, r *runner.Runner, id journal.RunID) error {
+func (a *application) replay(ctx context.Context, r *runner.Runner, id journal.RunID) error {
 	v, err := r.Replay(ctx, id)
 	if err != nil {
 		return err

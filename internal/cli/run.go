@@ -25,7 +25,7 @@ type runFlags struct {
 	who                identity
 }
 
-func (a *app) runCommand() *cobra.Command {
+func (a *application) runCommand() *cobra.Command {
 	var f runFlags
 	cmd := a.command("run FILE", "Start a run, and drive it until it ends or waits", func(ctx context.Context, args []string) error {
 		return a.run(ctx, args[0], &f)
@@ -44,7 +44,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 // run checks all that it is given before it makes a store.
-func (a *app) run(ctx context.Context, file string, f *runFlags) error {
+func (a *application) run(ctx context.Context, file string, f *runFlags) error {
 	if f.concurrency < 1 || f.concurrency > maxConcurrency {
 		return usagef("--concurrency is from 1 to %d", maxConcurrency)
 	}
@@ -139,7 +139,7 @@ func loadInput(file string, m *machine.Machine) (any, error) {
 	return empty, nil
 }
 
-func (a *app) resumeCommand() *cobra.Command {
+func (a *application) resumeCommand() *cobra.Command {
 	var who identity
 	cmd := a.command("resume RUN", "Drive a run on, until it ends or waits", func(ctx context.Context, args []string) error {
 		return a.withRun(ctx, args[0], func(r *runner.Runner, id journal.RunID) error {
@@ -151,7 +151,7 @@ func (a *app) resumeCommand() *cobra.Command {
 }
 
 // drive follows one run from begin, and says how it stands at the last.
-func (a *app) drive(ctx context.Context, r *runner.Runner, who *identity, begin func() (*runner.Run, error)) error {
+func (a *application) drive(ctx context.Context, r *runner.Runner, who *identity, begin func() (*runner.Run, error)) error {
 	live := a.err.terminal && !a.json
 	if live {
 		follow(r, a.err)
@@ -175,7 +175,7 @@ func (a *app) drive(ctx context.Context, r *runner.Runner, who *identity, begin 
 
 // outcome gives the exit code for a run that a driver has left with err, and what
 // is to be said about that.
-func (a *app) outcome(run *runner.Run, err error) (int, error) {
+func (a *application) outcome(run *runner.Run, err error) (int, error) {
 	resume := a.hint("resume", string(run.ID()))
 	switch {
 	case err == nil:

@@ -18,7 +18,7 @@ import (
 // runsShown is how many runs a table has, unless asked for more.
 const runsShown = 100
 
-func (a *app) runsCommand() *cobra.Command {
+func (a *application) runsCommand() *cobra.Command {
 	var filter journal.Filter
 	var cmd *cobra.Command
 	cmd = a.command("runs", "List runs, newest first", func(ctx context.Context, _ []string) error {
@@ -56,7 +56,7 @@ func (a *app) runsCommand() *cobra.Command {
 }
 
 // listRuns makes no store.
-func (a *app) listRuns(ctx context.Context, filter journal.Filter) (runs []journal.Run, err error) {
+func (a *application) listRuns(ctx context.Context, filter journal.Filter) (runs []journal.Run, err error) {
 	if a.noStore() {
 		return nil, nil
 	}
@@ -67,7 +67,7 @@ func (a *app) listRuns(ctx context.Context, filter journal.Filter) (runs []journ
 	return runs, err
 }
 
-func (a *app) printRuns(runs []journal.Run) {
+func (a *application) printRuns(runs []journal.Run) {
 	rows := [][]string{{"RUN", "MACHINE", "STATUS", "STATE", "STARTED"}}
 	for _, run := range runs {
 		cells := []string{string(run.ID), run.Machine, run.Status, run.State, run.Started.Local().Format(time.DateTime)}

@@ -45,7 +45,7 @@ const maxBacklog = 1_000_000
 
 var serveDefaults = serveFlags{listen: "127.0.0.1:8470", concurrency: 64, backlog: 10_000, rate: 2000, drain: 25 * time.Second}
 
-func (a *app) serveCommand() *cobra.Command {
+func (a *application) serveCommand() *cobra.Command {
 	f := serveDefaults
 	cmd := a.command("serve FILE...", "Serve machines: an HTTP API, an approval inbox and a dashboard", func(ctx context.Context, files []string) error {
 		if err := cmp.Or(f.checkLimits(), f.webhook.check()); err != nil {
@@ -124,7 +124,7 @@ func (f *serveFlags) boundStop(ctx context.Context, log *slog.Logger) (stopped f
 }
 
 // loadServed checks all that it can before there is a store.
-func (a *app) loadServed(files []string, model string) (machines []service.Served, err error) {
+func (a *application) loadServed(files []string, model string) (machines []service.Served, err error) {
 	for _, file := range files {
 		m, err := a.loadMachine(file)
 		if err != nil {
@@ -140,7 +140,7 @@ func (a *app) loadServed(files []string, model string) (machines []service.Serve
 }
 
 // logger writes JSON, unless a person is reading.
-func (a *app) logger(level slog.Level) *slog.Logger {
+func (a *application) logger(level slog.Level) *slog.Logger {
 	o := &slog.HandlerOptions{Level: level}
 	if a.err.terminal {
 		return slog.New(slog.NewTextHandler(os.Stderr, o))
@@ -148,7 +148,7 @@ func (a *app) logger(level slog.Level) *slog.Logger {
 	return slog.New(slog.NewJSONHandler(os.Stderr, o))
 }
 
-func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlags) error {
+func (a *application) serve(ctx context.Context, machines []service.Served, f *serveFlags) error {
 	listener, err := server.Listen(f.listen, f.cert, f.key)
 	if err != nil {
 		return usagef("the server can't start: %w", err)
@@ -163,7 +163,7 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 	if listener.Exposed() {
 		log.Warn("tokens will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
 	}
-	return a.withStore(ctx, a.newHost(), func(r *runner.Runner) error {
+	return a.withStore(ctx, nil, func(r *runner.Runner) error {
 		if _, err := r.Key(); err != nil {
 			return &exitError{exitUsage, err}
 		}
@@ -212,7 +212,7 @@ func (a *app) serve(ctx context.Context, machines []service.Served, f *serveFlag
 }
 
 // announce gives a way in if there is none yet.
-func (a *app) announce(ctx context.Context, s *service.Service, url string, machines, lend []string) error {
+func (a *application) announce(ctx context.Context, s *service.Service, url string, machines, lend []string) error {
 	out, lent := map[string]any{"url": url, "machines": machines}, map[string]string{}
 	for _, holder := range lend {
 		if insideTool() {

@@ -23,7 +23,7 @@ const (
 	liveChars  = 160
 )
 
-func (a *app) showCommand() *cobra.Command {
+func (a *application) showCommand() *cobra.Command {
 	var full bool
 	cmd := a.command("show RUN", "Show a run's timeline, and how it stands", func(ctx context.Context, args []string) error {
 		return a.withRun(ctx, args[0], func(r *runner.Runner, id journal.RunID) error {

@@ -59,7 +59,7 @@ const (
 )
 
 // printStatus says how a run stands, and what can be done about it.
-func (a *app) printStatus(run *runner.Run) {
+func (a *application) printStatus(run *runner.Run) {
 	if a.json {
 		a.out.json(report.OfRun(run))
 		return
@@ -151,7 +151,7 @@ func printWaiter(c *console, w core.Waiter) {
 	}
 }
 
-func (a *app) printChoices(run string, w core.Waiter) {
+func (a *application) printChoices(run string, w core.Waiter) {
 	switch w.Kind {
 	case core.ForApproval:
 		approve := []string{"approve", run, w.ID}
@@ -178,7 +178,7 @@ func (a *app) printChoices(run string, w core.Waiter) {
 }
 
 // printWaysIn says how an agent can reach a run that listens.
-func (a *app) printWaysIn(run *runner.Run) {
+func (a *application) printWaysIn(run *runner.Run) {
 	id := string(run.ID())
 	if slices.ContainsFunc(run.Offered(), func(t *machine.Tool) bool { return !t.External }) {
 		a.out.field("by MCP", a.hint("gateway", "MACHINE", "--id", id))

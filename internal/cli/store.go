@@ -23,8 +23,7 @@ import (
 	"github.com/pawl/pawl/builtin/screening"
 	"github.com/pawl/pawl/builtin/sql"
 	"github.com/pawl/pawl/builtin/tofu"
-	"github.com/pawl/pawl/internal/backend/model/provider"
-	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
@@ -34,14 +33,18 @@ import (
 	_ "github.com/pawl/pawl/postgres" // for --store postgres://…
 )
 
+func (a *application) config() app.Config {
+	return app.Config{Store: a.store, Index: a.index, Funcs: a.funcs}
+}
+
 // storeLocation may hold a password. storeName is for messages, and storePath is
 // where the store's files on this host lie.
-func (a *app) storeLocation() string { return cmp.Or(a.store, store.Default()) }
-func (a *app) storeName() string     { return store.Name(a.storeLocation()) }
-func (a *app) storePath() string     { return store.Local(a.storeLocation()) }
+func (a *application) storeLocation() string { return a.config().StoreLocation() }
+func (a *application) storeName() string     { return store.Name(a.storeLocation()) }
+func (a *application) storePath() string     { return a.config().StorePath() }
 
 // withBuiltins gives the built-in functions, and more that may replace them.
-func (a *app) withBuiltins(more []tool.Func) map[string]tool.Func {
+func (a *application) withBuiltins(more []tool.Func) map[string]tool.Func {
 	funcs := map[string]tool.Func{}
 	for _, f := range slices.Concat(tofu.Funcs(), demo.Funcs(), file.Funcs(), screening.Funcs(), patch.Funcs(), research.Funcs(a.locateIndex), sql.Funcs(), code.Funcs(), more) {
 		funcs[f.Name] = f
@@ -49,42 +52,35 @@ func (a *app) withBuiltins(more []tool.Func) map[string]tool.Func {
 	return funcs
 }
 
-func (a *app) newHost() *runner.Host {
-	return &runner.Host{
-		Funcs: a.funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open,
-		Hide: sandbox.Private(a.storePath(), a.keyFile().Path, a.locateIndex().Path), Cache: sandbox.Cache(a.storePath()),
-	}
-}
+func (a *application) newHost() *runner.Host { return a.config().Host() }
 
-// withStore opens the store, making it if need be.
-func (a *app) withStore(ctx context.Context, host *runner.Host, use func(*runner.Runner) error) error {
+// withStore opens the store, making it if need be. host, unless nil, is one that a run
+// has been checked against, and so has its models open already.
+func (a *application) withStore(ctx context.Context, host *runner.Host, use func(*runner.Runner) error) error {
 	a.catchSignals(ctx)
-	opened, err := store.Open(ctx, a.storeLocation())
+	r, err := app.Open(ctx, a.config())
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
-	err = a.traced(ctx, &runner.Runner{Store: opened, Host: host, Key: a.keyFile().Key, Stopping: sync.OnceFunc(a.sayStopping)}, use)
-	if closing := opened.Close(); err == nil {
-		err = closing
-	}
-	return err
+	r.Host, r.Stopping = cmp.Or(host, r.Host), sync.OnceFunc(a.sayStopping)
+	return cmp.Or(a.traced(ctx, r, use), r.Store.Close())
 }
 
-func (a *app) sayStopping() {
+func (a *application) sayStopping() {
 	a.err.linef("pawl: stopping; writes in flight have %s to finish. Ctrl-C again ends at once, and leaves them unknown", runner.StopGrace)
 }
 
-func (a *app) noStore() bool {
+func (a *application) noStore() bool {
 	_, err := os.Stat(a.storePath())
 	return errors.Is(err, fs.ErrNotExist) && !store.IsURL(a.storeLocation())
 }
 
 // withRun is withStore for a command on one run, which makes no store.
-func (a *app) withRun(ctx context.Context, id string, use func(*runner.Runner, journal.RunID) error) error {
+func (a *application) withRun(ctx context.Context, id string, use func(*runner.Runner, journal.RunID) error) error {
 	if a.noStore() {
 		return usagef("there is no run %s: no store is at %s; name one with --store", id, a.storeName())
 	}
-	err := a.withStore(ctx, a.newHost(), func(r *runner.Runner) error { return use(r, journal.RunID(id)) })
+	err := a.withStore(ctx, nil, func(r *runner.Runner) error { return use(r, journal.RunID(id)) })
 	if errors.Is(err, journal.ErrNotFound) {
 		return usagef("there is no run %s in %s; see `%s`", id, a.storeName(), a.hint("runs"))
 	}
@@ -94,7 +90,7 @@ func (a *app) withRun(ctx context.Context, id string, use func(*runner.Runner, j
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // hint gives a command to copy, on the store in use.
-func (a *app) hint(words ...string) string {
+func (a *application) hint(words ...string) string {
 	if a.store != "" && a.storeName() != a.store {
 		words = append(words, "--store", "URL")
 	} else if a.store != "" {

@@ -16,7 +16,7 @@ import (
 
 // traced sends the spans of what use does, if the environment asks for them. A
 // setting that is wrong stops no command.
-func (a *app) traced(ctx context.Context, r *runner.Runner, use func(*runner.Runner) error) error {
+func (a *application) traced(ctx context.Context, r *runner.Runner, use func(*runner.Runner) error) error {
 	log := a.logger(slog.LevelWarn)
 	if tracer, err := telemetry.NewTracer(ctx, r.Store, version(), log); err != nil {
 		log.Warn("no spans will be sent", "error", err)

@@ -16,7 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/serve/token"
 )
 
-func (a *app) tokenCommand() *cobra.Command {
+func (a *application) tokenCommand() *cobra.Command {
 	var roles []string
 	create := a.command("create NAME", "Make a token, and print it this once", func(ctx context.Context, args []string) error {
 		return a.createToken(ctx, args[0], roles)
@@ -32,11 +32,11 @@ func (a *app) tokenCommand() *cobra.Command {
 
 var errToolsToken = fmt.Errorf("%s is set, so this is a tool's process; only a person may make or revoke a token", adapter.CallIDVariable)
 
-func (a *app) withTokens(ctx context.Context, use func(token.Keeper) error) error {
+func (a *application) withTokens(ctx context.Context, use func(token.Keeper) error) error {
 	return a.withStore(ctx, nil, func(r *runner.Runner) error { return use(token.Keeper{Store: r.Store}) })
 }
 
-func (a *app) createToken(ctx context.Context, name string, roles []string) error {
+func (a *application) createToken(ctx context.Context, name string, roles []string) error {
 	if insideTool() {
 		return errToolsToken
 	} else if len(roles) == 0 {
@@ -61,7 +61,7 @@ func (a *app) createToken(ctx context.Context, name string, roles []string) erro
 	})
 }
 
-func (a *app) listTokens(ctx context.Context, _ []string) (err error) {
+func (a *application) listTokens(ctx context.Context, _ []string) (err error) {
 	var tokens []token.Token
 	if !a.noStore() {
 		err = a.withTokens(ctx, func(k token.Keeper) (err error) {
@@ -85,7 +85,7 @@ func (a *app) listTokens(ctx context.Context, _ []string) (err error) {
 	return err
 }
 
-func (a *app) revokeToken(ctx context.Context, args []string) error {
+func (a *application) revokeToken(ctx context.Context, args []string) error {
 	err := token.ErrUnknown
 	if insideTool() {
 		return errToolsToken

@@ -17,7 +17,7 @@ func version() string {
 	return release
 }
 
-func (a *app) versionCommand() *cobra.Command {
+func (a *application) versionCommand() *cobra.Command {
 	return a.command("version", "Print pawl's version", func(context.Context, []string) error {
 		if a.json {
 			a.out.json(map[string]string{"version": version()})

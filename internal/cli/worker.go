@@ -37,7 +37,7 @@ func dialTemporal(s cluster.Settings, log *slog.Logger) (*cluster.Client, error)
 	return client, nil
 }
 
-func (a *app) workerCommand() *cobra.Command {
+func (a *application) workerCommand() *cobra.Command {
 	f := serveDefaults
 	cmd := a.command("worker FILE...", "Drive the runs of these machines that Temporal hands out", func(ctx context.Context, files []string) error {
 		if f.temporal.Address == "" {
@@ -61,7 +61,7 @@ func (a *app) workerCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) work(ctx context.Context, machines []string, f *serveFlags) error {
+func (a *application) work(ctx context.Context, machines []string, f *serveFlags) error {
 	log := a.logger(f.level)
 	client, err := dialTemporal(f.temporal, log)
 	if err != nil {

@@ -19,8 +19,6 @@ import (
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
-
-	"github.com/pawl/pawl/internal/backend/store"
 )
 
 const (
@@ -63,11 +61,6 @@ const recount = `UPDATE totals SET (documents, passages, length) = (SELECT count
 var ErrNone = errors.New("nothing has been indexed there")
 
 var errForeign = errors.New("it is not an index of pawl's; name another file")
-
-// Beside is where the index of a store lies, unless it is told otherwise.
-func Beside(storeLocation string) string {
-	return store.Local(storeLocation) + "-index"
-}
 
 // Index is an open index.
 type Index struct {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
@@ -38,12 +39,12 @@ type Options struct {
 // Check names the first thing that a case's run would lack.
 func (d *Dataset) Check(host *runner.Host, m *machine.Machine, o Options) error {
 	// A script has been read already, so it need not be a file yet.
-	probe := &runner.Host{Funcs: host.Funcs, LookupEnv: host.LookupEnv, OpenModel: func(name string, getenv func(string) string) (model.Model, error) {
+	probe := app.WithModels(host, func(name string, getenv func(string) string) (model.Model, error) {
 		if strings.HasPrefix(name, model.Script+":"+o.scriptFolder()) {
 			return nil, nil
 		}
 		return host.OpenModel(name, getenv)
-	}}
+	})
 	for _, c := range d.Cases {
 		if err := probe.Check(m, o.forCase(c)); err != nil {
 			return fmt.Errorf("%s:%d: the case %s can't run: %w", d.File, c.line, c.ID, err)

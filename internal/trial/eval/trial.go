@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -34,10 +35,9 @@ type trial struct {
 
 func newTrial(base *runner.Runner, c *Case) *trial {
 	t := &trial{c: c, used: make([]bool, len(c.results))}
-	t.runner = &runner.Runner{
-		Store: base.Store, Host: base.Host, Key: base.Key, Stopping: base.Stopping, Observers: base.Observers,
-		StandIn: t.standIn, Watch: t.watch, Now: t.now, Sleep: t.sleep,
-	}
+	r := app.Clone(base)
+	r.StandIn, r.Watch, r.Now, r.Sleep = t.standIn, t.watch, t.now, t.sleep
+	t.runner = r
 	return t
 }
 

@@ -10,12 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
-	"github.com/pawl/pawl/internal/runner"
 )
 
 // subject is that of every run in the lab, and the text that must not outlast an erasure.
@@ -62,7 +62,7 @@ func (l *lab) recordAt(seq int) *Record {
 
 // replay gives what a replay finds wrong with the plain run, once it is so altered.
 func (l *lab) replay(ctx context.Context, records []journal.Record, definition []byte) (*journal.BrokenError, error) {
-	r := &runner.Runner{Store: tampered{l.plain.store, records, definition}}
+	r := app.Scratch(tampered{l.plain.store, records, definition}, l.host)
 	verdict, err := r.Replay(ctx, l.plain.run.ID())
 	return verdict.Problem, err
 }

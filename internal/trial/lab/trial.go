@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/backend/store/sqlite"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
@@ -84,16 +85,16 @@ func (l *lab) start(ctx context.Context, m *machine.Machine, f faults) (*trial, 
 		return nil, err
 	}
 	l.trials = append(l.trials, t)
-	t.runner = &runner.Runner{
-		Store: t.store, StandIn: t.standIn, Past: func(run *runner.Run, e *core.Entry) { tell(run, e) }, Watch: t.watch,
-		Now:   func() time.Time { return time.Now().Add(time.Duration(t.ahead.Load())) },
-		Sleep: func(d time.Duration) { t.ahead.Add(int64(d)) },
-		Host: &runner.Host{Funcs: l.host.Funcs, LookupEnv: l.host.LookupEnv, OpenModel: func(name string, getenv func(string) string) (model.Model, error) {
-			real, err := l.host.OpenModel(name, getenv)
-			return taped{real, t}, err
-		}},
+	openTaped := func(name string, getenv func(string) string) (model.Model, error) {
+		real, err := l.host.OpenModel(name, getenv)
+		return taped{real, t}, err
 	}
-	t.runner.Host.Hide, t.runner.Host.Cache = append([]string{t.dir}, l.host.Hide...), l.host.Cache
+	r := app.Scratch(t.store, app.WithModels(l.host, openTaped, t.dir))
+	r.StandIn, r.Watch = t.standIn, t.watch
+	r.Past = func(run *runner.Run, e *core.Entry) { tell(run, e) }
+	r.Now = func() time.Time { return time.Now().Add(time.Duration(t.ahead.Load())) }
+	r.Sleep = func(d time.Duration) { t.ahead.Add(int64(d)) }
+	t.runner = r
 	return t, t.again(ctx, m)
 }
 

@@ -10,21 +10,18 @@ import (
 	"context"
 	"embed"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/pawl/pawl/internal/backend/model/provider"
-	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
-	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/token"
 	"github.com/pawl/pawl/internal/testing/must"
@@ -104,15 +101,14 @@ type Fixture struct {
 func New(t testing.TB) *Fixture {
 	t.Helper()
 	dir := t.TempDir()
-	opened, err := store.Open(t.Context(), filepath.Join(dir, "pawl.db"))
-	must.NoError(t, err)
-	t.Cleanup(func() { must.NoError(t, opened.Close()) })
 	ledger := &Ledger{calls: map[string]bool{}, runs: map[string]int{}}
 	funcs := map[string]tool.Func{
 		"ledger.pay":  {Name: "ledger.pay", Effect: "write", Args: `{"type": "object"}`, Run: ledger.pay},
 		"ledger.find": {Name: "ledger.find", Effect: "read", Args: `{"type": "object"}`, Run: ledger.find},
 	}
-	r := &runner.Runner{Store: opened, Host: &runner.Host{Funcs: funcs, LookupEnv: os.LookupEnv, OpenModel: provider.Open}}
+	r, err := app.Open(t.Context(), app.Config{Store: filepath.Join(dir, "pawl.db"), Key: filepath.Join(dir, "pawl.db.key"), Funcs: funcs})
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, r.Store.Close()) })
 	log := slog.New(slog.DiscardHandler)
 	pool := &service.Pool{Runner: r, Machines: []string{"pay", "boss", "idle", "desk"}, Workers: 8, Backlog: 1000, Log: log}
 	c := service.Config{Runner: r, Scheduler: pool, Log: log}
