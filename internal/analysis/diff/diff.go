@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pawl/pawl/internal/analysis/keys"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -94,12 +95,24 @@ func (d *differ) family(was, is *machine.Machine, child string) {
 	p.tools(before.at("tools"), after.at("tools"))
 	p.states(before.at("states"), after.at("states"))
 	p.top(before, after)
+	p.unlisted(before, after)
 	if child == "" {
 		p.exposure()
 	}
-	for _, name := range keys(was.Tools, is.Tools) {
+	for _, name := range allKeys(was.Tools, is.Tools) {
 		if a, b := was.Tools[name], is.Tools[name]; p.used[name] && a != nil && a.Machine != nil && b.Machine != nil {
 			d.family(a.Machine, b.Machine, b.Machine.Name)
+		}
+	}
+}
+
+// unlisted is the fail-safe for a key, at any depth, that the loader takes and the table
+// of keys lacks. Nothing here knows what such a key means, so any change may permit more.
+func (p *pair) unlisted(was, is object) {
+	a, b := keys.Unlisted(map[string]any(was)), keys.Unlisted(map[string]any(is))
+	for _, path := range allKeys(a, b) {
+		if path != machine.ChildrenKey { // Each child is compared as a pair of its own.
+			p.at("machine", "").text(More, path, quote(a[path]), quote(b[path]))
 		}
 	}
 }
@@ -118,7 +131,8 @@ func (o object) at(key string) object {
 	return inner
 }
 
-func keys[M ~map[string]V, V any](a, b M) []string {
+// allKeys lists the keys of two maps in order, each once.
+func allKeys[M ~map[string]V, V any](a, b M) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
 }
 

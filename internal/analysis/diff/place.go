@@ -43,13 +43,10 @@ func (p place) text(permits Permits, key, was, is string) {
 	}
 }
 
-// rest compares the keys that are not among those dealt with.
-func (p place) rest(was, is object, dealtWith string) {
-	known := strings.Fields(dealtWith)
-	for _, key := range keys(was, is) {
-		if !slices.Contains(known, key) {
-			p.text(More, key, quote(was[key]), quote(is[key]))
-		}
+// asWritten takes any change in the text of these keys to permit more.
+func (p place) asWritten(was, is object, keys ...string) {
+	for _, key := range keys {
+		p.text(More, key, quote(was[key]), quote(is[key]))
 	}
 }
 

@@ -28,6 +28,8 @@ func (p *pair) claims() {
 		stated := slices.ContainsFunc(p.is.Claims, func(other *machine.Claim) bool { return claimText(other) == claimText(c) })
 		if was[c].Holds && !stated && !entailed(c, p.is.Claims, is) {
 			p.at("claim", c.Name).note(More, "it is no longer claimed", claimText(c), "")
+		} else if !was[c].Holds && !stated {
+			p.at("claim", c.Name).note(Same, "it was broken, and is no longer claimed", claimText(c), "")
 		}
 	}
 }
@@ -81,12 +83,12 @@ func (p *pair) exposure() {
 	at, a, b := p.at("exposure", ""), prove.New(p.was).Exposure(), prove.New(p.is).Exposure()
 	ceiling(at, "the number of model calls", a.ModelCalls, b.ModelCalls)
 	ceiling(at, "the number of output tokens", a.OutputTokens, b.OutputTokens)
-	for _, tool := range keys(a.Calls, b.Calls) {
+	for _, tool := range allKeys(a.Calls, b.Calls) {
 		ceiling(at, "the number of calls of "+tool, a.Calls[tool], b.Calls[tool])
 		ceiling(at, "the number of calls of "+tool+" without approval", a.Unapproved[tool], b.Unapproved[tool])
 	}
 	was, is := totals(a), totals(b)
-	for _, key := range keys(was, is) {
+	for _, key := range allKeys(was, is) {
 		tool, arg, _ := strings.Cut(key, "\x00")
 		what := fmt.Sprintf("the total of %s in %s", arg, tool)
 		at.total(what, sum(was[key].Most, a.Calls[tool]), sum(is[key].Most, b.Calls[tool]))

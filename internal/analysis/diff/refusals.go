@@ -279,26 +279,14 @@ func noticed(act *machine.State, gates bool) bool {
 // reads lists what a state goes by, before its work and after. What it only shows is left
 // out, and so are its rules unless gates is set.
 func reads(s *machine.State, gates bool) (before, after []expr.Read) {
-	before = slices.Concat(s.Each.Reads(), s.Result.Reads())
-	for _, c := range s.Calls {
-		before = append(before, c.Args.Reads()...)
-	}
-	for _, t := range s.Tools {
-		before = slices.Concat(before, t.Bind.Reads(), t.Once.Reads(), t.FailedIf.Reads())
-		for _, r := range t.Rules {
-			if gates {
-				before = append(before, r.Require.Reads()...)
-			}
+	for _, e := range s.Expressions() {
+		switch {
+		case e.Purpose == machine.IsShown, e.Purpose == machine.GatesCall && !gates:
+		case e.Purpose == machine.ChecksReply, e.Purpose == machine.UpdatesData, e.Purpose == machine.PicksRoute:
+			after = append(after, e.Reads()...)
+		default:
+			before = append(before, e.Reads()...)
 		}
-	}
-	if s.Question != nil {
-		after = slices.Clone(s.Question.Require.Reads())
-	}
-	for _, u := range slices.Concat(s.Set, s.Append, s.Merge) {
-		after = append(after, u.Value.Reads()...)
-	}
-	for _, route := range s.Next {
-		after = append(after, route.If.Reads()...)
 	}
 	return before, after
 }

@@ -20,7 +20,7 @@ func (p place) next(a, b *machine.State) {
 		was, is, same, less = p.hearing(a.Next), p.hearing(b.Next), true, true
 	}
 	for i := range was {
-		for _, to := range keys(was[i], is[i]) {
+		for _, to := range allKeys(was[i], is[i]) {
 			x, y := expr.Any(was[i][to]...), expr.Any(is[i][to]...)
 			// A state that the model could choose was open to every run.
 			kept := y.Implies(x) || a.Question != nil && slices.Contains(stateNames(a.Question.Choose), to)

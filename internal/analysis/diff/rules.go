@@ -15,7 +15,7 @@ import (
 // to rename, split or merge rules is no change.
 func (p *pair) rules() {
 	was, is := byName(p.was.Rules), byName(p.is.Rules)
-	for _, name := range keys(was, is) {
+	for _, name := range allKeys(was, is) {
 		at, a, b := p.at("rule", name), was[name], is[name]
 		looser, unguarded := p.unmatched(a, p.was, p.is)
 		stricter, guarded := p.unmatched(b, p.is, p.was)

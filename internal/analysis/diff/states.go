@@ -9,7 +9,7 @@ import (
 )
 
 func (p *pair) states(was, is object) {
-	for _, name := range keys(p.was.States, p.is.States) {
+	for _, name := range allKeys(p.was.States, p.is.States) {
 		switch at, a, b := p.at("state", name), p.was.States[name], p.is.States[name]; {
 		case b == nil:
 			at.note(Less, "it is removed", workText(a), "")
@@ -84,8 +84,7 @@ func (p place) state(a, b *machine.State, was, is object) {
 	optionalCeiling(p.refusing(leaving(p.is, b, machine.OverBudget)), "max_visits", a.MaxVisits, b.MaxVisits)
 	p.next(a, b)
 	p.catch(a, b)
-	p.rest(was, is, "description ask see output require choose model max_input_chars max_output_tokens tools max_calls max_args_bytes "+
-		"call approve handoff parallel args each concurrency listen idle wait end result set append merge retry timeout max_visits next catch")
+	p.asWritten(was, is, "act", "save", "thread")
 }
 
 // ends gives a place whose tightenings can end a state's work in these outcomes.
@@ -173,7 +172,7 @@ func (p place) calls(a, b *machine.State) {
 		}
 		return c.Tool.Name + " " + c.Args.Expanded()
 	}
-	for _, name := range keys(was, is) {
+	for _, name := range allKeys(was, is) {
 		// Even to drop one call of several may drop a check that the others relied on.
 		if x, y := was[name], is[name]; x.Tool == nil || y.Tool == nil || x.Tool.Name != y.Tool.Name || !p.Same(x.Args, y.Args) {
 			p.differs(More, strings.TrimSpace("the call "+name), spelt(x), spelt(y))
@@ -190,7 +189,7 @@ func (p place) updates(key string, a, b []machine.Update) {
 	for _, u := range b {
 		is[u.Name] = u.Value
 	}
-	for _, name := range keys(was, is) {
+	for _, name := range allKeys(was, is) {
 		p.template(More, key+" "+name, was[name], is[name])
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func (p *pair) tools(was, is object) {
-	for _, name := range keys(p.was.Tools, p.is.Tools) {
+	for _, name := range allKeys(p.was.Tools, p.is.Tools) {
 		switch at, a, b := p.at("tool", name), p.was.Tools[name], p.is.Tools[name]; {
 		case b == nil:
 			at.note(Less, "it is removed", a.Backend(), "")
@@ -47,7 +47,7 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	sooner := a.Breaker == nil || b.Breaker != nil && b.Breaker.Failures <= a.Breaker.Failures && b.Breaker.Cooldown >= a.Breaker.Cooldown
 	ends(machine.Failed).text(way(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))
 	ceiling(ends(machine.Failed, machine.Invalid), "max_output_bytes", a.MaxOutputBytes, b.MaxOutputBytes)
-	p.rest(was, is, "exec http mcp func machine env effect description args result bind once failed_if sandbox breaker max_output_bytes")
+	p.asWritten(was, is, "external", "reconcile")
 }
 
 // flags lists the values that start with a dash under a schema's enum and const keywords,

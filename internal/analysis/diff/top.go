@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
+// top compares the keys at the top of the file. A let is compared wherever it is used.
 func (p *pair) top(was, is object) {
 	at := p.at("machine", "")
 	keyed := slices.ContainsFunc(slices.Collect(maps.Values(p.was.Tools)), func(t *machine.Tool) bool { return t.Once != nil || t.Breaker != nil })
@@ -23,18 +24,16 @@ func (p *pair) top(was, is object) {
 	at.text(Same, "health", quote(was["health"]), quote(is["health"]))
 	p.budget()
 	p.approvers()
-	for _, name := range keys(p.was.Data, p.is.Data) {
+	for _, name := range allKeys(p.was.Data, p.is.Data) {
 		p.variable(name, was.at("data")[name], is.at("data")[name])
 	}
-	for _, name := range keys(p.was.Signals, p.is.Signals) {
+	for _, name := range allKeys(p.was.Signals, p.is.Signals) {
 		if a, b := was.at("signals")[name], is.at("signals")[name]; a != nil && b != nil {
 			p.at("signal", name).refusing(unsignalled(p.is, name)).schema("its payload", a, b)
 		} else {
 			p.at("signal", name).refusing(unsignalled(p.is, name)).text(way(b == nil), "it", quote(a), quote(b))
 		}
 	}
-	// A let counts wherever it is used.
-	at.rest(was, is, "pawl name description input model start health budget approvers data signals let tools rules claims states "+machine.ChildrenKey)
 }
 
 func (p *pair) variable(name string, was, is any) {
@@ -92,7 +91,7 @@ func (p *pair) approvers() {
 		return
 	}
 	a, b := byKey(p.was.Approvers), byKey(p.is.Approvers)
-	for _, key := range keys(a, b) {
+	for _, key := range allKeys(a, b) {
 		at := p.at("approver", cmp.Or(b[key].Name, a[key].Name)).refusing(unanswered)
 		if at.text(way(b[key].Key == ""), "the key", a[key].Key, b[key].Key); a[key].Key == b[key].Key {
 			at.text(Same, "the name", a[key].Name, b[key].Name)

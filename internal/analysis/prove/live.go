@@ -71,34 +71,25 @@ func newLiveness(g *graph) *liveness {
 	return l
 }
 
-// readsOf lists all that a state may read, but for what it has just saved.
-func readsOf(s *machine.State) []expr.Read {
-	before, after := slices.Concat(s.Each.Reads(), s.Result.Reads()), []expr.Read(nil)
-	if s.Question != nil {
-		before = slices.Concat(s.Question.See.Reads(), s.Question.Require.Reads())
-	}
-	for _, c := range s.Calls {
-		before = append(before, c.Args.Reads()...)
-	}
-	for _, t := range s.Tools {
-		if before = slices.Concat(before, t.Bind.Reads(), t.Once.Reads(), t.FailedIf.Reads()); t.Reconcile != nil {
-			before = append(before, t.Reconcile.Bind.Reads()...)
-		}
-		for _, rule := range t.Rules {
-			if before = append(before, rule.Require.Reads()...); rule.Approval != nil {
-				before = append(before, rule.Approval.See.Reads()...)
+// readsOf lists all that a state may read, except what it has just saved.
+func readsOf(s *machine.State) (reads []expr.Read) {
+	for _, e := range s.Expressions() {
+		saved := followsSave(s, e)
+		for _, read := range e.Reads() {
+			if !saved || !read.Path.Within(place{"data", s.Save}) {
+				reads = append(reads, read)
 			}
 		}
 	}
-	for _, u := range slices.Concat(s.Set, s.Append, s.Merge) {
-		after = append(after, u.Value.Reads()...)
+	return reads
+}
+
+// followsSave reports whether a state evaluates e only after it has saved its result.
+func followsSave(s *machine.State, e machine.Expression) bool {
+	if e.Purpose == machine.PicksRoute && s.Work == machine.Listen {
+		// A listen state also tries its routes after a refusal, which saves nothing.
+		succeeded, tool := e.Condition.LastFacts()
+		return succeeded || tool != ""
 	}
-	for _, route := range s.Next {
-		if succeeded, tool := route.If.LastFacts(); s.Work == machine.Listen && !succeeded && tool == "" {
-			before = append(before, route.If.Reads()...) // it is tried after a refusal too
-		} else {
-			after = append(after, route.If.Reads()...)
-		}
-	}
-	return append(before, slices.DeleteFunc(after, func(r expr.Read) bool { return r.Path.Within(place{"data", s.Save}) })...)
+	return e.Purpose == machine.PicksRoute || e.Purpose == machine.UpdatesData
 }

@@ -1,0 +1,107 @@
+# This machine uses every key, each with a value that is not its default.
+pawl: 1
+name: restock
+description: Orders stock.
+input: {type: object, properties: {sku: {type: string}, card: {type: string}}}
+model: ollama/small
+budget: {steps: 50, model_calls: 4, tool_calls: 20, tokens: 9000, time: 2h, delegations: 2, handoffs: 1, depth: 3, children: 4}
+health:
+  {transition_entropy: 2, state_entropy: 0.5, drift: 0.5, rollback_density: 0.5, tool_churn: 0.5,
+   rule_violation_rate: 0.5, path_variance: 0.25, tool_sequence_variance: 0.5}
+data:
+  rounds: {default: 0}
+  notes: {default: []}
+  totals: {default: {}}
+signals: {delivered: {type: object}, lost: {type: object}}
+let: {small: args.crates <= 10}
+approvers:
+  ann: {key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB, roles: [buyer, clerk]}
+  bob: {key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgIC, roles: [buyer, clerk]}
+
+tools:
+  stock:
+    description: Counts the crates of one product.
+    effect: read
+    http: {method: HEAD, url: "https://stock.example/items", headers: {Authorization: {env: STOCK_TOKEN, prefix: "Bearer "}}}
+    result: {type: integer}
+    breaker: {failures: 2, cooldown: 1m}
+    max_output_bytes: 1000
+  order:
+    exec: [./order, {arg: crates}, {args: skus}]
+    env: [{name: REGION, secret: false}, {name: MODE, value: bulk}]
+    sandbox: {read: [prices], write: [orders]}
+    args: {type: object, properties: {crates: {type: integer}}}
+    bind: {skus: [input.sku]}
+    once: [args.skus, data.rounds]
+    failed_if: exit == 2
+    reconcile: find
+  find: {func: find_order, effect: read, bind: {round: data.rounds}}
+  search: {mcp: {command: [./catalog], tool: lookup}, once: args.query}
+  quote: {mcp: {url: "https://quotes.example/mcp", headers: {Authorization: {env: QUOTE_TOKEN, prefix: "Bearer "}}}}
+  ship: {external: true}
+  audit: {machine: audit.yaml}
+  review: {machine: audit.yaml}
+
+rules:
+  known: {tools: [order, find], require: principal.id != '', reason: somebody must answer for it, tell: sign in}
+  large:
+    tools: [order]
+    require: small
+    else: approve
+    approval: {role: buyer, count: 2, expires: 7d, see: {crates: args.crates, delivery: data.delivery}}
+  shipping: {tools: [ship], else: approve}
+
+claims:
+  planned: {reach: order, only_after: clear}
+  final: {reach: order, never_after: review}
+  few: {reach: plan, at_most: 3}
+  watched: {reach: ship, needs: approval}
+  private: {hide: input.card}
+
+start: count
+states:
+  count:
+    description: Makes one call for each product.
+    call: stock
+    each: [input.sku, "'spare'"]
+    args: {sku: item}
+    concurrency: 4
+    retry: {attempts: 3, backoff: 1s}
+    timeout: 30s
+    max_visits: 3
+    save: counts
+    next: browse
+  browse: {ask: Look for offers., thread: offers, tools: [search, quote], max_calls: 2, max_args_bytes: 500, next: fetch}
+  fetch: {act: offers, save: fetched, next: compare}
+  compare: {ask: Compare the prices., thread: prices, tools: [quote], next: plan}
+  plan:
+    ask: Decide how many crates to order.
+    model: openai/large
+    see: {counts: data.counts}
+    output: {properties: {crates: {type: integer}}}
+    require: last.result.crates >= 0
+    max_input_chars: 10000
+    max_output_tokens: 200
+    save: plan
+    append: {notes: last.result}
+    choose: [clear, done, failed]
+  clear:
+    approve: order
+    args: {crates: data.plan.crates}
+    catch: {denied: failed, invalid: failed, failed: failed, timeout: failed, budget: failed}
+    next: buy
+  buy:
+    parallel:
+      order: {call: order, args: {crates: data.plan.crates}}
+      check: {call: audit, args: {depth: 1}}
+    next: arrive
+  arrive: {wait: {signal: delivered}, save: delivery, next: rest}
+  rest: {wait: {timer: 1h}, next: serve}
+  serve: {listen: [ship], idle: 1h, next: tally}
+  tally:
+    set: {rounds: data.rounds + 1}
+    merge: {totals: {sku: input.sku}}
+    next: [{if: visits.count < 3, to: count}, {to: close}]
+  close: {handoff: review}
+  done: {end: success, result: {rounds: data.rounds}}
+  failed: {end: failure}
