@@ -5,7 +5,7 @@ formatters:
 
 linters:
   default: standard
-  enable: [depguard, errorlint, forbidigo, unconvert]
+  enable: [depguard, errorlint, exhaustive, forbidigo, unconvert]
   settings:
     depguard:
       rules:
@@ -109,6 +109,12 @@ linters:
         serve:
           files: ["!$test", "**/internal/{data,effect,lang,journal,core,evidence,backend,search,analysis,runner,app,inspect,trial}/**"]
           deny: [{pkg: github.com/pawl/pawl/internal/serve}]
+    # A switch on core.EventKind or core.InputKind lists every kind, even if it has a default.
+    # One that only picks out a few kinds says why, after //exhaustive:ignore.
+    exhaustive:
+      default-signifies-exhaustive: false
+      # This matches every type whose name starts with neither Ev nor In.
+      ignore-enum-types: '\.([^EI]|E[^v]|I[^n])\w*$'
     forbidigo:
       forbid:
         - {pattern: '^time\.(Now|Since|Until|Sleep|After|Tick|New|Local)', msg: the clock reaches the core only as an input}

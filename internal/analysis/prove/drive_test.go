@@ -182,6 +182,7 @@ func (d *driver) launched(e core.Effect) {
 
 func (d *driver) note(e core.Event) {
 	c, repeat := d.byID[e.ID], d.lost[e.ID] // what a crash repeats is not counted
+	//exhaustive:ignore Claims and exposure speak only of what these kinds record.
 	switch e.Kind {
 	case core.EventEnter:
 		d.history, d.lost[""] = append(d.history, happening{name: e.State}), false

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/inspect/calls"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -37,6 +38,8 @@ type event struct {
 	Kind    core.EventKind  `json:"kind"`
 	State   string          `json:"state"`
 	ID      string          `json:"id"`
+	Request string          `json:"request"`
+	Name    string          `json:"name"`
 	Tool    string          `json:"tool"`
 	Outcome machine.Outcome `json:"outcome"`
 	Reason  string          `json:"reason"`
@@ -46,17 +49,15 @@ type event struct {
 type tracer struct {
 	trace
 	state, tool string
-	previous    core.EventKind
 	// failing says that only a `catch` can lead to the next state.
 	failing bool
-	// admitted has the tool of each call that has yet to start, by id.
-	admitted map[string]string
-	used     map[string]bool
+	calls   calls.Tracker
+	used    map[string]bool
 }
 
 // readTrace gives nil for a run whose payloads are gone.
 func readTrace(ctx context.Context, store journal.Store, id journal.RunID) (*trace, error) {
-	t := tracer{trace: trace{moves: pairs{}, tools: pairs{}}, admitted: map[string]string{}, used: map[string]bool{}}
+	t := tracer{trace: trace{moves: pairs{}, tools: pairs{}}, used: map[string]bool{}}
 	var entry struct {
 		Events []event `json:"events"`
 	}
@@ -70,26 +71,37 @@ func readTrace(ctx context.Context, store journal.Store, id journal.RunID) (*tra
 			return nil, &journal.BrokenError{Run: id, Seq: record.Seq, Reason: fmt.Sprintf("it can't be read: %v", err)}
 		}
 		for _, e := range entry.Events {
-			t.follow(e)
+			t.followState(e)
+			t.followCall(e)
 		}
-		entry.Events, t.previous = entry.Events[:0], ""
+		entry.Events = entry.Events[:0]
 	}
 	return &t.trace, nil
 }
 
-// counted reports whether follow acts on a kind of event.
+// counted reports whether a kind of event bears on any figure. A record with no such
+// event is not decoded.
 func counted(kind string) bool {
 	switch core.EventKind(kind) {
-	case core.EventEnter, core.EventOutcome, core.EventFault, core.EventBar, core.EventRetry, core.EventAdmit, core.EventReconcile, core.EventUse, core.EventDeny, core.EventDispatch, core.EventSettle, core.EventEnd:
+	case core.EventEnter, core.EventOutcome, core.EventFault, core.EventBar, core.EventRetry, core.EventEnd,
+		core.EventAdmit, core.EventReconcile, core.EventUse, core.EventDeny, core.EventDispatch, core.EventSettle:
 		return true
+	case core.EventAsk, core.EventWait, core.EventSet, core.EventAppend, core.EventMerge,
+		core.EventSkip, core.EventRequest, core.EventVote, core.EventVeto, core.EventTakeKey,
+		core.EventUnknown, core.EventNotReconciled, core.EventLate,
+		core.EventDecline, core.EventSetAside, core.EventJoin, core.EventHear,
+		core.EventChildWaits, core.EventChildReady, core.EventChildResumed,
+		core.EventLost, core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal:
 	}
 	return false
 }
 
-func (t *tracer) follow(e event) {
+func (t *tracer) followState(e event) {
+	//exhaustive:ignore The switch in counted decides on every kind.
 	switch e.Kind {
 	case core.EventEnter:
-		if t.Steps++; t.Steps > 1 {
+		t.Steps++
+		if t.Steps > 1 {
 			t.moves[pair{t.state, e.State}]++
 		}
 		// A listen state's work has no outcome when it catches that of a call.
@@ -103,36 +115,34 @@ func (t *tracer) follow(e event) {
 		t.failing = true
 	case core.EventRetry:
 		t.Retries++
-	case core.EventAdmit:
-		t.Proposed++
-		t.admitted[e.ID] = e.Tool
-	case core.EventReconcile:
-		t.Proposed++
-	case core.EventUse: // the call was counted when it was approved ahead
-		t.Proposed--
-	case core.EventDeny:
-		if t.previous == core.EventDeny { // another rule's objection to the same call
-			break
-		}
-		if t.Denied++; e.ID == "" {
-			t.Proposed++
-		}
-	case core.EventDispatch:
-		if tool, first := t.admitted[e.ID]; first {
-			t.call(tool)
-		}
-		delete(t.admitted, e.ID)
-	case core.EventSettle, core.EventSetAside:
-		delete(t.admitted, e.ID)
 	case core.EventEnd:
 		t.tools[pair{t.tool, ""}]++
 		t.ended = true
 	}
-	t.previous = e.Kind
 }
 
-func (t *tracer) call(tool string) {
-	if t.Calls++; tool != t.tool && t.used[tool] {
+func (t *tracer) followCall(e event) {
+	switch call, change := t.calls.Follow(&core.Event{Kind: e.Kind, ID: e.ID, Request: e.Request, Name: e.Name, Tool: e.Tool}); change {
+	case calls.Admitted, calls.Reconciling:
+		t.Proposed++
+	case calls.UsedApproval: // The call was counted when it was approved ahead.
+		t.Proposed--
+	case calls.Denied:
+		t.Denied++
+		if call.ID == "" {
+			t.Proposed++
+		}
+	case calls.Started:
+		if call.Attempts == 1 {
+			t.countCall(call.Tool)
+		}
+	default:
+	}
+}
+
+func (t *tracer) countCall(tool string) {
+	t.Calls++
+	if tool != t.tool && t.used[tool] {
 		t.Returns++
 	}
 	t.tools[pair{t.tool, tool}]++

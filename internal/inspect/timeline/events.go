@@ -7,14 +7,16 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/inspect/calls"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
+// event describes one event. A kind that it has no words for is shown as it was recorded.
 func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
-	in := &entry.Input
+	in, call := &entry.Input, t.call(e.ID)
 	switch e.Kind {
 	case core.EventEnter:
-		t.state, t.asked, t.calls = run.Machine().States[e.State], false, nil
+		t.state, t.asked, t.names = run.Machine().States[e.State], false, nil
 		t.say(Heading, e.State, "%s", t.text(e.Reason))
 	case core.EventBar:
 		t.say(Bad, "machine", "kept out of %s%s", e.State, t.detail(e.Error))
@@ -52,11 +54,59 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		} else if in.Pause {
 			t.say(Warn, "pawl", "stopped")
 		}
-	case core.EventDecline, core.EventSetAside, core.EventJoin, core.EventHear:
-		t.outside(e)
+
+	case core.EventAdmit:
+		t.admit(e)
+	case core.EventSkip:
+		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
+	case core.EventDeny:
+		t.deny(e)
+	case core.EventRequest:
+		t.request(e)
+	case core.EventVote:
+		t.vote(in, e)
+	case core.EventVeto:
+		t.say(Bad, "person", "%s rejected by %s", t.call(e.Request), t.person(in))
+	case core.EventUse:
+		t.say(Plain, "gate", "%s uses the approval %s", call, e.Request)
+	case core.EventTakeKey:
+		t.say(Plain, "gate", "%s took its once key", call)
+
+	case core.EventDispatch:
+		t.dispatch(e, call)
+	case core.EventChildWaits:
+		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
+	case core.EventRetry:
+		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
+		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, pause, e.Outcome, t.outcomeSource(in, e), t.detail(e.Error))
+	case core.EventUnknown:
+		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
+	case core.EventReconcile:
+		t.say(Plain, "tool", "%s started, to reconcile %s", t.name(e.Name, e.Tool), call)
+	case core.EventNotReconciled:
+		t.say(Warn, "tool", "%s is still unknown%s", call, t.detail(e.Error))
+	case core.EventLost:
+		t.say(Warn, "pawl", "%s was cut short, and is safe to take up again", call)
+	case core.EventLate:
+		t.say(Warn, "tool", "%s answered too late to count: %s", call, t.value(in.Result.Value))
+	case core.EventSettle:
+		t.settle(in, e, call)
+
+	case core.EventDecline:
+		t.say(Plain, "gate", "told the agent %s", t.value(e.Error))
+	case core.EventSetAside:
+		t.noteSetAside(e.ID, call)
+	case core.EventJoin:
+		t.say(Warn, "gate", "that call waits for the same approval as %s", call)
+	case core.EventHear:
+		if e.Name != "" {
+			t.say(Plain, "machine", "heard the signal %s", e.Name)
+		}
+
 	case core.EventWake, core.EventChildReady, core.EventChildResumed, core.EventDetach:
+		// These are bookkeeping. The lines of the input and of the next events say what happened.
 	default:
-		t.gate(in, e)
+		t.say(Warn, "pawl", "recorded an event of the kind %s: %s", e.Kind, t.value(e))
 	}
 }
 
@@ -107,100 +157,74 @@ func (t *Teller) end(e *core.Event) {
 
 // name gives a call a short name: its tool, and its number in the run.
 func (t *Teller) name(id, tool string) string {
-	if t.calls == nil {
-		t.calls, t.attempts = map[string]string{}, map[string]int{}
+	if t.names == nil {
+		t.names, t.attempts = map[string]string{}, map[string]int{}
 	}
-	t.calls[id] = tool + " #" + id[strings.LastIndexByte(id, '-')+1:]
-	return t.calls[id]
+	t.names[id] = tool + " #" + id[strings.LastIndexByte(id, '-')+1:]
+	return t.names[id]
 }
 
 // call finds the name of a call, from its id or that of its request.
 func (t *Teller) call(id string) string {
 	id, _, _ = strings.Cut(id, ".")
-	return cmp.Or(t.calls[id], t.shelved[id], id, "the request")
+	return cmp.Or(t.names[id], t.setAside[id], id, "the request")
 }
 
-func (t *Teller) gate(in *core.Input, e *core.Event) {
-	switch e.Kind {
-	case core.EventAdmit:
-		switch name := t.name(e.ID, e.Tool); {
-		case t.state.Work != machine.Act && t.state.Work != machine.Listen:
-			t.say(Plain, "gate", "admitted %s %s", name, t.value(e.Args))
-		case len(e.Args) > 0:
-			t.say(Plain, "gate", "admitted %s, and bound %s", name, t.value(e.Args))
-		default:
-			t.say(Plain, "gate", "admitted %s", name)
-		}
-	case core.EventSkip:
-		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
-	case core.EventDeny:
-		what := e.Tool
-		if e.ID != "" {
-			what = t.call(e.ID)
-		} else if e.Args != nil {
-			what += " " + t.value(e.Args)
-		}
-		if e.Name != "" {
-			what += ", by the rule " + e.Name
-		}
-		t.say(Bad, "gate", "denied %s%s", what, t.detail(e.Reason))
-	case core.EventRequest:
-		for _, need := range e.Needs {
-			t.say(Warn, "gate", "held %s for approval, by the rule %s%s", t.call(e.ID), need.Rule, t.detail(need.Reason))
-			if need.See != nil {
-				t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
-			}
-		}
-	case core.EventVote:
-		who := t.person(in)
-		if e.Name != "" {
-			who = e.Name + " (signed)" + t.detail(in.Note)
-		}
-		t.say(Good, "person", "%s approved by %s", t.call(e.Request), who)
-	case core.EventVeto:
-		t.say(Bad, "person", "%s rejected by %s", t.call(e.Request), t.person(in))
-	case core.EventUse:
-		t.say(Plain, "gate", "%s uses the approval %s", t.call(e.ID), e.Request)
-	case core.EventTakeKey:
-		t.say(Plain, "gate", "%s took its once key", t.call(e.ID))
+func (t *Teller) admit(e *core.Event) {
+	switch name := t.name(e.ID, e.Tool); {
+	case t.state.Work != machine.Act && t.state.Work != machine.Listen:
+		t.say(Plain, "gate", "admitted %s %s", name, t.value(e.Args))
+	case len(e.Args) > 0:
+		t.say(Plain, "gate", "admitted %s, and bound %s", name, t.value(e.Args))
 	default:
-		t.attempt(in, e)
+		t.say(Plain, "gate", "admitted %s", name)
 	}
 }
 
-func (t *Teller) attempt(in *core.Input, e *core.Event) {
-	switch call := t.call(e.ID); e.Kind {
-	case core.EventDispatch:
-		if t.attempts[e.ID]++; e.Allowance != nil {
-			t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.attempts[e.ID]))
-		} else if e.Until != 0 {
-			t.say(Plain, "gate", "let the agent perform %s, and waits for its report%s", call, until(e.Until))
-		} else {
-			t.say(Plain, "tool", "%s started", call)
+func (t *Teller) deny(e *core.Event) {
+	what := e.Tool
+	if e.ID != "" {
+		what = t.call(e.ID)
+	} else if e.Args != nil {
+		what += " " + t.value(e.Args)
+	}
+	if e.Name != "" {
+		what += ", by the rule " + e.Name
+	}
+	t.say(Bad, "gate", "denied %s%s", what, t.detail(e.Reason))
+}
+
+func (t *Teller) request(e *core.Event) {
+	for _, need := range e.Needs {
+		t.say(Warn, "gate", "held %s for approval, by the rule %s%s", t.call(e.ID), need.Rule, t.detail(need.Reason))
+		if need.See != nil {
+			t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
 		}
-	case core.EventChildWaits:
-		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
-	case core.EventRetry:
-		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
-		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, pause, e.Outcome, t.learnt(in, e), t.detail(e.Error))
-	case core.EventUnknown:
-		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
-	case core.EventReconcile:
-		t.say(Plain, "tool", "%s started, to reconcile %s", t.name(e.Name, e.Tool), call)
-	case core.EventNotReconciled:
-		t.say(Warn, "tool", "%s is still unknown%s", call, t.detail(e.Error))
-	case core.EventLost:
-		t.say(Warn, "pawl", "%s was cut short, and is safe to take up again", call)
-	case core.EventLate:
-		t.say(Warn, "tool", "%s answered too late to count: %s", call, t.value(in.Result.Value))
-	case core.EventSettle:
-		t.settle(in, e, call)
-	default:
 	}
 }
 
-// learnt says who or what gave an attempt's outcome, where the attempt itself did not.
-func (t *Teller) learnt(in *core.Input, e *core.Event) string {
+func (t *Teller) vote(in *core.Input, e *core.Event) {
+	who := t.person(in)
+	if e.Name != "" {
+		who = e.Name + " (signed)" + t.detail(in.Note)
+	}
+	t.say(Good, "person", "%s approved by %s", t.call(e.Request), who)
+}
+
+func (t *Teller) dispatch(e *core.Event, call string) {
+	t.attempts[e.ID]++
+	switch {
+	case e.Allowance != nil:
+		t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.attempts[e.ID]))
+	case e.Until != 0:
+		t.say(Plain, "gate", "let the agent perform %s, and waits for its report%s", call, until(e.Until))
+	default:
+		t.say(Plain, "tool", "%s started", call)
+	}
+}
+
+// outcomeSource says who or what gave an attempt's outcome, where the attempt itself did not.
+func (t *Teller) outcomeSource(in *core.Input, e *core.Event) string {
 	if in.Kind == core.InputResolve {
 		return ", resolved by " + t.person(in)
 	}
@@ -211,7 +235,7 @@ func (t *Teller) learnt(in *core.Input, e *core.Event) string {
 }
 
 func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
-	how := t.learnt(in, e)
+	how := t.outcomeSource(in, e)
 	if in.Result != nil && in.Result.StandIn && in.ID == e.ID {
 		how += ", by a stand-in"
 	}
@@ -221,12 +245,7 @@ func (t *Teller) settle(in *core.Input, e *core.Event, call string) {
 	if in.Child != nil && in.ID == e.ID && e.Outcome != machine.Succeeded {
 		how += " (see the run " + core.ChildID(in.ID, in.Attempt) + ")"
 	}
-	result := e.Value
-	if e.Last && in.Result != nil {
-		result = in.Result.Value
-	} else if e.Last {
-		result = in.Value
-	}
+	result := calls.Result(in, e)
 	switch {
 	case in.Kind == core.InputReject:
 	case e.Outcome != machine.Succeeded:

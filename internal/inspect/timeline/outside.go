@@ -7,9 +7,9 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// proposal tells an outside agent's call, if the gate takes it up at the first of these
+// proposal describes an outside agent's call, if the gate takes it up at the first of these
 // events. A record may hold much else before that, or leave the call for a later one.
-func (t *Teller) proposal(in *core.Input, events []core.Event) (told bool) {
+func (t *Teller) proposal(in *core.Input, events []core.Event) (described bool) {
 	if events[0].Kind == core.EventDeny && events[0].ID == "" {
 		events = events[max(0, slices.IndexFunc(events, func(e core.Event) bool { return e.Kind != core.EventDeny })):]
 	}
@@ -25,23 +25,11 @@ func (t *Teller) proposal(in *core.Input, events []core.Event) (told bool) {
 	return true
 }
 
-// outside tells the events that only an outside agent's run has.
-func (t *Teller) outside(e *core.Event) {
-	switch e.Kind {
-	case core.EventDecline:
-		t.say(Plain, "gate", "told the agent %s", t.value(e.Error))
-	case core.EventSetAside:
-		if t.shelved == nil {
-			t.shelved = map[string]string{}
-		}
-		t.shelved[e.ID] = t.call(e.ID)
-		t.say(Plain, "gate", "%s is set aside; once it is approved, the agent may make the same call, once", t.call(e.ID))
-	case core.EventJoin:
-		t.say(Warn, "gate", "that call waits for the same approval as %s", t.call(e.ID))
-	case core.EventHear:
-		if e.Name != "" {
-			t.say(Plain, "machine", "heard the signal %s", e.Name)
-		}
-	default:
+// noteSetAside describes a call that is set aside, and keeps its name for later states.
+func (t *Teller) noteSetAside(id, call string) {
+	if t.setAside == nil {
+		t.setAside = map[string]string{}
 	}
+	t.setAside[id] = call
+	t.say(Plain, "gate", "%s is set aside; once it is approved, the agent may make the same call, once", call)
 }

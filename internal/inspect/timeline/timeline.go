@@ -45,9 +45,10 @@ type Teller struct {
 
 	state *machine.State
 	asked bool
-	// calls names each call of this state, by its id, and shelved those that outlast theirs.
-	calls    map[string]string
-	shelved  map[string]string
+	// names has the short name of each call of this state, by its id. setAside has those
+	// of the calls that were set aside, which outlast their state.
+	names    map[string]string
+	setAside map[string]string
 	attempts map[string]int
 	kind     string
 	lines    []Line
@@ -57,9 +58,9 @@ type Teller struct {
 func (t *Teller) Tell(run *core.Run, entry *core.Entry) []Line {
 	t.lines, t.kind = nil, string(entry.Input.Kind)
 	t.input(run, &entry.Input)
-	untold := entry.Input.Kind == core.InputPropose
+	proposalDue := entry.Input.Kind == core.InputPropose
 	for i := range entry.Events {
-		untold = untold && !t.proposal(&entry.Input, entry.Events[i:])
+		proposalDue = proposalDue && !t.proposal(&entry.Input, entry.Events[i:])
 		t.kind = string(entry.Events[i].Kind)
 		t.event(run, entry, &entry.Events[i])
 	}
@@ -103,10 +104,15 @@ func (t *Teller) input(run *core.Run, in *core.Input) {
 	case core.InputResume:
 		t.say(Plain, "pawl", "resumed")
 	case core.InputReply:
-		if t.reply(in.Reply); in.Note != "" {
+		t.reply(in.Reply)
+		if in.Note != "" {
 			t.say(Warn, "model", "that reply was %s", t.text(in.Note))
 		}
+	case core.InputTick, core.InputResult, core.InputPropose, core.InputReport, core.InputObserve, core.InputApprove,
+		core.InputReject, core.InputResolve, core.InputSignal, core.InputCancel, core.InputChildReady:
+		// These are described with the events that they cause.
 	default:
+		t.say(Warn, "pawl", "received an input of the kind %s", in.Kind)
 	}
 }
 

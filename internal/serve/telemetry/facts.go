@@ -7,6 +7,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/inspect/calls"
 )
 
 // undeclared stands for any tool that a model made up. No tool can have this name.
@@ -17,7 +18,7 @@ const (
 	ofGate     = "gate"
 	ofApproval = "approval"
 	ofUnknown  = "unknown"
-	// An external call has no attempt in this process: it is entrusted, and then reported.
+	// An external call has no attempt in this process: the agent is let perform it, and then reports.
 	ofExternal = "external"
 )
 
@@ -41,37 +42,36 @@ func factsOf(run *core.Run, entry *core.Entry) (facts []fact) {
 	if in := &entry.Input; in.Kind == core.InputReport && entry.Events[0].Kind != core.EventLate {
 		facts = append(facts, fact{topic: ofExternal, what: reported, tool: run.ExternalTool(in.ID), id: in.ID, outcome: outcomeOf(in)})
 	}
-	for i, e := range entry.Events {
-		f := fact{id: e.ID}
-		switch e.Kind {
-		case core.EventAdmit:
-			f.topic, f.what, f.tool = ofGate, admitted, e.Tool
-		case core.EventReconcile:
-			f.topic, f.what, f.tool, f.id = ofGate, admitted, e.Tool, e.Name
-		case core.EventDeny:
-			if before := entry.Events[max(i-1, 0)]; i > 0 && before.Kind == core.EventDeny && before.ID == e.ID && before.Tool == e.Tool {
-				f, facts = facts[len(facts)-1], facts[:len(facts)-1] // another rule's objection to the same call
-			}
-			if f.topic, f.what, f.tool = ofGate, "denied", e.Tool; run.Machine().Tools[e.Tool] == nil {
+	// An observer may first see a run in its middle, so each entry is read by itself.
+	var tracker calls.Tracker
+	for i := range entry.Events {
+		e := &entry.Events[i]
+		call, change := tracker.Follow(e)
+		f := fact{id: call.ID, rules: calls.Rules(e)}
+		switch change {
+		case calls.Admitted, calls.Reconciling:
+			f.topic, f.what, f.tool = ofGate, admitted, call.Tool
+		case calls.Denied:
+			f.topic, f.what, f.tool = ofGate, "denied", call.Tool
+			if run.Machine().Tools[call.Tool] == nil {
 				f.tool = undeclared
 			}
-			if e.Name != "" {
-				f.rules = append(f.rules, e.Name)
-			}
-		case core.EventRequest:
+		case calls.DeniedAgain:
+			denial := &facts[len(facts)-1]
+			denial.rules = append(denial.rules, f.rules...)
+			continue
+		case calls.Held:
 			f.topic, f.what, f.id = ofApproval, "requested", e.Request
-			for _, need := range e.Needs {
-				f.rules = append(f.rules, need.Rule)
-			}
-		case core.EventVote:
+		case calls.Approved:
 			f.topic, f.what, f.id = ofApproval, "approved", e.Request
-		case core.EventVeto:
+		case calls.Rejected:
 			f.topic, f.what, f.id = ofApproval, "rejected", e.Request
-		case core.EventDispatch:
-			if f.topic, f.what, f.tool = ofExternal, "entrusted", run.ExternalTool(e.ID); f.tool == "" {
+		case calls.Started:
+			f.topic, f.what, f.tool = ofExternal, "entrusted", run.ExternalTool(call.ID)
+			if f.tool == "" {
 				continue
 			}
-		case core.EventUnknown:
+		case calls.Unknown:
 			f.topic, f.what = ofUnknown, "call"
 		default:
 			continue

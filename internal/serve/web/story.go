@@ -95,9 +95,10 @@ func (s *story) asked(run *core.Run, e *core.Event) *modelCall {
 	return c
 }
 
-var gateEvents = map[core.EventKind]bool{
-	core.EventAdmit: true, core.EventDeny: true, core.EventSkip: true, core.EventRequest: true, core.EventVote: true, core.EventVeto: true,
-	core.EventUse: true, core.EventTakeKey: true, core.EventRefusal: true,
+// ofGate reports whether a line belongs among the gate's decisions.
+func (l line) ofGate() bool {
+	kind := core.EventKind(l.Kind)
+	return l.Tone != timeline.Heading && (l.Actor == "gate" || l.Actor == "agent" || kind == core.EventVote || kind == core.EventVeto)
 }
 
 func (s *story) finish() {
@@ -105,7 +106,7 @@ func (s *story) finish() {
 		if l.Call != nil {
 			l.Call.sort()
 			s.Calls = append(s.Calls, l.Call)
-		} else if l.Tone != timeline.Heading && (l.Actor == "gate" || l.Actor == "agent" || gateEvents[core.EventKind(l.Kind)]) {
+		} else if l.ofGate() {
 			s.Gate = append(s.Gate, l)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/inspect/calls"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/schema"
 )
@@ -69,8 +70,7 @@ type side struct {
 	*core.Run
 	// state is the one that the latest fact is in.
 	state *machine.State
-	// calls has the tool of each open call, by id.
-	calls map[string]string
+	calls calls.Tracker
 	// threads has how much of each a model has been sent.
 	threads map[string]sent
 }
@@ -81,7 +81,7 @@ type sent struct {
 }
 
 func newSide(m *machine.Machine) side {
-	return side{Run: core.New(m), calls: map[string]string{}, threads: map[string]sent{}}
+	return side{Run: core.New(m), threads: map[string]sent{}}
 }
 
 func canonical(v any) string { return string(value.Canonical(v)) }
@@ -95,11 +95,10 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 	for _, w := range s.View().Waiting {
 		waiting[w.ID] = w
 	}
-	for i, e := range d.Events {
-		f, tool := fact{kind: e.Kind, why: cmp.Or(e.Reason, e.Error)}, s.calls[e.ID]
+	for _, e := range d.Events {
+		call, change := s.calls.Follow(&e)
+		f, tool := fact{kind: e.Kind, why: cmp.Or(e.Reason, e.Error)}, call.Tool
 		switch e.Kind {
-		case core.EventAdmit:
-			s.calls[e.ID] = e.Tool
 		case core.EventEnter:
 			f.subject, f.text, s.state = e.State, "enter "+e.State, s.Machine().States[e.State]
 		case core.EventBar:
@@ -107,8 +106,7 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		case core.EventAsk:
 			f.text, f.details = "ask a model", s.request(effects[""])
 		case core.EventDeny:
-			// Each rule that objects has an event.
-			if i == 0 || d.Events[i-1].Kind != core.EventDeny {
+			if change == calls.Denied {
 				f.text, f.why = "deny "+e.Tool, strings.TrimPrefix(e.Name+": "+e.Reason, ": ")
 				if d.Input.Kind == core.InputPropose && e.ID == "" && e.Args == nil && e.Tool == d.Input.Name {
 					f.args = d.Input.Args
@@ -122,16 +120,16 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			if s.ExternalTool(e.ID) != "" { // the agent performs it, so it has no effect here
 				effects[e.ID] = core.Effect{ID: e.ID, Tool: s.Machine().Tools[tool], Args: waiting[e.ID].Args}
 			}
-			f = call(e.Kind, effects[e.ID])
+			f = callFact(e.Kind, effects[e.ID])
 		case core.EventDecline:
 			f.text, f.details = "refuse the agent's call as "+string(e.Outcome), []detail{{"the message", e.Error}}
 		case core.EventJoin:
 			f.text = "add the call to the request for " + tool
 		case core.EventReconcile:
-			s.calls[e.Name], f = e.Tool, call(e.Kind, effects[e.Name])
+			f = callFact(e.Kind, effects[e.Name])
 		case core.EventSettle:
 			f.text, f.details = fmt.Sprintf("settle the call of %s as %s", tool, e.Outcome), []detail{{"the status", string(e.Status)}}
-			if delete(s.calls, e.ID); e.Outcome == machine.Succeeded && e.Status == "" {
+			if e.Outcome == machine.Succeeded && e.Status == "" {
 				f.text = "clear a later call of " + tool
 			}
 		case core.EventOutcome:
@@ -146,10 +144,30 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			}
 		case core.EventEnd:
 			f.text, f.details = "end as "+string(e.Status), []detail{{"the cause", string(e.Outcome)}, {"the result", canonical(e.Value)}}
-		case core.EventSet, core.EventAppend, core.EventMerge, core.EventTakeKey, core.EventUse, core.EventPause, core.EventWake, core.EventLate, core.EventLost, core.EventChildWaits, core.EventChildReady, core.EventChildResumed,
-			core.EventSetAside, core.EventHear:
+		case core.EventFault:
+			f.text = "fail to evaluate"
+		case core.EventSkip:
+			f.text = "skip a proposed call"
+		case core.EventNotReconciled:
+			f.text = "leave a call unknown"
+		case core.EventVote:
+			f.text = "count an approval"
+		case core.EventVeto:
+			f.text = "take a rejection"
+		case core.EventRefusal:
+			f.text = "refuse a person's decision"
+		case core.EventReceive:
+			f.text = "take a signal"
+		case core.EventStop:
+			f.text = "cancel"
+		case core.EventAdmit, core.EventSet, core.EventAppend, core.EventMerge, core.EventTakeKey, core.EventUse,
+			core.EventPause, core.EventWake, core.EventLate, core.EventLost, core.EventSetAside, core.EventHear,
+			core.EventChildWaits, core.EventChildReady, core.EventChildResumed:
+			// These make a difference only through a later event, which is compared.
+		case core.EventDetach:
+			fallthrough
 		default:
-			f.text = cmp.Or(plainFacts[e.Kind], "record "+string(e.Kind))
+			f.text = "record " + string(e.Kind)
 		}
 		if f.text != "" {
 			facts = append(facts, f)
@@ -158,13 +176,7 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 	return facts
 }
 
-var plainFacts = map[core.EventKind]string{
-	core.EventFault: "fail to evaluate", core.EventSkip: "skip a proposed call", core.EventNotReconciled: "leave a call unknown",
-	core.EventVote: "count an approval", core.EventVeto: "take a rejection", core.EventRefusal: "refuse a person's decision",
-	core.EventReceive: "take a signal", core.EventStop: "cancel",
-}
-
-func call(kind core.EventKind, e core.Effect) fact {
+func callFact(kind core.EventKind, e core.Effect) fact {
 	args := canonical(e.Args)
 	return fact{kind: kind, text: "call " + e.Tool.Name, args: args, details: []detail{
 		{"the arguments", args}, {"the tool as", e.Tool.Backend()}, {"the sandbox", e.Tool.Sandbox.String()}, {"the id", e.ID},

@@ -140,6 +140,7 @@ func canAnswer(people []answer, waiting []core.Waiter) bool {
 }
 
 func (a *answer) isFor(w core.Waiter) bool {
+	//exhaustive:ignore A case gives only these inputs, a cancel or a pause.
 	switch a.in.Kind {
 	case core.InputApprove, core.InputReject:
 		return w.Kind == core.ForApproval && (a.tool == "" || a.tool == w.Tool)
@@ -152,6 +153,7 @@ func (a *answer) isFor(w core.Waiter) bool {
 }
 
 func (t *trial) answer(ctx context.Context, run *runner.Run, a answer) (problem string, err error) {
+	//exhaustive:ignore Only these answers name what they are for.
 	switch waiting := run.View().Waiting; a.in.Kind {
 	case "":
 		t.skip(a.pause)

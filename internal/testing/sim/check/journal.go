@@ -27,6 +27,7 @@ func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
 	}
 	r := c.runs[id]
 	r.seq, r.now, r.halted = seq, max(r.now, in.At), r.halted || in.Kind == core.InputSignal && in.Name == plan.Halt
+	//exhaustive:ignore The checker learns of the other inputs from the world itself, not from records.
 	switch in.Kind {
 	case core.InputApprove, core.InputReject:
 		c.answered(r, in)
@@ -63,6 +64,7 @@ func (c *Checker) begin(id string, origin *core.Origin) {
 }
 
 func (c *Checker) event(r *run, e *core.Event) {
+	//exhaustive:ignore The checker takes only these on trust, and works out the rest by itself.
 	switch e.Kind {
 	case core.EventEnter:
 		c.movesOn(r)
