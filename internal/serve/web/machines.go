@@ -24,8 +24,8 @@ func describe(m *service.Served) described {
 	return described{m, gjson.GetBytes(m.Definition, "description").String()}
 }
 
-// KeyTaken gives a claim as the file has it. A descendant's is not there.
-func (d described) KeyTaken(name string) (words string) {
+// Claim gives a claim as the file has it. A descendant's is not there.
+func (d described) Claim(name string) (words string) {
 	for key, part := range gjson.GetBytes(d.Definition, "claims").Map()[name].ForEach {
 		if words != "" {
 			words += ", "
