@@ -10,8 +10,8 @@ type Note struct {
 }
 
 // ReadNote gives the value of one note, or nil.
-func ReadNote(ctx context.Context, store Store, shelf, key string) ([]byte, error) {
-	found, err := store.Notes(ctx, shelf, key, 1)
+func ReadNote(ctx context.Context, store Store, topic, key string) ([]byte, error) {
+	found, err := store.Notes(ctx, topic, key, 1)
 	return NoteAt(found, key), err
 }
 

@@ -9,7 +9,7 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-// Refuse gives an answer that a [Store]'s contract allows for, as against a fault of the store.
+// Refuse makes an error that a [Store]'s contract allows for. Any other error is a fault of the store.
 func Refuse(run RunID, reason error) error {
 	return refusal{fmt.Errorf("run %q: %w", run, reason)}
 }
@@ -20,8 +20,8 @@ func Refused(err error) bool {
 	return ok
 }
 
-// Begins refuses a commit that can't be a run's first.
-func (c Commit) Begins(run RunID) error {
+// CheckFirst refuses a commit that can't be a run's first.
+func (c Commit) CheckFirst(run RunID) error {
 	switch {
 	case c.Record.Run != run || c.Record.Seq != 0:
 		return Refuse(run, ErrConflict)

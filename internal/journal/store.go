@@ -48,7 +48,7 @@ type Store interface {
 
 	// Erase drops the payloads, salts and subject of every run about a subject, and
 	// stores a signed Erasure with each, all in one transaction. Chains, seals and
-	// claims stay. It returns those runs as they stood before.
+	// once keys stay. It returns those runs as they stood before.
 	//
 	// It then clears its files of what was dropped, even if no run matched. If that
 	// fails, the runs are returned with ErrRemnants. A [Shared] store can't do this.
@@ -57,19 +57,19 @@ type Store interface {
 	// Definition returns the bytes stored under a hash, or fails with ErrNotFound.
 	Definition(ctx context.Context, hash value.Digest) ([]byte, error)
 
-	// KeyTaken reports whether any run holds a claim.
-	KeyTaken(ctx context.Context, claim value.Digest) (bool, error)
+	// KeyTaken reports whether a once key is taken.
+	KeyTaken(ctx context.Context, key value.Digest) (bool, error)
 
-	// Notes lists a shelf's notes in byte order of their keys, from a key on. A limit
+	// Notes lists a topic's notes in byte order of their keys, from a key on. A limit
 	// of zero is none.
-	Notes(ctx context.Context, shelf, from string, limit int) ([]Note, error)
+	Notes(ctx context.Context, topic, from string, limit int) ([]Note, error)
 
 	// ChangeNote replaces a note's value, with no other change between. An empty value
 	// is no note. change may be called more than once, and must not use the store.
-	ChangeNote(ctx context.Context, shelf, key string, change func(old []byte) []byte) error
+	ChangeNote(ctx context.Context, topic, key string, change func(old []byte) []byte) error
 
-	// OnceSecret is the store's own random key, fixed when the store is made, under
-	// which business keys become claims.
+	// OnceSecret is the store's own random secret, fixed when the store is made. Once keys
+	// are stored as digests that are keyed with it.
 	OnceSecret() []byte
 
 	// Close waits for commits under way, then frees the leases taken through it.
@@ -80,9 +80,9 @@ type Store interface {
 type Shared interface {
 	// Term is how long a lease is sure to last, from the start of a call that has used it.
 	Term() time.Duration
-	// Renew uses a lease, or fails as Append would.
+	// Renew extends a lease, or fails as Append would.
 	Renew(ctx context.Context, lease Lease) error
-	// Listen tells of runs that any process has changed, until ctx ends. It misses
+	// Listen calls changed for each run that any process changes, until ctx ends. It misses
 	// what happens while the store is out of reach.
 	Listen(ctx context.Context, changed func(RunID))
 }
@@ -92,7 +92,7 @@ var (
 	ErrNotFound  = errors.New("not found")
 	ErrExists    = errors.New("the run exists")
 	ErrConflict  = errors.New("the record is not the run's next")
-	ErrKeyTaken  = errors.New("another call holds the claim")
+	ErrKeyTaken  = errors.New("another call holds the once key")
 	ErrLeased    = errors.New("another process is driving the run")
 	ErrLeaseLost = errors.New("the run's lease has passed to another process")
 	ErrErased    = errors.New("it has been erased, so it can't be read or go on")
@@ -108,7 +108,7 @@ type EraseRequest struct {
 	At       time.Time
 	By       string
 	Key      ed25519.PrivateKey
-	// Status is given, as of At, to each run that has no seal. No run keeps a Wake, or asks.
+	// Status is given, as of At, to each run that has no seal. No run keeps its Wake or NeedsPerson.
 	Status string
 }
 
@@ -126,14 +126,14 @@ type Commit struct {
 	Lease Lease
 	// Release gives Lease up.
 	Release bool
-	// FreeKeys lists claims of this run to drop. They go before Claim is taken.
+	// FreeKeys lists once keys of this run to free. They are freed before TakeKeys are taken.
 	FreeKeys []value.Digest
-	// TakeKeys lists claims to take, none of which may be held.
+	// TakeKeys lists once keys to take, none of which may be held.
 	TakeKeys []value.Digest
 	// Summary, unless nil, replaces the run's. The first commit has one.
 	Summary *Summary
-	// Note, unless nil, is stored too.
-	Note *Note
+	// Notes are stored too, in order. One with an empty value deletes the note of that topic and key.
+	Notes []Note
 	// Seal goes with a run's last record.
 	Seal *Seal
 }

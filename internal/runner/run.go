@@ -291,11 +291,15 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 	if first || status != core.Running || before != run.summaryState() {
 		c.Summary = run.summary(d.Input.At)
 	}
-	if c.Note, err = notice.ForRecord(ctx, run.runner.Store, run.Run, &d.Entry, c.Record.Hash); err != nil {
+	letter, err := notice.ForRecord(ctx, run.runner.Store, run.Run, &d.Entry, c.Record.Hash)
+	if err != nil {
 		return err
-	} else if c.Note == nil && chain.Sealed { // A child's end never makes a notice.
+	} else if letter != nil {
+		c.Notes = append(c.Notes, *letter)
+	}
+	if note := run.endedChildNote(); chain.Sealed && note != nil {
 		//plant:sim child-end-lost-in-crash skip
-		c.Note = run.endedChildNote()
+		c.Notes = append(c.Notes, *note)
 	}
 	began := time.Now()
 	if m, o := run.Machine(), run.Origin(); first {

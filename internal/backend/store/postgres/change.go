@@ -28,29 +28,38 @@ type change struct {
 	Scripted   bool      `json:"scripted"`
 	Started    time.Time `json:"started,omitzero"`
 
-	Status  *bytea    `json:"status,omitzero"`
-	State   bytea     `json:"state"`
-	Cause   bytea     `json:"cause"`
-	Updated time.Time `json:"updated,omitzero"`
-	Wake    time.Time `json:"wake,omitzero"`
-	Asks    bool      `json:"asks"`
+	Status      *bytea    `json:"status,omitzero"`
+	State       bytea     `json:"state"`
+	Cause       bytea     `json:"cause"`
+	Updated     time.Time `json:"updated,omitzero"`
+	Wake        time.Time `json:"wake,omitzero"`
+	NeedsPerson bool      `json:"asks"`
 
-	Seq     int64   `json:"seq"`
-	Kinds   string  `json:"kinds"`
-	Digest  bytea   `json:"digest,omitzero"`
-	Hash    bytea   `json:"hash,omitzero"`
-	Salt    bytea   `json:"salt,omitzero"`
-	Seal    bytea   `json:"seal,omitzero"`
-	Claim   []bytea `json:"claim,omitzero"`
-	Unclaim []bytea `json:"unclaim,omitzero"`
+	Notes []note `json:"notes,omitzero"`
 
-	Shelf bytea `json:"shelf,omitzero"`
+	Seq      int64   `json:"seq"`
+	Kinds    string  `json:"kinds"`
+	Digest   bytea   `json:"digest,omitzero"`
+	Hash     bytea   `json:"hash,omitzero"`
+	Salt     bytea   `json:"salt,omitzero"`
+	Seal     bytea   `json:"seal,omitzero"`
+	TakeKeys []bytea `json:"claim,omitzero"`
+	FreeKeys []bytea `json:"unclaim,omitzero"`
+
+	Topic bytea `json:"shelf,omitzero"`
 	Key   bytea `json:"key"`
 	Value bytea `json:"value,omitzero"`
 	Old   bytea `json:"old,omitzero"`
 
 	// These are large, and travel as they are.
 	payload, body []byte
+}
+
+// note is a row of pawl.notes. With no value, it is one to delete.
+type note struct {
+	Topic bytea `json:"shelf"`
+	Key   bytea `json:"key"`
+	Value bytea `json:"value,omitzero"`
 }
 
 // noEpoch stands for a lease of another run, which no run's epoch matches.
@@ -65,17 +74,17 @@ func changeOf(op string, commit journal.Commit) *change {
 	if commit.Lease != (journal.Lease{}) && (commit.Lease.Run != r.Run || c.Epoch == 0) {
 		c.Epoch = noEpoch
 	}
-	for _, claim := range commit.TakeKeys {
-		c.Claim = append(c.Claim, claim[:])
+	for _, key := range commit.TakeKeys {
+		c.TakeKeys = append(c.TakeKeys, key[:])
 	}
-	for _, claim := range commit.FreeKeys {
-		c.Unclaim = append(c.Unclaim, claim[:])
+	for _, key := range commit.FreeKeys {
+		c.FreeKeys = append(c.FreeKeys, key[:])
 	}
 	if m := commit.Summary; m != nil {
-		c.Status, c.State, c.Cause, c.Updated, c.Wake, c.Asks = new(bytea(m.Status)), bytea(m.State), bytea(m.Cause), millis(m.Updated), millis(m.Wake), m.NeedsPerson
+		c.Status, c.State, c.Cause, c.Updated, c.Wake, c.NeedsPerson = new(bytea(m.Status)), bytea(m.State), bytea(m.Cause), millis(m.Updated), millis(m.Wake), m.NeedsPerson
 	}
-	if n := commit.Note; n != nil {
-		c.Shelf, c.Key, c.Value = bytea(n.Topic), bytea(n.Key), orNull(n.Value)
+	for _, n := range commit.Notes {
+		c.Notes = append(c.Notes, note{bytea(n.Topic), bytea(n.Key), orNull(n.Value)})
 	}
 	if commit.Seal != nil {
 		c.Seal = value.Canonical(commit.Seal)
@@ -85,7 +94,7 @@ func changeOf(op string, commit journal.Commit) *change {
 
 // Create implements [journal.Store].
 func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, first journal.Commit) (journal.Lease, error) {
-	if err := first.Begins(run.ID); err != nil {
+	if err := first.CheckFirst(run.ID); err != nil {
 		return journal.Lease{}, err
 	}
 	c := changeOf("create", first)
@@ -146,9 +155,9 @@ func (s *Store) Renew(ctx context.Context, lease journal.Lease) error {
 }
 
 // ChangeNote implements [journal.Store].
-func (s *Store) ChangeNote(ctx context.Context, shelf, key string, update func(old []byte) []byte) error {
+func (s *Store) ChangeNote(ctx context.Context, topic, key string, update func(old []byte) []byte) error {
 	for {
-		old, err := journal.ReadNote(ctx, s, shelf, key)
+		old, err := journal.ReadNote(ctx, s, topic, key)
 		if err != nil {
 			return err
 		}
@@ -156,7 +165,7 @@ func (s *Store) ChangeNote(ctx context.Context, shelf, key string, update func(o
 		if bytes.Equal(value, old) {
 			return nil
 		}
-		_, err = s.writer.do(ctx, &change{Op: "note", Shelf: bytea(shelf), Key: bytea(key), Value: orNull(value), Old: old})
+		_, err = s.writer.do(ctx, &change{Op: "note", Topic: bytea(topic), Key: bytea(key), Value: orNull(value), Old: old})
 		if !errors.Is(err, journal.ErrConflict) {
 			return s.explain(err)
 		}

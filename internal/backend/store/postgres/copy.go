@@ -16,8 +16,8 @@ import (
 	"github.com/pawl/pawl/internal/backend/store/sqlite"
 )
 
-// ErrOccupied refuses a copy into a store that has runs. Their `once` claims are
-// under another key, so the two could not be joined.
+// ErrOccupied refuses a copy into a store that has runs. Their once keys are
+// digests under another secret, so the two could not be joined.
 var ErrOccupied = errors.New("it has runs already; copy into an empty database")
 
 // copied says how each table is read from an embedded store. Leases are left behind.
@@ -39,7 +39,7 @@ var (
 )
 
 // Copy puts all of an embedded store into this one, or nothing, and gives how many
-// rows each table got. The source is left as it is. This store takes its claim key,
+// rows each table got. The source is left as it is. This store takes its once secret,
 // so every process that had it open, this one too, must open it again to write.
 func (s *Store) Copy(ctx context.Context, source *sqlite.Store) (counts map[string]int64, err error) {
 	counts = map[string]int64{}
@@ -64,15 +64,15 @@ func (s *Store) Copy(ctx context.Context, source *sqlite.Store) (counts map[stri
 	return counts, err
 }
 
-func prepareCopy(ctx context.Context, tx pgx.Tx, claimKey []byte) error {
+func prepareCopy(ctx context.Context, tx pgx.Tx, onceSecret []byte) error {
 	var occupied bool
-	// Each commit reads the claim key, so this waits for those under way, and holds back the rest.
+	// Each commit reads the once secret, so this waits for those under way, and holds back the rest.
 	if _, err := tx.Exec(ctx, `SET LOCAL synchronous_commit = on; LOCK pawl.settings`); err != nil {
 		return err
 	} else if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pawl.runs)`).Scan(&occupied); err != nil || occupied {
 		return cmp.Or(err, ErrOccupied)
 	}
-	_, err := tx.Exec(ctx, `UPDATE pawl.settings SET value = $1 WHERE name = 'claim_key'`, claimKey)
+	_, err := tx.Exec(ctx, `UPDATE pawl.settings SET value = $1 WHERE name = 'claim_key'`, onceSecret)
 	return err
 }
 

@@ -206,8 +206,8 @@ func setUpTogether(t *testing.T, url string) {
 	}
 	opening.Wait()
 	for _, key := range keys {
-		if len(key) != claimKeyBytes || !bytes.Equal(key, keys[0]) {
-			t.Fatalf("their claim keys are %x", keys)
+		if len(key) != onceSecretBytes || !bytes.Equal(key, keys[0]) {
+			t.Fatalf("their once secrets are %x", keys)
 		}
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 const (
 	// Version is the number of the last migration.
-	Version       = 2
-	claimKeyBytes = 32
+	Version         = 3
+	onceSecretBytes = 32
 	// setupLock is the advisory lock under which a store is set up.
 	setupLock int64 = 0x7061776c_00000001
 )
@@ -24,11 +24,11 @@ const (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// upgrade brings the tables up to date, and gives the claim key. If they are, it
+// upgrade brings the tables up to date, and gives the once secret. If they are, it
 // only reads, so an account that can't change tables will do.
-func upgrade(ctx context.Context, pool *pgxpool.Pool) (claimKey []byte, err error) {
-	if claimKey, err = current(ctx, pool); claimKey != nil || err != nil {
-		return claimKey, err
+func upgrade(ctx context.Context, pool *pgxpool.Pool) (onceSecret []byte, err error) {
+	if onceSecret, err = current(ctx, pool); onceSecret != nil || err != nil {
+		return onceSecret, err
 	}
 	// goose's own lock comes too late for making the schema, and polls each second.
 	pooled, err := pool.Acquire(ctx)
@@ -39,16 +39,16 @@ func upgrade(ctx context.Context, pool *pgxpool.Pool) (claimKey []byte, err erro
 	defer lock.Close(context.WithoutCancel(ctx))
 	if _, err := lock.Exec(ctx, `SELECT pg_advisory_lock($1)`, setupLock); err != nil {
 		return nil, err
-	} else if claimKey, err = current(ctx, pool); claimKey != nil || err != nil {
-		return claimKey, err
+	} else if onceSecret, err = current(ctx, pool); onceSecret != nil || err != nil {
+		return onceSecret, err
 	} else if err := migrate(ctx, pool); err != nil {
 		return nil, fmt.Errorf("setting up its tables: %w", err)
 	}
 	return current(ctx, pool)
 }
 
-// current gives the claim key of a store that is up to date, and nil if it is not.
-func current(ctx context.Context, pool *pgxpool.Pool) (claimKey []byte, err error) {
+// current gives the once secret of a store that is up to date, and nil if it is not.
+func current(ctx context.Context, pool *pgxpool.Pool) (onceSecret []byte, err error) {
 	var versioned, occupied bool
 	var version int64
 	err = pool.QueryRow(ctx, `
@@ -64,9 +64,9 @@ func current(ctx context.Context, pool *pgxpool.Pool) (claimKey []byte, err erro
 	case version > Version:
 		err = fmt.Errorf("it was written by a newer release (its version is %d, and this release reads up to %d); upgrade pawl", version, Version)
 	case version == Version:
-		err = pool.QueryRow(ctx, `SELECT (SELECT value FROM pawl.settings WHERE name = 'claim_key')`).Scan(&claimKey)
+		err = pool.QueryRow(ctx, `SELECT (SELECT value FROM pawl.settings WHERE name = 'claim_key')`).Scan(&onceSecret)
 	}
-	return claimKey, err
+	return onceSecret, err
 }
 
 func migrate(ctx context.Context, pool *pgxpool.Pool) error {
@@ -86,7 +86,7 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	} else if _, err := provider.Up(ctx); err != nil {
 		return err
 	}
-	key := make([]byte, claimKeyBytes)
+	key := make([]byte, onceSecretBytes)
 	rand.Read(key)
 	_, err = pool.Exec(ctx, `INSERT INTO pawl.settings VALUES ('claim_key', $1) ON CONFLICT DO NOTHING`, key)
 	return err

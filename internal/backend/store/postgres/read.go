@@ -167,13 +167,13 @@ func (s *Store) Definition(ctx context.Context, hash value.Digest) (body []byte,
 }
 
 // KeyTaken implements [journal.Store].
-func (s *Store) KeyTaken(ctx context.Context, claim value.Digest) (held bool, err error) {
-	err = s.get(ctx, `SELECT EXISTS (SELECT FROM pawl.claims WHERE claim = $1)`, claim[:], &held)
+func (s *Store) KeyTaken(ctx context.Context, key value.Digest) (held bool, err error) {
+	err = s.get(ctx, `SELECT EXISTS (SELECT FROM pawl.claims WHERE claim = $1)`, key[:], &held)
 	return held, s.explain(err)
 }
 
 // Notes implements [journal.Store].
-func (s *Store) Notes(ctx context.Context, shelf, from string, most int) ([]journal.Note, error) {
+func (s *Store) Notes(ctx context.Context, topic, from string, most int) ([]journal.Note, error) {
 	return collect(ctx, s, func(n *journal.Note) []any { return []any{(*byteString)(&n.Topic), (*byteString)(&n.Key), &n.Value} },
-		`SELECT shelf, key, value FROM pawl.notes WHERE shelf = $1 AND key >= $2 ORDER BY key`+limit(most), []byte(shelf), []byte(from))
+		`SELECT shelf, key, value FROM pawl.notes WHERE shelf = $1 AND key >= $2 ORDER BY key`+limit(most), []byte(topic), []byte(from))
 }

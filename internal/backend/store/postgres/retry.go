@@ -55,7 +55,7 @@ func (s *Store) try(ctx context.Context, operation func(context.Context, *pgx.Co
 	err = operation(ctx, conn.Conn())
 	if said, ok := errors.AsType[*pgconn.PgError](err); ok && said.Code == readOnly {
 		_ = conn.Conn().Close(ctx) // it has become a standby, and a new connection may find the primary
-	} else if ok && (slices.Contains(passing, said.Code) || strings.HasPrefix(said.Code, connectionClass)) {
+	} else if ok && (slices.Contains(transientCodes, said.Code) || strings.HasPrefix(said.Code, connectionClass)) {
 		return true, err
 	}
 	return err != nil && conn.Conn().IsClosed(), err
@@ -68,5 +68,5 @@ const (
 	readOnly        = "25006"
 )
 
-// passing are a serialization failure, a deadlock, a lock not had in time, and a cancelled statement.
-var passing = []string{"40001", "40P01", "55P03", "57014"}
+// transientCodes are a serialization failure, a deadlock, a lock not had in time, and a cancelled statement.
+var transientCodes = []string{"40001", "40P01", "55P03", "57014"}

@@ -31,12 +31,12 @@ const (
 
 // Store is a [journal.Store] in PostgreSQL.
 type Store struct {
-	name     string // with no password, for messages
-	pool     *pgxpool.Pool
-	term     time.Duration
-	patience time.Duration
-	claimKey []byte
-	writer   *writer
+	name       string // with no password, for messages
+	pool       *pgxpool.Pool
+	term       time.Duration
+	patience   time.Duration
+	onceSecret []byte
+	writer     *writer
 	// definitions holds the hashes of those known to be stored.
 	definitions sync.Map
 	close       func() error
@@ -90,7 +90,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, s.explain(err)
 	}
-	if s.claimKey, err = upgrade(ctx, s.pool); err != nil {
+	if s.onceSecret, err = upgrade(ctx, s.pool); err != nil {
 		s.pool.Close()
 		if said, ok := errors.AsType[*pgconn.PgError](err); ok && strings.Contains(err.Error(), "\n") {
 			err = said // and not the story of each try at TLS
@@ -106,7 +106,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 }
 
 // OnceSecret implements [journal.Store].
-func (s *Store) OnceSecret() []byte { return bytes.Clone(s.claimKey) }
+func (s *Store) OnceSecret() []byte { return bytes.Clone(s.onceSecret) }
 
 // Close implements [journal.Store]. Closing again does nothing.
 func (s *Store) Close() error { return s.explain(s.close()) }

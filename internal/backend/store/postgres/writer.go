@@ -45,8 +45,8 @@ type writer struct {
 	// These belong to the goroutine.
 	id    string
 	batch int64
-	// holds says that it may have taken a lease.
-	holds bool
+	// mayHoldLeases says that it may have taken a lease.
+	mayHoldLeases bool
 }
 
 func startWriter(s *Store) *writer {
@@ -108,7 +108,7 @@ func (w *writer) gather(first *request) []*request {
 
 // renew makes one try, so that it holds up no commit and no close. If that fails, the next will do.
 func (w *writer) renew() {
-	if w.holds {
+	if w.mayHoldLeases {
 		ctx, cancel := context.WithTimeout(context.Background(), w.store.term)
 		defer cancel()
 		_, _ = w.store.pool.Exec(ctx, `UPDATE pawl.writers SET expires = greatest(expires, clock_timestamp() + term) WHERE id = $1`, w.id)
@@ -137,14 +137,14 @@ func (w *writer) commit(group []*request) {
 
 func (w *writer) send(group []*request) (outcomes []int64, err error) {
 	changes, payloads, bodies := make([]*change, len(group)), make([][]byte, len(group)), make([][]byte, len(group))
-	// A lock for each claim could overflow the database's table of them, so claims share 256.
+	// A lock for each once key could overflow the database's table of them, so the keys share 256.
 	var locks []int32
 	for i, r := range group {
 		changes[i], payloads[i], bodies[i] = r.change, r.payload, r.body
-		for _, claim := range slices.Concat(r.Claim, r.Unclaim) {
-			locks = append(locks, int32(claim[0]))
+		for _, key := range slices.Concat(r.TakeKeys, r.FreeKeys) {
+			locks = append(locks, int32(key[0]))
 		}
-		w.holds = w.holds || r.Op == "acquire" || r.Epoch > 0
+		w.mayHoldLeases = w.mayHoldLeases || r.Op == "acquire" || r.Epoch > 0
 	}
 	slices.Sort(locks)
 	locks = slices.Compact(locks)
@@ -153,7 +153,7 @@ func (w *writer) send(group []*request) (outcomes []int64, err error) {
 		return nil, err
 	}
 	w.batch++
-	key := sha256.Sum256(w.store.claimKey)
+	key := sha256.Sum256(w.store.onceSecret)
 	err = w.store.retry(context.Background(), func(ctx context.Context, conn *pgx.Conn) error {
 		return conn.QueryRow(ctx, `SELECT pawl.commit_group($1, $2, $3, $4, $5, $6, $7, $8)`,
 			w.id, w.store.term, w.batch, key[:], locks, text, payloads, bodies).Scan(&outcomes)

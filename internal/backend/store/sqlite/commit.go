@@ -12,7 +12,7 @@ import (
 
 // Create implements [journal.Store].
 func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, first journal.Commit) (journal.Lease, error) {
-	if err := first.Begins(run.ID); err != nil {
+	if err := first.CheckFirst(run.ID); err != nil {
 		return journal.Lease{}, err
 	}
 	run.Summary = *first.Summary
@@ -67,7 +67,7 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 	return err
 }
 
-// write applies a commit. Only a claim can be refused once writing has begun, so
+// write applies a commit. Only a once key can be refused once writing has begun, so
 // only a commit that has one pays for a savepoint.
 func (s *Store) write(ctx context.Context, commit journal.Commit, apply change) error {
 	if len(commit.TakeKeys) > 0 {
@@ -135,7 +135,7 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.NeedsPerson)
 }
 
-// row is a commit as it is stored. It is made before the writer's turn, which all share.
+// row is a commit as it is stored. It is prepared outside the writer's turn, so that it holds up no other commit.
 type row struct {
 	journal.Commit
 	kinds         string
@@ -161,22 +161,22 @@ const insertStep = `
 // lease of this owner's. If it reports false, it has changed nothing.
 func (commit *row) insertStep(ctx context.Context, tx *statements, owner string) (bool, error) {
 	r := &commit.Record
-	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Note != nil || commit.Seal != nil || len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
+	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Seal != nil || len(commit.Notes)+len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
 		return false, nil
 	}
 	return tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
 }
 
-// insert stores the record with its seal and its changes to claims.
+// insert stores the record with its seal, its notes and its changes to once keys.
 func (commit *row) insert(ctx context.Context, tx *statements, key int64) error {
 	r := &commit.Record
-	for _, claim := range commit.FreeKeys {
-		if _, err := tx.exec(ctx, `DELETE FROM claims WHERE claim = ? AND run = ?`, claim[:], key); err != nil {
+	for _, onceKey := range commit.FreeKeys {
+		if _, err := tx.exec(ctx, `DELETE FROM claims WHERE claim = ? AND run = ?`, onceKey[:], key); err != nil {
 			return err
 		}
 	}
-	for _, claim := range commit.TakeKeys {
-		taken, err := tx.exec(ctx, `INSERT INTO claims (claim, run) VALUES (?, ?) ON CONFLICT DO NOTHING`, claim[:], key)
+	for _, onceKey := range commit.TakeKeys {
+		taken, err := tx.exec(ctx, `INSERT INTO claims (claim, run) VALUES (?, ?) ON CONFLICT DO NOTHING`, onceKey[:], key)
 		if err != nil {
 			return err
 		}
@@ -186,8 +186,8 @@ func (commit *row) insert(ctx context.Context, tx *statements, key int64) error 
 	}
 	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		key, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
-	if err == nil && commit.Note != nil {
-		err = writeNote(ctx, tx, *commit.Note)
+	for i := 0; err == nil && i < len(commit.Notes); i++ {
+		err = writeNote(ctx, tx, commit.Notes[i])
 	}
 	if err == nil && commit.Seal != nil {
 		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO seals (run, seal) VALUES (?, ?)`, key, commit.seal)

@@ -15,9 +15,9 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 )
 
-// forget drops all that is kept of a run's text, given the run's key. Any table
+// eraseText drops all that is kept of a run's text, given the run's key. Any table
 // that holds or indexes such text needs a statement here.
-var forget = []string{
+var eraseText = []string{
 	`UPDATE records SET salt = NULL, payload = NULL WHERE run = ?`,
 	`UPDATE runs SET subject = NULL, erased = 1, wake = NULL, asks = 0, owner = NULL WHERE key = ?`,
 }
@@ -90,8 +90,8 @@ func eraseRun(ctx context.Context, tx *statements, run journal.Run, request jour
 		_, err = tx.exec(ctx, `INSERT INTO seals (run, erasure) VALUES (?, ?) ON CONFLICT DO UPDATE SET erasure = excluded.erasure`,
 			h.key, value.Canonical(e))
 	}
-	for i := 0; err == nil && i < len(forget); i++ {
-		_, err = tx.exec(ctx, forget[i], h.key)
+	for i := 0; err == nil && i < len(eraseText); i++ {
+		_, err = tx.exec(ctx, eraseText[i], h.key)
 	}
 	return err
 }

@@ -41,7 +41,7 @@ func (s *Store) Acquire(ctx context.Context, run journal.RunID) (journal.Lease, 
 		if err != nil {
 			return err
 		}
-		if _, dropped := s.dropped.Load(journal.Lease{Run: run, Epoch: h.epoch}); held && !dropped {
+		if _, unreleased := s.unreleased.Load(journal.Lease{Run: run, Epoch: h.epoch}); held && !unreleased {
 			return journal.Refuse(run, journal.ErrLeased)
 		}
 		self, err := s.owners.self()
@@ -68,7 +68,7 @@ func (s *Store) Release(ctx context.Context, lease journal.Lease) error {
 		return release(ctx, tx, lease)
 	})
 	if err != nil {
-		s.dropped.Store(lease, true)
+		s.unreleased.Store(lease, true)
 	}
 	return s.explain(err)
 }

@@ -19,8 +19,8 @@ const (
 	// ApplicationID marks the file's header as a store's. It spells "pawl".
 	ApplicationID = 0x7061776c
 	// latestVersion is the number of the last migration.
-	latestVersion = 2
-	claimKeyBytes = 32
+	latestVersion   = 2
+	onceSecretBytes = 32
 	// setupWait is how long to wait for another process to finish migrating.
 	setupWait = time.Minute
 )
@@ -87,7 +87,7 @@ func migrate(ctx context.Context, file storeFile, wait time.Duration) (err error
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	// The mark goes first, so that a store whose set-up was cut short is known for one.
+	// The id goes first, so that a store whose set-up was cut short is known for one.
 	if _, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA application_id = %d", ApplicationID)); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func migrate(ctx context.Context, file storeFile, wait time.Duration) (err error
 	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files,
 		goose.WithTableName("migrations"),
 		goose.WithDisableGlobalRegistry(true),
-		goose.WithGoMigrations(goose.NewGoMigration(2, &goose.GoFunc{RunTx: addClaimKey}, nil)))
+		goose.WithGoMigrations(goose.NewGoMigration(2, &goose.GoFunc{RunTx: addOnceSecret}, nil)))
 	if err != nil {
 		return err
 	}
@@ -106,10 +106,10 @@ func migrate(ctx context.Context, file storeFile, wait time.Duration) (err error
 	return err
 }
 
-// addClaimKey is written in Go because SQLite's randomblob is not promised to be
+// addOnceSecret is written in Go because SQLite's randomblob is not promised to be
 // fit for keys.
-func addClaimKey(ctx context.Context, tx *sql.Tx) error {
-	key := make([]byte, claimKeyBytes)
+func addOnceSecret(ctx context.Context, tx *sql.Tx) error {
+	key := make([]byte, onceSecretBytes)
 	rand.Read(key)
 	_, err := tx.ExecContext(ctx, `INSERT INTO settings (name, value) VALUES ('claim_key', ?)`, key)
 	return err

@@ -7,19 +7,19 @@ import (
 )
 
 // Notes implements [journal.Store].
-func (s *Store) Notes(ctx context.Context, shelf, from string, limit int) ([]journal.Note, error) {
-	notes, err := readNotes(ctx, s.reads, shelf, from, limit)
+func (s *Store) Notes(ctx context.Context, topic, from string, limit int) ([]journal.Note, error) {
+	notes, err := readNotes(ctx, s.reads, topic, from, limit)
 	return notes, s.explain(err)
 }
 
-func readNotes(ctx context.Context, db *statements, shelf, from string, limit int) (notes []journal.Note, err error) {
-	rows, err := db.query(ctx, `SELECT key, value FROM notes WHERE shelf = ? AND key >= ? ORDER BY key`, shelf, from)
+func readNotes(ctx context.Context, db *statements, topic, from string, limit int) (notes []journal.Note, err error) {
+	rows, err := db.query(ctx, `SELECT key, value FROM notes WHERE shelf = ? AND key >= ? ORDER BY key`, topic, from)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	for (limit <= 0 || len(notes) < limit) && rows.Next() {
-		note := journal.Note{Topic: shelf}
+		note := journal.Note{Topic: topic}
 		if err := rows.Scan(&note.Key, &note.Value); err != nil {
 			return nil, err
 		}
@@ -29,13 +29,13 @@ func readNotes(ctx context.Context, db *statements, shelf, from string, limit in
 }
 
 // ChangeNote implements [journal.Store].
-func (s *Store) ChangeNote(ctx context.Context, shelf, key string, change func(old []byte) []byte) error {
+func (s *Store) ChangeNote(ctx context.Context, topic, key string, change func(old []byte) []byte) error {
 	return s.explain(s.writer.do(ctx, func(ctx context.Context, tx *statements) error {
-		found, err := readNotes(ctx, tx, shelf, key, 1)
+		found, err := readNotes(ctx, tx, topic, key, 1)
 		if err != nil {
 			return err
 		}
-		return writeNote(ctx, tx, journal.Note{Topic: shelf, Key: key, Value: change(journal.NoteAt(found, key))})
+		return writeNote(ctx, tx, journal.Note{Topic: topic, Key: key, Value: change(journal.NoteAt(found, key))})
 	}))
 }
 

@@ -71,7 +71,7 @@ func TestOtherFilesAreRefusedUntouched(t *testing.T) {
 		"a marked database": {database(`PRAGMA application_id = 7`), foreign},
 		"a newer store": {altered(database(fmt.Sprintf(
 			`INSERT INTO migrations (version_id, is_applied) VALUES (%d, 1)`, latestVersion+1))), "upgrade pawl"},
-		"a store without its key": {altered(database(`DELETE FROM settings`)), "claim key"},
+		"a store without its key": {altered(database(`DELETE FROM settings`)), "once secret"},
 		"a cut-off store":         {altered(func(t *testing.T, path string) { must.NoError(t, os.Truncate(path, 5000)) }), "damaged"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -19,7 +19,7 @@ const roleVariable = "PAWL_TEST_STORE_ROLE"
 
 // roles is what the test binary can do as a child process, with a store and a run.
 var roles = map[string]func(ctx context.Context, r *testRun) error{
-	// It makes a short run, and prints the claim key.
+	// It makes a short run, and prints the once secret.
 	"visit": func(ctx context.Context, r *testRun) error {
 		for range 5 {
 			if err := r.step(ctx, []byte("{}")); err != nil {

@@ -30,16 +30,16 @@ const (
 
 // Store is a [journal.Store] in a SQLite file.
 type Store struct {
-	path     string // as the caller gave it, for messages
-	claimKey []byte
-	pool     *sql.DB
-	reads    *statements
-	writer   *writer
-	owners   *owners
-	// dropped has the leases whose release could not be written. This store may take
+	path       string // as the caller gave it, for messages
+	onceSecret []byte
+	pool       *sql.DB
+	reads      *statements
+	writer     *writer
+	owners     *owners
+	// unreleased has the leases whose release could not be written. This store may take
 	// them again, or their runs would wait for it to close.
-	dropped sync.Map
-	close   func() error
+	unreleased sync.Map
+	close      func() error
 }
 
 var _ journal.Store = (*Store)(nil)
@@ -78,15 +78,15 @@ func (s *Store) load(ctx context.Context, file storeFile, wait time.Duration) er
 	if err := upgrade(ctx, s.pool, file, wait); err != nil {
 		return err
 	}
-	err := s.pool.QueryRowContext(ctx, `SELECT value FROM settings WHERE name = 'claim_key'`).Scan(&s.claimKey)
+	err := s.pool.QueryRowContext(ctx, `SELECT value FROM settings WHERE name = 'claim_key'`).Scan(&s.onceSecret)
 	if err != nil {
-		return fmt.Errorf("reading its claim key: %w", err)
+		return fmt.Errorf("reading its once secret: %w", err)
 	}
 	return nil
 }
 
 // OnceSecret implements [journal.Store].
-func (s *Store) OnceSecret() []byte { return bytes.Clone(s.claimKey) }
+func (s *Store) OnceSecret() []byte { return bytes.Clone(s.onceSecret) }
 
 // Close implements [journal.Store]. Closing again does nothing.
 func (s *Store) Close() error { return s.explain(s.close()) }

@@ -16,10 +16,10 @@ import (
 const (
 	// maxGroupChanges bounds how long a change waits for those that came after it.
 	maxGroupChanges = 256
-	// minGroupLimit is the most changes that are not worth two commits.
+	// minGroupLimit is the size up to which a group is never split into two commits.
 	minGroupLimit = 48
-	// worthACommit is how many changes a writer is content with while more are being made.
-	worthACommit = 32
+	// enoughChanges is how many waiting changes make a writer stop waiting for more.
+	enoughChanges = 32
 	// lockPoll is how often a writer tries for the lock. SQLite's own wait backs
 	// off to ten tries a second, which a busy process next door would starve.
 	lockPoll = time.Millisecond
@@ -82,8 +82,8 @@ func (w *writer) do(ctx context.Context, apply change) error {
 				w.commitGroup(context.WithoutCancel(ctx))
 			}
 			<-w.turn
-			// The next to have the turn is ready on this thread, and would soon be put behind
-			// all that have just been answered.
+			// The next caller to have the turn is queued on this thread. Yielding lets it
+			// start before the callers that have just been answered.
 			if w.waiting() > 0 {
 				runtime.Gosched()
 			}
@@ -165,13 +165,13 @@ func (w *writer) gather(r *request) {
 	if w.lastGroup.Load() <= 1 {
 		return
 	}
-	for had, now := 0, w.waiting(); had < now && now < worthACommit && !r.finished(); had, now = now, w.waiting() {
+	for had, now := 0, w.waiting(); had < now && now < enoughChanges && !r.finished(); had, now = now, w.waiting() {
 		runtime.Gosched()
 	}
 }
 
-// groupLimit leaves about half of a crowd for the next group. Were all in one, the writer
-// would be idle while they made their next changes, and they while it committed.
+// groupLimit is how many changes the next transaction may take. Under load it takes about
+// half of them, so that the other callers keep computing during the flush.
 func (w *writer) groupLimit() int {
 	return min(max((int(w.lastGroup.Load())+w.waiting()+1)/2, minGroupLimit), maxGroupChanges)
 }

@@ -83,7 +83,7 @@ func createOnce(f *fixture) {
 	f.equal("the lease", again.lease, journal.Lease{})
 	_, err := f.store.Definition(f.Context(), again.run.Definition)
 	f.is(err, journal.ErrNotFound)
-	f.claimed("order", false)
+	f.keyTaken("order", false)
 	f.holds(f.add(d, "{}"))
 }
 
@@ -115,7 +115,7 @@ func onlyNext(f *fixture) {
 
 func refusalOrder(f *fixture) {
 	d := f.start("a")
-	f.ok(f.claim(d, nil, "order"))
+	f.ok(f.takeKeys(d, nil, "order"))
 	commit := d.next("{}")
 	commit.Record.Run, commit.Lease.Epoch, commit.Record.Seq = "b", d.lease.Epoch+1, 9
 	commit.TakeKeys = digests("order")
@@ -156,7 +156,7 @@ func racingAppends(f *fixture) {
 }
 
 func neighbours(f *fixture) {
-	f.ok(f.claim(f.start("holder"), nil, "held"))
+	f.ok(f.takeKeys(f.start("holder"), nil, "held"))
 	var drafts [racers]*draft
 	f.ok(errors.Join(f.together(func(i int, store journal.Store) error {
 		d := newDraft(journal.RunID(fmt.Sprint(i)))
@@ -165,7 +165,7 @@ func neighbours(f *fixture) {
 			commit := d.next(fmt.Sprint(step))
 			commit.TakeKeys = digests(fmt.Sprint(i, step), "held")
 			if err := d.send(f, store, commit); !errors.Is(err, journal.ErrKeyTaken) {
-				return fmt.Errorf("run %d, step %d: a held claim gave %w", i, step, err)
+				return fmt.Errorf("run %d, step %d: a held once key gave %w", i, step, err)
 			}
 			commit.TakeKeys = commit.TakeKeys[:step%2]
 			if err := d.send(f, store, commit); err != nil {
@@ -176,8 +176,8 @@ func neighbours(f *fixture) {
 	})...))
 	for i, d := range drafts {
 		f.holds(d)
-		f.claimed(fmt.Sprint(i, 18), false)
-		f.claimed(fmt.Sprint(i, 19), true)
+		f.keyTaken(fmt.Sprint(i, 18), false)
+		f.keyTaken(fmt.Sprint(i, 19), true)
 	}
 }
 

@@ -97,7 +97,7 @@ var erasureTests = []test{
 		f.holds(nobody)
 		f.equal("the runs erased again", len(f.erase("ada")), 0)
 	}},
-	{"nothing is added to an erased run, and its claims hold", func(f *fixture) {
+	{"nothing is added to an erased run, and its once keys hold", func(f *fixture) {
 		d := about("a", "ada", "")
 		first := d.next("{}")
 		first.TakeKeys = []value.Digest{digest("key")}

@@ -9,13 +9,13 @@ import (
 )
 
 var serviceTests = []test{
-	{"notes are kept by shelf, in order", notes},
+	{"notes are kept by topic, in order", notes},
 	{"racing changes of a note all count", racingNotes},
-	{"a note commits with its record", noteWithRecord},
+	{"notes are stored and deleted with their record", notesWithRecord},
 	{"runs are found by what a server needs", serviceFilters},
 }
 
-func (f *fixture) shelf(name, from string, limit int, want string) {
+func (f *fixture) hasNotes(name, from string, limit int, want string) {
 	f.Helper()
 	found, err := f.store.Notes(f.Context(), name, from, limit)
 	f.ok(err)
@@ -27,21 +27,21 @@ func (f *fixture) shelf(name, from string, limit int, want string) {
 }
 
 func notes(f *fixture) {
-	put := func(shelf, key, v string) {
-		f.ok(f.store.ChangeNote(f.Context(), shelf, key, func([]byte) []byte { return []byte(v) }))
+	put := func(topic, key, v string) {
+		f.ok(f.store.ChangeNote(f.Context(), topic, key, func([]byte) []byte { return []byte(v) }))
 	}
 	put("one", "b", "2")
 	put("one", "a", "\x00")
 	put("one", "B", "3")
 	put("two", "a", "4")
-	f.shelf("one", "", 0, "B=3 a=\x00 b=2 ")
-	f.shelf("one", "a", 1, "a=\x00 ")
+	f.hasNotes("one", "", 0, "B=3 a=\x00 b=2 ")
+	f.hasNotes("one", "a", 1, "a=\x00 ")
 	put("one", "a", "")
-	f.shelf("one", "", 0, "B=3 b=2 ")
+	f.hasNotes("one", "", 0, "B=3 b=2 ")
 	missing, err := journal.ReadNote(f.Context(), f.store, "one", "a")
 	f.ok(err)
 	f.equal("a note that was removed", missing, []byte(nil))
-	f.shelf("two", "", 0, "a=4 ")
+	f.hasNotes("two", "", 0, "a=4 ")
 }
 
 func racingNotes(f *fixture) {
@@ -54,17 +54,22 @@ func racingNotes(f *fixture) {
 		})
 	}
 	racers.Wait()
-	f.shelf("one", "", 0, "a=xxxx ")
+	f.hasNotes("one", "", 0, "a=xxxx ")
 }
 
-func noteWithRecord(f *fixture) {
+func notesWithRecord(f *fixture) {
 	d := f.add(newDraft("run"), "{}")
 	commit := d.next("{}")
-	commit.Note = &journal.Note{Topic: "one", Key: "a", Value: []byte("1")}
+	note := func(topic, key, v string) journal.Note { return journal.Note{Topic: topic, Key: key, Value: []byte(v)} }
+	commit.Notes = []journal.Note{note("one", "a", "0"), note("one", "a", "1"), note("one", "b", "2"), note("two", "a", "3")}
 	f.ok(d.send(f, f.store, commit))
-	commit.Note = &journal.Note{Topic: "one", Key: "b", Value: []byte("2")}
+	commit.Notes = []journal.Note{note("one", "a", ""), note("one", "c", "4"), note("one", "missing", "")}
 	f.is(f.store.Append(f.Context(), commit), journal.ErrConflict)
-	f.shelf("one", "", 0, "a=1 ")
+	f.hasNotes("one", "", 0, "a=1 b=2 ")
+	f.hasNotes("two", "", 0, "a=3 ")
+	commit.Record = d.next("{}").Record
+	f.ok(d.send(f, f.store, commit))
+	f.hasNotes("one", "", 0, "b=2 c=4 ")
 }
 
 func serviceFilters(f *fixture) {

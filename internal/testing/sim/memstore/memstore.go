@@ -18,14 +18,14 @@ var errClosed = errors.New("the store is closed")
 
 // Disk is what outlasts connections.
 type Disk struct {
-	term     time.Duration
-	claimKey []byte
+	term       time.Duration
+	onceSecret []byte
 
 	mu          sync.Mutex
 	runs        map[journal.RunID]*run
 	order       []*run
 	definitions map[value.Digest][]byte
-	claims      map[value.Digest]journal.RunID
+	onceKeys    map[value.Digest]journal.RunID
 	notes       map[string]map[string][]byte
 }
 
@@ -40,8 +40,8 @@ type run struct {
 // New gives an empty disk. With a term, its connections are [Shared].
 func New(term time.Duration) *Disk {
 	return &Disk{
-		term: term, claimKey: []byte(rand.Text()), runs: map[journal.RunID]*run{}, definitions: map[value.Digest][]byte{},
-		claims: map[value.Digest]journal.RunID{}, notes: map[string]map[string][]byte{},
+		term: term, onceSecret: []byte(rand.Text()), runs: map[journal.RunID]*run{}, definitions: map[value.Digest][]byte{},
+		onceKeys: map[value.Digest]journal.RunID{}, notes: map[string]map[string][]byte{},
 	}
 }
 
@@ -97,7 +97,7 @@ func (c *conn) write(ctx context.Context, id journal.RunID, do func(*run) error)
 	})
 }
 
-func (c *conn) OnceSecret() []byte { return bytes.Clone(c.disk.claimKey) }
+func (c *conn) OnceSecret() []byte { return bytes.Clone(c.disk.onceSecret) }
 
 func (c *conn) Close() error {
 	c.disk.mu.Lock()
@@ -125,7 +125,7 @@ func (s Shared) Term() time.Duration { return s.disk.term }
 
 // Renew implements [journal.Shared].
 func (s Shared) Renew(ctx context.Context, lease journal.Lease) error {
-	return s.write(ctx, lease.Run, func(r *run) error { return r.honours(lease) })
+	return s.write(ctx, lease.Run, func(r *run) error { return r.checkLease(lease) })
 }
 
 // Listen implements [journal.Shared]. It misses every change, as a listener may.

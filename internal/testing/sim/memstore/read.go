@@ -20,8 +20,8 @@ func (c *conn) Seals(ctx context.Context, id journal.RunID) (seals journal.Seals
 	return seals, err
 }
 
-func (c *conn) KeyTaken(ctx context.Context, claim value.Digest) (held bool, err error) {
-	err = c.locked(ctx, func(d *Disk) error { _, held = d.claims[claim]; return nil })
+func (c *conn) KeyTaken(ctx context.Context, key value.Digest) (held bool, err error) {
+	err = c.locked(ctx, func(d *Disk) error { _, held = d.onceKeys[key]; return nil })
 	return held, err
 }
 
@@ -46,11 +46,11 @@ func (c *conn) Records(ctx context.Context, id journal.RunID, from int64) iter.S
 	}
 }
 
-func (c *conn) Notes(ctx context.Context, shelf, from string, limit int) (notes []journal.Note, err error) {
+func (c *conn) Notes(ctx context.Context, topic, from string, limit int) (notes []journal.Note, err error) {
 	err = c.locked(ctx, func(d *Disk) error {
-		for _, key := range slices.Sorted(maps.Keys(d.notes[shelf])) {
+		for _, key := range slices.Sorted(maps.Keys(d.notes[topic])) {
 			if key >= from && (limit == 0 || len(notes) < limit) {
-				notes = append(notes, journal.Note{Topic: shelf, Key: key, Value: d.notes[shelf][key]})
+				notes = append(notes, journal.Note{Topic: topic, Key: key, Value: d.notes[topic][key]})
 			}
 		}
 		return nil

@@ -10,7 +10,7 @@ import (
 )
 
 func (c *conn) Create(ctx context.Context, info journal.Run, definition []byte, first journal.Commit) (lease journal.Lease, err error) {
-	if err := first.Begins(info.ID); err != nil {
+	if err := first.CheckFirst(info.ID); err != nil {
 		return lease, err
 	}
 	err = c.locked(ctx, func(d *Disk) error {
@@ -31,7 +31,7 @@ func (c *conn) Create(ctx context.Context, info journal.Run, definition []byte, 
 			d.definitions[r.Definition] = definition
 		}
 		if !first.Release {
-			lease = r.lend(c)
+			lease = r.grantLease(c)
 		}
 		return nil
 	})
@@ -41,7 +41,7 @@ func (c *conn) Create(ctx context.Context, info journal.Run, definition []byte, 
 func (c *conn) Append(ctx context.Context, commit journal.Commit) error {
 	return c.write(ctx, commit.Record.Run, func(r *run) error {
 		leased := commit.Lease != journal.Lease{}
-		if err := r.honours(commit.Lease); leased && err != nil {
+		if err := r.checkLease(commit.Lease); leased && err != nil {
 			return err
 		} else if commit.Record.Seq != int64(len(r.records)) {
 			return journal.Refuse(r.ID, journal.ErrConflict)
@@ -56,19 +56,19 @@ func (c *conn) Append(ctx context.Context, commit journal.Commit) error {
 
 // add stores all of a commit or none.
 func (d *Disk) add(r *run, commit journal.Commit) error {
-	for i, claim := range commit.TakeKeys {
-		holder, held := d.claims[claim]
-		if held && (holder != r.ID || !slices.Contains(commit.FreeKeys, claim)) || slices.Contains(commit.TakeKeys[:i], claim) {
+	for i, key := range commit.TakeKeys {
+		holder, held := d.onceKeys[key]
+		if held && (holder != r.ID || !slices.Contains(commit.FreeKeys, key)) || slices.Contains(commit.TakeKeys[:i], key) {
 			return journal.Refuse(r.ID, journal.ErrKeyTaken)
 		}
 	}
-	for _, claim := range commit.FreeKeys {
-		if d.claims[claim] == r.ID {
-			delete(d.claims, claim)
+	for _, key := range commit.FreeKeys {
+		if d.onceKeys[key] == r.ID {
+			delete(d.onceKeys, key)
 		}
 	}
-	for _, claim := range commit.TakeKeys {
-		d.claims[claim] = r.ID
+	for _, key := range commit.TakeKeys {
+		d.onceKeys[key] = r.ID
 	}
 	r.records = append(r.records, commit.Record)
 	if commit.Summary != nil {
@@ -77,19 +77,19 @@ func (d *Disk) add(r *run, commit journal.Commit) error {
 	if commit.Seal != nil {
 		r.seals.Seal = commit.Seal
 	}
-	if n := commit.Note; n != nil {
+	for _, n := range commit.Notes {
 		d.putNote(n.Topic, n.Key, n.Value)
 	}
 	return nil
 }
 
-func (r *run) lend(c *conn) journal.Lease {
+func (r *run) grantLease(c *conn) journal.Lease {
 	r.epoch, r.owner = r.epoch+1, c
 	return journal.Lease{Run: r.ID, Epoch: r.epoch}
 }
 
-// honours takes a lease that has expired, so long as nobody has taken it over.
-func (r *run) honours(lease journal.Lease) error {
+// checkLease accepts a lease that has expired, so long as nobody has taken it over.
+func (r *run) checkLease(lease journal.Lease) error {
 	if lease != (journal.Lease{Run: r.ID, Epoch: r.epoch}) || r.owner == nil || r.owner.closed {
 		return journal.Refuse(r.ID, journal.ErrLeaseLost)
 	}
@@ -101,7 +101,7 @@ func (c *conn) Acquire(ctx context.Context, id journal.RunID) (lease journal.Lea
 		if r.owner.alive() {
 			return journal.Refuse(id, journal.ErrLeased)
 		}
-		lease = r.lend(c)
+		lease = r.grantLease(c)
 		return nil
 	})
 	return lease, err
@@ -116,19 +116,19 @@ func (c *conn) Release(ctx context.Context, lease journal.Lease) error {
 	})
 }
 
-func (c *conn) ChangeNote(ctx context.Context, shelf, key string, change func([]byte) []byte) error {
+func (c *conn) ChangeNote(ctx context.Context, topic, key string, change func([]byte) []byte) error {
 	return c.locked(ctx, func(d *Disk) error {
-		d.putNote(shelf, key, change(bytes.Clone(d.notes[shelf][key])))
+		d.putNote(topic, key, change(bytes.Clone(d.notes[topic][key])))
 		return nil
 	})
 }
 
-func (d *Disk) putNote(shelf, key string, v []byte) {
-	if d.notes[shelf] == nil {
-		d.notes[shelf] = map[string][]byte{}
+func (d *Disk) putNote(topic, key string, v []byte) {
+	if d.notes[topic] == nil {
+		d.notes[topic] = map[string][]byte{}
 	}
-	if d.notes[shelf][key] = v; len(v) == 0 {
-		delete(d.notes[shelf], key)
+	if d.notes[topic][key] = v; len(v) == 0 {
+		delete(d.notes[topic], key)
 	}
 }
 
