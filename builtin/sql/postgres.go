@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +41,7 @@ func (l *lookup) inPostgres(ctx context.Context, url string) error {
 	params := make([][]byte, len(l.params))
 	for i, param := range l.params {
 		if param != nil {
-			params[i] = append([]byte{}, value.Text(param)...)
+			params[i] = append([]byte{}, paramText(param)...)
 		}
 		if slices.Contains(params[i], 0) {
 			return fmt.Errorf("the parameter $%d holds NUL, which PostgreSQL's text can't", i+1)
@@ -111,6 +110,14 @@ func (l *lookup) fetch(rows *pgconn.ResultReader) error {
 	return errLargeRow
 }
 
+// paramText writes a number with no exponent, which a parameter of an integer type would refuse.
+func paramText(param any) string {
+	if number, ok := param.(value.Decimal); ok {
+		return value.Plain(number)
+	}
+	return value.Text(param)
+}
+
 // fromPostgres leaves as text whatever no value holds exactly.
 func fromPostgres(kind uint32, data []byte) any {
 	if data == nil {
@@ -120,12 +127,8 @@ func fromPostgres(kind uint32, data []byte) any {
 	case pgtype.BoolOID:
 		return s == "t"
 	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.OIDOID, pgtype.NumericOID:
-		if exact, finite := new(big.Rat).SetString(s); finite {
-			if v, err := value.Number(s); err == nil {
-				if kept, _ := new(big.Rat).SetString(value.Text(v)); kept.Cmp(exact) == 0 {
-					return v
-				}
-			}
+		if v, err := value.Number(s); err == nil {
+			return v
 		}
 	case pgtype.Float4OID, pgtype.Float8OID:
 		if f, err := strconv.ParseFloat(s, 64); err == nil {

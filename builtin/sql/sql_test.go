@@ -141,7 +141,7 @@ func TestPostgres(t *testing.T) {
 	clerk.User = url.UserPassword("clerk", "fictional")
 	for _, p := range append(append([]probe{
 		{"SELECT 19.90 AS a, 0.12345678901234567890 AS b, $1::numeric AS c, 'NaN'::numeric AS d", `"params": [18446744073709551617]`,
-			`[{"a":19.9,"b":"0.12345678901234567890","c":18446744073709551617,"d":"NaN"}]`},
+			`[{"a":19.9,"b":0.1234567890123456789,"c":18446744073709551617,"d":"NaN"}]`},
 		{`SELECT '\x00ff'::bytea AS a, $1::boolean AS b, 0.1::float8 AS c, '{"n": 1}'::jsonb AS d`, `"params": [true]`,
 			`[{"a":{"base64":"AP8="},"b":true,"c":0.1,"d":"{\"n\": 1}"}]`},
 		{"SELECT $1::text AS a", `"params": ["a\u0000b"]`, "!$1 holds NUL"},

@@ -177,8 +177,12 @@ func (c *connection) bindOne(statement uintptr, slot int32, param any) error {
 		return c.check(lib.Xsqlite3_bind_int(c.tls, statement, slot, libc.Bool32(v)))
 	case int64:
 		return c.check(lib.Xsqlite3_bind_int64(c.tls, statement, slot, v))
-	case float64:
-		return c.check(lib.Xsqlite3_bind_double(c.tls, statement, slot, v))
+	case value.Decimal:
+		f, _ := value.NearestFloat(v)
+		if float(f) != param {
+			return fmt.Errorf("SQLite can't hold every digit of %s; round it, or pass it as a string", text.Clip(string(v), 40))
+		}
+		return c.check(lib.Xsqlite3_bind_double(c.tls, statement, slot, f))
 	case value.Big:
 		return errors.New("SQLite can't hold an integer past 64 bits exactly; pass it as a string")
 	}

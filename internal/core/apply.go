@@ -83,7 +83,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		r.setLast(e.Outcome, result, e.Error)
 		if q := v.state.Question; q != nil && v.state.Thread != "" && e.Outcome == machine.Succeeded && in.Reply != nil {
 			t := r.thread(v.state.Thread)
-			t.join(q, in.Reply)
+			t.join(r.m.Semantics, q, in.Reply)
 			r.last["calls"] = listCalls(t.proposed)
 		}
 		return err
@@ -174,7 +174,7 @@ func (r *Run) workResult(in *Input, outcome machine.Outcome) (any, error) {
 	switch {
 	case outcome != machine.Succeeded && len(slots) == 0:
 	case state.Work == machine.Ask && in.Reply != nil:
-		return readReply(state.Question, in.Reply)
+		return readReply(r.m.Semantics, state.Question, in.Reply)
 	case state.Work == machine.Act:
 		return r.thread(state.Thread).observe(), nil
 	case len(r.inbox[state.Signal]) > 0:

@@ -35,7 +35,7 @@ func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 	p := &proposed{args: e.Args}
 	if state := r.visit.state; state.Work == machine.Act || state.Work == machine.Listen {
 		if state.Work == machine.Listen {
-			p = readProposal(in)
+			p = r.readProposal(in)
 		} else if p, err = r.thread(state.Thread).next(); err != nil {
 			return err
 		}

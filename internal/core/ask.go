@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // ask sends the state's request, unless one is out or must wait. The request is
@@ -131,7 +132,7 @@ func (s *step) checkReply(q *machine.Question, reply *model.Reply) error {
 	if err := checkCalls(q, reply.Calls); err != nil {
 		return err
 	}
-	result, err := readReply(q, reply)
+	result, err := readReply(s.m.Semantics, q, reply)
 	if err != nil {
 		return err
 	}
@@ -142,7 +143,7 @@ func (s *step) checkReply(q *machine.Question, reply *model.Reply) error {
 		return nil
 	}
 	last := lastValue(machine.Succeeded, result, "")
-	last["calls"] = listCalls(readCalls(reply.Calls))
+	last["calls"] = listCalls(readCalls(s.m.Semantics, reply.Calls))
 	holds, err := q.Require.Test(s.with(map[string]any{"last": last}))
 	if err == nil && !holds {
 		err = fmt.Errorf("the reply does not meet: %s", q.Require.Brief())
@@ -151,7 +152,7 @@ func (s *step) checkReply(q *machine.Question, reply *model.Reply) error {
 }
 
 // readReply gives a reply's value. Nothing is repaired or searched for.
-func readReply(q *machine.Question, reply *model.Reply) (any, error) {
+func readReply(version semantics.Version, q *machine.Question, reply *model.Reply) (any, error) {
 	trimmed := strings.TrimSpace(reply.Text)
 	switch {
 	case trimmed == "" && len(reply.Calls) == 0:
@@ -161,7 +162,7 @@ func readReply(q *machine.Question, reply *model.Reply) (any, error) {
 	case len(reply.Calls) > 0:
 		return nil, nil
 	}
-	result, err := value.Parse([]byte(unfenced(trimmed)))
+	result, err := version.ParseJSON([]byte(unfenced(trimmed)))
 	if err != nil {
 		return nil, fmt.Errorf("the reply is not one JSON value: %w", err)
 	}

@@ -16,7 +16,7 @@ func (r *Run) listed(t *machine.Tool) (*schema.Schema, error) {
 	if !pinned {
 		return nil, errors.New("the run has no schema for it")
 	}
-	return schema.Foreign(listing.Args)
+	return schema.ForeignUnder(r.m.Semantics, listing.Args)
 }
 
 // checkArgs holds arguments to the machine's schema and to the server's. The

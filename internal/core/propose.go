@@ -69,8 +69,8 @@ func (r *Run) checkProposal(in *Input) error {
 	return nil
 }
 
-func readProposal(in *Input) *proposed {
-	return readCalls([]model.Call{{Name: in.Name, Args: in.Args}})[0]
+func (r *Run) readProposal(in *Input) *proposed {
+	return readCalls(r.m.Semantics, []model.Call{{Name: in.Name, Args: in.Args}})[0]
 }
 
 // proposed puts an outside agent's call to the gate, once the run has done all else
@@ -83,7 +83,7 @@ func (s *step) proposed(in *Input) {
 	if !s.listening() && working || s.listening() && s.paused && len(v.slots) == 0 {
 		return // it may soon listen, or has more to hear
 	}
-	p, d := s.examineProposed(readProposal(in), s.Offered())
+	p, d := s.examineProposed(s.readProposal(in), s.Offered())
 	if slices.ContainsFunc(v.slots, func(c *call) bool { return c.unknown }) && d == nil {
 		if working {
 			return // reconcile may yet settle it
@@ -187,7 +187,7 @@ func (s *step) observed(in *Input) {
 		s.decline(s.overBudget(limit))
 		return
 	}
-	p := &proposal{tool: s.m.Tools[in.Name], args: readProposal(in).args}
+	p := &proposal{tool: s.m.Tools[in.Name], args: s.readProposal(in).args}
 	if _, depth := value.Measure(p.args); p.tool != nil && p.args != nil && depth < value.MaxDepth {
 		s.examine(p, s.calls) // for what it binds
 		_ = s.keyOf(p, s.calls)

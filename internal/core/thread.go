@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // thread is a conversation. It is not recorded as such: each message is built from
@@ -73,7 +74,7 @@ var wireID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 
 // join adds a reply. Observations pair with calls by position, so an id that is
 // missing, repeated or unfit for a provider is simply replaced.
-func (t *thread) join(q *machine.Question, reply *model.Reply) {
+func (t *thread) join(version semantics.Version, q *machine.Question, reply *model.Reply) {
 	calls := slices.Clone(reply.Calls)
 	for i := range calls {
 		for n := len(t.ids); !wireID.MatchString(calls[i].ID) || t.ids[calls[i].ID]; n++ {
@@ -82,14 +83,14 @@ func (t *thread) join(q *machine.Question, reply *model.Reply) {
 		t.ids[calls[i].ID] = true
 	}
 	t.add(model.Message{Role: model.Assistant, Text: reply.Text, Calls: calls, Thinking: reply.Thinking})
-	t.proposed, t.offered, t.taken = readCalls(calls), q.Tools, 0
+	t.proposed, t.offered, t.taken = readCalls(version, calls), q.Tools, 0
 }
 
-func readCalls(calls []model.Call) []*proposed {
+func readCalls(version semantics.Version, calls []model.Call) []*proposed {
 	all := make([]*proposed, len(calls))
 	for i := range calls {
 		p := &proposed{Call: &calls[i]}
-		v, err := value.Parse([]byte(cmp.Or(strings.TrimSpace(p.Args), "{}")))
+		v, err := version.ParseJSON([]byte(cmp.Or(strings.TrimSpace(p.Args), "{}")))
 		if p.args, _ = v.(map[string]any); err != nil {
 			p.problem = err.Error()
 		} else if p.args == nil {

@@ -105,11 +105,21 @@ def test_values_that_are_not_json(run):
 
     row = Row(date(2024, 5, 15), (float("nan"), "\ud800", range(2), {2: Decimal("0.10")}))
     assert look({Decimal("2.50"), 1}, row) is row
-    for inexact in (object(), float("inf"), Decimal("0.12345678901234567890123"), {1: 1, "1": 2}, iter([])):
+    for inexact in (object(), float("inf"), Decimal("1e1000"), Decimal("NaN"), {1: 1, "1": 2}, iter([])):
         with pytest.raises(TypeError, match=r"look\(what=.*no exact form"):
             look(inexact)
     recorded = {"day": "2024-05-15", "parts": ["nan", "\\ud800", "range(0, 2)", {"2": 0.1}]}
     assert history(run) == [["look", {"what": [1, 2.5]}, "succeeded", recorded]]
+
+
+def test_every_digit_of_a_decimal_survives(run):
+    @run.guard
+    def look(what):
+        return what
+
+    exact = [Decimal("0.1234567890123456789012345678"), Decimal("9007199254740993.5"), Decimal("1e-400"), 19.99]
+    look(exact)
+    assert history(run) == [["look", {"what": exact}, "succeeded", exact]]
 
 
 def test_a_write_whose_result_cannot_be_kept_still_counts(run):

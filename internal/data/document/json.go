@@ -14,22 +14,31 @@ import (
 const byteOrderMark = "\uFEFF"
 
 // JSON reads a file of one JSON value. It returns nil if it reported a problem.
-func JSON(data []byte, report *Report) *Node {
-	return JSONAt(bytes.TrimPrefix(data, []byte(byteOrderMark)), 1, report)
+func JSON(data []byte, report *Report) *Node { return userFiles.JSON(data, report) }
+
+// JSON is [JSON] in this dialect.
+func (d Dialect) JSON(data []byte, report *Report) *Node {
+	return d.jsonAt(bytes.TrimPrefix(data, []byte(byteOrderMark)), 1, report)
 }
 
 // JSONAt is [JSON] for a value that starts on the given line.
-func JSONAt(data []byte, line int, report *Report) *Node {
-	if _, ok := JSONValue(data, line, report); !ok {
+func JSONAt(data []byte, line int, report *Report) *Node { return userFiles.jsonAt(data, line, report) }
+
+func (d Dialect) jsonAt(data []byte, line int, report *Report) *Node {
+	if _, ok := d.jsonValue(data, line, report); !ok {
 		return nil
 	}
-	return newJSONReader(data, line).node()
+	return newJSONReader(data, line).node(d)
 }
 
 // JSONValue reads one JSON value that starts on the given line, without the
 // cost of a tree.
 func JSONValue(data []byte, line int, report *Report) (v any, ok bool) {
-	v, err := value.Parse(data)
+	return userFiles.jsonValue(data, line, report)
+}
+
+func (d Dialect) jsonValue(data []byte, line int, report *Report) (v any, ok bool) {
+	v, err := value.ParseWith(data, d.Number)
 	if syntax, failed := errors.AsType[*value.SyntaxError](err); failed {
 		report.Addf(newJSONReader(data, line).advance(syntax.Offset), "%s", syntax.Reason)
 	}
@@ -45,7 +54,7 @@ func LocateJSON(data []byte, line int, path []string) Pos {
 	}
 	r := newJSONReader(data, line)
 	for {
-		at := r.here()
+		at := r.nextPos()
 		kind, length := r.dec.StackIndex(r.dec.StackDepth())
 		isKey := kind == '{' && length%2 == 0
 		if _, err := r.dec.ReadToken(); err != nil {
@@ -69,8 +78,8 @@ func newJSONReader(data []byte, line int) *jsonReader {
 	return &jsonReader{dec: jsontext.NewDecoder(bytes.NewBuffer(data)), data: data, pos: Pos{line, 1}}
 }
 
-// here is the place of the next token.
-func (r *jsonReader) here() Pos {
+// nextPos gives the position of the next token.
+func (r *jsonReader) nextPos() Pos {
 	rest := bytes.TrimLeft(r.data[r.dec.InputOffset():], " \t\r\n,:")
 	return r.advance(len(r.data) - len(rest))
 }
@@ -86,11 +95,14 @@ func (r *jsonReader) advance(offset int) Pos {
 	return r.pos
 }
 
-func (r *jsonReader) node() *Node {
-	n := &Node{Pos: r.here()}
+func (r *jsonReader) node(d Dialect) *Node {
+	n := &Node{Pos: r.nextPos()}
 	if !slices.Contains([]jsontext.Kind{'[', '{'}, r.dec.PeekKind()) {
 		raw, _ := r.dec.ReadValue()
-		n.Scalar, _ = value.Parse(raw)
+		n.Scalar, _ = value.ParseWith(raw, d.Number)
+		if canonical, isNumber := value.NumberText(n.Scalar); isNumber && canonical != string(raw) {
+			n.Written = string(raw)
+		}
 		return n
 	}
 	n.Kind = Map
@@ -98,12 +110,12 @@ func (r *jsonReader) node() *Node {
 		n.Kind = List
 	}
 	for r.dec.PeekKind() != ']' && r.dec.PeekKind() != '}' {
-		item := r.node()
+		item := r.node(d)
 		if n.Kind == List {
 			n.Items = append(n.Items, item)
 			continue
 		}
-		n.Fields = append(n.Fields, Field{Pos: item.Pos, Key: item.Scalar.(string), Value: r.node()})
+		n.Fields = append(n.Fields, Field{Pos: item.Pos, Key: item.Scalar.(string), Value: r.node(d)})
 	}
 	_, _ = r.dec.ReadToken()
 	return n

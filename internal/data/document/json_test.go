@@ -22,7 +22,7 @@ func TestJSONRefuses(t *testing.T) {
 		{"{\"é\": 1,\r\n \"é\": 2}", "f:2:2:", `"é" is repeated; keep one`},
 		{"{\"é\": oops}", "f:1:7:", "not valid JSON"},
 		{"{}\n{}", "f:2:1:", "give exactly one"},
-		{"[\n1e999]", "f:2:", "write it as a string"},
+		{"[\n1e9999]", "f:2:", "write it as a string"},
 		{strings.Repeat("[", 1<<20), "f:1:", "flatten it"},
 	} {
 		refuse(t, document.JSON, c.source, c.place, c.reason)

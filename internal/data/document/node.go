@@ -9,7 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// Pos is a place in a file, counted in characters from 1. The zero Pos is none.
+// Pos is a position in a file, counted in characters from 1. The zero Pos means that it is not known.
 type Pos struct {
 	Line   int `json:"line,omitzero"`
 	Column int `json:"column,omitzero"`
@@ -31,7 +31,7 @@ type Node struct {
 	Pos
 	Kind   Kind
 	Scalar any // in the form of package value
-	// Written is a YAML scalar's text, where that is not its value's, as with 1.10.
+	// Written is the scalar as the file has it, if that differs from its value's text, as 1.10 does.
 	Written string
 	Items   []*Node
 	Fields  []Field
@@ -77,7 +77,7 @@ func (n *Node) Without(keys ...string) *Node {
 	return &Node{Pos: n.Pos, Kind: Map, Fields: kept}
 }
 
-// Find follows keys and list indexes from n, as far as they lead.
+// Find follows keys and list indexes from n, and gives the last node that it reaches.
 func (n *Node) Find(path []string) *Node {
 	for _, step := range path {
 		next := n.Get(step)
@@ -119,13 +119,13 @@ func (n *Node) appendJSON(out []byte) []byte {
 	case List:
 		out = append(out, '[')
 		for i, item := range n.Items {
-			out = item.appendJSON(separate(out, i))
+			out = item.appendJSON(appendComma(out, i))
 		}
 		return append(out, ']')
 	case Map:
 		out = append(out, '{')
 		for i, f := range n.Fields {
-			out = append(separate(out, i), value.Canonical(f.Key)...)
+			out = append(appendComma(out, i), value.Canonical(f.Key)...)
 			out = f.Value.appendJSON(append(out, ':'))
 		}
 		return append(out, '}')
@@ -133,7 +133,7 @@ func (n *Node) appendJSON(out []byte) []byte {
 	return append(out, value.Canonical(n.Scalar)...)
 }
 
-func separate(out []byte, index int) []byte {
+func appendComma(out []byte, index int) []byte {
 	if index > 0 {
 		return append(out, ',')
 	}

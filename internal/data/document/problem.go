@@ -9,7 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 )
 
-// maxProblems bounds the work that a file made of mistakes can cause.
+// maxProblems is the most that are reported for one file, which bounds the work of checking it.
 const maxProblems = 200
 
 // Problem is one thing wrong with a file.
@@ -29,7 +29,7 @@ func (p Problem) String() string {
 	return fmt.Sprintf("%s:%d:%d: %s", p.File, p.Line, p.Column, p.Message)
 }
 
-// Problems is the error for a file that can't be loaded, a problem a line.
+// Problems is the error for a file that can't be loaded. Its text has one problem on each line.
 type Problems []Problem
 
 func (ps Problems) Error() string {
@@ -46,7 +46,7 @@ type Report struct {
 	found Problems
 }
 
-// Addf notes a problem, unless it is noted already. Whatever it quotes, the
+// Addf records a problem, unless it is already recorded. Whatever it quotes, the
 // message is one line that is safe to print.
 func (r *Report) Addf(at Pos, format string, args ...any) {
 	if r.Full() {
@@ -79,17 +79,17 @@ func (r *Report) Err() error {
 	return sorted
 }
 
-// fields builds a map, and reports repeated keys.
-type fields struct {
+// mapBuilder builds a map, and reports repeated keys.
+type mapBuilder struct {
 	node *Node
 	seen map[string]Pos
 }
 
-func newFields(at Pos) fields {
-	return fields{&Node{Pos: at, Kind: Map}, map[string]Pos{}}
+func newMapBuilder(at Pos) mapBuilder {
+	return mapBuilder{&Node{Pos: at, Kind: Map}, map[string]Pos{}}
 }
 
-func (m fields) add(f Field, report *Report) {
+func (m mapBuilder) add(f Field, report *Report) {
 	if first, repeated := m.seen[f.Key]; repeated {
 		report.Addf(f.Pos, "the key %q is repeated (first on line %d); keep one", f.Key, first.Line)
 		return

@@ -8,14 +8,14 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// These methods take plain values out of nodes. Each accepts a nil node, which is a
-// key left out, and returns a harmless value after reporting a problem, so that
-// loading can go on to find the rest.
+// These methods read Go values from nodes. Each accepts a nil node, which stands for a
+// missing key. After reporting a problem it returns a harmless value, so that loading
+// can go on and find the other problems.
 
 // MaxNameChars is the length of the longest name.
 const MaxNameChars = 100
 
-// Entries gives the fields of a map whose keys are names of the author's.
+// Entries gives the fields of a map whose keys are names that the author chose.
 func (r *Report) Entries(n *Node, what string) []Field {
 	if !r.IsMap(n, what) {
 		return nil
@@ -34,7 +34,7 @@ func (r *Report) IsMap(n *Node, what string) bool {
 	return n != nil && n.Kind == Map
 }
 
-// Keys reports whether n is a map, and any key in it that is not allowed.
+// Keys says whether n is a map, and reports each key in it that is not allowed.
 func (r *Report) Keys(n *Node, what string, allowed []string) bool {
 	if !r.IsMap(n, what) {
 		return false
@@ -48,7 +48,7 @@ func (r *Report) Keys(n *Node, what string, allowed []string) bool {
 	return true
 }
 
-// Need is n.Get for a key that must be there.
+// Need gives n.Get(key), and reports a problem if the key is missing.
 func (r *Report) Need(n *Node, key, what, example string) *Node {
 	v := n.Get(key)
 	if v == nil {
@@ -77,7 +77,7 @@ func (r *Report) Text(n *Node, what string) string {
 	case n.Kind != Scalar || n.Scalar == nil:
 		r.Addf(n.Pos, "%s must be text, not %s", what, n.Describe())
 	case n.Written != "":
-		r.Addf(n.Pos, "YAML reads %s as %s; put it in quotes", n.Written, n.Describe())
+		r.Addf(n.Pos, "%s would be read as %s; put it in quotes", n.Written, n.Describe())
 	default:
 		return value.Text(n.Scalar)
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// The core schema of YAML 1.2. The library's own reading is partly 1.1's, where
-// 017 is 15 and a date is a time, and it rounds long integers.
+// Scalars are read here, by the core schema of YAML 1.2. The library partly follows 1.1,
+// in which 017 is 15 and a date is a time, and it rounds long numbers.
 var (
 	coreTags = map[string]bool{"!!str": true, "!!int": true, "!!float": true, "!!bool": true, "!!null": true, "!!seq": true, "!!map": true}
 	tagTypes = map[string][]string{"!!int": {"integer"}, "!!float": {"integer", "number"}, "!!bool": {"boolean"}, "!!null": {"null"}}
@@ -27,10 +27,10 @@ var (
 	notFinite = regexp.MustCompile(`^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
 )
 
-// maxBaseChars bounds a number in octal or hex. Anything longer is text.
+// maxBaseChars is the length of the longest number in octal or hex. Anything longer is text.
 const maxBaseChars = 802
 
-func scalar(n *yaml.Node) (any, error) {
+func (d Dialect) scalar(n *yaml.Node) (any, error) {
 	if n.Style&yaml.TaggedStyle == 0 {
 		if n.Tag == "!" {
 			return nil, fmt.Errorf("YAML drops the ! before %q; quote the whole expression", text.Clip(n.Value, 40))
@@ -38,32 +38,30 @@ func scalar(n *yaml.Node) (any, error) {
 		if n.Style != 0 {
 			return n.Value, nil
 		}
-		return plain(n.Value)
+		return d.unquoted(n.Value)
 	}
 	if n.ShortTag() == "!!str" {
 		return n.Value, nil
 	}
-	v, err := plain(n.Value)
+	v, err := d.unquoted(n.Value)
 	if err == nil && !slices.Contains(tagTypes[n.ShortTag()], value.TypeName(v)) {
 		return nil, fmt.Errorf("%q does not fit its tag %s; drop the tag", text.Clip(n.Value, 40), n.ShortTag())
 	}
 	return v, err
 }
 
-func plain(s string) (any, error) {
+func (d Dialect) unquoted(s string) (any, error) {
 	if v, ok := words[s]; ok {
 		return v, nil
 	}
 	switch {
+	case d.Code != nil && isCode(s):
+		return d.Code(s)
 	case decimal.MatchString(s):
-		if !strings.ContainsAny(s, ".eE") && len(s) < 1000 {
-			n, _ := new(big.Int).SetString(s, 10)
-			s = n.String()
-		}
-		return value.Number(strings.TrimPrefix(s, "+"))
+		return d.Number(strings.TrimPrefix(s, "+"))
 	case len(s) <= maxBaseChars && otherBase.MatchString(s):
 		n, _ := new(big.Int).SetString(s, 0)
-		return value.Number(n.String())
+		return d.Number(n.String())
 	case notFinite.MatchString(s):
 		return nil, fmt.Errorf("%s is not a finite number; quote it if it is text", s)
 	}

@@ -19,7 +19,7 @@ import (
 // Limits on a document that becomes a tree.
 const (
 	MaxBytes = 4 << 20
-	// maxAliasedNodes and MaxBytes bound what aliases may add to it.
+	// Aliases may add at most maxAliasedNodes nodes and MaxBytes of text.
 	maxAliasedNodes = 100_000
 )
 
@@ -27,9 +27,12 @@ const (
 // there, and scalars are read by 1.2's rules either way.
 var versionDirective = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\r?\n)*%YAML[ \t]+)1\.2`)
 
-// YAML reads one YAML 1.2 document. It returns nil if a problem leaves nothing
-// worth checking further.
-func YAML(data []byte, report *Report) *Node {
+// YAML reads one YAML 1.2 document. It returns nil if it reported a problem that
+// leaves no tree to check.
+func YAML(data []byte, report *Report) *Node { return userFiles.YAML(data, report) }
+
+// YAML is [YAML] in this dialect.
+func (d Dialect) YAML(data []byte, report *Report) *Node {
 	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
 	decoder := yaml.NewDecoder(bytes.NewReader(versionDirective.ReplaceAll(data, []byte("${1}1.1"))))
 	var root *yaml.Node
@@ -41,14 +44,14 @@ func YAML(data []byte, report *Report) *Node {
 			report.Addf(Pos{}, "the file is empty")
 			return nil
 		case errors.Is(err, io.EOF):
-			c := converter{report: report}
+			c := converter{dialect: d, report: report}
 			return c.convert(root, 0, nil)
 		case err != nil:
 			reportYAML(err, data, report)
 			return nil
 		case len(next.Content) == 0 || isBlank(next.Content[0]):
 		case root != nil:
-			report.Addf(place(&next), "a second YAML document starts here; a file holds one")
+			report.Addf(positionOf(&next), "a second YAML document starts here; a file holds one")
 			return nil
 		default:
 			root = next.Content[0]
@@ -58,7 +61,7 @@ func YAML(data []byte, report *Report) *Node {
 
 func isBlank(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 && n.Value == "" }
 
-func place(n *yaml.Node) Pos { return Pos{n.Line, n.Column} }
+func positionOf(n *yaml.Node) Pos { return Pos{n.Line, n.Column} }
 
 var yamlFixes = []struct{ symptom, fix string }{
 	{"depth", "flatten it"},
@@ -109,7 +112,9 @@ func firstUnreadable(data []byte) Pos {
 	return Pos{}
 }
 
+// converter turns the library's nodes into this package's.
 type converter struct {
+	dialect                    Dialect
 	report                     *Report
 	aliasedNodes, aliasedBytes int
 }
@@ -121,7 +126,7 @@ func (c *converter) convert(n *yaml.Node, depth int, alias *yaml.Node) *Node {
 		c.aliasedNodes++
 		c.aliasedBytes += len(n.Value)
 		if c.aliasedNodes > maxAliasedNodes || c.aliasedBytes > MaxBytes || depth >= value.MaxDepth {
-			c.report.Addf(place(alias), "aliases expand past the limit of %d values, %d MiB or %d levels; nest fewer aliases in anchors",
+			c.report.Addf(positionOf(alias), "aliases expand past the limit of %d values, %d MiB or %d levels; nest fewer aliases in anchors",
 				maxAliasedNodes, MaxBytes>>20, value.MaxDepth)
 			return nil
 		}
@@ -132,40 +137,47 @@ func (c *converter) convert(n *yaml.Node, depth int, alias *yaml.Node) *Node {
 	case n.Kind == yaml.AliasNode:
 		return c.convert(n.Alias, depth, alias)
 	case n.Style&yaml.TaggedStyle != 0 && !coreTags[n.ShortTag()]:
-		c.report.Addf(place(n), "the YAML tag %s means nothing here; quote text or an expression that starts with !", text.Clip(n.Tag, 40))
+		c.report.Addf(positionOf(n), "the YAML tag %s means nothing here; quote text or an expression that starts with !", text.Clip(n.Tag, 40))
 		return nil
 	case n.Kind == yaml.ScalarNode:
-		v, err := scalar(n)
+		v, err := c.dialect.scalar(n)
 		if err != nil {
-			c.report.Addf(place(n), "%v", err)
+			c.report.Addf(positionOf(n), "%v", err)
+			v = n.Value // as if it were quoted, so that the one mistake is reported once
 		}
-		out := &Node{Pos: place(n), Scalar: v}
+		out := &Node{Pos: positionOf(n), Scalar: v}
 		if value.Text(v) != n.Value {
 			out.Written = n.Value
 		}
 		return out
 	case depth >= value.MaxDepth:
-		c.report.Addf(place(n), "%v", value.ErrTooDeep)
+		c.report.Addf(positionOf(n), "%v", value.ErrTooDeep)
 		return nil
 	}
 	items := make([]*Node, len(n.Content))
 	for i, item := range n.Content {
-		if n.Kind == yaml.MappingNode && i%2 == 0 && item.Style == 0 && item.Value == "<<" {
-			c.report.Addf(place(item), "YAML 1.2 has no merge key <<; write the keys out, or alias the whole map")
-			return nil
+		if n.Kind == yaml.MappingNode && i%2 == 0 && item.Style == 0 {
+			if item.Value == "<<" {
+				c.report.Addf(positionOf(item), "YAML 1.2 has no merge key <<; write the keys out, or alias the whole map")
+				return nil
+			} else if isCode(item.Value) {
+				item.Style = yaml.DoubleQuotedStyle // a key is text as it was written, so it needs no quotes
+			}
 		}
-		if items[i] = c.convert(item, depth+1, alias); items[i] == nil {
+		items[i] = c.convert(item, depth+1, alias)
+		if items[i] == nil {
 			return nil
 		}
 	}
 	if n.Kind == yaml.SequenceNode {
-		return &Node{Pos: place(n), Kind: List, Items: items}
+		return &Node{Pos: positionOf(n), Kind: List, Items: items}
 	}
-	return c.pair(place(n), items)
+	return c.mapOf(positionOf(n), items)
 }
 
-func (c *converter) pair(at Pos, items []*Node) *Node {
-	m := newFields(at)
+// mapOf builds a map from keys and values that alternate.
+func (c *converter) mapOf(at Pos, items []*Node) *Node {
+	m := newMapBuilder(at)
 	for i := 0; i < len(items); i += 2 {
 		key := items[i]
 		if key.Kind != Scalar {

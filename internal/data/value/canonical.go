@@ -17,13 +17,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Every step writes canonical bytes, and every check writes them again. The library
-// gives them in two passes, at five times the cost of the one here. So values and
-// plain structs are written directly, and all else is left to the library, against
-// which the tests compare.
+// Every step writes canonical bytes, and verifying it writes them again. Going through the
+// JSON library costs five times as much as writing them directly, so only unusual types do
+// that. The tests compare both ways with the library's own canonical form.
 
 // Marshal gives the canonical bytes of a value, or of a struct that holds
-// values: RFC 8785, except that integers keep every digit.
+// values: RFC 8785, except that numbers keep every digit.
 func Marshal(v any) ([]byte, error) { return Append(nil, v) }
 
 // Canonical is [Marshal] for what is known to be a value.
@@ -46,14 +45,14 @@ func Append(to []byte, v any) (_ []byte, err error) {
 		return strconv.AppendBool(to, v), nil
 	case int64:
 		return strconv.AppendInt(to, v, 10), nil
-	case float64:
-		if v != 0 && !math.IsInf(v, 0) && !math.IsNaN(v) {
-			return jsontext.AppendFloat(to, v, 64), nil
-		}
+	case Big:
+		return append(to, v...), nil
+	case Decimal:
+		return append(to, v...), nil
 	case []any:
 		to = append(to, '[')
 		for i := 0; i < len(v) && err == nil; i++ {
-			to, err = Append(comma(to), v[i])
+			to, err = Append(appendComma(to), v[i])
 		}
 		return append(to, ']'), err
 	case map[string]any:
@@ -62,8 +61,8 @@ func Append(to []byte, v any) (_ []byte, err error) {
 	return writerOf(reflect.TypeOf(v))(to, reflect.ValueOf(v))
 }
 
-// comma goes before each member but the first.
-func comma(to []byte) []byte {
+// appendComma adds a comma, unless the next member is the first of its list or object.
+func appendComma(to []byte) []byte {
 	if last := to[len(to)-1]; last == '[' || last == '{' {
 		return to
 	}
@@ -78,14 +77,15 @@ func appendObject(to []byte, object map[string]any) (_ []byte, err error) {
 	slices.SortFunc(keys, compareUTF16)
 	to = append(to, '{')
 	for i := 0; i < len(keys) && err == nil; i++ {
-		if to, err = jsontext.AppendQuote(comma(to), keys[i]); err == nil {
+		if to, err = jsontext.AppendQuote(appendComma(to), keys[i]); err == nil {
 			to, err = Append(append(to, ':'), object[keys[i]])
 		}
 	}
 	return append(to, '}'), err
 }
 
-// compareUTF16 differs from the order of bytes only from U+E000 up.
+// compareUTF16 orders keys as RFC 8785 does, by their UTF-16 code units. That differs from
+// the order of their bytes only from U+E000 up.
 func compareUTF16(a, b string) int {
 	for i := range min(len(a), len(b)) {
 		if a[i] >= 0xee && b[i] >= 0xee {
@@ -110,7 +110,7 @@ func writerOf(t reflect.Type) writer {
 	return w
 }
 
-// lazyWriter lets a type hold itself.
+// lazyWriter looks a writer up when it is first used, so that a type can refer to itself.
 func lazyWriter(t reflect.Type) func() writer {
 	return sync.OnceValue(func() writer { return writerOf(t) })
 }
@@ -121,8 +121,8 @@ func newWriter(t reflect.Type) writer {
 			digest, _ := reflect.TypeAssert[Digest](v)
 			return append(hex.AppendEncode(append(to, '"'), digest[:]), '"'), nil
 		}
-	} else if customised(t) {
-		return byLibrary
+	} else if hasOwnEncoding(t) {
+		return writeWithLibrary
 	}
 	switch t.Kind() {
 	case reflect.String:
@@ -153,11 +153,11 @@ func newWriter(t reflect.Type) writer {
 		}
 	default:
 	}
-	return byLibrary
+	return writeWithLibrary
 }
 
-// customised reports whether the library would write a type in a way of its own.
-func customised(t reflect.Type) bool {
+// hasOwnEncoding reports whether the library writes a type by a method or a special rule, and not by its kind.
+func hasOwnEncoding(t reflect.Type) bool {
 	return t.PkgPath() == "time" || implements(t, reflect.TypeFor[json.MarshalerTo](), reflect.TypeFor[json.Marshaler](),
 		reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextAppender]())
 }
@@ -166,19 +166,24 @@ func implements(t reflect.Type, anyOf ...reflect.Type) bool {
 	return slices.ContainsFunc(anyOf, func(i reflect.Type) bool { return t.Implements(i) || reflect.PointerTo(t).Implements(i) })
 }
 
-func byLibrary(to []byte, v reflect.Value) ([]byte, error) {
+// writeWithLibrary does not use the library's canonical form, which rounds numbers to doubles.
+func writeWithLibrary(to []byte, v reflect.Value) ([]byte, error) {
 	data, err := json.Marshal(v.Interface())
-	if err == nil {
-		err = (*jsontext.Value)(&data).Canonicalize(jsontext.CanonicalizeRawInts(false))
+	if err != nil {
+		return to, err
 	}
-	return append(to, data...), err
+	parsed, err := parser{number: Number, maxDepth: math.MaxInt}.parse(data)
+	if err != nil {
+		return to, err
+	}
+	return Append(to, parsed)
 }
 
 func listWriter(item func() writer) writer {
 	return func(to []byte, v reflect.Value) (_ []byte, err error) {
 		to = append(to, '[')
 		for i := 0; i < v.Len() && err == nil; i++ {
-			to, err = item()(comma(to), v.Index(i))
+			to, err = item()(appendComma(to), v.Index(i))
 		}
 		return append(to, ']'), err
 	}
@@ -191,11 +196,12 @@ type field struct {
 	write    func() writer
 }
 
-// fieldsOf lists a struct's fields by name. It is plain if each has a tag of its own, of
-// lower-case letters and underscores and with no option but omitzero, or embeds a plain struct.
+// fieldsOf lists a struct's fields in the order of their names, if the struct is plain. In a plain
+// struct each field is an embedded plain struct, or has a unique JSON name of lower-case letters
+// and underscores, with no option but omitzero.
 func fieldsOf(t reflect.Type) (fields []field, plain bool) {
 	for f := range t.Fields() {
-		if f.Anonymous && f.Tag == "" && f.IsExported() && f.Type.Kind() == reflect.Struct && !customised(f.Type) {
+		if f.Anonymous && f.Tag == "" && f.IsExported() && f.Type.Kind() == reflect.Struct && !hasOwnEncoding(f.Type) {
 			inner, plain := fieldsOf(f.Type)
 			if !plain {
 				return nil, false
@@ -227,11 +233,11 @@ func structWriter(fields []field) writer {
 			if len(f.index) > 1 {
 				member = member.FieldByIndex(f.index[1:])
 			}
-			// Most are empty strings, which IsZero is slow to get to.
+			// Most omitted fields are empty strings, and their length is quicker to test than IsZero.
 			if f.omitZero && (member.Kind() == reflect.String && member.Len() == 0 || member.IsZero()) {
 				continue
 			}
-			to, err = f.write()(append(comma(to), f.name...), member)
+			to, err = f.write()(append(appendComma(to), f.name...), member)
 		}
 		return append(to, '}'), err
 	}

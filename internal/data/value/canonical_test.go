@@ -21,6 +21,15 @@ func read(t *testing.T, path ...string) string {
 	return string(data)
 }
 
+// asDouble reads a number as RFC 8785 does. One of its vectors has a digit that a double drops.
+func asDouble(literal string) (any, error) {
+	f, err := strconv.ParseFloat(literal, 64)
+	if err != nil {
+		return nil, err
+	}
+	return value.Float(f)
+}
+
 func TestCanonicalMatchesRFC8785Vectors(t *testing.T) {
 	root := testenv.Data(t, "rfc8785")
 	inputs, _ := filepath.Glob(filepath.Join(root, "input", "*.json"))
@@ -29,8 +38,13 @@ func TestCanonicalMatchesRFC8785Vectors(t *testing.T) {
 	}
 	for _, input := range inputs {
 		name := filepath.Base(input)
-		if got, want := string(value.Canonical(parse(t, read(t, input)))), read(t, root, "output", name); got != want {
-			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
+		want := read(t, root, "output", name)
+		rounded, err := value.ParseWith([]byte(read(t, input)), asDouble)
+		if got := string(value.Canonical(rounded)); err != nil || got != want {
+			t.Errorf("%s:\n got %s, %v\nwant %s", name, got, err, want)
+		}
+		if got := string(value.Canonical(parse(t, want))); got != want {
+			t.Errorf("%s is written again as %s", want, got)
 		}
 	}
 }
@@ -58,8 +72,8 @@ func TestCanonicalMatchesRFC8785Numbers(t *testing.T) {
 }
 
 // RFC 8785 would round each of these to a double.
-func TestCanonicalIntegersKeepEveryDigit(t *testing.T) {
-	for _, data := range []string{`9007199254740993`, `[-1234567890123456789]`, `{"n":123456789012345678901234567890}`} {
+func TestCanonicalNumbersKeepEveryDigit(t *testing.T) {
+	for _, data := range []string{`9007199254740993`, `333333333.33333329`, `[-1234567890123456789]`, `{"n":123456789012345678901234567890}`} {
 		if got := string(value.Canonical(parse(t, data))); got != data {
 			t.Errorf("%s is written %s", data, got)
 		}

@@ -22,22 +22,34 @@ func (e *SyntaxError) Error() string { return e.Reason }
 // ErrTooDeep reports nesting past [MaxDepth].
 var ErrTooDeep = fmt.Errorf("nested more than %d levels deep; flatten it", MaxDepth)
 
-// A decoder is larger than most of what it reads.
+// Decoders are reused, because making one costs more than reading most values.
 var (
-	decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
-	nothing  = new(bytes.Buffer)
+	decoders   = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+	emptyInput = new(bytes.Buffer)
 )
 
 // Parse reads exactly one JSON value. It refuses repeated keys, text that is
 // not Unicode, and what [Number] refuses. Every error is a [*SyntaxError].
-func Parse(data []byte) (any, error) {
+func Parse(data []byte) (any, error) { return ParseWith(data, Number) }
+
+// ParseWith is [Parse] with another way of reading numbers.
+func ParseWith(data []byte, number func(literal string) (any, error)) (any, error) {
+	return parser{number: number, maxDepth: MaxDepth}.parse(data)
+}
+
+type parser struct {
+	number   func(literal string) (any, error)
+	maxDepth int
+}
+
+func (p parser) parse(data []byte) (any, error) {
 	dec := decoders.Get().(*jsontext.Decoder)
 	defer func() {
-		dec.Reset(nothing) // so that it keeps no hold on data
+		dec.Reset(emptyInput) // so that the pool does not keep data alive
 		decoders.Put(dec)
 	}()
 	dec.Reset(bytes.NewBuffer(data))
-	v, err := decode(dec, 0)
+	v, err := p.decode(dec, 0)
 	if err != nil {
 		return nil, syntaxError(err, int(dec.InputOffset()))
 	}
@@ -62,7 +74,7 @@ func syntaxError(err error, offset int) *SyntaxError {
 	return &SyntaxError{int(syntax.ByteOffset), "not valid JSON: " + syntax.Err.Error()}
 }
 
-func decode(dec *jsontext.Decoder, depth int) (any, error) {
+func (p parser) decode(dec *jsontext.Decoder, depth int) (any, error) {
 	token, err := dec.ReadToken()
 	if err != nil {
 		return nil, err
@@ -75,21 +87,21 @@ func decode(dec *jsontext.Decoder, depth int) (any, error) {
 	case '"':
 		return token.String(), nil
 	case '0':
-		return Number(token.String())
+		return p.number(token.String())
 	}
-	if depth >= MaxDepth {
+	if depth >= p.maxDepth {
 		return nil, ErrTooDeep
 	}
 	if token.Kind() == '[' {
-		return decodeList(dec, depth+1)
+		return p.decodeList(dec, depth+1)
 	}
-	return decodeObject(dec, depth+1)
+	return p.decodeObject(dec, depth+1)
 }
 
-func decodeList(dec *jsontext.Decoder, depth int) (any, error) {
+func (p parser) decodeList(dec *jsontext.Decoder, depth int) (any, error) {
 	list := []any{}
 	for dec.PeekKind() != ']' {
-		item, err := decode(dec, depth)
+		item, err := p.decode(dec, depth)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +111,7 @@ func decodeList(dec *jsontext.Decoder, depth int) (any, error) {
 	return list, err
 }
 
-func decodeObject(dec *jsontext.Decoder, depth int) (any, error) {
+func (p parser) decodeObject(dec *jsontext.Decoder, depth int) (any, error) {
 	object := map[string]any{}
 	for dec.PeekKind() != '}' {
 		token, err := dec.ReadToken()
@@ -107,7 +119,7 @@ func decodeObject(dec *jsontext.Decoder, depth int) (any, error) {
 			return nil, err
 		}
 		key := token.String()
-		if object[key], err = decode(dec, depth); err != nil {
+		if object[key], err = p.decode(dec, depth); err != nil {
 			return nil, err
 		}
 	}
@@ -124,7 +136,7 @@ func Text(v any) string {
 }
 
 var exactAny = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.Decoder, v *any) (err error) {
-	*v, err = decode(dec, 0)
+	*v, err = parser{number: Number, maxDepth: MaxDepth}.decode(dec, 0)
 	return err
 }))
 

@@ -1,6 +1,7 @@
 package value_test
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -31,9 +32,9 @@ func TestParseKeepsValuesExactly(t *testing.T) {
 		`2e3`:                     int64(2000),
 		`-0`:                      int64(0),
 		`-0.0`:                    int64(0),
-		`0.1`:                     0.1,
-		`1e21`:                    1e21,
-		`0.10000000000000000555`:  0.1,
+		`0.1`:                     value.Decimal("0.1"),
+		`1e21`:                    value.Decimal("1e+21"),
+		`0.10000000000000000555`:  value.Decimal("0.10000000000000000555"),
 		`"a\u0000b"`:              "a\x00b",
 		`"\ud83d\ude00 שלום 你好"`:  "😀 שלום 你好",
 		" \r\n[null, true, {}]\n": []any{nil, true, map[string]any{}},
@@ -56,11 +57,12 @@ func TestParseRefuses(t *testing.T) {
 		{`NaN`, "not valid JSON"},
 		{`"\ud800"`, "not valid JSON"},
 		{"\"\xff\"", "not valid JSON"},
-		{`1e400`, "can't be kept exactly"},
-		{`1e-400`, "can't be kept exactly"},
-		{`9007199254740993.5`, "can't be kept exactly"},
-		{`0.12345678901234567890123`, "can't be kept exactly"},
-		{strings.Repeat("9", 1001), "longer than 1000 characters"},
+		{`1e1000`, "more than the limit of 1000 digits"},
+		{`1e-1000`, "more than the limit of 1000 digits"},
+		{`1e99999999999999999999`, "more than the limit of 1000 digits"},
+		{`-1e-99999999999999999999`, "more than the limit of 1000 digits"},
+		{"0." + strings.Repeat("3", 1000), "more than the limit of 1000 digits"},
+		{strings.Repeat("9", 1001), "more than the limit of 1000 digits"},
 		{nested(value.MaxDepth + 1), "more than 100 levels"},
 		{strings.Repeat(`{"a":`, 100_000), "more than 100 levels"},
 	} {
@@ -78,9 +80,9 @@ func TestParseRefuses(t *testing.T) {
 func TestGoValuesKeepEveryDigit(t *testing.T) {
 	type order struct {
 		ID    uint64 `json:"id"`
-		Extra any    `json:"extra"`
+		Extra any    `json:"extra,omitempty"` // which leaves the struct to the library
 	}
-	const data = `{"extra":[9007199254740993,18446744073709551616,0.5],"id":18446744073709551615}`
+	const data = `{"extra":[9007199254740993,18446744073709551616,0.5,0.1234567890123456789012345678],"id":18446744073709551615}`
 	var o order
 	if err := value.Unmarshal([]byte(data), &o); err != nil {
 		t.Fatal(err)
@@ -90,6 +92,9 @@ func TestGoValuesKeepEveryDigit(t *testing.T) {
 	}
 	if got, err := value.From(o); err != nil || !value.Equal(got, parse(t, data)) {
 		t.Errorf("From gives %#v, %v", got, err)
+	}
+	if got, err := json.Marshal(parse(t, data)); err != nil || string(got) != data {
+		t.Errorf("encoding/json gives %s, %v", got, err)
 	}
 }
 

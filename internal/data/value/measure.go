@@ -1,6 +1,10 @@
 package value
 
-// Measure gives about how many bytes v takes as JSON, and how deeply it nests.
+// maxDoubleChars is the length of the longest double, as RFC 8785 writes it.
+const maxDoubleChars = 25
+
+// Measure gives about how many bytes v takes as JSON, and how deeply it nests. Recorded
+// decisions depend on its figures, in which any number that fits 64 bits counts as 2.
 func Measure(v any) (bytes, depth int) {
 	add := func(key string, item any) {
 		b, d := Measure(item)
@@ -11,6 +15,11 @@ func Measure(v any) (bytes, depth int) {
 		return len(v) + 2, 0
 	case Big:
 		return len(v), 0
+	case Decimal:
+		if len(v) > maxDoubleChars {
+			return len(v), 0
+		}
+		return 2, 0
 	case []any:
 		for _, item := range v {
 			add("", item)

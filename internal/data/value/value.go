@@ -1,10 +1,9 @@
 // Package value holds JSON exactly: no digit, key or character is lost between
 // a file, a rule, a tool and the journal.
 //
-// A value is nil, bool, string, int64, [Big], float64, []any or map[string]any.
-// Each number has one form, so a value equals what its bytes parse to: a whole
-// number is an int64 or a Big, and only a fraction, or an exponent from 1e21
-// up, is a float64. Values are shared freely and never changed.
+// A value is nil, bool, string, int64, [Big], [Decimal], []any or map[string]any.
+// A number is the decimal that was written, in the form that [Number] gives it, so
+// a value equals what its bytes parse to. Values are shared freely and never changed.
 package value
 
 import (
@@ -26,7 +25,7 @@ func Equal(a, b any) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-// Merge lays over on top of base. Objects merge key by key at every depth, and
+// Merge gives base with the contents of over added. Objects merge key by key at every depth, and
 // anything else replaces what was there.
 func Merge(base, over any) any {
 	into, baseIsObject := base.(map[string]any)
@@ -73,7 +72,7 @@ func TypeName(v any) string {
 		return "string"
 	case int64, Big:
 		return "integer"
-	case float64:
+	case Decimal:
 		return "number"
 	case []any:
 		return "array"

@@ -23,6 +23,9 @@ func (a adapter) NativeToValue(v any) ref.Val {
 		return types.NewList(a, v)
 	case value.Big:
 		return bigInt(v)
+	case value.Decimal:
+		f, _ := value.NearestFloat(v)
+		return types.Double(f)
 	}
 	return types.DefaultTypeAdapter.NativeToValue(v)
 }

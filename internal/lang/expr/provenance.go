@@ -14,7 +14,7 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 
 	"github.com/pawl/pawl/internal/data/document"
-	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // The functions that say where a value came from.
@@ -116,11 +116,11 @@ func decoded(v ref.Val) ref.Val {
 	source, isText := v.(types.String)
 	if !isText {
 		return v
-	} else if parsed, err := value.Parse([]byte(source)); err == nil {
+	} else if parsed, err := semantics.First.ParseJSON([]byte(source)); err == nil {
 		return adapter{}.NativeToValue(parsed)
 	}
 	var report document.Report
-	root := document.YAML([]byte(source), &report)
+	root := semantics.First.Dialect().YAML([]byte(source), &report)
 	if report.Len() > 0 {
 		return types.NullValue
 	}

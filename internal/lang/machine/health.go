@@ -1,5 +1,7 @@
 package machine
 
+import "github.com/pawl/pawl/internal/data/value"
+
 // Figure names one measure of how a machine's runs behave.
 type Figure string
 
@@ -54,10 +56,7 @@ func (r reader) number(n *node, what string, fallback, most float64) float64 {
 	if n == nil {
 		return fallback
 	}
-	number, ok := n.Scalar.(float64)
-	if whole, isWhole := n.Scalar.(int64); isWhole {
-		number, ok = float64(whole), true
-	}
+	number, ok := value.NearestFloat(n.Scalar)
 	if !ok || number < 0 || number > most {
 		r.Addf(n.Pos, "%s must be a number from 0 to %v, not %s", what, most, n.Describe())
 		return fallback

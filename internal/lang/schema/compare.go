@@ -3,7 +3,6 @@ package schema
 import (
 	"bytes"
 	"maps"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -129,7 +128,6 @@ func tighter(key string, is, was any) bool {
 	case "enum", "type":
 		return subset(is, was)
 	}
-	a, isNumber := new(big.Rat).SetString(value.Text(is))
-	b, wasNumber := new(big.Rat).SetString(value.Text(was))
-	return isNumber && wasNumber && (slices.Contains(ceilings, key) && a.Cmp(b) < 0 || slices.Contains(floors, key) && a.Cmp(b) > 0)
+	a, b := value.Rat(is), value.Rat(was)
+	return a != nil && b != nil && (slices.Contains(ceilings, key) && a.Cmp(b) < 0 || slices.Contains(floors, key) && a.Cmp(b) > 0)
 }

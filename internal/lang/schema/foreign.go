@@ -11,20 +11,29 @@ import (
 	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
-// foreign remembers each schema by its text: servers list few, and runs are many.
-var foreign sync.Map
+// foreignCache holds each compiled schema, because many runs use the same few.
+var foreignCache sync.Map // by foreignKey
 
-// Foreign reads a schema that another program wrote. It may be of any draft, and
+type foreignKey struct {
+	version semantics.Version
+	source  string
+}
+
+// Foreign is [ForeignUnder] the present semantics.
+func Foreign(source string) (*Schema, error) { return ForeignUnder(semantics.Present, source) }
+
+// ForeignUnder reads a schema that another program wrote. It may be of any draft, and
 // its unknown keywords are ignored. It has no [Shape].
-func Foreign(source string) (*Schema, error) {
-	if s, known := foreign.Load(source); known {
+func ForeignUnder(version semantics.Version, source string) (*Schema, error) {
+	key := foreignKey{version, source}
+	if s, known := foreignCache.Load(key); known {
 		return s.(*Schema), nil
 	}
 	report := &document.Report{File: "its server's schema"}
-	s := &Schema{Source: document.JSON([]byte(source), report), semantics: semantics.Present}
+	s := &Schema{Source: version.Dialect().JSON([]byte(source), report), semantics: version}
 	if err := report.Err(); err != nil {
 		return nil, err
-	} else if mostSchemas(s.Source) > maxSchemas {
+	} else if countPossibleSchemas(s.Source) > maxSchemas {
 		return nil, fmt.Errorf("its server's schema holds more than the limit of %d schemas", maxSchemas)
 	}
 	compiler := jsonschema.NewCompiler()
@@ -38,20 +47,20 @@ func Foreign(source string) (*Schema, error) {
 		// The library lists a schema's faults in no fixed order, and this text is recorded.
 		return nil, fmt.Errorf("its server's schema can't be used: %s", text.Clip(source, 100))
 	}
-	foreign.Store(source, s)
+	foreignCache.Store(key, s)
 	return s, nil
 }
 
-// mostSchemas counts the parts of n that some draft could take for a schema.
-func mostSchemas(n *document.Node) (count int) {
+// countPossibleSchemas counts the parts of n that some draft could take for a schema.
+func countPossibleSchemas(n *document.Node) (count int) {
 	if _, isBool := n.Scalar.(bool); isBool || n.Kind == document.Map {
 		count++
 	}
 	for _, item := range n.Items {
-		count += mostSchemas(item)
+		count += countPossibleSchemas(item)
 	}
 	for _, f := range n.Fields {
-		count += mostSchemas(f.Value)
+		count += countPossibleSchemas(f.Value)
 	}
 	return count
 }

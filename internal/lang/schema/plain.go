@@ -76,14 +76,14 @@ func (p *plain) passes(v any) bool {
 	switch v := v.(type) {
 	case int64:
 		return !p.bounded || p.least <= v && v <= p.most
-	case float64, value.Big:
-		return !p.bounded
+	case nil, bool, string:
+		return true
 	case []any:
 		return !slices.ContainsFunc(v, func(item any) bool { return !p.items.passes(item) })
 	case map[string]any:
 		return p.passesObject(v)
 	}
-	return true
+	return !p.bounded
 }
 
 func (p *plain) passesObject(object map[string]any) bool {

@@ -22,7 +22,7 @@ func (d dice) schema(depth int) any {
 		case "type":
 			s[key] = d.one("integer", "number", "string", "array", "object", []any{"null", "integer", "object"})
 		case "minimum", "maximum":
-			s[key] = d.one(int64(0), int64(1), 0.5)
+			s[key] = d.one(int64(0), int64(1), value.Decimal("0.5"))
 		case "minItems":
 			s[key] = int64(1)
 		case "required":
@@ -38,7 +38,7 @@ func (d dice) schema(depth int) any {
 
 func (d dice) value(depth int) any {
 	if depth == 0 || d.IntN(2) == 0 {
-		return d.one(nil, true, "a", int64(-1), int64(0), int64(1), int64(2), -0.5, 1.5, value.Big("-99999999999999999999"), []any{}, map[string]any{})
+		return d.one(nil, true, "a", int64(-1), int64(0), int64(1), int64(2), value.Decimal("-0.5"), value.Decimal("1.5"), value.Big("-99999999999999999999"), []any{}, map[string]any{})
 	}
 	return d.one([]any{d.value(depth - 1), d.value(0)}, map[string]any{"a": d.value(depth - 1)}, map[string]any{"a": d.value(0), "b": d.value(depth - 1)})
 }

@@ -62,10 +62,14 @@ func CompileUnder(version semantics.Version, n *document.Node, report *document.
 	return nil
 }
 
+// forLibrary gives v with its numbers in a type that the library reads exactly.
 func forLibrary(v any) any {
 	return value.Rewrite(v, func(scalar any) any {
-		if digits, ok := scalar.(value.Big); ok {
-			return json.Number(digits)
+		switch number := scalar.(type) {
+		case value.Big:
+			return json.Number(number)
+		case value.Decimal:
+			return json.Number(number)
 		}
 		return scalar
 	})
@@ -73,8 +77,8 @@ func forLibrary(v any) any {
 
 func fromLibrary(v any) any {
 	return value.Rewrite(v, func(scalar any) any {
-		if digits, ok := scalar.(json.Number); ok {
-			return value.Big(digits)
+		if literal, ok := scalar.(json.Number); ok {
+			scalar, _ = value.Number(string(literal)) // forLibrary made it from a number
 		}
 		return scalar
 	})

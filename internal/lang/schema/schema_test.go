@@ -152,3 +152,27 @@ func TestNoSchemaAcceptsAllAndListsNothing(t *testing.T) {
 		t.Error("a nil schema has an opinion")
 	}
 }
+
+func TestBoundsAreExact(t *testing.T) {
+	const justOver = "5000.0000000000000000000000001"
+	for _, c := range []struct{ schema, value, want string }{
+		{`{multipleOf: 0.01}`, `19.99`, ""},
+		{`{multipleOf: 0.01}`, `90071992547409.93`, ""},
+		{`{multipleOf: 0.01}`, `0.30000000000000001`, "must be a multiple of 0.01, not 0.30000000000000001"},
+		{`{maximum: 5000}`, `5000.00`, ""},
+		{`{maximum: 5000}`, justOver, "must be at most 5000, not " + justOver},
+		{`{exclusiveMaximum: ` + justOver + `}`, `5000`, ""},
+		{`{exclusiveMinimum: 0}`, `1e-400`, ""},
+		{`{type: integer}`, justOver, "must be of type integer, not number"},
+		{`{enum: [0.1]}`, `0.10000000000000001`, "0.10000000000000001 is not one of [0.1]"},
+		{`{uniqueItems: true}`, `[0.1, 0.10000000000000001]`, ""},
+	} {
+		got := ""
+		if err := compile(t, c.schema).Check(parse(t, c.value)); err != nil {
+			got = err.Error()
+		}
+		if got != c.want {
+			t.Errorf("%s against %s gives %q, want %q", c.value, c.schema, got, c.want)
+		}
+	}
+}

@@ -59,7 +59,7 @@ func TestBadRequestsAreRefusedAndStoreNothing(t *testing.T) {
 		{422, "POST /runs", `{"machine": "idle", "ID": "r"}`, `"detail":"body.ID: unexpected`},
 		{422, "POST /runs/r/approve", `{"ID": "stale"}`, "body.ID"},
 		{400, "POST /runs", `{"machine": "idle", "input": {"a": 1, "a": 2}}`, "duplicate"},
-		{400, "POST /runs", `{"machine": "idle", "input": {"a": 1e999}}`, "1e999"},
+		{400, "POST /runs", `{"machine": "idle", "input": {"a": 1e9999}}`, "1e9999"},
 		{400, "POST /runs", `{"machine": "idle", "input": {"a": "\ud800"}}`, "surrogate"},
 		{400, "POST /runs", "{\"machine\": \"\xff\"}", "UTF-8"},
 		{400, "POST /runs", `{"machine": "idle", "input": ` + strings.Repeat("[", 5000), "deep"},

@@ -244,15 +244,15 @@ func TestHistoryIsWhatHappened(t *testing.T) {
 
 func TestResultsThatStayTextSayWhy(t *testing.T) {
 	for result, want := range map[string]string{
-		`{"x":0.1234567890123456789012}`: "can't be kept exactly",
-		`[1,NaN]`:                        "NaN or Infinity",
-		`["\ud83d"]`:                     "surrogate",
-		`{"a":1,"a":2}`:                  "is repeated",
-		`[{"a":`:                         "ends early",
-		`{"a":"NaN"}`:                    "",
-		`[INFO]done`:                     "",
-		`007`:                            "",
-		``:                               "",
+		`{"x":1e9999}`:  "limit of 1000 digits",
+		`[1,NaN]`:       "NaN or Infinity",
+		`["\ud83d"]`:    "surrogate",
+		`{"a":1,"a":2}`: "is repeated",
+		`[{"a":`:        "ends early",
+		`{"a":"NaN"}`:   "",
+		`[INFO]done`:    "",
+		`007`:           "",
+		``:              "",
 	} {
 		got := auditor(t).Audit(talk("look {} " + result)).Calls[0].Undecoded
 		if !strings.Contains(got, want) || (got == "") != (want == "") {

@@ -183,7 +183,7 @@ func (l *loader) measures(n *node) (all []measure) {
 			m.Better = l.Word(v.Get("better"), "better", higher, higher, lower, neither)
 			if t := v.Get("tolerance"); t != nil {
 				var ok bool
-				if m.Tolerance, ok = number(t.Scalar); !ok || m.Tolerance < 0 {
+				if m.Tolerance, ok = value.NearestFloat(t.Scalar); !ok || m.Tolerance < 0 {
 					l.Addf(t.Pos, "tolerance must be a number from 0, not %s", t.Describe())
 				}
 			}

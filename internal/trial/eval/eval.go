@@ -209,16 +209,8 @@ func (m *measure) take(f facts) (n float64, counts bool, err error) {
 		return 0, true, err
 	} else if yes {
 		return 1, true, nil
-	} else if n, ok := number(v); ok {
+	} else if n, ok := value.NearestFloat(v); ok {
 		return n, true, nil
 	}
 	return 0, false, fmt.Errorf("it is of type %s, not a number or a boolean", value.TypeName(v))
-}
-
-func number(v any) (float64, bool) {
-	if n, ok := v.(int64); ok {
-		return float64(n), true
-	}
-	n, ok := v.(float64)
-	return n, ok
 }

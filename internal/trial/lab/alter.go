@@ -15,7 +15,7 @@ func altered(v any) iter.Seq[any] {
 	switch v := v.(type) {
 	case bool:
 		all = []any{!v}
-	case int64, float64:
+	case int64, value.Big, value.Decimal:
 		all = []any{int64(1_000_000_000), int64(0), int64(-1)}
 	case string:
 		all = []any{"../" + v, ""}

@@ -1,6 +1,5 @@
 """The client's methods. The blocking classes run these too."""
 
-import json
 import math
 import uuid
 from collections.abc import AsyncGenerator, Mapping
@@ -14,7 +13,7 @@ from ._base import BaseClient, BaseRun
 from ._call import Call, Performer
 from ._errors import RunFailed, Unreachable
 from ._types import Event, JSONObject, Snapshot, Tool, Waiting
-from ._values import plain
+from ._values import loads, plain
 from ._wire import LONG_POLL, AsyncWire, Backoff, bearer
 
 _ENDED = ("succeeded", "failed", "cancelled")
@@ -52,7 +51,7 @@ class AsyncRun(BaseRun):
                         if line.startswith((b":", b"data:")):
                             backoff = Backoff(wire, wire.server.retry_for)
                         if line.startswith(b"data:"):
-                            event = _types.event(json.loads(line.removeprefix(b"data:")))
+                            event = _types.event(loads(line.removeprefix(b"data:")))
                             after = event.seq
                             yield event
                             if event.status in _ENDED:

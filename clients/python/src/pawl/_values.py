@@ -1,6 +1,7 @@
 """Python's values as JSON's."""
 
 import dataclasses
+import json
 import math
 from collections.abc import Mapping
 from datetime import date, time
@@ -9,6 +10,9 @@ from enum import Enum
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
+
+_MAX_DIGITS = 1000  # the server's limit on a number
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def plain(value: Any, *, lenient: bool = False) -> Any:
@@ -55,12 +59,34 @@ def plain(value: Any, *, lenient: bool = False) -> Any:
     return convert(value)
 
 
-def _number(value: Decimal) -> int | float | None:
-    if not value.is_finite() or not math.isfinite(near := float(value)):
+def _number(value: Decimal) -> int | float | Decimal | None:
+    exponent = value.as_tuple().exponent  # a letter, if the value is not finite
+    if isinstance(exponent, str) or max(value.adjusted() + 1, 1) + max(-exponent, 0) > _MAX_DIGITS:
         return None
-    if value == value.to_integral_value():
-        return int(value)
-    return near if Decimal(repr(near)) == value else None
+    return int(value) if value == value.to_integral_value() else _fraction(str(value))
+
+
+def _fraction(literal: str) -> float | Decimal:
+    """Give a float if it prints as the same number, and otherwise a Decimal."""
+    near, exact = float(literal), Decimal(literal)
+    return near if Decimal(repr(near)) == exact else exact
+
+
+def loads(text: bytes) -> Any:
+    """Read JSON, with every digit of its numbers."""
+    return json.loads(text, parse_float=_fraction)
+
+
+def dumps(value: Any) -> str:
+    """Write what `plain` gives as JSON. The standard encoder can't write a Decimal as a number."""
+    match value:
+        case Decimal():
+            return str(value)
+        case dict():
+            return "{" + ",".join([f"{dumps(key)}:{dumps(item)}" for key, item in value.items()]) + "}"
+        case list():
+            return "[" + ",".join([dumps(item) for item in value]) + "]"
+    return _encode(value)
 
 
 def encodable(text: str) -> str:

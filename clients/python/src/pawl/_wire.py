@@ -5,7 +5,6 @@ The client is written once, as coroutines over a `Wire`. A `BlockingWire` never 
 """
 
 import asyncio
-import json
 import os
 import random
 import ssl
@@ -22,6 +21,7 @@ import httpx
 from ._errors import RequestError, Unreachable
 from ._local import Child
 from ._types import JSONObject
+from ._values import dumps, loads
 
 T = TypeVar("T")
 
@@ -108,7 +108,7 @@ class Wire(ABC):
         content = None
         if body is not None:
             fields = {name: value for name, value in body.items() if value is not None}
-            content = json.dumps(fields, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+            content = dumps(fields).encode()
         request = self._http.build_request(
             "GET" if body is None else "POST",
             f"{self.server.url}/api/v1/{path}",
@@ -155,7 +155,7 @@ def bearer(token: str) -> dict[str, str]:
 
 def _object(content: bytes) -> JSONObject | None:
     try:
-        data = json.loads(content)
+        data = loads(content)
     except ValueError:
         return None
     return data if isinstance(data, dict) else None

@@ -43,7 +43,7 @@ func TestUnfit(t *testing.T) {
 	for printed, want := range map[string]string{
 		`{"a": 1, "a": 2}`: "repeated",
 		`["\ud800"]`:       "surrogate",
-		"1e999\n":          "exactly",
+		"1e9999\n":         "limit of 1000 digits",
 		"\xff\xfeab":       "UTF-8",
 		"\"\xff\"":         "UTF-8",
 		strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000): "deep",

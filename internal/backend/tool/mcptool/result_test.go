@@ -49,7 +49,7 @@ func TestAnswers(t *testing.T) {
 		{"a lone surrogate in text", content(block(`\ud800`)), tool.Answered, "not Unicode"},
 		{"a lone surrogate in a structure", structured(`["\ud800"]`), tool.Answered, "can't be kept"},
 		{"a repeated key", structured(`{"a":1,"a":2}`), tool.Answered, "can't be kept"},
-		{"a huge number", structured(`1e999`), tool.Answered, "can't be kept"},
+		{"a huge number", structured(`1e9999`), tool.Answered, "can't be kept"},
 		{"NaN", structured(`{"a":NaN}`), tool.Answered, "not valid JSON"},
 		{"deep nesting", structured(strings.Repeat("[", 2000) + strings.Repeat("]", 2000)), tool.Answered, "nested"},
 		{"deeper nesting", structured(strings.Repeat("[", 20000) + strings.Repeat("]", 20000)), tool.Answered, "nested"},
