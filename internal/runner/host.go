@@ -147,21 +147,8 @@ func (h *Host) secretsLocked(m *machine.Machine) *secret.Set {
 	if set := h.secrets[m]; set != nil {
 		return set
 	}
-	names := slices.Clone(model.KeyVariables)
-	for _, member := range m.Family() {
-		for _, t := range member.Tools {
-			for _, v := range t.Env {
-				if v.Secret {
-					names = append(names, v.Name)
-				}
-			}
-			for _, header := range t.Headers() {
-				names = append(names, header.Env)
-			}
-		}
-	}
 	values := map[string]string{}
-	for _, name := range names {
+	for _, name := range m.SecretVariables() {
 		values[name] = h.getenv(name)
 	}
 	if h.secrets == nil {

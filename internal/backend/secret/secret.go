@@ -41,7 +41,7 @@ type span struct {
 func New(values map[string]string) *Set {
 	s := &Set{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		mark := "[secret " + name + "]"
+		mark := value.SecretMark(name)
 		s.add(values[name], mark)
 		s.add(strings.TrimSpace(values[name]), mark)
 		switch parsed, _ := value.Parse([]byte(values[name])); parsed.(type) {
@@ -65,7 +65,7 @@ func (s *Set) add(secret, mark string) {
 	}
 }
 
-// Text replaces each secret in text with "[secret NAME]". It also finds one that
+// Text replaces each secret in text with its [value.SecretMark]. It also finds one that
 // is trimmed, in hex, anywhere within base64, broken across lines, or escaped for
 // JSON, a URL or HTML. Shorten a text only afterwards: half a secret is not found.
 func (s *Set) Text(text string) string {

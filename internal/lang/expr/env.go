@@ -58,8 +58,9 @@ func variables(names []string) []cel.EnvOption {
 	return options
 }
 
-func program(env *cel.Env, checked *cel.Ast) (cel.Program, error) {
+func program(env *cel.Env, checked *cel.Ast, checks *operandChecks) (cel.Program, error) {
 	return env.Program(checked,
+		cel.CustomDecoratorV2(checks.decorate),
 		cel.CustomDecoratorV2(decorate(env)),
 		cel.EvalOptions(cel.OptOptimize),
 		cel.CostTracking(costs{}),

@@ -27,6 +27,9 @@ type Expr struct {
 	lets    map[string]*Expr
 	direct  direct
 	brief   string
+	// secrets is nil if their marks are ordinary text. optionals is as in [operandChecks].
+	secrets   *Secrets
+	optionals bool
 
 	// These describe the expression without evaluating it, and are worked out when first
 	// needed. facts holds the bounds that follow if it is false, then those if it is true.
@@ -43,7 +46,7 @@ func (e *Expr) Test(vars Vars) (bool, error) {
 		return bool(b), nil
 	}
 	if err, ok := result.(*types.Err); ok {
-		return false, e.failed(err)
+		return false, e.failed(e.withCause(err, vars))
 	}
 	return false, e.failed(fmt.Errorf("the result is of type %s, not bool", result.Type().TypeName()))
 }
@@ -51,13 +54,24 @@ func (e *Expr) Test(vars Vars) (bool, error) {
 func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
 	result := e.eval(vars, nil)
 	if err, ok := result.(*types.Err); ok {
-		return nil, e.failed(err)
+		return nil, e.failed(e.withCause(err, vars))
 	}
 	v, err := x.export(result, depth)
 	if err != nil {
 		return nil, e.failed(err)
 	}
 	return v, nil
+}
+
+// withCause adds to an error of evaluation that a secret was hidden in what e reads.
+func (e *Expr) withCause(err error, vars Vars) error {
+	if _, named := errors.AsType[hiddenError](err); named {
+		return err
+	}
+	if variable := e.hiddenAt(vars); variable != "" {
+		return fmt.Errorf("%s; %w", text.Clip(err.Error(), 80), hiddenError(variable))
+	}
+	return err
 }
 
 func (e *Expr) failed(err error) error {
@@ -86,7 +100,11 @@ func (e *Expr) eval(vars Vars, cache *letCache) ref.Val {
 	if cache == nil && len(e.lets) > 0 {
 		cache = &letCache{values: map[string]ref.Val{}}
 	}
-	result, details, err := e.program.Eval(&activation{vars: vars, lets: e.lets, cache: cache})
+	names := &activation{vars: vars, lets: e.lets, cache: cache}
+	if e.secrets != nil {
+		names.search.variables = e.secrets.Variables
+	}
+	result, details, err := e.program.Eval(names)
 	if cache != nil {
 		if cost := details.ActualCost(); cost != nil {
 			cache.cost += *cost
@@ -96,16 +114,17 @@ func (e *Expr) eval(vars Vars, cache *letCache) ref.Val {
 		return tooCostly("it")
 	}
 	if err != nil {
-		return types.NewErrFromString(err.Error())
+		return types.WrapErr(err)
 	}
 	return result
 }
 
 // activation evaluates a let when it is first read, and at most once.
 type activation struct {
-	vars  Vars
-	lets  map[string]*Expr
-	cache *letCache
+	vars   Vars
+	lets   map[string]*Expr
+	cache  *letCache
+	search markSearch
 }
 
 // letCache holds the lets that an expression has read, whose cost counts as its own.
@@ -117,6 +136,9 @@ type letCache struct {
 func (a *activation) Parent() interpreter.Activation { return nil }
 
 func (a *activation) ResolveName(name string) (any, bool) {
+	if name == searchVariable {
+		return &a.search, true
+	}
 	let, ok := a.lets[name]
 	if !ok {
 		return a.vars(name), true

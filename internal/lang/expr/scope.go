@@ -28,6 +28,8 @@ var (
 // Settings hold for all the expressions of one file.
 type Settings struct {
 	Semantics semantics.Version
+	// Secrets may be nil, if none is hidden in what the expressions read.
+	Secrets *Secrets
 }
 
 // Scope compiles expressions that read a given set of names.
@@ -169,12 +171,17 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	if shape == nil {
 		shape = shapeOfType(checked.OutputType())
 	}
-	compiled, err := program(s.lets.env, checked)
-	if err != nil {
+	e := &Expr{Source: source, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
+	e.direct = directOf(checked.NativeRep().Expr())
+	checks := &operandChecks{}
+	if s.settings.Secrets != nil && !s.settings.Semantics.ActsOnDamagedValues() {
+		checks = addOperandChecks(checked.NativeRep(), t.lets, s.settings.Secrets)
+	}
+	e.secrets, e.optionals = checks.secrets, checks.optionals
+	var err error
+	if e.program, err = program(s.lets.env, checked, checks); err != nil {
 		return nil, []string{err.Error()}
 	}
-	e := &Expr{Source: source, program: compiled, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
-	e.direct = directOf(checked.NativeRep().Expr())
 	return e, nil
 }
 

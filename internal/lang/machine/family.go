@@ -89,6 +89,7 @@ func (f *family) loadAll(file string) (*Machine, error) {
 			return nil, err
 		}
 		l.m.May, l.m.Semantics, l.m.versions = l.m.abilities(), f.semantics, &sync.Map{}
+		l.m.secrets.Variables = l.m.SecretVariables()
 	}
 	return root.m, nil
 }

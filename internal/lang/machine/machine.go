@@ -52,6 +52,8 @@ type Machine struct {
 	// Order lists the states as written.
 	Order []*State
 	May   Abilities
+
+	secrets expr.Secrets
 }
 
 // Abilities say what some state of a machine, or of a descendant, does.
