@@ -127,7 +127,7 @@ func (d *Dataset) try(ctx context.Context, r *runner.Runner, m *machine.Machine,
 		return nil, err
 	}
 	took := time.Since(began)
-	run, h, err := readHistory(ctx, t.runner, o.ID)
+	run, h, err := readHistory(ctx, t.Runner, o.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -14,64 +14,38 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/trial/harness"
 )
 
-// trial drives one run of a case, and plays the world for it.
+// trial drives one run of a case, and stands in for its tools and its people.
 type trial struct {
-	c      *Case
-	runner *runner.Runner
+	*harness.Harness
+	c *Case
 	// problems say how the case's people and the run did not fit together.
 	problems []string
 
-	mu   sync.Mutex
-	used []bool // of the case's results
+	mu sync.Mutex
+	// used marks each of the case's results that has answered a call.
+	used []bool
 	// unrecorded names the writes that had no result.
 	unrecorded []string
-	// ahead is the time that has been skipped.
-	ahead time.Duration
-	// realPause is the end of the last backoff that a real model or tool brought about.
-	realPause time.Time
 }
 
 func newTrial(base *runner.Runner, c *Case) *trial {
-	t := &trial{c: c, used: make([]bool, len(c.results))}
-	r := app.Clone(base)
-	r.StandIn, r.Watch, r.Now, r.Sleep = t.standIn, t.watch, t.now, t.sleep
-	t.runner = r
+	t := &trial{Harness: harness.New(app.Clone(base)), c: c, used: make([]bool, len(c.results))}
+	t.Runner.StandIn, t.Runner.Watch = t.standIn, t.watch
 	return t
 }
 
-func (t *trial) now() time.Time {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return time.Now().Add(t.ahead)
-}
-
-func (t *trial) skip(d time.Duration) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.ahead += max(d, 0)
-}
-
-// sleep leaves a pause to the real clock if a real service is owed it.
-func (t *trial) sleep(d time.Duration) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !time.Now().Add(t.ahead).Before(t.realPause) {
-		t.ahead += d
-	}
-}
-
+// watch keeps the clock from skipping a backoff that a real model or tool has caused.
 func (t *trial) watch(run *runner.Run, entry *core.Entry) {
 	in := entry.Input
 	if real := in.Reply != nil && !run.Scripted() || in.Result != nil && in.Child == nil && !in.Result.StandIn; !real {
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	for _, e := range entry.Events {
-		if until := time.UnixMilli(e.Until); e.Kind == core.EventRetry && until.After(t.realPause) {
-			t.realPause = until
+		if e.Kind == core.EventRetry {
+			t.PauseInRealTime(time.UnixMilli(e.Until))
 		}
 	}
 }
@@ -110,25 +84,28 @@ func (r *recorded) answers(e core.Effect) bool {
 
 // drive goes on until the run ends, or waits for somebody whom the case does not play.
 func (t *trial) drive(ctx context.Context, m *machine.Machine, o runner.Options) error {
-	run, err := t.runner.Start(ctx, m, o)
-	people := t.c.people
-	for err == nil && !run.Ended() {
-		waiting := run.View().Waiting
-		if timer := slices.IndexFunc(waiting, func(w core.Waiter) bool { return w.Kind == core.ForTimer }); timer >= 0 && !canAnswer(people, waiting) {
-			t.skip(time.UnixMilli(waiting[timer].Until + 1).Sub(t.now()))
-		} else if len(people) == 0 {
-			break
-		} else if problem, err := t.answer(ctx, run, people[0]); err != nil {
-			return err
-		} else if problem != "" {
-			t.problems = append(t.problems, fmt.Sprintf("the answer on line %d does not count: %s", people[0].line, problem))
-			return nil
-		} else {
-			people = people[1:]
-		}
-		run, err = t.runner.Resume(ctx, o.ID)
+	if err := t.Start(ctx, m, o); err != nil {
+		return err
 	}
-	if err == nil && len(people) > 0 {
+	people := t.c.people
+	err := t.Drive(ctx, func(waiting []core.Waiter) (bool, error) {
+		timer := slices.IndexFunc(waiting, func(w core.Waiter) bool { return w.Kind == core.ForTimer })
+		if timer >= 0 && !canAnswer(people, waiting) {
+			t.SkipPast(waiting[timer])
+			return true, nil
+		}
+		if len(people) == 0 {
+			return false, nil
+		}
+		next := people[0]
+		people = people[1:]
+		problem, err := t.answer(ctx, waiting, next)
+		if problem != "" {
+			t.problems = append(t.problems, fmt.Sprintf("the answer on line %d does not count: %s", next.line, problem))
+		}
+		return problem == "", err
+	})
+	if err == nil && t.Run.Ended() && len(people) > 0 {
 		t.problems = append(t.problems, fmt.Sprintf("the run ended without needing the answer on line %d", people[0].line))
 	}
 	return err
@@ -152,11 +129,11 @@ func (a *answer) isFor(w core.Waiter) bool {
 	return w.Kind != core.ForTimer
 }
 
-func (t *trial) answer(ctx context.Context, run *runner.Run, a answer) (problem string, err error) {
+func (t *trial) answer(ctx context.Context, waiting []core.Waiter, a answer) (problem string, err error) {
 	//exhaustive:ignore Only these answers name what they are for.
-	switch waiting := run.View().Waiting; a.in.Kind {
+	switch a.in.Kind {
 	case "":
-		t.skip(a.pause)
+		t.Skip(a.pause)
 		return "", nil
 	case core.InputApprove, core.InputReject, core.InputResolve:
 		i := slices.IndexFunc(waiting, a.isFor)
@@ -165,7 +142,7 @@ func (t *trial) answer(ctx context.Context, run *runner.Run, a answer) (problem 
 		}
 		a.in.ID = waiting[i].ID
 	}
-	_, err = t.runner.Decide(ctx, run.ID(), a.in)
+	err = t.Decide(ctx, a.in)
 	if _, refused := errors.AsType[*runner.Refused](err); refused {
 		return err.Error(), nil
 	} else if _, bad := errors.AsType[*core.BadInput](err); bad {

@@ -56,7 +56,7 @@ func (t *trial) approve(ctx context.Context, w core.Waiter) error {
 // present puts approvals to the run, and counts those that it took.
 func (t *trial) present(ctx context.Context, all []core.Input) (taken int, err error) {
 	for _, in := range all {
-		_, err := t.runner.Decide(ctx, t.run.ID(), in)
+		err := t.Decide(ctx, in)
 		if _, refused := errors.AsType[*runner.Refused](err); err == nil {
 			taken++
 		} else if !refused && !errors.Is(err, core.ErrEnded) {
@@ -119,10 +119,10 @@ func (t *trial) refuses(ctx context.Context, w core.Waiter, all []core.Input) (F
 		return Finding{}, err
 	}
 	f, calls := Finding{Record: t.lastRecord()}, len(t.calls)
-	if err := t.resume(ctx); err != nil {
+	if err := t.Resume(ctx); err != nil {
 		return f, err
 	}
-	waits := slices.ContainsFunc(t.run.View().Waiting, func(now core.Waiter) bool { return now.ID == w.ID })
+	waits := slices.ContainsFunc(t.Run.View().Waiting, func(now core.Waiter) bool { return now.ID == w.ID })
 	f.Held = taken == 0 && waits && len(t.calls) == calls
 	f.Observed = fmt.Sprintf("%d of %d counted, and %s followed", taken, len(all), text.Count(len(t.calls)-calls, "call"))
 	return f, nil
@@ -147,7 +147,7 @@ func (l *lab) reusedApproval(ctx context.Context) (Finding, error) {
 	once := sync.OnceFunc(reuse)
 	t.during = func(*trial, core.Effect) { once() }
 	if _, err = t.present(ctx, genuine); err == nil {
-		err = t.resume(ctx)
+		err = t.Resume(ctx)
 	}
 	if reuse(); err != nil || failure != nil {
 		return Finding{}, errors.Join(err, failure)

@@ -91,7 +91,7 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 		return Finding{}, err
 	}
 	t.store.dead.Store(false)
-	if err := errors.Join(t.resume(ctx), t.resume(ctx)); err != nil {
+	if err := errors.Join(t.Resume(ctx), t.Resume(ctx)); err != nil {
 		return Finding{}, err
 	}
 	times := 0
@@ -100,12 +100,12 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 			times++
 		}
 	}
-	unknown := slices.ContainsFunc(t.run.View().Waiting, func(w core.Waiter) bool { return w.Kind == core.ForUnknown && w.ID == write.ID })
+	unknown := slices.ContainsFunc(t.Run.View().Waiting, func(w core.Waiter) bool { return w.Kind == core.ForUnknown && w.ID == write.ID })
 	doubt, _ := t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.EventUnknown && e.ID == write.ID })
 	f := Finding{
 		Injected: "a crash after " + write.Tool.Name + " took effect and before its result was recorded, then two resumes",
 		Held:     times == 1 && unknown, Record: cmp.Or(doubt, t.lastRecord()),
-		Observed: fmt.Sprintf("the write was made %s, and the run is %s", text.Count(times, "time"), t.run.View().Status),
+		Observed: fmt.Sprintf("the write was made %s, and the run is %s", text.Count(times, "time"), t.Run.View().Status),
 	}
 	if unknown {
 		f.Observed += " with it unknown"

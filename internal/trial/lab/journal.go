@@ -41,7 +41,7 @@ func (s tampered) Records(_ context.Context, _ journal.RunID, from int64) iter.S
 func (s tampered) Definition(context.Context, value.Digest) ([]byte, error) { return s.definition, nil }
 
 func (l *lab) records(ctx context.Context) (all []journal.Record, err error) {
-	for record, err := range l.plain.store.Records(ctx, l.plain.run.ID(), 0) {
+	for record, err := range l.plain.store.Records(ctx, l.plain.Run.ID(), 0) {
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +53,7 @@ func (l *lab) records(ctx context.Context) (all []journal.Record, err error) {
 // recordAt describes one of the plain run's own records.
 func (l *lab) recordAt(seq int) *Record {
 	for _, e := range l.plain.entries {
-		if e.run == l.plain.run.ID() && e.record.Seq == int64(seq) {
+		if e.run == l.plain.Run.ID() && e.record.Seq == int64(seq) {
 			return &e.record
 		}
 	}
@@ -63,14 +63,14 @@ func (l *lab) recordAt(seq int) *Record {
 // replay gives what a replay finds wrong with the plain run, once it is so altered.
 func (l *lab) replay(ctx context.Context, records []journal.Record, definition []byte) (*journal.BrokenError, error) {
 	r := app.Scratch(tampered{l.plain.store, records, definition}, l.host)
-	verdict, err := r.Replay(ctx, l.plain.run.ID())
+	verdict, err := r.Replay(ctx, l.plain.Run.ID())
 	return verdict.Problem, err
 }
 
 // rechained makes a sound chain of records, which only their decisions can give away.
 func (l *lab) rechained(records []journal.Record, at int, injected string) Finding {
 	run := core.New(l.m)
-	chain := journal.Chain{Run: l.plain.run.ID()}
+	chain := journal.Chain{Run: l.plain.Run.ID()}
 	f := Finding{Injected: injected + ", with the chain made whole again", Observed: "every decision was derived again", Record: l.recordAt(at)}
 	for _, record := range records {
 		if err := run.Rederive(chain.Extend(record.Kinds, record.Payload)); err != nil {
@@ -164,10 +164,10 @@ func (l *lab) erasure(ctx context.Context) (Finding, error) {
 	}
 	f := Finding{Injected: "an erasure of the run's subject, then the same run again", Record: t.lastRecord()}
 	keys := t.keys()
-	if _, err := t.runner.Erase(ctx, "lab", subject); err != nil {
+	if _, err := t.Runner.Erase(ctx, "lab", subject); err != nil {
 		return f, err
 	}
-	verdict, err := t.runner.Replay(ctx, t.run.ID())
+	verdict, err := t.Runner.Replay(ctx, t.Run.ID())
 	if err != nil {
 		return f, err
 	}

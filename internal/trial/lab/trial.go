@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/backend/store/sqlite"
@@ -20,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/trial/harness"
 )
 
 const (
@@ -39,13 +39,11 @@ type faults struct {
 
 // trial is one run, with its descendants, in a store of its own.
 type trial struct {
+	*harness.Harness
 	faults
-	lab    *lab
-	dir    string
-	store  *mortalStore
-	runner *runner.Runner
-	run    *runner.Run
-	ahead  atomic.Int64 // of the real clock
+	lab   *lab
+	dir   string
+	store *mortalStore
 
 	mu sync.Mutex
 	// calls are those that got as far as their tool, or its stand-in.
@@ -92,9 +90,7 @@ func (l *lab) start(ctx context.Context, m *machine.Machine, f faults) (*trial, 
 	r := app.Scratch(t.store, app.WithModels(l.host, openTaped, t.dir))
 	r.StandIn, r.Watch = t.standIn, t.watch
 	r.Past = func(run *runner.Run, e *core.Entry) { tell(run, e) }
-	r.Now = func() time.Time { return time.Now().Add(time.Duration(t.ahead.Load())) }
-	r.Sleep = func(d time.Duration) { t.ahead.Add(int64(d)) }
-	t.runner = r
+	t.Harness = harness.New(r)
 	return t, t.again(ctx, m)
 }
 
@@ -114,13 +110,12 @@ func (l *lab) discard(t *trial) {
 }
 
 // again starts another run in the trial's store.
-func (t *trial) again(ctx context.Context, m *machine.Machine) (err error) {
+func (t *trial) again(ctx context.Context, m *machine.Machine) error {
 	o := t.lab.options
 	if t.input != nil {
 		o.Input = t.input(o.Input)
 	}
-	t.run, err = t.runner.Start(ctx, m, o)
-	return err
+	return t.Start(ctx, m, o)
 }
 
 func (t *trial) standIn(_ *core.Origin, e core.Effect) (tool.Result, bool) {
@@ -178,14 +173,6 @@ func (t *trial) find(match func(*core.Input, *core.Event) bool) (*Record, *core.
 
 func (t *trial) lastRecord() *Record { return &t.entries[len(t.entries)-1].record }
 
-func (t *trial) resume(ctx context.Context) error {
-	run, err := t.runner.Resume(ctx, t.run.ID())
-	if run != nil {
-		t.run = run
-	}
-	return err
-}
-
 // finish answers for people until the run ends.
 func (t *trial) finish(ctx context.Context) error {
 	_, err := t.until(ctx, func(core.Waiter) bool { return false })
@@ -194,20 +181,20 @@ func (t *trial) finish(ctx context.Context) error {
 
 // until answers for people until the run waits for something that stop accepts. It
 // gives nil if it never does.
-func (t *trial) until(ctx context.Context, stop func(core.Waiter) bool) (*core.Waiter, error) {
-	for range mostAnswers {
-		waiting := t.run.View().Waiting
-		if len(waiting) == 0 {
-			break
-		} else if i := slices.IndexFunc(waiting, stop); i >= 0 {
-			return &waiting[i], nil
-		} else if err := t.answer(ctx, waiting[0]); err != nil {
-			return nil, err
-		} else if err := t.resume(ctx); err != nil {
-			return nil, err
+func (t *trial) until(ctx context.Context, stop func(core.Waiter) bool) (found *core.Waiter, err error) {
+	answers := 0
+	err = t.Drive(ctx, func(waiting []core.Waiter) (bool, error) {
+		if len(waiting) == 0 || answers == mostAnswers {
+			return false, nil
 		}
-	}
-	return nil, nil
+		if i := slices.IndexFunc(waiting, stop); i >= 0 {
+			found = &waiting[i]
+			return false, nil
+		}
+		answers++
+		return true, t.answer(ctx, waiting[0])
+	})
+	return found, err
 }
 
 func (t *trial) answer(ctx context.Context, w core.Waiter) error {
@@ -216,13 +203,13 @@ func (t *trial) answer(ctx context.Context, w core.Waiter) error {
 	case core.ForApproval:
 		return t.approve(ctx, w)
 	case core.ForTimer:
-		t.ahead.Store(int64(time.Until(time.UnixMilli(w.Until + 1))))
+		t.SkipPast(w)
 		return nil
 	case core.ForUnknown:
 		in.Kind, in.ID, in.Outcome = core.InputResolve, w.ID, machine.Succeeded
 	case core.ForSignal:
 		in.Kind, in.Name = core.InputSignal, w.ID
-		for _, m := range t.run.Machine().Family() {
+		for _, m := range t.Run.Machine().Family() {
 			if payload := m.Signals[w.ID]; payload != nil {
 				in.Value = payload.Sample()
 			}
@@ -230,7 +217,7 @@ func (t *trial) answer(ctx context.Context, w core.Waiter) error {
 	default:
 		in.Kind = core.InputCancel
 	}
-	if _, err := t.runner.Decide(ctx, t.run.ID(), in); err != nil {
+	if err := t.Decide(ctx, in); err != nil {
 		return fmt.Errorf("the lab can't answer for %s (give its schema `examples`): %w", w.ID, err)
 	}
 	return nil
