@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -28,6 +29,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("skipped: tests of the built binary are too slow for -short")
+		return
+	}
 	var err error
 	if bin, err = os.MkdirTemp("", "pawl-e2e"); err != nil {
 		fmt.Fprintln(os.Stderr, err)

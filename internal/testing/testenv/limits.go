@@ -6,9 +6,26 @@ import (
 	"testing"
 )
 
+// Slow skips a test under -short.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is too slow for -short")
+	}
+}
+
+// Rounds gives how many cases a property test tries: all of them, or a tenth under -short.
+func Rounds(all int) int {
+	if testing.Short() {
+		return (all + 9) / 10
+	}
+	return all
+}
+
 // Costly skips a test that takes much time or memory, unless COSTLY=true.
 func Costly(t testing.TB) {
 	t.Helper()
+	Slow(t)
 	if os.Getenv("COSTLY") != "true" {
 		t.Skip("it is costly; set COSTLY=true")
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/pawl/pawl/internal/backend/sandbox"
@@ -17,10 +18,16 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
+// slowPrograms take a large part of a second, or more, to start.
+var slowPrograms = []string{"chromium", "initdb", "mcp-server-everything", "mcp-server-filesystem", "temporal", "tofu"}
+
 // Program returns the path of a program. Without it the test is skipped, or
-// fails when CI=true.
+// fails when CI=true. A test that needs a slow program is skipped under -short.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	if slices.Contains(slowPrograms, name) {
+		Slow(t)
+	}
 	path, err := exec.LookPath(name)
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("CI needs %s: %v", name, err)
@@ -32,9 +39,10 @@ func Program(t testing.TB, name string) string {
 }
 
 // Data returns the path of a set of outside data, which lies in ../shared/data
-// beside the repository. Without it the test is skipped.
+// beside the repository. Without it, or under -short, the test is skipped.
 func Data(t testing.TB, name string) string {
 	t.Helper()
+	Slow(t)
 	path := filepath.Join(Root(), "..", "shared", "data", name)
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("the outside data %s is not in ../shared/data", name)
