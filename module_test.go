@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 const module = "github.com/pawl/pawl"
@@ -41,7 +42,6 @@ import (
 	"context"
 	"os"
 
-	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/cli"
 )
@@ -54,6 +54,7 @@ func main() {
 `
 
 func TestAModuleOutsideTheCheckout(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	block := func(language string) string {
 		_, rest, _ := strings.Cut(read(t, "docs/go.md"), "```"+language+"\n")

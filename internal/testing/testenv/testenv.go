@@ -19,7 +19,7 @@ func Root() string {
 }
 
 // slowPrograms take a large part of a second, or more, to start.
-var slowPrograms = []string{"chromium", "initdb", "mcp-server-everything", "mcp-server-filesystem", "temporal", "tofu"}
+var slowPrograms = []string{"chromium", "initdb", "mcp-server-everything", "mcp-server-filesystem", "temporal", "terraform", "tofu"}
 
 // Program returns the path of a program. Without it the test is skipped, or
 // fails when CI=true. A test that needs a slow program is skipped under -short.
