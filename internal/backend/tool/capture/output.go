@@ -1,10 +1,12 @@
-// Package capture turns what a tool gives off into the fields of a [tool.Result],
+// Package capture turns a tool's output and errors into the fields of a [tool.Result],
 // in the same way for every kind of tool.
 package capture
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -44,7 +46,7 @@ func (o *Output) Write(p []byte) (int, error) {
 // Decode reads the output as exactly one JSON value, or else as text without its
 // final newline. No output is null. When neither would be faithful, unfit says why.
 func (o *Output) Decode() (v any, unfit string) {
-	data := bytes.TrimPrefix(o.data, []byte("\uFEFF"))
+	data := o.withoutBOM()
 	switch {
 	case o.over:
 		return nil, fmt.Sprintf("the output is larger than the limit of %d bytes", o.maxBytes)
@@ -57,7 +59,7 @@ func (o *Output) Decode() (v any, unfit string) {
 	if err == nil {
 		return v, ""
 	}
-	if meantAsJSON(data) || err.Error() == value.ErrTooDeep.Error() {
+	if meantAsJSON(data) || isTooDeep(err) {
 		return nil, "the output is JSON that can't be kept: " + err.Error()
 	}
 	text, ended := strings.CutSuffix(string(data), "\n")
@@ -66,6 +68,28 @@ func (o *Output) Decode() (v any, unfit string) {
 	}
 	return text, ""
 }
+
+func (o *Output) withoutBOM() []byte { return bytes.TrimPrefix(o.data, []byte("\uFEFF")) }
+
+// Blank reports whether the output is no more than white space.
+func (o *Output) Blank() bool { return !o.over && len(bytes.TrimSpace(o.withoutBOM())) == 0 }
+
+// BrokenJSON reports whether the output begins as JSON and then stops or turns into
+// something else. Plain text, such as OK, and a series of whole values are not broken.
+func (o *Output) BrokenJSON() bool {
+	data := bytes.TrimSpace(o.withoutBOM())
+	if _, err := value.Parse(data); err == nil || isTooDeep(err) {
+		return false
+	}
+	values := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	var err error
+	for err == nil {
+		err = values.SkipValue()
+	}
+	return errors.Is(err, io.ErrUnexpectedEOF) || !errors.Is(err, io.EOF) && (data[0] == '{' || data[0] == '[')
+}
+
+func isTooDeep(err error) bool { return err.Error() == value.ErrTooDeep.Error() }
 
 func meantAsJSON(data []byte) bool {
 	return jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

@@ -29,6 +29,8 @@ type Request struct {
 	// MaxOutput is the most bytes of the response's body that are kept; 0 is the
 	// most that a value can have.
 	MaxOutput int
+	// IsRead says that the request is made only for its answer.
+	IsRead bool
 }
 
 // Transport gives each request a new HTTP/1.1 connection. net/http silently sends
@@ -57,7 +59,7 @@ func Do(ctx context.Context, r Request) tool.Result {
 	response, err := Transport.RoundTrip(request)
 	switch {
 	case err == nil:
-		return read(ctx, response, capture.NewOutput(r.MaxOutput))
+		return r.read(ctx, response)
 	case connected.Load():
 		return capture.Interrupted(ctx, withoutQuery(err, request.URL))
 	}
@@ -100,7 +102,8 @@ func withoutQuery(err error, u *url.URL) error {
 	return errors.New(strings.ReplaceAll(err.Error(), quoted[1:len(quoted)-1], "?…"))
 }
 
-func read(ctx context.Context, response *http.Response, output *capture.Output) tool.Result {
+func (r Request) read(ctx context.Context, response *http.Response) tool.Result {
+	output := capture.NewOutput(r.MaxOutput)
 	defer response.Body.Close()
 	// After a 101 the body is the bare connection, which ignores ctx.
 	defer context.AfterFunc(ctx, func() { _ = response.Body.Close() })()
@@ -115,6 +118,9 @@ func read(ctx context.Context, response *http.Response, output *capture.Output) 
 		result = capture.Interrupted(ctx, fmt.Errorf("the response was cut off: %w", withoutQuery(err, response.Request.URL)))
 	} else {
 		result.Value, result.Unfit = output.Decode()
+		if r.lacksPromisedJSON(response, output, result) {
+			result = tool.Result{End: tool.Broken, Error: "the response says that it is JSON, and breaks off"}
+		}
 	}
 	result.Status = response.StatusCode
 	result.RetryAfterMS = retryAfter(response.Header).Milliseconds()

@@ -187,3 +187,27 @@ func TestTheSDKsOwnServer(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAnswerThatBreaksOffIsNoAnswer(t *testing.T) {
+	for contentType, prefix := range map[string]string{"application/json": "", "text/event-stream": "data: "} {
+		handler := mcptest.Server{Dir: t.TempDir()}.Handler()
+		const answer = `{"jsonrpc":"2.0","id":%3d,"result":{"content":[],"structuredContent":{"a":[1]}}}`
+		p := pin(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+			var call struct {
+				ID     int
+				Params struct{ Arguments struct{ Cut *int } }
+			}
+			if json.Unmarshal([]byte(peek(r)), &call) != nil || call.Params.Arguments.Cut == nil {
+				handler.ServeHTTP(w, r)
+				return
+			}
+			w.Header().Set("Content-Type", contentType)
+			fmt.Fprint(w, prefix, fmt.Sprintf(answer, call.ID)[:*call.Params.Arguments.Cut])
+		}))
+		whole := len(fmt.Sprintf(answer, 0))
+		for cut := range whole {
+			wantEnd(t, p.call("write", fmt.Sprintf(`{"cut": %d}`, cut)), tool.Broken)
+		}
+		wantValue(t, p.call("write", fmt.Sprintf(`{"cut": %d}`, whole)), `{"a":[1]}`)
+	}
+}
