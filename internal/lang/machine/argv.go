@@ -43,7 +43,7 @@ func (l *loader) systemText(n *node, what string) string {
 
 // Argv gives the command for a call, or says which argument can't be put in it.
 func (t *Tool) Argv(args map[string]any) ([]string, error) {
-	var argv []string
+	var argv, empty []string
 	for _, w := range t.Exec {
 		if w.Arg == "" {
 			argv = append(argv, w.Text)
@@ -54,6 +54,8 @@ func (t *Tool) Argv(args map[string]any) ([]string, error) {
 			var isList bool
 			if values, isList = args[w.Arg].([]any); !isList {
 				return nil, fmt.Errorf("%s: must be a list, to go in the command", w.Arg)
+			} else if len(values) == 0 {
+				empty = append(empty, w.Arg)
 			}
 		}
 		for _, v := range values {
@@ -72,7 +74,7 @@ func (t *Tool) Argv(args map[string]any) ([]string, error) {
 	if len(argv) == 0 {
 		return nil, fmt.Errorf("the command is empty")
 	}
-	return argv, nil
+	return argv, t.checkOmitted(args, empty...)
 }
 
 func scalarText(name string, v any) (string, error) {

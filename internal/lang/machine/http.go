@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -72,11 +73,12 @@ func (l *loader) header(f document.Field) Header {
 	return h
 }
 
-// Request gives the URL and body for a call. Arguments that the URL does not
-// name go in the query for GET, HEAD and DELETE, and otherwise in a JSON body.
-func (h *HTTP) Request(args map[string]any) (address string, body []byte, err error) {
-	rest := maps.Clone(args)
-	fill := func(template string, escape func(string) string) string {
+// Request gives the URL and body for a call of an http tool. Arguments that the URL does
+// not name go in the query for GET, HEAD and DELETE, and otherwise in a JSON body.
+func (t *Tool) Request(args map[string]any) (address string, body []byte, err error) {
+	h, rest := t.HTTP, maps.Clone(args)
+	var blank error
+	fill := func(template string, escape func(string) string, mayBeBlank bool) string {
 		return placeholder.ReplaceAllStringFunc(template, func(match string) string {
 			name := strings.Trim(match, "{}")
 			delete(rest, name)
@@ -84,23 +86,27 @@ func (h *HTTP) Request(args map[string]any) (address string, body []byte, err er
 			if err == nil {
 				err = problem
 			}
+			if blank == nil && !mayBeBlank && t.isBlank(name, args[name]) {
+				blank = errEmpty(name)
+			}
 			return escape(word)
 		})
 	}
 	path, query, _ := strings.Cut(h.URL, "?")
 	segments := strings.Split(path, "/")
 	for i, segment := range segments {
-		segments[i] = fill(segment, url.PathEscape)
+		segments[i] = fill(segment, url.PathEscape, false)
 		if segments[i] != segment && strings.Trim(segments[i], ".") == "" && err == nil {
 			err = fmt.Errorf("%s: %q would change the path that is requested", strings.Trim(segment, "{}"), segments[i])
 		}
 	}
 	fixed, _ := url.ParseQuery(query)
-	query = fill(query, url.QueryEscape)
+	query = fill(query, url.QueryEscape, t.Effect == Read)
 	if !slices.Contains(bodyless, h.Method) {
 		body, rest = value.Canonical(rest), nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(rest)) {
+	inQuery := slices.Sorted(maps.Keys(rest))
+	for _, name := range inQuery {
 		if fixed.Has(name) && err == nil {
 			err = fmt.Errorf("%s: the tool's URL already sets it", name)
 		}
@@ -116,5 +122,5 @@ func (h *HTTP) Request(args map[string]any) (address string, body []byte, err er
 	if query != "" {
 		address += "?" + strings.TrimPrefix(query, "&")
 	}
-	return address, body, err
+	return address, body, cmp.Or(err, blank, t.checkQuery(args, inQuery))
 }

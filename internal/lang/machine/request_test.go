@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/semantics"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func toolAndArgs(t *testing.T, definition, args string) (*Tool, map[string]any) {
@@ -42,7 +44,7 @@ func TestHTTPRequest(t *testing.T) {
 		{poster, `{"a":"1&b=2","n":9007199254740993}`, `POST https://shop.example/items?id=1%26b%3D2 {"n":9007199254740993}`},
 	} {
 		tool, args := toolAndArgs(t, c.tool, c.args)
-		address, body, err := tool.HTTP.Request(args)
+		address, body, err := tool.Request(args)
 		expect(t, err, nil, fmt.Sprintf("%s %s %s", tool.HTTP.Method, address, body), c.want)
 	}
 }
@@ -64,6 +66,47 @@ func TestCheckArgsRefuses(t *testing.T) {
 		tool, args := toolAndArgs(t, c.tool, c.args)
 		if got := fmt.Sprint(tool.CheckArgs(args)); !strings.Contains(got, c.reason) {
 			t.Errorf("%s: got %s, want %s", c.args, got, c.reason)
+		}
+	}
+}
+
+func TestAnEmptyArgumentNeverWidensACall(t *testing.T) {
+	const (
+		remove   = `http: {method: DELETE, url: "https://shop.example/items"}`
+		list     = `effect: read, http: {url: "https://shop.example/items"}`
+		clean    = `exec: [clean, {args: id}]`
+		required = `, args: {properties: {id: {}}, required: [id]}`
+		optional = `, args: {properties: {id: {}}}`
+	)
+	for _, c := range []struct{ tool, denied, allowed string }{
+		{remove + required, `null [] "" [""] [null]`, `0 false "a" ["a"]`},
+		{remove, `null [] ""`, `"a"`},
+		{remove + optional, `[]`, `null "" "a"`},
+		{remove + optional + `, bind: {id: "'a'"}`, `null [] ""`, `"a"`},
+		{remove + `, args: {properties: {id: {}, email: {}}, anyOf: [{required: [id]}, {required: [email]}]}`, `null`, `"a"`},
+		{remove + `, args: {properties: {id: {enum: ["", a]}}, required: [id]}`, ``, `""`},
+		{list + required, `null []`, `"" "a"`},
+		{list, ``, `null [] ""`},
+		{`http: {url: "https://shop.example/items"}` + required, ``, `null [] ""`},
+		{`http: {method: DELETE, url: "https://shop.example/items?id={id}"}`, `""`, `"a"`},
+		{`http: {method: DELETE, url: "https://shop.example/items/old-{id}"}`, `""`, `"a"`},
+		{`effect: read, http: {url: "https://shop.example/items/{id}.json"}`, `""`, `"a"`},
+		{clean + required, `[]`, `["a"]`},
+		{clean, `[]`, `["a"]`},
+		{clean + optional, ``, `[]`},
+	} {
+		m := load(t, minimal+"tools: {t: {"+c.tool+"}}")
+		first := must.Value(m.Under(semantics.First))
+		for wantDenied, ids := range map[bool]string{true: c.denied, false: c.allowed} {
+			for id := range strings.FieldsSeq(ids) {
+				args := map[string]any{"id": must.Value(value.Parse([]byte(id)))}
+				if err := m.Tools["t"].CheckArgs(args); (err != nil) != wantDenied || wantDenied && err.Error() != errEmpty("id").Error() {
+					t.Errorf("%s with the id %s: got %v", c.tool, id, err)
+				}
+				if err := first.Tools["t"].CheckArgs(args); err != nil {
+					t.Errorf("%s with the id %s: a record of the first semantics would not be derived again: %v", c.tool, id, err)
+				}
+			}
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // Effect says what may be done with a call that was cut short.
@@ -76,6 +77,8 @@ type Tool struct {
 	// Rules are those that name the tool, in the order written.
 	Rules          []*Rule
 	MaxOutputBytes int
+
+	semantics semantics.Version
 }
 
 // EnvVar is one variable of a tool's environment.
@@ -95,7 +98,7 @@ func (t *Tool) CheckArgs(args map[string]any) error {
 	case t.Exec != nil:
 		_, err = t.Argv(args)
 	case t.HTTP != nil:
-		_, _, err = t.HTTP.Request(args)
+		_, _, err = t.Request(args)
 	case t.Machine != nil:
 		err = t.Machine.Input.Check(args)
 	}
@@ -136,7 +139,7 @@ func (l *loader) declareTools(root *node) *node {
 	l.m.Tools = map[string]*Tool{}
 	fields := slices.Clone(l.entries(root.Get("tools"), "tools"))
 	for i, f := range fields {
-		t := &Tool{Name: f.Key, Pos: f.Pos}
+		t := &Tool{Name: f.Key, Pos: f.Pos, semantics: l.semantics}
 		l.m.Tools[f.Key] = t
 		if l.keys(f.Value, "the tool "+t.Name, toolKeys) {
 			fields[i].Value = l.declareTool(t, f)

@@ -21,7 +21,7 @@ func (b backend) Check(t *machine.Tool) error { return b.host.CheckHeaders(t) }
 
 func (b backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result)) {
 	t := c.Tool
-	url, body, err := t.HTTP.Request(c.Args)
+	url, body, err := t.Request(c.Args)
 	if err != nil {
 		done(capture.Refused(err))
 		return
@@ -30,5 +30,7 @@ func (b backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result
 	if t.Effect != machine.Read && header.Get("Idempotency-Key") == "" {
 		header.Set("Idempotency-Key", c.ID)
 	}
-	done(Do(ctx, Request{Method: t.HTTP.Method, URL: url, Header: header, Body: body, MaxOutput: t.MaxOutputBytes}))
+	done(Do(ctx, Request{
+		Method: t.HTTP.Method, URL: url, Header: header, Body: body, MaxOutput: t.MaxOutputBytes, IsRead: t.Effect == machine.Read,
+	}))
 }
