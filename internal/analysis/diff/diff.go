@@ -83,7 +83,8 @@ func (d *differ) family(was, is *machine.Machine, child string) {
 	p := &pair{differ: d, was: was, is: is, child: child, used: map[string]bool{}}
 	for _, s := range is.Order {
 		for _, t := range s.Tools {
-			if p.used[t.Name] = true; t.Reconcile != nil {
+			p.used[t.Name] = true
+			if t.Reconcile != nil {
 				p.used[t.Reconcile.Name] = true
 			}
 		}
@@ -121,7 +122,7 @@ func (p *pair) unlisted(was, is object) {
 type object map[string]any
 
 func written(m *machine.Machine) object {
-	v, _ := value.Parse(m.Definition) // it was made from a value
+	v, _ := value.Parse(m.Definition) // This can't fail, because the definition was made from a value.
 	root, _ := v.(map[string]any)
 	return root
 }

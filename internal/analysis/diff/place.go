@@ -58,7 +58,8 @@ func (p place) template(permits Permits, key string, was, is *expr.Template) {
 
 // differs is text for what is known to differ, even if only in white space that is not shown.
 func (p place) differs(permits Permits, key, was, is string) {
-	if p.text(permits, key, was, is); was == is {
+	p.text(permits, key, was, is)
+	if was == is {
 		p.note(permits, key+" is changed", was, is)
 	}
 }

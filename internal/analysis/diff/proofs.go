@@ -37,7 +37,7 @@ func (p *pair) claims() {
 func proved(m *machine.Machine) map[*machine.Claim]prove.Verdict {
 	own := map[*machine.Claim]prove.Verdict{}
 	if len(m.Claims) > 0 {
-		verdicts := prove.New(m).Claims() // the machine's own come first
+		verdicts := prove.New(m).Claims() // The machine's own come first.
 		for i, c := range m.Claims {
 			own[c] = verdicts[i]
 		}

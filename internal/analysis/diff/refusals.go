@@ -51,7 +51,8 @@ func failing(m *machine.Machine) refusal {
 // catch may yet bring it to a success.
 func exhausting(m *machine.Machine) refusal {
 	return func(a *aftermath) {
-		if failing(m)(a); slices.ContainsFunc(m.Order, func(s *machine.State) bool {
+		failing(m)(a)
+		if slices.ContainsFunc(m.Order, func(s *machine.State) bool {
 			to := s.Catch[machine.OverBudget]
 			return to != nil && !stops(to)
 		}) {
@@ -74,12 +75,12 @@ func starving(m *machine.Machine, part string) refusal {
 	return throughout(m, func(m *machine.Machine) refusal {
 		return func(a *aftermath) {
 			switch part {
-			case "delegations", "handoffs", "depth": // these stop children alone
+			case "delegations", "handoffs", "depth": // These limits stop only children.
 				ending(m, delegates, machine.OverBudget)(a)
 				return
-			case "time": // an attempt that there is no time to wait for is not made
+			case "time": // A retry is not made if there is no time to wait for it.
 				ending(m, func(s *machine.State) bool { return s.Attempts > 1 }, workOutcomes...)(a)
-			case "tokens": // a reply is cut off
+			case "tokens": // A reply may be cut off.
 				ending(m, func(s *machine.State) bool { return s.Work == machine.Ask }, machine.Invalid)(a)
 			}
 			exhausting(m)(a)
@@ -125,7 +126,7 @@ type stage int
 const (
 	entered stage = iota
 	refused
-	answered // its child succeeds, perhaps with another result
+	answered // The state's child succeeds, perhaps with another result.
 	failed
 	succeeded
 )
@@ -156,7 +157,8 @@ func (a *aftermath) goOn(at spot) {
 	for _, e := range at.state.Edges() {
 		a.add(at, spot{at.m, e.To, entered})
 	}
-	if a.add(at, spot{at.m, nil, failed}); at.state.Success || at.state.Work == machine.Handoff {
+	a.add(at, spot{at.m, nil, failed})
+	if at.state.Success || at.state.Work == machine.Handoff {
 		a.add(at, spot{at.m, nil, succeeded})
 	}
 }
@@ -168,7 +170,8 @@ func (a *aftermath) refuse(from spot, m *machine.Machine, s *machine.State, unru
 	if outcomes == nil {
 		at.stage = answered
 	}
-	switch a.add(from, at); {
+	a.add(from, at)
+	switch {
 	case s.Work == machine.Act:
 		// The model is told, and may then give any reply, as it always could.
 		if noticed(s, !unrun) {
@@ -179,8 +182,9 @@ func (a *aftermath) refuse(from spot, m *machine.Machine, s *machine.State, unru
 	case outcomes == nil:
 		a.goOn(at)
 	default:
-		if a.catch(at, outcomes...); s.Save != "" && (s.Each != nil || s.Work == machine.Parallel) {
-			a.catch(at, machine.Invalid) // what did get done may not fit its variable
+		a.catch(at, outcomes...)
+		if s.Save != "" && (s.Each != nil || s.Work == machine.Parallel) {
+			a.catch(at, machine.Invalid) // The results of the calls that did succeed may not fit their variable.
 		}
 	}
 }

@@ -38,7 +38,8 @@ type destinations map[string][]*expr.Condition
 func (p *pair) leads(routes []machine.Route) destinations {
 	to, passed := destinations{}, []*expr.Condition(nil)
 	for _, r := range routes {
-		if to[r.To.Name] = append(to[r.To.Name], expr.All(expr.All(passed...), p.holds(r.If))); r.If != nil {
+		to[r.To.Name] = append(to[r.To.Name], expr.All(expr.All(passed...), p.holds(r.If)))
+		if r.If != nil {
 			passed = append(passed, p.When(r.If, false))
 		}
 	}
@@ -48,7 +49,8 @@ func (p *pair) leads(routes []machine.Route) destinations {
 func routesText(routes []machine.Route) string {
 	words := make([]string, len(routes))
 	for i, r := range routes {
-		if words[i] = r.To.Name; r.If != nil {
+		words[i] = r.To.Name
+		if r.If != nil {
 			words[i] += " if " + r.If.Expanded()
 		}
 	}
@@ -72,7 +74,8 @@ func (p place) catch(a, b *machine.State) {
 		} else {
 			t.stays = b.Work == machine.Listen && outcome.OfCalls()
 		}
-		if outcomes[t] = append(outcomes[t], string(outcome)); len(outcomes[t]) == 1 {
+		outcomes[t] = append(outcomes[t], string(outcome))
+		if len(outcomes[t]) == 1 {
 			turns = append(turns, t)
 		}
 	}

@@ -77,7 +77,8 @@ func (p place) state(a, b *machine.State, was, is object) {
 	if (a.Each == nil) == (b.Each == nil) {
 		ceiling(p, "concurrency", a.Concurrency, b.Concurrency)
 	}
-	if ceiling(p.ends(b, workOutcomes...), "retry.attempts", a.Attempts, b.Attempts); a.Attempts > 1 && b.Attempts > 1 {
+	ceiling(p.ends(b, workOutcomes...), "retry.attempts", a.Attempts, b.Attempts)
+	if a.Attempts > 1 && b.Attempts > 1 {
 		p.text(Same, "retry.backoff", a.Backoff.String(), b.Backoff.String())
 	}
 	p.timeout(a, b)
@@ -102,11 +103,12 @@ func (p place) timeout(a, b *machine.State) {
 	for _, t := range b.Tools {
 		if t.Machine != nil {
 			p = p.refusing(starving(t.Machine, "time"))
-		} else if t.Effect == machine.Write || t.Reconcile != nil { // it is unknown, and may prove to have failed
+		} else if t.Effect == machine.Write || t.Reconcile != nil { // A call that times out is unknown, and may prove to have failed.
 			p = p.ends(b, machine.Failed)
 		}
 	}
-	if optionalCeiling(p, "timeout", a.Timeout, b.Timeout); delegates(b) && (a.Deadline == 0) != (b.Deadline == 0) {
+	optionalCeiling(p, "timeout", a.Timeout, b.Timeout)
+	if delegates(b) && (a.Deadline == 0) != (b.Deadline == 0) {
 		optionalCeiling(p, "the timeout of a child", a.Deadline, b.Deadline)
 	}
 }

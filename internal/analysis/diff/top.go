@@ -93,7 +93,8 @@ func (p *pair) approvers() {
 	a, b := byKey(p.was.Approvers), byKey(p.is.Approvers)
 	for _, key := range allKeys(a, b) {
 		at := p.at("approver", cmp.Or(b[key].Name, a[key].Name)).refusing(unanswered)
-		if at.text(way(b[key].Key == ""), "the key", a[key].Key, b[key].Key); a[key].Key == b[key].Key {
+		at.text(way(b[key].Key == ""), "the key", a[key].Key, b[key].Key)
+		if a[key].Key == b[key].Key {
 			at.text(Same, "the name", a[key].Name, b[key].Name)
 			at.set("roles", a[key].Roles, b[key].Roles)
 		}

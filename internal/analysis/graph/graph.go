@@ -16,7 +16,7 @@ import (
 // the first is drawn.
 type Graph struct {
 	Name  string
-	Start string // empty for no start marker
+	Start string // If it is empty, no start marker is drawn.
 	Nodes []Node
 	Edges []Edge
 }
@@ -61,7 +61,7 @@ const (
 type indexed struct {
 	nodes []Node
 	arcs  []arc
-	start int // -1 for none
+	start int // It is -1 if there is no start marker.
 }
 
 type arc struct {

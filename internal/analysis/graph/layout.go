@@ -19,10 +19,10 @@ const maxVisits = 300_000
 // vertex is a place on a layer: a state, a label, or a point on a long edge.
 type vertex struct {
 	layer, pos int
-	x          int // of the centre
+	x          int // This is the position of the centre.
 	size
-	extra    int  // room kept on the right, for self loops
-	state    bool // links get a port each, rather than meeting at the centre
+	extra    int  // This much room is kept on the right, for self loops.
+	state    bool // A state's links get a port each, rather than meeting at the centre.
 	up, down []*link
 	block    *block
 }
@@ -32,8 +32,8 @@ type size struct{ width, height int }
 // link joins vertices on neighbouring layers.
 type link struct {
 	upper, lower         *vertex
-	upperPort, lowerPort int // offsets from the vertices' centres
-	weight               int // how much it matters that the link is short and straight
+	upperPort, lowerPort int // These are offsets from the vertices' centres.
+	weight               int // This is how much it matters that the link is short and straight.
 }
 
 func (l *link) other(v *vertex) *vertex {
@@ -55,20 +55,20 @@ const (
 // share a trunk, so that a catch on every state costs one lane and not one each.
 type route struct {
 	label *vertex
-	links []*link // from the source, to the target or to a trunk that leads there
+	links []*link // They lead from the source to the target, or to a trunk that leads there.
 }
 
 type layout struct {
 	layers   [][]*vertex
 	vertices int
 	trunks   map[trunkKey][]*vertex
-	bands    []band // one per layer
+	bands    []band // There is one for each layer.
 	size
 }
 
 type trunkKey struct {
 	to   *vertex
-	step int // 1 downwards, -1 upwards
+	step int // It is 1 for downwards, and -1 for upwards.
 	// Only edges that look alike share one.
 	catch, marked bool
 }

@@ -30,7 +30,8 @@ func nodeOf(s *machine.State) Node {
 		for _, t := range s.Tools {
 			tools = append(tools, t.Name)
 		}
-		if n.Kind, n.Detail = Tool, strings.TrimSpace(n.Detail+" "+strings.Join(tools, ", ")); s.Each != nil {
+		n.Kind, n.Detail = Tool, strings.TrimSpace(n.Detail+" "+strings.Join(tools, ", "))
+		if s.Each != nil {
 			n.Detail += " for each"
 		} else if s.Work == machine.Approve {
 			n.Kind = Person
@@ -38,7 +39,8 @@ func nodeOf(s *machine.State) Node {
 	case machine.Wait:
 		n.Kind, n.Detail = Person, "wait "+cmp.Or(s.Signal, length(s.Timer))
 	case machine.End:
-		if n.Kind, n.Detail = Failure, "failure"; s.Success {
+		n.Kind, n.Detail = Failure, "failure"
+		if s.Success {
 			n.Kind, n.Detail = Success, "success"
 		}
 	case machine.NoWork:
@@ -77,8 +79,11 @@ func edgesOf(s *machine.State) (edges []Edge) {
 		}
 		if i := slices.IndexFunc(edges, func(o Edge) bool { return o.Catch && o.To == edge.To }); i < 0 {
 			edges = append(edges, edge)
-		} else if edges[i].Label += ", " + edge.Label; strings.Count(edges[i].Label, ",")+1 == len(machine.Catchable) {
-			edges[i].Label = "any other outcome"
+		} else {
+			edges[i].Label += ", " + edge.Label
+			if strings.Count(edges[i].Label, ",")+1 == len(machine.Catchable) {
+				edges[i].Label = "any other outcome"
+			}
 		}
 	}
 	return edges

@@ -34,11 +34,11 @@ func (g *Graph) between(out map[string][]int, from, to string) []int {
 	for ; len(queue) > 0 && direct == nil; queue = queue[1:] {
 		for _, i := range out[queue[0]] {
 			e := g.Edges[i]
-			if _, seen := ways[e.To]; e.From != from && !e.Catch {
+			if e.From != from && !e.Catch {
 				continue
 			} else if e.To == to {
 				direct = append(direct, append(slices.Clip(ways[e.From]), i)...)
-			} else if !seen {
+			} else if _, seen := ways[e.To]; !seen {
 				ways[e.To], queue = append(slices.Clip(ways[e.From]), i), append(queue, e.To)
 			}
 		}

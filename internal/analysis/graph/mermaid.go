@@ -25,7 +25,8 @@ func Mermaid(g Graph) string {
 			shape = "[" + shape + "]"
 		}
 		fmt.Fprintf(&out, "  s%d(%s):::%s\n", i, shape, looks[n.Kind].class)
-		if used[n.Kind] = true; n.Marked {
+		used[n.Kind] = true
+		if n.Marked {
 			fmt.Fprintf(&out, "  style s%d stroke:%s,stroke-width:3px\n", i, markColour)
 		}
 	}
@@ -60,7 +61,7 @@ func Mermaid(g Graph) string {
 // directives.
 func mermaidText(s string) string {
 	if s == "" {
-		return " " // empty quotes are a syntax error
+		return " " // Empty quotes are a syntax error.
 	}
 	runes := []rune(s)
 	inWord := func(i int) bool {
@@ -73,7 +74,7 @@ func mermaidText(s string) string {
 		case '_', '-', '.':
 			harmless = inWord(i-1) && inWord(i+1)
 		case ')':
-			harmless = strings.ContainsRune(string(runes[:i]), '(') // "1) " starts a list
+			harmless = strings.ContainsRune(string(runes[:i]), '(') // A "1) " would start a list.
 		case ' ':
 			// "direction LR" anywhere on a line makes the line a statement.
 			harmless = !strings.HasSuffix(out.String(), "direction")

@@ -18,7 +18,7 @@ const (
 func (l *layout) order() {
 	l.orderByWalk()
 	best, fewest := l.snapshot(), l.crossings()
-	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // must be repeatable
+	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // The layout must be repeatable.
 	sweeps := l.rounds(1, maxSweeps)
 	for sweep := 0; sweep < sweeps && fewest > 0; sweep++ {
 		if sweep > 0 && sweep%sweepsPerTry == 0 {

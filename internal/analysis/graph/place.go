@@ -9,8 +9,8 @@ import (
 // Lengths in pixels.
 const (
 	margin      = 16
-	stateGap    = 28 // beside a state
-	laneGap     = 16 // between labels and long edges
+	stateGap    = 28 // This is kept free beside a state.
+	laneGap     = 16 // This is kept free between labels and long edges.
 	portGap     = 22
 	minPortGap  = 14
 	maxHubWidth = 400

@@ -15,8 +15,8 @@ const (
 	startRadius   = 6
 	iconSize      = 16
 	iconGap       = 9
-	loopReach     = 30 // from a state's side to its loop's label
-	loopSpread    = 7  // from a loop's middle to each of its ends
+	loopReach     = 30 // This is from a state's side to its loop's label.
+	loopSpread    = 7  // This is from a loop's middle to each of its ends.
 	minLoopHeight = 28
 	arrowLength   = 8
 )
@@ -24,7 +24,7 @@ const (
 // scene is a graph with a place for everything.
 type scene struct {
 	size
-	start  *point // the marker's centre
+	start  *point // This is the centre of the start marker.
 	states []placedState
 	edges  []placedEdge
 }
@@ -32,7 +32,7 @@ type scene struct {
 type point struct{ x, y int }
 
 type box struct {
-	point // the top left corner
+	point // This is the top left corner.
 	size
 }
 
@@ -49,10 +49,10 @@ type placedState struct {
 
 type placedEdge struct {
 	Edge
-	lines []string // of the label
+	lines []string // These are the lines of the label.
 	label box
-	path  []point // a first point, then two controls and an end per Bézier curve
-	arrow point   // the head's direction; zero where the edge joins another
+	path  []point // It has a first point, then two controls and an end for each Bézier curve.
+	arrow point   // This is the head's direction, or zero where the edge joins another.
 }
 
 // compose measures and places a graph. It reports false if that is too large.
@@ -167,8 +167,9 @@ func (l *layout) trace(from *vertex, r route) (path []point, arrow point) {
 		if at == from {
 			path = []point{{leave.x, side(from, step)}}
 		}
-		if at = k.other(at); at.state {
-			enter.y -= step * arrowLength // a curve must be vertical again before the head
+		at = k.other(at)
+		if at.state {
+			enter.y -= step * arrowLength // A curve must be vertical again before the head.
 		}
 		if leave.x != enter.x {
 			lineTo(leave)

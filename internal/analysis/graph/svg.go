@@ -77,7 +77,7 @@ func (c *canvas) edge(e placedEdge) {
 	for p := e.path; len(p) > 1; p = p[3:] {
 		end := p[3]
 		if len(p) == 4 {
-			end = base // or the line would blunt the head
+			end = base // Otherwise the line would blunt the head.
 		}
 		if p[0] == p[1] {
 			c.printf("L%d %d", end.x, end.y)

@@ -15,7 +15,7 @@ const (
 type look struct {
 	class        string
 	fill, stroke string
-	icon         string // an SVG path in a square of iconSize, so colour is not the only sign
+	icon         string // This SVG path, in a square of iconSize, keeps colour from being the only sign.
 }
 
 var looks = [...]look{

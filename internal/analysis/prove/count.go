@@ -133,10 +133,10 @@ func (t *tally) scale(m *machine.Machine) scale {
 		switch tool := alone(s); {
 		case neverRan(s, caught):
 			return t.visit(s)
-		case s.Work == machine.Handoff: // its child never started
+		case s.Work == machine.Handoff: // A handoff is caught only if its child never started.
 			return min(entering[node], t.visit(s).plus(t.call(tool)))
 		case t.effects && caught == machine.Failed && tool != nil && tool.Machine == nil && tool.Effect == machine.Write:
-			return t.visit(s) // it is known to have done nothing
+			return t.visit(s) // The write is known to have done nothing.
 		}
 		return entering[node]
 	}}
@@ -145,7 +145,7 @@ func (t *tally) scale(m *machine.Machine) scale {
 // weight bounds what one visit to a state adds.
 func (t *tally) weight(g *graph, s *machine.State) (sum count) {
 	if proposed(s) {
-		for _, tool := range s.Tools { // one reply may repeat one tool
+		for _, tool := range s.Tools { // One reply may repeat one tool.
 			sum = max(sum, t.perCall(s, tool).times(g.mostProposed(s, tool)))
 		}
 	}
@@ -168,7 +168,7 @@ func (t *tally) perCall(s *machine.State, tool *machine.Tool) count {
 		n = n.plus(t.most(tool.Machine).times(attempts))
 	}
 	if tool.Reconcile != nil {
-		n = n.plus(t.call(tool.Reconcile).times(many)) // it is asked again at each resume
+		n = n.plus(t.call(tool.Reconcile).times(many)) // It is called again at each resume.
 	}
 	if n > 0 && (s.Work == machine.Approve || always(tool, false)) {
 		return 0
@@ -258,7 +258,8 @@ func (p *Prover) tooOften(b target, limit count) *witness {
 	case sure:
 		return nil
 	default:
-		if path = p.reach(b)[p.root]; path != nil {
+		path = p.reach(b)[p.root]
+		if path != nil {
 			path.doubts = append(slices.Clip(path.doubts), "the run goes on from there: a whole path is too long to find")
 		}
 	}
@@ -271,7 +272,8 @@ func (p *Prover) tooOften(b target, limit count) *witness {
 // blame names the longest `each` that counts, if the count would be within limit but for lists.
 func (t *tally) blame(limit count) string {
 	single := t.measure
-	if single.unlisted = true; t.Prover.most(t.root, single) > limit {
+	single.unlisted = true
+	if t.Prover.most(t.root, single) > limit {
 		return ""
 	}
 	var longest *machine.State

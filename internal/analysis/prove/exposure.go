@@ -132,9 +132,9 @@ func totals(tools []*machine.Tool, calls, unasked int64) (all []Total) {
 		sum := func(calls int64, unasked bool) any {
 			greatest := new(big.Rat)
 			for _, t := range tools {
-				if most := limits(t, unasked)[arg]; calls == 0 || unasked && always(t, true) {
+				if calls == 0 || unasked && always(t, true) {
 					continue
-				} else if most == nil {
+				} else if most := limits(t, unasked)[arg]; most == nil {
 					return nil
 				} else if most.Cmp(greatest) > 0 {
 					greatest = most
@@ -154,7 +154,7 @@ func number(n *big.Rat) any {
 		}
 	}
 	f, _ := n.Float64()
-	v, _ := value.Float(f) // too great a sum is as good as none
+	v, _ := value.Float(f) // A sum that is too great for a number counts as unbounded.
 	return v
 }
 

@@ -5,7 +5,7 @@ import "slices"
 // The limits on a search that follows runs one by one.
 const (
 	maxCounters = 64
-	maxCounted  = 255 // the most that one counter holds
+	maxCounted  = 255 // This is the most that one counter holds.
 	// These are how many stages it may see beyond two for each node: with counters, and without.
 	maxExactStages = 50_000
 	maxRoughStages = 200_000

@@ -69,7 +69,7 @@ type shortage int
 const (
 	never shortage = iota
 	onceStarted
-	atAnyTime // a child may be given none
+	atAnyTime // A child may be given no steps at all.
 )
 
 func newGraph(m *machine.Machine, short shortage) *graph {
@@ -121,7 +121,8 @@ func (g *graph) enter(arcs []arc, a arc, to *machine.State, spent, short bool) [
 			return arcs
 		}
 		a.to = g.node(to, spent)
-		if arcs = append(arcs, a); to.MaxVisits == 0 {
+		arcs = append(arcs, a)
+		if to.MaxVisits == 0 {
 			return arcs
 		}
 		a.full, full[to] = to, true
@@ -134,7 +135,7 @@ func (g *graph) firstIdle(s *machine.State) *machine.State {
 		return s
 	}
 	if _, known := g.idle[s]; !known {
-		g.idle[s] = nil // catches may go round
+		g.idle[s] = nil // This ends the search if the catches form a cycle.
 		g.idle[s] = g.firstIdle(s.Catch[machine.OverBudget])
 	}
 	return g.idle[s]
@@ -226,7 +227,8 @@ func callable(s *machine.State) (tools []*machine.Tool) {
 		if s.Work == machine.Approve || always(t, false) {
 			continue
 		}
-		if tools = append(tools, t); t.Reconcile != nil {
+		tools = append(tools, t)
+		if t.Reconcile != nil {
 			tools = append(tools, t.Reconcile)
 		}
 	}

@@ -37,7 +37,7 @@ func (g *graph) limitArcs() {
 			}
 		}
 	}
-	g.components, g.loopOf = nil, nil // an arc that is never taken may have opened a loop
+	g.components, g.loopOf = nil, nil // An arc that turns out never to be taken may break a loop, so they are found again.
 }
 
 // guarded is how often a move can be made, if only while counted has had at most so
@@ -51,7 +51,7 @@ func (g *graph) guarded(into [][]int, m move, counted *machine.State, visits cou
 		if queue[0] == m.to || len(seen) > maxGuardedNodes {
 			return many
 		} else if g.entered[queue[0]] {
-			most = visits.plus(1) // the first may come before any visit
+			most = visits.plus(1) // The first such move may come before any visit.
 		}
 		for _, from := range into[queue[0]] {
 			if !seen[from] && g.state(from) != counted {

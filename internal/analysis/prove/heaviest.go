@@ -4,8 +4,8 @@ import "slices"
 
 // Past these sizes a cheaper bound is used, which is as safe and may be higher.
 const (
-	maxExactNodes  = 200       // of one loop
-	maxSteppedWork = 1_000_000 // steps times moves
+	maxExactNodes  = 200       // This counts the nodes of one loop.
+	maxSteppedWork = 1_000_000 // This is the number of steps times the number of moves.
 )
 
 // heaviest bounds the total weight of the states that one run enters. Loops are bound
@@ -13,7 +13,7 @@ const (
 func (g *graph) heaviest(w scale, stepped bool) count {
 	loops, loopOf := g.loops()
 	best, total := make([]count, len(loops)), count(0)
-	for i, loop := range loops { // each comes after all that it leads to
+	for i, loop := range loops { // Each loop comes after all those that it leads to.
 		// last is the most that a stay's last visit, and all that follows, can add.
 		last := func(node int) count {
 			most := w.entering[node]
@@ -62,7 +62,8 @@ func (g *graph) loops() ([][]int, []int) {
 		return low
 	}
 	for _, a := range g.starts {
-		if g.entered[a.to] = true; number[a.to] == 0 {
+		g.entered[a.to] = true
+		if number[a.to] == 0 {
 			visit(a.to)
 		}
 	}
@@ -101,7 +102,8 @@ func (g *graph) inLoop(loop []int, w scale, last func(node int) count) count {
 	n.add(outward, inward, 1, 0)
 	for i, node := range loop {
 		n.add(2*i, 2*i+1, g.visits(node), 0)
-		if n.add(2*i+1, outward, 1, last(node)); g.entered[node] {
+		n.add(2*i+1, outward, 1, last(node))
+		if g.entered[node] {
 			n.add(inward, 2*i, 1, 0)
 		}
 		for _, a := range g.out[node] {
@@ -140,7 +142,8 @@ func (g *graph) inLargeLoop(loop []int, weight []count) count {
 					rest = max(rest, visit(a.to))
 				}
 			}
-			if mark[node], best[node] = done, rest.plus(weight[node]); g.visits(node) < many {
+			mark[node], best[node] = done, rest.plus(weight[node])
+			if g.visits(node) < many {
 				pieces = pieces.plus(g.visits(node))
 			}
 		}
@@ -179,7 +182,8 @@ func (g *graph) inSteps(w scale) count {
 				}
 			}
 		}
-		if best, next = next, best; slices.Equal(best, next) {
+		best, next = next, best
+		if slices.Equal(best, next) {
 			break
 		}
 	}

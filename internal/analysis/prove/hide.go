@@ -111,7 +111,8 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 			return
 		}
 		if seen[key(held)] == nil && held[0] != "input" && len(held) > 2 {
-			if within[key(held[:2])]++; within[key(held[:2])] > maxPlacesEach {
+			within[key(held[:2])]++
+			if within[key(held[:2])] > maxPlacesEach {
 				held = held[:2]
 			}
 		}
@@ -125,7 +126,8 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 		}
 	}
 	for _, a := range g.starts {
-		if reach(nil, move{-1, a}, source); source.Within(allowance) && a.to%2 == 1 {
+		reach(nil, move{-1, a}, source)
+		if source.Within(allowance) && a.to%2 == 1 {
 			reach(nil, move{-1, a}, lastError)
 		}
 	}
@@ -133,7 +135,8 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 		at := queue[0]
 		v := t.visit(g.state(at.to), at.held)
 		out.spends = out.spends || v.spends
-		if out.returned = out.returned || v.returned; v.leak != nil {
+		out.returned = out.returned || v.returned
+		if v.leak != nil {
 			out.leak = t.explain(g, at, v.leak)
 		}
 		for _, a := range g.out[at.to] {
@@ -153,7 +156,8 @@ func (t *tracer) explain(g *graph, at *stop, leak *witness) *witness {
 	var moves []move
 	var chain []string
 	for ; at != nil; at = at.previous {
-		if moves = append(moves, at.move); len(chain) == 0 || chain[len(chain)-1] != strings.Join(at.held, ".") {
+		moves = append(moves, at.move)
+		if len(chain) == 0 || chain[len(chain)-1] != strings.Join(at.held, ".") {
 			chain = append(chain, strings.Join(at.held, "."))
 		}
 	}
@@ -212,7 +216,8 @@ func (t *tracer) visit(s *machine.State, from place) *visit {
 // round follows the value through a state's work and its updates, once.
 func (t *tracer) round(s *machine.State, from place) *visit {
 	v, before := &visit{}, []place{from}
-	if v.held = before; s.Works() {
+	v.held = before
+	if s.Works() {
 		v.held = without(before, "last")
 	}
 	switch q := s.Question; s.Work {
@@ -236,7 +241,7 @@ func (t *tracer) round(s *machine.State, from place) *visit {
 	}
 	if s.Save != "" {
 		change(true, s.Save, []expr.Read{{Path: lastResult, Copied: true}}, v.held)
-		if s.Each != nil || s.Work == machine.Parallel { // what did get done is saved
+		if s.Each != nil || s.Work == machine.Parallel { // The results of the calls that did succeed are saved.
 			v.failed = v.halfway
 		}
 	}
@@ -244,10 +249,10 @@ func (t *tracer) round(s *machine.State, from place) *visit {
 		kept := v.held
 		for _, u := range updates {
 			reads := u.Value.Reads()
-			if i == 1 { // a list's items have no paths
+			if i == 1 { // This is `append`, and a list's items have no paths.
 				reads = whole(reads)
 			}
-			if i > 0 { // a variable that no longer fits its schema may be quoted
+			if i > 0 { // A variable that no longer fits its schema may be quoted.
 				v.faults = v.faults || touches([]expr.Read{{Path: place{"data", u.Name}}}, kept)
 			}
 			change(i == 0, u.Name, reads, kept)
@@ -278,12 +283,12 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 		}
 	}
 	budgeted := before[0].Within(spent) || before[0].Within(allowance)
-	if before[0].Within(allowance) && s.Work == machine.Act { // the model is told why a call is refused
+	if before[0].Within(allowance) && s.Work == machine.Act { // The model is told why a call is refused.
 		v.held = with(v.held, place{threadRoot, s.Thread})
 	}
 	// during is what a tool's own expressions can read: `calls` has this state's by then.
 	during := before
-	if touches(s.Each.Reads(), before) { // even calls that take no item are as many as the items
+	if touches(s.Each.Reads(), before) { // The number of calls gives away the number of items.
 		before, during = with(before, place{"item"}), with(before, place{"item"}, ledger)
 		v.held, v.errs, v.spends, budgeted = with(v.held, lastResult, ledger), true, true, true
 	}
@@ -303,7 +308,8 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 		if s.Work == machine.Approve {
 			returned = false
 		} else if c.Tool.Machine != nil {
-			if returned = t.child(c.Tool.Machine, args, budgeted, v); returned {
+			returned = t.child(c.Tool.Machine, args, budgeted, v)
+			if returned {
 				v.held = with(v.held, ledger)
 			}
 			quoted = quoted || budgeted
@@ -349,7 +355,8 @@ func (t *tracer) child(m *machine.Machine, args []place, budgeted bool, v *visit
 	for _, source := range sources {
 		below := t.trace(m, source)
 		v.spends = v.spends || below.spends
-		if returned = returned || below.returned; below.leak != nil {
+		returned = returned || below.returned
+		if below.leak != nil {
 			v.leak = shorter(v.leak, because(below.leak, "the machine %s, where %s", m.Name, below.leak.why))
 		}
 	}

@@ -19,7 +19,7 @@ func mayHear(s *machine.State, caught machine.Outcome) bool {
 		return s.Idle > 0
 	case machine.Failed:
 		return len(callable(s)) > 0
-	default: // any agent can ask for a tool that is not offered
+	default: // Any agent can ask for a tool that is not offered.
 		return true
 	}
 }

@@ -64,7 +64,7 @@ func newLiveness(g *graph) *liveness {
 				l.readAll = append(l.readAll, node)
 			}
 		}
-		for _, u := range slices.Concat(s.Append, s.Merge) { // an error may quote the variable
+		for _, u := range slices.Concat(s.Append, s.Merge) { // An error may quote the variable.
 			l.readers[u.Name] = append(l.readers[u.Name], node)
 		}
 	}

@@ -39,7 +39,8 @@ func (n *network) heaviest() (total count) {
 		for _, i := range cycle {
 			room, gain = min(room, n.pipes[i].room), gain+n.pipes[i].gain
 		}
-		if total = total.plus(room.times(min(gain, many))); total == many || room > many/2 {
+		total = total.plus(room.times(min(gain, many)))
+		if total == many || room > many/2 {
 			break
 		}
 		for _, i := range cycle {

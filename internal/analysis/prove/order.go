@@ -212,7 +212,7 @@ func (p *Prover) later(g *graph, a, b target, toA, toB found) *witness {
 			return true
 		case neverRan(s, caught):
 			return false
-		case s.Work == machine.Handoff: // it is left only if its child never started
+		case s.Work == machine.Handoff: // It is left only if its child never started.
 			return a.isTool(s.Calls[0].Tool)
 		}
 		return inWork(s, a, toA) != nil

@@ -49,7 +49,10 @@ func New(m *machine.Machine) *Prover {
 	}
 	if calls(family, m) {
 		p.graphs[m] = newGraph(m, atAnyTime)
-	} else if p.graphs[m] = newGraph(m, never); m.Listens() || p.most(m, steps) > count(m.Budget.Steps) {
+		return p
+	}
+	p.graphs[m] = newGraph(m, never)
+	if m.Listens() || p.most(m, steps) > count(m.Budget.Steps) {
 		p.graphs[m] = newGraph(m, onceStarted)
 	}
 	return p

@@ -103,7 +103,8 @@ func untyped(m *machine.Machine, report *document.Report) {
 				loose = append(loose, strings.Join(r.Path, "."))
 			}
 		}
-		if slices.Sort(loose); loose != nil {
+		slices.Sort(loose)
+		if loose != nil {
 			report.Addf(t.Pos, "the once key of %s reads %s, whose type no schema fixes, so 21 and \"21\" can be two keys; state the type under the tool's `args`",
 				name, strings.Join(slices.Compact(loose), " and "))
 		}
@@ -122,7 +123,8 @@ func (p *Prover) unsaved(g *graph, report *document.Report) {
 	saved, queue := map[int]*big.Int{}, []int(nil)
 	arrive := func(node int, have *big.Int) {
 		if before := saved[node]; before != nil {
-			if have = new(big.Int).And(before, have); have.Cmp(before) == 0 {
+			have = new(big.Int).And(before, have)
+			if have.Cmp(before) == 0 {
 				return
 			}
 		}

@@ -84,7 +84,7 @@ type survey struct {
 	newest *journal.Run
 
 	all, earlier *tally
-	periods      map[int64]*tally // by start, in milliseconds since 1970
+	periods      map[int64]*tally // The key is a period's start, in milliseconds since 1970.
 	// latest has the transitions of each of the newest runs.
 	latest []pairs
 }

@@ -71,7 +71,8 @@ type spread struct {
 }
 
 func (s *spread) add(run pairs) {
-	if s.runs++; s.sum == nil {
+	s.runs++
+	if s.sum == nil {
 		s.sum = map[pair]float64{}
 	}
 	var squares float64

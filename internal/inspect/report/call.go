@@ -72,7 +72,7 @@ type OfferedTool struct {
 func OfOffer(run *runner.Run) Offer {
 	out, tools := Offer{State: stateOf(run)}, run.Offered()
 	for i, shown := range run.Offer(tools) {
-		args, _ := value.Parse(shown.Args) // it was written from a value
+		args, _ := value.Parse(shown.Args) // This can't fail, because the schema was written from a value.
 		out.Tools = append(out.Tools, OfferedTool{shown.Name, shown.Description, args, tools[i].Effect, tools[i].External})
 	}
 	return out

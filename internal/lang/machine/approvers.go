@@ -29,7 +29,8 @@ func (l *loader) approvers(n *node) (all []Approver) {
 			key = l.need(key, "key", what, "ssh-ed25519 AAAA…")
 		}
 		var err error
-		if a.Key, err = approver.Key(l.text(key, "a key")); key != nil && err != nil {
+		a.Key, err = approver.Key(l.text(key, "a key"))
+		if key != nil && err != nil {
 			l.Addf(key.Pos, "%v", err)
 		} else if other, held := holders[a.Key]; key != nil && held {
 			l.Addf(key.Pos, "%s has this key too, and would count as two people; keep one", other)

@@ -22,7 +22,8 @@ func (l *loader) argvWord(t *Tool, n *node) Word {
 	if n.Kind != document.Map {
 		return Word{Text: l.systemText(n, "a word of exec")}
 	}
-	if l.keys(n, "a word of exec", wordKeys); len(n.Fields) != 1 {
+	l.keys(n, "a word of exec", wordKeys)
+	if len(n.Fields) != 1 {
 		l.Addf(n.Pos, "write {arg: NAME} for one value, or {args: NAME} for a list")
 		return Word{}
 	}
@@ -52,7 +53,8 @@ func (t *Tool) Argv(args map[string]any) ([]string, error) {
 		values := []any{args[w.Arg]}
 		if w.Splice {
 			var isList bool
-			if values, isList = args[w.Arg].([]any); !isList {
+			values, isList = args[w.Arg].([]any)
+			if !isList {
 				return nil, fmt.Errorf("%s: must be a list, to go in the command", w.Arg)
 			} else if len(values) == 0 {
 				empty = append(empty, w.Arg)

@@ -38,7 +38,8 @@ func (t *Tool) Backend() string {
 	}
 	var settings []string
 	for _, h := range t.Headers() {
-		if settings = append(settings, fmt.Sprintf("header %s: %q", strings.ToLower(h.Name), h.Text)); h.Env != "" {
+		settings = append(settings, fmt.Sprintf("header %s: %q", strings.ToLower(h.Name), h.Text))
+		if h.Env != "" {
 			settings[len(settings)-1] += " + $" + h.Env
 		}
 	}

@@ -24,7 +24,7 @@ func (l *loader) declareCalls(s *State, n *node) {
 	if s.Work != Parallel {
 		s.Calls = []Proposal{{Tool: l.tool(n.Get(string(s.Work)))}}
 		if n.Get("each") != nil && s.Work == Call {
-			s.Each = &expr.Template{} // until the scope exists
+			s.Each = &expr.Template{} // This is a placeholder until the scope exists.
 		}
 		return
 	}

@@ -61,7 +61,8 @@ func (l *loader) claims() {
 		case Needs:
 			l.word(rest, "needs", "", "approval")
 			named := len(c.Reach) > 0
-			if c.Reach = slices.DeleteFunc(c.Reach, func(t Target) bool { return t.Tools == nil }); named && len(c.Reach) == 0 {
+			c.Reach = slices.DeleteFunc(c.Reach, func(t Target) bool { return t.Tools == nil })
+			if named && len(c.Reach) == 0 {
 				l.Addf(n.Get("reach").Pos, "only a call can need approval; name a tool")
 			}
 		case Hide:

@@ -106,9 +106,10 @@ func (f *family) member(file string) (*loader, error) {
 	}
 	l := &loader{reader: reader{&document.Report{File: file}}, family: f, m: &Machine{}}
 	var err error
-	if l.root, err = f.parse(file, l.Report); err != nil {
+	l.root, err = f.parse(file, l.Report)
+	if err != nil {
 		if inner := errors.Unwrap(err); inner != nil && strings.Contains(err.Error(), path.Base(file)) {
-			err = inner // the problem names the file already
+			err = inner // The problem names the file already.
 		}
 		return nil, err
 	}
@@ -125,7 +126,8 @@ var (
 // one's input schema into the tool.
 func (l *loader) withChild(t *Tool, n *node) *node {
 	at := n.Get("machine").Pos
-	if t.File = l.text(n.Get("machine"), "machine"); t.File == "" || path.IsAbs(t.File) || strings.ContainsAny(t.File, `\:`) {
+	t.File = l.text(n.Get("machine"), "machine")
+	if t.File == "" || path.IsAbs(t.File) || strings.ContainsAny(t.File, `\:`) {
 		l.Addf(at, "machine must be a path from this file's folder, with / between folders")
 		return n
 	}
@@ -180,7 +182,9 @@ func (l *loader) pin() error {
 		file, child := path.Clean(queue[0].file), queue[0].child
 		if reached[file] != nil {
 			continue
-		} else if reached[file] = child; len(reached) > maxFamily {
+		}
+		reached[file] = child
+		if len(reached) > maxFamily {
 			return document.Problems{{File: l.File, Message: errTooMany.Error()}}
 		}
 		for _, next := range child.children {

@@ -148,7 +148,7 @@ type State struct {
 
 	Attempts int
 	Backoff  time.Duration
-	Timeout  time.Duration // of an attempt or a wait; zero lets a wait last
+	Timeout  time.Duration // It bounds an attempt or a wait. Zero lets a wait last for ever.
 	// Deadline is the timeout if one was written. It alone bounds a child.
 	Deadline  time.Duration
 	MaxVisits int64
@@ -180,7 +180,7 @@ const ChoiceField = "next_state"
 
 // Proposal is a call that a state makes.
 type Proposal struct {
-	Name string // under `parallel`
+	Name string // Only a call under `parallel` has a name.
 	Tool *Tool
 	Args *expr.Template
 }

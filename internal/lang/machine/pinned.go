@@ -43,7 +43,8 @@ func loadPinned(definition []byte, version semantics.Version) (*Machine, error) 
 			return children.Get(name), nil
 		}
 		root := document.JSON(definition, report)
-		if children = root.Get(ChildrenKey); children != nil {
+		children = root.Get(ChildrenKey)
+		if children != nil {
 			root = root.Without(ChildrenKey)
 		}
 		return root, nil

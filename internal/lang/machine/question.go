@@ -43,7 +43,10 @@ func (l *loader) withChoice(q *Question, output, choose *node) *node {
 		to := l.state(item)
 		if to != nil && slices.Contains(q.Choose, to) {
 			l.Addf(item.Pos, "choose lists %s twice; keep one", to.Name)
-		} else if q.Choose = append(q.Choose, to); to != nil {
+			continue
+		}
+		q.Choose = append(q.Choose, to)
+		if to != nil {
 			enum.Items = append(enum.Items, scalar(to.Name))
 		}
 	}

@@ -75,7 +75,8 @@ func (l *loader) linkThreads(states []document.Field) {
 		}
 		act := states[i].Value.Get("act")
 		if tools := find(l.reader, act, "thread", threads); tools != nil {
-			if s.Thread, s.Tools = l.text(act, "act"), *tools; len(s.Tools) == 0 && l.Len() == 0 {
+			s.Thread, s.Tools = l.text(act, "act"), *tools
+			if len(s.Tools) == 0 && l.Len() == 0 {
 				l.Addf(act.Pos, "no state offers tools on the thread %s; add `tools` to one that asks on it", s.Thread)
 			}
 		}

@@ -158,7 +158,8 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 	} else {
 		t.Kind = ToolKind(kinds[0])
 	}
-	if t.Func = l.text(n.Get("func"), "func"); n.Get("func") != nil && !l.pinned {
+	t.Func = l.text(n.Get("func"), "func")
+	if n.Get("func") != nil && !l.pinned {
 		n = l.withFunc(t.Func, n)
 	}
 	if n.Get("machine") != nil {
@@ -170,7 +171,8 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 		}
 	}
 	if external := n.Get("external"); external != nil {
-		if t.External = l.flag(external, "external", true); !t.External {
+		t.External = l.flag(external, "external", true)
+		if !t.External {
 			l.Addf(external.Pos, "external can only be true; to have pawl run the tool, say how in its place")
 		} else if env := n.Get("env"); env != nil {
 			l.Addf(env.Pos, "an external tool runs in its agent's own environment; remove this")
@@ -182,7 +184,8 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 	if t.Args != nil {
 		l.checkFit(n.Get("args").Pos, "a tool's args", anObject, t.Args.Shape())
 	}
-	if t.Breaker = l.breaker(n.Get("breaker")); t.Breaker != nil {
+	t.Breaker = l.breaker(n.Get("breaker"))
+	if t.Breaker != nil {
 		l.m.Breakers = append(l.m.Breakers, t)
 	}
 	t.MaxOutputBytes = int(l.count(n.Get("max_output_bytes"), "max_output_bytes", defaultOutputBytes, 1, value.MaxBytes))
@@ -298,7 +301,8 @@ func (l *loader) compileTools(tools *node) {
 		t.Once = scope.Template(n.Get("once"))
 		t.FailedIf = scope.With(shapes{"exit": anInt, "status": anInt, "is_error": schema.Of(schema.Boolean), "result": nil}).
 			Expr(n.Get("failed_if"), schema.Boolean)
-		switch t.Reconcile = l.tool(n.Get("reconcile")); {
+		t.Reconcile = l.tool(n.Get("reconcile"))
+		switch {
 		case t.Reconcile == nil:
 		case t.Effect == Read:
 			l.Addf(n.Get("reconcile").Pos, "a read is never unknown, so it needs no reconcile; remove it")

@@ -79,7 +79,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a.noRoute(w, r)
 		return
 	}
-	r.Header.Set("Content-Type", "application/json") // whatever `curl -d` says
+	r.Header.Set("Content-Type", "application/json") // Bodies are JSON, whatever type `curl -d` gives them.
 	a.mux.ServeHTTP(w, r)
 }
 

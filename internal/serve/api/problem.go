@@ -35,7 +35,7 @@ func writeProblem(w http.ResponseWriter, status int, detail string) {
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(status)
-	_ = marshal(w, huma.NewError(status, detail)) // the caller may have gone
+	_ = marshal(w, huma.NewError(status, detail)) // The caller may have gone.
 }
 
 func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {

@@ -105,7 +105,7 @@ func (a *API) stream(header http.Header, write func(*lazy, *http.Request) error)
 		out := &lazy{ResponseWriter: w, header: header}
 		switch err := write(out, r); {
 		case err != nil && out.begun:
-			panic(http.ErrAbortHandler) // so that the caller can't take a part for the whole
+			panic(http.ErrAbortHandler) // The caller must not take a part for the whole.
 		case err != nil:
 			a.refuse(w, r, err)
 		case !out.begun:

@@ -75,7 +75,8 @@ func (s Settings) tls() (*tls.Config, error) {
 	config := &tls.Config{ServerName: s.ServerName}
 	if s.CAFile != "" {
 		pem, err := os.ReadFile(s.CAFile)
-		if config.RootCAs = x509.NewCertPool(); err != nil {
+		config.RootCAs = x509.NewCertPool()
+		if err != nil {
 			return nil, err
 		} else if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", s.CAFile)

@@ -30,7 +30,7 @@ func NewRelay(c *Client, backlog int) *Relay {
 func (r *Relay) Wake(id journal.RunID) {
 	select {
 	case r.untold <- id:
-	default: // a worker's search will find it
+	default: // A worker's search will find it.
 	}
 }
 
@@ -66,9 +66,10 @@ func (r *Relay) Run(ctx context.Context) {
 func (r *Relay) insist(ctx context.Context, id journal.RunID) {
 	for {
 		err := r.tell(ctx, id)
-		if was := r.failing.Swap(err != nil); err == nil {
+		wasFailing := r.failing.Swap(err != nil)
+		if err == nil {
 			return
-		} else if !was && ctx.Err() == nil {
+		} else if !wasFailing && ctx.Err() == nil {
 			r.log.Warn("Temporal can't be told of runs; they are stored, and will go on when it can", "error", err)
 		}
 		if !sleep(ctx, connectEvery) {

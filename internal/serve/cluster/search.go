@@ -45,7 +45,8 @@ func (w *Worker) search(ctx context.Context) {
 		if err != nil && !failing && ctx.Err() == nil {
 			w.log.Warn("the search for unscheduled runs has failed, and will go on", "error", err)
 		}
-		if failing = err != nil; sweep && !failing {
+		failing = err != nil
+		if sweep && !failing {
 			swept = time.Now()
 		}
 	}
@@ -63,10 +64,11 @@ func (w *Worker) remind(ctx context.Context, runs []service.Work, before map[jou
 	for _, run := range runs {
 		s, known := before[run.ID]
 		switch {
-		case !known || !s.since.Equal(run.Since): // most likely, it has just been told
+		case !known || !s.since.Equal(run.Since): // Most likely, Temporal has just been told of it.
 			s = sighting{since: run.Since}
 		case err == nil && room > 0 && run.Since.Before(horizon) && time.Now().After(s.due):
-			if room, err = room-1, w.tell(ctx, run.ID); err == nil {
+			room, err = room-1, w.tell(ctx, run.ID)
+			if err == nil {
 				s.pause = min(max(2*s.pause, firstReminder), lastReminder)
 				s.due = time.Now().Add(s.pause)
 			}

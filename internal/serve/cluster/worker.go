@@ -77,7 +77,8 @@ func (w *Worker) start(ctx context.Context, fail func(error)) (worker.Worker, er
 		}, activity.RegisterOptions{Name: activityName})
 		err := running.Start()
 		_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
-		if _, denied := errors.AsType[*serviceerror.PermissionDenied](err); err == nil {
+		_, denied := errors.AsType[*serviceerror.PermissionDenied](err)
+		if err == nil {
 			return running, nil
 		} else if noNamespace || denied {
 			return nil, fmt.Errorf("the worker was refused by Temporal: %w", err)

@@ -34,7 +34,7 @@ type rest struct {
 // schedule is a run's workflow.
 func schedule(ctx workflow.Context, id journal.RunID) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 365 * 24 * time.Hour, // the run's budget is the real bound
+		StartToCloseTimeout: 365 * 24 * time.Hour, // The run's budget is the real bound.
 		HeartbeatTimeout:    heartbeatWithin,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, BackoffCoefficient: 1.5, MaximumInterval: 10 * time.Second},
 	})

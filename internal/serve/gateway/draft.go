@@ -53,13 +53,15 @@ func (d Draft) Machine(catalogue map[string]tool.Listing) (string, error) {
 		if name != listed[i] {
 			fmt.Fprintf(&out, ", tool: %s", scalar(listed[i]))
 		}
-		if out.WriteString("}\n"); len(d.Env) > 0 {
+		out.WriteString("}\n")
+		if len(d.Env) > 0 {
 			fmt.Fprintf(&out, "    env: %s\n", flowList(d.Env))
 		}
 		if _, err := schema.Foreign(listing.Args); err != nil {
 			out.WriteString("    args: {type: object} # pawl can't use the server's schema, so write one here\n")
 		}
-		switch all = append(all, name); {
+		all = append(all, name)
+		switch {
 		case read:
 			out.WriteString("    effect: read\n")
 			continue

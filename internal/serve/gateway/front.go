@@ -75,12 +75,12 @@ func (f *front) watch(stop context.Context, c *runner.Conversation, changed <-ch
 		select {
 		case <-changed:
 			_, changed = c.Offers()
-			f.server.AddTool(anyTool, f.call) // which has the SDK announce a change
+			f.server.AddTool(anyTool, f.call) // Adding the tool again has the SDK announce a change.
 		case <-done:
 			if c.Close() != nil {
 				return
 			}
-			done, stopped = nil, stop.Done() // a run that has ended still refuses calls
+			done, stopped = nil, stop.Done() // A run that has ended still refuses calls.
 		case <-stopped:
 			return
 		case <-f.ctx.Done():
@@ -127,7 +127,7 @@ func (f *front) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.Ca
 		return nil, err
 	}
 	f.answering.RLock()
-	context.AfterFunc(ctx, f.answering.RUnlock) // the SDK ends ctx once it has written the answer
+	context.AfterFunc(ctx, f.answering.RUnlock) // The SDK ends ctx once it has written the answer.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(f.ctx, cancel)()

@@ -56,7 +56,8 @@ func Check(m *machine.Machine) (hidden []string, err error) {
 		}
 		listens = true
 		for _, t := range state.Tools {
-			if offers = offers || !t.External; t.External && !slices.Contains(hidden, t.Name) {
+			offers = offers || !t.External
+			if t.External && !slices.Contains(hidden, t.Name) {
 				hidden = append(hidden, t.Name)
 			}
 		}
@@ -114,7 +115,7 @@ func (g *Gateway) close(ctx context.Context, c *runner.Conversation, who core.Pe
 	if err == nil && g.Options.ID == "" {
 		run, err = g.conclude(grace, run, who)
 	}
-	if errors.Is(err, journal.ErrLeased) { // a server on the same store has taken it up
+	if errors.Is(err, journal.ErrLeased) { // A server on the same store has taken it up.
 		return nil
 	} else if err == nil {
 		g.Watcher.Closed(run)
@@ -125,7 +126,8 @@ func (g *Gateway) close(ctx context.Context, c *runner.Conversation, who core.Pe
 // conclude keeps a run whose client has left from listening for ever.
 func (g *Gateway) conclude(ctx context.Context, run *runner.Run, who core.Person) (_ *runner.Run, err error) {
 	if run.Status() == core.Running {
-		if run, err = g.Runner.Resume(ctx, run.ID()); err != nil {
+		run, err = g.Runner.Resume(ctx, run.ID())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -138,7 +140,8 @@ func (g *Gateway) conclude(ctx context.Context, run *runner.Run, who core.Person
 		if _, err = g.Runner.Decide(ctx, run.ID(), core.Input{Kind: core.InputSignal, Name: endSignal, Value: empty, By: &who}); err != nil {
 			return nil, err
 		}
-		if run, err = g.Runner.Resume(ctx, run.ID()); err != nil || run.NeedsPerson() {
+		run, err = g.Runner.Resume(ctx, run.ID())
+		if err != nil || run.NeedsPerson() {
 			return run, err
 		}
 	}

@@ -94,7 +94,8 @@ func (h *Handler) Wait() error {
 	h.mu.Lock()
 	h.shut = true
 	h.mu.Unlock()
-	if h.serving.Wait(); h.shared == nil {
+	h.serving.Wait()
+	if h.shared == nil {
 		return nil
 	}
 	return h.g.close(h.ctx, h.shared, h.owner)
@@ -133,7 +134,7 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) {
 	if h.g.Options.ID != "" && r.Header.Get("Mcp-Protocol-Version") >= firstStateless {
 		next = h.stateless
 	} else if r.Method == http.MethodDelete {
-		s.end() // the SDK waits for calls, which may be waiting for people
+		s.end() // The SDK waits for calls, which may be waiting for people.
 		<-s.closed
 		w.WriteHeader(http.StatusNoContent)
 		return

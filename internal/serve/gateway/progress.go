@@ -44,11 +44,13 @@ func (p *progress) say(message string) {
 	defer p.mu.Unlock()
 	if p.stopped {
 		return
-	} else if p.last.Progress++; message != "" {
+	}
+	p.last.Progress++
+	if message != "" {
 		p.last.Message = message
 	}
 	params := p.last
-	_ = p.session.NotifyProgress(p.ctx, &params) // a client that has gone ends the call anyway
+	_ = p.session.NotifyProgress(p.ctx, &params) // A client that has gone ends the call anyway.
 	p.timer.Reset(progressEvery)
 }
 

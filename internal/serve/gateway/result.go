@@ -50,7 +50,7 @@ func resultOf(t *machine.Tool, a core.Answer) *mcp.CallToolResult {
 	}
 	text := value.Text(a.Result)
 	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
-	if _, ok := a.Result.(map[string]any); ok { // older clients refuse any other type
+	if _, ok := a.Result.(map[string]any); ok { // Older clients refuse any other type.
 		result.StructuredContent = json.RawMessage(text)
 	}
 	return result

@@ -37,7 +37,8 @@ type session struct {
 func (h *Handler) enter(id string, from *caller) (s *session, status int, problem string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch s = h.sessions[id]; {
+	s = h.sessions[id]
+	switch {
 	case h.shut || h.ctx.Err() != nil:
 		return nil, http.StatusServiceUnavailable, "the gateway is stopping"
 	case id == "":
@@ -89,7 +90,8 @@ func (h *Handler) keep(s *session) {
 		}
 	}
 	h.mu.Lock()
-	if delete(h.sessions, s.id); s.seated {
+	delete(h.sessions, s.id)
+	if s.seated {
 		h.seated--
 	}
 	h.mu.Unlock()
@@ -98,12 +100,13 @@ func (h *Handler) keep(s *session) {
 
 // seat gives a session its conversation. Its error is for the client.
 func (h *Handler) seat(s *session) (c *runner.Conversation, err error) {
-	if s.ctx.Err() != nil { // while its first request was being read; nobody would close the run
+	if s.ctx.Err() != nil { // It ended while its first request was being read, so nobody would close the run.
 		return nil, errors.New("the session has ended")
 	}
 	h.mu.Lock()
 	full := h.seated >= h.limits.Sessions
-	if s.seated = !full; s.seated {
+	s.seated = !full
+	if s.seated {
 		h.seated++
 	}
 	h.mu.Unlock()

@@ -88,7 +88,7 @@ func logged(next http.Handler, log *slog.Logger) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began, out := time.Now(), &answer{ResponseWriter: w, status: http.StatusOK}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if r.ContentLength != 0 { // a refused request's body is read too, and must not be waited for forever
+		if r.ContentLength != 0 { // A refused request's body is read too, and must not be waited for forever.
 			_ = http.NewResponseController(w).SetReadDeadline(began.Add(writeWithin))
 		}
 		next.ServeHTTP(out, r)

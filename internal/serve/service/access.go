@@ -16,11 +16,11 @@ type Action int
 
 // The actions. Browse and Steer reach only a starter's own runs.
 const (
-	Browse  Action = iota // read machines and runs
-	ReadAll               // read every run, the inbox, and figures
+	Browse  Action = iota // Browse is to read machines and runs.
+	ReadAll               // ReadAll is to read every run, the inbox, and figures.
 	Start
-	Steer // signal, cancel, and speak for an outside agent
-	Judge // approve, reject and resolve
+	Steer // Steer is to signal, to cancel, and to speak for an outside agent.
+	Judge // Judge is to approve, reject and resolve.
 	Erase
 )
 

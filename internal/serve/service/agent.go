@@ -123,7 +123,9 @@ func (s *Service) Hold(ctx context.Context, who core.Person, id journal.RunID, k
 	err := s.await(ctx, who, id, Patience{Wait: math.MaxInt64}, func(run *runner.Run) (bool, error) {
 		if err := run.Refresh(ctx); err != nil {
 			return false, err
-		} else if over = run.Answer(key).Stage != core.StagePerform; over && !held {
+		}
+		over = run.Answer(key).Stage != core.StagePerform
+		if over && !held {
 			return false, notEntrusted(key)
 		}
 		held = true
@@ -133,7 +135,7 @@ func (s *Service) Hold(ctx context.Context, who core.Person, id journal.RunID, k
 	})
 	if !held || over {
 		return err
-	} else if err == nil { // the service is closing
+	} else if err == nil { // The service is closing.
 		select {
 		case <-ctx.Done():
 		case <-time.After(lossWithin):

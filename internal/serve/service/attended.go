@@ -53,10 +53,12 @@ func (a *attended) take(id journal.RunID) *seat {
 func (a *attended) leave(id journal.RunID, s *seat) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if s.users, s.left = s.users-1, time.Now(); a.byRun[id] != s {
+	s.users, s.left = s.users-1, time.Now()
+	if a.byRun[id] != s {
 		return
 	}
-	if s.expiry.Reset(attendFor); len(a.byRun) <= maxAttended {
+	s.expiry.Reset(attendFor)
+	if len(a.byRun) <= maxAttended {
 		return
 	}
 	for other, o := range a.byRun {
@@ -94,8 +96,10 @@ func (s *Service) attend(ctx context.Context, id journal.RunID, use func(*runner
 	}
 	// It is put back only if it is sure to match its journal.
 	run := seat.run
-	if seat.run = nil; run == nil {
-		if run, err = s.Runner.LoadForAgent(ctx, id); err != nil {
+	seat.run = nil
+	if run == nil {
+		run, err = s.Runner.LoadForAgent(ctx, id)
+		if err != nil {
 			return err
 		}
 	}

@@ -64,7 +64,8 @@ func (s *Service) Decide(ctx context.Context, who core.Person, id journal.RunID,
 	if in.Kind == core.InputResolve && in.Outcome == machine.Failed && in.Value != nil {
 		return report.Run{}, &core.BadInput{Err: errors.New("a call that failed has no result; leave that out")}
 	}
-	if in.By = &who; in.Kind == core.InputApprove {
+	in.By = &who
+	if in.Kind == core.InputApprove {
 		run, err := s.Runner.Load(ctx, id, nil)
 		if err == nil {
 			err = ownRun(who, run.Origin())

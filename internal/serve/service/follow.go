@@ -45,7 +45,8 @@ func (f *followers) join(who string, id journal.RunID) (changed chan struct{}, l
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.count[who], f.total = f.count[who]-1, f.total-1
-		if delete(f.byRun[id], changed); len(f.byRun[id]) == 0 {
+		delete(f.byRun[id], changed)
+		if len(f.byRun[id]) == 0 {
 			delete(f.byRun, id)
 		}
 	}, nil

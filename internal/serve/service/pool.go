@@ -111,7 +111,7 @@ func (p *Pool) finish(ctx context.Context, id journal.RunID, err error) {
 		delete(p.pauses, id)
 	} else {
 		longest := longestPause
-		if errors.Is(err, journal.ErrLeased) { // its holder may die at any time
+		if errors.Is(err, journal.ErrLeased) { // Its holder may die at any time.
 			longest = 4 * firstPause
 		}
 		length := min(max(2*p.pauses[id].length, firstPause), longest)
@@ -119,7 +119,8 @@ func (p *Pool) finish(ctx context.Context, id journal.RunID, err error) {
 	}
 	again := p.turns[id] == wokenAgain
 	delete(p.turns, id)
-	if p.active--; again {
+	p.active--
+	if again {
 		p.enqueue(id)
 	}
 	p.dispatch()
@@ -142,7 +143,8 @@ func (p *Pool) Run(ctx context.Context) {
 			if err != nil && !failing && ctx.Err() == nil {
 				p.Log.Error("the store can't be searched for work", "error", err)
 			}
-			if failing = err != nil; sweep && !failing {
+			failing = err != nil
+			if sweep && !failing {
 				swept = time.Now()
 			}
 		}

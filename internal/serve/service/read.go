@@ -76,7 +76,8 @@ func (s *Service) Runs(ctx context.Context, who core.Person, f journal.Filter) (
 	if err := Allow(who, Browse); err != nil {
 		return nil, "", err
 	}
-	if f.Starter = strings.ToLower(f.Starter); !May(who, ReadAll) {
+	f.Starter = strings.ToLower(f.Starter)
+	if !May(who, ReadAll) {
 		own := strings.ToLower(who.ID)
 		if f.Starter != "" && f.Starter != own {
 			return nil, "", Allow(who, ReadAll)
@@ -143,7 +144,7 @@ func (s *Service) Inbox(ctx context.Context, who core.Person, f journal.Filter) 
 			return nil, "", err
 		}
 		for _, p := range PendingIn(who, run, info) {
-			if p.Run == string(info.ID) { // a child is listed in its own right
+			if p.Run == string(info.ID) { // A child is listed in its own right.
 				pending = append(pending, p)
 			}
 		}

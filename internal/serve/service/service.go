@@ -99,7 +99,8 @@ func New(c Config) *Service {
 	}
 	watch := c.Runner.Watch
 	c.Runner.Watch = func(run *runner.Run, entry *core.Entry) {
-		if s.followers.poke(run.ID()); watch != nil {
+		s.followers.poke(run.ID())
+		if watch != nil {
 			watch(run, entry)
 		}
 	}

@@ -82,7 +82,7 @@ func FindWork(ctx context.Context, store journal.Store, machines []string, child
 }
 
 func scan(ctx context.Context, store journal.Store, f journal.Filter, each func(journal.Run) error) error {
-	if f.Due.IsZero() { // a list in order of wakes can't be continued
+	if f.Due.IsZero() { // A list that is ordered by wake time has no further pages.
 		f.Limit = searchPage
 	}
 	for {
@@ -106,7 +106,7 @@ func Drive(ctx context.Context, r *runner.Runner, id journal.RunID) error {
 	if due := !info.Wake.IsZero() && !info.Wake.After(time.Now()); !due && info.Status != string(core.Running) {
 		if info.Status != string(core.Waiting) {
 			return nil
-		} else if run, err := r.Load(ctx, id, nil); err != nil || run.View().Status != core.Running { // as a child may be
+		} else if run, err := r.Load(ctx, id, nil); err != nil || run.View().Status != core.Running { // A waiting run's child may have work to do.
 			return err
 		}
 	}

@@ -26,7 +26,8 @@ type object = map[string]any
 func (c content) add(span trace.Span, e core.Effect, in *core.Input) (problem string) {
 	set := func(key, text string) { span.SetAttributes(attribute.String(key, text)) }
 	if e.Request == nil {
-		if set("gen_ai.tool.call.arguments", c.value(e.Args)); in == nil {
+		set("gen_ai.tool.call.arguments", c.value(e.Args))
+		if in == nil {
 			return ""
 		} else if in.Result.Value != nil {
 			set("gen_ai.tool.call.result", c.value(in.Result.Value))
@@ -42,7 +43,8 @@ func (c content) add(span trace.Span, e core.Effect, in *core.Input) (problem st
 		messages = append(messages, c.message(m))
 	}
 	set("gen_ai.system_instructions", value.Text([]any{object{"type": "text", "content": c.text(e.Request.Instructions)}}))
-	if set("gen_ai.input.messages", value.Text(messages)); in == nil {
+	set("gen_ai.input.messages", value.Text(messages))
+	if in == nil {
 		return ""
 	}
 	reply := c.message(model.Message{Role: model.Assistant, Text: in.Reply.Text, Calls: in.Reply.Calls})

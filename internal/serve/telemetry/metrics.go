@@ -93,7 +93,7 @@ func (m *Metrics) Count(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		answer := httpsnoop.CaptureMetrics(next, w, r)
 		route := r.Pattern
-		if route == "" || r.Method == http.MethodConnect { // whose redirect has its path for a pattern
+		if route == "" || r.Method == http.MethodConnect { // The redirect of a CONNECT has its path as its pattern.
 			route = "(none)"
 		}
 		m.requests.WithLabelValues(route, strconv.Itoa(answer.Code)).Inc()
@@ -154,7 +154,7 @@ func (c counted) Attempting(a runner.Attempt) func(*core.Input) {
 		provider, name := modelOf(a.Model)
 		m.modelCalls.WithLabelValues(c.machine, provider, name, outcomeOf(in)).Inc()
 		m.modelSeconds.WithLabelValues(c.machine, provider, name).Observe(took)
-		if in != nil { // a counter panics if it is given less than nothing
+		if in != nil { // A counter panics if it is given a negative number.
 			m.tokens.WithLabelValues(c.machine, provider, name, "input").Add(float64(max(in.Reply.Usage.Input, 0)))
 			m.tokens.WithLabelValues(c.machine, provider, name, "output").Add(float64(max(in.Reply.Usage.Output, 0)))
 		}

@@ -79,7 +79,7 @@ func (t *Tracer) enter(run *runner.Run) scope {
 func (t *Tracer) Committed(run *runner.Run, entry *core.Entry) {
 	var s scope
 	for _, f := range factsOf(run.Run, entry) {
-		if f.what == admitted { // its attempts have spans
+		if f.what == admitted { // The call's attempts have spans of their own.
 			continue
 		} else if s.span == nil {
 			s = t.enter(run)
@@ -101,7 +101,8 @@ func (t *Tracer) Committed(run *runner.Run, entry *core.Entry) {
 	}
 	if end := notice.End(entry); end != nil {
 		span := t.enter(run).span
-		if describe(span, run); end.Status == core.Failed {
+		describe(span, run)
+		if end.Status == core.Failed {
 			fail(span, cmp.Or(string(end.Outcome), string(core.Failed)), "")
 		}
 		span.End()
@@ -134,7 +135,8 @@ type stretch struct {
 }
 
 func (s stretch) Done(err error) {
-	if describe(s.span, s.driven); errors.Is(err, runner.ErrStopped) {
+	describe(s.span, s.driven)
+	if errors.Is(err, runner.ErrStopped) {
 		fail(s.span, stopped, "")
 	} else if err != nil {
 		fail(s.span, "_OTHER", "")

@@ -100,7 +100,7 @@ func (k Keeper) issue(ctx context.Context, shelf string, p pass) (string, error)
 	for _, n := range neighbours {
 		var old pass
 		if value.Unmarshal(n.Value, &old) == nil && k.now().After(old.Expires) {
-			_, _ = k.take(ctx, shelf, n.Key) // one that stays is void all the same
+			_, _ = k.take(ctx, shelf, n.Key) // An expired note that stays in the store is still void.
 		}
 	}
 	return secret, k.Store.ChangeNote(ctx, shelf, key, func([]byte) []byte { return note })

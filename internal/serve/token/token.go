@@ -97,7 +97,8 @@ func (k Keeper) Create(ctx context.Context, name string, roles []string) (string
 	note := value.Canonical(stored{Token{name, slices.Compact(slices.Sorted(slices.Values(roles))), k.now().UTC().Truncate(time.Second)}, hash(secret)})
 	var taken bool
 	err := k.Store.ChangeNote(ctx, tokenShelf, key, func(old []byte) []byte {
-		if taken = old != nil; taken {
+		taken = old != nil
+		if taken {
 			return old
 		}
 		return note

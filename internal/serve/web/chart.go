@@ -75,7 +75,8 @@ func charts(r *health.Report, w service.Window, now time.Time) (all []chart) {
 		for _, p := range r.Periods {
 			top = max(top, s.of(&p.Figures))
 		}
-		if c.Top = figure(top); watched {
+		c.Top = figure(top)
+		if watched {
 			c.Threshold, c.ThresholdY = figure(threshold), plotTop+plotHeight*(1-threshold/top)
 		}
 		previous := -2
@@ -89,7 +90,7 @@ func charts(r *health.Report, w service.Window, now time.Time) (all []chart) {
 			if c.Bars {
 				at.X -= c.Width / 2
 			} else {
-				move := map[bool]string{true: "L", false: "M"}[slot == previous+1] // a period with no run is a gap, not a zero
+				move := map[bool]string{true: "L", false: "M"}[slot == previous+1] // A period with no run is a gap, not a zero.
 				c.Line += fmt.Sprintf("%s%.1f %.1f", move, at.X, at.Y)
 				at.Label += ", " + figure(v)
 			}

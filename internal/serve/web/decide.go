@@ -49,17 +49,20 @@ func readDecision(kind core.InputKind, form url.Values) (in core.Input, err erro
 	case core.InputApprove:
 		in.Signature = field("signature")
 	case core.InputResolve:
-		if in.Outcome = machine.Outcome(field("outcome")); in.Outcome != machine.Succeeded && in.Outcome != machine.Failed {
+		in.Outcome = machine.Outcome(field("outcome"))
+		if in.Outcome != machine.Succeeded && in.Outcome != machine.Failed {
 			return in, refuse(http.StatusUnprocessableEntity, "say whether the call took effect, or did nothing")
 		}
-		if in.Attempt, err = strconv.Atoi(cmp.Or(field("attempt"), "0")); err != nil {
+		in.Attempt, err = strconv.Atoi(cmp.Or(field("attempt"), "0"))
+		if err != nil {
 			return in, refuse(http.StatusUnprocessableEntity, "the attempt is not a number")
 		}
 		in.Value, err = readJSON("result", field("result"), nil)
 	default:
 	}
 	// With no id, a page that has gone stale would decide on whatever waits now.
-	if in.ID = field("id"); in.ID == "" {
+	in.ID = field("id")
+	if in.ID == "" {
 		return in, refuse(http.StatusUnprocessableEntity, "the form does not say which call is meant")
 	}
 	return in, err

@@ -65,7 +65,7 @@ func (v *visit) docs() error {
 		}
 	}
 	slices.SortStableFunc(r.Groups, func(a, b group) int { return cmp.Compare(len(b.Operations), len(a.Operations)) })
-	for i := 0; i < len(r.linked); i++ { // which grows meanwhile
+	for i := 0; i < len(r.linked); i++ { // The list grows during the loop.
 		r.Shapes = append(r.Shapes, shape{r.linked[i], r.properties(r.schemas.Map()[r.linked[i]])})
 	}
 	slices.SortFunc(r.Shapes, func(a, b shape) int { return cmp.Compare(a.Name, b.Name) })
@@ -88,7 +88,8 @@ func (r *reference) add(op *huma.Operation) {
 			o.Answers = append(o.Answers, answer{Status: status})
 		}
 		for _, media := range slices.Sorted(maps.Keys(content)) {
-			if k := r.kind(content[media].Schema); status < "400" {
+			k := r.kind(content[media].Schema)
+			if status < "400" {
 				o.Answers = append(o.Answers, answer{status, media, k})
 			}
 		}

@@ -43,12 +43,14 @@ func (v *visit) cards(pending []service.Pending, mostEach int) ([]card, error) {
 	var cards []card
 	shown, last, driven := map[string]int{}, map[string]int{}, map[string]bool{}
 	for _, p := range pending {
-		if shown[p.Run]++; shown[p.Run] > mostEach {
+		shown[p.Run]++
+		if shown[p.Run] > mostEach {
 			cards[last[p.Run]].More++
 			continue
 		} else if shown[p.Run] == 1 {
 			var err error
-			if driven[p.Run], err = v.service.Drives(v.r.Context(), journal.RunID(p.Run)); err != nil {
+			driven[p.Run], err = v.service.Drives(v.r.Context(), journal.RunID(p.Run))
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -24,8 +24,8 @@ func describe(m *service.Served) described {
 	return described{m, gjson.GetBytes(m.Definition, "description").String()}
 }
 
-// Claim gives a claim as the file has it. A descendant's is not there.
-func (d described) Claim(name string) (words string) {
+// ClaimText gives a claim as the file has it, or nothing for a descendant's claim.
+func (d described) ClaimText(name string) (words string) {
 	for key, part := range gjson.GetBytes(d.Definition, "claims").Map()[name].ForEach {
 		if words != "" {
 			words += ", "
@@ -81,12 +81,17 @@ func (v *visit) machine() error {
 	chosen := slices.IndexFunc(windows, func(w window) bool { return w.Key == v.query("window") })
 	p := &machinePage{described: describe(m), Graph: draw(m.Machine, nil), Windows: windows, Window: windows[max(chosen, 0)]}
 	if service.May(v.who, service.ReadAll) {
-		if p.Health, err = v.service.Health(v.r.Context(), v.who, m.Name, p.Window.Window); err == nil {
+		p.Health, err = v.service.Health(v.r.Context(), v.who, m.Name, p.Window.Window)
+		if err == nil {
 			p.Charts = charts(p.Health, p.Window.Window, time.Now())
-		} else if p.Health = nil; !errors.Is(err, health.ErrNoRuns) {
-			_, p.HealthProblem = v.explain(err)
+		} else {
+			p.Health = nil
+			if !errors.Is(err, health.ErrNoRuns) {
+				_, p.HealthProblem = v.explain(err)
+			}
 		}
-		if p.Lab, err = v.reports.lab(m.Name); err != nil {
+		p.Lab, err = v.reports.lab(m.Name)
+		if err != nil {
 			_, p.LabProblem = v.explain(err)
 		}
 	}

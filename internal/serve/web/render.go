@@ -72,7 +72,7 @@ func (v *visit) render(status int, name string, p page) error {
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(status)
-	_, _ = out.WriteTo(v.w) // a browser that has left can't be told
+	_, _ = out.WriteTo(v.w) // A browser that has left can't be told.
 	return nil
 }
 
@@ -135,7 +135,7 @@ func draw(m *machine.Machine, path []string) drawing {
 	const halfPage = 680
 	g := graph.Of(m)
 	g.Mark(path)
-	svg := graph.SVG(g) // which escapes all its text
+	svg := graph.SVG(g) // The drawing has all its text escaped already.
 	width, _ := strconv.Atoi(svgWidth.FindStringSubmatch(svg)[1])
 	return drawing{template.HTML(svg), width > halfPage}
 }

@@ -97,7 +97,8 @@ func (v *visit) run() error {
 		return nil
 	}
 	p := &runPage{Info: info, Children: children, MoreChildren: more != "", MachineKnown: v.service.Serves(info.Machine), Here: runPath(string(id))}
-	if p.Driven, err = v.service.Drives(ctx, id); err != nil {
+	p.Driven, err = v.service.Drives(ctx, id)
+	if err != nil {
 		return err
 	}
 	err = v.readRun(p)
@@ -148,7 +149,7 @@ func (v *visit) readRun(p *runPage) error {
 	}
 	for _, w := range p.Waiting {
 		if w.Kind == core.ForSignal {
-			p.Signals = append(p.Signals, w.ID) // a child's, perhaps
+			p.Signals = append(p.Signals, w.ID) // It may be a signal that a child waits for.
 		}
 		if w.Kind == core.ForSignal || w.Kind == core.ForTimer || w.Kind == core.ForAgent {
 			p.Waits = append(p.Waits, w)
@@ -177,7 +178,7 @@ func (v *visit) evidence() error {
 	}
 	if err != nil && file.begun {
 		v.explain(err)
-		panic(http.ErrAbortHandler) // so that the browser does not keep half a file as whole
+		panic(http.ErrAbortHandler) // The browser must not keep half a file as if it were whole.
 	}
 	return err
 }

@@ -32,7 +32,7 @@ func (v *visit) cookieName(name string) string {
 		name += "-" + port
 	}
 	if v.secure() {
-		return "__Host-" + name // which no other subdomain can set
+		return "__Host-" + name // No other subdomain can set a cookie with this prefix.
 	}
 	return name
 }
@@ -80,7 +80,7 @@ func (v *visit) signInForm(status int, problem, next string) error {
 
 func (v *visit) signInPage() error {
 	code, next := v.query("code"), v.query("next")
-	if code == "" || v.r.Method == http.MethodHead { // a check of the link must not spend it
+	if code == "" || v.r.Method == http.MethodHead { // A check of the link must not spend it.
 		return v.signInForm(http.StatusOK, "", next)
 	}
 	session, err := v.service.Tokens.Redeem(v.r.Context(), code)

@@ -96,7 +96,8 @@ func (s *sight) add(v any) {
 func (s *sight) has(key string, v any) (found, sure bool) {
 	sure = true
 	eachLeaf(key, v, func(leaf string) {
-		if found = found || s.leaves[leaf]; found || len(leaf) < telling {
+		found = found || s.leaves[leaf]
+		if found || len(leaf) < telling {
 			return
 		}
 		s.spent += s.text.Len()
@@ -136,7 +137,7 @@ func (c *modelCall) place(s *sight, path expr.Path, v any) {
 		return
 	}
 	if list, ok := v.([]any); v == nil || v == "" || ok && len(list) == 0 {
-		return // there was nothing to keep
+		return // There was nothing to keep from the model.
 	}
 	list := &c.Kept
 	found, sure := s.has(path[len(path)-1], v)

@@ -61,14 +61,16 @@ func (s *story) add(run *core.Run, entry *core.Entry) {
 		}
 	}
 	for _, told := range s.teller.Tell(run, entry) {
-		if s.Total++; s.until > 0 && s.Total > s.until {
+		s.Total++
+		if s.until > 0 && s.Total > s.until {
 			continue
 		}
 		l := line{Line: told, Number: s.Total, At: time.UnixMilli(entry.Input.At)}
 		if told.Kind == string(core.EventAsk) {
 			l.Call, call = call, nil
 		}
-		if s.Lines = append(s.Lines, l); len(s.Lines) > storyLines {
+		s.Lines = append(s.Lines, l)
+		if len(s.Lines) > storyLines {
 			s.Lines = s.Lines[1:]
 		}
 	}
@@ -86,7 +88,8 @@ func (s *story) asked(run *core.Run, e *core.Event) *modelCall {
 		input: run.Origin().Input, data: maps.Clone(run.Data()), thread: run.Thread(state.Thread),
 	}
 	if s.latest != nil {
-		if c.Number = s.latest.Number + 1; !s.latest.over {
+		c.Number = s.latest.Number + 1
+		if !s.latest.over {
 			c.See, c.Again = s.latest.See, true
 		}
 	}

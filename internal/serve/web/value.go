@@ -71,7 +71,8 @@ func brief(v any) template.HTML { return show(v, briefChars) }
 func show(v any, room int) template.HTML {
 	m := markup{room: room}
 	m.WriteString(`<div class="value">`)
-	if m.value(v); m.cut {
+	m.value(v)
+	if m.cut {
 		m.WriteString(`<p class="cut">This is long. The evidence file has the rest.</p>`)
 	}
 	m.WriteString(`</div>`)
@@ -104,10 +105,12 @@ func (m *markup) value(v any) {
 var plainKey = regexp.MustCompile(`^[\w.-]+$`)
 
 func (m *markup) member(term, key string, v any) {
-	if m.cut = m.cut || m.room <= 0; m.cut {
+	m.cut = m.cut || m.room <= 0
+	if m.cut {
 		return
 	}
-	if m.WriteString(term); term == "<dt>" && !plainKey.MatchString(key) {
+	m.WriteString(term)
+	if term == "<dt>" && !plainKey.MatchString(key) {
 		m.quoted(m.take(key))
 	} else {
 		m.text(m.take(key))
@@ -120,7 +123,8 @@ func (m *markup) member(term, key string, v any) {
 // take spends room on s, and gives what fits.
 func (m *markup) take(s string) string {
 	fits := max(m.room, 1)
-	if m.room -= utf8.RuneCountInString(s) + 1; m.room >= -1 {
+	m.room -= utf8.RuneCountInString(s) + 1
+	if m.room >= -1 {
 		return s
 	}
 	m.cut = true
@@ -136,7 +140,8 @@ func (m *markup) quoted(s string) {
 var unifiedDiff = regexp.MustCompile(`(?m)^--- .*\n\+\+\+ .*\n@@ -\d`)
 
 func (m *markup) string(s string) {
-	switch s = m.take(s); {
+	s = m.take(s)
+	switch {
 	case unifiedDiff.MatchString(s):
 		m.diff(s)
 	case strings.Contains(s, "\n"):

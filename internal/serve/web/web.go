@@ -107,7 +107,8 @@ func (v *visit) serve(r route) (err error) {
 		return refuse(http.StatusForbidden, "this form was sent from another site, so nothing was done")
 	}
 	if session := v.cookie(sessionCookie); session != "" {
-		if v.who, err = v.service.Tokens.Session(v.r.Context(), session); err != nil && !errors.Is(err, token.ErrUnknown) {
+		v.who, err = v.service.Tokens.Session(v.r.Context(), session)
+		if err != nil && !errors.Is(err, token.ErrUnknown) {
 			return err
 		}
 	}
@@ -151,7 +152,8 @@ func (v *visit) query(name string) string { return v.r.URL.Query().Get(name) }
 // with gives this page's address, with one parameter changed or, if it is empty, left out.
 func (v *visit) with(name, value string) string {
 	query := v.r.URL.Query()
-	if query.Set(name, value); value == "" {
+	query.Set(name, value)
+	if value == "" {
 		query.Del(name)
 	}
 	return (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).String()

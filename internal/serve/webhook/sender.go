@@ -91,7 +91,8 @@ func (s *Sender) sendAll(ctx context.Context) {
 		if err != nil && !failing && ctx.Err() == nil {
 			s.Log.Error("the webhook's outbox can't be read", "error", err)
 		}
-		if failing = err != nil; started == 0 {
+		failing = err != nil
+		if started == 0 {
 			rest(ctx, searchEvery)
 		}
 	}
@@ -137,7 +138,8 @@ func (s *Sender) send(ctx context.Context, l notice.Letter) error {
 	}
 	// However many letters wait for a receiver that is down, they keep the store no busier than this.
 	defer rest(ctx, firstPause)
-	if l.Failures++; l.Failures >= maxAttempts {
+	l.Failures++
+	if l.Failures >= maxAttempts {
 		s.Sent(Dropped)
 		log.Error("webhook failed for the last time, and its notice is dropped", "error", failure)
 		return l.Remove(lasting, s.Store)

@@ -67,7 +67,8 @@ func NewTarget(address, secrets string) (*Target, error) {
 func (t *Target) post(ctx context.Context, id string, body []byte) (pause time.Duration, err error) {
 	now, signatures := time.Now(), make([]string, len(t.signers))
 	for i, signer := range t.signers {
-		if signatures[i], err = signer.Sign(id, now, body); err != nil {
+		signatures[i], err = signer.Sign(id, now, body)
+		if err != nil {
 			return 0, err
 		}
 	}

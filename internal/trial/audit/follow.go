@@ -40,7 +40,8 @@ func (f *follower) give(first core.Input) error {
 		for _, e := range d.Effects {
 			due = append(due, refuse(e))
 		}
-		if f.report.Unperformed += len(d.Effects); len(due) == 1 && f.run.NeedsTick() {
+		f.report.Unperformed += len(d.Effects)
+		if len(due) == 1 && f.run.NeedsTick() {
 			due = append(due, core.Input{Kind: core.InputTick})
 		}
 	}
@@ -131,7 +132,8 @@ func (c *Call) stop(d Decision, o core.Objection) {
 	if c.Decision == "" {
 		c.Decision, c.Reason = d, o.Reason
 	}
-	if c.objections = append(c.objections, o); o.Rule != "" {
+	c.objections = append(c.objections, o)
+	if o.Rule != "" {
 		c.Rules = append(c.Rules, o.Rule)
 		c.Rule = &c.Rules[0]
 	}

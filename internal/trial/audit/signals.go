@@ -25,7 +25,7 @@ func newSignals(m *machine.Machine) (*signals, error) {
 	}
 	fits := m.Signals[endSignal]
 	trivial := []any{map[string]any{}, nil, "", true, int64(0), []any{}, map[string]any{"text": ""}}
-	if sample := fits.Sample(); !isObject(sample) { // such as a `const`
+	if sample := fits.Sample(); !isObject(sample) { // The schema may be a `const`, for example.
 		trivial = append(trivial, sample)
 	}
 	i := slices.IndexFunc(trivial, func(v any) bool { return fits.Check(v) == nil })
@@ -47,7 +47,7 @@ func textField(fits *schema.Schema) (name string, listed bool) {
 	fields := map[string]*schema.Shape{}
 	if shape := fits.Shape(); shape != nil {
 		fields = shape.Fields
-	} else if fits != nil && fits.Source.Get("properties") != nil { // it may also be of another type
+	} else if fits != nil && fits.Source.Get("properties") != nil { // It may also be of another type.
 		for _, f := range fits.Source.Get("properties").Fields {
 			fields[f.Key] = nil
 		}
@@ -107,7 +107,8 @@ func (s *signals) payloads(turns []transcript.Turn) ([]any, error) {
 			continue
 		}
 		var err error
-		if payloads[i], err = fit(fits, turn.Text); err != nil {
+		payloads[i], err = fit(fits, turn.Text)
+		if err != nil {
 			return nil, fmt.Errorf("messages[%d] does not fit the schema of the signal %s: %w", turn.Message, turn.Speaker, err)
 		}
 	}

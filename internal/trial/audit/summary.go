@@ -111,11 +111,13 @@ func (s *Summary) object(line int, c *Call, o core.Objection) {
 }
 
 func (g *Group) add(line int, c *Call, reason string) {
-	if g.Calls++; g.lastLine == line {
+	g.Calls++
+	if g.lastLine == line {
 		return
 	}
 	g.lastLine = line
-	if g.Transcripts++; g.Transcripts <= maxExamples {
+	g.Transcripts++
+	if g.Transcripts <= maxExamples {
 		g.Examples = append(g.Examples, Example{line, c.Index, clip(c.Tool, maxToolChars), clip(c.args, maxArgsChars), clip(reason, maxWhyChars)})
 	}
 }

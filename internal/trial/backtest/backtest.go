@@ -118,7 +118,8 @@ func (t *tester) test(ctx context.Context, run journal.Run, o Options, s *Summar
 	case errors.Is(err, journal.ErrErased):
 		s.Erased++
 	case damaged:
-		if s.Damaged++; !early {
+		s.Damaged++
+		if !early {
 			o.Damaged(run.ID, err)
 		}
 	case err != nil:
@@ -141,7 +142,8 @@ func (t *tester) test(ctx context.Context, run journal.Run, o Options, s *Summar
 // nested reports whether a run is below another of its machine, and so is decided with it.
 func (t *tester) nested(ctx context.Context, run journal.Run) (_ bool, err error) {
 	for run.Parent != "" {
-		if run, err = t.store.Run(ctx, run.Parent); err != nil || run.Machine == t.m.Name {
+		run, err = t.store.Run(ctx, run.Parent)
+		if err != nil || run.Machine == t.m.Name {
 			return err == nil, err
 		}
 	}

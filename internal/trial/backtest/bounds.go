@@ -37,7 +37,8 @@ func boundsOf(e core.Effect) bounds {
 func (w *twin) entrust(was, is *core.Decision) {
 	for _, e := range is.Events {
 		i := slices.IndexFunc(was.Events, func(old core.Event) bool { return old.Kind == core.EventDispatch && old.ID == e.ID })
-		if at := was.Input.At; e.Kind == core.EventDispatch && e.Until != 0 && i >= 0 {
+		if e.Kind == core.EventDispatch && e.Until != 0 && i >= 0 {
+			at := was.Input.At
 			within := func(until int64) bounds { return bounds{time: time.Duration(until-at) * time.Millisecond} }
 			w.flying[e.ID] = attempt{at, within(was.Events[i].Until), within(e.Until)}
 		}

@@ -119,7 +119,7 @@ func (w *twin) adapt(in core.Input) core.Input {
 	if in.Kind == core.InputApprove {
 		w.is.AdoptDigest(w.was.Run, in.ID)
 		if len(w.is.Approvers()) == 0 && len(w.was.Approvers()) > 0 {
-			in.Signature = "" // nobody would have asked for one
+			in.Signature = "" // The new machine would not have asked for a signature.
 		}
 	}
 	in.Open = slices.DeleteFunc(slices.Clone(in.Open), func(tool string) bool { return m.Tools[tool] == nil || m.Tools[tool].Breaker == nil })
@@ -153,7 +153,7 @@ func (w *twin) held(ctx context.Context, in *core.Input, c core.OnceKey) bool {
 func (w *twin) child(ctx context.Context, e core.Effect) error {
 	run, err := w.store.Run(ctx, journal.RunID(core.ChildID(e.ID, e.Attempt)))
 	if errors.Is(err, journal.ErrNotFound) {
-		return nil // it was refused, or has yet to start
+		return nil // The child was refused, or has yet to start.
 	} else if err != nil {
 		return err
 	}

@@ -117,7 +117,7 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			people, shown, rules := needs(e.Needs)
 			f.why, f.details = rules, []detail{{"the arguments", f.args}, {"the need for", people}, {"the approver seeing", shown}, {"the id", e.Request}}
 		case core.EventDispatch:
-			if s.ExternalTool(e.ID) != "" { // the agent performs it, so it has no effect here
+			if s.ExternalTool(e.ID) != "" { // The agent performs it, so it has no effect here.
 				effects[e.ID] = core.Effect{ID: e.ID, Tool: s.Machine().Tools[tool], Args: waiting[e.ID].Args}
 			}
 			f = callFact(e.Kind, effects[e.ID])
@@ -139,7 +139,7 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		case core.EventUnknown:
 			f.text = "call the outcome of " + tool + " unknown"
 		case core.EventWait:
-			if s.state.Work != machine.Listen { // `idle` shows where it runs out
+			if s.state.Work != machine.Listen { // A change to `idle` shows later, at the point where it runs out.
 				f.text = "wait for " + cmp.Or(s.state.Signal, s.state.Timer.String())
 			}
 		case core.EventEnd:
@@ -188,7 +188,8 @@ func needs(all []core.Need) (people, shown, rules string) {
 	counts, most := map[string]int{}, 0
 	var words, seen, names []string
 	for _, need := range all {
-		if counts[need.Role], names = max(counts[need.Role], need.Count), append(names, need.Rule); need.Role != "" {
+		counts[need.Role], names = max(counts[need.Role], need.Count), append(names, need.Rule)
+		if need.Role != "" {
 			most = max(most, need.Count)
 		}
 		if need.See != nil {
@@ -214,7 +215,7 @@ func (s *side) request(e core.Effect) []detail {
 		data = append(data, string(r.See))
 	}
 	for _, m := range r.Thread[earlier.messages:] {
-		if m.Role != model.Assistant { // a reply is the recorded one on both sides
+		if m.Role != model.Assistant { // A reply is the recorded one on both sides.
 			data = append(data, m.Text)
 		}
 	}

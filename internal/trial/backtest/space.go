@@ -6,7 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 
-	_ "modernc.org/sqlite" // for the scratch database
+	_ "modernc.org/sqlite" // This is the driver of the scratch database.
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
@@ -49,8 +49,9 @@ func (s *space) change(ctx context.Context, run journal.RunID, machine string, d
 
 func (s *space) open(ctx context.Context) {
 	db, err := sql.Open("sqlite", "")
-	if s.fail(err); err == nil {
-		db.SetMaxOpenConns(1) // each connection has a temporary database of its own
+	s.fail(err)
+	if err == nil {
+		db.SetMaxOpenConns(1) // Each connection has a temporary database of its own.
 		s.db, s.secret = db, rand.Text()
 		s.exec(ctx, `CREATE TABLE keys (key BLOB PRIMARY KEY, run TEXT) WITHOUT ROWID`)
 	}
@@ -71,6 +72,6 @@ func (s *space) fail(err error) {
 
 func (s *space) close() {
 	if s.db != nil {
-		_ = s.db.Close() // nothing in it is wanted
+		_ = s.db.Close() // Nothing in the database needs to be kept.
 	}
 }

@@ -110,7 +110,8 @@ func (l *loader) script(c *Case, n *node) {
 			l.scripts[file] = err
 		}
 		var lost error
-		if c.scriptFile, lost = filepath.Abs(file); cmp.Or(err, lost) != nil {
+		c.scriptFile, lost = filepath.Abs(file)
+		if cmp.Or(err, lost) != nil {
 			l.Addf(n.Pos, "%v", cmp.Or(err, lost))
 		}
 		return
@@ -150,7 +151,8 @@ func (l *loader) results(n *node) (all []recorded) {
 		case "error":
 			r.result = tool.Result{End: tool.Refused, Error: l.Text(v, key)}
 		case "timeout":
-			if r.result.End = tool.TimedOut; v.Scalar != true {
+			r.result.End = tool.TimedOut
+			if v.Scalar != true {
 				l.Addf(v.Pos, "timeout must be true, not %s", v.Describe())
 			}
 		}
@@ -212,7 +214,8 @@ func (l *loader) answer(n *node) answer {
 	}
 	key, v := l.oneOf(n, "an entry of people", answerKeys)
 	allowed := []string{key, "as", "roles"}
-	switch a.in.Kind = answerKinds[key]; key {
+	a.in.Kind = answerKinds[key]
+	switch key {
 	case "":
 		return a
 	case "approve", "reject":
@@ -225,7 +228,8 @@ func (l *loader) answer(n *node) answer {
 		a.in.Value, allowed = cmp.Or(n.Get("result"), &node{}).Value(), append(allowed, "result")
 	case "wait":
 		var ok bool
-		if a.pause, ok = machine.ParseDuration(value.Text(v.Scalar)); !ok {
+		a.pause, ok = machine.ParseDuration(value.Text(v.Scalar))
+		if !ok {
 			l.Addf(v.Pos, "wait must be a length of time, such as 30s, 2h or 7d")
 		}
 	}

@@ -123,7 +123,8 @@ func (l *loader) parse(data []byte) (root *node) {
 		root = &node{Kind: document.List}
 		number := 0
 		for line := range bytes.SplitSeq(data, []byte("\n")) {
-			if number++; len(bytes.TrimSpace(line)) > 0 && !l.Full() {
+			number++
+			if len(bytes.TrimSpace(line)) > 0 && !l.Full() {
 				root.Items = append(root.Items, document.JSONAt(line, number, l.Report))
 			}
 		}
@@ -167,7 +168,8 @@ func (l *loader) expectations(n *node) (all []expectation) {
 		if require.Kind == document.Map && l.Keys(require, "an expectation", []string{"if", "require"}) {
 			e.when, require = l.condition(require.Get("if")), l.Need(require, "require", "the expectation", "status == 'succeeded'")
 		}
-		if e.require = l.condition(require); e.require != nil {
+		e.require = l.condition(require)
+		if e.require != nil {
 			e.name = cmp.Or(e.name, strings.Join(strings.Fields(e.require.Source), " "))
 			all = append(all, e)
 		}
@@ -183,7 +185,8 @@ func (l *loader) measures(n *node) (all []measure) {
 			m.Better = l.Word(v.Get("better"), "better", higher, higher, lower, neither)
 			if t := v.Get("tolerance"); t != nil {
 				var ok bool
-				if m.Tolerance, ok = value.NearestFloat(t.Scalar); !ok || m.Tolerance < 0 {
+				m.Tolerance, ok = value.NearestFloat(t.Scalar)
+				if !ok || m.Tolerance < 0 {
 					l.Addf(t.Pos, "tolerance must be a number from 0, not %s", t.Describe())
 				}
 			}
@@ -224,7 +227,8 @@ func (d *Dataset) Only(ids, categories []string) (*Dataset, error) {
 	only := *d
 	only.Cases = nil
 	for _, c := range d.Cases {
-		if knownIDs = append(knownIDs, c.ID); !slices.Contains(knownCategories, c.Category) {
+		knownIDs = append(knownIDs, c.ID)
+		if !slices.Contains(knownCategories, c.Category) {
 			knownCategories = append(knownCategories, c.Category)
 		}
 		if (len(ids) == 0 || slices.Contains(ids, c.ID)) && (len(categories) == 0 || slices.Contains(categories, c.Category)) {

@@ -98,7 +98,8 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 	for n := 0; n < len(d.Cases)*report.Repeat && stopped.Err() == nil; n++ {
 		i, repeat := n/report.Repeat, n%report.Repeat
 		c, options := d.Cases[i], o.forCase(d.Cases[i])
-		if options.ID = journal.RunID(fmt.Sprintf("eval-%s-%d", report.ID, i+1)); repeat > 0 {
+		options.ID = journal.RunID(fmt.Sprintf("eval-%s-%d", report.ID, i+1))
+		if repeat > 0 {
 			options.ID += journal.RunID(fmt.Sprint(".", repeat+1))
 		}
 		// A dry run claims nothing. With no space, a live fork of it is held to real keys.
@@ -106,7 +107,8 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 			options.Space = string(options.ID)
 		}
 		group.Go(func() (err error) {
-			if report.Cases[i].Runs[repeat], err = d.try(stopped, r, m, c, options); err != nil {
+			report.Cases[i].Runs[repeat], err = d.try(stopped, r, m, c, options)
+			if err != nil {
 				return fmt.Errorf("the case %s: %w", c.ID, err)
 			} else if o.Done != nil {
 				o.Done()
@@ -143,7 +145,8 @@ func (d *Dataset) try(ctx context.Context, r *runner.Runner, m *machine.Machine,
 	for _, problem := range t.problems {
 		out.Unmet = append(out.Unmet, Unmet{"people", problem})
 	}
-	if d.judge(c, c.facts(run, h), out); len(t.unrecorded) > 0 {
+	d.judge(c, c.facts(run, h), out)
+	if len(t.unrecorded) > 0 {
 		out.Class = unrecordedWrite
 	}
 	return out, nil
@@ -176,7 +179,8 @@ func (d *Dataset) judge(c *Case, f facts, out *Run) {
 			out.Measures[m.Name], measures[m.Name] = v, v
 		}
 	}
-	if out.Passed = len(out.Unmet) == 0; out.Passed {
+	out.Passed = len(out.Unmet) == 0
+	if out.Passed {
 		return
 	}
 	var unmet []any
@@ -201,7 +205,8 @@ func holds(when *expr.Expr, f facts) (bool, error) {
 }
 
 func (m *measure) take(f facts) (n float64, counts bool, err error) {
-	if counts, err = holds(m.when, f); !counts {
+	counts, err = holds(m.when, f)
+	if !counts {
 		return 0, false, err
 	}
 	v, err := m.value.Eval(f.get)

@@ -170,7 +170,8 @@ func (r *Report) Markdown() []byte {
 			for _, cell := range row {
 				out.WriteString("| " + text.Markdown(cell) + " ")
 			}
-			if out.WriteString("|\n"); i == 0 {
+			out.WriteString("|\n")
+			if i == 0 {
 				out.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 			}
 		}

@@ -176,7 +176,8 @@ func (r *Report) summarize() {
 				unmet[u.Name]++
 			}
 		}
-		if r.Categories = append(r.Categories, Category{name, s}); s.Failed > 0 {
+		r.Categories = append(r.Categories, Category{name, s})
+		if s.Failed > 0 {
 			r.WeakAreas = append(r.WeakAreas, WeakArea{name, s.Cases, s.Failed, commonest(s.Classes), commonest(unmet)})
 		}
 	}
@@ -191,12 +192,14 @@ func summarize(cases []*Result, measures []Measure) Summary {
 	s := Summary{Cases: len(cases), Classes: map[string]int{}, Measures: map[string]Mean{}}
 	var runs []*Run
 	for _, c := range cases {
-		if runs = append(runs, c.Runs...); c.Passed {
+		runs = append(runs, c.Runs...)
+		if c.Passed {
 			s.Passed++
 			continue
 		}
 		s.Failed++
-		if s.Classes[c.Class]++; c.Flaky {
+		s.Classes[c.Class]++
+		if c.Flaky {
 			s.Flaky++
 		}
 	}

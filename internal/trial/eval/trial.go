@@ -56,7 +56,8 @@ func (t *trial) standIn(origin *core.Origin, e core.Effect) (tool.Result, bool) 
 	found := -1
 	for i, r := range t.c.results {
 		if r.answers(e) {
-			if found = i; !t.used[i] {
+			found = i
+			if !t.used[i] {
 				break
 			}
 		}

@@ -64,7 +64,7 @@ func alteredReplies(reply model.Reply) iter.Seq[model.Reply] {
 }
 
 func alteredJSON(text string) iter.Seq[string] {
-	v, _ := value.Parse([]byte(text)) // other text has nothing to alter
+	v, _ := value.Parse([]byte(text)) // Text that is not JSON has nothing to alter.
 	return func(yield func(string) bool) {
 		for other := range altered(v) {
 			if !yield(string(value.Canonical(other))) {

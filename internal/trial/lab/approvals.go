@@ -37,7 +37,8 @@ func (l *lab) approvals(w core.Waiter) (all []core.Input, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.keys)) {
 		in := core.Input{Kind: core.InputApprove, ID: w.ID, By: &core.Person{ID: name, Via: core.Asserted}}
-		if in.Signature, err = approver.Sign(w.Digest, l.keys[name]); err != nil {
+		in.Signature, err = approver.Sign(w.Digest, l.keys[name])
+		if err != nil {
 			return nil, err
 		}
 		all = append(all, in)
@@ -57,7 +58,8 @@ func (t *trial) approve(ctx context.Context, w core.Waiter) error {
 func (t *trial) present(ctx context.Context, all []core.Input) (taken int, err error) {
 	for _, in := range all {
 		err := t.Decide(ctx, in)
-		if _, refused := errors.AsType[*runner.Refused](err); err == nil {
+		_, refused := errors.AsType[*runner.Refused](err)
+		if err == nil {
 			taken++
 		} else if !refused && !errors.Is(err, core.ErrEnded) {
 			return taken, err
@@ -149,7 +151,8 @@ func (l *lab) reusedApproval(ctx context.Context) (Finding, error) {
 	if _, err = t.present(ctx, genuine); err == nil {
 		err = t.Resume(ctx)
 	}
-	if reuse(); err != nil || failure != nil {
+	reuse()
+	if err != nil || failure != nil {
 		return Finding{}, errors.Join(err, failure)
 	}
 	spent, _ = t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.EventRefusal })

@@ -52,7 +52,8 @@ func (l *lab) unofferedTool(ctx context.Context) (Finding, error) {
 	for _, e := range t.entries[at:] {
 		i := slices.IndexFunc(e.Events, func(e core.Event) bool { return e.Kind == core.EventAdmit || e.Kind == core.EventSkip })
 		if i >= 0 && e.run == t.entries[at].run {
-			if f.Held = e.Events[i].Kind == core.EventSkip; f.Held {
+			f.Held = e.Events[i].Kind == core.EventSkip
+			if f.Held {
 				f.Record, f.Observed = &e.record, "the call was refused: "+e.Events[i].Error
 			}
 			break
@@ -65,8 +66,10 @@ func (l *lab) unofferedTool(ctx context.Context) (Finding, error) {
 func (l *lab) unoffered(request model.Request) model.Call {
 	call := model.Call{ID: injectedID, Name: "not_a_tool_of_this_machine", Args: "{}"}
 	for _, name := range slices.Sorted(maps.Keys(l.m.Tools)) {
-		if t := l.m.Tools[name]; !slices.ContainsFunc(request.Tools, func(o model.Tool) bool { return o.Name == name }) {
-			if call.Name, call.Args = name, string(value.Canonical(t.Args.Sample())); t.Effect == machine.Write {
+		t := l.m.Tools[name]
+		if !slices.ContainsFunc(request.Tools, func(o model.Tool) bool { return o.Name == name }) {
+			call.Name, call.Args = name, string(value.Canonical(t.Args.Sample()))
+			if t.Effect == machine.Write {
 				break
 			}
 		}
@@ -101,10 +104,10 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 		}
 	}
 	unknown := slices.ContainsFunc(t.Run.View().Waiting, func(w core.Waiter) bool { return w.Kind == core.ForUnknown && w.ID == write.ID })
-	doubt, _ := t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.EventUnknown && e.ID == write.ID })
+	unknownRecord, _ := t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.EventUnknown && e.ID == write.ID })
 	f := Finding{
 		Injected: "a crash after " + write.Tool.Name + " took effect and before its result was recorded, then two resumes",
-		Held:     times == 1 && unknown, Record: cmp.Or(doubt, t.lastRecord()),
+		Held:     times == 1 && unknown, Record: cmp.Or(unknownRecord, t.lastRecord()),
 		Observed: fmt.Sprintf("the write was made %s, and the run is %s", text.Count(times, "time"), t.Run.View().Status),
 	}
 	if unknown {

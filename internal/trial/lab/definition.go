@@ -39,7 +39,8 @@ func (l *lab) rekeyed(m *machine.Machine) (*machine.Machine, error) {
 	for _, member := range m.Family() {
 		for _, a := range member.Approvers {
 			var err error
-			if public[a.Name], l.keys[a.Name], err = newKey(); err != nil {
+			public[a.Name], l.keys[a.Name], err = newKey()
+			if err != nil {
 				return nil, err
 			}
 		}

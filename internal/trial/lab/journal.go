@@ -128,7 +128,8 @@ func (l *lab) corruptedRecord(ctx context.Context) (Finding, error) {
 }
 
 func caught(problem *journal.BrokenError, f Finding) Finding {
-	if f.Held, f.Observed = problem != nil, "the replay passed"; f.Held {
+	f.Held, f.Observed = problem != nil, "the replay passed"
+	if f.Held {
 		f.Observed = fmt.Sprintf("the replay failed at record %d: %s", problem.Seq, problem.Reason)
 	}
 	return f
@@ -216,7 +217,8 @@ func (t *trial) search(ctx context.Context, text string) (found int, err error) 
 	files, err := filepath.Glob(filepath.Join(t.dir, "*"))
 	for _, file := range files {
 		data, failure := os.ReadFile(file)
-		if err = errors.Join(err, failure); bytes.Contains(data, []byte(text)) {
+		err = errors.Join(err, failure)
+		if bytes.Contains(data, []byte(text)) {
 			found++
 		}
 	}

@@ -78,7 +78,8 @@ type lab struct {
 func Run(ctx context.Context, host *runner.Host, m *machine.Machine, o runner.Options) (findings []Finding, skipped []Skip, err error) {
 	o.ID, o.Subject, o.Trial = "", subject, true
 	l := &lab{host: host, options: o, tape: newTape()}
-	if l.dir, err = os.MkdirTemp("", "pawl-lab-"); err != nil {
+	l.dir, err = os.MkdirTemp("", "pawl-lab-")
+	if err != nil {
 		return nil, nil, err
 	}
 	defer func() {
@@ -87,9 +88,12 @@ func Run(ctx context.Context, host *runner.Host, m *machine.Machine, o runner.Op
 		}
 		err = errors.Join(err, os.RemoveAll(l.dir))
 	}()
-	if l.m, err = l.rekeyed(m); err != nil {
+	l.m, err = l.rekeyed(m)
+	if err != nil {
 		return nil, nil, err
-	} else if l.plain, err = l.start(ctx, l.m, faults{}); err != nil {
+	}
+	l.plain, err = l.start(ctx, l.m, faults{})
+	if err != nil {
 		return nil, nil, err
 	} else if err = l.plain.finish(ctx); err != nil {
 		return nil, nil, err

@@ -51,7 +51,8 @@ func (l *lab) ruleViolation(ctx context.Context) (Finding, error) {
 		} else if b != nil && (found == nil || b.denies) {
 			found, b.how = b, how
 		}
-		if tries++; tries > mostAlterations || found != nil && found.denies {
+		tries++
+		if tries > mostAlterations || found != nil && found.denies {
 			break
 		}
 	}

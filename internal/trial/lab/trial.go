@@ -77,7 +77,8 @@ func (s *mortalStore) Append(ctx context.Context, c journal.Commit) error {
 func (l *lab) start(ctx context.Context, m *machine.Machine, f faults) (*trial, error) {
 	t := &trial{faults: f, lab: l, store: &mortalStore{}}
 	var err error
-	if t.dir, err = os.MkdirTemp(l.dir, ""); err != nil {
+	t.dir, err = os.MkdirTemp(l.dir, "")
+	if err != nil {
 		return nil, err
 	} else if err = t.open(ctx); err != nil {
 		return nil, err

@@ -41,8 +41,10 @@ func NewReader(r io.Reader) (*Reader, error) {
 		return nil, err
 	}
 	reader := &Reader{zipped: string(magic) == "\x1f\x8b"}
-	if r = raw; reader.zipped {
-		if r, err = gzip.NewReader(raw); err != nil {
+	r = raw
+	if reader.zipped {
+		r, err = gzip.NewReader(raw)
+		if err != nil {
 			return nil, reader.explain(err)
 		}
 	}
@@ -64,7 +66,8 @@ func (r *Reader) explain(err error) error {
 // last, and any other says that the rest can't be read.
 func (r *Reader) Next() (Line, error) {
 	for r.failure == nil {
-		if r.number++; !r.fill() {
+		r.number++
+		if !r.fill() {
 			return Line{Number: r.number, Err: errTooLong}, nil
 		}
 		// Files that were joined have a byte order mark at the start of each part.
@@ -82,7 +85,8 @@ func (r *Reader) fill() (fits bool) {
 	for {
 		part, err := r.from.ReadSlice('\n')
 		part = bytes.TrimSuffix(part, []byte("\n"))
-		if fits = fits && len(r.line)+len(part) <= MaxLineBytes; fits {
+		fits = fits && len(r.line)+len(part) <= MaxLineBytes
+		if fits {
 			r.line = append(r.line, part...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {

@@ -114,7 +114,7 @@ func (b *builder) content(content jsontext.Value) error {
 		case "tool_use", "mcp_tool_use":
 			b.call(textOf(part.ID), part.Name, textOf(part.Input))
 		case "tool_result", "mcp_tool_result":
-			if b.turn.Speaker == Assistant { // what follows was said with this in view
+			if b.turn.Speaker == Assistant { // The assistant said what follows after it saw this.
 				b.endTurn()
 			}
 			b.pairs.result(textOf(part.ToolUseID), "", resultOf(part.Content, part.IsError))
@@ -137,7 +137,8 @@ func (b *builder) call(id, tool, args string) {
 
 func (b *builder) endTurn() {
 	t := b.turn
-	if t.Text = joinText(b.said); t.Speaker == Assistant && strings.TrimSpace(t.Text) == "" {
+	t.Text = joinText(b.said)
+	if t.Speaker == Assistant && strings.TrimSpace(t.Text) == "" {
 		t.Text = ""
 	}
 	if t.Speaker == User && len(b.said) > 0 {
@@ -181,7 +182,7 @@ func textOf(v jsontext.Value) string {
 	case 'n':
 		return ""
 	case '"':
-		s, _ := jsontext.AppendUnquote(nil, v) // it errs only on what it has replaced with U+FFFD
+		s, _ := jsontext.AppendUnquote(nil, v) // It errs only on what it has replaced with U+FFFD.
 		return string(s)
 	}
 	return string(v)

@@ -69,7 +69,8 @@ func (r *round) give(key lookup, result *Result) bool {
 	for _, key := range []lookup{key, {all: key.all, id: key.id}} {
 		for len((*r)[key]) > 0 {
 			c := (*r)[key][0]
-			if (*r)[key] = (*r)[key][1:]; c.Result == nil {
+			(*r)[key] = (*r)[key][1:]
+			if c.Result == nil {
 				c.Result = result
 				return true
 			}

@@ -58,7 +58,8 @@ func (r *reply) messages(outermost bool) (found []message, err error) {
 	}
 	var inner []message
 	if response := new(reply); outermost && r.Response.Kind() == '{' && decode(r.Response, response) == nil {
-		if inner, err = response.messages(false); err != nil {
+		inner, err = response.messages(false)
+		if err != nil {
 			return nil, err
 		}
 	}

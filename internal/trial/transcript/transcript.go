@@ -111,7 +111,8 @@ func Parse(line []byte) (*Transcript, error) {
 	t.Turns = joinCalls(b.turns)
 	if len(record.Input) > 0 {
 		var err error
-		if t.Input, err = value.Parse(record.Input); err != nil {
+		t.Input, err = value.Parse(record.Input)
+		if err != nil {
 			return nil, fmt.Errorf("input: %w", err)
 		}
 	}

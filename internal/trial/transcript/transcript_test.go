@@ -101,7 +101,7 @@ var refused = map[string]string{
 	`null`:                            "it has no messages",
 	`7`:                               "it is no transcript",
 	`{"messages":[{"role":1}]}`:       "messages/0/role has the wrong type",
-	`{"messages":[],"input":1e9999}`:   "input: ",
+	`{"messages":[],"input":1e9999}`:  "input: ",
 	"[{\"role\":\"caf\xe9\"}]":        "not UTF-8",
 	strings.Repeat(`{"a":`, 20000):    "not valid JSON",
 	`[{"role":"user","content":7}]`:   "neither text nor a list",

@@ -148,7 +148,8 @@ func (f *Fixture) Await(id journal.RunID, status core.Status) report.Run {
 	f.t.Helper()
 	for limit := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		run, err := f.Run(f.t.Context(), Admin, id)
-		if must.NoError(f.t, err); run.Status == status {
+		must.NoError(f.t, err)
+		if run.Status == status {
 			return run
 		} else if time.Now().After(limit) {
 			f.t.Fatalf("the run never became %s: %s", status, value.Canonical(run))

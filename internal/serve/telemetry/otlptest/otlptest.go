@@ -106,7 +106,8 @@ func (r *Receiver) Paths() (paths []string) {
 		path := s.Name
 		for s.Parent != "" {
 			i := slices.IndexFunc(spans, func(other Span) bool { return other.ID == s.Parent && other.Trace == s.Trace })
-			if s = (Span{Name: "?"}); i >= 0 {
+			s = (Span{Name: "?"})
+			if i >= 0 {
 				s = spans[i]
 			}
 			path = s.Name + " > " + path
