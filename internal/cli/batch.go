@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -20,10 +21,12 @@ import (
 const (
 	maxConcurrency = 1000
 	// batchWindow is how far runs may get ahead of the first that is unfinished,
-	// whose line must be printed before theirs.
-	batchWindow = 2 * maxConcurrency
-	// headroomBytes is memory that is never touched, and puts off each collection by as much. A
-	// batch keeps little, and would collect twenty times a second. GOGC would scale a large heap too.
+	// whose line must be printed before theirs. That one and the one being handed to a
+	// worker are not in the window.
+	batchWindow = runner.MaxBatchLead - 2
+	// headroomBytes is memory that is allocated and never touched, to make garbage collection
+	// rarer. A batch keeps so little that it would collect twenty times a second. Raising GOGC
+	// would do the same, but would also multiply a large heap.
 	headroomBytes = 12 << 20
 )
 
@@ -33,11 +36,24 @@ type batchLine struct {
 	spans []span
 	code  int
 	err   error
+	// erased says that the input's run has been erased, and so was passed over.
+	erased bool
 }
 
 // runBatch makes a run for each line. If pawl itself fails with one, as on a full
 // disk, no more are started.
 func (a *application) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, lines [][]byte, f *runFlags) error {
+	batch := runner.Batch{ID: o.ID, Len: len(lines), Options: func(number int) (runner.Options, error) {
+		return f.optionsFor(o, lines[number-1])
+	}}
+	if batch.ID != "" {
+		err := r.CheckBatch(ctx, m, batch)
+		if _, moved := errors.AsType[*runner.MovedError](err); moved {
+			return usagef("%w. Nothing was started. Keep the earlier lines as they were, and add new ones at the end: under another id, all would run again", err)
+		} else if err != nil {
+			return err
+		}
+	}
 	defer runtime.KeepAlive(make([]byte, headroomBytes))
 	starting, stopStarting := context.WithCancel(ctx)
 	defer stopStarting()
@@ -53,10 +69,10 @@ func (a *application) runBatch(ctx context.Context, r *runner.Runner, m *machine
 	workers.Go(func() {
 		defer close(ordered)
 		defer close(jobs)
-		for i, line := range lines {
+		for i := range lines {
 			done := make(chan batchLine, 1)
 			job := func() {
-				result := a.runLine(ctx, r, m, o, f, i+1, line)
+				result := a.runLine(ctx, r, m, batch, i+1)
 				if result.err != nil && result.code != exitWaiting {
 					stopStarting()
 				}
@@ -76,17 +92,28 @@ func (a *application) runBatch(ctx context.Context, r *runner.Runner, m *machine
 	return a.printBatch(ctx, ordered, len(lines), o.ID != "")
 }
 
-func (a *application) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, f *runFlags, number int, line []byte) (out batchLine) {
-	if o.ID != "" {
-		o.ID = journal.RunID(fmt.Sprintf("%s-%d", o.ID, number))
-	}
-	var run *runner.Run
-	var err error
+// optionsFor gives the options of the run for one line of a batch.
+func (f *runFlags) optionsFor(o runner.Options, line []byte) (_ runner.Options, err error) {
 	if o.Input, err = value.Parse(line); err == nil {
 		err = f.takeSubject(&o)
 	}
+	return o, err
+}
+
+func (a *application) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine, batch runner.Batch, number int) (out batchLine) {
+	o, err := batch.Options(number)
+	if batch.ID != "" {
+		o.ID = batch.RunID(number)
+	}
+	var run *runner.Run
 	if err == nil {
 		run, err = r.Start(ctx, m, o)
+	}
+	if errors.Is(err, journal.ErrErased) {
+		if run != nil {
+			o.ID = run.ID()
+		}
+		return a.erasedLine(ctx, r.Store, o.ID)
 	}
 	if run == nil {
 		out.code, out.err = exitFailed, fmt.Errorf("input %d did not start: %w", number, err)
@@ -97,16 +124,30 @@ func (a *application) runLine(ctx context.Context, r *runner.Runner, m *machine.
 		}
 		return out
 	}
-	if out.code, out.err = a.outcome(run, err); a.json {
+	out.code, out.err = a.outcome(run, err)
+	if a.json {
 		out.json = new(report.OfRun(run))
-	} else if out.spans = headline(run); gist(run.View()) != "" {
-		out.spans = append(out.spans, span{plain, ": " + text.Clip(gist(run.View()), liveChars)})
+		return out
+	}
+	out.spans = headline(run)
+	if detail := mainDetail(run.View()); detail != "" {
+		out.spans = append(out.spans, span{plain, ": " + text.Clip(detail, liveChars)})
 	}
 	return out
 }
 
-// gist is the one thing to know of a run beside its status.
-func gist(v core.View) string {
+func (a *application) erasedLine(ctx context.Context, store journal.Store, id journal.RunID) batchLine {
+	run, erasure, err := readErased(ctx, store, id)
+	if err != nil {
+		return batchLine{code: exitFailed, err: err}
+	} else if a.json {
+		return batchLine{erased: true, json: new(report.OfErased(run, erasure))}
+	}
+	return batchLine{erased: true, spans: []span{{plain, "run "}, {strong, string(id)}, {plain, " was erased, and is not run again"}}}
+}
+
+// mainDetail is the one thing to know of a run beside its status.
+func mainDetail(v core.View) string {
 	switch {
 	case len(v.Waiting) > 0:
 		return string(v.Waiting[0].Kind) + " " + cmp.Or(v.Waiting[0].Tool, v.Waiting[0].ID)
@@ -119,7 +160,7 @@ func gist(v core.View) string {
 }
 
 func (a *application) printBatch(ctx context.Context, ordered <-chan chan batchLine, total int, named bool) error {
-	counts, printed := map[int]int{}, 0
+	counts, erased, printed := map[int]int{}, 0, 0
 	var firstProblem error
 	a.err.setStatus(progress(0, total))
 	for done := range ordered {
@@ -142,11 +183,18 @@ func (a *application) printBatch(ctx context.Context, ordered <-chan chan batchL
 		if firstProblem == nil && line.err != nil && line.code != exitWaiting {
 			firstProblem = &exitError{code: line.code}
 		}
-		counts[line.code]++
+		if line.erased {
+			erased++
+		} else {
+			counts[line.code]++
+		}
 		printed++
 	}
 	a.err.setStatus("")
 	summary := fmt.Sprintf("%s: %d succeeded, %d failed, %d waiting", text.Count(total, "input"), counts[exitOK], counts[exitFailed], counts[exitWaiting])
+	if erased > 0 {
+		summary += fmt.Sprintf(", %d erased", erased)
+	}
 	if counts[exitUsage] > 0 {
 		summary += fmt.Sprintf(", %d refused", counts[exitUsage])
 	}
@@ -154,9 +202,7 @@ func (a *application) printBatch(ctx context.Context, ordered <-chan chan batchL
 		summary += fmt.Sprintf(", %d stopped", counts[exitStopped])
 	}
 	a.err.line(summary)
-	if printed < total && named && counts[exitUsage] > 0 {
-		a.err.linef("The last %d were not started. Keep the earlier lines as they were, and add new ones at the end: under another id, all would run again.", total-printed)
-	} else if printed < total && named {
+	if printed < total && named {
 		a.err.linef("The last %d were not started. The same command again goes on from here.", total-printed)
 	} else if printed < total {
 		a.err.linef("The last %d were not started. With --id, a batch can be run again and repeats nothing.", total-printed)

@@ -99,19 +99,24 @@ func (a *application) printErasure(e *journal.Erasure) {
 	}
 }
 
-// showErased gives what is left of a run.
-func (a *application) showErased(ctx context.Context, store journal.Store, id journal.RunID) error {
+// readErased gives what is left of a run that has been erased.
+func readErased(ctx context.Context, store journal.Store, id journal.RunID) (journal.Run, *journal.Erasure, error) {
 	run, err := store.Run(ctx, id)
 	if err != nil {
-		return err
+		return run, nil, err
 	}
 	seals, err := store.Seals(ctx, id)
+	return run, seals.Erasure, err
+}
+
+func (a *application) showErased(ctx context.Context, store journal.Store, id journal.RunID) error {
+	run, erasure, err := readErased(ctx, store, id)
 	if err != nil {
 		return err
 	}
 	status := core.Status(run.Status)
 	if a.json {
-		a.out.json(report.OfErased(run, seals.Erasure))
+		a.out.json(report.OfErased(run, erasure))
 		return nil
 	}
 	rest := " in " + run.State
@@ -119,7 +124,7 @@ func (a *application) showErased(ctx context.Context, store journal.Store, id jo
 		rest += ", on a scripted model"
 	}
 	a.out.spans(span{plain, "run "}, span{strong, string(id)}, span{plain, " "}, span{statusStyle(status), run.Status}, span{plain, rest})
-	a.printErasure(seals.Erasure)
+	a.printErasure(erasure)
 	if run.Parent != "" {
 		a.out.field("parent", string(run.Parent))
 	}

@@ -34,7 +34,12 @@ func (b Batch) RunID(number int) journal.RunID {
 	return journal.RunID(fmt.Sprintf("%s-%d", b.ID, number))
 }
 
-// CheckBatch fails if the batch's inputs are not where they were when it last ran. It
+// MovedError says that a batch's inputs are not where they were when it last ran.
+type MovedError struct{ error }
+
+func moved(format string, args ...any) error { return &MovedError{fmt.Errorf(format, args...)} }
+
+// CheckBatch fails with a [*MovedError] if the batch differs from what has been run of it. It
 // must pass before any run starts: an input that has moved to a place with no run would
 // be run a second time. A run that has been erased matches any input in its place.
 func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) error {
@@ -114,7 +119,7 @@ func (s *batchRun) checkInput(m *machine.Machine, b Batch, number int) error {
 	} else {
 		return nil
 	}
-	return badInput("input %d does not match its run %s, which %s", number, s.info.ID, how)
+	return moved("input %d does not match its run %s, which %s", number, s.info.ID, how)
 }
 
 // checkNotMoved is for a run beyond the batch's last input, or nil.
@@ -123,10 +128,10 @@ func (s *batchRun) checkNotMoved(m *machine.Machine, inGaps map[string]int) erro
 		return nil
 	}
 	if s.run == nil {
-		return badInput("the batch is shorter than it was, and an input may have moved from the run %s, which is erased", s.info.ID)
+		return moved("the batch is shorter than it was, and an input may have moved from the run %s, which is erased", s.info.ID)
 	}
-	if number, moved := inGaps[string(value.Canonical(s.run.Origin().Input))]; moved {
-		return badInput("input %d has moved: it was started as the run %s", number, s.info.ID)
+	if number, found := inGaps[string(value.Canonical(s.run.Origin().Input))]; found {
+		return moved("input %d has moved: it was started as the run %s", number, s.info.ID)
 	}
 	return nil
 }
