@@ -8,9 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -56,8 +54,8 @@ type application struct {
 	sign func(request value.Digest) (string, error)
 	// program is how hints name this command.
 	program string
-	// began says that the command line was understood.
-	began bool
+	// parsed says that the command line was understood.
+	parsed bool
 	// stop ends the command's context.
 	stop context.CancelFunc
 }
@@ -66,17 +64,24 @@ type application struct {
 func Main(funcs ...tool.Func) int {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	a := &application{out: newConsole(os.Stdout), err: newConsole(os.Stderr), stop: stop}
+	a := &application{out: newConsole(os.Stdout, stop), err: newConsole(os.Stderr, stop), stop: stop}
 	a.funcs = a.withBuiltins(funcs)
 	// Only a program that has a run's functions can resume it.
-	if a.program = "pawl"; len(funcs) > 0 {
+	a.program = "pawl"
+	if len(funcs) > 0 {
 		a.program = shellWord(os.Args[0])
 	}
 	cmd, err := a.root().ExecuteContextC(ctx)
-	if a.out.failure != nil {
+	if isClosedPipe(a.out.failure) {
+		// A reader that has seen enough is not worth a message, but a run that was stopped is.
+		if _, saysMore := errors.AsType[*exitError](err); saysMore {
+			a.report(err)
+		}
+		return exitStopped
+	} else if a.out.failure != nil {
 		err = fmt.Errorf("can't write the output: %w", a.out.failure)
 	}
-	if err != nil && !a.began {
+	if err != nil && !a.parsed {
 		for line := range strings.Lines("pawl: " + strings.TrimSpace(err.Error())) {
 			a.err.line(strings.TrimSpace(line))
 		}
@@ -84,19 +89,6 @@ func Main(funcs ...tool.Func) int {
 		return exitUsage
 	}
 	return a.report(err)
-}
-
-// catchSignals makes the next Ctrl-C or SIGTERM a request to stop. Until then, as
-// while standard input is read, a signal ends the process at once. So does a
-// further Ctrl-C, which a run survives like any crash. SIGTERM may be repeated: `timeout`
-// sends it to the process and then to its group.
-func (a *application) catchSignals(ctx context.Context) {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
-	signalled, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(signalled, func() {
-		release()
-		a.stop()
-	})
 }
 
 // report prints an error, and gives its exit code.
@@ -190,7 +182,7 @@ func (a *application) command(use, short string, run func(ctx context.Context, a
 			return a.complete(cmd.Context(), words[len(args)], args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.began = true
+			a.parsed = true
 			return run(cmd.Context(), append(args, make([]string, max(len(words)-len(args), 0))...))
 		},
 	}

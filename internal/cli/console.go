@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"text/tabwriter"
 
 	"charm.land/lipgloss/v2"
@@ -19,6 +22,8 @@ import (
 type console struct {
 	file     *os.File
 	terminal bool
+	// onClosedPipe is called when a write finds that nobody is reading.
+	onClosedPipe func()
 
 	mu sync.Mutex
 	// status stays below all other lines on a terminal.
@@ -26,8 +31,8 @@ type console struct {
 	failure error
 }
 
-func newConsole(file *os.File) *console {
-	return &console{file: file, terminal: term.IsTerminal(int(file.Fd()))}
+func newConsole(file *os.File, onClosedPipe func()) *console {
+	return &console{file: file, terminal: term.IsTerminal(int(file.Fd())), onClosedPipe: onClosedPipe}
 }
 
 var (
@@ -92,9 +97,21 @@ func (c *console) write(s string) {
 	if c.status != "" {
 		s = clearLine + s + c.status
 	}
-	if _, err := c.file.WriteString(s); err != nil && c.failure == nil {
-		c.failure = err
+	_, err := c.file.WriteString(s)
+	c.failure = cmp.Or(c.failure, err)
+	if isClosedPipe(err) {
+		c.onClosedPipe()
 	}
+}
+
+func isClosedPipe(err error) bool { return errors.Is(err, syscall.EPIPE) }
+
+// logWriter takes the lines of a log, whose handler has escaped them.
+type logWriter struct{ console *console }
+
+func (w logWriter) Write(line []byte) (int, error) {
+	w.console.write(string(line))
+	return len(line), nil
 }
 
 const clearLine = "\r\x1b[K"

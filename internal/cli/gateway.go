@@ -6,10 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -103,12 +101,13 @@ func (a *application) gateway(ctx context.Context, file string, f *gatewayFlags)
 		}
 		defer listener.Close()
 	}
-	// A client that closes its pipes must not end the process before the run is put away.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	err = a.withStore(ctx, host, func(r *runner.Runner) error {
-		if g.Runner = r; listener != nil {
+		g.Runner = r
+		if listener != nil {
 			return a.gatewayOverHTTP(ctx, g, listener, f.limits)
 		}
+		// A client that keeps no log may close standard error, and still make calls.
+		a.err.onClosedPipe = func() {}
 		return g.Serve(ctx, os.Stdin, os.Stdout)
 	})
 	if errors.Is(err, journal.ErrLeased) || errors.Is(err, journal.ErrLeaseLost) {
@@ -133,7 +132,7 @@ func (a *application) gatewayOverHTTP(ctx context.Context, g *gateway.Gateway, l
 	}
 	ctx, stop := context.WithCancel(ctx)
 	handler := g.Handler(ctx, limits, log)
-	err := listener.Serve(ctx, handler, runner.StopGrace+stopSlack, log)
+	err := listener.Serve(ctx, handler, runner.StopGrace+server.StopSlack, log)
 	stop()
 	return cmp.Or(err, handler.Wait())
 }

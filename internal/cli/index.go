@@ -32,7 +32,7 @@ func (a *application) indexCommand() *cobra.Command {
 	}
 	cmd.ValidArgsFunction = nil
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if a.began = true; subject == "" && cmd.Flags().Changed("subject") {
+		if a.parsed = true; subject == "" && cmd.Flags().Changed("subject") {
 			return usagef("--subject is empty, so these documents could never be erased; give one, or leave the flag out")
 		}
 		return a.updateIndex(cmd.Context(), index.Request{Paths: paths, Subject: subject})

@@ -6,25 +6,19 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"net/http"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/serve/api"
 	"github.com/pawl/pawl/internal/serve/cluster"
 	"github.com/pawl/pawl/internal/serve/server"
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/token"
-	"github.com/pawl/pawl/internal/serve/web"
 	"github.com/pawl/pawl/internal/trial/eval"
 )
 
@@ -95,31 +89,9 @@ func (f *serveFlags) checkLimits() error {
 	return nil
 }
 
-// stopSlack is how long past its drain a process may take to record what has finished.
-const stopSlack = 4 * time.Second
-
-// boundStop ends the process if stopping takes too long, as it does while a database
-// is away. Runs survive that like any crash.
-func (f *serveFlags) boundStop(ctx context.Context, log *slog.Logger) (stopped func()) {
-	done, said := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(said)
-		select {
-		case <-done:
-			return
-		case <-ctx.Done():
-		}
-		log.Info("stopping; a second signal ends at once, and leaves writes in flight unknown", "drain", f.drain.String())
-		select {
-		case <-done:
-		case <-time.After(f.drain + stopSlack):
-			log.Error("it could not record all that was in flight; the next driver will take that up")
-			os.Exit(exitFailed)
-		}
-	}()
-	return func() {
-		close(done)
-		<-said
+func (a *application) driving(f *serveFlags) server.Driving {
+	return server.Driving{
+		Concurrency: f.concurrency, Drain: f.drain, Temporal: f.temporal, Log: a.logger(f.level), Exit: func() { os.Exit(exitFailed) },
 	}
 }
 
@@ -143,9 +115,9 @@ func (a *application) loadServed(files []string, model string) (machines []servi
 func (a *application) logger(level slog.Level) *slog.Logger {
 	o := &slog.HandlerOptions{Level: level}
 	if a.err.terminal {
-		return slog.New(slog.NewTextHandler(os.Stderr, o))
+		return slog.New(slog.NewTextHandler(logWriter{a.err}, o))
 	}
-	return slog.New(slog.NewJSONHandler(os.Stderr, o))
+	return slog.New(slog.NewJSONHandler(logWriter{a.err}, o))
 }
 
 func (a *application) serve(ctx context.Context, machines []service.Served, f *serveFlags) error {
@@ -154,64 +126,33 @@ func (a *application) serve(ctx context.Context, machines []service.Served, f *s
 		return usagef("the server can't start: %w", err)
 	}
 	defer listener.Close()
-	log := a.logger(f.level)
+	c := server.Config{
+		Driving: a.driving(f), Machines: machines, Backlog: f.backlog, Rate: f.rate, Version: version(),
+		Reports: cmp.Or(f.reports, eval.Folder(a.storePath())), Webhook: f.webhook.target, EraseDocuments: a.eraseDocuments,
+	}
 	for _, m := range machines {
 		for _, w := range m.Check.Warnings {
-			log.Warn(w.String(), "machine", m.Name)
+			c.Log.Warn(w.String(), "machine", m.Name)
 		}
 	}
 	if listener.Exposed() {
-		log.Warn("tokens will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
+		c.Log.Warn("tokens will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
 	}
-	return a.withStore(ctx, nil, func(r *runner.Runner) error {
-		if _, err := r.Key(); err != nil {
-			return &exitError{exitUsage, err}
-		}
-		r.Stopping, r.Drain = nil, f.drain
-		var names []string
-		for _, m := range machines {
-			names = append(names, m.Name)
-		}
-		scheduler, release, err := f.scheduler(r, names, log)
-		if err != nil {
-			return err
-		}
-		defer release()
-		s := service.New(service.Config{Runner: r, Machines: machines, Scheduler: scheduler, Log: log, EraseDocuments: a.eraseDocuments})
-		routes, mux := api.New(s, version(), f.rate), http.NewServeMux()
-		mux.Handle("/api/", routes)
-		monitor, err := newMonitor(ctx, s, names, f.webhook.target)
-		if err != nil {
-			return err
-		}
-		mux.Handle("GET /metrics", routes.Guard(service.ReadAll, monitor.Handler()))
-		mux.Handle("/", web.New(s, routes.Spec(), cmp.Or(f.reports, eval.Folder(a.storePath()))))
-		if err := a.announce(ctx, s, listener.URL(), names, f.lend); err != nil {
-			return err
-		}
-
-		ctx, stop := context.WithCancel(ctx)
-		defer f.boundStop(ctx, log)()
-		var background sync.WaitGroup
-		defer background.Wait()
-		defer stop()
-		if f.untilEOF {
-			// The parent may have been reading the log, and to write to it must not be fatal.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			go func() { // a read can't be interrupted, so nothing waits for this
+	c.Ready = func(s *service.Service) error {
+		err := a.announce(ctx, s, listener.URL(), c.MachineNames(), f.lend)
+		if err == nil && f.untilEOF {
+			go func() { // A read can't be interrupted, so nothing waits for this.
 				_, _ = io.Copy(io.Discard, os.Stdin)
-				stop()
+				a.stop()
 			}()
 		}
-		background.Go(func() { scheduler.Run(ctx) })
-		background.Go(func() { s.Listen(ctx) })
-		background.Go(func() { monitor.run(ctx) })
-		context.AfterFunc(ctx, s.Close)
-		return listener.Serve(ctx, monitor.Count(mux), f.drain, log)
-	})
+		return err
+	}
+	return a.withStore(ctx, nil, func(r *runner.Runner) error { return server.Run(ctx, listener, r, c) })
 }
 
-// announce gives a way in if there is none yet.
+// announce prints where the server is, with the tokens that it lends or, if the store
+// has none, a link to sign in with.
 func (a *application) announce(ctx context.Context, s *service.Service, url string, machines, lend []string) error {
 	out, lent := map[string]any{"url": url, "machines": machines}, map[string]string{}
 	for _, holder := range lend {

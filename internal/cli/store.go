@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"os/user"
 	"regexp"
@@ -30,6 +31,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/serve/telemetry"
 	_ "github.com/pawl/pawl/postgres" // for --store postgres://…
 )
 
@@ -64,6 +66,19 @@ func (a *application) withStore(ctx context.Context, host *runner.Host, use func
 	}
 	r.Host, r.Stopping = cmp.Or(host, r.Host), sync.OnceFunc(a.sayStopping)
 	return cmp.Or(a.traced(ctx, r, use), r.Store.Close())
+}
+
+// traced sends the spans of what use does, if the environment asks for them. A
+// setting that is wrong stops no command.
+func (a *application) traced(ctx context.Context, r *runner.Runner, use func(*runner.Runner) error) error {
+	log := a.logger(slog.LevelWarn)
+	if tracer, err := telemetry.NewTracer(ctx, r.Store, version(), log); err != nil {
+		log.Warn("no spans will be sent", "error", err)
+	} else if tracer != nil {
+		defer tracer.Close()
+		r.Observers = append(r.Observers, tracer)
+	}
+	return use(r)
 }
 
 func (a *application) sayStopping() {

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"log/slog"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,8 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/cluster"
-	"github.com/pawl/pawl/internal/serve/service"
-	"github.com/pawl/pawl/internal/serve/telemetry"
+	"github.com/pawl/pawl/internal/serve/server"
 )
 
 func temporalFlags(cmd *cobra.Command, s *cluster.Settings) {
@@ -26,15 +23,6 @@ func temporalFlags(cmd *cobra.Command, s *cluster.Settings) {
 	flags.StringVar(&s.KeyFile, "temporal-tls-key", "", "that certificate's private key: a `file`")
 	flags.StringVar(&s.ServerName, "temporal-tls-server-name", "", "the `name` in Temporal's certificate, if not its host")
 	cmd.MarkFlagsRequiredTogether("temporal-tls-cert", "temporal-tls-key")
-}
-
-func dialTemporal(s cluster.Settings, log *slog.Logger) (*cluster.Client, error) {
-	s.APIKey = strings.TrimSpace(os.Getenv(cluster.APIKeyVariable))
-	client, err := cluster.Dial(s, log)
-	if err != nil {
-		return nil, usagef("--temporal: %w", err)
-	}
-	return client, nil
 }
 
 func (a *application) workerCommand() *cobra.Command {
@@ -62,25 +50,17 @@ func (a *application) workerCommand() *cobra.Command {
 }
 
 func (a *application) work(ctx context.Context, machines []string, f *serveFlags) error {
-	log := a.logger(f.level)
-	client, err := dialTemporal(f.temporal, log)
+	driving := a.driving(f)
+	w, err := server.NewWorker(driving)
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	host := a.newHost()
-	host.CheckPrograms = true
-	return a.withStore(ctx, host, func(r *runner.Runner) error {
-		if _, err := r.Key(); err != nil {
-			return &exitError{exitUsage, err}
-		}
-		r.Stopping, r.Drain, r.Observers = nil, f.drain, append(r.Observers, telemetry.Logger{Log: log})
-		w := &cluster.Worker{Client: client, Runner: r, Machines: machines, Concurrency: f.concurrency}
+	defer w.Close()
+	return a.withStore(ctx, nil, func(r *runner.Runner) error {
 		if !store.IsURL(a.storeLocation()) {
-			log.Warn("the store is a file, so this worker shares runs with this host alone; see --store", "store", a.storeName())
+			driving.Log.Warn("the store is a file, so this worker shares runs with this host alone; see --store", "store", a.storeName())
 		}
-		defer f.boundStop(ctx, log)()
-		return w.Run(ctx, func() {
+		return w.Run(ctx, r, machines, func() {
 			if a.json {
 				a.out.json(map[string]any{"machines": machines, "task_queue": f.temporal.Queue})
 			} else {
@@ -88,16 +68,4 @@ func (a *application) work(ctx context.Context, machines []string, f *serveFlags
 			}
 		})
 	})
-}
-
-// scheduler gives what drives a server's runs: itself, or workers.
-func (f *serveFlags) scheduler(r *runner.Runner, machines []string, log *slog.Logger) (_ service.Scheduler, release func(), err error) {
-	if f.temporal.Address == "" {
-		return &service.Pool{Runner: r, Machines: machines, Workers: f.concurrency, Backlog: f.backlog, Log: log}, func() {}, nil
-	}
-	client, err := dialTemporal(f.temporal, log)
-	if err != nil {
-		return nil, nil, err
-	}
-	return cluster.NewRelay(client, f.backlog), client.Close, nil
 }

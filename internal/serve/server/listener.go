@@ -1,4 +1,3 @@
-// Package server listens, and stops in order.
 package server
 
 import (

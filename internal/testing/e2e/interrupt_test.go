@@ -29,9 +29,7 @@ func interruptWrite(p *project) *process {
 	c := p.start("run", "machine.yaml", "--id", "one", "--json")
 	p.awaitLines("ledger.jsonl", 1)
 	must.NoError(p.t, c.Process.Signal(os.Interrupt))
-	if !eventually(func() bool { return strings.Contains(c.stderr.String(), "stopping") }) {
-		p.t.Fatal("pawl never said that it was stopping")
-	}
+	c.awaitStopping()
 	return c
 }
 
