@@ -94,7 +94,6 @@ func (r *Run) grantFor(c *call, p *proposal) (found *request) {
 func (s *step) approved(c *call, p *proposal) bool {
 	if q := s.grantFor(c, p); q != nil {
 		s.emit(Event{Kind: EventUse, ID: c.id, Request: q.id})
-		//plant:sim expired-approval-honoured false
 		if passed(q.until, s.now) {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 			return false

@@ -144,6 +144,7 @@ func (s *step) move(c *call, mayStart bool, reserved int) {
 	request := c.request
 	switch {
 	case c.unknown:
+	//plant:sim expired-approval-honoured narrow
 	case request != nil && !request.used && passed(request.until, s.now):
 		s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 	case request != nil && !request.granted():

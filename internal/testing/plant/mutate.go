@@ -164,6 +164,13 @@ func (f *file) apply(d *directive, line int) (err error) {
 			body += f.source(statement) + "; "
 		}
 		f.insertions = append(f.insertions, insertion{m.Stmt.(*ast.CaseClause).Colon + 1, " " + when(body+"break") + ";"})
+	case "narrow":
+		own, err := conditionOf(m.Stmt, "")
+		below, errBelow := conditionOf(m.next, "")
+		if err != nil || errBelow != nil {
+			return errors.New("the directive marks no case with another below it")
+		}
+		f.surround(own, "(", ") && ("+off+" || "+f.source(below)+")")
 	case "true", "false":
 		condition, err := conditionOf(m.Stmt, d.argument)
 		if err != nil {

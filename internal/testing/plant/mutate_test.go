@@ -28,6 +28,7 @@ func TestMutations(t *testing.T) {
 		{"swap", "@g()\nh()", "if " + on + " { h() }; g()\nif " + off + " { h() }"},
 		{"go", "@err = g(h())", "if " + on + " { go g(h()) } else { err = g(h()) }"},
 		{"previous", "switch x {\ncase 1: g()@case 2: h()\n}", "case 2: if " + on + " { g(); break }; h()"},
+		{"narrow", "switch {@case x:\ncase y:\n}", "case (x) && (" + off + " || y):"},
 		{"false", "@if x || y {}", "if (" + off + " && (x || y)) {}"},
 		{"true 2/3", "if z {@} else if x && (y || z) {}", "x && ((" + on + " || (y)) || z)"},
 		{"before $1 = $3", "@x.y.z = g(T{k}, x.y, v)", "if " + on + " { x.y = v }; x.y.z ="},
@@ -51,6 +52,7 @@ func TestADirectiveThatDoesNotFitIsRefused(t *testing.T) {
 		{"swap", "@x++", "no statement follows"},
 		{"go", "@x++", "makes no call"},
 		{"previous", "switch {@case x:\n}", "no case with another above"},
+		{"narrow", "switch {@case x:\n}", "no case with another below"},
 		{"after $2++", "@x++", "no $2 among [x]"},
 	} {
 		if _, err := mutate("p.go", inFunction(c.body, c.mutation), "s"); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -15,6 +15,7 @@
 //	swap         the statement runs after the next one
 //	go           the statement's call runs in the background, and its results are dropped
 //	previous     the case does what the case above it does
+//	narrow       the case is taken only if the condition of the case below it holds too
 //	true, false  the condition of the if or the case, or the result of the return, has this value
 //	true 2/3     only the second of the three operands that && and || join has this value
 //	before CODE  CODE runs before the statement

@@ -14,9 +14,14 @@ type dice struct {
 	state uint64
 }
 
+// roll gives the dice for the next occurrence of a name.
 func (w *world) roll(name string) *dice {
 	w.rolled[name]++
-	d := &dice{name: name, count: w.rolled[name], state: w.Seed}
+	return newDice(w.Seed, name, w.rolled[name])
+}
+
+func newDice(seed uint64, name string, count int) *dice {
+	d := &dice{name: name, count: count, state: seed}
 	for i := range len(name) {
 		d.state = (d.next() ^ uint64(name[i]))
 	}

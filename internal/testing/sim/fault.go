@@ -54,40 +54,25 @@ type Injected struct {
 	Fault Fault
 }
 
-// weather is how a history's faults fall. Each has its own, since a storm and a rare
-// fault find different bugs.
-type weather struct {
-	// rate is the percentage of commits that are struck, until quota have been injected.
-	rate, quota int
-	spared      []Fault
-	// sluggish is the percentage of store calls and effects that are slow to begin.
-	sluggish int
-}
-
-func forecast(d *dice) weather {
-	w := weather{rate: oneOf(d, 5, 20, 40, 40, 60, 60), quota: 400, sluggish: oneOf(d, 10, 30, 90)}
-	for _, f := range Faults {
-		if d.percent(25) {
-			w.spared = append(w.spared, f)
-		}
-	}
-	return w
-}
+// maxRandomFaults ends the faults of a history, so that its runs can finish.
+const maxRandomFaults = 400
 
 // strike picks the fault, if any, for something that is about to happen.
 func (w *world) strike(d *dice, p *process, possible []Fault) Fault {
 	if possible == nil {
 		return ""
 	}
-	rate, fault := w.rate, oneOf(d, possible...)
-	if possible[0] == ReadError { // there are many reads for each commit
-		rate /= 3
-	}
-	struck := d.percent(rate) && len(w.result.Schedule) < w.quota && !slices.Contains(w.spared, fault)
-	if w.Only != nil {
-		struck = w.Only[d.id()] == fault
-	}
-	if !struck {
+	// Both are drawn even when the faults are listed, so that the later draws stay the same.
+	fault, chance := oneOf(d, possible...), d.below(100)
+	if random := w.RandomFaults; random != nil {
+		percent := random.Percent
+		if possible[0] == ReadError { // There are many reads for each commit.
+			percent /= 3
+		}
+		if chance >= percent || len(w.result.Schedule) >= maxRandomFaults || slices.Contains(random.Except, fault) {
+			return ""
+		}
+	} else if fault = w.faultAt[d.id()]; !slices.Contains(possible, fault) {
 		return ""
 	}
 	w.result.Schedule = append(w.result.Schedule, Injected{d.id(), fault})

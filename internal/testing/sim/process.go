@@ -94,7 +94,7 @@ func (p *process) paused() bool { return p.wakes.After(time.Now()) }
 
 func (w *world) boot(p *process) {
 	p.store, p.dead, p.wakes = w.connect(), false, time.Time{}
-	if p.runner.Store = (gate{p: p}); w.shared {
+	if p.runner.Store = (gate{p: p}); w.LeasesExpire {
 		p.runner.Store = sharedGate{gate{p: p}}
 	}
 }

@@ -121,7 +121,7 @@ func (w *world) settle() {
 		}
 		last, o.dice = o, w.roll(o.name)
 		var delay time.Duration
-		if o.faults != nil && o.dice.percent(w.sluggish) {
+		if o.faults != nil && o.dice.percent(w.SlowPercent) {
 			delay = o.dice.ms(0, oneOf(o.dice, 1, 5, 40))
 		}
 		w.in(o.p, delay, func() { w.turn(o) })

@@ -17,43 +17,45 @@ import (
 const maxShrinkPlays = 3000
 
 // Shrink gives a simpler scenario that breaks the same promise: with fewer faults and
-// runs, and smaller machines.
+// runs, and smaller machines. It lists its faults, and draws none.
 func Shrink(t *testing.T, scenario Scenario, failed Result) Scenario {
 	var s Simulator
-	plays, schedule := 0, failed.Schedule
-	// keeps takes a change if the promise still breaks.
-	keeps := func(other Scenario, faults []Injected) bool {
-		other.Only = map[string]Fault{}
-		for _, f := range faults {
-			other.Only[f.At] = f.Fault
-		}
-		if plays++; plays > maxShrinkPlays {
+	plays := 0
+	scenario.Faults, scenario.RandomFaults = failed.Schedule, nil
+	// adopt takes a simpler scenario if it still breaks the promise.
+	adopt := func(other Scenario) bool {
+		plays++
+		if plays > maxShrinkPlays {
 			return false
 		}
 		result := s.Play(t, other)
 		if result.Violation == nil || result.Violation.Promise != failed.Violation.Promise {
 			return false
 		}
-		scenario, schedule = other, result.Schedule
+		other.Faults = result.Schedule
+		scenario = other
 		return true
 	}
 	simplify := func() bool {
-		for i := range scenario.Runs {
+		for i := range scenario.Starts {
 			other := scenario
-			if other.Runs = slices.Delete(slices.Clone(other.Runs), i, i+1); len(other.Runs) > 0 && keeps(other, schedule) {
+			other.Starts = slices.Delete(slices.Clone(other.Starts), i, i+1)
+			if len(other.Starts) > 0 && adopt(other) {
 				return true
 			}
 		}
-		before := len(schedule)
+		before := len(scenario.Faults)
 		for size := before; size > 0; size /= 2 {
-			for end := len(schedule); end >= size; end = min(end-size, len(schedule)) {
-				keeps(scenario, slices.Delete(slices.Clone(schedule), end-size, end))
+			for end := len(scenario.Faults); end >= size; end = min(end-size, len(scenario.Faults)) {
+				other := scenario
+				other.Faults = slices.Delete(slices.Clone(other.Faults), end-size, end)
+				adopt(other)
 			}
 		}
-		return len(schedule) < before || slices.ContainsFunc(scenario.Family.Simpler(), func(f plan.Family) bool {
+		return len(scenario.Faults) < before || slices.ContainsFunc(scenario.Family.Simpler(), func(f plan.Family) bool {
 			other := scenario
 			other.Family = f
-			return keeps(other, schedule)
+			return adopt(other)
 		})
 	}
 	for simplify() {

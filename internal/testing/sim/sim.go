@@ -23,26 +23,6 @@ import (
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
-// seedsPerFamily is how many seeds in a row share machines, which are slow to compile.
-const seedsPerFamily = 8
-
-// Scenario is all that a history depends on.
-type Scenario struct {
-	Seed   uint64
-	Family plan.Family
-	// Runs numbers the runs that are started.
-	Runs []int
-	// Only, unless nil, has the faults to inject, as [Result.Schedule] names them.
-	Only map[string]Fault
-	// Open, unless nil, connects to an embedded store, in place of the one in memory.
-	Open func() (journal.Store, error)
-}
-
-// Generate gives the scenario of a seed.
-func Generate(seed uint64) Scenario {
-	return Scenario{Seed: seed, Family: plan.Generate(seed / seedsPerFamily), Runs: []int{0, 1, 2}}
-}
-
 // Result is what came of a history.
 type Result struct {
 	Violation *check.Violation

@@ -9,21 +9,24 @@ import (
 	"reflect"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/internal/backend/store/sqlite"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/sim"
 	"github.com/pawl/pawl/internal/testing/sim/check"
 )
 
 var (
-	faults  = flag.Int("faults", 10_000, "how many faults TestBatch injects")
-	from    = flag.Uint64("from", 0, "the seed that TestBatch starts from")
-	seed    = flag.Int64("seed", -1, "the seed that TestOneSeed plays")
-	keepOn  = flag.Bool("on", false, "have TestBatch go on past a broken promise, and shrink nothing")
-	verbose = flag.Bool("all", false, "show every store call in a history")
+	faults    = flag.Int("faults", 10_000, "how many faults TestBatch injects")
+	from      = flag.Uint64("from", 0, "the seed that TestBatch starts from")
+	seed      = flag.Int64("seed", -1, "the seed that TestOneSeed plays")
+	keepGoing = flag.Bool("on", false, "have TestBatch go on past a broken promise, and shrink nothing")
+	save      = flag.String("save", "", "save the shrunk failure as "+scenarios+"/`NAME`.json")
+	verbose   = flag.Bool("all", false, "show every store call in a history")
 )
 
 func TestMain(m *testing.M) {
@@ -34,15 +37,27 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// holds plays a scenario, and fails with a shrunk history if it breaks a promise.
-func holds(t *testing.T, s *sim.Simulator, scenario sim.Scenario) sim.Result {
+// scenarios is the folder of past failures.
+const scenarios = "testdata/scenarios"
+
+// checkSeed plays a seed's scenario, and fails with a shrunk history if it breaks a promise.
+func checkSeed(t *testing.T, s *sim.Simulator, seed uint64) sim.Result {
+	scenario := sim.Generate(seed)
 	result := s.Play(t, scenario)
-	if result.Violation != nil && *keepOn {
-		t.Errorf("seed %d: %v", scenario.Seed, result.Violation)
-	} else if result.Violation != nil {
-		fmt.Printf("seed %d: %v\nTo play it again: go test ./internal/testing/sim -run TestOneSeed -seed %[1]d\n", scenario.Seed, result.Violation)
-		t.Fatalf("Shrunk:\n%s", sim.Explain(t, sim.Shrink(t, scenario, result), *verbose))
+	if result.Violation == nil {
+		return result
 	}
+	if *keepGoing {
+		t.Errorf("seed %d: %v", seed, result.Violation)
+		return result
+	}
+	fmt.Printf("seed %d: %v\nTo play it again: go test ./internal/testing/sim -run TestOneSeed -seed %[1]d\nTo keep it as a test, add -save NAME.\n", seed, result.Violation)
+	scenario = sim.Shrink(t, scenario, result)
+	if *save != "" {
+		scenario.About = "When it was saved, " + s.Play(t, scenario).Violation.Error()
+		must.NoError(t, scenario.Save(filepath.Join(scenarios, *save+".json")))
+	}
+	t.Fatalf("Shrunk:\n%s", sim.Explain(t, scenario, *verbose))
 	return result
 }
 
@@ -50,7 +65,7 @@ func TestBatch(t *testing.T) {
 	var s sim.Simulator
 	counts, injected, records, next := map[string]int{}, 0, int64(0), *from
 	for ; injected < *faults; next++ {
-		result := holds(t, &s, sim.Generate(next))
+		result := checkSeed(t, &s, next)
 		injected, records = injected+len(result.Schedule), records+result.Records
 		for _, f := range result.Schedule {
 			counts[string(f.Fault)]++
@@ -75,10 +90,36 @@ func TestBatch(t *testing.T) {
 	t.Logf("seeds %d to %d: %d records, and %d faults:\n%s", *from, next-1, records, injected, &table)
 }
 
-// Each of these once broke a promise. A change to how histories are drawn calls for new ones.
-func TestSeedsThatFoundBugs(t *testing.T) {
-	for _, seed := range []uint64{1774, 2946, 5153, 13034} {
-		holds(t, &sim.Simulator{}, sim.Generate(seed))
+// Each scenario once broke a promise.
+func TestScenarios(t *testing.T) {
+	for _, file := range must.Value(os.ReadDir(scenarios)) {
+		t.Run(strings.TrimSuffix(file.Name(), ".json"), func(t *testing.T) {
+			scenario, err := sim.Load(filepath.Join(scenarios, file.Name()))
+			must.NoError(t, err)
+			result := new(sim.Simulator).Play(t, scenario)
+			if result.Violation != nil {
+				t.Fatalf("%s\n%s", scenario.About, sim.Explain(t, scenario, *verbose))
+			}
+			// A scenario whose faults miss their places passes without testing anything.
+			for _, f := range scenario.Faults {
+				if !slices.Contains(result.Schedule, f) {
+					t.Fatalf("the history no longer comes to %q; move that fault to where it belongs in this:\n%s", f.At, sim.Explain(t, scenario, true))
+				}
+			}
+		})
+	}
+}
+
+func TestASavedScenarioPlaysAsItsSeedDid(t *testing.T) {
+	s, path := sim.Simulator{Trace: true}, filepath.Join(t.TempDir(), "saved.json")
+	for seed := uint64(0); seed < 40; seed += 8 {
+		scenario := sim.Generate(seed)
+		want := s.Play(t, scenario)
+		scenario.Faults, scenario.RandomFaults = want.Schedule, nil
+		must.NoError(t, scenario.Save(path))
+		if got := s.Play(t, must.Value(sim.Load(path))); !reflect.DeepEqual(got, want) {
+			t.Errorf("seed %d has a history of %d lines, and its saved scenario another, of %d", seed, len(want.History), len(got.History))
+		}
 	}
 }
 
@@ -86,15 +127,15 @@ func TestOneSeed(t *testing.T) {
 	if *seed < 0 {
 		t.Skip("it needs -seed")
 	}
-	scenario := sim.Generate(uint64(*seed))
-	holds(t, &sim.Simulator{}, scenario)
-	t.Log(sim.Explain(t, scenario, *verbose))
+	checkSeed(t, &sim.Simulator{}, uint64(*seed))
+	t.Log(sim.Explain(t, sim.Generate(uint64(*seed)), *verbose))
 }
 
 func TestOverSQLite(t *testing.T) {
 	injected := 0
 	for next := *from; injected < *faults/40; next += 9 {
 		scenario, path := sim.Generate(next), filepath.Join(t.TempDir(), "pawl.db")
+		scenario.LeasesExpire = false
 		scenario.Open = func() (journal.Store, error) { return sqlite.Open(context.Background(), path) }
 		result := (&sim.Simulator{}).Play(t, scenario)
 		if injected += len(result.Schedule); result.Violation != nil {

@@ -3,7 +3,6 @@ package sim
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -23,17 +22,17 @@ import (
 // goroutines only read it, and only while the scheduler waits for them.
 type world struct {
 	Scenario
-	weather
 	t       *testing.T
 	trace   bool
 	machine *machine.Machine
 	check   *check.Checker
 	result  Result
+	// faultAt has the scenario's Faults, by their place.
+	faultAt map[string]Fault
 
 	// store is a connection of the world's own, which no fault strikes.
 	store     journal.Store
 	disk      *memstore.Disk
-	shared    bool
 	processes []*process
 	// holders has the connection that last took each run's lease.
 	holders   map[journal.RunID]journal.Store
@@ -70,11 +69,13 @@ func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
 	w := &world{
 		Scenario: scenario, t: t, trace: s.Trace, machine: s.machine, check: check.New(scenario.Family), processes: s.processes,
 		holders: map[journal.RunID]journal.Store{}, byID: map[journal.RunID]*run{}, bell: make(chan struct{}, 1),
-		rolled: map[string]int{}, began: time.Now(), lastFault: time.Now(), unstarted: len(scenario.Runs),
+		rolled: map[string]int{}, began: time.Now(), lastFault: time.Now(), unstarted: len(scenario.Starts),
+		faultAt: map[string]Fault{}, disk: memstore.New(0),
 	}
-	d := w.roll("world")
-	w.weather, w.shared, w.disk = forecast(d), d.percent(50) && w.Open == nil, memstore.New(0)
-	if w.shared {
+	for _, f := range w.Faults {
+		w.faultAt[f.At] = f.Fault
+	}
+	if w.LeasesExpire {
 		w.disk = memstore.New(leaseTerm)
 		w.logf(false, "-- leases expire after %s of silence", leaseTerm)
 	}
@@ -83,11 +84,9 @@ func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
 		p.life = life{world: w, parked: map[*op]bool{}, tasks: map[int]*task{}}
 		w.boot(p)
 	}
-	for _, n := range w.Runs {
-		id := journal.RunID("r" + strconv.Itoa(n))
-		d := w.roll("input " + string(id))
-		input := map[string]any{"key": oneOf(d, plan.Keys[:3]...), "n": int64(0), "by": plan.Canary + "input"}
-		w.after(d.ms(0, oneOf(d, 2, 300)), func() { w.start(id, input) })
+	for _, start := range w.Starts {
+		input := map[string]any{"key": start.Key, "n": int64(0), "by": plan.Canary + "input"}
+		w.after(time.Duration(start.AfterMicroseconds)*time.Microsecond, func() { w.start(start.ID, input) })
 	}
 	w.after(0, w.search)
 	return w
@@ -178,7 +177,7 @@ func (w *world) open() (ids []journal.RunID) {
 		}
 	}
 	if ids == nil {
-		return []journal.RunID{journal.RunID("r" + strconv.Itoa(w.Runs[0]))}
+		return []journal.RunID{w.Starts[0].ID}
 	}
 	return ids
 }

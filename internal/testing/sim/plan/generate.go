@@ -65,7 +65,7 @@ func (g generator) rule(name, tool string) Rule {
 	if r.Test == AtMost {
 		r.Limit += 2
 	}
-	if r.Test == Never || r.Test <= Errs && g.percent(60) {
+	if r.Test == Never || (r.Test == AtMost || r.Test == Errs) && g.percent(60) {
 		r.Count, r.Role, r.ExpiresMS = oneOf(g, 1, 1, 2), oneOf(g, "", "ops", "finance"), oneOf(g, 0, 0, 400, 3000)
 	}
 	return r

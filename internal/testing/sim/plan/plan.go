@@ -58,16 +58,21 @@ type Args struct {
 	Pin string `json:"pin,omitempty"`
 }
 
-// Test is what a rule requires.
-type Test int
+// Test is what a rule requires. Saved scenarios hold these texts.
+type Test string
 
 // The tests. Only the first three may ask for people.
 const (
-	Never    Test = iota // there is no `require`
-	AtMost               // N is at most Limit
-	Errs                 // it can't be evaluated if N is at most Limit, and otherwise holds
-	Unhalted             // no Halt has come
-	Quota                // fewer than Limit calls of the tool came before
+	// Never is a rule with no `require`.
+	Never Test = "never"
+	// AtMost holds if N is at most Limit.
+	AtMost Test = "at most"
+	// Errs can't be evaluated if N is at most Limit, and otherwise holds.
+	Errs Test = "errs"
+	// Unhalted holds until the signal Halt comes.
+	Unhalted Test = "not halted"
+	// Quota holds if fewer than Limit calls of the tool came before.
+	Quota Test = "quota"
 )
 
 // Rule is about one tool. With a Count it asks for people, and otherwise denies.
@@ -79,23 +84,23 @@ type Rule struct {
 	Role             string
 }
 
-// Kind is what a step does.
-type Kind int
+// Kind is what a step does. Saved scenarios hold these texts.
+type Kind string
 
 // The kinds of step.
 const (
-	Ask Kind = iota
-	// Loop is an ask with tools, and the state NAME_act.
-	Loop
-	Call
-	Each
-	Parallel
+	Ask Kind = "ask"
+	// Loop is an ask with tools, and the state NAME_act that makes the proposed calls.
+	Loop     Kind = "loop"
+	Call     Kind = "call"
+	Each     Kind = "each"
+	Parallel Kind = "parallel"
 	// Approve is followed by two states that make its call, NAME_do and NAME_again.
-	Approve
-	Signal
-	Timer
-	Handoff
-	Listen
+	Approve Kind = "approve"
+	Signal  Kind = "signal"
+	Timer   Kind = "timer"
+	Handoff Kind = "handoff"
+	Listen  Kind = "listen"
 )
 
 // Step is one state, or the few that belong together.
