@@ -16,9 +16,11 @@ linters:
             - "!$test"
             - "**/internal/{data,effect,lang,journal,core}/**"
           allow:
+            - archive/zip$ # with compress/gzip, for the embedded time zones
             - bufio$
             - bytes$
             - cmp$
+            - compress/gzip$
             - context$
             - crypto/
             - embed$

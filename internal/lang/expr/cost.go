@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
@@ -20,32 +19,20 @@ var expensiveFunctions = []string{"replace", "join", "format", "flatten", "disti
 
 func tooCostly(function string) ref.Val {
 	symbol, _ := operators.FindReverse(function)
-	return types.NewErr("%s costs more than the limit of %d steps", cmp.Or(symbol, function), maxCost)
+	return errorf("%s costs more than the limit of %d steps", cmp.Or(symbol, function), maxCost)
 }
 
-// withLimits gives CEL's function of that name, made to refuse a call that would pass a limit.
-func withLimits(env *cel.Env, name string) (func(...ref.Val) ref.Val, error) {
-	bindings, err := env.Functions()[name].Bindings()
-	if err != nil {
-		return nil, err
-	}
-	// The last binding picks among the overloads by its arguments' types.
-	last := bindings[len(bindings)-1]
+// withLimits makes one of the expensiveFunctions refuse a call that would pass a limit.
+func withLimits(name string, run func(...ref.Val) ref.Val) func(...ref.Val) ref.Val {
 	return func(args ...ref.Val) ref.Val {
 		switch {
-		case strings.HasPrefix(name, "get") && args[1] == types.String("Local"):
-			return types.NewErr("the time zone Local depends on the host; name a zone")
 		case addedBytes(name, args) > value.MaxBytes:
-			return types.NewErr("%s would pass the limit of %d MiB", name, value.MaxBytes>>20)
+			return errorf("%s would pass the limit of %d MiB", name, value.MaxBytes>>20)
 		case containerCost(name, args) > maxCost:
 			return tooCostly(name)
-		case len(args) == 1 && last.Unary != nil:
-			return last.Unary(args[0])
-		case len(args) == 2 && last.Binary != nil:
-			return last.Binary(args[0], args[1])
 		}
-		return last.Function(args...)
-	}, nil
+		return run(args...)
+	}
 }
 
 // addedBytes is the most bytes that join gives, or that replace adds.

@@ -151,7 +151,6 @@ func TestRefusals(t *testing.T) {
 		`0.0 / 0.0 != 1.0`:              {"run", `NaN`},
 		`sum(['a'])`:                    {"run", `sum needs numbers`},
 		`{1: 2}`:                        {"run", `is not JSON`},
-		`now.getHours('Local')`:         {"run", `depends on the host`},
 		`cel.bind(l, lists.range(9000), l.all(a, !(-1 in l)))`:                {"run", `costs more than the limit`},
 		`cel.bind(s, lists.range(9000).map(i, 'a').join(), s.replace('', s))`: {"run", `limit of 16 MiB`},
 	} {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -92,7 +93,7 @@ func sum(v ref.Val) ref.Val {
 	var total ref.Val = types.IntZero
 	for _, item := range elements(v.(traits.Lister)) {
 		if !isNumber(item) {
-			return types.NewErr("sum needs numbers, not %s", item.Type().TypeName())
+			return errorf("sum needs numbers, not %s", item.Type().TypeName())
 		}
 		if total = arithmetic(operators.Add, total, item); types.IsError(total) {
 			break
@@ -119,6 +120,25 @@ func inOrder(v ref.Val) ref.Val {
 	return types.NewRefValList(adapter{}, keys)
 }
 
+// builtin gives CEL's own function of that name.
+func builtin(env *cel.Env, name string) func(...ref.Val) ref.Val {
+	bindings, err := env.Functions()[name].Bindings()
+	if err != nil {
+		panic(fmt.Sprintf("expr: %v", err))
+	}
+	// The last binding picks among the overloads by its arguments' types.
+	last := bindings[len(bindings)-1]
+	return func(args ...ref.Val) ref.Val {
+		switch {
+		case len(args) == 1 && last.Unary != nil:
+			return last.Unary(args[0])
+		case len(args) == 2 && last.Binary != nil:
+			return last.Binary(args[0], args[1])
+		}
+		return last.Function(args...)
+	}
+}
+
 // decorate swaps in exact number operators, and adds checks before the calls that could
 // read the host's time zone or do far too much work in one step.
 func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
@@ -143,11 +163,12 @@ func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 			run = func(args ...ref.Val) ref.Val { return compare(name, args[0], args[1]) }
 		case slices.Contains([]string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide}, name):
 			run = func(args ...ref.Val) ref.Val { return arithmetic(name, args[0], args[1]) }
-		case slices.Contains(expensiveFunctions, name), strings.HasPrefix(name, "get") && len(call.Args()) == 2:
-			var err error
-			if run, err = withLimits(env, name); err != nil {
-				return nil, err
-			}
+		case slices.Contains(expensiveFunctions, name):
+			run = withLimits(name, builtin(env, name))
+		case strings.HasPrefix(name, "get") && len(call.Args()) == 2:
+			run = withPinnedZones(builtin(env, name))
+		case name == overloads.TypeConvertTimestamp:
+			run = withFixedOffset(builtin(env, name))
 		default:
 			return i, nil
 		}

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"math/big"
 	"reflect"
@@ -19,7 +18,7 @@ import (
 // into a string or a double.
 type bigInt value.Big
 
-var errBigArithmetic = errors.New("an integer past 64 bits can be compared and passed on, but not computed with")
+const errBigArithmetic = ownError("an integer past 64 bits can be compared and passed on, but not computed with")
 
 func (b bigInt) Type() ref.Type { return types.IntType }
 func (b bigInt) Value() any     { return value.Big(b) }
@@ -98,7 +97,7 @@ func compare(operator string, a, b ref.Val) ref.Val {
 	if isNumber(a) && isNumber(b) {
 		order, ok := compareNumbers(a, b)
 		if !ok {
-			return types.NewErr("NaN can't be compared")
+			return errorf("NaN can't be compared")
 		}
 		return types.Bool(holds(order))
 	}
@@ -142,5 +141,5 @@ func arithmetic(operator string, a, b ref.Val) ref.Val {
 
 func mismatch(operator string, a, b ref.Val) ref.Val {
 	symbol, _ := operators.FindReverse(operator)
-	return types.NewErr("can't compute %s %s %s", a.Type().TypeName(), symbol, b.Type().TypeName())
+	return errorf("can't compute %s %s %s", a.Type().TypeName(), symbol, b.Type().TypeName())
 }

@@ -74,7 +74,7 @@ func limitedMatches(call interpreter.InterpretableCall) interpreter.Interpretabl
 		text, isText := args[0].(types.String)
 		switch {
 		case !isText || p.Type() != types.StringType:
-			return types.NewErr("matches needs two strings, not %s and %s", args[0].Type().TypeName(), p.Type().TypeName())
+			return errorf("matches needs two strings, not %s and %s", args[0].Type().TypeName(), p.Type().TypeName())
 		case p.err != nil:
 			return types.WrapErr(p.err)
 		case p.cost(text) > maxCost:

@@ -132,7 +132,7 @@ func decoded(v ref.Val) ref.Val {
 func mentions(in, sought ref.Val, asID bool) ref.Val {
 	token, ok := scalarText(sought)
 	if !ok && sought.Type() != types.NullType {
-		return types.NewErr("only a string or a number can be mentioned, not %s", sought.Type().TypeName())
+		return errorf("only a string or a number can be mentioned, not %s", sought.Type().TypeName())
 	}
 	if !strings.ContainsFunc(token, alphanumeric) {
 		return types.False
