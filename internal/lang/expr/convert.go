@@ -101,6 +101,9 @@ func (x *exporter) object(v traits.Mapper, depth int) (any, error) {
 		if !ok {
 			return nil, fmt.Errorf("a key of type %s is not JSON; convert it to a string", key.Type().TypeName())
 		}
+		if !utf8.ValidString(string(name)) {
+			return nil, fmt.Errorf("a key in the result is not Unicode text")
+		}
 		x.bytes += len(name) + len(`"":`)
 		var err error
 		if object[string(name)], err = x.export(v.Get(key), depth); err != nil {

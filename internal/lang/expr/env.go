@@ -7,6 +7,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 
@@ -58,7 +59,13 @@ func variables(names []string) []cel.EnvOption {
 	return options
 }
 
-func program(env *cel.Env, checked *cel.Ast, checks *operandChecks) (cel.Program, error) {
+func program(env *cel.Env, checked *cel.Ast, checks *operandChecks) (_ cel.Program, err error) {
+	// CEL works out constants here, and recovers from a panic only when it evaluates.
+	defer func() {
+		if recover() != nil {
+			err = errors.New("a constant in the expression can't be built; a map's keys must be strings, integers or booleans")
+		}
+	}()
 	return env.Program(checked,
 		cel.CustomDecoratorV2(checks.decorate),
 		cel.CustomDecoratorV2(decorate(env)),

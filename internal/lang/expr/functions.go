@@ -46,7 +46,7 @@ func functions() []cel.EnvOption {
 		cel.Function(sortedKeys,
 			cel.Overload("sorted_list", []*cel.Type{cel.ListType(v)}, cel.ListType(v)),
 			cel.Overload("sorted_map", []*cel.Type{cel.MapType(k, v)}, cel.ListType(k)),
-			cel.SingletonUnaryBinding(inOrder)),
+			cel.SingletonUnaryBinding(loopRange)),
 	}
 	for name, t := range celTypes {
 		as := func(v ref.Val) ref.Val { return v }
@@ -102,7 +102,22 @@ func sum(v ref.Val) ref.Val {
 	return total
 }
 
-// inOrder gives what a comprehension walks: a list as it is, a map's keys sorted.
+// loopRange gives what a comprehension walks. It refuses a map whose keys have no order,
+// since Go would walk those differently each time.
+func loopRange(v ref.Val) ref.Val {
+	walked := inOrder(v)
+	if _, isMap := v.(traits.Mapper); !isMap || length(v) < 2 {
+		return walked
+	}
+	for _, key := range elements(walked.(traits.Lister)) {
+		if ordered, ok := key.(traits.Comparer); !ok || types.IsError(ordered.Compare(key)) {
+			return errorf("this map can't be walked, as its keys have no order; convert them to strings")
+		}
+	}
+	return walked
+}
+
+// inOrder gives a list as it is, and a map's keys sorted.
 func inOrder(v ref.Val) ref.Val {
 	m, ok := v.(traits.Mapper)
 	if !ok {

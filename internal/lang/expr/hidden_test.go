@@ -68,6 +68,7 @@ func TestHiddenValuesCannotBeComputedOn(t *testing.T) {
 		`cel.bind(input, maybe, input.production)`, `has(input.stage.admin)`, `input.stage.?admin.orValue(false)`, `input.stage[?0]`,
 		`input.?stage.orValue('') == 'production'`, `input.stages.last().value() == 'production'`, `input.stages.join() == 'production'`,
 		`string(input.stage) == 'production'`, `'%s'.format([input.stage]) == 'production'`,
+		`has(google.protobuf.Struct{fields: input.byStage}.production)`,
 		// These fail anyway, and say why.
 		`input.stage + 1`, `input.stage.admin`, `input.byStage.production`, `'%d'.format([input.stage])`,
 	} {

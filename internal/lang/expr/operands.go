@@ -90,6 +90,14 @@ func (c *operandChecks) visit(e ast.Expr) {
 			entries[i] = c.factory.NewMapEntry(entry.ID(), c.wrap(pair.Key(), (*markSearch).inAllParts), pair.Value(), pair.IsOptional())
 		}
 		e.SetKindCase(c.factory.NewMap(e.ID(), entries))
+	case ast.StructKind:
+		// CEL has a few built in, such as google.protobuf.Struct, which convert their fields.
+		fields := slices.Clone(e.AsStruct().Fields())
+		for i, entry := range fields {
+			field := entry.AsStructField()
+			fields[i] = c.factory.NewStructField(entry.ID(), field.Name(), c.wrap(field.Value(), (*markSearch).inAllParts), field.IsOptional())
+		}
+		e.SetKindCase(c.factory.NewStruct(e.ID(), e.AsStruct().TypeName(), fields))
 	case ast.CallKind:
 		function, operands := e.AsCall().FunctionName(), parts(e)
 		checked := make([]ast.Expr, len(operands))
