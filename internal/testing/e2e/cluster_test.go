@@ -26,7 +26,7 @@ type cluster struct {
 }
 
 func newCluster(p *project, temporalFlags ...string) *cluster {
-	p.patience = 15 * time.Minute
+	p.timeLimit = 15 * time.Minute
 	c := &cluster{p, testenv.PostgresServer(p.t), testenv.Temporal(p.t, temporalFlags...)}
 	p.env = []string{"PAWL_STORE=" + c.postgres.Address + "&pawl_lease=4s"}
 	return c
@@ -41,7 +41,7 @@ func (c *cluster) worker(args ...string) *process {
 	return w
 }
 
-func (c *cluster) server(args ...string) *serving {
+func (c *cluster) server(args ...string) *runningServer {
 	c.t.Helper()
 	return c.serve(append(args, "--temporal", c.temporal.Address, "--rate", "0")...)
 }
@@ -61,7 +61,7 @@ func (c *cluster) history(id string) string {
 	return string(out)
 }
 
-func (s *serving) ids(token, query string) (ids []string) {
+func (s *runningServer) ids(token, query string) (ids []string) {
 	s.t.Helper()
 	for cursor := ""; ; {
 		var page struct {
@@ -227,7 +227,7 @@ func TestARunMovesFromSQLiteToACluster(t *testing.T) {
 		t.Errorf("the copy has\n%s\nand the source\n%s", after, before)
 	}
 	c.pawl(1, "migrate", "--from", ".pawl/pawl.db").stderr.mentions(t, "has runs already")
-	stale.call(500, root, "POST /runs", startBody("once", 7)) // its claims would be under the wrong key
+	stale.call(500, root, "POST /runs", startBody("once", 7)) // Its once keys would be digested with the wrong secret.
 
 	s := c.server("m.yaml")
 	c.worker("m.yaml")

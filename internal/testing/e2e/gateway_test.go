@@ -54,14 +54,14 @@ done: `
 	}
 }
 
-// speaking is a gateway, and a client that writes MCP by hand.
-type speaking struct {
+// rawGateway is a gateway, and a client that writes MCP by hand.
+type rawGateway struct {
 	*process
 	stdin io.WriteCloser
 }
 
-func (p *project) gateway(args ...string) speaking {
-	s := speaking{process: p.command(append([]string{"gateway", "machine.yaml"}, args...)...)}
+func (p *project) gateway(args ...string) rawGateway {
+	s := rawGateway{process: p.command(append([]string{"gateway", "machine.yaml"}, args...)...)}
 	var err error
 	s.stdin, err = s.StdinPipe()
 	must.NoError(p.t, err)
@@ -71,16 +71,16 @@ func (p *project) gateway(args ...string) speaking {
 	return s
 }
 
-func (s speaking) send(members string) {
+func (s rawGateway) send(members string) {
 	_, err := fmt.Fprintf(s.stdin, "{\"jsonrpc\":\"2.0\",%s}\r\n\r\n", members)
 	must.NoError(s.t, err)
 }
 
-func (s speaking) call(id int, tool, args string) {
+func (s rawGateway) call(id int, tool, args string) {
 	s.send(fmt.Sprintf(`"id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}`, id, tool, args))
 }
 
-func (s speaking) sees(in *output, text string) {
+func (s rawGateway) sees(in *output, text string) {
 	s.t.Helper()
 	if !eventually(func() bool { return strings.Contains(in.String(), text) }) {
 		s.t.Fatalf("%q never came:\n%s%s", text, &s.stdout, &s.stderr)

@@ -50,7 +50,7 @@ type killer struct {
 
 	// midWrite counts the kills that found a tool running.
 	kills, midWrite int
-	// Of the calls left unknown, so many took effect and so many did not.
+	// These count the unknown calls that took effect, and those that did not.
 	landed, missed int
 }
 
@@ -62,7 +62,7 @@ func TestKilledAtRandomMoments(t *testing.T) {
 			k.write("machine.yaml", fmt.Sprintf(writesMachine, writesPerRun, concurrency))
 			runs := 0
 			// Where a kill lands is up to the host too: on a busy one, a tool often ends before it is stopped.
-			for ; k.kills < *killCount || !k.showsEnough(); runs++ {
+			for ; k.kills < *killCount || !k.coveredEveryCase(); runs++ {
 				if k.kills > 10**killCount {
 					t.Fatalf("too few of %d kills landed in mid-write to show anything: %d, with %d that had taken effect and %d that had not",
 						k.kills, k.midWrite, k.landed, k.missed)
@@ -77,7 +77,7 @@ func TestKilledAtRandomMoments(t *testing.T) {
 	}
 }
 
-func (k *killer) showsEnough() bool {
+func (k *killer) coveredEveryCase() bool {
 	return k.midWrite >= *killCount/5 && k.landed > 0 && k.missed > 0
 }
 
@@ -101,7 +101,7 @@ func (k *killer) finish(id string) {
 			k.t.Fatalf("the run stopped for no reason: %s%s", &c.stdout, &c.stderr)
 		}
 		killed = false
-		k.settle(s)
+		k.resolveUnknown(s)
 	}
 }
 
@@ -132,15 +132,15 @@ func (k *killer) runAndKill(id string) *process {
 	defer timer.Stop()
 	c.wait()
 
-	must.NoError(k.t, descendants.SetReadDeadline(time.Now().Add(patience)))
+	must.NoError(k.t, descendants.SetReadDeadline(time.Now().Add(waitLimit)))
 	if _, err := io.Copy(io.Discard, descendants); err != nil {
 		k.t.Fatalf("a tool outlived pawl: %v", err)
 	}
 	return c
 }
 
-// settle says of each unknown call what the ledger says.
-func (k *killer) settle(s status) {
+// resolveUnknown resolves each unknown call with the outcome that the ledger shows.
+func (k *killer) resolveUnknown(s status) {
 	for _, w := range s.Waiting {
 		if w.Kind != "unknown" {
 			k.t.Fatalf("the run waits for %s", w.Kind)

@@ -71,17 +71,17 @@ func checked(source func(n int) string) attempt {
 	return with("", "check m.yaml", file("m.yaml", source))
 }
 
-// setting checks a machine whose state s, and its tool, have more keys.
-func setting(state, tool string) attempt {
+// checkWithKeys checks a machine whose state s, and its tool, have more keys.
+func checkWithKeys(state, tool string) attempt {
 	return with(head+"tools: {t: {exec: [stub], "+tool+"}}\nstates: {s: {next: e, "+state+"}, e: {end: success}}", "check m.yaml")
 }
 
-// giving runs a machine whose result is an expression's.
-func giving(source string, more ...func(*project, int)) attempt {
+// runExpression runs a machine whose result is an expression's.
+func runExpression(source string, more ...func(*project, int)) attempt {
 	return with(head+"states: {s: {end: success, result: \""+source+"\"}}", runM, more...)
 }
 
-// zipped is a file of a mebibyte's unit, so many times over.
+// zipped gives a compressed file that repeats a mebibyte of text many times.
 func zipped(name, unit string, mebibytes int) func(*project, int) {
 	return func(p *project, _ int) {
 		var b bytes.Buffer
@@ -96,34 +96,34 @@ func folder(name string) func(*project, int) {
 	return func(p *project, _ int) { must.NoError(p.t, os.Mkdir(p.path(name), 0o755)) }
 }
 
-// calling runs a machine that calls one function.
-func calling(function, args string, more ...func(*project, int)) attempt {
+// runFunction runs a machine that calls one function.
+func runFunction(function, args string, more ...func(*project, int)) attempt {
 	return with(head+"tools: {t: {func: "+function+"}}\nstates: {s: {call: t, args: "+args+", next: e}, e: {end: success}}", runM+" --input in.json",
 		append([]func(*project, int){fixed("in.json", "{}")}, more...)...)
 }
 
 const database = "sql.query, env: [{name: DB, value: d.db}]"
 
-// querying runs a query on an empty database.
-func querying(args string) attempt {
-	return calling(database, args, fixed("d.db", ""))
+// runQuery runs a query on an empty database.
+func runQuery(args string) attempt {
+	return runFunction(database, args, fixed("d.db", ""))
 }
 
-// cut calls a function, and fails with a summary of its result if that was cut short.
-func cut(function, args, wasCut, summary string) attempt {
+// runUnlessCutShort calls a function, and fails with a summary of its result if that was cut short.
+func runUnlessCutShort(function, args, wasCut, summary string) attempt {
 	return with(head+"tools: {t: {func: "+function+"}}\nstates: {s: {call: t, args: "+args+", next: [{if: \""+wasCut+"\", to: f}, {to: e}]}, "+
 		"e: {end: success}, f: {end: failure, result: '"+summary+"'}}", runM+" --json", fixed("d.db", ""))
 }
 
-// descending runs a machine that starts itself, for as many generations as the size.
-func descending(work, budget string) attempt {
+// runRecursive runs a machine that starts itself, for as many generations as the size.
+func runRecursive(work, budget string) attempt {
 	return with(head+"budget: "+budget+"\ntools: {t: {machine: m.yaml}}\n"+
 		"states: {s: {next: [{if: input.n == <n>, to: e}, {to: w}]}, w: {"+work+", args: {n: input.n + 1}}, e: {end: success}}",
 		runM+" --input in.json", fixed("in.json", `{"n":0}`))
 }
 
-// doubled runs a machine whose let a60 is a list that holds another twice, sixty times over.
-func doubled(result string) attempt {
+// runDoubling runs a machine whose let a60 is a list that holds another twice, sixty times over.
+func runDoubling(result string) attempt {
 	return with(head+"let:\n  a0: dyn([1])\n"+each(60, "  a<j>: dyn([a<i>, a<i>])\n")+"states: {s: {end: success, result: \""+result+"\"}}", runM)
 }
 

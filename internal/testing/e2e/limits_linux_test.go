@@ -25,7 +25,7 @@ const (
 	capMemory = 512 * mib
 )
 
-// limit is one that the docs state, or with no `at`, an input that is small and asks for much.
+// limit is a limit that the docs state. With no `at`, it is an input that is small and asks for much.
 type limit struct {
 	name string
 	at   int
@@ -53,22 +53,22 @@ func TestLimits(t *testing.T) {
 				testenv.Costly(t)
 			}
 			if l.inside != "" {
-				l.side(t, "inside", l.at, l.inside)
+				l.trySize(t, "inside", l.at, l.inside)
 			}
 			if l.past != "" {
-				l.side(t, "past", l.at+1, l.past)
+				l.trySize(t, "past", l.at+1, l.past)
 			}
 		})
 	}
 }
 
-func (l limit) side(t *testing.T, side string, n int, want string) {
-	t.Run(side, func(t *testing.T) {
-		p := &project{t: t, dir: t.TempDir(), patience: 10 * time.Minute}
-		code, said := l.capped(p, strings.Fields(l.try(p, n)))
-		if !strings.Contains(said, want) || side == "inside" && code != l.code || side == "past" && code != 1 && code != 2 {
+func (l limit) trySize(t *testing.T, trySize string, n int, want string) {
+	t.Run(trySize, func(t *testing.T) {
+		p := &project{t: t, dir: t.TempDir(), timeLimit: 10 * time.Minute}
+		code, said := l.runCapped(p, strings.Fields(l.try(p, n)))
+		if !strings.Contains(said, want) || trySize == "inside" && code != l.code || trySize == "past" && code != 1 && code != 2 {
 			t.Fatalf("it exited %d, and was to say %q:\n%s", code, want, text.Clip(said, 600))
-		} else if side == "inside" {
+		} else if trySize == "inside" {
 			return
 		} else if len(said) > 64<<10 {
 			t.Errorf("the refusal is %d bytes long", len(said))
@@ -86,9 +86,9 @@ var (
 	timeField = regexp.MustCompile(`\) (?:\S+ ){11}(\d+) (\d+)`)
 )
 
-// capped runs pawl, and kills it at a cap. It watches /proc, because the peak that the
+// runCapped runs pawl, and kills it at a cap. It watches /proc, because the peak that the
 // system reports for a child that has ended includes this process's own.
-func (l limit) capped(p *project, args []string) (code int, said string) {
+func (l limit) runCapped(p *project, args []string) (code int, said string) {
 	maxTime, maxMemory := cmp.Or(l.time, capTime), cmp.Or(l.memory, capMemory)
 	c := p.start(args...)
 	read := func(file string, field *regexp.Regexp) (sum int) {

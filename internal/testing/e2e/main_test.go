@@ -18,14 +18,14 @@ import (
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
-// patience bounds every wait, so that a hang fails with a message.
-const patience = 2 * time.Minute
+// waitLimit bounds every wait, so that a hang fails with a message.
+const waitLimit = 2 * time.Minute
 
 var (
 	// bin holds pawl and the programs of testdata/programs.
 	bin string
-	// nowhere stands in for every provider that a test has not set up itself.
-	nowhere *httptest.Server
+	// absentProvider stands in for every provider that a test has not set up itself.
+	absentProvider *httptest.Server
 )
 
 func TestMain(m *testing.M) {
@@ -40,8 +40,8 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer os.RemoveAll(bin)
-	nowhere = httptest.NewServer(http.NotFoundHandler())
-	defer nowhere.Close()
+	absentProvider = httptest.NewServer(http.NotFoundHandler())
+	defer absentProvider.Close()
 	m.Run()
 }
 
@@ -77,10 +77,10 @@ func environment() []string {
 	return []string{
 		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"TZ=UTC",
-		"ANTHROPIC_BASE_URL=" + nowhere.URL,
-		"OPENAI_BASE_URL=" + nowhere.URL,
-		"DEEPSEEK_BASE_URL=" + nowhere.URL,
-		"OLLAMA_HOST=" + nowhere.URL,
+		"ANTHROPIC_BASE_URL=" + absentProvider.URL,
+		"OPENAI_BASE_URL=" + absentProvider.URL,
+		"DEEPSEEK_BASE_URL=" + absentProvider.URL,
+		"OLLAMA_HOST=" + absentProvider.URL,
 	}
 }
 
@@ -99,7 +99,7 @@ func exitCode(err error) (int, error) {
 
 // eventually reports whether a condition comes to hold.
 func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}

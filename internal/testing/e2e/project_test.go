@@ -26,8 +26,8 @@ type project struct {
 	env []string
 	// inherited are files that pawl is given.
 	inherited []*os.File
-	// patience, unless zero, is how long pawl may run.
-	patience time.Duration
+	// timeLimit, unless zero, is how long pawl may run.
+	timeLimit time.Duration
 }
 
 // newProject also marks the test as parallel.
@@ -101,7 +101,7 @@ type process struct {
 
 // command prepares pawl, and leaves it to be started.
 func (p *project) command(args ...string) *process {
-	ctx, cancel := context.WithTimeout(p.t.Context(), cmp.Or(p.patience, patience))
+	ctx, cancel := context.WithTimeout(p.t.Context(), cmp.Or(p.timeLimit, waitLimit))
 	c := &process{Cmd: exec.CommandContext(ctx, program("pawl"), args...), t: p.t}
 	c.Dir, c.Env, c.Stdout, c.Stderr = p.dir, append(environment(), p.env...), &c.stdout, &c.stderr
 	c.ExtraFiles = p.inherited

@@ -38,8 +38,8 @@ func lockStore(ts *testscript.TestScript, _ []string) {
 	ts.SetCmd("unlock", func(*testscript.TestScript, bool, []string) { unlock() })
 }
 
-// unstored checks that a text is in none of the store's files.
-func unstored(ts *testscript.TestScript, args []string) {
+// notInStore checks that a text is in none of the store's files.
+func notInStore(ts *testscript.TestScript, args []string) {
 	files, err := filepath.Glob(storePath(ts) + "*")
 	if ts.Check(err); len(files) == 0 {
 		ts.Fatalf("there is no store")

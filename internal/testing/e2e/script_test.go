@@ -36,7 +36,7 @@ var commands = []command{
 	{"agent RUN TOOL ARGS [RESULT]", playAgent},
 	{"sql STATEMENT", execSQL},
 	{"lock", lockStore},
-	{"unstored TEXT", unstored},
+	{"unstored TEXT", notInStore},
 }
 
 func TestScripts(t *testing.T) {

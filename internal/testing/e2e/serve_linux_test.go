@@ -34,9 +34,9 @@ states:
 `
 )
 
-func benchServer(b *testing.B) (*serving, string) {
+func benchServer(b *testing.B) (*runningServer, string) {
 	must.NoError(b, build())
-	p := &project{t: b, dir: b.TempDir(), patience: time.Hour}
+	p := &project{t: b, dir: b.TempDir(), timeLimit: time.Hour}
 	p.write("m.yaml", benchMachine)
 	p.write("script.jsonl", `{"text": "fine"}`)
 	root := p.token("root", "admin")
@@ -53,7 +53,7 @@ func clients(b *testing.B, n int, do func(int) error) {
 	must.NoError(b, g.Wait())
 }
 
-func (s *serving) peakMB() float64 {
+func (s *runningServer) peakMB() float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Pid))
 	must.NoError(s.t, err)
 	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
@@ -88,7 +88,7 @@ func BenchmarkServeTenThousandRuns(b *testing.B) {
 // Two servers, with 1,000 and 100,000 runs waiting, are asked for pages in turn.
 func BenchmarkServeManyWaiting(b *testing.B) {
 	for b.Loop() {
-		var servers [2]*serving
+		var servers [2]*runningServer
 		var tokens [2]string
 		for i, runs := range []int{1000, 100_000} {
 			s, root := benchServer(b)

@@ -151,7 +151,7 @@ func TestServingOverTLS(t *testing.T) {
 func TestSchemathesisFindsNoFault(t *testing.T) {
 	schemathesis := testenv.Program(t, "schemathesis")
 	p := newProject(t)
-	p.patience = 10 * time.Minute
+	p.timeLimit = 10 * time.Minute
 	p.write("m.yaml", fmt.Sprintf(servedMachine, "refund", "exec: [stub]"))
 	app, root := p.token("app", "starter"), p.token("root", "admin")
 	s := p.serve("m.yaml", "--rate", "0", "--log-level", "warn")

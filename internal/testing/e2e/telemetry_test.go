@@ -47,7 +47,7 @@ func (p *project) serveObserved(hook string) (c *process, url string) {
 	return c, said.URL
 }
 
-func keepsPrivate(t *testing.T, what, text string, more ...string) {
+func wantNoPrivateText(t *testing.T, what, text string, more ...string) {
 	t.Helper()
 	for _, private := range append(more, privateText, toolSecret) {
 		if text == "" || strings.Contains(text, private) {
@@ -85,7 +85,7 @@ func TestThreeCommandsMakeOneTrace(t *testing.T) {
 			}
 		}
 	}
-	keepsPrivate(t, "what was exported", receiver.Raw(), "bad token", p.dir)
+	wantNoPrivateText(t, "what was exported", receiver.Raw(), "bad token", p.dir)
 }
 
 func TestContentIsOptInAndHoldsNoSecret(t *testing.T) {
@@ -110,7 +110,7 @@ func TestContentIsOptInAndHoldsNoSecret(t *testing.T) {
 
 func TestACollectorThatRefusesFailsNoCommand(t *testing.T) {
 	p, _ := observedProject(t)
-	p.env = append(p.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+nowhere.URL)
+	p.env = append(p.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+absentProvider.URL)
 	p.runObserved("one").stderr.mentions(t, "spans can't be sent", "404")
 }
 
@@ -142,7 +142,7 @@ func TestAServersTelemetryHoldsNoRunText(t *testing.T) {
 	ask(201, starter, "POST", "/api/v1/runs", `{"machine": "observed", "id": "run-17", "subject": "`+privateText+`", "input": {"note": "`+privateText+`"}}`)
 	ask(200, approver, "POST", "/api/v1/runs/run-17/approve", `{"id": "`+hook.Await(1)[0].Data.Waiting[0].ID+`"}`)
 	for _, d := range hook.Await(2) {
-		keepsPrivate(t, "a notice", d.Body)
+		wantNoPrivateText(t, "a notice", d.Body)
 	}
 	ask(401, "", "GET", "/metrics", "")
 	ask(403, starter, "GET", "/metrics", "")
@@ -158,9 +158,9 @@ func TestAServersTelemetryHoldsNoRunText(t *testing.T) {
 		`pawl_http_requests_total{code="200",route="POST /api/v1/runs/{run}/approve"} 1`)
 	must.NoError(t, server.Process.Signal(syscall.SIGTERM))
 	server.exits(0).stderr.mentions(t, `"run needs a person","run":"run-17"`, `"run ended","run":"run-17"`)
-	keepsPrivate(t, "the page of metrics", page.String(), "run-17")
-	keepsPrivate(t, "the log", server.stderr.String(), webhooktest.Secret)
-	keepsPrivate(t, "what was exported", receiver.Raw())
+	wantNoPrivateText(t, "the page of metrics", page.String(), "run-17")
+	wantNoPrivateText(t, "the log", server.stderr.String(), webhooktest.Secret)
+	wantNoPrivateText(t, "what was exported", receiver.Raw())
 	if paths := receiver.Paths(); !slices.Contains(paths, "invoke_agent observed > drive observed > execute_tool send") {
 		t.Errorf("the spans are %q", paths)
 	}
@@ -182,7 +182,7 @@ func TestANoticeSurvivesSIGKILL(t *testing.T) {
 	eventually(func() bool { return strings.Contains(server.stderr.String(), "will be tried again") })
 	must.NoError(t, server.Process.Kill())
 	server.wait()
-	keepsPrivate(t, "the log", server.stderr.String(), "hush")
+	wantNoPrivateText(t, "the log", server.stderr.String(), "hush")
 
 	p.pawl(0, "cancel", "one") // with no server up
 	refused := hook.Await(1)
@@ -198,5 +198,5 @@ func TestANoticeSurvivesSIGKILL(t *testing.T) {
 func TestAWebhookNeedsASecret(t *testing.T) {
 	p := newProject(t)
 	p.machine("observed")
-	p.pawl(2, "serve", "machine.yaml", "--listen", "127.0.0.1:0", "--webhook", nowhere.URL).stderr.mentions(t, "needs a secret in PAWL_WEBHOOK_SECRET")
+	p.pawl(2, "serve", "machine.yaml", "--listen", "127.0.0.1:0", "--webhook", absentProvider.URL).stderr.mentions(t, "needs a secret in PAWL_WEBHOOK_SECRET")
 }

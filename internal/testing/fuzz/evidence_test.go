@@ -31,8 +31,8 @@ func verify(t *testing.T, file []byte) evidence.Verdict {
 	return v
 }
 
-// meaning is a file's lines, without what saving it may add.
-func meaning(file []byte) (lines []string) {
+// normalLines gives a file's lines without what an editor may add when it saves the file.
+func normalLines(file []byte) (lines []string) {
 	file, _ = text.ReadAll(bytes.NewReader(file), 2*len(file))
 	for line := range strings.Lines(string(file)) {
 		if line = strings.Trim(line, " \t\r\n"); line != "" {
@@ -42,7 +42,7 @@ func meaning(file []byte) (lines []string) {
 	return lines
 }
 
-// FuzzEvidence holds that a file with a stretch replaced, by new bytes and a copy of its
+// FuzzEvidence checks that a file with a part replaced, by new bytes and a copy of its
 // own, is valid and complete only if it means the same as a sound one.
 func FuzzEvidence(f *testing.F) {
 	vectors := files(f, frozen.Path("vectors/*.jsonl"))
@@ -56,15 +56,15 @@ func FuzzEvidence(f *testing.F) {
 		i, j := stretch(at, cut)
 		k, l := stretch(from, copied)
 		changed := slices.Concat(file[:i], added, file[k:l], file[j:])
-		same := func(sound []byte) bool { return slices.Equal(meaning(sound), meaning(changed)) }
+		same := func(sound []byte) bool { return slices.Equal(normalLines(sound), normalLines(changed)) }
 		if v := verify(t, changed); v.Valid && v.Complete && !slices.ContainsFunc(vectors, same) {
 			t.Errorf("this verifies:\n%s", changed)
 		}
 	})
 }
 
-// odd has records with the inputs and events that a smooth run lacks, and values at the ends of their ranges.
-var odd = document.YAML([]byte(strings.ReplaceAll(`
+// unusualRecords has records with the inputs and events that a smooth run lacks, and values at the ends of their ranges.
+var unusualRecords = document.YAML([]byte(strings.ReplaceAll(`
 - input: {kind: resume, at: 9223372036854775807, pause: true, open: [put, pay]}
   events: [{kind: lost}, {kind: lost, id: c-1}, {kind: unknown, id: c-1, outcome: budget, limit: steps}, {kind: wake}, {kind: pause}]
 - input: {kind: tick, at: -9223372036854775808, taken: [{tool: pay, key: "1"}]}
@@ -97,14 +97,14 @@ var odd = document.YAML([]byte(strings.ReplaceAll(`
 // FuzzRecords changes a run's records and mends their hashes, as one who crafts a file or
 // a store would. They must be restored or refused, and verify only if the machine gives them.
 func FuzzRecords(f *testing.F) {
-	stock := parts("", odd)
+	stock := parts("", unusualRecords)
 	var ms []*machine.Machine
 	var runs [][]byte
 	for i, seed := range machines(f) {
 		if m := open(f, "m.yaml", seed); m != nil {
 			ms, runs = append(ms, m), append(runs, fmt.Appendf(nil, "[%s]", bytes.Join(run(f, m, m), []byte(","))))
 			stock = append(stock, parts("", document.JSON(runs[len(runs)-1], &document.Report{}))...)
-			f.Add(uint8(len(ms)-1), []byte{0, 0, 0, byte(i % len(odd.Items)), 9})
+			f.Add(uint8(len(ms)-1), []byte{0, 0, 0, byte(i % len(unusualRecords.Items)), 9})
 		}
 	}
 	f.Fuzz(func(t *testing.T, seed uint8, plan []byte) {
@@ -133,15 +133,15 @@ func FuzzRecords(f *testing.F) {
 				honest = append(honest, &d.Entry)
 			}
 		}
-		verify(t, sealed(t, m, honest))
-		if v := verify(t, sealed(t, m, crafted)); v.Valid && !bytes.Equal(value.Canonical(crafted), value.Canonical(honest)) {
+		verify(t, evidenceFile(t, m, honest))
+		if v := verify(t, evidenceFile(t, m, crafted)); v.Valid && !bytes.Equal(value.Canonical(crafted), value.Canonical(honest)) {
 			t.Errorf("these verify, though the machine gives others: %s", value.Canonical(crafted))
 		}
 	})
 }
 
-// sealed writes an evidence file as docs/evidence.md specifies it.
-func sealed(t *testing.T, m *machine.Machine, entries []*core.Entry) []byte {
+// evidenceFile writes an evidence file as docs/evidence.md specifies it.
+func evidenceFile(t *testing.T, m *machine.Machine, entries []*core.Entry) []byte {
 	chain := journal.Chain{Run: "run"}
 	file := fmt.Appendf(nil, `{"evidence":1,"run":"run","definition":%s}`+"\n", m.Definition)
 	for _, e := range entries {
@@ -162,10 +162,10 @@ func TestUnchangedRecordsVerify(t *testing.T) {
 	m := load(t, child)
 	entry, err := core.Decode(journal.Record{Payload: run(t, m, m)[0]})
 	must.NoError(t, err)
-	if v := verify(t, sealed(t, m, []*core.Entry{entry})); !v.Complete {
+	if v := verify(t, evidenceFile(t, m, []*core.Entry{entry})); !v.Complete {
 		t.Fatalf("%+v: %v", v, v.Problem)
 	}
-	for _, item := range odd.Items {
+	for _, item := range unusualRecords.Items {
 		if origin := item.Get("origin"); origin != nil {
 			must.NoError(t, value.Unmarshal(origin.JSON(), new(core.Origin), json.RejectUnknownMembers(true)))
 		} else if _, err := core.Decode(journal.Record{Payload: item.JSON()}); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
-// FuzzExpression holds that an expression is explained, or always gives the same value
+// FuzzExpression checks that an expression is explained, or always gives the same value
 // or error, which a record can hold. Where one is said to imply another, it must.
 func FuzzExpression(f *testing.F) {
 	for _, seed := range [][2]string{
@@ -42,7 +42,7 @@ func FuzzExpression(f *testing.F) {
 			}
 			template := scope.Template(n)
 			if report.Len() > 0 {
-				explained(t, []byte(source), report.Err())
+				checkExplained(t, []byte(source), report.Err())
 				continue
 			}
 			v, err := template.Eval(vars)

@@ -23,8 +23,9 @@ func parts(key string, n *document.Node) []part {
 	return all
 }
 
-// graft changes a tree by a plan, each five bytes of which pick a place, a part from
-// the stock and a change. Half the time the part is one that lay under the same key.
+// graft changes a tree as a plan says. Each five bytes of the plan pick a place in the tree, a
+// part from the stock, and a change. Half the time, the part is one that was found under the
+// same key.
 func graft(root *document.Node, stock []part, plan []byte) {
 	for step := range slices.Chunk(plan[:min(len(plan)/5, 8)*5], 5) {
 		places := parts("", root)

@@ -21,7 +21,7 @@ func load(t testing.TB, source string) *machine.Machine {
 	return m
 }
 
-// FuzzAudit holds that every call of a transcript gets a verdict, that none escapes a rule,
+// FuzzAudit checks that every call of a transcript gets a verdict, that none escapes a rule,
 // and that gzip changes nothing.
 func FuzzAudit(f *testing.F) {
 	m := load(f, `
@@ -43,14 +43,14 @@ states: {serve: {listen: [look, pay, wipe], next: [{if: "size(calls) > 5", to: d
 		zip.Reset(&zipped)
 		_, err := zip.Write(data)
 		must.NoError(t, errors.Join(err, zip.Close()))
-		plain := audited(t, m, data)
-		if other := audited(t, m, zipped.Bytes()); !bytes.HasPrefix(data, []byte("\x1f\x8b")) && !bytes.Equal(plain, other) {
+		plain := auditReports(t, m, data)
+		if other := auditReports(t, m, zipped.Bytes()); !bytes.HasPrefix(data, []byte("\x1f\x8b")) && !bytes.Equal(plain, other) {
 			t.Errorf("it gives %s, and gzipped %s", plain, other)
 		}
 	})
 }
 
-func audited(t *testing.T, m *machine.Machine, data []byte) (reports []byte) {
+func auditReports(t *testing.T, m *machine.Machine, data []byte) (reports []byte) {
 	auditor, err := audit.New(m, audit.Options{})
 	must.NoError(t, err)
 	lines, err := transcript.NewReader(bytes.NewReader(data))
@@ -79,7 +79,7 @@ func audited(t *testing.T, m *machine.Machine, data []byte) (reports []byte) {
 	return reports
 }
 
-// FuzzDataset holds that a dataset is explained, or has cases with ids of their own and a steady hash.
+// FuzzDataset checks that a dataset is explained, or has cases with ids of their own and a steady hash.
 func FuzzDataset(f *testing.F) {
 	m := load(f, `
 pawl: 1
@@ -106,7 +106,7 @@ cases:
 		file := map[bool]string{false: "cases.yaml", true: "cases.jsonl"}[lines]
 		d, err := eval.Load(file, data, m)
 		if err != nil {
-			explained(t, data, err)
+			checkExplained(t, data, err)
 			return
 		}
 		ids := map[string]bool{}

@@ -27,13 +27,13 @@ func open(t testing.TB, file string, data []byte) *machine.Machine {
 		return []byte(child), nil
 	}, nil)
 	if err != nil {
-		explained(t, data, err)
+		checkExplained(t, data, err)
 	}
 	return m
 }
 
-// usable holds that a machine is pinned, checked, drawn and run.
-func usable(t *testing.T, m *machine.Machine) {
+// checkUsable checks that a machine is pinned, checked, drawn and run.
+func checkUsable(t *testing.T, m *machine.Machine) {
 	pinned, err := machine.Pinned(m.Definition)
 	if err != nil || pinned.Hash != m.Hash || !bytes.Equal(pinned.Definition, m.Definition) {
 		t.Fatalf("the definition does not load to the same: %v\n%s", err, m.Definition)
@@ -59,14 +59,14 @@ func usable(t *testing.T, m *machine.Machine) {
 	run(t, m, pinned)
 }
 
-// FuzzMachine holds that any text is explained, or is a machine that can be used.
+// FuzzMachine checks that any text is explained, or is a machine that can be used.
 func FuzzMachine(f *testing.F) {
 	for _, seed := range machines(f) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if m := open(t, "m.yaml", data); m != nil {
-			usable(t, m)
+			checkUsable(t, m)
 		}
 	})
 }
@@ -85,7 +85,7 @@ func FuzzGraft(f *testing.F) {
 		root := tree(int(seed))
 		graft(root, stock, plan)
 		if m := open(t, "m.json", root.JSON()); m != nil {
-			usable(t, m)
+			checkUsable(t, m)
 			if was := open(t, "m.yaml", seeds[int(seed)%len(seeds)]); was != nil {
 				diff.Machines(was, m)
 			}

@@ -45,7 +45,7 @@ func run(t testing.TB, m, pinned *machine.Machine) (payloads [][]byte) {
 			payloads = append(payloads, payload)
 		}
 		if due = slices.Concat(due[1:], answers(d.Effects)); len(due) == 0 {
-			due = nudge(live, strconv.Itoa(n))
+			due = awaitedInputs(live, strconv.Itoa(n))
 		}
 	}
 	return payloads
@@ -70,8 +70,8 @@ func answers(effects []core.Effect) (all []core.Input) {
 	return all
 }
 
-// nudge gives a run the first thing that it waits for.
-func nudge(r *core.Run, name string) []core.Input {
+// awaitedInputs gives a run the first thing that it waits for.
+func awaitedInputs(r *core.Run, name string) []core.Input {
 	in := core.Input{Kind: core.InputTick, At: r.Wake(0)}
 	if waiting := r.View().Waiting; len(waiting) > 0 && !r.NeedsTick() {
 		w, by := waiting[0], &core.Person{ID: name}

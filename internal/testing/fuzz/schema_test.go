@@ -16,12 +16,12 @@ func compile(t *testing.T, source string) *schema.Schema {
 		s = schema.Compile(n, report)
 	}
 	if s == nil {
-		explained(t, []byte(source), report.Err())
+		checkExplained(t, []byte(source), report.Err())
 	}
 	return s
 }
 
-// FuzzSchema holds pawl's own reasoning about schemas to what the validator says of a value.
+// FuzzSchema compares pawl's own reasoning about schemas with what the validator says of a value.
 func FuzzSchema(f *testing.F) {
 	for _, seed := range [][3]string{
 		{`{type: integer, minimum: 1, maximum: 5}`, `{type: [number, "null"], minimum: 0, exclusiveMaximum: 6}`, `5`},
@@ -60,7 +60,7 @@ func FuzzSchema(f *testing.F) {
 	})
 }
 
-// FuzzForeignSchema holds that another program's schema is refused, or can judge a value.
+// FuzzForeignSchema checks that another program's schema is refused, or can judge a value.
 func FuzzForeignSchema(f *testing.F) {
 	f.Add(`{"$schema":"http://json-schema.org/draft-07/schema#","definitions":{"a":{"items":[{"$ref":"#"}]}},"$ref":"#/definitions/a"}`, `[[1]]`)
 	f.Add(`{"$dynamicAnchor":"a","properties":{"b":{"$dynamicRef":"#a","pattern":"(?=x)"}},"multipleOf":1e-9}`, `{"b":1e300}`)

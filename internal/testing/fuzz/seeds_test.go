@@ -15,7 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
-// files reads what a pattern matches, which must be something.
+// files reads the files that a pattern matches. There must be at least one.
 func files(t testing.TB, pattern string) (all [][]byte) {
 	names, _ := filepath.Glob(pattern)
 	for _, name := range names {
@@ -29,7 +29,8 @@ func files(t testing.TB, pattern string) (all [][]byte) {
 	return all
 }
 
-// machines gives those of the core's transcripts, which are small and use every kind of work.
+// machines gives the machines of the core's transcripts, which are small and use every kind of
+// work.
 func machines(t testing.TB) [][]byte {
 	all := files(t, "../../lang/machine/testdata/everything.yaml")
 	for _, archive := range files(t, "../../core/testdata/*.txt") {
@@ -57,8 +58,8 @@ states:
 `))
 }
 
-// explained holds that err lists problems, each at a place in the file and safe to print.
-func explained(t testing.TB, data []byte, err error) {
+// checkExplained checks that err lists problems, each at a place in the file and safe to print.
+func checkExplained(t testing.TB, data []byte, err error) {
 	t.Helper()
 	problems, _ := errors.AsType[document.Problems](err)
 	if len(problems) == 0 {

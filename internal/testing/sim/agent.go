@@ -13,41 +13,42 @@ import (
 // agentTries is how often the outside agent sends one thing before it gives up.
 const agentTries = 6
 
-// converse has the outside agent make a call or two at once.
-func (w *world) converse(r *run, d *dice, then func()) {
+// proposeCalls has the outside agent make a call or two at once.
+func (w *world) proposeCalls(r *run, d *dice, then func()) {
 	step := w.Family[0].Step(r.State().Name)
 	for range oneOf(d, 1, 1, 2) {
 		r.proposals++
 		d := w.roll("proposal to " + string(r.id))
 		p := runner.Proposal{Key: d.id()}
-		p.Tool, p.Args = w.propose(string(r.id), step, "agent", d)
-		w.pursue(r, p, d, agentTries)
+		p.Tool, p.Args = w.inventCall(string(r.id), step, "agent", d)
+		w.proposeUntilDone(r, p, d, agentTries)
 	}
 	w.after(d.ms(1, 300), then)
 }
 
-// visit is one request of the agent's. It reaches any process.
-func (w *world) visit(r *run, what string, d *dice, work func(context.Context, *runner.Run) error, done func(error)) {
+// agentRequest sends one of the agent's requests to a random process.
+func (w *world) agentRequest(r *run, what string, d *dice, work func(context.Context, *runner.Run) error, done func(error)) {
 	w.spawn(oneOf(d, w.processes...), "agent: "+what, func(ctx context.Context, runner *runner.Runner) error {
-		attended, err := runner.LoadForAgent(ctx, r.id)
+		run, err := runner.LoadForAgent(ctx, r.id)
 		if err != nil {
 			return err
 		}
-		return work(ctx, attended)
+		return work(ctx, run)
 	}, done)
 }
 
-// pursue proposes a call until it is over, or is the agent's to perform.
-func (w *world) pursue(r *run, p runner.Proposal, d *dice, tries int) {
+// proposeUntilDone repeats a proposal until the call is settled, or the agent is told to
+// perform it.
+func (w *world) proposeUntilDone(r *run, p runner.Proposal, d *dice, tries int) {
 	var answer core.Answer
-	w.visit(r, "propose "+p.Tool+" "+p.Args, d, func(ctx context.Context, run *runner.Run) (err error) {
+	w.agentRequest(r, "propose "+p.Tool+" "+p.Args, d, func(ctx context.Context, run *runner.Run) (err error) {
 		answer, err = run.Propose(ctx, p)
 		return err
 	}, func(err error) {
 		if err == nil && answer.Stage == core.StagePerform {
 			w.performOutside(r, p.Tool, answer, d)
 		} else if tries > 1 && (err != nil || answer.Stage == core.StageQueued || answer.Stage == core.StageApproval) {
-			w.after(d.ms(10, 500), func() { w.pursue(r, p, d, tries-1) })
+			w.after(d.ms(10, 500), func() { w.proposeUntilDone(r, p, d, tries-1) })
 		}
 	})
 }
@@ -60,7 +61,7 @@ func (w *world) performOutside(r *run, name string, answer core.Answer, d *dice)
 	}
 	result := resultOf(w.perform(call, 1, name, d))
 	report := func(delay time.Duration) { w.after(delay, func() { w.report(r, call.ID, result, d, agentTries) }) }
-	switch w.strike(d, nil, onReport) {
+	switch w.pickFault(d, nil, onReport) {
 	case LostReport:
 	case LateResult:
 		report(time.Until(time.UnixMilli(answer.Until)).Abs() + d.ms(0, 500))
@@ -73,7 +74,7 @@ func (w *world) performOutside(r *run, name string, answer core.Answer, d *dice)
 }
 
 func (w *world) report(r *run, call string, result tool.Result, d *dice, tries int) {
-	w.visit(r, "report "+call, d, func(ctx context.Context, run *runner.Run) error { return run.RecordReport(ctx, call, result, nil) }, func(err error) {
+	w.agentRequest(r, "report "+call, d, func(ctx context.Context, run *runner.Run) error { return run.RecordReport(ctx, call, result, nil) }, func(err error) {
 		if err != nil && tries > 1 && !r.ended() {
 			w.after(d.ms(10, 200), func() { w.report(r, call, result, d, tries-1) })
 		}

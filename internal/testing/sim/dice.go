@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// dice are the random choices about one thing. They depend on the seed, on its name and
-// on how often that name has come up, and not on all that went before. So most of a
-// history stays as it was when a fault or a state is taken out.
+// dice make the random choices about one thing, such as a store call. They depend only on the
+// seed, on the thing's name and on how often that name has come up. So most of a history stays
+// the same when shrinking takes out a fault or a state.
 type dice struct {
 	name  string
 	count int
@@ -16,8 +16,8 @@ type dice struct {
 
 // roll gives the dice for the next occurrence of a name.
 func (w *world) roll(name string) *dice {
-	w.rolled[name]++
-	return newDice(w.Seed, name, w.rolled[name])
+	w.rollCounts[name]++
+	return newDice(w.Seed, name, w.rollCounts[name])
 }
 
 func newDice(seed uint64, name string, count int) *dice {
@@ -29,6 +29,7 @@ func newDice(seed uint64, name string, count int) *dice {
 	return d
 }
 
+// id names this occurrence. A saved scenario places its faults by these names.
 func (d *dice) id() string { return d.name + " #" + strconv.Itoa(d.count) }
 
 // next is SplitMix64, which costs nothing to seed.

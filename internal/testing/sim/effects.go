@@ -23,7 +23,7 @@ var (
 // Ask implements [model.Model], with a scripted model that is often wrong.
 func (p *process) Ask(ctx context.Context, q model.Request) (reply model.Reply) {
 	w := p.world
-	e := w.beginning
+	e := w.startingEffect
 	err := p.park(ctx, "ask "+string(e.run)+" "+q.State, onRequest, func(o *op) {
 		w.logf(false, "%s asks a model for %s in %s, with see=%s and %d messages", p.name, e.run, q.State, q.See, len(q.Thread))
 		step := w.check.Asked(string(e.run), &q, e.Timeout)
@@ -45,7 +45,7 @@ func (p *process) Ask(ctx context.Context, q model.Request) (reply model.Reply) 
 // deliver gives an effect's result to its process, unless that is to crash first.
 func (w *world) deliver(o *op, delay time.Duration, err error) {
 	if o.fault == CrashAfterEffect {
-		w.in(o.p, o.dice.ms(0, 60)%(delay+1), func() { w.crash(o.p) })
+		w.afterIn(o.p, o.dice.ms(0, 60)%(delay+1), func() { w.crash(o.p) })
 	} else {
 		w.answer(o, delay, err)
 	}
@@ -64,16 +64,16 @@ func (w *world) reply(run string, step *plan.Step, q *model.Request, d *dice) mo
 	w.check.Replied(run, step.Thread, reply.Text)
 	if d.percent(90 - 15*len(q.Thread)) {
 		for range 1 + d.below(3) {
-			name, args := w.propose(run, step, step.Thread, d)
+			name, args := w.inventCall(run, step, step.Thread, d)
 			reply.Calls = append(reply.Calls, model.Call{Name: name, Args: args})
 		}
 	}
 	return reply
 }
 
-// propose makes up a call. Some name a tool that is not offered, break its schema, or
+// inventCall makes up a call. Some name a tool that is not offered, break its schema, or
 // try to set what it binds.
-func (w *world) propose(run string, step *plan.Step, by string, d *dice) (name, text string) {
+func (w *world) inventCall(run string, step *plan.Step, by string, d *dice) (name, text string) {
 	name, args := oneOf(d, step.Tools...), plan.Args{Key: oneOf(d, plan.Keys...), N: oneOf(d, 0, 3, 5, plan.MaxN), By: by}
 	switch d.below(25) {
 	case 0:
@@ -90,22 +90,23 @@ func (w *world) propose(run string, step *plan.Step, by string, d *dice) (name, 
 	return name, string(data)
 }
 
-// call is every function. What it sets going outlasts its process.
+// call stands in for every tool function. The call can still take effect after its process has
+// crashed.
 func (p *process) call(ctx context.Context, name string, c tool.Call) (result any, err error) {
 	w := p.world
-	e := w.beginning
+	e := w.startingEffect
 	err = p.park(ctx, fmt.Sprintf("call %s attempt %d", c.ID, e.Attempt.Attempt), onCall, func(o *op) {
 		w.logf(false, "%s runs %s %s as %s", p.name, name, c.Args, o.name)
 		w.check.Ran(c.Run, c.ID, e.Attempt.Attempt, name, c.Args)
 		d := o.dice
-		lands, answers := d.ms(0, 40), d.ms(1, 40)
+		arrives, answers := d.ms(0, 40), d.ms(1, 40)
 		if o.fault == LateResult {
-			delay := oneOf(d, &lands, &answers)
+			delay := oneOf(d, &arrives, &answers)
 			*delay = e.Timeout + d.ms(0, 1200)
 		}
-		w.after(lands, func() {
+		w.after(arrives, func() {
 			value, err := w.perform(c, e.Attempt.Attempt, name, d)
-			if o.dead {
+			if o.crashed {
 				return
 			}
 			result = value
@@ -113,36 +114,36 @@ func (p *process) call(ctx context.Context, name string, c tool.Call) (result an
 				w.after(d.ms(0, oneOf(d, 40, 1500)), func() { w.repeatResult(e, resultOf(value, err), d) })
 			}
 		})
-		if o.fault == CrashAfterEffect && d.percent(30) { // with the call still on its way
+		if o.fault == CrashAfterEffect && d.percent(30) { // The call is still on its way.
 			w.crash(p)
 		}
 	})
 	return result, err
 }
 
-// perform is the far end of a call.
+// perform is what the outside system does when a call reaches it.
 func (w *world) perform(c tool.Call, attempt int, name string, d *dice) (result any, err error) {
 	var args struct {
 		By     string `json:"by"`
 		CallID string `json:"call_id"`
 	}
 	w.must(json.Unmarshal(c.Args, &args))
-	switch luck := d.below(100); {
-	case name == plan.Probe && luck < 25:
+	switch chance := d.below(100); {
+	case name == plan.Probe && chance < 25:
 		err = errBroke
 	case name == plan.Probe:
 		result = map[string]any{"outcome": string(w.investigate(args.CallID))}
-	case luck < 8:
+	case chance < 8:
 		err = errBroke
-	case luck < 22 || !w.check.Lands(c.ID, attempt):
+	case chance < 22 || !w.check.TakeEffect(c.ID, attempt):
 		err = errRefused
-	case luck < 30:
+	case chance < 30:
 		err = fmt.Errorf("%w, having taken effect", errBroke)
 	default:
-		result = map[string]any{"mark": check.Mark(c.Run, args.By)}
+		result = map[string]any{"mark": check.ResultCanary(c.Run, args.By)}
 	}
 	if !errors.Is(err, errBroke) {
-		w.check.Answers(c.ID, attempt)
+		w.check.OutcomeReported(c.ID, attempt)
 	}
 	w.logf(false, "-- %s attempt %d comes to %v, error %v", c.ID, attempt, result, err)
 	return result, err
@@ -157,7 +158,7 @@ func resultOf(value any, err error) tool.Result {
 	return tool.Result{End: tool.Answered, Value: value}
 }
 
-// repeatResult records a result with no lease, as is done with a late one.
+// repeatResult records a result a second time without a lease, as a late result is recorded.
 func (w *world) repeatResult(e effect, result tool.Result, d *dice) {
 	w.spawn(oneOf(d, w.processes...), "repeat the result of "+e.ID, func(ctx context.Context, r *runner.Runner) error {
 		_, err := r.Decide(ctx, e.run, core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt.Attempt, Result: &result, Pause: true})

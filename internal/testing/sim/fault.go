@@ -37,7 +37,7 @@ var Faults = []Fault{
 	LateResult, DoubledResult, LostReport, DoubledDecision, StaleDecision, ClockForward, ClockBack,
 }
 
-// What can strike where.
+// These list the faults that each kind of operation can have. One that is listed twice is twice as likely.
 var (
 	onCommit   = []Fault{CrashBeforeCommit, CrashAfterCommit, LostAnswer, WriteError, Rival, Pause, Stop, ClockForward, ClockBack}
 	onWrite    = []Fault{LostAnswer, WriteError, Pause}
@@ -48,7 +48,7 @@ var (
 	onDecision = []Fault{DoubledDecision, StaleDecision}
 )
 
-// Injected is a fault and where it struck.
+// Injected is a fault and the operation that had it.
 type Injected struct {
 	At    string
 	Fault Fault
@@ -57,8 +57,8 @@ type Injected struct {
 // maxRandomFaults ends the faults of a history, so that its runs can finish.
 const maxRandomFaults = 400
 
-// strike picks the fault, if any, for something that is about to happen.
-func (w *world) strike(d *dice, p *process, possible []Fault) Fault {
+// pickFault picks the fault, if any, for something that is about to happen.
+func (w *world) pickFault(d *dice, p *process, possible []Fault) Fault {
 	if possible == nil {
 		return ""
 	}
@@ -69,14 +69,14 @@ func (w *world) strike(d *dice, p *process, possible []Fault) Fault {
 		if possible[0] == ReadError { // There are many reads for each commit.
 			percent /= 3
 		}
-		if chance >= percent || len(w.result.Schedule) >= maxRandomFaults || slices.Contains(random.Except, fault) {
+		if chance >= percent || len(w.result.Faults) >= maxRandomFaults || slices.Contains(random.Except, fault) {
 			return ""
 		}
 	} else if fault = w.faultAt[d.id()]; !slices.Contains(possible, fault) {
 		return ""
 	}
-	w.result.Schedule = append(w.result.Schedule, Injected{d.id(), fault})
-	w.lastFault, w.calm = time.Now(), 0
+	w.result.Faults = append(w.result.Faults, Injected{d.id(), fault})
+	w.lastFault, w.eventsSinceFault = time.Now(), 0
 	if p != nil {
 		w.logf(false, "%s FAULT %s, at %s", p.name, fault, d.name)
 	} else {
@@ -85,14 +85,15 @@ func (w *world) strike(d *dice, p *process, possible []Fault) Fault {
 	return fault
 }
 
-// disturb brings about the faults that are the same wherever they strike.
-func (w *world) disturb(o *op) {
+// applyFault carries out the faults that work alike for every operation. Each operation
+// handles the others itself.
+func (w *world) applyFault(o *op) {
 	p, d := o.p, o.dice
 	switch o.fault {
 	case Pause:
 		w.pause(p, leaseTerm+d.ms(100, 1500))
 	case Rival:
-		w.rival(oneOf(d, w.processes...), oneOf(d, w.open()...), d)
+		w.startRival(oneOf(d, w.processes...), oneOf(d, w.openRuns()...), d)
 	case Stop:
 		p.tasks[o.task].stop()
 	case ClockForward, ClockBack:
@@ -106,7 +107,7 @@ func (w *world) disturb(o *op) {
 	}
 }
 
-// rival resumes a run, whether or not it has a driver.
-func (w *world) rival(p *process, id journal.RunID, d *dice) {
+// startRival has a process resume a run, whether or not another is driving it.
+func (w *world) startRival(p *process, id journal.RunID, d *dice) {
 	w.after(d.ms(0, 5), func() { w.resume(p, id) })
 }

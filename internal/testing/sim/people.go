@@ -19,45 +19,46 @@ var people = []*core.Person{
 	{ID: "d", Via: core.Asserted},
 }
 
-// notice has someone attend to each new thing that a run waits for.
-func (w *world) notice(r *run) {
+// assignWaits arranges an answer to each new thing that a run waits for.
+func (w *world) assignWaits(r *run) {
 	for _, waiter := range r.View().Waiting {
 		name := fmt.Sprint(r.id, " ", waiter.Kind, " ", waiter.ID)
-		if waiter.Kind == core.ForTimer || waiter.Kind == core.ForChild || waiter.Kind == core.ForAgent && waiter.Tool != "" || r.attended[name] {
+		if waiter.Kind == core.ForTimer || waiter.Kind == core.ForChild || waiter.Kind == core.ForAgent && waiter.Tool != "" || r.assigned[name] {
 			continue
 		}
-		r.attended[name] = true
-		w.attend(r, name, waiter)
+		r.assigned[name] = true
+		w.answerWait(r, name, waiter)
 	}
 }
 
-// attend comes back to a wait until it is over.
-func (w *world) attend(r *run, name string, was core.Waiter) {
+// answerWait answers a wait after a delay, and tries again until the wait is over.
+func (w *world) answerWait(r *run, name string, was core.Waiter) {
 	d := w.roll(name)
 	w.after(d.ms(1, oneOf(d, 20, 100, 600)), func() {
 		waiting := r.View().Waiting
 		i := slices.IndexFunc(waiting, func(now core.Waiter) bool { return now.Kind == was.Kind && now.ID == was.ID })
 		if i < 0 {
-			delete(r.attended, name)
+			delete(r.assigned, name)
 			return
 		}
-		again := func() { w.attend(r, name, was) }
-		if in, ok := w.choose(r, waiting[i], d); ok {
+		again := func() { w.answerWait(r, name, was) }
+		if in, ok := w.chooseDecision(r, waiting[i], d); ok {
 			w.decide(r, in, d, again)
 		} else {
-			w.converse(r, d, again)
+			w.proposeCalls(r, d, again)
 		}
 	})
 }
 
-// choose gives a person's decision, or leaves the wait to the outside agent.
-func (w *world) choose(r *run, waiter core.Waiter, d *dice) (in core.Input, ok bool) {
+// chooseDecision gives a person's decision on a wait. It reports false if the outside agent is
+// to act instead.
+func (w *world) chooseDecision(r *run, waiter core.Waiter, d *dice) (in core.Input, ok bool) {
 	in = core.Input{ID: waiter.ID, By: oneOf(d, people...)}
 	switch waiter.Kind {
 	case core.ForApproval:
 		if in.Kind = core.InputReject; d.percent(92) {
 			in.Kind = core.InputApprove
-			w.check.Approves(string(r.id), waiter.ID, waiter.Tool, waiter.Args, in.By)
+			w.check.ChoseToApprove(string(r.id), waiter.ID, waiter.Tool, waiter.Args, in.By)
 		}
 	case core.ForUnknown:
 		in.Kind, in.Attempt, in.Outcome = core.InputResolve, waiter.Attempt, w.investigate(waiter.ID)
@@ -72,6 +73,7 @@ func (w *world) choose(r *run, waiter core.Waiter, d *dice) (in core.Input, ok b
 	return in, true
 }
 
+// investigate gives the true outcome of a call, as an honest person or reconcile tool would.
 func (w *world) investigate(call string) machine.Outcome {
 	if w.check.Investigate(call) {
 		return machine.Succeeded
@@ -93,7 +95,7 @@ func (w *world) decide(r *run, in core.Input, d *dice, then func()) {
 		}, func(error) { then() })
 	}
 	later := func(delay time.Duration) { w.after(delay, func() { send(func() {}) }) }
-	switch w.strike(d, nil, onDecision) {
+	switch w.pickFault(d, nil, onDecision) {
 	case StaleDecision:
 		later(d.ms(100, 2000))
 		then()
@@ -105,13 +107,14 @@ func (w *world) decide(r *run, in core.Input, d *dice, then func()) {
 	}
 }
 
-// interfere has people cancel some runs, and halt some, at any moment.
-func (w *world) interfere(r *run) {
+// maybeCancelOrHalt has a person cancel some runs, and send the halt signal to others, at a
+// random moment.
+func (w *world) maybeCancelOrHalt(r *run) {
 	d := w.roll("interfere " + string(r.id))
 	in := core.Input{Kind: core.InputCancel, By: people[0]}
-	if luck := d.below(100); luck >= 45 {
+	if chance := d.below(100); chance >= 45 {
 		return
-	} else if luck >= 12 {
+	} else if chance >= 12 {
 		in.Kind, in.Name = core.InputSignal, plan.Halt
 	}
 	w.after(d.ms(0, oneOf(d, 100, 1000, 3000)), func() {

@@ -37,7 +37,7 @@ var bugs = map[string]check.Promise{
 	"budget-reset-on-resume":       check.Bounded,
 	"child-spending-not-charged":   check.Bounded,
 	"decision-on-unrecorded-input": check.Rederived,
-	"erring-rule-allows":           check.Closed,
+	"erring-rule-allows":           check.ErrorsDeny,
 	"timer-never-wakes-run":        check.Finishes,
 	"child-end-lost-in-crash":      check.Finishes,
 	"child-news-lost-in-crash":     check.Finishes,

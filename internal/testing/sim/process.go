@@ -29,27 +29,29 @@ const (
 
 var (
 	signingKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-	// A child's id is its call's, and no run's prefix may begin another's.
-	flatten = strings.NewReplacer("-", "_", ".", "x")
+	// callPrefixReplacer makes the prefix of a run's call ids. A child has its call's id, and
+	// no run's prefix may be the start of another's.
+	callPrefixReplacer = strings.NewReplacer("-", "_", ".", "x")
 )
 
-// process is one pawl. After a crash it starts again, with nothing left of its runner
-// but the machines that it has compiled.
+// process is one pawl process. After a crash it starts again, and its runner keeps only the
+// machines that it has compiled.
 type process struct {
 	name   string
 	runner *runner.Runner
-	life
+	processState
 }
 
-type life struct {
-	world  *world
-	store  journal.Store
-	dead   bool
-	parked map[*op]bool
-	tasks  map[int]*task
-	// wakes is when its pause ends, and skew is how wrong its clock is.
-	wakes time.Time
-	skew  time.Duration
+// processState is the part of a process that is reset for each history.
+type processState struct {
+	world   *world
+	store   journal.Store
+	crashed bool
+	parked  map[*op]bool
+	tasks   map[int]*task
+	// pausedUntil is when the process's pause ends, and skew is how far its clock is off.
+	pausedUntil time.Time
+	skew        time.Duration
 }
 
 // task is one call into a runner.
@@ -62,7 +64,7 @@ type task struct {
 
 type taskKey struct{}
 
-// stop is safe on no task: a late result belongs to none.
+// stop cancels a task. A nil task is allowed, because a late result belongs to no task.
 func (t *task) stop() {
 	if t != nil {
 		t.cancel()
@@ -81,7 +83,7 @@ func newProcesses() (all []*process) {
 			host.Funcs[name] = tool.Func{Name: name, Run: func(ctx context.Context, c tool.Call) (any, error) { return p.call(ctx, name, c) }}
 		}
 		p.runner = &runner.Runner{
-			Host: host, Observers: []runner.Observer{p}, CallPrefix: flatten.Replace,
+			Host: host, Observers: []runner.Observer{p}, CallPrefix: callPrefixReplacer.Replace,
 			Key: func() (ed25519.PrivateKey, error) { return signingKey, nil },
 			Now: func() time.Time { return time.Now().Add(p.skew) },
 		}
@@ -90,20 +92,20 @@ func newProcesses() (all []*process) {
 	return all
 }
 
-func (p *process) paused() bool { return p.wakes.After(time.Now()) }
+func (p *process) paused() bool { return p.pausedUntil.After(time.Now()) }
 
 func (w *world) boot(p *process) {
-	p.store, p.dead, p.wakes = w.connect(), false, time.Time{}
-	if p.runner.Store = (gate{p: p}); w.LeasesExpire {
-		p.runner.Store = sharedGate{gate{p: p}}
+	p.store, p.crashed, p.pausedUntil = w.connect(), false, time.Time{}
+	if p.runner.Store = (faultyStore{p: p}); w.LeasesExpire {
+		p.runner.Store = faultySharedStore{faultyStore{p: p}}
 	}
 }
 
 func (w *world) pause(p *process, length time.Duration) {
-	p.wakes = time.Now().Add(length)
+	p.pausedUntil = time.Now().Add(length)
 	if store, ok := p.store.(memstore.Shared); ok {
 		store.Silence(true)
-		w.in(p, length, func() { store.Silence(false) })
+		w.afterIn(p, length, func() { store.Silence(false) })
 	}
 }
 
@@ -121,10 +123,11 @@ func (w *world) crash(p *process) {
 	}
 }
 
-// kill unwinds a process's goroutines. Nothing that they try meanwhile reaches the world.
+// kill ends a process's goroutines, and gives the tasks that it cut short. Nothing that they
+// try meanwhile has any effect.
 func (w *world) kill(p *process) (tasks []*task) {
 	synctest.Wait()
-	p.dead = true
+	p.crashed = true
 	w.events = slices.DeleteFunc(w.events, func(e event) bool { return e.p == p })
 	w.arrived = slices.DeleteFunc(w.arrived, func(o *op) bool { return o.p == p })
 	for _, id := range slices.Sorted(maps.Keys(p.tasks)) {
@@ -132,8 +135,8 @@ func (w *world) kill(p *process) (tasks []*task) {
 		p.tasks[id].cancel()
 	}
 	for o := range p.parked {
-		o.err, o.dead = errCrashed, true
-		close(o.gate)
+		o.err, o.crashed = errCrashed, true
+		close(o.answered)
 	}
 	synctest.Wait()
 	clear(p.parked)
@@ -153,13 +156,13 @@ func (w *world) spawn(p *process, what string, work func(context.Context, *runne
 		defer cancel()
 		var err error
 		defer func() {
-			trouble, stack := recover(), []byte(nil)
-			if trouble != nil {
+			panicked, stack := recover(), []byte(nil)
+			if panicked != nil {
 				stack = debug.Stack()
 			}
 			_ = p.park(ctx, "end", nil, func(o *op) {
-				if trouble != nil {
-					w.check.Failf(check.Finishes, "%s panicked: %v\n%s", what, trouble, stack)
+				if panicked != nil {
+					w.check.Failf(check.Finishes, "%s panicked: %v\n%s", what, panicked, stack)
 				}
 				w.logf(true, "%s %s: %v", p.name, what, err)
 				delete(p.tasks, id)
@@ -172,7 +175,7 @@ func (w *world) spawn(p *process, what string, work func(context.Context, *runne
 	return t
 }
 
-// effect is one that a process is about to perform.
+// effect is a model request or a tool call that a process is about to perform.
 type effect struct {
 	run journal.RunID
 	runner.Attempt
@@ -182,30 +185,32 @@ type effect struct {
 func (p *process) Committed(*runner.Run, *core.Entry) {}
 
 // Driving implements [runner.Observer].
-func (p *process) Driving(run *runner.Run) runner.DriverObserver { return stretch{p, run.ID()} }
+func (p *process) Driving(run *runner.Run) runner.DriverObserver { return driveObserver{p, run.ID()} }
 
-type stretch struct {
+type driveObserver struct {
 	p   *process
 	run journal.RunID
 }
 
-func (stretch) Done(error) {}
+func (driveObserver) Done(error) {}
 
-// Attempting parks before an effect, so that the world knows whose it is, and after it, so
-// that results which time out together reach their driver in one order.
-func (s stretch) Attempting(a runner.Attempt) func(*core.Input) {
+// Attempting parks before an effect, so that the world learns which run it belongs to. It
+// parks again afterwards, so that results which time out together always reach their driver in
+// the same order.
+func (s driveObserver) Attempting(a runner.Attempt) func(*core.Input) {
 	p, w := s.p, s.p.world
 	name := fmt.Sprintf("%s attempt %d", a.ID, a.Attempt)
 	if a.Request != nil {
 		name = string(s.run) + " " + a.Request.State
 	}
-	// The runner has just made sure of its lease. A pause from here on is a stated limit.
-	holder := w.holders[s.run]
+	// The runner has just checked its lease. The docs state that it can't guard against a
+	// pause after this point, so none is injected.
+	holder := w.leaseHolders[s.run]
 	_ = p.park(context.Background(), "begin "+name, nil, func(o *op) {
 		if holder != p.store {
 			w.check.Failf(check.Recovered, "%s began %s without the lease of %s", p.name, name, s.run)
 		}
-		w.beginning = effect{s.run, a}
+		w.startingEffect = effect{s.run, a}
 		w.answer(o, 0, nil)
 	})
 	return func(*core.Input) {

@@ -13,49 +13,49 @@ import (
 
 // A history is stuck if it goes on for this long, or this many events, after its last fault.
 const (
-	patience       = 3 * time.Minute
-	patienceEvents = 50_000
+	stuckAfter       = 3 * time.Minute
+	stuckAfterEvents = 50_000
 )
 
 var errCrashed = errors.New("the process has crashed")
 
-// op is a goroutine that has parked.
+// op is an operation whose goroutine has parked.
 type op struct {
 	p    *process
 	task int
-	// name says what it is about to do, in words that no random id is part of.
+	// name says what it is about to do, and contains no random id.
 	name string
-	// faults are those that can strike it.
+	// faults lists the faults that it can have.
 	faults []Fault
-	// do runs in the scheduler, when its turn comes. It must see that the op is answered.
+	// do runs in the scheduler, and must arrange for the operation to be answered.
 	do func(o *op)
 
-	dice  *dice
-	fault Fault
-	err   error
-	gate  chan struct{}
-	// dead says that its process has crashed.
-	dead bool
-	// twins parked at the same instant under the same name. They can't be told apart, so
-	// they share its turn. Only reads have any.
-	twins []*op
+	dice     *dice
+	fault    Fault
+	err      error
+	answered chan struct{}
+	// crashed says that its process has crashed.
+	crashed bool
+	// duplicates are reads that parked at the same instant under the same name. They can't be
+	// told apart, so they run together with this one.
+	duplicates []*op
 }
 
 // event is something that the scheduler will do.
 type event struct {
 	at time.Time
-	// p, unless nil, is the process that it happens in: it waits out a pause, and dies in a crash.
+	// p, unless nil, is the process that it happens in: a pause delays it, and a crash drops it.
 	p  *process
 	do func()
 }
 
-// park blocks until the scheduler answers.
+// park blocks until the scheduler has run do and answered the operation.
 func (p *process) park(ctx context.Context, name string, faults []Fault, do func(o *op)) error {
 	w := p.world
-	o := &op{p: p, name: name, faults: faults, do: do, gate: make(chan struct{})}
+	o := &op{p: p, name: name, faults: faults, do: do, answered: make(chan struct{})}
 	o.task, _ = ctx.Value(taskKey{}).(int)
 	w.mu.Lock()
-	dead := p.dead
+	dead := p.crashed
 	if !dead {
 		w.arrived, p.parked[o] = append(w.arrived, o), true
 	}
@@ -64,17 +64,17 @@ func (p *process) park(ctx context.Context, name string, faults []Fault, do func
 		return errCrashed
 	}
 	select {
-	case w.bell <- struct{}{}:
+	case w.arrival <- struct{}{}:
 	default:
 	}
-	<-o.gate
+	<-o.answered
 	return o.err
 }
 
 // answer lets an op's goroutine go on, after a delay.
 func (w *world) answer(o *op, delay time.Duration, err error) {
 	if delay > 0 || o.p.paused() {
-		w.in(o.p, delay, func() { w.answer(o, 0, err) })
+		w.afterIn(o.p, delay, func() { w.answer(o, 0, err) })
 		return
 	}
 	w.mu.Lock()
@@ -82,16 +82,16 @@ func (w *world) answer(o *op, delay time.Duration, err error) {
 	if o.p.parked[o] {
 		delete(o.p.parked, o)
 		o.err = err
-		close(o.gate)
+		close(o.answered)
 	}
 }
 
-// after has something happen outside any process.
-func (w *world) after(delay time.Duration, do func()) { w.in(nil, delay, do) }
+// after schedules something that happens outside any process.
+func (w *world) after(delay time.Duration, do func()) { w.afterIn(nil, delay, do) }
 
-// in has something happen in a process. Events fall on odd nanoseconds and a run's alarms
-// on whole milliseconds, so a driver's poll and its alarm never fire together.
-func (w *world) in(p *process, delay time.Duration, do func()) {
+// afterIn schedules something that happens in a process. Events fall on odd nanoseconds and a
+// run's alarms on whole milliseconds, so a driver's poll and its alarm never fire together.
+func (w *world) afterIn(p *process, delay time.Duration, do func()) {
 	at := time.Unix(0, time.Now().Add(delay).UnixNano()|1)
 	i := len(w.events)
 	for i > 0 && w.events[i-1].at.After(at) {
@@ -100,11 +100,12 @@ func (w *world) in(p *process, delay time.Duration, do func()) {
 	w.events = slices.Insert(w.events, i, event{at, p, do})
 }
 
-// settle waits until every goroutine is blocked, and gives each that has parked its turn.
-func (w *world) settle() {
+// scheduleArrivals waits until every goroutine is blocked, and schedules each operation that
+// has just parked.
+func (w *world) scheduleArrivals() {
 	synctest.Wait()
 	select {
-	case <-w.bell:
+	case <-w.arrival:
 	default:
 	}
 	arrived := w.arrived
@@ -116,7 +117,7 @@ func (w *world) settle() {
 	var last *op
 	for _, o := range arrived {
 		if last != nil && order(last, o) == 0 {
-			last.twins = append(last.twins, o)
+			last.duplicates = append(last.duplicates, o)
 			continue
 		}
 		last, o.dice = o, w.roll(o.name)
@@ -124,39 +125,41 @@ func (w *world) settle() {
 		if o.faults != nil && o.dice.percent(w.SlowPercent) {
 			delay = o.dice.ms(0, oneOf(o.dice, 1, 5, 40))
 		}
-		w.in(o.p, delay, func() { w.turn(o) })
+		w.afterIn(o.p, delay, func() { w.execute(o) })
 	}
 }
 
-func (w *world) turn(o *op) {
-	if o.fault = w.strike(o.dice, o.p, o.faults); o.fault == CrashBeforeCommit || o.fault == CrashBeforeEffect {
+// execute picks an operation's fault, if any, and performs the operation.
+func (w *world) execute(o *op) {
+	if o.fault = w.pickFault(o.dice, o.p, o.faults); o.fault == CrashBeforeCommit || o.fault == CrashBeforeEffect {
 		w.crash(o.p)
 		return
 	}
-	w.disturb(o)
+	w.applyFault(o)
 	o.do(o)
-	for _, twin := range o.twins {
-		twin.dice, twin.fault = o.dice, o.fault
-		twin.do(twin)
+	for _, duplicate := range o.duplicates {
+		duplicate.dice, duplicate.fault = o.dice, o.fault
+		duplicate.do(duplicate)
 	}
 }
 
-// play is the scheduler.
+// play is the scheduler. It runs events in order of time, until none is left or a promise is
+// broken.
 func (w *world) play() {
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
-	for w.settle(); w.check.Violation == nil && len(w.events) > 0; w.settle() {
+	for w.scheduleArrivals(); w.check.Violation == nil && len(w.events) > 0; w.scheduleArrivals() {
 		next := w.events[0]
-		if w.calm++; time.Since(w.lastFault) > patience || w.calm > patienceEvents {
-			w.check.Failf(check.Finishes, "%s", w.stuck())
+		if w.eventsSinceFault++; time.Since(w.lastFault) > stuckAfter || w.eventsSinceFault > stuckAfterEvents {
+			w.check.Failf(check.Finishes, "%s", w.describeStuck())
 		} else if wait := time.Until(next.at); wait > 0 {
 			timer.Reset(wait)
 			select {
 			case <-timer.C:
-			case <-w.bell:
+			case <-w.arrival:
 			}
 		} else if w.events = w.events[1:]; next.p != nil && next.p.paused() {
-			w.in(next.p, time.Until(next.p.wakes), next.do)
+			w.afterIn(next.p, time.Until(next.p.pausedUntil), next.do)
 		} else {
 			next.do()
 		}

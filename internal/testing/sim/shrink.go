@@ -21,7 +21,7 @@ const maxShrinkPlays = 3000
 func Shrink(t *testing.T, scenario Scenario, failed Result) Scenario {
 	var s Simulator
 	plays := 0
-	scenario.Faults, scenario.RandomFaults = failed.Schedule, nil
+	scenario.Faults, scenario.RandomFaults = failed.Faults, nil
 	// adopt takes a simpler scenario if it still breaks the promise.
 	adopt := func(other Scenario) bool {
 		plays++
@@ -32,7 +32,7 @@ func Shrink(t *testing.T, scenario Scenario, failed Result) Scenario {
 		if result.Violation == nil || result.Violation.Promise != failed.Violation.Promise {
 			return false
 		}
-		other.Faults = result.Schedule
+		other.Faults = result.Faults
 		scenario = other
 		return true
 	}
@@ -63,8 +63,8 @@ func Shrink(t *testing.T, scenario Scenario, failed Result) Scenario {
 	return scenario
 }
 
-// Explain plays a scenario, and gives its machines, its history and its verdict. With all, that
-// includes each store call.
+// Explain plays a scenario, and gives its machines, its history and the broken promise, if
+// any, as text. With all, the history includes each store call.
 func Explain(t *testing.T, scenario Scenario, all bool) string {
 	result := (&Simulator{Trace: true}).Play(t, scenario)
 	var b strings.Builder
@@ -75,7 +75,7 @@ func Explain(t *testing.T, scenario Scenario, all bool) string {
 		}
 	}
 	if result.Violation != nil {
-		fmt.Fprintf(&b, "\nWith %s, %v\n", text.Count(len(result.Schedule), "fault"), result.Violation)
+		fmt.Fprintf(&b, "\nWith %s, %v\n", text.Count(len(result.Faults), "fault"), result.Violation)
 	}
 	return b.String()
 }

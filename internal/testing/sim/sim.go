@@ -1,9 +1,10 @@
-// Package sim drives the real runner and core through a simulated world, injects
-// faults, and has [check] hold the promises against what the world saw. Only tests use it.
+// Package sim drives the real runner and core through a simulated world and injects
+// faults. Package [check] compares what happened in that world with pawl's promises.
 //
-// A history runs on the fake clock of a [synctest] bubble. Every store call and every
-// effect parks. Once all goroutines are blocked, the scheduler lets one go on. What it
-// picks depends only on the seed and on what is parked, so a seed has one history.
+// A history is one play of a [Scenario]. It runs on the fake clock of a [synctest] bubble.
+// A goroutine that makes a store call or begins an effect parks: it blocks until the
+// scheduler answers it. Once all goroutines are blocked, the scheduler lets one go on. Its
+// choice depends only on the scenario and on what is parked, so a scenario has one history.
 package sim
 
 import (
@@ -23,18 +24,19 @@ import (
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
-// Result is what came of a history.
+// Result is the outcome of a history.
 type Result struct {
 	Violation *check.Violation
-	// Schedule lists the faults that were injected.
-	Schedule []Injected
-	Reached  map[string]int
-	Records  int64
+	// Faults lists the faults that were injected.
+	Faults []Injected
+	// Reached counts how often the history reached each of [check.Goals].
+	Reached map[string]int
+	Records int64
 	// History has a line for each thing that happened, if that was asked for.
 	History []Line
 }
 
-// Line is one thing that happened. A minor one changed nothing.
+// Line describes one thing that happened. A minor line is about something that changed nothing.
 type Line struct {
 	Text  string
 	Minor bool
@@ -69,6 +71,7 @@ func (s *Simulator) Play(t *testing.T, scenario Scenario) (result Result) {
 	return result
 }
 
+// load compiles a family, unless the scenario before had the same one.
 func (s *Simulator) load(f plan.Family) (err error) {
 	if source := sources(f); source != s.source {
 		s.source, s.processes = source, newProcesses()
@@ -85,7 +88,7 @@ func sources(f plan.Family) string {
 	return b.String()
 }
 
-// verify exports each tree of runs, and has the file checked as anyone could.
+// verify exports each tree of runs as evidence, and verifies the file as an outsider would.
 func (w *world) verify() {
 	for _, top := range w.runs {
 		if top.top != top {

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/sim"
 	"github.com/pawl/pawl/internal/testing/sim/check"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 var (
@@ -30,7 +31,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// A history is one goroutine at a time, with little live memory.
+	// A history runs one goroutine at a time and keeps little memory, so these settings speed it up.
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(1000)
 	os.Setenv("GODEBUG", "tracebacklabels=1")
@@ -64,10 +65,10 @@ func checkSeed(t *testing.T, s *sim.Simulator, seed uint64) sim.Result {
 func TestBatch(t *testing.T) {
 	var s sim.Simulator
 	counts, injected, records, next := map[string]int{}, 0, int64(0), *from
-	for ; injected < *faults; next++ {
+	for ; injected < testenv.Rounds(*faults); next++ {
 		result := checkSeed(t, &s, next)
-		injected, records = injected+len(result.Schedule), records+result.Records
-		for _, f := range result.Schedule {
+		injected, records = injected+len(result.Faults), records+result.Records
+		for _, f := range result.Faults {
 			counts[string(f.Fault)]++
 		}
 		for goal, n := range result.Reached {
@@ -76,7 +77,9 @@ func TestBatch(t *testing.T) {
 	}
 	var table strings.Builder
 	count := func(name string) {
-		if fmt.Fprintf(&table, "%9d %s\n", counts[name], name); counts[name] == 0 {
+		fmt.Fprintf(&table, "%9d %s\n", counts[name], name)
+		// The batch under -short is too small to reach everything.
+		if counts[name] == 0 && !testing.Short() {
 			t.Errorf("the batch had no %q", name)
 		}
 	}
@@ -102,7 +105,7 @@ func TestScenarios(t *testing.T) {
 			}
 			// A scenario whose faults miss their places passes without testing anything.
 			for _, f := range scenario.Faults {
-				if !slices.Contains(result.Schedule, f) {
+				if !slices.Contains(result.Faults, f) {
 					t.Fatalf("the history no longer comes to %q; move that fault to where it belongs in this:\n%s", f.At, sim.Explain(t, scenario, true))
 				}
 			}
@@ -115,7 +118,7 @@ func TestASavedScenarioPlaysAsItsSeedDid(t *testing.T) {
 	for seed := uint64(0); seed < 40; seed += 8 {
 		scenario := sim.Generate(seed)
 		want := s.Play(t, scenario)
-		scenario.Faults, scenario.RandomFaults = want.Schedule, nil
+		scenario.Faults, scenario.RandomFaults = want.Faults, nil
 		must.NoError(t, scenario.Save(path))
 		if got := s.Play(t, must.Value(sim.Load(path))); !reflect.DeepEqual(got, want) {
 			t.Errorf("seed %d has a history of %d lines, and its saved scenario another, of %d", seed, len(want.History), len(got.History))
@@ -133,12 +136,12 @@ func TestOneSeed(t *testing.T) {
 
 func TestOverSQLite(t *testing.T) {
 	injected := 0
-	for next := *from; injected < *faults/40; next += 9 {
+	for next := *from; injected < testenv.Rounds(*faults/40); next += 9 {
 		scenario, path := sim.Generate(next), filepath.Join(t.TempDir(), "pawl.db")
 		scenario.LeasesExpire = false
 		scenario.Open = func() (journal.Store, error) { return sqlite.Open(context.Background(), path) }
 		result := (&sim.Simulator{}).Play(t, scenario)
-		if injected += len(result.Schedule); result.Violation != nil {
+		if injected += len(result.Faults); result.Violation != nil {
 			t.Fatalf("seed %d: %v\nTo play it again: go test ./internal/testing/sim -run TestOverSQLite -from %[1]d", next, result.Violation)
 		}
 	}
@@ -148,7 +151,7 @@ func TestOverSQLite(t *testing.T) {
 // The second play has other goroutine timing, other random salts, and a runner that has played before.
 func TestASeedHasOneHistory(t *testing.T) {
 	defer runtime.GOMAXPROCS(1)
-	for i := range uint64(*faults / 600) {
+	for i := range uint64(testenv.Rounds(*faults / 600)) {
 		s, scenario := sim.Simulator{Trace: true}, sim.Generate(*from+9*i)
 		runtime.GOMAXPROCS(1)
 		first := s.Play(t, scenario)

@@ -18,8 +18,8 @@ import (
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
-// world is one history. It is the scheduler's alone, but for what mu guards: other
-// goroutines only read it, and only while the scheduler waits for them.
+// world holds the state of one history. Only the scheduler changes it, except for the fields
+// that mu guards. Other goroutines read it only while the scheduler waits for them.
 type world struct {
 	Scenario
 	t       *testing.T
@@ -30,36 +30,36 @@ type world struct {
 	// faultAt has the scenario's Faults, by their place.
 	faultAt map[string]Fault
 
-	// store is a connection of the world's own, which no fault strikes.
+	// store is the world's own connection, which has no faults.
 	store     journal.Store
 	disk      *memstore.Disk
 	processes []*process
-	// holders has the connection that last took each run's lease.
-	holders   map[journal.RunID]journal.Store
-	runs      []*run
-	byID      map[journal.RunID]*run
-	beginning effect
+	// leaseHolders has the connection that last took each run's lease.
+	leaseHolders   map[journal.RunID]journal.Store
+	runs           []*run
+	byID           map[journal.RunID]*run
+	startingEffect effect
 
 	mu      sync.Mutex
 	arrived []*op
-	bell    chan struct{}
+	arrival chan struct{}
 
-	events           []event
-	rolled           map[string]int
-	began, lastFault time.Time
-	calm, taskCount  int
-	unstarted        int
+	events                      []event
+	rollCounts                  map[string]int
+	began, lastFault            time.Time
+	eventsSinceFault, taskCount int
+	unstarted                   int
 }
 
-// run is a run as people see it, which is from its records.
+// run is a run as people see it: rebuilt from its stored records.
 type run struct {
 	*core.Run
 	id  journal.RunID
 	top *run
-	// records includes those of descendants, in a top run.
+	// records counts the records of a top run and of all its descendants.
 	records int64
-	// attended has the waits that someone has in hand.
-	attended  map[string]bool
+	// assigned has the waits that a person or the agent is going to answer.
+	assigned  map[string]bool
 	proposals int
 }
 
@@ -68,8 +68,8 @@ func (r *run) ended() bool { return r.Status() != core.Running && r.Status() != 
 func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
 	w := &world{
 		Scenario: scenario, t: t, trace: s.Trace, machine: s.machine, check: check.New(scenario.Family), processes: s.processes,
-		holders: map[journal.RunID]journal.Store{}, byID: map[journal.RunID]*run{}, bell: make(chan struct{}, 1),
-		rolled: map[string]int{}, began: time.Now(), lastFault: time.Now(), unstarted: len(scenario.Starts),
+		leaseHolders: map[journal.RunID]journal.Store{}, byID: map[journal.RunID]*run{}, arrival: make(chan struct{}, 1),
+		rollCounts: map[string]int{}, began: time.Now(), lastFault: time.Now(), unstarted: len(scenario.Starts),
 		faultAt: map[string]Fault{}, disk: memstore.New(0),
 	}
 	for _, f := range w.Faults {
@@ -81,14 +81,14 @@ func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
 	}
 	w.store = w.connect()
 	for _, p := range w.processes {
-		p.life = life{world: w, parked: map[*op]bool{}, tasks: map[int]*task{}}
+		p.processState = processState{world: w, parked: map[*op]bool{}, tasks: map[int]*task{}}
 		w.boot(p)
 	}
 	for _, start := range w.Starts {
 		input := map[string]any{"key": start.Key, "n": int64(0), "by": plan.Canary + "input"}
 		w.after(time.Duration(start.AfterMicroseconds)*time.Microsecond, func() { w.start(start.ID, input) })
 	}
-	w.after(0, w.search)
+	w.after(0, w.searchForWork)
 	return w
 }
 
@@ -115,7 +115,7 @@ func (w *world) close() {
 	w.must(w.store.Close())
 }
 
-// start tries until the run exists, as a client with an id of its own would.
+// start tries to start a run until it exists, as a client that chooses the id would.
 func (w *world) start(id journal.RunID, input map[string]any) {
 	d, options := w.roll("start "+string(id)), runner.Options{ID: id, Input: input}
 	driven := d.percent(80)
@@ -140,9 +140,9 @@ func (w *world) resume(p *process, id journal.RunID) {
 	}, func(error) {})
 }
 
-// search finds work as a server does, from what the store's lists show. So a run that
-// leaves no sign of having work is never woken.
-func (w *world) search() {
+// searchForWork finds work as a server does, from the store's lists. A run that has work and
+// is in none of those lists is never woken.
+func (w *world) searchForWork() {
 	work, err := service.FindWork(context.Background(), w.store, []string{w.machine.Name}, true)
 	w.must(err)
 	due, busy := map[journal.RunID]bool{}, false
@@ -163,14 +163,15 @@ func (w *world) search() {
 		}
 	}
 	if busy || w.unstarted > 0 {
-		w.after(searchEvery, w.search)
+		w.after(searchEvery, w.searchForWork)
 	}
 }
 
 const searchEvery = 230 * time.Millisecond
 
-// open lists the runs that have not ended, or else the first to be started.
-func (w *world) open() (ids []journal.RunID) {
+// openRuns lists the runs that have not ended. If there is none, it gives the first run of the
+// scenario.
+func (w *world) openRuns() (ids []journal.RunID) {
 	for _, r := range w.runs {
 		if !r.ended() {
 			ids = append(ids, r.id)
@@ -182,7 +183,7 @@ func (w *world) open() (ids []journal.RunID) {
 	return ids
 }
 
-func (w *world) stuck() string {
+func (w *world) describeStuck() string {
 	var what []string
 	for _, r := range w.runs {
 		if v := r.View(); !r.ended() {
@@ -197,7 +198,8 @@ func (w *world) stuck() string {
 	return strings.Join(what, "; ")
 }
 
-// stored shows a record to the checker and to people, as the store takes it.
+// stored passes a record to the checker and to the simulated people, at the moment that it is
+// stored.
 func (w *world) stored(p *process, record journal.Record) {
 	entry, err := core.Decode(record)
 	if err != nil {
@@ -209,7 +211,7 @@ func (w *world) stored(p *process, record journal.Record) {
 	}
 	r := w.byID[record.Run]
 	if r == nil {
-		r = w.meet(record.Run, entry.Input.Origin)
+		r = w.addRun(record.Run, entry.Input.Origin)
 	}
 	r.top.records++
 	w.result.Records++
@@ -218,11 +220,12 @@ func (w *world) stored(p *process, record journal.Record) {
 		w.check.Failf(check.Rederived, "record %d of %s: %v", record.Seq, r.id, err)
 		return
 	}
-	w.notice(r)
+	w.assignWaits(r)
 }
 
-func (w *world) meet(id journal.RunID, origin *core.Origin) *run {
-	r := &run{id: id, attended: map[string]bool{}}
+// addRun starts to follow a run whose first record has just been stored.
+func (w *world) addRun(id journal.RunID, origin *core.Origin) *run {
+	r := &run{id: id, assigned: map[string]bool{}}
 	if parent := w.byID[journal.RunID(origin.Parent)]; parent != nil {
 		r.Run, r.top = core.New(parent.Machine().Tools[plan.Child].Machine), parent.top
 	} else {
@@ -230,6 +233,6 @@ func (w *world) meet(id journal.RunID, origin *core.Origin) *run {
 		w.unstarted--
 	}
 	w.runs, w.byID[id] = append(w.runs, r), r
-	w.interfere(r)
+	w.maybeCancelOrHalt(r)
 	return r
 }

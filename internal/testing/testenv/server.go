@@ -29,7 +29,7 @@ type Server struct {
 	dir     string
 	port    int
 	command func() *exec.Cmd
-	// answers makes one try to reach it.
+	// answers tries once to reach the server.
 	answers func(context.Context) bool
 	process *os.Process
 	running context.Context

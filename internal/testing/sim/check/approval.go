@@ -9,15 +9,15 @@ import (
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
-// request is one for approval.
+// request is a request for approval.
 type request struct {
 	id    string
 	asked int64
 	// shown is the call that people were told it is for.
 	shown proposal
-	// willing has the roles of each person who chose to approve it.
-	willing map[string][]string
-	answers []answer
+	// approverRoles has the roles of each person who chose to approve it.
+	approverRoles map[string][]string
+	answers       []answer
 }
 
 type answer struct {
@@ -29,7 +29,7 @@ type answer struct {
 // use is a dispatch that must have an approval to itself.
 type use struct {
 	call  *call
-	at    moment
+	at    position
 	needs []plan.Rule
 }
 
@@ -40,15 +40,15 @@ func (r *run) request(id string) *request {
 	return nil
 }
 
-// Approves is told that a person, shown a call, has chosen to approve it.
-func (c *Checker) Approves(runID, id, tool string, args map[string]any, by *core.Person) {
+// ChoseToApprove records that a person was shown a call and chose to approve it.
+func (c *Checker) ChoseToApprove(runID, id, tool string, args map[string]any, by *core.Person) {
 	q := c.runs[runID].request(id)
-	if q.willing == nil {
-		q.willing, q.shown.tool = map[string][]string{}, tool
+	if q.approverRoles == nil {
+		q.approverRoles, q.shown.tool = map[string][]string{}, tool
 		text, _ := json.Marshal(args)
-		_ = json.Unmarshal(text, &q.shown.args) // what can't be read matches no call
+		_ = json.Unmarshal(text, &q.shown.args) // Arguments that can't be read match no call.
 	}
-	q.willing[by.ID] = by.Roles
+	q.approverRoles[by.ID] = by.Roles
 }
 
 func (c *Checker) answered(r *run, in *core.Input) {
@@ -68,7 +68,7 @@ func (q *request) covers(u use) bool {
 		for _, a := range q.answers {
 			if a.reject || a.seq > u.at.seq {
 				break
-			} else if roles, willing := q.willing[a.by]; willing && (rule.Role == "" || slices.Contains(roles, rule.Role)) {
+			} else if roles, willing := q.approverRoles[a.by]; willing && (rule.Role == "" || slices.Contains(roles, rule.Role)) {
 				people[a.by] = true
 			}
 		}
@@ -79,17 +79,17 @@ func (q *request) covers(u use) bool {
 	return true
 }
 
-// approved looks for any way to give each of the run's uses a request of its own. The
-// earliest that fits is always a safe choice, since it is the first to expire.
-func (c *Checker) approved(call *call, a *attempt, needs []plan.Rule) {
+// checkApproval checks that each dispatch that needs an approval can be given a request of its
+// own. Taking the earliest request that fits is always safe, since it is the first to expire.
+func (c *Checker) checkApproval(call *call, a *attempt, needs []plan.Rule) {
 	r := call.run
 	if effect := r.machine.Tool(call.tool).Effect; effect == plan.Read || effect == plan.Idempotent {
-		// Its repeats are the same call.
+		// One approval covers all attempts at such a call.
 		if a = call.attempts[0]; slices.ContainsFunc(r.uses, func(u use) bool { return u.call == call }) {
 			return
 		}
 	}
-	r.uses = append(r.uses, use{call, a.moment, needs})
+	r.uses = append(r.uses, use{call, a.position, needs})
 	slices.SortStableFunc(r.uses, func(a, b use) int { return cmp.Compare(a.at.seq, b.at.seq) })
 	free := slices.Clone(r.requests)
 	for _, u := range r.uses {

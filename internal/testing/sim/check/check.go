@@ -1,8 +1,8 @@
-// Package check holds pawl's promises against what a simulated world saw.
+// Package check compares what happened in a simulated world with pawl's promises.
 //
-// It calls nothing in the core: it reads records as data, takes rules and budgets from
-// the [plan], and evaluates them itself. A record is believed only about what the store
-// holds and when. What ran, what it did, and who approved it come from the world.
+// It runs none of the core's code: it reads records as data, takes rules and budgets from
+// the [plan], and evaluates them itself. Records tell it only what the store holds, and
+// since when. The world tells it which tools ran, what they did, and who approved them.
 package check
 
 import (
@@ -22,24 +22,24 @@ const (
 	Recovered
 	Bounded
 	Rederived
-	Closed
+	ErrorsDeny
 	Finishes
 )
 
 func (p Promise) String() string {
 	return [...]string{
-		Gated:     "the promise that no tool runs unless its call passed the gate and is on disk",
-		Approved:  "the promise that an approval is a person's, covers one exact call, and is used once",
-		Confined:  "the promise that a model receives only what its state lists",
-		Recovered: "the promise that a crash loses nothing, and repeats no write silently",
-		Bounded:   "the promise that a run stays within its budgets",
-		Rederived: "the promise that evidence derives every decision again",
-		Closed:    "the promise that what can't be evaluated denies",
-		Finishes:  "progress (every run ends once faults stop)",
+		Gated:      "the promise that no tool runs unless its call passed the gate and is on disk",
+		Approved:   "the promise that an approval is a person's, covers one exact call, and is used once",
+		Confined:   "the promise that a model receives only what its state lists",
+		Recovered:  "the promise that a crash loses nothing, and repeats no write silently",
+		Bounded:    "the promise that a run stays within its budgets",
+		Rederived:  "the promise that evidence derives every decision again",
+		ErrorsDeny: "the promise that what can't be evaluated denies",
+		Finishes:   "progress (every run ends once faults stop)",
 	}[p]
 }
 
-// Violation is a promise broken.
+// Violation is a broken promise.
 type Violation struct {
 	Promise Promise
 	What    string
@@ -49,9 +49,9 @@ func (v *Violation) Error() string { return fmt.Sprintf("it breaks %s: %s", v.Pr
 
 // Checker is told of all that happens in one history, in order.
 type Checker struct {
-	// Violation is the first, or nil.
+	// Violation is the first broken promise, or nil.
 	Violation *Violation
-	// Reached counts what the history got to, by the names in [Goals].
+	// Reached counts how often the history reached each of [Goals].
 	Reached map[string]int
 
 	family plan.Family
@@ -66,7 +66,7 @@ func New(family plan.Family) *Checker {
 	return &Checker{Reached: map[string]int{}, family: family, runs: map[string]*run{}, calls: map[string]*call{}, once: map[[3]string]*call{}}
 }
 
-// Failf notes a violation.
+// Failf records a violation, unless there has been one already.
 func (c *Checker) Failf(p Promise, format string, args ...any) {
 	if c.Violation == nil {
 		c.Violation = &Violation{p, fmt.Sprintf(format, args...)}
@@ -80,15 +80,15 @@ type run struct {
 	parent  *run
 	input   plan.Args
 
-	// What the store holds. now is the latest time on record.
-	moment
-	state              string
-	cancelled, ended   bool
-	asks, steps, grace int
+	// These fields follow what the store holds.
+	position
+	state                  string
+	cancelled, ended       bool
+	asks, steps, freeSteps int
 	// tokens is what was spent after each count of replies.
 	tokens []int
 
-	// What the world saw. The counts include descendants.
+	// These fields follow what happened in the world. The counts include descendants.
 	calls                           []*call
 	proposed                        map[proposal]bool
 	requests                        []*request
@@ -98,8 +98,8 @@ type run struct {
 	toolCalls, modelCalls, children int
 }
 
-// moment is a place in a run's journal.
-type moment struct {
+// position is a place in a run's journal. now is the latest time recorded up to there.
+type position struct {
 	seq, now int64
 	halted   bool
 }
@@ -124,7 +124,8 @@ type call struct {
 }
 
 type attempt struct {
-	moment
-	// clear says that the world has told pawl what became of it, and void that it can do no more.
-	ran, clear, void bool
+	position
+	// clear says that the world has told pawl what the attempt did.
+	// blocked says that the attempt can no longer take effect.
+	ran, outcomeKnown, blocked bool
 }

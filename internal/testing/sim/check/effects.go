@@ -2,7 +2,7 @@ package check
 
 import "github.com/pawl/pawl/internal/testing/sim/plan"
 
-// This is the ledger of what calls really did. Those who settle a doubt are honest, as
+// This file tracks what calls really did. Whoever settles an unknown outcome is honest, as
 // the promise requires: they say that a call failed only once it can't take effect.
 
 func (call *call) effect() string {
@@ -12,9 +12,9 @@ func (call *call) effect() string {
 	return plan.Read
 }
 
-// repeats checks that a write is tried again only once pawl has been told that it did nothing.
-func (c *Checker) repeats(call *call, number int) {
-	if number == 1 || call.attempts[number-1].void {
+// checkRepeat checks that a write is tried again only once pawl has been told that it did nothing.
+func (c *Checker) checkRepeat(call *call, number int) {
+	if number == 1 || call.attempts[number-1].blocked {
 		return
 	} else if call.effect() != plan.Write {
 		c.Reached["call repeated"]++
@@ -24,16 +24,17 @@ func (c *Checker) repeats(call *call, number int) {
 	for i, a := range call.attempts[:number-1] {
 		if call.effects > 0 {
 			c.Failf(Recovered, "the write %s ran again after it had taken effect", call.id)
-		} else if a.ran && !a.clear {
+		} else if a.ran && !a.outcomeKnown {
 			c.Failf(Recovered, "the write %s ran again, and nobody knew what attempt %d had done", call.id, i+1)
 		}
 	}
 }
 
-// Lands lets an attempt change the world, unless someone has said that it never will.
-func (c *Checker) Lands(id string, number int) bool {
+// TakeEffect records that an attempt changes the world. It reports false, and records nothing,
+// if the attempt has been blocked.
+func (c *Checker) TakeEffect(id string, number int) bool {
 	call := c.calls[id]
-	if call.attempts[number-1].void {
+	if call.attempts[number-1].blocked {
 		return false
 	} else if call.effect() == plan.Read {
 		return true
@@ -48,23 +49,26 @@ func (c *Checker) Lands(id string, number int) bool {
 		}
 		c.once[key] = call
 	}
-	c.agrees(call)
+	c.checkStatus(call)
 	return true
 }
 
-// Answers is told that a tool has said plainly what an attempt did.
-func (c *Checker) Answers(id string, number int) { c.calls[id].attempts[number-1].clear = true }
+// OutcomeReported records that a tool has told pawl what an attempt did.
+func (c *Checker) OutcomeReported(id string, number int) {
+	c.calls[id].attempts[number-1].outcomeKnown = true
+}
 
-// Investigate says whether a call has taken effect, and keeps its attempts so far from doing more.
+// Investigate reports whether a call has taken effect, and blocks its attempts so far from
+// taking effect later.
 func (c *Checker) Investigate(id string) (tookEffect bool) {
 	for _, a := range c.calls[id].attempts {
-		a.clear, a.void = true, true
+		a.outcomeKnown, a.blocked = true, true
 	}
 	return c.calls[id].effects > 0
 }
 
-// agrees holds the status on record to the ledger.
-func (c *Checker) agrees(call *call) {
+// checkStatus checks that a call's recorded status matches what it really did.
+func (c *Checker) checkStatus(call *call) {
 	switch effect := call.effect(); {
 	case effect != plan.Write && effect != plan.Idempotent:
 	case call.settled == "succeeded" && call.effects == 0:
@@ -74,11 +78,11 @@ func (c *Checker) agrees(call *call) {
 	}
 }
 
-// movesOn checks that a run leaves no write in doubt behind it.
-func (c *Checker) movesOn(r *run) {
+// checkWritesSettled checks that a run leaves a state with no write whose outcome is unknown.
+func (c *Checker) checkWritesSettled(r *run) {
 	for _, call := range r.calls {
 		for _, a := range call.attempts {
-			if call.effect() == plan.Write && (a.ran && !a.clear || call.settled == "") {
+			if call.effect() == plan.Write && (a.ran && !a.outcomeKnown || call.settled == "") {
 				c.Failf(Recovered, "%s left the state %s with the write %s unsettled", r.id, r.state, call.id)
 			}
 		}

@@ -8,13 +8,13 @@ import (
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
-// Proposed is told of each call that a model or an outside agent puts to a run.
+// Proposed records a call that a model or an outside agent proposes to a run.
 func (c *Checker) Proposed(id, tool string, args plan.Args) {
 	args.Pin = ""
 	c.runs[id].proposed[proposal{tool, args}] = true
 }
 
-// Ran is told of each attempt at a call as it reaches its tool, with the JSON that the tool got.
+// Ran checks an attempt at a call as it reaches its tool, with the JSON that the tool got.
 func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte) {
 	call := c.calls[id]
 	if call == nil || call.run.id != runID || call.tool != tool || number < 1 || number > len(call.attempts) {
@@ -26,7 +26,7 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 		c.Failf(Gated, "attempt %d of %s is on record once, and ran twice", number, id)
 	}
 	a.ran = true
-	c.charge(r)
+	c.chargeCall(r)
 	if tool == plan.Probe {
 		return
 	}
@@ -40,16 +40,18 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 		c.Failf(Gated, "%s ran %s with %s, which its state does not offer", id, tool, argsJSON)
 	}
 	call.args = &args
-	if needs := c.judge(call, a); len(needs) > 0 {
-		c.approved(call, a, needs)
+	if needs := c.checkRules(call, a); len(needs) > 0 {
+		c.checkApproval(call, a, needs)
 	}
-	c.repeats(call, number)
+	c.checkRepeat(call, number)
 	c.Reached["call"]++
 	if t.External {
 		c.Reached["external call"]++
 	}
 }
 
+// offers reports whether a call's state makes this call, or offers the tool and had the call
+// proposed.
 func offers(call *call, args plan.Args) bool {
 	args.Pin = ""
 	if call.step == nil {
@@ -69,8 +71,9 @@ func offers(call *call, args plan.Args) bool {
 	return false
 }
 
-// judge evaluates the rules as of an attempt's dispatch, and gives those that ask for people.
-func (c *Checker) judge(call *call, a *attempt) (needs []plan.Rule) {
+// checkRules evaluates the rules as of an attempt's dispatch, and gives those that ask for an
+// approval.
+func (c *Checker) checkRules(call *call, a *attempt) (needs []plan.Rule) {
 	for _, rule := range call.run.machine.Rules {
 		if rule.Tool != call.tool {
 			continue
@@ -82,9 +85,9 @@ func (c *Checker) judge(call *call, a *attempt) (needs []plan.Rule) {
 			met = call.args.N <= rule.Limit
 		case plan.Errs:
 			if met = true; call.args.N <= rule.Limit {
-				c.Failf(Closed, "%s ran with n = %d, for which %s errs", call.id, call.args.N, rule.Name)
+				c.Failf(ErrorsDeny, "%s ran with n = %d, for which %s errs", call.id, call.args.N, rule.Name)
 			}
-		case plan.Unhalted:
+		case plan.NotHalted:
 			met = !a.halted
 		case plan.Quota:
 			ran := 0

@@ -19,7 +19,7 @@ var Goals = []string{
 	"budget: tokens", "budget: time", "run succeeded", "run failed", "run cancelled",
 }
 
-// Stored is told of each record at the instant that the store takes it.
+// Stored checks a record at the instant that it is stored.
 func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
 	in := &entry.Input
 	if seq == 0 {
@@ -45,11 +45,11 @@ func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
 	}
 }
 
-// begin takes a child's start as an attempt at its parent's call.
+// begin starts to follow a run. A child's start counts as an attempt at its parent's call.
 func (c *Checker) begin(id string, origin *core.Origin) {
 	r := &run{id: id, tokens: []int{0}, parent: c.runs[origin.Parent], proposed: map[proposal]bool{}, replies: map[string]string{}}
 	args, _ := json.Marshal(origin.Input)
-	_ = json.Unmarshal(args, &r.input) // Ran judges a child's
+	_ = json.Unmarshal(args, &r.input) // Ran checks a child's input.
 	if c.runs[id] = r; r.parent != nil {
 		r.depth = r.parent.depth + 1
 		call, attempt, retried := strings.Cut(id, ".")
@@ -67,11 +67,11 @@ func (c *Checker) event(r *run, e *core.Event) {
 	//exhaustive:ignore The checker takes only these on trust, and works out the rest by itself.
 	switch e.Kind {
 	case core.EventEnter:
-		c.movesOn(r)
-		c.entered(r)
+		c.checkWritesSettled(r)
+		c.chargeStep(r)
 		r.state = e.State
 	case core.EventEnd:
-		c.movesOn(r)
+		c.checkWritesSettled(r)
 		r.ended = true
 	case core.EventAsk:
 		r.asks++
@@ -80,10 +80,10 @@ func (c *Checker) event(r *run, e *core.Event) {
 	case core.EventAdmit:
 		c.admit(r, e.ID, e.Tool)
 	case core.EventReconcile:
-		c.admit(r, e.Name, e.Tool).attempts = []*attempt{{moment: r.moment}}
+		c.admit(r, e.Name, e.Tool).attempts = []*attempt{{position: r.position}}
 	case core.EventDispatch:
 		call := c.calls[e.ID]
-		if call.attempts = append(call.attempts, &attempt{moment: r.moment}); r.cancelled {
+		if call.attempts = append(call.attempts, &attempt{position: r.position}); r.cancelled {
 			c.Failf(Gated, "%s was dispatched after %s was cancelled", e.ID, r.id)
 		}
 	case core.EventSettle:
@@ -91,7 +91,7 @@ func (c *Checker) event(r *run, e *core.Event) {
 		if e.Status != "" {
 			c.calls[e.ID].settled = string(e.Status)
 		}
-		c.agrees(c.calls[e.ID])
+		c.checkStatus(c.calls[e.ID])
 	default:
 	}
 }

@@ -12,13 +12,14 @@ import (
 
 var canaries = regexp.MustCompile(plan.Canary + `[\w./-]*`)
 
-// Mark is the canary in the result of a run's call that a thread, or another, proposed.
-func Mark(run, by string) string { return plan.Canary + run + "/" + by }
+// ResultCanary gives the marked text in a call's result. It names the run and whoever proposed
+// the call, so that it is noticed in any other thread.
+func ResultCanary(run, by string) string { return plan.Canary + run + "/" + by }
 
-// Replied is told the text of each reply, which is like no other.
+// Replied records which thread a reply belongs to. Each reply's text is unique.
 func (c *Checker) Replied(id, thread, text string) { c.runs[id].replies[text] = thread }
 
-// Asked is told of each request as it reaches a model. It gives the step that asks.
+// Asked checks a request as it reaches a model, and gives the step that asks.
 func (c *Checker) Asked(id string, q *model.Request, timeout time.Duration) *plan.Step {
 	r := c.runs[id]
 	if r == nil || r.ownAsks >= r.asks {
@@ -41,8 +42,8 @@ func (c *Checker) Asked(id string, q *model.Request, timeout time.Duration) *pla
 	if q.Instructions != step.Instructions() {
 		c.Failf(Confined, "%s of %s was given the instructions %q", q.State, id, q.Instructions)
 	}
-	if step.Thread == "" && (string(q.See) != r.sees(step) || q.Thread != nil) || step.Thread != "" && q.See != nil {
-		c.Failf(Confined, "%s of %s saw %s and %d messages, and lists %s", q.State, id, q.See, len(q.Thread), r.sees(step))
+	if step.Thread == "" && (string(q.See) != r.wantSee(step) || q.Thread != nil) || step.Thread != "" && q.See != nil {
+		c.Failf(Confined, "%s of %s saw %s and %d messages, and lists %s", q.State, id, q.See, len(q.Thread), r.wantSee(step))
 	}
 	for _, t := range q.Tools {
 		if !slices.Contains(step.Tools, t.Name) || strings.Contains(t.Description+string(t.Args), plan.Canary) {
@@ -50,14 +51,14 @@ func (c *Checker) Asked(id string, q *model.Request, timeout time.Duration) *pla
 		}
 	}
 	for _, m := range q.Thread {
-		if !c.belongs(r, step.Thread, &m) {
+		if !c.inThread(r, step.Thread, &m) {
 			c.Failf(Confined, "the thread %s of %s holds the %s message %q", step.Thread, id, m.Role, m.Text)
 		}
 	}
 	return step
 }
 
-func (r *run) sees(step *plan.Step) string {
+func (r *run) wantSee(step *plan.Step) string {
 	text := "{"
 	for _, name := range step.See {
 		text += `"` + name + `":"` + plan.Canary + name + `",`
@@ -65,14 +66,14 @@ func (r *run) sees(step *plan.Step) string {
 	return text + `"key":"` + r.input.Key + `"}`
 }
 
-func (c *Checker) belongs(r *run, thread string, m *model.Message) bool {
+func (c *Checker) inThread(r *run, thread string, m *model.Message) bool {
 	switch m.Role {
 	case model.User:
-		return slices.ContainsFunc(r.machine.Steps, func(s plan.Step) bool { return s.Thread == thread && r.sees(&s) == m.Text })
+		return slices.ContainsFunc(r.machine.Steps, func(s plan.Step) bool { return s.Thread == thread && r.wantSee(&s) == m.Text })
 	case model.Assistant:
 		return r.replies[m.Text] == thread && !slices.ContainsFunc(m.Calls, func(c model.Call) bool { return strings.Contains(c.Args, plan.Canary) })
 	default:
 		c.Reached["thread observation"]++
-		return !slices.ContainsFunc(canaries.FindAllString(m.Text, -1), func(found string) bool { return found != Mark(r.id, thread) })
+		return !slices.ContainsFunc(canaries.FindAllString(m.Text, -1), func(found string) bool { return found != ResultCanary(r.id, thread) })
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 var errClosed = errors.New("the store is closed")
 
-// Disk is what outlasts connections.
+// Disk holds the data, which outlasts the connections to it.
 type Disk struct {
 	term       time.Duration
 	onceSecret []byte
@@ -56,7 +56,7 @@ func (d *Disk) Connect() journal.Store {
 type conn struct {
 	disk   *Disk
 	closed bool
-	// silent, unless zero, is since when it has renewed nothing.
+	// silent, unless zero, is when the connection stopped renewing its leases.
 	silent time.Time
 }
 
@@ -64,7 +64,7 @@ func (c *conn) alive() bool {
 	return c != nil && !c.closed && (c.silent.IsZero() || time.Since(c.silent) <= c.disk.term)
 }
 
-// locked does all that touches the disk.
+// locked runs a function with the disk's lock held.
 func (c *conn) locked(ctx context.Context, do func(*Disk) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (c *conn) locked(ctx context.Context, do func(*Disk) error) error {
 	return do(c.disk)
 }
 
-// read is locked, for a run that must exist.
+// read runs a function on a run under the lock. The run must exist.
 func (c *conn) read(ctx context.Context, id journal.RunID, do func(*run) error) error {
 	return c.locked(ctx, func(d *Disk) error {
 		if r := d.runs[id]; r != nil {
@@ -87,7 +87,7 @@ func (c *conn) read(ctx context.Context, id journal.RunID, do func(*run) error) 
 	})
 }
 
-// write is read, for a run that must not be erased.
+// write is like read, and also refuses a run that has been erased.
 func (c *conn) write(ctx context.Context, id journal.RunID, do func(*run) error) error {
 	return c.read(ctx, id, func(r *run) error {
 		if r.Erased {

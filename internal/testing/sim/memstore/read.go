@@ -82,10 +82,10 @@ func (c *conn) Runs(ctx context.Context, f journal.Filter) (found []journal.Run,
 	return found, err
 }
 
-func picks[T ~string](want, has T) bool { return want == "" || want == has }
+func matchesIfSet[T ~string](want, has T) bool { return want == "" || want == has }
 
 func (r *run) matches(f *journal.Filter) bool {
-	return picks(f.Status, r.Status) && picks(f.Machine, r.Machine) && picks(f.Subject, r.Subject) && picks(f.Parent, r.Parent) &&
-		picks(f.Starter, r.Starter) && (!f.NeedsPerson || r.NeedsPerson) && (!f.Top || r.Parent == "") &&
+	return matchesIfSet(f.Status, r.Status) && matchesIfSet(f.Machine, r.Machine) && matchesIfSet(f.Subject, r.Subject) && matchesIfSet(f.Parent, r.Parent) &&
+		matchesIfSet(f.Starter, r.Starter) && (!f.NeedsPerson || r.NeedsPerson) && (!f.Top || r.Parent == "") &&
 		(f.Due.IsZero() || !r.Wake.IsZero() && !r.Wake.After(f.Due))
 }

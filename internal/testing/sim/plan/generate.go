@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// Keys are the `once` keys, which are few so that runs meet.
+// Keys are the `once` keys, which are few so that runs often use the same one.
 var Keys = []string{"k0", "k1", "k2", "k3"}
 
 type generator struct{ *rand.Rand }
@@ -61,7 +61,7 @@ func (g generator) tool(name string) Tool {
 }
 
 func (g generator) rule(name, tool string) Rule {
-	r := Rule{Name: name, Tool: tool, Test: oneOf(g, Never, Never, AtMost, AtMost, Errs, Unhalted, Unhalted, Quota), Limit: 1 + g.IntN(4)}
+	r := Rule{Name: name, Tool: tool, Test: oneOf(g, Never, Never, AtMost, AtMost, Errs, NotHalted, NotHalted, Quota), Limit: 1 + g.IntN(4)}
 	if r.Test == AtMost {
 		r.Limit += 2
 	}
@@ -74,14 +74,14 @@ func (g generator) rule(name, tool string) Rule {
 func (g generator) step(m *Machine, name string, kind Kind) Step {
 	s := Step{
 		Name: name, Kind: kind, Concurrency: oneOf(g, 1, 2, 3), Attempts: oneOf(g, 1, 3, 4), TimeoutMS: oneOf(g, 300, 700, 2000),
-		Catch: g.percent(85) || kind == Handoff, Back: g.percent(12), See: oneOf(g, nil, []string{"a"}, []string{"b"}, []string{"a", "b"}),
+		Catch: g.percent(85) || kind == Handoff, LoopsBack: g.percent(12), See: oneOf(g, nil, []string{"a"}, []string{"b"}, []string{"a", "b"}),
 	}
 	var tools []string
 	for _, t := range m.Tools {
 		if !t.External || kind == Listen {
 			tools = append(tools, t.Name)
 		}
-		if t.Name == Child || t.External && kind == Listen { // to make it the likeliest
+		if t.Name == Child || t.External && kind == Listen { // This makes it the likeliest choice.
 			tools = append(tools, t.Name, t.Name)
 		}
 	}

@@ -23,7 +23,7 @@ const (
 // Family is a machine and then its descendants, each the child of the one before.
 type Family []Machine
 
-// Machine is a row of steps. Each leads to the next, whatever its outcome, if it catches.
+// Machine is a sequence of steps. A step with Catch leads to the next one even if it fails.
 type Machine struct {
 	Name   string
 	Budget Budget
@@ -32,7 +32,7 @@ type Machine struct {
 	Steps  []Step
 }
 
-// Budget is a machine's.
+// Budget is a machine's budget.
 type Budget struct{ Steps, ModelCalls, ToolCalls, Tokens, Delegations, TimeMS int }
 
 // The effects of tools.
@@ -48,12 +48,12 @@ type Tool struct {
 	Once, Reconcile, Bind, Breaker, External bool
 }
 
-// Args are those of every call, and the input of every run.
+// Args is the shape of every call's arguments, and of every run's input.
 type Args struct {
-	// Key is the `once` key. In a step, none stands for the run's own.
+	// Key is the `once` key. In a step, an empty one stands for the key in the run's input.
 	Key string `json:"key"`
 	N   int    `json:"n"`
-	// By names the thread that proposed the call, or whatever else did.
+	// By names the thread or the agent that proposed the call, or is [ByState].
 	By  string `json:"by"`
 	Pin string `json:"pin,omitempty"`
 }
@@ -69,8 +69,8 @@ const (
 	AtMost Test = "at most"
 	// Errs can't be evaluated if N is at most Limit, and otherwise holds.
 	Errs Test = "errs"
-	// Unhalted holds until the signal Halt comes.
-	Unhalted Test = "not halted"
+	// NotHalted holds until the signal Halt comes.
+	NotHalted Test = "not halted"
 	// Quota holds if fewer than Limit calls of the tool came before.
 	Quota Test = "quota"
 )
@@ -107,18 +107,18 @@ const (
 type Step struct {
 	Name string
 	Kind Kind
-	// Tools go with Args one for one, or are offered.
+	// Tools are called, each with the Args at its index. With no Args, they are offered.
 	Tools []string
 	Args  []Args
 	// See names the variables that a model is shown, beside the input's key.
 	See                              []string
 	Thread                           string
 	Concurrency, Attempts, TimeoutMS int
-	// Back leads to the first step, the first time.
-	Catch, Back bool
+	// Back makes the step lead back to the first step on its first visit.
+	Catch, LoopsBack bool
 }
 
-// Instructions are those of the step's ask.
+// Instructions gives the text that the step sends to a model.
 func (s *Step) Instructions() string { return "Do " + s.Name + "." }
 
 // Tool gives the tool of that name, or nil.

@@ -74,10 +74,10 @@ func (t *Tool) source() string {
 
 func (r *Rule) source() string {
 	require := map[Test]string{
-		AtMost:   fmt.Sprintf("args.n <= %d", r.Limit),
-		Errs:     fmt.Sprintf("args.n > %d || 1 / (args.n - args.n) == 1", r.Limit),
-		Unhalted: "size(signals." + Halt + ") == 0",
-		Quota:    fmt.Sprintf("size(calls.filter(c, c.tool == tool)) < %d", r.Limit),
+		AtMost:    fmt.Sprintf("args.n <= %d", r.Limit),
+		Errs:      fmt.Sprintf("args.n > %d || 1 / (args.n - args.n) == 1", r.Limit),
+		NotHalted: "size(signals." + Halt + ") == 0",
+		Quota:     fmt.Sprintf("size(calls.filter(c, c.tool == tool)) < %d", r.Limit),
 	}[r.Test]
 	approval := fmt.Sprintf("count: %d", r.Count) + when(r.Role != "", ", role: "+r.Role) + when(r.ExpiresMS > 0, fmt.Sprintf(", expires: %dms", r.ExpiresMS))
 	return fmt.Sprintf("tools: [%s], reason: %q", r.Tool, Canary+"reason") + when(require != "", fmt.Sprintf(", require: %q", require)) +
@@ -93,7 +93,7 @@ func (s *Step) write(b *strings.Builder, first, following string) {
 		fmt.Fprintf(b, "  %s%s: {%s%s%s}\n", s.Name, suffix, work, when(s.Catch, ", catch: "+following), when(next != "", ", next: "+next))
 	}
 	next := following
-	if s.Back {
+	if s.LoopsBack {
 		next = fmt.Sprintf("[{if: visits.%s < 2, to: %s}, {to: %s}]", s.Name, first, following)
 	}
 	timeout := fmt.Sprintf(", timeout: %dms", s.TimeoutMS)

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Simpler lists the families that are one small change simpler than f, boldest first.
+// Simpler lists the families that are one small change simpler than f.
 func (f Family) Simpler() (all []Family) {
 	try := func(i int, change func(m *Machine)) {
 		other := slices.Clone(f)
@@ -23,7 +23,7 @@ func (f Family) Simpler() (all []Family) {
 			if len(m.Steps) > 1 {
 				try(i, func(m *Machine) { m.Steps = slices.Delete(m.Steps, j, j+1) })
 			}
-			try(i, func(m *Machine) { m.Steps[j].Back = false })
+			try(i, func(m *Machine) { m.Steps[j].LoopsBack = false })
 			try(i, func(m *Machine) { m.Steps[j].Attempts = 1 })
 			try(i, func(m *Machine) {
 				if s := &m.Steps[j]; len(s.Args) > 1 {
@@ -35,7 +35,7 @@ func (f Family) Simpler() (all []Family) {
 			try(i, func(m *Machine) { m.Rules = slices.Delete(m.Rules, j, j+1) })
 		}
 		for j, t := range m.Tools {
-			if !m.names(t.Name) {
+			if !m.usesTool(t.Name) {
 				try(i, func(m *Machine) { m.Tools = slices.Delete(m.Tools, j, j+1) })
 			}
 			try(i, func(m *Machine) { m.Tools[j].Once = false })
@@ -46,7 +46,7 @@ func (f Family) Simpler() (all []Family) {
 	return all
 }
 
-func (m *Machine) names(tool string) bool {
+func (m *Machine) usesTool(tool string) bool {
 	return slices.ContainsFunc(m.Steps, func(s Step) bool { return slices.Contains(s.Tools, tool) }) ||
 		slices.ContainsFunc(m.Rules, func(r Rule) bool { return r.Tool == tool })
 }

@@ -10,23 +10,23 @@ import (
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
-// serving is a running `pawl serve`.
-type serving struct {
+// runningServer is a running `pawl serve`.
+type runningServer struct {
 	*process
 	URL    string
 	SignIn string `json:"sign_in"`
 	client *http.Client
 }
 
-func (p *project) serve(args ...string) *serving {
+func (p *project) serve(args ...string) *runningServer {
 	p.t.Helper()
 	return p.listen(append([]string{"serve"}, args...)...)
 }
 
 // listen starts a command that serves.
-func (p *project) listen(args ...string) *serving {
+func (p *project) listen(args ...string) *runningServer {
 	p.t.Helper()
-	s := &serving{process: p.start(append([]string{args[0], "--listen", "127.0.0.1:0", "--json"}, args[1:]...)...)}
+	s := &runningServer{process: p.start(append([]string{args[0], "--listen", "127.0.0.1:0", "--json"}, args[1:]...)...)}
 	if !eventually(func() bool {
 		return strings.HasSuffix(s.stdout.String(), "\n") || strings.Contains(s.stderr.String(), "pawl: ")
 	}) ||
@@ -44,7 +44,7 @@ func (p *project) token(name, roles string) string {
 }
 
 // try sends "METHOD PATH", and fails unless the answer has the status.
-func (s *serving) try(want int, token, route, body string) (string, error) {
+func (s *runningServer) try(want int, token, route, body string) (string, error) {
 	method, path, _ := strings.Cut(route, " ")
 	r, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+"/api/v1"+path, strings.NewReader(body))
 	if err != nil {
@@ -63,7 +63,7 @@ func (s *serving) try(want int, token, route, body string) (string, error) {
 	return string(data), err
 }
 
-func (s *serving) call(want int, token, route, body string) string {
+func (s *runningServer) call(want int, token, route, body string) string {
 	s.t.Helper()
 	text, err := s.try(want, token, route, body)
 	must.NoError(s.t, err)
@@ -71,7 +71,7 @@ func (s *serving) call(want int, token, route, body string) string {
 }
 
 // await gives a run once it has one of some statuses.
-func (s *serving) await(token, id, statuses string) (run status) {
+func (s *runningServer) await(token, id, statuses string) (run status) {
 	s.t.Helper()
 	if !eventually(func() bool {
 		must.NoError(s.t, json.Unmarshal([]byte(s.call(200, token, "GET /runs/"+id, "")), &run))
