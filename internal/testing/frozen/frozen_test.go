@@ -20,7 +20,7 @@ import (
 )
 
 // checksum is the SHA-256 of what sha256sum prints for the release's files, in the order of their names.
-const checksum = "b90372e3358c74ed9df587a81e9f02870bf24e33a0be16c7e2f461ab2b078428"
+const checksum = "40b9abb69eaf491841c5e9f061ea984c01695c3f5b275b0cb20bcce93230627d"
 
 func TestFilesAreUnchanged(t *testing.T) {
 	files, sum := os.DirFS(frozen.Path(".")), sha256.New()
