@@ -9,7 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// check is the check of one run. It takes the run's records, then its seal, then
+// check verifies one run. It takes the run's records, then its seal, then
 // its erasure. Each of its errors is a [*journal.BrokenError].
 type check struct {
 	verdict *verdict
@@ -20,30 +20,31 @@ type check struct {
 	// run is nil when the records are bare.
 	run            *core.Run
 	sealed, erased bool
-	// tie is what the parent says of this run, and children what it says of its own.
-	tie      *tie
-	children map[journal.RunID]*tie
+	// expected is what the parent recorded of this run, and is nil for the top run.
+	// children is what this run has recorded of its own children.
+	expected *expectedChild
+	children map[journal.RunID]*expectedChild
 }
 
-func (v *verdict) open(id journal.RunID, m *machine.Machine, t *tie) *check {
-	return &check{verdict: v, chain: journal.Chain{Run: id}, machine: m, tie: t, children: map[journal.RunID]*tie{}}
+func (v *verdict) open(id journal.RunID, m *machine.Machine, t *expectedChild) *check {
+	return &check{verdict: v, chain: journal.Chain{Run: id}, machine: m, expected: t, children: map[journal.RunID]*expectedChild{}}
 }
 
-func (c *check) at(seq int64, format string, args ...any) error {
+func (c *check) brokenAt(seq int64, format string, args ...any) error {
 	return &journal.BrokenError{Run: c.chain.Run, Seq: seq, Reason: fmt.Sprintf(format, args...)}
 }
 
-func (c *check) atHead(format string, args ...any) error {
-	return c.at(max(c.chain.Len-1, 0), format, args...)
+func (c *check) brokenAtHead(format string, args ...any) error {
+	return c.brokenAt(max(c.chain.Len-1, 0), format, args...)
 }
 
-// record takes the payload's input too, if that has been read.
+// record checks the run's next record. in is the payload's input if that has been parsed already, or else nil.
 func (c *check) record(r journal.Record, in *core.Input) (err error) {
 	if c.erased {
-		return c.at(c.chain.Len, "it follows the run's erasure")
+		return c.brokenAt(c.chain.Len, "it follows the run's erasure")
 	}
 	// A child has its payloads if its parent does.
-	if c.chain.Len == 0 && (c.tie == nil && !r.Bare() || c.tie != nil && c.tie.machine != nil) {
+	if c.chain.Len == 0 && (c.expected == nil && !r.Bare() || c.expected != nil && c.expected.machine != nil) {
 		c.run = core.New(c.machine)
 	}
 	if c.run == nil {
@@ -54,7 +55,8 @@ func (c *check) record(r journal.Record, in *core.Input) (err error) {
 	if err != nil {
 		return err
 	}
-	if c.verdict.Records++; c.tie == nil {
+	c.verdict.Records++
+	if c.expected == nil {
 		c.verdict.Head = r.Hash
 	}
 	return nil
@@ -63,19 +65,19 @@ func (c *check) record(r journal.Record, in *core.Input) (err error) {
 func (c *check) rederive(r journal.Record, in *core.Input) error {
 	if c.run.Origin() == nil {
 		if first, err := core.Decode(r); err == nil && first.Input.Origin != nil && first.Input.Origin.Definition != c.machine.Hash {
-			return c.atHead("the definition given for it is not the one that it is pinned to")
+			return c.brokenAtHead("the definition given for it is not the one that it is pinned to")
 		}
 	}
 	d, err := c.run.Redecide(r, in)
 	if err == nil {
-		err = c.tie.follow(c.run, r)
+		err = c.expected.follow(c.run, r)
 	}
 	if err == nil {
-		err = c.noteChildren(d)
+		err = c.expectChildren(d)
 	}
 	if err != nil {
-		return c.atHead("%v", err)
-	} else if c.tie == nil {
+		return c.brokenAtHead("%v", err)
+	} else if c.expected == nil {
 		c.verdict.Origin = c.run.Origin()
 	}
 	return nil
@@ -84,11 +86,11 @@ func (c *check) rederive(r journal.Record, in *core.Input) error {
 func (c *check) seal(s *journal.Seal) error {
 	switch {
 	case c.sealed || c.erased:
-		return c.atHead("its seal is repeated, or out of place")
+		return c.brokenAtHead("its seal is repeated, or out of place")
 	case !c.chain.Sealed && s.Holds(c.chain.Run):
-		return c.at(c.chain.Len, "it is missing: the seal is for a later record")
+		return c.brokenAt(c.chain.Len, "it is missing: the seal is for a later record")
 	case !c.chain.Sealed || s.Head != c.chain.Head:
-		return c.atHead("the run's seal is not for this record")
+		return c.brokenAtHead("the run's seal is not for this record")
 	}
 	c.sealed = true
 	return c.signed("seal", s.Holds(c.chain.Run), s.Key)
@@ -100,23 +102,24 @@ func (c *check) erasure(e *journal.Erasure) error {
 	}
 	switch {
 	case c.erased:
-		return c.atHead("its erasure is repeated")
+		return c.brokenAtHead("its erasure is repeated")
 	case c.run != nil:
-		return c.atHead("it has a payload, though the run is said to be erased")
+		return c.brokenAtHead("it has a payload, though the run is said to be erased")
 	case c.chain.Len == 0 || e.Head != c.chain.Head:
-		return c.atHead("the run's erasure is not for this record")
+		return c.brokenAtHead("the run's erasure is not for this record")
 	case c.chain.Sealed && !c.sealed:
-		return c.atHead("it ends the run, and its seal is missing")
+		return c.brokenAtHead("it ends the run, and its seal is missing")
 	case c.machine == nil || c.machine.Hash != e.Definition:
-		return c.atHead("the definition given for it is not the one that its erasure names")
+		return c.brokenAtHead("the definition given for it is not the one that its erasure names")
 	}
 	if err := c.signed("erasure", e.Holds(c.chain.Run), e.Key); err != nil {
 		return err
 	}
 	for _, child := range e.Children {
-		c.children[child] = &tie{required: true}
+		c.children[child] = &expectedChild{required: true}
 	}
-	if c.erased = true; c.tie == nil {
+	c.erased = true
+	if c.expected == nil {
 		c.verdict.Erasure = e
 	}
 	return nil
@@ -124,26 +127,26 @@ func (c *check) erasure(e *journal.Erasure) error {
 
 func (c *check) signed(what string, holds bool, key journal.PublicKey) error {
 	if !holds {
-		return c.atHead("the signature of its %s does not hold", what)
-	} else if !c.verdict.admits(key) {
-		return c.atHead("its %s is signed by another key, %s", what, key)
+		return c.brokenAtHead("the signature of its %s does not hold", what)
+	} else if !c.verdict.acceptSigner(key) {
+		return c.brokenAtHead("its %s is signed by another key, %s", what, key)
 	}
 	return nil
 }
 
-// close follows the last that there is of the run.
+// close is called after the run's last line, and reports what is missing.
 func (c *check) close() error {
 	switch {
 	case c.chain.Len == 0:
-		return c.at(0, "it is missing")
+		return c.brokenAt(0, "it is missing")
 	case c.run == nil && !c.erased:
-		return c.at(0, "its payload is missing, and no signed erasure accounts for that")
-	case c.tie != nil && len(c.tie.reports) > 0:
-		return c.at(c.chain.Len, "it is missing: the run's parent has a report of a record that is not here")
+		return c.brokenAt(0, "its payload is missing, and no signed erasure accounts for that")
+	case c.expected != nil && len(c.expected.reports) > 0:
+		return c.brokenAt(c.chain.Len, "it is missing: the run's parent has a report of a record that is not here")
 	case c.chain.Sealed && !c.sealed:
-		c.verdict.gap(c.chain.Run, c.chain.Len, "its seal is missing, so the file is cut off")
+		c.verdict.noteGap(c.chain.Run, c.chain.Len, "its seal is missing, so the file is cut off")
 	case !c.sealed && !c.erased:
-		c.verdict.gap(c.chain.Run, c.chain.Len, "it has no seal: the run had not ended, or its last records are cut off")
+		c.verdict.noteGap(c.chain.Run, c.chain.Len, "it has no seal: the run had not ended, or its last records are cut off")
 	}
 	c.verdict.Runs++
 	return nil

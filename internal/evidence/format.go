@@ -46,7 +46,7 @@ type line struct {
 	Definition jsontext.Value `json:"definition,omitzero"`
 	Payload    jsontext.Value `json:"payload,omitzero"`
 
-	// input, unless nil, is the payload's.
+	// input is the payload's input if that has been parsed, or else nil.
 	input *core.Input
 }
 
@@ -97,7 +97,7 @@ func (l *line) appendHead(to []byte) ([]byte, error) {
 	return append(append(append(to, `","salt":"`...), l.Salt...), `","payload":`...), err
 }
 
-// cutRecord reads what [line.appendHead] writes, and nothing else.
+// cutRecord is a fast parser for the lines that [line.appendHead] begins. It returns false for any other.
 func cutRecord(data []byte) (_ *line, ok bool) {
 	head, payload, _ := bytes.Cut(data, []byte(`","payload":`))
 	rest := strings.TrimPrefix(string(head), `{"run":"`)
@@ -113,7 +113,7 @@ func cutRecord(data []byte) (_ *line, ok bool) {
 	salt, _ := hex.DecodeString(rest)
 	l.Salt = hex.EncodeToString(salt)
 	l.Payload, ok = bytes.CutSuffix(payload, []byte("}"))
-	// Whatever went wrong above shows here.
+	// The errors above can be ignored, because a line that had any does not encode as the same bytes.
 	exact, err := l.appendHead(make([]byte, 0, headBytes))
 	return l, ok && err == nil && l.Salt != "" && bytes.Equal(exact, data[:len(data)-len(payload)])
 }

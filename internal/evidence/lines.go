@@ -12,34 +12,35 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 )
 
-// parsed is one line, the end of the file, or why it can be read no further.
-type parsed struct {
+// parsedLine is one line, the end of the file, or the reason why it can be read no further.
+type parsedLine struct {
 	number int
 	data   []byte
 	line   *line
-	// bad is the file's fault, and failure the reader's.
-	bad, failure error
+	// malformed says what is wrong with the line, and readErr is an error from the reader.
+	malformed, readErr error
 }
 
 // lines gives a file's lines that are not blank, and then its end or an error. They are
 // parsed ahead, as that takes about as long as checking them.
-func lines(r io.Reader) iter.Seq[parsed] {
-	read := func(yield func(parsed) bool) {
+func lines(r io.Reader) iter.Seq[parsedLine] {
+	read := func(yield func(parsedLine) bool) {
 		from := bufio.NewReaderSize(text.Reader(r), 64<<10)
 		for number, over := 1, false; !over; number++ {
-			p := parsed{number: number}
-			if p.data, p.failure = text.ReadLine(from, maxLineBytes+len("\r\n")); errors.Is(p.failure, bufio.ErrTooLong) {
-				p.bad, p.failure = errLongLine, nil
+			p := parsedLine{number: number}
+			if p.data, p.readErr = text.ReadLine(from, maxLineBytes+len("\r\n")); errors.Is(p.readErr, bufio.ErrTooLong) {
+				p.malformed, p.readErr = errLongLine, nil
 			}
 			over = len(p.data) == 0
-			if p.data = bytes.Trim(p.data, " \t\r\n"); (over || len(p.data) > 0) && !yield(p) {
+			p.data = bytes.Trim(p.data, " \t\r\n")
+			if (over || len(p.data) > 0) && !yield(p) {
 				return
 			}
 		}
 	}
-	return ahead.Prepare(read, func(p parsed) int { return len(p.data) }, func(p *parsed) {
+	return ahead.Prepare(read, func(p parsedLine) int { return len(p.data) }, func(p *parsedLine) {
 		if len(p.data) > 0 {
-			p.line, p.bad = parseLine(p.data)
+			p.line, p.malformed = parseLine(p.data)
 		}
 	})
 }

@@ -79,8 +79,8 @@ func (e *exporter) tree(ctx context.Context, id journal.RunID) error {
 	return err
 }
 
-// read gives each of a run's records to each, and then gives its seals and its
-// children as they stood at the last of those records.
+// read calls each with every record of a run. It returns the run's seals and children
+// as they stood at the last of those records.
 func read(ctx context.Context, store journal.Store, id journal.RunID, erased bool, each func(journal.Record) error) (journal.Seals, []journal.RunID, error) {
 	for next := int64(0); ; {
 		seals, err := store.Seals(ctx, id)
@@ -96,7 +96,8 @@ func read(ctx context.Context, store journal.Store, id journal.RunID, erased boo
 			if err = failure; err == nil {
 				err = each(record)
 			}
-			if next = record.Seq + 1; err != nil {
+			next = record.Seq + 1
+			if err != nil {
 				break
 			}
 		}
@@ -125,7 +126,7 @@ func Machine(ctx context.Context, store journal.Store, run journal.Run) (*machin
 	if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return nil, err
 	}
-	m, err := pinned(definition)
+	m, err := loadDefinition(definition)
 	if err != nil {
 		return nil, &journal.BrokenError{Run: run.ID, Reason: "its definition can't be loaded: " + err.Error()}
 	} else if m.Hash != run.Definition {
@@ -134,17 +135,17 @@ func Machine(ctx context.Context, store journal.Store, run journal.Run) (*machin
 	return m, nil
 }
 
-// latest is the machine that was last loaded. Runs in a row are mostly of one machine,
-// and to compile it costs more than to check a short run.
-var latest atomic.Pointer[machine.Machine]
+// lastLoaded caches one machine. Runs that are checked one after another mostly share
+// their machine, and compiling it costs more than to check a short run.
+var lastLoaded atomic.Pointer[machine.Machine]
 
-func pinned(definition []byte) (*machine.Machine, error) {
-	if m := latest.Load(); m != nil && bytes.Equal(m.Definition, definition) {
+func loadDefinition(definition []byte) (*machine.Machine, error) {
+	if m := lastLoaded.Load(); m != nil && bytes.Equal(m.Definition, definition) {
 		return m, nil
 	}
 	m, err := machine.Stored(definition)
 	if err == nil {
-		latest.Store(m)
+		lastLoaded.Store(m)
 	}
 	return m, err
 }
@@ -174,7 +175,7 @@ func replay(ctx context.Context, store journal.Store, v *verdict) error {
 		err = c.erasure(seals.Erasure)
 	}
 	if err == nil && c.chain.Sealed && seals.Seal == nil {
-		err = c.atHead("it ends the run, and its seal is missing")
+		err = c.brokenAtHead("it ends the run, and its seal is missing")
 	}
 	if err != nil {
 		return err

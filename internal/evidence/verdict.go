@@ -35,22 +35,22 @@ type Verdict struct {
 	Line int
 }
 
-// verdict is a [Verdict] in the making.
+// verdict holds a [Verdict] while the check goes on.
 type verdict struct {
 	Verdict
 	keys []journal.PublicKey
-	// line is the number of the line in hand, and gapLine was that at the Gap.
+	// line is the number of the current line, and gapLine is that of the line where the Gap was found.
 	line, gapLine int
 }
 
-func (v *verdict) gap(run journal.RunID, seq int64, reason string) {
+func (v *verdict) noteGap(run journal.RunID, seq int64, reason string) {
 	if v.Gap == nil {
 		v.Gap, v.gapLine = &journal.BrokenError{Run: run, Seq: seq, Reason: reason}, v.line
 	}
 }
 
-// admits notes a signer, unless keys are pinned and it is not among them.
-func (v *verdict) admits(key journal.PublicKey) bool {
+// acceptSigner adds a key to the Signers. It returns false if keys are pinned and this is not one of them.
+func (v *verdict) acceptSigner(key journal.PublicKey) bool {
 	if len(v.keys) > 0 && !slices.Contains(v.keys, key) {
 		return false
 	}
@@ -60,7 +60,7 @@ func (v *verdict) admits(key journal.PublicKey) bool {
 	return true
 }
 
-// conclude takes how the check ended.
+// conclude turns the error with which the check ended, or nil, into the final verdict.
 func (v *verdict) conclude(err error) (Verdict, error) {
 	if broken, ok := errors.AsType[*journal.BrokenError](err); ok {
 		v.Problem, v.Gap, v.Line = broken, nil, v.line

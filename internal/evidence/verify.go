@@ -26,23 +26,24 @@ func Verify(ctx context.Context, r io.Reader, keys ...journal.PublicKey) (Verdic
 
 type verifier struct {
 	verdict
-	read func() (parsed, bool)
-	// next is the line in hand, or nil after the last.
+	read func() (parsedLine, bool)
+	// next is the line that is to be checked, or nil at the end of the file.
 	next   *line
 	family []*machine.Machine
 }
 
-// advance takes the next line that is not blank. One that can't be read is blamed
-// on the record that was due.
+// advance takes the next line that is not blank. If it can't be parsed, the error
+// names the record that should have come next.
 func (v *verifier) advance(ctx context.Context, due *journal.Chain) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	p, _ := v.read()
-	if v.line, v.next = p.number, p.line; p.bad != nil {
-		return &journal.BrokenError{Run: due.Run, Seq: due.Len, Reason: p.bad.Error()}
+	v.line, v.next = p.number, p.line
+	if p.malformed != nil {
+		return &journal.BrokenError{Run: due.Run, Seq: due.Len, Reason: p.malformed.Error()}
 	}
-	return p.failure
+	return p.readErr
 }
 
 func (v *verifier) file(ctx context.Context) error {
@@ -52,10 +53,11 @@ func (v *verifier) file(ctx context.Context) error {
 		v.line = 1
 		return &journal.BrokenError{Reason: "the file is empty"}
 	}
-	if v.Run = v.next.Run; v.next.Evidence == 0 {
+	v.Run = v.next.Run
+	if v.next.Evidence == 0 {
 		return &journal.BrokenError{Run: v.Run, Reason: "the file does not open with its definition"}
 	}
-	m, err := pinned(v.next.Definition)
+	m, err := loadDefinition(v.next.Definition)
 	if err != nil {
 		return &journal.BrokenError{Run: v.Run, Reason: "its definition can't be loaded: " + text.Clip(err.Error(), 500)}
 	} else if !bytes.Equal(m.Definition, v.next.Definition) {
@@ -88,7 +90,7 @@ func (v *verifier) tree(ctx context.Context, c *check) error {
 		case l.Erasure != nil:
 			err = c.erasure(l.Erasure)
 		default:
-			err = c.at(c.chain.Len, "a second definition stands in its place")
+			err = c.brokenAt(c.chain.Len, "a second definition stands in its place")
 		}
 		if err == nil {
 			err = v.advance(ctx, &c.chain)
@@ -98,7 +100,7 @@ func (v *verifier) tree(ctx context.Context, c *check) error {
 		}
 	}
 	if l := v.next; l != nil && !c.sealed && !c.erased && (l.Seq == nil || *l.Seq != 0) {
-		return c.at(c.chain.Len, "a line of the run %q stands in its place", text.Clip(string(l.Run), 200))
+		return c.brokenAt(c.chain.Len, "a line of the run %q stands in its place", text.Clip(string(l.Run), 200))
 	}
 	if err := c.close(); err != nil {
 		return err
@@ -115,7 +117,7 @@ func (v *verifier) tree(ctx context.Context, c *check) error {
 		case t.required:
 			return &journal.BrokenError{Run: id, Reason: fmt.Sprintf("it is missing, though %s has this child", c.chain.Run)}
 		default:
-			v.gap(id, 0, "it had not started, or it is left out")
+			v.noteGap(id, 0, "it had not started, or it is left out")
 		}
 	}
 	return nil

@@ -11,29 +11,30 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// tie is what a parent's records say of one child. It keeps digests, so that a
-// child's size costs nothing while it waits its turn.
-type tie struct {
+// expectedChild is what a parent's records say of one child. It keeps only digests, so that
+// a large input or result takes no memory until the child's own lines are read.
+type expectedChild struct {
 	// machine is nil if the parent is erased.
 	machine *machine.Machine
-	origin  []inherited
-	// reports are by the head that each names. They are struck off as it comes.
+	origin  []originPart
+	// reports maps the hash of a child's record to the digest of the parent's report on it.
+	// An entry is removed when that record has been checked.
 	reports map[value.Digest]value.Digest
 	// required says that the child is known to have a run.
 	required bool
 }
 
-type inherited struct {
+type originPart struct {
 	name   string
 	digest value.Digest
 }
 
 func digestOf(v ...any) value.Digest { return value.Sum("pawl/tie", value.Canonical(v)) }
 
-// inheritance is all of a child's origin that its parent decides. Its folder, and
-// so the path of an inherited script, depend on the host.
-func inheritance(o *core.Origin) []inherited {
-	return []inherited{
+// inheritedParts lists the parts of a child's origin that its parent decides. It leaves out
+// the folder and the path of an inherited script, which depend on the host.
+func inheritedParts(o *core.Origin) []originPart {
+	return []originPart{
 		{"parent", digestOf(o.Parent)},
 		{"input", digestOf(o.Input)},
 		{"allowance", digestOf(o.Allowance)},
@@ -45,13 +46,13 @@ func inheritance(o *core.Origin) []inherited {
 	}
 }
 
-// noteChildren takes in what one decision says of the run's children.
-func (c *check) noteChildren(d *core.Decision) error {
+// expectChildren remembers the children that a decision starts, and the report that it receives.
+func (c *check) expectChildren(d *core.Decision) error {
 	if c.run.Inheriting() {
 		return nil // they are the children of a fork's original
 	}
 	if in := &d.Input; in.Child != nil {
-		if err := c.noteReport(journal.RunID(core.ChildID(in.ID, in.Attempt)), in); err != nil {
+		if err := c.expectReport(journal.RunID(core.ChildID(in.ID, in.Attempt)), in); err != nil {
 			return err
 		}
 	}
@@ -65,12 +66,12 @@ func (c *check) noteChildren(d *core.Decision) error {
 		if own := c.machine.Approvers; len(own) > 0 {
 			origin.Approvers = own
 		}
-		c.children[id] = &tie{machine: e.Tool.Machine, origin: inheritance(&origin), reports: map[value.Digest]value.Digest{}}
+		c.children[id] = &expectedChild{machine: e.Tool.Machine, origin: inheritedParts(&origin), reports: map[value.Digest]value.Digest{}}
 	}
 	return nil
 }
 
-func (c *check) noteReport(id journal.RunID, in *core.Input) error {
+func (c *check) expectReport(id journal.RunID, in *core.Input) error {
 	t := c.children[id]
 	if t == nil {
 		return fmt.Errorf("it has a report of %s, which is no child of the run", id)
@@ -87,14 +88,14 @@ func (c *check) noteReport(id journal.RunID, in *core.Input) error {
 	return nil
 }
 
-// follow holds a child, which has just taken a record, to what its parent says.
-// The run at the top has no tie.
-func (t *tie) follow(child *core.Run, r journal.Record) error {
+// follow compares a child, to which a record has just been applied, with what its parent
+// recorded. The top run has no parent, so its receiver is nil.
+func (t *expectedChild) follow(child *core.Run, r journal.Record) error {
 	if t == nil {
 		return nil
 	}
 	if r.Seq == 0 {
-		for i, got := range inheritance(child.Origin()) {
+		for i, got := range inheritedParts(child.Origin()) {
 			if got != t.origin[i] {
 				return fmt.Errorf("its %s is not what its parent gave it", got.name)
 			}
