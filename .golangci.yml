@@ -46,6 +46,7 @@ linters:
             - unicode
             - cel.dev/cel-go
             - github.com/agext/levenshtein
+            - github.com/cockroachdb/apd/v3
             - github.com/go-json-experiment/json
             - github.com/santhosh-tekuri/jsonschema/v6
             - go.yaml.in/yaml/v4

@@ -147,7 +147,7 @@ func (a *application) root() *cobra.Command {
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand()}},
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.auditCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
-		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand()}},
+		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand(), a.restoredCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
 		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand(), a.eraseCommand()}},

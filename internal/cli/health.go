@@ -56,6 +56,7 @@ func (a *application) measure(ctx context.Context, run, name string, o health.Op
 		return nil, usagef("expected either `pawl health RUN` or `pawl health --machine NAME`")
 	case run != "":
 		err = a.withRun(ctx, run, func(r *runner.Runner, id journal.RunID) error {
+			a.warnIfHalted(ctx, r.Store)
 			report, err = health.OfRun(ctx, r.Store, id, o)
 			return err
 		})
@@ -63,6 +64,7 @@ func (a *application) measure(ctx context.Context, run, name string, o health.Op
 		err = health.ErrNoRuns
 	default:
 		err = a.withStore(ctx, nil, func(r *runner.Runner) error {
+			a.warnIfHalted(ctx, r.Store)
 			report, err = health.OfMachine(ctx, r.Store, name, o)
 			return err
 		})

@@ -71,11 +71,12 @@ func (a *application) copyStore(ctx context.Context, from string, into *postgres
 			a.out.spans(span{bad, "broken  "}, span{plain, problem})
 		}
 	}
+	a.warnIfHalted(ctx, into)
 	if len(out.Broken) > 0 {
 		return fmt.Errorf("all was copied, but %s did not verify; see whether `replay` finds the same in %s", text.Count(len(out.Broken), "run"), from)
 	} else if !a.json {
 		a.out.line("Every run verifies.")
-		a.out.linef("Drive no run in %s again: the two stores would each perform its writes.", from)
+		a.out.linef("%s can still be read, and drives nothing more.", from)
 		a.out.linef("To keep sealing with the same key, set %s on every host to a copy of %s", keyfile.Variable, keyfile.For(from, "").Path)
 	}
 	return nil

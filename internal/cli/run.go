@@ -184,7 +184,7 @@ func (a *application) outcome(run *runner.Run, err error) (int, error) {
 		return exitStopped, fmt.Errorf("stopped, with nothing lost; go on with `%s`", resume)
 	case errors.Is(err, journal.ErrLeased), errors.Is(err, journal.ErrLeaseLost):
 		return exitWaiting, fmt.Errorf("another process is driving the run %s, so this one did nothing more", run.ID())
-	case errors.Is(err, journal.ErrErased):
+	case errors.Is(err, journal.ErrErased), journal.Halted(err):
 		return exitFailed, err
 	case isBadInput(err):
 		return exitUsage, err

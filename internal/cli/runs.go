@@ -61,6 +61,7 @@ func (a *application) listRuns(ctx context.Context, filter journal.Filter) (runs
 		return nil, nil
 	}
 	err = a.withStore(ctx, nil, func(r *runner.Runner) error {
+		a.warnIfHalted(ctx, r.Store)
 		runs, err = r.Store.Runs(ctx, filter)
 		return err
 	})

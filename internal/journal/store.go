@@ -7,21 +7,27 @@ import (
 	"iter"
 	"time"
 
+	"github.com/cockroachdb/apd/v3"
+
 	"github.com/pawl/pawl/internal/data/value"
 )
 
 // Store keeps runs. It is safe for use by many goroutines and many processes.
 // When a method that writes returns nil, its change is on disk.
+//
+// While [Store.Check] fails, nothing is driven: Create, Acquire and every use of a lease
+// fail as it does, before any other refusal. A store that has moved takes no Append or
+// AddKeys at all.
 type Store interface {
 	// Create stores a run with its first record, and its definition unless that
 	// is there already. Unless first.Release is set, the caller then holds the
 	// returned lease. It fails with ErrExists, with ErrErased if its parent or
-	// source has been, or with ErrKeyTaken, and stores nothing.
+	// source has been, with ErrKeyTaken or with ErrOverLimit, and stores nothing.
 	Create(ctx context.Context, run Run, definition []byte, first Commit) (Lease, error)
 
 	// Append stores all of a commit or none. It fails with ErrNotFound, ErrErased,
-	// ErrLeaseLost, ErrConflict or ErrKeyTaken, tested in that order. A commit
-	// that has begun is seen through even if ctx ends.
+	// ErrLeaseLost, ErrConflict, ErrKeyTaken or ErrOverLimit, tested in that order.
+	// A commit that has begun is seen through even if ctx ends.
 	Append(ctx context.Context, commit Commit) error
 
 	// Acquire takes a run's lease, with an epoch above all earlier ones. It fails
@@ -47,8 +53,8 @@ type Store interface {
 	Seals(ctx context.Context, run RunID) (Seals, error)
 
 	// Erase drops the payloads, salts and subject of every run about a subject, and
-	// stores a signed Erasure with each, all in one transaction. Chains, seals and
-	// once keys stay. It returns those runs as they stood before.
+	// stores a signed Erasure with each, all in one transaction. Chains, seals, once
+	// keys and reservations stay. It returns those runs as they stood before.
 	//
 	// It then clears its files of what was dropped, even if no run matched. If that
 	// fails, the runs are returned with ErrRemnants. A [Shared] store can't do this.
@@ -59,6 +65,14 @@ type Store interface {
 
 	// KeyTaken reports whether a once key is taken.
 	KeyTaken(ctx context.Context, key value.Digest) (bool, error)
+
+	// AddKeys takes once keys for work that no run did, and reports how many were free.
+	// Nothing can free those again. A key that is taken already is left as it is.
+	AddKeys(ctx context.Context, keys []value.Digest) (added int, err error)
+
+	// Reserved gives the total of a key's reservations from a time on, without those that
+	// were given back. Its cost does not depend on how many there are.
+	Reserved(ctx context.Context, key value.Digest, since time.Time) (*apd.Decimal, error)
 
 	// Notes lists a topic's notes in byte order of their keys, from a key on. A limit
 	// of zero is none.
@@ -71,6 +85,13 @@ type Store interface {
 	// OnceSecret is the store's own random secret, fixed when the store is made. Once keys
 	// are stored as digests that are keyed with it.
 	OnceSecret() []byte
+
+	// Check fails with ErrMoved if the store's runs were copied to another, and with
+	// ErrRestored if it has noticed that it was put back from a copy. A crash causes neither.
+	Check(ctx context.Context) error
+
+	// AcceptRestore lets a restored store drive runs again. It does nothing to any other.
+	AcceptRestore(ctx context.Context) error
 
 	// Close waits for commits under way, then frees the leases taken through it.
 	Close() error
@@ -93,10 +114,31 @@ var (
 	ErrExists    = errors.New("the run exists")
 	ErrConflict  = errors.New("the record is not the run's next")
 	ErrKeyTaken  = errors.New("another call holds the once key")
+	ErrOverLimit = errors.New("the limit has no room for the amount")
 	ErrLeased    = errors.New("another process is driving the run")
 	ErrLeaseLost = errors.New("the run's lease has passed to another process")
 	ErrErased    = errors.New("it has been erased, so it can't be read or go on")
 )
+
+// Why a [Store] drives nothing. See [Store.Check].
+var (
+	ErrMoved    = errors.New("this store drives nothing more, because its runs were moved")
+	ErrRestored = errors.New("this store was put back from a copy, and drives nothing until an operator has gone through `pawl restored`")
+)
+
+// Halted reports whether an error says that the store drives nothing.
+func Halted(err error) bool { return errors.Is(err, ErrMoved) || errors.Is(err, ErrRestored) }
+
+// ErrUnavailable is part of a fault that may pass, such as a lock that another process holds,
+// a full disk or a database that is out of reach. The change may or may not have been made.
+var ErrUnavailable = errors.New("the store is unavailable")
+
+// Unavailable makes a fault match [ErrUnavailable], and keeps its words.
+func Unavailable(fault error) error { return unavailable{fault} }
+
+type unavailable struct{ error }
+
+func (u unavailable) Unwrap() []error { return []error{u.error, ErrUnavailable} }
 
 // ErrRemnants says that [Store.Erase] must be called again to finish.
 var ErrRemnants = errors.New("the runs are erased, but copies of their text may remain on disk")
@@ -130,6 +172,8 @@ type Commit struct {
 	FreeKeys []value.Digest
 	// TakeKeys lists once keys to take, none of which may be held.
 	TakeKeys []value.Digest
+	// Reservations are made or given back in order, each on its own condition.
+	Reservations []Reservation
 	// Summary, unless nil, replaces the run's. The first commit has one.
 	Summary *Summary
 	// Notes are stored too, in order. One with an empty value deletes the note of that topic and key.

@@ -102,11 +102,13 @@ func (a *API) machineRoutes() {
 
 	huma.Register(a.huma, huma.Operation{
 		OperationID: "health", Method: http.MethodGet, Path: Prefix + "/health", Tags: []string{"Server"},
-		Summary: "Say whether the server can read its store", Description: "It needs no token.", Errors: []int{http.StatusServiceUnavailable},
+		Summary: "Say whether the server can read its store, and may drive runs in it", Description: "It needs no token.", Errors: []int{http.StatusServiceUnavailable},
 	}, func(ctx context.Context, _ *struct{}) (*body[liveness], error) {
 		ctx, cancel := context.WithTimeout(ctx, healthWithin)
 		defer cancel()
-		if _, err := s.Runner.Store.Runs(ctx, journal.Filter{Limit: 1}); err != nil {
+		if err := s.Runner.Store.Check(ctx); journal.Halted(err) {
+			return nil, huma.Error503ServiceUnavailable(service.HaltedDetail(err))
+		} else if err != nil {
 			return nil, huma.Error503ServiceUnavailable("the store can't be read")
 		}
 		return answer(liveness{"ok"}, nil)

@@ -140,7 +140,11 @@ func (p *Pool) Run(ctx context.Context) {
 		// While runs queue, what a search found would only queue behind them.
 		if _, queued := p.Load(); sweep || queued < p.Workers {
 			err := p.search(ctx, sweep)
-			if err != nil && !failing && ctx.Err() == nil {
+			switch {
+			case err == nil || failing || ctx.Err() != nil:
+			case journal.Halted(err):
+				p.Log.Warn("no run is driven", "cause", err)
+			default:
 				p.Log.Error("the store can't be searched for work", "error", err)
 			}
 			failing = err != nil

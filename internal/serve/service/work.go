@@ -32,8 +32,11 @@ func ReadySince(run journal.Run) time.Time {
 
 // FindWork lists the work of some machines, oldest first. With children, it also
 // finds a run whose child was decided on by a process that died before it could
-// pass that up.
+// pass that up. It fails on a store that drives nothing, as [journal.Store.Check] does.
 func FindWork(ctx context.Context, store journal.Store, machines []string, children bool) (found []Work, err error) {
+	if err := store.Check(ctx); err != nil {
+		return nil, err
+	}
 	defer func() { slices.SortFunc(found, func(a, b Work) int { return a.Since.Compare(b.Since) }) }()
 	add := func(run journal.Run) error {
 		if !run.Trial {

@@ -227,6 +227,8 @@ func TestARunMovesFromSQLiteToACluster(t *testing.T) {
 		t.Errorf("the copy has\n%s\nand the source\n%s", after, before)
 	}
 	c.pawl(1, "migrate", "--from", ".pawl/pawl.db").stderr.mentions(t, "has runs already")
+	c.pawl(1, "resume", "r-1", "--store", ".pawl/pawl.db").stderr.mentions(t, "its runs were moved to postgres://postgres@")
+	c.pawl(0, "export", "r-1", "--store", ".pawl/pawl.db")
 	stale.call(500, root, "POST /runs", startBody("once", 7)) // Its once keys would be digested with the wrong secret.
 
 	s := c.server("m.yaml")

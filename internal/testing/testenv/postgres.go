@@ -25,26 +25,52 @@ func Postgres(t testing.TB) string {
 // survives its own crash, but not the host's.
 func PostgresServer(t testing.TB) *Server {
 	t.Helper()
-	initdb, err := filepath.EvalSymlinks(Program(t, "initdb"))
 	s, password := newServer(t), rand.Text()
-	must.NoError(s.t, err)
 	must.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "password"), []byte(password), 0o644))
-	command := func(name string, args ...string) *exec.Cmd {
-		cmd := s.program(filepath.Join(filepath.Dir(initdb), name), append(args, "-D", filepath.Join(s.dir, "data"))...)
-		must.NoError(s.t, asServer(cmd, s.dir))
-		return cmd
+	s.runPostgres("initdb", "--username=postgres", "--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-sync")
+	s.startPostgres(password)
+	return s
+}
+
+// PostgresStandby starts a standby that streams from a [PostgresServer]. `SELECT pg_promote()` promotes it.
+func PostgresStandby(t testing.TB, primary *Server) *Server {
+	t.Helper()
+	s := newServer(t)
+	s.runPostgres("pg_basebackup", "--dbname", primary.Address, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	s.startPostgres(must.Value(pgconn.ParseConfig(primary.Address)).Password)
+	return s
+}
+
+// PostgresProgram gives the path of one of PostgreSQL's programs, from beside initdb.
+func PostgresProgram(t testing.TB, name string) string {
+	t.Helper()
+	initdb, err := filepath.EvalSymlinks(Program(t, "initdb"))
+	must.NoError(t, err)
+	return filepath.Join(filepath.Dir(initdb), name)
+}
+
+func (s *Server) postgresCommand(name string, args ...string) *exec.Cmd {
+	cmd := s.program(PostgresProgram(s.t, name), append(args, "-D", filepath.Join(s.dir, "data"))...)
+	must.NoError(s.t, asServer(cmd, s.dir))
+	return cmd
+}
+
+func (s *Server) runPostgres(name string, args ...string) {
+	s.t.Helper()
+	if out, err := s.postgresCommand(name, args...).CombinedOutput(); err != nil {
+		s.t.Fatalf("%s: %v\n%s", name, err, out)
 	}
-	if out, err := command("initdb", "--username=postgres", "--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-sync").CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, out)
-	}
+}
+
+func (s *Server) startPostgres(password string) {
+	s.t.Helper()
 	s.command = func() *exec.Cmd {
 		s.Address = "postgres://postgres:" + password + "@" + s.hostPort() + "/postgres?sslmode=disable"
-		return command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-F")
+		return s.postgresCommand("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-F")
 	}
 	s.answers = func(ctx context.Context) bool {
 		conn, err := pgconn.Connect(ctx, s.Address)
 		return err == nil && conn.Close(ctx) == nil
 	}
 	s.Start()
-	return s
 }

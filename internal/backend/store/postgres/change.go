@@ -35,7 +35,9 @@ type change struct {
 	Wake        time.Time `json:"wake,omitzero"`
 	NeedsPerson bool      `json:"asks"`
 
-	Notes []note `json:"notes,omitzero"`
+	Notes        []note        `json:"notes,omitzero"`
+	Ceilings     []ceiling     `json:"ceilings,omitzero"`
+	Reservations []reservation `json:"reservations,omitzero"`
 
 	Seq      int64   `json:"seq"`
 	Kinds    string  `json:"kinds"`
@@ -62,10 +64,25 @@ type note struct {
 	Value bytea `json:"value,omitzero"`
 }
 
+// ceiling is the database's type pawl.ceiling.
+type ceiling struct {
+	Key   bytea  `json:"key"`
+	Since int64  `json:"since"`
+	Most  string `json:"most"`
+}
+
+// reservation is the database's type pawl.reservation.
+type reservation struct {
+	Key      bytea  `json:"key"`
+	GiveBack bool   `json:"give_back"`
+	At       int64  `json:"at"`
+	Amount   string `json:"amount"`
+}
+
 // noEpoch stands for a lease of another run, which no run's epoch matches.
 const noEpoch = -1
 
-func changeOf(op string, commit journal.Commit) *change {
+func changeOf(op string, commit journal.Commit) (*change, error) {
 	r := commit.Record
 	c := &change{
 		Op: op, Run: bytea(r.Run), Epoch: commit.Lease.Epoch, Release: commit.Release,
@@ -74,11 +91,16 @@ func changeOf(op string, commit journal.Commit) *change {
 	if commit.Lease != (journal.Lease{}) && (commit.Lease.Run != r.Run || c.Epoch == 0) {
 		c.Epoch = noEpoch
 	}
-	for _, key := range commit.TakeKeys {
-		c.TakeKeys = append(c.TakeKeys, key[:])
+	c.TakeKeys, c.FreeKeys = keyList(commit.TakeKeys), keyList(commit.FreeKeys)
+	ceilings, err := commit.Ceilings()
+	if err != nil {
+		return nil, err
 	}
-	for _, key := range commit.FreeKeys {
-		c.FreeKeys = append(c.FreeKeys, key[:])
+	for _, limit := range ceilings {
+		c.Ceilings = append(c.Ceilings, ceiling{limit.Key[:], limit.Since.UnixMilli(), limit.Most.Text('f')})
+	}
+	for _, r := range commit.Reservations {
+		c.Reservations = append(c.Reservations, reservation{r.Key[:], r.GiveBack, r.At.UnixMilli(), r.Amount.Text('f')})
 	}
 	if m := commit.Summary; m != nil {
 		c.Status, c.State, c.Cause, c.Updated, c.Wake, c.NeedsPerson = new(bytea(m.Status)), bytea(m.State), bytea(m.Cause), millis(m.Updated), millis(m.Wake), m.NeedsPerson
@@ -89,7 +111,14 @@ func changeOf(op string, commit journal.Commit) *change {
 	if commit.Seal != nil {
 		c.Seal = value.Canonical(commit.Seal)
 	}
-	return c
+	return c, nil
+}
+
+func keyList(keys []value.Digest) (list []bytea) {
+	for _, key := range keys {
+		list = append(list, key[:])
+	}
+	return list
 }
 
 // Create implements [journal.Store].
@@ -97,7 +126,10 @@ func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, 
 	if err := first.CheckFirst(run.ID); err != nil {
 		return journal.Lease{}, err
 	}
-	c := changeOf("create", first)
+	c, err := changeOf("create", first)
+	if err != nil {
+		return journal.Lease{}, err
+	}
 	c.Machine, c.Definition, c.Subject, c.Parent, c.Source = bytea(run.Machine), run.Definition[:], orNull(run.Subject), orNull(run.Parent), orNull(run.Source)
 	c.Starter, c.Trial, c.Scripted, c.Started = orNull(run.Starter), run.Trial, run.Scripted, millis(run.Started)
 	if c.Epoch = 1; first.Release {
@@ -123,8 +155,18 @@ func (s *Store) leaseFrom(ctx context.Context, c *change) (journal.Lease, error)
 
 // Append implements [journal.Store].
 func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
-	_, err := s.writer.do(ctx, changeOf("append", commit))
+	c, err := changeOf("append", commit)
+	if err != nil {
+		return err
+	}
+	_, err = s.writer.do(ctx, c)
 	return s.explain(err)
+}
+
+// AddKeys implements [journal.Store].
+func (s *Store) AddKeys(ctx context.Context, keys []value.Digest) (int, error) {
+	added, err := s.writer.do(ctx, &change{Op: "keys", TakeKeys: keyList(keys)})
+	return int(added), s.explain(err)
 }
 
 // Acquire implements [journal.Store].

@@ -29,21 +29,24 @@ var copied = []struct{ table, columns, from string }{
 	{"records", "run seq kinds digest hash salt payload", `SELECT run, seq, kinds, digest, hash, salt, payload FROM records`},
 	{"seals", "run seal erasure", `SELECT run, seal, erasure FROM seals`},
 	{"claims", "claim run", `SELECT claim, run FROM claims`},
+	{"reservations", "key given_back at total", `SELECT key, given_back, at, total FROM reservations`},
 	{"notes", "shelf key value", `SELECT shelf, key, value FROM notes`},
 }
 
 // The columns that SQLite keeps as integers.
 var (
-	flagColumns = []string{"erased", "trial", "scripted", "asks"}
+	flagColumns = []string{"erased", "trial", "scripted", "asks", "given_back"}
 	timeColumns = []string{"started", "updated", "wake"}
 )
 
 // Copy puts all of an embedded store into this one, or nothing, and gives how many
-// rows each table got. The source is left as it is. This store takes its once secret,
+// rows each table got. The source drives nothing more. This store takes its once secret,
 // so every process that had it open, this one too, must open it again to write.
+//
+// If the source was restored, or has been copied before, this store counts as restored.
 func (s *Store) Copy(ctx context.Context, source *sqlite.Store) (counts map[string]int64, err error) {
 	counts = map[string]int64{}
-	err = source.Snapshot(ctx, func(tables *sql.Tx, unchanged func() error) error {
+	err = source.Move(ctx, s.name, func(tables *sql.Tx, handOver func() (bool, error)) error {
 		return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 			if err := prepareCopy(ctx, tx, source.OnceSecret()); err != nil {
 				return s.explain(err)
@@ -58,7 +61,15 @@ func (s *Store) Copy(ctx context.Context, source *sqlite.Store) (counts map[stri
 				}
 			}
 			_, err := tx.Exec(ctx, `SELECT setval(pg_get_serial_sequence('pawl.runs', 'key'), max(key)) FROM pawl.runs; ANALYZE pawl.runs, pawl.records`)
-			return cmp.Or(s.explain(err), unchanged())
+			if err != nil {
+				return s.explain(err)
+			}
+			stale, err := handOver()
+			if err != nil || !stale {
+				return err
+			}
+			_, err = tx.Exec(ctx, `UPDATE pawl.history SET written = NULL`)
+			return s.explain(err)
 		})
 	})
 	return counts, err
@@ -104,6 +115,9 @@ func copyTable(ctx context.Context, tx pgx.Tx, table string, columns []string, s
 func convert(column string, v any) any {
 	switch v := v.(type) {
 	case string:
+		if column == "total" {
+			return v
+		}
 		return []byte(v)
 	case []byte:
 		return append([]byte{}, v...) // the driver gives nil for an empty one

@@ -13,7 +13,7 @@ import (
 // Erase implements [journal.Store]. No query can find the text afterwards, but
 // PostgreSQL keeps it in dead rows and in its log until it reuses their space.
 func (s *Store) Erase(ctx context.Context, request journal.EraseRequest) (runs []journal.Run, err error) {
-	err = s.retry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+	err = s.retryFrom(ctx, longestTry, func(ctx context.Context, conn *pgx.Conn) error {
 		return pgx.BeginFunc(ctx, conn, func(pgx.Tx) error {
 			if _, err := conn.Exec(ctx, `SET LOCAL synchronous_commit = on; SET LOCAL idle_in_transaction_session_timeout = '10s'`); err != nil {
 				return err

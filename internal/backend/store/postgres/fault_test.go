@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/testing/must"
@@ -26,6 +28,8 @@ type proxy struct {
 	lose atomic.Int64
 	// cut drops every connection at its next request.
 	cut atomic.Bool
+	// accepted counts connections. The first silenced of them stay open, and carry nothing more.
+	accepted, silenced atomic.Int64
 }
 
 func newProxy(t *testing.T, database string) *proxy {
@@ -37,7 +41,7 @@ func newProxy(t *testing.T, database string) *proxy {
 	p := &proxy{url: strings.Replace(database, u.Host, listener.Addr().String(), 1)}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go p.carry(client, u.Host)
+			go p.carry(client, u.Host, p.accepted.Add(1))
 		}
 	}()
 	return p
@@ -47,7 +51,7 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
 
-func (p *proxy) carry(client net.Conn, address string) {
+func (p *proxy) carry(client net.Conn, address string, number int64) {
 	defer client.Close()
 	server, err := net.Dial("tcp", address)
 	if err != nil {
@@ -57,6 +61,9 @@ func (p *proxy) carry(client net.Conn, address string) {
 	go func() {
 		defer server.Close()
 		_, _ = io.Copy(writerFunc(func(data []byte) (int, error) {
+			if number <= p.silenced.Load() {
+				return len(data), nil
+			}
 			if p.cut.Load() {
 				return 0, io.ErrClosedPipe
 			}
@@ -112,13 +119,16 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	server := testenv.Postgres(t)
 	for name, test := range map[string]func(*testing.T, string){
-		"a lost answer is looked up":                      lostAnswers,
-		"a silent process loses its lease":                silentHolder,
-		"a lease that could not be released runs out":     unreleased,
-		"stores set up together":                          setUpTogether,
-		"a newer store, or another program's, is refused": refusedStores,
-		"a bad change fails no other":                     badNeighbour,
-		"the stated defaults":                             statedDefaults,
+		"a lost answer is looked up":                            lostAnswers,
+		"silent connections cost no lease":                      silentConnections,
+		"a dump that is loaded again is noticed":                restoredDump,
+		"a store of the last release keeps its keys and grants": upgraded,
+		"a silent process loses its lease":                      silentHolder,
+		"a lease that could not be released runs out":           unreleased,
+		"stores set up together":                                setUpTogether,
+		"a newer store, or another program's, is refused":       refusedStores,
+		"a bad change fails no other":                           badNeighbour,
+		"the stated defaults":                                   statedDefaults,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -177,6 +187,42 @@ func silentHolder(t *testing.T, url string) {
 	}
 }
 
+// A firewall or a NAT forgets the connections that are open, and tells nobody. New ones work.
+func silentConnections(t *testing.T, url string) {
+	p, rival, ctx := newProxy(t, url), open(t, url), t.Context()
+	s := open(t, p.url+"&pawl_lease=6s")
+	lease, next := begin(t, s, "a")
+	silence := func() {
+		var all []*pgxpool.Conn
+		for range s.pool.Config().MaxConns {
+			all = append(all, must.Value(s.pool.Acquire(ctx)))
+		}
+		p.silenced.Store(p.accepted.Load())
+		for _, conn := range all {
+			conn.Release()
+		}
+	}
+	// keepsLease has the rival try for the lease until the store has renewed it.
+	keepsLease := func() {
+		expiry := func() (at time.Time) {
+			must.NoError(t, rival.pool.QueryRow(ctx, `SELECT expires FROM pawl.writers JOIN pawl.runs ON writers.id = owner`).Scan(&at))
+			return at
+		}
+		for first := expiry(); expiry().Equal(first); <-time.After(20 * time.Millisecond) {
+			_, err := rival.Acquire(ctx, "a")
+			is(t, err, journal.ErrLeased)
+		}
+	}
+	silence()
+	appended := make(chan error, 1)
+	go func() { appended <- s.Append(ctx, next(lease)) }()
+	keepsLease()
+	must.NoError(t, <-appended)
+
+	silence() // This time only the renewal of an idle store finds out.
+	keepsLease()
+}
+
 func unreleased(t *testing.T, url string) {
 	p := newProxy(t, url)
 	s := open(t, p.url+"&pawl_lease=1s")
@@ -233,7 +279,7 @@ func badNeighbour(t *testing.T, url string) {
 	// With no writer's goroutine to race, the two are sure to be one group.
 	w := &writer{store: s, id: "other"}
 	bad := &change{Op: "append", Run: bytea("a"), Seq: 2} // it has no hash
-	group := []*request{{change: changeOf("append", next(lease))}, {change: bad}}
+	group := []*request{{change: must.Value(changeOf("append", next(lease)))}, {change: bad}}
 	if w.commit(group); group[0].err != nil || group[0].outcome != 0 || group[1].err == nil {
 		t.Errorf("the good one gave %d, %v, and the bad one %v", group[0].outcome, group[0].err, group[1].err)
 	}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"time"
 
+	"github.com/cockroachdb/apd/v3"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pawl/pawl/internal/data/value"
@@ -170,6 +172,15 @@ func (s *Store) Definition(ctx context.Context, hash value.Digest) (body []byte,
 func (s *Store) KeyTaken(ctx context.Context, key value.Digest) (held bool, err error) {
 	err = s.get(ctx, `SELECT EXISTS (SELECT FROM pawl.claims WHERE claim = $1)`, key[:], &held)
 	return held, s.explain(err)
+}
+
+// Reserved implements [journal.Store].
+func (s *Store) Reserved(ctx context.Context, key value.Digest, since time.Time) (*apd.Decimal, error) {
+	total := new(apd.Decimal)
+	err := s.retry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, `SELECT pawl.reserved($1, $2)::text`, key[:], since.UnixMilli()).Scan(total)
+	})
+	return total, s.explain(err)
 }
 
 // Notes implements [journal.Store].

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/backend/store/mark"
 	"github.com/pawl/pawl/internal/journal"
 )
 
@@ -36,6 +37,7 @@ type Store struct {
 	term       time.Duration
 	patience   time.Duration
 	onceSecret []byte
+	marks      *mark.File
 	writer     *writer
 	// definitions holds the hashes of those known to be stored.
 	definitions sync.Map
@@ -90,7 +92,10 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, s.explain(err)
 	}
-	if s.onceSecret, err = upgrade(ctx, s.pool); err != nil {
+	if s.onceSecret, err = upgrade(ctx, s.pool); err == nil {
+		s.marks, err = s.findMarks(ctx, url)
+	}
+	if err != nil {
 		s.pool.Close()
 		if said, ok := errors.AsType[*pgconn.PgError](err); ok && strings.Contains(err.Error(), "\n") {
 			err = said // and not the story of each try at TLS
@@ -100,6 +105,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	s.writer = startWriter(s)
 	s.close = sync.OnceValue(func() error {
 		defer s.pool.Close()
+		defer s.marks.Close()
 		return s.writer.close()
 	})
 	return s, nil

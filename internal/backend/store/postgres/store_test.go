@@ -31,6 +31,15 @@ func database(t testing.TB, server string) string {
 	return strings.Replace(server, "/postgres?", "/"+name+"?", 1)
 }
 
+func BenchmarkReservations(b *testing.B) {
+	server := testenv.Postgres(b)
+	storetest.BenchmarkReservations(b, func(b *testing.B, key []byte, n int) journal.Store {
+		s := open(b, database(b, server))
+		must.Value(s.pool.Exec(b.Context(), `INSERT INTO pawl.reservations SELECT $1, false, i, i FROM generate_series(1, $2::int) i`, key, n))
+		return s
+	})
+}
+
 func TestContract(t *testing.T) {
 	t.Parallel()
 	server := testenv.Postgres(t)

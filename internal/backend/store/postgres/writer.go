@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/pawl/pawl/internal/backend/store/mark"
 	"github.com/pawl/pawl/internal/journal"
 )
 
@@ -109,15 +110,16 @@ func (w *writer) gather(first *request) []*request {
 // renew makes one try, so that it holds up no commit and no close. If that fails, the next will do.
 func (w *writer) renew() {
 	if w.mayHoldLeases {
-		ctx, cancel := context.WithTimeout(context.Background(), w.store.term)
-		defer cancel()
-		_, _ = w.store.pool.Exec(ctx, `UPDATE pawl.writers SET expires = greatest(expires, clock_timestamp() + term) WHERE id = $1`, w.id)
+		_, _ = w.store.try(context.Background(), w.store.firstTry(), func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, `UPDATE pawl.writers SET expires = greatest(expires, clock_timestamp() + term) WHERE id = $1`, w.id)
+			return err
+		})
 	}
 }
 
 func (w *writer) commit(group []*request) {
 	outcomes, err := w.send(group)
-	_, unanswered := errors.AsType[unreachable](err)
+	unanswered := errors.Is(err, journal.ErrUnavailable)
 	if err != nil && !unanswered && len(group) > 1 {
 		for i := range group { // so that one bad change fails no other
 			w.commit(group[i : i+1])
@@ -137,12 +139,15 @@ func (w *writer) commit(group []*request) {
 
 func (w *writer) send(group []*request) (outcomes []int64, err error) {
 	changes, payloads, bodies := make([]*change, len(group)), make([][]byte, len(group)), make([][]byte, len(group))
-	// A lock for each once key could overflow the database's table of them, so the keys share 256.
+	// A lock for each key could overflow the database's table of them, so the keys share 256.
 	var locks []int32
 	for i, r := range group {
 		changes[i], payloads[i], bodies[i] = r.change, r.payload, r.body
 		for _, key := range slices.Concat(r.TakeKeys, r.FreeKeys) {
 			locks = append(locks, int32(key[0]))
+		}
+		for _, reservation := range r.Reservations {
+			locks = append(locks, int32(reservation.Key[0]))
 		}
 		w.mayHoldLeases = w.mayHoldLeases || r.Op == "acquire" || r.Epoch > 0
 	}
@@ -155,13 +160,22 @@ func (w *writer) send(group []*request) (outcomes []int64, err error) {
 	w.batch++
 	key := sha256.Sum256(w.store.onceSecret)
 	err = w.store.retry(context.Background(), func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, `SELECT pawl.commit_group($1, $2, $3, $4, $5, $6, $7, $8)`,
-			w.id, w.store.term, w.batch, key[:], locks, text, payloads, bodies).Scan(&outcomes)
+		args := append([]any{w.id, w.store.term, w.batch, key[:], locks, text, payloads, bodies}, w.store.markArgs()...)
+		return conn.QueryRow(ctx, `SELECT pawl.commit_group($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`, args...).Scan(&outcomes)
 	})
-	if err == nil && len(outcomes) != len(group) {
-		err = errors.New("its record of this process's commits has been changed")
+	if err != nil {
+		return nil, err
 	}
-	return outcomes, err
+	if len(outcomes) != len(group)+1 {
+		return nil, errors.New("its record of this process's commits has been changed")
+	}
+	for i, c := range slices.Backward(changes) {
+		if c.Hash != nil && outcomes[i] >= 0 {
+			w.store.marks.Write(mark.Mark{Generation: outcomes[len(group)], Run: journal.RunID(c.Run), Seq: c.Seq, Hash: c.Hash})
+			break
+		}
+	}
+	return outcomes, nil
 }
 
 // close refuses new changes, waits for those under way, and frees the writer's leases.

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/store/storetest"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/testing/must"
 )
@@ -69,6 +70,17 @@ func BenchmarkCommit(b *testing.B) {
 			b.ReportMetric(rate/(float64(b.N*syncs)/syncing.Seconds()), "×floor")
 		})
 	}
+}
+
+func BenchmarkReservations(b *testing.B) {
+	storetest.BenchmarkReservations(b, func(b *testing.B, key []byte, n int) journal.Store {
+		path := newPath(b)
+		s := openAt(b, path)
+		execute(b, path, fmt.Sprintf(`
+			WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
+			INSERT INTO reservations SELECT x'%x', 0, i, i FROM n`, n, key))
+		return s
+	})
 }
 
 // BenchmarkRead gives the same reads on a small store and a large one.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/pawl/pawl/internal/backend/store/mark"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 )
@@ -21,7 +22,7 @@ func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, 
 		lease = journal.Lease{Run: run.ID, Epoch: 1}
 	}
 	row := rowOf(first)
-	err := s.write(ctx, first, func(ctx context.Context, tx *statements) error {
+	err := s.write(ctx, first, true, func(ctx context.Context, tx *statements) error {
 		key, err := s.insertRun(ctx, tx, run, definition, lease)
 		if err != nil {
 			return err
@@ -37,7 +38,8 @@ func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, 
 // Append implements [journal.Store].
 func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
 	row := rowOf(commit)
-	return s.write(ctx, commit, func(ctx context.Context, tx *statements) error { return s.append(ctx, tx, row) })
+	leased := commit.Lease != journal.Lease{}
+	return s.write(ctx, commit, leased, func(ctx context.Context, tx *statements) error { return s.append(ctx, tx, row) })
 }
 
 func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
@@ -67,13 +69,23 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 	return err
 }
 
-// write applies a commit. Only a once key can be refused once writing has begun, so
-// only a commit that has one pays for a savepoint.
-func (s *Store) write(ctx context.Context, commit journal.Commit, apply change) error {
-	if len(commit.TakeKeys) > 0 {
+// write applies a commit, unless the store is halted. Only its once keys and reservations
+// can be refused after writing has begun, so only a commit with those pays for a savepoint.
+func (s *Store) write(ctx context.Context, commit journal.Commit, drives bool, apply change) error {
+	if len(commit.TakeKeys)+len(commit.Reservations) > 0 {
 		apply = undoIfRefused(apply)
 	}
-	return s.explain(s.writer.do(ctx, apply))
+	guard := s.writer.guard
+	return s.explain(s.writer.do(ctx, func(ctx context.Context, tx *statements) error {
+		if err := guard.admit(commit.Record.Run, drives); err != nil {
+			return err
+		}
+		if err := apply(ctx, tx); err != nil {
+			return err
+		}
+		guard.reached = new(mark.Of(guard.generation, commit.Record))
+		return nil
+	}))
 }
 
 func undoIfRefused(apply change) change {
@@ -161,28 +173,20 @@ const insertStep = `
 // lease of this owner's. If it reports false, it has changed nothing.
 func (commit *row) insertStep(ctx context.Context, tx *statements, owner string) (bool, error) {
 	r := &commit.Record
-	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Seal != nil || len(commit.Notes)+len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
+	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Seal != nil || len(commit.Notes)+len(commit.Reservations)+len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
 		return false, nil
 	}
 	return tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
 }
 
-// insert stores the record with its seal, its notes and its changes to once keys.
+// insert stores the record with its seal, its notes, its reservations and its changes to once keys.
 func (commit *row) insert(ctx context.Context, tx *statements, key int64) error {
 	r := &commit.Record
-	for _, onceKey := range commit.FreeKeys {
-		if _, err := tx.exec(ctx, `DELETE FROM claims WHERE claim = ? AND run = ?`, onceKey[:], key); err != nil {
-			return err
-		}
+	if err := changeKeys(ctx, tx, commit.Commit); err != nil {
+		return err
 	}
-	for _, onceKey := range commit.TakeKeys {
-		taken, err := tx.exec(ctx, `INSERT INTO claims (claim, run) VALUES (?, ?) ON CONFLICT DO NOTHING`, onceKey[:], key)
-		if err != nil {
-			return err
-		}
-		if !taken {
-			return journal.Refuse(r.Run, journal.ErrKeyTaken)
-		}
+	if err := reserve(ctx, tx, commit.Commit); err != nil {
+		return err
 	}
 	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		key, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)

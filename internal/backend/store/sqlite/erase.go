@@ -36,7 +36,7 @@ func (s *Store) Erase(ctx context.Context, request journal.EraseRequest) (runs [
 	if _, err := lock.TryLockContext(ctx, 5*lockPoll); err != nil {
 		return nil, s.explain(err)
 	}
-	w := newWriter(file, s.writer.wait)
+	w := newWriter(file, s.marks, s.writer.wait)
 	w.erases = true
 	defer func() { err = s.explain(errors.Join(err, w.close(), lock.Unlock())) }()
 
@@ -54,7 +54,10 @@ func (s *Store) Erase(ctx context.Context, request journal.EraseRequest) (runs [
 			}
 			runs = append(runs, found...)
 		}
-		return nil
+		if len(runs) == 0 {
+			return nil
+		}
+		return w.guard.nextGeneration(ctx, tx)
 	})
 	if err != nil {
 		return nil, err

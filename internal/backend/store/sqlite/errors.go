@@ -3,6 +3,7 @@ package sqlite
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -35,10 +36,16 @@ var advice = map[int]string{
 	codes.SQLITE_CORRUPT:  "it is damaged; restore it from a backup",
 }
 
+// transientCodes are the faults that end when a lock or some space is freed.
+var transientCodes = []int{codes.SQLITE_BUSY, codes.SQLITE_FULL}
+
 // explain names the store in a fault, and says what to do about it.
 func (s *Store) explain(err error) error {
 	if err == nil || journal.Refused(err) {
 		return err
+	}
+	if slices.Contains(transientCodes, resultCode(err)) {
+		err = journal.Unavailable(err)
 	}
 	if hint, ok := advice[resultCode(err)]; ok {
 		return fmt.Errorf("store %s: %s (%w)", s.path, hint, err)

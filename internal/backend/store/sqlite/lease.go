@@ -33,6 +33,9 @@ func readHead(ctx context.Context, tx *statements, run journal.RunID) (head, err
 func (s *Store) Acquire(ctx context.Context, run journal.RunID) (journal.Lease, error) {
 	lease := journal.Lease{Run: run}
 	err := s.writer.do(ctx, func(ctx context.Context, tx *statements) error {
+		if err := s.writer.guard.admit(run, true); err != nil {
+			return err
+		}
 		h, err := readHead(ctx, tx, run)
 		if err != nil {
 			return err

@@ -19,7 +19,7 @@ const (
 	// ApplicationID marks the file's header as a store's. It spells "pawl".
 	ApplicationID = 0x7061776c
 	// latestVersion is the number of the last migration.
-	latestVersion   = 2
+	latestVersion   = 3
 	onceSecretBytes = 32
 	// setupWait is how long to wait for another process to finish migrating.
 	setupWait = time.Minute

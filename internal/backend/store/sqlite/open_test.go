@@ -28,7 +28,7 @@ func TestAnyNameWorks(t *testing.T) {
 			must.NoError(t, s.Close())
 			r.isStored(t, openAt(t, path))
 		}
-		onlyFiles(t, filepath.Join("new", name, name), name, name+"-shm", name+"-wal")
+		onlyFiles(t, filepath.Join("new", name, name), name, name+"-mark", name+"-shm", name+"-wal")
 	}
 }
 
@@ -37,12 +37,12 @@ func TestOnlyAStoreWithALeaseHasAnOwnerFile(t *testing.T) {
 	s := openAt(t, path)
 	_, err := s.Acquire(t.Context(), "a")
 	mentions(t, err, "not found")
-	onlyFiles(t, path, "pawl.db", "pawl.db-shm", "pawl.db-wal")
+	onlyFiles(t, path, "pawl.db", "pawl.db-mark", "pawl.db-shm", "pawl.db-wal")
 	started(t, s, "a")
 	started(t, s, "b")
-	onlyFiles(t, path, "pawl.db", "pawl.db-shm", "pawl.db-wal", "pawl.db-owner-"+s.owners.name)
+	onlyFiles(t, path, "pawl.db", "pawl.db-mark", "pawl.db-shm", "pawl.db-wal", "pawl.db-owner-"+s.owners.name)
 	must.NoError(t, s.Close())
-	onlyFiles(t, path, "pawl.db")
+	onlyFiles(t, path, "pawl.db", "pawl.db-mark")
 }
 
 func TestOtherFilesAreRefusedUntouched(t *testing.T) {
@@ -99,9 +99,9 @@ func TestAFolderIsRefused(t *testing.T) {
 
 func TestSetupThatWasCutShortIsFinished(t *testing.T) {
 	for name, undo := range map[string]string{
-		"after the mark": `DROP TABLE records; DROP TABLE seals; DROP TABLE notes; DROP TABLE claims; DROP TABLE runs; DROP TABLE definitions;
-			DROP TABLE settings; DROP TABLE migrations`,
-		"after the first migration": `DELETE FROM settings; DELETE FROM migrations WHERE version_id > 1`,
+		"after the id": `DROP TABLE records; DROP TABLE seals; DROP TABLE notes; DROP TABLE claims; DROP TABLE runs; DROP TABLE definitions;
+			DROP TABLE reservations; DROP TABLE history; DROP TABLE settings; DROP TABLE migrations`,
+		"after the first migration": `DELETE FROM settings; DROP TABLE reservations; DROP TABLE history; DELETE FROM migrations WHERE version_id > 1`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := newPath(t)
@@ -111,7 +111,7 @@ func TestSetupThatWasCutShortIsFinished(t *testing.T) {
 			s := openAt(t, path)
 			started(t, s, "a").isStored(t, s)
 			must.NoError(t, s.Close())
-			onlyFiles(t, path, "pawl.db")
+			onlyFiles(t, path, "pawl.db", "pawl.db-mark")
 		})
 	}
 }
@@ -130,6 +130,8 @@ func TestACopyIsAStoreWithNoLeases(t *testing.T) {
 	_, err := direct(t, path).ExecContext(t.Context(), `VACUUM INTO ?`, backup)
 	must.NoError(t, err)
 	r.store = openAt(t, backup)
+	mentions(t, r.store.Check(t.Context()), "put back from a copy")
+	must.NoError(t, r.store.AcceptRestore(t.Context()))
 	if err := r.step(t.Context(), nil); !errors.Is(err, journal.ErrLeaseLost) {
 		t.Fatalf("the original's lease gave %v", err)
 	}

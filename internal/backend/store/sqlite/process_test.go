@@ -159,7 +159,7 @@ func TestRacingFirstOpens(t *testing.T) {
 		}
 	}
 	must.NoError(t, s.Close())
-	onlyFiles(t, path, "pawl.db")
+	onlyFiles(t, path, "pawl.db", "pawl.db-mark")
 }
 
 func TestAKilledWriterLosesItsLeaseAndNoCommit(t *testing.T) {
@@ -194,7 +194,30 @@ func TestAKilledWriterLosesItsLeaseAndNoCommit(t *testing.T) {
 		}
 		must.NoError(t, r.step(t.Context(), nil))
 		must.NoError(t, s.Close())
-		onlyFiles(t, path, "pawl.db")
+		onlyFiles(t, path, "pawl.db", "pawl.db-mark")
+	}
+}
+
+func TestCrashesNeverLookLikeARestore(t *testing.T) {
+	path := newPath(t)
+	s := openAt(t, path)
+	for round := range 3 {
+		var writers []*child
+		for i := range 3 {
+			c := startChild(t, "write", path, journal.RunID(fmt.Sprint(round, i)))
+			c.tell("go")
+			writers = append(writers, c)
+		}
+		for _, c := range writers {
+			for step := 1; step <= 5*round+1; step++ {
+				c.expect(fmt.Sprint(step))
+				must.NoError(t, s.Check(t.Context()))
+			}
+			c.kill()
+		}
+		must.NoError(t, s.Close())
+		s = openAt(t, path)
+		started(t, s, journal.RunID(fmt.Sprint("after ", round)))
 	}
 }
 

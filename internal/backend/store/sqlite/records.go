@@ -68,9 +68,3 @@ func (s *Store) Definition(ctx context.Context, hash value.Digest) ([]byte, erro
 	}
 	return body, s.explain(err)
 }
-
-// KeyTaken implements [journal.Store].
-func (s *Store) KeyTaken(ctx context.Context, key value.Digest) (bool, error) {
-	held, err := s.reads.get(ctx, `SELECT 1 FROM claims WHERE claim = ?`, key[:], new(int64))
-	return held, s.explain(err)
-}

@@ -67,11 +67,16 @@ func (s *statements) query(ctx context.Context, query string, args ...any) (*sql
 // get scans the row that a query finds for one argument, and reports whether
 // there is one.
 func (s *statements) get(ctx context.Context, query string, arg any, into ...any) (bool, error) {
+	return s.getBy(ctx, query, []any{arg}, into...)
+}
+
+// getBy is get for any number of arguments.
+func (s *statements) getBy(ctx context.Context, query string, args []any, into ...any) (bool, error) {
 	stmt, err := s.prepare(ctx, query)
 	if err != nil {
 		return false, err
 	}
-	err = stmt.QueryRowContext(ctx, arg).Scan(into...)
+	err = stmt.QueryRowContext(ctx, args...).Scan(into...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}

@@ -3,7 +3,8 @@
 //
 // Beside the file FILE lie SQLite's FILE-wal and FILE-shm while it is open, a
 // FILE-owner-… for each open store that has taken a lease, FILE-setup while its
-// tables are being made, and an empty FILE-erase once anything has been erased.
+// tables are being made, an empty FILE-erase once anything has been erased, and a
+// FILE-mark-…, by which it notices that it was put back from a copy.
 //
 // Nothing else in a process that has the store open may open FILE or FILE-shm:
 // on Unix, closing any descriptor of a file drops the process's locks on it.
@@ -18,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/store/mark"
 	"github.com/pawl/pawl/internal/journal"
 )
 
@@ -36,6 +38,7 @@ type Store struct {
 	reads      *statements
 	writer     *writer
 	owners     *owners
+	marks      *mark.File
 	// unreleased has the leases whose release could not be written. This store may take
 	// them again, or their runs would wait for it to close.
 	unreleased sync.Map
@@ -63,14 +66,16 @@ func open(ctx context.Context, path string, wait time.Duration) (*Store, error) 
 	s.pool.SetMaxOpenConns(maxReaders)
 	s.pool.SetMaxIdleConns(maxReaders)
 	s.reads = &statements{on: s.pool}
-	s.writer = newWriter(file, wait)
+	if err := s.load(ctx, file, wait); err != nil {
+		return nil, s.explain(errors.Join(err, s.pool.Close()))
+	}
+	s.marks = mark.Beside(file.path, file.perm, s.onceSecret)
+	s.writer = newWriter(file, s.marks, wait)
 	s.owners = &owners{store: file}
 	s.close = sync.OnceValue(func() error {
+		defer s.marks.Close()
 		return errors.Join(s.writer.close(), s.owners.close(), s.pool.Close())
 	})
-	if err := s.load(ctx, file, wait); err != nil {
-		return nil, s.explain(errors.Join(err, s.close()))
-	}
 	return s, nil
 }
 

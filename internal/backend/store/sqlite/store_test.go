@@ -61,14 +61,18 @@ func execute(t testing.TB, path, script string) {
 	must.NoError(t, db.Close())
 }
 
-// onlyFiles checks the names in a file's folder.
+// onlyFiles checks the names in a file's folder. A mark's name is given without its random end.
 func onlyFiles(t *testing.T, beside string, want ...string) {
 	t.Helper()
 	entries, err := os.ReadDir(filepath.Dir(beside))
 	must.NoError(t, err)
 	var got []string
 	for _, entry := range entries {
-		got = append(got, entry.Name())
+		name, _, isMark := strings.Cut(entry.Name(), "-mark-")
+		if isMark {
+			name += "-mark"
+		}
+		got = append(got, name)
 	}
 	if slices.Sort(want); !slices.Equal(got, want) {
 		t.Fatalf("the folder holds %q, want %q", got, want)

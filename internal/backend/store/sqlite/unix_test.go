@@ -27,8 +27,8 @@ func TestFilesArePrivate(t *testing.T) {
 		}
 		return nil
 	}))
-	if seen != 6 {
-		t.Errorf("saw %d files, want two folders, the store, its log, its index and an owner", seen)
+	if seen != 7 {
+		t.Errorf("saw %d files, want two folders, the store, its log, its index, its mark and an owner", seen)
 	}
 }
 

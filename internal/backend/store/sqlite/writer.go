@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/store/mark"
 	"github.com/pawl/pawl/internal/journal"
 	codes "modernc.org/sqlite/lib"
 )
@@ -52,14 +53,15 @@ type writer struct {
 	// lastGroup is how many changes the latest transaction had.
 	lastGroup atomic.Int64
 
-	turn chan struct{} // whoever has put a token here may use what follows
-	db   *sql.DB
-	conn *sql.Conn
-	tx   *statements
+	turn  chan struct{} // whoever has put a token here may use what follows
+	db    *sql.DB
+	conn  *sql.Conn
+	tx    *statements
+	guard *guard
 }
 
-func newWriter(file storeFile, wait time.Duration) *writer {
-	return &writer{file: file, wait: wait, turn: make(chan struct{}, 1)}
+func newWriter(file storeFile, marks *mark.File, wait time.Duration) *writer {
+	return &writer{file: file, wait: wait, turn: make(chan struct{}, 1), guard: &guard{marks: marks}}
 }
 
 // do returns once the change is on disk, or has failed. It looks at ctx only
@@ -143,6 +145,7 @@ func (w *writer) commitGroup(ctx context.Context) {
 	if err == nil {
 		_, err = w.tx.exec(ctx, "COMMIT")
 	}
+	w.guard.end(err == nil)
 	if err != nil {
 		// Closing the connection rolls back whatever SQLite has not.
 		err = errors.Join(err, w.disconnect())
@@ -184,10 +187,14 @@ func (w *writer) waiting() int {
 
 // begin takes the store's write lock.
 func (w *writer) begin(ctx context.Context) error {
-	return w.whenFree(ctx, func() error {
+	err := w.whenFree(ctx, func() error {
 		_, err := w.tx.exec(ctx, "BEGIN IMMEDIATE")
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return w.guard.begin(ctx, w.tx)
 }
 
 // whenFree tries what needs the write lock until it has had it. The time that

@@ -13,6 +13,7 @@ var keyTests = []test{
 	{"only its run frees a once key", freedKeys},
 	{"a refused once key undoes its commit", refusedKey},
 	{"a refused once key undoes a new run", refusedFirstKey},
+	{"once keys are added with no run", addedKeys},
 	{"one of racing once keys wins", racingKeys},
 	{"the once secret is fixed", onceSecret},
 }
@@ -87,6 +88,18 @@ func refusedFirstKey(f *fixture) {
 	f.is(err, journal.ErrNotFound)
 	f.keyTaken("free", false)
 	f.holds(f.add(d, "{}"))
+}
+
+func addedKeys(f *fixture) {
+	d := f.start("a")
+	f.ok(f.takeKeys(d, nil, "the run's"))
+	added, err := f.store.AddKeys(f.Context(), digests("old", "older", "old", "the run's"))
+	f.ok(err)
+	f.equal("how many were added", added, 2)
+	f.is(f.takeKeys(d, digests("old"), "old"), journal.ErrKeyTaken)
+	f.ok(f.takeKeys(d, digests("older", "the run's")))
+	f.keyTaken("older", true)
+	f.keyTaken("the run's", false)
 }
 
 func racingKeys(f *fixture) {

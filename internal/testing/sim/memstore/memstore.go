@@ -21,12 +21,22 @@ type Disk struct {
 	term       time.Duration
 	onceSecret []byte
 
-	mu          sync.Mutex
-	runs        map[journal.RunID]*run
-	order       []*run
-	definitions map[value.Digest][]byte
-	onceKeys    map[value.Digest]journal.RunID
-	notes       map[string]map[string][]byte
+	mu sync.Mutex
+	contents
+	// mark is how many changes the disk had at most. It lies outside what a copy holds.
+	mark int64
+}
+
+// contents is what a copy of the disk holds.
+type contents struct {
+	changes      int64
+	restored     bool
+	runs         map[journal.RunID]*run
+	order        []*run
+	definitions  map[value.Digest][]byte
+	onceKeys     map[value.Digest]journal.RunID
+	notes        map[string]map[string][]byte
+	reservations []journal.Reservation
 }
 
 type run struct {
@@ -40,8 +50,10 @@ type run struct {
 // New gives an empty disk. With a term, its connections are [Shared].
 func New(term time.Duration) *Disk {
 	return &Disk{
-		term: term, onceSecret: []byte(rand.Text()), runs: map[journal.RunID]*run{}, definitions: map[value.Digest][]byte{},
-		onceKeys: map[value.Digest]journal.RunID{}, notes: map[string]map[string][]byte{},
+		term: term, onceSecret: []byte(rand.Text()), contents: contents{
+			runs: map[journal.RunID]*run{}, definitions: map[value.Digest][]byte{},
+			onceKeys: map[value.Digest]journal.RunID{}, notes: map[string]map[string][]byte{},
+		},
 	}
 }
 
@@ -88,9 +100,16 @@ func (c *conn) read(ctx context.Context, id journal.RunID, do func(*run) error) 
 }
 
 // write is like read, and also refuses a run that has been erased.
-func (c *conn) write(ctx context.Context, id journal.RunID, do func(*run) error) error {
-	return c.read(ctx, id, func(r *run) error {
-		if r.Erased {
+// A restored disk refuses a change that drives the run.
+func (c *conn) write(ctx context.Context, id journal.RunID, drives bool, do func(*run) error) error {
+	return c.locked(ctx, func(d *Disk) error {
+		r := d.runs[id]
+		switch {
+		case drives && d.restored:
+			return journal.Refuse(id, journal.ErrRestored)
+		case r == nil:
+			return journal.Refuse(id, journal.ErrNotFound)
+		case r.Erased:
 			return journal.Refuse(id, journal.ErrErased)
 		}
 		return do(r)
@@ -125,7 +144,7 @@ func (s Shared) Term() time.Duration { return s.disk.term }
 
 // Renew implements [journal.Shared].
 func (s Shared) Renew(ctx context.Context, lease journal.Lease) error {
-	return s.write(ctx, lease.Run, func(r *run) error { return r.checkLease(lease) })
+	return s.write(ctx, lease.Run, true, func(r *run) error { return r.checkLease(lease) })
 }
 
 // Listen implements [journal.Shared]. It misses every change, as a listener may.

@@ -22,6 +22,17 @@ func TestContract(t *testing.T) {
 	}
 }
 
+func TestRestore(t *testing.T) {
+	disk := memstore.New(0)
+	storetest.RunRestore(t, storetest.Restorable{
+		Connect: func() (journal.Store, error) { return disk.Connect(), nil },
+		Backup: func() func() {
+			backup := disk.Backup()
+			return func() { disk.Restore(backup) }
+		},
+	})
+}
+
 func TestASilentHolderLosesItsLeaseOnlyToATaker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := memstore.New(time.Second)

@@ -5,6 +5,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
+
+	"github.com/cockroachdb/apd/v3"
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
@@ -23,6 +26,28 @@ func (c *conn) Seals(ctx context.Context, id journal.RunID) (seals journal.Seals
 func (c *conn) KeyTaken(ctx context.Context, key value.Digest) (held bool, err error) {
 	err = c.locked(ctx, func(d *Disk) error { _, held = d.onceKeys[key]; return nil })
 	return held, err
+}
+
+func (c *conn) Reserved(ctx context.Context, key value.Digest, since time.Time) (total *apd.Decimal, err error) {
+	err = c.locked(ctx, func(d *Disk) error {
+		total, err = d.reserved(key, since)
+		return err
+	})
+	return total, err
+}
+
+// reserved adds up every reservation. A simulated history has few, and the plain sum is easy to trust.
+func (d *Disk) reserved(key value.Digest, since time.Time) (*apd.Decimal, error) {
+	total := new(apd.Decimal)
+	for _, r := range d.reservations {
+		if !r.Counts(key, since) {
+			continue
+		}
+		if err := r.AddTo(total); err != nil {
+			return nil, err
+		}
+	}
+	return total, nil
 }
 
 func (c *conn) Definition(ctx context.Context, hash value.Digest) (definition []byte, err error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 )
 
@@ -14,6 +15,9 @@ func (c *conn) Create(ctx context.Context, info journal.Run, definition []byte, 
 		return lease, err
 	}
 	err = c.locked(ctx, func(d *Disk) error {
+		if d.restored {
+			return journal.Refuse(info.ID, journal.ErrRestored)
+		}
 		if d.runs[info.ID] != nil {
 			return journal.Refuse(info.ID, journal.ErrExists)
 		}
@@ -39,8 +43,8 @@ func (c *conn) Create(ctx context.Context, info journal.Run, definition []byte, 
 }
 
 func (c *conn) Append(ctx context.Context, commit journal.Commit) error {
-	return c.write(ctx, commit.Record.Run, func(r *run) error {
-		leased := commit.Lease != journal.Lease{}
+	leased := commit.Lease != journal.Lease{}
+	return c.write(ctx, commit.Record.Run, leased, func(r *run) error {
 		if err := r.checkLease(commit.Lease); leased && err != nil {
 			return err
 		} else if commit.Record.Seq != int64(len(r.records)) {
@@ -62,6 +66,11 @@ func (d *Disk) add(r *run, commit journal.Commit) error {
 			return journal.Refuse(r.ID, journal.ErrKeyTaken)
 		}
 	}
+	if err := d.checkLimits(commit); err != nil {
+		return err
+	}
+	d.reservations = append(d.reservations, commit.Reservations...)
+	d.countChange()
 	for _, key := range commit.FreeKeys {
 		if d.onceKeys[key] == r.ID {
 			delete(d.onceKeys, key)
@@ -83,6 +92,37 @@ func (d *Disk) add(r *run, commit journal.Commit) error {
 	return nil
 }
 
+func (d *Disk) checkLimits(commit journal.Commit) error {
+	ceilings, err := commit.Ceilings()
+	if err != nil {
+		return err
+	}
+	for _, ceiling := range ceilings {
+		total, err := d.reserved(ceiling.Key, ceiling.Since)
+		if err != nil {
+			return err
+		}
+		if total.Cmp(ceiling.Most) > 0 {
+			return journal.Refuse(commit.Record.Run, journal.ErrOverLimit)
+		}
+	}
+	return nil
+}
+
+func (c *conn) AddKeys(ctx context.Context, keys []value.Digest) (added int, err error) {
+	err = c.locked(ctx, func(d *Disk) error {
+		for _, key := range keys {
+			if _, taken := d.onceKeys[key]; !taken {
+				d.onceKeys[key] = ""
+				added++
+			}
+		}
+		d.countChange()
+		return nil
+	})
+	return added, err
+}
+
 func (r *run) grantLease(c *conn) journal.Lease {
 	r.epoch, r.owner = r.epoch+1, c
 	return journal.Lease{Run: r.ID, Epoch: r.epoch}
@@ -97,7 +137,7 @@ func (r *run) checkLease(lease journal.Lease) error {
 }
 
 func (c *conn) Acquire(ctx context.Context, id journal.RunID) (lease journal.Lease, err error) {
-	err = c.write(ctx, id, func(r *run) error {
+	err = c.write(ctx, id, true, func(r *run) error {
 		if r.owner.alive() {
 			return journal.Refuse(id, journal.ErrLeased)
 		}
@@ -148,6 +188,7 @@ func (c *conn) Erase(ctx context.Context, request journal.EraseRequest) (erased 
 }
 
 func (d *Disk) erase(r *run, request journal.EraseRequest) {
+	d.countChange()
 	r.records = slices.Clone(r.records) // a reader may have the old ones
 	e := &journal.Erasure{At: request.At.UnixMilli(), By: request.By, Definition: r.Definition, Children: []journal.RunID{}}
 	for i := range r.records {

@@ -1,22 +1,150 @@
+-- This replaces most functions of 00002_commit.sql. There are two more outcomes: -8 over
+-- a limit, and -9 restored.
+
 -- +goose Up
-ALTER TYPE pawl.change ADD ATTRIBUTE notes pawl.notes[];
-DROP FUNCTION pawl.put_note;
+
+-- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.
+ALTER TABLE pawl.claims RENAME run TO run_key;
+ALTER TABLE pawl.claims ADD run bytea;
+UPDATE pawl.claims SET run = runs.id FROM pawl.runs WHERE runs.key = run_key;
+ALTER TABLE pawl.claims DROP run_key;
+
+-- Each key has two running totals: of what was reserved up to and at each time, and of how
+-- much of that was given back. So the total of any window is four lookups.
+CREATE TABLE pawl.reservations (
+    key        bytea NOT NULL,
+    given_back boolean NOT NULL,
+    at         bigint NOT NULL, -- milliseconds since 1970
+    total      numeric NOT NULL,
+    PRIMARY KEY (key, given_back, at)
+);
+
+-- One row. place and written say where and by which transaction the row was last written.
+-- A dump that is loaded again changes those, and replication and vacuums do not.
+CREATE TABLE pawl.history (
+    generation bigint NOT NULL,
+    place      text NOT NULL,
+    written    xid -- NULL once a mark has shown a restore
+);
+
+-- At most one row, with the time since which the database is known to have taken writes.
+-- PostgreSQL empties an unlogged table after a crash, and when a standby is promoted.
+CREATE UNLOGGED TABLE pawl.writable (
+    only_row boolean PRIMARY KEY DEFAULT true,
+    since    timestamptz NOT NULL DEFAULT clock_timestamp()
+);
+INSERT INTO pawl.writable DEFAULT VALUES;
+
+CREATE TYPE pawl.ceiling AS (key bytea, since bigint, most numeric);
+CREATE TYPE pawl.reservation AS (key bytea, give_back boolean, at bigint, amount numeric);
+ALTER TYPE pawl.change ADD ATTRIBUTE notes pawl.notes[], ADD ATTRIBUTE ceilings pawl.ceiling[], ADD ATTRIBUTE reservations pawl.reservation[];
+DROP FUNCTION pawl.put_note, pawl.claimed, pawl.commit_group;
 
 -- +goose StatementBegin
+-- Each account gets the rights on the new tables that it has on the once keys.
+DO $$
+DECLARE
+    given record;
+BEGIN
+    FOR given IN SELECT acl.* FROM pg_class, aclexplode(relacl) acl WHERE oid = 'pawl.claims'::regclass LOOP
+        EXECUTE format('GRANT %s ON pawl.reservations, pawl.history, pawl.writable TO %s',
+            given.privilege_type, CASE WHEN given.grantee = 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
+    END LOOP;
+END $$;
+
+-- place tells this copy of the tables from one that was loaded from a dump.
+CREATE FUNCTION pawl.place() RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT oid FROM pg_database WHERE datname = current_database()) || '/' || 'pawl.history'::regclass::oid;
+END $$;
+
+INSERT INTO pawl.history VALUES (0, pawl.place(), pg_current_xact_id()::xid);
+
+-- check_history says whether the store was put back from a copy. If the caller's mark names
+-- something that the store lacks, it stores that, so that every other host stops too.
+CREATE FUNCTION pawl.check_history(mark_generation bigint, mark_run bytea, mark_seq bigint, mark_hash bytea,
+    OUT generation bigint, OUT restored boolean) LANGUAGE plpgsql AS $$
+DECLARE
+    behind boolean;
+BEGIN
+    SELECT h.generation, (h.xmin = h.written AND h.place = pawl.place()) IS NOT TRUE,
+        mark_generation > h.generation OR mark_generation = h.generation AND mark_hash IS NOT NULL AND mark_hash IS DISTINCT FROM
+            (SELECT hash FROM pawl.records WHERE run = (SELECT key FROM pawl.runs WHERE id = mark_run) AND seq = mark_seq)
+    INTO STRICT generation, restored, behind FROM pawl.history h;
+    -- A standby may only be late.
+    IF behind AND NOT restored AND NOT pg_is_in_recovery() THEN
+        UPDATE pawl.history h SET written = NULL WHERE h.generation <= mark_generation;
+        restored := FOUND;
+    END IF;
+END $$;
+
+-- holds_leases says whether a writer's leases are still good. Nobody could renew while the
+-- database took no writes, so each gets a whole term after a restart or a failover.
+CREATE FUNCTION pawl.holds_leases(writer text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO pawl.writable DEFAULT VALUES ON CONFLICT DO NOTHING;
+    RETURN EXISTS (SELECT FROM pawl.writers w, pawl.writable WHERE w.id = writer
+        AND greatest(w.expires, greatest(since, pg_postmaster_start_time()) + w.term) > clock_timestamp());
+END $$;
+
+-- key_taken says whether a once key that c takes is held, or is listed twice. The group
+-- holds their locks, so the answer stands until it commits.
+CREATE FUNCTION pawl.key_taken(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN cardinality(c.claim) > (SELECT count(DISTINCT taken) FROM unnest(c.claim) taken) OR EXISTS (
+        SELECT FROM pawl.claims held WHERE held.claim = ANY (c.claim)
+            AND (held.run = c.run AND held.claim = ANY (c.unclaim)) IS NOT TRUE);
+END $$;
+
+CREATE FUNCTION pawl.add_keys(c pawl.change) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    added bigint;
+BEGIN
+    INSERT INTO pawl.claims (claim) SELECT unnest(c.claim) ON CONFLICT DO NOTHING;
+    GET DIAGNOSTICS added = ROW_COUNT;
+    RETURN added;
+END $$;
+
+CREATE FUNCTION pawl.total_before(of_key bytea, of_given_back boolean, before bigint) RETURNS numeric LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((SELECT total FROM pawl.reservations
+        WHERE key = of_key AND given_back = of_given_back AND at < before ORDER BY at DESC LIMIT 1), 0);
+END $$;
+
+CREATE FUNCTION pawl.reserved(key bytea, since bigint) RETURNS numeric LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    end_of_time CONSTANT bigint := 9223372036854775807;
+BEGIN
+    RETURN pawl.total_before(key, false, end_of_time) - pawl.total_before(key, false, since)
+        - (pawl.total_before(key, true, end_of_time) - pawl.total_before(key, true, since));
+END $$;
+
+-- over_limit says whether a total is above its ceiling. The group holds the keys' locks.
+CREATE FUNCTION pawl.over_limit(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM unnest(c.ceilings) WHERE pawl.reserved(key, since) > most);
+END $$;
+
 CREATE OR REPLACE FUNCTION pawl.put_record(c pawl.change, run_key bigint, payload bytea) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
+    r pawl.reservation;
     n pawl.notes;
 BEGIN
     IF c.unclaim IS NOT NULL THEN
-        DELETE FROM pawl.claims WHERE claim = ANY (c.unclaim) AND run = run_key;
+        DELETE FROM pawl.claims WHERE claim = ANY (c.unclaim) AND run = c.run;
     END IF;
     IF c.claim IS NOT NULL THEN
-        INSERT INTO pawl.claims SELECT unnest(c.claim), run_key;
+        INSERT INTO pawl.claims (claim, run) SELECT unnest(c.claim), c.run;
     END IF;
     INSERT INTO pawl.records VALUES (run_key, c.seq, c.kinds, c.digest, c.hash, c.salt, payload);
     IF c.seal IS NOT NULL THEN
         INSERT INTO pawl.seals (run, seal) VALUES (run_key, c.seal) ON CONFLICT (run) DO UPDATE SET seal = excluded.seal;
     END IF;
+    FOREACH r IN ARRAY coalesce(c.reservations, '{}') LOOP
+        UPDATE pawl.reservations SET total = total + r.amount WHERE key = r.key AND given_back = r.give_back AND at >= r.at;
+        INSERT INTO pawl.reservations VALUES (r.key, r.give_back, r.at, pawl.total_before(r.key, r.give_back, r.at) + r.amount)
+        ON CONFLICT DO NOTHING;
+    END LOOP;
     FOREACH n IN ARRAY coalesce(c.notes, '{}') LOOP
         IF n.value IS NULL THEN
             DELETE FROM pawl.notes WHERE shelf = n.shelf AND key = n.key;
@@ -24,5 +152,129 @@ BEGIN
             INSERT INTO pawl.notes VALUES (n.*) ON CONFLICT (shelf, key) DO UPDATE SET value = excluded.value;
         END IF;
     END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION pawl.create_run(writer text, c pawl.change, payload bytea, body bytea) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    run_key bigint;
+BEGIN
+    IF EXISTS (SELECT FROM pawl.runs WHERE id = c.run) THEN
+        RETURN -6;
+    END IF;
+    -- The lock makes an erasure either wait for this run and find it, or come first.
+    IF coalesce(c.parent, c.source) IS NOT NULL AND
+        (SELECT bool_or(erased) FROM (SELECT erased FROM pawl.runs WHERE id IN (c.parent, c.source) FOR SHARE) above) THEN
+        RETURN -2;
+    END IF;
+    IF c.claim IS NOT NULL AND pawl.key_taken(c) THEN
+        RETURN -5;
+    ELSIF c.ceilings IS NOT NULL AND pawl.over_limit(c) THEN
+        RETURN -8;
+    END IF;
+    INSERT INTO pawl.runs (id, machine, definition, subject, parent, source, starter, trial, scripted, started,
+        status, state, cause, updated, wake, asks, epoch, owner)
+    VALUES (c.run, c.machine, c.definition, c.subject, c.parent, c.source, c.starter, c.trial, c.scripted, c.started,
+        c.status, c.state, c.cause, c.updated, c.wake, c.asks, c.epoch, CASE WHEN c.epoch > 0 THEN writer END)
+    ON CONFLICT (id) DO NOTHING RETURNING key INTO run_key;
+    IF NOT FOUND THEN
+        RETURN -6;
+    END IF;
+    IF body IS NOT NULL THEN
+        INSERT INTO pawl.definitions VALUES (c.definition, body) ON CONFLICT DO NOTHING;
+    END IF;
+    PERFORM pawl.put_record(c, run_key, payload);
+    RETURN c.epoch;
+END $$;
+
+-- change_run does append, renew, acquire and release. A lease is lost only when it is
+-- released or taken over: one that has merely expired is good again with its next use.
+CREATE OR REPLACE FUNCTION pawl.change_run(writer text, c pawl.change, payload bytea) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    r record;
+    holder text;
+BEGIN
+    SELECT key, erased, epoch, owner INTO r FROM pawl.runs WHERE id = c.run FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        RETURN -1;
+    ELSIF r.erased THEN
+        RETURN -2;
+    ELSIF c.op = 'acquire' THEN
+        IF r.owner IS NOT NULL AND pawl.holds_leases(r.owner) THEN
+            RETURN -7;
+        END IF;
+        UPDATE pawl.runs SET epoch = epoch + 1, owner = writer WHERE key = r.key;
+        RETURN r.epoch + 1;
+    ELSIF c.epoch <> 0 AND (c.epoch <> r.epoch OR r.owner IS NULL
+            OR r.owner <> writer AND NOT EXISTS (SELECT FROM pawl.writers WHERE id = r.owner)) THEN
+        RETURN -3;
+    END IF;
+    holder := CASE WHEN c.epoch = 0 THEN r.owner WHEN NOT c.release THEN writer END;
+    IF c.op = 'append' THEN
+        IF c.seq <> (SELECT coalesce(max(seq) + 1, 0) FROM pawl.records WHERE run = r.key) THEN
+            RETURN -4;
+        ELSIF c.claim IS NOT NULL AND pawl.key_taken(c) THEN
+            RETURN -5;
+        ELSIF c.ceilings IS NOT NULL AND pawl.over_limit(c) THEN
+            RETURN -8;
+        END IF;
+        PERFORM pawl.put_record(c, r.key, payload);
+    END IF;
+    IF c.status IS NOT NULL THEN
+        UPDATE pawl.runs SET status = c.status, state = c.state, cause = c.cause, updated = c.updated, wake = c.wake, asks = c.asks, owner = holder
+        WHERE key = r.key;
+    ELSIF holder IS DISTINCT FROM r.owner THEN
+        UPDATE pawl.runs SET owner = holder WHERE key = r.key;
+    END IF;
+    RETURN 0;
+END $$;
+
+-- commit_group gives each change's outcome, and then the store's generation. It also renews
+-- the writer's leases. Sent again, as after a lost answer, it waits for the first try and
+-- gives that one's outcomes.
+CREATE FUNCTION pawl.commit_group(writer text, lease interval, number bigint, secret_hash bytea, key_locks int[],
+    changes json, payloads bytea[], bodies bytea[], mark_generation bigint, mark_run bytea, mark_seq bigint, mark_hash bytea)
+    RETURNS bigint[] LANGUAGE plpgsql AS $$
+DECLARE
+    w record;
+    h record;
+    c pawl.change;
+    i int := 0;
+    results bigint[] := '{}';
+    changed bytea[] := '{}';
+BEGIN
+    INSERT INTO pawl.writers VALUES (writer, clock_timestamp() + lease, lease, 0) ON CONFLICT DO NOTHING;
+    SELECT batch, outcomes INTO w FROM pawl.writers WHERE id = writer FOR UPDATE;
+    -- The answer must mean that the commit is on disk, even a first try's.
+    IF current_setting('synchronous_commit') = 'off' THEN
+        SET LOCAL synchronous_commit = on;
+    END IF;
+    IF w.batch >= number THEN
+        RETURN CASE WHEN w.batch = number THEN w.outcomes END;
+    ELSIF secret_hash IS DISTINCT FROM (SELECT sha256(value) FROM pawl.settings WHERE name = 'claim_key') THEN
+        RAISE 'another store has been copied into it since this process opened it; start the process again';
+    END IF;
+    h := pawl.check_history(mark_generation, mark_run, mark_seq, mark_hash);
+    PERFORM pg_advisory_xact_lock(x'7061776c'::int, stripe) FROM unnest(key_locks) stripe;
+    FOR c IN SELECT * FROM json_populate_recordset(NULL::pawl.change, changes) LOOP
+        i := i + 1;
+        IF h.restored AND (c.op IN ('create', 'acquire', 'renew') OR c.op = 'append' AND c.epoch <> 0) THEN
+            results[i] := -9;
+        ELSIF c.op = 'keys' THEN
+            results[i] := pawl.add_keys(c);
+        ELSIF c.op = 'create' THEN
+            results[i] := pawl.create_run(writer, c, payloads[i], bodies[i]);
+        ELSIF c.op = 'note' THEN
+            results[i] := pawl.swap_note(c);
+        ELSE
+            results[i] := pawl.change_run(writer, c, payloads[i]);
+        END IF;
+        IF results[i] >= 0 AND c.op IN ('create', 'append') THEN
+            changed := changed || c.run;
+        END IF;
+    END LOOP;
+    results := results || h.generation;
+    UPDATE pawl.writers SET expires = clock_timestamp() + lease, batch = number, outcomes = results WHERE id = writer;
+    PERFORM pg_notify('pawl', encode(id, 'hex')) FROM unnest(changed) id;
+    RETURN results;
 END $$;
 -- +goose StatementEnd

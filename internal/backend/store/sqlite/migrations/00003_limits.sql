@@ -1,0 +1,30 @@
+-- +goose Up
+
+-- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.
+CREATE TABLE claims_by_id (
+    claim BLOB PRIMARY KEY,
+    run   TEXT
+) WITHOUT ROWID;
+INSERT INTO claims_by_id SELECT claim, (SELECT id FROM runs WHERE key = claims.run) FROM claims;
+DROP TABLE claims;
+ALTER TABLE claims_by_id RENAME TO claims;
+
+-- Each key has two running totals: of what was reserved up to and at each time, and of how
+-- much of that was given back. So the total of any window is four lookups.
+CREATE TABLE reservations (
+    key        BLOB NOT NULL,
+    given_back INTEGER NOT NULL,
+    at         INTEGER NOT NULL,
+    total      TEXT NOT NULL, -- a decimal
+    PRIMARY KEY (key, given_back, at)
+) WITHOUT ROWID;
+
+-- One row, about copies of the store: see guard.go.
+CREATE TABLE history (
+    generation INTEGER NOT NULL,
+    marked     INTEGER NOT NULL, -- its mark file has been made
+    restored   INTEGER NOT NULL, -- it was put back from a copy, and nobody has accepted that
+    moved_to   TEXT NOT NULL,    -- where its runs were copied, or ''
+    arrived    INTEGER NOT NULL  -- that copy is known to have been committed
+);
+INSERT INTO history VALUES (0, 0, 0, '', 0);
