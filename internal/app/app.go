@@ -82,7 +82,7 @@ func Scratch(scratch journal.Store, host *runner.Host) *runner.Runner {
 // Clone gives another runner on base's store, host and key, for a trial to give its
 // own clock, watchers and stand-ins.
 func Clone(base *runner.Runner) *runner.Runner {
-	return &runner.Runner{Store: base.Store, Host: base.Host, Key: base.Key, Observers: base.Observers, Stopping: base.Stopping}
+	return &runner.Runner{Store: base.Store, Host: base.Host, Key: base.Key, Observers: base.Observers, Stopping: base.Stopping, StoreUnavailable: base.StoreUnavailable}
 }
 
 // WithModels gives a host like base that opens models in another way, and that hides

@@ -65,6 +65,9 @@ func (a *application) withStore(ctx context.Context, host *runner.Host, use func
 		return &exitError{exitUsage, err}
 	}
 	r.Host, r.Stopping = cmp.Or(host, r.Host), sync.OnceFunc(a.sayStopping)
+	r.StoreUnavailable = func(run journal.RunID, fault error) {
+		a.err.linef("pawl: the run %s keeps its results, and waits for its store: %v", run, fault)
+	}
 	return cmp.Or(a.traced(ctx, r, use), r.Store.Close())
 }
 

@@ -65,6 +65,8 @@ func drive(ctx context.Context, run *Run, backends *runBackends, first *core.Dec
 	reads, stopReads := context.WithCancel(reads)
 	defer stopReads()
 	d := &driver{run: run, runner: run.runner, backends: backends, startCtx: startCtx, reads: reads, writes: writes, results: make(chan outcome), cancelled: make(chan struct{})}
+	run.patience = run.runner.newPatience(ctx, run.ID())
+	defer func() { run.patience = nil }()
 	d.idle = make(chan func())
 	defer close(d.idle)
 	done := d.observe()
@@ -168,7 +170,7 @@ func (d *driver) loop(ctx context.Context, parentCancelled <-chan struct{}) (err
 		case <-alarm.C:
 			err = d.tick()
 		case <-poll.C:
-			err = d.poll(ctx)
+			err = d.run.patience.retry(func() error { return d.poll(ctx) })
 		case <-ctx.Done():
 		}
 	}
@@ -216,12 +218,16 @@ func (d *driver) recordOutcome(result outcome) error {
 	if result.in == nil {
 		return result.err
 	}
-	return d.submit(*result.in)
+	return d.recordResult(*result.in)
 }
 
 func (d *driver) submit(in core.Input) error {
-	in.Pause = d.startCtx.Err() != nil && in.By == nil
-	decision, err := d.run.submit(d.writes, in)
+	var decision *core.Decision
+	err := d.run.patience.retry(func() (err error) {
+		in.Pause = d.startCtx.Err() != nil && in.By == nil
+		decision, err = d.run.submit(d.writes, in)
+		return err
+	})
 	if errors.Is(err, core.ErrEnded) {
 		return nil // The run was cancelled meanwhile.
 	} else if err != nil {

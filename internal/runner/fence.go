@@ -14,12 +14,13 @@ type fence struct {
 	store journal.Shared
 	lease journal.Lease
 	// used is when the latest call that used the lease began.
-	used time.Time
+	used     time.Time
+	patience *patience
 }
 
 func (run *Run) fence() fence {
 	store, _ := run.runner.Store.(journal.Shared)
-	return fence{store, run.lease, run.lastCommitStart}
+	return fence{store, run.lease, run.lastCommitStart, run.patience}
 }
 
 // startDeadline renews the lease if need be, and gives the time by which an effect must
@@ -32,7 +33,7 @@ func (f fence) startDeadline(ctx context.Context) (startBy time.Time, err error)
 	// The monotonic clock stands still while a host is suspended, and the wall clock may be set back.
 	for max(time.Since(f.used), time.Since(f.used.Round(0))) > f.store.Term()/4 {
 		f.used = time.Now()
-		if err := f.store.Renew(context.WithoutCancel(ctx), f.lease); err != nil {
+		if err := f.patience.retry(func() error { return f.store.Renew(context.WithoutCancel(ctx), f.lease) }); err != nil {
 			return time.Time{}, err
 		} else if time.Since(f.used) > f.store.Term()/4 && ctx.Err() != nil {
 			return time.Time{}, ctx.Err()

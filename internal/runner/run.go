@@ -33,6 +33,8 @@ type Run struct {
 	first journal.Record
 	known int64
 	lease journal.Lease
+	// patience is set while the run is driven.
+	patience *patience
 	// lastCommitStart is when its latest commit began.
 	lastCommitStart time.Time
 	watch           func(*Run, *core.Entry)
@@ -308,8 +310,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 			Source: journal.RunID(cmp.Or(o.Fork, &core.Fork{}).Run), Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
 		}, m.Definition, c)
 	} else {
-		//plant:sim effect-before-its-commit go
-		err = run.runner.Store.Append(ctx, c)
+		err = run.append(ctx, c)
 	}
 	if err != nil {
 		return err

@@ -38,6 +38,8 @@ type Runner struct {
 	// Stopping, unless nil, is called when a driver whose context has ended
 	// begins to wait for its writes.
 	Stopping func()
+	// StoreUnavailable, unless nil, is called when a driver begins to wait for its store.
+	StoreUnavailable func(run journal.RunID, fault error)
 	// Drain, unless zero, is how long such a driver waits, and it then waits for
 	// reads and models too: dropping one would spend budget on it twice.
 	Drain time.Duration
@@ -112,12 +114,7 @@ func (r *Runner) resume(ctx context.Context, run *Run, parentCancelled <-chan st
 // recordLate records the result of a function that outlived its time-out. Its
 // driver may be gone, so it starts nothing.
 func (r *Runner) recordLate(id journal.RunID, e core.Effect, result tool.Result) {
-	ctx := context.Background()
-	if run, err := r.load(ctx, id, nil); err == nil {
-		// If this fails, the call stays as the time-out left it.
-		_, _ = run.submit(ctx, core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &result, Pause: true})
-		_ = run.wakeAncestors(ctx)
-	}
+	r.newPatience(context.Background(), id).recordLate(core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &result})
 }
 
 func (r *Runner) now() time.Time {

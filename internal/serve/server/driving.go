@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/cluster"
 	"github.com/pawl/pawl/internal/serve/telemetry"
@@ -38,6 +39,9 @@ func (d Driving) adopt(r *runner.Runner) error {
 		return &core.BadInput{Err: err}
 	}
 	r.Stopping, r.Drain = nil, d.Drain
+	r.StoreUnavailable = func(run journal.RunID, fault error) {
+		d.Log.Warn("a run keeps its results, and waits for the store", "run", run, "error", fault)
+	}
 	r.Observers = append(r.Observers, telemetry.Logger{Log: d.Log})
 	return nil
 }

@@ -135,8 +135,9 @@ func TestAClusterSurvivesKillsPausesAndRestarts(t *testing.T) {
 		}
 	}
 	c.wantEachOnce(0, runs)
-	if len(unknown) != 2*concurrency {
-		t.Errorf("%d writes were unknown, and %d were interrupted", len(unknown), 2*concurrency)
+	// The paused worker's programs finished without it, and it recorded their results when it woke.
+	if len(unknown) != concurrency {
+		t.Errorf("%d writes were left unknown, and the killed worker had %d", len(unknown), concurrency)
 	}
 	workers[1].stderr.mentions(t, "has lost a run's lease")
 	for n := range runs {
