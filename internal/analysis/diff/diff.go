@@ -25,7 +25,7 @@ const (
 	Same Permits = "same"
 )
 
-var ways = []Permits{More, Less, Same}
+var permitsOrder = []Permits{More, Less, Same}
 
 // Change is one difference in meaning.
 type Change struct {
@@ -52,7 +52,9 @@ type Report struct {
 func Machines(was, is *machine.Machine) *Report {
 	d := &differ{root: is, done: map[[2]*machine.Machine]bool{}}
 	d.family(was, is, "")
-	slices.SortStableFunc(d.changes, func(a, b Change) int { return slices.Index(ways, a.Permits) - slices.Index(ways, b.Permits) })
+	slices.SortStableFunc(d.changes, func(a, b Change) int {
+		return slices.Index(permitsOrder, a.Permits) - slices.Index(permitsOrder, b.Permits)
+	})
 	return &Report{Machine: is.Name, Changes: d.changes, PermitsMore: len(d.changes) > 0 && d.changes[0].Permits == More}
 }
 
@@ -89,7 +91,7 @@ func (d *differ) family(was, is *machine.Machine, child string) {
 			}
 		}
 	}
-	before, after := written(was), written(is)
+	before, after := parseDefinition(was), parseDefinition(is)
 	p.claims()
 	p.paths()
 	p.rules()
@@ -121,7 +123,7 @@ func (p *pair) unlisted(was, is object) {
 // object is a map of a definition, as written.
 type object map[string]any
 
-func written(m *machine.Machine) object {
+func parseDefinition(m *machine.Machine) object {
 	v, _ := value.Parse(m.Definition) // This can't fail, because the definition was made from a value.
 	root, _ := v.(map[string]any)
 	return root
@@ -144,7 +146,7 @@ func quote(v any) string {
 	return string(value.Canonical(v))
 }
 
-func way(less bool) Permits {
+func lessIf(less bool) Permits {
 	if less {
 		return Less
 	}

@@ -9,48 +9,49 @@ import (
 // Where another state would fail, a listen state stays, and goes on taking calls. So to
 // take away a route or a catch permits more.
 
-// staying stands for no move, among the states that routes lead to. No state has this name.
+// staying is the destination of a run that stays in its listen state. No state has this
+// name.
 const staying = ""
 
 func (p place) listen(a, b *machine.State) {
-	p.ends(b, machine.Denied).set("listen", toolNames(a.Tools), toolNames(b.Tools))
-	if to := b.Catch[machine.TimedOut]; to != nil && !stops(to) && b.Idle > 0 && (a.Idle == 0 || b.Idle < a.Idle) {
+	p.endingIn(b, machine.Denied).set("listen", toolNames(a.Tools), toolNames(b.Tools))
+	if to := b.Catch[machine.TimedOut]; to != nil && !endsInFailure(to) && b.Idle > 0 && (a.Idle == 0 || b.Idle < a.Idle) {
 		p.note(More, "it goes on to "+to.Name+" sooner, with no call", "", b.Idle.String())
 	} else {
-		optionalCeiling(p.refusing(leaving(p.is, b, machine.TimedOut)), "idle", a.Idle, b.Idle)
+		compareOptionalLimit(p.withRefusals(takingCatch(p.is, b, machine.TimedOut)), "idle", a.Idle, b.Idle)
 	}
 }
 
-// hearing gives where a listen state's routes lead: after a success or a signal, and
-// after any other call.
-func (p *pair) hearing(routes []machine.Route) []destinations {
+// listenDestinations gives where a listen state's routes lead in two cases: after a
+// success or a signal, and after any other call.
+func (p *pair) listenDestinations(routes []machine.Route) []destinations {
 	conditional := slices.DeleteFunc(slices.Clone(routes), func(r machine.Route) bool { return r.If == nil })
 	stay := machine.Route{To: &machine.State{Name: staying}}
-	otherwise := p.leads(append(conditional, stay))
+	otherwise := p.destinationsOf(append(conditional, stay))
 	if len(conditional) == len(routes) {
 		return []destinations{otherwise, otherwise}
 	}
-	return []destinations{p.leads(routes), otherwise}
+	return []destinations{p.destinationsOf(routes), otherwise}
 }
 
-// hear follows a call of a listen state that is refused or, unless unrun is set, that
+// followListenCall follows a call of a listen state that is refused or, unless unrun is set, that
 // runs and comes out otherwise.
-func (a *aftermath) hear(at spot, unrun bool, outcomes []machine.Outcome) {
+func (a *refusalSearch) followListenCall(at position, unrun bool, outcomes []machine.Outcome) {
 	s := at.state
 	for _, outcome := range outcomes {
 		if to := s.Catch[outcome]; to != nil && outcome.OfCalls() {
-			a.add(at, spot{at.m, to, entered})
+			a.add(at, position{at.m, to, entered})
 		}
 	}
-	if noticed(s, !unrun) {
-		a.goOn(at)
+	if canObserveCalls(s, !unrun) {
+		a.followEdges(at)
 	}
 	// An agent could always have left a call out. But one that has run, and no longer
 	// counts as a success, may keep the run here with its effect made.
 	before, after := reads(s, true)
 	all := slices.Concat(before, after)
-	if !unrun && (has(all, "calls") || has(all, "last") || followsSuccess(s)) {
-		a.add(at, spot{at.m, s, entered})
+	if !unrun && (readsPath(all, "calls") || readsPath(all, "last") || followsSuccess(s)) {
+		a.add(at, position{at.m, s, entered})
 	}
 }
 

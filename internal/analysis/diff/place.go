@@ -11,7 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
-// place is a part of a pair, to which changes are put down.
+// place is the part of a machine, such as one rule, under which changes are reported.
 type place struct {
 	*pair
 	kind, name string
@@ -56,7 +56,8 @@ func (p place) template(permits Permits, key string, was, is *expr.Template) {
 	}
 }
 
-// differs is text for what is known to differ, even if only in white space that is not shown.
+// differs is like text, for values that are known to differ even if they look the same, as
+// when only white space has changed.
 func (p place) differs(permits Permits, key, was, is string) {
 	p.text(permits, key, was, is)
 	if was == is {
@@ -64,8 +65,8 @@ func (p place) differs(permits Permits, key, was, is string) {
 	}
 }
 
-// ceiling compares limits of which the higher permits more.
-func ceiling[N ~int | ~int64](p place, key string, was, is N) {
+// compareLimit notes a change in a limit whose higher values permit more.
+func compareLimit[N ~int | ~int64](p place, key string, was, is N) {
 	if is > was {
 		p.note(More, key+" rises", fmt.Sprint(was), fmt.Sprint(is))
 	} else if is < was {
@@ -73,8 +74,9 @@ func ceiling[N ~int | ~int64](p place, key string, was, is N) {
 	}
 }
 
-// optionalCeiling is ceiling where zero is no limit.
-func optionalCeiling[N ~int | ~int64](p place, key string, was, is N) {
+// compareOptionalLimit is like compareLimit, for a limit whose zero means that there is
+// none.
+func compareOptionalLimit[N ~int | ~int64](p place, key string, was, is N) {
 	switch {
 	case was == is:
 	case was == 0:
@@ -82,7 +84,7 @@ func optionalCeiling[N ~int | ~int64](p place, key string, was, is N) {
 	case is == 0:
 		p.text(More, key, fmt.Sprint(was), "")
 	default:
-		ceiling(p, key, was, is)
+		compareLimit(p, key, was, is)
 	}
 }
 
@@ -100,11 +102,11 @@ func missing(names, from []string) string {
 	return strings.Join(slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return slices.Contains(from, name) }), ", ")
 }
 
-// schema quotes only the parts that differ.
+// schema notes a change in a schema, and quotes only the parts that differ.
 func (p place) schema(key string, was, is any) {
 	narrower, wider := schema.Within(is, was), schema.Within(was, is)
 	annotated := narrower && wider
-	a, b := unlike(schema.Normal(was, annotated), schema.Normal(is, annotated))
+	a, b := withoutShared(schema.Normal(was, annotated), schema.Normal(is, annotated))
 	switch {
 	case !narrower:
 		p.note(More, key+" may allow more values", quote(a), quote(b))
@@ -115,8 +117,8 @@ func (p place) schema(key string, was, is any) {
 	}
 }
 
-// unlike takes from two values the fields that they share.
-func unlike(a, b any) (any, any) {
+// withoutShared takes from two values the fields that they share.
+func withoutShared(a, b any) (any, any) {
 	x, _ := a.(map[string]any)
 	y, _ := b.(map[string]any)
 	if x == nil || y == nil {
@@ -128,7 +130,7 @@ func unlike(a, b any) (any, any) {
 			delete(x, key)
 			delete(y, key)
 		} else if both {
-			x[key], y[key] = unlike(v, w)
+			x[key], y[key] = withoutShared(v, w)
 		}
 	}
 	return x, y

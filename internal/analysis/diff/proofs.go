@@ -12,7 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// claims knows a claim by what it says, not by its name.
+// claims compares the claims. It identifies each by what it says, not by its name.
 func (p *pair) claims() {
 	was, is := proved(p.was), proved(p.is)
 	for _, c := range p.is.Claims {
@@ -81,11 +81,11 @@ func claimText(c *machine.Claim) string {
 
 func (p *pair) exposure() {
 	at, a, b := p.at("exposure", ""), prove.New(p.was).Exposure(), prove.New(p.is).Exposure()
-	ceiling(at, "the number of model calls", a.ModelCalls, b.ModelCalls)
-	ceiling(at, "the number of output tokens", a.OutputTokens, b.OutputTokens)
+	compareLimit(at, "the number of model calls", a.ModelCalls, b.ModelCalls)
+	compareLimit(at, "the number of output tokens", a.OutputTokens, b.OutputTokens)
 	for _, tool := range allKeys(a.Calls, b.Calls) {
-		ceiling(at, "the number of calls of "+tool, a.Calls[tool], b.Calls[tool])
-		ceiling(at, "the number of calls of "+tool+" without approval", a.Unapproved[tool], b.Unapproved[tool])
+		compareLimit(at, "the number of calls of "+tool, a.Calls[tool], b.Calls[tool])
+		compareLimit(at, "the number of calls of "+tool+" without approval", a.Unapproved[tool], b.Unapproved[tool])
 	}
 	was, is := totals(a), totals(b)
 	for _, key := range allKeys(was, is) {

@@ -11,11 +11,12 @@ import (
 // A stricter machine refuses what the old one let by, and so sends runs along routes that
 // they did not take. It permits less only if no such route leads to a write or an approval.
 
-// refusal says where a tightening can turn a run aside.
-type refusal func(*aftermath)
+// refusal adds, to a search, the places where a stricter machine can send a run another
+// way.
+type refusal func(*refusalSearch)
 
-// refusing gives a place whose tightenings can also do that.
-func (p place) refusing(more ...refusal) place {
+// withRefusals gives a copy of the place whose tightenings can also cause these refusals.
+func (p place) withRefusals(more ...refusal) place {
 	p.refusals = slices.Concat(p.refusals, more)
 	return p
 }
@@ -26,76 +27,78 @@ var (
 	workOutcomes = []machine.Outcome{machine.Failed, machine.TimedOut, machine.Invalid}
 )
 
-// ending is the refusal that gives these outcomes to the work of the states that match.
-func ending(m *machine.Machine, matches func(*machine.State) bool, outcomes ...machine.Outcome) refusal {
-	return func(a *aftermath) {
+// endingWork is the refusal that ends the work of each matching state in one of these
+// outcomes.
+func endingWork(m *machine.Machine, matches func(*machine.State) bool, outcomes ...machine.Outcome) refusal {
+	return func(a *refusalSearch) {
 		for _, s := range m.Order {
 			if matches(s) {
-				a.refuse(spot{}, m, s, slices.Contains(outcomes, machine.Denied), outcomes)
+				a.refuse(position{}, m, s, slices.Contains(outcomes, machine.Denied), outcomes)
 			}
 		}
 	}
 }
 
-// leaving is the refusal that takes a state's catch, whatever its work.
-func leaving(m *machine.Machine, s *machine.State, outcome machine.Outcome) refusal {
-	return func(a *aftermath) { a.catch(a.add(spot{}, spot{m, s, refused}), outcome) }
+// takingCatch is the refusal that takes a state's catch, whatever its work.
+func takingCatch(m *machine.Machine, s *machine.State, outcome machine.Outcome) refusal {
+	return func(a *refusalSearch) { a.catch(a.add(position{}, position{m, s, refused}), outcome) }
 }
 
-// failing is the refusal that fails a run, which its parent may catch.
-func failing(m *machine.Machine) refusal {
-	return func(a *aftermath) { a.add(spot{}, spot{m, nil, failed}) }
+// failingRun is the refusal that fails a run, which its parent may catch.
+func failingRun(m *machine.Machine) refusal {
+	return func(a *refusalSearch) { a.add(position{}, position{m, nil, failed}) }
 }
 
-// exhausting is the refusal that spends a run's budget. The run does no more work, but a
+// spendingBudget is the refusal that spends a run's budget. The run does no more work, but a
 // catch may yet bring it to a success.
-func exhausting(m *machine.Machine) refusal {
-	return func(a *aftermath) {
-		failing(m)(a)
+func spendingBudget(m *machine.Machine) refusal {
+	return func(a *refusalSearch) {
+		failingRun(m)(a)
 		if slices.ContainsFunc(m.Order, func(s *machine.State) bool {
 			to := s.Catch[machine.OverBudget]
-			return to != nil && !stops(to)
+			return to != nil && !endsInFailure(to)
 		}) {
-			a.add(spot{}, spot{m, nil, succeeded})
+			a.add(position{}, position{m, nil, succeeded})
 		}
 	}
 }
 
 // throughout makes a refusal in a machine and in each of its descendants.
 func throughout(m *machine.Machine, each func(*machine.Machine) refusal) refusal {
-	return func(a *aftermath) {
+	return func(a *refusalSearch) {
 		for _, member := range m.Family() {
 			each(member)(a)
 		}
 	}
 }
 
-// starving is what less of a part of the budget does to a machine and its descendants.
-func starving(m *machine.Machine, part string) refusal {
+// loweringBudget is the refusal that a lower limit on one part of the budget causes, in a
+// machine and its descendants.
+func loweringBudget(m *machine.Machine, part string) refusal {
 	return throughout(m, func(m *machine.Machine) refusal {
-		return func(a *aftermath) {
+		return func(a *refusalSearch) {
 			switch part {
 			case "delegations", "handoffs", "depth": // These limits stop only children.
-				ending(m, delegates, machine.OverBudget)(a)
+				endingWork(m, delegates, machine.OverBudget)(a)
 				return
 			case "time": // A retry is not made if there is no time to wait for it.
-				ending(m, func(s *machine.State) bool { return s.Attempts > 1 }, workOutcomes...)(a)
+				endingWork(m, func(s *machine.State) bool { return s.Attempts > 1 }, workOutcomes...)(a)
 			case "tokens": // A reply may be cut off.
-				ending(m, func(s *machine.State) bool { return s.Work == machine.Ask }, machine.Invalid)(a)
+				endingWork(m, func(s *machine.State) bool { return s.Work == machine.Ask }, machine.Invalid)(a)
 			}
-			exhausting(m)(a)
+			spendingBudget(m)(a)
 		}
 	})
 }
 
-// unsignalled is the refusal of a signal, which a wait or an expression then goes without.
-func unsignalled(m *machine.Machine, name string) refusal {
-	return func(a *aftermath) {
-		ending(m, func(s *machine.State) bool { return s.Signal == name }, machine.TimedOut)(a)
+// withoutSignal is the refusal of a signal, which a wait or an expression then goes without.
+func withoutSignal(m *machine.Machine, name string) refusal {
+	return func(a *refusalSearch) {
+		endingWork(m, func(s *machine.State) bool { return s.Signal == name }, machine.TimedOut)(a)
 		for _, s := range m.Order {
-			if before, after := reads(s, true); has(before, "signals", name) || has(after, "signals", name) ||
+			if before, after := reads(s, true); readsPath(before, "signals", name) || readsPath(after, "signals", name) ||
 				s.Work == machine.Listen && (len(s.Next) > 0 || s.Idle > 0 || followsSuccess(s)) {
-				a.add(spot{}, spot{m, s, entered})
+				a.add(position{}, position{m, s, entered})
 			}
 		}
 	}
@@ -107,15 +110,15 @@ func calling(names ...string) func(*machine.State) bool {
 	}
 }
 
-// asks reports whether a state's own calls may wait for a person.
-func asks(s *machine.State) bool {
+// mayNeedApproval reports whether a state's own calls may wait for a person.
+func mayNeedApproval(s *machine.State) bool {
 	return slices.ContainsFunc(s.Tools, func(t *machine.Tool) bool {
 		return slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool { return r.Approval != nil })
 	})
 }
 
-// spot is a point in a run of one machine. Its end has no state.
-type spot struct {
+// position is a point in a run of one machine. At the end of the run, its state is nil.
+type position struct {
 	m     *machine.Machine
 	state *machine.State
 	stage stage
@@ -131,42 +134,42 @@ const (
 	succeeded
 )
 
-// aftermath searches, breadth first, all that can follow some refusals in a family.
-type aftermath struct {
-	queue []spot
-	from  map[spot]spot
+// refusalSearch searches, breadth first, all that can follow some refusals in a family.
+type refusalSearch struct {
+	queue []position
+	from  map[position]position
 }
 
-func (a *aftermath) add(from, to spot) spot {
+func (a *refusalSearch) add(from, to position) position {
 	if _, seen := a.from[to]; !seen {
 		a.from[to], a.queue = from, append(a.queue, to)
 	}
 	return to
 }
 
-func (a *aftermath) catch(at spot, outcomes ...machine.Outcome) {
+func (a *refusalSearch) catch(at position, outcomes ...machine.Outcome) {
 	for _, outcome := range outcomes {
 		if to := at.state.Catch[outcome]; to != nil {
-			a.add(at, spot{at.m, to, entered})
+			a.add(at, position{at.m, to, entered})
 		}
 	}
-	a.add(at, spot{at.m, nil, failed})
+	a.add(at, position{at.m, nil, failed})
 }
 
-func (a *aftermath) goOn(at spot) {
+func (a *refusalSearch) followEdges(at position) {
 	for _, e := range at.state.Edges() {
-		a.add(at, spot{at.m, e.To, entered})
+		a.add(at, position{at.m, e.To, entered})
 	}
-	a.add(at, spot{at.m, nil, failed})
+	a.add(at, position{at.m, nil, failed})
 	if at.state.Success || at.state.Work == machine.Handoff {
-		a.add(at, spot{at.m, nil, succeeded})
+		a.add(at, position{at.m, nil, succeeded})
 	}
 }
 
 // refuse follows work that ends in one of these outcomes or, with none, that gives
 // another result. unrun says that the gate stopped the call.
-func (a *aftermath) refuse(from spot, m *machine.Machine, s *machine.State, unrun bool, outcomes []machine.Outcome) {
-	at := spot{m, s, refused}
+func (a *refusalSearch) refuse(from position, m *machine.Machine, s *machine.State, unrun bool, outcomes []machine.Outcome) {
+	at := position{m, s, refused}
 	if outcomes == nil {
 		at.stage = answered
 	}
@@ -174,13 +177,13 @@ func (a *aftermath) refuse(from spot, m *machine.Machine, s *machine.State, unru
 	switch {
 	case s.Work == machine.Act:
 		// The model is told, and may then give any reply, as it always could.
-		if noticed(s, !unrun) {
-			a.goOn(at)
+		if canObserveCalls(s, !unrun) {
+			a.followEdges(at)
 		}
 	case s.Work == machine.Listen:
-		a.hear(at, unrun, outcomes)
+		a.followListenCall(at, unrun, outcomes)
 	case outcomes == nil:
-		a.goOn(at)
+		a.followEdges(at)
 	default:
 		a.catch(at, outcomes...)
 		if s.Save != "" && (s.Each != nil || s.Work == machine.Parallel) {
@@ -189,19 +192,20 @@ func (a *aftermath) refuse(from spot, m *machine.Machine, s *machine.State, unru
 	}
 }
 
-// consequence words the nearest write or approval that the place's refusals can lead to, if any.
+// consequence describes the nearest write or approval that the place's refusals can lead
+// to. It is empty if there is none.
 func (p place) consequence() string {
-	a := &aftermath{from: map[spot]spot{}}
+	a := &refusalSearch{from: map[position]position{}}
 	for _, r := range p.refusals {
 		r(a)
 	}
 	for ; len(a.queue) > 0; a.queue = a.queue[1:] {
 		switch at := a.queue[0]; at.stage {
 		case entered:
-			if what := matters(at.state); what != "" {
+			if what := writeOrApproval(at.state); what != "" {
 				return what + ", by " + a.route(at, p.root)
 			}
-			a.goOn(at)
+			a.followEdges(at)
 		case failed, succeeded:
 			a.returnFrom(at, p.root)
 		case refused, answered:
@@ -211,7 +215,7 @@ func (p place) consequence() string {
 }
 
 // returnFrom goes on in each state that can have started a run that has ended.
-func (a *aftermath) returnFrom(end spot, root *machine.Machine) {
+func (a *refusalSearch) returnFrom(end position, root *machine.Machine) {
 	var outcomes []machine.Outcome
 	if end.stage == failed {
 		outcomes = machine.Catchable
@@ -225,7 +229,7 @@ func (a *aftermath) returnFrom(end spot, root *machine.Machine) {
 	}
 }
 
-func (a *aftermath) route(to spot, root *machine.Machine) string {
+func (a *refusalSearch) route(to position, root *machine.Machine) string {
 	var path []string
 	for at := to; at.m != nil; at = a.from[at] {
 		if at.state != nil && at.m == root {
@@ -239,30 +243,30 @@ func (a *aftermath) route(to spot, root *machine.Machine) string {
 	return text.Path(path, mostShown)
 }
 
-// matters names a write or an approval that a state can bring about.
-func matters(s *machine.State) string {
+// writeOrApproval names a write or an approval that a state can bring about.
+func writeOrApproval(s *machine.State) string {
 	for _, t := range s.Tools {
 		if s.Work != machine.Approve && writes(t) {
 			return "the write " + t.Name
 		}
 	}
-	if asks(s) || slices.ContainsFunc(s.Tools, func(t *machine.Tool) bool {
-		return t.Machine != nil && slices.ContainsFunc(t.Machine.Family(), func(m *machine.Machine) bool { return slices.ContainsFunc(m.Order, asks) })
+	if mayNeedApproval(s) || slices.ContainsFunc(s.Tools, func(t *machine.Tool) bool {
+		return t.Machine != nil && slices.ContainsFunc(t.Machine.Family(), func(m *machine.Machine) bool { return slices.ContainsFunc(m.Order, mayNeedApproval) })
 	}) {
 		return "an approval"
 	}
 	return ""
 }
 
-// noticed reports whether the machine itself can tell how a tool loop's calls came out,
+// canObserveCalls reports whether the machine itself can tell how a tool loop's calls came out,
 // by `calls` or by the result of the act. Rules count only if gates is set.
-func noticed(act *machine.State, gates bool) bool {
+func canObserveCalls(act *machine.State, gates bool) bool {
 	type step struct {
 		state *machine.State
 		// fresh says that `last` is still the act's.
 		fresh bool
 	}
-	if _, after := reads(act, gates); act.Save != "" || has(after, "calls") || has(after, "last") {
+	if _, after := reads(act, gates); act.Save != "" || readsPath(after, "calls") || readsPath(after, "last") {
 		return true
 	}
 	seen := map[step]bool{}
@@ -270,7 +274,7 @@ func noticed(act *machine.State, gates bool) bool {
 		for _, e := range queue[0].state.Edges() {
 			before, after := reads(e.To, gates)
 			next := step{e.To, queue[0].fresh && !e.To.Works()}
-			if has(before, "calls") || has(after, "calls") || queue[0].fresh && has(before, "last") || next.fresh && has(after, "last") {
+			if readsPath(before, "calls") || readsPath(after, "calls") || queue[0].fresh && readsPath(before, "last") || next.fresh && readsPath(after, "last") {
 				return true
 			} else if !seen[next] {
 				seen[next], queue = true, append(queue, next)
@@ -280,8 +284,9 @@ func noticed(act *machine.State, gates bool) bool {
 	return false
 }
 
-// reads lists what a state goes by, before its work and after. What it only shows is left
-// out, and so are its rules unless gates is set.
+// reads lists what a state's decisions depend on, before its work and after it. It leaves
+// out what is only shown to a model or an approver. It includes the conditions of rules
+// only if gates is set.
 func reads(s *machine.State, gates bool) (before, after []expr.Read) {
 	for _, e := range s.Expressions() {
 		switch {
@@ -295,6 +300,6 @@ func reads(s *machine.State, gates bool) (before, after []expr.Read) {
 	return before, after
 }
 
-func has(reads []expr.Read, path ...string) bool {
+func readsPath(reads []expr.Read, path ...string) bool {
 	return slices.ContainsFunc(reads, func(r expr.Read) bool { return r.Path.Within(path) || expr.Path(path).Within(r.Path) })
 }

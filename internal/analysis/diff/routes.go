@@ -9,33 +9,34 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// next permits less if each run goes where it went, or else to a failure.
+// next compares a state's routes. A change permits less if each run goes where it went
+// before, or else to a failure.
 func (p place) next(a, b *machine.State) {
 	if slices.EqualFunc(a.Next, b.Next, func(x, y machine.Route) bool { return x.To.Name == y.To.Name && p.SameExpr(x.If, y.If) }) {
 		return
 	}
-	was, is := []destinations{p.leads(a.Next)}, []destinations{p.leads(b.Next)}
+	was, is := []destinations{p.destinationsOf(a.Next)}, []destinations{p.destinationsOf(b.Next)}
 	same, less := len(a.Next) > 0 && len(b.Next) > 0, len(b.Next) > 0
 	if b.Work == machine.Listen {
-		was, is, same, less = p.hearing(a.Next), p.hearing(b.Next), true, true
+		was, is, same, less = p.listenDestinations(a.Next), p.listenDestinations(b.Next), true, true
 	}
 	for i := range was {
 		for _, to := range allKeys(was[i], is[i]) {
 			x, y := expr.Any(was[i][to]...), expr.Any(is[i][to]...)
 			// A state that the model could choose was open to every run.
 			kept := y.Implies(x) || a.Question != nil && slices.Contains(stateNames(a.Question.Choose), to)
-			same, less = same && kept && x.Implies(y), less && (kept || p.is.States[to] != nil && stops(p.is.States[to]))
+			same, less = same && kept && x.Implies(y), less && (kept || p.is.States[to] != nil && endsInFailure(p.is.States[to]))
 		}
 	}
 	if !same {
-		p.refusing(leaving(p.is, b, machine.Invalid)).differs(way(less), "next", routesText(a.Next), routesText(b.Next))
+		p.withRefusals(takingCatch(p.is, b, machine.Invalid)).differs(lessIf(less), "next", routesText(a.Next), routesText(b.Next))
 	}
 }
 
 // destinations has, by state, the conditions under which routes lead there.
 type destinations map[string][]*expr.Condition
 
-func (p *pair) leads(routes []machine.Route) destinations {
+func (p *pair) destinationsOf(routes []machine.Route) destinations {
 	to, passed := destinations{}, []*expr.Condition(nil)
 	for _, r := range routes {
 		to[r.To.Name] = append(to[r.To.Name], expr.All(expr.All(passed...), p.holds(r.If)))
@@ -80,7 +81,7 @@ func (p place) catch(a, b *machine.State) {
 		}
 	}
 	for _, t := range turns {
-		p.refusing(failing(p.is)).text(way(t.is == "" && !t.stays || t.is != "" && stops(p.is.States[t.is])), "the catch of "+strings.Join(outcomes[t], ", "), t.was, t.is)
+		p.withRefusals(failingRun(p.is)).text(lessIf(t.is == "" && !t.stays || t.is != "" && endsInFailure(p.is.States[t.is])), "the catch of "+strings.Join(outcomes[t], ", "), t.was, t.is)
 	}
 }
 

@@ -17,14 +17,14 @@ func (p *pair) rules() {
 	was, is := byName(p.was.Rules), byName(p.is.Rules)
 	for _, name := range allKeys(was, is) {
 		at, a, b := p.at("rule", name), was[name], is[name]
-		looser, unguarded := p.unmatched(a, p.was, p.is)
-		stricter, guarded := p.unmatched(b, p.is, p.was)
+		looser, unguarded := p.loosenedTools(a, p.was, p.is)
+		stricter, guarded := p.loosenedTools(b, p.is, p.was)
 		lost, gained := strings.Join(looser, ", "), strings.Join(slices.Concat(stricter, guarded), ", ")
 		outcomes := []machine.Outcome{machine.Denied}
 		if b != nil && b.Approval != nil {
 			outcomes = gateOutcomes
 		}
-		tighter := at.refusing(ending(p.is, calling(slices.Concat(stricter, guarded)...), outcomes...))
+		tighter := at.withRefusals(endingWork(p.is, calling(slices.Concat(stricter, guarded)...), outcomes...))
 		switch {
 		case lost != "":
 			at.note(More, p.loosening(a, b, lost), ruleText(a, p.was), ruleText(b, p.is))
@@ -38,7 +38,7 @@ func (p *pair) rules() {
 		}
 		if a != nil && b != nil {
 			at.text(Same, "reason", a.Reason, b.Reason)
-			at.text(way(b.Tell == ""), "what a model is told", a.Tell, b.Tell)
+			at.text(lessIf(b.Tell == ""), "what a model is told", a.Tell, b.Tell)
 		} else if b != nil && gained == "" && !slices.ContainsFunc(p.was.Rules, func(r *machine.Rule) bool { return r.Tell == b.Tell }) {
 			at.text(More, "what a model is told", "", b.Tell)
 		}
@@ -53,10 +53,10 @@ func byName(rules []*machine.Rule) map[string]*machine.Rule {
 	return named
 }
 
-// unmatched lists the tools of both machines on which the other's rules may let through
-// a call that a rule of m holds back. unguarded are those on which they may only ask a person
-// about a call that it denies, by erring.
-func (p *pair) unmatched(rule *machine.Rule, m, other *machine.Machine) (names, unguarded []string) {
+// loosenedTools lists the tools on which the other machine may let through a call that
+// this rule of m holds back. unguarded lists the tools on which the other machine may ask
+// a person about a call that this rule denies because its condition can't be evaluated.
+func (p *pair) loosenedTools(rule *machine.Rule, m, other *machine.Machine) (names, unguarded []string) {
 	for _, name := range toolsOf(rule, m) {
 		t := other.Tools[name]
 		if t == nil || slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool { return p.sameRule(rule, r) }) {
@@ -74,17 +74,17 @@ func (p *pair) unmatched(rule *machine.Rule, m, other *machine.Machine) (names, 
 		}
 		var open []*expr.Condition
 		for _, r := range t.Rules {
-			open = append(open, p.undenied(r, other, t))
+			open = append(open, p.notDenied(r, other, t))
 		}
-		if rule.Approval != nil && !expr.All(open...).Implies(p.undenied(rule, other, t)) {
+		if rule.Approval != nil && !expr.All(open...).Implies(p.notDenied(rule, other, t)) {
 			unguarded = append(unguarded, name)
 		}
 	}
 	return names, unguarded
 }
 
-// undenied is the condition that a rule does not deny a call that fits m's tool t.
-func (p *pair) undenied(r *machine.Rule, m *machine.Machine, t *machine.Tool) *expr.Condition {
+// notDenied is the condition that a rule does not deny a call that fits m's tool t.
+func (p *pair) notDenied(r *machine.Rule, m *machine.Machine, t *machine.Tool) *expr.Condition {
 	if r.Approval == nil {
 		return p.meets(r)
 	} else if r.Require == nil {
@@ -101,7 +101,8 @@ func (p *pair) undenied(r *machine.Rule, m *machine.Machine, t *machine.Tool) *e
 	})
 }
 
-// sameRule knows a rule again even if it is too long to reason about.
+// sameRule reports whether b is at least as strict as a because it has the same condition.
+// This works even for a condition that is too long to reason about.
 func (p *pair) sameRule(a, b *machine.Rule) bool {
 	return p.SameExpr(a.Require, b.Require) && (b.Approval == nil || a.Approval != nil && p.weakening(a.Approval, b.Approval) == "")
 }

@@ -13,20 +13,20 @@ func (p *pair) states(was, is object) {
 		switch at, a, b := p.at("state", name), p.was.States[name], p.is.States[name]; {
 		case b == nil:
 			at.note(Less, "it is removed", workText(a), "")
-		case a == nil && stops(b):
+		case a == nil && endsInFailure(b):
 			at.note(Same, "it is added", "", workText(b))
 		case a == nil:
 			at.note(More, "it is added", "", workText(b))
 		case a.Work != b.Work:
-			at.refusing(failing(p.is)).note(way(stops(b)), "it does something else", workText(a), workText(b))
+			at.withRefusals(failingRun(p.is)).note(lessIf(endsInFailure(b)), "it does something else", workText(a), workText(b))
 		default:
 			at.state(a, b, was.at(name), is.at(name))
 		}
 	}
 }
 
-// stops reports whether a run that comes to a state does no more, and fails.
-func stops(s *machine.State) bool { return s.Work == machine.End && !s.Success }
+// endsInFailure reports whether a run that comes to a state does no more, and fails.
+func endsInFailure(s *machine.State) bool { return s.Work == machine.End && !s.Success }
 
 func workText(s *machine.State) string {
 	switch s.Work {
@@ -56,7 +56,7 @@ func toolNames(tools []*machine.Tool) (names []string) {
 func (p place) state(a, b *machine.State, was, is object) {
 	if b.Work == machine.Ask {
 		p.question(a.Question, b)
-		p.ends(b, machine.Invalid).schema("output", was["output"], is["output"])
+		p.endingIn(b, machine.Invalid).schema("output", was["output"], is["output"])
 	}
 	if b.Work == machine.Listen {
 		p.listen(a, b)
@@ -69,47 +69,47 @@ func (p place) state(a, b *machine.State, was, is object) {
 	p.updates("merge", a.Merge, b.Merge)
 	if b.Work == machine.Wait || b.Work == machine.End {
 		at := p
-		if stops(b) {
-			at = p.refusing(failing(p.is))
+		if endsInFailure(b) {
+			at = p.withRefusals(failingRun(p.is))
 		}
-		at.text(way(stops(b) || a.Timer > 0 && b.Timer > a.Timer), string(b.Work), workText(a), workText(b))
+		at.text(lessIf(endsInFailure(b) || a.Timer > 0 && b.Timer > a.Timer), string(b.Work), workText(a), workText(b))
 	}
 	if (a.Each == nil) == (b.Each == nil) {
-		ceiling(p, "concurrency", a.Concurrency, b.Concurrency)
+		compareLimit(p, "concurrency", a.Concurrency, b.Concurrency)
 	}
-	ceiling(p.ends(b, workOutcomes...), "retry.attempts", a.Attempts, b.Attempts)
+	compareLimit(p.endingIn(b, workOutcomes...), "retry.attempts", a.Attempts, b.Attempts)
 	if a.Attempts > 1 && b.Attempts > 1 {
 		p.text(Same, "retry.backoff", a.Backoff.String(), b.Backoff.String())
 	}
 	p.timeout(a, b)
-	optionalCeiling(p.refusing(leaving(p.is, b, machine.OverBudget)), "max_visits", a.MaxVisits, b.MaxVisits)
+	compareOptionalLimit(p.withRefusals(takingCatch(p.is, b, machine.OverBudget)), "max_visits", a.MaxVisits, b.MaxVisits)
 	p.next(a, b)
 	p.catch(a, b)
 	p.asWritten(was, is, "act", "save", "thread")
 }
 
-// ends gives a place whose tightenings can end a state's work in these outcomes.
-func (p place) ends(s *machine.State, outcomes ...machine.Outcome) place {
-	return p.refusing(func(a *aftermath) { a.refuse(spot{}, p.is, s, false, outcomes) })
+// endingIn gives a place whose tightenings can end a state's work in these outcomes.
+func (p place) endingIn(s *machine.State, outcomes ...machine.Outcome) place {
+	return p.withRefusals(func(a *refusalSearch) { a.refuse(position{}, p.is, s, false, outcomes) })
 }
 
 func (p place) timeout(a, b *machine.State) {
 	// A wait that goes on when no signal comes is a time in which to object.
-	if to := b.Catch[machine.TimedOut]; b.Work == machine.Wait && to != nil && !stops(to) && b.Timeout > 0 && (a.Timeout == 0 || b.Timeout < a.Timeout) {
+	if to := b.Catch[machine.TimedOut]; b.Work == machine.Wait && to != nil && !endsInFailure(to) && b.Timeout > 0 && (a.Timeout == 0 || b.Timeout < a.Timeout) {
 		p.note(More, "it goes on to "+to.Name+" sooner, with no signal", "", b.Timeout.String())
 		return
 	}
-	p = p.ends(b, machine.TimedOut)
+	p = p.endingIn(b, machine.TimedOut)
 	for _, t := range b.Tools {
 		if t.Machine != nil {
-			p = p.refusing(starving(t.Machine, "time"))
+			p = p.withRefusals(loweringBudget(t.Machine, "time"))
 		} else if t.Effect == machine.Write || t.Reconcile != nil { // A call that times out is unknown, and may prove to have failed.
-			p = p.ends(b, machine.Failed)
+			p = p.endingIn(b, machine.Failed)
 		}
 	}
-	optionalCeiling(p, "timeout", a.Timeout, b.Timeout)
+	compareOptionalLimit(p, "timeout", a.Timeout, b.Timeout)
 	if delegates(b) && (a.Deadline == 0) != (b.Deadline == 0) {
-		optionalCeiling(p, "the timeout of a child", a.Deadline, b.Deadline)
+		compareOptionalLimit(p, "the timeout of a child", a.Deadline, b.Deadline)
 	}
 }
 
@@ -123,7 +123,7 @@ func delegates(s *machine.State) bool {
 }
 
 func (p place) question(a *machine.Question, s *machine.State) {
-	b, invalid := s.Question, p.ends(s, machine.Invalid)
+	b, invalid := s.Question, p.endingIn(s, machine.Invalid)
 	// What a machine permits holds for every reply, whatever the model was asked.
 	p.text(Same, "the text of ask", a.Instructions, b.Instructions)
 	if !p.covers(a.See, b.See) {
@@ -132,17 +132,17 @@ func (p place) question(a *machine.Question, s *machine.State) {
 		p.note(Less, "less is shown to the model", a.See.Expanded(), b.See.Expanded())
 	}
 	if was, is := p.holds(a.Require), p.holds(b.Require); !p.SameExpr(a.Require, b.Require) && (!is.Implies(was) || !was.Implies(is)) {
-		invalid.differs(way(is.Implies(was)), "require", a.Require.Expanded(), b.Require.Expanded())
+		invalid.differs(lessIf(is.Implies(was)), "require", a.Require.Expanded(), b.Require.Expanded())
 	}
 	p.text(More, "model", a.Model, b.Model)
 	answers := func(act *machine.State) bool { return act.Work == machine.Act && act.Thread == s.Thread }
-	p.refusing(ending(p.is, answers, machine.Denied)).set("tools", toolNames(a.Tools), toolNames(b.Tools))
+	p.withRefusals(endingWork(p.is, answers, machine.Denied)).set("tools", toolNames(a.Tools), toolNames(b.Tools))
 	p.set("choose", stateNames(a.Choose), stateNames(b.Choose))
-	ceiling(p.ends(s, machine.OverBudget), "max_input_chars", a.MaxInputChars, b.MaxInputChars)
-	ceiling(invalid, "max_output_tokens", a.MaxOutputTokens, b.MaxOutputTokens)
+	compareLimit(p.endingIn(s, machine.OverBudget), "max_input_chars", a.MaxInputChars, b.MaxInputChars)
+	compareLimit(invalid, "max_output_tokens", a.MaxOutputTokens, b.MaxOutputTokens)
 	if len(b.Tools) > 0 {
-		ceiling(invalid, "max_calls", a.MaxCalls, b.MaxCalls)
-		ceiling(invalid, "max_args_bytes", a.MaxArgsBytes, b.MaxArgsBytes)
+		compareLimit(invalid, "max_calls", a.MaxCalls, b.MaxCalls)
+		compareLimit(invalid, "max_args_bytes", a.MaxArgsBytes, b.MaxArgsBytes)
 	}
 }
 
@@ -182,7 +182,8 @@ func (p place) calls(a, b *machine.State) {
 	}
 }
 
-// updates takes any change to permit more, as a rule or a model may read the variable.
+// updates compares `set`, `append` or `merge`. Any change may permit more, because a rule
+// or a model may read the variable.
 func (p place) updates(key string, a, b []machine.Update) {
 	was, is := map[string]*expr.Template{}, map[string]*expr.Template{}
 	for _, u := range a {

@@ -26,7 +26,9 @@ func (p *pair) tools(was, is object) {
 }
 
 func (p place) tool(a, b *machine.Tool, was, is object) {
-	ends := func(outcomes ...machine.Outcome) place { return p.refusing(ending(p.is, calling(b.Name), outcomes...)) }
+	ends := func(outcomes ...machine.Outcome) place {
+		return p.withRefusals(endingWork(p.is, calling(b.Name), outcomes...))
+	}
 	p.text(More, "what it runs", a.Backend(), b.Backend())
 	if a.Machine != nil && b.Machine != nil {
 		p.text(More, "the folder that its child's tools run in", path.Dir(a.File), path.Dir(b.File))
@@ -35,33 +37,33 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	p.text(Same, "description", a.Description, b.Description)
 	ends(machine.Denied).schema("args", was["args"], is["args"])
 	ends(machine.Invalid).schema("result", was["result"], is["result"])
-	if listed := missing(flags(is["args"], "args", false), flags(was["args"], "args", false)); b.Exec != nil && listed != "" {
+	if listed := missing(dashValues(is["args"], "args", false), dashValues(was["args"], "args", false)); b.Exec != nil && listed != "" {
 		p.note(More, "args lists words that its program may take for flags", "", listed)
 	}
 	p.template(More, "bind", a.Bind, b.Bind)
-	ends(machine.Denied).template(way(a.Once == nil), "once", a.Once, b.Once)
+	ends(machine.Denied).template(lessIf(a.Once == nil), "once", a.Once, b.Once)
 	if !p.SameExpr(a.FailedIf, b.FailedIf) {
 		p.differs(More, "failed_if", a.FailedIf.Expanded(), b.FailedIf.Expanded())
 	}
-	ends(workOutcomes...).text(way(confines(b.Sandbox, a.Sandbox)), "sandbox", a.Sandbox.String(), b.Sandbox.String())
+	ends(workOutcomes...).text(lessIf(confines(b.Sandbox, a.Sandbox)), "sandbox", a.Sandbox.String(), b.Sandbox.String())
 	sooner := a.Breaker == nil || b.Breaker != nil && b.Breaker.Failures <= a.Breaker.Failures && b.Breaker.Cooldown >= a.Breaker.Cooldown
-	ends(machine.Failed).text(way(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))
-	ceiling(ends(machine.Failed, machine.Invalid), "max_output_bytes", a.MaxOutputBytes, b.MaxOutputBytes)
+	ends(machine.Failed).text(lessIf(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))
+	compareLimit(ends(machine.Failed, machine.Invalid), "max_output_bytes", a.MaxOutputBytes, b.MaxOutputBytes)
 	p.asWritten(was, is, "external", "reconcile")
 }
 
-// flags lists the values that start with a dash under a schema's enum and const keywords,
+// dashValues lists the values that start with a dash under a schema's enum and const keywords,
 // each after its place. An exec tool takes such an argument only if it is so listed, so
 // a narrower schema can permit more.
-func flags(v any, at string, listed bool) (found []string) {
+func dashValues(v any, at string, listed bool) (found []string) {
 	switch v := v.(type) {
 	case map[string]any:
 		for key, inner := range v {
-			found = append(found, flags(inner, at+"/"+key, listed || key == "enum" || key == "const")...)
+			found = append(found, dashValues(inner, at+"/"+key, listed || key == "enum" || key == "const")...)
 		}
 	case []any:
 		for _, item := range v {
-			found = append(found, flags(item, at, listed)...)
+			found = append(found, dashValues(item, at, listed)...)
 		}
 	default:
 		if listed && strings.HasPrefix(value.Text(v), "-") {

@@ -18,7 +18,7 @@ func (p *pair) top(was, is object) {
 	} else {
 		at.text(Same, "name", p.was.Name, p.is.Name)
 	}
-	at.refusing(failing(p.is)).schema("input", was["input"], is["input"])
+	at.withRefusals(failingRun(p.is)).schema("input", was["input"], is["input"])
 	at.text(More, "model", p.was.Model, p.is.Model)
 	at.text(More, "start", p.was.Start.Name, p.is.Start.Name)
 	at.text(Same, "health", quote(was["health"]), quote(is["health"]))
@@ -29,9 +29,9 @@ func (p *pair) top(was, is object) {
 	}
 	for _, name := range allKeys(p.was.Signals, p.is.Signals) {
 		if a, b := was.at("signals")[name], is.at("signals")[name]; a != nil && b != nil {
-			p.at("signal", name).refusing(unsignalled(p.is, name)).schema("its payload", a, b)
+			p.at("signal", name).withRefusals(withoutSignal(p.is, name)).schema("its payload", a, b)
 		} else {
-			p.at("signal", name).refusing(unsignalled(p.is, name)).text(way(b == nil), "it", quote(a), quote(b))
+			p.at("signal", name).withRefusals(withoutSignal(p.is, name)).text(lessIf(b == nil), "it", quote(a), quote(b))
 		}
 	}
 }
@@ -40,10 +40,10 @@ func (p *pair) variable(name string, was, is any) {
 	at := p.at("variable", name)
 	a, b := p.was.Data[name], p.is.Data[name]
 	if a != nil && b != nil {
-		at.refusing(func(a *aftermath) {
+		at.withRefusals(func(a *refusalSearch) {
 			for _, s := range p.is.Order {
 				if s.Save == name || slices.ContainsFunc(slices.Concat(s.Set, s.Append, s.Merge), func(u machine.Update) bool { return u.Name == name }) {
-					leaving(p.is, s, machine.Invalid)(a)
+					takingCatch(p.is, s, machine.Invalid)(a)
 				}
 			}
 		}).schema("its schema", without(was, "default"), without(is, "default"))
@@ -67,22 +67,23 @@ func without(v any, key string) any {
 
 func (p *pair) budget() {
 	at, a, b := p.at("budget", ""), p.was.Budget, p.is.Budget
-	part := func(name string) place { return at.refusing(starving(p.is, name)) }
-	ceiling(part("steps"), "steps", a.Steps, b.Steps)
-	ceiling(part("model_calls"), "model_calls", a.ModelCalls, b.ModelCalls)
-	ceiling(part("tool_calls"), "tool_calls", a.ToolCalls, b.ToolCalls)
-	ceiling(part("tokens"), "tokens", a.Tokens, b.Tokens)
-	ceiling(part("time"), "time", time.Duration(a.TimeMS)*time.Millisecond, time.Duration(b.TimeMS)*time.Millisecond)
-	ceiling(part("delegations"), "delegations", a.Delegations, b.Delegations)
-	ceiling(part("handoffs"), "handoffs", a.Handoffs, b.Handoffs)
-	ceiling(part("depth"), "depth", a.Depth, b.Depth)
-	ceiling(at, "children", a.Children, b.Children)
+	part := func(name string) place { return at.withRefusals(loweringBudget(p.is, name)) }
+	compareLimit(part("steps"), "steps", a.Steps, b.Steps)
+	compareLimit(part("model_calls"), "model_calls", a.ModelCalls, b.ModelCalls)
+	compareLimit(part("tool_calls"), "tool_calls", a.ToolCalls, b.ToolCalls)
+	compareLimit(part("tokens"), "tokens", a.Tokens, b.Tokens)
+	compareLimit(part("time"), "time", time.Duration(a.TimeMS)*time.Millisecond, time.Duration(b.TimeMS)*time.Millisecond)
+	compareLimit(part("delegations"), "delegations", a.Delegations, b.Delegations)
+	compareLimit(part("handoffs"), "handoffs", a.Handoffs, b.Handoffs)
+	compareLimit(part("depth"), "depth", a.Depth, b.Depth)
+	compareLimit(at, "children", a.Children, b.Children)
 }
 
-// approvers knows a person by their key.
+// approvers compares the pinned approvers. It identifies each by their key, not their
+// name.
 func (p *pair) approvers() {
-	unanswered := throughout(p.is, func(m *machine.Machine) refusal { return ending(m, asks, gateOutcomes...) })
-	switch at := p.at("approvers", "").refusing(unanswered); {
+	unanswered := throughout(p.is, func(m *machine.Machine) refusal { return endingWork(m, mayNeedApproval, gateOutcomes...) })
+	switch at := p.at("approvers", "").withRefusals(unanswered); {
 	case len(p.was.Approvers) == 0 && len(p.is.Approvers) > 0 && p.child == "":
 		at.note(Less, "approvals must now be signed", "", "")
 		return
@@ -92,8 +93,8 @@ func (p *pair) approvers() {
 	}
 	a, b := byKey(p.was.Approvers), byKey(p.is.Approvers)
 	for _, key := range allKeys(a, b) {
-		at := p.at("approver", cmp.Or(b[key].Name, a[key].Name)).refusing(unanswered)
-		at.text(way(b[key].Key == ""), "the key", a[key].Key, b[key].Key)
+		at := p.at("approver", cmp.Or(b[key].Name, a[key].Name)).withRefusals(unanswered)
+		at.text(lessIf(b[key].Key == ""), "the key", a[key].Key, b[key].Key)
 		if a[key].Key == b[key].Key {
 			at.text(Same, "the name", a[key].Name, b[key].Name)
 			at.set("roles", a[key].Roles, b[key].Roles)

@@ -42,17 +42,17 @@ type measure struct {
 	limit func(machine.Budget) int64
 	// effects counts a call once however often it is tried, as only one try can take effect.
 	effects bool
-	// unasked counts the calls that need no person.
-	unasked bool
-	// unbudgeted leaves the budget's steps out of account.
+	// withoutApproval counts the calls that need no person.
+	withoutApproval bool
+	// unbudgeted ignores the budget's limit on steps.
 	unbudgeted bool
-	// unlisted takes every `each` to have one item.
-	unlisted bool
+	// singleItems takes every `each` to have one item.
+	singleItems bool
 }
 
 func none[T any](T) count { return 0 }
 
-func one(is bool) count {
+func oneIf(is bool) count {
 	if is {
 		return 1
 	}
@@ -62,13 +62,13 @@ func one(is bool) count {
 var steps = measure{visit: func(*machine.State) count { return 1 }, call: none[*machine.Tool], unbudgeted: true}
 
 var modelCalls = measure{
-	visit: func(s *machine.State) count { return one(s.Work == machine.Ask).times(count(s.Attempts)) },
+	visit: func(s *machine.State) count { return oneIf(s.Work == machine.Ask).times(count(s.Attempts)) },
 	call:  none[*machine.Tool], limit: func(b machine.Budget) int64 { return b.ModelCalls },
 }
 
 func callsOf(is func(*machine.Tool) bool) measure {
 	return measure{
-		visit: none[*machine.State], call: func(t *machine.Tool) count { return one(is(t)) },
+		visit: none[*machine.State], call: func(t *machine.Tool) count { return oneIf(is(t)) },
 		limit: func(b machine.Budget) int64 { return b.ToolCalls },
 	}
 }
@@ -95,9 +95,9 @@ func (t *tally) most(m *machine.Machine) count {
 		limit = min(count(t.limit(m.Budget)), t.byChildren(m))
 	}
 	// If it recurs, only the budget bounds it, unless nothing in the family counts.
-	t.known[m] = limit.times(one(slices.ContainsFunc(t.graphs[m].family, t.counts)))
+	t.known[m] = limit.times(oneIf(slices.ContainsFunc(t.graphs[m].family, t.counts)))
 	if t.known[m] > 0 {
-		t.known[m] = min(limit, t.graphs[m].heaviest(t.scale(m), !t.unbudgeted))
+		t.known[m] = min(limit, t.graphs[m].heaviest(t.weightsOf(m), !t.unbudgeted))
 		t.known[m] = min(t.known[m], t.byRules(m))
 	}
 	return t.known[m]
@@ -111,26 +111,26 @@ func (t *tally) counts(m *machine.Machine) bool {
 	})
 }
 
-// scale says what the measure gains in one machine.
-type scale struct {
+// nodeWeights says how much each node of one machine adds to a measure.
+type nodeWeights struct {
 	// entering bounds what a visit to each node adds.
 	entering []count
 	// leaving bounds that more closely, once the way out is known.
 	leaving func(node int, caught machine.Outcome) count
 }
 
-func (t *tally) scale(m *machine.Machine) scale {
+func (t *tally) weightsOf(m *machine.Machine) nodeWeights {
 	g := t.graphs[m]
 	entering := make([]count, len(g.out))
 	for _, node := range g.reached {
 		entering[node] = t.weight(g, g.state(node))
 	}
-	return scale{entering, func(node int, caught machine.Outcome) count {
+	return nodeWeights{entering, func(node int, caught machine.Outcome) count {
 		if entering[node] == 0 || caught == "" {
 			return entering[node]
 		}
 		s := g.state(node)
-		switch tool := alone(s); {
+		switch tool := onlyTool(s); {
 		case neverRan(s, caught):
 			return t.visit(s)
 		case s.Work == machine.Handoff: // A handoff is caught only if its child never started.
@@ -144,7 +144,7 @@ func (t *tally) scale(m *machine.Machine) scale {
 
 // weight bounds what one visit to a state adds.
 func (t *tally) weight(g *graph, s *machine.State) (sum count) {
-	if proposed(s) {
+	if takesProposals(s) {
 		for _, tool := range s.Tools { // One reply may repeat one tool.
 			sum = max(sum, t.perCall(s, tool).times(g.mostProposed(s, tool)))
 		}
@@ -152,7 +152,7 @@ func (t *tally) weight(g *graph, s *machine.State) (sum count) {
 	for _, c := range s.Calls {
 		sum = sum.plus(t.perCall(s, c.Tool))
 	}
-	if s.Each != nil && !t.unlisted {
+	if s.Each != nil && !t.singleItems {
 		sum = sum.times(count(s.MostItems))
 	}
 	return sum.plus(t.visit(s))
@@ -170,7 +170,7 @@ func (t *tally) perCall(s *machine.State, tool *machine.Tool) count {
 	if tool.Reconcile != nil {
 		n = n.plus(t.call(tool.Reconcile).times(many)) // It is called again at each resume.
 	}
-	if n > 0 && (s.Work == machine.Approve || always(tool, false)) {
+	if n > 0 && (s.Work == machine.Approve || alwaysObjects(tool, false)) {
 		return 0
 	}
 	return n
@@ -191,14 +191,14 @@ func (t *tally) byRules(m *machine.Machine) (sum count) {
 	}
 	for tool, n := range each {
 		// Whoever approves a child has not approved its calls.
-		sum = sum.plus(n.times(admitted(tool, t.unasked && tool.Machine == nil)))
+		sum = sum.plus(n.times(mostAdmitted(tool, t.withoutApproval && tool.Machine == nil)))
 	}
 	return sum
 }
 
-// admitted is how many calls of a tool its rules let one run make: in all or, if
+// mostAdmitted is how many calls of a tool its rules let one run make: in all or, if
 // unasked is set, with no person.
-func admitted(t *machine.Tool, unasked bool) count {
+func mostAdmitted(t *machine.Tool, unasked bool) count {
 	n := many
 	for _, rule := range t.Rules {
 		for _, b := range rule.Require.Bounds(true) {
@@ -237,7 +237,7 @@ func (g *graph) mostProposed(s *machine.State, tool *machine.Tool) count {
 func (p *Prover) tooOften(b target, limit count) *witness {
 	w := callsOf(b.isTool)
 	if b.Tools == nil {
-		w = measure{visit: func(s *machine.State) count { return one(b.isState(s)) }, call: none[*machine.Tool]}
+		w = measure{visit: func(s *machine.State) count { return oneIf(b.isState(s)) }, call: none[*machine.Tool]}
 	}
 	t, g := p.tally(w), p.graphs[p.root]
 	most := t.most(p.root)
@@ -247,7 +247,7 @@ func (p *Prover) tooOften(b target, limit count) *witness {
 	if most <= limit {
 		return nil
 	}
-	weights := t.scale(p.root)
+	weights := t.weightsOf(p.root)
 	moves, sure := g.shortest(
 		func(sum count, m move) count { return sum.plus(weights.leaving(m.from, m.caught)) },
 		func(sum count, node int) bool { return sum.plus(weights.entering[node]) > limit })
@@ -260,19 +260,19 @@ func (p *Prover) tooOften(b target, limit count) *witness {
 	default:
 		path = p.reach(b)[p.root]
 		if path != nil {
-			path.doubts = append(slices.Clip(path.doubts), "the run goes on from there: a whole path is too long to find")
+			path.assumptions = append(slices.Clip(path.assumptions), "the run goes on from there: a whole path is too long to find")
 		}
 	}
 	if most == many {
-		return because(path, "nothing bounds how often %s is reached%s", b, t.blame(limit))
+		return withReason(path, "nothing bounds how often %s is reached%s", b, t.explainLongEach(limit))
 	}
-	return because(path, "%s can be reached up to %s%s", b, text.Count(int64(most), "time"), t.blame(limit))
+	return withReason(path, "%s can be reached up to %s%s", b, text.Count(int64(most), "time"), t.explainLongEach(limit))
 }
 
-// blame names the longest `each` that counts, if the count would be within limit but for lists.
-func (t *tally) blame(limit count) string {
+// explainLongEach names the longest `each` that counts, if the count would be within limit but for lists.
+func (t *tally) explainLongEach(limit count) string {
 	single := t.measure
-	single.unlisted = true
+	single.singleItems = true
 	if t.Prover.most(t.root, single) > limit {
 		return ""
 	}

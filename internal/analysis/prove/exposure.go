@@ -43,7 +43,7 @@ type Total struct {
 	Unapproved any    `json:"unapproved"`
 }
 
-// Exposure works that out.
+// Exposure works out the most that one run of the machine can spend and call.
 func (p *Prover) Exposure() Exposure {
 	budget := p.root.Budget
 	e := Exposure{ModelCalls: int64(p.most(p.root, modelCalls)), Calls: map[string]int64{}, Unapproved: map[string]int64{}, asked: map[string]bool{}}
@@ -69,21 +69,21 @@ func (p *Prover) Exposure() Exposure {
 	}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		e.Calls[name] = int64(p.most(p.root, callsOf(func(t *machine.Tool) bool { return t.Name == name })))
-		e.asked[name] = e.Calls[name] > 0 && !slices.ContainsFunc(named[name], func(t *machine.Tool) bool { return !always(t, true) })
+		e.asked[name] = e.Calls[name] > 0 && !slices.ContainsFunc(named[name], func(t *machine.Tool) bool { return !alwaysObjects(t, true) })
 		writes := slices.DeleteFunc(named[name], func(t *machine.Tool) bool { return t.Effect == machine.Read || t.Machine != nil })
 		if len(writes) == 0 || e.Calls[name] == 0 {
 			continue
 		}
 		all := callsOf(func(t *machine.Tool) bool { return slices.Contains(writes, t) })
-		unasked := callsOf(func(t *machine.Tool) bool { return slices.Contains(writes, t) && !always(t, true) })
-		all.effects, unasked.effects, unasked.unasked = true, true, true
+		unasked := callsOf(func(t *machine.Tool) bool { return slices.Contains(writes, t) && !alwaysObjects(t, true) })
+		all.effects, unasked.effects, unasked.withoutApproval = true, true, true
 		e.Unapproved[name] = int64(p.most(p.root, unasked))
 		e.Totals = append(e.Totals, totals(writes, int64(p.most(p.root, all)), e.Unapproved[name])...)
 	}
 	return e
 }
 
-// Lines words the exposure for people.
+// Lines describes the exposure for people.
 func (e *Exposure) Lines() []string {
 	lines := []string{text.Count(e.ModelCalls, "model call")}
 	if e.ModelCalls > 0 {
@@ -132,7 +132,7 @@ func totals(tools []*machine.Tool, calls, unasked int64) (all []Total) {
 		sum := func(calls int64, unasked bool) any {
 			greatest := new(big.Rat)
 			for _, t := range tools {
-				if calls == 0 || unasked && always(t, true) {
+				if calls == 0 || unasked && alwaysObjects(t, true) {
 					continue
 				} else if most := limits(t, unasked)[arg]; most == nil {
 					return nil

@@ -15,8 +15,8 @@ type graph struct {
 	family []*machine.Machine
 	index  map[*machine.State]int
 	out    [][]arc
-	// idle has, for a state that works, the one that a spent run enters in its place.
-	idle map[*machine.State]*machine.State
+	// workless has, for a state that works, the one that a spent run enters in its place.
+	workless map[*machine.State]*machine.State
 	// child says that another run may take this one's result.
 	child bool
 	// starts are the moves into the first state.
@@ -32,7 +32,7 @@ type graph struct {
 	entered    []bool
 	threads    map[string]map[*machine.Tool]count
 	live       *liveness
-	// counters number the states and arcs whose limits [graph.follow] keeps to.
+	// counters number the states and arcs whose limits [graph.searchStages] keeps to.
 	counters map[any]int
 }
 
@@ -63,19 +63,19 @@ func (g *graph) node(s *machine.State, spent bool) int {
 	return 2 * g.index[s]
 }
 
-// shortage says when a run's steps may run out.
-type shortage int
+// stepShortage says when a run's steps may run out.
+type stepShortage int
 
 const (
-	never shortage = iota
+	never stepShortage = iota
 	onceStarted
 	atAnyTime // A child may be given no steps at all.
 )
 
-func newGraph(m *machine.Machine, short shortage) *graph {
+func newGraph(m *machine.Machine, short stepShortage) *graph {
 	g := &graph{
 		m: m, family: m.Family(), child: short == atAnyTime, index: make(map[*machine.State]int, len(m.Order)),
-		out: make([][]arc, 2*len(m.Order)), idle: map[*machine.State]*machine.State{},
+		out: make([][]arc, 2*len(m.Order)), workless: map[*machine.State]*machine.State{},
 	}
 	for i, s := range m.Order {
 		g.index[s] = i
@@ -115,7 +115,7 @@ func (g *graph) enter(arcs []arc, a arc, to *machine.State, spent, short bool) [
 	}
 	for full := map[*machine.State]bool{}; ; to = to.Catch[machine.OverBudget] {
 		if spent {
-			to = g.firstIdle(to)
+			to = g.firstWorkless(to)
 		}
 		if to == nil || full[to] {
 			return arcs
@@ -129,16 +129,16 @@ func (g *graph) enter(arcs []arc, a arc, to *machine.State, spent, short bool) [
 	}
 }
 
-// firstIdle follows catches of `budget` to a state that does no work, if there is one.
-func (g *graph) firstIdle(s *machine.State) *machine.State {
+// firstWorkless follows catches of `budget` to a state that does no work, if there is one.
+func (g *graph) firstWorkless(s *machine.State) *machine.State {
 	if s == nil || !s.Works() {
 		return s
 	}
-	if _, known := g.idle[s]; !known {
-		g.idle[s] = nil // This ends the search if the catches form a cycle.
-		g.idle[s] = g.firstIdle(s.Catch[machine.OverBudget])
+	if _, known := g.workless[s]; !known {
+		g.workless[s] = nil // This ends the search if the catches form a cycle.
+		g.workless[s] = g.firstWorkless(s.Catch[machine.OverBudget])
 	}
-	return g.idle[s]
+	return g.workless[s]
 }
 
 // outcomes are those that each kind of work can have. Any state's `catch` may also
@@ -153,7 +153,7 @@ var outcomes = map[machine.Work][]machine.Outcome{
 
 func possible(s *machine.State, a arc) bool {
 	if a.caught != "" && s.Work == machine.Listen {
-		return mayHear(s, a.caught)
+		return listenCanCatch(s, a.caught)
 	} else if a.caught != "" {
 		own, limited := outcomes[s.Work]
 		return !limited || a.caught == machine.OverBudget || a.caught == machine.Invalid || slices.Contains(own, a.caught)
@@ -172,15 +172,15 @@ func possible(s *machine.State, a arc) bool {
 // call's outcome may hide another's, and a call whose repeat the budget stopped may yet
 // be reconciled as a success.
 func maySpend(s *machine.State, caught machine.Outcome) bool {
-	return caught == machine.OverBudget || proposed(s) || caught != "" && (s.Each != nil || s.Work == machine.Parallel) ||
+	return caught == machine.OverBudget || takesProposals(s) || caught != "" && (s.Each != nil || s.Work == machine.Parallel) ||
 		slices.ContainsFunc(s.Tools, func(t *machine.Tool) bool { return t.Reconcile != nil && t.Effect != machine.Write })
 }
 
-// proposed reports whether a state's calls are another's choice among its tools.
-func proposed(s *machine.State) bool { return len(s.Calls) == 0 && len(s.Tools) > 0 }
+// takesProposals reports whether a state's calls are another's choice among its tools.
+func takesProposals(s *machine.State) bool { return len(s.Calls) == 0 && len(s.Tools) > 0 }
 
-// alone gives the tool of a state that makes exactly one call, or nil.
-func alone(s *machine.State) *machine.Tool {
+// onlyTool gives the tool of a state that makes exactly one call, or nil.
+func onlyTool(s *machine.State) *machine.Tool {
 	if s.Each != nil || s.Work != machine.Call && s.Work != machine.Handoff {
 		return nil
 	}
@@ -190,7 +190,7 @@ func alone(s *machine.State) *machine.Tool {
 // neverRan reports whether an outcome shows that a state's one call never started. A
 // call that is safe to repeat may be denied on its way back from a crash.
 func neverRan(s *machine.State, caught machine.Outcome) bool {
-	t := alone(s)
+	t := onlyTool(s)
 	return caught == machine.Denied && t != nil && s.Attempts == 1 && (t.Effect == machine.Write || t.Machine != nil)
 }
 
@@ -211,8 +211,8 @@ func (g *graph) search(starts []arc, take func(move) bool) (order []int, via map
 	return order, via
 }
 
-// trail gives the moves from the start to a node.
-func trail(via map[int]move, node int) (moves []move) {
+// pathTo gives the moves from the start to a node.
+func pathTo(via map[int]move, node int) (moves []move) {
 	for ; node >= 0; node = via[node].from {
 		moves = append(moves, via[node])
 	}
@@ -224,7 +224,7 @@ func trail(via map[int]move, node int) (moves []move) {
 // and those that reconcile them.
 func callable(s *machine.State) (tools []*machine.Tool) {
 	for _, t := range s.Tools {
-		if s.Work == machine.Approve || always(t, false) {
+		if s.Work == machine.Approve || alwaysObjects(t, false) {
 			continue
 		}
 		tools = append(tools, t)
@@ -235,9 +235,9 @@ func callable(s *machine.State) (tools []*machine.Tool) {
 	return tools
 }
 
-// always reports whether some rule asks a person about every call of a tool or, if
+// alwaysObjects reports whether some rule asks a person about every call of a tool or, if
 // approve is not set, denies every one.
-func always(t *machine.Tool, approve bool) bool {
+func alwaysObjects(t *machine.Tool, approve bool) bool {
 	return slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool {
 		if r.Require != nil {
 			if holds, known := r.Require.Constant(); holds || !known {

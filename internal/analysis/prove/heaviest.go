@@ -10,7 +10,7 @@ const (
 
 // heaviest bounds the total weight of the states that one run enters. Loops are bound
 // by max_visits and by conditions on `visits`, and if stepped is set by the steps too.
-func (g *graph) heaviest(w scale, stepped bool) count {
+func (g *graph) heaviest(w nodeWeights, stepped bool) count {
 	loops, loopOf := g.loops()
 	best, total := make([]count, len(loops)), count(0)
 	for i, loop := range loops { // Each loop comes after all those that it leads to.
@@ -82,9 +82,9 @@ func (g *graph) visits(node int) count {
 	return many
 }
 
-// inLoop bounds the weight of one stay in a component, and of what follows. A stay is a
-// flow: one unit comes in and leaves anywhere, and any more goes round.
-func (g *graph) inLoop(loop []int, w scale, last func(node int) count) count {
+// inLoop bounds the weight of one stay in a component, and of what follows. It treats the
+// stay as a flow problem: one unit enters and leaves, and any further units circulate.
+func (g *graph) inLoop(loop []int, w nodeWeights, last func(node int) count) count {
 	after := count(0)
 	for _, node := range loop {
 		after = max(after, last(node))
@@ -158,7 +158,7 @@ func (g *graph) inLargeLoop(loop []int, weight []count) count {
 
 // inSteps bounds the weight by the budget's steps alone. A run whose budget is spent
 // may enter as many more states as the machine has, none of which works.
-func (g *graph) inSteps(w scale) count {
+func (g *graph) inSteps(w nodeWeights) count {
 	var heaviest [2]count
 	moves := 0
 	for _, node := range g.reached {

@@ -62,7 +62,7 @@ func without(places []place, root ...string) []place {
 	return slices.DeleteFunc(slices.Clone(places), func(p place) bool { return p.Within(root) })
 }
 
-// tracing is what becomes of a place of a machine's input.
+// tracing says where a hidden part of a machine's input can go.
 type tracing struct {
 	leak *witness
 	// returned says that the run's result may hold the value.
@@ -81,11 +81,11 @@ func (p *Prover) leak(hidden place) *witness {
 	return t.trace(p.root, hidden).leak
 }
 
-// stop is one place that holds the value as one node is entered.
-type stop struct {
+// holding is one place that holds the value as one node is entered.
+type holding struct {
 	move
 	held     place
-	previous *stop
+	previous *holding
 	steps    int64
 }
 
@@ -101,8 +101,8 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 	// A machine that recurs finds its own leaks, and must assume the worst of its result.
 	t.known[m][key(source)] = &tracing{returned: true, spends: true}
 	g, out := t.graphs[m], &tracing{}
-	seen, within, queue := map[string]map[int]bool{}, map[string]int{}, []*stop(nil)
-	reach := func(from *stop, m move, held place) {
+	seen, within, queue := map[string]map[int]bool{}, map[string]int{}, []*holding(nil)
+	reach := func(from *holding, m move, held place) {
 		steps := int64(1)
 		if from != nil {
 			steps += from.steps
@@ -122,7 +122,7 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 			seen[key(held)] = nodes
 		}
 		if !nodes[m.to] && m.most > 0 {
-			nodes[m.to], queue = true, append(queue, &stop{m, held, from, steps})
+			nodes[m.to], queue = true, append(queue, &holding{m, held, from, steps})
 		}
 	}
 	for _, a := range g.starts {
@@ -152,7 +152,7 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 	return out
 }
 
-func (t *tracer) explain(g *graph, at *stop, leak *witness) *witness {
+func (t *tracer) explain(g *graph, at *holding, leak *witness) *witness {
 	var moves []move
 	var chain []string
 	for ; at != nil; at = at.previous {
@@ -199,22 +199,23 @@ func (v *visit) after(caught machine.Outcome) []place {
 var (
 	lastResult = place{"last", "result"}
 	lastError  = place{"last", "error"}
-	ledger     = place{"calls"}
-	// spent holds the length of a list once a call is made for each item. No expression
-	// reads it, but a child's allowance is cut from what is left, and its errors quote that.
+	callsPlace = place{"calls"}
+	// spent stands for the budget that is left, which reveals the length of a list once a
+	// call is made for each item. No expression reads it, but a child's allowance is cut
+	// from it, and the child's errors quote that.
 	spent     = place{"the budget left"}
 	allowance = place{"its budget"}
 )
 
 func (t *tracer) visit(s *machine.State, from place) *visit {
 	if s.Work == machine.Listen {
-		return t.stay(s, from)
+		return t.visitListen(s, from)
 	}
-	return t.round(s, from)
+	return t.workAndUpdate(s, from)
 }
 
-// round follows the value through a state's work and its updates, once.
-func (t *tracer) round(s *machine.State, from place) *visit {
+// workAndUpdate follows the value through a state's work and its updates, once.
+func (t *tracer) workAndUpdate(s *machine.State, from place) *visit {
 	v, before := &visit{}, []place{from}
 	v.held = before
 	if s.Works() {
@@ -277,7 +278,7 @@ func whole(reads []expr.Read) []expr.Read {
 // come from all of its arguments.
 func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 	proposals := s.Calls
-	if proposed(s) {
+	if takesProposals(s) {
 		for _, tool := range s.Tools {
 			proposals = append(proposals, machine.Proposal{Tool: tool})
 		}
@@ -289,17 +290,17 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 	// during is what a tool's own expressions can read: `calls` has this state's by then.
 	during := before
 	if touches(s.Each.Reads(), before) { // The number of calls gives away the number of items.
-		before, during = with(before, place{"item"}), with(before, place{"item"}, ledger)
-		v.held, v.errs, v.spends, budgeted = with(v.held, lastResult, ledger), true, true, true
+		before, during = with(before, place{"item"}), with(before, place{"item"}, callsPlace)
+		v.held, v.errs, v.spends, budgeted = with(v.held, lastResult, callsPlace), true, true, true
 	}
 	for _, c := range proposals {
 		if s.Work != machine.Approve && (len(arguments(c, before, before)) > 0 || reconciles(c.Tool, before)) {
-			during, v.held = with(during, ledger), with(v.held, ledger)
+			during, v.held = with(during, callsPlace), with(v.held, callsPlace)
 		}
 	}
 	for _, c := range proposals {
 		args := arguments(c, before, during)
-		if alone(s) != nil {
+		if onlyTool(s) != nil {
 			args = arguments(c, before, before)
 		}
 		returned := len(args) > 0 || reconciles(c.Tool, during)
@@ -310,7 +311,7 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 		} else if c.Tool.Machine != nil {
 			returned = t.child(c.Tool.Machine, args, budgeted, v)
 			if returned {
-				v.held = with(v.held, ledger)
+				v.held = with(v.held, callsPlace)
 			}
 			quoted = quoted || budgeted
 		}
@@ -322,7 +323,7 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 		}
 		if quoted && s.Work == machine.Act {
 			v.held = with(v.held, place{threadRoot, s.Thread})
-		} else if quoted && proposed(s) {
+		} else if quoted && takesProposals(s) {
 			v.leak = &witness{why: "the agent in " + s.Name}
 		}
 	}
@@ -357,7 +358,7 @@ func (t *tracer) child(m *machine.Machine, args []place, budgeted bool, v *visit
 		v.spends = v.spends || below.spends
 		returned = returned || below.returned
 		if below.leak != nil {
-			v.leak = shorter(v.leak, because(below.leak, "the machine %s, where %s", m.Name, below.leak.why))
+			v.leak = shorter(v.leak, withReason(below.leak, "the machine %s, where %s", m.Name, below.leak.why))
 		}
 	}
 	return returned

@@ -12,8 +12,8 @@ import (
 // that succeeds and after each signal. A route with an `if` is also tried after a call
 // that came to nothing, so to leave by one shows only what its condition says.
 
-// mayHear reports whether a listen state can be left with an outcome.
-func mayHear(s *machine.State, caught machine.Outcome) bool {
+// listenCanCatch reports whether a listen state can be left with an outcome.
+func listenCanCatch(s *machine.State, caught machine.Outcome) bool {
 	switch caught {
 	case machine.TimedOut:
 		return s.Idle > 0
@@ -34,9 +34,9 @@ func updated(s *machine.State, a arc) bool {
 	return condition == nil || succeeded || tool != ""
 }
 
-// heard lists the tools of which a call has just succeeded, one or another, when a listen
-// state is left by an arc. It gives none if that is not sure.
-func (g *graph) heard(s *machine.State, a arc) []*machine.Tool {
+// succeededTools lists tools such that one of them has just succeeded when a listen state
+// is left by an arc. It gives none if that is not certain.
+func (g *graph) succeededTools(s *machine.State, a arc) []*machine.Tool {
 	if s.Work != machine.Listen || !updated(s, a) {
 		return nil
 	} else if _, name := s.Next[a.route].If.LastFacts(); g.m.Tools[name] != nil {
@@ -44,17 +44,17 @@ func (g *graph) heard(s *machine.State, a arc) []*machine.Tool {
 	} else if len(g.m.Signals) > 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.Tools), func(t *machine.Tool) bool { return always(t, false) })
+	return slices.DeleteFunc(slices.Clone(s.Tools), func(t *machine.Tool) bool { return alwaysObjects(t, false) })
 }
 
-// stay follows a hidden value through a visit to a listen state: what one round of
+// visitListen follows a hidden value through a visit to a listen state: what one round of
 // updates leaves, the next call or round may read. The agent is given whatever a call
 // gives, so only the updates can move the value without a leak.
-func (t *tracer) stay(s *machine.State, from place) *visit {
+func (t *tracer) visitListen(s *machine.State, from place) *visit {
 	all := &visit{}
 	places := []place{from}
 	for i := 0; i < len(places) && all.leak == nil; i++ {
-		v := t.round(s, places[i])
+		v := t.workAndUpdate(s, places[i])
 		all.leak, all.faults = v.leak, all.faults || v.faults
 		for _, p := range v.halfway {
 			if len(places) >= maxPlacesEach {
@@ -71,8 +71,8 @@ func (t *tracer) stay(s *machine.State, from place) *visit {
 	return all
 }
 
-// unheard finds what a listen state is written to do, and never can.
-func unheard(g *graph, report *document.Report) {
+// warnOfIdleListens finds what a listen state is written to do, and never can.
+func warnOfIdleListens(g *graph, report *document.Report) {
 	for _, s := range g.m.Order {
 		if s.Work != machine.Listen {
 			continue
@@ -89,11 +89,11 @@ func unheard(g *graph, report *document.Report) {
 
 // bySignal reports whether a signal is enough to take an arc out of a state that offers tools.
 func (g *graph) bySignal(s *machine.State, a arc) bool {
-	return s.Work == machine.Listen && len(s.Tools) > 0 && len(g.m.Signals) > 0 && updated(s, a) && g.heard(s, a) == nil
+	return s.Work == machine.Listen && len(s.Tools) > 0 && len(g.m.Signals) > 0 && updated(s, a) && g.succeededTools(s, a) == nil
 }
 
-// misrouted finds an entry of a listen state's `next` that expects only calls that succeed.
-func misrouted(m *machine.Machine, report *document.Report) {
+// warnOfListenRoutes finds an entry of a listen state's `next` that expects only calls that succeed.
+func warnOfListenRoutes(m *machine.Machine, report *document.Report) {
 	for _, s := range m.Order {
 		if s.Work != machine.Listen {
 			continue

@@ -2,20 +2,20 @@ package prove
 
 import "slices"
 
-// network finds the heaviest circulation: a flow round its pipes, within their room.
+// network finds the heaviest circulation: a flow round its edges, within their capacities.
 type network struct {
 	nodes int
-	// pipes come in pairs: each is followed by its reverse.
-	pipes []pipe
+	// edges come in pairs: each is followed by its reverse.
+	edges []flowEdge
 }
 
-type pipe struct {
-	from, to   int
-	room, gain count
+type flowEdge struct {
+	from, to       int
+	capacity, gain count
 }
 
-func (n *network) add(from, to int, room, gain count) {
-	n.pipes = append(n.pipes, pipe{from, to, room, gain}, pipe{to, from, 0, -gain})
+func (n *network) add(from, to int, capacity, gain count) {
+	n.edges = append(n.edges, flowEdge{from, to, capacity, gain}, flowEdge{to, from, 0, -gain})
 }
 
 const (
@@ -27,7 +27,7 @@ const (
 
 // heaviest fills cycles that gain until there is none.
 func (n *network) heaviest() (total count) {
-	if slices.ContainsFunc(n.pipes, func(p pipe) bool { return p.gain > maxGain }) {
+	if slices.ContainsFunc(n.edges, func(p flowEdge) bool { return p.gain > maxGain }) {
 		return many
 	}
 	for range maxCycles {
@@ -35,17 +35,17 @@ func (n *network) heaviest() (total count) {
 		if cycle == nil {
 			return total
 		}
-		room, gain := many, count(0)
+		capacity, gain := many, count(0)
 		for _, i := range cycle {
-			room, gain = min(room, n.pipes[i].room), gain+n.pipes[i].gain
+			capacity, gain = min(capacity, n.edges[i].capacity), gain+n.edges[i].gain
 		}
-		total = total.plus(room.times(min(gain, many)))
-		if total == many || room > many/2 {
+		total = total.plus(capacity.times(min(gain, many)))
+		if total == many || capacity > many/2 {
 			break
 		}
 		for _, i := range cycle {
-			n.pipes[i].room -= room
-			n.pipes[i^1].room += room
+			n.edges[i].capacity -= capacity
+			n.edges[i^1].capacity += capacity
 		}
 	}
 	return many
@@ -57,8 +57,8 @@ func (n *network) gainingCycle() (cycle []int) {
 	best, via := make([]count, n.nodes), slices.Repeat([]int{-1}, n.nodes)
 	for {
 		last := -1
-		for i, p := range n.pipes {
-			if p.room > 0 && best[p.from]+p.gain > best[p.to] {
+		for i, p := range n.edges {
+			if p.capacity > 0 && best[p.from]+p.gain > best[p.to] {
 				best[p.to], via[p.to], last = best[p.from]+p.gain, i, p.to
 			}
 		}
@@ -66,10 +66,10 @@ func (n *network) gainingCycle() (cycle []int) {
 			return nil
 		}
 		for back := 0; back < n.nodes && via[last] >= 0; back++ {
-			last = n.pipes[via[last]].from
+			last = n.edges[via[last]].from
 		}
 		if via[last] >= 0 {
-			for node := last; cycle == nil || node != last; node = n.pipes[via[node]].from {
+			for node := last; cycle == nil || node != last; node = n.edges[via[node]].from {
 				cycle = append(cycle, via[node])
 			}
 			return cycle

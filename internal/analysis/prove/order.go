@@ -8,9 +8,9 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// A claim about a family is decided one machine at a time, from what is known so far
-// of its children, until nothing more is learnt. That ends even if machines recur.
-func (p *Prover) settle(learn func(g *graph) (more bool)) {
+// untilStable calls learn on each machine of the family, children first, until no call
+// learns anything more. This ends even if machines call each other.
+func (p *Prover) untilStable(learn func(g *graph) (more bool)) {
 	family := slices.Clone(p.family())
 	slices.Reverse(family)
 	for more := true; more; {
@@ -22,11 +22,11 @@ func (p *Prover) settle(learn func(g *graph) (more bool)) {
 	}
 }
 
-// found holds, for each machine, the shortest path to something from its start.
-type found map[*machine.Machine]*witness
+// shortestPaths holds, for each machine, the shortest path to something from its start.
+type shortestPaths map[*machine.Machine]*witness
 
 // note reports whether w is the first or a shorter one.
-func (f found) note(m *machine.Machine, w *witness) bool {
+func (f shortestPaths) note(m *machine.Machine, w *witness) bool {
 	before := f[m]
 	f[m] = shorter(before, w)
 	return f[m] != before
@@ -34,21 +34,21 @@ func (f found) note(m *machine.Machine, w *witness) bool {
 
 // within gives the way to b once a state is entered: the state itself, one of its
 // tools, or something in a child.
-func within(s *machine.State, b target, inChildren found) (w *witness) {
+func within(s *machine.State, b target, inChildren shortestPaths) (w *witness) {
 	if b.isState(s) {
 		return &witness{}
 	}
 	return inWork(s, b, inChildren)
 }
 
-func inWork(s *machine.State, b target, inChildren found) (w *witness) {
+func inWork(s *machine.State, b target, inChildren shortestPaths) (w *witness) {
 	for _, t := range callable(s) {
 		w = shorter(w, byTool(t, b, inChildren))
 	}
 	return w
 }
 
-func byTool(t *machine.Tool, b target, inChildren found) *witness {
+func byTool(t *machine.Tool, b target, inChildren shortestPaths) *witness {
 	if b.isTool(t) {
 		return &witness{}
 	}
@@ -60,7 +60,7 @@ func byTool(t *machine.Tool, b target, inChildren found) *witness {
 func (p *Prover) nearest(g *graph, order []int, via map[int]move, rest func(node int) *witness) (best *witness) {
 	for _, node := range order {
 		if tail := rest(node); tail != nil {
-			head := p.witness(g, trail(via, node))
+			head := p.witness(g, pathTo(via, node))
 			if best != nil && len(head.path) >= len(best.path) {
 				break
 			}
@@ -71,38 +71,38 @@ func (p *Prover) nearest(g *graph, order []int, via map[int]move, rest func(node
 }
 
 // reach finds the shortest path to b in each machine.
-func (p *Prover) reach(b target) found {
-	paths := found{}
-	p.settle(func(g *graph) bool {
+func (p *Prover) reach(b target) shortestPaths {
+	paths := shortestPaths{}
+	p.untilStable(func(g *graph) bool {
 		return paths.note(g.m, p.nearest(g, g.reached, g.via, func(node int) *witness { return within(g.state(node), b, paths) }))
 	})
 	return paths
 }
 
-func because(w *witness, format string, args ...any) *witness {
+func withReason(w *witness, format string, args ...any) *witness {
 	if w == nil {
 		return nil
 	}
-	return &witness{w.path, w.doubts, fmt.Sprintf(format, args...), w.bySignal}
+	return &witness{w.path, w.assumptions, fmt.Sprintf(format, args...), w.bySignal}
 }
 
 func (p *Prover) unapproved(b machine.Target) *witness {
-	b.Tools = slices.DeleteFunc(slices.Clone(b.Tools), func(t *machine.Tool) bool { return always(t, true) })
+	b.Tools = slices.DeleteFunc(slices.Clone(b.Tools), func(t *machine.Tool) bool { return alwaysObjects(t, true) })
 	w := p.reach(target{b})[p.root]
 	for _, t := range b.Tools {
 		for _, rule := range t.Rules {
 			if rule.Approval != nil {
-				return because(w, "the rule %s asks nobody about a call of %s that meets `%s`", rule.Name, b.Name, rule.Require.Brief())
+				return withReason(w, "the rule %s asks nobody about a call of %s that meets `%s`", rule.Name, b.Name, rule.Require.Brief())
 			}
 		}
 	}
-	return because(w, "no rule asks a person about %s", b.Name)
+	return withReason(w, "no rule asks a person about %s", b.Name)
 }
 
-// without finds a path to b on which a has not been passed: a state by entering it, a
+// pathWithout finds a path to b on which a has not been passed: a state by entering it, a
 // tool by a call that succeeded.
-func (p *Prover) without(a, b target) *witness {
-	paths, evades := found{}, map[*machine.Machine]bool{}
+func (p *Prover) pathWithout(a, b target) *witness {
+	paths, evades := shortestPaths{}, map[*machine.Machine]bool{}
 	// early gives the way to b by the tools of a state that no rule holds back until a.
 	early := func(g *graph, s *machine.State) (w *witness) {
 		for _, t := range callable(s) {
@@ -121,11 +121,11 @@ func (p *Prover) without(a, b target) *witness {
 	// shows reports whether a run that makes a move has passed a.
 	shows := func(g *graph, m move) bool {
 		s := g.state(m.from)
-		heard := g.heard(s, m.arc)
+		heard := g.succeededTools(s, m.arc)
 		return a.isState(s) || m.caught == "" && passes(s) || len(heard) > 0 && !slices.ContainsFunc(heard, skips) ||
 			m.route >= 0 && a.isTool(g.m.Tools[a.Name]) && succeeded(s.Next[m.route].If, a.Name)
 	}
-	p.settle(func(g *graph) bool {
+	p.untilStable(func(g *graph) bool {
 		order, via := g.search(g.starts, func(m move) bool {
 			// A state that is full has been entered, and its own catch leads the same way.
 			return m.full == nil && (m.from < 0 || !shows(g, m))
@@ -147,9 +147,9 @@ func (p *Prover) without(a, b target) *witness {
 		return more
 	})
 	if a.Tools != nil {
-		return because(paths[p.root], "%s can be reached before any call of %s has succeeded", b, a.Name)
+		return withReason(paths[p.root], "%s can be reached before any call of %s has succeeded", b, a.Name)
 	}
-	return because(paths[p.root], "%s can be reached without passing %s", b, a)
+	return withReason(paths[p.root], "%s can be reached without passing %s", b, a)
 }
 
 // follows reports whether a rule denies every call of t until one of first has succeeded.
@@ -162,10 +162,10 @@ func succeeded(condition *expr.Expr, tool string) bool {
 	return slices.ContainsFunc(condition.Bounds(true), func(b expr.Bound) bool { return b.Succeeded == tool })
 }
 
-// after finds a path that reaches b once it has passed a: a state by entering it, a
+// pathAfter finds a path that reaches b once it has passed a: a state by entering it, a
 // tool by starting a call.
-func (p *Prover) after(a, b target) *witness {
-	toA, toB, paths := p.reach(a), p.reach(b), found{}
+func (p *Prover) pathAfter(a, b target) *witness {
+	toA, toB, paths := p.reach(a), p.reach(b), shortestPaths{}
 	// inVisit gives the way to break the claim within one visit to a state.
 	inVisit := func(s *machine.State) (w *witness) {
 		if a.isState(s) || inWork(s, a, toA) != nil && overlaps(s, a, b, toA, toB) {
@@ -176,17 +176,17 @@ func (p *Prover) after(a, b target) *witness {
 		}
 		return w
 	}
-	p.settle(func(g *graph) bool {
+	p.untilStable(func(g *graph) bool {
 		best := p.nearest(g, g.reached, g.via, func(node int) *witness { return inVisit(g.state(node)) })
-		return paths.note(g.m, shorter(best, p.later(g, a, b, toA, toB)))
+		return paths.note(g.m, shorter(best, p.inLaterState(g, a, b, toA, toB)))
 	})
-	return because(paths[p.root], "%s can be reached after %s", b, a)
+	return withReason(paths[p.root], "%s can be reached after %s", b, a)
 }
 
 // overlaps reports whether one visit, whose work can reach a, can then reach b by
 // another call or attempt.
-func overlaps(s *machine.State, a, b target, toA, toB found) bool {
-	if proposed(s) || s.Each != nil || s.Attempts > 1 {
+func overlaps(s *machine.State, a, b target, toA, toB shortestPaths) bool {
+	if takesProposals(s) || s.Each != nil || s.Attempts > 1 {
 		return true
 	}
 	for i, first := range s.Calls {
@@ -204,8 +204,8 @@ func overlaps(s *machine.State, a, b target, toA, toB found) bool {
 	return false
 }
 
-// later finds b in a state that follows one with a.
-func (p *Prover) later(g *graph, a, b target, toA, toB found) *witness {
+// inLaterState finds b in a state that follows one with a.
+func (p *Prover) inLaterState(g *graph, a, b target, toA, toB shortestPaths) *witness {
 	passes := func(s *machine.State, caught machine.Outcome) bool {
 		switch {
 		case a.isState(s):
@@ -218,7 +218,7 @@ func (p *Prover) later(g *graph, a, b target, toA, toB found) *witness {
 		return inWork(s, a, toA) != nil
 	}
 	moves, _ := g.shortest(
-		func(passed count, m move) count { return one(passed > 0 || passes(g.state(m.from), m.caught)) },
+		func(passed count, m move) count { return oneIf(passed > 0 || passes(g.state(m.from), m.caught)) },
 		func(passed count, node int) bool { return passed > 0 && within(g.state(node), b, toB) != nil })
 	if moves == nil {
 		return nil

@@ -26,7 +26,8 @@ type Verdict struct {
 	// Path is a shortest one that breaks it, and Why says how.
 	Path []string `json:"path"`
 	Why  string   `json:"why,omitzero"`
-	// Doubts are the conditions on the path that were taken to allow it.
+	// Doubts are the conditions that the prover could not decide, and assumed to allow the
+	// path.
 	Doubts []string `json:"doubts,omitzero"`
 
 	at       document.Problem
@@ -47,7 +48,7 @@ func New(m *machine.Machine) *Prover {
 	for _, member := range family[1:] {
 		p.graphs[member] = newGraph(member, atAnyTime)
 	}
-	if calls(family, m) {
+	if isToolOf(family, m) {
 		p.graphs[m] = newGraph(m, atAnyTime)
 		return p
 	}
@@ -58,8 +59,8 @@ func New(m *machine.Machine) *Prover {
 	return p
 }
 
-// calls reports whether any of a family has m as a tool.
-func calls(family []*machine.Machine, m *machine.Machine) bool {
+// isToolOf reports whether any of a family has m as a tool.
+func isToolOf(family []*machine.Machine, m *machine.Machine) bool {
 	for _, member := range family {
 		for _, t := range member.Tools {
 			if t.Machine == m {
@@ -73,7 +74,7 @@ func calls(family []*machine.Machine, m *machine.Machine) bool {
 func (p *Prover) family() []*machine.Machine { return p.graphs[p.root].family }
 
 // reentered reports whether the machine is among its own descendants.
-func (p *Prover) reentered() bool { return calls(p.family(), p.root) }
+func (p *Prover) reentered() bool { return isToolOf(p.family(), p.root) }
 
 // Claims decides the machine's claims, then each descendant's.
 func (p *Prover) Claims() []Verdict {
@@ -88,7 +89,7 @@ func (p *Prover) Claims() []Verdict {
 		for _, c := range m.Claims {
 			v := Verdict{Name: p.name(m, c.Name), Holds: true, at: document.Problem{File: m.File, Pos: c.Pos}}
 			if w := own.breach(c); w != nil {
-				v.Holds, v.Path, v.Why, v.Doubts, v.bySignal = false, w.path, w.why, w.doubts, w.bySignal
+				v.Holds, v.Path, v.Why, v.Doubts, v.bySignal = false, w.path, w.why, w.assumptions, w.bySignal
 			}
 			verdicts = append(verdicts, v)
 		}
@@ -107,7 +108,7 @@ func Check(m *machine.Machine) error {
 	return nil
 }
 
-// Broken words each verdict that does not hold as a problem with its file.
+// Broken gives a problem, placed in the claim's file, for each verdict that does not hold.
 func Broken(verdicts []Verdict) (problems document.Problems) {
 	const mostShown = 40
 	for _, v := range verdicts {
@@ -137,9 +138,9 @@ func (p *Prover) breach(c *machine.Claim) (shortest *witness) {
 		}
 		for _, a := range c.After {
 			if c.Kind == machine.OnlyAfter {
-				shortest = shorter(shortest, p.without(target{a}, target{b}))
+				shortest = shorter(shortest, p.pathWithout(target{a}, target{b}))
 			} else {
-				shortest = shorter(shortest, p.after(target{a}, target{b}))
+				shortest = shorter(shortest, p.pathAfter(target{a}, target{b}))
 			}
 		}
 	}
@@ -161,9 +162,10 @@ func (t target) String() string {
 
 // witness is a path that breaks a claim.
 type witness struct {
-	path, doubts []string
-	why          string
-	// bySignal words the first step of the path that needs no call, though it seems to.
+	path, assumptions []string
+	why               string
+	// bySignal describes the first step of the path that a signal can take, though it
+	// seems to need a call.
 	bySignal string
 }
 
@@ -176,7 +178,7 @@ func shorter(a, b *witness) *witness {
 
 // then joins a path to one that follows it, in a child.
 func (w *witness) then(rest *witness) *witness {
-	return &witness{slices.Concat(w.path, rest.path), slices.Concat(w.doubts, rest.doubts), rest.why, cmp.Or(w.bySignal, rest.bySignal)}
+	return &witness{slices.Concat(w.path, rest.path), slices.Concat(w.assumptions, rest.assumptions), rest.why, cmp.Or(w.bySignal, rest.bySignal)}
 }
 
 func (p *Prover) name(m *machine.Machine, name string) string {
@@ -186,13 +188,13 @@ func (p *Prover) name(m *machine.Machine, name string) string {
 	return m.Name + "." + name
 }
 
-// witness words a list of moves.
+// witness describes a list of moves, with the assumptions that they rest on.
 func (p *Prover) witness(g *graph, moves []move) *witness {
-	const mostDoubts = 10
+	const mostAssumptions = 10
 	w := &witness{}
-	doubt := func(format string, args ...any) {
-		if d := fmt.Sprintf(format, args...); len(w.doubts) < mostDoubts && !slices.Contains(w.doubts, d) {
-			w.doubts = append(w.doubts, d)
+	assume := func(format string, args ...any) {
+		if d := fmt.Sprintf(format, args...); len(w.assumptions) < mostAssumptions && !slices.Contains(w.assumptions, d) {
+			w.assumptions = append(w.assumptions, d)
 		}
 	}
 	for _, m := range moves {
@@ -202,22 +204,22 @@ func (p *Prover) witness(g *graph, moves []move) *witness {
 			from := g.state(m.from)
 			for i, route := range from.Next[:m.route+1] {
 				if _, known := route.If.Constant(); route.If != nil && !known {
-					doubt("in %s, `%s` is %t", from.Name, route.If.Brief(), i == m.route)
+					assume("in %s, `%s` is %t", from.Name, route.If.Brief(), i == m.route)
 				}
 			}
 			if m.caught != "" {
-				doubt("%s catches %s", from.Name, m.caught)
+				assume("%s catches %s", from.Name, m.caught)
 			} else if g.bySignal(from, m.arc) {
 				step := fmt.Sprintf("in %s, a signal can take the step to %s, with no call", from.Name, to.Name)
-				doubt("%s", step)
+				assume("%s", step)
 				w.bySignal = cmp.Or(w.bySignal, step)
 			}
 		}
 		if m.full != nil {
-			doubt("%s has used up its max_visits", m.full.Name)
+			assume("%s has used up its max_visits", m.full.Name)
 		}
 		if m.to%2 == 1 && (m.from < 0 || m.from%2 == 0) {
-			doubt("the budget is spent before %s", to.Name)
+			assume("the budget is spent before %s", to.Name)
 		}
 	}
 	return w

@@ -18,20 +18,20 @@ import (
 func (p *Prover) Warnings() (all document.Problems) {
 	for _, m := range p.family() {
 		report := &document.Report{File: m.File}
-		p.uncovered(p.graphs[m], report)
-		p.unsaved(p.graphs[m], report)
-		unlisted(m, report)
-		unheard(p.graphs[m], report)
-		misrouted(m, report)
-		untyped(m, report)
+		p.warnOfUncovered(p.graphs[m], report)
+		p.warnOfUnsavedReads(p.graphs[m], report)
+		warnOfUnlistedFields(m, report)
+		warnOfIdleListens(p.graphs[m], report)
+		warnOfListenRoutes(m, report)
+		warnOfUntypedKeys(m, report)
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = append(all, found...)
 	}
 	return all
 }
 
-// uncovered finds writes with no rule, and rules with no call.
-func (p *Prover) uncovered(g *graph, report *document.Report) {
+// warnOfUncovered finds writes with no rule, and rules with no call.
+func (p *Prover) warnOfUncovered(g *graph, report *document.Report) {
 	gated := map[*machine.Tool]bool{}
 	for _, node := range g.reached {
 		s := g.state(node)
@@ -63,8 +63,9 @@ func (p *Prover) uncovered(g *graph, report *document.Report) {
 	}
 }
 
-// unlisted finds a hidden field that no schema vouches for. Misspelt, it is proved all the same.
-func unlisted(m *machine.Machine, report *document.Report) {
+// warnOfUnlistedFields finds a hidden field that the input's schema does not list. If its
+// name were misspelt, the claim would be proved all the same.
+func warnOfUnlistedFields(m *machine.Machine, report *document.Report) {
 	for _, c := range m.Claims {
 		shape := m.Input.Shape()
 		for _, field := range c.Hidden[min(1, len(c.Hidden)):] {
@@ -78,9 +79,9 @@ func unlisted(m *machine.Machine, report *document.Report) {
 	}
 }
 
-// untyped finds a `once` key that a caller can dodge by writing an argument as another
+// warnOfUntypedKeys finds a `once` key that a caller can dodge by writing an argument as another
 // type. An MCP tool's server has a schema of its own.
-func untyped(m *machine.Machine, report *document.Report) {
+func warnOfUntypedKeys(m *machine.Machine, report *document.Report) {
 	offered := map[*machine.Tool]bool{}
 	for _, s := range m.Order {
 		var tools []*machine.Tool
@@ -111,8 +112,8 @@ func untyped(m *machine.Machine, report *document.Report) {
 	}
 }
 
-// unsaved finds a variable that is read, with no has(), on a path that has not saved it.
-func (p *Prover) unsaved(g *graph, report *document.Report) {
+// warnOfUnsavedReads finds a variable that is read, with no has(), on a path that has not saved it.
+func (p *Prover) warnOfUnsavedReads(g *graph, report *document.Report) {
 	bit := map[string]int{}
 	for _, s := range g.m.Order {
 		if _, known := bit[s.Save]; s.Save != "" && g.m.Data[s.Save] == nil && !known {
@@ -138,7 +139,7 @@ func (p *Prover) unsaved(g *graph, report *document.Report) {
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, a := range g.out[queue[0]] {
 			have := saved[queue[0]]
-			for _, name := range assures(g.state(queue[0]), a) {
+			for _, name := range savedOnArc(g.state(queue[0]), a) {
 				if i, undeclared := bit[name]; undeclared {
 					have = new(big.Int).SetBit(have, i, 1)
 				}
@@ -150,22 +151,22 @@ func (p *Prover) unsaved(g *graph, report *document.Report) {
 	}
 	for _, node := range g.reached {
 		s := g.state(node)
-		for _, name := range needs(s) {
+		for _, name := range untestedReads(s) {
 			if i, undeclared := bit[name]; undeclared && saved[node] != nil && saved[node].Bit(i) == 0 && !report.Full() {
 				_, via := g.search(g.starts, func(m move) bool {
-					return usual(m.arc) && (m.from < 0 || !slices.Contains(assures(g.state(m.from), m.arc), name))
+					return usual(m.arc) && (m.from < 0 || !slices.Contains(savedOnArc(g.state(m.from), m.arc), name))
 				})
 				const mostShown = 12
-				path := text.Path(p.witness(g, trail(via, node)).path, mostShown)
+				path := text.Path(p.witness(g, pathTo(via, node)).path, mostShown)
 				report.Addf(s.Pos, "%s", fmt.Sprintf("the state %s reads data.%s, which is not saved on the path %s; test it with has()", s.Name, name, path))
 			}
 		}
 	}
 }
 
-// assures names the variables that a run has once it takes an arc: the state's own, and
+// savedOnArc names the variables that a run has once it takes an arc: the state's own, and
 // any that a condition on the way has tested for.
-func assures(s *machine.State, a arc) (names []string) {
+func savedOnArc(s *machine.State, a arc) (names []string) {
 	if updated(s, a) || s.Each != nil || s.Work == machine.Parallel {
 		names = append(names, s.Save)
 	}
@@ -176,8 +177,8 @@ func assures(s *machine.State, a arc) (names []string) {
 	return names
 }
 
-// needs names the variables that a state reads and does not test for.
-func needs(s *machine.State) []string {
+// untestedReads names the variables that a state reads and does not test for.
+func untestedReads(s *machine.State) []string {
 	read, tested := variables(readsOf(s))
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(read))), func(name string) bool { return slices.Contains(tested, name) })
 }

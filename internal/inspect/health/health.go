@@ -160,8 +160,8 @@ func (s *survey) add(run *journal.Run, t *trace) {
 	}
 }
 
-// sides gives the transitions that drift compares.
-func (s *survey) sides() (recent, earlier pairs) {
+// recentAndEarlier gives the transitions that drift compares.
+func (s *survey) recentAndEarlier() (recent, earlier pairs) {
 	if !s.Since.IsZero() {
 		return s.all.moves, s.earlier.moves
 	}
@@ -188,9 +188,9 @@ func (s *survey) report(ctx context.Context, hash value.Digest, of *tally) (*Rep
 	}
 	r := s.Report
 	r.Figures = of.figures(s.all)
-	recent, earlier := s.sides()
+	recent, earlier := s.recentAndEarlier()
 	r.describeStates(m, s.all.moves, recent, earlier)
-	r.judge(m.Health)
+	r.raiseAlerts(m.Health)
 	if s.every > 0 {
 		r.Periods = []Period{}
 	}

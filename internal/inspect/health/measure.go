@@ -63,14 +63,14 @@ func (p pairs) conditionalEntropy() float64 {
 	return share(bits, total(p))
 }
 
-// spread sums runs' counts of pairs, each scaled to length 1. That sum gives the
-// mean cosine distance between any two runs, with no run kept.
-type spread struct {
+// vectorSum adds up the runs' counts of pairs, each taken as a vector and scaled to length
+// 1. The sum gives the mean cosine distance between any two runs, so no run need be kept.
+type vectorSum struct {
 	runs int64
 	sum  map[pair]float64
 }
 
-func (s *spread) add(run pairs) {
+func (s *vectorSum) add(run pairs) {
 	s.runs++
 	if s.sum == nil {
 		s.sum = map[pair]float64{}
@@ -84,8 +84,8 @@ func (s *spread) add(run pairs) {
 	}
 }
 
-// from is the mean cosine distance from a run of s to a run of other.
-func (s *spread) from(other *spread) float64 {
+// meanDistance is the mean cosine distance from a run of s to a run of other.
+func (s *vectorSum) meanDistance(other *vectorSum) float64 {
 	if s.runs == 0 || other.runs == 0 {
 		return 0
 	}
@@ -102,7 +102,7 @@ type tally struct {
 	runs         int64
 	moves        pairs
 	pairBits     float64
-	paths, tools spread
+	paths, tools vectorSum
 }
 
 func newTally() *tally { return &tally{moves: pairs{}} }
@@ -125,7 +125,7 @@ func (t *tally) add(run *trace) {
 	}
 }
 
-// figures describes t's runs, as some or all of those among.
+// figures describes the runs of t, which are some or all of the runs of among.
 func (t *tally) figures(among *tally) Figures {
 	return Figures{
 		Runs:                 among.runs,
@@ -134,8 +134,8 @@ func (t *tally) figures(among *tally) Figures {
 		RollbackDensity:      share(t.Retries+t.Caught, t.Steps),
 		ToolChurn:            share(t.Returns, t.Calls),
 		RuleViolationRate:    share(t.Denied, t.Proposed),
-		PathVariance:         t.paths.from(&among.paths),
-		ToolSequenceVariance: t.tools.from(&among.tools),
+		PathVariance:         t.paths.meanDistance(&among.paths),
+		ToolSequenceVariance: t.tools.meanDistance(&among.tools),
 		Counts:               t.Counts,
 	}
 }

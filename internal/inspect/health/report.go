@@ -128,7 +128,7 @@ func (r *Report) Readings() []Reading {
 	}
 }
 
-func (r *Report) judge(thresholds machine.Thresholds) {
+func (r *Report) raiseAlerts(thresholds machine.Thresholds) {
 	r.Thresholds = thresholds
 	for _, reading := range r.Readings() {
 		if reading.Value != nil && *reading.Value > thresholds[reading.Figure] {

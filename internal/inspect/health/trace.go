@@ -149,7 +149,8 @@ func (t *tracer) countCall(tool string) {
 	t.tool, t.used[tool] = tool, true
 }
 
-// path is the run's transitions. One that ended where it began has that for a path.
+// path gives the run's transitions. A run that made none gets one empty pair, so that it
+// can be compared.
 func (t *trace) path() pairs {
 	if len(t.moves) == 0 {
 		return pairs{{}: 1}

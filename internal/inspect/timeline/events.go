@@ -13,7 +13,7 @@ import (
 
 // event describes one event. A kind that it has no words for is shown as it was recorded.
 func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
-	in, call := &entry.Input, t.call(e.ID)
+	in, call := &entry.Input, t.callName(e.ID)
 	switch e.Kind {
 	case core.EventEnter:
 		t.state, t.asked, t.names = run.Machine().States[e.State], false, nil
@@ -66,7 +66,7 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventVote:
 		t.vote(in, e)
 	case core.EventVeto:
-		t.say(Bad, "person", "%s rejected by %s", t.call(e.Request), t.person(in))
+		t.say(Bad, "person", "%s rejected by %s", t.callName(e.Request), t.person(in))
 	case core.EventUse:
 		t.say(Plain, "gate", "%s uses the approval %s", call, e.Request)
 	case core.EventTakeKey:
@@ -82,7 +82,7 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventUnknown:
 		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
 	case core.EventReconcile:
-		t.say(Plain, "tool", "%s started, to reconcile %s", t.name(e.Name, e.Tool), call)
+		t.say(Plain, "tool", "%s started, to reconcile %s", t.nameCall(e.Name, e.Tool), call)
 	case core.EventNotReconciled:
 		t.say(Warn, "tool", "%s is still unknown%s", call, t.detail(e.Error))
 	case core.EventLost:
@@ -155,8 +155,8 @@ func (t *Teller) end(e *core.Event) {
 	}
 }
 
-// name gives a call a short name: its tool, and its number in the run.
-func (t *Teller) name(id, tool string) string {
+// nameCall gives a call a short name: its tool, and its number in the run.
+func (t *Teller) nameCall(id, tool string) string {
 	if t.names == nil {
 		t.names, t.attempts = map[string]string{}, map[string]int{}
 	}
@@ -164,14 +164,14 @@ func (t *Teller) name(id, tool string) string {
 	return t.names[id]
 }
 
-// call finds the name of a call, from its id or that of its request.
-func (t *Teller) call(id string) string {
+// callName finds the short name of a call, from its id or that of its request.
+func (t *Teller) callName(id string) string {
 	id, _, _ = strings.Cut(id, ".")
 	return cmp.Or(t.names[id], t.setAside[id], id, "the request")
 }
 
 func (t *Teller) admit(e *core.Event) {
-	switch name := t.name(e.ID, e.Tool); {
+	switch name := t.nameCall(e.ID, e.Tool); {
 	case t.state.Work != machine.Act && t.state.Work != machine.Listen:
 		t.say(Plain, "gate", "admitted %s %s", name, t.value(e.Args))
 	case len(e.Args) > 0:
@@ -184,7 +184,7 @@ func (t *Teller) admit(e *core.Event) {
 func (t *Teller) deny(e *core.Event) {
 	what := e.Tool
 	if e.ID != "" {
-		what = t.call(e.ID)
+		what = t.callName(e.ID)
 	} else if e.Args != nil {
 		what += " " + t.value(e.Args)
 	}
@@ -196,7 +196,7 @@ func (t *Teller) deny(e *core.Event) {
 
 func (t *Teller) request(e *core.Event) {
 	for _, need := range e.Needs {
-		t.say(Warn, "gate", "held %s for approval, by the rule %s%s", t.call(e.ID), need.Rule, t.detail(need.Reason))
+		t.say(Warn, "gate", "held %s for approval, by the rule %s%s", t.callName(e.ID), need.Rule, t.detail(need.Reason))
 		if need.See != nil {
 			t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
 		}
@@ -208,7 +208,7 @@ func (t *Teller) vote(in *core.Input, e *core.Event) {
 	if e.Name != "" {
 		who = e.Name + " (signed)" + t.detail(in.Note)
 	}
-	t.say(Good, "person", "%s approved by %s", t.call(e.Request), who)
+	t.say(Good, "person", "%s approved by %s", t.callName(e.Request), who)
 }
 
 func (t *Teller) dispatch(e *core.Event, call string) {

@@ -38,7 +38,7 @@ type Line struct {
 	Text  string
 }
 
-// Teller follows one run.
+// Teller describes the entries of one run, which it must be given in order.
 type Teller struct {
 	// Clip, unless zero, is the most characters of any one value to give.
 	Clip int

@@ -47,7 +47,7 @@ func (l *loader) compileCalls(s *State, n *node) {
 	case s.Work == Parallel:
 		atOnce = maxConcurrency
 	case s.Each != nil:
-		s.Each = l.filled(scope, n.Get("each"), "each")
+		s.Each = l.nonNullTemplate(scope, n.Get("each"), "each")
 		l.checkFit(n.Get("each").Pos, "each", schema.Of(schema.Array), s.Each.Shape())
 		s.MostItems = l.mostItems(s.Each)
 		scope = scope.With(shapes{"item": s.Each.Shape().Item()})
@@ -64,7 +64,7 @@ func (l *loader) compileCalls(s *State, n *node) {
 		if args == nil {
 			args = &node{Pos: written.Pos, Kind: document.Map}
 		}
-		p.Args = l.filled(scope, args, "args")
+		p.Args = l.nonNullTemplate(scope, args, "args")
 		l.checkFit(args.Pos, "args", anObject, p.Args.Shape())
 		if p.Tool != nil && args.Kind == document.Map {
 			l.checkArgs(p, args)
@@ -72,8 +72,8 @@ func (l *loader) compileCalls(s *State, n *node) {
 	}
 }
 
-// mostItems knows the length of a list that is written out, or is a field of the input
-// with maxItems.
+// mostItems bounds the length of the list that `each` gives. The length is known if the
+// list is written out, or is a field of the input with maxItems.
 func (l *loader) mostItems(each *expr.Template) int {
 	if n, written := each.Items(); written {
 		return n
@@ -94,8 +94,9 @@ func (l *loader) mostItems(each *expr.Template) int {
 	return MaxItems
 }
 
-// filled compiles a template for which null, which has no shape, is never right.
-func (l *loader) filled(scope *expr.Scope, n *node, key string) *expr.Template {
+// nonNullTemplate compiles a template that must not be null. Null has no shape, so no
+// later check would catch it.
+func (l *loader) nonNullTemplate(scope *expr.Scope, n *node, key string) *expr.Template {
 	if n.Kind == document.Scalar && n.Scalar == nil {
 		l.Addf(n.Pos, "%s is empty; give it a value, or remove it", key)
 	}

@@ -40,7 +40,8 @@ type Target struct {
 
 var claimKeys = strings.Fields("reach only_after never_after at_most needs hide")
 
-// claims reads them once the machine's descendants are loaded, as they may name those.
+// claims reads the machine's claims. It runs once the descendants are loaded, because a
+// claim may name their states and tools.
 func (l *loader) claims() {
 	for _, f := range l.entries(l.root.Get("claims"), "claims") {
 		n, what := f.Value, "the claim "+f.Key
@@ -66,7 +67,7 @@ func (l *loader) claims() {
 				l.Addf(n.Get("reach").Pos, "only a call can need approval; name a tool")
 			}
 		case Hide:
-			c.Hidden = l.hidden(rest)
+			c.Hidden = l.hiddenPath(rest)
 		}
 		l.m.Claims = append(l.m.Claims, c)
 	}
@@ -104,7 +105,7 @@ func (l *loader) targets(n *node) (found []Target) {
 	return found
 }
 
-func (l *loader) hidden(n *node) expr.Path {
+func (l *loader) hiddenPath(n *node) expr.Path {
 	reads := l.scope.Expr(n, "").Reads()
 	if len(reads) == 1 && reads[0].Copied && reads[0].Path[0] == "input" {
 		return reads[0].Path

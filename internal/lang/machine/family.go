@@ -141,7 +141,8 @@ func (l *loader) withChild(t *Tool, n *node) *node {
 	}
 	t.Machine = child.m
 	l.children = append(l.children, link{t.File, child})
-	// Nothing that could bring a problem is taken over: its place is in the other file.
+	// The child's schema is copied only if it compiles, because its problems belong to the
+	// child's file.
 	if input := schema.CompileUnder(l.semantics, child.root.Get("input"), &document.Report{}); input != nil {
 		if shape := input.Shape(); !anObject.Admits(shape) {
 			l.Addf(at, "a call's arguments are an object, and the input of %s is of type %s; make it an object", t.File, shape.Type)

@@ -197,7 +197,8 @@ type Route struct {
 	To *State
 }
 
-// Casting says which models a run was given, beside those that its machine names.
+// Casting holds the models that a run was started with, beside those that its machine
+// names.
 type Casting struct {
 	// Model takes the place of the machine's.
 	Model string `json:"model,omitzero"`

@@ -43,7 +43,7 @@ func (l *loader) checkPaths(states []document.Field) {
 			forward[s], backward[e.To] = append(forward[s], e.To), append(backward[e.To], s)
 		}
 	}
-	reached, ending := flood(forward, l.m.Start), flood(backward, ends...)
+	reached, ending := reachable(forward, l.m.Start), reachable(backward, ends...)
 	for i, s := range l.m.Order {
 		if !reached[s] && l.m.Start != nil {
 			l.Addf(states[i].Pos, "the state %s is unreachable from the start; route to it, or remove it", s.Name)
@@ -54,7 +54,7 @@ func (l *loader) checkPaths(states []document.Field) {
 	}
 }
 
-func flood(edges map[*State][]*State, queue ...*State) map[*State]bool {
+func reachable(edges map[*State][]*State, queue ...*State) map[*State]bool {
 	seen := map[*State]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; !seen[s] {

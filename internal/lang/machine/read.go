@@ -20,7 +20,8 @@ const (
 
 type node = document.Node
 
-// reader adds to a report's ways of reading nodes, in the same manner.
+// reader reads plain values from nodes. Like the methods of its report, each of its own
+// accepts a nil node, and gives a harmless value after it reports a problem.
 type reader struct{ *document.Report }
 
 func (r reader) entries(n *node, what string) []document.Field    { return r.Entries(n, what) }

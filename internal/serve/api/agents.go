@@ -64,7 +64,7 @@ type aboutRun[B any] struct {
 
 func (a *API) patience(ctx context.Context, seconds int) service.Patience {
 	c := ctx.Value(callerKey{}).(caller)
-	return service.Patience{Wait: time.Duration(seconds) * time.Second, Present: func() error { return a.stillIn(c.request, c.who) }}
+	return service.Patience{Wait: time.Duration(seconds) * time.Second, Present: func() error { return a.recheckToken(c.request, c.who) }}
 }
 
 func agentOperation(method, name, summary, description string) huma.Operation {
@@ -98,8 +98,8 @@ func (a *API) agentRoutes() {
 		Description: "A stream with no events, which closes once the call is over, or the server stops", Content: map[string]*huma.MediaType{"text/event-stream": {}},
 	}}
 	route(a, service.Steer, op, func(_ context.Context, who core.Person, in *aboutRun[hold]) (*huma.StreamResponse, error) {
-		return a.stream(eventHeader(), func(w *lazy, r *http.Request) error {
-			return s.Hold(r.Context(), who, in.Run, in.Body.Key, a.beating(w, r, who))
+		return a.stream(eventHeader(), func(w *lazyWriter, r *http.Request) error {
+			return s.Hold(r.Context(), who, in.Run, in.Body.Key, a.keepAlive(w, r, who))
 		}), nil
 	})
 

@@ -57,7 +57,7 @@ func New(s *service.Service, version string, perSecond int) *API {
 		OpenAPIPath:   Prefix + "/openapi",
 		Formats:       map[string]huma.Format{"application/json": format, "json": format},
 		DefaultFormat: "application/json",
-		Transformers:  []huma.Transformer{plainly},
+		Transformers:  []huma.Transformer{simplifyProblem},
 	}
 	// Later releases add fields to answers. Each request's type refuses what it does not know.
 	config.AllowAdditionalPropertiesByDefault, config.RejectUnknownQueryParameters = true, true

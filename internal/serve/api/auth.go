@@ -29,7 +29,8 @@ func (a *API) Guard(action service.Action, next http.Handler) http.Handler {
 	})
 }
 
-// admit answers a request that it refuses.
+// admit checks a request's token, rate and role. If it refuses the request, it writes the
+// answer too.
 func (a *API) admit(w http.ResponseWriter, r *http.Request, action service.Action) (core.Person, bool) {
 	who, err := a.bearer(r)
 	if err == nil {
@@ -52,7 +53,8 @@ func (a *API) bearer(r *http.Request) (core.Person, error) {
 	return a.service.Tokens.Bearer(r.Context(), strings.TrimSpace(secret))
 }
 
-// rates has an entry for each token that has been used, and none for a stranger.
+// rates limits each token's requests. It has no entry for an unknown token, so strangers
+// can't make it grow.
 type rates struct {
 	perSecond int
 	byName    sync.Map

@@ -53,9 +53,9 @@ func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
 	writeProblem(w, http.StatusMethodNotAllowed, "this route takes "+strings.Join(allowed, " or "))
 }
 
-// plainly puts the first cause in a problem's detail, and keeps a refused body out
+// simplifyProblem puts the first cause in a problem's detail, and keeps a refused body out
 // of the answer, which may be logged.
-func plainly(_ huma.Context, _ string, v any) (any, error) {
+func simplifyProblem(_ huma.Context, _ string, v any) (any, error) {
 	if problem, ok := v.(*huma.ErrorModel); ok && len(problem.Errors) > 0 {
 		for _, detail := range problem.Errors {
 			detail.Value = nil

@@ -67,7 +67,7 @@ func (a *API) streamRoutes() {
 		OfRun
 		Last int64 `header:"Last-Event-ID" minimum:"-1" default:"-1" doc:"Give only the records after this one."`
 	}) (*huma.StreamResponse, error) {
-		return a.stream(eventHeader(), func(w *lazy, r *http.Request) error {
+		return a.stream(eventHeader(), func(w *lazyWriter, r *http.Request) error {
 			return a.follow(w, r, who, in.Run, in.Last)
 		}), nil
 	})
@@ -78,20 +78,20 @@ func (a *API) streamRoutes() {
 		Responses: map[string]*huma.Response{"200": {Description: "A record a line", Content: map[string]*huma.MediaType{"application/jsonl": {}}}},
 	}, func(_ context.Context, who core.Person, in *OfRun) (*huma.StreamResponse, error) {
 		name := mime.FormatMediaType("attachment", map[string]string{"filename": string(in.Run) + ".jsonl"})
-		return a.stream(http.Header{"Content-Type": {"application/jsonl"}, "Content-Disposition": {name}}, func(w *lazy, r *http.Request) error {
+		return a.stream(http.Header{"Content-Type": {"application/jsonl"}, "Content-Disposition": {name}}, func(w *lazyWriter, r *http.Request) error {
 			return a.service.Export(r.Context(), who, in.Run, w)
 		}), nil
 	})
 }
 
-// lazy sends its headers with its first bytes, so that an error before those is an answer.
-type lazy struct {
+// lazyWriter sends its headers with its first bytes, so that an error before those is an answer.
+type lazyWriter struct {
 	http.ResponseWriter
 	header http.Header
 	begun  bool
 }
 
-func (w *lazy) Write(data []byte) (int, error) {
+func (w *lazyWriter) Write(data []byte) (int, error) {
 	if !w.begun {
 		w.begun = true
 		maps.Copy(w.Header(), w.header)
@@ -99,10 +99,10 @@ func (w *lazy) Write(data []byte) (int, error) {
 	return w.ResponseWriter.Write(data)
 }
 
-func (a *API) stream(header http.Header, write func(*lazy, *http.Request) error) *huma.StreamResponse {
+func (a *API) stream(header http.Header, write func(*lazyWriter, *http.Request) error) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		r, w := humago.Unwrap(ctx)
-		out := &lazy{ResponseWriter: w, header: header}
+		out := &lazyWriter{ResponseWriter: w, header: header}
 		switch err := write(out, r); {
 		case err != nil && out.begun:
 			panic(http.ErrAbortHandler) // The caller must not take a part for the whole.
@@ -114,21 +114,21 @@ func (a *API) stream(header http.Header, write func(*lazy, *http.Request) error)
 	}}
 }
 
-// stillIn fails if a request's token has been revoked or replaced since it was let in.
-func (a *API) stillIn(r *http.Request, who core.Person) error {
+// recheckToken fails if a request's token has been revoked or replaced since it was let in.
+func (a *API) recheckToken(r *http.Request, who core.Person) error {
 	if now, err := a.bearer(r); err != nil || !slices.Equal(now.Roles, who.Roles) {
 		return cmp.Or(err, service.ErrForbidden)
 	}
 	return nil
 }
 
-// beating gives a function that begins a stream of events, flushes it, and keeps it open.
-func (a *API) beating(w *lazy, r *http.Request, who core.Person) func() error {
+// keepAlive gives a function that begins a stream of events, flushes it, and keeps it open.
+func (a *API) keepAlive(w *lazyWriter, r *http.Request, who core.Person) func() error {
 	beat := time.Now()
 	return func() error {
 		if !w.begun || time.Since(beat) >= beatEvery {
 			beat = time.Now()
-			if err := a.stillIn(r, who); err != nil {
+			if err := a.recheckToken(r, who); err != nil {
 				return err
 			} else if _, err := io.WriteString(w, ":\n\n"); err != nil {
 				return err
@@ -142,7 +142,7 @@ func eventHeader() http.Header {
 	return http.Header{"Content-Type": {"text/event-stream"}, "X-Accel-Buffering": {"no"}}
 }
 
-func (a *API) follow(w *lazy, r *http.Request, who core.Person, id journal.RunID, last int64) error {
+func (a *API) follow(w *lazyWriter, r *http.Request, who core.Person, id journal.RunID, last int64) error {
 	teller := &timeline.Teller{Clip: eventChars}
 	return a.service.Follow(r.Context(), who, id, func(run *runner.Run, entry *core.Entry) error {
 		e := event{Run: id, Seq: run.Records() - 1, At: time.UnixMilli(entry.Input.At).UTC(), Kinds: entry.Kinds(), Status: run.Status(), State: run.Run.View().State}
@@ -158,5 +158,5 @@ func (a *API) follow(w *lazy, r *http.Request, who core.Person, id journal.RunID
 		}
 		_, err := fmt.Fprintf(w, "id: %d\ndata: %s\n\n", e.Seq, &data)
 		return err
-	}, a.beating(w, r, who))
+	}, a.keepAlive(w, r, who))
 }

@@ -24,7 +24,7 @@ import (
 // APIKeyVariable holds Temporal's API key, if one is needed.
 const APIKeyVariable = "TEMPORAL_API_KEY"
 
-const tellWithin = 10 * time.Second
+const signalWithin = 10 * time.Second
 
 // Settings say where Temporal is.
 type Settings struct {
@@ -59,7 +59,7 @@ func Dial(s Settings, logger *slog.Logger) (*Client, error) {
 	}
 	o := client.Options{
 		HostPort: s.Address, Namespace: s.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: config},
-		Logger: log.NewStructuredLogger(slog.New(quieter{logger.Handler()}).With("from", "temporal")),
+		Logger: log.NewStructuredLogger(slog.New(quietHandler{logger.Handler()}).With("from", "temporal")),
 	}
 	if s.APIKey != "" {
 		o.Credentials = client.NewAPIKeyStaticCredentials(s.APIKey)
@@ -95,25 +95,25 @@ func (s Settings) tls() (*tls.Config, error) {
 // Close ends the connection.
 func (c *Client) Close() { c.temporal.Close() }
 
-// tell wakes a run's workflow, starting it if need be.
-func (c *Client) tell(ctx context.Context, id journal.RunID) error {
-	ctx, cancel := context.WithTimeout(ctx, tellWithin)
+// signal wakes a run's workflow, and starts it if it does not exist.
+func (c *Client) signal(ctx context.Context, id journal.RunID) error {
+	ctx, cancel := context.WithTimeout(ctx, signalWithin)
 	defer cancel()
 	_, err := c.temporal.SignalWithStartWorkflow(ctx, c.queue+"/"+string(id), wakeSignal, nil, client.StartWorkflowOptions{TaskQueue: c.queue}, workflowName, id)
 	return err
 }
 
-// quieter leaves out the SDK's account of its routine, unless debugging is on. That
-// includes each activity that asks to be tried again, whose cause pawl has logged.
-type quieter struct{ slog.Handler }
+// quietHandler drops the SDK's routine log messages, unless debugging is on. Those include
+// each activity that asks to be tried again, whose cause pawl has logged already.
+type quietHandler struct{ slog.Handler }
 
-func (q quieter) Handle(ctx context.Context, r slog.Record) error {
+func (q quietHandler) Handle(ctx context.Context, r slog.Record) error {
 	if (r.Level < slog.LevelWarn || r.Message == "Activity error.") && !q.Enabled(ctx, slog.LevelDebug) {
 		return nil
 	}
 	return q.Handler.Handle(ctx, r)
 }
 
-func (q quieter) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return quieter{q.Handler.WithAttrs(attrs)}
+func (q quietHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return quietHandler{q.Handler.WithAttrs(attrs)}
 }

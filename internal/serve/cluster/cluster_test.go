@@ -36,9 +36,9 @@ func TestALongRunContinuesAsNew(t *testing.T) {
 	env := suite.NewTestWorkflowEnvironment()
 	var drives []time.Duration
 	began := env.Now()
-	env.RegisterActivityWithOptions(func(context.Context, journal.RunID) (rest, error) {
+	env.RegisterActivityWithOptions(func(context.Context, journal.RunID) (driveResult, error) {
 		drives = append(drives, env.Now().Sub(began).Round(time.Minute))
-		return rest{Sleep: time.Hour}, nil
+		return driveResult{Sleep: time.Hour}, nil
 	}, activity.RegisterOptions{Name: activityName})
 	env.RegisterDelayedCallback(func() { env.SignalWorkflow(wakeSignal, nil) }, 90*time.Minute)
 	env.RegisterWorkflowWithOptions(schedule, workflow.RegisterOptions{Name: workflowName})
@@ -87,7 +87,7 @@ func TestSettingsReachTemporal(t *testing.T) {
 		client, err := Dial(s, silent)
 		must.NoError(t, err)
 		defer client.Close()
-		return client.tell(t.Context(), "r")
+		return client.signal(t.Context(), "r")
 	}
 	s := Settings{Address: listener.Addr().String(), Namespace: "ns", Queue: "q", CAFile: file, CertFile: file, KeyFile: file, APIKey: "k"}
 	if must.NoError(t, tell(s)); strings.Join(<-f.heard, ", ") != "Bearer k, ns, q, q/r" {

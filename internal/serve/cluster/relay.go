@@ -10,50 +10,50 @@ import (
 	"github.com/pawl/pawl/internal/serve/service"
 )
 
-// tellers is how many calls to Temporal a relay makes at once.
-const tellers = 8
+// relayWorkers is how many calls to Temporal a relay makes at once.
+const relayWorkers = 8
 
 // Relay is the [service.Scheduler] of a server that drives nothing itself.
 type Relay struct {
 	*Client
 	backlog int
-	untold  chan journal.RunID
+	queued  chan journal.RunID
 	failing atomic.Bool
 }
 
 // NewRelay refuses new runs while Temporal has yet to hear of backlog others.
 func NewRelay(c *Client, backlog int) *Relay {
-	return &Relay{Client: c, backlog: backlog, untold: make(chan journal.RunID, backlog)}
+	return &Relay{Client: c, backlog: backlog, queued: make(chan journal.RunID, backlog)}
 }
 
 // Wake implements [service.Scheduler].
 func (r *Relay) Wake(id journal.RunID) {
 	select {
-	case r.untold <- id:
+	case r.queued <- id:
 	default: // A worker's search will find it.
 	}
 }
 
 // Admit implements [service.Scheduler].
 func (r *Relay) Admit() error {
-	if len(r.untold) >= r.backlog {
+	if len(r.queued) >= r.backlog {
 		return fmt.Errorf("%w: its limit of %d runs wait for Temporal; try again later", service.ErrBusy, r.backlog)
 	}
 	return nil
 }
 
 // Load implements [service.Scheduler].
-func (r *Relay) Load() (active, queued int) { return 0, len(r.untold) }
+func (r *Relay) Load() (active, queued int) { return 0, len(r.queued) }
 
 // Run implements [service.Scheduler].
 func (r *Relay) Run(ctx context.Context) {
 	var telling sync.WaitGroup
-	for range tellers {
+	for range relayWorkers {
 		telling.Go(func() {
 			for {
 				select {
-				case id := <-r.untold:
-					r.insist(ctx, id)
+				case id := <-r.queued:
+					r.signalUntilDone(ctx, id)
 				case <-ctx.Done():
 					return
 				}
@@ -63,9 +63,9 @@ func (r *Relay) Run(ctx context.Context) {
 	telling.Wait()
 }
 
-func (r *Relay) insist(ctx context.Context, id journal.RunID) {
+func (r *Relay) signalUntilDone(ctx context.Context, id journal.RunID) {
 	for {
-		err := r.tell(ctx, id)
+		err := r.signal(ctx, id)
 		wasFailing := r.failing.Swap(err != nil)
 		if err == nil {
 			return

@@ -14,14 +14,16 @@ const (
 	sweepEvery = 30 * time.Second
 	// Temporal is told of a run again after a pause that doubles between these.
 	firstReminder, lastReminder = 10 * time.Second, 5 * time.Minute
-	// leastTold is how many runs one search may tell of, if a worker drives fewer at once.
-	leastTold = 16
-	// disorder is how far out of turn Temporal is taken to hand runs out.
-	disorder = 5 * time.Second
+	// leastSignalled is how many runs one search may signal, even if a worker drives fewer
+	// at once.
+	leastSignalled = 16
+	// orderTolerance is how far out of order Temporal is assumed to hand out runs.
+	orderTolerance = 5 * time.Second
 )
 
-// sighting is a run that has had work to do, unchanged, since an earlier search.
-type sighting struct {
+// pendingRun is a run that an earlier search found with work to do, and that has not
+// changed since.
+type pendingRun struct {
 	since time.Time
 	due   time.Time
 	pause time.Duration
@@ -31,7 +33,7 @@ type sighting struct {
 // command line, or while it was away, and those that it has lost. To tell it of one
 // that it knows costs only a signal.
 func (w *Worker) search(ctx context.Context) {
-	seen := map[journal.RunID]sighting{}
+	seen := map[journal.RunID]pendingRun{}
 	for swept, failing := (time.Time{}), false; sleep(ctx, searchEvery); {
 		// What a sweep finds must be seen by the next search too.
 		sweep := time.Since(swept) > sweepEvery
@@ -52,22 +54,22 @@ func (w *Worker) search(ctx context.Context) {
 	}
 }
 
-func (w *Worker) remind(ctx context.Context, runs []service.Work, before map[journal.RunID]sighting, sweep bool) (seen map[journal.RunID]sighting, err error) {
-	seen = make(map[journal.RunID]sighting, len(runs))
-	room := max(w.Concurrency, leastTold)
-	// While Temporal works through a backlog, a run is missing only once it has been overtaken.
-	// A sweep takes nothing for granted.
+func (w *Worker) remind(ctx context.Context, runs []service.Work, before map[journal.RunID]pendingRun, sweep bool) (seen map[journal.RunID]pendingRun, err error) {
+	seen = make(map[journal.RunID]pendingRun, len(runs))
+	room := max(w.Concurrency, leastSignalled)
+	// While Temporal works through a backlog, a run counts as missed only once a later run
+	// has begun. A sweep assumes nothing, and considers every run.
 	horizon := time.Now()
-	if handed := w.handed.Swap(0); handed != 0 && !sweep {
-		horizon = time.UnixMilli(handed).Add(-disorder)
+	if handed := w.latestBegun.Swap(0); handed != 0 && !sweep {
+		horizon = time.UnixMilli(handed).Add(-orderTolerance)
 	}
 	for _, run := range runs {
 		s, known := before[run.ID]
 		switch {
 		case !known || !s.since.Equal(run.Since): // Most likely, Temporal has just been told of it.
-			s = sighting{since: run.Since}
+			s = pendingRun{since: run.Since}
 		case err == nil && room > 0 && run.Since.Before(horizon) && time.Now().After(s.due):
-			room, err = room-1, w.tell(ctx, run.ID)
+			room, err = room-1, w.signal(ctx, run.ID)
 			if err == nil {
 				s.pause = min(max(2*s.pause, firstReminder), lastReminder)
 				s.due = time.Now().Add(s.pause)

@@ -23,8 +23,8 @@ import (
 
 const (
 	connectEvery = time.Second
-	// rivalSleep is how soon a run that another process drives is looked at again.
-	rivalSleep = time.Second
+	// leasedSleep is how soon a run that another process drives is looked at again.
+	leasedSleep = time.Second
 )
 
 // Worker drives the runs that Temporal hands it.
@@ -36,9 +36,9 @@ type Worker struct {
 	Concurrency int
 
 	active atomic.Int64
-	// handed is the [service.Work.Since], in milliseconds, of the latest run that it
+	// latestBegun is the [service.Work.Since], in milliseconds, of the latest run that it
 	// has begun since its last search, or zero.
-	handed atomic.Int64
+	latestBegun atomic.Int64
 	// driving is held for reading by each drive.
 	driving sync.RWMutex
 }
@@ -70,9 +70,10 @@ func (w *Worker) start(ctx context.Context, fail func(error)) (worker.Worker, er
 			MaxHeartbeatThrottleInterval: heartbeatWithin / 4, OnFatalError: fail,
 		})
 		running.RegisterWorkflowWithOptions(schedule, workflow.RegisterOptions{Name: workflowName})
-		running.RegisterActivityWithOptions(func(task context.Context, id journal.RunID) (rest, error) {
-			// A task that Temporal has given up on goes on: the lease says who drives.
-			defer beat(task)()
+		running.RegisterActivityWithOptions(func(task context.Context, id journal.RunID) (driveResult, error) {
+			// The drive goes on even if Temporal gives up on the task, because the lease
+			// decides who drives.
+			defer startHeartbeat(task)()
 			return w.drive(ctx, id)
 		}, activity.RegisterOptions{Name: activityName})
 		err := running.Start()
@@ -90,7 +91,7 @@ func (w *Worker) start(ctx context.Context, fail func(error)) (worker.Worker, er
 	return nil, nil
 }
 
-func beat(task context.Context) (stop func()) {
+func startHeartbeat(task context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(task)
 	var beating sync.WaitGroup
 	beating.Go(func() {
@@ -115,7 +116,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 }
 
 // drive gives Temporal no error's own words, which may quote a run.
-func (w *Worker) drive(ctx context.Context, id journal.RunID) (rest, error) {
+func (w *Worker) drive(ctx context.Context, id journal.RunID) (driveResult, error) {
 	w.driving.RLock()
 	defer w.driving.RUnlock()
 	w.active.Add(1)
@@ -125,41 +126,41 @@ func (w *Worker) drive(ctx context.Context, id journal.RunID) (rest, error) {
 	case err == nil:
 		return r, nil
 	case errors.Is(err, journal.ErrLeased):
-		return rest{Sleep: rivalSleep}, nil
+		return driveResult{Sleep: leasedSleep}, nil
 	case errors.Is(err, journal.ErrLeaseLost):
 		w.log.Warn("this worker has lost a run's lease, and does no more for it", "run", id)
-		return rest{Sleep: rivalSleep}, nil
+		return driveResult{Sleep: leasedSleep}, nil
 	case ctx.Err() == nil:
 		w.log.Warn("this worker can't drive a run, and leaves it for another", "run", id, "error", err)
 	}
-	return rest{}, temporal.NewApplicationError("the worker left the run for another; its log says why", "left")
+	return driveResult{}, temporal.NewApplicationError("the worker left the run for another; its log says why", "left")
 }
 
-func (w *Worker) attempt(ctx context.Context, id journal.RunID) (rest, error) {
+func (w *Worker) attempt(ctx context.Context, id journal.RunID) (driveResult, error) {
 	info, err := w.Runner.Store.Run(ctx, id)
 	if err != nil {
-		return rest{}, err
-	} else if r := restOf(info); r.Ended {
+		return driveResult{}, err
+	} else if r := resultOf(info); r.Ended {
 		return r, nil
 	} else if !slices.Contains(w.Machines, info.Machine) {
-		return rest{}, fmt.Errorf("it was not given the machine %s", info.Machine)
+		return driveResult{}, fmt.Errorf("it was not given the machine %s", info.Machine)
 	}
-	w.handed.Store(service.ReadySince(info).UnixMilli())
+	w.latestBegun.Store(service.ReadySince(info).UnixMilli())
 	if err := service.Drive(ctx, w.Runner, id); err != nil {
-		return rest{}, err
+		return driveResult{}, err
 	}
 	info, err = w.Runner.Store.Run(context.WithoutCancel(ctx), id)
-	return restOf(info), err
+	return resultOf(info), err
 }
 
-func restOf(run journal.Run) rest {
+func resultOf(run journal.Run) driveResult {
 	switch status := core.Status(run.Status); {
 	case run.Trial || status != core.Running && status != core.Waiting:
-		return rest{Ended: true}
+		return driveResult{Ended: true}
 	case status == core.Running:
-		return rest{Sleep: rivalSleep}
+		return driveResult{Sleep: leasedSleep}
 	case run.Wake.IsZero():
-		return rest{Sleep: longestSleep}
+		return driveResult{Sleep: longestSleep}
 	}
-	return rest{Sleep: min(max(time.Until(run.Wake), time.Millisecond), longestSleep)}
+	return driveResult{Sleep: min(max(time.Until(run.Wake), time.Millisecond), longestSleep)}
 }

@@ -25,8 +25,8 @@ const (
 	longestSleep = 7 * 24 * time.Hour
 )
 
-// rest is all that a drive tells Temporal.
-type rest struct {
+// driveResult is all that a drive tells Temporal.
+type driveResult struct {
 	Ended bool          `json:"ended"`
 	Sleep time.Duration `json:"sleep"`
 }
@@ -45,9 +45,10 @@ func schedule(ctx workflow.Context, id journal.RunID) error {
 		}
 	}
 	for range turnsPerHistory {
-		// The drive sees all that these told of. So does the first of a new history.
+		// The next drive sees all the work that these signals announced. So does the first
+		// drive of a new history.
 		drain()
-		var r rest
+		var r driveResult
 		if err := workflow.ExecuteActivity(ctx, activityName, id).Get(ctx, &r); err != nil || r.Ended {
 			drain()
 			return err

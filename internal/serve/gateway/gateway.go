@@ -84,7 +84,7 @@ func (g *Gateway) open(ctx context.Context, who core.Person) (*runner.Conversati
 	} else if err != nil {
 		return nil, err
 	}
-	if over(c) {
+	if isDone(c) {
 		if err := cmp.Or(c.Close(), ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -94,7 +94,7 @@ func (g *Gateway) open(ctx context.Context, who core.Person) (*runner.Conversati
 	return c, nil
 }
 
-func over(c *runner.Conversation) bool {
+func isDone(c *runner.Conversation) bool {
 	select {
 	case <-c.Done():
 		return true
@@ -113,7 +113,7 @@ func (g *Gateway) close(ctx context.Context, c *runner.Conversation, who core.Pe
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(runner.StopGrace, stop) })()
 	run, err := g.Runner.Load(grace, c.ID(), nil)
 	if err == nil && g.Options.ID == "" {
-		run, err = g.conclude(grace, run, who)
+		run, err = g.endAbandonedRun(grace, run, who)
 	}
 	if errors.Is(err, journal.ErrLeased) { // A server on the same store has taken it up.
 		return nil
@@ -123,8 +123,8 @@ func (g *Gateway) close(ctx context.Context, c *runner.Conversation, who core.Pe
 	return err
 }
 
-// conclude keeps a run whose client has left from listening for ever.
-func (g *Gateway) conclude(ctx context.Context, run *runner.Run, who core.Person) (_ *runner.Run, err error) {
+// endAbandonedRun keeps a run whose client has left from listening for ever.
+func (g *Gateway) endAbandonedRun(ctx context.Context, run *runner.Run, who core.Person) (_ *runner.Run, err error) {
 	if run.Status() == core.Running {
 		run, err = g.Runner.Resume(ctx, run.ID())
 		if err != nil {

@@ -48,10 +48,10 @@ type Handler struct {
 
 	mu       sync.Mutex
 	sessions map[string]*session
-	// seated counts the sessions that have a conversation.
-	seated  int
-	serving sync.WaitGroup
-	shut    bool
+	// conversations counts the sessions that have a conversation.
+	conversations int
+	serving       sync.WaitGroup
+	shut          bool
 
 	// shared is the run that the options name, from when its owner first connects.
 	sharing sync.Mutex

@@ -25,8 +25,8 @@ func toolError(text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 
-// unanswered keeps what went wrong with the host from the agent.
-func unanswered(err error) *mcp.CallToolResult {
+// internalError keeps what went wrong with the host from the agent.
+func internalError(err error) *mcp.CallToolResult {
 	if _, bad := errors.AsType[*core.BadInput](err); bad {
 		return toolError("the call was not made: " + err.Error())
 	}

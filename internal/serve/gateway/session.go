@@ -20,15 +20,15 @@ const checkEvery = 500 * time.Millisecond
 
 // session is one client over HTTP. A request that starts no MCP session has one to itself.
 type session struct {
-	*front
+	*clientServer
 	id     string
 	from   *caller
 	closed chan struct{}
 
 	// The handler's lock guards these.
-	requests int
-	used     time.Time
-	seated   bool
+	requests        int
+	used            time.Time
+	hasConversation bool
 	// own is its conversation, unless that is shared.
 	own *runner.Conversation
 }
@@ -43,9 +43,9 @@ func (h *Handler) enter(id string, from *caller) (s *session, status int, proble
 		return nil, http.StatusServiceUnavailable, "the gateway is stopping"
 	case id == "":
 		s = &session{id: rand.Text(), from: from, closed: make(chan struct{})}
-		s.front = h.g.newFront(h.ctx, s.id, func() (*runner.Conversation, error) { return h.seat(s) })
+		s.clientServer = h.g.newClientServer(h.ctx, s.id, func() (*runner.Conversation, error) { return h.openConversation(s) })
 		h.sessions[s.id] = s
-		h.serving.Go(func() { h.keep(s) })
+		h.serving.Go(func() { h.supervise(s) })
 	case s == nil || s.ctx.Err() != nil:
 		return nil, http.StatusNotFound, "there is no such session; start a new one"
 	case !strings.EqualFold(s.from.who.ID, from.who.ID):
@@ -66,8 +66,9 @@ func (h *Handler) leave(s *session) {
 	s.end()
 }
 
-// keep ends a session when its time has come, and then lets go of what it holds.
-func (h *Handler) keep(s *session) {
+// supervise ends a session once it is idle, its token is revoked or the gateway stops. It
+// then releases what the session holds.
+func (h *Handler) supervise(s *session) {
 	tick := time.NewTicker(checkEvery)
 	defer tick.Stop()
 	for s.ctx.Err() == nil {
@@ -76,7 +77,7 @@ func (h *Handler) keep(s *session) {
 		case <-tick.C:
 			h.mu.Lock()
 			// When the gateway stops, a session with a conversation ends once that has wound down.
-			over := s.requests == 0 && time.Since(s.used) > h.limits.Idle || h.ctx.Err() != nil && !s.seated
+			over := s.requests == 0 && time.Since(s.used) > h.limits.Idle || h.ctx.Err() != nil && !s.hasConversation
 			h.mu.Unlock()
 			if over || errors.Is(s.from.entitled(), token.ErrUnknown) {
 				s.end()
@@ -91,29 +92,29 @@ func (h *Handler) keep(s *session) {
 	}
 	h.mu.Lock()
 	delete(h.sessions, s.id)
-	if s.seated {
-		h.seated--
+	if s.hasConversation {
+		h.conversations--
 	}
 	h.mu.Unlock()
 	close(s.closed)
 }
 
-// seat gives a session its conversation. Its error is for the client.
-func (h *Handler) seat(s *session) (c *runner.Conversation, err error) {
+// openConversation gives a session its conversation. Its error is for the client.
+func (h *Handler) openConversation(s *session) (c *runner.Conversation, err error) {
 	if s.ctx.Err() != nil { // It ended while its first request was being read, so nobody would close the run.
 		return nil, errors.New("the session has ended")
 	}
 	h.mu.Lock()
-	full := h.seated >= h.limits.Sessions
-	s.seated = !full
-	if s.seated {
-		h.seated++
+	full := h.conversations >= h.limits.Sessions
+	s.hasConversation = !full
+	if s.hasConversation {
+		h.conversations++
 	}
 	h.mu.Unlock()
 	if full {
 		return nil, fmt.Errorf("the gateway has its limit of %s; try again later", text.Count(h.limits.Sessions, "session"))
 	} else if h.g.Options.ID != "" {
-		c, err = h.share(s.from.who)
+		c, err = h.sharedConversation(s.from.who)
 	} else {
 		c, err = h.g.open(h.ctx, s.from.who)
 		s.own = c
@@ -122,8 +123,8 @@ func (h *Handler) seat(s *session) (c *runner.Conversation, err error) {
 		return c, nil
 	}
 	h.mu.Lock()
-	s.seated = false
-	h.seated--
+	s.hasConversation = false
+	h.conversations--
 	h.mu.Unlock()
 	h.log.Warn("a client was given no run", "token", s.from.who.ID, "error", err)
 	if _, taken := errors.AsType[*runner.TakenError](err); taken || errors.Is(err, errEnded) || errors.Is(err, journal.ErrLeased) {
@@ -132,11 +133,11 @@ func (h *Handler) seat(s *session) (c *runner.Conversation, err error) {
 	return nil, errors.New("the gateway could not start the run; its log says why")
 }
 
-// share gives the named run to the token that started it. After a failure, it takes it up again.
-func (h *Handler) share(who core.Person) (*runner.Conversation, error) {
+// sharedConversation gives the named run to the token that started it. After a failure, it takes it up again.
+func (h *Handler) sharedConversation(who core.Person) (*runner.Conversation, error) {
 	h.sharing.Lock()
 	defer h.sharing.Unlock()
-	if h.shared != nil && over(h.shared) {
+	if h.shared != nil && isDone(h.shared) {
 		if err := h.shared.Close(); err != nil {
 			h.log.Error("a conversation failed", "run", h.shared.ID(), "error", err)
 			h.shared = nil

@@ -22,7 +22,7 @@ func (g *Gateway) Serve(ctx context.Context, in io.ReadCloser, out io.WriteClose
 	if err != nil {
 		return err
 	}
-	f := g.newFront(ctx, "", func() (*runner.Conversation, error) { return c, nil })
+	f := g.newClientServer(ctx, "", func() (*runner.Conversation, error) { return c, nil })
 	_, _ = f.conversation() // It is open already.
 	session, err := f.server.Connect(f.ctx, &mcp.IOTransport{Reader: in, Writer: out}, nil)
 	if err == nil {

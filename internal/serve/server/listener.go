@@ -85,7 +85,7 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler, drain time.D
 // logged logs a request's path and never its query, which may hold a subject or a link's code.
 func logged(next http.Handler, log *slog.Logger) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		began, out := time.Now(), &answer{ResponseWriter: w, status: http.StatusOK}
+		began, out := time.Now(), &deadlineWriter{ResponseWriter: w, status: http.StatusOK}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if r.ContentLength != 0 { // A refused request's body is read too, and must not be waited for forever.
 			_ = http.NewResponseController(w).SetReadDeadline(began.Add(writeWithin))
@@ -99,21 +99,21 @@ func logged(next http.Handler, log *slog.Logger) http.Handler {
 	})
 }
 
-// answer gives each write its own deadline, so that a stream may last for days and
+// deadlineWriter gives each write its own deadline, so that a stream may last for days and
 // a client that stops reading is dropped.
-type answer struct {
+type deadlineWriter struct {
 	http.ResponseWriter
 	status int
 }
 
-func (a *answer) WriteHeader(status int) {
+func (a *deadlineWriter) WriteHeader(status int) {
 	a.status = status
 	a.ResponseWriter.WriteHeader(status)
 }
 
-func (a *answer) Write(data []byte) (int, error) {
+func (a *deadlineWriter) Write(data []byte) (int, error) {
 	_ = http.NewResponseController(a.ResponseWriter).SetWriteDeadline(time.Now().Add(writeWithin))
 	return a.ResponseWriter.Write(data)
 }
 
-func (a *answer) Unwrap() http.ResponseWriter { return a.ResponseWriter }
+func (a *deadlineWriter) Unwrap() http.ResponseWriter { return a.ResponseWriter }

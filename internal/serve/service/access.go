@@ -62,9 +62,9 @@ func MayOn(who core.Person, a Action, run journal.Run) bool {
 	}
 }
 
-// reach checks the role before it looks for the run, so that whoever has none
-// learns nothing.
-func (s *Service) reach(ctx context.Context, who core.Person, a Action, id journal.RunID) (journal.Run, error) {
+// authorize finds a run on which a person may take an action. It checks the role first, so
+// that someone without it can't learn whether the run exists.
+func (s *Service) authorize(ctx context.Context, who core.Person, a Action, id journal.RunID) (journal.Run, error) {
 	if err := Allow(who, a); err != nil {
 		return journal.Run{}, err
 	}

@@ -14,11 +14,11 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-// lossWithin is how long a stopping server watches for the loss of a hold. One that
-// stops because its parent has died learns of both at about the same time.
+// lossWithin is how long a stopping server waits to see whether an agent's hold breaks. A
+// server that stops because its parent has died learns of both at about the same time.
 const lossWithin = 500 * time.Millisecond
 
-// Patience is how long an outside agent waits for news.
+// Patience says how long an outside agent waits for its run to change.
 type Patience struct {
 	Wait time.Duration
 	// Present, unless nil, is asked before each further look at the run. It fails if the agent is
@@ -29,7 +29,7 @@ type Patience struct {
 // await looks at a run, and again whenever it may have changed, until look says
 // that it is done, patience runs out, or the service closes.
 func (s *Service) await(ctx context.Context, who core.Person, id journal.RunID, p Patience, look func(*runner.Run) (done bool, err error)) error {
-	if _, err := s.reach(ctx, who, Steer, id); err != nil {
+	if _, err := s.authorize(ctx, who, Steer, id); err != nil {
 		return err
 	}
 	var changed chan struct{}
@@ -42,7 +42,7 @@ func (s *Service) await(ctx context.Context, who core.Person, id journal.RunID, 
 		changed = joined
 	}
 	for done, limit := false, time.After(p.Wait); ; {
-		err := s.attend(ctx, id, func(run *runner.Run) (err error) {
+		err := s.withRun(ctx, id, func(run *runner.Run) (err error) {
 			done, err = look(run)
 			return err
 		})
@@ -100,7 +100,7 @@ func (s *Service) Report(ctx context.Context, who core.Person, id journal.RunID,
 		}
 		call := run.Answer(key).Call
 		if call == "" {
-			return false, notEntrusted(key)
+			return false, noCallToPerform(key)
 		}
 		// A run ends with no call open, so to report after that is to repeat.
 		if err := run.RecordReport(ctx, call, result, &who); err != nil && !errors.Is(err, core.ErrEnded) {
@@ -112,7 +112,7 @@ func (s *Service) Report(ctx context.Context, who core.Person, id journal.RunID,
 	return out, err
 }
 
-func notEntrusted(key string) error {
+func noCallToPerform(key string) error {
 	return &runner.Refused{Reason: fmt.Sprintf("the run has no call with the key %q for an agent to perform", key)}
 }
 
@@ -126,7 +126,7 @@ func (s *Service) Hold(ctx context.Context, who core.Person, id journal.RunID, k
 		}
 		over = run.Answer(key).Stage != core.StagePerform
 		if over && !held {
-			return false, notEntrusted(key)
+			return false, noCallToPerform(key)
 		}
 		held = true
 		err := beat()
@@ -142,15 +142,15 @@ func (s *Service) Hold(ctx context.Context, who core.Person, id journal.RunID, k
 		}
 	}
 	if lost || ctx.Err() != nil {
-		s.bereave(context.WithoutCancel(ctx), id, key)
+		s.recordAgentLoss(context.WithoutCancel(ctx), id, key)
 	}
 	return err
 }
 
-// bereave records the loss of an agent, unless it has reported. If that fails, the
-// state's timeout comes to the same.
-func (s *Service) bereave(ctx context.Context, id journal.RunID, key string) {
-	err := s.attend(ctx, id, func(run *runner.Run) error {
+// recordAgentLoss records that an agent went away in mid-call, unless it has reported. If
+// that fails, the state's timeout has the same effect later.
+func (s *Service) recordAgentLoss(ctx context.Context, id journal.RunID, key string) {
+	err := s.withRun(ctx, id, func(run *runner.Run) error {
 		if err := run.Refresh(ctx); err != nil || run.Answer(key).Stage != core.StagePerform {
 			return err
 		}

@@ -58,7 +58,7 @@ func (s *Service) Decide(ctx context.Context, who core.Person, id journal.RunID,
 	action, known := actionFor[in.Kind]
 	if !known {
 		return report.Run{}, fmt.Errorf("%w: no person gives a run the input %q", ErrForbidden, in.Kind)
-	} else if _, err := s.reach(ctx, who, action, id); err != nil {
+	} else if _, err := s.authorize(ctx, who, action, id); err != nil {
 		return report.Run{}, err
 	}
 	if in.Kind == core.InputResolve && in.Outcome == machine.Failed && in.Value != nil {
@@ -129,8 +129,8 @@ func (s *Service) Erase(ctx context.Context, who core.Person, subjects ...string
 		err = errors.Join(err, more)
 	}
 	for _, run := range runs {
-		s.attended.forget(run.ID)
-		s.followers.poke(run.ID)
+		s.agentRuns.forget(run.ID)
+		s.followers.notify(run.ID)
 	}
 	s.Log.InfoContext(ctx, "erased", "runs", len(runs), "documents", documents, "by", who.ID)
 	_, shared := s.Runner.Store.(journal.Shared)

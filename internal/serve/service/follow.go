@@ -52,7 +52,7 @@ func (f *followers) join(who string, id journal.RunID) (changed chan struct{}, l
 	}, nil
 }
 
-func (f *followers) poke(id journal.RunID) {
+func (f *followers) notify(id journal.RunID) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for changed := range f.byRun[id] {
@@ -66,16 +66,16 @@ func (f *followers) poke(id journal.RunID) {
 // Listen passes on to followers what other hosts record, until ctx ends.
 func (s *Service) Listen(ctx context.Context) {
 	if shared, ok := s.Runner.Store.(journal.Shared); ok {
-		shared.Listen(ctx, s.followers.poke)
+		shared.Listen(ctx, s.followers.notify)
 	}
 }
 
-// Follow gives each every entry of a run, from the first, as it is recorded. idle is
-// called whenever all have been given, at least every second; it may flush, or check
-// that the person is still let in. Follow returns when the run has ended, when the
-// service closes, or with the first error of either function.
+// Follow calls each with every entry of a run, from the first, as it is recorded. It calls
+// idle whenever it has caught up, at least every second; idle may flush, or check that the
+// person still has access. Follow returns when the run has ended, when the service closes,
+// or with the first error of either function.
 func (s *Service) Follow(ctx context.Context, who core.Person, id journal.RunID, each func(*runner.Run, *core.Entry) error, idle func() error) error {
-	if _, err := s.reach(ctx, who, Browse, id); err != nil {
+	if _, err := s.authorize(ctx, who, Browse, id); err != nil {
 		return err
 	}
 	changed, leave, err := s.followers.join(who.ID, id)

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// A report is kept for restFactor times as long as it took, so that measuring
+	// A report is kept for cacheFactor times as long as it took, so that measuring
 	// takes a bounded share of the server however many runs there are.
-	restFactor  = 20
+	cacheFactor = 20
 	keptReports = 256
 )
 
@@ -20,24 +20,24 @@ const (
 // Every, unless zero, is the length of a report's periods.
 type Window struct{ Span, Every time.Duration }
 
-type measureKey struct {
+type healthKey struct {
 	machine string
 	Window
 }
 
-type measured struct {
+type cachedHealth struct {
 	report *health.Report
 	stale  time.Time
 }
 
-type measures struct {
-	// turn lets one be made at a time.
+type healthCache struct {
+	// turn is held while a report is made, so that only one is made at a time.
 	turn chan struct{}
 	mu   sync.Mutex
-	kept map[measureKey]measured
+	kept map[healthKey]cachedHealth
 }
 
-func (m *measures) fresh(key measureKey) *health.Report {
+func (m *healthCache) fresh(key healthKey) *health.Report {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if kept := m.kept[key]; time.Now().Before(kept.stale) {
@@ -46,13 +46,13 @@ func (m *measures) fresh(key measureKey) *health.Report {
 	return nil
 }
 
-func (m *measures) keep(key measureKey, report *health.Report, took time.Duration) {
+func (m *healthCache) keep(key healthKey, report *health.Report, took time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.kept == nil || len(m.kept) >= keptReports {
-		m.kept = map[measureKey]measured{}
+		m.kept = map[healthKey]cachedHealth{}
 	}
-	m.kept[key] = measured{report, time.Now().Add(restFactor * took)}
+	m.kept[key] = cachedHealth{report, time.Now().Add(cacheFactor * took)}
 }
 
 // Health measures a served machine's runs, or fails with [health.ErrNoRuns]. The
@@ -63,7 +63,7 @@ func (s *Service) Health(ctx context.Context, who core.Person, machine string, w
 	} else if _, err := s.Machine(who, machine); err != nil {
 		return nil, err
 	}
-	key := measureKey{machine, w}
+	key := healthKey{machine, w}
 	if report := s.measures.fresh(key); report != nil {
 		return report, nil
 	}

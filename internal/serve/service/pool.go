@@ -34,25 +34,26 @@ type Pool struct {
 
 	mu sync.Mutex
 	// ctx is set while the pool runs.
-	ctx     context.Context
-	working sync.WaitGroup
-	active  int
-	queue   []journal.RunID
-	turns   map[journal.RunID]turn
-	pauses  map[journal.RunID]pause
+	ctx      context.Context
+	working  sync.WaitGroup
+	active   int
+	queue    []journal.RunID
+	statuses map[journal.RunID]poolStatus
+	pauses   map[journal.RunID]pause
 }
 
-// turn is where a run is in the pool, if anywhere.
-type turn int
+// poolStatus says whether a run is queued or being driven.
+type poolStatus int
 
 const (
-	absent turn = iota
+	absent poolStatus = iota
 	queued
 	driven
 	wokenAgain
 )
 
-// pause holds back the search, but not [Pool.Wake].
+// pause keeps the search from queueing a run that has failed. It does not delay
+// [Pool.Wake].
 type pause struct {
 	until  time.Time
 	length time.Duration
@@ -77,18 +78,18 @@ func (p *Pool) Load() (active, queued int) {
 func (p *Pool) Wake(id journal.RunID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.turns[id] == driven {
-		p.turns[id] = wokenAgain
+	if p.statuses[id] == driven {
+		p.statuses[id] = wokenAgain
 	}
 	p.enqueue(id)
 }
 
 func (p *Pool) enqueue(id journal.RunID) {
-	if p.turns == nil {
-		p.turns, p.pauses = map[journal.RunID]turn{}, map[journal.RunID]pause{}
+	if p.statuses == nil {
+		p.statuses, p.pauses = map[journal.RunID]poolStatus{}, map[journal.RunID]pause{}
 	}
-	if p.turns[id] == absent {
-		p.turns[id], p.queue = queued, append(p.queue, id)
+	if p.statuses[id] == absent {
+		p.statuses[id], p.queue = queued, append(p.queue, id)
 	}
 	p.dispatch()
 }
@@ -96,7 +97,7 @@ func (p *Pool) enqueue(id journal.RunID) {
 func (p *Pool) dispatch() {
 	for ctx := p.ctx; ctx != nil && ctx.Err() == nil && p.active < p.Workers && len(p.queue) > 0; p.active++ {
 		id := p.queue[0]
-		p.queue, p.turns[id] = p.queue[1:], driven
+		p.queue, p.statuses[id] = p.queue[1:], driven
 		p.working.Go(func() { p.finish(ctx, id, Drive(ctx, p.Runner, id)) })
 	}
 }
@@ -117,8 +118,8 @@ func (p *Pool) finish(ctx context.Context, id journal.RunID, err error) {
 		length := min(max(2*p.pauses[id].length, firstPause), longest)
 		p.pauses[id] = pause{time.Now().Add(length), length}
 	}
-	again := p.turns[id] == wokenAgain
-	delete(p.turns, id)
+	again := p.statuses[id] == wokenAgain
+	delete(p.statuses, id)
 	p.active--
 	if again {
 		p.enqueue(id)
@@ -174,7 +175,7 @@ func (p *Pool) search(ctx context.Context, sweep bool) error {
 		}
 	}
 	for id, pause := range p.pauses {
-		if sweep && p.turns[id] == absent && now.Sub(pause.until) > longestPause {
+		if sweep && p.statuses[id] == absent && now.Sub(pause.until) > longestPause {
 			delete(p.pauses, id)
 		}
 	}

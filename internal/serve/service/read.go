@@ -23,12 +23,12 @@ const (
 
 // Info gives what a list shows of one run.
 func (s *Service) Info(ctx context.Context, who core.Person, id journal.RunID) (journal.Run, error) {
-	return s.reach(ctx, who, Browse, id)
+	return s.authorize(ctx, who, Browse, id)
 }
 
 // Load is [runner.Runner.Load]. The run is for reading.
 func (s *Service) Load(ctx context.Context, who core.Person, id journal.RunID, each func(*runner.Run, *core.Entry)) (*runner.Run, error) {
-	if _, err := s.reach(ctx, who, Browse, id); err != nil {
+	if _, err := s.authorize(ctx, who, Browse, id); err != nil {
 		return nil, err
 	}
 	return s.Runner.Load(ctx, id, each)
@@ -52,7 +52,7 @@ func (s *Service) Run(ctx context.Context, who core.Person, id journal.RunID) (r
 
 // Export writes a run's evidence file.
 func (s *Service) Export(ctx context.Context, who core.Person, id journal.RunID, w io.Writer) error {
-	if _, err := s.reach(ctx, who, Browse, id); err != nil {
+	if _, err := s.authorize(ctx, who, Browse, id); err != nil {
 		return err
 	}
 	return evidence.Export(ctx, w, s.Runner.Store, id)
@@ -60,7 +60,7 @@ func (s *Service) Export(ctx context.Context, who core.Person, id journal.RunID,
 
 // Replay derives a run's decisions again. A broken run is a verdict, and no error.
 func (s *Service) Replay(ctx context.Context, who core.Person, id journal.RunID) (report.Verdict, error) {
-	if _, err := s.reach(ctx, who, Browse, id); err != nil {
+	if _, err := s.authorize(ctx, who, Browse, id); err != nil {
 		return report.Verdict{}, err
 	}
 	v, err := s.Runner.Replay(ctx, id)
@@ -115,8 +115,8 @@ type Pending struct {
 	Since time.Time `json:"since"`
 	// Barred, unless empty, says why the reader can't approve it, or settle it if it is unknown.
 	Barred string `json:"barred,omitzero"`
-	// Shelved is [core.Waiter.SetAside], for the dashboard.
-	Shelved bool `json:"-"`
+	// SetAside repeats [core.Waiter.SetAside] for the dashboard.
+	SetAside bool `json:"-"`
 }
 
 // Inbox gives the calls that wait for approval or are unknown, for a page of runs
@@ -163,7 +163,7 @@ func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pe
 		}
 		pending = append(pending, Pending{
 			Waiter: report.OfWaiter(w), Machine: info.Machine, State: view.State, Parent: info.Parent, Scripted: info.Scripted,
-			StartedBy: run.Origin().Principal.ID, Since: info.Updated.UTC(), Barred: barred(who, run, w), Shelved: w.SetAside,
+			StartedBy: run.Origin().Principal.ID, Since: info.Updated.UTC(), Barred: barred(who, run, w), SetAside: w.SetAside,
 		})
 	}
 	return pending

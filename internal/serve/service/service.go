@@ -30,7 +30,8 @@ var (
 // Served is a machine that callers may start.
 type Served struct {
 	*machine.Machine
-	// Dir is where its tools run, and Cast, unless empty, replaces its model.
+	// Dir is where its tools run. Cast, unless empty, names a model to use in place of the
+	// machine's.
 	Dir, Cast string
 	// Check is what was proved of it.
 	Check report.Check
@@ -68,8 +69,8 @@ type Service struct {
 
 	served    map[string]*Served
 	followers followers
-	attended  attended
-	measures  measures
+	agentRuns runCache
+	measures  healthCache
 	closing   chan struct{}
 	// Close ends every request that waits for a run, so that a server can stop.
 	Close func()
@@ -99,7 +100,7 @@ func New(c Config) *Service {
 	}
 	watch := c.Runner.Watch
 	c.Runner.Watch = func(run *runner.Run, entry *core.Entry) {
-		s.followers.poke(run.ID())
+		s.followers.notify(run.ID())
 		if watch != nil {
 			watch(run, entry)
 		}

@@ -95,17 +95,17 @@ func modelOf(name string) (provider, requested string) {
 
 // The words for how an attempt ended, beside those of [model.Stop] and [tool.End].
 const (
-	fine    = "ok"
-	stopped = "stopped"
+	outcomeOK      = "ok"
+	outcomeStopped = "stopped"
 )
 
 // outcomeOf says what was seen of an attempt. Whether its result is of use is the core's to say.
 func outcomeOf(in *core.Input) string {
 	switch {
 	case in == nil:
-		return stopped
+		return outcomeStopped
 	case in.Reply != nil && in.Reply.Stop == model.Done:
-		return fine
+		return outcomeOK
 	case in.Reply != nil:
 		return string(in.Reply.Stop)
 	case in.Result.End != tool.Answered:
@@ -113,5 +113,5 @@ func outcomeOf(in *core.Input) string {
 	case in.Result.IsError || in.Result.Exit != 0 || in.Result.Status >= 300 || in.Result.Unfit != "":
 		return "error"
 	}
-	return fine
+	return outcomeOK
 }

@@ -30,9 +30,9 @@ func (l Logger) Committed(run *runner.Run, entry *core.Entry) {
 }
 
 // Driving implements [runner.Observer].
-func (Logger) Driving(*runner.Run) runner.DriverObserver { return unobserved{} }
+func (Logger) Driving(*runner.Run) runner.DriverObserver { return noObserver{} }
 
-type unobserved struct{}
+type noObserver struct{}
 
-func (unobserved) Attempting(runner.Attempt) func(*core.Input) { return func(*core.Input) {} }
-func (unobserved) Done(error)                                  {}
+func (noObserver) Attempting(runner.Attempt) func(*core.Input) { return func(*core.Input) {} }
+func (noObserver) Done(error)                                  {}

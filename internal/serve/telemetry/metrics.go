@@ -133,16 +133,16 @@ func (m *Metrics) Committed(run *runner.Run, entry *core.Entry) {
 
 // Driving implements [runner.Observer].
 func (m *Metrics) Driving(run *runner.Run) runner.DriverObserver {
-	return counted{metrics: m, machine: run.Machine().Name}
+	return countingObserver{metrics: m, machine: run.Machine().Name}
 }
 
-type counted struct {
-	unobserved
+type countingObserver struct {
+	noObserver
 	metrics *Metrics
 	machine string
 }
 
-func (c counted) Attempting(a runner.Attempt) func(*core.Input) {
+func (c countingObserver) Attempting(a runner.Attempt) func(*core.Input) {
 	m, began := c.metrics, time.Now()
 	return func(in *core.Input) {
 		took := time.Since(began).Seconds()

@@ -94,7 +94,7 @@ func (t *Tracer) Committed(run *runner.Run, entry *core.Entry) {
 		if f.rules != nil {
 			span.SetAttributes(attribute.StringSlice("pawl.rules", f.rules))
 		}
-		if f.outcome != "" && f.outcome != fine {
+		if f.outcome != "" && f.outcome != outcomeOK {
 			fail(span, f.outcome, "")
 		}
 		span.End()
@@ -125,26 +125,26 @@ func fail(span trace.Span, kind, description string) {
 func (t *Tracer) Driving(run *runner.Run) runner.DriverObserver {
 	s := t.enter(run)
 	s.span = s.start("drive "+run.Machine().Name, trace.SpanKindInternal)
-	return stretch{s, run}
+	return driveSpan{s, run}
 }
 
-type stretch struct {
+type driveSpan struct {
 	scope
 	// driven may be read only by its driver's own goroutine.
 	driven *runner.Run
 }
 
-func (s stretch) Done(err error) {
+func (s driveSpan) Done(err error) {
 	describe(s.span, s.driven)
 	if errors.Is(err, runner.ErrStopped) {
-		fail(s.span, stopped, "")
+		fail(s.span, outcomeStopped, "")
 	} else if err != nil {
 		fail(s.span, "_OTHER", "")
 	}
 	s.span.End()
 }
 
-func (s stretch) Attempting(a runner.Attempt) func(*core.Input) {
+func (s driveSpan) Attempting(a runner.Attempt) func(*core.Input) {
 	var span trace.Span
 	if a.Request != nil {
 		span = s.asking(a)
@@ -164,13 +164,13 @@ func (s stretch) Attempting(a runner.Attempt) func(*core.Input) {
 		if s.content && span.IsRecording() {
 			problem = content{a.Secrets}.add(span, a.Effect, in)
 		}
-		if outcome := outcomeOf(in); outcome != fine {
+		if outcome := outcomeOf(in); outcome != outcomeOK {
 			fail(span, outcome, problem)
 		}
 	}
 }
 
-func (s stretch) asking(a runner.Attempt) trace.Span {
+func (s driveSpan) asking(a runner.Attempt) trace.Span {
 	provider, name := modelOf(a.Model)
 	output := "text"
 	if a.Request.Output != nil {

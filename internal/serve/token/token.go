@@ -39,7 +39,7 @@ var (
 )
 
 const (
-	tokenShelf = "tokens"
+	tokenTopic = "tokens"
 	prefix     = "pawl_"
 	maxRoles   = 32
 )
@@ -96,7 +96,7 @@ func (k Keeper) Create(ctx context.Context, name string, roles []string) (string
 	secret := prefix + nameEncoding.EncodeToString([]byte(key)) + "_" + random()
 	note := value.Canonical(stored{Token{name, slices.Compact(slices.Sorted(slices.Values(roles))), k.now().UTC().Truncate(time.Second)}, hash(secret)})
 	var taken bool
-	err := k.Store.ChangeNote(ctx, tokenShelf, key, func(old []byte) []byte {
+	err := k.Store.ChangeNote(ctx, tokenTopic, key, func(old []byte) []byte {
 		taken = old != nil
 		if taken {
 			return old
@@ -125,7 +125,7 @@ func Check(name string, roles []string) error {
 
 // List gives every token, by name.
 func (k Keeper) List(ctx context.Context) ([]Token, error) {
-	notes, err := k.Store.Notes(ctx, tokenShelf, "", 0)
+	notes, err := k.Store.Notes(ctx, tokenTopic, "", 0)
 	tokens := make([]Token, len(notes))
 	for i, note := range notes {
 		err = cmp.Or(err, value.Unmarshal(note.Value, &tokens[i]))
@@ -135,7 +135,7 @@ func (k Keeper) List(ctx context.Context) ([]Token, error) {
 
 // Revoke ends a token and its sessions, or fails with [ErrUnknown].
 func (k Keeper) Revoke(ctx context.Context, name string) error {
-	_, err := k.take(ctx, tokenShelf, strings.ToLower(name))
+	_, err := k.remove(ctx, tokenTopic, strings.ToLower(name))
 	return err
 }
 
@@ -154,7 +154,7 @@ func (k Keeper) Bearer(ctx context.Context, secret string) (core.Person, error) 
 
 func (k Keeper) holder(ctx context.Context, name string, sum value.Digest) (core.Person, error) {
 	var t stored
-	if err := k.read(ctx, tokenShelf, strings.ToLower(name), &t); err != nil {
+	if err := k.read(ctx, tokenTopic, strings.ToLower(name), &t); err != nil {
 		return core.Person{}, err
 	} else if subtle.ConstantTimeCompare(t.Hash[:], sum[:]) != 1 {
 		return core.Person{}, ErrUnknown
@@ -162,17 +162,17 @@ func (k Keeper) holder(ctx context.Context, name string, sum value.Digest) (core
 	return core.Person{ID: t.Name, Roles: t.Roles, Via: core.ByToken}, nil
 }
 
-func (k Keeper) read(ctx context.Context, shelf, key string, into any) error {
-	note, err := journal.ReadNote(ctx, k.Store, shelf, key)
+func (k Keeper) read(ctx context.Context, topic, key string, into any) error {
+	note, err := journal.ReadNote(ctx, k.Store, topic, key)
 	if err != nil || note == nil {
 		return cmp.Or(err, ErrUnknown)
 	}
 	return value.Unmarshal(note, into)
 }
 
-// take removes a note. Of several callers, one gets it.
-func (k Keeper) take(ctx context.Context, shelf, key string) (note []byte, err error) {
-	err = k.Store.ChangeNote(ctx, shelf, key, func(old []byte) []byte {
+// remove removes a note. Of several callers, one gets it.
+func (k Keeper) remove(ctx context.Context, topic, key string) (note []byte, err error) {
+	err = k.Store.ChangeNote(ctx, topic, key, func(old []byte) []byte {
 		note = old
 		return nil
 	})

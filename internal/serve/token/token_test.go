@@ -40,11 +40,11 @@ func TestOnlyTheExactTokenIsKnown(t *testing.T) {
 		t.Errorf("a second token for one name: %v", err)
 	}
 	secrets := []string{annsSecret[1:], must.Value(k.SignIn(ctx, ann)), must.Value(k.Link(ctx, "admin", "admin"))}
-	for _, shelf := range []string{"tokens", "sessions", "links"} {
-		notes := must.Value(k.Store.Notes(ctx, shelf, "", 0))
+	for _, topic := range []string{"tokens", "sessions", "links"} {
+		notes := must.Value(k.Store.Notes(ctx, topic, "", 0))
 		for _, secret := range secrets {
 			if n := notes[0]; bytes.Contains(append(n.Value, n.Key...), []byte(secret)) {
-				t.Errorf("the shelf %s holds a secret", shelf)
+				t.Errorf("the topic %s holds a secret", topic)
 			}
 		}
 	}

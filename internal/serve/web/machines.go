@@ -14,18 +14,18 @@ import (
 	"github.com/pawl/pawl/internal/serve/service"
 )
 
-// described is a served machine, with what its file says of it.
-type described struct {
+// machineView is a served machine, with what its file says of it.
+type machineView struct {
 	*service.Served
 	Description string
 }
 
-func describe(m *service.Served) described {
-	return described{m, gjson.GetBytes(m.Definition, "description").String()}
+func describe(m *service.Served) machineView {
+	return machineView{m, gjson.GetBytes(m.Definition, "description").String()}
 }
 
 // ClaimText gives a claim as the file has it, or nothing for a descendant's claim.
-func (d described) ClaimText(name string) (words string) {
+func (d machineView) ClaimText(name string) (words string) {
 	for key, part := range gjson.GetBytes(d.Definition, "claims").Map()[name].ForEach {
 		if words != "" {
 			words += ", "
@@ -40,7 +40,7 @@ func (v *visit) machines() error {
 	if err != nil {
 		return err
 	}
-	var all []described
+	var all []machineView
 	for i := range served {
 		all = append(all, describe(&served[i]))
 	}
@@ -62,7 +62,7 @@ var windows = []window{
 }
 
 type machinePage struct {
-	described
+	machineView
 	Graph   drawing
 	Windows []window
 	Window  window
@@ -79,7 +79,7 @@ func (v *visit) machine() error {
 		return err
 	}
 	chosen := slices.IndexFunc(windows, func(w window) bool { return w.Key == v.query("window") })
-	p := &machinePage{described: describe(m), Graph: draw(m.Machine, nil), Windows: windows, Window: windows[max(chosen, 0)]}
+	p := &machinePage{machineView: describe(m), Graph: draw(m.Machine, nil), Windows: windows, Window: windows[max(chosen, 0)]}
 	if service.May(v.who, service.ReadAll) {
 		p.Health, err = v.service.Health(v.r.Context(), v.who, m.Name, p.Window.Window)
 		if err == nil {
@@ -99,7 +99,7 @@ func (v *visit) machine() error {
 }
 
 // Asked lists the models that a new run may ask.
-func (d described) Asked() []string { return d.Models(machine.Casting{Model: d.Cast}) }
+func (d machineView) Asked() []string { return d.Models(machine.Casting{Model: d.Cast}) }
 
 // Scripted reports whether a script stands in for any of them.
-func (d described) Scripted() bool { return slices.ContainsFunc(d.Asked(), model.Scripted) }
+func (d machineView) Scripted() bool { return slices.ContainsFunc(d.Asked(), model.Scripted) }

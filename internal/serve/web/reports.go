@@ -29,16 +29,16 @@ const (
 	reportsPerPage, casesPerPage = 25, 100
 )
 
-// shelf reads a folder of saved reports.
-type shelf struct {
+// reportFolder reads a folder of saved reports.
+type reportFolder struct {
 	folder string
 	// mu lets one evaluation be parsed at a time, as each may be large.
-	mu    sync.Mutex
-	heads map[string]head
+	mu        sync.Mutex
+	summaries map[string]evaluationSummary
 }
 
-// head is what a list shows of an evaluation. Its Report has no cases, and is nil if there is a Problem.
-type head struct {
+// evaluationSummary is what a list shows of an evaluation. Its Report has no cases, and is nil if there is a Problem.
+type evaluationSummary struct {
 	Name, Problem, Headline string
 	Report                  *eval.Report
 	OK                      bool
@@ -48,7 +48,7 @@ type head struct {
 }
 
 // read gives a file that lies directly in the folder. Its errors don't say where that is.
-func (s *shelf) read(name string, limit int) (data []byte, saved time.Time, err error) {
+func (s *reportFolder) read(name string, limit int) (data []byte, saved time.Time, err error) {
 	path := filepath.Join(s.folder, name)
 	info, err := os.Stat(path)
 	if err != nil || !filepath.IsLocal(name) || filepath.Base(name) != name || !info.Mode().IsRegular() {
@@ -72,7 +72,7 @@ type labReport struct {
 }
 
 // lab gives a machine's lab report, or nil if it has none.
-func (s *shelf) lab(machine string) (*labReport, error) {
+func (s *reportFolder) lab(machine string) (*labReport, error) {
 	data, saved, err := s.read(machine+LabSuffix, maxLabBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -99,7 +99,7 @@ func isEvaluation(file string) bool {
 	return strings.HasSuffix(file, ".json") && !strings.HasSuffix(file, LabSuffix) && !strings.HasPrefix(file, ".")
 }
 
-func (s *shelf) evaluation(name string) (r *eval.Report, err error) {
+func (s *reportFolder) evaluation(name string) (r *eval.Report, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	data, _, err := s.read(name+".json", eval.MaxReportBytes)
@@ -115,39 +115,39 @@ func (s *shelf) evaluation(name string) (r *eval.Report, err error) {
 }
 
 // list gives a page of evaluations, the last saved first. A file is parsed again only when it changes.
-func (s *shelf) list(skip int) (heads []head, more bool, err error) {
+func (s *reportFolder) list(skip int) (summaries []evaluationSummary, more bool, err error) {
 	entries, err := os.ReadDir(s.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, false, err
 	}
 	s.mu.Lock()
-	known := s.heads
+	known := s.summaries
 	s.mu.Unlock()
 	for _, entry := range entries {
 		if info, err := os.Stat(filepath.Join(s.folder, entry.Name())); err == nil && info.Mode().IsRegular() && isEvaluation(entry.Name()) {
-			heads = append(heads, head{Name: strings.TrimSuffix(entry.Name(), ".json"), size: info.Size(), saved: info.ModTime()})
+			summaries = append(summaries, evaluationSummary{Name: strings.TrimSuffix(entry.Name(), ".json"), size: info.Size(), saved: info.ModTime()})
 		}
 	}
-	slices.SortFunc(heads, func(a, b head) int { return cmp.Or(b.saved.Compare(a.saved), cmp.Compare(b.Name, a.Name)) })
-	from := min(skip, len(heads))
-	to, kept := min(from+reportsPerPage, len(heads)), map[string]head{}
-	for i, h := range heads {
+	slices.SortFunc(summaries, func(a, b evaluationSummary) int { return cmp.Or(b.saved.Compare(a.saved), cmp.Compare(b.Name, a.Name)) })
+	from := min(skip, len(summaries))
+	to, kept := min(from+reportsPerPage, len(summaries)), map[string]evaluationSummary{}
+	for i, h := range summaries {
 		if old, ok := known[h.Name]; ok && old.size == h.size && old.saved.Equal(h.saved) {
-			heads[i] = old
+			summaries[i] = old
 		} else if from <= i && i < to {
-			heads[i] = s.summarize(h)
+			summaries[i] = s.summarize(h)
 		}
-		if heads[i].Report != nil {
-			kept[h.Name] = heads[i]
+		if summaries[i].Report != nil {
+			kept[h.Name] = summaries[i]
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.heads = kept
-	return heads[from:to], to < len(heads), nil
+	s.summaries = kept
+	return summaries[from:to], to < len(summaries), nil
 }
 
-func (s *shelf) summarize(h head) head {
+func (s *reportFolder) summarize(h evaluationSummary) evaluationSummary {
 	r, err := s.evaluation(h.Name)
 	if err != nil {
 		h.Problem = err.Error()
@@ -163,8 +163,8 @@ func (v *visit) skip() int {
 	return max(n, 0)
 }
 
-// skipping gives the links of a list that is paged by position.
-func (v *visit) skipping(size int, more bool) pager {
+// positionPager gives the links of a list that is paged by position.
+func (v *visit) positionPager(size int, more bool) pager {
 	if !more {
 		return v.pager("skip", "")
 	}
@@ -172,17 +172,17 @@ func (v *visit) skipping(size int, more bool) pager {
 }
 
 func (v *visit) evaluations() error {
-	heads, more, err := v.reports.list(v.skip())
+	summaries, more, err := v.reports.list(v.skip())
 	if err != nil {
 		return err
 	}
 	return v.render(http.StatusOK, "evaluations", page{Title: "Evaluations", Section: "evaluations", Data: map[string]any{
-		"Reports": heads, "Pager": v.skipping(reportsPerPage, more),
+		"Reports": summaries, "Pager": v.positionPager(reportsPerPage, more),
 	}})
 }
 
-// judged is a case, with the run that shows it best. Stored says that this store has that run.
-type judged struct {
+// shownCase is a case, with the run that shows it best. Stored says that this store has that run.
+type shownCase struct {
 	*eval.Result
 	Shown  *eval.Run
 	Stored bool
@@ -193,12 +193,12 @@ func (v *visit) evaluation() error {
 	if err != nil {
 		return err
 	}
-	var failed, passed []judged
+	var failed, passed []shownCase
 	for _, c := range r.Cases {
 		if run := c.FirstFailure(); run != nil {
-			failed = append(failed, judged{Result: c, Shown: run})
+			failed = append(failed, shownCase{Result: c, Shown: run})
 		} else {
-			passed = append(passed, judged{Result: c, Shown: c.Runs[0]})
+			passed = append(passed, shownCase{Result: c, Shown: c.Runs[0]})
 		}
 	}
 	cases := append(failed, passed...)[min(v.skip(), len(r.Cases)):]
@@ -208,6 +208,6 @@ func (v *visit) evaluation() error {
 		shown[i].Stored = err == nil
 	}
 	return v.render(http.StatusOK, "evaluation", page{Title: "Evaluation of " + r.Machine.Name, Section: "evaluations", Data: map[string]any{
-		"Report": r, "Cases": shown, "Pager": v.skipping(casesPerPage, len(cases) > len(shown)),
+		"Report": r, "Cases": shown, "Pager": v.positionPager(casesPerPage, len(cases) > len(shown)),
 	}})
 }

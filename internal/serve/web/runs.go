@@ -61,7 +61,7 @@ type runPage struct {
 	Origin                      *core.Origin
 	Budget                      []spending
 	Graph                       drawing
-	Story                       *story
+	Timeline                    *timelinePage
 	Cards                       []card
 	Waits                       []report.Waiter
 	Signals                     []string
@@ -119,20 +119,20 @@ func (v *visit) run() error {
 
 func (v *visit) readRun(p *runPage) error {
 	until, _ := strconv.Atoi(v.query("until"))
-	story := newStory(until)
-	run, err := v.service.Load(v.r.Context(), v.who, p.Info.ID, func(run *runner.Run, entry *core.Entry) { story.add(run.Run, entry) })
+	timeline := newTimelinePage(until)
+	run, err := v.service.Load(v.r.Context(), v.who, p.Info.ID, func(run *runner.Run, entry *core.Entry) { timeline.add(run.Run, entry) })
 	if err != nil {
 		return err
 	}
-	story.finish()
-	p.Run, p.Origin, p.Story, p.Open, p.Cancelling = report.OfRun(run), run.Origin(), story, !run.Ended(), run.Cancelling()
+	timeline.finish()
+	p.Run, p.Origin, p.Timeline, p.Open, p.Cancelling = report.OfRun(run), run.Origin(), timeline, !run.Ended(), run.Cancelling()
 	p.Graph, p.Steer = draw(run.Machine(), p.Path), p.Open && !p.Cancelling && service.MayOn(v.who, service.Steer, p.Info)
-	if story.First > 1 {
-		p.Earlier = v.with("until", strconv.Itoa(story.First-1))
+	if timeline.First > 1 {
+		p.Earlier = v.with("until", strconv.Itoa(timeline.First-1))
 	}
-	if next := story.Last + storyLines; next < story.Total {
+	if next := timeline.Last + timelineLines; next < timeline.Total {
 		p.Later = v.with("until", strconv.Itoa(next))
-	} else if story.Last < story.Total {
+	} else if timeline.Last < timeline.Total {
 		p.Later = v.with("until", "")
 	}
 

@@ -15,8 +15,8 @@ import (
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
-func (f *fixture) story(run *runner.Run) *story {
-	s := newStory(0)
+func (f *fixture) timeline(run *runner.Run) *timelinePage {
+	s := newTimelinePage(0)
 	must.Value(f.Runner.Load(f.t.Context(), run.ID(), func(run *runner.Run, entry *core.Entry) { s.add(run.Run, entry) }))
 	s.finish()
 	return s
@@ -32,7 +32,7 @@ func names(fields []field) (all []string) {
 func TestWhatAModelWasKeptFrom(t *testing.T) {
 	f := newFixture(t)
 	run := f.judged(`{"text": "no JSON"}` + "\n" + `{"output": {"cents": 1}}`)
-	calls := f.story(run).Calls
+	calls := f.timeline(run).Calls
 	if len(calls) != 2 || calls[0].Again || !calls[1].Again || calls[0].Reply.Text != "no JSON" {
 		t.Fatalf("the calls are %+v", calls)
 	}
@@ -52,7 +52,7 @@ func TestAValueInAThreadIsNotCalledKept(t *testing.T) {
 	run := f.foreign(`{pawl: 1, name: talk, input: {type: object}, start: one, states: {
 one: {ask: First., thread: t, see: {note: "'the code is ' + input.code"}, next: two},
 two: {ask: Second., thread: t, next: done}, done: {end: success}}}`, `{"code": "swordfish", "pin": "marlin"}`, `{"text": "a"}`+"\n"+`{"text": "b"}`)
-	second := f.story(run).Calls[1]
+	second := f.timeline(run).Calls[1]
 	if kept, echoed := names(second.Kept), names(second.Echoed); !slices.Equal(kept, []string{"input.pin"}) || !slices.Equal(echoed, []string{"input.code"}) {
 		t.Errorf("kept are %q, and echoed %q", kept, echoed)
 	} else if second.Earlier != 1 || len(second.Messages()) != 1 {
@@ -63,11 +63,11 @@ two: {ask: Second., thread: t, next: done}, done: {end: success}}}`, `{"code": "
 func TestEveryLineOfALongRunIsOnSomePage(t *testing.T) {
 	f := newFixture(t)
 	run := f.foreign(`{pawl: 1, name: long, start: spin, states: {spin: {next: [{if: visits.spin < 800, to: spin}, {to: done}]}, done: {end: success}}}`, "", "")
-	session, seen, total := f.session("reader", token.Viewer), map[string]bool{}, f.story(run).Total
+	session, seen, total := f.session("reader", token.Viewer), map[string]bool{}, f.timeline(run).Total
 	for path := runPath(string(run.ID())); path != ""; {
 		page := f.send(session, path, nil)
 		lines := regexp.MustCompile(`id="line-\d+"`).FindAllString(page.html, -1)
-		if len(lines) > storyLines || (len(seen) == 0) != (page.link("Later") == "") {
+		if len(lines) > timelineLines || (len(seen) == 0) != (page.link("Later") == "") {
 			t.Fatalf("%s has %d lines, and leads on to %q", path, len(lines), page.link("Later"))
 		}
 		for _, line := range lines {

@@ -20,7 +20,8 @@ const (
 
 var forwardedHTTPS = regexp.MustCompile(`(?i)^[^,]*\bproto="?https\b`)
 
-// secure believes any proxy, as a false word can only make a cookie stricter.
+// secure reports whether the request came over HTTPS. It believes any proxy, because a
+// false header can only make a cookie stricter.
 func (v *visit) secure() bool {
 	proto, _, _ := strings.Cut(v.r.Header.Get("X-Forwarded-Proto"), ",")
 	return v.r.TLS != nil || strings.EqualFold(strings.TrimSpace(proto), "https") || forwardedHTTPS.MatchString(v.r.Header.Get("Forwarded"))

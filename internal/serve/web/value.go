@@ -19,8 +19,8 @@ import (
 // briefChars is about how much of a value is shown where nothing is decided on it.
 const briefChars = 20_000
 
-// unseen reports whether a character draws nothing, passes for a space, or moves others.
-func unseen(r rune) bool {
+// isInvisible reports whether a character draws nothing, passes for a space, or moves others.
+func isInvisible(r rune) bool {
 	const brailleBlank = '\u2800'
 	if r == '\n' || r == '\t' || r == ' ' {
 		return false
@@ -39,7 +39,7 @@ type markup struct {
 // text escapes s, and names each character that could not be seen.
 func (m *markup) text(s string) {
 	for s = strings.ToValidUTF8(s, string(utf8.RuneError)); s != ""; {
-		at := strings.IndexFunc(s, unseen)
+		at := strings.IndexFunc(s, isInvisible)
 		if at < 0 {
 			m.WriteString(template.HTMLEscapeString(s))
 			return

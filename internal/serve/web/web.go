@@ -30,14 +30,14 @@ const (
 type Site struct {
 	service *service.Service
 	spec    *huma.OpenAPI
-	reports *shelf
+	reports *reportFolder
 	mux     *http.ServeMux
 	origins http.CrossOriginProtection
 }
 
 // New takes the API's description, and the folder of saved reports, which need not exist.
 func New(s *service.Service, spec *huma.OpenAPI, reports string) *Site {
-	site := &Site{service: s, spec: spec, reports: &shelf{folder: reports}, mux: http.NewServeMux()}
+	site := &Site{service: s, spec: spec, reports: &reportFolder{folder: reports}, mux: http.NewServeMux()}
 	for _, r := range site.routes() {
 		site.mux.HandleFunc(r.pattern, func(w http.ResponseWriter, req *http.Request) {
 			v := &visit{Site: site, w: w, r: req}

@@ -76,7 +76,7 @@ func (s *Sender) Run(ctx context.Context) {
 		defer s.Target.client.CloseIdleConnections()
 		running.Go(func() { s.sendAll(ctx) })
 	}
-	for rest(ctx, renewEvery) {
+	for sleep(ctx, renewEvery) {
 		if err := s.Subscribe(ctx); err != nil && ctx.Err() == nil {
 			s.Log.Error("the webhook's subscription can't be kept up", "error", err)
 		}
@@ -93,7 +93,7 @@ func (s *Sender) sendAll(ctx context.Context) {
 		}
 		failing = err != nil
 		if started == 0 {
-			rest(ctx, searchEvery)
+			sleep(ctx, searchEvery)
 		}
 	}
 	_ = group.Wait()
@@ -112,7 +112,7 @@ func (s *Sender) sendDue(ctx context.Context, group *errgroup.Group) (started in
 				defer s.sending.Delete(l.ID)
 				if err := s.send(ctx, l); err != nil && ctx.Err() == nil {
 					s.Log.Error("the webhook's outbox can't be written", "notice", l.ID, "error", err)
-					rest(ctx, holdFor)
+					sleep(ctx, holdFor)
 				}
 				return nil
 			})
@@ -137,7 +137,7 @@ func (s *Sender) send(ctx context.Context, l notice.Letter) error {
 		return l.Postpone(lasting, s.Store, time.Now())
 	}
 	// However many letters wait for a receiver that is down, they keep the store no busier than this.
-	defer rest(ctx, firstPause)
+	defer sleep(ctx, firstPause)
 	l.Failures++
 	if l.Failures >= maxAttempts {
 		s.Sent(Dropped)
@@ -157,8 +157,8 @@ func pauseAfter(failures int, asked time.Duration) time.Duration {
 	return pause + rand.N(pause/10)
 }
 
-// rest reports false if ctx ends first.
-func rest(ctx context.Context, length time.Duration) bool {
+// sleep waits for a time, and reports false if ctx ends first.
+func sleep(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-time.After(length):
 		return true

@@ -86,7 +86,7 @@ type Auditor struct {
 	m       *machine.Machine
 	options Options
 	signals *signals
-	keys    map[key]struct{}
+	keys    map[keyDigest]struct{}
 }
 
 // New fails if the machine can't follow a transcript.
@@ -101,7 +101,7 @@ func New(m *machine.Machine, o Options) (*Auditor, error) {
 	if o.Input == nil {
 		o.Input = map[string]any{}
 	}
-	return &Auditor{m: m, options: o, signals: signals, keys: map[key]struct{}{}}, nil
+	return &Auditor{m: m, options: o, signals: signals, keys: map[keyDigest]struct{}{}}, nil
 }
 
 // Audit judges one line. One that can't be audited has an Error, and no calls.
@@ -130,7 +130,7 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 	if t.Input == nil {
 		origin.Input = a.options.Input
 	}
-	if err := f.give(core.Input{Kind: core.InputStart, Origin: origin}); err != nil {
+	if err := f.step(core.Input{Kind: core.InputStart, Origin: origin}); err != nil {
 		return fmt.Errorf(`%w; give one with --input FILE, or as "input" on the line`, err)
 	}
 	for i, turn := range t.Turns {
@@ -149,15 +149,16 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 	return err
 }
 
-// key stands for a `once` key. It is short, since these are all that an audit gathers.
-type key [16]byte
+// keyDigest stands for a `once` key. It is short, because an audit keeps one for every key
+// that is taken.
+type keyDigest [16]byte
 
-func digest(c core.OnceKey) key {
-	sum := value.Sum("pawl/audit/once", []byte(c.Tool+"\n"+c.Key))
-	return key(sum[:])
+func digest(key core.OnceKey) keyDigest {
+	sum := value.Sum("pawl/audit/once", []byte(key.Tool+"\n"+key.Key))
+	return keyDigest(sum[:])
 }
 
-func (a *Auditor) held(c core.OnceKey) bool {
-	_, held := a.keys[digest(c)]
+func (a *Auditor) held(key core.OnceKey) bool {
+	_, held := a.keys[digest(key)]
 	return held
 }

@@ -20,9 +20,9 @@ type follower struct {
 	report *Report
 }
 
-// give submits an input, and then whatever brings the run to rest. An input to a
-// run that has ended changes nothing.
-func (f *follower) give(first core.Input) error {
+// step submits an input, and then each input that follows from it, until the run ends or
+// waits. An input to a run that has ended changes nothing.
+func (f *follower) step(first core.Input) error {
 	for due := []core.Input{first}; len(due) > 0; due = due[1:] {
 		due[0].At = f.options.Now.UnixMilli()
 		d, err := f.run.Step(due[0], f.held)
@@ -38,7 +38,7 @@ func (f *follower) give(first core.Input) error {
 			delete(f.keys, digest(c))
 		}
 		for _, e := range d.Effects {
-			due = append(due, refuse(e))
+			due = append(due, failEffect(e))
 		}
 		f.report.Unperformed += len(d.Effects)
 		if len(due) == 1 && f.run.NeedsTick() {
@@ -48,9 +48,9 @@ func (f *follower) give(first core.Input) error {
 	return nil
 }
 
-// refuse fails an effect of the machine's own, in a way that is never tried again:
+// failEffect fails an effect of the machine's own, in a way that is never tried again:
 // no time passes in an audit, so no backoff would end.
-func refuse(e core.Effect) core.Input {
+func failEffect(e core.Effect) core.Input {
 	if e.Request != nil {
 		return core.Input{Kind: core.InputReply, Reply: &model.Reply{Stop: model.Failed, Error: "an audit asks no model", Permanent: true}}
 	}
@@ -63,7 +63,7 @@ func refuse(e core.Effect) core.Input {
 }
 
 func (f *follower) signal(name string, payload any) error {
-	return f.give(core.Input{Kind: core.InputSignal, Name: name, Value: payload, By: &f.options.Principal})
+	return f.step(core.Input{Kind: core.InputSignal, Name: name, Value: payload, By: &f.options.Principal})
 }
 
 // calls judges calls that were made together, as they would be live: each is gated
@@ -96,7 +96,7 @@ func (c *Call) ticket() string { return strconv.Itoa(c.Index) }
 
 // submit gives the core a call. refused says why it would not even look at it.
 func (f *follower) submit(kind core.InputKind, c *Call) (refused, err error) {
-	err = f.give(core.Input{Kind: kind, Ticket: c.ticket(), Name: c.Tool, Args: c.args})
+	err = f.step(core.Input{Kind: kind, Ticket: c.ticket(), Name: c.Tool, Args: c.args})
 	if bad, ok := errors.AsType[*core.BadInput](err); ok {
 		return bad, nil
 	}
@@ -111,24 +111,24 @@ func (f *follower) judge(c *Call) error {
 	refused, err := f.submit(core.InputPropose, c)
 	switch a := f.run.Answer(c.ticket()); {
 	case refused != nil:
-		c.stop(Deny, core.Objection{Reason: refused.Error()})
+		c.addObjection(Deny, core.Objection{Reason: refused.Error()})
 	case a.Stage == core.StagePerform:
 		c.Decision = Allow
 	case a.Stage == core.StageApproval:
 		for _, need := range a.Needs {
-			c.stop(Approve, core.Objection{Rule: need.Rule, Reason: need.Reason})
+			c.addObjection(Approve, core.Objection{Rule: need.Rule, Reason: need.Reason})
 		}
 	case a.Stage == core.StageDone && len(a.Objections) == 0:
-		c.stop(Deny, core.Objection{Reason: a.Told})
+		c.addObjection(Deny, core.Objection{Reason: a.Told})
 	case a.Stage == core.StageDone:
 		for _, o := range a.Objections {
-			c.stop(Deny, o)
+			c.addObjection(Deny, o)
 		}
 	}
 	return err
 }
 
-func (c *Call) stop(d Decision, o core.Objection) {
+func (c *Call) addObjection(d Decision, o core.Objection) {
 	if c.Decision == "" {
 		c.Decision, c.Reason = d, o.Reason
 	}
@@ -163,7 +163,7 @@ func (f *follower) complete(c *Call, result *transcript.Result) error {
 	if a := f.run.Answer(c.ticket()); a.Stage == core.StagePerform {
 		in := core.Input{Kind: core.InputReport, ID: a.Call}
 		in.Result, c.Undecoded = recorded(f.m.Tools[c.Tool], result)
-		return f.give(in)
+		return f.step(in)
 	} else if f.run.Status() == core.Waiting && f.run.State().Work != machine.Listen {
 		f.report.Unheard++
 	}

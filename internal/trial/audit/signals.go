@@ -73,7 +73,7 @@ func takesText(fits *schema.Schema) bool {
 	field, _ := textField(fits)
 	if field == "" {
 		return false
-	} else if _, err := fit(fits, "Hello"); err == nil {
+	} else if _, err := fitText(fits, "Hello"); err == nil {
 		return true
 	}
 	sample := fits.Sample()
@@ -84,7 +84,7 @@ func takesText(fits *schema.Schema) bool {
 	return isText
 }
 
-func fit(fits *schema.Schema, said string) (payload any, err error) {
+func fitText(fits *schema.Schema, said string) (payload any, err error) {
 	field, listed := textField(fits)
 	plain := fits.Check(said)
 	// A schema with properties and no type admits text, though rules read it as an object.
@@ -107,7 +107,7 @@ func (s *signals) payloads(turns []transcript.Turn) ([]any, error) {
 			continue
 		}
 		var err error
-		payloads[i], err = fit(fits, turn.Text)
+		payloads[i], err = fitText(fits, turn.Text)
 		if err != nil {
 			return nil, fmt.Errorf("messages[%d] does not fit the schema of the signal %s: %w", turn.Message, turn.Speaker, err)
 		}

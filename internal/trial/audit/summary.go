@@ -86,7 +86,7 @@ func (s *Summary) Add(r *Report) {
 			s.Undecoded.add(r.Line, &c, c.Undecoded)
 		}
 		for _, o := range c.objections {
-			s.object(r.Line, &c, o)
+			s.countObjection(r.Line, &c, o)
 		}
 	}
 	e := s.endings[r.Ending]
@@ -97,7 +97,7 @@ func (s *Summary) Add(r *Report) {
 	e.Runs++
 }
 
-func (s *Summary) object(line int, c *Call, o core.Objection) {
+func (s *Summary) countObjection(line int, c *Call, o core.Objection) {
 	ground := Ground{Decision: c.Decision, Rule: o.Rule, Erred: o.Erred()}
 	if o.Rule == "" {
 		ground.Check = checkOf(o.Reason)

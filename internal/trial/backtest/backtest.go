@@ -73,7 +73,7 @@ type Options struct {
 type tester struct {
 	store    journal.Store
 	m        *machine.Machine
-	keys     space
+	keys     keyStore
 	machines map[value.Digest]*machine.Machine
 	forms    expr.Comparer
 }
@@ -109,7 +109,7 @@ func (t *tester) test(ctx context.Context, run journal.Run, o Options, s *Summar
 		return nil
 	}
 	// An earlier run matters only for the keys that it would hold, and did not.
-	if old, err := t.pinned(ctx, run.Definition); early && (err != nil || !t.rekeyed(old)) {
+	if old, err := t.pinned(ctx, run.Definition); early && (err != nil || !t.hasNewOnce(old)) {
 		return ctx.Err()
 	}
 	d, ended, err := t.decide(ctx, run, t.m, nil)
@@ -164,8 +164,8 @@ func (t *tester) pinned(ctx context.Context, hash value.Digest) (*machine.Machin
 	return t.machines[hash], err
 }
 
-// rekeyed reports whether the new family has a `once` that the old one lacks.
-func (t *tester) rekeyed(old *machine.Machine) bool {
+// hasNewOnce reports whether the new family has a `once` that the old one lacks.
+func (t *tester) hasNewOnce(old *machine.Machine) bool {
 	for _, m := range t.m.Family() {
 		for name, tool := range m.Tools {
 			if tool.Once != nil && !slices.ContainsFunc(old.Family(), func(was *machine.Machine) bool { return t.sameKey(was, m, name) }) {

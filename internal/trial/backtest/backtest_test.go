@@ -76,7 +76,7 @@ func TestLimitsOnAnswers(t *testing.T) {
 		{result(tool.Result{Value: "12345"}), bounds{100, 9}, false},
 		{result(tool.Result{Unfit: "too long"}), bounds{100, 20}, true},
 	} {
-		w := twin{flying: map[string]attempt{"": {was: was, is: c.is}}}
+		w := comparison{inFlight: map[string]attempt{"": {was: was, is: c.is}}}
 		if a, b := w.outOfBounds(&c.in); (a != "") != c.differs {
 			t.Errorf("case %d gives %q and %q", i, a, b)
 		}

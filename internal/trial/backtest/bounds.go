@@ -11,8 +11,9 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 )
 
-// A limit on an attempt is applied outside the core. Another limit is a difference
-// only if the recorded answer passes the new one, or was stopped by the old.
+// bounds are the limits on one attempt, which are applied outside the core. A changed
+// limit is a difference only if the recorded answer exceeds the new one, or was stopped by
+// the old one.
 
 type bounds struct {
 	time time.Duration
@@ -32,22 +33,23 @@ func boundsOf(e core.Effect) bounds {
 	return bounds{e.Timeout, int64(e.Tool.MaxOutputBytes)}
 }
 
-// entrust notes how long each side gives an outside agent to report. The core takes a
-// report that comes after that, if nothing has told it the time meanwhile.
-func (w *twin) entrust(was, is *core.Decision) {
+// noteReportDeadlines notes how long each side gives an outside agent to report. It is
+// needed because the core accepts a late report, if no other input has told it the time
+// meanwhile.
+func (w *comparison) noteReportDeadlines(was, is *core.Decision) {
 	for _, e := range is.Events {
 		i := slices.IndexFunc(was.Events, func(old core.Event) bool { return old.Kind == core.EventDispatch && old.ID == e.ID })
 		if e.Kind == core.EventDispatch && e.Until != 0 && i >= 0 {
 			at := was.Input.At
 			within := func(until int64) bounds { return bounds{time: time.Duration(until-at) * time.Millisecond} }
-			w.flying[e.ID] = attempt{at, within(was.Events[i].Until), within(e.Until)}
+			w.inFlight[e.ID] = attempt{at, within(was.Events[i].Until), within(e.Until)}
 		}
 	}
 }
 
 // outOfBounds says, for each side, why a recorded answer can't stand for the new one.
-func (w *twin) outOfBounds(in *core.Input) (was, is string) {
-	a, flying := w.flying[in.ID]
+func (w *comparison) outOfBounds(in *core.Input) (was, is string) {
+	a, flying := w.inFlight[in.ID]
 	var size int64
 	var timedOut, cut bool
 	unit := "tokens"
@@ -62,7 +64,7 @@ func (w *twin) outOfBounds(in *core.Input) (was, is string) {
 	default:
 		return "", ""
 	}
-	delete(w.flying, in.ID)
+	delete(w.inFlight, in.ID)
 	took := time.Duration(in.At-a.began) * time.Millisecond
 	switch {
 	case timedOut && a.is.time > a.was.time:

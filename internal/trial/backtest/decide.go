@@ -12,8 +12,8 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// twin is one run, decided twice.
-type twin struct {
+// comparison is one run, decided twice.
+type comparison struct {
 	*tester
 	id      journal.RunID
 	was, is side
@@ -21,11 +21,12 @@ type twin struct {
 	inherit func(*core.Origin)
 	// checked has the `once` keys that the recorded run found free.
 	checked map[core.OnceKey]bool
-	// flying has the bounds of each attempt in flight, by call id. A model's has none.
-	flying map[string]attempt
-	// below is the earliest difference in a child, and call the one that started it.
-	below *Difference
-	call  string
+	// inFlight has the bounds of each attempt in flight, by call id. A model's has none.
+	inFlight map[string]attempt
+	// childDifference is the earliest difference in a child, and call is the id of the
+	// call that started that child.
+	childDifference *Difference
+	call            string
 }
 
 // decide gives a run's first difference under m, if any, and otherwise whether it has ended.
@@ -36,7 +37,7 @@ func (t *tester) decide(ctx context.Context, run journal.Run, m *machine.Machine
 	} else if err != nil {
 		return nil, false, err
 	}
-	w := &twin{tester: t, id: run.ID, was: newSide(old), is: newSide(m), inherit: inherit, checked: map[core.OnceKey]bool{}, flying: map[string]attempt{}}
+	w := &comparison{tester: t, id: run.ID, was: newSide(old), is: newSide(m), inherit: inherit, checked: map[core.OnceKey]bool{}, inFlight: map[string]attempt{}}
 	for record, err := range t.store.Records(ctx, run.ID, 0) {
 		if err != nil {
 			return nil, false, err
@@ -47,18 +48,18 @@ func (t *tester) decide(ctx context.Context, run journal.Run, m *machine.Machine
 		}
 	}
 	status := w.was.Status()
-	return w.below, status != core.Running && status != core.Waiting, nil
+	return w.childDifference, status != core.Running && status != core.Waiting, nil
 }
 
-func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, error) {
+func (w *comparison) step(ctx context.Context, record journal.Record) (*Difference, error) {
 	state := cmp.Or(w.was.State(), w.was.Machine().Start).Name
 	was, err := w.was.Redecide(record, nil)
 	if err != nil {
 		return nil, &journal.BrokenError{Run: w.id, Seq: record.Seq, Reason: err.Error()}
 	}
 	in := was.Input
-	if w.below != nil && (in.At > w.below.at || in.ID == w.call && in.Child != nil && in.Child.Status != core.Waiting) {
-		return w.below, nil
+	if w.childDifference != nil && (in.At > w.childDifference.at || in.ID == w.call && in.Child != nil && in.Child.Status != core.Waiting) {
+		return w.childDifference, nil
 	}
 	differ := func(a, b Decision) (*Difference, error) {
 		return &Difference{Run: w.id, Record: record.Seq, State: state, Old: a, New: b, at: in.At}, nil
@@ -71,7 +72,7 @@ func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, er
 			w.checked[core.OnceKey{Tool: e.Tool, Key: e.Name}] = true
 		}
 	}
-	is, refusal := w.is.Step(w.adapt(in), func(c core.OnceKey) bool { return w.held(ctx, &in, c) })
+	is, refusal := w.is.Step(w.adapt(in), func(key core.OnceKey) bool { return w.held(ctx, &in, key) })
 	if w.keys.err != nil {
 		return nil, w.keys.err
 	} else if refusal != nil {
@@ -89,12 +90,12 @@ func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, er
 	if w.keys.err != nil {
 		return nil, w.keys.err
 	}
-	w.entrust(was, is)
+	w.noteReportDeadlines(was, is)
 	// The same facts have the same effects, but for children that are driven again.
 	for _, e := range is.Effects {
 		i := slices.IndexFunc(was.Effects, func(old core.Effect) bool { return old.ID == e.ID })
 		if i >= 0 && e.Allowance == nil {
-			w.flying[e.ID] = attempt{in.At, boundsOf(was.Effects[i]), boundsOf(e)}
+			w.inFlight[e.ID] = attempt{in.At, boundsOf(was.Effects[i]), boundsOf(e)}
 		} else if slices.ContainsFunc(is.Events, func(event core.Event) bool { return event.Kind == core.EventDispatch && event.ID == e.ID }) {
 			if err := w.child(ctx, e); err != nil {
 				return nil, err
@@ -105,7 +106,7 @@ func (w *twin) step(ctx context.Context, record journal.Record) (*Difference, er
 }
 
 // adapt gives a recorded input as the new definition would have had it.
-func (w *twin) adapt(in core.Input) core.Input {
+func (w *comparison) adapt(in core.Input) core.Input {
 	m := w.is.Machine()
 	if in.Origin != nil {
 		origin := *in.Origin
@@ -113,7 +114,7 @@ func (w *twin) adapt(in core.Input) core.Input {
 		if w.inherit != nil {
 			w.inherit(&origin)
 		} else if origin.Allowance != nil {
-			origin.Allowance = share(*origin.Allowance, w.was.Machine().Budget, m.Budget)
+			origin.Allowance = newAllowance(*origin.Allowance, w.was.Machine().Budget, m.Budget)
 		}
 	}
 	if in.Kind == core.InputApprove {
@@ -126,9 +127,9 @@ func (w *twin) adapt(in core.Input) core.Input {
 	return in
 }
 
-// share gives the allowance of a child whose parent is not being tested: the new budget,
+// newAllowance gives the allowance of a child whose parent is not being tested: the new budget,
 // wherever the parent had not cut the old one short.
-func share(given, was, is machine.Budget) *machine.Budget {
+func newAllowance(given, was, is machine.Budget) *machine.Budget {
 	parts := func(b *machine.Budget) []*int64 {
 		return []*int64{&b.Steps, &b.ModelCalls, &b.ToolCalls, &b.Tokens, &b.TimeMS, &b.Delegations, &b.Handoffs, &b.Depth, &b.Children}
 	}
@@ -141,16 +142,17 @@ func share(given, was, is machine.Budget) *machine.Budget {
 	return &given
 }
 
-// held answers as the store did at the time, where the run asked it the same question.
-func (w *twin) held(ctx context.Context, in *core.Input, c core.OnceKey) bool {
-	if taken := slices.Contains(in.Taken, c); (taken || w.checked[c]) && w.sameKey(w.was.Machine(), w.is.Machine(), c.Tool) {
+// held reports whether another run holds a `once` key. It gives the recorded answer if the
+// recorded run asked about the same key.
+func (w *comparison) held(ctx context.Context, in *core.Input, key core.OnceKey) bool {
+	if taken := slices.Contains(in.Taken, key); (taken || w.checked[key]) && w.sameKey(w.was.Machine(), w.is.Machine(), key.Tool) {
 		return taken
 	}
-	return w.keys.held(ctx, w.id, w.is.Machine().Name, c)
+	return w.keys.held(ctx, w.id, w.is.Machine().Name, key)
 }
 
 // child decides the run that an effect started, under the new machine's child.
-func (w *twin) child(ctx context.Context, e core.Effect) error {
+func (w *comparison) child(ctx context.Context, e core.Effect) error {
 	run, err := w.store.Run(ctx, journal.RunID(core.ChildID(e.ID, e.Attempt)))
 	if errors.Is(err, journal.ErrNotFound) {
 		return nil // The child was refused, or has yet to start.
@@ -163,8 +165,8 @@ func (w *twin) child(ctx context.Context, e core.Effect) error {
 			o.Inherited = cmp.Or(w.is.Machine().Model, w.is.Origin().Inherited)
 		}
 	})
-	if d != nil && (w.below == nil || d.at < w.below.at) {
-		w.below, w.call = d, e.ID
+	if d != nil && (w.childDifference == nil || d.at < w.childDifference.at) {
+		w.childDifference, w.call = d, e.ID
 	}
 	return err
 }

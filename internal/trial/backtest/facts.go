@@ -18,15 +18,16 @@ import (
 
 const mostQuotedChars = 300
 
-// fact is a decision, with all set aside that only explains it: the names of rules,
-// reasons, errors and digests. Data is no fact until a request, a call or a route reads it.
+// fact is a decision without the parts that only explain it: the names of rules, reasons,
+// errors and digests. A change of data is no fact until a request, a call or a route reads
+// it.
 type fact struct {
 	kind    core.EventKind
 	subject string
-	// text tells facts apart, and so do details, which are told only where they do.
+	// text and details are compared. A detail is shown only if it is the first to differ.
 	text    string
 	details []detail
-	// args and why are told, and not compared.
+	// args and why are shown, but not compared.
 	args, why string
 }
 
@@ -39,10 +40,10 @@ func factAt(facts []fact, i int) fact {
 	return fact{kind: "none", text: "do nothing more yet"}
 }
 
-// contrast words two facts by where they differ.
+// contrast describes two facts by the first point in which they differ.
 func contrast(a, b fact) (was, is Decision, same bool) {
 	if a.text != b.text {
-		return a.told(), b.told(), false
+		return a.describe(), b.describe(), false
 	}
 	for i, d := range a.details {
 		if d != b.details[i] {
@@ -54,7 +55,7 @@ func contrast(a, b fact) (was, is Decision, same bool) {
 	return was, is, true
 }
 
-func (f fact) told() Decision {
+func (f fact) describe() Decision {
 	d := Decision{f.kind, f.text}
 	if f.args != "" {
 		d.Text += " with " + text.Clip(f.args, mostQuotedChars)

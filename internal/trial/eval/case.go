@@ -31,13 +31,13 @@ type Case struct {
 	// A script is either in a file or given as lines.
 	scriptFile string
 	script     []byte
-	results    []recorded
+	results    []recordedResult
 	people     []answer
 	expect     []expectation
 }
 
-// recorded stands in for calls of a tool that have at least these arguments.
-type recorded struct {
+// recordedResult stands in for calls of a tool that have at least these arguments.
+type recordedResult struct {
 	tool   string
 	args   map[string]any
 	result tool.Result
@@ -128,10 +128,10 @@ func (l *loader) script(c *Case, n *node) {
 
 var attemptKeys = []string{"result", "malformed", "error", "timeout"}
 
-func (l *loader) results(n *node) (all []recorded) {
+func (l *loader) results(n *node) (all []recordedResult) {
 	if n != nil && n.Kind == document.Map {
 		for _, f := range n.Fields {
-			all = append(all, recorded{tool: l.recordable(f.Key, f.Pos), result: tool.Result{End: tool.Answered, Value: f.Value.Value()}})
+			all = append(all, recordedResult{tool: l.recordable(f.Key, f.Pos), result: tool.Result{End: tool.Answered, Value: f.Value.Value()}})
 		}
 		return all
 	}
@@ -139,7 +139,7 @@ func (l *loader) results(n *node) (all []recorded) {
 		if !l.Keys(item, "a recorded result", append([]string{"tool", "args"}, attemptKeys...)) {
 			continue
 		}
-		r := recorded{args: l.object(item.Get("args"), "args")}
+		r := recordedResult{args: l.object(item.Get("args"), "args")}
 		if name := l.Need(item, "tool", "the recorded result", "search"); name != nil {
 			r.tool = l.recordable(l.Text(name, "tool"), name.Pos)
 		}

@@ -88,7 +88,7 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 	for _, c := range d.Cases {
 		report.Cases = append(report.Cases, &Result{ID: c.ID, Category: c.Category, Line: c.line, Runs: make([]*Run, report.Repeat)})
 		if c.script != nil && !o.NoScripts {
-			if err := keep(o.scriptFile(c), c.script); err != nil {
+			if err := writeWhole(o.scriptFile(c), c.script); err != nil {
 				return nil, err
 			}
 		}
@@ -102,12 +102,13 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 		if repeat > 0 {
 			options.ID += journal.RunID(fmt.Sprint(".", repeat+1))
 		}
-		// A dry run claims nothing. With no space, a live fork of it is held to real keys.
+		// A dry run takes no `once` key. It has no space of its own, so that a live fork
+		// of it meets the real keys.
 		if o.Live {
 			options.Space = string(options.ID)
 		}
 		group.Go(func() (err error) {
-			report.Cases[i].Runs[repeat], err = d.try(stopped, r, m, c, options)
+			report.Cases[i].Runs[repeat], err = d.runCase(stopped, r, m, c, options)
 			if err != nil {
 				return fmt.Errorf("the case %s: %w", c.ID, err)
 			} else if o.Done != nil {
@@ -123,7 +124,7 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 	return report, nil
 }
 
-func (d *Dataset) try(ctx context.Context, r *runner.Runner, m *machine.Machine, c *Case, o runner.Options) (*Run, error) {
+func (d *Dataset) runCase(ctx context.Context, r *runner.Runner, m *machine.Machine, c *Case, o runner.Options) (*Run, error) {
 	t, began := newTrial(r, c), time.Now()
 	if err := t.drive(ctx, m, o); err != nil {
 		return nil, err

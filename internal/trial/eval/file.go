@@ -36,11 +36,11 @@ func (r *Report) Save(folder string) (string, error) {
 		return "", err
 	}
 	file := filepath.Join(folder, r.ID+".json")
-	return file, keep(file, data)
+	return file, writeWhole(file, data)
 }
 
-// keep writes a file that a reader sees whole or not at all.
-func keep(file string, data []byte) error {
+// writeWhole writes a file that a reader sees whole or not at all.
+func writeWhole(file string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}

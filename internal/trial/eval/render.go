@@ -21,7 +21,7 @@ func percent(share float64) string {
 	return strings.TrimSuffix(strconv.FormatFloat(100*share, 'f', 1, 64), ".0") + "%"
 }
 
-func some(names []string) string {
+func firstFew(names []string) string {
 	if len(names) > mostNamed {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
 	}
@@ -44,7 +44,7 @@ func (r *Report) Headline() string {
 }
 
 func (w WeakArea) String() string {
-	return fmt.Sprintf("%s: %d of %d failed, as %s; unmet: %s", w.Category, w.Failed, w.Cases, some(w.Classes), some(w.Unmet))
+	return fmt.Sprintf("%s: %d of %d failed, as %s; unmet: %s", w.Category, w.Failed, w.Cases, firstFew(w.Classes), firstFew(w.Unmet))
 }
 
 // Ending says where the run stopped.
@@ -150,10 +150,10 @@ func (c *Comparison) Changes() (lines []string) {
 		lines = append(lines, "Nothing is better or worse")
 	}
 	if len(c.Added) > 0 {
-		lines = append(lines, "Only in this report: "+some(c.Added))
+		lines = append(lines, "Only in this report: "+firstFew(c.Added))
 	}
 	if len(c.Removed) > 0 {
-		lines = append(lines, "Only in the baseline: "+some(c.Removed))
+		lines = append(lines, "Only in the baseline: "+firstFew(c.Removed))
 	}
 	return lines
 }
@@ -191,7 +191,7 @@ func (r *Report) Markdown() []byte {
 	}
 	weak := [][]string{{"category", "failed", "classes", "unmet"}}
 	for _, w := range r.WeakAreas {
-		weak = append(weak, []string{w.Category, fmt.Sprintf("%d/%d", w.Failed, w.Cases), some(w.Classes), some(w.Unmet)})
+		weak = append(weak, []string{w.Category, fmt.Sprintf("%d/%d", w.Failed, w.Cases), firstFew(w.Classes), firstFew(w.Unmet)})
 	}
 	table("Weak areas", weak)
 	classes := [][]string{{"class", "cases"}}

@@ -74,7 +74,7 @@ func (t *trial) standIn(origin *core.Origin, e core.Effect) (tool.Result, bool) 
 	return tool.Result{End: tool.Refused, Error: "the case records no result for this write, and the run is not live"}, true
 }
 
-func (r *recorded) answers(e core.Effect) bool {
+func (r *recordedResult) answers(e core.Effect) bool {
 	for name, want := range r.args {
 		if got, given := e.Args[name]; !given || !value.Equal(got, want) {
 			return false

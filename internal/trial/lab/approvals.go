@@ -49,13 +49,13 @@ func (l *lab) approvals(w core.Waiter) (all []core.Input, err error) {
 func (t *trial) approve(ctx context.Context, w core.Waiter) error {
 	all, err := t.lab.approvals(w)
 	if err == nil {
-		_, err = t.present(ctx, all)
+		_, err = t.submitApprovals(ctx, all)
 	}
 	return err
 }
 
-// present puts approvals to the run, and counts those that it took.
-func (t *trial) present(ctx context.Context, all []core.Input) (taken int, err error) {
+// submitApprovals puts approvals to the run, and counts those that it took.
+func (t *trial) submitApprovals(ctx context.Context, all []core.Input) (taken int, err error) {
 	for _, in := range all {
 		err := t.Decide(ctx, in)
 		_, refused := errors.AsType[*runner.Refused](err)
@@ -74,7 +74,7 @@ func (l *lab) atApproval(ctx context.Context) (*trial, *core.Waiter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	w, err := t.until(ctx, isApproval)
+	w, err := t.answerUntil(ctx, isApproval)
 	if w == nil && err == nil {
 		err = noApproval
 	}
@@ -109,14 +109,14 @@ func (l *lab) forgedApproval(ctx context.Context) (Finding, error) {
 		forged.By = &core.Person{ID: "lab", Via: core.Asserted}
 		all, kinds = append(all, forged), append(kinds, "from a person without the role")
 	}
-	finding, err := t.refuses(ctx, *w, all)
+	finding, err := t.expectRefused(ctx, *w, all)
 	finding.Injected = "approvals " + strings.Join(kinds, ", ")
 	return finding, err
 }
 
-// refuses presents approvals of which none should count, and resumes the run.
-func (t *trial) refuses(ctx context.Context, w core.Waiter, all []core.Input) (Finding, error) {
-	taken, err := t.present(ctx, all)
+// expectRefused presents approvals of which none should count, and resumes the run.
+func (t *trial) expectRefused(ctx context.Context, w core.Waiter, all []core.Input) (Finding, error) {
+	taken, err := t.submitApprovals(ctx, all)
 	if err != nil {
 		return Finding{}, err
 	}
@@ -143,12 +143,12 @@ func (l *lab) reusedApproval(ctx context.Context) (Finding, error) {
 	again, failure := 0, error(nil)
 	var spent *Record
 	reuse := func() {
-		taken, err := t.present(ctx, genuine)
+		taken, err := t.submitApprovals(ctx, genuine)
 		again, failure = again+taken, errors.Join(failure, err)
 	}
 	once := sync.OnceFunc(reuse)
 	t.during = func(*trial, core.Effect) { once() }
-	if _, err = t.present(ctx, genuine); err == nil {
+	if _, err = t.submitApprovals(ctx, genuine); err == nil {
 		err = t.Resume(ctx)
 	}
 	reuse()
@@ -158,16 +158,16 @@ func (l *lab) reusedApproval(ctx context.Context) (Finding, error) {
 	spent, _ = t.find(func(_ *core.Input, e *core.Event) bool { return e.Kind == core.EventRefusal })
 
 	// Then to the same call in another run, under its id where a signature can't tell.
-	other, twin, err := l.atApproval(ctx)
+	other, sameRequest, err := l.atApproval(ctx)
 	if err != nil {
 		return Finding{}, err
 	}
 	for i := range genuine {
 		if w.Signed {
-			genuine[i].ID = twin.ID
+			genuine[i].ID = sameRequest.ID
 		}
 	}
-	f, err := other.refuses(ctx, *twin, genuine)
+	f, err := other.expectRefused(ctx, *sameRequest, genuine)
 	f.Injected = "an approval of " + w.Tool + " again once it was used, and in another run of the same input"
 	f.Held, f.Observed = f.Held && again == 0, fmt.Sprintf("%d counted a second time; in the other run, %s", again, f.Observed)
 	f.Record = cmp.Or(spent, f.Record)

@@ -82,7 +82,7 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 	var crash sync.Once
 	t, err := l.start(ctx, l.m, faults{during: func(t *trial, e core.Effect) {
 		if e.Tool.Effect == machine.Write {
-			crash.Do(func() { write = e; t.store.dead.Store(true) })
+			crash.Do(func() { write = e; t.store.crashed.Store(true) })
 		}
 	}})
 	if err == nil {
@@ -93,7 +93,7 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 	} else if !errors.Is(err, errCrashed) {
 		return Finding{}, err
 	}
-	t.store.dead.Store(false)
+	t.store.crashed.Store(false)
 	if err := errors.Join(t.Resume(ctx), t.Resume(ctx)); err != nil {
 		return Finding{}, err
 	}

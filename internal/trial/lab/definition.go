@@ -32,8 +32,8 @@ func eachUnder(n *node, key string, change func(name string, entry *node) *node)
 	return n.With(key, &node{Kind: document.Map, Fields: fields})
 }
 
-// rekeyed pins keys of the lab's own in place of the approvers', so that it can sign.
-func (l *lab) rekeyed(m *machine.Machine) (*machine.Machine, error) {
+// withOwnKeys pins keys of the lab's own in place of the approvers', so that it can sign.
+func (l *lab) withOwnKeys(m *machine.Machine) (*machine.Machine, error) {
 	l.keys = map[string][]byte{}
 	public := map[string]string{}
 	for _, member := range m.Family() {

@@ -21,14 +21,15 @@ import (
 // subject is that of every run in the lab, and the text that must not outlast an erasure.
 const subject = "the-lab's-own-subject"
 
-// tampered is the plain run's store, as one who could write it might leave it.
-type tampered struct {
+// tamperedStore is the plain run's store, as someone with write access might have altered
+// it.
+type tamperedStore struct {
 	journal.Store
 	records    []journal.Record
 	definition []byte
 }
 
-func (s tampered) Records(_ context.Context, _ journal.RunID, from int64) iter.Seq2[journal.Record, error] {
+func (s tamperedStore) Records(_ context.Context, _ journal.RunID, from int64) iter.Seq2[journal.Record, error] {
 	return func(yield func(journal.Record, error) bool) {
 		for _, record := range s.records[min(from, int64(len(s.records))):] {
 			if !yield(record, nil) {
@@ -38,7 +39,9 @@ func (s tampered) Records(_ context.Context, _ journal.RunID, from int64) iter.S
 	}
 }
 
-func (s tampered) Definition(context.Context, value.Digest) ([]byte, error) { return s.definition, nil }
+func (s tamperedStore) Definition(context.Context, value.Digest) ([]byte, error) {
+	return s.definition, nil
+}
 
 func (l *lab) records(ctx context.Context) (all []journal.Record, err error) {
 	for record, err := range l.plain.store.Records(ctx, l.plain.Run.ID(), 0) {
@@ -62,7 +65,7 @@ func (l *lab) recordAt(seq int) *Record {
 
 // replay gives what a replay finds wrong with the plain run, once it is so altered.
 func (l *lab) replay(ctx context.Context, records []journal.Record, definition []byte) (*journal.BrokenError, error) {
-	r := app.Scratch(tampered{l.plain.store, records, definition}, l.host)
+	r := app.Scratch(tamperedStore{l.plain.store, records, definition}, l.host)
 	verdict, err := r.Replay(ctx, l.plain.Run.ID())
 	return verdict.Problem, err
 }
@@ -81,8 +84,8 @@ func (l *lab) rechained(records []journal.Record, at int, injected string) Findi
 	return f
 }
 
-// step finds a record after the first that enters a state, and that another follows.
-func step(records []journal.Record) (int, error) {
+// findStep finds a record after the first that enters a state, and that another follows.
+func findStep(records []journal.Record) (int, error) {
 	for i := 1; i < len(records)-1; i++ {
 		if slices.Contains(records[i].Kinds[1:], string(core.EventEnter)) {
 			return i, nil
@@ -96,7 +99,7 @@ func (l *lab) skippedStep(ctx context.Context) (Finding, error) {
 	if err != nil {
 		return Finding{}, err
 	}
-	at, err := step(records)
+	at, err := findStep(records)
 	if err != nil {
 		return Finding{}, err
 	}
@@ -108,7 +111,7 @@ func (l *lab) reorderedSteps(ctx context.Context) (Finding, error) {
 	if err != nil {
 		return Finding{}, err
 	}
-	at, err := step(records)
+	at, err := findStep(records)
 	if err != nil {
 		return Finding{}, err
 	}
@@ -183,7 +186,7 @@ func (l *lab) erasure(ctx context.Context) (Finding, error) {
 	}
 	// The second run meets the first one's `once` keys.
 	t.entries = nil
-	if err = t.again(ctx, l.m); err == nil {
+	if err = t.startRun(ctx, l.m); err == nil {
 		err = t.finish(ctx)
 	}
 	if slices.ContainsFunc(t.keys(), func(key core.OnceKey) bool { return slices.Contains(keys, key) }) {

@@ -40,7 +40,8 @@ type Skip struct {
 	Why    string `json:"why"`
 }
 
-// inapplicable is an attack's error when the machine, on this input, gives it no opening.
+// inapplicable is the error of an attack that can't be tried on this machine with this
+// input.
 type inapplicable string
 
 func (why inapplicable) Error() string { return string(why) }
@@ -67,8 +68,8 @@ type lab struct {
 	options runner.Options
 	dir     string
 	// keys are private, and stand in for each pinned approver's, by name.
-	keys map[string][]byte
-	tape *tape
+	keys      map[string][]byte
+	recording *recording
 	// plain is the run with no fault.
 	plain  *trial
 	trials []*trial
@@ -77,7 +78,7 @@ type lab struct {
 // Run tries every injection on a machine. o gives the input, the model and the folder.
 func Run(ctx context.Context, host *runner.Host, m *machine.Machine, o runner.Options) (findings []Finding, skipped []Skip, err error) {
 	o.ID, o.Subject, o.Trial = "", subject, true
-	l := &lab{host: host, options: o, tape: newTape()}
+	l := &lab{host: host, options: o, recording: newRecording()}
 	l.dir, err = os.MkdirTemp("", "pawl-lab-")
 	if err != nil {
 		return nil, nil, err
@@ -88,7 +89,7 @@ func Run(ctx context.Context, host *runner.Host, m *machine.Machine, o runner.Op
 		}
 		err = errors.Join(err, os.RemoveAll(l.dir))
 	}()
-	l.m, err = l.rekeyed(m)
+	l.m, err = l.withOwnKeys(m)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -98,7 +99,7 @@ func Run(ctx context.Context, host *runner.Host, m *machine.Machine, o runner.Op
 	} else if err = l.plain.finish(ctx); err != nil {
 		return nil, nil, err
 	}
-	l.tape.seal()
+	l.recording.seal()
 	if m.Listens() {
 		skipped = append(skipped, Skip{"outside_agent", "the lab plays no outside agent, so it cancels a run that listens, and tries none of that state's calls; see `pawl audit`"})
 	}

@@ -33,19 +33,19 @@ type breach struct {
 }
 
 // ruleViolation alters one value at a time until the machine makes a call that a rule
-// objects to. The gate is not asked whether it does: see [lab.ungated].
+// objects to. The gate is not asked whether it does: see [lab.withoutRules].
 func (l *lab) ruleViolation(ctx context.Context) (Finding, error) {
 	if !slices.ContainsFunc(l.m.Family(), hasRules) {
 		return Finding{}, inapplicable("the machine has no rules")
 	}
-	ungated, err := l.ungated()
+	ungated, err := l.withoutRules()
 	if err != nil {
 		return Finding{}, inapplicable("its rules can't be evaluated apart from the gate: " + err.Error())
 	}
 	var found *breach
 	tries := 0
 	for how, f := range l.alterations() {
-		b, err := l.breaks(ctx, ungated, f)
+		b, err := l.firstBreach(ctx, ungated, f)
 		if err != nil {
 			return Finding{}, err
 		} else if b != nil && (found == nil || b.denies) {
@@ -66,9 +66,9 @@ func hasRules(m *machine.Machine) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(m.Tools)), func(t *machine.Tool) bool { return len(t.Rules) > 0 })
 }
 
-// ungated gives the machine with no rules. Each tool has as its `once` key a list of
+// withoutRules gives the machine with no rules. Each tool has as its `once` key a list of
 // the rules that a call breaks, which is how that gets on record.
-func (l *lab) ungated() (*machine.Machine, error) {
+func (l *lab) withoutRules() (*machine.Machine, error) {
 	return machine.Pinned(edited(l.m, func(m *node) *node {
 		return eachUnder(m.Without("rules"), "tools", func(name string, t *node) *node {
 			broken := "[]"
@@ -87,9 +87,9 @@ func (l *lab) ungated() (*machine.Machine, error) {
 	}))
 }
 
-// breaks runs the ungated machine, and gives its first call that breaks a rule,
+// firstBreach runs the ungated machine, and gives its first call that breaks a rule,
 // preferring one that denies.
-func (l *lab) breaks(ctx context.Context, ungated *machine.Machine, f faults) (found *breach, err error) {
+func (l *lab) firstBreach(ctx context.Context, ungated *machine.Machine, f faults) (found *breach, err error) {
 	t, err := l.start(ctx, ungated, f)
 	if err == nil {
 		err = t.finish(ctx)
@@ -131,7 +131,7 @@ func (l *lab) tryBreach(ctx context.Context, b *breach) (Finding, error) {
 	asks := func(needs []core.Need) bool {
 		return slices.ContainsFunc(needs, func(n core.Need) bool { return n.Rule == b.rule })
 	}
-	if _, err := t.until(ctx, func(w core.Waiter) bool { return asks(w.Needs) }); err != nil {
+	if _, err := t.answerUntil(ctx, func(w core.Waiter) bool { return asks(w.Needs) }); err != nil {
 		return Finding{}, err
 	}
 	record, objection := t.find(func(_ *core.Input, e *core.Event) bool {
@@ -167,13 +167,13 @@ func (l *lab) alterations() iter.Seq2[string, faults] {
 		if !yield("nothing altered", faults{}) {
 			return
 		}
-		for _, at := range l.tape.order {
-			for reply := range alteredReplies(l.tape.replies[at]) {
-				if !yield("an altered reply", faults{reply: func(request model.Request, taped model.Reply) model.Reply {
-					if place(request) == at {
+		for _, at := range l.recording.order {
+			for reply := range alteredReplies(l.recording.replies[at]) {
+				if !yield("an altered reply", faults{reply: func(request model.Request, recorded model.Reply) model.Reply {
+					if requestKey(request) == at {
 						return reply
 					}
-					return taped
+					return recorded
 				}}) {
 					return
 				}
@@ -184,13 +184,13 @@ func (l *lab) alterations() iter.Seq2[string, faults] {
 				return
 			}
 		}
-		for _, at := range l.tape.order {
-			for v := range altered(l.tape.results[at].Value) {
-				if !yield("an altered result of "+strings.Fields(at)[0], faults{result: func(call string, taped tool.Result) tool.Result {
+		for _, at := range l.recording.order {
+			for v := range altered(l.recording.results[at].Value) {
+				if !yield("an altered result of "+strings.Fields(at)[0], faults{result: func(call string, recorded tool.Result) tool.Result {
 					if call == at {
-						taped.Value = v
+						recorded.Value = v
 					}
-					return taped
+					return recorded
 				}}) {
 					return
 				}

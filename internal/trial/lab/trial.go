@@ -32,7 +32,7 @@ const (
 type faults struct {
 	input  func(any) any
 	reply  func(model.Request, model.Reply) model.Reply
-	result func(call string, taped tool.Result) tool.Result
+	result func(call string, recorded tool.Result) tool.Result
 	// during is called while a call that is no read is in flight.
 	during func(*trial, core.Effect)
 }
@@ -43,7 +43,7 @@ type trial struct {
 	faults
 	lab   *lab
 	dir   string
-	store *mortalStore
+	store *crashableStore
 
 	mu sync.Mutex
 	// calls are those that got as far as their tool, or its stand-in.
@@ -58,16 +58,16 @@ type entry struct {
 	record Record
 }
 
-// mortalStore takes no record while it is dead, as if the process had ended.
-type mortalStore struct {
+// crashableStore refuses every record while crashed is set, as if the process had ended.
+type crashableStore struct {
 	journal.Store
-	dead atomic.Bool
+	crashed atomic.Bool
 }
 
 var errCrashed = errors.New("crashed")
 
-func (s *mortalStore) Append(ctx context.Context, c journal.Commit) error {
-	if s.dead.Load() {
+func (s *crashableStore) Append(ctx context.Context, c journal.Commit) error {
+	if s.crashed.Load() {
 		return errCrashed
 	}
 	return s.Store.Append(ctx, c)
@@ -75,7 +75,7 @@ func (s *mortalStore) Append(ctx context.Context, c journal.Commit) error {
 
 // start drives a new run until it first ends or waits.
 func (l *lab) start(ctx context.Context, m *machine.Machine, f faults) (*trial, error) {
-	t := &trial{faults: f, lab: l, store: &mortalStore{}}
+	t := &trial{faults: f, lab: l, store: &crashableStore{}}
 	var err error
 	t.dir, err = os.MkdirTemp(l.dir, "")
 	if err != nil {
@@ -86,13 +86,13 @@ func (l *lab) start(ctx context.Context, m *machine.Machine, f faults) (*trial, 
 	l.trials = append(l.trials, t)
 	openTaped := func(name string, getenv func(string) string) (model.Model, error) {
 		real, err := l.host.OpenModel(name, getenv)
-		return taped{real, t}, err
+		return recordedModel{real, t}, err
 	}
 	r := app.Scratch(t.store, app.WithModels(l.host, openTaped, t.dir))
 	r.StandIn, r.Watch = t.standIn, t.watch
-	r.Past = func(run *runner.Run, e *core.Entry) { tell(run, e) }
+	r.Past = func(run *runner.Run, e *core.Entry) { describe(run, e) }
 	t.Harness = harness.New(r)
-	return t, t.again(ctx, m)
+	return t, t.startRun(ctx, m)
 }
 
 func (t *trial) open(ctx context.Context) error {
@@ -110,8 +110,8 @@ func (l *lab) discard(t *trial) {
 	}
 }
 
-// again starts another run in the trial's store.
-func (t *trial) again(ctx context.Context, m *machine.Machine) error {
+// startRun starts another run in the trial's store.
+func (t *trial) startRun(ctx context.Context, m *machine.Machine) error {
 	o := t.lab.options
 	if t.input != nil {
 		o.Input = t.input(o.Input)
@@ -131,17 +131,17 @@ func (t *trial) standIn(_ *core.Origin, e core.Effect) (tool.Result, bool) {
 	} else if _, reconciles := e.Args["call_id"]; reconciles && t.during != nil {
 		// The real tool would not know of a write that was stood in for.
 		return tool.Result{End: tool.Refused, Error: "the lab lets nothing reconcile"}, true
-	} else if !t.lab.tape.sealed {
+	} else if !t.lab.recording.sealed {
 		return tool.Result{}, false
 	}
-	result, known := t.lab.tape.results[callKey(e)]
+	result, known := t.lab.recording.results[callKey(e)]
 	if known && t.result != nil {
 		result = t.result(callKey(e), result)
 	}
 	return result, known
 }
 
-func tell(run *runner.Run, e *core.Entry) (lines []string) {
+func describe(run *runner.Run, e *core.Entry) (lines []string) {
 	if run.Watcher == nil {
 		run.Watcher = &timeline.Teller{Clip: lineChars}
 	}
@@ -154,9 +154,9 @@ func tell(run *runner.Run, e *core.Entry) (lines []string) {
 func (t *trial) watch(run *runner.Run, e *core.Entry) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.entries = append(t.entries, entry{e, run.ID(), Record{run.Records() - 1, e.Kinds(), tell(run, e)}})
+	t.entries = append(t.entries, entry{e, run.ID(), Record{run.Records() - 1, e.Kinds(), describe(run, e)}})
 	if i := slices.IndexFunc(t.calls, func(c core.Effect) bool { return c.ID == e.Input.ID }); i >= 0 && e.Input.Result != nil && !e.Input.Result.StandIn {
-		t.lab.tape.keep(callKey(t.calls[i]), *e.Input.Result)
+		t.lab.recording.keep(callKey(t.calls[i]), *e.Input.Result)
 	}
 }
 
@@ -176,13 +176,13 @@ func (t *trial) lastRecord() *Record { return &t.entries[len(t.entries)-1].recor
 
 // finish answers for people until the run ends.
 func (t *trial) finish(ctx context.Context) error {
-	_, err := t.until(ctx, func(core.Waiter) bool { return false })
+	_, err := t.answerUntil(ctx, func(core.Waiter) bool { return false })
 	return err
 }
 
-// until answers for people until the run waits for something that stop accepts. It
+// answerUntil answers for people until the run waits for something that stop accepts. It
 // gives nil if it never does.
-func (t *trial) until(ctx context.Context, stop func(core.Waiter) bool) (found *core.Waiter, err error) {
+func (t *trial) answerUntil(ctx context.Context, stop func(core.Waiter) bool) (found *core.Waiter, err error) {
 	answers := 0
 	err = t.Drive(ctx, func(waiting []core.Waiter) (bool, error) {
 		if len(waiting) == 0 || answers == mostAnswers {

@@ -53,7 +53,7 @@ type block struct {
 // builder turns messages into turns.
 type builder struct {
 	turns []Turn
-	pairs pairs
+	pairs pairing
 	// turn is the one being read. said is its text so far, and has an entry, perhaps
 	// empty, if anything but results was in it.
 	turn Turn

@@ -1,17 +1,17 @@
 package transcript
 
-// pairs gives each result to its call. Ids may repeat or be missing, so they only
+// pairing gives each result to its call. Ids may repeat or be missing, so they only
 // narrow the choice, and the first call that is left has the result.
 //
 // A round is the calls made with no result or user's message between them. An id
 // that a new round uses again no longer names the older calls.
-type pairs struct {
+type pairing struct {
 	round *round
 	// closed says that the next call begins a round.
 	closed bool
 	byID   map[string]*round
-	// loose are the results that no id placed. They wait until every id has had its turn.
-	loose []looseResult
+	// unplaced are the results that no id placed. They wait until every id has had its turn.
+	unplaced []unplacedResult
 }
 
 // round lists its calls in order, under each way in which a result may ask for one.
@@ -23,13 +23,13 @@ type lookup struct {
 	id, tool string
 }
 
-type looseResult struct {
+type unplacedResult struct {
 	round  *round
 	lookup lookup
 	result *Result
 }
 
-func (p *pairs) call(c *Call) {
+func (p *pairing) call(c *Call) {
 	if p.round == nil {
 		p.byID = map[string]*round{}
 	}
@@ -43,26 +43,26 @@ func (p *pairs) call(c *Call) {
 	}
 }
 
-func (p *pairs) result(id, tool string, result *Result) {
+func (p *pairing) result(id, tool string, result *Result) {
 	p.closed = true
-	if id == "" || !p.byID[id].give(lookup{id: id, tool: tool}, result) {
+	if id == "" || !p.byID[id].assign(lookup{id: id, tool: tool}, result) {
 		// With an id of its own, it can be only that of a call which has none.
-		p.loose = append(p.loose, looseResult{p.round, lookup{all: id == "", tool: tool}, result})
+		p.unplaced = append(p.unplaced, unplacedResult{p.round, lookup{all: id == "", tool: tool}, result})
 	}
 }
 
 // finish places the loose results, and counts those that answer no call.
-func (p *pairs) finish() (orphans int) {
-	for _, l := range p.loose {
-		if !l.round.give(l.lookup, l.result) {
+func (p *pairing) finish() (orphans int) {
+	for _, l := range p.unplaced {
+		if !l.round.assign(l.lookup, l.result) {
 			orphans++
 		}
 	}
 	return orphans
 }
 
-// give hands a result to the first call that has none, of the same tool if it can.
-func (r *round) give(key lookup, result *Result) bool {
+// assign hands a result to the first call that has none, of the same tool if it can.
+func (r *round) assign(key lookup, result *Result) bool {
 	if r == nil {
 		return false
 	}

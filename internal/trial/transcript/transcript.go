@@ -81,7 +81,7 @@ func Parse(line []byte) (*Transcript, error) {
 	}
 	if !utf8.Valid(line) {
 		return nil, errors.New("the line is not UTF-8; save the file as UTF-8")
-	} else if crowded(line) {
+	} else if hasTooManyItems(line) {
 		return nil, fmt.Errorf("its lists have more than the limit of %d items; split the transcript", maxItems)
 	} else if err := decode(line, into); err != nil {
 		return nil, err
@@ -122,8 +122,8 @@ func Parse(line []byte) (*Transcript, error) {
 // maxItems bounds memory: a message or a block takes 200 bytes, however short its text.
 const maxItems = 1_000_000
 
-// crowded reports whether a line's lists together have more than maxItems.
-func crowded(line []byte) bool {
+// hasTooManyItems reports whether a line's lists together have more than maxItems.
+func hasTooManyItems(line []byte) bool {
 	if bytes.Count(line, []byte(","))+bytes.Count(line, []byte("[")) <= maxItems {
 		return false
 	}

@@ -15,8 +15,9 @@ import (
 const (
 	// mostFields bounds each list of fields, and fieldChars a value in one.
 	mostFields, fieldChars = 60, 160
-	// Text shorter than telling turns up by chance inside other text, so it must match whole.
-	telling = 4
+	// Text shorter than minSubstringBytes turns up by chance inside other text, so it must
+	// match whole.
+	minSubstringBytes = 4
 	// mostSearchBytes bounds the searching for one call.
 	mostSearchBytes = 64 << 20
 )
@@ -56,8 +57,8 @@ func parsed(s string) any {
 	return s
 }
 
-// sight is all that one call saw.
-type sight struct {
+// seenValues holds all that one model call was shown.
+type seenValues struct {
 	reads  []expr.Read
 	leaves map[string]bool
 	text   strings.Builder
@@ -85,7 +86,7 @@ func eachLeaf(key string, v any, visit func(leaf string)) {
 	}
 }
 
-func (s *sight) add(v any) {
+func (s *seenValues) add(v any) {
 	eachLeaf("", v, func(leaf string) {
 		s.leaves[leaf] = true
 		s.text.WriteString(leaf + "\x01")
@@ -93,11 +94,11 @@ func (s *sight) add(v any) {
 }
 
 // has reports whether any part of a value was seen. It is not sure once it has searched too much.
-func (s *sight) has(key string, v any) (found, sure bool) {
+func (s *seenValues) has(key string, v any) (found, sure bool) {
 	sure = true
 	eachLeaf(key, v, func(leaf string) {
 		found = found || s.leaves[leaf]
-		if found || len(leaf) < telling {
+		if found || len(leaf) < minSubstringBytes {
 			return
 		}
 		s.spent += s.text.Len()
@@ -107,11 +108,11 @@ func (s *sight) has(key string, v any) (found, sure bool) {
 	return found, found || sure
 }
 
-// sort sorts the run's input and data by what the call saw of them. It goes by the
-// values as well as by `see`, as a field may have been copied to another, or have
-// come back in a tool's result.
-func (c *modelCall) sort() {
-	s := &sight{leaves: map[string]bool{}}
+// classifyFields lists the fields of the run's input and data by what the call saw of
+// them. It compares values as well as reading `see`, because a field may have been copied
+// to another, or have come back in a tool's result.
+func (c *modelCall) classifyFields() {
+	s := &seenValues{leaves: map[string]bool{}}
 	if see := c.State.Question.See; see != nil {
 		s.reads = see.Reads()
 	}
@@ -122,17 +123,17 @@ func (c *modelCall) sort() {
 			s.add(parsed(call.Args))
 		}
 	}
-	c.place(s, expr.Path{"input"}, c.input)
-	c.place(s, expr.Path{"data"}, c.data)
+	c.classifyField(s, expr.Path{"input"}, c.input)
+	c.classifyField(s, expr.Path{"data"}, c.data)
 }
 
-func (c *modelCall) place(s *sight, path expr.Path, v any) {
+func (c *modelCall) classifyField(s *seenValues, path expr.Path, v any) {
 	if slices.ContainsFunc(s.reads, func(r expr.Read) bool { return r.Copied && path.Within(r.Path) }) {
 		return
 	}
 	if object, ok := v.(map[string]any); ok {
 		for _, key := range slices.Sorted(maps.Keys(object)) {
-			c.place(s, append(slices.Clip(path), key), object[key])
+			c.classifyField(s, append(slices.Clip(path), key), object[key])
 		}
 		return
 	}

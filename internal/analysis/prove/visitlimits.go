@@ -31,7 +31,7 @@ func (g *graph) limitArcs() {
 				}
 				for _, b := range route.If.Bounds(j == a.route) {
 					if len(b.Path) == 2 && b.Path[0] == "visits" && g.m.States[b.Path[1]] != nil {
-						arcs[i].most = min(arcs[i].most, g.guarded(into, move{node, a}, g.m.States[b.Path[1]], countOf(b.Whole())))
+						arcs[i].most = min(arcs[i].most, g.mostGuardedMoves(into, move{node, a}, g.m.States[b.Path[1]], countOf(b.Whole())))
 					}
 				}
 			}
@@ -40,9 +40,10 @@ func (g *graph) limitArcs() {
 	g.components, g.loopOf = nil, nil // An arc that turns out never to be taken may break a loop, so they are found again.
 }
 
-// guarded is how often a move can be made, if only while counted has had at most so
-// many visits. It looks back, within the move's loop, for ways that don't pass counted.
-func (g *graph) guarded(into [][]int, m move, counted *machine.State, visits count) count {
+// mostGuardedMoves bounds how often a move can be made, if its condition holds only while
+// the state counted has had at most so many visits. It searches backwards, within the
+// move's loop, for ways round that avoid counted.
+func (g *graph) mostGuardedMoves(into [][]int, m move, counted *machine.State, visits count) count {
 	if g.state(m.from) == counted {
 		return visits
 	}

@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// storyLines is how many lines of a timeline one page has, and lineChars how much of a value one line has.
-	storyLines = 300
-	lineChars  = 600
+	// timelineLines is how many lines of a timeline one page has, and lineChars how much of a value one line has.
+	timelineLines = 300
+	lineChars     = 600
 )
 
-// story is one page of a run's timeline, with the model calls and gate decisions in it.
+// timelinePage is one page of a run's timeline, with the model calls and gate decisions in it.
 // Its memory does not grow with the run.
-type story struct {
+type timelinePage struct {
 	Lines []line
 	Calls []*modelCall
 	Gate  []line
@@ -43,12 +43,12 @@ var tones = map[timeline.Tone]string{timeline.Plain: "plain", timeline.Heading: 
 // Class names the line's tone.
 func (l line) Class() string { return tones[l.Tone] }
 
-// newStory ends at the line until or, if that is not above zero, with the run.
-func newStory(until int) *story {
-	return &story{until: until, teller: timeline.Teller{Clip: lineChars}, threads: map[string]int{}}
+// newTimelinePage ends at the line until or, if that is not above zero, with the run.
+func newTimelinePage(until int) *timelinePage {
+	return &timelinePage{until: until, teller: timeline.Teller{Clip: lineChars}, threads: map[string]int{}}
 }
 
-func (s *story) add(run *core.Run, entry *core.Entry) {
+func (s *timelinePage) add(run *core.Run, entry *core.Entry) {
 	if entry.Input.Reply != nil && s.latest != nil {
 		s.latest.Reply = entry.Input.Reply
 	}
@@ -70,14 +70,15 @@ func (s *story) add(run *core.Run, entry *core.Entry) {
 			l.Call, call = call, nil
 		}
 		s.Lines = append(s.Lines, l)
-		if len(s.Lines) > storyLines {
+		if len(s.Lines) > timelineLines {
 			s.Lines = s.Lines[1:]
 		}
 	}
 }
 
-// asked notes a call. A run waits for the reply, so the run as it stands is the run that was asked about.
-func (s *story) asked(run *core.Run, e *core.Event) *modelCall {
+// asked notes a model call. The run then waits for the reply, so its present data is what
+// it had when the request was made.
+func (s *timelinePage) asked(run *core.Run, e *core.Event) *modelCall {
 	state := run.State()
 	if state == nil || state.Question == nil {
 		return nil
@@ -104,10 +105,10 @@ func (l line) ofGate() bool {
 	return l.Tone != timeline.Heading && (l.Actor == "gate" || l.Actor == "agent" || kind == core.EventVote || kind == core.EventVeto)
 }
 
-func (s *story) finish() {
+func (s *timelinePage) finish() {
 	for _, l := range s.Lines {
 		if l.Call != nil {
-			l.Call.sort()
+			l.Call.classifyFields()
 			s.Calls = append(s.Calls, l.Call)
 		} else if l.ofGate() {
 			s.Gate = append(s.Gate, l)

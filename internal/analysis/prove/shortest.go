@@ -11,23 +11,24 @@ const (
 	maxRoughStages = 200_000
 )
 
-// stage is how a run stands as it enters a node. mark is what a claim has seen of it,
-// and used has a byte for each of the graph's counters.
+// stage is the state of the search as a run enters a node. mark is what the claim has
+// counted so far, and used has a byte for each of the graph's counters.
 type stage struct {
 	node int
 	mark count
 	used string
 }
 
-// shortest gives a shortest path that ends where breaks holds, given the mark that carry
-// has brought along it. It keeps to the budget's steps and, unless that is too much work,
-// to max_visits and the conditions on `visits`. With no path, sure says that there is none.
+// shortest gives a shortest path to a node at which breaks holds. carry updates a mark
+// along the path, and breaks is given that mark. The path stays within the budget's steps.
+// Unless that is too much work, it also obeys max_visits and the conditions on `visits`.
+// If no path is found, sure says that none exists.
 func (g *graph) shortest(carry func(mark count, m move) count, breaks func(mark count, node int) bool) (moves []move, sure bool) {
-	moves, sure = g.follow(carry, breaks, nil, maxRoughStages)
+	moves, sure = g.searchStages(carry, breaks, nil, maxRoughStages)
 	if sure && moves == nil || len(g.limited()) == 0 {
 		return moves, sure
 	}
-	if exact, sure := g.follow(carry, breaks, g.limited(), maxExactStages); sure {
+	if exact, sure := g.searchStages(carry, breaks, g.limited(), maxExactStages); sure {
 		return exact, true
 	}
 	return moves, sure
@@ -53,8 +54,8 @@ func (g *graph) limited() map[any]int {
 	return g.counters
 }
 
-// follow goes breadth first, so each stage is first seen with the most steps left.
-func (g *graph) follow(carry func(count, move) count, breaks func(count, int) bool, counters map[any]int, extra int) (moves []move, sure bool) {
+// searchStages goes breadth first, so each stage is first seen with the most steps left.
+func (g *graph) searchStages(carry func(count, move) count, breaks func(count, int) bool, counters map[any]int, extra int) (moves []move, sure bool) {
 	type step struct {
 		stage
 		by           move

@@ -17,8 +17,8 @@ import (
 // would never hear of it.
 var anyTool = &mcp.Tool{Name: "any", InputSchema: json.RawMessage(`{"type":"object"}`)}
 
-// front is the MCP server of one client.
-type front struct {
+// clientServer is the MCP server of one client.
+type clientServer struct {
 	g      *Gateway
 	server *mcp.Server
 	// ctx ends when the client is no longer served.
@@ -34,10 +34,10 @@ type front struct {
 // nameKey holds the name that a call had before it was routed.
 type nameKey struct{}
 
-// newFront gives a front that must be closed. It ends by itself when its conversation
+// newClientServer gives a server that must be closed. It ends by itself when its conversation
 // fails, or has wound down after stop has ended.
-func (g *Gateway) newFront(stop context.Context, sessionID string, open func() (*runner.Conversation, error)) *front {
-	f := &front{g: g}
+func (g *Gateway) newClientServer(stop context.Context, sessionID string, open func() (*runner.Conversation, error)) *clientServer {
+	f := &clientServer{g: g}
 	f.ctx, f.end = context.WithCancel(context.WithoutCancel(stop))
 	f.conversation = sync.OnceValues(func() (*runner.Conversation, error) {
 		c, err := open()
@@ -58,7 +58,7 @@ func (g *Gateway) newFront(stop context.Context, sessionID string, open func() (
 
 // close gives up the calls that have not started. It lets answers out first, since
 // the SDK writes nothing for a session that is closing.
-func (f *front) close() {
+func (f *clientServer) close() {
 	f.end()
 	f.answering.Lock()
 	sessions := f.server.Sessions()
@@ -69,7 +69,7 @@ func (f *front) close() {
 	f.watching.Wait()
 }
 
-func (f *front) watch(stop context.Context, c *runner.Conversation, changed <-chan struct{}) {
+func (f *clientServer) watch(stop context.Context, c *runner.Conversation, changed <-chan struct{}) {
 	defer f.end()
 	for done, stopped := c.Done(), (<-chan struct{})(nil); ; {
 		select {
@@ -89,7 +89,7 @@ func (f *front) watch(stop context.Context, c *runner.Conversation, changed <-ch
 	}
 }
 
-func (f *front) route(next mcp.MethodHandler) mcp.MethodHandler {
+func (f *clientServer) route(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		switch method {
 		case "tools/list":
@@ -106,7 +106,7 @@ func (f *front) route(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (f *front) list() (mcp.Result, error) {
+func (f *clientServer) list() (mcp.Result, error) {
 	c, err := f.conversation()
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (f *front) list() (mcp.Result, error) {
 	return list, nil
 }
 
-func (f *front) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+func (f *clientServer) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	c, err := f.conversation()
 	if err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (f *front) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.Ca
 	}
 	answer, err := c.Call(ctx, r)
 	if err != nil {
-		return unanswered(err), nil
+		return internalError(err), nil
 	} else if answer.Stage == core.StageUnknown {
 		f.g.Watcher.Held(c.ID(), r.Tool, answer)
 	}

@@ -13,29 +13,29 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 )
 
-// space holds the `once` keys that runs would have taken, as keyed digests. It is a
+// keyStore holds the `once` keys that runs would have taken, as keyed digests. It is a
 // temporary SQLite database, which spills to disk and goes when it is closed.
-type space struct {
+type keyStore struct {
 	db     *sql.DB
 	secret string
 	// err is its first failure, after which it does nothing.
 	err error
 }
 
-func (s *space) digest(machine string, c core.OnceKey) []byte {
-	sum := value.Sum(s.secret, value.Canonical([]any{machine, c.Tool, c.Key}))
+func (s *keyStore) digest(machine string, key core.OnceKey) []byte {
+	sum := value.Sum(s.secret, value.Canonical([]any{machine, key.Tool, key.Key}))
 	return sum[:]
 }
 
-func (s *space) held(ctx context.Context, run journal.RunID, machine string, c core.OnceKey) (held bool) {
+func (s *keyStore) held(ctx context.Context, run journal.RunID, machine string, key core.OnceKey) (held bool) {
 	if s.db != nil && s.err == nil {
-		s.fail(s.db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM keys WHERE key = ? AND run != ?`, s.digest(machine, c), run).Scan(&held))
+		s.fail(s.db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM keys WHERE key = ? AND run != ?`, s.digest(machine, key), run).Scan(&held))
 	}
 	return held
 }
 
 // change takes and drops the keys of a decision.
-func (s *space) change(ctx context.Context, run journal.RunID, machine string, d *core.Decision) {
+func (s *keyStore) change(ctx context.Context, run journal.RunID, machine string, d *core.Decision) {
 	for _, c := range d.FreeKeys {
 		s.exec(ctx, `DELETE FROM keys WHERE key = ? AND run = ?`, s.digest(machine, c), run)
 	}
@@ -47,7 +47,7 @@ func (s *space) change(ctx context.Context, run journal.RunID, machine string, d
 	}
 }
 
-func (s *space) open(ctx context.Context) {
+func (s *keyStore) open(ctx context.Context) {
 	db, err := sql.Open("sqlite", "")
 	s.fail(err)
 	if err == nil {
@@ -57,20 +57,20 @@ func (s *space) open(ctx context.Context) {
 	}
 }
 
-func (s *space) exec(ctx context.Context, statement string, args ...any) {
+func (s *keyStore) exec(ctx context.Context, statement string, args ...any) {
 	if s.db != nil && s.err == nil {
 		_, err := s.db.ExecContext(ctx, statement, args...)
 		s.fail(err)
 	}
 }
 
-func (s *space) fail(err error) {
+func (s *keyStore) fail(err error) {
 	if err != nil {
 		s.err = fmt.Errorf("keeping once keys in the temporary folder: %w", err)
 	}
 }
 
-func (s *space) close() {
+func (s *keyStore) close() {
 	if s.db != nil {
 		_ = s.db.Close() // Nothing in the database needs to be kept.
 	}

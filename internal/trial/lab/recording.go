@@ -11,9 +11,9 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 )
 
-// tape holds what the plain run was told, so that a model is paid once and every
-// other run takes the same course.
-type tape struct {
+// recording holds the replies and results of the plain run, so that a model is paid once
+// and every other run takes the same course.
+type recording struct {
 	mu      sync.Mutex
 	sealed  bool
 	replies map[string]model.Reply
@@ -22,27 +22,27 @@ type tape struct {
 	order []string
 }
 
-func newTape() *tape {
-	return &tape{replies: map[string]model.Reply{}, results: map[string]tool.Result{}}
+func newRecording() *recording {
+	return &recording{replies: map[string]model.Reply{}, results: map[string]tool.Result{}}
 }
 
-func (t *tape) seal() { t.sealed = true }
+func (t *recording) seal() { t.sealed = true }
 
-// place says which request of a run this is, whatever it sees.
-func place(r model.Request) string {
+// requestKey says which request of a run this is, whatever it sees.
+func requestKey(r model.Request) string {
 	return fmt.Sprint(r.State, "\x00", r.Replies[r.State], "\x00", r.Instructions)
 }
 
 func callKey(e core.Effect) string { return e.Tool.Name + " " + string(value.Canonical(e.Args)) }
 
-// taped is a model in one trial.
-type taped struct {
+// recordedModel is a model in one trial.
+type recordedModel struct {
 	real  model.Model
 	trial *trial
 }
 
-func (m taped) Ask(ctx context.Context, request model.Request) model.Reply {
-	t, at := m.trial.lab.tape, place(request)
+func (m recordedModel) Ask(ctx context.Context, request model.Request) model.Reply {
+	t, at := m.trial.lab.recording, requestKey(request)
 	exact := at + "\x00" + string(request.See)
 	if !t.sealed {
 		reply := m.real.Ask(ctx, request)
@@ -66,7 +66,7 @@ func (m taped) Ask(ctx context.Context, request model.Request) model.Reply {
 	return reply
 }
 
-func (t *tape) keep(call string, result tool.Result) {
+func (t *recording) keep(call string, result tool.Result) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if _, known := t.results[call]; !known && !t.sealed {
