@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/examples"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 const (
@@ -39,6 +40,7 @@ func searches(n int) (replies []pawl.Reply) {
 }
 
 func TestAgentTakesEveryTransitionAndNoOther(t *testing.T) {
+	testenv.Slow(t)
 	type turns = []pawl.Reply
 	cases := []struct {
 		name, plan string

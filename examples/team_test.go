@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // What the records of input.json bear out.
@@ -77,6 +78,7 @@ func (s *stage) madeRequests(supervisor, operations, risk int) {
 }
 
 func TestTeamDecisions(t *testing.T) {
+	testenv.Slow(t)
 	var (
 		invented    = []string{`"uses_real_conversations": true`, `"uses_real_conversations": false`}
 		exempt      = []string{`"real_data_needs_review": true`, `"real_data_needs_review": false`}
@@ -141,6 +143,7 @@ func TestTeamCountsTheLatestAnswer(t *testing.T) {
 }
 
 func TestTeamLimitsOnTheSupervisor(t *testing.T) {
+	testenv.Slow(t)
 	type turns = []pawl.Reply
 	done := says(prose)
 	for _, c := range []struct {

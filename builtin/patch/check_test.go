@@ -61,6 +61,7 @@ func TestChecksAreConfined(t *testing.T) {
 }
 
 func TestOnlyCommittedCodeLeavesACache(t *testing.T) {
+	testenv.Slow(t)
 	p := newProject(t, "a", "1\n")
 	const (
 		plant = `mkdir -p "$GOCACHE"; touch left "$HOME/left" "$TMPDIR/left" "$GOCACHE/left"; ln -s / "$GOCACHE/link"`
@@ -88,9 +89,10 @@ func TestCopiesAreRemoved(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	go func() {
 		defer cancel()
-		for found := []string(nil); found == nil && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-			found, _ = filepath.Glob(filepath.Join(os.TempDir(), "*", "tree", "started"))
-		}
+		must.Poll(func() bool {
+			found, _ := filepath.Glob(filepath.Join(os.TempDir(), "*", "tree", "started"))
+			return found != nil || ctx.Err() != nil
+		})
 	}()
 	_, err = check(ctx, p.call, p.checkArgs(replace("a", "1", "2"), ": >started; sleep 600"))
 	mentions(t, err, "canceled")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func (p *project) refused(args commitArgs, why string) {
@@ -98,6 +99,7 @@ func TestOnlyTheTrueDiffCommits(t *testing.T) {
 }
 
 func TestKindsOfRepository(t *testing.T) {
+	testenv.Slow(t)
 	for name, arrange := range map[string]func(p *project, beside string){
 		"detached":    func(p *project, _ string) { p.git("switch", "-q", "--detach") },
 		"packed":      func(p *project, _ string) { p.git("gc", "-q") },

@@ -52,6 +52,7 @@ func (p *project) landing(edits []edit) string {
 
 // The figures are those of docs/patch.md.
 func TestLimits(t *testing.T) {
+	testenv.Slow(t)
 	longest := strings.Repeat(xs(255)+"/", 3) + "x/" + xs(254)
 	testenv.Limit(t, "files selected", 1000, "shown 1000 ", "limit of 1000;", func(t *testing.T, n int) string {
 		var files []string

@@ -96,6 +96,7 @@ func TestTheReadmesRuleShowsTheDiffFirst(t *testing.T) {
 }
 
 func TestRealToolchains(t *testing.T) {
+	testenv.Slow(t)
 	testenv.Sandbox(t)
 	readme := regexp.MustCompile(`"checks": (.*)`).FindAllStringSubmatch(exampleFile(t, "README.md"), -1)
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()

@@ -52,6 +52,7 @@ func (p *project) recover(args commitArgs) recovered {
 }
 
 func TestACrashAtAnyStepIsFinishedOrUndone(t *testing.T) {
+	testenv.Slow(t)
 	p := newProject(t, "a", "1\n", "dir/b", "1\n", "mine", "1\n")
 	p.write("mine", "staged\n")
 	p.git("add", "mine")
@@ -79,6 +80,7 @@ func TestACrashAtAnyStepIsFinishedOrUndone(t *testing.T) {
 }
 
 func TestRecoveryAmongOthers(t *testing.T) {
+	testenv.Slow(t)
 	p := newProject(t, "a", "1\n", "dir/b", "1\n")
 	args := p.pass(threeKinds)
 	images := p.crashes(args)
@@ -122,6 +124,7 @@ func TestRecoveryAmongOthers(t *testing.T) {
 }
 
 func TestAnothersIndexLockIsLeft(t *testing.T) {
+	testenv.Slow(t)
 	p := newProject(t, "a", "1\n")
 	p.write(".git/index.lock", "")
 	p.refused(p.pass(replace("a", "1", "2")), "another git process")

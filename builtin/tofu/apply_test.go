@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/pawl/pawl/internal/testing/must"
 )
@@ -155,11 +154,7 @@ func TestFailedApplyIsNotARefusal(t *testing.T) {
 // awaitFile waits for a provisioner to write a file.
 func (p *project) awaitFile(name string) {
 	p.Helper()
-	for deadline := time.Now().Add(time.Minute); p.read(name) == ""; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			p.Fatalf("%s was never written", name)
-		}
-	}
+	must.Eventually(p, name+" is written", func() bool { return p.read(name) != "" })
 }
 
 func TestInterruptedApplySavesStateAndIsNotRepeated(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/data/value"
@@ -42,11 +41,7 @@ func TestKilledCallerLeavesStateSavedAndPlanSpent(t *testing.T) {
 	_ = caller.Wait()
 
 	// A tofu that stops in good order removes its lock last.
-	for deadline := time.Now().Add(time.Minute); p.read(".terraform.tfstate.lock.info") != ""; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("tofu never unlocked the state")
-		}
-	}
+	must.Eventually(t, "tofu unlocks the state", func() bool { return p.read(".terraform.tfstate.lock.info") == "" })
 	if p.inputs()["first"] != "made" {
 		t.Error("the state lacks what was made")
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 var forgeries = flag.Int("forgeries", 200, "how many times to forge each run of the transcripts")
@@ -38,7 +39,7 @@ func TestForgedRecordsCrashNothing(t *testing.T) {
 			}
 			root := newWorld(t, m)
 			play(root, string(run.Data))
-			for range *forgeries {
+			for range testenv.Rounds(*forgeries) {
 				w := root.worlds[random.IntN(len(root.worlds))]
 				if entries := forge(t, w, &seen, random); len(entries) > 0 {
 					if tried++; !takesUp(t, core.New(w.m), entries) {

@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func TestLoopWithNoEffectsSpansRecordsAndCanBeCancelled(t *testing.T) {
@@ -32,6 +33,7 @@ states:
 }
 
 func TestLimitsOnCalls(t *testing.T) {
+	testenv.Slow(t)
 	const source = `
 pawl: 1
 name: test

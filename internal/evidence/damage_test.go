@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // samples gives files that verify: one run, a tree, and erased trees.
@@ -64,6 +65,7 @@ func TestNoLineCanBeDroppedRepeatedOrMoved(t *testing.T) {
 
 // Each byte of the small file is changed, and a seeded sample of the others'.
 func TestNoByteCanBeChanged(t *testing.T) {
+	testenv.Slow(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	for name, file := range samples(t) {
 		places := random.Perm(len(file))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/pawl/pawl/internal/journal"
@@ -29,11 +30,13 @@ func (p paused) Append(ctx context.Context, c journal.Commit) error {
 
 func TestADriverThatWasHeldUpActsOnlyIfItStillHasItsLease(t *testing.T) {
 	for renewal, want := range map[error]int{nil: 1, journal.ErrLeaseLost: 0} {
-		f := servicetest.New(t)
-		id := f.Begin("pay", `{"cents": 1}`)
-		f.Runner.Store = paused{Store: f.Runner.Store, renewal: renewal}
-		if _, err := f.Runner.Resume(t.Context(), id); !errors.Is(err, renewal) || f.Ledger.Paid(id) != want {
-			t.Errorf("with %v, it paid %d times and ended with %v", renewal, f.Ledger.Paid(id), err)
-		}
+		synctest.Test(t, func(t *testing.T) {
+			f := servicetest.New(t)
+			id := f.Begin("pay", `{"cents": 1}`)
+			f.Runner.Store = paused{Store: f.Runner.Store, renewal: renewal}
+			if _, err := f.Runner.Resume(t.Context(), id); !errors.Is(err, renewal) || f.Ledger.Paid(id) != want {
+				t.Errorf("with %v, it paid %d times and ended with %v", renewal, f.Ledger.Paid(id), err)
+			}
+		})
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func randomGraph(seed uint64) Graph {
@@ -35,7 +37,7 @@ func TestDrawingsAreSound(t *testing.T) {
 		"empty": {}, "refund": refund, "deploy": deploy, "agent": agent,
 		"pipeline": pipeline(60), "fan": fan(60), "tangle": tangle(60),
 	}
-	for seed := range uint64(200) {
+	for seed := range uint64(testenv.Rounds(200)) {
 		graphs[fmt.Sprint("seed", seed)] = randomGraph(seed)
 	}
 	for name, g := range graphs {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // element is any XML element.
@@ -89,6 +91,7 @@ func TestTooltipHasWhatWasClipped(t *testing.T) {
 }
 
 func TestTooLargeAMachineSaysSo(t *testing.T) {
+	testenv.Slow(t)
 	var lines []string
 	for _, e := range parse(t, SVG(tangle(3000))).all("text") {
 		lines = append(lines, e.Text)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/internal/analysis/prove"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // sketch is a machine whose every branch is a free choice: a model's, or a tool's
@@ -164,7 +165,7 @@ func length(path string) int { return strings.Count(path, " ") + 1 }
 // prover's or the core's.
 func TestVerdictsEqualBruteForce(t *testing.T) {
 	seen := tally{}
-	for seed := *firstSeed; seed < *firstSeed+*machines; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+testenv.Rounds(*machines); seed++ {
 		s := someSketch(newDice(seed))
 		shortest := make([][]string, len(s.claims))
 		s.everyRun(0, past{reached: map[string]int{}, succeeded: map[string]int{}}, [2]bool{}, shortest)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/internal/analysis/prove"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 var (
@@ -30,7 +31,7 @@ func (n tally) require(t *testing.T, whats ...string) {
 	t.Log(n)
 	for _, kind := range kinds {
 		for _, what := range whats {
-			if got := n[string(kind)+" "+what]; got < *machines/50 {
+			if got := n[string(kind)+" "+what]; got < testenv.Rounds(*machines)/50 {
 				t.Errorf("only %d claims of the kind %s were %s", got, kind, what)
 			}
 		}
@@ -44,7 +45,7 @@ func (n tally) require(t *testing.T, whats ...string) {
 func TestRunsKeepToWhatIsProved(t *testing.T) {
 	const runsEach = 10
 	seen := tally{}
-	for seed := *firstSeed; seed < *firstSeed+*machines; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+testenv.Rounds(*machines); seed++ {
 		d := newDice(seed)
 		files := someFamily(d)
 		m := load(t, files)

@@ -80,6 +80,7 @@ func wantDenied(t *testing.T, name, arg string) {
 }
 
 func TestSystemCallsOnEachVersion(t *testing.T) {
+	testenv.Slow(t)
 	testenv.Sandbox(t)
 	dir := tree(t, "file", "text")
 	listen := func(network, address string) string {

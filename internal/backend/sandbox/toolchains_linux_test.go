@@ -17,6 +17,7 @@ import (
 )
 
 func TestToolchains(t *testing.T) {
+	testenv.Slow(t)
 	testenv.Sandbox(t)
 	dir := tree(t, "go.mod", "module example.com/sum\n\ngo 1.22\n",
 		"sum_test.go", "package sum\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) { t.TempDir() }\n",

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 const inputSchema = `
@@ -56,6 +57,7 @@ func run(t *testing.T, source string) string {
 
 // Inside a list, an expression is always CEL's to evaluate.
 func TestShortCutsGiveWhatCELDoes(t *testing.T) {
+	testenv.Slow(t)
 	terms := strings.Fields(`input.n input.odd input.big input.price input.name input.absent input.any.z input.any.b input.any.m
 		input.any.a input.any.z.z input.any.none has(input.any.z) input.any now double_n 3 -1 1.0`)
 	sources := slices.Clone(terms)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // mutants yields n with each of its parts in turn replaced by with, or left out if that is nil.
@@ -65,6 +66,7 @@ func explainedOrWhole(t *testing.T, data []byte) *Machine {
 }
 
 func TestAnyOneChangeIsExplainedOrWhole(t *testing.T) {
+	testenv.Slow(t)
 	root, editors := tree(t, fixture(t, "everything")), fileSchema(t)
 	for _, with := range append(tree(t, `[null, "", {}, [{x: -1}]]`).Items, nil) {
 		for mutant := range mutants(root, with) {

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/serve/api"
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func TestARunFromStartToErasure(t *testing.T) {
@@ -120,6 +121,7 @@ func TestEventsFollowARunAndResume(t *testing.T) {
 }
 
 func TestRevokingATokenEndsItsStream(t *testing.T) {
+	testenv.Slow(t)
 	w := serve(t, 0)
 	stream := w.open(w.token("ann", "viewer"), "GET /runs/"+string(w.Begin("idle", `{}`))+"/events", "")
 	must.NoError(w.t, w.Tokens.Revoke(t.Context(), "ann"))

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -116,8 +116,30 @@ func (d *desk) giveUp(c *client) (request string) {
 	return request
 }
 
-// settle gives a driver the time to notice a decision, and to act on it wrongly.
-func settle() { time.Sleep(600 * time.Millisecond) }
+// awaitEvent waits until a run has recorded an event of a kind.
+func (d *desk) awaitEvent(run journal.RunID, kind core.EventKind) {
+	d.t.Helper()
+	must.Eventually(d.t, "the run records "+string(kind), func() (found bool) {
+		_, err := d.Runner.Load(d.t.Context(), run, func(_ *runner.Run, entry *core.Entry) {
+			found = found || slices.ContainsFunc(entry.Events, func(e core.Event) bool { return e.Kind == kind })
+		})
+		must.NoError(d.t, err)
+		return found
+	})
+}
+
+// wantNothingDispatched first makes a call that is refused. To record that, the driver
+// must catch up with people's decisions and act on them.
+func (d *desk) wantNothingDispatched(c *client, id journal.RunID) {
+	d.t.Helper()
+	c.want("echo", `{"n":13}`, "error: the call was not permitted*")
+	run, err := d.Runner.Load(d.t.Context(), id, nil)
+	must.NoError(d.t, err)
+	if n := run.View().Spent.ToolCalls; n != 0 {
+		d.t.Fatalf("%d calls were dispatched", n)
+	}
+	d.wantCalls(0)
+}
 
 func TestAnApprovalOutlastsItsCallAndIsUsedOnce(t *testing.T) {
 	for _, restart := range []bool{false, true} {
@@ -125,9 +147,10 @@ func TestAnApprovalOutlastsItsCallAndIsUsedOnce(t *testing.T) {
 			d := newDesk(t, "")
 			c := d.connect("")
 			run, request := receive(t, d.opened), d.giveUp(c)
-			settle()
+			d.awaitEvent(run, core.EventSetAside)
 			d.decide(run, core.Input{Kind: core.InputApprove, ID: request})
-			if settle(); restart {
+			d.wantNothingDispatched(c, run)
+			if restart {
 				c.leave()
 				d.wantClosed(core.Waiting)
 				d.Options.ID = run
@@ -192,9 +215,7 @@ func TestCallsRunSideBySide(t *testing.T) {
 	for i := range 40 {
 		answers = append(answers, c.begin(t.Context(), "echo", fmt.Sprintf(`{"n":%d}`, 100+i)))
 	}
-	for len(d.server.Calls()) < 2 {
-		time.Sleep(time.Millisecond)
-	}
+	must.Eventually(t, "the server has two calls", func() bool { return len(d.server.Calls()) >= 2 })
 	d.server.Release()
 	for i, answer := range answers {
 		wantAnswer(t, answer, fmt.Sprintf(`{"n":%d}`, 100+i))
@@ -234,7 +255,7 @@ func TestARunThatWaitsTooLongEnds(t *testing.T) {
 	d := newDesk(t, "", "    listen: [echo]\n", "    listen: [echo]\n    idle: 100ms\n")
 	c := d.connect("")
 	c.want("last", `{}`, "last page")
-	settle()
+	d.awaitEvent(receive(t, d.opened), core.EventEnd)
 	c.want("echo", `{}`, "error: the run has ended*")
 	c.leave()
 	d.wantClosed(core.Failed)

@@ -188,7 +188,7 @@ func TestNothingRunsForAClientThatHasGone(t *testing.T) {
 			switch how {
 			case "disconnected":
 				disconnect()
-				settle()
+				s.awaitEvent("r", core.EventSetAside)
 			case "revoked":
 				must.NoError(t, s.tokens.Revoke(t.Context(), "app"))
 				app = s.token("app", token.Starter)
@@ -197,9 +197,9 @@ func TestNothingRunsForAClientThatHasGone(t *testing.T) {
 			}
 			s.decide("r", core.Input{Kind: core.InputApprove, ID: request})
 			receive(t, over)
-			settle()
-			s.wantCalls(0)
-			s.connect(app, stateless).want("pay", `{}`, written)
+			c := s.connect(app, stateless)
+			s.wantNothingDispatched(c, "r")
+			c.want("pay", `{}`, written)
 		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/serve/gateway"
 	"github.com/pawl/pawl/internal/serve/token"
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func TestTheLargestBody(t *testing.T) {
@@ -27,6 +28,7 @@ func TestTheLargestBody(t *testing.T) {
 }
 
 func TestTheLargestArguments(t *testing.T) {
+	testenv.Slow(t)
 	s := newDesk(t, "").listen(roomy)
 	c := s.connect(s.token("app", token.Starter), "")
 	text := strings.Repeat("x", 4<<20-len(`{"text":""}`))

@@ -20,15 +20,6 @@ import (
 
 var ann = servicetest.Person("ann", token.Approver)
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for limit := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(limit) {
-			t.Fatalf("it never came about that %s", what)
-		}
-	}
-}
-
 func TestRunsGoOnInTheBackgroundAndPayOnce(t *testing.T) {
 	t.Parallel()
 	f := servicetest.New(t)
@@ -166,7 +157,7 @@ func TestStoppingDrainsWhatIsInFlightAndStartsNoMore(t *testing.T) {
 	}
 	ids := []journal.RunID{f.Begin("pay", `{"cents": 1}`), f.Begin("pay", `{"cents": 1}`), f.Begin("pay", `{"cents": 1}`)}
 	stop := f.Drive()
-	eventually(t, "two payments began", func() bool { return begun.Load() == 2 })
+	must.Eventually(t, "two payments began", func() bool { return begun.Load() == 2 })
 	stop()
 	if paid := []int{f.Ledger.Paid(ids[0]), f.Ledger.Paid(ids[1]), f.Ledger.Paid(ids[2])}; fmt.Sprint(paid) != "[1 1 0]" {
 		t.Errorf("paid %v", paid)
@@ -187,5 +178,5 @@ func TestAWaitingRunHoldsNoGoroutine(t *testing.T) {
 	for range 100 {
 		f.Await(f.Begin("idle", `{}`), core.Waiting)
 	}
-	eventually(t, "the goroutines ended", func() bool { return runtime.NumGoroutine() < before+20 })
+	must.Eventually(t, "the goroutines ended", func() bool { return runtime.NumGoroutine() < before+20 })
 }

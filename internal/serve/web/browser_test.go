@@ -78,13 +78,14 @@ func (b *tab) press(selector string) {
 func (b *tab) await(format string, args ...any) {
 	b.t.Helper()
 	expression := fmt.Sprintf(format, args...)
-	for limit := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); holds {
-			return
-		} else if time.Now().After(limit) {
-			text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
-			b.t.Fatalf("%s never held (%v); the page says:\n%s", expression, err, text)
-		}
+	var err error
+	held := must.Poll(func() (holds bool) {
+		holds, err = chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
+		return holds
+	})
+	if !held {
+		text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
+		b.t.Fatalf("%s never held (%v); the page says:\n%s", expression, err, text)
 	}
 }
 

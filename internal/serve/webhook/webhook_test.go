@@ -131,7 +131,9 @@ func TestWhatLeavesANotice(t *testing.T) {
 			for _, cents := range []int64{1, 500} {
 				_, err := w.Runner.Start(w.t.Context(), w.Machines[0].Machine, runner.Options{Input: map[string]any{"cents": cents}, Subject: "ann"})
 				must.NoError(w.t, err)
-				time.Sleep(2 * time.Millisecond) // the outbox is ordered to the millisecond
+				// The outbox is ordered to the millisecond.
+				started := time.Now().UnixMilli()
+				must.Eventually(w.t, "the next millisecond", func() bool { return time.Now().UnixMilli() > started })
 			}
 			_, err := w.Erase(w.t.Context(), servicetest.Admin, "ann")
 			must.NoError(w.t, err)

@@ -35,7 +35,7 @@ func newCluster(p *project, temporalFlags ...string) *cluster {
 func (c *cluster) worker(args ...string) *process {
 	c.t.Helper()
 	w := c.start(append([]string{"worker", "--temporal", c.temporal.Address}, args...)...)
-	if !eventually(func() bool { return w.stdout.String() != "" }) {
+	if !must.Poll(func() bool { return w.stdout.String() != "" }) {
 		c.t.Fatalf("the worker did not start: %s", &w.stderr)
 	}
 	return w
@@ -100,14 +100,14 @@ func TestAClusterSurvivesKillsPausesAndRestarts(t *testing.T) {
 
 	// With every slot held in a write, both faults are sure to interrupt some.
 	must.NoError(t, os.Remove(c.path("open")))
-	if !eventually(func() bool { return countLines(c.path("begun"))-countLines(c.path("ledger.jsonl")) == 3*concurrency }) {
+	if !must.Poll(func() bool { return countLines(c.path("begun"))-countLines(c.path("ledger.jsonl")) == 3*concurrency }) {
 		t.Fatal("the workers never filled up")
 	}
 	must.NoError(t, workers[0].Process.Kill())
 	workers[0].wait()
 	must.NoError(t, workers[1].Process.Signal(syscall.SIGSTOP))
 	c.write("open", "")
-	if !eventually(func() bool { return len(s.ids(app, "status=waiting")) >= 2*concurrency }) {
+	if !must.Poll(func() bool { return len(s.ids(app, "status=waiting")) >= 2*concurrency }) {
 		t.Fatalf("their runs were not taken over:\n%s", &workers[2].stderr)
 	}
 	must.NoError(t, workers[1].Process.Signal(syscall.SIGCONT))
@@ -169,7 +169,7 @@ func TestTemporalSchedulesAndSeesOnlyIDs(t *testing.T) {
 	for _, id := range []string{"r", "forgotten"} {
 		s.call(201, root, "POST /runs", `{"machine": "sleepy", "id": "`+id+`", "subject": "MARKER", "input": {"text": "MARKER"}}`)
 	}
-	if !eventually(func() bool { return strings.Contains(lacking.stderr.String(), "lacks what the tool put needs") }) {
+	if !must.Poll(func() bool { return strings.Contains(lacking.stderr.String(), "lacks what the tool put needs") }) {
 		t.Fatalf("a worker without the tool says: %s", &lacking.stderr)
 	}
 	must.NoError(t, os.Mkdir(c.path("bin"), 0o755))
@@ -186,7 +186,7 @@ func TestTemporalSchedulesAndSeesOnlyIDs(t *testing.T) {
 		t.Errorf("the run's events are %s", events)
 	}
 	var history string
-	eventually(func() bool {
+	must.Poll(func() bool {
 		history = c.history("r")
 		return strings.Contains(history, "WORKFLOW_EXECUTION_COMPLETED")
 	})

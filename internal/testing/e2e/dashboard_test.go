@@ -39,7 +39,7 @@ func TestTheDemoServesAFilledDashboard(t *testing.T) {
 	}
 	for _, form := range forms {
 		read(s.client.PostForm(s.URL+form[2]+"/approve", url.Values{"id": {form[1]}}))
-		if !eventually(func() bool {
+		if !must.Poll(func() bool {
 			return strings.Contains(read(s.client.Get(s.URL+form[2])), `id="status"><span class="pill succeeded"`)
 		}) {
 			t.Errorf("%s did not succeed once it was approved", form[2])

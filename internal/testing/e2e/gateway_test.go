@@ -82,7 +82,7 @@ func (s rawGateway) call(id int, tool, args string) {
 
 func (s rawGateway) sees(in *output, text string) {
 	s.t.Helper()
-	if !eventually(func() bool { return strings.Contains(in.String(), text) }) {
+	if !must.Poll(func() bool { return strings.Contains(in.String(), text) }) {
 		s.t.Fatalf("%q never came:\n%s%s", text, &s.stdout, &s.stderr)
 	}
 }
@@ -90,7 +90,7 @@ func (s rawGateway) sees(in *output, text string) {
 func wantGone(t *testing.T, server mcptest.Server) {
 	t.Helper()
 	for _, pid := range server.Pids() {
-		if !eventually(func() bool { return syscall.Kill(pid, 0) != nil }) {
+		if !must.Poll(func() bool { return syscall.Kill(pid, 0) != nil }) {
 			t.Errorf("the process %d is left", pid)
 		}
 	}

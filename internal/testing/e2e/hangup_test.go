@@ -14,7 +14,7 @@ import (
 
 func (c *process) awaitStopping() {
 	c.t.Helper()
-	if !eventually(func() bool { return strings.Contains(c.stderr.String(), "stopping") }) {
+	if !must.Poll(func() bool { return strings.Contains(c.stderr.String(), "stopping") }) {
 		c.t.Fatal("pawl never said that it was stopping")
 	}
 }

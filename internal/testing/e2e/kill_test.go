@@ -125,7 +125,7 @@ func (k *killer) runAndKill(id string) *process {
 
 	delay := time.Duration(k.random.Float64() * float64(k.launch))
 	if k.random.IntN(4) > 0 {
-		eventually(func() bool { return countLines(k.path("begun")) > begun || c.stdout.String()+c.stderr.String() != "" })
+		must.Poll(func() bool { return countLines(k.path("begun")) > begun || c.stdout.String()+c.stderr.String() != "" })
 		k.launch, delay = time.Since(launched), time.Duration(k.random.Int64N(int64(50*time.Millisecond)))
 	}
 	timer := time.AfterFunc(delay, func() { _ = c.Process.Kill() }) // It may have ended.

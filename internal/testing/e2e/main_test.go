@@ -97,16 +97,6 @@ func exitCode(err error) (int, error) {
 	return 0, err
 }
 
-// eventually reports whether a condition comes to hold.
-func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
-	}
-	return true
-}
-
 // countLines takes a missing file as empty.
 func countLines(name string) (n int) {
 	data, _ := os.ReadFile(name)

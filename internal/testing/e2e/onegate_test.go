@@ -137,7 +137,7 @@ func decideByPython(p *project) []string {
 }
 
 func (p *project) approveIfWanted(decision string) {
-	if strings.HasPrefix(decision, "approve") && !eventually(func() bool { return p.start("approve", "r").wait() == 0 }) {
+	if strings.HasPrefix(decision, "approve") && !must.Poll(func() bool { return p.start("approve", "r").wait() == 0 }) {
 		p.t.Fatalf("nobody was asked for: %s", decision)
 	}
 }

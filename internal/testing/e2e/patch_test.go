@@ -45,7 +45,7 @@ func TestPatchKilledInMidStep(t *testing.T) {
 			must.NoError(t, os.WriteFile(p.path("git"), fmt.Appendf(nil, pausingGit, p.dir, git, m.command, m.nth), 0o755))
 			p.env = []string{"TMPDIR=" + temp, "PATH=" + p.dir + ":" + os.Getenv("PATH")}
 			first := p.start("run", "machine.yaml", "--input", "input.json", "--model", "script:script.jsonl", "--id", "r")
-			if !eventually(func() bool { return countLines(p.path("paused")) > 0 || first.stdout.String() != "" }) {
+			if !must.Poll(func() bool { return countLines(p.path("paused")) > 0 || first.stdout.String() != "" }) {
 				t.Fatal("the run neither paused nor ended")
 			}
 			must.NoError(t, first.Process.Kill())

@@ -55,7 +55,7 @@ func (p *project) machine(name string) {
 
 func (p *project) awaitLines(name string, n int) {
 	p.t.Helper()
-	if !eventually(func() bool { return countLines(p.path(name)) >= n }) {
+	if !must.Poll(func() bool { return countLines(p.path(name)) >= n }) {
 		p.t.Fatalf("%s never had %d lines", name, n)
 	}
 }

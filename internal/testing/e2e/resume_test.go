@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
+)
 
 func TestEightProcessesResumeTogether(t *testing.T) {
 	p := newProject(t)
@@ -24,7 +28,7 @@ states:
 		crowd = append(crowd, p.start("resume", "one"))
 	}
 	// The driver is held in its write until all the others have given up.
-	eventually(func() bool {
+	must.Poll(func() bool {
 		spoken := 0
 		for _, c := range crowd {
 			if c.stderr.String() != "" {

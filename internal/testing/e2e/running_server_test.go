@@ -27,7 +27,7 @@ func (p *project) serve(args ...string) *runningServer {
 func (p *project) listen(args ...string) *runningServer {
 	p.t.Helper()
 	s := &runningServer{process: p.start(append([]string{args[0], "--listen", "127.0.0.1:0", "--json"}, args[1:]...)...)}
-	if !eventually(func() bool {
+	if !must.Poll(func() bool {
 		return strings.HasSuffix(s.stdout.String(), "\n") || strings.Contains(s.stderr.String(), "pawl: ")
 	}) ||
 		json.Unmarshal([]byte(s.stdout.String()), s) != nil {
@@ -73,7 +73,7 @@ func (s *runningServer) call(want int, token, route, body string) string {
 // await gives a run once it has one of some statuses.
 func (s *runningServer) await(token, id, statuses string) (run status) {
 	s.t.Helper()
-	if !eventually(func() bool {
+	if !must.Poll(func() bool {
 		must.NoError(s.t, json.Unmarshal([]byte(s.call(200, token, "GET /runs/"+id, "")), &run))
 		return strings.Contains(statuses, run.Status)
 	}) {

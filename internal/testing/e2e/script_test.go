@@ -115,7 +115,7 @@ func hasLines(ts *testscript.TestScript, args []string) {
 
 // awaitLines waits until a file has at least so many lines.
 func awaitLines(ts *testscript.TestScript, args []string) {
-	if n := number(ts, args[1]); !eventually(func() bool { return countLines(ts.MkAbs(args[0])) >= n }) {
+	if n := number(ts, args[1]); !must.Poll(func() bool { return countLines(ts.MkAbs(args[0])) >= n }) {
 		ts.Fatalf("they never came")
 	}
 }

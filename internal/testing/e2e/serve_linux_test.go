@@ -96,9 +96,7 @@ func BenchmarkServeManyWaiting(b *testing.B) {
 				_, err := s.try(201, root, "POST /runs", startBody("m", -1-n))
 				return err
 			})
-			for s.call(200, root, "GET /runs?status=running&limit=1", "") != `{"runs":[]}` {
-				time.Sleep(100 * time.Millisecond)
-			}
+			must.Eventually(b, "no run is running", func() bool { return s.call(200, root, "GET /runs?status=running&limit=1", "") == `{"runs":[]}` })
 			s.await(root, fmt.Sprint("r", -runs), "waiting")
 			servers[i], tokens[i] = s, root
 		}

@@ -114,7 +114,7 @@ func TestSIGTERMDrains(t *testing.T) {
 	s.call(201, app, "POST /runs", startBody("m", 2))
 	p.awaitLines("begun", 1)
 	must.NoError(t, s.Process.Signal(syscall.SIGTERM))
-	if !eventually(func() bool { _, err := s.try(200, "", "GET /health", ""); return err != nil }) {
+	if !must.Poll(func() bool { _, err := s.try(200, "", "GET /health", ""); return err != nil }) {
 		t.Fatal("it still takes requests")
 	}
 	p.write("open", "")

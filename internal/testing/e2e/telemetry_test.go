@@ -41,7 +41,7 @@ func (p *project) serveObserved(hook string) (c *process, url string) {
 	p.t.Helper()
 	c = p.start("serve", "machine.yaml", "--listen", "127.0.0.1:0", "--model", "script:script.jsonl", "--json", "--log-level", "debug", "--webhook", hook)
 	var said struct{ URL string }
-	if !eventually(func() bool { return json.Unmarshal([]byte(c.stdout.String()), &said) == nil }) {
+	if !must.Poll(func() bool { return json.Unmarshal([]byte(c.stdout.String()), &said) == nil }) {
 		p.t.Fatalf("the server never started:\n%s", &c.stderr)
 	}
 	return c, said.URL
@@ -147,7 +147,7 @@ func TestAServersTelemetryHoldsNoRunText(t *testing.T) {
 	ask(401, "", "GET", "/metrics", "")
 	ask(403, starter, "GET", "/metrics", "")
 	var page output
-	eventually(func() bool {
+	must.Poll(func() bool {
 		page.text = []byte(ask(200, approver, "GET", "/metrics", ""))
 		return strings.Contains(page.String(), `{outcome="delivered"} 2`) && strings.Contains(page.String(), `pawl_health_runs{machine="observed"} 1`)
 	})
@@ -179,7 +179,7 @@ func TestANoticeSurvivesSIGKILL(t *testing.T) {
 	url := strings.Replace(hook.URL, "//", "//user:hush@", 1) + "/hush?key=hush"
 	server, _ := p.serveObserved(url)
 	p.runObserved("one")
-	eventually(func() bool { return strings.Contains(server.stderr.String(), "will be tried again") })
+	must.Poll(func() bool { return strings.Contains(server.stderr.String(), "will be tried again") })
 	must.NoError(t, server.Process.Kill())
 	server.wait()
 	wantNoPrivateText(t, "the log", server.stderr.String(), "hush")

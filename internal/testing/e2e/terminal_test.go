@@ -68,7 +68,7 @@ func (term *terminal) expect(texts ...string) {
 	term.t.Helper()
 	for _, text := range texts {
 		at := -1
-		eventually(func() (over bool) {
+		must.Poll(func() (over bool) {
 			select {
 			case <-term.closed:
 				over = true

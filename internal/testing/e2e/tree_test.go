@@ -59,7 +59,7 @@ func TestATreeThatProposesForeverKeepsToItsRootsBudget(t *testing.T) {
 		return []string{"again", "{}", "again", "{}"}
 	})
 	c := p.start("run", "machine.yaml", "--id", "one")
-	if !eventually(func() bool { return len(model.received()) >= 3 }) {
+	if !must.Poll(func() bool { return len(model.received()) >= 3 }) {
 		t.Fatal("the third request never came")
 	}
 	must.NoError(t, c.Process.Kill())
@@ -118,7 +118,7 @@ func TestInterruptLetsTheWritesOfATreeFinish(t *testing.T) {
 	p := newProject(t)
 	c := p.startHeld("write")
 	must.NoError(t, c.Process.Signal(os.Interrupt))
-	if !eventually(func() bool { return strings.Contains(c.stderr.String(), "stopping") }) {
+	if !must.Poll(func() bool { return strings.Contains(c.stderr.String(), "stopping") }) {
 		t.Fatal("pawl never said that it was stopping")
 	}
 	p.write("go", "")
@@ -177,7 +177,7 @@ states: {spawn: {call: spawn, next: call}, call: {call: write, args: {then: "'`+
 			gone := func() bool {
 				return !slices.ContainsFunc(pids, func(pid int) bool { return syscall.Kill(pid, 0) == nil })
 			}
-			if len(pids) != 2 || !eventually(gone) {
+			if len(pids) != 2 || !must.Poll(gone) {
 				t.Errorf("want the server and its child gone: %v", pids)
 			}
 		})

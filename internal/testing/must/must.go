@@ -1,4 +1,4 @@
-// Package must stops a test at an error that it does not expect.
+// Package must stops a test at an error that it does not expect, or at a wait that does not end.
 package must
 
 import "testing"

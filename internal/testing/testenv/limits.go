@@ -32,9 +32,13 @@ func Costly(t testing.TB) {
 }
 
 // Limit tries a limit from both sides, as a subtest. What try says of the size at must
-// contain inside, and what it says of one more must contain past.
+// contain inside, and what it says of one more must contain past. A limit
+// of more than a thousand is skipped under -short.
 func Limit(t *testing.T, name string, at int, inside, past string, try func(t *testing.T, n int) string) {
 	t.Run(name, func(t *testing.T) {
+		if at > 1000 {
+			Slow(t)
+		}
 		for over, want := range []string{inside, past} {
 			if got := try(t, at+over); !strings.Contains(got, want) {
 				t.Errorf("%d gives …%s, want %s", at+over, got[max(0, len(got)-300):], want)

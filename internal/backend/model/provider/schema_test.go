@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pawl/pawl/internal/backend/model/schema"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // schemaCase is a file in testdata/schemas: a full schema, what it reduces to,
@@ -161,6 +162,7 @@ func TestSchemasAtAProvidersLimits(t *testing.T) {
 }
 
 func TestReferencesThatMultiplyStayBounded(t *testing.T) {
+	testenv.Slow(t)
 	definitions := `"d0":{"type":"string"}`
 	for i := range 60 {
 		definitions += fmt.Sprintf(`,"d%d":%s`, i+1, objectOf(2, fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i), true))

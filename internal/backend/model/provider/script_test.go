@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/model/provider"
 	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // scripted saves a script and gives the name of its model.
@@ -116,6 +117,7 @@ func TestABadScriptNamesTheLineAndAFix(t *testing.T) {
 }
 
 func TestTheLongestLine(t *testing.T) {
+	testenv.Slow(t)
 	longest := strings.Repeat("a", 16<<20-len(`{"text":""}`))
 	got := open(t, scripted(t, `{"text":"`+longest+"\"}\r\n"), nil).Ask(t.Context(), model.Request{})
 	expect(t, got, model.Reply{Stop: model.Done, Text: longest})

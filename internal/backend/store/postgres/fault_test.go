@@ -107,12 +107,12 @@ func is(t *testing.T, err, want error) {
 
 func takeOver(t *testing.T, s *Store, id journal.RunID) {
 	t.Helper()
-	for limit := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if _, err := s.Acquire(t.Context(), id); !errors.Is(err, journal.ErrLeased) || time.Now().After(limit) {
-			must.NoError(t, err)
-			return
-		}
-	}
+	var err error
+	must.Eventually(t, "the lease is free", func() bool {
+		_, err = s.Acquire(t.Context(), id)
+		return !errors.Is(err, journal.ErrLeased)
+	})
+	must.NoError(t, err)
 }
 
 func TestFaults(t *testing.T) {
@@ -180,11 +180,10 @@ func silentHolder(t *testing.T, url string) {
 	var first, later time.Time
 	const expiry = `SELECT expires FROM pawl.writers w JOIN pawl.runs r ON w.id = owner WHERE r.id = 'kept'`
 	must.NoError(t, rival.pool.QueryRow(t.Context(), expiry).Scan(&first))
-	for limit := time.Now().Add(time.Minute); later.Sub(first) < s.term; time.Sleep(50 * time.Millisecond) {
-		if must.NoError(t, rival.pool.QueryRow(t.Context(), expiry).Scan(&later)); time.Now().After(limit) {
-			t.Fatal("an idle store does not renew its leases")
-		}
-	}
+	must.Eventually(t, "an idle store renews its leases", func() bool {
+		must.NoError(t, rival.pool.QueryRow(t.Context(), expiry).Scan(&later))
+		return later.Sub(first) >= s.term
+	})
 }
 
 // A firewall or a NAT forgets the connections that are open, and tells nobody. New ones work.
@@ -308,9 +307,8 @@ func TestARestartLosesNoCommitLeaseOrListener(t *testing.T) {
 	go func() { appended <- s.Append(ctx, next(lease)) }()
 	server.Start()
 	must.NoError(t, <-appended)
-	for limit := time.Now().Add(time.Minute); !heard.Load(); time.Sleep(50 * time.Millisecond) {
-		if must.NoError(t, s.Append(ctx, next(lease))); time.Now().After(limit) {
-			t.Fatal("the listener never came back")
-		}
-	}
+	must.Eventually(t, "the listener comes back", func() bool {
+		must.NoError(t, s.Append(ctx, next(lease)))
+		return heard.Load()
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -60,6 +61,7 @@ func onDisk(t *testing.T, path, text string) bool {
 }
 
 func TestErasureLeavesNoByteBehind(t *testing.T) {
+	testenv.Slow(t)
 	const people = 40
 	path := newPath(t)
 	s := openAt(t, path)
@@ -99,25 +101,27 @@ func TestAnErasureThatAReaderBlocksSaysSoAndCanBeFinished(t *testing.T) {
 }
 
 func TestWritersWaitOutAnErasureAndNothingElse(t *testing.T) {
-	const wait = 20 * time.Millisecond
-	path := newPath(t)
-	s, err := open(t.Context(), path, wait)
-	must.NoError(t, err)
-	defer s.Close()
-	r, db := started(t, s, "a"), direct(t, path)
-	_, err = db.Exec("BEGIN IMMEDIATE")
-	must.NoError(t, err)
-	_, err = s.Erase(t.Context(), erasureOf("ada"))
-	mentions(t, err, "locked by another process")
-	_, err = s.Acquire(t.Context(), "a")
-	mentions(t, err, "locked by another process")
+	synctest.Test(t, func(t *testing.T) {
+		const wait = 20 * time.Millisecond
+		path := newPath(t)
+		s, err := open(t.Context(), path, wait)
+		must.NoError(t, err)
+		defer s.Close()
+		r, db := started(t, s, "a"), direct(t, path)
+		_, err = db.Exec("BEGIN IMMEDIATE")
+		must.NoError(t, err)
+		_, err = s.Erase(t.Context(), erasureOf("ada"))
+		mentions(t, err, "locked by another process")
+		_, err = s.Acquire(t.Context(), "a")
+		mentions(t, err, "locked by another process")
 
-	erasure := flock.New(path + erasingSuffix)
-	must.NoError(t, erasure.Lock())
-	defer erasure.Close()
-	done := make(chan error)
-	go func() { done <- r.step(t.Context(), nil) }()
-	time.Sleep(10 * wait)
-	_, err = db.Exec("ROLLBACK")
-	must.NoError(t, errors.Join(err, <-done))
+		erasure := flock.New(path + erasingSuffix)
+		must.NoError(t, erasure.Lock())
+		defer erasure.Close()
+		done := make(chan error)
+		go func() { done <- r.step(t.Context(), nil) }()
+		time.Sleep(10 * wait)
+		_, err = db.Exec("ROLLBACK")
+		must.NoError(t, errors.Join(err, <-done))
+	})
 }

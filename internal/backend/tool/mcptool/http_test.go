@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/tool/mcptool"
 	"github.com/pawl/pawl/internal/backend/tool/mcptool/mcptest"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) mcptool.Server {
@@ -73,7 +74,7 @@ func TestAStatusEndsOnlyItsOwnCall(t *testing.T) {
 			}))
 			other := make(chan tool.Result)
 			go func() { other <- p.call("write", `{"then":"wait"}`) }()
-			eventually(t, "the other call arrives", func() bool { return len(server.Calls()) == 1 })
+			must.Eventually(t, "the other call arrives", func() bool { return len(server.Calls()) == 1 })
 
 			wantEnd(t, p.call("last", "{}"), end, "not today")
 			server.Release()

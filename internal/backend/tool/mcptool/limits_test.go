@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/tool/mcptool/mcptest"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // list reads a catalogue with one tool on each page. Descriptions fill it up to a size.
@@ -42,6 +43,7 @@ func list(t *testing.T, pages, size int) (map[string]tool.Listing, error) {
 }
 
 func TestTheMostPages(t *testing.T) {
+	testenv.Slow(t)
 	if tools, err := list(t, 1000, 0); err != nil || len(tools) != 1000 {
 		t.Errorf("1000 pages gave %d tools, and %v", len(tools), err)
 	}
@@ -51,6 +53,7 @@ func TestTheMostPages(t *testing.T) {
 }
 
 func TestTheLargestCatalogue(t *testing.T) {
+	testenv.Slow(t)
 	if tools, err := list(t, 16, 16<<20); err != nil || len(tools) != 16 {
 		t.Errorf("16 MiB gave %d tools, and %v", len(tools), err)
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/pawl/pawl/internal/backend/tool/mcptool/mcptest"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 const patience = time.Minute
@@ -53,15 +55,6 @@ func within(t testing.TB, d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), d)
 	t.Cleanup(cancel)
 	return ctx
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 // wantEnd checks how a call ended, and that its error, log or unfitness says something.
@@ -118,6 +111,7 @@ func TestEveryPageIsRead(t *testing.T) {
 }
 
 func TestAnEndlessListIsCutOff(t *testing.T) {
+	testenv.Slow(t)
 	server := mcptest.Server{Dir: t.TempDir(), Endless: true}
 	_, err := open(t, mcptool.Server{Argv: server.Argv()}).Tools(within(t, patience))
 	if err == nil || !strings.Contains(err.Error(), "limit of 1000 pages") {
@@ -179,7 +173,7 @@ func TestCloseEndsCallsInFlight(t *testing.T) {
 	overEach(t, mcptest.Server{}, func(t *testing.T, server mcptest.Server, at mcptool.Server) {
 		p, result := pin(t, at), make(chan tool.Result)
 		go func() { result <- p.call("write", `{"then":"hang"}`) }()
-		eventually(t, "the call arrives", func() bool { return len(server.Calls()) == 1 })
+		must.Eventually(t, "the call arrives", func() bool { return len(server.Calls()) == 1 })
 		p.Close()
 		wantEnd(t, <-result, tool.Broken, "has been closed")
 		wantEnd(t, p.call("echo", "{}"), tool.Refused, "closed")

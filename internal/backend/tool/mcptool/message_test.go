@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func TestOutline(t *testing.T) {
@@ -24,6 +26,7 @@ func TestOutline(t *testing.T) {
 }
 
 func TestAFrameIsBounded(t *testing.T) {
+	testenv.Slow(t)
 	var f frame
 	chunk := bytes.Repeat([]byte("1"), 1<<20)
 	for range maxMessageBytes/len(chunk) + 2 {
@@ -35,6 +38,7 @@ func TestAFrameIsBounded(t *testing.T) {
 }
 
 func TestTheLargestMessage(t *testing.T) {
+	testenv.Slow(t)
 	const answer = `{"jsonrpc":"2.0","id":1,"result":{"content":[1]}}`
 	f := frame{data: bytes.Repeat([]byte(" "), 64<<20)[:64<<20-len(answer)]}
 	_, _ = f.Write([]byte(answer))

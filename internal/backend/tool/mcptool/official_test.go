@@ -21,6 +21,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/tool/mcptool"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -85,7 +86,7 @@ func TestTheEverythingServerOverHTTP(t *testing.T) {
 		})
 		stop = func() { cancel(); running.Wait() }
 		t.Cleanup(stop)
-		eventually(t, "the server listens", func() bool { _, err := os.Stat(socket); return err == nil })
+		must.Eventually(t, "the server listens", func() bool { _, err := os.Stat(socket); return err == nil })
 		return stop
 	}
 	proxy := &httputil.ReverseProxy{

@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/tool/mcptool/mcptest"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 func block(text string) string { return `{"type":"text","text":"` + text + `"}` }
@@ -92,6 +93,7 @@ func TestIsError(t *testing.T) {
 }
 
 func TestOversizedOutputIsUnfit(t *testing.T) {
+	testenv.Slow(t)
 	overEach(t, mcptest.Server{}, func(t *testing.T, _ mcptest.Server, at mcptool.Server) {
 		p := pin(t, at)
 		call := mcptool.Call{Tool: "big", Args: []byte(`{"bytes":4}`), Pinned: p.tools["big"].Args, MaxOutput: 4}

@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/tool/mcptool"
 	"github.com/pawl/pawl/internal/backend/tool/mcptool/mcptest"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func shell(script string, args ...string) mcptool.Server {
@@ -75,7 +76,7 @@ func TestAProgramThatDiesBetweenCallsIsRestarted(t *testing.T) {
 			if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 				t.Fatal(err)
 			}
-			eventually(t, "it is dead", func() bool { return !alive(pid) })
+			must.Eventually(t, "it is dead", func() bool { return !alive(pid) })
 			wantValue(t, p.call("write", "{}"), `{"written":true}`)
 		}
 		wantCalls(t, server, "write c1", "write c1", "write c1")
@@ -128,7 +129,7 @@ func TestNoDescendantIsLeft(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			result := make(chan tool.Result)
 			go func() { result <- p.callUntil(ctx, "write", `{"then":"hang"}`) }()
-			eventually(t, "the call arrives", func() bool { return len(server.Calls()) == 2 })
+			must.Eventually(t, "the call arrives", func() bool { return len(server.Calls()) == 2 })
 			cancel()
 			wantEnd(t, <-result, tool.Broken, "interrupted")
 		},
@@ -158,7 +159,7 @@ func TestATimeOutSparesOtherCallsAndHoldsNewOnes(t *testing.T) {
 	p := pin(t, mcptool.Server{Argv: server.Argv()})
 	other, later := make(chan tool.Result), make(chan tool.Result)
 	go func() { other <- p.call("write", `{"then":"wait"}`) }()
-	eventually(t, "the other call arrives", func() bool { return len(server.Calls()) == 1 })
+	must.Eventually(t, "the other call arrives", func() bool { return len(server.Calls()) == 1 })
 	first := server.Pids()
 
 	wantEnd(t, p.callUntil(within(t, time.Second), "write", `{"then":"hang"}`), tool.TimedOut)

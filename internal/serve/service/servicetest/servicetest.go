@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/core"
@@ -146,13 +145,15 @@ func (f *Fixture) Begin(machine, input string) journal.RunID {
 // Await gives a run once it has a status.
 func (f *Fixture) Await(id journal.RunID, status core.Status) report.Run {
 	f.t.Helper()
-	for limit := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
-		run, err := f.Run(f.t.Context(), Admin, id)
+	var run report.Run
+	reached := must.Poll(func() bool {
+		var err error
+		run, err = f.Run(f.t.Context(), Admin, id)
 		must.NoError(f.t, err)
-		if run.Status == status {
-			return run
-		} else if time.Now().After(limit) {
-			f.t.Fatalf("the run never became %s: %s", status, value.Canonical(run))
-		}
+		return run.Status == status
+	})
+	if !reached {
+		f.t.Fatalf("the run never became %s: %s", status, value.Canonical(run))
 	}
+	return run
 }

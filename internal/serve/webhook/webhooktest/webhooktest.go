@@ -13,10 +13,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/runner/notice"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 const key = "a key that only the tests ever use"
@@ -67,14 +67,15 @@ func New(t testing.TB, answer http.HandlerFunc) *Receiver {
 // Await gives all the requests so far, once there are at least n.
 func (r *Receiver) Await(n int) []Delivery {
 	r.t.Helper()
-	for limit := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+	var got []Delivery
+	came := must.Poll(func() bool {
 		r.mu.Lock()
-		got := slices.Clone(r.got)
-		r.mu.Unlock()
-		if len(got) >= n {
-			return got
-		} else if time.Now().After(limit) {
-			r.t.Fatalf("%d requests came, not %d: %v", len(got), n, got)
-		}
+		defer r.mu.Unlock()
+		got = slices.Clone(r.got)
+		return len(got) >= n
+	})
+	if !came {
+		r.t.Fatalf("%d requests came, not %d: %v", len(got), n, got)
 	}
+	return got
 }
