@@ -24,6 +24,7 @@ type Expr struct {
 	Source  string
 	program cel.Program
 	shape   *schema.Shape
+	origin  *origin
 	lets    map[string]*Expr
 	direct  direct
 	brief   string

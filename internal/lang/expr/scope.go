@@ -30,6 +30,8 @@ type Settings struct {
 	Semantics semantics.Version
 	// Secrets may be nil, if none is hidden in what the expressions read.
 	Secrets *Secrets
+	// Choices are by place: a name with its fields, and [] for any item, as in calls[].tool.
+	Choices map[string]Choices
 }
 
 // Scope compiles expressions that read a given set of names.
@@ -39,6 +41,9 @@ type Scope struct {
 	lets     *lets
 	compiled map[string]compiledLet
 	report   *document.Report
+	compared *comparedTexts
+	// item is where the value of `item` comes from.
+	item *origin
 }
 
 // lets are a machine's named expressions. Each is compiled where it is used,
@@ -78,6 +83,7 @@ func (settings Settings) NewScope(names map[string]*schema.Shape, let []document
 		}
 	}
 	s := &Scope{settings: settings, names: names, lets: l, compiled: map[string]compiledLet{}, report: report}
+	s.compared = &comparedTexts{matched: map[writtenText]bool{}}
 	s.checkLets(let)
 	return s
 }
@@ -109,7 +115,9 @@ func (s *Scope) checkLets(let []document.Field) {
 func (s *Scope) With(names map[string]*schema.Shape) *Scope {
 	merged := maps.Clone(s.names)
 	maps.Copy(merged, names)
-	return &Scope{settings: s.settings, names: merged, lets: s.lets, compiled: map[string]compiledLet{}, report: s.report}
+	inner := *s
+	inner.names, inner.compiled = merged, map[string]compiledLet{}
+	return &inner
 }
 
 func (s *Scope) let(name string) (e *Expr, problem string) {
@@ -173,6 +181,7 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	}
 	e := &Expr{Source: source, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
 	e.direct = directOf(checked.NativeRep().Expr())
+	e.origin = (&tracer{scope: s, source: n, lets: t.lets}).trace(checked.NativeRep().Expr(), nil)
 	checks := &operandChecks{}
 	if s.settings.Secrets != nil && !s.settings.Semantics.ActsOnDamagedValues() {
 		checks = addOperandChecks(checked.NativeRep(), t.lets, s.settings.Secrets)

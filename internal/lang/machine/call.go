@@ -50,7 +50,7 @@ func (l *loader) compileCalls(s *State, n *node) {
 		s.Each = l.nonNullTemplate(scope, n.Get("each"), "each")
 		l.checkFit(n.Get("each").Pos, "each", schema.Of(schema.Array), s.Each.Shape())
 		s.MostItems = l.mostItems(s.Each)
-		scope = scope.With(shapes{"item": s.Each.Shape().Item()})
+		scope = scope.WithItemOf(s.Each)
 	case limit != nil:
 		l.Addf(limit.Pos, "concurrency does nothing without each; remove it")
 	}

@@ -77,6 +77,7 @@ func (f *family) loadAll(file string) (*Machine, error) {
 	for _, l := range f.members {
 		if l.scope != nil {
 			l.claims()
+			l.scope.ReportImpossibleTexts()
 		}
 		own, _ := errors.AsType[document.Problems](l.Err())
 		problems = append(problems, own...)

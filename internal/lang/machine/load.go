@@ -72,7 +72,7 @@ func (l *loader) load() {
 	if l.isMap(root.Get("let"), "let") {
 		lets = root.Get("let").Fields
 	}
-	l.scope = expr.Settings{Semantics: l.semantics, Secrets: &l.m.secrets}.NewScope(l.shapes(), lets, l.Report)
+	l.scope = expr.Settings{Semantics: l.semantics, Secrets: &l.m.secrets, Choices: l.choices()}.NewScope(l.shapes(), lets, l.Report)
 	l.compileTools(root.Get("tools"))
 	for _, f := range l.entries(root.Get("rules"), "rules") {
 		l.rule(f)

@@ -46,14 +46,15 @@ func (l *loader) rule(f document.Field) {
 	r := &Rule{Name: f.Key, Pos: f.Pos, Reason: l.text(n.Get("reason"), "reason"), Tell: l.text(n.Get("tell"), "tell")}
 	l.m.Rules = append(l.m.Rules, r)
 	args := anObject
-	for i, t := range l.ruleTools(l.need(n, "tools", what, `[TOOL]`)) {
+	tools := l.ruleTools(l.need(n, "tools", what, `[TOOL]`))
+	for i, t := range tools {
 		t.Rules = append(t.Rules, r)
 		if i == 0 {
 			args = l.args[t]
 		}
 		args = schema.Join(args, l.args[t])
 	}
-	scope := l.scope.With(shapes{"args": args, "tool": aString})
+	scope := l.callScope(args, tools...)
 	r.Require = scope.Expr(n.Get("require"), schema.Boolean)
 	approval := n.Get("approval")
 	if l.word(n.Get("else"), "else", "deny", "deny", "approve") == "deny" {

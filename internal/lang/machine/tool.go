@@ -291,13 +291,13 @@ func (l *loader) compileTools(tools *node) {
 		t, n := l.m.Tools[f.Key], f.Value
 		args := cmp.Or(t.Args.Shape(), anObject)
 		if len(t.Bound) > 0 {
-			t.Bind = l.scope.With(shapes{"args": args, "tool": aString}).Template(n.Get("bind"))
+			t.Bind = l.callScope(args, t).Template(n.Get("bind"))
 			fields := maps.Clone(t.Bind.Shape().Fields)
 			maps.Copy(fields, args.Fields)
 			args = &schema.Shape{Type: schema.Object, Fields: fields, Open: args.Open}
 		}
 		l.args[t] = args
-		scope := l.scope.With(shapes{"args": args, "tool": aString})
+		scope := l.callScope(args, t)
 		t.Once = scope.Template(n.Get("once"))
 		t.FailedIf = scope.With(shapes{"exit": anInt, "status": anInt, "is_error": schema.Of(schema.Boolean), "result": nil}).
 			Expr(n.Get("failed_if"), schema.Boolean)
