@@ -6,7 +6,7 @@
 // A run is a list of records, numbered from 0. Each has a header and a payload.
 // H(domain, bytes) is SHA-256 over the domain, a line feed and the bytes.
 //
-// The payload is canonical JSON: RFC 8785, except that integers keep every
+// The payload is canonical JSON: RFC 8785, except that numbers keep every
 // digit. With 16 random bytes of salt, its digest is
 //
 //	H("pawl/payload/1", salt ‖ payload)

@@ -117,7 +117,7 @@ func grouped(n any) string {
 	if whole, ok := n.(int64); ok {
 		return message.NewPrinter(language.English).Sprint(whole)
 	}
-	return value.Text(n)
+	return value.Plain(n)
 }
 
 // totals bounds each numeric argument of tools that have one name.
@@ -148,13 +148,8 @@ func totals(tools []*machine.Tool, calls, unasked int64) (all []Total) {
 }
 
 func number(n *big.Rat) any {
-	if n.IsInt() {
-		if v, err := value.Number(n.Num().String()); err == nil {
-			return v
-		}
-	}
-	f, _ := n.Float64()
-	v, _ := value.Float(f) // A sum that is too great for a number counts as unbounded.
+	places, _ := n.FloatPrec()
+	v, _ := value.Number(n.FloatString(places)) // A sum that has too many digits counts as unbounded.
 	return v
 }
 
@@ -171,8 +166,7 @@ func limits(t *machine.Tool, unasked bool) map[string]*big.Rat {
 			for _, key := range []string{"maximum", "exclusiveMaximum"} {
 				// A maximum says nothing of a string, which a tool may read as a number.
 				if given, kind := f.Value.Get(key), typeOf(f.Value); given != nil && (kind == "integer" || kind == "number") {
-					most, _ := new(big.Rat).SetString(value.Text(given.Scalar))
-					bounds = append(bounds, expr.Bound{Path: expr.Path{"args", f.Key}, Max: most, Strict: key != "maximum"})
+					bounds = append(bounds, expr.Bound{Path: expr.Path{"args", f.Key}, Max: value.Rat(given.Scalar), Strict: key != "maximum"})
 				}
 			}
 		}

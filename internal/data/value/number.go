@@ -118,7 +118,10 @@ type numberParts struct {
 }
 
 func partsOf(number any) numberParts {
-	written, _ := NumberText(number)
+	written, ok := NumberText(number)
+	if !ok {
+		panic(fmt.Sprintf("value: %T is not a number", number))
+	}
 	n, _ := splitNumber(written)
 	return n
 }

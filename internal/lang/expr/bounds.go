@@ -7,7 +7,10 @@ import (
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
+
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 // Bound says that a number is at most Max, or under it if Strict. The number is at
@@ -104,7 +107,7 @@ func (e *Expr) bound(lesser, greater ast.Expr, strict bool) []Bound {
 	b := Bound{Max: e.constantNumber(greater), Strict: strict}
 	if call := lesser.AsCall(); call.FunctionName() == "size" {
 		b.Calls = e.selectedTool(parts(lesser)[0], true)
-	} else if path, tested := e.path(lesser); !tested {
+	} else if path, tested := e.path(decimalOf(lesser)); !tested {
 		b.Path = path
 	}
 	if b.Max == nil || b.Path == nil && b.Calls == "" {
@@ -113,16 +116,24 @@ func (e *Expr) bound(lesser, greater ast.Expr, strict bool) []Bound {
 	return []Bound{b}
 }
 
+// decimalOf gives X for decimal(X), and otherwise n.
+func decimalOf(n ast.Expr) ast.Expr {
+	if function := n.AsCall().FunctionName(); function == decimalName || function == overloads.TypeConvertDouble {
+		return n.AsCall().Args()[0]
+	}
+	return n
+}
+
 // constantNumber gives the value of a number literal, or of a let that is one, and otherwise nil.
 func (e *Expr) constantNumber(n ast.Expr) *big.Rat {
 	if let := e.lets[n.AsIdent()]; let != nil {
 		return let.constantNumber(let.tree().Expr())
 	}
-	switch v := n.AsLiteral().(type) {
-	case types.Int:
-		return big.NewRat(int64(v), 1)
-	case types.Double:
-		return new(big.Rat).SetFloat64(float64(v))
+	if v := n.AsLiteral(); isNumber(v) {
+		return value.Rat(v.Value())
+	}
+	if converted := decimalOf(n); converted != n && converted.Kind() == ast.LiteralKind {
+		return value.Rat(toDecimal(converted.AsLiteral()).Value())
 	}
 	return nil
 }

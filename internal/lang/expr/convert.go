@@ -10,24 +10,27 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // adapter shows values to CEL without copying them.
-type adapter struct{}
+type adapter struct{ floats bool }
 
-func (a adapter) NativeToValue(v any) ref.Val {
-	switch v := v.(type) {
+func adapterOf(version semantics.Version) adapter { return adapter{floats: version.FloatNumbers()} }
+
+func (a adapter) NativeToValue(native any) ref.Val {
+	switch v := native.(type) {
 	case map[string]any:
 		return types.NewStringInterfaceMap(a, v)
 	case []any:
 		return types.NewList(a, v)
-	case value.Big:
-		return bigInt(v)
-	case value.Decimal:
-		f, _ := value.NearestFloat(v)
-		return types.Double(f)
+	case value.Big, value.Decimal:
+		if a.floats {
+			return floatOf(v)
+		}
+		return decimal{v}
 	}
-	return types.DefaultTypeAdapter.NativeToValue(v)
+	return types.DefaultTypeAdapter.NativeToValue(native)
 }
 
 // exporter copies results out of CEL, within the limits on one value.
@@ -42,6 +45,8 @@ func (x *exporter) export(v ref.Val, depth int) (any, error) {
 		x.bytes += len(v)
 	case bigInt:
 		x.bytes += len(v)
+	case decimal:
+		x.bytes += len(value.Text(v.number))
 	}
 	if x.bytes > value.MaxBytes {
 		return nil, errTooLarge
@@ -49,7 +54,7 @@ func (x *exporter) export(v ref.Val, depth int) (any, error) {
 	switch v := v.(type) {
 	case types.Null:
 		return nil, nil
-	case types.Bool, types.Int, bigInt:
+	case types.Bool, types.Int, decimal, bigInt:
 		return v.Value(), nil
 	case types.String:
 		if !utf8.ValidString(string(v)) {

@@ -41,7 +41,7 @@ func TestKeysThatCannotBeUsed(t *testing.T) {
 		`{'%s'.format([b'\xff']): 1}`:                  "a key in the result is not Unicode text",
 		`{b'a': 1}`:                                    "a map's keys must be strings",
 		`{dyn([1]): 1, dyn([2]): 2}.map(k, k)`:         "its keys have no order",
-		`{dyn(0.0 / 0.0): 1, dyn(1.0): 2}.all(k, k)`:   "its keys have no order",
+		`{dyn(0.5): 1, dyn(1.5): 2}.all(k, k)`:         "its keys have no order",
 		`{input.big: 1, input.n: 2}.map(k, string(k))`: "its keys have no order",
 	} {
 		if got := run(t, source); !strings.Contains(got, want) {

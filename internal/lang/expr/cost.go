@@ -11,6 +11,7 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // expensiveFunctions have their cost worked out before they run, since CEL charges for a
@@ -69,10 +70,17 @@ func length(v ref.Val) uint64 {
 
 // costs charges by size for calls that CEL would count as one step, since it
 // can't tell their overload from dynamic arguments.
-type costs struct{}
+type costs struct{ version semantics.Version }
 
-func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
-	cost := uint64(1)
+func (c costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
+	digits := digitsCost(result)
+	for _, arg := range args {
+		digits += digitsCost(arg)
+	}
+	if !c.version.FloatNumbers() {
+		digits += numberCallCost(function, args, result)
+	}
+	cost := 1 + digits
 	switch function {
 	case operators.Add:
 		if _, accumulating := args[0].(traits.MutableLister); !accumulating {
@@ -83,10 +91,10 @@ func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint6
 			cost += max(length(args[1]), containerCost(function, args))
 		}
 	case operators.Equals, operators.NotEquals:
-		if !isContainer(args[0]) {
+		if !isContainer(args[0]) && digits == 0 {
 			return nil
 		}
-		cost = containerCost(function, args)
+		cost = digits + containerCost(function, args)
 	case overloads.Size:
 		if !isContainer(args[0]) {
 			cost += length(args[0]) / 10
@@ -97,12 +105,16 @@ func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint6
 		if _, isMap := args[0].(traits.Mapper); isMap {
 			cost += length(result)
 		}
-	case "sum", listOfDouble:
+	case replaceMatchesName:
+		_, cost = replaceMatches(args)
+	case "sum", numbersHint:
 		cost += length(args[0])
 	case mentionsName, mentionsIDName, fieldsName:
-		cost += provenanceCost(function, args[0], args[1])
+		cost += provenanceCost(c.version, function, args[0], args[1])
 	default:
-		return nil
+		if digits == 0 {
+			return nil
+		}
 	}
 	return &cost
 }
@@ -116,7 +128,7 @@ func containerCost(function string, args []ref.Val) (total uint64) {
 			addComparison(&total, args[0], args[1])
 		}
 	case operators.In:
-		if list, ok := args[1].(traits.Lister); ok && isContainer(args[0]) {
+		if list, ok := args[1].(traits.Lister); ok && (isContainer(args[0]) || digitsCost(args[0]) > 0) {
 			for it := list.Iterator(); total <= maxCost && it.HasNext() == types.True; {
 				addComparison(&total, args[0], it.Next())
 			}
@@ -152,7 +164,7 @@ func addItems(total *uint64, v ref.Val) {
 func walkCost(v ref.Val, readings uint64) (total uint64) {
 	walk(nil, v, func(key, part ref.Val) bool {
 		if total += 1 + readings*length(key)/10; !isContainer(part) {
-			total += readings * length(part) / 10
+			total += readings*length(part)/10 + digitsCost(part)
 		}
 		return total <= maxCost
 	})
@@ -168,6 +180,8 @@ func addComparison(total *uint64, a, b ref.Val) {
 	switch a := a.(type) {
 	case types.String, types.Bytes:
 		*total += length(a) / 10
+	case decimal:
+		*total += digitsCost(a)
 	case *types.Optional:
 		if b, ok := b.(*types.Optional); ok && a.HasValue() && b.HasValue() {
 			addComparison(total, a.GetValue(), b.GetValue())

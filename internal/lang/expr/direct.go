@@ -14,7 +14,7 @@ import (
 type direct func(Vars) any
 
 // typeHints are the calls that the typer inserts which leave their argument as it is.
-var typeHints = []string{"@boolean", "@integer", "@string", "@object"}
+var typeHints = []string{"@boolean", integerHint, stringHint, "@object"}
 
 // directOf takes a tree as CEL will run it. It gives nil for any other kind.
 func directOf(e ast.Expr) direct {

@@ -13,6 +13,8 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/ext"
+
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // Limits on one expression.
@@ -28,11 +30,23 @@ var Names = []string{
 	"args", "tool", "item", "exit", "status", "is_error", "result",
 }
 
-// Recorded runs are decided again by later releases, so every library and the
-// cost model are held at a version.
-var baseEnv = sync.OnceValue(func() *cel.Env {
+var (
+	presentEnv = sync.OnceValue(func() *cel.Env { return newEnv(semantics.Present) })
+	floatEnv   = sync.OnceValue(func() *cel.Env { return newEnv(semantics.First) })
+)
+
+func baseEnv(version semantics.Version) *cel.Env {
+	if version.FloatNumbers() {
+		return floatEnv()
+	}
+	return presentEnv()
+}
+
+// newEnv holds every library and the cost model at a version, because recorded runs are
+// decided again by later releases.
+func newEnv(version semantics.Version) *cel.Env {
 	options := []cel.EnvOption{
-		cel.CustomTypeAdapter(adapter{}),
+		cel.CustomTypeAdapter(adapterOf(version)),
 		cel.CrossTypeNumericComparisons(true),
 		cel.EnableMacroCallTracking(),
 		cel.DefaultUTCTimeZone(true),
@@ -44,12 +58,12 @@ var baseEnv = sync.OnceValue(func() *cel.Env {
 		ext.Bindings(ext.BindingsVersion(0)),
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
 	}
-	env, err := cel.NewEnv(append(append(options, functions()...), variables(Names)...)...)
+	env, err := cel.NewEnv(append(append(options, functions(version)...), variables(Names)...)...)
 	if err != nil {
 		panic(fmt.Sprintf("expr: %v", err))
 	}
 	return env
-})
+}
 
 func variables(names []string) []cel.EnvOption {
 	options := make([]cel.EnvOption, len(names))
@@ -59,7 +73,7 @@ func variables(names []string) []cel.EnvOption {
 	return options
 }
 
-func program(env *cel.Env, checked *cel.Ast, checks *operandChecks) (_ cel.Program, err error) {
+func program(env *cel.Env, version semantics.Version, checked *cel.Ast, checks *operandChecks) (_ cel.Program, err error) {
 	// CEL works out constants here, and recovers from a panic only when it evaluates.
 	defer func() {
 		if recover() != nil {
@@ -68,8 +82,8 @@ func program(env *cel.Env, checked *cel.Ast, checks *operandChecks) (_ cel.Progr
 	}()
 	return env.Program(checked,
 		cel.CustomDecoratorV2(checks.decorate),
-		cel.CustomDecoratorV2(decorate(env)),
+		cel.CustomDecoratorV2(decorate(env, version)),
 		cel.EvalOptions(cel.OptOptimize),
-		cel.CostTracking(costs{}),
+		cel.CostTracking(costs{version}),
 		cel.CostLimit(maxCost))
 }

@@ -27,7 +27,10 @@ type Expr struct {
 	origin  *origin
 	lets    map[string]*Expr
 	direct  direct
-	brief   string
+	// intQuotients says of each division whether it drops its remainder.
+	intQuotients []bool
+	numberType   numberType
+	brief        string
 	// secrets is nil if their marks are ordinary text. optionals is as in [operandChecks].
 	secrets   *Secrets
 	optionals bool

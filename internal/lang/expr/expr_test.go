@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -24,19 +25,28 @@ properties:
   absent: {type: string}
   lines: {type: array, items: {properties: {cents: {type: integer}}}}
   any: {type: object}
+  amounts: {type: object}
 `
 
 const inputJSON = `{"n": 3, "odd": 9007199254740993, "big": 9999999999999999999, "price": 5, "prices": [1, 2.5], "name": "a\u0000é",
-	"lines": [{"cents": 1}, {"cents": 20}], "any": {"z": 1, "b": 2.5, "m": "x", "a": null}}`
+	"lines": [{"cents": 1}, {"cents": 20}], "any": {"z": 1, "b": 2.5, "m": "x", "a": null},
+	"amounts": {"whole": 99.00, "total": 100.00, "part": 99.01, "rate": 0.1234567890123456789012345678, "far": 1e21, "huge": 1e999,
+		"large": "12000.00", "small": "5000.00"}}`
 
-const letSource = `{double_n: input.n * 2, more: double_n + 1, missing: input.absent, mine: args.x, dear: "input.lines.filter(l, l.cents > 5)"}`
+const letSource = `{double_n: input.n * 2, more: double_n + 1, missing: input.absent, mine: args.x, dear: "input.lines.filter(l, l.cents > 5)",
+	third: input.n / 9, limit: "'5000.00'", a: input.amounts}`
 
 // run gives an expression's value as JSON, or "load: " or "run: " and its error.
 func run(t *testing.T, source string) string {
 	t.Helper()
+	return runUnder(t, semantics.Present, source)
+}
+
+func runUnder(t *testing.T, version semantics.Version, source string) string {
+	t.Helper()
 	report := &document.Report{File: "m"}
 	shape := schema.Compile(document.YAML([]byte(inputSchema), report), report).Shape()
-	scope := expr.NewScope(map[string]*schema.Shape{"input": shape, "now": schema.Of(schema.Timestamp)},
+	scope := expr.Settings{Semantics: version}.NewScope(map[string]*schema.Shape{"input": shape, "now": schema.Of(schema.Timestamp)},
 		document.YAML([]byte(letSource), report).Fields, report)
 	template := scope.Template(&document.Node{Scalar: source})
 	if err := report.Err(); err != nil {
@@ -59,7 +69,7 @@ func run(t *testing.T, source string) string {
 func TestShortCutsGiveWhatCELDoes(t *testing.T) {
 	testenv.Slow(t)
 	terms := strings.Fields(`input.n input.odd input.big input.price input.name input.absent input.any.z input.any.b input.any.m
-		input.any.a input.any.z.z input.any.none has(input.any.z) input.any now double_n 3 -1 1.0`)
+		input.any.a input.any.z.z input.any.none has(input.any.z) input.any now double_n 3 -1 1.5`)
 	sources := slices.Clone(terms)
 	for i, a := range terms {
 		for j, b := range terms {
@@ -116,7 +126,7 @@ func TestValues(t *testing.T) {
 		`[more, dear[0].cents]`:                                                  `[7,20]`,
 		`has(input.absent) ? missing : 'not needed'`:                             `"not needed"`,
 		`[1].map(more, more + 1)`:                                                `[2]`,
-		`type(input.n) == int`:                                                   `true`,
+		`type(input.n) == double`:                                                `true`,
 	} {
 		if got := run(t, source); got != want {
 			t.Errorf("%s\n got %s\nwant %s", source, got, want)
@@ -132,11 +142,17 @@ func TestRefusals(t *testing.T) {
 		`input.lines.all(l, l.cent>0)`:  {"load", `l has no field "cent"; did you mean "cents"?`},
 		`dear[0].cent`:                  {"load", `did you mean "cents"?`},
 		`[1].any(c, c > 0)`:             {"load", `unknown function "any"; did you mean "exists"?`},
+		`rond(1.5)`:                     {"load", `unknown function "rond"; did you mean "round"?`},
+		`math.round(1.5)`:               {"load", `unknown function "math.round"; did you mean "round"?`},
+		`float(input.name)`:             {"load", `did you mean "decimal"?`},
+		`regex.replace('a', 'a', 'b')`:  {"load", `did you mean "replaceMatches"?`},
+		`[1].filtr(x, x > 0)`:           {"load", `unknown function "filtr"; did you mean "filter"?`},
+		`not_strictly_false(true)`:      {"load", `unknown function "not_strictly_false"; docs/expressions.md lists them all`},
 		`inptu.n`:                       {"load", `unknown name "inptu"; did you mean "input"?`},
 		`approved`:                      {"load", `literal text needs quotes`},
 		`two words`:                     {"load", `is not an expression`},
 		`input.name.x`:                  {"load", `is of type string`},
-		`input.name + 1`:                {"load", `+ can't be applied to (string, int)`},
+		`input.name + 1`:                {"load", `+ can't be applied to (string, number)`},
 		`input.n == '3'`:                {"load", `a number never equals a string`},
 		`input.name.startswith('a')`:    {"load", `did you mean "startsWith"?`},
 		`'a'.matches(input.name + '(')`: {"run", `missing closing )`},
@@ -145,12 +161,10 @@ func TestRefusals(t *testing.T) {
 		`mine`:                          {"load", `in let mine: "args" can't be read here`},
 		`input.absent`:                  {"run", `no such key: absent`},
 		`missing`:                       {"run", `no such key: absent`},
-		`input.any.m < 1`:               {"run", `can't compute string < int`},
-		`input.any.m + 1`:               {"run", `can't compute string + int`},
-		`input.big + 1`:                 {"run", `past 64 bits`},
-		`input.odd * input.odd`:         {"run", `overflow`},
-		`1.0 / (input.price - 5.0)`:     {"run", `not a finite number`},
-		`0.0 / 0.0 != 1.0`:              {"run", `NaN`},
+		`input.any.m < 1`:               {"run", `can't compute string < number`},
+		`input.any.m + 1`:               {"run", `can't compute string + number`},
+		`1.0 / (input.price - 5.0)`:     {"run", `division by zero`},
+		`0.0 / 0.0 != 1.0`:              {"run", `division by zero`},
 		`sum(['a'])`:                    {"run", `sum needs numbers`},
 		`{1: 2}`:                        {"run", `is not JSON`},
 		`cel.bind(l, lists.range(9000), l.all(a, !(-1 in l)))`:                {"run", `costs more than the limit`},

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -15,12 +14,15 @@ import (
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // Names that start with @ can't be written: only the typing pass inserts them.
 const (
-	sortedKeys   = "@sorted"
-	listOfDouble = "@numbers"
+	sortedKeys = "@sorted"
+	// A hint declares the type that a schema gives a value. numbersHint is for a list of numbers.
+	integerHint, numberHint, numbersHint = "@integer", "@number", "@numbers"
+	stringHint, arrayHint                = "@string", "@array"
 )
 
 var celTypes = map[schema.Type]*cel.Type{
@@ -33,52 +35,26 @@ var celTypes = map[schema.Type]*cel.Type{
 	schema.Object:    cel.MapType(cel.StringType, cel.DynType),
 }
 
-func functions() []cel.EnvOption {
-	unary := func(name string, arg, result *cel.Type, f func(ref.Val) ref.Val) cel.EnvOption {
-		return cel.Function(name, cel.Overload(name, []*cel.Type{arg}, result, cel.UnaryBinding(f)))
-	}
-	anyList, k, v := cel.ListType(cel.DynType), cel.TypeParamType("K"), cel.TypeParamType("V")
-	options := []cel.EnvOption{
-		unary(listOfDouble, cel.DynType, anyList, asDoubles),
-		cel.Function("sum",
-			cel.Overload("sum_list", []*cel.Type{anyList}, cel.DynType, cel.UnaryBinding(sum)),
-			cel.MemberOverload("list_sum", []*cel.Type{anyList}, cel.DynType, cel.UnaryBinding(sum))),
+func unaryFunction(name string, result *cel.Type, run func(ref.Val) ref.Val) cel.EnvOption {
+	return cel.Function(name, cel.Overload(name, []*cel.Type{cel.DynType}, result, cel.UnaryBinding(run)))
+}
+
+func functions(version semantics.Version) []cel.EnvOption {
+	k, v := cel.TypeParamType("K"), cel.TypeParamType("V")
+	options := append(provenanceFunctions(version), replaceMatchesFunction,
 		cel.Function(sortedKeys,
 			cel.Overload("sorted_list", []*cel.Type{cel.ListType(v)}, cel.ListType(v)),
 			cel.Overload("sorted_map", []*cel.Type{cel.MapType(k, v)}, cel.ListType(k)),
-			cel.SingletonUnaryBinding(loopRange)),
-	}
+			cel.SingletonUnaryBinding(loopRange)))
 	for name, t := range celTypes {
-		as := func(v ref.Val) ref.Val { return v }
-		if name == schema.Number {
-			as = asDouble
-		}
-		options = append(options, unary("@"+string(name), cel.DynType, t, as))
-	}
-	return append(options, provenanceFunctions()...)
-}
-
-// asDouble gives a whole number the type that its schema declares, unless that
-// would round it.
-func asDouble(v ref.Val) ref.Val {
-	if n, ok := v.(types.Int); ok {
-		if order, _ := compareNumbers(n, types.Double(n)); order == 0 {
-			return types.Double(n)
+		if name != schema.Number {
+			options = append(options, unaryFunction("@"+string(name), t, func(v ref.Val) ref.Val { return v }))
 		}
 	}
-	return v
-}
-
-func asDoubles(v ref.Val) ref.Val {
-	list, ok := v.(traits.Lister)
-	if !ok {
-		return v
+	if version.FloatNumbers() {
+		return append(options, floatFunctions()...)
 	}
-	items := elements(list)
-	for i, item := range items {
-		items[i] = asDouble(item)
-	}
-	return types.NewRefValList(adapter{}, items)
+	return append(options, numberFunctions()...)
 }
 
 func elements(v traits.Iterable) []ref.Val {
@@ -87,19 +63,6 @@ func elements(v traits.Iterable) []ref.Val {
 		items = append(items, it.Next())
 	}
 	return items
-}
-
-func sum(v ref.Val) ref.Val {
-	var total ref.Val = types.IntZero
-	for _, item := range elements(v.(traits.Lister)) {
-		if !isNumber(item) {
-			return errorf("sum needs numbers, not %s", item.Type().TypeName())
-		}
-		if total = arithmetic(operators.Add, total, item); types.IsError(total) {
-			break
-		}
-	}
-	return total
 }
 
 // loopRange gives what a comprehension walks. It refuses a map whose keys have no order,
@@ -156,7 +119,11 @@ func builtin(env *cel.Env, name string) func(...ref.Val) ref.Val {
 
 // decorate swaps in exact number operators, and adds checks before the calls that could
 // read the host's time zone or do far too much work in one step.
-func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
+func decorate(env *cel.Env, version semantics.Version) interpreter.InterpretableDecoratorV2 {
+	operations, exact := exactOperations, !version.FloatNumbers()
+	if !exact {
+		operations = floatOperations
+	}
 	return func(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 		call, ok := i.(interpreter.InterpretableCall)
 		if !ok {
@@ -167,17 +134,15 @@ func decorate(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 		switch {
 		case name == overloads.Matches:
 			return limitedMatches(call), nil
-		case name == operators.Equals, name == operators.NotEquals:
-			run = func(args ...ref.Val) ref.Val {
-				if containerCost(name, args) > maxCost {
-					return tooCostly(name)
-				}
-				return compare(name, args[0], args[1])
-			}
-		case comparisons[name] != nil:
-			run = func(args ...ref.Val) ref.Val { return compare(name, args[0], args[1]) }
-		case slices.Contains([]string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide}, name):
-			run = func(args ...ref.Val) ref.Val { return arithmetic(name, args[0], args[1]) }
+		case operations[name] != nil:
+			run = operations[name]
+		case exact && conversions[name] != nil:
+			return exactConversion(env, call), nil
+		case exact && name == "format":
+			run = withLimits(name, withExactNumbers(builtin(env, name)))
+		case exact && (name == "sort" || name == sortByKeys):
+			// With no overload named, CEL leaves the cost to this package.
+			return interpreter.NewCall(call.ID(), name, "", call.Args(), sortList), nil
 		case slices.Contains(expensiveFunctions, name):
 			run = withLimits(name, builtin(env, name))
 		case strings.HasPrefix(name, "get") && len(call.Args()) == 2:

@@ -15,8 +15,8 @@ import (
 type Condition struct {
 	kind  conditionKind
 	parts []*Condition
-	// subject identifies the value that is tested. negated says that the test is written
-	// as the negation of its opposite, such as !(x > 1), which a NaN also satisfies.
+	// subject identifies the value that is tested. negated turns an opaque test, or one
+	// among values, into its opposite.
 	subject value.Digest
 	negated bool
 	limit   *big.Rat
@@ -86,7 +86,7 @@ func (c *Comparer) condition(e *Expr, n ast.Expr, holds bool) *Condition {
 		if holds == (op == operators.Greater || op == operators.GreaterEquals) {
 			lesser, greater = greater, lesser
 		}
-		t := &Condition{negated: !holds, strict: holds == (op == operators.Less || op == operators.Greater)}
+		t := &Condition{strict: holds == (op == operators.Less || op == operators.Greater)}
 		if t.limit = e.constantNumber(greater); t.limit != nil {
 			t.kind, t.subject = atMost, c.node(e, lesser, nil)
 		} else if t.limit = e.constantNumber(lesser); t.limit != nil {
@@ -167,5 +167,5 @@ func (p *Condition) implies(q *Condition, stepsLeft *int) bool {
 		slack = p.limit.Cmp(q.limit)
 	default:
 	}
-	return (!p.negated || q.negated) && (slack > 0 || slack == 0 && (p.strict || !q.strict))
+	return slack > 0 || slack == 0 && (p.strict || !q.strict)
 }

@@ -6,12 +6,15 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 func generatedCondition(r *rand.Rand, depth int) string {
 	pick := func(words ...string) string { return words[r.IntN(len(words))] }
-	term := func() string { return pick("input.a", "input.a", "input['a']", "input.b", "1", "2", "1.5") }
+	term := func() string {
+		return pick("input.a", "input.a", "input['a']", "input.b", "1", "2", "1.5", "1.50000000000000000001")
+	}
 	switch n := r.IntN(8); {
 	case depth > 0 && n < 3:
 		return "(" + generatedCondition(r, depth-1) + pick(" && ", " || ") + generatedCondition(r, depth-1) + ")"
@@ -27,7 +30,7 @@ func generatedCondition(r *rand.Rand, depth int) string {
 func TestImpliesIsSound(t *testing.T) {
 	r, report := rand.New(rand.NewPCG(1, 2)), &document.Report{}
 	scope := NewScope(map[string]*schema.Shape{"input": nil}, nil, report)
-	values := []any{int64(0), int64(1), 1.25, 1.5, 1.75, int64(2), int64(3), "text", nil}
+	values := []any{int64(0), int64(1), value.Decimal("1.25"), value.Decimal("1.5"), value.Decimal("1.50000000000000000001"), int64(2), int64(3), "text", nil}
 	var c Comparer
 	var all []*Expr
 	var truth [][]bool
@@ -91,6 +94,33 @@ func TestSameExpr(t *testing.T) {
 		a, b := scope.Expr(&document.Node{Scalar: c.a}, ""), scope.Expr(&document.Node{Scalar: c.b}, "")
 		if report.Len() > 0 || new(Comparer).SameExpr(a, b) != c.same {
 			t.Errorf("%s and %s: want the same to be %t (%v)", c.a, c.b, c.same, report.Err())
+		}
+	}
+}
+
+func TestComparerUsesTheArithmeticOfTheGate(t *testing.T) {
+	report := &document.Report{}
+	compile := func(kind schema.Type, source string) *Expr {
+		shape := schema.ObjectOf(map[string]*schema.Shape{"a": schema.Of(kind)})
+		return NewScope(map[string]*schema.Shape{"input": shape}, nil, report).Expr(&document.Node{Scalar: source}, schema.Boolean)
+	}
+	var c Comparer
+	for _, pair := range []struct {
+		a, b          *Expr
+		same, implied bool
+	}{
+		{compile(schema.Number, "input.a <= 50"), compile(schema.Number, "input.a <= 50.00"), true, true},
+		{compile(schema.Number, "input.a <= 0.1"), compile(schema.Number, "input.a <= 0.10000000000000001"), false, true},
+		{compile(schema.Number, "input.a <= 0.10000000000000001"), compile(schema.Number, "input.a <= 0.1"), false, false},
+		{compile(schema.Number, "!(input.a > 0.1)"), compile(schema.Number, "input.a <= decimal('0.10')"), false, true},
+		{compile(schema.Integer, "input.a / 100 <= 5"), compile(schema.Number, "input.a / 100 <= 5"), false, false},
+		{compile(schema.Integer, "input.a / 100 <= 5"), compile(schema.Integer, "input.a / 100.0 <= 5"), false, false},
+	} {
+		if err := report.Err(); err != nil {
+			t.Fatal(err)
+		}
+		if same, implied := c.SameExpr(pair.a, pair.b), c.When(pair.a, true).Implies(c.When(pair.b, true)); same != pair.same || implied != pair.implied {
+			t.Errorf("%s and %s: the same is %v, and implied is %v", pair.a.Source, pair.b.Source, same, implied)
 		}
 	}
 }

@@ -83,6 +83,9 @@ func (c *Comparer) node(e *Expr, n ast.Expr, locals []string) value.Digest {
 		}
 		return digest("name", n.AsIdent())
 	case ast.LiteralKind:
+		if isNumber(n.AsLiteral()) {
+			return literal("number", value.Plain(n.AsLiteral().Value()))
+		}
 		return literal(n.AsLiteral().Type().TypeName(), n.AsLiteral().Value())
 	case ast.SelectKind:
 		s, op := n.AsSelect(), operators.Index

@@ -27,7 +27,7 @@ const (
 var (
 	// passingFunctions keep every mark whole, or take only booleans.
 	passingFunctions = slices.Concat(typeHints, []string{
-		"@number", "@timestamp", "@array", listOfDouble, overloads.TypeConvertDyn, overloads.TypeConvertString, operators.Add, "join",
+		numberHint, "@timestamp", arrayHint, numbersHint, overloads.TypeConvertDyn, overloads.TypeConvertString, operators.Add, "join",
 		operators.Conditional, operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.NotStrictlyFalse,
 		"optional.of", "optional.ofNonZeroValue", "optional.unwrap", "unwrapOpt", "hasValue", "value", "or", "orValue",
 	})
@@ -132,7 +132,7 @@ func (c *operandChecks) checkFor(function string, operands []ast.Expr, i int) op
 		return lookupOf(nil) // a hidden key has lost its place in the order
 	case "flatten":
 		return (*markSearch).inLists
-	case "@sortByAssociatedKeys":
+	case sortByKeys:
 		if i == 0 {
 			return (*markSearch).inItself
 		}

@@ -1,9 +1,7 @@
 package expr
 
 import (
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -27,12 +25,12 @@ const (
 // partCost is the charge for reaching one part of a value.
 const partCost = 10
 
-func provenanceFunctions() []cel.EnvOption {
+func provenanceFunctions(version semantics.Version) []cel.EnvOption {
 	binary := func(name string, second, result *cel.Type, f func(a, b ref.Val) ref.Val) cel.EnvOption {
 		return cel.Function(name, cel.Overload(name, []*cel.Type{cel.DynType, second}, result,
 			cel.BinaryBinding(func(a, b ref.Val) ref.Val {
 				// CEL charges for a call only once it has returned.
-				if provenanceCost(name, a, b) > maxCost {
+				if provenanceCost(version, name, a, b) > maxCost {
 					return tooCostly(name)
 				}
 				return f(a, b)
@@ -41,12 +39,12 @@ func provenanceFunctions() []cel.EnvOption {
 	return []cel.EnvOption{
 		binary(mentionsName, cel.DynType, cel.BoolType, func(in, sought ref.Val) ref.Val { return mentions(in, sought, false) }),
 		binary(mentionsIDName, cel.DynType, cel.BoolType, func(in, sought ref.Val) ref.Val { return mentions(in, sought, true) }),
-		binary(fieldsName, cel.StringType, cel.ListType(cel.DynType), fields),
+		binary(fieldsName, cel.StringType, cel.ListType(cel.DynType), func(in, name ref.Val) ref.Val { return fields(decoded(version, in), name) }),
 	}
 }
 
 // provenanceCost bounds a call's work by its arguments alone.
-func provenanceCost(function string, in, sought ref.Val) uint64 {
+func provenanceCost(version semantics.Version, function string, in, sought ref.Val) uint64 {
 	if function != fieldsName {
 		// At worst, most of what is sought is compared at every token.
 		return searchCost(in, 1+length(sought)/4)
@@ -56,7 +54,7 @@ func provenanceCost(function string, in, sought ref.Val) uint64 {
 	case !isText:
 		return searchCost(in, 0)
 	case size <= maxCost && strings.Contains(string(source), "*"):
-		return size + searchCost(decoded(in), 0) // YAML's aliases make a value larger than its text
+		return size + searchCost(decoded(version, in), 0) // YAML's aliases make a value larger than its text
 	default:
 		return size
 	}
@@ -67,7 +65,7 @@ func provenanceCost(function string, in, sought ref.Val) uint64 {
 func searchCost(v ref.Val, readings uint64) (total uint64) {
 	walk(nil, v, func(_, part ref.Val) bool {
 		s, _ := part.(types.String)
-		total += partCost + readings*uint64(len(s))/10
+		total += partCost + readings*(uint64(len(s))/10+digitsCost(part))
 		return total <= maxCost
 	})
 	return total
@@ -98,11 +96,11 @@ func walk(key, v ref.Val, visit func(key, part ref.Val) bool) bool {
 	return true
 }
 
-// fields lists what in holds under name, at any depth. Only in itself is decoded:
+// fields lists what in holds under name, at any depth. It decodes no text within in:
 // text inside a record is often a stranger's, and must not pass for more records.
 func fields(in, name ref.Val) ref.Val {
 	var found []ref.Val
-	walk(nil, decoded(in), func(key, part ref.Val) bool {
+	walk(nil, in, func(key, part ref.Val) bool {
 		if key, ok := key.(types.String); ok && key == name {
 			found = append(found, part)
 		}
@@ -112,19 +110,19 @@ func fields(in, name ref.Val) ref.Val {
 }
 
 // decoded reads text as JSON or YAML, and gives null if it is neither.
-func decoded(v ref.Val) ref.Val {
+func decoded(version semantics.Version, v ref.Val) ref.Val {
 	source, isText := v.(types.String)
 	if !isText {
 		return v
-	} else if parsed, err := semantics.First.ParseJSON([]byte(source)); err == nil {
-		return adapter{}.NativeToValue(parsed)
+	} else if parsed, err := version.ParseJSON([]byte(source)); err == nil {
+		return adapterOf(version).NativeToValue(parsed)
 	}
 	var report document.Report
-	root := semantics.First.Dialect().YAML([]byte(source), &report)
+	root := version.Dialect().YAML([]byte(source), &report)
 	if report.Len() > 0 {
 		return types.NullValue
 	}
-	return adapter{}.NativeToValue(root.Value())
+	return adapterOf(version).NativeToValue(root.Value())
 }
 
 // mentions looks for sought in each string and number of in. With asID, the case of
@@ -155,8 +153,8 @@ func mentions(in, sought ref.Val, asID bool) ref.Val {
 // otherSpellings lists other ways to write a number: with no exponent, and with zeros up to
 // two places. A third would let 21 pass for 21.000, which many write for thousands.
 func otherSpellings(number ref.Val, written string) (others []string) {
-	if f, ok := number.(types.Double); ok && strings.Contains(written, "e") && math.Abs(float64(f)) >= 1 && math.Abs(float64(f)) < 1<<53 {
-		written = strconv.FormatFloat(float64(f), 'f', -1, 64)
+	if plain := floatWithoutExponent(number, written); plain != "" {
+		written = plain
 		others = append(others, written)
 	}
 	switch _, fraction, _ := strings.Cut(written, "."); {

@@ -33,8 +33,9 @@ type Read struct {
 // tree parses the source again: the compiled tree has the typer's calls in it.
 func (e *Expr) tree() *ast.AST {
 	e.parseOnce.Do(func() {
-		parsed, _ := baseEnv().Parse(e.Source)
+		parsed, _ := presentEnv().Parse(e.Source)
 		e.parsed = parsed.NativeRep()
+		e.showNumbers(e.parsed)
 	})
 	return e.parsed
 }

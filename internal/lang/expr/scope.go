@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -67,7 +68,7 @@ func NewScope(names map[string]*schema.Shape, let []document.Field, report *docu
 // NewScope makes a machine's outermost scope, from some of [Names] and its lets.
 // Other files' scopes may have names of their own.
 func (settings Settings) NewScope(names map[string]*schema.Shape, let []document.Field, report *document.Report) *Scope {
-	l := &lets{env: baseEnv(), sources: map[string]*document.Node{}, broken: map[string]bool{}}
+	l := &lets{env: baseEnv(settings.Semantics), sources: map[string]*document.Node{}, broken: map[string]bool{}}
 	for _, f := range let {
 		if !identifier.MatchString(f.Key) || slices.Contains(reserved, f.Key) {
 			report.Addf(f.Pos, "%q can't name a let; use letters, digits and _, and no name that expressions already have", f.Key)
@@ -161,11 +162,12 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	if issues.Err() != nil {
 		first := issues.Errors()[0].Message
 		first, _, _ = strings.Cut(strings.TrimPrefix(first, "Syntax error: "), " expecting {")
-		return nil, []string{fmt.Sprintf("%q is not an expression: %s%s", text.Clip(source, 60), text.Clip(first, 120), quoteHint)}
+		hint := cmp.Or(literalHints[first], quoteHint)
+		return nil, []string{fmt.Sprintf("%q is not an expression: %s%s", text.Clip(source, 60), text.Clip(first, 120), hint)}
 	}
 	tree := parsed.NativeRep()
 	t := typer{scope: s, factory: ast.NewExprFactory(), nextID: ast.MaxID(tree) + 1, lets: map[string]*Expr{}, singleWord: identifier.MatchString(source)}
-	shape := t.use(tree.Expr())
+	shape, number := t.typeAll(tree, source)
 	if len(t.problems) > 0 {
 		return nil, t.problems
 	}
@@ -178,8 +180,12 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	}
 	if shape == nil {
 		shape = shapeOfType(checked.OutputType())
+		if shape != nil && shape.Type == schema.Integer && !number.isInt && !s.settings.Semantics.FloatNumbers() {
+			shape = schema.Of(schema.Number)
+		}
 	}
 	e := &Expr{Source: source, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
+	e.numberType, e.intQuotients = number, intQuotients(tree)
 	e.direct = directOf(checked.NativeRep().Expr())
 	e.origin = (&tracer{scope: s, source: n, lets: t.lets}).trace(checked.NativeRep().Expr(), nil)
 	checks := &operandChecks{}
@@ -188,7 +194,7 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	}
 	e.secrets, e.optionals = checks.secrets, checks.optionals
 	var err error
-	if e.program, err = program(s.lets.env, checked, checks); err != nil {
+	if e.program, err = program(s.lets.env, s.settings.Semantics, checked, checks); err != nil {
 		return nil, []string{err.Error()}
 	}
 	return e, nil
@@ -196,19 +202,14 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 
 var (
 	noOverload = regexp.MustCompile(`^found no matching overload for '(.*)' applied to '(.*)'$`)
+	intType    = regexp.MustCompile(`\bint\b`)
 	undeclared = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
 )
 
 // explain puts the checker's commonest complaints in a user's words.
 func explain(message string) string {
 	if m := undeclared.FindStringSubmatch(message); m != nil {
-		var known []string
-		for name := range baseEnv().Functions() {
-			if identifier.MatchString(name) {
-				known = append(known, name)
-			}
-		}
-		return fmt.Sprintf("unknown function %q%s", m[1], text.Hint(m[1], known))
+		return fmt.Sprintf("%s can't be used in this way; docs/expressions.md shows how", m[1])
 	}
 	m := noOverload.FindStringSubmatch(message)
 	switch {
@@ -217,6 +218,6 @@ func explain(message string) string {
 	case m[1] == sortedKeys:
 		return fmt.Sprintf("only a list or a map can be walked, not %s", m[2])
 	}
-	return fmt.Sprintf("%s can't be applied to %s; convert with int(), double() or string()",
-		strings.NewReplacer("_", "", "@", "").Replace(m[1]), m[2])
+	written := strings.NewReplacer(intQuotient, "/", sortByKeys, "sortBy", "_", "", "@", "").Replace(m[1])
+	return fmt.Sprintf("%s can't be applied to %s; convert with decimal() or string()", written, intType.ReplaceAllString(m[2], "number"))
 }

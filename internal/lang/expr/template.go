@@ -23,7 +23,7 @@ func (s *Scope) Template(n *document.Node) *Template {
 		return nil
 	}
 	t := &Template{node: n}
-	switch _, isText := n.Scalar.(string); {
+	switch source, isText := n.Scalar.(string); {
 	case n.Kind == document.List:
 		t.shape = schema.Of(schema.Array)
 		for i, item := range n.Items {
@@ -39,10 +39,14 @@ func (s *Scope) Template(n *document.Node) *Template {
 			t.parts = append(t.parts, s.Template(f.Value))
 			t.shape.Fields[f.Key] = t.parts[i].shape
 		}
+	case isText && !s.settings.Semantics.LenientLoad() && misreadAsNumber(source) != "":
+		s.report.Addf(n.Pos, "%s", misreadAsNumber(source))
 	case isText:
 		if t.expr = s.Expr(n, ""); t.expr != nil {
 			t.shape = t.expr.shape
 		}
+	case value.TypeName(n.Scalar) == string(schema.Integer) && !s.settings.Semantics.FloatNumbers():
+		t.shape = schema.Of(schema.Number) // 100 may have been written as 100.00
 	case n.Scalar != nil:
 		t.shape = schema.Of(schema.Type(value.TypeName(n.Scalar)))
 	}

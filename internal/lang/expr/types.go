@@ -17,9 +17,6 @@ import (
 // celWords are identifiers that CEL itself gives a meaning.
 var celWords = strings.Fields("bool bytes double dyn int list map null_type string type uint optional optional_type cel lists strings google")
 
-// macroFor has other languages' names for CEL's macros.
-var macroFor = map[string]string{"any": "exists", "some": "exists", "every": "all"}
-
 // typer works out the shape of each part of a parsed expression. It reports
 // unknown names and fields, and wraps each read of known type in a call that
 // declares that type to CEL's checker.
@@ -60,6 +57,16 @@ func (t *typer) wrap(e ast.Expr, function string) ast.Expr {
 	return inner
 }
 
+// typeAll types a whole expression, which has just been parsed from source.
+func (t *typer) typeAll(tree *ast.AST, source string) (*schema.Shape, numberType) {
+	if t.scope.settings.Semantics.FloatNumbers() {
+		return t.use(tree.Expr()), numberType{}
+	}
+	t.makeLiteralsExact(tree, source)
+	shape := t.use(tree.Expr())
+	return shape, t.typeNumbers(tree.Expr())
+}
+
 // use types e where its value is used.
 func (t *typer) use(e ast.Expr) *schema.Shape {
 	p := t.infer(e)
@@ -68,7 +75,7 @@ func (t *typer) use(e ast.Expr) *schema.Shape {
 		return nil
 	case p.path == "":
 	case p.shape.Elem != nil && p.shape.Elem.Type == schema.Number:
-		t.wrap(e, listOfDouble)
+		t.wrap(e, numbersHint)
 	default:
 		t.wrap(e, "@"+string(p.shape.Type))
 	}
@@ -170,12 +177,11 @@ func (t *typer) call(call ast.CallExpr) part {
 		t.equals = append(t.equals, [2]ast.Expr{t.wrap(args[0], "dyn"), args[1]})
 		return part{}
 	}
+	if !t.checkFunction(call) {
+		return part{}
+	}
 	if call.IsMemberFunction() {
 		t.use(call.Target())
-		if macro := macroFor[call.FunctionName()]; macro != "" {
-			t.addf("unknown function %q; did you mean %q?", call.FunctionName(), macro)
-			return part{}
-		}
 	}
 	t.useAll(args...)
 	return part{}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
 )
@@ -70,6 +71,7 @@ func (l *loader) load() {
 
 	var lets []document.Field
 	if l.isMap(root.Get("let"), "let") {
+		root = root.With("let", l.keepPoints(root.Get("let")))
 		lets = root.Get("let").Fields
 	}
 	l.scope = expr.Settings{Semantics: l.semantics, Secrets: &l.m.secrets, Choices: l.choices()}.NewScope(l.shapes(), lets, l.Report)
@@ -83,6 +85,23 @@ func (l *loader) load() {
 	l.m.Start = find(l.reader, l.need(root, "start", "the machine", "STATE"), "state", l.m.States)
 	l.checkPaths(states)
 	l.root = root
+}
+
+// keepPoints turns each let that is a whole number with a point, such as 100.00, into an
+// expression. A definition holds only a number's value, which would make that let an int, and
+// so make a division by it drop the remainder. No int literal is long enough for a [value.Big].
+func (l *loader) keepPoints(lets *node) *node {
+	if l.semantics.FloatNumbers() {
+		return lets
+	}
+	for _, f := range lets.Fields {
+		_, small := f.Value.Scalar.(int64)
+		_, big := f.Value.Scalar.(value.Big)
+		if big || small && strings.Contains(f.Value.Written, ".") {
+			lets = lets.With(f.Key, &node{Pos: f.Value.Pos, Scalar: value.Text(f.Value.Scalar) + ".0"})
+		}
+	}
+	return lets
 }
 
 func (l *loader) schema(n *node) *schema.Schema {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -174,10 +175,11 @@ func (d *Dataset) judge(c *Case, f facts, out *Run) {
 	}
 	measures := map[string]any{}
 	for _, m := range d.measures {
-		if v, counts, err := m.take(f); err != nil {
+		if number, err := m.take(f); err != nil {
 			out.Unmeasured = append(out.Unmeasured, Unmet{m.Name, err.Error()})
-		} else if counts {
-			out.Measures[m.Name], measures[m.Name] = v, v
+		} else if number != nil {
+			measures[m.Name] = number
+			out.Measures[m.Name], _ = value.NearestFloat(number)
 		}
 	}
 	out.Passed = len(out.Unmet) == 0
@@ -205,18 +207,23 @@ func holds(when *expr.Expr, f facts) (bool, error) {
 	return when.Test(f.get)
 }
 
-func (m *measure) take(f facts) (n float64, counts bool, err error) {
-	counts, err = holds(m.when, f)
-	if !counts {
-		return 0, false, err
+// take gives the measure of a run as an exact number, or nil if the run does not count.
+func (m *measure) take(f facts) (number any, err error) {
+	if counts, err := holds(m.when, f); !counts {
+		return nil, err
 	}
 	v, err := m.value.Eval(f.get)
-	if yes, isBool := v.(bool); err != nil || isBool && !yes {
-		return 0, true, err
-	} else if yes {
-		return 1, true, nil
-	} else if n, ok := value.NearestFloat(v); ok {
-		return n, true, nil
+	switch _, inRange := value.NearestFloat(v); {
+	case err != nil:
+		return nil, err
+	case v == true:
+		return int64(1), nil
+	case v == false:
+		return int64(0), nil
+	case inRange:
+		return v, nil
+	case value.Rat(v) != nil:
+		return nil, errors.New("it is too large to average")
 	}
-	return 0, false, fmt.Errorf("it is of type %s, not a number or a boolean", value.TypeName(v))
+	return nil, fmt.Errorf("it is of type %s, not a number or a boolean", value.TypeName(v))
 }

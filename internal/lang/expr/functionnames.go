@@ -1,0 +1,63 @@
+package expr
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/common/ast"
+
+	"github.com/pawl/pawl/internal/data/text"
+)
+
+// internalFunctions have names that could be written, but only CEL's own use of them is meant.
+var internalFunctions = []string{"in", "_in_", "__not_strictly_false__", "cel.@block"}
+
+// Functions lists every function and macro that an expression can call.
+var Functions = sync.OnceValue(func() []string {
+	names := slices.Collect(maps.Keys(presentEnv().Functions()))
+	for _, macro := range presentEnv().Macros() {
+		names = append(names, strings.Replace(macro.Function(), "bind", "cel.bind", 1))
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return !identifier.MatchString(strings.ReplaceAll(name, ".", "")) || slices.Contains(internalFunctions, name)
+	})
+})
+
+// usualNames has pawl's function for a name that other languages give it.
+var usualNames = map[string]string{
+	"any": "exists", "some": "exists", "every": "all", "len": "size", "length": "size", "count": "size", "str": "string", "toString": "string",
+	"float": "decimal", "number": "decimal", "Number": "decimal", "parseFloat": "decimal", "toFixed": "fixed", "trunc": "int",
+	"least": "min", "greatest": "max", "lower": "lowerAscii", "toLowerCase": "lowerAscii", "upper": "upperAscii", "toUpperCase": "upperAscii",
+	"includes": "contains", "sub": replaceMatchesName, "replaceAll": replaceMatchesName, "regex.replace": replaceMatchesName,
+}
+
+// libraryNames stand before a function in other languages, or in extensions of CEL that pawl lacks.
+var libraryNames = []string{"math", "Math", "regex", "re"}
+
+// checkFunction reports a call of a function that does not exist, and says whether it exists.
+// It comes before the arguments are typed, since a misspelt macro's variable would be unknown too.
+func (t *typer) checkFunction(call ast.CallExpr) bool {
+	name := call.FunctionName()
+	qualified := strings.TrimPrefix(call.Target().AsIdent()+"."+name, ".")
+	switch library := call.Target().AsIdent(); {
+	case slices.Contains(libraryNames, library) && !t.declares(library):
+	case !identifier.MatchString(name), presentEnv().HasFunction(name), slices.Contains(Functions(), name), slices.Contains(Functions(), qualified):
+		return true
+	default:
+		qualified = name
+	}
+	hint := text.Hint(cmp.Or(usualNames[qualified], usualNames[name], name), Functions())
+	if !strings.Contains(hint, "did you mean") {
+		hint = "; docs/expressions.md lists them all"
+	}
+	t.addf("unknown function %q%s", text.Clip(qualified, 60), hint)
+	return false
+}
+
+func (t *typer) declares(name string) bool {
+	return t.scope.lets.sources[name] != nil || slices.ContainsFunc(t.locals, func(l local) bool { return l.name == name })
+}
