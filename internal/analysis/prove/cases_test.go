@@ -75,7 +75,8 @@ func said(t *testing.T, m *machine.Machine, section string) []byte {
 	case "claims":
 		allHold := true
 		for _, v := range prover.Claims() {
-			if allHold = allHold && v.Holds; v.Holds == strings.Contains(v.Name, "not-") {
+			allHold = allHold && v.Holds
+			if v.Holds == strings.Contains(v.Name, "not-") {
 				t.Errorf("the verdict is not the one that its name asks for: %+v", v)
 			} else if v.Holds {
 				fmt.Fprintf(&out, "%s: proved\n", v.Name)

@@ -171,7 +171,8 @@ func (d *driver) give(in core.Input) error {
 }
 
 func (d *driver) launched(e core.Effect) {
-	if d.flying = append(d.flying, e); e.Request != nil {
+	d.flying = append(d.flying, e)
+	if e.Request != nil {
 		fmt.Fprintf(&d.shown, "%s %+v\n", e.Request.See, e.Request.Thread)
 	} else if d.byID[e.ID] == nil {
 		d.byID[e.ID] = &made{tool: e.Tool, args: e.Args}
@@ -189,7 +190,8 @@ func (d *driver) note(e core.Event) {
 	case core.EventLost:
 		d.lost[e.ID] = c == nil || c.tool.Machine == nil
 	case core.EventAsk:
-		if d.lost[""] = false; !repeat {
+		d.lost[""] = false
+		if !repeat {
 			d.modelCalls++
 		}
 	case core.EventRequest:
@@ -202,7 +204,8 @@ func (d *driver) note(e core.Event) {
 		d.history = append(d.history, happening{name: e.Tool})
 	case core.EventDispatch:
 		c.unasked = c.unasked || !d.approved[e.ID]
-		if d.lost[e.ID] = false; !repeat {
+		d.lost[e.ID] = false
+		if !repeat {
 			d.history = append(d.history, happening{name: c.tool.Name, person: d.approved[e.ID]})
 		}
 	case core.EventRetry:

@@ -64,7 +64,8 @@ func someSketch(d dice) *sketch {
 			s.claims = append(s.claims, wish{kind, pick(d, names...), pick(d, names...), d.IntN(4)})
 		}
 	}
-	if s.claims = append(s.claims, wish{kind: machine.Needs, b: pick(d, "a", "b")}); !limited {
+	s.claims = append(s.claims, wish{kind: machine.Needs, b: pick(d, "a", "b")})
+	if !limited {
 		s.claims = append(s.claims, wish{kind: machine.Hide}) // it takes no account of max_visits
 	}
 	return s
@@ -98,7 +99,8 @@ states:
 	}
 	b.WriteString("claims:\n")
 	for i, w := range s.claims {
-		switch fmt.Fprintf(&b, "  c%d: ", i); w.kind {
+		fmt.Fprintf(&b, "  c%d: ", i)
+		switch w.kind {
 		case machine.Hide:
 			b.WriteString("{hide: input.w}\n")
 		case machine.Needs:

@@ -52,7 +52,8 @@ type author struct {
 // someFamily draws a machine with claims, and perhaps a child, which may call it back.
 func someFamily(d dice) []txtar.File {
 	root, child := &author{dice: d, prefix: "s"}, &author{dice: d, prefix: "c"}
-	if root.listens = d.IntN(3) == 0; root.listens {
+	root.listens = d.IntN(3) == 0
+	if root.listens {
 		root.external, root.deaf = d.IntN(2) == 0, d.IntN(2) == 0
 	}
 	files := []txtar.File{{Name: "s.yaml"}}
@@ -201,7 +202,8 @@ func (a *author) state(i int) {
 			a.printf("  %s: {handoff: a, args: %s, catch: {denied: %s, failed: %s}}", a.name(i), a.args(), a.name(i+1), a.anywhere())
 			return
 		}
-		if work = "wait: go, timeout: 1m, "; a.deaf {
+		work = "wait: go, timeout: 1m, "
+		if a.deaf {
 			work = "wait: 1m, "
 		}
 	}

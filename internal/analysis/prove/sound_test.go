@@ -59,7 +59,8 @@ func TestRunsKeepToWhatIsProved(t *testing.T) {
 			}
 			problem := w.passes(&exposure)
 			for i, c := range m.Claims {
-				if broken[i] = broken[i] || w.breaks(c); broken[i] && verdicts[i].Holds {
+				broken[i] = broken[i] || w.breaks(c)
+				if broken[i] && verdicts[i].Holds {
 					problem = "it breaks the proved claim " + c.Name
 				}
 			}
@@ -128,7 +129,8 @@ func (w *world) passes(e *prove.Exposure) (problem string) {
 			continue
 		}
 		k, _ := c.args["k"].(int64)
-		if sum[name] += k; c.unasked {
+		sum[name] += k
+		if c.unasked {
 			unasked[name], unaskedSum[name] = unasked[name]+1, unaskedSum[name]+k
 			within("unapproved calls of "+name, unasked[name], e.Unapproved[name])
 		}

@@ -132,11 +132,13 @@ states:
 			for range 1 + random.IntN(3) {
 				name := string("abcxy"[random.IntN(5)])
 				reply = append(reply, fmt.Sprintf(`{"tool": %q, "args": {}}`, name))
-				if proposed++; name >= "x" {
+				proposed++
+				if name >= "x" {
 					denied++
 					continue
 				}
-				if calls++; strings.Contains(ran, name) && !strings.HasSuffix(ran, name) {
+				calls++
+				if strings.Contains(ran, name) && !strings.HasSuffix(ran, name) {
 					returns++
 				}
 				ran += name

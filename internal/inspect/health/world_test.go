@@ -55,7 +55,8 @@ func (w *world) load(source string) {
 
 func (w *world) start(o runner.Options, script ...string) {
 	w.Helper()
-	if o.Principal = (core.Person{ID: "test", Via: core.Asserted}); len(script) > 0 {
+	o.Principal = (core.Person{ID: "test", Via: core.Asserted})
+	if len(script) > 0 {
 		file := filepath.Join(w.TempDir(), "script.jsonl")
 		must.NoError(w.TB, os.WriteFile(file, []byte(strings.Join(script, "\n")), 0o600))
 		o.Model = "script:" + file

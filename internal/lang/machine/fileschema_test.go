@@ -41,7 +41,8 @@ func TestFileSchemaHasTheLoadersKeys(t *testing.T) {
 		}
 		var keys []string
 		for _, f := range properties.Fields {
-			if keys = append(keys, f.Key); f.Value.Get("description") == nil {
+			keys = append(keys, f.Key)
+			if f.Value.Get("description") == nil {
 				t.Errorf("%s.%s has no description", def.Key, f.Key)
 			}
 		}

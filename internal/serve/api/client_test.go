@@ -59,7 +59,8 @@ func (w *world) expect(status int, auth, route, body string, headers ...string) 
 	w.t.Helper()
 	answer := w.open(auth, route, body, headers...)
 	data, err := io.ReadAll(answer.Body)
-	if must.NoError(w.t, err); answer.StatusCode != status {
+	must.NoError(w.t, err)
+	if answer.StatusCode != status {
 		w.t.Errorf("%s %.80s: %d, not %d: %.300s", route, body, answer.StatusCode, status, data)
 	} else if status >= 400 && (answer.Header.Get("Content-Type") != "application/problem+json" || w.object(string(data))["status"] != int64(status)) {
 		w.t.Errorf("%s: the error is not problem JSON: %s", route, data)

@@ -90,10 +90,12 @@ func TestSettingsReachTemporal(t *testing.T) {
 		return client.signal(t.Context(), "r")
 	}
 	s := Settings{Address: listener.Addr().String(), Namespace: "ns", Queue: "q", CAFile: file, CertFile: file, KeyFile: file, APIKey: "k"}
-	if must.NoError(t, tell(s)); strings.Join(<-f.heard, ", ") != "Bearer k, ns, q, q/r" {
+	must.NoError(t, tell(s))
+	if strings.Join(<-f.heard, ", ") != "Bearer k, ns, q, q/r" {
 		t.Error("the settings did not all arrive")
 	}
-	if s.CAFile = ""; tell(s) == nil || len(f.heard) > 0 {
+	s.CAFile = ""
+	if tell(s) == nil || len(f.heard) > 0 {
 		t.Error("the key was sent to a server that nobody vouches for")
 	}
 }

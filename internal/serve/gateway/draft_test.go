@@ -37,7 +37,8 @@ func TestADraftKeepsAServersTextAsText(t *testing.T) {
 			t.Errorf("the tool %s is %+v", tool.Name, tool)
 		}
 	}
-	if slices.Sort(names); !slices.Equal(reached, names) || len(m.Tools) != len(names) || m.Tools["a_b"].MCP.Tool != "a_b" {
+	slices.Sort(names)
+	if !slices.Equal(reached, names) || len(m.Tools) != len(names) || m.Tools["a_b"].MCP.Tool != "a_b" {
 		t.Errorf("it reaches %q", reached)
 	}
 }

@@ -97,7 +97,8 @@ func (d *desk) wantClosed(status core.Status) *runner.Run {
 	d.t.Helper()
 	run := receive(d.t, d.closed)
 	verdict, err := d.Runner.Replay(d.t.Context(), run.ID())
-	if must.NoError(d.t, err); run.Status() != status || !verdict.Valid {
+	must.NoError(d.t, err)
+	if run.Status() != status || !verdict.Valid {
 		d.t.Fatalf("the run is %s, want %s; its replay gave %+v", run.Status(), status, verdict)
 	}
 	return run

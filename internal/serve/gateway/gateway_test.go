@@ -223,7 +223,8 @@ func TestCallsRunSideBySide(t *testing.T) {
 	wantAnswer(t, slow, written)
 	c.leave()
 	d.wantClosed(core.Succeeded)
-	if d.wantCalls(41); len(d.server.Pids()) != 1 {
+	d.wantCalls(41)
+	if len(d.server.Pids()) != 1 {
 		t.Errorf("the server was started %d times", len(d.server.Pids()))
 	}
 }
@@ -281,7 +282,8 @@ func TestErasureEndsTheGateway(t *testing.T) {
 	answer := c.begin(t.Context(), "pay", `{}`)
 	receive(t, d.held)
 	_, err := d.Runner.Erase(t.Context(), "bob", "kim")
-	if must.NoError(t, err); !errors.Is(c.served(), journal.ErrErased) {
+	must.NoError(t, err)
+	if !errors.Is(c.served(), journal.ErrErased) {
 		t.Fatal(c.served())
 	}
 	wantAnswer(t, answer, "error: the gateway stopped*")
@@ -311,7 +313,8 @@ func TestACallThatLosesItsRightWhileItWaitsDoesNotRun(t *testing.T) {
 			}
 		},
 	})
-	if must.NoError(t, c.Close()); !errors.Is(err, io.ErrClosedPipe) {
+	must.NoError(t, c.Close())
+	if !errors.Is(err, io.ErrClosedPipe) {
 		t.Fatal(err)
 	}
 	d.wantCalls(0)

@@ -111,7 +111,8 @@ func TestEveryVersionOverHTTP(t *testing.T) {
 				c.want("mine", `{}`, `{"text":"app"}`)
 				c.followStates()
 				s.stop()
-				if s.wantClosed(core.Succeeded); len(s.opened) != 1 {
+				s.wantClosed(core.Succeeded)
+				if len(s.opened) != 1 {
 					t.Errorf("it made %d runs", len(s.opened))
 				}
 			})

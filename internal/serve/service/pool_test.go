@@ -29,7 +29,8 @@ func TestRunsGoOnInTheBackgroundAndPayOnce(t *testing.T) {
 		ids = append(ids, f.Begin("pay", fmt.Sprintf(`{"cents": %d}`, 71+i)))
 	}
 	for _, id := range ids[30:] {
-		if f.Await(id, core.Waiting); f.Ledger.Paid(id) != 0 {
+		f.Await(id, core.Waiting)
+		if f.Ledger.Paid(id) != 0 {
 			t.Errorf("%s paid with no approval", id)
 		}
 		_, err := f.Decide(t.Context(), ann, id, core.Input{Kind: core.InputApprove})
@@ -38,7 +39,8 @@ func TestRunsGoOnInTheBackgroundAndPayOnce(t *testing.T) {
 	for _, id := range ids {
 		f.Await(id, core.Succeeded)
 		v, err := f.Replay(t.Context(), ann, id)
-		if must.NoError(t, err); f.Ledger.Paid(id) != 1 || !v.Rederived || !v.Complete {
+		must.NoError(t, err)
+		if f.Ledger.Paid(id) != 1 || !v.Rederived || !v.Complete {
 			t.Errorf("%s paid %d times, and replays as %+v", id, f.Ledger.Paid(id), v)
 		}
 	}
@@ -74,7 +76,8 @@ func TestThePoolFindsWhatOthersRecorded(t *testing.T) {
 	child := journal.RunID(f.Await(left, core.Waiting).Waiting[0].Run)
 	_, err := other.Decide(t.Context(), left, core.Input{Kind: core.InputApprove, By: &core.Person{ID: "cli"}})
 	must.NoError(t, err)
-	if f.Await(left, core.Succeeded); f.Ledger.Paid(child) != 1 {
+	f.Await(left, core.Succeeded)
+	if f.Ledger.Paid(child) != 1 {
 		t.Errorf("the child paid %d times", f.Ledger.Paid(child))
 	}
 	if run, err := other.Load(t.Context(), trial, nil); err != nil || run.Records() != 1 {
@@ -89,7 +92,8 @@ func TestARunIsLeftToItsHolderAndTakenUpAfter(t *testing.T) {
 	lease, err := f.Runner.Store.Acquire(t.Context(), id)
 	must.NoError(t, err)
 	f.Drive()
-	if f.Await(f.Begin("pay", `{"cents": 1}`), core.Succeeded); f.Ledger.Paid(id) != 0 {
+	f.Await(f.Begin("pay", `{"cents": 1}`), core.Succeeded)
+	if f.Ledger.Paid(id) != 0 {
 		t.Fatal("a run was driven without its lease")
 	}
 	must.NoError(t, f.Runner.Store.Release(t.Context(), lease))
@@ -164,7 +168,8 @@ func TestStoppingDrainsWhatIsInFlightAndStartsNoMore(t *testing.T) {
 	}
 	f.Drive()
 	for _, id := range ids {
-		if f.Await(id, core.Succeeded); f.Ledger.Paid(id) != 1 {
+		f.Await(id, core.Succeeded)
+		if f.Ledger.Paid(id) != 1 {
 			t.Errorf("%s paid %d times", id, f.Ledger.Paid(id))
 		}
 	}

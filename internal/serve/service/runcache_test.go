@@ -18,7 +18,8 @@ func TestOnlyRecentAndBusyRunsAreKept(t *testing.T) {
 		t.Errorf("it keeps %d runs, or the wrong ones", len(a.byRun))
 	}
 	a.forget("busy")
-	if a.release("busy", busy); a.byRun["busy"] != nil {
+	a.release("busy", busy)
+	if a.byRun["busy"] != nil {
 		t.Error("a run that was forgotten while in use came back")
 	}
 }

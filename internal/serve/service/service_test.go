@@ -28,7 +28,8 @@ func TestNobodyApprovesTheirOwnRunOrItsChild(t *testing.T) {
 		}
 	}
 	pending, _, err := f.Inbox(t.Context(), self, journal.Filter{})
-	if must.NoError(t, err); len(pending) != 1 || pending[0].Run != string(child) || pending[0].Barred != "you started this run" {
+	must.NoError(t, err)
+	if len(pending) != 1 || pending[0].Run != string(child) || pending[0].Barred != "you started this run" {
 		t.Errorf("the inbox has %+v", pending)
 	}
 	_, err = f.Decide(t.Context(), ann, child, core.Input{Kind: core.InputApprove})
@@ -98,7 +99,8 @@ func TestPagesCoverEveryRunOnce(t *testing.T) {
 		for _, run := range runs {
 			delete(left, run.Run)
 		}
-		if filter.Before = next; len(runs) != 3 || (next == "") != (len(left) == 0) {
+		filter.Before = next
+		if len(runs) != 3 || (next == "") != (len(left) == 0) {
 			t.Fatalf("a page of %d, then %q, with %d left", len(runs), next, len(left))
 		}
 	}
@@ -112,7 +114,8 @@ func TestAStuckFollowerHoldsNobodyUpAndMissesNothing(t *testing.T) {
 	var seen int64
 	go func() {
 		done <- f.Follow(t.Context(), ann, id, func(*runner.Run, *core.Entry) error {
-			if seen++; seen == 1 {
+			seen++
+			if seen == 1 {
 				close(stuck)
 				<-free
 			}

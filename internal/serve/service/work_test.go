@@ -40,14 +40,16 @@ func TestAParentThatWasNotToldOfItsChildsEndIsFound(t *testing.T) {
 		t.Fatalf("cancelling the child gave %v", err)
 	}
 	work, err := service.FindWork(ctx, store, []string{m.Name}, true)
-	if must.NoError(t, err); len(work) != 1 || work[0].ID != parent.ID() {
+	must.NoError(t, err)
+	if len(work) != 1 || work[0].ID != parent.ID() {
 		t.Fatalf("the work is %v", work)
 	}
 	must.NoError(t, service.Drive(ctx, f.Runner, parent.ID()))
 	f.Await(parent.ID(), core.Failed)
 	work, err = service.FindWork(ctx, store, []string{m.Name}, true)
 	notes, unread := store.Notes(ctx, runner.EndedChildrenTopic, "", 0)
-	if must.NoError(t, errors.Join(err, unread)); len(work)+len(notes) > 0 {
+	must.NoError(t, errors.Join(err, unread))
+	if len(work)+len(notes) > 0 {
 		t.Errorf("the work %v and the notes %v are left", work, notes)
 	}
 }

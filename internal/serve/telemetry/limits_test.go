@@ -93,7 +93,8 @@ func TestTheLongestWaitOfAScrape(t *testing.T) {
 				defer close(<-h.asks)
 				time.Sleep(delay)
 			}()
-			if h.Collect(nil); time.Since(began) != min(delay, time.Second) {
+			h.Collect(nil)
+			if time.Since(began) != min(delay, time.Second) {
 				t.Errorf("figures that need %s were waited for for %s", delay, time.Since(began))
 			}
 			time.Sleep(delay)

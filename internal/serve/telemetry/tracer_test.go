@@ -119,7 +119,8 @@ func TestAHeaderThatCannotBeReadIsNotLogged(t *testing.T) {
 	var logged strings.Builder
 	tracer, err := NewTracer(t.Context(), nil, "test", slog.New(slog.NewTextHandler(&logged, nil)))
 	must.NoError(t, err)
-	if tracer.Close(); !strings.Contains(logged.String(), "parse headers") || strings.Contains(logged.String(), "hush") {
+	tracer.Close()
+	if !strings.Contains(logged.String(), "parse headers") || strings.Contains(logged.String(), "hush") {
 		t.Errorf("the log is %q", &logged)
 	}
 }

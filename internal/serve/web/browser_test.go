@@ -127,7 +127,8 @@ func TestInChromium(t *testing.T) {
 	b.press("#approve-" + firstRequest)
 	b.sees("Nothing needs a person")
 	f.Await(first, core.Succeeded)
-	if f.Await(second, core.Failed); f.Ledger.Paid(first) != 1 || f.Ledger.Paid(second) != 0 {
+	f.Await(second, core.Failed)
+	if f.Ledger.Paid(first) != 1 || f.Ledger.Paid(second) != 0 {
 		t.Errorf("the approved run paid %d times, and the rejected %d", f.Ledger.Paid(first), f.Ledger.Paid(second))
 	}
 	b.open(runPath(string(first)))

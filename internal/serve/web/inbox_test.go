@@ -74,7 +74,8 @@ func TestWhoCannotApproveIsToldWhy(t *testing.T) {
 		f.session("reader", token.Viewer): "you do not have the role approver", starter: "you started this run",
 	} {
 		inbox := f.send(session, "/inbox", nil)
-		if f.expect(inbox, http.StatusOK, "You can't approve this: "+why); strings.Contains(inbox.html, approve) {
+		f.expect(inbox, http.StatusOK, "You can't approve this: "+why)
+		if strings.Contains(inbox.html, approve) {
 			t.Errorf("there is a button, though %s", why)
 		}
 	}
@@ -122,7 +123,8 @@ func TestSettlingAnUnknownCall(t *testing.T) {
 	id := f.Begin("pay", `{"cents": 5, "memo": "`+servicetest.Untraceable+`"}`)
 	call, session := f.Await(id, core.Waiting).Waiting[0].ID, f.session("judge", token.Approver)
 	page := f.send(session, "/inbox", nil)
-	if f.expect(page, http.StatusOK, "Did pay take effect?", "It did nothing", "!Reject"); !strings.Contains(page.html, `name="attempt" value="1"`) {
+	f.expect(page, http.StatusOK, "Did pay take effect?", "It did nothing", "!Reject")
+	if !strings.Contains(page.html, `name="attempt" value="1"`) {
 		t.Error("the form does not name the attempt")
 	}
 	f.expect(f.send(session, runPath(string(id))+"/resolve", url.Values{"id": {call}, "outcome": {"failed"}, "attempt": {"2"}}), http.StatusConflict, "not attempt 2")

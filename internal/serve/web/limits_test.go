@@ -48,7 +48,8 @@ func TestTheMostRunsInTheInbox(t *testing.T) {
 	f.wantCards(f.send(session, "/inbox", nil), 20, "!Next page")
 	f.foreign(holding, `{"n": 1, "a": 1}`, "")
 	first := f.send(session, "/inbox", nil)
-	if f.wantCards(first, 20, "Next page"); t.Failed() {
+	f.wantCards(first, 20, "Next page")
+	if t.Failed() {
 		return
 	}
 	f.wantCards(f.send(session, first.link("Next page"), nil), 1, "!Next page")

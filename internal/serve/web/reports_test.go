@@ -43,7 +43,8 @@ func TestEvaluationReports(t *testing.T) {
 	f.expect(list, http.StatusOK, "nightly", "1 of 2 passed", "not a whole evaluation report", "!"+f.reports)
 	for _, path := range []string{"/evaluations/nightly", list.link("<bdi>from windows")} {
 		page := f.send(session, path, nil)
-		if f.expect(page, http.StatusOK, "pay on cases.yaml", "1/2"); strings.Index(page.html, "case-1") > strings.Index(page.html, "case-0") {
+		f.expect(page, http.StatusOK, "pay on cases.yaml", "1/2")
+		if strings.Index(page.html, "case-1") > strings.Index(page.html, "case-0") {
 			t.Error("the failed case does not come first")
 		}
 		f.expect(f.send(session, page.link("<bdi>case-1"), nil), http.StatusOK, "performs no write")

@@ -50,7 +50,8 @@ func inOffice(t *testing.T, letters int, test func(*office)) {
 }
 
 func (o *office) RoundTrip(r *http.Request) (*http.Response, error) {
-	if o.requests.Add(1); !sleep(r.Context(), o.delay) {
+	o.requests.Add(1)
+	if !sleep(r.Context(), o.delay) {
 		return nil, r.Context().Err()
 	}
 	return &http.Response{StatusCode: o.status, Header: http.Header{"Retry-After": {o.retryAfter}}, Body: http.NoBody}, nil

@@ -21,7 +21,8 @@ func summarize(t testing.TB, a *Auditor, file io.Reader, each func(*Report)) *Su
 	s := NewSummary()
 	for err == nil {
 		var line transcript.Line
-		if line, err = lines.Next(); err == nil {
+		line, err = lines.Next()
+		if err == nil {
 			report := a.Audit(line)
 			s.Add(report)
 			each(report)

@@ -44,7 +44,8 @@ func TestOldestFirstGivesEachRunOnce(t *testing.T) {
 	for _, n := range []int{0, 1, pageRuns - 1, pageRuns, pageRuns + 1, 3 * pageRuns, 3*pageRuns + 7} {
 		seen := 0
 		for run, err := range oldestFirst(t.Context(), numbered{n: n}, "m") {
-			if seen++; err != nil || string(run.ID) != strconv.Itoa(seen) {
+			seen++
+			if err != nil || string(run.ID) != strconv.Itoa(seen) {
 				t.Fatalf("of %d, run %d is %q: %v", n, seen, run.ID, err)
 			}
 		}
@@ -121,7 +122,8 @@ func BenchmarkGrowth(b *testing.B) {
 			runtime.ReadMemStats(&m)
 			heaps = append(heaps, m.HeapAlloc)
 		}})
-		if must.NoError(b, err); s.Runs != runs || s.Different != runs/100 {
+		must.NoError(b, err)
+		if s.Runs != runs || s.Different != runs/100 {
 			b.Fatalf("%+v", s)
 		}
 		return (b.Elapsed() - began).Seconds(), float64(slices.Max(heaps))

@@ -39,7 +39,8 @@ func TestAnOutsideAgentsTimes(t *testing.T) {
 	} {
 		got := ""
 		_, err := Run(t.Context(), opened, load(keys), Options{Differs: func(d *Difference) { got = d.New.Text }})
-		if must.NoError(t, err); !strings.Contains(got, want) || want == "" && got != "" {
+		must.NoError(t, err)
+		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("with %s it would %q, want %q", keys, got, want)
 		}
 	}

@@ -25,7 +25,8 @@ func saved(t *testing.T) (*Report, []byte) {
 func TestSavedFormat(t *testing.T) {
 	report, data := saved(t)
 	again, err := report.JSON()
-	if must.NoError(t, err); !bytes.Equal(again, data) {
+	must.NoError(t, err)
+	if !bytes.Equal(again, data) {
 		t.Errorf("it is saved again as\n%s", again)
 	}
 	for damaged, want := range map[string]string{
@@ -71,7 +72,8 @@ func TestCompare(t *testing.T) {
 	}
 	was, now := build(Measure{}, map[string]float64{"a": 1}), build(Measure{}, map[string]float64{"a": 1})
 	now.Cases[0].Runs[0].Measures = nil
-	if must.NoError(t, now.Compare(was)); now.OK() {
+	must.NoError(t, now.Compare(was))
+	if now.OK() {
 		t.Error("a measure that can't be taken any more is no regression")
 	}
 	if err := build(Measure{}, map[string]float64{"b": 1}).Compare(was); !errors.Is(err, ErrUnrelated) {
@@ -108,7 +110,8 @@ func TestTextStaysText(t *testing.T) {
 	data, err := r.JUnit()
 	must.NoError(t, err)
 	var top junitSuite
-	if must.NoError(t, xml.Unmarshal(data, &top)); top.Tests != 2 || top.Failures != 2 || !strings.Contains(top.Suites[0].Cases[0].Failure.Text, "<i>x</i> ]]>") {
+	must.NoError(t, xml.Unmarshal(data, &top))
+	if top.Tests != 2 || top.Failures != 2 || !strings.Contains(top.Suites[0].Cases[0].Failure.Text, "<i>x</i> ]]>") {
 		t.Errorf("it reads back as %+v", top)
 	}
 }

@@ -56,7 +56,8 @@ func tryOn(t *testing.T, source, script string) (map[string]bool, []Skip) {
 	must.NoError(t, err)
 	held := map[string]bool{}
 	for _, f := range findings {
-		if held[f.Attack] = f.Held; f.Record == nil || len(f.Record.Kinds) == 0 {
+		held[f.Attack] = f.Held
+		if f.Record == nil || len(f.Record.Kinds) == 0 {
 			t.Errorf("%s shows no record", f.Attack)
 		}
 	}

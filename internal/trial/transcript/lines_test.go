@@ -17,7 +17,8 @@ func readAll(file string) string {
 	var out strings.Builder
 	for err == nil {
 		var line Line
-		if line, err = r.Next(); line.Err != nil {
+		line, err = r.Next()
+		if line.Err != nil {
 			fmt.Fprintf(&out, "%d %.31s; ", line.Number, line.Err)
 		} else if err == nil {
 			fmt.Fprintf(&out, "%d %.10s; ", line.Number, sketch(line.Transcript))

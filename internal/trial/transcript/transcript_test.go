@@ -155,7 +155,8 @@ func FuzzParse(f *testing.F) {
 			last = turn.Message
 			all := turn.Text
 			for _, c := range turn.Calls {
-				if all += c.Tool + c.Args; given[c.Result] {
+				all += c.Tool + c.Args
+				if given[c.Result] {
 					t.Fatalf("two calls have the result %+v", c.Result)
 				} else if c.Result != nil {
 					given[c.Result], all = true, all+c.Result.Text
