@@ -40,7 +40,8 @@ func (rt *Runtime) Events(ctx context.Context, run string) iter.Seq2[Event, erro
 		teller, wanted := &timeline.Teller{Clip: eventChars}, true
 		err := rt.runner.Follow(ctx, journal.RunID(run), func(run *runner.Run, entry *core.Entry) {
 			for _, line := range teller.Tell(run.Run, entry) {
-				if wanted = wanted && yield(publicEvent(run, entry, line), nil); !wanted {
+				wanted = wanted && yield(publicEvent(run, entry, line), nil)
+				if !wanted {
 					stop()
 				}
 			}
@@ -58,7 +59,8 @@ func publicEvent(run *runner.Run, entry *core.Entry, line timeline.Line) Event {
 	}
 }
 
-// watchers keep a teller with each run in memory, which goes when that does.
+// watchers gives a runner's Past and Watch. They keep a teller on each run that is in
+// memory, so that it is freed with the run.
 func watchers(on func(Event)) (past, watch func(*runner.Run, *core.Entry)) {
 	var mu sync.Mutex
 	tell := func(run *runner.Run, entry *core.Entry) []timeline.Line {

@@ -87,7 +87,7 @@ func NewFunc[Args, Result any](name, effect string, run func(ctx context.Context
 }
 
 // asArgs reads as encoding/json does with UseNumber, except that only a key with its exact
-// name fills a field. That would take "CENTS" for "cents", and so use a value that no rule had read.
+// name fills a field. encoding/json would take "CENTS" for "cents", and so use a value that no rule had read.
 var asArgs = json2.JoinOptions(json1.DefaultOptionsV1(), json2.MatchCaseInsensitiveNames(false),
 	json2.WithUnmarshalers(json2.JoinUnmarshalers(json2.UnmarshalFunc(withNumbers[any]), json2.UnmarshalFunc(withNumbers[json.Number]))))
 
@@ -97,7 +97,7 @@ func withNumbers[T any](data []byte, into *T) error {
 	return decoder.Decode(into)
 }
 
-// byName refuses the functions that a machine could not rely on.
+// byName indexes functions by their names, and refuses the functions that a machine could not rely on.
 func byName(funcs []Func) (map[string]Func, error) {
 	named := make(map[string]Func, len(funcs))
 	for _, f := range funcs {

@@ -68,7 +68,8 @@ type Reply struct {
 	InputTokens, OutputTokens int64
 }
 
-func opener(own map[string]Model) func(string, func(string) string) (model.Model, error) {
+// modelOpener opens a program's own models by name, and any other through its provider.
+func modelOpener(own map[string]Model) func(string, func(string) string) (model.Model, error) {
 	return func(name string, getenv func(string) string) (model.Model, error) {
 		if ask := own[name]; ask != nil {
 			return ownModel{ask}, nil

@@ -60,7 +60,7 @@ func Open(ctx context.Context, config Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := app.Open(ctx, app.Config{Store: config.Store, Key: config.Key, Funcs: funcs, OpenModel: opener(config.Models)})
+	r, err := app.Open(ctx, app.Config{Store: config.Store, Key: config.Key, Funcs: funcs, OpenModel: modelOpener(config.Models)})
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func schemaOf(t reflect.Type) (*jsonschema.Schema, error) {
 	return jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: special})
 }
 
-// findSpecial gives a schema to each type within t that is not written as its kind.
+// findSpecial gives a schema to each type within t that has a JSON form of its own.
 func findSpecial(t reflect.Type, special map[reflect.Type]*jsonschema.Schema, seen map[reflect.Type]bool) {
 	if seen[t] {
 		return

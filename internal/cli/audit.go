@@ -69,7 +69,8 @@ func (a *application) audit(m *machine.Machine, auditor *audit.Auditor, name str
 	line, err := lines.Next()
 	for ; err == nil && a.out.failure == nil; line, err = lines.Next() {
 		report := auditor.Audit(line)
-		if summary.Add(report); report.Error != "" {
+		summary.Add(report)
+		if report.Error != "" {
 			a.err.linef("%s:%d: %s", name, report.Line, text.Clip(report.Error, 1000))
 		}
 		if a.json {

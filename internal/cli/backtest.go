@@ -55,7 +55,7 @@ func (a *application) backtestCommand() *cobra.Command {
 }
 
 func marshalInert(v any) string {
-	data, _ := json.Marshal(v) // it holds only numbers, times and valid text
+	data, _ := json.Marshal(v) // It holds only numbers, times and valid text.
 	return inertJSON(data)
 }
 

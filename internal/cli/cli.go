@@ -30,7 +30,7 @@ const (
 	exitStopped = 130
 )
 
-// exitError sets the exit code. With no err, all has been said already.
+// exitError sets the exit code. With no err, there is nothing more to print.
 type exitError struct {
 	code int
 	err  error

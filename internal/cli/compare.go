@@ -16,11 +16,11 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-// mostLinesCompared is how much of what followed a divergence is shown.
-const mostLinesCompared = 30
+// maxLinesCompared is how much of what followed a divergence is shown.
+const maxLinesCompared = 30
 
-// side is one of two runs that are compared.
-type side struct {
+// comparedRun is one of two runs that are compared.
+type comparedRun struct {
 	run   *runner.Run
 	trace compare.Trace
 	lines [][]timeline.Line // by record
@@ -48,7 +48,7 @@ type factJSON struct {
 
 func (a *application) compareCommand() *cobra.Command {
 	return a.command("compare RUN RUN", "Show where two runs first differ, and what followed", func(ctx context.Context, args []string) error {
-		var sides [2]side
+		var sides [2]comparedRun
 		for i := range sides {
 			if err := a.withRun(ctx, args[i], func(r *runner.Runner, id journal.RunID) error { return sides[i].load(ctx, r, id) }); err != nil {
 				return err
@@ -60,7 +60,8 @@ func (a *application) compareCommand() *cobra.Command {
 			Divergence: divergence(x.trace.Facts, y.trace.Facts),
 			Decision:   divergence(compare.Decisions(x.trace.Facts), compare.Decisions(y.trace.Facts)),
 		}
-		if out.Same = out.Divergence == nil; a.json {
+		out.Same = out.Divergence == nil
+		if a.json {
 			a.out.json(out)
 		} else {
 			a.printComparison(&out, x, y)
@@ -69,7 +70,7 @@ func (a *application) compareCommand() *cobra.Command {
 	})
 }
 
-func (s *side) load(ctx context.Context, r *runner.Runner, id journal.RunID) (err error) {
+func (s *comparedRun) load(ctx context.Context, r *runner.Runner, id journal.RunID) (err error) {
 	teller := &timeline.Teller{Clip: 2 * liveChars}
 	s.run, err = r.Load(ctx, id, func(run *runner.Run, entry *core.Entry) {
 		s.trace.Add(run.Origin().Key, entry)
@@ -95,7 +96,7 @@ func divergence(a, b []compare.Fact) *divergenceJSON {
 	return &divergenceJSON{fact(inA), fact(inB)}
 }
 
-func (a *application) printComparison(c *comparisonJSON, x, y *side) {
+func (a *application) printComparison(c *comparisonJSON, x, y *comparedRun) {
 	if !c.SameDefinition {
 		a.out.line("The runs are of different definitions.")
 	}
@@ -106,16 +107,16 @@ func (a *application) printComparison(c *comparisonJSON, x, y *side) {
 	case c.Decision == nil:
 		a.out.line("The runs were told different things, and decided the same.")
 	default:
-		a.out.linef("Their decisions first differ at %s of the first, and %s of the second.", place(c.Decision.A), place(c.Decision.B))
+		a.out.linef("Their decisions first differ at %s of the first, and %s of the second.", recordName(c.Decision.A), recordName(c.Decision.B))
 	}
-	for i, s := range []*side{x, y} {
+	for i, s := range []*comparedRun{x, y} {
 		from := []*factJSON{c.Divergence.A, c.Divergence.B}[i]
 		a.out.line("")
-		a.out.spans(span{strong, string(s.run.ID())}, span{plain, ", from the first difference, at " + place(from) + ":"})
+		a.out.spans(span{strong, string(s.run.ID())}, span{plain, ", from the first difference, at " + recordName(from) + ":"})
 		if from != nil {
 			lines := slices.Concat(s.lines[from.Record:]...)
-			a.out.timeline("", "", lines[:min(len(lines), mostLinesCompared)])
-			if more := len(lines) - mostLinesCompared; more > 0 {
+			a.out.timeline("", "", lines[:min(len(lines), maxLinesCompared)])
+			if more := len(lines) - maxLinesCompared; more > 0 {
 				a.out.linef("  … and %d more lines; see `%s`", more, a.hint("show", string(s.run.ID())))
 			}
 		}
@@ -123,7 +124,7 @@ func (a *application) printComparison(c *comparisonJSON, x, y *side) {
 	}
 }
 
-func place(f *factJSON) string {
+func recordName(f *factJSON) string {
 	if f == nil {
 		return "the end"
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-const mostCompleted = 50
+const maxCompletions = 50
 
 // complete offers values for the argument that a command's usage calls word.
 func (a *application) complete(ctx context.Context, word string, before []string) (offers []string, _ cobra.ShellCompDirective) {
@@ -25,12 +25,12 @@ func (a *application) complete(ctx context.Context, word string, before []string
 	case "EXAMPLE":
 		return exampleNames(), cobra.ShellCompDirectiveNoFileComp
 	case "RUN", "[RUN]":
-		runs, _ := a.listRuns(ctx, journal.Filter{Limit: mostCompleted})
+		runs, _ := a.listRuns(ctx, journal.Filter{Limit: maxCompletions})
 		for _, run := range runs {
 			offers = append(offers, cobra.CompletionWithDesc(string(run.ID), run.Machine+", "+run.Status))
 		}
 	default:
-		if len(before) == 0 { // it names no part of a run
+		if len(before) == 0 { // The argument is not a part of a run.
 			break
 		}
 		// A run that can't be read has nothing to offer.

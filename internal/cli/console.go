@@ -137,7 +137,7 @@ func (c *console) table(rows [][]string) {
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	_ = table.Flush() // to memory
+	_ = table.Flush() // It writes to memory.
 	c.write(out.String())
 }
 

@@ -56,9 +56,9 @@ func (a *application) approveCommand() *cobra.Command {
 	return cmd
 }
 
-// signed adds a signature of the one request that is meant. Without such a request
+// withSignature adds a signature of the one request that is meant. Without such a request
 // it adds none, and the run says what is wrong.
-func signed(run *runner.Run, in core.Input, sign func(value.Digest) (string, error)) (_ core.Input, err error) {
+func withSignature(run *runner.Run, in core.Input, sign func(value.Digest) (string, error)) (_ core.Input, err error) {
 	meant := slices.DeleteFunc(run.View().Waiting, func(w core.Waiter) bool {
 		return w.Kind != core.ForApproval || in.ID != "" && w.ID != in.ID
 	})
@@ -131,12 +131,12 @@ func (a *application) decide(ctx context.Context, r *runner.Runner, id journal.R
 		run, err := r.Load(ctx, id, nil)
 		if err != nil {
 			return err
-		} else if in, err = signed(run, in, a.sign); err != nil {
+		} else if in, err = withSignature(run, in, a.sign); err != nil {
 			return &exitError{exitUsage, err}
 		}
 	}
 	if !a.json {
-		follow(r, a.out)
+		printSteps(r, a.out)
 	}
 	run, err := r.Decide(ctx, id, in)
 	if errors.Is(err, core.ErrEnded) {

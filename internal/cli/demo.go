@@ -24,8 +24,8 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-// crashWithin bounds the life of the process that the demo kills.
-const crashWithin = time.Minute
+// crashTimeout bounds the life of the process that the demo kills.
+const crashTimeout = time.Minute
 
 // scene is one of the demo's runs of the refund example.
 type scene struct {
@@ -57,13 +57,13 @@ var scenes = []scene{
 	},
 	{
 		name: "recovered", title: "pawl is killed just after the money has gone, and does not pay again.",
-		item: "toaster", message: "The toaster never came.", cost: 3900, proposed: 3900, slow: crashWithin,
+		item: "toaster", message: "The toaster never came.", cost: 3900, proposed: 3900, slow: crashTimeout,
 		play: (*demonstration).crash, want: "paid",
 	},
 }
 
 // demonstration has a folder of its own beside the store, and new ids, so that
-// it can be given again on the same store.
+// it can be run again on the same store.
 type demonstration struct {
 	*application
 	runner *runner.Runner
@@ -85,7 +85,7 @@ func (a *application) demoCommand() *cobra.Command {
 		return a.withStore(ctx, nil, func(r *runner.Runner) error {
 			prefix := "demo-" + strings.ToLower(rand.Text()[:4])
 			d := &demonstration{application: a, runner: r, dir: filepath.Join(filepath.Dir(a.storePath()), prefix)}
-			return d.give(ctx, prefix)
+			return d.playAll(ctx, prefix)
 		})
 	})
 	cmd.Flags().BoolVar(&serve, "serve", false, "serve the dashboard, filled with runs of the examples in a scratch store")
@@ -99,12 +99,12 @@ func (d *demonstration) say(spans ...span) {
 	}
 }
 
-func (d *demonstration) give(ctx context.Context, prefix string) error {
+func (d *demonstration) playAll(ctx context.Context, prefix string) error {
 	d.say(span{plain, "These are real runs of the refund example, on a scripted model and a toy shop."})
 	var runs []report.Run
 	for i, s := range scenes {
 		id := journal.RunID(prefix + "-" + s.name)
-		if err := d.stage(id, s); err != nil {
+		if err := d.writeScene(id, s); err != nil {
 			return err
 		}
 		d.say()
@@ -144,8 +144,8 @@ func (d *demonstration) give(ctx context.Context, prefix string) error {
 	return nil
 }
 
-// stage writes a folder with the machine, and one scene's order, input and script.
-func (d *demonstration) stage(id journal.RunID, s scene) error {
+// writeScene writes a folder with the machine, and one scene's order, input and script.
+func (d *demonstration) writeScene(id journal.RunID, s scene) error {
 	machine, err := examples.FS.ReadFile("refund/machine.yaml")
 	order := map[string]any{"item": s.item, "cents": s.cost, "slow_ms": s.slow.Milliseconds()}
 	d.shop = filepath.Join(d.dir, s.name)
@@ -163,10 +163,10 @@ func (d *demonstration) stage(id journal.RunID, s scene) error {
 
 func (d *demonstration) file(name string) string { return filepath.Join(d.shop, name) }
 
-// following gives the runner, set to tell of the next thing that it does.
-func (d *demonstration) following() *runner.Runner {
+// printingRunner gives the runner, set to print its next steps.
+func (d *demonstration) printingRunner() *runner.Runner {
 	if !d.json {
-		follow(d.runner, d.out)
+		printSteps(d.runner, d.out)
 	}
 	return d.runner
 }
@@ -183,17 +183,17 @@ func (d *demonstration) start(ctx context.Context, _ journal.RunID) (*runner.Run
 	if err != nil {
 		return nil, err
 	}
-	return d.following().Start(ctx, m, o)
+	return d.printingRunner().Start(ctx, m, o)
 }
 
 func (d *demonstration) approve(ctx context.Context, id journal.RunID) (*runner.Run, error) {
 	if _, err := d.start(ctx, id); err != nil {
 		return nil, err
 	}
-	if _, err := d.following().Decide(ctx, id, core.Input{Kind: core.InputApprove, By: new(d.flags.who.person())}); err != nil {
+	if _, err := d.printingRunner().Decide(ctx, id, core.Input{Kind: core.InputApprove, By: new(d.flags.who.person())}); err != nil {
 		return nil, err
 	}
-	return d.following().Resume(ctx, id)
+	return d.printingRunner().Resume(ctx, id)
 }
 
 // crash starts the run in another process, and kills that once the shop has paid
@@ -203,7 +203,7 @@ func (d *demonstration) crash(ctx context.Context, id journal.RunID) (*runner.Ru
 	if err != nil {
 		return nil, err
 	}
-	running, kill := context.WithTimeout(ctx, crashWithin)
+	running, kill := context.WithTimeout(ctx, crashTimeout)
 	defer kill()
 	child := exec.CommandContext(running, self, "run", "--id", d.flags.id, "--as", d.flags.who.name,
 		"--input", d.flags.input, "--model", d.flags.model, "--", d.file("machine.yaml"))
@@ -220,18 +220,18 @@ func (d *demonstration) crash(ctx context.Context, id journal.RunID) (*runner.Ru
 	if err := child.Wait(); running.Err() == nil {
 		return nil, fmt.Errorf("the process that was to be killed ended first: %w", cmp.Or(err, errors.New("exit status 0")))
 	}
-	if _, err := d.following().Load(ctx, id, d.runner.Watch); err != nil {
+	if _, err := d.printingRunner().Load(ctx, id, d.runner.Watch); err != nil {
 		return nil, err
 	}
 	d.say(span{faint, "  demo    "}, span{bad, fmt.Sprintf("killed process %d in mid-write", child.Process.Pid)})
-	run, err := d.following().Resume(ctx, id)
+	run, err := d.printingRunner().Resume(ctx, id)
 	if shared, ok := d.runner.Store.(journal.Shared); ok && errors.Is(err, journal.ErrLeased) {
 		d.say(span{faint, "  demo    "}, span{plain, fmt.Sprintf("waits %s for its lease to run out", shared.Term())})
 		select {
 		case <-time.After(shared.Term() + time.Second):
 		case <-ctx.Done():
 		}
-		return d.following().Resume(ctx, id)
+		return d.printingRunner().Resume(ctx, id)
 	}
 	return run, err
 }

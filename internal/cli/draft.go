@@ -18,7 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/serve/gateway"
 )
 
-const draftWithin = 2 * time.Minute
+const draftTimeout = 2 * time.Minute
 
 func (a *application) draftCommand() *cobra.Command {
 	var d gateway.Draft
@@ -43,7 +43,7 @@ func (a *application) draftCommand() *cobra.Command {
 }
 
 func (a *application) draft(ctx context.Context, d gateway.Draft) error {
-	catalogue, err := a.catalogue(ctx, d)
+	catalogue, err := a.listTools(ctx, d)
 	if err != nil {
 		return err
 	}
@@ -62,16 +62,18 @@ func (a *application) draft(ctx context.Context, d gateway.Draft) error {
 	return nil
 }
 
-// catalogue reaches the server as a run of the draft would.
-func (a *application) catalogue(ctx context.Context, d gateway.Draft) (map[string]tool.Listing, error) {
-	server := mcptool.Server{Argv: d.Command, URL: d.URL, Env: []string{"PATH=" + os.Getenv("PATH"), adapter.CallIDVariable + "=mcp"}}
+// listTools asks the server for its tools, reaching it as a run of the draft would.
+func (a *application) listTools(ctx context.Context, d gateway.Draft) (map[string]tool.Listing, error) {
+	server := mcptool.Server{Argv: d.Command, URL: d.URL, Env: []string{"PATH=" + os.Getenv("PATH"), adapter.CallIDVariable + "=" + mcptool.ServerCallID}}
 	values := map[string]string{}
 	for _, name := range append(d.Env, d.TokenEnv) {
 		if name == "" {
 			continue
 		} else if name, _, valued := strings.Cut(name, "="); valued {
 			return nil, usagef("give only the name %s, and set it in the environment", name)
-		} else if values[name] = os.Getenv(name); values[name] == "" {
+		}
+		values[name] = os.Getenv(name)
+		if values[name] == "" {
 			return nil, usagef("the variable %s is not set", name)
 		}
 		server.Env = append(server.Env, name+"="+values[name])
@@ -82,7 +84,7 @@ func (a *application) catalogue(ctx context.Context, d gateway.Draft) (map[strin
 	a.catchSignals(ctx)
 	client, secrets := mcptool.New(server), secret.New(values)
 	defer client.Close()
-	listing, cancel := context.WithTimeout(ctx, draftWithin)
+	listing, cancel := context.WithTimeout(ctx, draftTimeout)
 	defer cancel()
 	catalogue, err := client.Tools(listing)
 	if ctx.Err() != nil {

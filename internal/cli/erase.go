@@ -50,11 +50,12 @@ func (a *application) erase(ctx context.Context, by string, subjects []string) (
 	}
 	documents, errIndex := a.eraseDocuments(ctx, subjects)
 	remnants := errors.Is(err, journal.ErrRemnants) || errors.Is(errIndex, index.ErrRemnants)
-	if err = errors.Join(err, errIndex); err == nil || remnants || len(runs)+documents > 0 {
+	err = errors.Join(err, errIndex)
+	if err == nil || remnants || len(runs)+documents > 0 {
 		a.printErased(runs, documents, err == nil && !store.IsURL(a.storeLocation()))
 	}
 	if remnants {
-		return fmt.Errorf("%v; run the same command again to finish", err) //nolint:errorlint // a stop must not hide this
+		return fmt.Errorf("%v; run the same command again to finish", err) //nolint:errorlint // A stop must not hide this.
 	}
 	return err
 }

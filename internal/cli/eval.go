@@ -18,8 +18,8 @@ import (
 
 const (
 	maxRepeat = 1000
-	// mostFailuresShown is how many failed cases a terminal is told of.
-	mostFailuresShown = 20
+	// maxFailuresShown is how many failed cases are printed.
+	maxFailuresShown = 20
 )
 
 type evalFlags struct {
@@ -164,7 +164,8 @@ func (a *application) evaluate(ctx context.Context, file, dataset string, baseli
 func (a *application) writeReport(report *eval.Report, f *evalFlags) (failed error) {
 	if f.report == "" {
 		saved, err := report.Save(eval.Folder(a.storePath()))
-		if failed = err; err == nil {
+		failed = err
+		if err == nil {
 			a.err.linef("The report is saved as %s", saved)
 		}
 	}
@@ -191,7 +192,7 @@ func (a *application) printReport(report *eval.Report) {
 	}
 	shown := 0
 	for _, c := range report.Cases {
-		if run := c.FirstFailure(); run != nil && shown < mostFailuresShown {
+		if run := c.FirstFailure(); run != nil && shown < maxFailuresShown {
 			shown++
 			a.out.spans(span{bad, "FAILED  "}, span{strong, c.ID}, span{plain, " (" + c.Category + "): " + c.Class})
 			if c.Flaky {

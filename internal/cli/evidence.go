@@ -160,7 +160,8 @@ func (a *application) printVerified(file string, v evidence.Verdict) (err error)
 		return err
 	}
 	a.out.spans(validLine(v.Run, v)...)
-	if a.printErasure(v.Erasure); trial {
+	a.printErasure(v.Erasure)
+	if trial {
 		a.out.field("trial", "it is a fork or a trial, so its records may tell of calls that were not made")
 	}
 	for _, key := range v.Signers {

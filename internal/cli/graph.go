@@ -43,7 +43,8 @@ func (a *application) graphCommand() *cobra.Command {
 		}
 		switch drawing := draw(g); {
 		case output != "":
-			if err = os.WriteFile(output, []byte(drawing), 0o644); err == nil && a.json {
+			err = os.WriteFile(output, []byte(drawing), 0o644)
+			if err == nil && a.json {
 				a.out.json(map[string]string{"format": format, "output": output})
 			}
 		case a.json:

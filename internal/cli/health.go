@@ -42,7 +42,8 @@ func (a *application) healthCommand() *cobra.Command {
 	sinceFlag(cmd, &o.Since)
 	cmd.Flags().Func("every", "also give the figures for each period of this `length`, such as 1h or 1d", func(s string) error {
 		var ok bool
-		if o.Every, ok = machine.ParseDuration(s); !ok || o.Every < time.Second {
+		o.Every, ok = machine.ParseDuration(s)
+		if !ok || o.Every < time.Second {
 			return errors.New("write a length of time from 1s to 3650d, such as 1h or 1d")
 		}
 		return nil

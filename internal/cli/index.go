@@ -32,7 +32,8 @@ func (a *application) indexCommand() *cobra.Command {
 	}
 	cmd.ValidArgsFunction = nil
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if a.parsed = true; subject == "" && cmd.Flags().Changed("subject") {
+		a.parsed = true
+		if subject == "" && cmd.Flags().Changed("subject") {
 			return usagef("--subject is empty, so these documents could never be erased; give one, or leave the flag out")
 		}
 		return a.updateIndex(cmd.Context(), index.Request{Paths: paths, Subject: subject})
@@ -52,7 +53,8 @@ func (a *application) updateIndex(ctx context.Context, request index.Request) er
 	}
 	listed, skipped := []index.Skip{}, 0
 	request.Skipped = func(s index.Skip) {
-		if skipped++; len(listed) < maxListed {
+		skipped++
+		if len(listed) < maxListed {
 			listed = append(listed, s)
 		}
 		if s.Line > 0 {

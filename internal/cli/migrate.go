@@ -56,7 +56,8 @@ func (a *application) copyStore(ctx context.Context, from string, into *postgres
 		return &exitError{exitUsage, err}
 	}
 	counts, err := into.Copy(ctx, source)
-	if err = errors.Join(err, source.Close()); err != nil {
+	err = errors.Join(err, source.Close())
+	if err != nil {
 		return err
 	}
 	out := migratedJSON{Store: a.storeName(), Runs: counts["runs"], Records: counts["records"], Claims: counts["claims"]}
@@ -91,7 +92,8 @@ func brokenRuns(ctx context.Context, s journal.Store) (problems []string, err er
 		}
 		for _, run := range runs {
 			v, err := evidence.Replay(ctx, s, run.ID)
-			if filter.Before = run.ID; ctx.Err() != nil {
+			filter.Before = run.ID
+			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			} else if err != nil {
 				problems = append(problems, fmt.Sprintf("run %s: %v", run.ID, err))

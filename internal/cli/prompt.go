@@ -19,9 +19,9 @@ func (a *application) canPrompt() bool {
 	return a.err.terminal && !a.json && !insideTool() && term.IsTerminal(int(os.Stdin.Fd()))
 }
 
-// converse puts each pending approval to the person at the terminal, once, and
+// promptForApprovals puts each pending approval to the person at the terminal, once, and
 // drives the run on for as long as they answer. It gives the run as it last stood.
-func (a *application) converse(ctx context.Context, r *runner.Runner, run *runner.Run, person core.Person) (*runner.Run, error) {
+func (a *application) promptForApprovals(ctx context.Context, r *runner.Runner, run *runner.Run, person core.Person) (*runner.Run, error) {
 	asked := map[string]bool{}
 	for {
 		answered := false
@@ -36,7 +36,7 @@ func (a *application) converse(ctx context.Context, r *runner.Runner, run *runne
 			if kind == "" {
 				continue
 			}
-			follow(r, a.err)
+			printSteps(r, a.err)
 			decided, err := r.Decide(ctx, run.ID(), core.Input{Kind: kind, ID: w.ID, By: &person})
 			if _, refused := errors.AsType[*runner.Refused](err); refused || errors.Is(err, core.ErrEnded) {
 				a.err.line("pawl: " + err.Error())
@@ -48,9 +48,10 @@ func (a *application) converse(ctx context.Context, r *runner.Runner, run *runne
 		if !answered || ctx.Err() != nil {
 			return run, nil
 		}
-		follow(r, a.err)
+		printSteps(r, a.err)
 		resumed, err := r.Resume(ctx, run.ID())
-		if run = cmp.Or(resumed, run); err != nil {
+		run = cmp.Or(resumed, run)
+		if err != nil {
 			return run, err
 		}
 	}

@@ -32,7 +32,8 @@ func (a *application) replay(ctx context.Context, r *runner.Runner, id journal.R
 		a.out.json(report.OfVerdict(v, err))
 	case err == nil:
 		a.out.spans(validLine(id, v)...)
-		if a.printErasure(v.Erasure); !v.Complete {
+		a.printErasure(v.Erasure)
+		if !v.Complete {
 			a.out.line("It has not ended, so it is not sealed.")
 		}
 	}

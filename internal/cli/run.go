@@ -120,7 +120,7 @@ func (f *runFlags) checkSubjects(o *runner.Options, lines [][]byte) error {
 		}
 	}
 	for i := 0; i < len(lines) && f.subjectFrom != ""; i++ {
-		input, _ := value.Parse(lines[i]) // it has been checked
+		input, _ := value.Parse(lines[i]) // loadLines has checked it.
 		if err := f.takeSubject(&runner.Options{Input: input}); err != nil {
 			return usagef("input %d: %w", i+1, err)
 		}
@@ -150,15 +150,15 @@ func (a *application) resumeCommand() *cobra.Command {
 	return cmd
 }
 
-// drive follows one run from begin, and says how it stands at the last.
+// drive calls begin, prints the run's steps if a person is watching, and then its status.
 func (a *application) drive(ctx context.Context, r *runner.Runner, who *identity, begin func() (*runner.Run, error)) error {
 	live := a.err.terminal && !a.json
 	if live {
-		follow(r, a.err)
+		printSteps(r, a.err)
 	}
 	run, err := begin()
 	if err == nil && a.canPrompt() {
-		run, err = a.converse(ctx, r, run, who.person())
+		run, err = a.promptForApprovals(ctx, r, run, who.person())
 	}
 	if run == nil {
 		return err

@@ -157,7 +157,7 @@ func (a *application) announce(ctx context.Context, s *service.Service, url stri
 	out, lent := map[string]any{"url": url, "machines": machines}, map[string]string{}
 	for _, holder := range lend {
 		if insideTool() {
-			return errToolsToken
+			return errTokenInsideTool
 		}
 		name, roles, _ := strings.Cut(holder, "=")
 		secret, err := s.Tokens.Lend(name, strings.Split(roles, ","))

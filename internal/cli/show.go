@@ -17,7 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-// How many characters of one value a timeline gives, unless asked for all.
+// These are how many characters of one value a timeline gives, unless asked for all.
 const (
 	shownChars = 1000
 	liveChars  = 160
@@ -43,7 +43,7 @@ func (a *application) showCommand() *cobra.Command {
 				}
 				stamp := fmt.Sprintf("%3d %s  ", run.Records()-1, at.Format("15:04:05.000"))
 				lines := teller.Tell(run.Run, entry)
-				if len(lines) == 0 { // a number that is left out looks like a record that is lost
+				if len(lines) == 0 { // A missing number would look like a lost record.
 					lines = []timeline.Line{{Actor: "pawl", Text: fmt.Sprintf("made no move (%s)", entry.Input.Kind)}}
 				}
 				a.out.timeline(stamp, strings.Repeat(" ", len(stamp)), lines)
@@ -79,9 +79,9 @@ func (c *console) timeline(margin, rest string, lines []timeline.Line) {
 	}
 }
 
-// follow makes r write each step of one run as it happens, with its descendants'
-// set in.
-func follow(r *runner.Runner, c *console) {
+// printSteps makes r print each step of one run as it happens, with those of its
+// descendants indented.
+func printSteps(r *runner.Runner, c *console) {
 	type follower struct {
 		timeline.Teller
 		margin string

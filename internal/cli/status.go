@@ -85,8 +85,9 @@ func (a *application) printStatus(run *runner.Run) {
 	for _, w := range v.Waiting[:min(len(v.Waiting), mostWaitersShown)] {
 		a.out.line("")
 		printWaiter(a.out, w)
-		if a.printChoices(string(run.ID()), w); w.Kind == core.ForAgent && w.Tool == "" {
-			a.printWaysIn(run)
+		a.printChoices(string(run.ID()), w)
+		if w.Kind == core.ForAgent && w.Tool == "" {
+			a.printHowToConnect(run)
 		}
 	}
 	if more := len(v.Waiting) - mostWaitersShown; more > 0 {
@@ -177,10 +178,10 @@ func (a *application) printChoices(run string, w core.Waiter) {
 	}
 }
 
-// printWaysIn says how an agent can reach a run that listens.
-func (a *application) printWaysIn(run *runner.Run) {
+// printHowToConnect says how an agent can reach a run that listens.
+func (a *application) printHowToConnect(run *runner.Run) {
 	id := string(run.ID())
-	if slices.ContainsFunc(run.Offered(), func(t *machine.Tool) bool { return !t.External }) {
+	if slices.ContainsFunc(run.Offered(), func(t *machine.Tool) bool { return t.Kind != machine.ExternalTool }) {
 		a.out.field("by MCP", a.hint("gateway", "MACHINE", "--id", id))
 	}
 	a.out.field("by HTTP", a.hint("serve", "MACHINE")+", then propose calls to the run "+id)

@@ -68,12 +68,12 @@ func (a *application) withStore(ctx context.Context, host *runner.Host, use func
 	r.StoreUnavailable = func(run journal.RunID, fault error) {
 		a.err.linef("pawl: the run %s keeps its results, and waits for its store: %v", run, fault)
 	}
-	return cmp.Or(a.traced(ctx, r, use), r.Store.Close())
+	return cmp.Or(a.withTracing(ctx, r, use), r.Store.Close())
 }
 
-// traced sends the spans of what use does, if the environment asks for them. A
+// withTracing sends the spans of what use does, if the environment asks for them. A
 // setting that is wrong stops no command.
-func (a *application) traced(ctx context.Context, r *runner.Runner, use func(*runner.Runner) error) error {
+func (a *application) withTracing(ctx context.Context, r *runner.Runner, use func(*runner.Runner) error) error {
 	log := a.logger(slog.LevelWarn)
 	if tracer, err := telemetry.NewTracer(ctx, r.Store, version(), log); err != nil {
 		log.Warn("no spans will be sent", "error", err)

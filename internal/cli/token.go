@@ -30,7 +30,7 @@ func (a *application) tokenCommand() *cobra.Command {
 	return cmd
 }
 
-var errToolsToken = fmt.Errorf("%s is set, so this is a tool's process; only a person may make or revoke a token", adapter.CallIDVariable)
+var errTokenInsideTool = fmt.Errorf("%s is set, so this is a tool's process; only a person may make or revoke a token", adapter.CallIDVariable)
 
 func (a *application) withTokens(ctx context.Context, use func(token.Keeper) error) error {
 	return a.withStore(ctx, nil, func(r *runner.Runner) error { return use(token.Keeper{Store: r.Store}) })
@@ -38,7 +38,7 @@ func (a *application) withTokens(ctx context.Context, use func(token.Keeper) err
 
 func (a *application) createToken(ctx context.Context, name string, roles []string) error {
 	if insideTool() {
-		return errToolsToken
+		return errTokenInsideTool
 	} else if len(roles) == 0 {
 		return usagef("give a --role: %s", strings.Join(token.Roles, ", "))
 	} else if err := token.Check(name, roles); err != nil {
@@ -88,7 +88,7 @@ func (a *application) listTokens(ctx context.Context, _ []string) (err error) {
 func (a *application) revokeToken(ctx context.Context, args []string) error {
 	err := token.ErrUnknown
 	if insideTool() {
-		return errToolsToken
+		return errTokenInsideTool
 	} else if !a.noStore() {
 		err = a.withTokens(ctx, func(k token.Keeper) error { return k.Revoke(ctx, args[0]) })
 	}

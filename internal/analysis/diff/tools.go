@@ -37,7 +37,7 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	p.text(Same, "description", a.Description, b.Description)
 	ends(machine.Denied).schema("args", was["args"], is["args"])
 	ends(machine.Invalid).schema("result", was["result"], is["result"])
-	if listed := missing(dashValues(is["args"], "args", false), dashValues(was["args"], "args", false)); b.Exec != nil && listed != "" {
+	if listed := missing(dashValues(is["args"], "args", false), dashValues(was["args"], "args", false)); b.Kind == machine.ExecTool && listed != "" {
 		p.note(More, "args lists words that its program may take for flags", "", listed)
 	}
 	p.template(More, "bind", a.Bind, b.Bind)

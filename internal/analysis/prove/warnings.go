@@ -91,7 +91,7 @@ func warnOfUntypedKeys(m *machine.Machine, report *document.Report) {
 			tools = s.Question.Tools
 		}
 		for _, t := range tools {
-			offered[t] = t.MCP == nil
+			offered[t] = t.Kind != machine.MCPTool
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Tools)) {

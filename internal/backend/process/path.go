@@ -36,7 +36,7 @@ func (c Command) path() (string, error) {
 		return LookPath(name, c.Env)
 	}
 	if !filepath.IsAbs(name) {
-		// Not Join, which would resolve ".." without regard to symbolic links.
+		// Join would resolve ".." without regard to symbolic links.
 		name = dir + string(filepath.Separator) + name
 	}
 	path, err := exec.LookPath(name)

@@ -16,9 +16,9 @@ import (
 	"github.com/pawl/pawl/internal/backend/process/watchdog"
 )
 
-// watchdogPatience is how long past the grace a watchdog may take before it is
+// watchdogExitTimeout is how long past the grace a watchdog may take before it is
 // killed itself.
-const watchdogPatience = 10 * time.Second
+const watchdogExitTimeout = 10 * time.Second
 
 // Self is a path by which a [Command] can start the running binary.
 func Self() (string, error) { return watchdog.Executable() }
@@ -54,7 +54,7 @@ func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, 
 	cmd.ExtraFiles = append([]*os.File{theirLifeline, theirReports}, files...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = lifeline.Close
-	cmd.WaitDelay = c.Grace + watchdogPatience
+	cmd.WaitDelay = c.Grace + watchdogExitTimeout
 	err = cmd.Start()
 	_, _ = theirLifeline.Close(), theirReports.Close()
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// drainTime is how long output is read once the program has ended. It passes
-// only when a process beyond reach still holds the pipe.
+// drainTime is how long output is read once the program has ended. It runs out
+// only when a process that could not be killed still holds the pipe.
 const drainTime = time.Second
 
 // streams connects a program's standard files to a command's reader and writers.
@@ -99,7 +99,7 @@ func (s *streams) close() error {
 		_ = file.Close()
 	}
 	for _, r := range s.outputs {
-		// Windows has no deadlines on pipes, and no process beyond reach.
+		// Windows has no deadlines on pipes, and there every process can be killed.
 		_ = r.SetReadDeadline(time.Now())
 	}
 	return s.copying.Wait()

@@ -42,29 +42,29 @@ func (p Policy) grants() ([]grant, error) {
 	var grants []grant
 	hide := newHidden(p.Hide)
 	for _, path := range p.Write {
-		if p.writesAbove(path) {
+		if p.isInsideWritable(path) {
 			continue
 		}
 		target, err := filepath.EvalSymlinks(path)
 		if err != nil {
-			return nil, fmt.Errorf("the sandbox can't allow writing to %s: %w; make it first", path, cause(err))
+			return nil, fmt.Errorf("the sandbox can't allow writing to %s: %w; make it first", path, withoutPath(err))
 		}
-		if hide.covers(target) || hide.under(target) {
+		if hide.covers(target) || hide.liesUnder(target) {
 			return nil, fmt.Errorf("the sandbox can't allow writing to %s, where pawl's store or key lies; name a folder apart from them", path)
 		}
 		grants = append(grants, grant{target, write})
 	}
 	for _, path := range p.Read {
-		if target, err := filepath.EvalSymlinks(path); err == nil && !p.writesAbove(path) {
-			grants = hide.around(grants, target)
+		if target, err := filepath.EvalSymlinks(path); err == nil && !p.isInsideWritable(path) {
+			grants = hide.grantsAround(grants, target)
 		}
 	}
 	return grants, nil
 }
 
-// writesAbove reports a path inside a Write folder. It needs no grant, and gets
-// none: an earlier program could have made it a link to anywhere.
-func (p Policy) writesAbove(path string) bool {
+// isInsideWritable reports whether path is inside a Write folder. If so it needs no
+// grant, and gets none: an earlier program could have made it a link to anywhere.
+func (p Policy) isInsideWritable(path string) bool {
 	return slices.ContainsFunc(p.Write, func(folder string) bool {
 		return inside(filepath.Clean(path), filepath.Clean(folder))
 	})
@@ -102,26 +102,26 @@ func (h hidden) covers(path string) bool {
 		err == nil && slices.ContainsFunc(h.files, func(f fs.FileInfo) bool { return os.SameFile(f, info) })
 }
 
-// under reports whether something hidden lies, or may come to lie, in folder.
-func (h hidden) under(folder string) bool {
+// liesUnder reports whether something hidden lies, or may come to lie, in folder.
+func (h hidden) liesUnder(folder string) bool {
 	in := func(p string) bool { return inside(p, folder) }
 	return slices.ContainsFunc(h.paths, in) || slices.ContainsFunc(h.prefixes, in)
 }
 
-// around grants reading path but for what is hidden. A folder on the way to that
-// is granted entry by entry, so what is made in it later is unreadable.
-func (h hidden) around(grants []grant, path string) []grant {
+// grantsAround allows path to be read, except for what is hidden. A folder that holds
+// something hidden is granted entry by entry, so what is made in it later is unreadable.
+func (h hidden) grantsAround(grants []grant, path string) []grant {
 	if h.covers(path) {
 		return grants
 	}
-	if !h.under(path) {
+	if !h.liesUnder(path) {
 		return append(grants, grant{path, read})
 	}
 	grants = append(grants, grant{path, list})
 	entries, _ := os.ReadDir(path) // What can't be listed is not granted.
 	for _, entry := range entries {
 		if entry.Type()&fs.ModeSymlink == 0 {
-			grants = h.around(grants, filepath.Join(path, entry.Name()))
+			grants = h.grantsAround(grants, filepath.Join(path, entry.Name()))
 		}
 	}
 	return grants
@@ -143,7 +143,7 @@ func resolve(path string) string {
 	return path
 }
 
-func cause(err error) error {
+func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
 	}

@@ -21,7 +21,7 @@ var (
 	// A folder with one of these in it is an installation and nothing else: Go's, a
 	// virtual environment, conda's, pyenv's or rbenv's, asdf's or mise's, Homebrew's, a JDK.
 	installationMarks = strings.Fields("pkg/tool pyvenv.cfg conda-meta shims Cellar jmods")
-	// Of any other folder above a bin, such as ~/.local or a project, only these are.
+	// In any other folder above a bin, such as ~/.local or a project, only these may be read.
 	libraryFolders = strings.Fields("lib lib64 libexec include")
 
 	// versionFiles choose a toolchain for the folder that they are in, and those under it.
@@ -94,7 +94,7 @@ type finder struct {
 	seen  map[string]bool
 }
 
-// add reports whether it took path, as it does unless that holds the home folder.
+// add adds path, unless it contains the home folder, and reports whether it did.
 func (f *finder) add(path string) bool {
 	if !filepath.IsAbs(path) || !exists(path) {
 		return false
@@ -111,7 +111,8 @@ func (f *finder) programsIn(bin string) {
 		return
 	}
 	// The system's own folders are long, and their links lead to the system.
-	if bin = resolve(bin); f.seen[bin] || bin == "/usr/bin" || bin == "/usr/sbin" || !f.add(bin) {
+	bin = resolve(bin)
+	if f.seen[bin] || bin == "/usr/bin" || bin == "/usr/sbin" || !f.add(bin) {
 		return
 	}
 	f.seen[bin] = true

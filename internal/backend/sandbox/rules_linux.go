@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The versions of Landlock that brought each thing.
+// These are the versions of Landlock that added each feature.
 const (
 	withTruncate    = 3 // Linux 6.2: without it, any file could be emptied
 	withTCP         = 4

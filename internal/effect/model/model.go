@@ -1,5 +1,5 @@
 // Package model says what pawl asks of a language model and what comes back.
-// Each provider has a folder below. None retries, repairs or judges a reply: the
+// Each provider has a folder under backend/model. None retries, repairs or judges a reply: the
 // core does that, from the record.
 package model
 

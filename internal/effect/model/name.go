@@ -18,7 +18,7 @@ var providers = []string{"anthropic", "openai", "openai-responses", "deepseek", 
 // KeyVariables are the environment variables that hold providers' keys.
 var KeyVariables = []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"}
 
-// Split parts "PROVIDER/NAME" or "script:FILE".
+// Split gives the two parts of "PROVIDER/NAME" or "script:FILE".
 func Split(model string) (provider, name string, err error) {
 	if file, ok := strings.CutPrefix(model, Script+":"); ok && file != "" {
 		return Script, file, nil

@@ -17,13 +17,13 @@ type Message struct {
 	Role Role
 	Text string
 
-	// Of a reply. Within a thread, each call's ID is distinct and is 1 to 40
+	// These fields are a reply's. Within a thread, each call's ID is distinct and is 1 to 40
 	// letters, digits, _ and -. Its Name and Args are as the model wrote them.
 	// Another provider may have written Thinking.
 	Calls    []Call
 	Thinking string
 
-	// Of an observation.
+	// These fields are an Observer message's.
 	Call    *Call
 	IsError bool
 }

@@ -1,5 +1,5 @@
 // Package tool says what a tool is given and what it reports. Each kind of tool
-// has a folder below. They report only what they saw: whether that is success,
+// has a folder under backend/tool. They report only what they saw: whether that is success,
 // failure or unknown is for the core to decide, from the record.
 package tool
 

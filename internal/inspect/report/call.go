@@ -73,7 +73,7 @@ func OfOffer(run *runner.Run) Offer {
 	out, tools := Offer{State: stateOf(run)}, run.Offered()
 	for i, shown := range run.Offer(tools) {
 		args, _ := value.Parse(shown.Args) // This can't fail, because the schema was written from a value.
-		out.Tools = append(out.Tools, OfferedTool{shown.Name, shown.Description, args, tools[i].Effect, tools[i].External})
+		out.Tools = append(out.Tools, OfferedTool{shown.Name, shown.Description, args, tools[i].Effect, tools[i].Kind == machine.ExternalTool})
 	}
 	return out
 }

@@ -26,7 +26,7 @@ func (l *loader) declareListen(s *State, n *node) {
 // checkExternal reports a call that no outside agent would be there to perform.
 func (l *loader) checkExternal(s *State) {
 	for _, t := range s.Tools {
-		if t.External && s.Work != Listen && s.Work != Approve && s.Work != Act {
+		if t.Kind == ExternalTool && s.Work != Listen && s.Work != Approve && s.Work != Act {
 			l.Addf(s.Pos, "%s is external, so only an outside agent can call it; offer it under `listen`", t.Name)
 		}
 	}
@@ -34,7 +34,7 @@ func (l *loader) checkExternal(s *State) {
 		return
 	}
 	for _, t := range s.Question.Tools {
-		if t.External {
+		if t.Kind == ExternalTool {
 			l.Addf(s.Pos, "%s is external, so pawl can't run it for a model; offer it under `listen`", t.Name)
 		}
 	}

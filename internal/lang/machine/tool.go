@@ -306,7 +306,7 @@ func (l *loader) compileTools(tools *node) {
 		case t.Reconcile == nil:
 		case t.Effect == Read:
 			l.Addf(n.Get("reconcile").Pos, "a read is never unknown, so it needs no reconcile; remove it")
-		case t.Reconcile.External:
+		case t.Reconcile.Kind == ExternalTool:
 			l.Addf(n.Get("reconcile").Pos, "reconcile can't name an external tool; name a read that pawl can run")
 		case t.Reconcile.File != "":
 			l.Addf(n.Get("reconcile").Pos, "reconcile can't name a machine; name a read of another kind")

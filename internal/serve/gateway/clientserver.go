@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -114,7 +115,7 @@ func (f *clientServer) list() (mcp.Result, error) {
 	list := &mcp.ListToolsResult{Tools: []*mcp.Tool{}, Cacheable: mcp.Cacheable{CacheScope: "private"}}
 	offers, _ := c.Offers()
 	for _, offer := range offers {
-		if t := c.Machine().Tools[offer.Name]; !t.External {
+		if t := c.Machine().Tools[offer.Name]; t.Kind != machine.ExternalTool {
 			list.Tools = append(list.Tools, describe(t, offer))
 		}
 	}

@@ -56,8 +56,8 @@ func Check(m *machine.Machine) (hidden []string, err error) {
 		}
 		listens = true
 		for _, t := range state.Tools {
-			offers = offers || !t.External
-			if t.External && !slices.Contains(hidden, t.Name) {
+			offers = offers || t.Kind != machine.ExternalTool
+			if t.Kind == machine.ExternalTool && !slices.Contains(hidden, t.Name) {
 				hidden = append(hidden, t.Name)
 			}
 		}

@@ -43,7 +43,7 @@ func resultOf(t *machine.Tool, a core.Answer) *mcp.CallToolResult {
 	case a.Result == nil:
 		return &mcp.CallToolResult{}
 	}
-	if list, ok := a.Result.([]any); ok && t.MCP != nil {
+	if list, ok := a.Result.([]any); ok && t.Kind == machine.MCPTool {
 		if content := blocks(list); content != nil {
 			return &mcp.CallToolResult{Content: content}
 		}

@@ -38,7 +38,7 @@ func Open(name string, getenv func(string) string) (model.Model, error) {
 func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
 	p, before := build(c.name, request)
 	return c.server.Ask(ctx, p, &response{threaded: request.Threaded, before: before}, func(exchange *wire.Exchange, body []byte) error {
-		// Not sdk.NewClient, which reads the environment and credential files.
+		// sdk.NewClient is avoided, because it reads the environment and credential files.
 		service := sdk.NewMessageService(
 			option.WithBaseURL(c.server.URL.String()),
 			option.WithAPIKey(c.server.Key),

@@ -86,7 +86,7 @@ func build(name string, request model.Request) (params, prefix) {
 	if p.Tools == nil && slices.ContainsFunc(messages, func(m model.Message) bool { return len(m.Calls) > 0 }) {
 		p.Tools, p.ToolChoice.Type = []tool{placeholder}, "none"
 	}
-	slots, before := recall(prefix{}.then(name, system, p.Tools), messages)
+	slots, before := reusableSlots(prefix{}.followedBy(name, system, p.Tools), messages)
 	for i, m := range messages {
 		p.add(m, slots[i])
 	}

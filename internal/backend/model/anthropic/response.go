@@ -51,11 +51,11 @@ func (r *response) Reply() model.Reply {
 	for _, block := range r.Content {
 		switch b := block.Value; b.Type {
 		case "text":
-			content.Say(b.Text, wire.Label{})
+			content.AddText(b.Text, wire.Label{})
 		case "tool_use":
-			content.Call(b.ID, b.Name, wire.Bare(b.Input), wire.Label{})
+			content.AddCall(b.ID, b.Name, wire.UnquotedArgs(b.Input), wire.Label{})
 		case "thinking", "redacted_thinking":
-			content.Think(block.JSON)
+			content.AddThought(block.JSON)
 		}
 	}
 	reply := stops.Reply(r.StopReason, usage, &content, r.before.bind(content.Slots()))

@@ -21,7 +21,7 @@ const (
 // the system text, the tools and the messages before it.
 type prefix value.Digest
 
-func (p prefix) then(v ...any) prefix {
+func (p prefix) followedBy(v ...any) prefix {
 	data, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true)) // What can't be written is never sent.
 	return prefix(value.Sum("pawl anthropic prefix", p[:], data))
 }
@@ -32,27 +32,27 @@ func (p prefix) bind(slots []wire.Slot) *wire.Thinking {
 	if !slices.ContainsFunc(slots, func(s wire.Slot) bool { return s.Thought != nil }) {
 		slots = nil
 	}
-	digest := p.then(slots)
+	digest := p.followedBy(slots)
 	return &wire.Thinking{By: author, Slots: slots, Digest: hex.EncodeToString(digest[:digestBytes])}
 }
 
-// recall gives each message's slots, and the prefix of the reply now due.
+// reusableSlots gives each message's slots, and the prefix of the next reply.
 // Anthropic refuses a block whose prefix has changed, and a gap between blocks.
 // So only the replies since the last change get their slots, even if an older
 // one's prefix has come back.
-func recall(p prefix, messages []model.Message) ([][]wire.Slot, prefix) {
+func reusableSlots(p prefix, messages []model.Message) ([][]wire.Slot, prefix) {
 	slots := make([][]wire.Slot, len(messages))
 	since := 0
 	for i, m := range messages {
 		if m.Role == model.Assistant {
-			thinking, ok := wire.Recall(m, author)
+			thinking, ok := wire.ReadThinking(m, author)
 			if ok && thinking.Digest == p.bind(thinking.Slots).Digest && (thinking.Slots == nil || wire.Fits(m, thinking.Slots)) {
 				slots[i] = thinking.Slots
 			} else {
 				since = i
 			}
 		}
-		p = p.then(m.Role, m.Text, m.Calls, m.IsError)
+		p = p.followedBy(m.Role, m.Text, m.Calls, m.IsError)
 	}
 	clear(slots[:since])
 	return slots, p

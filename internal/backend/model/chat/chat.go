@@ -131,7 +131,7 @@ func (d Dialect) message(m model.Message) message {
 			out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, "function", function{call.Name, call.Args}})
 		}
 		out.ReasoningContent = d.NoReasoning
-		switch thinking, _ := wire.Recall(m, d.Author); thinking.Field {
+		switch thinking, _ := wire.ReadThinking(m, d.Author); thinking.Field {
 		case reasoningContent:
 			out.ReasoningContent = &thinking.Text
 		case reasoning:

@@ -56,16 +56,16 @@ func (r *response) Reply() model.Reply {
 	}
 	said := r.Choices[0].Message
 	content := wire.Content{Threaded: r.threaded}
-	content.Say(said.Content, wire.Label{})
+	content.AddText(said.Content, wire.Label{})
 	for _, call := range said.ToolCalls {
-		content.Call(call.ID, call.Function.Name, wire.Quoted(call.Function.Arguments), wire.Label{})
+		content.AddCall(call.ID, call.Function.Name, wire.QuotedArgs(call.Function.Arguments), wire.Label{})
 	}
 	var thinking *wire.Thinking
 	switch {
 	case said.ReasoningContent.Kind() == '"':
-		thinking = &wire.Thinking{By: r.author, Field: reasoningContent, Text: content.Muse(wire.Quoted(said.ReasoningContent))}
+		thinking = &wire.Thinking{By: r.author, Field: reasoningContent, Text: content.PlainThinking(wire.QuotedArgs(said.ReasoningContent))}
 	case said.Reasoning.Kind() == '"':
-		thinking = &wire.Thinking{By: r.author, Field: reasoning, Text: content.Muse(wire.Quoted(said.Reasoning))}
+		thinking = &wire.Thinking{By: r.author, Field: reasoning, Text: content.PlainThinking(wire.QuotedArgs(said.Reasoning))}
 	}
 	reply := stops.Reply(r.Choices[0].FinishReason, usage, &content, thinking)
 	if said.Refusal != "" {

@@ -68,7 +68,7 @@ type function struct {
 }
 
 func newMessage(m model.Message) message {
-	thinking, _ := wire.Recall(m, author)
+	thinking, _ := wire.ReadThinking(m, author)
 	out := message{Role: m.Role, Content: m.Text, Thinking: thinking.Text}
 	for i, call := range m.Calls {
 		out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, function{i, call.Name, jsontext.Value(call.Args)}})
@@ -133,12 +133,12 @@ func (r *response) Reply() model.Reply {
 		return model.Reply{Usage: usage}
 	}
 	content := wire.Content{Threaded: r.threaded}
-	content.Say(r.Message.Content, wire.Label{})
+	content.AddText(r.Message.Content, wire.Label{})
 	for _, call := range r.Message.ToolCalls {
-		content.Call(call.ID, call.Function.Name, wire.Bare(call.Function.Arguments), wire.Label{})
+		content.AddCall(call.ID, call.Function.Name, wire.UnquotedArgs(call.Function.Arguments), wire.Label{})
 	}
 	var thinking *wire.Thinking
-	if text := content.Muse(r.Message.Thinking); text != "" {
+	if text := content.PlainThinking(r.Message.Thinking); text != "" {
 		thinking = &wire.Thinking{By: author, Text: text}
 	}
 	return stops.Reply(r.DoneReason, usage, &content, thinking)

@@ -111,14 +111,14 @@ func (r *response) content() (content *wire.Content, refusal string) {
 		// Commentary is no part of an answer, and would spoil one that is JSON.
 		case i.Type == "reasoning", i.Phase == "commentary" && answered:
 			if stateless {
-				content.Think(output.JSON)
+				content.AddThought(output.JSON)
 			}
 		case i.Type == "function_call":
-			content.Call(i.CallID, i.Name, wire.Quoted(i.Arguments), label)
+			content.AddCall(i.CallID, i.Name, wire.QuotedArgs(i.Arguments), label)
 		case i.Type == "message":
 			for _, part := range i.Content {
 				refusal += part.Refusal
-				content.Say(part.Text, label)
+				content.AddText(part.Text, label)
 				label.Item = "" // An id may appear only once.
 			}
 		}

@@ -127,16 +127,16 @@ func (c client) params(request model.Request) params {
 		case model.Observer:
 			p.Input = append(p.Input, item{Type: "function_call_output", CallID: m.Call.ID, Output: m.Text})
 		case model.Assistant:
-			thinking, _ := wire.Recall(m, c.author)
+			thinking, _ := wire.ReadThinking(m, c.author)
 			for _, part := range wire.Parts(m, thinking.Slots) {
-				p.Input = append(p.Input, replayed(part))
+				p.Input = append(p.Input, itemOf(part))
 			}
 		}
 	}
 	return p
 }
 
-func replayed(part wire.Part) any {
+func itemOf(part wire.Part) any {
 	switch call := part.Call; {
 	case part.Thought != nil:
 		return part.Thought

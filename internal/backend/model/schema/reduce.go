@@ -26,16 +26,16 @@ type Reduced struct {
 	Properties, Optional, Unions, EnumValues, Depth int
 }
 
-// Keep reports whether a provider accepts a bound, such as "minimum", with that value.
-type Keep func(keyword string, bound float64) bool
+// AcceptsBound reports whether a provider accepts a bound, such as "minimum", with that value.
+type AcceptsBound func(keyword string, bound float64) bool
 
 var (
-	// notes say nothing about a reply.
-	notes  = []string{"$schema", "$id", "$comment", "$anchor", "$defs", "definitions"}
-	labels = []string{"title", "description"}
-	// shape is what a reduced schema is rebuilt from.
-	shape  = []string{"type", "properties", "required", "additionalProperties", "items", "enum", "const"}
-	bounds = []string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems"}
+	// ignoredKeywords say nothing about a reply.
+	ignoredKeywords = []string{"$schema", "$id", "$comment", "$anchor", "$defs", "definitions"}
+	labels          = []string{"title", "description"}
+	// structuralKeywords are what a reduced schema is rebuilt from.
+	structuralKeywords = []string{"type", "properties", "required", "additionalProperties", "items", "enum", "const"}
+	bounds             = []string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems"}
 	// conditions apply further schemas to the same value, and so can ask for more properties.
 	conditions = []string{"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas", "dependentRequired", "dependencies"}
 )
@@ -43,7 +43,7 @@ var (
 type reducer struct {
 	Reduced
 	root         gjson.Result
-	keep         Keep
+	keep         AcceptsBound
 	following    []string // the references being inlined
 	inlinedBytes int
 }
@@ -53,7 +53,7 @@ type reducer struct {
 // that lists its properties is closed to others, and no property becomes
 // required or nullable. Whatever can't be said that way allows more, and sets Open.
 // No schema reduces to the zero value.
-func Reduce(full []byte, keep Keep) Reduced {
+func Reduce(full []byte, keep AcceptsBound) Reduced {
 	if full == nil {
 		return Reduced{}
 	}
@@ -69,11 +69,11 @@ func Reduce(full []byte, keep Keep) Reduced {
 func (r *reducer) reduce(schema gjson.Result, depth int) object {
 	r.Depth = max(r.Depth, depth)
 	keywords := schema.Map()
-	if ref := keywords["$ref"]; ref.Exists() && !shaped(keywords) {
+	if ref := keywords["$ref"]; ref.Exists() && !describesContents(keywords) {
 		return r.inline(schema, ref.Str, depth)
 	}
 	for _, union := range []string{"anyOf", "oneOf"} {
-		if keywords[union].Exists() && !shaped(keywords) && !slices.ContainsFunc(keywords[union].Array(), vague) {
+		if keywords[union].Exists() && !describesContents(keywords) && !slices.ContainsFunc(keywords[union].Array(), leavesTypeToParent) {
 			return r.union(schema, union, depth)
 		}
 	}
@@ -96,20 +96,20 @@ func (r *reducer) reduce(schema gjson.Result, depth int) object {
 	for keyword, v := range schema.ForEach {
 		if slices.Contains(bounds, keyword.Str) && r.keep(keyword.Str, v.Num) {
 			out.add(keyword.Str, verbatim(v))
-		} else if !slices.Contains(shape, keyword.Str) {
+		} else if !slices.Contains(structuralKeywords, keyword.Str) {
 			r.label(&out, keyword.Str, v)
 		}
 	}
 	return out
 }
 
-// shaped reports whether a schema spells out its own contents.
-func shaped(keywords map[string]gjson.Result) bool {
+// describesContents reports whether a schema spells out its own contents.
+func describesContents(keywords map[string]gjson.Result) bool {
 	return keywords["properties"].Exists() || keywords["items"].Exists() || len(allowed(keywords)) > 0
 }
 
-// vague reports whether a branch of a union leaves its type to its parent.
-func vague(branch gjson.Result) bool {
+// leavesTypeToParent reports whether a branch of a union leaves its type to its parent.
+func leavesTypeToParent(branch gjson.Result) bool {
 	keywords := branch.Map()
 	return len(types(keywords)) == 0 && !keywords["$ref"].Exists()
 }
@@ -117,7 +117,7 @@ func vague(branch gjson.Result) bool {
 // label carries a title or description over, and notes the loss of anything else.
 func (r *reducer) label(out *object, keyword string, v gjson.Result) {
 	switch {
-	case slices.Contains(notes, keyword):
+	case slices.Contains(ignoredKeywords, keyword):
 	case slices.Contains(labels, keyword) && !slices.ContainsFunc(*out, func(m member) bool { return m.name == keyword }):
 		out.add(keyword, verbatim(v))
 	default:
@@ -125,8 +125,9 @@ func (r *reducer) label(out *object, keyword string, v gjson.Result) {
 	}
 }
 
-// beside labels out with what stands beside the keyword that it was made from.
-func (r *reducer) beside(out object, schema gjson.Result, madeFrom string) object {
+// labelFromSiblings gives out the title and description that stand beside the keyword
+// that it was made from.
+func (r *reducer) labelFromSiblings(out object, schema gjson.Result, madeFrom string) object {
 	for keyword, v := range schema.ForEach {
 		if keyword.Str != madeFrom {
 			r.label(&out, keyword.Str, v)
@@ -149,7 +150,7 @@ func (r *reducer) inline(schema gjson.Result, ref string, depth int) object {
 	r.following = append(r.following, ref)
 	out := r.reduce(target, depth)
 	r.following = r.following[:len(r.following)-1]
-	return r.beside(out, schema, "$ref")
+	return r.labelFromSiblings(out, schema, "$ref")
 }
 
 func (r *reducer) union(schema gjson.Result, keyword string, depth int) object {
@@ -159,7 +160,7 @@ func (r *reducer) union(schema gjson.Result, keyword string, depth int) object {
 	for _, branch := range schema.Get(keyword).Array() {
 		branches = append(branches, r.reduce(branch, depth+1))
 	}
-	return r.beside(object{{"anyOf", branches}}, schema, keyword)
+	return r.labelFromSiblings(object{{"anyOf", branches}}, schema, keyword)
 }
 
 func (r *reducer) enum(out *object, values []gjson.Result) {
@@ -168,7 +169,8 @@ func (r *reducer) enum(out *object, values []gjson.Result) {
 		list = append(list, verbatim(v))
 		r.Open = r.Open || v.Type == gjson.JSON // Strict modes list only scalars.
 	}
-	if r.EnumValues += len(list); list != nil {
+	r.EnumValues += len(list)
+	if list != nil {
 		out.add("enum", list)
 	}
 }
@@ -202,7 +204,7 @@ func (r *reducer) object(out *object, keywords map[string]gjson.Result, depth in
 	out.add("required", listed)
 
 	needsOthers := len(listed) < len(required) || keywords["patternProperties"].Exists() ||
-		slices.ContainsFunc(conditions, func(keyword string) bool { return asksBeyond(declared, keyword, keywords[keyword]) })
+		slices.ContainsFunc(conditions, func(keyword string) bool { return mayNameUndeclared(declared, keyword, keywords[keyword]) })
 	switch {
 	case needsOthers:
 		out.add("additionalProperties", true)
@@ -217,9 +219,9 @@ func (r *reducer) object(out *object, keywords map[string]gjson.Result, depth in
 	r.Open, r.Lossy = true, true
 }
 
-// asksBeyond reports whether the keyword's value v may name a property that is
+// mayNameUndeclared reports whether the keyword's value v may name a property that is
 // not declared. When in doubt it does.
-func asksBeyond(declared map[string]gjson.Result, keyword string, v gjson.Result) bool {
+func mayNameUndeclared(declared map[string]gjson.Result, keyword string, v gjson.Result) bool {
 	if v.Type != gjson.JSON {
 		return v.Exists() && (keyword == "$ref" || keyword == "$dynamicRef")
 	}
@@ -231,7 +233,7 @@ func asksBeyond(declared map[string]gjson.Result, keyword string, v gjson.Result
 		case v.IsArray() && keyword != "enum" && keyword != "type":
 			name = item
 		}
-		if name.Type == gjson.String && !declared[name.Str].Exists() || asksBeyond(declared, key.Str, item) {
+		if name.Type == gjson.String && !declared[name.Str].Exists() || mayNameUndeclared(declared, key.Str, item) {
 			return true
 		}
 	}

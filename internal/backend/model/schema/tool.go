@@ -34,7 +34,7 @@ var (
 func Tool(tool model.Tool) (description string, args jsontext.Value) {
 	w := widener{root: gjson.ParseBytes(tool.Args)}
 	w.noConst = beforeConst.MatchString(w.root.Get("$schema").Str)
-	w.rebased = rebases(w.root)
+	w.rebased = changesReferenceBase(w.root)
 	args, _ = json.Marshal(w.widen(w.root, 0), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if !w.lossy {
 		return tool.Description, args
@@ -50,13 +50,13 @@ type widener struct {
 	lossy            bool
 }
 
-// rebases reports whether anything below v may change what a reference points to.
-func rebases(v gjson.Result) bool {
+// changesReferenceBase reports whether anything below v may change what a reference points to.
+func changesReferenceBase(v gjson.Result) bool {
 	for _, child := range v.ForEach {
 		if child.Type != gjson.JSON {
 			continue
 		}
-		if id := child.Get(`[$id,id].0`); id.Type == gjson.String && !strings.HasPrefix(id.Str, "#") || rebases(child) {
+		if id := child.Get(`[$id,id].0`); id.Type == gjson.String && !strings.HasPrefix(id.Str, "#") || changesReferenceBase(child) {
 			return true
 		}
 	}
@@ -83,7 +83,7 @@ func (w *widener) widen(schema gjson.Result, depth int) object {
 		}
 	}
 	for keyword := range keywords {
-		w.lossy = w.lossy || !slices.Contains(used, keyword) && !slices.Contains(annotations, keyword) && !slices.Contains(notes, keyword)
+		w.lossy = w.lossy || !slices.Contains(used, keyword) && !slices.Contains(annotations, keyword) && !slices.Contains(ignoredKeywords, keyword)
 	}
 	return out
 }
@@ -94,14 +94,14 @@ func (w *widener) compound(keywords map[string]gjson.Result, depth int) (out obj
 	if ref := keywords["$ref"]; ref.Exists() {
 		return w.inline(ref.Str, depth), []string{"$ref"}
 	}
-	if shaped(keywords) {
+	if describesContents(keywords) {
 		return nil, nil
 	}
-	if all := keywords["allOf"].Array(); len(all) == 1 && !vague(all[0]) {
+	if all := keywords["allOf"].Array(); len(all) == 1 && !leavesTypeToParent(all[0]) {
 		return w.widen(all[0], depth), []string{"allOf"}
 	}
 	for _, union := range []string{"anyOf", "oneOf"} {
-		if listed := keywords[union].Array(); depth > 0 && len(listed) > 0 && !slices.ContainsFunc(listed, vague) {
+		if listed := keywords[union].Array(); depth > 0 && len(listed) > 0 && !slices.ContainsFunc(listed, leavesTypeToParent) {
 			var branches []object
 			for _, branch := range listed {
 				branches = append(branches, w.widen(branch, depth+1))
@@ -190,7 +190,7 @@ func (w *widener) object(out *object, keywords map[string]gjson.Result, depth in
 	// Local servers take a missing additionalProperties for false.
 	others, declared := keywords["additionalProperties"], keywords["properties"].Map()
 	needsOthers := len(properties) == 0 || slices.ContainsFunc(required, func(name string) bool { return !declared[name].Exists() }) ||
-		slices.ContainsFunc(conditions, func(keyword string) bool { return asksBeyond(declared, keyword, keywords[keyword]) })
+		slices.ContainsFunc(conditions, func(keyword string) bool { return mayNameUndeclared(declared, keyword, keywords[keyword]) })
 	switch {
 	case open, others.Type == gjson.True, !others.Exists() && needsOthers:
 		out.add("additionalProperties", true)

@@ -69,10 +69,10 @@ func parseLine(data []byte) (line, error) {
 	case said != nil && said.Kind() != '"':
 		return line{}, errors.New(`"text" must be a string; use "output" for any other value`)
 	case said != nil:
-		l.say(said)
+		l.setOutput(said)
 		l.reply.Text = l.plain
 	case output != nil:
-		l.say(output)
+		l.setOutput(output)
 	}
 	if calls != nil {
 		if l.reply.Calls, err = parseCalls(calls); err != nil {
@@ -86,15 +86,15 @@ func parseLine(data []byte) (line, error) {
 	return l, nil
 }
 
-// say makes v the reply, byte for byte: like any model's, it is for the core to judge.
-func (l *line) say(v jsontext.Value) {
+// setOutput makes v the reply, byte for byte: like any model's, it is for the core to judge.
+func (l *line) setOutput(v jsontext.Value) {
 	l.reply.Text = string(v)
 	if v.Kind() != '"' || json.Unmarshal(v, &l.plain) != nil {
 		l.plain = l.reply.Text
 	}
 }
 
-// members parts an object into the values of the known keys, as they are written.
+// members splits an object into the values of the known keys, as they are written.
 func members(data []byte, known []string) (map[string]jsontext.Value, error) {
 	switch {
 	case len(data) > maxLineBytes:

@@ -71,7 +71,9 @@ func CheckLine(data []byte) error {
 func (s *script) add(data []byte) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
-	} else if s.replies++; s.replies > maxReplies {
+	}
+	s.replies++
+	if s.replies > maxReplies {
 		return fmt.Errorf("the script has more than the limit of %d replies; split it", maxReplies)
 	}
 	l, err := parseLine(data)

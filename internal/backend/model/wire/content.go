@@ -22,18 +22,18 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &t.String, lenient)
 }
 
-// Quoted gives arguments that a provider sends inside a JSON string. Some
+// QuotedArgs gives arguments that a provider sends inside a JSON string. Some
 // compatible servers leave the quotes out.
-func Quoted(args jsontext.Value) Text {
+func QuotedArgs(args jsontext.Value) Text {
 	var t Text
 	if args.Kind() != '"' || t.UnmarshalJSON(args) != nil {
-		return Bare(args)
+		return UnquotedArgs(args)
 	}
 	return t
 }
 
-// Bare gives arguments that a provider sends as a JSON value.
-func Bare(args jsontext.Value) Text { return Text{String: string(args)} }
+// UnquotedArgs gives arguments that a provider sends as a JSON value.
+func UnquotedArgs(args jsontext.Value) Text { return Text{String: string(args)} }
 
 // notUnicode reports whether v is JSON but for a lone surrogate or an invalid byte.
 func notUnicode(v jsontext.Value) bool {
@@ -51,30 +51,30 @@ type Content struct {
 	broken bool
 }
 
-// Say adds text.
-func (c *Content) Say(text Text, label Label) {
+// AddText adds a piece of what the model said.
+func (c *Content) AddText(text Text, label Label) {
 	c.broken = c.broken || text.broken
 	c.text.WriteString(text.String)
 	c.slots = append(c.slots, Slot{Bytes: len(text.String), Label: label})
 }
 
-// Call adds a call.
-func (c *Content) Call(id, name, args Text, label Label) {
+// AddCall adds a call that the model proposes.
+func (c *Content) AddCall(id, name, args Text, label Label) {
 	c.broken = c.broken || id.broken || name.broken || args.broken || notUnicode(jsontext.Value(args.String))
 	c.calls = append(c.calls, model.Call{ID: id.String, Name: name.String, Args: args.String})
 	c.slots = append(c.slots, Slot{IsCall: true, Label: label})
 }
 
-// Think adds a block of thinking, to be sent back as it is.
-func (c *Content) Think(block jsontext.Value) {
+// AddThought adds a block of thinking, to be sent back as it is.
+func (c *Content) AddThought(block jsontext.Value) {
 	if c.Threaded {
 		c.broken = c.broken || !block.IsValid()
 		c.slots = append(c.slots, Slot{Thought: block})
 	}
 }
 
-// Muse gives thinking that came as one string.
-func (c *Content) Muse(text Text) string {
+// PlainThinking gives thinking that came as one string.
+func (c *Content) PlainThinking(text Text) string {
 	c.broken = c.broken || c.Threaded && text.broken
 	return text.String
 }

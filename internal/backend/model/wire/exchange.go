@@ -61,7 +61,7 @@ type Response interface {
 	Reply() model.Reply
 }
 
-// Ask has send post params, as JSON, through an [Exchange], and reads the answer
+// Ask calls send to post params, as JSON, through an [Exchange], and reads the answer
 // into response. The error from send counts only if no answer came.
 //
 // The JSON is not left to an SDK, whose types lose the order of keys, the digits
@@ -76,7 +76,7 @@ func (s *Server) Ask(ctx context.Context, params any, response Response, send fu
 	} else {
 		reply = e.reply(response)
 	}
-	// The key goes before the cut, which could leave a part of it.
+	// The key is hidden before the text is shortened, which could leave a part of it.
 	if s.Key != "" {
 		reply.Error = strings.ReplaceAll(reply.Error, s.Key, "[redacted]")
 	}

@@ -19,7 +19,7 @@ const maxRetryAfter = 24 * time.Hour
 
 // failure explains a response that holds no reply.
 func (e *Exchange) failure() model.Reply {
-	message, outOfQuota := complaint(e.body)
+	message, outOfQuota := errorMessage(e.body)
 	summary := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.status, http.StatusText(e.status)))
 	reply := model.Reply{Stop: model.Failed}
 	switch e.status / 100 {
@@ -29,9 +29,10 @@ func (e *Exchange) failure() model.Reply {
 		summary, message = summary+", and redirects are not followed; change the base URL", e.header.Get("Location")
 		reply.Permanent = true
 	case 4:
-		reply.Permanent = outOfQuota || !passing(e.status)
+		reply.Permanent = outOfQuota || !isTransient(e.status)
 	}
-	if reply.Error = summary; message != "" {
+	reply.Error = summary
+	if message != "" {
 		reply.Error += ": " + message
 	}
 	if !reply.Permanent {
@@ -40,13 +41,13 @@ func (e *Exchange) failure() model.Reply {
 	return reply
 }
 
-// passing reports whether a client error can clear by itself.
-func passing(status int) bool {
+// isTransient reports whether a client error can clear by itself.
+func isTransient(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests
 }
 
-// complaint finds the message in an error's body, or else gives the whole body.
-func complaint(body []byte) (message string, outOfQuota bool) {
+// errorMessage finds the message in an error's body, or else gives the whole body.
+func errorMessage(body []byte) (message string, outOfQuota bool) {
 	var parsed any
 	if json.Unmarshal(body, &parsed, lenient) != nil {
 		return strings.TrimSpace(string(body)), false
@@ -66,9 +67,9 @@ func complaint(body []byte) (message string, outOfQuota bool) {
 
 func retryAfterMS(header http.Header) int64 {
 	var wait float64
-	if ms, ok := amount(header.Get("Retry-After-Ms")); ok {
+	if ms, ok := parseNonNegative(header.Get("Retry-After-Ms")); ok {
 		wait = ms
-	} else if seconds, ok := amount(header.Get("Retry-After")); ok {
+	} else if seconds, ok := parseNonNegative(header.Get("Retry-After")); ok {
 		wait = seconds * 1000
 	} else if until, err := http.ParseTime(header.Get("Retry-After")); err == nil {
 		// The server's own clock is the one that its date was read from.
@@ -81,7 +82,7 @@ func retryAfterMS(header http.Header) int64 {
 	return int64(math.Ceil(min(wait, float64(maxRetryAfter.Milliseconds()))))
 }
 
-func amount(s string) (float64, bool) {
+func parseNonNegative(s string) (float64, bool) {
 	n, err := strconv.ParseFloat(s, 64)
 	return n, err == nil && n >= 0
 }

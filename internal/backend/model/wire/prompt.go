@@ -13,13 +13,13 @@ import (
 	"github.com/pawl/pawl/internal/effect/model"
 )
 
-// What stands in where a provider would refuse a thread as it is.
+// These are put into a thread that a provider would refuse as it is.
 const (
-	opening     = "Begin."
-	prodding    = "Continue."
-	nothing     = "(empty)"
-	invalidName = "invalid_name"
-	invalidArgs = "invalid_arguments"
+	opening      = "Begin."
+	continuation = "Continue."
+	nothing      = "(empty)"
+	invalidName  = "invalid_name"
+	invalidArgs  = "invalid_arguments"
 )
 
 var legalName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
@@ -45,28 +45,28 @@ func Prompt(request model.Request, showSchema bool) (system string, messages []m
 	case len(request.Thread) == 0 && !request.Threaded:
 		return "", []model.Message{user(system)}
 	}
-	return system, mend(request.Thread)
+	return system, makeSendable(request.Thread)
 }
 
 func user(text string) model.Message { return model.Message{Role: model.User, Text: text} }
 
-// mend gives each reply, and the one now due, something to answer. What it makes
-// of a message depends only on those before it, so a thread that grows keeps its
-// prefix, to which thinking and caches are bound.
-func mend(thread []model.Message) []model.Message {
+// makeSendable adds a user's turn wherever a reply would otherwise answer nothing. What
+// it makes of a message depends only on those before it, so a thread that grows keeps
+// its prefix, to which thinking and caches are bound.
+func makeSendable(thread []model.Message) []model.Message {
 	messages := make([]model.Message, 0, len(thread)+2)
-	cue := func() {
+	addUserTurn := func() {
 		if len(messages) == 0 {
 			messages = append(messages, user(opening))
 		} else if messages[len(messages)-1].Role == model.Assistant {
-			messages = append(messages, user(prodding))
+			messages = append(messages, user(continuation))
 		}
 	}
 	for _, m := range thread {
 		if m.Role == model.Assistant {
-			cue()
+			addUserTurn()
 		}
-		if blank(m.Text) && len(m.Calls) == 0 {
+		if isBlank(m.Text) && len(m.Calls) == 0 {
 			m.Text = nothing
 		}
 		if m.Call != nil {
@@ -79,11 +79,11 @@ func mend(thread []model.Message) []model.Message {
 		m.Calls = calls
 		messages = append(messages, m)
 	}
-	cue()
+	addUserTurn()
 	return messages
 }
 
-func blank(text string) bool { return strings.TrimSpace(text) == "" }
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func sendableName(name string) string {
 	if legalName.MatchString(name) {
@@ -95,7 +95,7 @@ func sendableName(name string) string {
 // sendableArgs quotes bad arguments inside an object, so the model can see its mistake.
 func sendableArgs(args string) string {
 	switch {
-	case blank(args):
+	case isBlank(args):
 		return "{}"
 	case plainObject(args):
 		return args

@@ -45,8 +45,8 @@ type Part struct {
 	Label
 }
 
-// Recall reads a message's thinking, if it is there and by wrote it.
-func Recall(m model.Message, by string) (thinking Thinking, ok bool) {
+// ReadThinking reads a message's thinking, if it has any whose By is by.
+func ReadThinking(m model.Message, by string) (thinking Thinking, ok bool) {
 	if m.Thinking == "" || json.Unmarshal([]byte(m.Thinking), &thinking) != nil || thinking.By != by {
 		return Thinking{}, false
 	}
@@ -73,7 +73,8 @@ func Parts(m model.Message, slots []Slot) []Part {
 		case slot.IsCall:
 			part.Call, calls = &calls[0], calls[1:]
 		default:
-			if part.Text, text = text[:slot.Bytes], text[slot.Bytes:]; blank(part.Text) {
+			part.Text, text = text[:slot.Bytes], text[slot.Bytes:]
+			if isBlank(part.Text) {
 				continue
 			}
 		}

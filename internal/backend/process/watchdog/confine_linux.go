@@ -76,7 +76,8 @@ func confine(filter []byte) error {
 	return nil
 }
 
-// dropCapabilities leaves root one: to use other users' files, where Landlock allows.
+// dropCapabilities leaves root only the capability to use other users' files, where
+// Landlock allows that.
 func dropCapabilities() error {
 	header := struct{ version, pid uint32 }{version: capabilitiesVersion}
 	var sets [2]struct{ effective, permitted, inheritable uint32 }

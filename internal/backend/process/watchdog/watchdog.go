@@ -26,10 +26,10 @@ const (
 )
 
 const (
-	// sweepTime is how long killed processes are waited for. One that belongs to
+	// killTimeout is how long killed processes are waited for. One that belongs to
 	// another user, or is stuck in the kernel, outlasts it.
-	sweepTime  = 5 * time.Second
-	sweepPause = time.Millisecond
+	killTimeout  = 5 * time.Second
+	killInterval = time.Millisecond
 )
 
 // Job is a program to run, with the fields of a process.Command.
@@ -38,7 +38,7 @@ type Job struct {
 	Argv, Env []string
 	Signal    syscall.Signal
 	Grace     time.Duration
-	// StartBy, unless zero, is when the job lapses.
+	// StartBy, unless zero, is when it becomes too late to start the job.
 	StartBy time.Time
 	// Seccomp, if set, is a sandbox's filter, and file 8 is its Landlock ruleset.
 	Seccomp []byte
@@ -70,7 +70,7 @@ type Report struct {
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == Name {
 		serve()
-		// Not os.Exit, whose hooks pause or write in race and coverage builds.
+		// os.Exit has hooks that pause or write in race and coverage builds.
 		syscall.Exit(0)
 	}
 }
@@ -100,7 +100,8 @@ func serve() {
 	}
 	report(Report{Stage: Starting})
 	started := start(job)
-	if report(started); started.Stage == Running {
+	report(started)
+	if started.Stage == Running {
 		p := program{pid: started.Pid, childEnded: childEnded}
 		report(p.watch(job, stop))
 	}
@@ -134,8 +135,9 @@ type program struct {
 }
 
 func (p *program) watch(job Job, stop <-chan os.Signal) Report {
-	defer p.sweep()
-	if p.await(stop, nil); p.ended {
+	defer p.killDescendants()
+	p.await(stop, nil)
+	if p.ended {
 		return Report{Stage: Exited, Status: p.status}
 	}
 	if job.Signal != 0 {
@@ -174,14 +176,14 @@ func (p *program) reap() bool {
 	}
 }
 
-// sweep kills the program's group, then each child. Where orphans are adopted,
+// killDescendants kills the program's group, then each child. Where orphans are adopted,
 // killing a child brings its children, and so on until no descendant is left.
-func (p *program) sweep() {
+func (p *program) killDescendants() {
 	_ = syscall.Kill(-p.pid, syscall.SIGKILL)
 	if !p.ended {
 		_ = syscall.Kill(p.pid, syscall.SIGKILL) // It may have left its group.
 	}
-	for start := time.Now(); p.reap() && time.Since(start) < sweepTime; time.Sleep(sweepPause) {
+	for start := time.Now(); p.reap() && time.Since(start) < killTimeout; time.Sleep(killInterval) {
 		for _, pid := range adopted() {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}

@@ -34,16 +34,17 @@ func Run(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, done, 
 		done(capture.Refused(err))
 		return
 	}
-	var told atomic.Bool
+	var delivered atomic.Bool
 	stop := context.AfterFunc(ctx, func() {
 		time.AfterFunc(grace, func() {
-			if !told.Swap(true) {
+			if !delivered.Swap(true) {
 				done(capture.Interrupted(ctx, ctx.Err()))
 			}
 		})
 	})
 	perform(ctx, f, call, maxOutput, func(result tool.Result) {
-		if stop(); !told.Swap(true) {
+		stop()
+		if !delivered.Swap(true) {
 			done(result)
 		} else if late != nil {
 			late(result)

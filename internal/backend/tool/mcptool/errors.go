@@ -12,18 +12,18 @@ import (
 // maxQuotedBytes is how much of a log is quoted in an error.
 const maxQuotedBytes = 2000
 
-// explainedError carries the server's own words beside an error.
-type explainedError struct {
+// serverLogError carries the server's own words beside an error.
+type serverLogError struct {
 	error
 	log string
 }
 
-func (e *explainedError) Unwrap() error { return e.error }
+func (e *serverLogError) Unwrap() error { return e.error }
 
-func explained(err error, log string) error { return &explainedError{err, tailOf(log)} }
+func explained(err error, log string) error { return &serverLogError{err, tailOf(log)} }
 
 func logOf(err error) string {
-	if e, ok := errors.AsType[*explainedError](err); ok {
+	if e, ok := errors.AsType[*serverLogError](err); ok {
 		return e.log
 	}
 	return ""
@@ -48,21 +48,21 @@ func withLastLines(err error) error {
 	return fmt.Errorf("%w: %s", err, strings.ToValidUTF8(log, "\uFFFD"))
 }
 
-// lateError is a context's error, in words for a person.
-type lateError struct{ cause error }
+// contextError is a context's error, in words for a person.
+type contextError struct{ cause error }
 
-func (e lateError) Unwrap() error { return e.cause }
+func (e contextError) Unwrap() error { return e.cause }
 
-func (e lateError) Error() string {
+func (e contextError) Error() string {
 	if errors.Is(e.cause, context.DeadlineExceeded) {
 		return "it did not answer in time"
 	}
 	return "the wait for it was interrupted"
 }
 
-func inWords(ctx context.Context, err error) error {
+func describeContextError(ctx context.Context, err error) error {
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		return lateError{ctx.Err()}
+		return contextError{ctx.Err()}
 	}
 	return err
 }

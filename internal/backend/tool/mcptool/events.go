@@ -29,14 +29,14 @@ func (e *events) Read(p []byte) (int, error) {
 		if e.err != nil {
 			return 0, e.err
 		}
-		e.pass(e.next())
+		e.forward(e.next())
 	}
 	return e.ready.Read(p)
 }
 
 type event struct {
 	name, id, retry string
-	data            frame
+	data            messageBuffer
 }
 
 func (e *events) next() *event {
@@ -68,7 +68,7 @@ func (e *events) next() *event {
 	return &next
 }
 
-func (e *events) pass(next *event) {
+func (e *events) forward(next *event) {
 	// The id of an event that was cut off would make a resumed stream skip it.
 	if next.id != "" && e.err == nil {
 		fmt.Fprintf(&e.ready, "id: %s\n", next.id)

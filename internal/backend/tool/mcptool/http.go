@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	// noticeTime bounds a request that awaits no answer, such as a cancellation.
-	noticeTime = 10 * time.Second
+	// notificationTimeout bounds a request that awaits no answer, such as a cancellation.
+	notificationTimeout = 10 * time.Second
 )
 
-// endpoint is a server at a URL. It lies under the SDK's transport, since a
-// wrapper around that would lose the header that gives the protocol's version.
+// endpoint is a server at a URL. It is the HTTP transport that the SDK's own uses. A
+// wrapper around the SDK's would lose the header that gives the protocol's version.
 type endpoint struct {
 	wire   *wire
 	url    *url.URL
@@ -51,13 +51,13 @@ func (e *endpoint) Connect(ctx context.Context) (mcp.Connection, error) {
 			Transport:     e,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		// A notification could be lost on it, and its failure would end every call.
+		// A notification could be lost on that stream, and its failure would end every call.
 		DisableStandaloneSSE: true,
 		MaxEventSize:         2 * maxMessageBytes,
 	}).Connect(ctx)
 }
 
-func (e *endpoint) missed(*exchange) bool { return false }
+func (e *endpoint) neverArrived(*exchange) bool { return false }
 
 // stop always leaves the server a moment to hear that the session has ended.
 func (e *endpoint) stop(time.Duration) { time.AfterFunc(closeGrace, e.cancel) }
@@ -65,7 +65,7 @@ func (e *endpoint) stop(time.Duration) { time.AfterFunc(closeGrace, e.cancel) }
 func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = e.withHeader(request)
 	x := exchangeIn(request.Context())
-	// A GET takes up an answer's stream where it broke off. It repeats no call.
+	// A GET resumes an answer's stream where it broke off. It repeats no call.
 	resuming := x != nil && request.Method == http.MethodGet
 	if !resuming && !e.wire.expect(x, messageIn(request)) {
 		return e.notify(request)
@@ -107,7 +107,7 @@ func messageIn(request *http.Request) jsonrpc.Message {
 }
 
 func (e *endpoint) notify(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(request.Context(), noticeTime)
+	ctx, cancel := context.WithTimeout(request.Context(), notificationTimeout)
 	defer cancel()
 	defer context.AfterFunc(e.ctx, cancel)()
 	response, err := httptool.Transport.RoundTrip(request.WithContext(ctx))
@@ -141,7 +141,7 @@ func (e *endpoint) ask(x *exchange, request *http.Request) (*http.Response, erro
 	defer body.Close()
 	// After a 101 the body is the bare connection, which ignores the context.
 	defer context.AfterFunc(request.Context(), func() { _ = body.Close() })()
-	var f frame
+	var f messageBuffer
 	_, err = io.Copy(&f, body)
 	answer := e.wire.receive(f.message())
 	if !succeeded && request.Method == http.MethodPost {

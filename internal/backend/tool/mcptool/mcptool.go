@@ -1,7 +1,7 @@
 // Package mcptool performs a call on an MCP server, over stdio or streamable HTTP.
 //
 // The SDK negotiates the protocol and writes the requests. Answers are read here,
-// beneath it, so that no digit is lost and it is known whether a call was sent.
+// before the SDK sees them, so that no digit is lost and it is known whether a call was sent.
 // No server receives a call twice, and its annotations decide nothing.
 package mcptool
 
@@ -71,7 +71,7 @@ func New(server Server) *Client {
 	return &Client{server: server, ctx: ctx, cancel: cancel}
 }
 
-// Tools reads the server's whole catalogue afresh. An error ends with the last
+// Tools reads the server's whole catalog afresh. An error ends with the last
 // lines that the server logged, which may hold secrets.
 func (c *Client) Tools(ctx context.Context) (tools map[string]tool.Listing, err error) {
 	for range maxSessions {
@@ -81,10 +81,12 @@ func (c *Client) Tools(ctx context.Context) (tools map[string]tool.Listing, err 
 		}
 		s.wire.changes.Add(1)
 		tools, err = s.tools(ctx)
-		if c.release(s); err == nil {
+		c.release(s)
+		if err == nil {
 			return maps.Clone(tools), nil
 		}
-		if err = s.withLog(err); !s.isSpoiled() || ctx.Err() != nil {
+		err = s.withLog(err)
+		if !s.isUnusable() || ctx.Err() != nil {
 			break
 		}
 	}
@@ -105,7 +107,8 @@ func (c *Client) Call(ctx context.Context, call Call) (result tool.Result) {
 	}
 	for range maxSessions {
 		var again bool
-		if result, again = c.try(ctx, call); !again || ctx.Err() != nil {
+		result, again = c.try(ctx, call)
+		if !again || ctx.Err() != nil {
 			break
 		}
 	}
@@ -122,7 +125,7 @@ func (c *Client) try(ctx context.Context, call Call) (result tool.Result, again 
 	tools, err := s.tools(ctx)
 	if err != nil {
 		c.release(s)
-		return refused(s.withLog(err)), s.isSpoiled()
+		return refused(s.withLog(err)), s.isUnusable()
 	}
 	if err := checkPin(tools, call); err != nil {
 		c.release(s)
@@ -136,10 +139,10 @@ func (c *Client) try(ctx context.Context, call Call) (result tool.Result, again 
 	})
 	c.release(s)
 	if reply := x.reply.Load(); reply != nil {
-		return answered(reply, x.questioned.Load(), call.MaxOutput), false
+		return answered(reply, x.askedForInput.Load(), call.MaxOutput), false
 	}
-	if !x.sent.Load() || s.link.missed(x) {
-		return refused(s.withLog(fmt.Errorf("the server did not receive the call: %w", inWords(ctx, err)))), true
+	if !x.sent.Load() || s.link.neverArrived(x) {
+		return refused(s.withLog(fmt.Errorf("the server did not receive the call: %w", describeContextError(ctx, err)))), true
 	}
 	return unanswered(ctx, int(x.status.Load()), s.withLog(err)), false
 }
@@ -166,7 +169,7 @@ func (c *Client) acquire(ctx context.Context) (*session, error) {
 	case <-s.ready:
 		err = s.err
 	case <-ctx.Done():
-		err = inWords(ctx, ctx.Err())
+		err = describeContextError(ctx, ctx.Err())
 	}
 	if err != nil {
 		c.release(s)
@@ -175,7 +178,7 @@ func (c *Client) acquire(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
-// join counts a user of the current session, which it opens if need be. Two
+// join adds a user to the current session, which it opens if need be. Two
 // copies of a program never run at once.
 func (c *Client) join(ctx context.Context) (*session, error) {
 	if ctx.Err() != nil {
@@ -186,15 +189,15 @@ func (c *Client) join(ctx context.Context) (*session, error) {
 	for c.ctx.Err() == nil {
 		s := c.current
 		switch {
-		case s != nil && !s.isSpoiled():
-		case s == nil || isClosed(s.gone) || !c.server.isProgram():
+		case s != nil && !s.isUnusable():
+		case s == nil || isClosed(s.stopped) || !c.server.isProgram():
 			s = newSession(c.ctx, c.server)
 			c.current = s
 			c.sessions.Go(s.run)
 		default:
 			c.mu.Unlock()
 			select {
-			case <-s.gone:
+			case <-s.stopped:
 			case <-ctx.Done():
 			}
 			c.mu.Lock()
@@ -209,17 +212,17 @@ func (c *Client) join(ctx context.Context) (*session, error) {
 	return nil, errClosed
 }
 
-// release ends a use. The last user of a session that is of no more use stops it.
+// release ends a use. The last user of an unusable session stops it.
 func (c *Client) release(s *session) {
 	c.mu.Lock()
 	s.users--
-	last := s.users == 0 && (s.isSpoiled() || !isClosed(s.ready))
+	last := s.users == 0 && (s.isUnusable() || !isClosed(s.ready))
 	if last {
 		s.stop(errAbandoned)
 	}
 	c.mu.Unlock()
 	if last && c.server.isProgram() {
-		<-s.gone
+		<-s.stopped
 	}
 }
 

@@ -44,13 +44,13 @@ func (e *protocolError) Error() string {
 	return fmt.Sprintf("the server answered with error %d", e.Code)
 }
 
-// frame collects the bytes of one message, in bounded memory.
-type frame struct {
+// messageBuffer collects the bytes of one message, in bounded memory.
+type messageBuffer struct {
 	data    []byte
 	outline *outline // takes over past maxMessageBytes
 }
 
-func (f *frame) Write(p []byte) (int, error) {
+func (f *messageBuffer) Write(p []byte) (int, error) {
 	if f.outline == nil && len(f.data)+len(p) > maxMessageBytes {
 		f.outline = outlineOf(f.data)
 		f.data = nil
@@ -64,7 +64,7 @@ func (f *frame) Write(p []byte) (int, error) {
 }
 
 // message is nil if the bytes are not one.
-func (f *frame) message() *message {
+func (f *messageBuffer) message() *message {
 	if f.outline != nil {
 		return parse(f.outline.data, fmt.Sprintf("the answer is larger than the limit of %d bytes", maxMessageBytes))
 	}

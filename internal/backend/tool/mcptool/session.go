@@ -22,18 +22,18 @@ const (
 	closeGrace = time.Second
 )
 
-// Why a session is stopped.
+// These are the causes with which a session is stopped.
 var (
 	errClosed    = errors.New("the connection to the MCP server has been closed")
 	errIdle      = fmt.Errorf("%w while idle", errClosed)
 	errAbandoned = errors.New("the connection to the MCP server was given up")
 )
 
-// link is one way to a server.
+// link is a connection to a server, by stdio or by HTTP.
 type link interface {
 	mcp.Transport
-	// missed reports whether a request that was sent is known not to have arrived.
-	missed(x *exchange) bool
+	// neverArrived reports whether a request that was sent is known not to have arrived.
+	neverArrived(x *exchange) bool
 	stop(grace time.Duration)
 }
 
@@ -43,10 +43,10 @@ type session struct {
 	wire   *wire
 	ctx    context.Context
 	stop   context.CancelCauseFunc
-	// spoiled is set when it must take no new user.
-	spoiled atomic.Bool
-	users   int // guarded by the client's lock
-	gone    chan struct{}
+	// unusable is set when it must take no new user.
+	unusable atomic.Bool
+	users    int // guarded by the client's lock
+	stopped  chan struct{}
 
 	// ready is closed when the handshake is over. The fields below are then set.
 	ready chan struct{}
@@ -54,23 +54,23 @@ type session struct {
 	link  link
 	sdk   *mcp.ClientSession
 
-	catalogue catalogue
+	catalog toolCatalog
 }
 
 func newSession(ctx context.Context, server Server) *session {
 	s := &session{
 		server: server, wire: &wire{waiting: map[jsonrpc.ID]waiter{}},
-		gone: make(chan struct{}), ready: make(chan struct{}),
-		catalogue: catalogue{turn: make(chan struct{}, 1)},
+		stopped: make(chan struct{}), ready: make(chan struct{}),
+		catalog: toolCatalog{lock: make(chan struct{}, 1)},
 	}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	return s
 }
 
-func (s *session) isSpoiled() bool { return s.spoiled.Load() || s.ctx.Err() != nil }
+func (s *session) isUnusable() bool { return s.unusable.Load() || s.ctx.Err() != nil }
 
 func (s *session) run() {
-	defer close(s.gone)
+	defer close(s.stopped)
 	defer s.stop(errAbandoned)
 	declined, err := s.connect(handshakeVersion)
 	if declined {
@@ -79,8 +79,9 @@ func (s *session) run() {
 		}
 	}
 	s.err = err
-	s.spoiled.Store(err != nil)
-	if close(s.ready); err != nil {
+	s.unusable.Store(err != nil)
+	close(s.ready)
+	if err != nil {
 		return
 	}
 
@@ -92,7 +93,7 @@ func (s *session) run() {
 	var grace time.Duration
 	select {
 	case <-broken:
-		s.spoiled.Store(true)
+		s.unusable.Store(true)
 	case <-s.ctx.Done():
 		if errors.Is(context.Cause(s.ctx), errIdle) {
 			grace = closeGrace
@@ -103,8 +104,8 @@ func (s *session) run() {
 	<-broken
 }
 
-// connect opens a link and shakes hands in a version of the protocol, or the
-// newest. declined means that the server may speak another.
+// connect opens a link and makes the handshake in a version of the protocol or, given "",
+// the newest. declined means that the server refused this version, and may accept another.
 func (s *session) connect(version string) (declined bool, err error) {
 	if s.server.isProgram() {
 		s.link, err = start(s.server, s.wire)
@@ -115,11 +116,11 @@ func (s *session) connect(version string) (declined bool, err error) {
 		return false, err
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "pawl", Version: buildVersion()}, &mcp.ClientOptions{
-		// Not the default, which offers roots: a file server prefers those to its own folders.
+		// The default offers roots, which a file server would prefer to its own folders.
 		Capabilities:   &mcp.ClientCapabilities{},
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
-	client.AddSendingMiddleware(pastTheCache)
+	client.AddSendingMiddleware(bypassCache)
 	x, err := s.exchange(s.ctx, func(ctx context.Context) (err error) {
 		s.sdk, err = client.Connect(ctx, s.link, &mcp.ClientSessionOptions{ProtocolVersion: version})
 		return err
@@ -147,9 +148,9 @@ func (s *session) ask(ctx context.Context, send func(context.Context) error) (*e
 	switch sent := x.sent.Load(); {
 	case x.reply.Load() != nil:
 	case !sent && ctx.Err() == nil:
-		s.spoiled.Store(true)
+		s.unusable.Store(true)
 	case sent && s.server.isProgram():
-		s.spoiled.Store(true) // It has died, or may be at work still.
+		s.unusable.Store(true) // It has died, or may still be working.
 	}
 	return x, err
 }

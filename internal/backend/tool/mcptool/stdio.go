@@ -34,8 +34,8 @@ type program struct {
 }
 
 type line struct {
-	data []byte
-	of   *exchange
+	data     []byte
+	exchange *exchange
 }
 
 func start(server Server, w *wire) (*program, error) {
@@ -58,7 +58,7 @@ func (p *program) run(ctx context.Context, server Server, stdin *os.File) {
 	defer close(p.ended)
 	defer stdin.Close()
 	written := make(chan int64)
-	go func() { written <- p.feed(ctx) }()
+	go func() { written <- p.writeOutgoing(ctx) }()
 
 	stdout := &lines{to: p}
 	exit, err := process.Run(ctx, process.Command{
@@ -72,18 +72,19 @@ func (p *program) run(ctx context.Context, server Server, stdin *os.File) {
 	p.kill()
 	_ = p.stdin.Close()
 	unread, err := io.Copy(io.Discard, stdin)
-	if p.consumed = <-written; err == nil {
+	p.consumed = <-written
+	if err == nil {
 		p.consumed -= unread
 	}
 }
 
-// feed writes for the callers, so that none is held by a program that doesn't read.
-func (p *program) feed(ctx context.Context) (written int64) {
+// writeOutgoing writes the callers' messages, so that none is blocked by a program that doesn't read.
+func (p *program) writeOutgoing(ctx context.Context) (written int64) {
 	for {
 		select {
 		case next := <-p.outgoing:
-			if next.of != nil {
-				next.of.end.Store(written + int64(len(next.data)))
+			if next.exchange != nil {
+				next.exchange.endOffset.Store(written + int64(len(next.data)))
 			}
 			n, _ := p.stdin.Write(append(next.data, '\n')) // It fails only once stdin is closed.
 			written += int64(n)
@@ -93,13 +94,13 @@ func (p *program) feed(ctx context.Context) (written int64) {
 	}
 }
 
-// missed reports whether the program has ended with a request still in its pipe.
-// That is how a server that died just before a call is told from one that died of it.
-func (p *program) missed(x *exchange) bool {
-	return isClosed(p.ended) && p.consumed < x.end.Load()
+// neverArrived reports whether the program has ended with a request still in its pipe.
+// That tells a server which died just before a call from one which died during it.
+func (p *program) neverArrived(x *exchange) bool {
+	return isClosed(p.ended) && p.consumed < x.endOffset.Load()
 }
 
-// stop returns when no process is left. The program has grace to leave by itself.
+// stop returns when no process is left. The program is given grace to exit by itself.
 func (p *program) stop(grace time.Duration) {
 	defer p.hangUp()
 	if grace > 0 {
@@ -142,12 +143,12 @@ func (p *program) Write(ctx context.Context, m jsonrpc.Message) error {
 	}
 	next := line{data: data}
 	if x := exchangeIn(ctx); p.wire.expect(x, m) {
-		next.of = x
+		next.exchange = x
 	}
 	select {
 	case p.outgoing <- next:
-		if next.of != nil {
-			next.of.sent.Store(true)
+		if next.exchange != nil {
+			next.exchange.sent.Store(true)
 		}
 		return nil
 	case <-p.ended:
@@ -160,13 +161,13 @@ func (p *program) Write(ctx context.Context, m jsonrpc.Message) error {
 // lines splits a program's standard output into messages. Any other line, such
 // as a banner, joins the log.
 type lines struct {
-	to    *program
-	frame frame
+	to     *program
+	buffer messageBuffer
 }
 
 func (l *lines) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		_, _ = l.frame.Write(part)
+		_, _ = l.buffer.Write(part)
 		if part[len(part)-1] == '\n' {
 			l.flush()
 		}
@@ -175,11 +176,11 @@ func (l *lines) Write(p []byte) (int, error) {
 }
 
 func (l *lines) flush() {
-	m := l.frame.message()
+	m := l.buffer.message()
 	if m == nil || m.ID == nil && m.Error != nil {
-		_, _ = l.to.wire.Write(l.frame.data)
+		_, _ = l.to.wire.Write(l.buffer.data)
 	}
-	l.frame = frame{}
+	l.buffer = messageBuffer{}
 	if forward := l.to.wire.receive(m); forward != nil {
 		select {
 		case l.to.incoming <- forward:

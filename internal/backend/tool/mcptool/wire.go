@@ -16,13 +16,13 @@ import (
 type exchange struct {
 	// sent is set once the server may have received the request.
 	sent atomic.Bool
-	// end is how many bytes a program must read to have the whole request.
-	end atomic.Int64
-	// status is that of an HTTP response other than 2xx.
+	// endOffset is how many bytes a program must read to have the whole request.
+	endOffset atomic.Int64
+	// status is the HTTP status of the response, unless that was 2xx.
 	status atomic.Int64
-	// questioned is set if the server asked for input meanwhile.
-	questioned atomic.Bool
-	reply      atomic.Pointer[message]
+	// askedForInput is set if the server asked for input meanwhile.
+	askedForInput atomic.Bool
+	reply         atomic.Pointer[message]
 	// fail ends this request, and leaves the others on its connection alone.
 	fail context.CancelCauseFunc
 }
@@ -34,10 +34,10 @@ func exchangeIn(ctx context.Context) *exchange {
 	return x
 }
 
-// wire sees every message before the SDK does, which would round its numbers,
-// mend its text, or close the connection over it.
+// wire intercepts every message from a server. The SDK would round its numbers, replace
+// its invalid text, or close the connection because of it.
 type wire struct {
-	// changes counts the reasons so far to read the catalogue again.
+	// changes counts the reasons so far to read the catalog again.
 	changes atomic.Int64
 
 	mu      sync.Mutex
@@ -50,7 +50,8 @@ type waiter struct {
 	method string
 }
 
-// expect ties the answer to a request to x. It reports whether one is due.
+// expect arranges for the answer to outgoing to be stored in x. It reports whether an
+// answer is due.
 func (w *wire) expect(x *exchange, outgoing jsonrpc.Message) bool {
 	request, ok := outgoing.(*jsonrpc.Request)
 	if x == nil || !ok || !request.IsCall() {
@@ -74,7 +75,7 @@ func (w *wire) receive(m *message) jsonrpc.Message {
 		return nil
 	}
 	if m.Method == "notifications/tools/list_changed" {
-		// Here and not in a handler, so that it counts before any later answer does.
+		// It is counted here and not in a handler, so that no later answer can overtake it.
 		w.changes.Add(1)
 	}
 	id, err := jsonrpc.MakeID(m.ID)
@@ -86,7 +87,7 @@ func (w *wire) receive(m *message) jsonrpc.Message {
 	if m.Method != "" {
 		if m.Method != "ping" {
 			for _, x := range w.waiting {
-				x.questioned.Store(true)
+				x.askedForInput.Store(true)
 			}
 		}
 		return &jsonrpc.Request{ID: id, Method: m.Method, Params: []byte(m.Params)}

@@ -113,7 +113,8 @@ func (s Server) call(ctx context.Context, r request, p peer) string {
 	case "spawn":
 		return s.spawn()
 	case "change":
-		if s.Change(); !s.Quiet {
+		s.Change()
+		if !s.Quiet {
 			p.send(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
 		}
 		return text("changed", false)

@@ -17,42 +17,43 @@ import (
 )
 
 const (
-	maxPages          = 1000
-	maxCatalogueBytes = value.MaxBytes
-	// maxReadings bounds how often a catalogue that changes while it is read is read again.
-	maxReadings = 3
+	maxPages        = 1000
+	maxCatalogBytes = value.MaxBytes
+	// maxCatalogReads bounds how often a catalog that changes while it is read is read again.
+	maxCatalogReads = 3
 )
 
-// catalogue is a session's latest reading of the server's tools.
-type catalogue struct {
-	turn  chan struct{} // held to use the fields below
+// toolCatalog is the list of tools that a session last read from its server.
+type toolCatalog struct {
+	lock  chan struct{} // It guards the fields below, and a wait for it can be cancelled.
 	tools map[string]tool.Listing
-	asOf  int64 // the wire's count of changes when the reading began
+	// asOf is the wire's count of changes when the list began to be read.
+	asOf int64
 }
 
-// notifies reports whether a change of tools is sure to be announced. Over HTTP,
+// announcesChanges reports whether a change of tools is sure to be announced. Over HTTP,
 // and in later versions, that takes a stream of its own, which may be down.
-func (s *session) notifies() bool {
+func (s *session) announcesChanges() bool {
 	hello := s.sdk.InitializeResult()
 	return s.server.isProgram() && hello.ProtocolVersion <= handshakeVersion &&
 		hello.Capabilities != nil && hello.Capabilities.Tools != nil && hello.Capabilities.Tools.ListChanged
 }
 
-// tools returns the catalogue as it is now, not to be changed. Callers that wait
-// together share a reading. Over HTTP, it also shows that the session still exists.
+// tools returns the catalog as it is now, which the caller must not change. Callers that
+// wait together share one request. Over HTTP, it also shows that the session still exists.
 func (s *session) tools(ctx context.Context) (map[string]tool.Listing, error) {
-	c, changes, notifies := &s.catalogue, &s.wire.changes, s.notifies()
+	c, changes, notifies := &s.catalog, &s.wire.changes, s.announcesChanges()
 	var wanted int64
 	if !notifies {
 		wanted = changes.Add(1)
 	}
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case c.lock <- struct{}{}:
+		defer func() { <-c.lock }()
 	case <-ctx.Done():
 		return nil, listingError(ctx, ctx.Err())
 	}
-	for range maxReadings {
+	for range maxCatalogReads {
 		now := changes.Load()
 		if notifies {
 			wanted = now
@@ -70,36 +71,38 @@ func (s *session) tools(ctx context.Context) (map[string]tool.Listing, error) {
 }
 
 func listingError(ctx context.Context, err error) error {
-	return fmt.Errorf("can't list the MCP server's tools: %w", inWords(ctx, err))
+	return fmt.Errorf("can't list the MCP server's tools: %w", describeContextError(ctx, err))
 }
 
 func (s *session) readPages(ctx context.Context) (map[string]tool.Listing, error) {
 	tools := map[string]tool.Listing{}
 	cursor, size := "", 0
 	for number := range maxPages {
-		page, err := s.readPage(ctx, place{number, cursor})
+		page, err := s.readPage(ctx, pagePosition{number, cursor})
 		if err != nil {
 			return nil, err
 		}
-		if size += len(page); size > maxCatalogueBytes {
-			return nil, fmt.Errorf("the list is larger than the limit of %d bytes", maxCatalogueBytes)
+		size += len(page)
+		if size > maxCatalogBytes {
+			return nil, fmt.Errorf("the list is larger than the limit of %d bytes", maxCatalogBytes)
 		}
-		if cursor, err = addPage(tools, page); err != nil || cursor == "" {
+		cursor, err = addPage(tools, page)
+		if err != nil || cursor == "" {
 			return tools, err
 		}
 	}
 	return nil, fmt.Errorf("the list has more than the limit of %d pages", maxPages)
 }
 
-func (s *session) readPage(ctx context.Context, at place) (jsontext.Value, error) {
-	x, err := s.ask(context.WithValue(ctx, placeKey{}, at), func(ctx context.Context) error {
+func (s *session) readPage(ctx context.Context, at pagePosition) (jsontext.Value, error) {
+	x, err := s.ask(context.WithValue(ctx, pagePositionKey{}, at), func(ctx context.Context) error {
 		_, err := s.sdk.ListTools(ctx, &mcp.ListToolsParams{})
 		return err
 	})
 	reply := x.reply.Load()
 	if x.status.Load() != 0 || reply == nil && ctx.Err() == nil {
 		// Servers differ in how they say that a session is gone.
-		s.spoiled.Store(true)
+		s.unusable.Store(true)
 	}
 	switch {
 	case reply == nil:
@@ -112,21 +115,21 @@ func (s *session) readPage(ctx context.Context, at place) (jsontext.Value, error
 	return reply.Result, nil
 }
 
-// place is where a page lies in the list.
-type place struct {
+// pagePosition is where a page lies in the list.
+type pagePosition struct {
 	number int
 	cursor string
 }
 
-type placeKey struct{}
+type pagePositionKey struct{}
 
-// pastTheCache has the SDK fetch every page, and still remember it, as it must to
+// bypassCache has the SDK fetch every page, and still remember it, as it must to
 // copy arguments into the headers that a tool asks for. The SDK looks in its
 // cache under the cursor before this runs, and stores under the cursor after.
-func pastTheCache(next mcp.MethodHandler) mcp.MethodHandler {
+func bypassCache(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		if params, ok := request.GetParams().(*mcp.ListToolsParams); ok {
-			at, _ := ctx.Value(placeKey{}).(place)
+			at, _ := ctx.Value(pagePositionKey{}).(pagePosition)
 			params.Cursor = at.cursor
 			defer func() { params.Cursor = strconv.Itoa(at.number) }()
 		}
