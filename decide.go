@@ -27,10 +27,12 @@ type Decision struct {
 	ID   string
 	By   Person
 	Note string
-	// Signature is an approval's, where the machine pins its approvers' keys.
+	// Signature is an approval's or a resolution's, where the machine pins its approvers' keys.
 	Signature string
 	// Attempt is that of an unknown [Wait]. With it, a late or repeated Resolve can't settle a later attempt.
 	Attempt int
+	// SignalID makes a signal safe to send again: of those with one id, only the first counts.
+	SignalID string
 }
 
 // Approve records a person's approval of one call.
@@ -44,9 +46,9 @@ func (rt *Runtime) Reject(ctx context.Context, run string, d Decision) error {
 }
 
 // Resolve settles an unknown call: it took effect, with a result if that is known,
-// or it did nothing.
+// or it did nothing. If the call needed approval, the same people must all say the same.
 func (rt *Runtime) Resolve(ctx context.Context, run string, d Decision, tookEffect bool, result any) (err error) {
-	in := core.Input{Kind: core.InputResolve, Attempt: d.Attempt, Outcome: machine.Failed}
+	in := core.Input{Kind: core.InputResolve, Attempt: d.Attempt, Signature: d.Signature, Outcome: machine.Failed}
 	if tookEffect {
 		in.Outcome = machine.Succeeded
 		if in.Value, err = toValue(result, nil); err != nil {
@@ -58,7 +60,7 @@ func (rt *Runtime) Resolve(ctx context.Context, run string, d Decision, tookEffe
 
 // Signal sends the signal that d.ID names. A nil payload is {}.
 func (rt *Runtime) Signal(ctx context.Context, run string, d Decision, payload any) (err error) {
-	in := core.Input{Kind: core.InputSignal, Name: d.ID}
+	in := core.Input{Kind: core.InputSignal, Name: d.ID, Ticket: d.SignalID}
 	if in.Value, err = toValue(payload, map[string]any{}); err != nil {
 		return err
 	}

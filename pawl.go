@@ -116,5 +116,6 @@ func (rt *Runtime) load(name, dir string, open func(string) (fs.File, error)) (*
 	if err != nil {
 		return nil, err
 	}
+	rt.runner.Host.SetFolder(m.Name, dir)
 	return &Machine{m, dir}, nil
 }

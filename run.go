@@ -63,7 +63,7 @@ type Run struct {
 type Wait struct {
 	// ID is what a decision names: a request, a call, or a signal.
 	ID string
-	// Kind is "approval", "unknown", "signal", "timer" or "listen". The last is a wait for
+	// Kind is "approval", "unknown", "signal", "timer", "blocked" or "listen". The last is a wait for
 	// an outside agent: for its next call or, with a Tool, for its report on that one.
 	Kind string
 	// Tool and Args are the call's, if it is about one.

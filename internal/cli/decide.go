@@ -36,42 +36,61 @@ func (a *application) decisionCommands() []*cobra.Command {
 }
 
 func (a *application) approveCommand() *cobra.Command {
-	var key, signature string
-	cmd := a.decision("approve RUN [ID]", "Approve a call that waits", func(args []string) (in core.Input, err error) {
-		in = core.Input{Kind: core.InputApprove, ID: args[1]}
-		var data []byte
-		if file := cmp.Or(key, signature); file != "" {
-			data, err = readFile(file, maxKeyBytes)
-		}
-		if key != "" {
-			a.sign = func(request value.Digest) (string, error) { return approver.Sign(request, data) }
-		} else {
-			in.Signature = strings.ToValidUTF8(string(data), "")
-		}
-		return in, err
+	var signing signingFlags
+	cmd := a.decision("approve RUN [ID]", "Approve a call that waits", func(args []string) (core.Input, error) {
+		return a.prepareSignature(signing, core.Input{Kind: core.InputApprove, ID: args[1]})
 	})
-	cmd.Flags().StringVar(&key, "key", "", "sign with the private SSH key in this `file`")
-	cmd.Flags().StringVar(&signature, "signature", "", "a `file` with the request's signature, from ssh-keygen -Y sign")
-	cmd.MarkFlagsMutuallyExclusive("key", "signature")
+	signing.add(cmd)
 	return cmd
 }
 
-// withSignature adds a signature of the one request that is meant. Without such a request
-// it adds none, and the run says what is wrong.
-func withSignature(run *runner.Run, in core.Input, sign func(value.Digest) (string, error)) (_ core.Input, err error) {
-	meant := slices.DeleteFunc(run.View().Waiting, func(w core.Waiter) bool {
-		return w.Kind != core.ForApproval || in.ID != "" && w.ID != in.ID
-	})
-	if len(meant) == 1 {
-		in.ID = meant[0].ID
-		in.Signature, err = sign(meant[0].Digest)
+// signingFlags name the files by which a decision is signed, where a machine pins keys.
+type signingFlags struct{ key, signature string }
+
+func (f *signingFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.key, "key", "", "sign with the private SSH key in this `file`")
+	cmd.Flags().StringVar(&f.signature, "signature", "", "a `file` with the digest's signature, from ssh-keygen -Y sign")
+	cmd.MarkFlagsMutuallyExclusive("key", "signature")
+}
+
+// prepareSignature adds a signature that was made elsewhere, or prepares to make one.
+func (a *application) prepareSignature(f signingFlags, in core.Input) (_ core.Input, err error) {
+	var data []byte
+	if file := cmp.Or(f.key, f.signature); file != "" {
+		data, err = readFile(file, maxKeyBytes)
 	}
+	if f.key != "" {
+		a.sign = func(digest value.Digest) (string, error) { return approver.Sign(digest, data) }
+	} else {
+		in.Signature = strings.ToValidUTF8(string(data), "")
+	}
+	return in, err
+}
+
+// withSignature adds a signature for the one request or unknown call that is meant. Without such
+// a one it adds none, and the run says what is wrong.
+func withSignature(run *runner.Run, in core.Input, sign func(value.Digest) (string, error)) (_ core.Input, err error) {
+	kind := core.ForApproval
+	if in.Kind == core.InputResolve {
+		kind = core.ForUnknown
+	}
+	meant := slices.DeleteFunc(run.View().Waiting, func(w core.Waiter) bool { return w.Kind != kind || in.ID != "" && w.ID != in.ID })
+	if len(meant) != 1 {
+		return in, nil
+	}
+	w := meant[0]
+	if kind == core.ForUnknown {
+		w.Digest = core.ResolutionDigest(cmp.Or(w.Run, string(run.ID())), w.ID, w.Attempt, in.Outcome, in.Value)
+	}
+	in.ID = w.ID
+	in.Signature, err = sign(w.Digest)
 	return in, err
 }
 
 func (a *application) resolveCommand() *cobra.Command {
 	var outcome, result string
 	var attempt uint16
+	var signing signingFlags
 	cmd := a.decision("resolve RUN [ID]", "Say what became of a call whose outcome is unknown", func(args []string) (in core.Input, err error) {
 		in = core.Input{Kind: core.InputResolve, ID: args[1], Attempt: int(attempt), Outcome: machine.Outcome(outcome)}
 		switch {
@@ -82,8 +101,12 @@ func (a *application) resolveCommand() *cobra.Command {
 		case result != "":
 			in.Value, err = loadValue(result, nil)
 		}
-		return in, err
+		if err != nil {
+			return in, err
+		}
+		return a.prepareSignature(signing, in)
 	})
+	signing.add(cmd)
 	cmd.Flags().StringVar(&outcome, "outcome", "", "`succeeded` if the call took effect, or failed if it did nothing")
 	cmd.Flags().StringVar(&result, "result", "", "the call's result: a JSON or YAML `file`, or - (default null)")
 	cmd.Flags().Uint16Var(&attempt, "attempt", 0, "settle only attempt `N` at the call, and not a later one")
@@ -93,15 +116,16 @@ func (a *application) resolveCommand() *cobra.Command {
 }
 
 func (a *application) signalCommand() *cobra.Command {
-	var payload string
+	var payload, id string
 	cmd := a.decision("signal RUN NAME", "Send a run a signal", func(args []string) (in core.Input, err error) {
-		in = core.Input{Kind: core.InputSignal, Name: args[1], Value: map[string]any{}}
+		in = core.Input{Kind: core.InputSignal, Name: args[1], Ticket: id, Value: map[string]any{}}
 		if payload != "" {
 			in.Value, err = loadValue(payload, nil)
 		}
 		return in, err
 	})
 	cmd.Flags().StringVar(&payload, "payload", "", "the signal's payload: a JSON or YAML `file`, or - (default {})")
+	cmd.Flags().StringVar(&id, "id", "", "your own `id` for the signal, under which it counts once however often it is sent")
 	return cmd
 }
 

@@ -142,6 +142,8 @@ const originNotShown = "This shows consistency, not origin: anyone can sign. Nam
 
 func (a *application) printVerified(file string, v evidence.Verdict) (err error) {
 	switch {
+	case !v.Valid && v.Problem.Newer:
+		err = fmt.Errorf("%s can't be checked here: %s", file, v.Problem.Reason)
 	case !v.Valid && v.Problem.Run == "":
 		err = fmt.Errorf("%s:%d: %s; `pawl export` writes an evidence file", file, v.Line, v.Problem.Reason)
 	case !v.Valid:

@@ -17,9 +17,9 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/gateway"
 	"github.com/pawl/pawl/internal/serve/server"
-	"github.com/pawl/pawl/internal/serve/token"
 )
 
 // gatewayFlags are the flags of `gateway`.

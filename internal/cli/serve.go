@@ -15,10 +15,10 @@ import (
 
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/cluster"
 	"github.com/pawl/pawl/internal/serve/server"
 	"github.com/pawl/pawl/internal/serve/service"
-	"github.com/pawl/pawl/internal/serve/token"
 	"github.com/pawl/pawl/internal/trial/eval"
 )
 

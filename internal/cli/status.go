@@ -105,8 +105,12 @@ func (a *application) printStatus(run *runner.Run) {
 	}
 	// Resuming does nothing for a run that only listens, unless some time is to run out.
 	if listens := run.Offered() != nil && v.Status == core.Waiting && run.Wake(0) == 0; !run.Ended() && !listens {
+		next := "resume"
+		if _, forGood := run.Blocked(); forGood {
+			next = "cancel"
+		}
 		a.out.line("")
-		a.out.line("To go on: " + a.hint("resume", string(run.ID())))
+		a.out.line("To go on: " + a.hint(next, string(run.ID())))
 	}
 }
 
@@ -117,6 +121,8 @@ func printWaiter(c *console, w core.Waiter) {
 		c.spans(span{warn, "Approval needed"}, span{plain, " for "}, span{strong, w.Tool}, span{plain, ", from " + w.Reason})
 	case core.ForUnknown:
 		c.spans(span{warn, "Outcome unknown"}, span{plain, " for "}, span{strong, w.Tool}, span{plain, ": " + w.Reason})
+	case core.ForBlock:
+		c.spans(span{warn, "Blocked"}, span{plain, ": " + w.Reason})
 	case core.ForSignal:
 		c.spans(span{warn, "Waiting"}, span{plain, " for the signal "}, span{strong, w.ID})
 	case core.ForTimer:
@@ -144,8 +150,10 @@ func printWaiter(c *console, w core.Waiter) {
 			c.value("see", need.See)
 		}
 	}
-	for _, name := range w.Approvers {
-		c.field("given", "by "+name)
+	if w.Kind == core.ForApproval { // An unknown call's reason says who has said what.
+		for _, name := range w.Approvers {
+			c.field("given", "by "+name)
+		}
 	}
 	if w.Until != 0 {
 		c.field("until", timeline.Time(w.Until))
@@ -155,27 +163,33 @@ func printWaiter(c *console, w core.Waiter) {
 func (a *application) printChoices(run string, w core.Waiter) {
 	switch w.Kind {
 	case core.ForApproval:
-		approve := []string{"approve", run, w.ID}
-		for _, need := range w.Needs {
-			if need.Role != "" && !w.Signed {
-				approve = append(approve, "--role", need.Role)
-			}
-		}
 		if w.Signed {
 			a.out.field("digest", w.Digest.String())
-			approve = append(approve, "--key", "FILE")
 		}
-		a.out.field("yes", a.hint(approve...))
+		a.out.field("yes", a.hint(withProof(w, "approve", run, w.ID)...))
 		a.out.field("no", a.hint("reject", run, w.ID))
 	case core.ForUnknown:
 		a.out.line("  Find out whether the call took effect, then say so:")
-		a.out.field("it did", a.hint("resolve", run, w.ID, "--outcome", "succeeded"))
+		a.out.field("it did", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "succeeded")...))
 		// Given again after a retry, this one could have the write repeated.
-		a.out.field("if not", a.hint("resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt)))
+		a.out.field("if not", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt))...))
 	case core.ForSignal:
 		a.out.field("send", a.hint("signal", cmp.Or(w.Run, run), w.ID, "--payload", "FILE"))
-	case core.ForTimer, core.ForAgent:
+	case core.ForTimer, core.ForAgent, core.ForBlock:
 	}
+}
+
+// withProof adds to a command the flags by which a person shows that they may decide on w.
+func withProof(w core.Waiter, command ...string) []string {
+	if w.Signed {
+		return append(command, "--key", "FILE")
+	}
+	for _, need := range w.Needs {
+		if need.Role != "" {
+			command = append(command, "--role", need.Role)
+		}
+	}
+	return command
 }
 
 // printHowToConnect says how an agent can reach a run that listens.

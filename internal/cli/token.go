@@ -13,7 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/runner/token"
 )
 
 func (a *application) tokenCommand() *cobra.Command {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,30 +34,37 @@ func (a *application) workerCommand() *cobra.Command {
 		} else if err := f.checkLimits(); err != nil {
 			return err
 		}
-		// A run is pinned to its own definition and model, so only the names matter.
+		// A run is pinned to its own definition and model, so only the names matter, and the
+		// folders, for a run whose own has gone.
 		var names []string
+		host := a.newHost()
 		for _, file := range files {
 			m, err := a.loadMachine(file)
 			if err != nil {
 				return err
 			}
+			dir, err := filepath.Abs(filepath.Dir(file))
+			if err != nil {
+				return err
+			}
 			names = append(names, m.Name)
+			host.SetFolder(m.Name, dir)
 		}
-		return a.work(ctx, names, &f)
+		return a.work(ctx, host, names, &f)
 	})
 	cmd.Args = cobra.MinimumNArgs(1)
 	f.drivingFlags(cmd)
 	return cmd
 }
 
-func (a *application) work(ctx context.Context, machines []string, f *serveFlags) error {
+func (a *application) work(ctx context.Context, host *runner.Host, machines []string, f *serveFlags) error {
 	driving := a.driving(f)
 	w, err := server.NewWorker(driving)
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	return a.withStore(ctx, nil, func(r *runner.Runner) error {
+	return a.withStore(ctx, host, func(r *runner.Runner) error {
 		if !store.IsURL(a.storeLocation()) {
 			driving.Log.Warn("the store is a file, so this worker shares runs with this host alone; see --store", "store", a.storeName())
 		}

@@ -23,8 +23,8 @@ func (r *Run) accepts(in *Input) error {
 	if r.end != nil {
 		return ErrEnded
 	}
-	err := r.wellFormed(in)
-	if err == nil {
+	err := r.prepareFor(in)
+	if err == nil && in.Panic == "" {
 		err = r.checkValue(in)
 	}
 	if err != nil {
@@ -33,52 +33,61 @@ func (r *Run) accepts(in *Input) error {
 	return nil
 }
 
-// wellFormed checks what applying an input relies on.
-func (r *Run) wellFormed(in *Input) error {
+// prepareFor checks what applying an input relies on. Before a run's first input, it loads
+// the machine under the semantics that the input names.
+func (r *Run) prepareFor(in *Input) error {
 	if (in.Kind == InputStart) != (r.origin == nil) || in.Kind != InputStart && r.visit == nil {
 		return errors.New("a run starts with its first record, and only then")
-	}
-	complete := false
-	switch in.Kind {
-	case InputStart:
-		if o := in.Origin; o != nil && (o.Format != journal.Format || o.Semantics < semantics.First || o.Semantics > semantics.Present) {
-			return fmt.Errorf("the run has format %d and semantics %d, which this pawl does not know; upgrade pawl", o.Format, o.Semantics)
-		}
-		complete = in.Origin != nil && in.Origin.Definition == r.m.Hash
-		if complete {
-			m, err := r.m.Under(in.Origin.Semantics)
-			if err != nil {
-				return err
-			}
-			*r = *New(m)
-		}
-	case InputResume, InputTick, InputChildReady:
-		complete = true
-	case InputFork:
-		complete = r.inheriting && in.By != nil
-	case InputReply:
-		complete = in.Reply != nil && r.visit.try.flying
-	case InputResult, InputReport:
-		complete = in.Result != nil
-	case InputPropose, InputObserve:
-		complete = in.Ticket != "" && (in.Kind == InputPropose || r.origin.Audit)
-	case InputResolve:
-		complete = in.By != nil && (in.Outcome == machine.Succeeded || in.Outcome == machine.Failed)
-	case InputApprove:
-		complete = in.By != nil && in.By.ID != ""
-	case InputReject, InputSignal, InputCancel:
-		complete = in.By != nil
-	}
-	if !complete {
+	} else if err := in.checkVersions(); err != nil {
+		return err
+	} else if !r.complete(in) {
 		return fmt.Errorf("an input of kind %q is incomplete or out of place", in.Kind)
 	}
+	if in.Kind == InputStart && in.Origin.Semantics != r.m.Semantics {
+		m, err := r.m.Under(in.Origin.Semantics)
+		if err != nil {
+			return err
+		}
+		*r = *New(m)
+	}
 	return nil
+}
+
+func (r *Run) complete(in *Input) bool {
+	switch in.Kind {
+	case InputStart:
+		o := in.Origin
+		return o != nil && o.Definition == r.m.Hash && o.Format == journal.Format && o.Semantics >= semantics.First
+	case InputResume, InputTick, InputChildReady:
+		return true
+	case InputFork:
+		return r.inheriting && in.By != nil
+	case InputReply:
+		return in.Reply != nil && r.visit.asking
+	case InputResult, InputReport:
+		return in.Result != nil
+	case InputPropose, InputObserve:
+		return in.Ticket != "" && (in.Kind == InputPropose || r.origin.Audit)
+	case InputResolve:
+		return in.By != nil && (in.Outcome == machine.Succeeded || in.Outcome == machine.Failed)
+	case InputApprove:
+		return in.By != nil && in.By.ID != ""
+	case InputReject, InputSignal, InputCancel:
+		return in.By != nil
+	case InputUpgrade:
+		return in.Semantics > r.semantics
+	case InputBlock:
+		return in.Note != ""
+	case InputMove, InputShare:
+		return in.Name != ""
+	}
+	return false
 }
 
 // checkValue holds what a person supplies to its schema.
 func (r *Run) checkValue(in *Input) (err error) {
 	var what string
-	switch c := r.slot(in.ID); {
+	switch c := r.openCall(in.ID); {
 	case in.Kind == InputStart:
 		what, err = "the input", r.m.Input.Check(in.Origin.Input)
 	case in.Kind == InputPropose || in.Kind == InputObserve:

@@ -1,121 +1,211 @@
 package core
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"time"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
-// The limits on one state's calls.
+// Every call passes the gate twice, whatever its source:
+//
+//	admit      offered → arguments → rules → budget → keys (looked at) → ask people
+//	dispatch                         rules → budget → approval used → keys (taken) → run
+//
+// The first pass sees to it that nobody is asked about a call that can't go ahead. The
+// second catches what has changed since. This file has the first.
+
 const (
-	maxBatch      = machine.MaxItems
-	maxBatchBytes = 64 << 20
+	notPermitted = "the call was not permitted"
+	maxToolChars = 100
 )
 
-// admit gates a state's calls in order, and lets in all of them or none.
-func (s *step) admit(v *visit) bool {
-	batch, err := s.propose(v.state)
-	if err != nil {
-		s.finish(Event{Outcome: machine.Invalid, Error: err.Error()})
-		return false
-	}
-	deny := func(d *denial, p *proposal) bool {
-		s.deny("", p, d)
-		s.finish(Event{Outcome: machine.Denied, Error: d.told})
-		return false
-	}
-	// Spare room in s.calls is borrowed here, and written again on admission.
-	history, tools := s.calls, make([]*machine.Tool, len(batch))
-	for i, p := range batch {
-		tools[i] = p.tool
-		if d := s.examine(p, history); d != nil {
-			return deny(d, p)
-		} else if i+1 < len(batch) {
-			history = append(history, ledgerEntry(p.tool, p.args))
-		}
-	}
-	if stop := s.stopsBatch(tools); stop != nil {
-		s.finish(*stop)
-		return false
-	}
-	// Nobody is asked to approve a call whose key is already taken.
-	keys := map[OnceKey]bool{}
-	for _, p := range batch {
-		if p.claim == nil {
-			continue
-		}
-		if d := s.checkOnce(p.claim); d != nil {
-			return deny(d, p)
-		} else if keys[*p.claim] {
-			return deny(denied(fmt.Sprintf("once: two of these calls have the key %s", p.claim.Key)), p)
-		}
-		keys[*p.claim] = true
-	}
-	for _, p := range batch {
-		s.let(p, p.args)
-	}
-	return true
+// proposal is a call at the gate.
+type proposal struct {
+	source source
+	// A source that proposes gives the name of a tool, and those that it could choose
+	// among. Any other gives the tool itself.
+	name    string
+	offered []*machine.Tool
+	tool    *machine.Tool
+	// args is nil if they could not be read, and unreadable then says why. bound are those
+	// among them that the tool set itself.
+	args, bound map[string]any
+	unreadable  error
+
+	// The gate fills in what the rules ask of people, how long that may take, and the key.
+	needs   []Need
+	expires time.Duration
+	onceKey *OnceKey
 }
 
-// let admits a call that has passed the gate so far, with args for its record.
-func (s *step) let(p *proposal, args map[string]any) *call {
-	e := Event{Kind: EventAdmit, ID: s.nextCallID(), Tool: p.tool.Name, Args: args}
-	if p.claim != nil {
-		e.Name = p.claim.Key
+// refusal is why the gate does not let a call through.
+type refusal struct {
+	// outcome is `denied` or `budget`. Its Error is all that a model may learn.
+	outcome Event
+	// objections are for people, and are about the call that is refused.
+	objections []Objection
+	refused    *proposal
+}
+
+// denied is a refusal whose reason is kept from the model.
+func denied(reason string) *refusal { return denial(notPermitted, Objection{Reason: reason}) }
+
+// deniedOpenly is a refusal whose reason gives nothing away, so the model may read it.
+func deniedOpenly(reason string) *refusal { return denial(reason, Objection{Reason: reason}) }
+
+func denial(told string, objections ...Objection) *refusal {
+	return &refusal{outcome: Event{Outcome: machine.Denied, Error: told}, objections: objections}
+}
+
+// of says which call a refusal, if there is one, is about.
+func (r *refusal) of(p *proposal) *refusal {
+	if r != nil {
+		r.refused = p
 	}
-	s.emit(e)
+	return r
+}
+
+// admit puts calls to the gate in order, and gives the first refusal. Without one, all of
+// them may be let in. It changes nothing in the run. others are the calls that have been
+// admitted and have yet to start.
+func (s *step) admit(others unstarted, batch ...*proposal) *refusal {
+	// Spare room in the ledger's list is borrowed here, and written again on admission.
+	history := s.ledger.entries
+	if len(batch) == 1 && batch[0].source == fromReconcile { // it starts at once
+		history = s.history(nil)
+	}
+	for i, p := range batch {
+		if refused := s.examine(p, history); refused != nil {
+			return refused.of(p)
+		}
+		if others.add(p.tool); i+1 < len(batch) {
+			history = append(history, newEntry(p.tool, p.args))
+		}
+	}
+	switch {
+	case len(batch) == 0:
+		return nil
+	case s.semantics.UnorderedChecks() && batch[0].source.proposes():
+		if refused := s.checkNewKeys(batch); refused != nil {
+			return refused
+		}
+		return s.checkBudget(others)
+	}
+	if refused := s.checkBudget(others); refused != nil {
+		return refused
+	}
+	return s.checkNewKeys(batch)
+}
+
+// examine checks what concerns one call alone: its tool, its arguments and its rules.
+// history is the calls before it.
+func (s *step) examine(p *proposal, history []any) *refusal {
+	if refused := s.checkOffered(p); refused != nil {
+		return refused
+	}
+	if refused := s.checkArguments(p, history); refused != nil {
+		return refused
+	}
+	if refused := s.checkRules(p, history); refused != nil {
+		return refused
+	}
+	return s.workOutOnceKey(p, history)
+}
+
+// checkOffered finds the tool that a model or an agent named.
+func (s *step) checkOffered(p *proposal) *refusal {
+	if !p.source.proposes() {
+		return nil
+	}
+	//plant:sim unoffered-tool-accepted after $1 = max($1, 0)
+	i := slices.IndexFunc(p.offered, func(t *machine.Tool) bool { return t.Name == p.name })
+	if i < 0 {
+		return deniedOpenly(fmt.Sprintf("no tool %q is offered here", text.Clip(p.name, maxToolChars)))
+	}
+	p.tool = p.offered[i]
+	return nil
+}
+
+// checkArguments adds the arguments that the tool binds, and holds the whole to its schema.
+func (s *step) checkArguments(p *proposal, history []any) *refusal {
+	if p.unreadable != nil {
+		return deniedOpenly("bad arguments: " + s.explain(p.unreadable))
+	}
+	if p.tool.Bind != nil {
+		bound, err := p.tool.Bind.Eval(s.callVars(p, history))
+		if err != nil {
+			return denied("bind: " + s.explain(err))
+		}
+		p.bound, _ = bound.(map[string]any)
+		p.args = maps.Clone(p.args)
+		maps.Copy(p.args, p.bound)
+	}
+	if _, depth := value.Measure(p.args); depth >= value.MaxDepth {
+		p.args = nil // a record that held them could not be read back
+		return denied("the arguments are " + value.ErrTooDeep.Error())
+	}
+	err := s.checkArgs(p.tool, p.args)
+	if err == nil {
+		return nil
+	}
+	// The model may read what is wrong, unless that could quote a bound value.
+	if v, _ := errors.AsType[*schema.Violation](err); p.tool.Bind == nil || v != nil && v.Spares(p.tool.Bound) {
+		return deniedOpenly("bad arguments: " + s.explain(err))
+	}
+	return denied("bad arguments: " + s.explain(err))
+}
+
+// refuse records the objections to a call that was not admitted, and gives its outcome.
+func (s *step) refuse(r *refusal) Event {
+	switch p := r.refused; {
+	case p == nil:
+	case p.source.proposes():
+		s.object(Event{Tool: text.Clip(p.name, maxToolChars)}, r)
+	default:
+		s.object(Event{Tool: p.tool.Name, Args: p.args}, r)
+	}
+	return r.outcome
+}
+
+// object records each of a refusal's objections. about names the call.
+func (s *step) object(about Event, r *refusal) {
+	for _, o := range r.objections {
+		about.Kind, about.Name, about.Reason = EventDeny, o.Rule, o.Reason
+		s.emit(about)
+		about.Args = nil
+	}
+}
+
+// letIn records a call that [step.admit] has passed, and asks people if its rules say so.
+func (s *step) letIn(p *proposal) *call {
+	c := s.enterInLedger(p)
 	// A call that waits for a person holds no key meanwhile.
-	c := s.slot(e.ID)
 	if s.approved(c, p) && s.visit.state.Work != machine.Approve {
-		s.claim(c)
+		s.takeOnceKey(c)
 	}
 	return c
 }
 
-func (r *Run) nextCallID() string { return r.origin.Key + "-" + strconv.Itoa(r.callCount+1) }
-
-// propose evaluates the arguments of a state's calls.
-func (r *Run) propose(state *machine.State) ([]*proposal, error) {
-	calls, items := state.Calls, []any(nil)
-	if state.Each != nil {
-		each, err := state.Each.Eval(r.vars)
-		if err != nil {
-			return nil, fmt.Errorf("each: %w", err)
-		}
-		var isList bool
-		if items, isList = each.([]any); !isList {
-			return nil, fmt.Errorf("each: expected a list, and got a value of type %s", value.TypeName(each))
-		} else if len(items) > maxBatch {
-			return nil, fmt.Errorf("each: %d items are more than the limit of %d", len(items), maxBatch)
-		}
-		calls = slices.Repeat(calls, len(items))
+func (s *step) enterInLedger(p *proposal) *call {
+	e := Event{Kind: EventAdmit, ID: s.nextCallID(), Tool: p.name, Args: p.bound}
+	if !p.source.proposes() {
+		e.Tool, e.Args = p.tool.Name, p.args
 	}
-	batch, total := make([]*proposal, len(calls)), 0
-	for i, c := range calls {
-		vars := r.vars
-		if state.Each != nil {
-			vars = r.with(map[string]any{"item": items[i]})
-		}
-		v, err := c.Args.Eval(vars)
-		if err != nil {
-			return nil, fmt.Errorf("args: %w", err)
-		}
-		args, ok := v.(map[string]any)
-		if !ok {
-			return nil, fmt.Errorf("args: expected an object, and got a value of type %s", value.TypeName(v))
-		}
-		size, _ := value.Measure(args)
-		if total += size; total > maxBatchBytes {
-			return nil, fmt.Errorf("args: together they are larger than the limit of %d MiB", maxBatchBytes>>20)
-		}
-		batch[i] = &proposal{tool: c.Tool, args: args}
+	if p.onceKey != nil {
+		e.Name = p.onceKey.Key
 	}
-	return batch, nil
+	s.emit(e)
+	return s.ledger.byID[e.ID]
 }
 
-func ledgerEntry(tool *machine.Tool, args map[string]any) map[string]any {
-	return map[string]any{"tool": tool.Name, "args": args, "status": string(Pending), "result": nil}
+func (r *Run) nextCallID() string {
+	return r.origin.Key + "-" + strconv.Itoa(len(r.ledger.byID)+1)
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// shared are the parts of a budget that a tree of runs spends together. Time is
+// sharedLimits are the parts of a budget that a tree of runs spends together. Time is
 // not among them: it passes for a parent while its children work.
-var shared = []string{limitSteps, limitModelCalls, limitToolCalls, limitTokens, limitDelegations, limitHandoffs}
+var sharedLimits = []string{limitSteps, limitModelCalls, limitToolCalls, limitTokens, limitDelegations, limitHandoffs}
 
-// part points to a part of a budget, or is nil.
-func part(b *machine.Budget, limit string) *int64 {
+// budgetPart points to a part of a budget, or is nil.
+func budgetPart(b *machine.Budget, limit string) *int64 {
 	switch limit {
 	case limitSteps:
 		return &b.Steps
@@ -35,9 +35,9 @@ func part(b *machine.Budget, limit string) *int64 {
 }
 
 func (r *Run) charge(spent *machine.Budget) {
-	for _, limit := range shared {
-		total := part(&r.spent, limit)
-		*total += min(max(*part(spent, limit), 0), math.MaxInt64-*total)
+	for _, limit := range sharedLimits {
+		total := budgetPart(&r.spent, limit)
+		*total += min(max(*budgetPart(spent, limit), 0), math.MaxInt64-*total)
 	}
 }
 
@@ -53,7 +53,7 @@ func (r *Run) childLimit() string {
 func (r *Run) lent(limit string) (n int64) {
 	for c := range r.visit.liveCalls() {
 		if c.child != nil {
-			n += *part(&c.child.allowance, limit)
+			n += *budgetPart(&c.child.allowance, limit)
 		}
 	}
 	return n
@@ -61,43 +61,60 @@ func (r *Run) lent(limit string) (n int64) {
 
 // free is how much of a part is neither spent nor lent.
 func (r *Run) free(limit string) int64 {
-	return *part(&r.budget, limit) - *part(&r.spent, limit) - r.lent(limit)
+	return *budgetPart(&r.budget, limit) - *budgetPart(&r.spent, limit) - r.lent(limit)
 }
 
-// stopsBatch gives the outcome, if the budget has no room for calls of these tools.
-// A limit on children stops those alone, and leaves the run free to do other work.
-func (r *Run) stopsBatch(tools []*machine.Tool) *Event { return r.stopsBeside(tools, 0, 0) }
+// unstarted counts calls that need a place in the budget.
+type unstarted struct {
+	calls int
+	// children is how many of them are calls of a machine.
+	children int64
+}
 
-// stopsBeside is stopsBatch with so many further calls, of which some are of children.
-func (r *Run) stopsBeside(tools []*machine.Tool, calls int, children int64) *Event {
-	for _, t := range tools {
-		if t.Machine != nil {
-			children++
+func (u *unstarted) add(t *machine.Tool) {
+	u.calls++
+	if t.Machine != nil {
+		u.children++
+	}
+}
+
+// unstarted counts the visit's calls that have been admitted and have yet to start.
+func (v *visit) unstarted() unstarted {
+	u := unstarted{v.fresh, int64(v.freshChildren)}
+	for c := range v.liveCalls() {
+		if !c.in(phaseSettled) && c.attempt.number == 0 {
+			u.add(c.tool)
 		}
 	}
-	if limit := r.stopsCalls(len(tools) + calls); limit != "" && len(tools)+calls > 0 {
-		return new(r.overBudget(limit))
+	return u
+}
+
+// checkBudget refuses calls for which the budget has no room. A limit on children stops
+// those alone, and leaves the run free to do other work.
+func (r *Run) checkBudget(u unstarted) *refusal {
+	if limit := r.limitOnCalls(u.calls); limit != "" {
+		return &refusal{outcome: r.overBudget(limit)}
 	}
 	for _, limit := range []string{limitDepth, r.childLimit()} {
-		need := children
+		need := u.children
 		if limit == limitDepth {
-			need = min(children, 1)
+			need = min(need, 1)
 		}
-		if need > 0 && *part(&r.spent, limit)+need > *part(&r.budget, limit) {
-			return &Event{Outcome: machine.OverBudget, Short: limit, Error: r.overspent(limit)}
+		if need > 0 && *budgetPart(&r.spent, limit)+need > *budgetPart(&r.budget, limit) {
+			return &refusal{outcome: Event{Outcome: machine.OverBudget, Short: limit, Error: r.overspent(limit)}}
 		}
 	}
 	return nil
 }
 
-// allow works out what a child may spend: an even share of what is free, among
+// allowanceFor works out what a child may spend: an even share of what is free, among
 // the children that can start beside it, and no more than its own budget. It gives
 // nil while the child must wait for others to return what they don't need.
 // reserved is how many calls other than c have yet to start.
-func (r *Run) allow(c *call, reserved int) *machine.Budget {
+func (r *Run) allowanceFor(c *call, reserved int) *machine.Budget {
 	v := r.visit
 	waits := func(other *call) bool {
-		return other != c && other.child == nil && other.tool.Machine != nil && other.settled == nil
+		return other != c && other.child == nil && other.tool.Machine != nil && !other.in(phaseSettled)
 	}
 	open, waiting := 0, v.freshChildren
 	if c.fresh {
@@ -119,7 +136,7 @@ func (r *Run) allow(c *call, reserved int) *machine.Budget {
 		room = min(room, v.state.Concurrency-open-1)
 	}
 	var peers []*machine.Machine
-	for other := v.from(0, true); other != nil && len(peers) < min(waiting, room); other = v.from(other.place+1, true) {
+	for other := v.from(0, true); other != nil && len(peers) < min(waiting, room); other = v.from(other.position+1, true) {
 		if waits(other) {
 			peers = append(peers, other.tool.Machine)
 		}
@@ -129,7 +146,7 @@ func (r *Run) allow(c *call, reserved int) *machine.Budget {
 		TimeMS: sooner(min(own.TimeMS, r.timeLeft()), v.state.Deadline.Milliseconds()),
 		Depth:  min(own.Depth, r.budget.Depth-1), Children: min(own.Children, r.budget.Children),
 	}
-	for _, limit := range shared {
+	for _, limit := range sharedLimits {
 		left := r.free(limit)
 		if limit == limitToolCalls {
 			left -= int64(1 + reserved)
@@ -138,18 +155,19 @@ func (r *Run) allow(c *call, reserved int) *machine.Budget {
 		}
 		others := make([]int64, len(peers))
 		for i, peer := range peers {
-			others[i] = wants(peer, limit)
+			others[i] = usableBudget(peer, limit)
 		}
-		want := wants(c.tool.Machine, limit)
-		if *part(b, limit) = share(max(left, 0), want, others); left <= 0 && want > 0 && r.lent(limit) > 0 {
+		want := usableBudget(c.tool.Machine, limit)
+		*budgetPart(b, limit) = evenShare(max(left, 0), want, others)
+		if left <= 0 && want > 0 && r.lent(limit) > 0 {
 			return nil
 		}
 	}
 	return b
 }
 
-// wants is a machine's own budget for a part, unless it has no way to spend that.
-func wants(m *machine.Machine, limit string) int64 {
+// usableBudget is a machine's own budget for a part, unless it has no way to spend that.
+func usableBudget(m *machine.Machine, limit string) int64 {
 	b := m.Budget
 	if !m.May.Ask {
 		b.ModelCalls, b.Tokens = 0, 0
@@ -163,11 +181,11 @@ func wants(m *machine.Machine, limit string) int64 {
 	if !m.May.HandOff {
 		b.Handoffs = 0
 	}
-	return *part(&b, limit)
+	return *budgetPart(&b, limit)
 }
 
-// share divides evenly, once those who want less than their part have had it.
-func share(left, want int64, others []int64) int64 {
+// evenShare divides evenly, once those who want less than their part have had it.
+func evenShare(left, want int64, others []int64) int64 {
 	n := int64(len(others) + 1)
 	for _, other := range slices.Sorted(slices.Values(others)) {
 		if other > left/n {

@@ -9,7 +9,7 @@ import (
 // Stage is how far an outside agent's call has come.
 type Stage string
 
-// The stages. Only Done and InDoubt leave the agent nothing to do or to wait for.
+// The stages. Only StageDone and StageUnknown leave the agent nothing to do or to wait for.
 const (
 	StageQueued   Stage = "queued"   // it is to be proposed again
 	StageApproval Stage = "approval" // it waits for people
@@ -37,13 +37,13 @@ type Answer struct {
 	Call string
 	Args map[string]any
 
-	// Request and Needs are set while it is Asking. Until, unless zero, is when
+	// Request and Needs are set while it is at StageApproval. Until, unless zero, is when
 	// that ends by itself, or by when the agent must report.
 	Request string
 	Needs   []Need
 	Until   int64
 
-	// Outcome is set once it is Done, and Status too if it ran.
+	// Outcome is set once it is at StageDone, and Status too if it ran.
 	Outcome machine.Outcome
 	Status  Status
 	Result  any
@@ -55,11 +55,11 @@ type Answer struct {
 
 // Answer says how the call that was proposed under a ticket stands.
 func (r *Run) Answer(name string) Answer {
-	t, shut := r.tickets[name], r.shut()
+	t, closed := r.tickets[name], r.closedToCalls()
 	switch {
-	case shut != "" && (t == nil || t.call != nil && t.call.shelved && t.call.settled == nil):
-		a := Answer{Stage: StageDone, Outcome: machine.Denied, Told: shut, Objections: []Objection{{Reason: shut}}}
-		if r.exhausted != "" {
+	case closed != "" && (t == nil || t.call != nil && t.call.in(phaseSetAside)):
+		a := Answer{Stage: StageDone, Outcome: machine.Denied, Told: closed, Objections: []Objection{{Reason: closed}}}
+		if r.spentLimit != "" {
 			a.Outcome = machine.OverBudget
 		}
 		return a
@@ -79,12 +79,12 @@ func (r *Run) Answer(name string) Answer {
 		if e.Outcome == machine.Denied && e.Reason != "" {
 			a.Objections = []Objection{{Reason: e.Reason}}
 		}
-	case c.unknown && c.probe == nil && (c.probed || c.tool.Reconcile == nil):
-		a.Stage, a.Status, a.Told = StageUnknown, Unknown, "the call may have taken effect: "+c.problem
-	case c.request != nil && !c.request.granted():
+	case c.in(phaseUnknown) && c.reconciler == nil && (c.doubt.reconcileAsked || c.tool.Reconcile == nil):
+		a.Stage, a.Status, a.Told = StageUnknown, Unknown, "the call may have taken effect: "+c.doubt.problem
+	case c.in(phaseAsking | phaseSetAside):
 		a.Stage, a.Request, a.Needs, a.Until = StageApproval, c.request.id, c.request.needs, c.request.until
-	case c.entrusted():
-		a.Stage, a.Until = StagePerform, c.until
+	case c.withAgent():
+		a.Stage, a.Until = StagePerform, c.reportBy
 	}
 	return a
 }

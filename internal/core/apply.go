@@ -11,31 +11,33 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// take makes the changes that an input brings whatever is decided.
-func (r *Run) take(in *Input) {
+// applyInput makes the changes that an input brings whatever is decided.
+func (r *Run) applyInput(in *Input) {
 	r.now = max(r.now, in.At)
 	if !in.Kind.fromDriver() {
 		if !r.busy() { // a person may start a backoff, which must not cover the wait for them
-			r.metered = r.now
+			r.chargedUntil = r.now
 		}
 		return
 	}
 	// The time that a run lay with no driver is not its to pay for.
 	//plant:sim budget-reset-on-resume before if $1 == $2 { zero(&$4) }
 	if in.Kind != InputResume && in.Kind != InputFork && r.busy() {
-		r.spent.TimeMS += r.now - r.metered
+		r.spent.TimeMS += r.now - r.chargedUntil
 	}
-	r.clock, r.metered, r.restless = r.now, r.now, false
-	switch in.Kind {
+	r.drivenAt, r.chargedUntil, r.needsTick = r.now, r.now, false
+	switch in.Kind { //nolint:exhaustive // The other inputs change a run only through their events.
 	case InputStart:
-		r.inheriting = in.Origin.Fork != nil
+		r.inheriting, r.semantics, r.family = in.Origin.Fork != nil, in.Origin.Semantics, in.Origin.Family
 		r.origin, r.budget = in.Origin, *cmp.Or(in.Origin.Allowance, &r.m.Budget)
 	case InputResume, InputFork:
-		for _, c := range r.visit.slots {
-			c.probed = c.probed && !c.unknown
+		for _, c := range r.visit.calls {
+			if c.in(phaseUnknown) { // each driver asks once
+				c.doubt.reconcileAsked = false
+			}
 		}
 	case InputReply:
-		r.visit.try.flying = false
+		r.visit.asking = false
 		r.replies[r.visit.state.Name]++
 		for _, n := range []int64{in.Reply.Usage.Input, in.Reply.Usage.Output} {
 			r.spent.Tokens += min(max(n, 0), math.MaxInt64-r.spent.Tokens)
@@ -50,13 +52,13 @@ func (r *Run) apply(in *Input, e *Event) error {
 		return errors.New("the run is in no state")
 	}
 	for _, limit := range [...]string{e.Limit, e.Short} {
-		if limit != "" && part(&r.budget, limit) == nil {
+		if limit != "" && budgetPart(&r.budget, limit) == nil {
 			return fmt.Errorf("a budget has no part %q", limit)
 		}
 	}
-	r.exhausted = cmp.Or(r.exhausted, e.Limit)
+	r.spentLimit = cmp.Or(r.spentLimit, e.Limit)
 	if e.Short != "" || e.Kind == EventOutcome || e.Kind == EventBar {
-		r.short = e.Short
+		r.shortLimit = e.Short
 	}
 	objections := r.objections
 	r.objections = nil
@@ -83,7 +85,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		r.setLast(e.Outcome, result, e.Error)
 		if q := v.state.Question; q != nil && v.state.Thread != "" && e.Outcome == machine.Succeeded && in.Reply != nil {
 			t := r.thread(v.state.Thread)
-			t.join(r.m.Semantics, q, in.Reply)
+			t.addReply(r.m.Semantics, q, in.Reply)
 			r.last["calls"] = listCalls(t.proposed)
 		}
 		return err
@@ -98,24 +100,25 @@ func (r *Run) apply(in *Input, e *Event) error {
 		r.signals[e.Name] = append(received, in.Value)
 		r.inbox[e.Name] = append(r.inbox[e.Name], signal{r.signalCount, r.now, in.Value})
 		r.signalCount++
-		r.restless = r.restless || v.state.Signal == e.Name || r.listening() && len(v.slots) == 0
+		r.needsTick = r.needsTick || v.state.Signal == e.Name || r.listening() && len(v.calls) == 0
 	case EventDetach:
 		r.detach(in)
 	case EventPause:
-		r.restless = true
+		r.needsTick = true
 	case EventStop:
-		r.cancelling = true
-		for _, c := range v.slots {
+		r.cancelling, r.failure = true, e.Error
+		for _, c := range v.calls {
 			if c.child != nil {
-				r.stir(c)
+				r.markChildReady(c)
 			}
 		}
 	case EventDeny:
 		r.objections = append(objections, Objection{e.Name, e.Reason})
-		if c := r.slot(e.ID); c != nil {
+		if c := r.openCall(e.ID); c != nil {
 			c.objections = r.objections
 		}
-		if r.denial = e.Tool + ": " + e.Reason; e.Name != "" {
+		r.denial = e.Tool + ": " + e.Reason
+		if e.Name != "" {
 			r.denial = e.Tool + ", by the rule " + e.Name + ": " + e.Reason
 		}
 	case EventLate, EventWake, EventRefusal:
@@ -123,12 +126,29 @@ func (r *Run) apply(in *Input, e *Event) error {
 		return r.applyAdmit(in, e)
 	case EventVote, EventVeto:
 		return r.applyAnswer(in, e)
-	default:
-		if e.ID == "" && (e.Kind == EventRetry || e.Kind == EventLost) {
-			v.try.stop(e)
-			return nil
+	case EventWithdraw:
+		return r.applyWithdraw(e)
+	case EventUpgrade:
+		return r.applyUpgrade(in)
+	case EventBlock:
+		r.blocked, r.blockedAt = e.Reason, r.now
+	case EventUnblock:
+		r.blocked = ""
+	case EventMove:
+		r.applyMove(e)
+	case EventShare:
+		r.applyShare(e)
+	case EventRetry, EventLost:
+		if e.ID != "" {
+			return r.applyToCall(in, e)
 		}
+		v.asking = false
+		v.attempt.stop(e)
+	case EventRequest, EventUse, EventTakeKey, EventSetAside, EventDispatch, EventUnknown, EventReconcile, EventNotReconciled,
+		EventAttest, EventSettle, EventChildWaits, EventChildReady, EventChildResumed:
 		return r.applyToCall(in, e)
+	default:
+		return fmt.Errorf("an event of kind %q is not known", e.Kind)
 	}
 	return nil
 }
@@ -146,8 +166,8 @@ func (r *Run) applyAsk(e *Event) error {
 		t.see = value.Canonical(e.Value)
 		t.add(model.Message{Role: model.User, Text: string(t.see)})
 	}
-	v.begun = true
-	v.try.start(e)
+	v.begun, v.asking = true, true
+	v.attempt.start(e)
 	r.spent.ModelCalls++
 	return nil
 }
@@ -160,19 +180,19 @@ func (r *Run) enter(name string) error {
 	visits, _ := r.visits[name].(int64)
 	r.visits[name] = visits + 1
 	r.spent.Steps++
-	if r.exhausted != "" {
-		r.grace++
+	if r.spentLimit != "" {
+		r.statesSinceSpent++
 	}
 	r.path = append(r.path, state.Name)
-	r.visit, r.unheard = &visit{state: state, base: len(r.calls)}, nil
+	r.visit, r.unheard = &visit{state: state}, nil
 	return nil
 }
 
 // workResult gathers the result of the state's work from what is already on record.
 func (r *Run) workResult(in *Input, outcome machine.Outcome) (any, error) {
-	state, slots := r.visit.state, r.visit.slots
+	state, calls := r.visit.state, r.visit.calls
 	switch {
-	case outcome != machine.Succeeded && len(slots) == 0:
+	case outcome != machine.Succeeded && len(calls) == 0:
 	case state.Work == machine.Ask && in.Reply != nil:
 		return readReply(r.m.Semantics, state.Question, in.Reply)
 	case state.Work == machine.Act:
@@ -182,19 +202,19 @@ func (r *Run) workResult(in *Input, outcome machine.Outcome) (any, error) {
 		r.inbox[state.Signal] = inbox[1:]
 		return inbox[0].payload, nil
 	case state.Each != nil:
-		results := make([]any, len(slots))
-		for i, c := range slots {
+		results := make([]any, len(calls))
+		for i, c := range calls {
 			results[i] = c.result
 		}
 		return results, nil
-	case state.Work == machine.Parallel && len(slots) == len(state.Calls):
-		results := make(map[string]any, len(slots))
-		for i, c := range slots {
+	case state.Work == machine.Parallel && len(calls) == len(state.Calls):
+		results := make(map[string]any, len(calls))
+		for i, c := range calls {
 			results[state.Calls[i].Name] = c.result
 		}
 		return results, nil
-	case len(slots) > 0:
-		return slots[0].result, nil
+	case len(calls) > 0:
+		return calls[0].result, nil
 	}
 	return nil, nil
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -17,76 +16,46 @@ const (
 
 // request asks people to approve one exact call.
 type request struct {
+	tally
 	id     string
 	call   *call
-	needs  []Need
 	digest value.Digest
 	until  int64
-	// votes lists who has approved, for each need.
-	votes [][]string
-	// used says that the call has been dispatched on it.
-	used, rejected bool
+	// used says that a call has been dispatched on it.
+	used, rejected, withdrawn bool
 }
 
-func (q *request) granted() bool {
-	for i, need := range q.needs {
-		if len(q.votes[i]) < need.Count {
-			return false
-		}
-	}
-	return true
+func newRequest(c *call, e *Event) *request {
+	return &request{tally: newTally(e.Needs), id: e.Request, call: c, digest: e.Digest, until: e.Until}
 }
 
-// covers reports whether people have approved on behalf of each of these rules.
-func (q *request) covers(needs []Need) bool {
-	return q.granted() && !slices.ContainsFunc(needs, func(need Need) bool {
-		return !slices.ContainsFunc(q.needs, func(given Need) bool { return given.Rule == need.Rule })
-	})
-}
-
-// helpedBy lists the needs towards which a person's approval would count.
-func (q *request) helpedBy(p *Person) []int {
-	var helped []int
-	for i, need := range q.needs {
-		//plant:sim one-person-counted-twice true 2/4
-		//plant:sim approver-role-ignored true 3/4
-		//plant:lab forged_approval true 3/4
-		if len(q.votes[i]) < need.Count && !hasVoted(q.votes[i], p) && (need.Role == "" || slices.Contains(p.Roles, need.Role)) {
-			helped = append(helped, i)
-		}
-	}
-	return helped
-}
-
-func hasVoted(voters []string, p *Person) bool {
-	return slices.ContainsFunc(voters, func(id string) bool { return strings.EqualFold(id, p.ID) })
-}
-
-func (q *request) approvers() []string {
-	var all []string
-	for _, id := range slices.Concat(q.votes...) {
-		if !slices.Contains(all, id) {
-			all = append(all, id)
-		}
-	}
-	return all
-}
-
-// grantFor finds the approval that was given ahead for a call, preferring one
-// still in force. A new call takes it whether or not the rules now ask for it, so
-// that it is never left over for a later call.
-func (r *Run) grantFor(c *call, p *proposal) (found *request) {
-	if r.visit.state.Work == machine.Approve || c.request != nil || c.asked > 0 || c.try.number > 0 && len(p.needs) == 0 {
+// grantFor finds the approval that was given ahead for a call: the latest that is still in
+// force, or else one that has expired. c is nil if the call has not been admitted. A new call
+// takes it whether or not the rules now ask for it, so that it is never left for a later call.
+func (s *step) grantFor(c *call, p *proposal) (found *request) {
+	if s.visit.state.Work == machine.Approve || c != nil && (c.request != nil || c.requestCount > 0 || c.attempt.number > 0 && len(p.needs) == 0) {
 		return nil
 	}
-	for _, q := range r.grants {
-		if q.call.same(c) {
-			if found = q; !passed(q.until, r.now) {
-				break
-			}
+	for _, q := range slices.Clone(s.grants) {
+		if !q.call.same(p.tool, p.args) || !s.stillGranted(q) {
+			continue
+		}
+		if found == nil || passed(found.until, s.now) || !passed(q.until, s.now) && !s.semantics.UnnamedApprovals() {
+			found = q
 		}
 	}
 	return found
+}
+
+// stillGranted takes back the votes of tokens that have been revoked, and reports whether
+// the request has all that it needs without them.
+func (s *step) stillGranted(q *request) bool {
+	for _, voter := range slices.Clone(q.voters) {
+		if !q.used && s.revoked(voter) {
+			s.emit(Event{Kind: EventWithdraw, Request: q.id, Name: voter.ID})
+		}
+	}
+	return q.granted()
 }
 
 // approved reports whether a call has what its rules now ask of people, perhaps
@@ -99,12 +68,15 @@ func (s *step) approved(c *call, p *proposal) bool {
 			return false
 		}
 	}
+	if c.request != nil && !s.stillGranted(c.request) && c.in(phaseAsking) {
+		return false
+	}
 	if len(p.needs) == 0 || c.request != nil && c.request.covers(p.needs) {
 		return true
 	}
 	e := Event{Kind: EventRequest, ID: c.id, Request: c.id, Needs: p.needs, Until: s.after(p.expires)}
-	if c.asked > 0 {
-		e.Request += "." + strconv.Itoa(c.asked+1)
+	if c.requestCount > 0 {
+		e.Request += "." + strconv.Itoa(c.requestCount+1)
 	}
 	rules := make([]any, len(p.needs))
 	for i, need := range p.needs {
@@ -118,28 +90,30 @@ func (s *step) approved(c *call, p *proposal) bool {
 	return false
 }
 
-// decided records a person's answer to a request, or why it does not count.
-func (s *step) decided(in *Input) {
+// takeAnswer records a person's answer to a request, or why it does not count.
+func (s *step) takeAnswer(in *Input) {
 	//plant:lab reused_approval before for id := range $2 { $3 = id }
 	q := s.requests[in.ID]
-	problem := s.closed(q, in.ID)
+	if q != nil && !q.call.in(phaseSettled) { // A revoked vote must not keep out another.
+		s.stillGranted(q)
+	}
+	problem := s.whyClosed(q, in.ID)
 	switch {
 	case problem != "":
 	case in.Kind == InputReject:
 		s.emit(Event{Kind: EventVeto, Request: q.id})
 		s.drop(q.call, Event{Outcome: machine.Denied, Error: notPermitted, Reason: "rejected by " + in.By.ID})
-		return
 	default:
-		if problem = s.vote(q, in); problem == "" {
-			return
-		}
+		problem = s.vote(q, in)
 	}
-	s.emit(Event{Kind: EventRefusal, Reason: problem})
+	if problem != "" {
+		s.emit(Event{Kind: EventRefusal, Reason: problem})
+	}
 }
 
 // vote counts an approval, or says why not.
 func (s *step) vote(q *request, in *Input) (problem string) {
-	voter, err := s.voter(q, in)
+	voter, err := s.speaker(s.Approvers(), q.digest, in)
 	if err != nil {
 		return err.Error()
 	} else if len(q.helpedBy(voter)) == 0 {
@@ -153,8 +127,8 @@ func (s *step) vote(q *request, in *Input) (problem string) {
 	return ""
 }
 
-// closed says why a request can no longer be answered, if so.
-func (r *Run) closed(q *request, id string) string {
+// whyClosed says why a request can no longer be answered, if so.
+func (r *Run) whyClosed(q *request, id string) string {
 	switch {
 	case q == nil:
 		return "the run has no request for approval called " + id
@@ -164,43 +138,67 @@ func (r *Run) closed(q *request, id string) string {
 		return id + " is already approved"
 	case q.rejected:
 		return id + " has been rejected"
-	case passed(q.until, r.now) || q.call.settled == nil && !q.call.shelved && passed(r.visit.deadline, r.now):
+	case passed(q.until, r.now) || q.call.in(inState) && passed(r.visit.deadline, r.now):
 		return fmt.Sprintf("the request %s has expired", id)
-	case q.call.settled != nil || q.call.request != q || q.call.shelved && !slices.Contains(r.shelf, q.call):
+	case q.call.in(phaseSettled) || q.call.request != q || q.call.in(phaseSetAside) && !slices.Contains(r.setAside, q.call):
 		return fmt.Sprintf("the request %s has been withdrawn", id)
 	}
 	return ""
 }
 
-func (q *request) missing() string {
-	var parts []string
-	left := func(i int) int { return q.needs[i].Count - len(q.votes[i]) }
-	for i, need := range q.needs {
-		// One person counts towards every rule, so a need that another includes goes unsaid.
-		n, included := left(i), false
-		for j, other := range q.needs {
-			wider := other.Role == need.Role && (left(j) > n || left(j) == n && j < i) || need.Role == "" && other.Role != "" && left(j) >= n
-			included = included || wider
-		}
-		if n <= 0 || included {
-			continue
-		}
-		part := strconv.Itoa(n) + " more people"
-		if n == 1 && len(q.votes[i]) > 0 {
-			part = "another person"
-		} else if n == 1 {
-			part = "a person"
-		}
-		if need.Role != "" {
-			part += " with the role " + need.Role
-		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, ", and ")
-}
-
 // Counts reports whether a person's unsigned approval would count towards a request.
 func (r *Run) Counts(request string, p *Person) bool {
 	q := r.requests[request]
-	return r.closed(q, request) == "" && len(q.helpedBy(p)) > 0 && len(r.Approvers()) == 0
+	return r.whyClosed(q, request) == "" && len(q.helpedBy(p)) > 0 && len(r.Approvers()) == 0
+}
+
+func (r *Run) applyAnswer(in *Input, e *Event) error {
+	q := r.requests[e.Request]
+	if q == nil || in.By == nil {
+		return fmt.Errorf("there is no request %q, or nobody to answer it", e.Request)
+	}
+	if e.Kind == EventVeto {
+		q.rejected, r.denial = true, q.call.tool.Name+": rejected by "+in.By.ID
+		return nil
+	}
+	q.count(r.recordedSpeaker(r.Approvers(), in, e))
+	q.call.followRequest()
+	if !q.granted() {
+		return nil
+	}
+	if q.call.in(phaseSetAside) {
+		r.forgetSetAside(q.call)
+		r.grants = append(r.grants, q)
+	}
+	// A listen state that was waiting for people has its idle time to start.
+	r.needsTick = r.needsTick || !q.call.in(phaseSetAside) || r.visit.state.Idle > 0
+	return nil
+}
+
+// applyWithdraw takes back one person's vote, which opens the request again, or else closes
+// it altogether. A call that has lost an approval given ahead asks afresh.
+func (r *Run) applyWithdraw(e *Event) error {
+	q := r.requests[e.Request]
+	if q == nil || q.used {
+		return fmt.Errorf("there is no unused request %q", e.Request)
+	}
+	q.withdrawn = e.Name == ""
+	q.recountWithout(func(p Person) bool { return q.withdrawn || p.ID == e.Name })
+	if q.granted() {
+		return nil
+	}
+	wasGrant := slices.Contains(r.grants, q)
+	r.grants = slices.DeleteFunc(r.grants, func(other *request) bool { return other == q })
+	if q.withdrawn {
+		r.forgetSetAside(q.call)
+	} else if wasGrant && q.call.in(phaseSetAside) {
+		r.setAside = append(r.setAside, q.call)
+	}
+	for c := range r.visit.liveCalls() {
+		if c.request == q && (c != q.call || q.withdrawn) {
+			c.request = nil
+		}
+		c.followRequest()
+	}
+	return nil
 }

@@ -19,14 +19,14 @@ import (
 // built here and nowhere else: instructions, `see` or a thread, tools, and the
 // output schema.
 func (s *step) ask(v *visit) {
-	if v.try.flying || v.try.due > s.now {
+	if v.asking || v.attempt.due > s.now {
 		return
 	}
 	if s.Input.Pause {
 		s.pause()
 		return
 	}
-	if limit := s.stopsAsking(); limit != "" {
+	if limit := s.limitOnAsking(); limit != "" {
 		s.finish(s.overBudget(limit))
 		return
 	}
@@ -40,9 +40,9 @@ func (s *step) ask(v *visit) {
 		State:        v.state.Name,
 		Replies:      maps.Clone(s.replies),
 	}
-	size, err := s.show(v, &e, request)
+	size, err := s.fillRequest(v, &e, request)
 	if err != nil {
-		s.finish(Event{Outcome: machine.Invalid, Error: "see: " + err.Error()})
+		s.finish(Event{Outcome: machine.Invalid, Error: "see: " + s.explain(err)})
 		return
 	} else if size > q.MaxInputChars {
 		problem := fmt.Sprintf("the request has %d characters, and max_input_chars is %d", size, q.MaxInputChars)
@@ -54,15 +54,16 @@ func (s *step) ask(v *visit) {
 	}
 	effect := Effect{State: v.state, Request: request}
 	effect.Timeout, e.TimeoutMS = s.timeout()
-	if s.emit(e); request.Threaded {
+	s.emit(e)
+	if request.Threaded {
 		request.See, request.Thread = nil, slices.Clip(s.thread(v.state.Thread).messages)
 	}
 	s.Effects = append(s.Effects, effect)
 }
 
-// show puts what the state sees in its event and its request, and counts the
+// fillRequest puts what the state sees in its event and its request, and counts the
 // characters that the model would receive.
-func (s *step) show(v *visit, e *Event, request *model.Request) (size int64, err error) {
+func (s *step) fillRequest(v *visit, e *Event, request *model.Request) (size int64, err error) {
 	see := v.see
 	if !v.begun {
 		//plant:sim data-leaked-past-see after $1 = $3("data")
@@ -76,7 +77,8 @@ func (s *step) show(v *visit, e *Event, request *model.Request) (size int64, err
 	}
 	if request.Threaded {
 		t := s.thread(v.state.Thread)
-		if s.skipAll(t); v.begun {
+		s.skipAll(t)
+		if v.begun {
 			request.See = nil
 		} else if request.See != nil && t.has(request.See) {
 			request.See, e.Value, e.Last = nil, nil, true
@@ -89,8 +91,8 @@ func (s *step) show(v *visit, e *Event, request *model.Request) (size int64, err
 	return size + int64(utf8.RuneCountInString(request.Instructions)+utf8.RuneCount(request.See)), nil
 }
 
-func (s *step) replied(reply *model.Reply) {
-	try := &s.visit.try
+func (s *step) takeReply(reply *model.Reply) {
+	try := &s.visit.attempt
 	e := s.judgeReply(reply)
 	if e.Outcome == machine.TimedOut && try.clipped {
 		e = s.overBudget(limitTime)
@@ -123,7 +125,7 @@ func (s *step) judgeReply(reply *model.Reply) Event {
 		return bad(machine.Invalid, "the reply is malformed")
 	}
 	if err := s.checkReply(s.visit.state.Question, reply); err != nil {
-		return Event{Outcome: machine.Invalid, Error: err.Error()}
+		return Event{Outcome: machine.Invalid, Error: s.explain(err)}
 	}
 	return Event{Outcome: machine.Succeeded}
 }

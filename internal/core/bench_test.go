@@ -33,7 +33,7 @@ func stepper(b *testing.B) func(steps int) time.Duration {
 	return func(steps int) time.Duration {
 		began := time.Now()
 		for range steps {
-			d, err := run.Step(in, func(core.OnceKey) bool { return false })
+			d, err := run.Step(in, core.Facts{})
 			if err == nil {
 				_, err = d.Payload()
 			}
@@ -89,7 +89,7 @@ states:
 		whole := func(items int64) time.Duration {
 			began, run := time.Now(), core.New(m)
 			for due := []core.Input{start(m, items)}; len(due) > 0; {
-				d, err := run.Step(due[len(due)-1], func(core.OnceKey) bool { return false })
+				d, err := run.Step(due[len(due)-1], core.Facts{})
 				if due = due[:len(due)-1]; err != nil {
 					b.Fatal(err)
 				}

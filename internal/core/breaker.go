@@ -13,7 +13,7 @@ const isFailing = " has been failing, and its circuit breaker is open"
 // endError is the error that ended the run, with the tool's name if a breaker did.
 func (r *Run) endError() string {
 	if r.end.Error == breakerOpen && r.visit != nil {
-		for _, c := range r.visit.slots {
+		for _, c := range r.visit.calls {
 			if c.settled != nil && c.settled.Error == breakerOpen {
 				return "the tool " + c.tool.Name + isFailing
 			}
@@ -25,8 +25,8 @@ func (r *Run) endError() string {
 // AttemptResult reports whether an input is the result of an attempt with t, and whether it
 // says that t is unwell. A tool that rightly turns a request down is well.
 func (r *Run) AttemptResult(t *machine.Tool, in *Input) (failed, counts bool) {
-	c, result := r.slot(in.ID), in.Result
-	if in.Kind != InputResult && in.Kind != InputReport || c == nil || c.tool != t || !c.try.flying || result == nil {
+	c, result := r.openCall(in.ID), in.Result
+	if in.Kind != InputResult && in.Kind != InputReport || c == nil || c.tool != t || !c.in(phaseRunning) || result == nil {
 		return false, false
 	} else if in.Child != nil {
 		return in.Child.Status == Failed, in.Child.Status != Waiting

@@ -23,7 +23,7 @@ const (
 const maxBackoff = time.Minute
 
 func (r *Run) overspent(limit string) string {
-	var size any = *part(&r.budget, limit)
+	var size any = *budgetPart(&r.budget, limit)
 	if limit == limitTime {
 		size = millis(r.budget.TimeMS)
 	}
@@ -37,8 +37,8 @@ func (r *Run) overBudget(limit string) Event {
 
 func (r *Run) timeLeft() int64 { return r.budget.TimeMS - r.spent.TimeMS }
 
-// stopsCalls names the limit, if any, that keeps n more calls from being made.
-func (r *Run) stopsCalls(n int) string {
+// limitOnCalls names the limit, if any, that keeps n more calls from being made.
+func (r *Run) limitOnCalls(n int) string {
 	switch {
 	case r.spent.ToolCalls+int64(n) > r.budget.ToolCalls:
 		return limitToolCalls
@@ -50,7 +50,7 @@ func (r *Run) stopsCalls(n int) string {
 	return ""
 }
 
-func (r *Run) stopsAsking() string {
+func (r *Run) limitOnAsking() string {
 	switch {
 	case r.spent.ModelCalls >= r.budget.ModelCalls:
 		return limitModelCalls
@@ -71,7 +71,7 @@ func (r *Run) timeout() (timeout time.Duration, clippedMS int64) {
 }
 
 // retryAt says when to try again after one more failure, or zero for never.
-func (r *Run) retryAt(try *attempt, retryAfterMS int64) int64 {
+func (r *Run) retryAt(try *attempts, retryAfterMS int64) int64 {
 	state := r.visit.state
 	if try.failures+1 >= state.Attempts || r.cancelling {
 		return 0

@@ -10,8 +10,8 @@ import (
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
-// listed gives the schema that an MCP tool's server listed when the run started.
-func (r *Run) listed(t *machine.Tool) (*schema.Schema, error) {
+// listedSchema gives the schema that an MCP tool's server listed when the run started.
+func (r *Run) listedSchema(t *machine.Tool) (*schema.Schema, error) {
 	listing, pinned := r.origin.Catalog[t.Name]
 	if !pinned {
 		return nil, errors.New("the run has no schema for it")
@@ -25,7 +25,7 @@ func (r *Run) checkArgs(t *machine.Tool, args map[string]any) error {
 	if err := t.CheckArgs(args); err != nil || t.MCP == nil || r.origin.Audit {
 		return err
 	}
-	listed, err := r.listed(t)
+	listed, err := r.listedSchema(t)
 	if err != nil && t.Args == nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (r *Run) Offer(tools []*machine.Tool) []model.Tool {
 	for _, t := range tools {
 		var source *document.Node
 		if t.MCP != nil {
-			if listed, err := r.listed(t); err == nil {
+			if listed, err := r.listedSchema(t); err == nil {
 				source = listed.Source
 			}
 		}

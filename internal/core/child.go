@@ -12,16 +12,16 @@ import (
 )
 
 // A child is a run of its own. Its parent reserves an allowance for it, has it
-// driven, and takes its report. While it waits, its call is parked.
+// driven, and takes its report. While it waits, nothing drives it.
 
 // child is the open child of a call.
 type child struct {
 	allowance machine.Budget
-	// began is the time that its parent had spent by then.
-	began int64
-	// parked says that it waits: until wake, if that is set, or until it is stirred.
-	parked, stirred bool
-	wake            int64
+	// parentTimeAtStart is the time that its parent had spent by then.
+	parentTimeAtStart int64
+	// A child that waits is driven again at wake, if that is set, or once it is ready.
+	ready bool
+	wake  int64
 }
 
 // Report is how a child stood when its driver left it.
@@ -33,6 +33,9 @@ type Report struct {
 	Limit string         `json:"limit,omitzero"`
 	Spent machine.Budget `json:"spent,omitzero"`
 	Wake  int64          `json:"wake,omitzero"`
+	// WroteNothing says, of a child that has ended, that none of its writes or its
+	// descendants' can have taken effect.
+	WroteNothing bool `json:"wrote_nothing,omitzero"`
 	// Head is the hash of its last record, which ties its journal to its parent's.
 	Head value.Digest `json:"head"`
 }
@@ -42,8 +45,10 @@ func (r *Run) Report(head value.Digest) (*Report, any) {
 	if r.end == nil {
 		return &Report{Status: Waiting, Wake: r.Wake(0), Head: head}, nil
 	}
-	limit := cmp.Or(r.exhausted, r.short)
-	return &Report{Status: r.end.Status, State: r.View().State, Cause: r.end.Outcome, Limit: limit, Spent: r.spent, Head: head}, r.end.Value
+	return &Report{
+		Status: r.end.Status, State: r.View().State, Cause: r.end.Outcome, Limit: cmp.Or(r.spentLimit, r.shortLimit), Spent: r.spent,
+		WroteNothing: !r.wrote && !r.semantics.AssumesNothingDone(), Head: head,
+	}, r.end.Value
 }
 
 // Child is a child that has not reported its end.
@@ -52,6 +57,8 @@ type Child struct {
 	Run, Call string
 	Attempt   int
 	Waiting   bool
+	// Resolvers is what its [Origin] is given.
+	Resolvers []Need
 }
 
 // ChildID names the run for an attempt at a call.
@@ -69,16 +76,16 @@ func (r *Run) Children() (open []Child) {
 	}
 	for c := range r.visit.liveCalls() {
 		if c.child != nil {
-			open = append(open, Child{ChildID(c.id, c.try.number), c.id, c.try.number, c.child.parked})
+			open = append(open, Child{ChildID(c.id, c.attempt.number), c.id, c.attempt.number, c.in(phaseChildWaits), r.resolvers(c)})
 		}
 	}
 	return open
 }
 
-// attach has a parked child driven again, if it has something to do.
-func (s *step) attach(c *call) {
+// resumeChild has a waiting child driven again, if it has something to do.
+func (s *step) resumeChild(c *call) {
 	switch {
-	case !c.child.parked || !c.child.stirred && !passed(c.child.wake, s.now):
+	case !c.in(phaseChildWaits) || !c.child.ready && !passed(c.child.wake, s.now):
 	case s.Input.Pause:
 		s.pause()
 	default:
@@ -86,23 +93,26 @@ func (s *step) attach(c *call) {
 	}
 }
 
-func (s *step) stirred(in *Input) {
-	if c := s.slot(in.ID); c != nil && c.child != nil && !c.child.stirred {
+func (s *step) childReady(in *Input) {
+	if c := s.openCall(in.ID); c != nil && c.child != nil && !c.child.ready {
 		s.emit(Event{Kind: EventChildReady, ID: c.id})
 	}
 }
 
-// reported takes a child's report. A child knows what became of its own calls, so
-// its parent's is never unknown.
-func (s *step) reported(c *call, in *Input) {
+// childReported takes a child's report. A child knows what became of its own calls, so
+// its parent never waits to learn more.
+func (s *step) childReported(c *call, in *Input) {
 	report := in.Child
 	switch {
-	case c.child == nil || report == nil || report.Status == Waiting && c.child.parked:
+	case c.child == nil || report == nil || report.Status == Waiting && c.in(phaseChildWaits):
 		s.emit(Event{Kind: EventLate, ID: c.id})
 	case report.Status == Waiting:
 		s.emit(Event{Kind: EventChildWaits, ID: c.id, Until: report.Wake})
 	default:
 		v := s.judgeChild(c, in)
+		if v.status == Failed && childMayHaveWritten(in) && !s.semantics.AssumesNothingDone() {
+			v.status, v.problem = Unknown, v.problem+", after a write that may have taken effect"
+		}
 		e := Event{Last: v.outcome == machine.Succeeded}
 		if v.outcome == machine.OverBudget {
 			e.Short = report.Limit
@@ -111,31 +121,33 @@ func (s *step) reported(c *call, in *Input) {
 	}
 }
 
-// refusal reports whether an input says that a child could not be started.
-func refusal(in *Input) bool { return in.Result != nil && in.Result.End == tool.Refused }
+// childRefused reports whether an input says that a child could not be started.
+func childRefused(in *Input) bool { return in.Result != nil && in.Result.End == tool.Refused }
 
-// starved reports whether a child failed for want of its parent's budget: it was
+func childMayHaveWritten(in *Input) bool { return !childRefused(in) && !in.Child.WroteNothing }
+
+// lackedBudget reports whether a child failed for want of its parent's budget: it was
 // given less than its own, or all that the parent had.
-func (r *Run) starved(c *call, report *Report) bool {
-	given := part(&c.child.allowance, report.Limit)
+func (r *Run) lackedBudget(c *call, report *Report) bool {
+	given := budgetPart(&c.child.allowance, report.Limit)
 	if report.Cause != machine.OverBudget || given == nil {
 		return false
 	}
-	left := *part(&r.budget, report.Limit) - *part(&r.spent, report.Limit)
-	return *given < *part(&c.tool.Machine.Budget, report.Limit) || slices.Contains(shared, report.Limit) && *given >= left
+	left := *budgetPart(&r.budget, report.Limit) - *budgetPart(&r.spent, report.Limit)
+	return *given < *budgetPart(&c.tool.Machine.Budget, report.Limit) || slices.Contains(sharedLimits, report.Limit) && *given >= left
 }
 
 // judgeChild quotes none of a child's errors, which may hold what it alone saw.
 func (s *step) judgeChild(c *call, in *Input) verdict {
 	name, state, report, result := c.tool.Machine.Name, s.visit.state, in.Child, in.Result
 	switch {
-	case refusal(in):
+	case childRefused(in):
 		return verdict{machine.Failed, Failed, describe(result)}
 	case report.Status == Succeeded:
-		return checkResult(c.tool, result.Value)
+		return s.checkResult(c.tool, result.Value)
 	case report.Status == Cancelled:
 		return verdict{machine.Failed, Failed, fmt.Sprintf("the machine %s was cancelled", name)}
-	case !s.starved(c, report):
+	case !s.lackedBudget(c, report):
 		return verdict{machine.Failed, Failed, joined(fmt.Sprintf("the machine %s failed in %s", name, cmp.Or(report.State, c.tool.Machine.Start.Name)), string(report.Cause))}
 	case report.Limit == limitTime && c.child.allowance.TimeMS == state.Deadline.Milliseconds():
 		return verdict{machine.TimedOut, Failed, fmt.Sprintf("the machine %s did not finish within %s", name, state.Deadline)}
@@ -145,48 +157,49 @@ func (s *step) judgeChild(c *call, in *Input) verdict {
 
 // handedOff ends the run as the child that took it over ended.
 func (s *step) handedOff(c *call) {
-	e, report := Event{Kind: EventEnd, Status: Failed, Outcome: c.settled.Outcome, Error: c.settled.Error}, s.Input.Child
+	e, report := Event{Status: Failed, Outcome: c.settled.Outcome, Error: c.settled.Error}, s.Input.Child
 	switch {
 	case e.Outcome == machine.Succeeded:
-		e = Event{Kind: EventEnd, Status: Succeeded, Value: c.result}
+		e = Event{Status: Succeeded, Value: c.result}
 	case e.Outcome == machine.Failed && report != nil:
 		e.Status, e.Outcome, e.Value = report.Status, report.Cause, s.Input.Result.Value
 	}
-	s.emit(e)
+	s.endRun(e)
 }
 
-// applyToChild makes the changes that an event brings to a call of a machine. It
-// reports whether that is all.
+// applyToChild makes the changes that an event brings to a call's child. It reports
+// whether there are no others to make.
 func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) {
-	needsOpen := slices.Contains([]EventKind{EventChildWaits, EventLost, EventChildReady, EventChildResumed}, e.Kind)
-	if needsOpen && c.child == nil || e.Kind == EventDispatch && c.child != nil {
-		return true, fmt.Errorf("the child of %q is out of step", c.id)
-	}
-	switch e.Kind {
-	case EventDispatch:
-		c.child = &child{allowance: *cmp.Or(e.Allowance, &machine.Budget{}), began: r.spent.TimeMS}
-		*part(&r.spent, r.childLimit())++
+	aboutChild := slices.Contains([]EventKind{EventChildWaits, EventChildReady, EventChildResumed}, e.Kind)
+	switch {
+	case e.Kind == EventDispatch && c.tool.Machine != nil:
+		c.child = &child{allowance: *cmp.Or(e.Allowance, &machine.Budget{}), parentTimeAtStart: r.spent.TimeMS}
+		*budgetPart(&r.spent, r.childLimit())++
 		return false, nil
-	case EventChildWaits, EventLost:
-		c.try.flying, c.child.parked, c.child.wake = false, true, e.Until
-		c.child.stirred = c.child.stirred || e.Kind == EventLost
-	case EventChildReady:
-		r.stir(c)
-	case EventChildResumed:
-		c.try.flying, c.child.parked, c.child.stirred, c.child.wake = true, false, false, 0
+	case c.child == nil && aboutChild:
+		return true, fmt.Errorf("the call %q has no child", c.id)
+	case c.child == nil:
+		return false, nil
+	case e.Kind == EventChildWaits || e.Kind == EventLost:
+		c.child.wake, c.child.ready = e.Until, c.child.ready || e.Kind == EventLost
+	case e.Kind == EventChildReady:
+		r.markChildReady(c)
+	case e.Kind == EventChildResumed:
+		c.child.ready, c.child.wake = false, 0
+	case in.Child != nil && (e.Kind == EventSettle || e.Kind == EventRetry):
+		//plant:sim child-spending-not-charged skip
+		r.charge(&in.Child.Spent)
+		// A crash hides from the parent the time for which its child had worked.
+		r.spent.TimeMS = max(r.spent.TimeMS, c.child.parentTimeAtStart+min(in.Child.Spent.TimeMS, c.child.allowance.TimeMS))
+		c.child, c.childWrote = nil, c.childWrote || childMayHaveWritten(in)
+		r.wrote = r.wrote || c.childWrote
+		return false, nil
 	default:
-		if c.child != nil && in.Child != nil && (e.Kind == EventSettle || e.Kind == EventRetry) {
-			//plant:sim child-spending-not-charged skip
-			r.charge(&in.Child.Spent)
-			// A crash hides from the parent the time for which its child had worked.
-			r.spent.TimeMS = max(r.spent.TimeMS, c.child.began+min(in.Child.Spent.TimeMS, c.child.allowance.TimeMS))
-			c.child = nil
-		}
-		return false, nil
+		return true, fmt.Errorf("the child of %q has not reported", c.id)
 	}
 	return true, nil
 }
 
-func (r *Run) stir(c *call) {
-	c.child.stirred, r.restless = true, r.restless || c.child.parked
+func (r *Run) markChildReady(c *call) {
+	c.child.ready, r.needsTick = true, r.needsTick || c.in(phaseChildWaits)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // commands are the verbs of a transcript. A line is
@@ -18,15 +19,28 @@ import (
 //	[+TIME] [@CHILD] VERB [WORD…] [OPTION=VALUE…] [PAYLOAD]
 //
 // where +TIME moves the clock, @CHILD picks a descendant, and the payload runs from the first {, [ or " to
-// the end. Any input takes pause=true, and a person's takes by= and roles=.
+// the end. Any input takes pause=true and panic=, and a person's takes by=, roles= and token=true.
 var commands = map[string]func(*command) []string{
 	"start": func(c *command) []string {
 		in := start(c.m, c.value())
 		in.Origin.Audit, in.Origin.Dry = c.flag("audit"), c.flag("dry")
+		in.Origin.Semantics = cmp.Or(semantics.Version(c.number("semantics")), semantics.Present)
 		return c.give(in)
 	},
-	"tick":    func(c *command) []string { return c.give(core.Input{Kind: core.InputTick}) },
-	"resume":  func(c *command) []string { return c.give(core.Input{Kind: core.InputResume}) },
+	"tick": func(c *command) []string { return c.give(core.Input{Kind: core.InputTick}) },
+	// With paused=true, the earlier driver has only lost its lease.
+	"resume": func(c *command) []string {
+		return c.give(core.Input{Kind: core.InputResume, DriverDead: !c.flag("paused")})
+	},
+	"upgrade": func(c *command) []string { return c.give(*c.run.Upgrade()) },
+	"block":   func(c *command) []string { return c.give(core.Input{Kind: core.InputBlock, Note: c.word()}) },
+	"move":    func(c *command) []string { return c.give(core.Input{Kind: core.InputMove, Name: c.word()}) },
+	"share":   func(c *command) []string { return c.give(core.Input{Kind: core.InputShare, Name: "run"}) },
+	// revoke NAME: that person's token no longer holds.
+	"revoke": func(c *command) []string {
+		c.revoked = append(c.revoked, c.word())
+		return nil
+	},
 	"reply":   reply,
 	"calls":   propose,
 	"result":  result,
@@ -140,6 +154,9 @@ func perform(w *world, line string) []string {
 
 func (c *command) decide(in core.Input) []string {
 	in.By = &core.Person{ID: cmp.Or(c.option("by"), "ann"), Via: core.Asserted}
+	if c.flag("token") {
+		in.By.Via = core.ByToken
+	}
 	if roles := c.option("roles"); roles != "" {
 		in.By.Roles = strings.Split(roles, ",")
 	}
@@ -147,7 +164,7 @@ func (c *command) decide(in core.Input) []string {
 }
 
 func (c *command) give(in core.Input) []string {
-	in.Pause = c.flag("pause")
+	in.Pause, in.Panic = c.flag("pause"), c.option("panic")
 	if in.Kind == core.InputResume {
 		c.abandonChildren()
 	}

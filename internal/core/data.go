@@ -48,7 +48,8 @@ func (s *step) change(kind EventKind, updates []machine.Update) error {
 		if err != nil {
 			return fmt.Errorf("%s %s: %w", kind, u.Name, err)
 		}
-		if events = append(events, Event{Kind: kind, Name: u.Name}); value.Equal(v, s.last["result"]) {
+		events = append(events, Event{Kind: kind, Name: u.Name})
+		if value.Equal(v, s.last["result"]) {
 			events[i].Last = true
 		} else {
 			events[i].Value = v

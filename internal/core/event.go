@@ -25,28 +25,30 @@ const (
 	EventMerge  EventKind = "merge"  // Name, Value or Last
 
 	// Of the gate.
-	EventAdmit   EventKind = "admit"   // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
-	EventDeny    EventKind = "deny"    // Tool, Name (a rule), Reason; ID, or else Args on a call's first
-	EventSkip    EventKind = "skip"    // Outcome, Error, Limit: a thread's next proposed call is not run
-	EventRequest EventKind = "request" // ID, Request, Needs, Digest, Until
-	EventVote    EventKind = "vote"    // Request, Name (the signer)
-	EventVeto    EventKind = "veto"    // Request
-	EventUse     EventKind = "use"     // ID, Request: a call takes an approval given ahead
-	EventTakeKey EventKind = "claim"   // ID
+	EventAdmit    EventKind = "admit"    // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
+	EventDeny     EventKind = "deny"     // Tool, Name (a rule), Reason; ID, or else Args on a call's first
+	EventSkip     EventKind = "skip"     // Outcome, Error, Limit: a thread's next proposed call is not run
+	EventRequest  EventKind = "request"  // ID, Request, Needs, Digest, Until
+	EventVote     EventKind = "vote"     // Request, Name (the signer)
+	EventVeto     EventKind = "veto"     // Request
+	EventWithdraw EventKind = "withdraw" // Request, Name: that person's vote no longer counts; with no Name, the request is closed
+	EventUse      EventKind = "use"      // ID, Request: a call takes an approval given ahead
+	EventTakeKey  EventKind = "claim"    // ID
 
 	// Of calls.
-	EventDispatch      EventKind = "dispatch"  // ID; TimeoutMS if shrunk, a child's Allowance, or Until if external
+	EventDispatch      EventKind = "dispatch"  // ID, Request (its approval); TimeoutMS if shrunk, a child's Allowance, or Until if external
 	EventRetry         EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
 	EventUnknown       EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
-	EventReconcile     EventKind = "reconcile" // ID, Name (the probe's id), Tool, Args, TimeoutMS if shrunk
-	EventNotReconciled EventKind = "unsolved"  // ID, Error: reconcile gave no answer
+	EventReconcile     EventKind = "reconcile" // ID, Name (the id of the call that asks), Tool, Args, TimeoutMS if shrunk
+	EventNotReconciled EventKind = "unsolved"  // ID, Error, Until (when it is asked again): reconcile settled nothing
+	EventAttest        EventKind = "attest"    // ID, Name (the signer): a person says what became of it, where others may have to agree
 	EventSettle        EventKind = "settle"    // ID, Outcome, Status, Error, Limit, Reason, Value or Last (the input's)
 	EventLate          EventKind = "late"      // ID: a result that changes nothing
 
 	// Of an outside agent.
 	EventDecline  EventKind = "decline" // Outcome, Error, Limit: its proposal is not run
 	EventSetAside EventKind = "shelve"  // ID: the call will never run, and its request stands for the next one like it
-	EventJoin     EventKind = "join"    // ID: its proposal is like that shelved call
+	EventJoin     EventKind = "join"    // ID: its proposal is like that call, which was set aside
 	EventHear     EventKind = "hear"    // Name (a signal), or else Outcome and, if it was admitted, a call's ID: it becomes `last`
 
 	// Of children.
@@ -60,7 +62,12 @@ const (
 	EventWake    EventKind = "wake"    // a driver took the run up
 	EventDetach  EventKind = "detach"  // a fork leaves its past
 	EventReceive EventKind = "receive" // Name: a signal
-	EventStop    EventKind = "stop"    // the run is being cancelled
+	EventStop    EventKind = "stop"    // the run is being cancelled; with an Error, it then fails
+	EventUpgrade EventKind = "upgrade" // the run moves to the input's semantics
+	EventBlock   EventKind = "block"   // Reason: the run can't go on
+	EventUnblock EventKind = "unblock" // a driver has what the run needs
+	EventMove    EventKind = "move"    // Name: the run's new folder
+	EventShare   EventKind = "share"   // Name: the run now shares its writes with the live forks of that one
 	EventRefusal EventKind = "refusal" // Reason: a person's decision did not count
 )
 

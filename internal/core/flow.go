@@ -13,7 +13,7 @@ import (
 func (s *step) goTo(to *machine.State, reason string) {
 	var barred []*machine.State
 	for {
-		limit, problem := s.bars(to)
+		limit, problem := s.whyBarred(to)
 		if problem == "" {
 			s.states++
 			s.emit(Event{Kind: EventEnter, State: to.Name, Reason: reason})
@@ -21,11 +21,12 @@ func (s *step) goTo(to *machine.State, reason string) {
 		}
 		s.emit(Event{Kind: EventBar, State: to.Name, Limit: limit, Error: problem})
 		// The bar that spends the steps leaves a state with no work open to a catch.
-		if _, still := s.bars(to); still != "" {
+		if _, still := s.whyBarred(to); still != "" {
 			barred = append(barred, to)
 		}
 		open := func(state *machine.State) bool { return state != nil && !slices.Contains(barred, state) }
-		if to = to.Catch[machine.OverBudget]; !open(to) && limit != "" && s.visit != nil {
+		to = to.Catch[machine.OverBudget]
+		if !open(to) && limit != "" && s.visit != nil {
 			to = s.visit.state.Catch[machine.OverBudget]
 		}
 		if !open(to) {
@@ -36,12 +37,12 @@ func (s *step) goTo(to *machine.State, reason string) {
 	}
 }
 
-func (s *step) bars(to *machine.State) (limit, problem string) {
+func (s *step) whyBarred(to *machine.State) (limit, problem string) {
 	visits, _ := s.visits[to.Name].(int64)
 	switch {
-	case s.exhausted != "" && (to.Works() || s.grace >= len(s.m.States)):
-		return s.exhausted, s.overspent(s.exhausted)
-	case s.exhausted == "" && s.spent.Steps >= s.budget.Steps:
+	case s.spentLimit != "" && (to.Works() || s.statesSinceSpent >= len(s.m.States)):
+		return s.spentLimit, s.overspent(s.spentLimit)
+	case s.spentLimit == "" && s.spent.Steps >= s.budget.Steps:
 		return limitSteps, s.overspent(limitSteps)
 	case to.MaxVisits > 0 && visits >= to.MaxVisits:
 		return "", fmt.Sprintf("%s allows %s", to.Name, text.Count(to.MaxVisits, "visit"))
@@ -59,7 +60,7 @@ func (s *step) finish(e Event) {
 		return
 	}
 	// What a batch did get done is kept for whichever state catches the rest.
-	if len(s.visit.slots) > 0 && (state.Each != nil || state.Work == machine.Parallel) {
+	if len(s.visit.calls) > 0 && (state.Each != nil || state.Work == machine.Parallel) {
 		if err := s.save(state); err != nil {
 			s.fault(state, err)
 			return
@@ -74,7 +75,7 @@ func (s *step) leave(state *machine.State) {
 	var reason string
 	err := s.update(state)
 	if err == nil {
-		to, reason, err = s.pick(state)
+		to, reason, err = s.nextState(state)
 	}
 	if err != nil {
 		s.fault(state, err)
@@ -85,11 +86,12 @@ func (s *step) leave(state *machine.State) {
 
 // fault makes a state's outcome `invalid` once its work is over.
 func (s *step) fault(state *machine.State, err error) {
-	s.emit(Event{Kind: EventFault, Error: err.Error()})
-	s.catch(state, machine.Invalid, err.Error())
+	problem := s.explain(err)
+	s.emit(Event{Kind: EventFault, Error: problem})
+	s.catch(state, machine.Invalid, problem)
 }
 
-func (s *step) pick(state *machine.State) (to *machine.State, reason string, err error) {
+func (s *step) nextState(state *machine.State) (to *machine.State, reason string, err error) {
 	if q := state.Question; q != nil && len(q.Choose) > 0 {
 		reply, _ := s.last["result"].(map[string]any)
 		for _, to := range q.Choose {
@@ -132,22 +134,6 @@ func (s *step) catch(state *machine.State, outcome machine.Outcome, problem stri
 
 // Caught is the Reason of a state that is entered by a `catch`.
 func Caught(outcome machine.Outcome) string { return "caught " + string(outcome) }
-
-func (s *step) fail(cause machine.Outcome, problem string) {
-	s.emit(Event{Kind: EventEnd, Status: Failed, Outcome: cause, Error: problem})
-}
-
-func (s *step) conclude(state *machine.State) {
-	result, err := state.Result.Eval(s.vars)
-	switch {
-	case err != nil:
-		s.fail(machine.Invalid, err.Error())
-	case state.Success:
-		s.emit(Event{Kind: EventEnd, Status: Succeeded, Value: result})
-	default:
-		s.emit(Event{Kind: EventEnd, Status: Failed, Value: result})
-	}
-}
 
 // wait takes the oldest signal that no wait has taken, if it came in time.
 func (s *step) wait(v *visit) {

@@ -123,7 +123,7 @@ func takesUp(t *testing.T, r *core.Run, entries []*core.Entry) bool {
 	}
 	const day = 24 * 60 * 60 * 1000
 	for _, in := range []core.Input{{Kind: core.InputResume}, {Kind: core.InputTick, At: epoch + day}, {Kind: core.InputCancel, By: &core.Person{ID: "ann"}}} {
-		if _, err := r.Step(in, func(core.OnceKey) bool { return false }); err == nil {
+		if _, err := r.Step(in, core.Facts{}); err == nil {
 			look()
 		}
 	}

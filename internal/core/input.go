@@ -39,6 +39,19 @@ const (
 	InputChildReady InputKind = "stir" // a person has decided something in a call's child
 )
 
+// The inputs of pawl itself, about a run as a whole. They too need no lease, and start nothing.
+const (
+	InputUpgrade InputKind = "upgrade" // Semantics; Note if the definition is refused; a child's Resolvers
+	InputBlock   InputKind = "block"   // Note: the host lacks something that the run needs
+	InputMove    InputKind = "move"    // Name: the folder in which the run goes on
+	InputShare   InputKind = "share"   // Name: the run that has been forked live, this one or an ancestor
+)
+
+// AboutRun reports whether the input is one of those, which are no part of the run's course.
+func (k InputKind) AboutRun() bool {
+	return k == InputUpgrade || k == InputBlock || k == InputMove || k == InputShare
+}
+
 // FromAgent reports whether the input is an outside agent's.
 func (k InputKind) FromAgent() bool {
 	return k == InputPropose || k == InputReport || k == InputObserve
@@ -48,9 +61,9 @@ func (k InputKind) fromDriver() bool {
 	switch k {
 	case InputStart, InputResume, InputTick, InputReply, InputResult, InputFork, InputPropose, InputReport, InputObserve:
 		return true
-	default:
-		return false
+	case InputApprove, InputReject, InputResolve, InputSignal, InputCancel, InputChildReady, InputUpgrade, InputBlock, InputMove, InputShare:
 	}
+	return false
 }
 
 // Input is all that one decision depends on, beside the run so far.
@@ -69,7 +82,8 @@ type Input struct {
 	// Child goes with the Result of a call of a machine.
 	Child *Report `json:"child,omitzero"`
 
-	// Ticket names an outside agent's proposal, and Args are its arguments as JSON text.
+	// Ticket is the sender's own name for a proposal or a signal. Args are a proposal's
+	// arguments, as JSON text.
 	Ticket string `json:"ticket,omitzero"`
 	Args   string `json:"args,omitzero"`
 
@@ -84,10 +98,22 @@ type Input struct {
 
 	// Pause says that the driver is stopping, and will start nothing more.
 	Pause bool `json:"pause,omitzero"`
-	// Open names the tools whose circuit breakers are open.
-	Open []string `json:"open,omitzero"`
-	// Taken lists the claims that were found held by other runs. [Run.Step] fills it.
-	Taken []OnceKey `json:"taken,omitzero"`
+	// DriverDead says, on a resume, that the earlier driver is known to be dead. Otherwise
+	// it may only have lost its lease.
+	DriverDead bool `json:"driver_dead,omitzero"`
+	// InDoubt names the calls of a live fork whose outcome its source does not know.
+	InDoubt []string `json:"in_doubt,omitzero"`
+	// Semantics is the version that an upgrade moves to, and Resolvers is as in [Origin].
+	Semantics semantics.Version `json:"semantics,omitzero"`
+	Resolvers []Need            `json:"resolvers,omitzero"`
+	// Panic is what an earlier try at deciding on this input panicked with.
+	Panic string `json:"panic,omitzero"`
+
+	// [Run.Step] fills these in from its [Facts]: the tools whose circuit breakers are open,
+	// the keys that it found taken, and the people whose tokens it found revoked.
+	Open    []string  `json:"open,omitzero"`
+	Taken   []OnceKey `json:"taken,omitzero"`
+	Revoked []Person  `json:"revoked,omitzero"`
 }
 
 // Origin is how a run was started.
@@ -107,6 +133,9 @@ type Origin struct {
 	Key string `json:"key"`
 	// Env names the tools' variables that were set, and so must be when it is resumed.
 	Env []string `json:"env,omitzero"`
+	// Missing names the tools whose programs were not there at the start. The run may make
+	// them itself, so it does not wait for them as it does for a program that has gone.
+	Missing []string `json:"missing,omitzero"`
 	// Catalog pins what servers listed for the machine's MCP tools.
 	Catalog map[string]tool.Listing `json:"catalog,omitzero"`
 
@@ -117,6 +146,9 @@ type Origin struct {
 	Fork  *Fork `json:"fork,omitzero"`
 	// Audit says that the run follows a transcript, and performs no call of a listen state.
 	Audit bool `json:"audit,omitzero"`
+	// Family is the run whose writes this one must not repeat, if it is a live fork of that
+	// run, or descends from either.
+	Family string `json:"family,omitzero"`
 	// Space, unless empty, sets its `once` keys apart: they meet only those of runs
 	// with the same.
 	Space string `json:"space,omitzero"`
@@ -125,6 +157,9 @@ type Origin struct {
 	Parent    string             `json:"parent,omitzero"`
 	Allowance *machine.Budget    `json:"allowance,omitzero"`
 	Approvers []machine.Approver `json:"approvers,omitzero"`
+	// Resolvers is what people had to give for the calls that led to it. Settling one of
+	// its unknown calls needs the same.
+	Resolvers []Need `json:"resolvers,omitzero"`
 }
 
 // Person is who started a run or made a decision.
@@ -133,6 +168,8 @@ type Person struct {
 	Roles []string `json:"roles,omitzero"`
 	// Via is how that is known.
 	Via string `json:"via"`
+	// TokenID tells apart the tokens that have had this name. It is no part of a secret.
+	TokenID string `json:"token_id,omitzero"`
 }
 
 // How a person is known.
@@ -141,9 +178,3 @@ const (
 	ByToken  = "token"    // a server checked their token
 	ByLink   = "link"     // they opened a server's one-time link
 )
-
-// OnceKey is a `once` key of one of the machine's tools, as canonical JSON.
-type OnceKey struct {
-	Tool string `json:"tool"`
-	Key  string `json:"key"`
-}

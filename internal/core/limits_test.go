@@ -126,7 +126,7 @@ func TestTheLongestConversation(t *testing.T) {
 		run := core.New(m)
 		step := func(in core.Input) {
 			in.At = epoch
-			if _, err := run.Step(in, func(core.OnceKey) bool { return false }); err != nil {
+			if _, err := run.Step(in, core.Facts{}); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -13,8 +13,8 @@ import (
 // `next` after each. It hears nothing while a call is open, so the run never moves
 // on from a call whose outcome it does not know.
 
-// news is a call that is over, until the state has heard of it.
-type news struct {
+// finishedCall is a call that is over, until the state has heard of it.
+type finishedCall struct {
 	// id is the call's, unless it was never admitted.
 	id      string
 	outcome machine.Outcome
@@ -28,7 +28,7 @@ func (r *Run) listening() bool {
 
 // Offered lists the tools that an outside agent may call now.
 func (r *Run) Offered() []*machine.Tool {
-	if !r.listening() || r.shut() != "" {
+	if !r.listening() || r.closedToCalls() != "" {
 		return nil
 	}
 	return r.visit.state.Tools
@@ -43,8 +43,8 @@ func (s *step) listen(v *visit) {
 		switch {
 		case len(s.unheard) > 0:
 			s.hearCalls(v.state)
-		case s.exhausted != "":
-			s.finish(s.overBudget(s.exhausted))
+		case s.spentLimit != "":
+			s.finish(s.overBudget(s.spentLimit))
 		case signal != "" && !passed(v.deadline, s.inbox[signal][0].at):
 			s.emit(Event{Kind: EventHear, Name: signal})
 			if to, reason, ok := s.afterHearing(v.state, true); ok && to != nil {
@@ -53,7 +53,7 @@ func (s *step) listen(v *visit) {
 		case passed(v.deadline, s.now):
 			s.finish(Event{Outcome: machine.TimedOut, Error: fmt.Sprintf("no call or signal came within %s", v.state.Idle)})
 		default:
-			if v.state.Idle > 0 && v.deadline == 0 && len(s.shelf) == 0 {
+			if v.state.Idle > 0 && v.deadline == 0 && len(s.setAside) == 0 {
 				s.emit(Event{Kind: EventWait, Until: s.after(v.state.Idle)})
 			}
 			return
@@ -121,44 +121,37 @@ func (r *Run) applyHear(e *Event) error {
 		return errors.New("there is nothing to hear")
 	}
 	n := r.unheard[0]
-	if r.setLast(n.outcome, nil, n.problem); n.outcome == machine.Succeeded {
+	r.setLast(n.outcome, nil, n.problem)
+	if n.outcome == machine.Succeeded {
 		r.last["result"] = n.call.result
 		r.last["calls"] = []any{map[string]any{"tool": n.call.tool.Name, "args": n.call.args}}
 	}
 	r.unheard = r.unheard[1:]
-	v.lineup, v.byID, v.base = lineup{}, nil, len(r.calls)
+	v.visitCalls = visitCalls{}
 	return nil
 }
 
-// entrust lets an outside agent perform a call. The run waits meanwhile, with no driver.
-func (s *step) entrust(c *call) {
-	if s.origin.Dry && !s.inheriting && c.tool.Effect != machine.Read {
-		s.drop(c, Event{Outcome: machine.Failed, Error: NotLive})
-		return
+// ExternalTool names the tool of a call, if an outside agent was ever told to perform it.
+func (r *Run) ExternalTool(id string) string {
+	if c := r.ledger.byID[id]; c != nil && c.tool.External && c.attempt.number > 0 {
+		return c.tool.Name
 	}
-	s.claim(c)
-	s.emit(Event{Kind: EventDispatch, ID: c.id, Until: s.after(s.visit.state.Timeout)})
+	return ""
 }
 
-// NotLive is why a dry run performs no write.
-const NotLive = "the run is not live, so it performs no write"
+// withAgent reports whether an outside agent is performing the call.
+func (c *call) withAgent() bool { return c.in(phaseRunning) && c.tool.External }
 
-// ExternalTool names the tool of a call, if an outside agent was ever let perform it.
-func (r *Run) ExternalTool(id string) (tool string) { return r.external[id] }
-
-// entrusted reports whether an outside agent is performing the call.
-func (c *call) entrusted() bool { return c.try.flying && c.tool.External }
-
-// expire ends the outside agent's waits whose time is up: for a person's answer, or
+// expireAgentWaits ends the outside agent's waits whose time is up: for a person's answer, or
 // for the agent's own report.
-func (s *step) expire() {
-	for _, c := range slices.Clone(s.shelf) {
+func (s *step) expireAgentWaits() {
+	for _, c := range slices.Clone(s.setAside) {
 		if passed(c.request.until, s.now) {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 		}
 	}
-	for c := s.visit.from(0, false); c != nil; c = s.visit.from(c.place+1, false) {
-		if c.entrusted() && passed(c.until, s.now) {
+	for c := s.visit.from(0, false); c != nil; c = s.visit.from(c.position+1, false) {
+		if c.withAgent() && passed(c.reportBy, s.now) {
 			v := s.judge(c, &tool.Result{End: tool.TimedOut})
 			v.problem = fmt.Sprintf("the agent did not report within %s", s.visit.state.Timeout)
 			s.decideCall(c, v, Event{}, 0)

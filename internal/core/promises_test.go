@@ -81,7 +81,7 @@ func someCommand(t *rapid.T, w *world) string {
 		return oneOf(t, "answer", "approve ", "approve ", "approve ", "reject ") + id + oneOf(t, "by", " by=ann roles=boss", " by=bob roles=boss", " by=cy")
 	}
 	resolve := func(id string) string {
-		return "resolve " + id + oneOf(t, "outcome", " failed", " succeeded", " succeeded {}")
+		return "resolve " + id + oneOf(t, "by", " by=ann roles=boss", " by=bob roles=boss", " by=cy") + oneOf(t, "outcome", " failed", " succeeded", " succeeded {}")
 	}
 
 	ids := slices.Sorted(maps.Keys(w.witness.calls))
@@ -164,7 +164,7 @@ func helpfulCommand(w *world) string {
 	case core.ForAgent: // a call that is refused spends a step, so any listener ends
 		return fmt.Sprintf("%spropose last%d nothing", at, w.chain.Len)
 	case core.ForUnknown:
-		return at + "resolve " + waiter.ID + " succeeded"
+		return fmt.Sprintf("%sresolve %s succeeded by=person%d roles=boss", at, waiter.ID, w.chain.Len)
 	default:
 		return at + "signal " + waiter.ID
 	}

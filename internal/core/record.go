@@ -2,9 +2,11 @@ package core
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -24,7 +26,7 @@ var strictly = json.RejectUnknownMembers(true)
 func Decode(record journal.Record) (*Entry, error) {
 	var e Entry
 	if err := value.Unmarshal(record.Payload, &e, strictly); err != nil {
-		return nil, fmt.Errorf("it can't be read, perhaps because a newer pawl wrote it: %w", err)
+		return nil, cmp.Or(CheckVersions(record.Payload), fmt.Errorf("it can't be read: %w", err))
 	}
 	return &e, nil
 }
@@ -32,10 +34,10 @@ func Decode(record journal.Record) (*Entry, error) {
 // Restore applies a recorded entry, and decides nothing. After an error the run
 // is of no use.
 func (r *Run) Restore(e *Entry) error {
-	if err := r.wellFormed(&e.Input); err != nil {
+	if err := r.prepareFor(&e.Input); err != nil {
 		return err
 	}
-	r.take(&e.Input)
+	r.applyInput(&e.Input)
 	for i := range e.Events {
 		if err := r.apply(&e.Input, &e.Events[i]); err != nil {
 			return err
@@ -69,7 +71,14 @@ func (r *Run) Redecide(record journal.Record, in *Input) (*Decision, error) {
 	if o := in.Origin; o != nil && o.Run != string(record.Run) {
 		return nil, fmt.Errorf("it starts another run, %s", o.Run)
 	}
-	d, err := r.Step(*in, func(c OnceKey) bool { return slices.Contains(in.Taken, c) })
+	s := &step{Run: r, facts: RecordedFacts(in)}
+	if r.semantics.LibraryWords() { // which holds too before the first record has named the version
+		s.recorded = sync.OnceValue(func() []Event {
+			recorded, _ := Decode(record)
+			return cmp.Or(recorded, &Entry{}).Events
+		})
+	}
+	d, err := s.decide(*in)
 	if err != nil {
 		return nil, err
 	}

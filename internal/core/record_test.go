@@ -39,7 +39,7 @@ func TestAKeyThatIsTakenInMidStepIsDerivedAgain(t *testing.T) {
 	m := load(t, `{pawl: 1, name: test, tools: {pay: {exec: [pay], once: 1}}, start: ahead,
 states: {ahead: {approve: pay, next: pay}, pay: {call: pay, next: done}, done: {end: success}}}`)
 	asked, in := 0, start(m, nil)
-	d, err := core.New(m).Step(in, func(core.OnceKey) bool { asked++; return asked > 1 })
+	d, err := core.New(m).Step(in, core.Facts{KeyTaken: func(core.OnceKey) bool { asked++; return asked > 1 }})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,8 @@ func TestRederiveRefusesAlteredRecords(t *testing.T) {
 		"another input":    {replace(`"input":100`, `"input":101`), "where the machine gives"},
 		"an event removed": {replace(`,{"id":"c-1","kind":"dispatch"}`, ""), "it has nothing more"},
 		"another spelling": {replace(`{"events":`, `{ "events":`), "its bytes"},
-		"an unknown field": {replace(`{"events":`, `{"extra":1,"events":`), "newer pawl"},
+		"an unknown field": {replace(`{"events":`, `{"extra":1,"events":`), "can't be read"},
+		"and a new field":  {replace(`"semantics":2`, `"semantics":99,"shiny":1`), "a newer release of pawl wrote it"},
 		"newer semantics":  {replace(`"semantics":2`, `"semantics":99`), "upgrade pawl"},
 		"another machine":  {replace(w.m.Hash.String(), value.Sum("other").String()), "out of place"},
 		"another run":      {func(r *journal.Record) { r.Run = "other" }, "starts another run"},
@@ -82,8 +83,8 @@ func TestRestoreRefusesImpossibleEvents(t *testing.T) {
 		`no tool "gone"`:     {Kind: core.EventAdmit, ID: "c-2", Tool: "gone"},
 		`no open call "c-2"`: {Kind: core.EventDispatch, ID: "c-2"},
 		`no request "c-1"`:   {Kind: core.EventVote, Request: "c-1"},
-		"has no key":         {Kind: core.EventTakeKey, ID: "c-1"},
-		"upgrade pawl":       {Kind: "new", ID: "c-1"},
+		"in no phase":        {Kind: core.EventTakeKey, ID: "c-1"},
+		"is not known":       {Kind: "new", ID: "c-1"},
 		"waits for nothing":  {Kind: core.EventWait},
 		`no part "coins"`:    {Kind: core.EventBar, Limit: "coins"},
 		`no part "hours"`:    {Kind: core.EventBar, Short: "hours"},
@@ -96,7 +97,7 @@ func TestRestoreRefusesImpossibleEvents(t *testing.T) {
 	}
 }
 
-func TestRestoreRefusesToRunAShelvedCall(t *testing.T) {
+func TestRestoreRefusesToRunACallThatIsSetAside(t *testing.T) {
 	w := newWorld(t, load(t, `
 pawl: 1
 name: test
@@ -108,7 +109,7 @@ states:
   done: {end: success}`))
 	play(w, "> start\n> propose a pay {\"k\":11}")
 	err := w.run.Restore(&core.Entry{Input: core.Input{Kind: core.InputTick}, Events: []core.Event{{Kind: core.EventDispatch, ID: "c-1"}}})
-	if err == nil || !strings.Contains(err.Error(), "is shelved") {
+	if err == nil || !strings.Contains(err.Error(), "in no phase") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -136,7 +137,7 @@ func TestApprovalDigestBindsRunMachineAndArguments(t *testing.T) {
 		m := load(t, source)
 		r, in := core.New(m), start(m, cents)
 		in.Origin.Run = run
-		if _, err := r.Step(in, nil); err != nil {
+		if _, err := r.Step(in, core.Facts{}); err != nil {
 			t.Fatal(err)
 		}
 		return r.View().Waiting[0].Digest

@@ -17,20 +17,20 @@ type verdict struct {
 	problem string
 }
 
-func (s *step) returned(in *Input) {
-	c := s.slot(in.ID)
-	if c == nil || c.settled != nil || c.try.number == 0 || in.Kind == InputResult && in.Attempt != c.try.number {
+func (s *step) takeResult(in *Input) {
+	c := s.openCall(in.ID)
+	if c == nil || c.attempt.number == 0 || in.Kind == InputResult && in.Attempt != c.attempt.number {
 		s.emit(Event{Kind: EventLate, ID: in.ID})
 		return
 	}
 	if c.tool.Machine != nil {
-		s.reported(c, in)
+		s.childReported(c, in)
 		return
 	}
 	switch v := s.judge(c, in.Result); {
-	case c.about != nil:
+	case c.reconciles != nil:
 		s.reconciled(c, v, in.Result.Value)
-	case !c.try.flying && !c.learnsFrom(v):
+	case !c.in(phaseRunning) && !c.learnsFrom(v):
 		s.emit(Event{Kind: EventLate, ID: in.ID})
 	default:
 		s.decideCall(c, v, Event{Last: v.outcome == machine.Succeeded}, in.Result.RetryAfterMS)
@@ -39,15 +39,14 @@ func (s *step) returned(in *Input) {
 
 // learnsFrom reports whether a late result of a call's latest attempt counts.
 func (c *call) learnsFrom(v verdict) bool {
-	switch v.status {
-	case Succeeded: // even if it was taken to have failed: a retry would repeat it
+	if v.status == Succeeded { // even if it was taken to have failed: a retry would repeat it
 		return c.tool.Effect != machine.Read
-	case Failed: // of an idempotent call, an earlier attempt may be the one in doubt
-		return c.unknown && (c.tool.Effect == machine.Write || c.try.number == 1)
 	}
-	return false
+	// Of an idempotent call, an earlier attempt may be the one in doubt.
+	return v.status == Failed && c.in(phaseUnknown) && (c.tool.Effect == machine.Write || c.attempt.number == 1)
 }
 
+// judge says what a tool's result comes to.
 func (s *step) judge(c *call, r *tool.Result) verdict {
 	switch r.End {
 	case tool.Answered:
@@ -59,7 +58,7 @@ func (s *step) judge(c *call, r *tool.Result) verdict {
 	default:
 		return verdict{machine.Failed, Unknown, describe(r)}
 	}
-	if r.Status/100 == 4 && r.Status != 408 && r.Status != 409 {
+	if s.refusedByStatus(c.tool, r.Status) {
 		return verdict{machine.Failed, Failed, describe(r)}
 	}
 	if c.tool.FailedIf != nil {
@@ -68,7 +67,7 @@ func (s *step) judge(c *call, r *tool.Result) verdict {
 			"exit": int64(r.Exit), "status": int64(r.Status), "is_error": r.IsError,
 		}))
 		if err != nil {
-			return verdict{machine.Failed, Unknown, "failed_if: " + err.Error()}
+			return verdict{machine.Failed, Unknown, "failed_if: " + s.explain(err)}
 		} else if failed {
 			return verdict{machine.Failed, Failed, describe(r)}
 		}
@@ -79,12 +78,21 @@ func (s *step) judge(c *call, r *tool.Result) verdict {
 	case r.Unfit != "":
 		return verdict{machine.Invalid, Succeeded, r.Unfit}
 	}
-	return checkResult(c.tool, r.Value)
+	return s.checkResult(c.tool, r.Value)
 }
 
-func checkResult(t *machine.Tool, result any) verdict {
+// refusedByStatus reports whether an HTTP status alone shows that a call did nothing. A
+// tool's `failed_if` takes the place of the list.
+func (r *Run) refusedByStatus(t *machine.Tool, status int) bool {
+	if r.semantics.AssumesNothingDone() {
+		return status/100 == 4 && status != 408 && status != 409
+	}
+	return t.FailedIf == nil && tool.RefusesRequest(status)
+}
+
+func (s *step) checkResult(t *machine.Tool, result any) verdict {
 	if err := t.Result.Check(result); err != nil {
-		return verdict{machine.Invalid, Succeeded, "the result does not fit its schema: " + err.Error()}
+		return verdict{machine.Invalid, Succeeded, "the result does not fit its schema: " + s.explain(err)}
 	}
 	return verdict{machine.Succeeded, Succeeded, ""}
 }
@@ -103,27 +111,31 @@ func describe(r *tool.Result) string {
 // brings its result, and the reason if another than the tool gave the verdict.
 func (s *step) decideCall(c *call, v verdict, e Event, retryAfterMS int64) {
 	e.ID, e.Outcome, e.Status, e.Error = c.id, v.outcome, v.status, v.problem
+	// A child has settled its own calls, so nothing is left to learn about it. Its effects
+	// are its own, whatever its tool declares, and a second child would repeat them.
+	final := c.child != nil && v.status != Failed
 	switch {
+	case final:
 	case v.status == Unknown && c.tool.Effect == machine.Read:
 		e.Status = Failed
-	case v.status == Failed && c.doubted && !c.unknown:
+	case v.status == Failed && c.mayHaveRun && !c.in(phaseUnknown):
 		// That this attempt did nothing says nothing of an earlier one.
 		e.Status = Unknown
 	}
 	switch {
-	case c.stopped != nil && e.Status == Failed:
-		e.Outcome, e.Limit, e.Error = c.stopped.Outcome, c.stopped.Limit, c.stopped.Error
-	case v.outcome == machine.TimedOut && c.try.clipped:
+	case c.doubt != nil && c.doubt.stopped != nil && e.Status == Failed:
+		stopped := c.doubt.stopped
+		e.Outcome, e.Limit, e.Error = stopped.Outcome, stopped.Limit, stopped.Error
+	case v.outcome == machine.TimedOut && c.attempt.clipped:
 		over := s.overBudget(limitTime)
 		e.Outcome, e.Limit, e.Error = over.Outcome, over.Limit, over.Error
-	case c.child != nil && e.Status == Succeeded: // its effects are its own, whatever is declared
-	case v.outcome != machine.Succeeded && repeatable(c.tool.Effect, e.Status):
-		e.Until = s.retryAt(&c.try, retryAfterMS)
+	case !final && v.outcome != machine.Succeeded && repeatable(c.tool.Effect, e.Status):
+		e.Until = s.retryAt(&c.attempt, retryAfterMS)
 	}
 	switch {
 	case e.Until != 0:
 		e.Kind = EventRetry
-	case e.Status == Unknown && (c.tool.Effect == machine.Write || c.tool.Reconcile != nil || s.cancelling):
+	case !final && e.Status == Unknown && (s.waitsInDoubt(c) || c.tool.Reconcile != nil || s.cancelling):
 		e = Event{Kind: EventUnknown, ID: c.id, Error: v.problem}
 	default:
 		e.Kind = EventSettle

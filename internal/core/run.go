@@ -17,26 +17,28 @@ import (
 
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // Run is the state of one run. It is not safe for use by several goroutines.
 type Run struct {
-	m      *machine.Machine
-	origin *Origin
-	// now never goes back. clock is when a driver last gave an input, and metered
-	// is how far time has been charged or waived.
-	now, clock, metered int64
-	budget, spent       machine.Budget
-	// exhausted names the spent part of the budget, after which there is no more
-	// work, and grace counts the states entered since.
-	exhausted string
-	grace     int
-	// short is the [Event.Short] of the latest outcome.
-	short string
+	m         *machine.Machine
+	origin    *Origin
+	semantics semantics.Version
 
-	// What expressions read.
+	// now never goes back. drivenAt is when a driver last gave an input, and chargedUntil
+	// is how far time has been charged to the budget, or waived.
+	now, drivenAt, chargedUntil int64
+	budget, spent               machine.Budget
+	// spentLimit names the part of the budget that is used up, after which there is no
+	// more work. statesSinceSpent counts the states entered since.
+	spentLimit       string
+	statesSinceSpent int
+	// shortLimit is the [Event.Short] of the latest outcome.
+	shortLimit string
+
+	// Expressions read these, and the ledger's list of calls.
 	data, last, signals, visits map[string]any
-	calls                       []any
 
 	path    []string
 	visit   *visit
@@ -46,25 +48,33 @@ type Run struct {
 	inbox       map[string][]signal
 	signalCount int
 
-	callCount int
-	requests  map[string]*request
+	ledger   ledger
+	requests map[string]*request
 	// grants are approvals given ahead, which no call has used.
 	grants []*request
-	claims map[OnceKey]bool
+	// keys are those that the run's calls hold, by [Run.identity].
+	keys   map[OnceKey]bool
+	family string
+	// wrote says that a write of the run, or of a child that has ended, may have taken effect.
+	wrote bool
 
-	// Of an outside agent: its proposals, the calls that it was let perform, those
-	// that are shelved, and those that the state has yet to hear of.
+	// These are about an outside agent: its proposals, its calls that wait for people, and
+	// those that the state has yet to hear of.
 	tickets  map[string]*ticket
-	external map[string]string
-	shelf    []*call
-	unheard  []news
+	setAside []*call
+	unheard  []finishedCall
 	// objections are those of the deny events just applied.
 	objections []Objection
 
-	// restless says that a driver has something to do at once.
-	restless   bool
-	cancelling bool
+	// needsTick says that a driver has something to do at once.
+	needsTick  bool
 	inheriting bool
+	// blocked is why the run can't go on, since blockedAt.
+	blocked   string
+	blockedAt int64
+	// A run that is cancelling winds down. If failure is set, it then fails with that error.
+	cancelling bool
+	failure    string
 	end        *Event
 	// denial is why the latest call was refused, for people. No expression reads it.
 	denial string
@@ -82,33 +92,30 @@ type visit struct {
 	begun    bool
 	deadline int64
 
-	// Of an ask.
-	see any
-	try attempt
+	// An ask state has what it sees, and its tries. asking says that one is in flight.
+	see     any
+	attempt attempts
+	asking  bool
 
-	// Of calls. Their entries in Run.calls begin at base.
-	lineup
-	byID map[string]*call
-	base int
+	visitCalls
 }
 
-// attempt tracks the tries at one request or call.
-type attempt struct {
+// attempts counts the tries at one request or call.
+type attempts struct {
 	number, failures int
-	flying           bool
-	// clipped says that the run's time, not the state's timeout, bounds this try.
+	// clipped says that the run's time, not the state's timeout, bounds the latest try.
 	clipped bool
 	// due, unless zero, is when the next try may start.
 	due int64
 }
 
-func (a *attempt) start(e *Event) {
+func (a *attempts) start(e *Event) {
 	a.number++
-	a.flying, a.clipped, a.due = true, e.TimeoutMS > 0, 0
+	a.clipped, a.due = e.TimeoutMS > 0, 0
 }
 
-func (a *attempt) stop(e *Event) {
-	a.flying, a.due = false, e.Until
+func (a *attempts) stop(e *Event) {
+	a.due = e.Until
 	if e.Kind == EventRetry {
 		a.failures++
 	}
@@ -123,12 +130,11 @@ func New(m *machine.Machine) *Run {
 		data:     make(map[string]any, len(m.Data)),
 		signals:  make(map[string]any, len(m.Signals)),
 		visits:   make(map[string]any, len(m.States)),
-		calls:    []any{},
+		ledger:   ledger{byID: map[string]*call{}, entries: []any{}},
 		replies:  map[string]int{},
 		inbox:    map[string][]signal{},
 		requests: map[string]*request{},
-		claims:   map[OnceKey]bool{},
-		external: map[string]string{},
+		keys:     map[OnceKey]bool{},
 	}
 	r.setLast("", nil, "")
 	for name, v := range m.Data {
@@ -169,7 +175,7 @@ func (r *Run) vars(name string) any {
 	case "last":
 		return r.last
 	case "calls":
-		return r.calls
+		return r.ledger.entries
 	case "signals":
 		return r.signals
 	case "visits":

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/approver"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -17,12 +18,15 @@ func (r *Run) Approvers() []machine.Approver {
 	return r.origin.Approvers
 }
 
-// voter gives the person whom an approval is from. Under pinned keys that is the
-// signer, whatever name and roles came with it.
-func (r *Run) voter(q *request, in *Input) (*Person, error) {
-	switch pinned := len(r.Approvers()) > 0; {
+// speaker gives the person whom an approval or a statement is from. If keys are pinned, that
+// is whoever signed the digest, whatever name and roles came with the input.
+func (r *Run) speaker(keys []machine.Approver, digest value.Digest, in *Input) (*Person, error) {
+	switch pinned := len(keys) > 0; {
 	case r.inheriting && pinned: // it was signed for the original, and the fork can't use it
-		return r.inheritedVoter(in)
+		if signer := findSigner(keys, func(a machine.Approver) bool { return a.Name == in.Name }); signer != nil {
+			return signer, nil
+		}
+		return nil, errors.New("it did not count in the original")
 	case !pinned && in.Signature == "":
 		return in.By, nil
 	case !pinned:
@@ -30,27 +34,27 @@ func (r *Run) voter(q *request, in *Input) (*Person, error) {
 	case in.Signature == "":
 		return nil, errors.New("the machine pins its approvers' keys, so an approval must be signed")
 	}
-	key, err := approver.Signer(q.digest, in.Signature)
+	key, err := approver.Signer(digest, in.Signature)
 	if err != nil {
 		return nil, errors.New("the signature does not count: " + err.Error())
 	}
-	if signer := r.pinned(func(a machine.Approver) bool { return a.Key == key }); signer != nil {
+	if signer := findSigner(keys, func(a machine.Approver) bool { return a.Key == key }); signer != nil {
 		return signer, nil
 	}
 	return nil, errors.New("the signature does not count: the machine does not pin its key")
 }
 
-func (r *Run) pinned(match func(machine.Approver) bool) *Person {
-	all := r.Approvers()
-	if i := slices.IndexFunc(all, match); i >= 0 {
-		return &Person{ID: all[i].Name, Roles: all[i].Roles}
+// recordedSpeaker gives the signer that an event names, or else the person who gave the input.
+func (r *Run) recordedSpeaker(keys []machine.Approver, in *Input, e *Event) Person {
+	if signer := findSigner(keys, func(a machine.Approver) bool { return a.Name == e.Name }); signer != nil {
+		return *signer
 	}
-	return nil
+	return *in.By
 }
 
-func (r *Run) inheritedVoter(in *Input) (*Person, error) {
-	if signer := r.pinned(func(a machine.Approver) bool { return a.Name == in.Name }); signer != nil {
-		return signer, nil
+func findSigner(keys []machine.Approver, match func(machine.Approver) bool) *Person {
+	if i := slices.IndexFunc(keys, match); i >= 0 {
+		return &Person{ID: keys[i].Name, Roles: keys[i].Roles}
 	}
-	return nil, errors.New("it did not count in the original")
+	return nil
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -61,91 +63,120 @@ type Effect struct {
 	Args    map[string]any
 	// Allowance is a child's, which is to be started or taken up again.
 	Allowance *machine.Budget
+	// Resolvers is for a child's [Origin].
+	Resolvers []Need
 }
 
 // step is one decision in the making.
 type step struct {
 	*Run
 	Decision
-	held func(OnceKey) bool
-	// answers are those that held has given.
-	answers map[OnceKey]bool
-	// touched holds each claim that this step took or dropped, in order, and
-	// before says whether the run had it at first.
-	touched []OnceKey
-	before  map[OnceKey]bool
+	facts Facts
+	// keyAnswers and tokensAsked keep each fact from being looked up twice.
+	keyAnswers  map[OnceKey]bool
+	tokensAsked []Person
+	// recorded gives the events of the record that is being derived again, if one is.
+	// libraryWords are the texts so far that may be taken from it.
+	recorded     func() []Event
+	libraryWords []string
 
 	states, bytes int
 	paused        bool
-	// queued are the tools of the calls that wait for children to end. Later calls
-	// of these wait behind them.
-	queued []*machine.Tool
+	// waitingForBudget are the tools of the calls that wait for children to end. Later
+	// calls of these wait behind them.
+	waitingForBudget []*machine.Tool
 }
 
-// Step decides on one input, and changes the run to match. held says whether
-// another run holds a claim. After an error the run is as it was.
-func (r *Run) Step(in Input, held func(OnceKey) bool) (*Decision, error) {
-	if err := r.accepts(&in); err != nil {
+// PanicError says that deciding panicked, which is a bug in pawl. The run must be read
+// again, and can then be ended by the same input with [Input.Panic] set.
+type PanicError struct{ Value string }
+
+func (e *PanicError) Error() string { return "a bug in pawl stopped it from deciding: " + e.Value }
+
+// Step decides on one input, and changes the run to match. After any error but a
+// [*PanicError], the run is as it was.
+func (r *Run) Step(in Input, facts Facts) (*Decision, error) {
+	return (&step{Run: r, facts: facts}).decide(in)
+}
+
+func (s *step) decide(in Input) (_ *Decision, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = &PanicError{strings.ToValidUTF8(text.Clip(fmt.Sprint(p), maxCauseChars), "\uFFFD")}
+		}
+	}()
+	in.Open, in.Taken, in.Revoked = nil, nil, nil
+	s.Input = in
+	if err := s.accepts(&s.Input); err != nil {
 		return nil, err
 	}
-	in.Taken = nil
-	s := &step{Run: r, held: held}
-	s.Input = in
-	now, clock, metered, spent := r.now, r.clock, r.metered, r.spent
-	restless, busy := r.restless, r.busy()
-	r.take(&in)
-	s.react()
+	if s.facts.OpenBreakers != nil {
+		s.Input.Open = s.facts.OpenBreakers()
+	}
+	now, drivenAt, chargedUntil, spent := s.now, s.drivenAt, s.chargedUntil, s.spent
+	neededTick, wasBusy := s.needsTick, s.busy()
+	s.applyInput(&s.Input)
+	s.react(&s.Input)
 	if in.Kind.fromDriver() {
 		s.advance()
-		if in.Kind == InputPropose && restless && s.paused && len(s.Events) == 1 {
+		switch {
+		case s.isBlocked():
+		case in.Kind == InputPropose && neededTick && s.paused && len(s.Events) == 1:
 			// An agent that asks again and again must not record a pause each time.
 			s.Events = nil
-		} else if len(s.Events) == 0 && (restless || busy && (in.Kind == InputResume || !r.busy())) {
+		case len(s.Events) == 0 && (neededTick || wasBusy && (in.Kind == InputResume || !s.busy())):
 			// A backoff can end while its call must still wait behind another.
 			s.emit(Event{Kind: EventWake})
 		}
-	} else if r.cancelling {
+	} else if s.cancelling && s.end == nil {
 		s.windDown()
 	}
 	if len(s.Events) == 0 {
-		r.now, r.clock, r.metered, r.spent = now, clock, metered, spent
-	}
-	for _, claim := range s.touched {
-		if has := r.claims[claim]; has && !s.before[claim] {
-			s.TakeKeys = append(s.TakeKeys, claim)
-		} else if !has && s.before[claim] {
-			s.FreeKeys = append(s.FreeKeys, claim)
-		}
+		s.now, s.drivenAt, s.chargedUntil, s.spent, s.needsTick = now, drivenAt, chargedUntil, spent, neededTick
 	}
 	return &s.Decision, nil
 }
 
-func (s *step) react() {
-	switch in := &s.Input; in.Kind {
+// react does what an input itself calls for.
+func (s *step) react(in *Input) {
+	if in.Panic != "" {
+		s.abort(in)
+		return
+	}
+	switch in.Kind {
 	case InputStart:
 		s.goTo(s.m.Start, "start")
 	case InputResume:
-		s.recover()
+		s.unblock()
+		s.recoverInFlight()
 	case InputReply:
-		s.replied(in.Reply)
+		s.takeReply(in.Reply)
 	case InputPropose:
-		s.proposed(in)
+		s.takeProposal(in)
 	case InputObserve:
-		s.observed(in)
+		s.observe(in)
 	case InputResult, InputReport:
-		s.returned(in)
+		s.takeResult(in)
 	case InputApprove, InputReject:
-		s.decided(in)
+		s.takeAnswer(in)
 	case InputResolve:
-		s.resolved(in)
+		s.resolve(in)
 	case InputSignal:
 		s.emit(Event{Kind: EventReceive, Name: in.Name})
 	case InputCancel:
 		s.cancel()
 	case InputFork:
-		s.fork()
+		s.fork(in)
 	case InputChildReady:
-		s.stirred(in)
+		s.childReady(in)
+	case InputUpgrade:
+		s.upgrade(in)
+	case InputBlock:
+		s.block(in.Note)
+	case InputMove:
+		s.moveTo(in.Name)
+	case InputShare:
+		s.share(in.Name)
 	case InputTick:
 	}
 }
@@ -153,8 +184,8 @@ func (s *step) react() {
 // advance does all that can be done now. It looks only at how the run stands, so
 // it may be called after any input.
 func (s *step) advance() {
-	for s.end == nil {
-		s.expire()
+	for s.end == nil && !s.isBlocked() {
+		s.expireAgentWaits()
 		v := s.visit
 		switch {
 		case s.cancelling:
@@ -175,7 +206,7 @@ func (s *step) work(v *visit) {
 	case machine.NoWork:
 		s.leave(v.state)
 	case machine.End:
-		s.conclude(v.state)
+		s.endState(v.state)
 	case machine.Ask:
 		s.ask(v)
 	case machine.Wait:
@@ -183,7 +214,7 @@ func (s *step) work(v *visit) {
 	case machine.Listen:
 		s.listen(v)
 	case machine.Act, machine.Call, machine.Parallel, machine.Approve, machine.Handoff:
-		s.call(v)
+		s.makeCalls(v)
 	}
 }
 
@@ -194,10 +225,14 @@ func (s *step) pause() {
 	}
 }
 
+// emit adds an event to the decision, and applies it.
 func (s *step) emit(e Event) {
-	if c := s.slot(e.ID); c != nil && c.claimed && e.Kind == EventSettle {
-		s.touch(*c.claim)
+	var keysBefore []OnceKey
+	c := s.ledger.byID[e.ID]
+	if c != nil {
+		keysBefore = c.heldKeys
 	}
+	s.adoptRecordedWords(&e)
 	// Events are large, so each is applied where it will lie. A step from one call to the
 	// next has six, and from one request to the next, four.
 	if s.Events == nil && s.Input.Kind == InputResult {
@@ -209,19 +244,11 @@ func (s *step) emit(e Event) {
 	if err := s.apply(&s.Input, &s.Events[len(s.Events)-1]); err != nil {
 		panic(fmt.Sprintf("core: decided on what can't be applied: %v", err))
 	}
+	if c != nil {
+		s.noteKeyChanges(keysBefore, c.heldKeys)
+	}
 	if e.Value != nil || e.Args != nil {
 		size, _ := value.Measure([]any{e.Value, e.Args})
 		s.bytes += size
 	}
-}
-
-// touch notes a claim that is about to be taken or dropped.
-func (s *step) touch(claim OnceKey) {
-	if _, seen := s.before[claim]; seen {
-		return
-	}
-	if s.before == nil {
-		s.before = map[OnceKey]bool{}
-	}
-	s.before[claim], s.touched = s.claims[claim], append(s.touched, claim)
 }

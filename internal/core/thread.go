@@ -28,20 +28,20 @@ type thread struct {
 
 	// proposed are the latest reply's calls, until all are observed. offered are the
 	// tools that it could choose among, and taken counts those put to the gate.
-	proposed []*proposed
+	proposed []*proposedCall
 	offered  []*machine.Tool
 	taken    int
 }
 
-// proposed is a call in a reply.
-type proposed struct {
+// proposedCall is a call in a reply.
+type proposedCall struct {
 	*model.Call
-	// args is nil if they are no JSON object, and problem says why.
-	args    map[string]any
-	problem string
-	// slot is set once it is admitted. Otherwise told is why it was not.
-	slot *call
-	told string
+	// args is nil if they are no JSON object, and unreadable says why.
+	args       map[string]any
+	unreadable error
+	// admitted is set once it is admitted. Otherwise told is why it was not.
+	admitted *call
+	told     string
 }
 
 // Thread gives a thread's messages so far. They are the run's, and are not to be changed.
@@ -72,9 +72,9 @@ func (t *thread) has(see []byte) bool { return bytes.Equal(t.see, see) }
 
 var wireID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 
-// join adds a reply. Observations pair with calls by position, so an id that is
+// addReply adds a reply. Observations pair with calls by position, so an id that is
 // missing, repeated or unfit for a provider is simply replaced.
-func (t *thread) join(version semantics.Version, q *machine.Question, reply *model.Reply) {
+func (t *thread) addReply(version semantics.Version, q *machine.Question, reply *model.Reply) {
 	calls := slices.Clone(reply.Calls)
 	for i := range calls {
 		for n := len(t.ids); !wireID.MatchString(calls[i].ID) || t.ids[calls[i].ID]; n++ {
@@ -86,15 +86,16 @@ func (t *thread) join(version semantics.Version, q *machine.Question, reply *mod
 	t.proposed, t.offered, t.taken = readCalls(version, calls), q.Tools, 0
 }
 
-func readCalls(version semantics.Version, calls []model.Call) []*proposed {
-	all := make([]*proposed, len(calls))
+func readCalls(version semantics.Version, calls []model.Call) []*proposedCall {
+	all := make([]*proposedCall, len(calls))
 	for i := range calls {
-		p := &proposed{Call: &calls[i]}
+		p := &proposedCall{Call: &calls[i]}
 		v, err := version.ParseJSON([]byte(cmp.Or(strings.TrimSpace(p.Args), "{}")))
-		if p.args, _ = v.(map[string]any); err != nil {
-			p.problem = err.Error()
+		p.args, _ = v.(map[string]any)
+		if err != nil {
+			p.unreadable = err
 		} else if p.args == nil {
-			p.problem = "expected an object, and got a value of type " + value.TypeName(v)
+			p.unreadable = errors.New("expected an object, and got a value of type " + value.TypeName(v))
 		}
 		all[i] = p
 	}
@@ -102,7 +103,7 @@ func readCalls(version semantics.Version, calls []model.Call) []*proposed {
 }
 
 // listCalls gives proposed calls as `last.calls` has them.
-func listCalls(calls []*proposed) []any {
+func listCalls(calls []*proposedCall) []any {
 	list := make([]any, len(calls))
 	for i, p := range calls {
 		entry := map[string]any{"tool": p.Name, "args": nil}
@@ -132,7 +133,7 @@ func checkCalls(q *machine.Question, calls []model.Call) error {
 }
 
 // next takes the first proposed call that has not been put to the gate.
-func (t *thread) next() (*proposed, error) {
+func (t *thread) next() (*proposedCall, error) {
 	if t.taken >= len(t.proposed) {
 		return nil, errors.New("no proposed call is left")
 	}
@@ -146,7 +147,7 @@ func (t *thread) observe() []any {
 	results := make([]any, len(t.proposed))
 	for i, p := range t.proposed {
 		m := model.Message{Role: model.Observer, Call: p.Call, Text: p.told, IsError: true}
-		if c := p.slot; c != nil && c.settled != nil {
+		if c := p.admitted; c != nil && c.settled != nil {
 			m.Text, m.IsError = observation(c)
 			results[i] = c.result
 		}

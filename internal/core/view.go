@@ -36,6 +36,8 @@ const (
 	ForAgent WaitKind = "listen"
 	// ForChild stands for all that a child waits for. Its ID is the child's.
 	ForChild WaitKind = "child"
+	// ForBlock is a run that can't go on, with the Reason. Its ID is the state's.
+	ForBlock WaitKind = "blocked"
 )
 
 // Waiter is one thing that a run waits for.
@@ -52,7 +54,8 @@ type Waiter struct {
 	// Until, unless zero, is when the wait ends by itself.
 	Until int64
 	// Reason is what an approval still needs, or why a call is unknown.
-	Reason    string
+	Reason string
+	// Needs is who must approve a call, or settle an unknown one. Approvers have spoken already.
 	Needs     []Need
 	Approvers []string
 	Digest    value.Digest
@@ -101,7 +104,9 @@ func (r *Run) Status() Status {
 	switch {
 	case r.end != nil:
 		return r.end.Status
-	case r.restless || r.inheriting || r.busy():
+	case r.isBlocked():
+		return Waiting
+	case r.needsTick || r.inheriting || r.busy():
 		return Running
 	}
 	return Waiting
@@ -109,29 +114,29 @@ func (r *Run) Status() Status {
 
 // NeedsPerson reports whether a call of the run's own needs a person.
 func (r *Run) NeedsPerson() bool {
-	return r.end == nil && r.visit != nil && (len(r.shelf) > 0 || r.visit.anyLive(func(c *call) bool {
-		return c.unknown && c.probe == nil || c.settled == nil && c.request != nil && !c.request.granted()
+	return r.end == nil && r.visit != nil && (len(r.setAside) > 0 || r.visit.anyLive(func(c *call) bool {
+		return c.in(phaseUnknown) && c.reconciler == nil || c.in(phaseAsking)
 	}))
 }
 
 // Approving reports whether an outside agent's call waits for approval, or has one to use.
 func (r *Run) Approving() bool {
-	return len(r.shelf) > 0 || slices.ContainsFunc(r.grants, func(q *request) bool { return q.call.shelved && !passed(q.until, r.now) })
+	return len(r.setAside) > 0 || slices.ContainsFunc(r.grants, func(q *request) bool { return q.call.in(phaseSetAside) && !passed(q.until, r.now) })
 }
 
 // Cancelling reports whether a person has cancelled the run.
 func (r *Run) Cancelling() bool { return r.cancelling }
 
 // NeedsTick reports whether a driver should give the run a tick at once.
-func (r *Run) NeedsTick() bool { return r.restless && r.end == nil }
+func (r *Run) NeedsTick() bool { return r.needsTick && r.end == nil && !r.isBlocked() }
 
 // busy reports whether an effect is in flight, or waits only for its backoff.
 func (r *Run) busy() bool {
 	if r.visit == nil {
 		return false
 	}
-	return r.visit.try.flying || r.visit.try.due > r.clock || r.visit.anyLive(func(c *call) bool {
-		return c.try.flying && !c.tool.External || c.try.due > r.clock || c.probe != nil
+	return r.visit.asking || r.visit.attempt.due > r.drivenAt || r.visit.anyLive(func(c *call) bool {
+		return c.in(phaseRunning) && !c.tool.External || c.attempt.due > r.drivenAt || c.reconciler != nil
 	})
 }
 
@@ -140,24 +145,32 @@ func (r *Run) Wake(after int64) int64 {
 	if r.end != nil || r.visit == nil {
 		return 0
 	}
+	if reason, forGood := r.Blocked(); forGood {
+		return 0
+	} else if reason != "" { // it is always due, since what it lacks may be back at any time
+		return r.blockedAt
+	}
 	var wake int64
 	note := func(at int64) {
-		if at > max(after, r.clock) {
+		if at > max(after, r.drivenAt) {
 			wake = sooner(wake, at)
 		}
 	}
 	note(r.visit.deadline)
-	note(r.visit.try.due)
-	for _, c := range r.shelf {
+	note(r.visit.attempt.due)
+	for _, c := range r.setAside {
 		note(c.request.until)
 	}
 	for c := range r.visit.liveCalls() {
-		if note(c.try.due); c.settled == nil && c.request != nil && !c.request.used {
+		note(c.attempt.due)
+		if c.in(inState) && c.request != nil && !c.request.used {
 			note(c.request.until)
+		} else if c.in(phaseUnknown) {
+			note(c.doubt.askAgain)
 		} else if c.child != nil {
 			note(c.child.wake)
-		} else if c.entrusted() {
-			note(c.until)
+		} else if c.withAgent() {
+			note(c.reportBy)
 		}
 	}
 	return wake
@@ -165,17 +178,19 @@ func (r *Run) Wake(after int64) int64 {
 
 func (r *Run) waiters() (waiters []Waiter) {
 	v := r.visit
-	for _, c := range slices.AppendSeq(slices.Clip(r.shelf), v.liveCalls()) {
+	for _, c := range slices.AppendSeq(slices.Clip(r.setAside), v.liveCalls()) {
 		if w, waits := r.waiter(c); waits {
 			waiters = append(waiters, w)
 		}
 	}
 	switch state := v.state; {
+	case r.isBlocked():
+		waiters = append(waiters, Waiter{ID: state.Name, Kind: ForBlock, Reason: r.blocked})
 	case state.Timer > 0 && v.begun:
 		waiters = append(waiters, Waiter{ID: state.Name, Kind: ForTimer, Until: v.deadline})
 	case state.Signal != "" && v.begun && len(r.inbox[state.Signal]) == 0:
 		waiters = append(waiters, Waiter{ID: state.Signal, Kind: ForSignal, Until: v.deadline})
-	case r.listening() && len(v.slots) == 0 && !r.cancelling:
+	case r.listening() && len(v.calls) == 0 && !r.cancelling:
 		w := Waiter{ID: state.Name, Kind: ForAgent, Until: v.deadline}
 		for _, t := range r.Offered() {
 			w.Offers = append(w.Offers, t.Name)
@@ -186,19 +201,17 @@ func (r *Run) waiters() (waiters []Waiter) {
 }
 
 func (r *Run) waiter(c *call) (w Waiter, waits bool) {
-	w = Waiter{ID: c.id, Tool: c.tool.Name, Args: c.args, SetAside: c.shelved}
+	w = Waiter{ID: c.id, Tool: c.tool.Name, Args: c.args, SetAside: c.in(phaseSetAside)}
 	switch q := c.request; {
-	case c.child != nil && c.child.parked:
-		w = Waiter{ID: ChildID(c.id, c.try.number), Kind: ForChild, Tool: c.tool.Name}
-	case c.unknown:
-		w.Attempt = c.try.number
-		if w.Kind, w.Reason = ForUnknown, c.problem; c.unsolved != "" {
-			w.Reason += "; and reconcile gave no answer: " + c.unsolved
-		}
-	case c.entrusted():
-		w.Kind, w.Until = ForAgent, c.until
-	case c.settled == nil && q != nil && !q.granted():
-		if w.ID, w.Kind, w.Until = q.id, ForApproval, q.until; !c.shelved {
+	case c.in(phaseChildWaits):
+		w = Waiter{ID: ChildID(c.id, c.attempt.number), Kind: ForChild, Tool: c.tool.Name}
+	case c.in(phaseUnknown):
+		r.describeDoubt(c, &w)
+	case c.withAgent():
+		w.Kind, w.Until = ForAgent, c.reportBy
+	case c.in(phaseAsking | phaseSetAside):
+		w.ID, w.Kind, w.Until = q.id, ForApproval, q.until
+		if !w.SetAside {
 			w.Until = sooner(q.until, r.visit.deadline)
 		}
 		w.Reason, w.Needs, w.Approvers, w.Digest, w.Signed = q.missing(), q.needs, q.approvers(), q.digest, len(r.Approvers()) > 0

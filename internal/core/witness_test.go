@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // witness holds a run to pawl's promises. It keeps books of its own from inputs,
@@ -66,8 +67,8 @@ func (w *witness) require(holds bool, promise string, args ...any) {
 
 // see checks one committed decision. held is the run's keys in the store.
 func (w *witness) see(d *core.Decision, run *core.Run, held map[core.OnceKey]bool) {
-	if run.Origin().Audit {
-		return // it promises nothing of calls that were made long ago
+	if run.Origin().Audit || run.Origin().Semantics != semantics.Present {
+		return // it promises nothing of calls that were made long ago, or under earlier semantics
 	}
 	w.now = max(w.now, d.Input.At)
 	w.input(&d.Input)
@@ -141,7 +142,7 @@ func (w *witness) input(in *core.Input) {
 // mayBeRefusal takes any answer to a tool with `failed_if` as one: the witness
 // evaluates no expression.
 func (c *seenCall) mayBeRefusal(r *tool.Result) bool {
-	refusedByServer := r.Status >= 400 && r.Status < 500 && r.Status != 408 && r.Status != 409
+	refusedByServer := slices.Contains([]int{400, 404, 422, 429}, r.Status)
 	return r.End == tool.Refused || r.End == tool.Answered && (refusedByServer || c.tool.FailedIf != nil)
 }
 
@@ -187,6 +188,9 @@ func (w *witness) event(in *core.Input, e core.Event) {
 	case core.EventVote:
 		w.require(in.Kind == core.InputApprove && in.ID == e.Request, "an approval comes from a person")
 		w.approvals[e.Request].people = append(w.approvals[e.Request].people, in.By)
+	case core.EventWithdraw:
+		a := w.approvals[e.Request]
+		a.people = slices.DeleteFunc(a.people, func(p *core.Person) bool { return e.Name == "" || p.ID == e.Name })
 	case core.EventVeto:
 		w.approvals[e.Request].rejected = true
 	case core.EventDispatch:
@@ -200,7 +204,7 @@ func (w *witness) event(in *core.Input, e core.Event) {
 			c.unknown = false
 		}
 	case core.EventSettle:
-		w.require(e.Status != core.Unknown || c.tool.Effect != machine.Write && c.tool.Reconcile == nil, "%s is not left in doubt", e.ID)
+		w.require(e.Status != core.Unknown || c.tool.Machine != nil, "%s is not left in doubt", e.ID)
 		w.require(!c.flying || c.tool.Effect == machine.Read, "%s is not abandoned in flight", e.ID)
 		w.require(!c.entrusted || c.tool.Effect != machine.Write || !c.mayHaveRun || e.Status != core.Failed, "%s is not written off while its agent has it", e.ID)
 		w.require(!c.open, "%s is not settled while its child goes on", e.ID)
@@ -221,7 +225,7 @@ func (w *witness) checkSettled() {
 
 func (w *witness) perform(e core.Effect, held map[core.OnceKey]bool) {
 	c := w.calls[e.ID]
-	w.require(c != nil && c.tool == e.Tool && value.Equal(c.args, e.Args), "%s runs as it was admitted", e.ID)
+	w.require(c != nil && c.tool.Name == e.Tool.Name && value.Equal(c.args, e.Args), "%s runs as it was admitted", e.ID)
 	w.require(!c.settled && !c.flying && !c.unknown && e.Attempt == c.attempts+1, "%s is due another attempt", e.ID)
 	w.require(c.tool.Effect != machine.Write || !c.mayHaveRun, "the write %s is repeated only if it did nothing", e.ID)
 	w.require(c.key == "" || held[c.claim()], "%s holds its key", e.ID)
@@ -285,6 +289,7 @@ func (w *witness) checkProgress(run *core.Run) {
 	case core.Running:
 		w.require(flying || run.NeedsTick() || run.Wake(0) != 0, "a running run has something in flight or due")
 	case core.Waiting:
-		w.require(len(view.Waiting) > 0 && !flying, "a waiting run waits for something, with nothing in flight")
+		blocked, _ := run.Blocked()
+		w.require(len(view.Waiting) > 0 && (!flying || blocked != ""), "a waiting run waits for something, with nothing in flight")
 	}
 }

@@ -66,6 +66,7 @@ type world struct {
 	// own and others are the `once` keys in the store, by who holds them.
 	own, others map[core.OnceKey]bool
 	witness     *witness
+	revoked     []string
 	// parent is nil in the root. driven says that the run's driver is going on.
 	parent *world
 	driven bool
@@ -89,7 +90,10 @@ func (tr *tree) add(t failer, m *machine.Machine, id string) *world {
 func (w *world) step(in core.Input) (*core.Decision, error) {
 	w.t.Helper()
 	in.At = w.now
-	d, err := w.run.Step(in, func(c core.OnceKey) bool { return w.own[c] || w.others[c] })
+	d, err := w.run.Step(in, core.Facts{
+		KeyTaken: func(c core.OnceKey) bool { return w.own[c] || w.others[c] },
+		Revoked:  func(p core.Person) bool { return slices.Contains(w.revoked, p.ID) },
+	})
 	if err == nil && len(d.Events) > 0 {
 		w.commit(d)
 		w.witness.see(d, w.run, maps.Clone(w.own))

@@ -76,7 +76,7 @@ func (c *check) rederive(r journal.Record, in *core.Input) error {
 		err = c.expectChildren(d)
 	}
 	if err != nil {
-		return c.brokenAtHead("%v", err)
+		return journal.Unreadable(c.chain.Run, r.Seq, err)
 	} else if c.expected == nil {
 		c.verdict.Origin = c.run.Origin()
 	}

@@ -43,6 +43,7 @@ func inheritedParts(o *core.Origin) []originPart {
 		{"list of approvers", digestOf(o.Approvers)},
 		{"model", digestOf(o.Model)},
 		{"standing as a trial, a dry run or a fork", digestOf(o.Trial, o.Dry, o.Fork, o.Space)},
+		{"list of who may settle its calls", digestOf(o.Resolvers)},
 	}
 }
 
@@ -63,10 +64,12 @@ func (c *check) expectChildren(d *core.Decision) error {
 		}
 		origin := *c.run.Origin()
 		origin.Parent, origin.Input, origin.Allowance, origin.Fork = string(c.chain.Run), e.Args, e.Allowance, nil
-		if own := c.machine.Approvers; len(own) > 0 {
-			origin.Approvers = own
+		origin.Approvers, origin.Resolvers = c.run.Approvers(), e.Resolvers
+		given := inheritedParts(&origin)
+		if c.run.Semantics().AnyoneResolves() { // The child may have started after an upgrade, and so have a list.
+			given = given[:len(given)-1]
 		}
-		c.children[id] = &expectedChild{machine: e.Tool.Machine, origin: inheritedParts(&origin), reports: map[value.Digest]value.Digest{}}
+		c.children[id] = &expectedChild{machine: e.Tool.Machine, origin: given, reports: map[value.Digest]value.Digest{}}
 	}
 	return nil
 }
@@ -95,7 +98,7 @@ func (t *expectedChild) follow(child *core.Run, r journal.Record) error {
 		return nil
 	}
 	if r.Seq == 0 {
-		for i, got := range inheritedParts(child.Origin()) {
+		for i, got := range inheritedParts(child.Origin())[:len(t.origin)] {
 			if got != t.origin[i] {
 				return fmt.Errorf("its %s is not what its parent gave it", got.name)
 			}

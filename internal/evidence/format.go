@@ -124,7 +124,7 @@ func parse(data []byte) (line, error) {
 	var l line
 	err := json.Unmarshal(data, &l, json.RejectUnknownMembers(true))
 	if l.Evidence > version {
-		return l, fmt.Errorf("the file has version %d, and this pawl reads version %d; upgrade pawl", l.Evidence, version)
+		return l, fmt.Errorf("%w (evidence version %d, where this one knows up to %d); upgrade pawl", journal.ErrNewer, l.Evidence, version)
 	} else if err != nil {
 		return l, unreadable(err)
 	}

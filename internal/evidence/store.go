@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -128,11 +130,24 @@ func Machine(ctx context.Context, store journal.Store, run journal.Run) (*machin
 	}
 	m, err := loadDefinition(definition)
 	if err != nil {
-		return nil, &journal.BrokenError{Run: run.ID, Reason: "its definition can't be loaded: " + err.Error()}
+		var first journal.Record
+		for first = range store.Records(ctx, run.ID, 0) {
+			break
+		}
+		return nil, unloadable(run.ID, first.Payload, err)
 	} else if m.Hash != run.Definition {
 		return nil, &journal.BrokenError{Run: run.ID, Reason: "its definition does not match its hash"}
 	}
 	return m, nil
+}
+
+// unloadable explains a definition that does not load. A later release may have keys that
+// this one lacks, and the payload of the run's first record then says so.
+func unloadable(run journal.RunID, firstPayload []byte, err error) error {
+	if newer := core.CheckVersions(firstPayload); newer != nil {
+		return journal.Unreadable(run, 0, newer)
+	}
+	return &journal.BrokenError{Run: run, Reason: "its definition can't be loaded: " + text.Clip(err.Error(), 500)}
 }
 
 // lastLoaded caches one machine. Runs that are checked one after another mostly share

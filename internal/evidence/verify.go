@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -41,7 +42,7 @@ func (v *verifier) advance(ctx context.Context, due *journal.Chain) error {
 	p, _ := v.read()
 	v.line, v.next = p.number, p.line
 	if p.malformed != nil {
-		return &journal.BrokenError{Run: due.Run, Seq: due.Len, Reason: p.malformed.Error()}
+		return journal.Unreadable(due.Run, due.Len, p.malformed)
 	}
 	return p.readErr
 }
@@ -59,7 +60,8 @@ func (v *verifier) file(ctx context.Context) error {
 	}
 	m, err := loadDefinition(v.next.Definition)
 	if err != nil {
-		return &journal.BrokenError{Run: v.Run, Reason: "its definition can't be loaded: " + text.Clip(err.Error(), 500)}
+		first, _ := v.read()
+		return unloadable(v.Run, cmp.Or(first.line, &line{}).Payload, err)
 	} else if !bytes.Equal(m.Definition, v.next.Definition) {
 		return &journal.BrokenError{Run: v.Run, Reason: "its definition is not as pawl writes it: it has been edited or reformatted"}
 	}

@@ -35,6 +35,7 @@ package journal
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -148,13 +149,30 @@ func appendQuoted(to []byte, s string) []byte {
 	return to
 }
 
-// BrokenError names the first record at which a chain does not hold.
+// ErrNewer says that something can't be read because a later release wrote it. It is no
+// sign of damage.
+var ErrNewer = errors.New("a newer release of pawl wrote it")
+
+// BrokenError names the first record at which a chain does not hold, or can't be followed.
 type BrokenError struct {
 	Run    RunID
 	Seq    int64
 	Reason string
+	// Newer says that nothing is known to be wrong: the cause is [ErrNewer].
+	Newer bool
+}
+
+// Unreadable gives the error for a record that err keeps from being applied or derived again.
+func Unreadable(run RunID, seq int64, err error) *BrokenError {
+	return &BrokenError{Run: run, Seq: seq, Reason: err.Error(), Newer: errors.Is(err, ErrNewer)}
 }
 
 func (e *BrokenError) Error() string {
+	if e.Newer {
+		return fmt.Sprintf("the journal of run %s can't be read from record %d on: %s", e.Run, e.Seq, e.Reason)
+	}
 	return fmt.Sprintf("the journal of run %s is broken at record %d: %s", e.Run, e.Seq, e.Reason)
 }
+
+// Is lets [errors.Is] find [ErrNewer].
+func (e *BrokenError) Is(target error) bool { return e.Newer && target == ErrNewer }

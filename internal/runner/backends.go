@@ -24,6 +24,8 @@ type runBackends struct {
 	models  map[*machine.State]model.Model
 	tools   adapter.Backend
 	secrets *secret.Set
+	// programs are the tools that the run can still call, and that must stay in place.
+	programs []program
 }
 
 func (b *runBackends) close() { b.tools.Close() }

@@ -46,6 +46,13 @@ func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) er
 	if err := (&Options{ID: b.RunID(b.Len)}).check(); err != nil {
 		return err
 	}
+	// Inputs are compared as they are recorded, with their secrets hidden.
+	given, secrets := b.Options, r.Host.secretsFor(m)
+	b.Options = func(number int) (Options, error) {
+		o, err := given(number)
+		o.Input = secrets.Value(o.Input)
+		return o, err
+	}
 	// A batch that was stopped may have left gaps. If inputs have since been removed,
 	// one that is now in a gap may have a run beyond the last input.
 	last, inGaps := b.Len, map[string]int{}

@@ -17,28 +17,58 @@ import (
 // byParent is recorded as the person who cancels a child whose parent was cancelled.
 var byParent = core.Person{ID: "its parent", Via: "pawl"}
 
+// errNotOwnChild says that a client has given a run of its own the id that a child needs.
+var errNotOwnChild = errors.New("another run has the id that its run would have")
+
+// loadChild loads the child of a call. Its id is not enough to know it by, since a client can
+// choose any id, but only a driver can give a run a parent.
+func (r *Runner) loadChild(ctx context.Context, parent, id journal.RunID, each func(*Run, *core.Entry)) (*Run, error) {
+	if info, err := r.Store.Run(ctx, id); err != nil {
+		return nil, err
+	} else if info.Parent != parent {
+		return nil, errNotOwnChild
+	}
+	return r.load(ctx, id, each)
+}
+
+// notStarted reports whether an error of loadChild says that the child has no run.
+func notStarted(err error) bool {
+	return errors.Is(err, journal.ErrNotFound) || errors.Is(err, errNotOwnChild)
+}
+
+// childOrigin gives the origin of the child that an effect starts.
+func (run *Run) childOrigin(e core.Effect) core.Origin {
+	parent := run.Origin()
+	origin := core.Origin{
+		Run: core.ChildID(e.ID, e.Attempt), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
+		Approvers: run.Approvers(), Resolvers: e.Resolvers, Family: run.Family(),
+		Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space,
+	}
+	origin.Casting, origin.Dir = childModelsAndDir(run.Machine(), parent.Casting, parent.Dir, e.Tool)
+	return origin
+}
+
 // driveChild starts or resumes a call's child, and gives its report. It gives none
 // if it was stopped, and the next driver then resumes the child.
-func (d *driver) driveChild(parent *core.Origin, m *machine.Machine, e core.Effect) (*core.Input, error) {
-	r, id := d.runner, journal.RunID(core.ChildID(e.ID, e.Attempt))
-	run, err := r.load(d.startCtx, id, r.Past)
+func (d *driver) driveChild(origin core.Origin, e core.Effect) (*core.Input, error) {
+	r := d.runner
+	load := func() (*Run, error) {
+		return r.loadChild(d.startCtx, journal.RunID(origin.Parent), journal.RunID(origin.Run), r.Past)
+	}
+	run, err := load()
 	if errors.Is(err, journal.ErrNotFound) {
-		origin := core.Origin{
-			Run: string(id), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
-			Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space,
-		}
-		origin.Approvers = m.Approvers
-		if len(m.Approvers) == 0 {
-			origin.Approvers = parent.Approvers
-		}
-		origin.Casting, origin.Dir = childModelsAndDir(m, parent.Casting, parent.Dir, e.Tool)
-		run, err = r.createAndDrive(d.startCtx, e.Tool.Machine, origin, d.cancelled, nil)
-		if run == nil && isBadInput(err) && d.startCtx.Err() == nil {
-			refusal := tool.Result{End: tool.Refused, Error: d.backends.secrets.Text(err.Error())}
-			return &core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &refusal, Child: &core.Report{Status: core.Failed}}, nil
+		if run, err = r.createAndDrive(d.startCtx, e.Tool.Machine, origin, d.cancelled, nil); errors.Is(err, journal.ErrExists) {
+			_, whose := load()
+			err = cmp.Or(whose, err)
 		}
 	} else if err == nil {
-		err = r.resume(d.startCtx, run, d.cancelled)
+		if err = run.moveIfGone(d.startCtx, origin.Dir); err == nil || errors.Is(err, core.ErrEnded) {
+			err = r.resume(d.startCtx, run, d.cancelled)
+		}
+	}
+	if run == nil && (isBadInput(err) || errors.Is(err, errNotOwnChild)) && d.startCtx.Err() == nil {
+		refusal := tool.Result{End: tool.Refused, Error: d.backends.secrets.Text(err.Error())}
+		return &core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &refusal, Child: &core.Report{Status: core.Failed}}, nil
 	}
 	switch {
 	case err != nil && d.startCtx.Err() != nil && (errors.Is(err, ErrStopped) || errors.Is(err, context.Canceled) || run == nil):
@@ -64,10 +94,13 @@ func (run *Run) report(call string, attempt int) *core.Input {
 func (run *Run) loadChildren(ctx context.Context) error {
 	run.openChildren = nil
 	for _, open := range run.Children() {
-		child, err := run.runner.Load(context.WithoutCancel(ctx), journal.RunID(open.Run), nil)
-		if errors.Is(err, journal.ErrNotFound) {
+		child, err := run.runner.loadChild(context.WithoutCancel(ctx), run.ID(), journal.RunID(open.Run), nil)
+		if notStarted(err) {
 			continue // Its parent's driver has yet to start it.
-		} else if err != nil {
+		} else if err == nil {
+			err = child.loadChildren(ctx)
+		}
+		if err != nil {
 			return err
 		}
 		run.openChildren = append(run.openChildren, openChild{open, child})
@@ -177,8 +210,8 @@ func (run *Run) wakeAncestors(ctx context.Context) error {
 func (run *Run) cancelChildren(ctx context.Context) error {
 	r := run.runner
 	for _, open := range run.Children() {
-		child, err := r.load(ctx, journal.RunID(open.Run), r.Past)
-		if errors.Is(err, journal.ErrNotFound) {
+		child, err := r.loadChild(ctx, run.ID(), journal.RunID(open.Run), r.Past)
+		if notStarted(err) {
 			continue // The driver that starts it will cancel it.
 		} else if err != nil {
 			return err

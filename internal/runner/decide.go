@@ -25,6 +25,8 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 			return run, err
 		}
 	}
+	secrets := r.Host.secretsFor(run.definition)
+	in.Value, in.Note = secrets.Value(in.Value), secrets.Text(in.Note)
 	target := run
 	if below := run.find(func(run *Run) bool { return run.isTargetOf(&in) }); below != nil && below != run {
 		if target, err = r.load(ctx, below.ID(), r.Past); err != nil {
@@ -32,14 +34,18 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 		}
 	}
 	target.watch = r.Watch
-	d, err := target.submit(ctx, in)
+	submit := target.submit
+	if in.Kind == core.InputSignal && in.Ticket != "" {
+		submit = target.submitSignal
+	}
+	d, err := submit(ctx, in)
 	if err != nil {
 		return run, err
-	} else if len(d.Events) > 0 && d.Events[0].Kind == core.EventRefusal {
-		return run, &Refused{d.Events[0].Reason}
+	} else if i := slices.IndexFunc(d.Events, func(e core.Event) bool { return e.Kind == core.EventRefusal }); i >= 0 {
+		return run, &Refused{d.Events[i].Reason}
 	}
 	ctx = context.WithoutCancel(ctx)
-	if in.Kind == core.InputCancel {
+	if target.Cancelling() {
 		err = target.cancelChildren(ctx)
 	}
 	if err == nil && target.Status() != core.Waiting {

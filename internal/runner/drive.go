@@ -14,6 +14,9 @@ import (
 const (
 	// pollEvery is how soon a driver notices what people have recorded.
 	pollEvery = 200 * time.Millisecond
+	// checkProgramsEvery is less than any program takes to run, and spares quicker tools a
+	// look at the file system in each step.
+	checkProgramsEvery = time.Millisecond
 	// StopGrace is how long a stopping driver lets writes finish.
 	StopGrace = 5 * time.Second
 )
@@ -37,6 +40,10 @@ type driver struct {
 	// cancelled is closed once the run is cancelled, for its children to see.
 	cancelled chan struct{}
 	observers []DriverObserver
+	// programsChecked is when the run's programs were last found. Once one has gone,
+	// hostChanged is set, and the driver only waits for what is in flight.
+	programsChecked time.Time
+	hostChanged     bool
 }
 
 // outcome is what an effect leaves: an input, nothing, or a child's driver's error.
@@ -50,11 +57,11 @@ func closed(c <-chan struct{}) bool {
 	return ok
 }
 
-// drive performs the effects of first, which has just been committed, and all that follow.
+// driveOnce performs the effects of first, which has just been committed, and all that follow.
 // With no first decision it resumes the run. For a child, parentCancelled is closed once its
 // parent is cancelled.
 // It returns with the lease given up and no effect in flight.
-func drive(ctx context.Context, run *Run, backends *runBackends, first *core.Decision, parentCancelled <-chan struct{}) (err error) {
+func driveOnce(ctx context.Context, run *Run, backends *runBackends, first *core.Decision, parentCancelled <-chan struct{}) (err error) {
 	startCtx, stopStarting := context.WithCancel(ctx)
 	writes, stopWrites := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWrites()
@@ -67,7 +74,7 @@ func drive(ctx context.Context, run *Run, backends *runBackends, first *core.Dec
 	d := &driver{run: run, runner: run.runner, backends: backends, startCtx: startCtx, reads: reads, writes: writes, results: make(chan outcome), cancelled: make(chan struct{})}
 	run.patience = run.runner.newPatience(ctx, run.ID())
 	defer func() { run.patience = nil }()
-	d.idle = make(chan func())
+	d.idle, d.programsChecked = make(chan func()), time.Now()
 	defer close(d.idle)
 	done := d.observe()
 	defer func() { done(err) }()
@@ -78,7 +85,9 @@ func drive(ctx context.Context, run *Run, backends *runBackends, first *core.Dec
 		err = d.submit(core.Input{Kind: core.InputCancel, By: &byParent})
 	}
 	if err == nil && first == nil {
-		err = d.submit(core.Input{Kind: core.InputResume})
+		// Where leases do not expire, the last holder has died or has let go.
+		_, leasesExpire := run.runner.Store.(journal.Shared)
+		err = d.submit(core.Input{Kind: core.InputResume, DriverDead: !leasesExpire})
 	}
 	if err == nil {
 		err = d.loop(ctx, parentCancelled)
@@ -137,6 +146,9 @@ func (d *driver) loop(ctx context.Context, parentCancelled <-chan struct{}) (err
 		} else if closed(parentCancelled) {
 			parentCancelled, err = nil, d.submit(core.Input{Kind: core.InputCancel, By: &byParent})
 			continue
+		} else if d.hostChanged {
+			err = d.awaitInFlight(ctx)
+			continue
 		} else if d.run.NeedsTick() {
 			err = d.submit(core.Input{Kind: core.InputTick})
 			continue
@@ -177,6 +189,19 @@ func (d *driver) loop(ctx context.Context, parentCancelled <-chan struct{}) (err
 	return err
 }
 
+// awaitInFlight records the next result, or fails with errHostChanged once there is no other.
+func (d *driver) awaitInFlight(ctx context.Context) error {
+	if d.inFlight == 0 {
+		return errHostChanged
+	}
+	select {
+	case result := <-d.results:
+		return d.receiveOutcome(result)
+	case <-ctx.Done():
+		return nil
+	}
+}
+
 func ready[T any](c <-chan T) (v T, ok bool) {
 	select {
 	case v = <-c:
@@ -215,16 +240,22 @@ func (d *driver) signalCancelToChildren() {
 }
 
 func (d *driver) recordOutcome(result outcome) error {
-	if result.in == nil {
+	if errors.Is(result.err, errHostChanged) { // A child's driver has found that.
+		d.hostChanged = true
+		return nil
+	} else if result.in == nil {
 		return result.err
 	}
 	return d.recordResult(*result.in)
 }
 
 func (d *driver) submit(in core.Input) error {
+	if !d.hostChanged && !d.run.Cancelling() && time.Since(d.programsChecked) > checkProgramsEvery {
+		d.hostChanged, d.programsChecked = d.backends.checkPrograms() != nil, time.Now()
+	}
 	var decision *core.Decision
 	err := d.run.patience.retry(func() (err error) {
-		in.Pause = d.startCtx.Err() != nil && in.By == nil
+		in.Pause = d.startCtx.Err() != nil && in.By == nil || d.hostChanged && in.Kind != core.InputCancel
 		decision, err = d.run.submit(d.writes, in)
 		return err
 	})

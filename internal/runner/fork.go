@@ -8,15 +8,18 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/core/compare"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // ForkOptions say where a fork leaves its original, and what it changes.
 type ForkOptions struct {
 	ID journal.RunID
 	// At is the first record that is not inherited. Zero stands for the first reply
-	// or, with only another input, for the first record that this changes.
+	// or, with only another input, for the first record that this changes. A live fork
+	// takes the first reply after the original's last write, which it could not make again.
 	At    int64
 	Model string
 	Input *any
@@ -34,12 +37,16 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	m, origin := original.Machine(), *past[0].Input.Origin
+	m, err := original.Machine().Under(semantics.Present)
+	if err != nil {
+		return nil, badInput("this pawl refuses the machine of the run %s, so start a new run from a corrected file: %w", from, err)
+	}
+	origin := *past[0].Input.Origin
 	if origin.Parent != "" || origin.Fork != nil {
 		source := cmp.Or(origin.Parent, cmp.Or(origin.Fork, &core.Fork{}).Run)
 		return nil, badInput("the run %s comes from %s; fork that one", from, source)
 	}
-	if past, err = o.inherited(past); err != nil {
+	if past, err = o.inherited(original, past); err != nil {
 		return nil, err
 	} else if err := (&Options{ID: o.ID, Model: o.Model}).check(); err != nil {
 		return nil, err
@@ -47,9 +54,17 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	oldKey, casting := origin.Key, origin.Casting
 	casting.Model = cmp.Or(o.Model, casting.Model)
 	origin.Run, origin.Key = cmp.Or(string(o.ID), randomName(12)), randomName(16)
-	origin.Fork, origin.Trial, origin.Dry = &core.Fork{Run: string(from), Head: original.chain.Head}, true, !o.Live
+	origin.Fork, origin.Trial, origin.Dry = &core.Fork{Run: string(from), Head: original.chain.Head, Key: oldKey}, true, !o.Live
+	origin.Semantics, origin.Dir = semantics.Present, original.Origin().Dir
+	if o.Live {
+		origin.Family = string(from)
+	}
+	secrets := r.Host.secretsFor(m)
 	if o.Input != nil {
-		origin.Input = *o.Input
+		origin.Input = secrets.Value(*o.Input)
+	}
+	if o.Reply != nil {
+		o.Reply = &model.Reply{Stop: o.Reply.Stop, Text: secrets.Text(o.Reply.Text)}
 	}
 
 	// The past is tried out first, so that a fork that can't go on is never made.
@@ -62,6 +77,18 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 		return nil, err
 	}
 	defer backends.close()
+	backends.forgetPrograms(origin.Missing)
+	if err := backends.checkPrograms(); err != nil {
+		return nil, &core.BadInput{Err: err}
+	}
+	detach := core.Input{Kind: core.InputFork, Name: o.Model, By: &o.Principal}
+	var written []value.Digest
+	if o.Live {
+		if written, err = r.shareWrites(ctx, original); err != nil {
+			return nil, err
+		}
+		detach.InDoubt = rehearsed.InDoubtIn(original.Run)
+	}
 	run := r.newRun(m, journal.RunID(origin.Run))
 	run.watch = r.Watch
 	run.scripted = slices.ContainsFunc(m.Models(casting), model.Scripted)
@@ -73,29 +100,24 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	if run.Ended() {
 		return run, nil
 	}
-	first, err := run.submit(ctx, core.Input{Kind: core.InputFork, Name: o.Model, By: &o.Principal})
+	first, err := run.submitWith(ctx, detach, r.takeFreeKeys(written))
 	if err == nil {
-		err = drive(ctx, run, backends, first, nil)
+		err = r.drive(ctx, run, backends, first, nil)
 	}
 	return run, cmp.Or(err, run.loadChildren(ctx))
 }
 
 // inherited gives the entries of the original that come before the fork's point.
-func (o *ForkOptions) inherited(past []*core.Entry) ([]*core.Entry, error) {
-	kind := func(k core.InputKind) func(*core.Entry) bool {
-		return func(e *core.Entry) bool { return e.Input.Kind == k }
-	}
+func (o *ForkOptions) inherited(original *Run, past []*core.Entry) ([]*core.Entry, error) {
 	at, last := int(o.At), len(past)
 	if slices.Contains(past[last-1].Kinds(), string(core.EventEnd)) {
 		last--
 	}
-	if reply := slices.IndexFunc(past, kind(core.InputReply)); at == 0 && reply > 0 && (o.Input == nil || o.Model != "" || o.Reply != nil) {
-		at = reply
-	} else if at == 0 {
-		at = max(last, 1)
+	if at == 0 {
+		at = o.defaultPoint(original, past, last)
 	}
-	if cancel := slices.IndexFunc(past, kind(core.InputCancel)); cancel > 0 {
-		at = min(at, cancel)
+	if stop := slices.IndexFunc(past, func(e *core.Entry) bool { return e.Input.Kind == core.InputCancel || e.Input.Panic != "" }); stop > 0 {
+		at = min(at, stop)
 	}
 	switch {
 	case o.At < 0 || o.At > int64(last):
@@ -106,6 +128,23 @@ func (o *ForkOptions) inherited(past []*core.Entry) ([]*core.Entry, error) {
 	return past[:at], nil
 }
 
+func (o *ForkOptions) defaultPoint(original *Run, past []*core.Entry, last int) int {
+	point := 0
+	for i, entry := range past {
+		wrote := slices.ContainsFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.EventDispatch && original.MayHaveWritten(e.ID) })
+		if point == 0 && entry.Input.Kind == core.InputReply {
+			point = i
+		}
+		if wrote && o.Live && o.Reply == nil {
+			point = 0
+		}
+	}
+	if onlyInput := o.Input != nil && o.Model == "" && o.Reply == nil; point == 0 || onlyInput {
+		return max(last, 1)
+	}
+	return point
+}
+
 // rehearse gives the fork's inherited inputs. They stop where its decisions first
 // differ from the original's, as what came after answered other questions.
 func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.Entry, reply *model.Reply) ([]core.Input, *core.Run, error) {
@@ -113,15 +152,19 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 	var was, is compare.Trace
 	step := func(in core.Input) (*core.Decision, error) {
 		inputs = append(inputs, in)
-		return run.Step(in, recordedOnceKeys(in))
+		return run.Step(in, core.RecordedFacts(&in))
 	}
 	for i, entry := range past {
 		in := entry.Input
-		if in.ID = strings.Replace(in.ID, oldKey, origin.Key, 1); i == 0 {
-			in.Origin = origin
+		in.ID = strings.Replace(in.ID, oldKey, origin.Key, 1)
+		if i == 0 {
+			in.Origin, in.Panic = origin, ""
+		} else if in.Kind.AboutRun() {
+			continue
 		}
-		if in.Kind == core.InputApprove && entry.Events[0].Kind == core.EventVote {
-			in.Name = entry.Events[0].Name
+		// A signature is for the original alone, so the fork is told who made it.
+		if signed := slices.IndexFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.EventVote || e.Kind == core.EventAttest }); signed >= 0 {
+			in.Name = entry.Events[signed].Name
 		}
 		d, err := step(in)
 		if err != nil {
@@ -150,20 +193,15 @@ func decisionsOf(t *compare.Trace, key string, entry *core.Entry) []compare.Fact
 	return compare.Decisions(t.Add(key, &core.Entry{Input: entry.Input, Events: events}))
 }
 
-// recordedOnceKeys answers whether a `once` key is taken as the store did when in was recorded.
-func recordedOnceKeys(in core.Input) func(core.OnceKey) bool {
-	return func(c core.OnceKey) bool { return slices.Contains(in.Taken, c) }
-}
-
 // commitInherited commits an input of the original run, at its own time, and drops its effects.
 func (run *Run) commitInherited(ctx context.Context, in core.Input) error {
 	before := run.summaryState()
-	d, err := run.Step(in, recordedOnceKeys(in))
+	d, err := run.Step(in, core.RecordedFacts(&in))
 	if err != nil || len(d.Events) == 0 {
 		return err
 	}
 	d.TakeKeys, d.FreeKeys = nil, nil
-	if err := run.commit(context.WithoutCancel(ctx), d, before); err != nil {
+	if err := run.commit(context.WithoutCancel(ctx), d, before, nil); err != nil {
 		return err
 	} else if run.watch != nil {
 		run.watch(run, &d.Entry)

@@ -25,12 +25,13 @@ type Host struct {
 	// Hide and Cache are as in [tool.Call].
 	Hide  []string
 	Cache string
-	// CheckPrograms declines a run whose folder or programs are missing, as another host may
-	// have them. Otherwise the call fails when it is made.
-	CheckPrograms bool
+	// OneOfSeveral says that other hosts drive the same runs. This one then declines a run if
+	// any of its programs is missing, and leaves no word of that in the run.
+	OneOfSeveral bool
 
 	mu      sync.Mutex
 	models  map[string]model.Model
+	folders map[string]string
 	secrets map[*machine.Machine]*secret.Set
 }
 
@@ -41,6 +42,42 @@ func (h *Host) Check(m *machine.Machine, o Options) error {
 	}
 	_, err := h.prepare(m, m.Start, machine.Casting{Model: o.Model}, o.Dir)
 	return err
+}
+
+// SetFolder says where this host has the machine with that name. A run of it whose own
+// folder has gone goes on there.
+func (h *Host) SetFolder(name, dir string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.folders == nil {
+		h.folders = map[string]string{}
+	}
+	h.folders[name] = dir
+}
+
+func (h *Host) folderOf(name string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.folders[name]
+}
+
+// prepareFor is prepare for a run that has started. It also fails if a folder or a program has
+// gone since then, unless the run only has to wind down.
+func (h *Host) prepareFor(run *Run) (*runBackends, error) {
+	o := run.Origin()
+	backends, err := h.prepare(run.Machine(), run.State(), o.Casting, o.Dir, o.Env...)
+	if err != nil {
+		return nil, err
+	}
+	if run.Cancelling() {
+		backends.programs = nil
+	} else if !h.OneOfSeveral {
+		backends.forgetPrograms(o.Missing)
+	}
+	if err := backends.checkPrograms(); err != nil {
+		return nil, &core.BadInput{Err: err}
+	}
+	return backends, nil
 }
 
 // prepare checks that this host has all that a run can still need from a state on, and
@@ -61,7 +98,7 @@ func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Castin
 // tools, children included. It starts nothing, so what it gives need not be closed.
 func (h *Host) prepareReachable(m *machine.Machine, from *machine.State, c machine.Casting, dir string, setAtStart []string, seen map[*machine.Machine]bool) (*runBackends, error) {
 	b := &runBackends{models: map[*machine.State]model.Model{}, tools: toolset.New(&adapter.Host{
-		Dir: dir, Funcs: h.Funcs, LookupEnv: h.LookupEnv, Hide: h.Hide, Cache: h.Cache, CheckPrograms: h.CheckPrograms,
+		Dir: dir, Funcs: h.Funcs, LookupEnv: h.LookupEnv, Hide: h.Hide, Cache: h.Cache,
 	})}
 	reached := map[*machine.State]bool{from: true}
 	for states := []*machine.State{from}; len(states) > 0; states = states[1:] {
@@ -74,14 +111,18 @@ func (h *Host) prepareReachable(m *machine.Machine, from *machine.State, c machi
 		}
 		for _, t := range state.Tools {
 			if t.Kind != machine.MachineTool {
-				err = h.checkTool(b.tools, t, setAtStart)
+				if err := h.checkTool(b.tools, t, setAtStart); err != nil {
+					return nil, err
+				}
+				b.addPrograms(m, t)
 			} else if !seen[t.Machine] {
 				seen[t.Machine] = true
 				casting, dir := childModelsAndDir(m, c, dir, t)
-				_, err = h.prepareReachable(t.Machine, t.Machine.Start, casting, dir, setAtStart, seen)
-			}
-			if err != nil {
-				return nil, err
+				child, err := h.prepareReachable(t.Machine, t.Machine.Start, casting, dir, setAtStart, seen)
+				if err != nil {
+					return nil, err
+				}
+				b.programs = append(b.programs, child.programs...)
 			}
 		}
 		for _, edge := range state.Edges() {

@@ -17,6 +17,10 @@ func (d *driver) perform(effects []core.Effect) {
 	d.signalCancelToChildren()
 	origin, m, fence := d.run.Origin(), d.run.Machine(), d.run.fence()
 	for _, e := range effects {
+		var child core.Origin
+		if e.Allowance != nil {
+			child = d.run.childOrigin(e)
+		}
 		d.inFlight++
 		d.spawn(func() {
 			startBy, err := fence.startDeadline(d.writes)
@@ -31,7 +35,7 @@ func (d *driver) perform(effects []core.Effect) {
 				d.attemptObserved(origin, a, func(in *core.Input) { d.results <- outcome{in: in} })
 				return
 			}
-			in, err := d.driveChild(origin, m, e)
+			in, err := d.driveChild(child, e)
 			d.results <- outcome{in, err}
 		})
 	}

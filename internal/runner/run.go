@@ -3,8 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -56,7 +54,8 @@ func (r *Runner) newRun(m *machine.Machine, id journal.RunID) *Run {
 // needsDriver reports whether a driver has any reason to keep the run.
 func (run *Run) needsDriver() bool {
 	status := run.Status()
-	return status == core.Running || status == core.Waiting && run.conversation != nil
+	blocked, _ := run.Blocked()
+	return status == core.Running || status == core.Waiting && run.conversation != nil && blocked == ""
 }
 
 // ID names the run.
@@ -176,7 +175,7 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 		err = run.Restore(entry)
 	}
 	if err != nil {
-		return &journal.BrokenError{Run: run.ID(), Seq: record.Seq, Reason: err.Error()}
+		return journal.Unreadable(run.ID(), record.Seq, err)
 	}
 	if record.Seq == 0 {
 		run.first = record.Record
@@ -200,36 +199,43 @@ func (run *Run) rewind(ctx context.Context) error {
 	return run.catchUp(ctx, nil)
 }
 
+// extraKeys adds to the keys that a commit takes. It is asked again after each race.
+type extraKeys func(ctx context.Context, taking []value.Digest) ([]value.Digest, error)
+
 // submit decides on an input and commits the record. If another process gets in
 // first, the input is decided again on top of what that one wrote.
 func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, error) {
+	return run.submitWith(ctx, in, nil)
+}
+
+func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) (*core.Decision, error) {
 	ctx = context.WithoutCancel(ctx)
 	if run.chain.Len < run.known {
 		if err := run.catchUp(ctx, nil); err != nil {
 			return nil, err
 		}
 	}
+	if in.Kind != core.InputUpgrade {
+		if err := run.upgrade(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for run.erased == nil {
 		in.At = run.runner.now().UnixMilli()
-		var lookup error
-		if in.Open, lookup = run.openBreakers(ctx, &in); lookup != nil {
-			return nil, lookup
-		}
 		before, updateBreaker := run.summaryState(), run.breakerUpdate(&in)
-		d, err := run.Step(in, func(key core.OnceKey) bool {
-			if run.Origin().Dry {
-				return false
+		store := lookup{ctx: ctx, run: run, in: &in}
+		d, err := run.Step(in, store.facts())
+		if panicked, ok := errors.AsType[*core.PanicError](err); ok {
+			if in, err = run.afterPanic(ctx, in, panicked); err == nil {
+				continue
 			}
-			held, err := run.runner.Store.KeyTaken(ctx, run.digest(key))
-			lookup = errors.Join(lookup, err)
-			return held
-		})
-		if err != nil || len(d.Events) == 0 {
-			return d, err
 		}
-		err = lookup
+		if err != nil || len(d.Events) == 0 {
+			return d, cmp.Or(err, store.err)
+		}
+		err = store.err
 		if err == nil {
-			err = run.commit(ctx, d, before)
+			err = run.commit(ctx, d, before, extra)
 		}
 		if err == nil {
 			for _, o := range run.runner.Observers {
@@ -259,6 +265,20 @@ func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, erro
 	return nil, run.erased
 }
 
+// afterPanic reads the run again, and gives the input that ends it. The first choice keeps
+// what the input says of a call in flight. If that panics too, such calls are unknown.
+func (run *Run) afterPanic(ctx context.Context, in core.Input, panicked *core.PanicError) (core.Input, error) {
+	if err := run.rewind(ctx); err != nil {
+		return in, err
+	} else if in.Panic == "" {
+		in.Panic = cmp.Or(run.runner.Host.secretsFor(run.definition).Text(panicked.Value), "no reason was given")
+		return in, nil
+	} else if in.Kind == core.InputResult || in.Kind == core.InputReport {
+		return core.Input{Kind: core.InputResume, Panic: in.Panic, Pause: true}, nil
+	}
+	return in, panicked
+}
+
 // summaryState is the part of a run's state whose change must update its summary.
 type summaryState struct {
 	status      core.Status
@@ -267,15 +287,18 @@ type summaryState struct {
 
 func (run *Run) summaryState() summaryState { return summaryState{run.Status(), run.NeedsPerson()} }
 
-func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryState) error {
+func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryState, extra extraKeys) error {
 	payload, err := d.Payload()
 	if err != nil {
 		return &core.BadInput{Err: fmt.Errorf("it can't be recorded: %w", err)}
 	}
 	chain, status := run.chain, run.Status()
-	c := journal.Commit{
-		Record: chain.Extend(d.Kinds(), payload), Lease: run.lease,
-		TakeKeys: run.digests(d.TakeKeys), FreeKeys: run.digests(d.FreeKeys),
+	c := journal.Commit{Record: chain.Extend(d.Kinds(), payload), Lease: run.lease}
+	c.TakeKeys, c.FreeKeys = run.keyChanges(d)
+	if extra != nil {
+		if c.TakeKeys, err = extra(ctx, c.TakeKeys); err != nil {
+			return err
+		}
 	}
 	first := c.Record.Seq == 0
 	// A driver needs the key from the start: to find it missing at the end would
@@ -333,25 +356,4 @@ func (run *Run) summary(at int64) *journal.Summary {
 		s.Wake = time.UnixMilli(wake)
 	}
 	return s
-}
-
-// digest is keyed, so that a `once` key stays taken after its text is erased, and the
-// store does not give that text away.
-func (run *Run) digest(key core.OnceKey) value.Digest {
-	mac := hmac.New(sha256.New, run.runner.Store.OnceSecret())
-	mac.Write(value.Canonical([]any{run.Machine().Name, key.Tool, key.Key}))
-	mac.Write([]byte(run.Origin().Space))
-	return value.Digest(mac.Sum(nil))
-}
-
-func (run *Run) digests(keys []core.OnceKey) []value.Digest {
-	if run.Origin().Dry {
-		return nil
-	}
-	//plant:sim once-key-not-stored return
-	var digests []value.Digest
-	for _, key := range keys {
-		digests = append(digests, run.digest(key))
-	}
-	return digests
 }

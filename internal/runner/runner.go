@@ -5,7 +5,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -56,60 +55,6 @@ type Runner struct {
 
 // ErrStopped says that a driver's context ended first. The run can be resumed.
 var ErrStopped = errors.New("stopped")
-
-// Resume drives a run until it ends or waits. It fails with [journal.ErrLeased],
-// having done nothing, while another driver has it. A child is driven only by its
-// parent, so to resume one is to resume the top of its tree.
-func (r *Runner) Resume(ctx context.Context, id journal.RunID) (*Run, error) {
-	run, err := r.Load(ctx, id, r.Past)
-	if err != nil {
-		return nil, err
-	}
-	return r.resumeTree(ctx, run)
-}
-
-func (r *Runner) resumeTree(ctx context.Context, run *Run) (_ *Run, err error) {
-	if parent := run.Origin().Parent; parent == "" {
-		err = r.resume(ctx, run, nil)
-	} else {
-		_, err = r.Resume(ctx, journal.RunID(parent))
-		err = cmp.Or(err, run.catchUp(context.WithoutCancel(ctx), nil))
-	}
-	return run, cmp.Or(err, run.loadChildren(ctx))
-}
-
-func (r *Runner) resume(ctx context.Context, run *Run, parentCancelled <-chan struct{}) error {
-	if run.Ended() {
-		return nil
-	} else if run.Inheriting() {
-		return badInput("the fork %s was never fully made; cancel it, and fork again", run.ID())
-	}
-	backends, err := r.Host.prepare(run.Machine(), run.State(), run.Origin().Casting, run.Origin().Dir, run.Origin().Env...)
-	if err != nil {
-		return err
-	}
-	defer backends.close()
-	run.watch = r.Watch
-	if err := run.noteReadyChildren(ctx); err != nil {
-		return err
-	}
-	for resumedBefore := false; !run.Ended(); resumedBefore = true {
-		if run.lease, err = r.Store.Acquire(ctx, run.ID()); resumedBefore && errors.Is(err, journal.ErrLeased) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err = drive(ctx, run, backends, nil, parentCancelled); err != nil {
-			return err
-		}
-		// A decision recorded as the lease was given up may have been left to this
-		// driver by a resume that found the lease held.
-		if err = run.catchUp(ctx, nil); err != nil || !run.NeedsTick() {
-			return err
-		}
-	}
-	return nil
-}
 
 // recordLate records the result of a function that outlived its time-out. Its
 // driver may be gone, so it starts nothing.

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 // Options say how a run starts.
@@ -88,6 +89,7 @@ func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options
 	} else if _, err := r.Store.Run(ctx, o.ID); err == nil {
 		found = true
 	}
+	o.Input = r.Host.secretsFor(m).Value(o.Input)
 	if !found {
 		run, err = create(core.Origin{
 			Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
@@ -96,7 +98,9 @@ func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options
 		found = errors.Is(err, journal.ErrExists)
 	}
 	if found {
-		run, err = r.loadSame(ctx, m, o)
+		if run, err = r.loadSame(ctx, m, o); err == nil {
+			r.Host.SetFolder(m.Name, o.Dir)
+		}
 	}
 	return run, found, err
 }
@@ -107,11 +111,12 @@ func (r *Runner) prepareStart(ctx context.Context, m *machine.Machine, origin *c
 	if err != nil {
 		return nil, nil, err
 	}
-	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, m.Semantics, randomName(16)
+	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, semantics.Present, randomName(16)
 	if r.CallPrefix != nil {
 		origin.Key = r.CallPrefix(origin.Run)
 	}
-	origin.Env = r.Host.inheritedVariables(m)
+	origin.Env, origin.Missing = r.Host.inheritedVariables(m), backends.missingPrograms()
+	backends.forgetPrograms(origin.Missing)
 	if origin.Catalog, err = backends.catalog(ctx, m); err != nil {
 		backends.close()
 		return nil, nil, cmp.Or(ctx.Err(), error(&core.BadInput{Err: err}))
@@ -135,7 +140,7 @@ func (r *Runner) createAndDrive(ctx context.Context, m *machine.Machine, origin 
 	if err != nil {
 		return nil, err
 	}
-	return run, drive(ctx, run, backends, first, parentCancelled)
+	return run, r.drive(ctx, run, backends, first, parentCancelled)
 }
 
 // TakenError says that an id names a run other than the one described.

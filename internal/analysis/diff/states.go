@@ -103,7 +103,7 @@ func (p place) timeout(a, b *machine.State) {
 	for _, t := range b.Tools {
 		if t.Machine != nil {
 			p = p.withRefusals(loweringBudget(t.Machine, "time"))
-		} else if t.Effect == machine.Write || t.Reconcile != nil { // A call that times out is unknown, and may prove to have failed.
+		} else if t.Effect != machine.Read { // A call that times out is unknown, and may prove to have failed.
 			p = p.endingIn(b, machine.Failed)
 		}
 	}

@@ -49,6 +49,9 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	sooner := a.Breaker == nil || b.Breaker != nil && b.Breaker.Failures <= a.Breaker.Failures && b.Breaker.Cooldown >= a.Breaker.Cooldown
 	ends(machine.Failed).text(lessIf(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))
 	compareLimit(ends(machine.Failed, machine.Invalid), "max_output_bytes", a.MaxOutputBytes, b.MaxOutputBytes)
+	if a.Reconcile != nil && b.Reconcile != nil { // The sooner "it did nothing" counts, the sooner a write is made again.
+		p.text(lessIf(b.Settle > a.Settle), "settle", a.Settle.String(), b.Settle.String())
+	}
 	p.asWritten(was, is, "external", "reconcile")
 }
 

@@ -68,6 +68,7 @@ var Table = []Key{
 	{"tools.*.once", Handled, Handled, Handled},
 	{"tools.*.failed_if", Handled, Handled, withinOneStep},
 	{"tools.*.reconcile", Handled, Handled, Handled},
+	{"tools.*.settle", Handled, anyResult, Handled},
 	{"tools.*.breaker", Handled, anyResult, Handled},
 	{"tools.*.breaker.failures", Handled, anyResult, Handled},
 	{"tools.*.breaker.cooldown", Handled, anyResult, Handled},

@@ -156,7 +156,7 @@ func (d *driver) reply(r *model.Request) *model.Reply {
 func (d *driver) give(in core.Input) error {
 	d.now += 1000 * int64(d.IntN(2))
 	in.At = d.now
-	decision, err := d.run.Step(in, func(core.OnceKey) bool { return false })
+	decision, err := d.run.Step(in, core.Facts{})
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,10 @@ type Fact struct {
 }
 
 // incidental are the events that tell of drivers, and not of the run's course.
-var incidental = []core.EventKind{core.EventPause, core.EventWake, core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventLate, core.EventRefusal, core.EventDetach}
+var incidental = []core.EventKind{
+	core.EventPause, core.EventWake, core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventLate, core.EventRefusal, core.EventDetach,
+	core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventAttest,
+}
 
 // Trace gathers the facts of one run.
 type Trace struct {
@@ -44,6 +47,9 @@ func (t *Trace) Add(key string, entry *core.Entry) []Fact {
 	for _, e := range entry.Events {
 		if t.counts(&e) {
 			e.Digest, e.Until, e.TimeoutMS, e.Allowance = value.Digest{}, 0, 0, nil
+			if e.Kind == core.EventDispatch {
+				e.Request = "" // The first semantics did not record it, and the events before it say the same.
+			}
 			if entry.Input.By != nil && !entry.Input.Kind.FromAgent() {
 				e.Reason = "" // it names the person
 			}

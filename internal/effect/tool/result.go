@@ -3,6 +3,8 @@
 // failure or unknown is for the core to decide, from the record.
 package tool
 
+import "slices"
+
 // End is how an attempt at a call ended.
 type End string
 
@@ -40,4 +42,12 @@ type Result struct {
 	StandIn bool `json:"stand_in,omitzero"`
 	// RetryAfterMS is how long a server asked to be left alone.
 	RetryAfterMS int64 `json:"retry_after_ms,omitzero"`
+}
+
+// RefusesRequest reports whether an HTTP status says that the server did not act on a request.
+// Any other may follow the work: a framework answers 406 when it can't render the result, a
+// proxy 408 or 499 when it gives up, and a service 409 or 423 when an earlier try is under way.
+// The list is part of the semantics.
+func RefusesRequest(status int) bool {
+	return slices.Contains([]int{400, 401, 402, 403, 404, 405, 410, 411, 412, 413, 414, 415, 422, 428, 429, 431}, status)
 }

@@ -2,7 +2,6 @@ package health
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -68,7 +67,7 @@ func readTrace(ctx context.Context, store journal.Store, id journal.RunID) (*tra
 			continue
 		}
 		if err := json.Unmarshal(record.Payload, &entry); err != nil {
-			return nil, &journal.BrokenError{Run: id, Seq: record.Seq, Reason: fmt.Sprintf("it can't be read: %v", err)}
+			return nil, journal.Unreadable(id, record.Seq, err)
 		}
 		for _, e := range entry.Events {
 			t.followState(e)

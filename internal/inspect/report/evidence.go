@@ -18,6 +18,7 @@ type Verdict struct {
 	Rederived bool          `json:"rederived"`
 	Records   int64         `json:"records"`
 	Erased    *Erasure      `json:"erased,omitzero"`
+	Newer     bool          `json:"newer,omitzero" doc:"A newer release wrote it, so this one can't check it."`
 	Error     string        `json:"error,omitzero"`
 	At        *Place        `json:"at,omitzero"`
 }
@@ -35,6 +36,7 @@ func OfVerdict(v evidence.Verdict, err error) Verdict {
 	if err != nil {
 		at := cmp.Or(v.Problem, v.Gap)
 		out.Error, out.At = err.Error(), &Place{at.Run, at.Seq, v.Line}
+		out.Newer = at.Newer
 	}
 	return out
 }

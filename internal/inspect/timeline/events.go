@@ -45,7 +45,21 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventReceive:
 		t.say(Plain, "signal", "%s %s from %s", e.Name, t.value(in.Value), t.person(in))
 	case core.EventStop:
-		t.say(Warn, "person", "cancelled by %s", t.person(in))
+		if e.Error != "" {
+			t.say(Bad, "pawl", "stops the run%s", t.detail(e.Error))
+		} else {
+			t.say(Warn, "person", "cancelled by %s", t.person(in))
+		}
+	case core.EventUpgrade:
+		t.say(Plain, "pawl", "moved the run to semantics %d", in.Semantics)
+	case core.EventBlock:
+		t.say(Warn, "pawl", "can't go on%s", t.detail(e.Reason))
+	case core.EventUnblock:
+		t.say(Plain, "pawl", "has what the run needs again")
+	case core.EventMove:
+		t.say(Warn, "pawl", "goes on in the folder %s, as its own has gone", t.text(e.Name))
+	case core.EventShare:
+		t.say(Plain, "pawl", "shares its writes with the live forks of %s, so that none is made twice", e.Name)
 	case core.EventRefusal:
 		t.say(Bad, "gate", "refused a decision by %s%s", in.By.ID, t.detail(e.Reason))
 	case core.EventPause:
@@ -64,9 +78,17 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventRequest:
 		t.request(e)
 	case core.EventVote:
-		t.vote(in, e)
+		t.say(Good, "person", "%s approved by %s", t.callName(e.Request), t.speaker(in, e))
 	case core.EventVeto:
 		t.say(Bad, "person", "%s rejected by %s", t.callName(e.Request), t.person(in))
+	case core.EventWithdraw:
+		if e.Name != "" {
+			t.say(Warn, "gate", "no longer counts the approval of %s by %s, whose token is revoked", t.callName(e.Request), t.text(e.Name))
+		} else {
+			t.say(Warn, "gate", "withdrew the approval of %s, which must be given again", t.callName(e.Request))
+		}
+	case core.EventAttest:
+		t.say(Plain, "person", "%s is said to have %s, by %s", call, in.Outcome, t.speaker(in, e))
 	case core.EventUse:
 		t.say(Plain, "gate", "%s uses the approval %s", call, e.Request)
 	case core.EventTakeKey:
@@ -84,7 +106,7 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventReconcile:
 		t.say(Plain, "tool", "%s started, to reconcile %s", t.nameCall(e.Name, e.Tool), call)
 	case core.EventNotReconciled:
-		t.say(Warn, "tool", "%s is still unknown%s", call, t.detail(e.Error))
+		t.say(Warn, "tool", "%s is still unknown%s%s", call, until(e.Until), t.detail(e.Error))
 	case core.EventLost:
 		t.say(Warn, "pawl", "%s was cut short, and is safe to take up again", call)
 	case core.EventLate:
@@ -203,16 +225,19 @@ func (t *Teller) request(e *core.Event) {
 	}
 }
 
-func (t *Teller) vote(in *core.Input, e *core.Event) {
-	who := t.person(in)
+// speaker names the signer of a vote or a statement, or else whoever gave it.
+func (t *Teller) speaker(in *core.Input, e *core.Event) string {
 	if e.Name != "" {
-		who = e.Name + " (signed)" + t.detail(in.Note)
+		return e.Name + " (signed)" + t.detail(in.Note)
 	}
-	t.say(Good, "person", "%s approved by %s", t.callName(e.Request), who)
+	return t.person(in)
 }
 
 func (t *Teller) dispatch(e *core.Event, call string) {
 	t.attempts[e.ID]++
+	if e.Request != "" && e.Request != e.ID {
+		call += ", on the approval " + e.Request + ","
+	}
 	switch {
 	case e.Allowance != nil:
 		t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.attempts[e.ID]))

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/value"
@@ -73,7 +74,9 @@ type Tool struct {
 	Once      *expr.Template
 	FailedIf  *expr.Expr
 	Reconcile *Tool
-	Breaker   *Breaker
+	// Settle is how long after an attempt can last have been running its write may still land.
+	Settle  time.Duration
+	Breaker *Breaker
 	// Rules are those that name the tool, in the order written.
 	Rules          []*Rule
 	MaxOutputBytes int
@@ -124,12 +127,15 @@ func (t *Tool) closed() bool {
 	return others != nil && others.Scalar == false
 }
 
-const defaultOutputBytes = 4 << 20
+const (
+	defaultOutputBytes = 4 << 20
+	defaultSettle      = 5 * time.Minute
+)
 
 var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
 	toolKinds = strings.Fields("exec http mcp func machine external")
-	toolKeys  = append(strings.Fields("description effect args result env sandbox bind once failed_if reconcile breaker max_output_bytes"), toolKinds...)
+	toolKeys  = append(strings.Fields("description effect args result env sandbox bind once failed_if reconcile settle breaker max_output_bytes"), toolKinds...)
 	envKeys   = strings.Fields("name value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
@@ -302,7 +308,10 @@ func (l *loader) compileTools(tools *node) {
 		t.FailedIf = scope.With(shapes{"exit": anInt, "status": anInt, "is_error": schema.Of(schema.Boolean), "result": nil}).
 			Expr(n.Get("failed_if"), schema.Boolean)
 		t.Reconcile = l.tool(n.Get("reconcile"))
+		t.Settle = l.duration(n.Get("settle"), "settle", defaultSettle, 0)
 		switch {
+		case n.Get("reconcile") == nil && n.Get("settle") != nil:
+			l.Addf(n.Get("settle").Pos, "settle says when the answer of `reconcile` counts, and %s has none; add it, or remove this", t.Name)
 		case t.Reconcile == nil:
 		case t.Effect == Read:
 			l.Addf(n.Get("reconcile").Pos, "a read is never unknown, so it needs no reconcile; remove it")

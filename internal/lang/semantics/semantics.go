@@ -42,9 +42,9 @@ func (v Version) AssumesNothingDone() bool { return v < 2 }
 // TypedOnceKeys says that 42 and "42" are two `once` keys.
 func (v Version) TypedOnceKeys() bool { return v < 2 }
 
-// UnorderedKeyChecks says that a `once` key is looked at before the budget for a proposed
-// call and after asking people at dispatch, and never against calls that wait for people.
-func (v Version) UnorderedKeyChecks() bool { return v < 2 }
+// UnorderedChecks says that the gate's checks come in another order for each way in, and
+// that a `once` key is not compared with those of calls that wait for people.
+func (v Version) UnorderedChecks() bool { return v < 2 }
 
 // AdmissionOrder says that a call's rules see the calls that were admitted before it, and
 // not those that really ran before it.

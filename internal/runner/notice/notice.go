@@ -52,7 +52,7 @@ type Need struct {
 // tool can reconcile is theirs only once that has given no answer.
 func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	if !slices.ContainsFunc(entry.Events, func(e core.Event) bool {
-		return e.Kind == core.EventRequest || e.Kind == core.EventUnknown || e.Kind == core.EventNotReconciled
+		return e.Kind == core.EventRequest || e.Kind == core.EventUnknown || e.Kind == core.EventNotReconciled || e.Kind == core.EventWithdraw
 	}) {
 		return nil
 	}
@@ -62,10 +62,11 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	}
 	news := map[happened]bool{}
 	for _, e := range entry.Events {
-		if e.Kind == core.EventRequest {
-			e.ID = e.Request
+		if e.Kind == core.EventRequest || e.Kind == core.EventWithdraw {
+			e.Kind, e.ID = core.EventRequest, e.Request
 		}
-		news[happened{e.Kind, e.ID}] = true
+		// If reconcile will be asked again, it has not yet failed to give an answer.
+		news[happened{e.Kind, e.ID}] = e.Kind != core.EventNotReconciled || e.Until == 0
 	}
 	for _, w := range run.View().Waiting {
 		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Attempt: w.Attempt}, core.EventRequest
@@ -74,7 +75,7 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 				cause = core.EventNotReconciled
 			}
 		}
-		if w.Until != 0 {
+		if w.Until != 0 && w.Kind == core.ForApproval {
 			need.Expires = time.UnixMilli(w.Until).UTC()
 		}
 		if news[happened{cause, w.ID}] {

@@ -37,7 +37,7 @@ func TestARunFromStartToErasure(t *testing.T) {
 	if v, err := evidence.Verify(t.Context(), strings.NewReader(file)); err != nil || !v.Complete || !v.Rederived || w.Ledger.Paid("r1") != 1 {
 		t.Errorf("it paid %d times, and its evidence gives %+v, %v", w.Ledger.Paid("r1"), v, err)
 	}
-	w.has(file, `"by":{"id":"ann","roles":["approver"],"via":"token"}`, `"note":"checked"`)
+	w.has(file, `"by":{"id":"ann","roles":["approver"],"token_id":"`, `","via":"token"}`, `"note":"checked"`)
 
 	w.has(w.expect(200, root, "POST /erase", `{"subject": "kim"}`), `"runs":["r1"]`, `"scrubbed":true`)
 	w.has(w.expect(200, app, "GET /runs/r1", ""), `"by":"root"`, `"result":null`)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -39,14 +40,16 @@ type resolve struct {
 	_ struct{} `additionalProperties:"false"`
 	Aimed
 	Noted
-	Outcome machine.Outcome `json:"outcome" enum:"succeeded,failed" doc:"Whether the call took effect, or did nothing."`
-	Attempt int             `json:"attempt,omitzero" minimum:"1" maximum:"1000000" doc:"The attempt under the run's waiting. With it, no other attempt can be settled."`
-	Result  any             `json:"result,omitzero" doc:"The result of a call that succeeded, if it is known."`
+	Outcome   machine.Outcome `json:"outcome" enum:"succeeded,failed" doc:"Whether the call took effect, or did nothing."`
+	Attempt   int             `json:"attempt,omitzero" minimum:"1" maximum:"1000000" doc:"The attempt under the run's waiting. With it, no other attempt can be settled."`
+	Result    any             `json:"result,omitzero" doc:"The result of a call that succeeded, if it is known."`
+	Signature string          `json:"signature,omitzero" maxLength:"10000" doc:"An SSH signature of the statement, where approving the call took one. A request without it is told what to sign."`
 }
 
 type signal struct {
 	_ struct{} `additionalProperties:"false"`
 	Noted
+	ID      string `json:"id,omitzero" maxLength:"255" doc:"Your own id for this signal, which makes it safe to send again. The Idempotency-Key header does the same."`
 	Name    string `json:"name" maxLength:"200" doc:"A signal that the machine declares."`
 	Payload any    `json:"payload,omitzero" doc:"It must fit the signal's schema. The default is {}."`
 }
@@ -63,11 +66,12 @@ func (a *API) decisionRoutes() {
 	decision(a, service.Judge, "reject", "Reject a call that waits", "", func(b reject) core.Input {
 		return core.Input{Kind: core.InputReject, ID: b.ID, Note: b.Note}
 	})
-	decision(a, service.Judge, "resolve", "Say what became of a call whose outcome is unknown", "", func(b resolve) core.Input {
-		return core.Input{Kind: core.InputResolve, ID: b.ID, Attempt: b.Attempt, Note: b.Note, Outcome: b.Outcome, Value: b.Result}
-	})
-	decision(a, service.Steer, "signal", "Send a run a signal", "A starter reaches its own runs. Each request is one more signal.", func(b signal) core.Input {
-		return core.Input{Kind: core.InputSignal, Name: b.Name, Note: b.Note, Value: orEmpty(b.Payload)}
+	decision(a, service.Judge, "resolve", "Say what became of a call whose outcome is unknown",
+		"If the call needed approval, settling it needs the same people, who must all say the same.", func(b resolve) core.Input {
+			return core.Input{Kind: core.InputResolve, ID: b.ID, Attempt: b.Attempt, Note: b.Note, Outcome: b.Outcome, Value: b.Result, Signature: b.Signature}
+		})
+	decision(a, service.Steer, "signal", "Send a run a signal", "A starter reaches its own runs. Without an id, each request is one more signal.", func(b signal) core.Input {
+		return core.Input{Kind: core.InputSignal, Name: b.Name, Ticket: b.ID, Note: b.Note, Value: orEmpty(b.Payload)}
 	})
 	decision(a, service.Steer, "cancel", "Cancel a run: it starts nothing new", "A starter reaches its own runs.", func(b cancel) core.Input {
 		return core.Input{Kind: core.InputCancel, Note: b.Note}
@@ -84,11 +88,16 @@ func decision[B any](a *API, action service.Action, name, summary, more string, 
 		Errors:      []int{http.StatusNotFound, http.StatusConflict, http.StatusGone},
 	}, func(ctx context.Context, who core.Person, in *struct {
 		OfRun
+		Key  string `header:"Idempotency-Key" maxLength:"255" doc:"For a signal, its id, unless the body has one. Other decisions count once without it."`
 		Body *B
 	}) (*body[report.Run], error) {
 		if in.Body == nil {
 			in.Body = new(B)
 		}
-		return answer(a.service.Decide(ctx, who, in.Run, input(*in.Body)))
+		decision := input(*in.Body)
+		if decision.Kind == core.InputSignal {
+			decision.Ticket = cmp.Or(decision.Ticket, in.Key)
+		}
+		return answer(a.service.Decide(ctx, who, in.Run, decision))
 	})
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/service"
-	"github.com/pawl/pawl/internal/serve/token"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/gateway"
-	"github.com/pawl/pawl/internal/serve/token"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 

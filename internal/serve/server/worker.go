@@ -32,7 +32,7 @@ func (w *Worker) Run(ctx context.Context, r *runner.Runner, machines []string, r
 		return err
 	}
 	// Another worker's host may have a program that this one lacks.
-	r.Host.CheckPrograms = true
+	r.Host.OneOfSeveral = true
 	defer w.driving.limitStopping(ctx)()
 	worker := &cluster.Worker{Client: w.client, Runner: r, Machines: machines, Concurrency: w.driving.Concurrency}
 	return worker.Run(ctx, ready)

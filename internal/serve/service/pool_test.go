@@ -12,9 +12,9 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
-	"github.com/pawl/pawl/internal/serve/token"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -176,11 +177,15 @@ func barred(who core.Person, run *runner.Run, w core.Waiter) string {
 	switch {
 	case !May(who, Judge):
 		return "you do not have the role approver"
-	case w.Kind == core.ForUnknown:
+	case w.Kind == core.ForUnknown && len(w.Needs) == 0:
 	case ownRun(who, run.Origin()) != nil:
 		return "you started this run"
 	case w.Signed:
 		return Unsigned
+	case w.Kind == core.ForUnknown:
+		if !slices.ContainsFunc(w.Needs, func(need core.Need) bool { return need.Role == "" || slices.Contains(who.Roles, need.Role) }) {
+			return "you could not have approved it"
+		}
 	case !run.Counts(w.ID, &who):
 		return "it needs " + w.Reason
 	}

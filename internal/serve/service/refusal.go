@@ -10,7 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/inspect/health"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/runner/token"
 )
 
 const mostDetail = 2000
@@ -30,6 +30,8 @@ func (s *Service) Explain(ctx context.Context, err error) (status int, detail st
 	switch {
 	case errors.Is(err, journal.ErrRemnants):
 		return status, journal.ErrRemnants.Error() + "; ask again to finish"
+	case errors.Is(err, journal.ErrNewer):
+		return status, "a newer release of pawl wrote the run's journal; upgrade this server"
 	case journal.Halted(err):
 		return status, HaltedDetail(err)
 	case is[*journal.BrokenError](err):

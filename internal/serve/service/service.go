@@ -17,7 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/runner/token"
 )
 
 // What a service refuses, beside what the runner and the store do. Test for them with [errors.Is].
@@ -97,6 +97,7 @@ func New(c Config) *Service {
 	s.Close = sync.OnceFunc(func() { close(s.closing) })
 	for i, m := range c.Machines {
 		s.served[m.Name] = &c.Machines[i]
+		c.Runner.Host.SetFolder(m.Name, m.Dir)
 	}
 	watch := c.Runner.Watch
 	c.Runner.Watch = func(run *runner.Run, entry *core.Entry) {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
-	"github.com/pawl/pawl/internal/serve/token"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 

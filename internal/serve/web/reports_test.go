@@ -12,8 +12,8 @@ import (
 	"github.com/pawl/pawl/internal/inspect/health"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
-	"github.com/pawl/pawl/internal/serve/token"
 	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/trial/eval"
 )

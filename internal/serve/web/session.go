@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/runner/token"
 )
 
 // The cookies. A flash says what was just done, once.

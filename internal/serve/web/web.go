@@ -13,8 +13,8 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/service"
-	"github.com/pawl/pawl/internal/serve/token"
 )
 
 const (

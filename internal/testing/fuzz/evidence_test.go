@@ -129,7 +129,7 @@ func FuzzRecords(f *testing.F) {
 			_, _, _, _ = restored.View(), restored.NeedsPerson(), restored.Approving(), restored.Children()
 		}
 		for _, e := range crafted {
-			if d, err := decided.Step(e.Input, func(c core.OnceKey) bool { return slices.Contains(e.Input.Taken, c) }); err == nil && len(d.Events) > 0 {
+			if d, err := decided.Step(e.Input, core.RecordedFacts(&e.Input)); err == nil && len(d.Events) > 0 {
 				honest = append(honest, &d.Entry)
 			}
 		}

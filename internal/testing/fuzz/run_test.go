@@ -29,7 +29,7 @@ func run(t testing.TB, m, pinned *machine.Machine) (payloads [][]byte) {
 		Run: "run", Key: "c", Definition: m.Hash, Format: journal.Format, Semantics: semantics.Present, Input: input,
 	}}}
 	for n := 0; n < 12 && len(due) > 0; n++ {
-		d, err := live.Step(due[0], func(core.OnceKey) bool { return false })
+		d, err := live.Step(due[0], core.Facts{})
 		if _, bad := errors.AsType[*core.BadInput](err); bad || errors.Is(err, core.ErrEnded) {
 			break
 		}

@@ -154,7 +154,7 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 type keyDigest [16]byte
 
 func digest(key core.OnceKey) keyDigest {
-	sum := value.Sum("pawl/audit/once", []byte(key.Tool+"\n"+key.Key))
+	sum := value.Sum("pawl/audit/once", []byte(key.Tool+"\n"+key.Plain().Key))
 	return keyDigest(sum[:])
 }
 

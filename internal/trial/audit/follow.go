@@ -25,7 +25,7 @@ type follower struct {
 func (f *follower) step(first core.Input) error {
 	for due := []core.Input{first}; len(due) > 0; due = due[1:] {
 		due[0].At = f.options.Now.UnixMilli()
-		d, err := f.run.Step(due[0], f.held)
+		d, err := f.run.Step(due[0], core.Facts{KeyTaken: f.held})
 		if errors.Is(err, core.ErrEnded) {
 			return nil
 		} else if err != nil {
@@ -84,9 +84,16 @@ func (f *follower) calls(calls []*transcript.Call) error {
 			return err
 		}
 	}
-	for i, c := range calls {
-		if err := f.complete(&f.report.Calls[first+i], c.Result); err != nil {
-			return err
+	done := make([]bool, len(calls))
+	// A call that depends on an open one gets its turn only when those beside it are over too.
+	for _, started := range []bool{true, false} {
+		for i, c := range calls {
+			if (f.report.Calls[first+i].Decision != "" && i < room) != started || done[i] {
+				continue
+			} else if err := f.complete(&f.report.Calls[first+i], c.Result); err != nil {
+				return err
+			}
+			done[i] = true
 		}
 	}
 	return nil

@@ -55,9 +55,12 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	state := cmp.Or(w.was.State(), w.was.Machine().Start).Name
 	was, err := w.was.Redecide(record, nil)
 	if err != nil {
-		return nil, &journal.BrokenError{Run: w.id, Seq: record.Seq, Reason: err.Error()}
+		return nil, journal.Unreadable(w.id, record.Seq, err)
 	}
 	in := was.Input
+	if in.Kind == core.InputUpgrade { // The new definition has had the present semantics from the start.
+		return nil, nil
+	}
 	if w.childDifference != nil && (in.At > w.childDifference.at || in.ID == w.call && in.Child != nil && in.Child.Status != core.Waiting) {
 		return w.childDifference, nil
 	}
@@ -72,7 +75,10 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 			w.checked[core.OnceKey{Tool: e.Tool, Key: e.Name}] = true
 		}
 	}
-	is, refusal := w.is.Step(w.adapt(in), func(key core.OnceKey) bool { return w.held(ctx, &in, key) })
+	adapted := w.adapt(in)
+	facts := core.RecordedFacts(&adapted)
+	facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, &in, key) }
+	is, refusal := w.is.Step(adapted, facts)
 	if w.keys.err != nil {
 		return nil, w.keys.err
 	} else if refusal != nil {
@@ -110,7 +116,7 @@ func (w *comparison) adapt(in core.Input) core.Input {
 	m := w.is.Machine()
 	if in.Origin != nil {
 		origin := *in.Origin
-		origin.Definition, in.Origin = m.Hash, &origin
+		origin.Definition, origin.Semantics, in.Origin = m.Hash, m.Semantics, &origin
 		if w.inherit != nil {
 			w.inherit(&origin)
 		} else if origin.Allowance != nil {
@@ -145,7 +151,7 @@ func newAllowance(given, was, is machine.Budget) *machine.Budget {
 // held reports whether another run holds a `once` key. It gives the recorded answer if the
 // recorded run asked about the same key.
 func (w *comparison) held(ctx context.Context, in *core.Input, key core.OnceKey) bool {
-	if taken := slices.Contains(in.Taken, key); (taken || w.checked[key]) && w.sameKey(w.was.Machine(), w.is.Machine(), key.Tool) {
+	if taken := slices.Contains(in.Taken, key); key.Family != "" || (taken || w.checked[key]) && w.sameKey(w.was.Machine(), w.is.Machine(), key.Tool) {
 		return taken
 	}
 	return w.keys.held(ctx, w.id, w.is.Machine().Name, key)
@@ -160,7 +166,7 @@ func (w *comparison) child(ctx context.Context, e core.Effect) error {
 		return err
 	}
 	d, _, err := w.decide(ctx, run, e.Tool.Machine, func(o *core.Origin) {
-		o.Allowance, o.Approvers = e.Allowance, w.is.Approvers()
+		o.Allowance, o.Approvers, o.Resolvers = e.Allowance, w.is.Approvers(), e.Resolvers
 		if w.was.Machine().Model != w.is.Machine().Model || w.was.Origin().Inherited != w.is.Origin().Inherited {
 			o.Inherited = cmp.Or(w.is.Machine().Model, w.is.Origin().Inherited)
 		}

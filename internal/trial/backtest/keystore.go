@@ -23,7 +23,7 @@ type keyStore struct {
 }
 
 func (s *keyStore) digest(machine string, key core.OnceKey) []byte {
-	sum := value.Sum(s.secret, value.Canonical([]any{machine, key.Tool, key.Key}))
+	sum := value.Sum(s.secret, value.Canonical([]any{machine, key.Tool, key.Plain().Key}))
 	return sum[:]
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/approver"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -21,32 +22,39 @@ const noApproval = inapplicable("the plain run needs no approval")
 
 func isApproval(w core.Waiter) bool { return w.Kind == core.ForApproval }
 
-// approvals gives enough genuine ones for a request, and perhaps more.
+// approvals gives enough genuine ones for a request, and perhaps more. For an unknown call
+// it gives as many statements that the call succeeded.
 func (l *lab) approvals(w core.Waiter) (all []core.Input, err error) {
+	answer := core.Input{Kind: core.InputApprove, ID: w.ID}
+	if w.Kind == core.ForUnknown {
+		answer.Kind, answer.Outcome = core.InputResolve, machine.Succeeded
+		w.Digest = core.ResolutionDigest(w.Run, w.ID, w.Attempt, answer.Outcome, nil)
+	}
 	var roles []string
-	most := 0
+	most := 1
 	for _, need := range w.Needs {
 		roles, most = append(roles, need.Role), max(most, need.Count)
 	}
 	if !w.Signed {
 		for i := range most {
-			by := &core.Person{ID: "lab-" + strconv.Itoa(i+1), Roles: roles, Via: core.Asserted}
-			all = append(all, core.Input{Kind: core.InputApprove, ID: w.ID, By: by})
+			answer.By = &core.Person{ID: "lab-" + strconv.Itoa(i+1), Roles: roles, Via: core.Asserted}
+			all = append(all, answer)
 		}
 		return all, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.keys)) {
-		in := core.Input{Kind: core.InputApprove, ID: w.ID, By: &core.Person{ID: name, Via: core.Asserted}}
-		in.Signature, err = approver.Sign(w.Digest, l.keys[name])
+		answer.By = &core.Person{ID: name, Via: core.Asserted}
+		answer.Signature, err = approver.Sign(w.Digest, l.keys[name])
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, in)
+		all = append(all, answer)
 	}
 	return all, nil
 }
 
 func (t *trial) approve(ctx context.Context, w core.Waiter) error {
+	w.Run = cmp.Or(w.Run, string(t.Run.ID()))
 	all, err := t.lab.approvals(w)
 	if err == nil {
 		_, err = t.submitApprovals(ctx, all)

@@ -35,6 +35,7 @@ tools:
     once: [args.skus, data.rounds]
     failed_if: exit == 2
     reconcile: find
+    settle: 1m
   find: {func: find_order, effect: read, bind: {round: data.rounds}}
   search: {mcp: {command: [./catalog], tool: lookup}, once: args.query}
   quote: {mcp: {url: "https://quotes.example/mcp", headers: {Authorization: {env: QUOTE_TOKEN, prefix: "Bearer "}}}}

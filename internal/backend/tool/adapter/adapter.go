@@ -17,6 +17,9 @@ import (
 type Backend interface {
 	// Check names the first thing that this host lacks to perform t. It starts nothing.
 	Check(t *machine.Tool) error
+	// Locate looks for the folder and the program that t needs, if any. Unlike what Check
+	// looks at, those can come and go while pawl runs.
+	Locate(t *machine.Tool) error
 	// Listing asks for what a run must pin of t when it starts. It gives nil if the
 	// machine says all that there is to know.
 	Listing(ctx context.Context, t *machine.Tool) (*tool.Listing, error)

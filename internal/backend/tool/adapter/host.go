@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -24,9 +25,6 @@ type Host struct {
 	// Hide and Cache are as in [tool.Call].
 	Hide  []string
 	Cache string
-	// CheckPrograms makes a missing folder or program fail [Backend.Check], and not
-	// only the call that needs it.
-	CheckPrograms bool
 }
 
 // Getenv gives the value of one of pawl's own variables, or "" if it is not set.
@@ -67,17 +65,12 @@ func (h *Host) CheckHeaders(t *machine.Tool) error {
 	return nil
 }
 
-// CheckProgram looks for the program that argv starts or, with no argv, for the
-// machine's folder. It does nothing unless CheckPrograms is set.
-func (h *Host) CheckProgram(t *machine.Tool, argv ...string) error {
-	if !h.CheckPrograms {
-		return nil
-	}
-	var err error
-	if len(argv) == 0 {
-		_, err = os.Stat(h.Dir)
-	} else {
+// Locate looks for the program that argv starts or, with no argv, for the machine's folder.
+func (h *Host) Locate(t *machine.Tool, argv ...string) (err error) {
+	if len(argv) > 0 {
 		err = process.Command{Argv: argv, Dir: h.Dir, Env: h.Environment(t, "")}.Check()
+	} else if _, missing := os.Stat(cmp.Or(h.Dir, ".")); missing != nil {
+		err = fmt.Errorf("there is no folder %s", h.Dir)
 	}
 	if err != nil {
 		return fmt.Errorf("this host lacks what the tool %s needs: %w", t.Name, err)

@@ -30,10 +30,14 @@ func (b backend) Check(t *machine.Tool) error {
 			return adapter.Unusable(t, err)
 		}
 	}
+	return nil
+}
+
+func (b backend) Locate(t *machine.Tool) error {
 	if t.Exec[0].Arg != "" { // Only a call says which program it runs.
-		return b.host.CheckProgram(t)
+		return b.host.Locate(t)
 	}
-	return b.host.CheckProgram(t, t.Exec[0].Text)
+	return b.host.Locate(t, t.Exec[0].Text)
 }
 
 func (b backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result)) {

@@ -39,8 +39,11 @@ func (b backend) Check(t *machine.Tool) error {
 			return adapter.Unusable(t, err)
 		}
 	}
-	return b.host.CheckProgram(t)
+	return nil
 }
+
+// Locate looks for the folder, which a function is given and may use.
+func (b backend) Locate(t *machine.Tool) error { return b.host.Locate(t) }
 
 func (b backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result)) {
 	f, err := b.function(c.Tool)

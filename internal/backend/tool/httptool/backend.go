@@ -19,6 +19,8 @@ func NewBackend(host *adapter.Host) adapter.Backend { return backend{host: host}
 
 func (b backend) Check(t *machine.Tool) error { return b.host.CheckHeaders(t) }
 
+func (backend) Locate(*machine.Tool) error { return nil }
+
 func (b backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result)) {
 	t := c.Tool
 	url, body, err := t.Request(c.Args)

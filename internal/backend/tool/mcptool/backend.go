@@ -1,7 +1,6 @@
 package mcptool
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -64,7 +63,14 @@ func (b *backend) client(t *machine.Tool) *sharedClient {
 }
 
 func (b *backend) Check(t *machine.Tool) error {
-	return cmp.Or(b.host.CheckProgram(t, t.MCP.Command...), b.host.CheckHeaders(t))
+	return b.host.CheckHeaders(t)
+}
+
+func (b *backend) Locate(t *machine.Tool) error {
+	if t.MCP.URL != "" {
+		return nil
+	}
+	return b.host.Locate(t, t.MCP.Command...)
 }
 
 func (b *backend) Listing(ctx context.Context, t *machine.Tool) (*tool.Listing, error) {

@@ -3,20 +3,14 @@ package mcptool
 import (
 	"context"
 	"errors"
-	"net/http"
-	"regexp"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/pawl/pawl/internal/backend/tool/capture"
 	"github.com/pawl/pawl/internal/effect/tool"
 )
-
-// aboutOutput matches the errors with which the TypeScript SDK rejects what a
-// tool returned. They have the code for bad arguments, but the tool has run.
-var aboutOutput = regexp.MustCompile(`(?i)invalid (tools/call|task creation) result|output validation|output schema|structured content`)
 
 var errNeedsInput = errors.New("the server asked for input, which pawl does not give")
 
@@ -34,25 +28,28 @@ func broken(err error) tool.Result {
 func unanswered(ctx context.Context, status int, err error) tool.Result {
 	result := capture.Interrupted(ctx, err)
 	result.Status, result.Log = status, logOf(err)
-	if status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusConflict {
+	if tool.RefusesRequest(status) {
 		result.End = tool.Refused
 	}
 	return result
 }
 
-// answered is the result of a call that got an answer. If the server was
-// questioning the client meanwhile, its tool was running, and an error's code
-// may be only that of the question's refusal, passed on.
+// answered is the result of a call that got an answer. No error code shows that the tool did
+// not run: the Python SDK gives the one for bad arguments to any validation error in a
+// handler, and the TypeScript SDK to a result that does not fit. So an error is a result like
+// any other, for `failed_if` to read. If the server was questioning the client meanwhile,
+// the code may be only that of the question's refusal, passed on.
 func answered(reply *message, questioned bool, maxOutput int) tool.Result {
 	switch e := reply.Error; {
 	case e == nil:
 		return returned(reply, maxOutput)
 	case questioned:
 		return broken(explained(errNeedsInput, e.Message))
-	case (e.Code == jsonrpc.CodeInvalidParams || e.Code == jsonrpc.CodeMethodNotFound) && !aboutOutput.MatchString(e.Message):
-		return refused(explained(e, e.Message))
 	default:
-		return broken(explained(e, e.Message))
+		result := broken(explained(e, e.Message))
+		result.End, result.IsError = tool.Answered, true
+		result.Value = map[string]any{"code": int64(e.Code), "message": strings.ToValidUTF8(result.Log, "\uFFFD")}
+		return result
 	}
 }
 

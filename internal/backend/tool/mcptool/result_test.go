@@ -54,11 +54,6 @@ func TestAnswers(t *testing.T) {
 		{"NaN", structured(`{"a":NaN}`), tool.Answered, "not valid JSON"},
 		{"deep nesting", structured(strings.Repeat("[", 2000) + strings.Repeat("]", 2000)), tool.Answered, "nested"},
 		{"deeper nesting", structured(strings.Repeat("[", 20000) + strings.Repeat("]", 20000)), tool.Answered, "nested"},
-		{"bad arguments", failure(-32602, "n is required"), tool.Refused, "n is required"},
-		{"no such name", failure(-32601, "unknown tool"), tool.Refused, "unknown tool"},
-		{"bad output under the code for arguments", failure(-32602, "Invalid tools/call result: x"), tool.Broken, "-32602"},
-		{"an internal error", failure(-32603, "oops"), tool.Broken, "oops"},
-		{"a code that the SDK uses", failure(-32004, "closing"), tool.Broken, "closing"},
 		{"a wish for input", `"result":{"resultType":"input_required","requestState":"s"}`, tool.Broken, "asked for input"},
 		{"a task", `"result":{"task":{"taskId":"1"}}`, tool.Broken, "before the call had finished"},
 		{"no result", `"result":null`, tool.Broken, "not a tool's result"},
@@ -77,7 +72,15 @@ func TestAnswers(t *testing.T) {
 				}
 			})
 		}
-		if len(server.Calls()) != len(values)+len(ends) || len(server.Pids()) > 1 {
+		// Whatever its code, an error may have come after the tool did its work.
+		codes := []int64{-32602, -32601, -32603, -32004}
+		for _, code := range codes {
+			got := p.answer(failure(int(code), "oops"))
+			if wantEnd(t, got, tool.Answered, "oops"); !got.IsError || !value.Equal(got.Value, map[string]any{"code": code, "message": "oops"}) {
+				t.Errorf("the error %d gave %+v", code, got)
+			}
+		}
+		if len(server.Calls()) != len(values)+len(ends)+len(codes) || len(server.Pids()) > 1 {
 			t.Errorf("%d calls reached %d processes", len(server.Calls()), len(server.Pids()))
 		}
 	})

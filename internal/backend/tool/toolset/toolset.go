@@ -57,6 +57,14 @@ func (s *Set) Check(t *machine.Tool) error {
 	return nil
 }
 
+// Locate passes a tool that pawl does not perform.
+func (s *Set) Locate(t *machine.Tool) error {
+	if backend := s.backend(t); backend != nil {
+		return backend.Locate(t)
+	}
+	return nil
+}
+
 // Listing gives nil for a tool that pawl does not perform.
 func (s *Set) Listing(ctx context.Context, t *machine.Tool) (*tool.Listing, error) {
 	if backend := s.backend(t); backend != nil {

@@ -35,7 +35,7 @@ func (f *fixture) load(definition string, funcs map[string]tool.Func) {
 	m, err := machine.Load("m.yaml", []byte(source), funcs)
 	must.NoError(f, err)
 	f.tool = m.Tools["subject"]
-	f.backend = f.newBackend(&adapter.Host{Dir: f.TempDir(), Funcs: funcs, LookupEnv: os.LookupEnv, CheckPrograms: true})
+	f.backend = f.newBackend(&adapter.Host{Dir: f.TempDir(), Funcs: funcs, LookupEnv: os.LookupEnv})
 	f.Cleanup(f.backend.Close)
 }
 

@@ -2,6 +2,7 @@
 package tooltest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func testMissing(f *fixture) {
 	funcs := map[string]tool.Func{}
 	f.load(f.kind.Missing(f.T, funcs), funcs)
 	clear(funcs)
-	if err := f.backend.Check(f.tool); err == nil || !strings.Contains(err.Error(), "the tool subject") {
+	if err := cmp.Or(f.backend.Check(f.tool), f.backend.Locate(f.tool)); err == nil || !strings.Contains(err.Error(), "the tool subject") {
 		f.Errorf("the check gave %v", err)
 	}
 	if got := f.call(f.Context(), "{}"); got.End != tool.Refused || got.Error == "" {

@@ -21,8 +21,8 @@ import (
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/service"
-	"github.com/pawl/pawl/internal/serve/token"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
@@ -31,7 +31,7 @@ var machines embed.FS
 
 // Person gives someone who holds a token with these roles.
 func Person(name string, roles ...string) core.Person {
-	return core.Person{ID: name, Roles: roles, Via: core.ByToken}
+	return core.Person{ID: name, Roles: roles, Via: core.ByToken, TokenID: token.LentID}
 }
 
 // People who do a test's background work.

@@ -68,7 +68,7 @@ func when(holds bool, text string) string {
 
 func (t *Tool) source() string {
 	return when(t.External, "external: true") + when(!t.External, "func: "+t.Name) + ", effect: " + t.Effect + ", args: *args" +
-		when(t.Once, ", once: args.key") + when(t.Reconcile, ", reconcile: "+Probe) + when(t.Bind, ", bind: {pin: data.pin}") +
+		when(t.Once, ", once: args.key") + when(t.Reconcile, ", settle: 2s, reconcile: "+Probe) + when(t.Bind, ", bind: {pin: data.pin}") +
 		when(t.Breaker, ", breaker: {failures: 2, cooldown: 1s}")
 }
 

@@ -56,6 +56,6 @@ cases:
   - {id: spare/people, input: {go: pay}, results: {pay: 1}, people: [*yes, *yes]}
   - {id: other/people, input: {go: ship}, people: [approve]}
   - {id: unknown, input: {go: pay}, results: [{tool: pay, timeout: true}], people: [*yes], expect: "calls[0].status == 'unknown'"}
-  - {id: resolved, input: {go: pay}, results: [{tool: pay, timeout: true}], people: [*yes, {resolve: succeeded, result: 4}], expect: "calls[0].result == 4"}
+  - {id: resolved, input: {go: pay}, results: [{tool: pay, timeout: true}], people: [*yes, {resolve: succeeded, result: 4, roles: [finance]}], expect: "calls[0].result == 4"}
   - {id: signalled, input: {go: ship}, people: [{signal: shipped, payload: {by: air}}], expect: result.by == 'air'}
   - {id: unshipped, input: {go: ship}, people: [wait: 2d], expect: cause == 'timeout'}

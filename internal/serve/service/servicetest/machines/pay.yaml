@@ -5,7 +5,7 @@ input:
   required: [cents]
   properties: {cents: {type: integer}, memo: {type: string}}
 tools:
-  pay: {func: ledger.pay, reconcile: find}
+  pay: {func: ledger.pay, reconcile: find, settle: 0s}
   find: {func: ledger.find}
 rules:
   large:

@@ -82,7 +82,7 @@ func (k *Keeper) Lend(name string, roles []string) (string, error) {
 		k.lent = map[value.Digest]core.Person{}
 	}
 	secret := prefix + random()
-	k.lent[hash(secret)] = core.Person{ID: name, Roles: roles, Via: core.ByToken}
+	k.lent[hash(secret)] = core.Person{ID: name, Roles: roles, Via: core.ByToken, TokenID: LentID}
 	return secret, nil
 }
 
@@ -159,7 +159,27 @@ func (k Keeper) holder(ctx context.Context, name string, sum value.Digest) (core
 	} else if subtle.ConstantTimeCompare(t.Hash[:], sum[:]) != 1 {
 		return core.Person{}, ErrUnknown
 	}
-	return core.Person{ID: t.Name, Roles: t.Roles, Via: core.ByToken}, nil
+	return core.Person{ID: t.Name, Roles: t.Roles, Via: core.ByToken, TokenID: t.id()}, nil
+}
+
+// LentID is the id of a token that no store has, and so none can revoke.
+const LentID = "lent"
+
+// id tells a token from an earlier one of the same name.
+func (t stored) id() string { return value.Sum("pawl/token-id/1", t.Hash[:]).String()[:12] }
+
+// Revoked reports whether the token by which a person was known has been revoked. Records
+// from before tokens had ids go by the name alone.
+func Revoked(ctx context.Context, store journal.Store, p core.Person) (bool, error) {
+	if p.TokenID == LentID {
+		return false, nil
+	}
+	var t stored
+	err := Keeper{Store: store}.read(ctx, tokenTopic, strings.ToLower(p.ID), &t)
+	if errors.Is(err, ErrUnknown) {
+		return true, nil
+	}
+	return err == nil && p.TokenID != "" && p.TokenID != t.id(), err
 }
 
 func (k Keeper) read(ctx context.Context, topic, key string, into any) error {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/backend/store"
-	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 

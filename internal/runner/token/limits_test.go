@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pawl/pawl/internal/serve/token"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 

@@ -1,0 +1,211 @@
+package core
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pawl/pawl/internal/data/value"
+)
+
+// OnceKey is something that only one call in a store may hold.
+type OnceKey struct {
+	Tool string `json:"tool"`
+	// Key is the value of the tool's `once`, as canonical JSON.
+	Key string `json:"key"`
+	// Family is set instead for a key that stands for one write of a run and its live
+	// forks. It is that run's id. See family.go.
+	Family string `json:"family,omitzero"`
+}
+
+// Plain gives the form in which keys are compared and stored: every number and boolean is
+// text, so that order 42 and order "42" are one order.
+func (k OnceKey) Plain() OnceKey {
+	if v, err := value.Parse([]byte(k.Key)); err == nil && k.Family == "" {
+		k.Key = string(value.Canonical(asText(v)))
+	}
+	return k
+}
+
+func asText(v any) any {
+	return value.Rewrite(v, func(scalar any) any {
+		if scalar == nil {
+			return nil
+		}
+		return value.Text(scalar)
+	})
+}
+
+// maxRespelt is the most parts of a key for which [OnceKey.Spellings] tries every mixture.
+const maxRespelt = 6
+
+// Spellings lists the forms in which a store may hold the key, the plain one first. The
+// first semantics stored a key as it was written, with each part as a number or as text.
+func (k OnceKey) Spellings() []OnceKey {
+	all := []OnceKey{k.Plain()}
+	add := func(key string) {
+		if other := (OnceKey{Tool: k.Tool, Key: key}); !slices.Contains(all, other) {
+			all = append(all, other)
+		}
+	}
+	plain, err := value.Parse([]byte(all[0].Key))
+	if err != nil || k.Family != "" {
+		return all
+	}
+	add(k.Key)
+	parts := 0
+	add(string(value.Canonical(respell(plain, func() bool { parts++; return true }))))
+	for mixture := 1; parts <= maxRespelt && mixture < 1<<parts-1; mixture++ {
+		bits := mixture << 1
+		add(string(value.Canonical(respell(plain, func() bool { bits >>= 1; return bits&1 == 1 }))))
+	}
+	return all
+}
+
+// respell turns text that spells a number or a boolean back into one, wherever pick says so.
+func respell(v any, pick func() bool) any {
+	switch v := v.(type) {
+	case string:
+		parsed, err := value.Parse([]byte(v))
+		if kind := value.TypeName(parsed); err == nil && (kind == "integer" || kind == "number" || kind == "boolean") && value.Text(parsed) == v && pick() {
+			return parsed
+		}
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = respell(item, pick)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			object[key] = respell(v[key], pick)
+		}
+		return object
+	}
+	return v
+}
+
+// identity is what the run compares keys by.
+func (r *Run) identity(key OnceKey) OnceKey {
+	if r.semantics.TypedOnceKeys() {
+		return key
+	}
+	return key.Plain()
+}
+
+// workOutOnceKey evaluates a call's `once` key, if its tool has one.
+func (s *step) workOutOnceKey(p *proposal, history []any) *refusal {
+	if p.tool.Once == nil {
+		return nil
+	}
+	key, err := p.tool.Once.Eval(s.callVars(p, history))
+	if err != nil {
+		return denied("once: " + s.explain(err))
+	}
+	p.onceKey = &OnceKey{Tool: p.tool.Name, Key: string(value.Canonical(key))}
+	return nil
+}
+
+// checkNewKeys refuses a new call whose key is held, or is wanted by another call of the run.
+func (s *step) checkNewKeys(batch []*proposal) *refusal {
+	var inBatch map[OnceKey]bool
+	for _, p := range batch {
+		if p.source == fromReconcile { // it is refused for having a key at all
+			continue
+		}
+		if refused := s.checkWriteKey(p.tool, p.args); refused != nil {
+			return refused.of(p)
+		} else if p.onceKey == nil {
+			continue
+		}
+		switch key := s.identity(*p.onceKey); {
+		case s.keyHeld(*p.onceKey):
+			return repeated(p.onceKey).of(p)
+		case inBatch[key]:
+			return denied(fmt.Sprintf("once: two of these calls have the key %s", p.onceKey.Key)).of(p)
+		case !s.semantics.UnorderedChecks() && s.askedFor(key, p):
+			return denied(fmt.Sprintf("once: people have already been asked about a call of %s with the key %s", p.tool.Name, p.onceKey.Key)).of(p)
+		case len(batch) > 1 && inBatch == nil:
+			inBatch = map[OnceKey]bool{key: true}
+		case len(batch) > 1:
+			inBatch[key] = true
+		}
+	}
+	return nil
+}
+
+// askedFor reports whether another call of the run wants a key, and does not hold it only
+// because it had to ask people. An agent that repeats a call joins its request instead.
+func (r *Run) askedFor(key OnceKey, p *proposal) bool {
+	wants := func(c *call) bool {
+		return c.onceKey != nil && c.onceKey.Tool == key.Tool && !c.in(phaseSettled) && c.onceIdentity == key
+	}
+	return r.visit.anyLive(wants) || slices.ContainsFunc(r.setAside, func(c *call) bool { return wants(c) && !c.same(p.tool, p.args) })
+}
+
+// checkKeys refuses an admitted call if another has taken a key that it still needs.
+func (s *step) checkKeys(c *call) *refusal {
+	if c.onceKey != nil && !c.holds(*c.onceKey) && s.keyHeld(*c.onceKey) {
+		return repeated(c.onceKey)
+	} else if c.holdsWriteKey() {
+		return nil
+	}
+	return s.checkWriteKey(c.tool, c.args)
+}
+
+func repeated(key *OnceKey) *refusal {
+	return denied(fmt.Sprintf("once: there has been a call of %s with the key %s", key.Tool, key.Key))
+}
+
+// keyHeld reports whether a call of any run holds a key.
+func (s *step) keyHeld(key OnceKey) bool {
+	identity := s.identity(key)
+	if s.keys[identity] {
+		return true
+	}
+	// The store still shows a key that this very step has freed.
+	freed := slices.ContainsFunc(s.FreeKeys, func(other OnceKey) bool { return s.identity(other) == identity })
+	return !freed && s.takenInStore(key)
+}
+
+func (c *call) holds(key OnceKey) bool { return slices.Contains(c.heldKeys, key) }
+
+// takeOnceKey takes a call's `once` key, which the gate has just found free.
+func (s *step) takeOnceKey(c *call) {
+	if c.onceKey != nil && !c.holds(*c.onceKey) {
+		s.emit(Event{Kind: EventTakeKey, ID: c.id})
+	}
+}
+
+func (r *Run) holdKey(c *call, key OnceKey) {
+	c.heldKeys, r.keys[r.identity(key)] = append(c.heldKeys, key), true
+}
+
+func (r *Run) freeKeys(c *call) {
+	for _, key := range c.heldKeys {
+		delete(r.keys, r.identity(key))
+	}
+	c.heldKeys = nil
+}
+
+// noteKeyChanges adds to the decision what an event did to a call's keys. Keys are only
+// ever added to a call, or all freed at once.
+func (s *step) noteKeyChanges(before, after []OnceKey) {
+	note := func(key OnceKey, to, opposite *[]OnceKey) {
+		if i := slices.Index(*opposite, key); i >= 0 {
+			*opposite = slices.Delete(*opposite, i, i+1)
+		} else {
+			*to = append(*to, key)
+		}
+	}
+	if len(after) < len(before) {
+		for _, key := range before {
+			note(key, &s.FreeKeys, &s.TakeKeys)
+		}
+		return
+	}
+	for _, key := range after[len(before):] {
+		note(key, &s.TakeKeys, &s.FreeKeys)
+	}
+}

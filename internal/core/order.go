@@ -1,0 +1,66 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// A call may start beside others, or ahead of one that waits for a person, only if its
+// rules do not depend on what becomes of those. Otherwise it waits for them, and is then
+// judged on what really happened.
+//
+// It waits only for calls that come before it, or that end whatever it does. So no two
+// calls can wait for each other.
+
+// dependsOnOpenCalls reports whether a call's verdict could still be changed by other open
+// calls. p and refused are what its rules say now. c is nil if it has not been admitted.
+func (s *step) dependsOnOpenCalls(c *call, p *proposal, refused *refusal) bool {
+	v := s.visit
+	position := len(v.calls)
+	if c != nil {
+		position = c.position
+	}
+	alone := position == 0 && len(v.calls) <= 1
+	if alone || s.semantics.AdmissionOrder() || !slices.ContainsFunc(p.tool.Rules, readsCalls) {
+		return false
+	}
+	var started []*call
+	overtakes := v.firstFresh < position
+	for other := range v.liveCalls() {
+		earlier := other.position < position
+		switch {
+		case other == c || other.entry == nil || other.in(phaseSettled):
+		case other.attempt.number == 0:
+			overtakes = overtakes || earlier
+		case earlier || other.in(phaseRunning|phaseChildWaits|phaseUnknown):
+			started = append(started, other)
+		}
+	}
+	// It was admitted with the earlier calls in view, so a new objection may be only that
+	// they have not run yet.
+	if overtakes && (refused != nil || len(p.needs) > 0 && (c == nil || c.request == nil || !c.request.covers(p.needs))) {
+		return true
+	}
+	return len(started) > 0 && (s.verdictChanges(c, p, refused, started, Succeeded) || s.verdictChanges(c, p, refused, started, Failed))
+}
+
+// verdictChanges reports whether the rules would say something else, had some open calls
+// ended with a status. Their results are not known, so a rule that reads one errs, which
+// counts as a change.
+func (s *step) verdictChanges(c *call, p *proposal, refused *refusal, open []*call, status Status) bool {
+	for _, other := range open {
+		other.entry["status"] = string(status)
+		defer other.enter(other.phase)
+	}
+	then := &proposal{tool: p.tool, args: p.args}
+	if refusedThen := s.checkRules(then, s.history(c)); refusedThen != nil || refused != nil {
+		return refusedThen == nil || refused == nil || slices.ContainsFunc(refusedThen.objections, Objection.Erred)
+	}
+	return !slices.EqualFunc(p.needs, then.needs, func(a, b Need) bool { return a.Rule == b.Rule })
+}
+
+func readsCalls(rule *machine.Rule) bool {
+	return slices.ContainsFunc(rule.Require.Reads(), func(read expr.Read) bool { return read.Path[0] == "calls" })
+}

@@ -1,0 +1,86 @@
+package core
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// How the reason begins when a rule denies because it went wrong.
+const (
+	ruleErred = "it could not be evaluated: "
+	seeErred  = "what the approver sees could not be evaluated: "
+)
+
+// callVars gives the names that an expression about a call reads.
+func (r *Run) callVars(p *proposal, history []any) expr.Vars {
+	args := p.args
+	return func(name string) any {
+		switch name {
+		case "args":
+			return args
+		case "tool":
+			return p.tool.Name
+		case "calls":
+			return history
+		}
+		return r.vars(name)
+	}
+}
+
+// checkRules names every rule that denies a call, or else sets what it needs of people.
+func (s *step) checkRules(p *proposal, history []any) *refusal {
+	p.needs, p.expires = nil, 0
+	// A child may know nothing of this machine's secrets, and would take the mark for text.
+	if p.tool.Effect != machine.Read || p.tool.Machine != nil {
+		if err := s.m.CheckHidden(p.args); err != nil {
+			return deniedOpenly("bad arguments: " + err.Error())
+		}
+	}
+	if len(p.tool.Rules) == 0 {
+		return nil
+	}
+	var objections []Objection
+	vars, told := s.callVars(p, history), notPermitted
+	for _, rule := range p.tool.Rules {
+		switch need, reason := s.askRule(rule, vars); {
+		case need != nil:
+			p.needs = append(p.needs, *need)
+			p.expires = time.Duration(sooner(int64(p.expires), int64(rule.Approval.Expires)))
+		case reason != "":
+			//plant:sim rule-reason-told-to-model after $2 += $4
+			objections, told = append(objections, Objection{rule.Name, reason}), joined(told, rule.Tell)
+		}
+	}
+	//plant:lab rule_violation false
+	if len(objections) > 0 {
+		return denial(told, objections...)
+	}
+	return nil
+}
+
+// askRule gives what a rule needs of people, or why it denies, or neither. Nobody
+// may approve what could not be evaluated.
+func (s *step) askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
+	reason := cmp.Or(rule.Reason, "it applies to every call")
+	if rule.Require != nil {
+		holds, err := rule.Require.Test(vars)
+		if err != nil {
+			//plant:sim erring-rule-allows return
+			return nil, ruleErred + s.explain(err)
+		} else if holds {
+			return nil, ""
+		}
+		reason = cmp.Or(rule.Reason, "it requires "+rule.Require.Brief())
+	}
+	if rule.Approval == nil {
+		return nil, reason
+	}
+	see, err := rule.Approval.See.Eval(vars)
+	if err != nil {
+		return nil, seeErred + s.explain(err)
+	}
+	return &Need{Rule: rule.Name, Reason: reason, Role: rule.Approval.Role, Count: rule.Approval.Count, See: see}, ""
+}

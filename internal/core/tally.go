@@ -1,0 +1,103 @@
+package core
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// tally counts people towards what some rules need.
+type tally struct {
+	needs []Need
+	// voters are all who have been counted, and votes names those counted for each need.
+	voters []Person
+	votes  [][]string
+}
+
+func newTally(needs []Need) tally { return tally{needs: needs, votes: make([][]string, len(needs))} }
+
+func (t *tally) granted() bool {
+	for i, need := range t.needs {
+		if len(t.votes[i]) < need.Count {
+			return false
+		}
+	}
+	return true
+}
+
+// covers reports whether people have approved on behalf of each of these rules.
+func (t *tally) covers(needs []Need) bool {
+	return t.granted() && !slices.ContainsFunc(needs, func(need Need) bool {
+		return !slices.ContainsFunc(t.needs, func(given Need) bool { return given.Rule == need.Rule })
+	})
+}
+
+// helpedBy lists the needs towards which a person would count.
+func (t *tally) helpedBy(p *Person) []int {
+	var helped []int
+	for i, need := range t.needs {
+		hasVoted := slices.ContainsFunc(t.votes[i], func(id string) bool { return strings.EqualFold(id, p.ID) })
+		hasRole := need.Role == "" || slices.Contains(p.Roles, need.Role)
+		//plant:sim one-person-counted-twice true 2/3
+		//plant:sim approver-role-ignored true 3/3
+		//plant:lab forged_approval true 3/3
+		if len(t.votes[i]) < need.Count && !hasVoted && hasRole {
+			helped = append(helped, i)
+		}
+	}
+	return helped
+}
+
+func (t *tally) count(p Person) {
+	t.voters = append(t.voters, p)
+	for _, i := range t.helpedBy(&p) {
+		t.votes[i] = append(t.votes[i], p.ID)
+	}
+}
+
+// recountWithout takes back the votes of the people that match.
+func (t *tally) recountWithout(match func(Person) bool) {
+	voters := slices.DeleteFunc(t.voters, match)
+	*t = newTally(t.needs)
+	for _, p := range voters {
+		t.count(p)
+	}
+}
+
+func (t *tally) approvers() []string {
+	var all []string
+	for _, id := range slices.Concat(t.votes...) {
+		if !slices.Contains(all, id) {
+			all = append(all, id)
+		}
+	}
+	return all
+}
+
+// missing says in words who is still needed.
+func (t *tally) missing() string {
+	var parts []string
+	left := func(i int) int { return t.needs[i].Count - len(t.votes[i]) }
+	for i, need := range t.needs {
+		// One person counts towards every rule, so a need that another includes goes unsaid.
+		n, included := left(i), false
+		for j, other := range t.needs {
+			includes := other.Role == need.Role && (left(j) > n || left(j) == n && j < i) || need.Role == "" && other.Role != "" && left(j) >= n
+			included = included || includes
+		}
+		if n <= 0 || included {
+			continue
+		}
+		part := strconv.Itoa(n) + " more people"
+		if n == 1 && len(t.votes[i]) > 0 {
+			part = "another person"
+		} else if n == 1 {
+			part = "a person"
+		}
+		if need.Role != "" {
+			part += " with the role " + need.Role
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ", and ")
+}

@@ -1,0 +1,89 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
+)
+
+// maxCauseChars bounds what is recorded of the problems in a definition.
+const maxCauseChars = 2000
+
+// Semantics is the version under which the run decides now.
+func (r *Run) Semantics() semantics.Version { return r.semantics }
+
+// Upgrade gives the input that moves an unfinished run to the present semantics, or nil if
+// it needs none. If its definition would now be refused, the input's Note says why.
+func (r *Run) Upgrade() *Input {
+	if r.origin == nil || r.end != nil || r.semantics == semantics.Present {
+		return nil
+	}
+	in := &Input{Kind: InputUpgrade, Semantics: semantics.Present}
+	if _, err := r.m.Under(semantics.Present); err != nil {
+		in.Note = text.Clip(err.Error(), maxCauseChars)
+	}
+	return in
+}
+
+func (s *step) upgrade(in *Input) {
+	s.emit(Event{Kind: EventUpgrade})
+	if in.Note != "" {
+		s.emit(Event{Kind: EventBlock, Reason: "this pawl refuses the run's machine, so cancel the run and start it again from a corrected file: " + in.Note})
+	}
+}
+
+// applyUpgrade keeps the old machine for a definition that is refused. Such a run can only
+// be wound down.
+func (r *Run) applyUpgrade(in *Input) error {
+	if in.Kind != InputUpgrade {
+		return fmt.Errorf("an input of kind %q upgrades nothing", in.Kind)
+	}
+	r.semantics = in.Semantics
+	if in.Note == "" {
+		m, err := r.m.Under(in.Semantics)
+		if err != nil {
+			return err
+		}
+		r.rebind(m)
+	}
+	if len(in.Resolvers) > 0 {
+		origin := *r.origin
+		origin.Resolvers, r.origin = in.Resolvers, &origin
+	}
+	clear(r.keys)
+	for _, c := range r.ledger.byID {
+		for _, key := range c.heldKeys {
+			r.keys[r.identity(key)] = true
+		}
+		if c.onceKey != nil {
+			c.onceIdentity = r.identity(*c.onceKey)
+		}
+	}
+	for _, c := range slices.Clone(r.ledger.listed) {
+		if c.attempt.number > 0 {
+			r.ledger.markStarted(c)
+		}
+	}
+	return nil
+}
+
+// rebind points the run at another loading of its definition.
+func (r *Run) rebind(m *machine.Machine) {
+	r.m, r.visit.state = m, m.States[r.visit.state.Name]
+	for _, c := range r.ledger.byID {
+		if t := m.Tools[c.tool.Name]; t != nil {
+			c.tool = t
+		}
+	}
+	for _, t := range r.threads {
+		t.offered = slices.Clone(t.offered)
+		for i, old := range t.offered {
+			t.offered[i] = m.Tools[old.Name]
+		}
+	}
+}
+
+func (r *Run) refusedDefinition() bool { return r.m.Semantics != r.semantics }

@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// shareWrites makes a run and its descendants share their writes with its live forks. Those
+// that are unfinished take the keys of their own writes, now and from now on. It gives the
+// keys of the others' writes, which a fork must see taken before it goes on.
+func (r *Runner) shareWrites(ctx context.Context, source *Run) (keys []value.Digest, err error) {
+	if !source.Ended() {
+		// A live driver could be starting a child, which would be missed.
+		lease, err := r.Store.Acquire(ctx, source.ID())
+		if errors.Is(err, journal.ErrLeased) {
+			return nil, badInput("the run %s is still being driven, so a live fork could repeat its writes; wait until it stops", source.ID())
+		} else if err != nil {
+			return nil, err
+		}
+		defer func() { _ = r.Store.Release(context.WithoutCancel(ctx), lease) }()
+	}
+	family := string(source.ID())
+	for runs := []*Run{source}; len(runs) > 0; runs = runs[1:] {
+		run := runs[0]
+		if _, err := run.submit(ctx, core.Input{Kind: core.InputShare, Name: family}); errors.Is(err, core.ErrEnded) {
+			for _, key := range run.WriteKeys(family) {
+				keys = append(keys, run.digest(key))
+			}
+		} else if err != nil {
+			return nil, err
+		}
+		children, err := r.Store.Runs(ctx, journal.Filter{Parent: run.ID()})
+		if err != nil {
+			return nil, err
+		}
+		for _, info := range children {
+			child, err := r.load(ctx, info.ID, nil)
+			if err != nil {
+				return nil, err
+			}
+			runs = append(runs, child)
+		}
+	}
+	return keys, nil
+}
+
+// takeFreeKeys is the [extraKeys] that takes those of some keys which are still free.
+func (r *Runner) takeFreeKeys(keys []value.Digest) extraKeys {
+	return func(ctx context.Context, taking []value.Digest) ([]value.Digest, error) {
+		seen := make(map[value.Digest]bool, len(keys))
+		for _, key := range taking {
+			seen[key] = true
+		}
+		for _, key := range keys {
+			if taken, err := r.Store.KeyTaken(ctx, key); err != nil {
+				return nil, err
+			} else if !taken && !seen[key] {
+				taking, seen[key] = append(taking, key), true
+			}
+		}
+		return taking, nil
+	}
+}
+
+// joinFamily is for a live fork that an earlier release made.
+func (r *Runner) joinFamily(ctx context.Context, fork *Run) error {
+	family := fork.Origin().Fork.Run
+	source, err := r.load(ctx, journal.RunID(family), nil)
+	if err != nil {
+		return err
+	}
+	keys, err := r.shareWrites(ctx, source)
+	if err == nil {
+		_, err = fork.submitWith(ctx, core.Input{Kind: core.InputShare, Name: family}, r.takeFreeKeys(keys))
+	}
+	return err
+}
