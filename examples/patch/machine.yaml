@@ -26,7 +26,7 @@ tools:
   sample: {func: patch.sample}
   read: {func: patch.read}
   check: {func: patch.check}
-  commit: {func: patch.commit, reconcile: recover}
+  commit: {func: patch.commit, reconcile: recover, settle: 0s} # no commit can land once recover has answered
   recover: {func: patch.recover}
 
 rules:

@@ -78,10 +78,14 @@ def test_events_go_on_after_a_break(run, remote, relay):
 def test_only_what_is_safe_is_sent_again(client, remote, relay):
     relay.lose += ["runs", "signal"]
     run = remote.start("desk")
-    with pytest.raises(pawl.Unreachable):
-        run.signal("user", "hello")
+    run.signal("user", "hello")
+    for _ in range(2):
+        run.signal("user", "again", id="event-1")
     history(run)
-    assert sum(event.kinds[0] == "signal" for event in run.events()) == 2
+    assert sum(event.kinds[0] == "signal" for event in run.events()) == 3
+    relay.lose += ["cancel"]
+    with pytest.raises(pawl.Unreachable):
+        remote.start("desk").cancel()
     assert relay.lose == []
 
 

@@ -63,8 +63,9 @@ class AsyncRun(BaseRun):
             if not await backoff.pause():
                 raise Unreachable(f"the events of the run {self.id} keep breaking off")
 
-    async def _decide(self, route: str, token: str, **body: Any) -> Snapshot:
-        answer = await self._wire.json(f"{self._path}/{route}", plain(body), repeatable=False, headers=bearer(token))
+    async def _decide(self, route: str, token: str, *, repeatable: bool = False, **body: Any) -> Snapshot:
+        path = f"{self._path}/{route}"
+        answer = await self._wire.json(path, plain(body), repeatable=repeatable, headers=bearer(token))
         return _types.snapshot(answer)
 
     async def approve(self, id: str | None = None, *, note: str = "", signature: str | None = None) -> Snapshot:
@@ -83,14 +84,18 @@ class AsyncRun(BaseRun):
         result: Any = None,
         attempt: int | None = None,
         note: str = "",
+        signature: str | None = None,
     ) -> Snapshot:
         """Say whether the unknown call `id`, or the only one, took effect. With `attempt`, no other is settled."""
         judge = self._wire.server.judge
-        return await self._decide("resolve", judge, id=id, outcome=outcome, result=result, attempt=attempt, note=note)
+        return await self._decide(
+            "resolve", judge, id=id, outcome=outcome, result=result, attempt=attempt, note=note, signature=signature
+        )
 
-    async def signal(self, name: str, payload: Any = None) -> Snapshot:
-        """Send a signal that the machine declares. With no payload, it is `{}`."""
-        return await self._decide("signal", self._wire.server.token, name=name, payload=payload)
+    async def signal(self, name: str, payload: Any = None, *, id: str | None = None) -> Snapshot:
+        """Send a signal that the machine declares. With no payload, it is `{}`. Signals with one `id` count once."""
+        token, id = self._wire.server.token, id or uuid.uuid4().hex
+        return await self._decide("signal", token, repeatable=True, id=id, name=name, payload=payload)
 
     async def cancel(self, *, note: str = "") -> Snapshot:
         """Have the run start nothing new, and end once its writes have settled."""

@@ -16,7 +16,7 @@ def _time(text: str) -> datetime:
 
 @dataclass(frozen=True, kw_only=True)
 class Waiting:
-    """One thing that a run waits for: an `approval`, `unknown`, `signal`, `timer` or `listen`."""
+    """One thing that a run waits for: an `approval`, `unknown`, `signal`, `timer`, `listen` or `blocked`."""
 
     run: str
     id: str
