@@ -44,6 +44,7 @@ func TestOtherWorkStaysAsItWas(t *testing.T) {
 }
 
 func TestConflictsStopTheCheckAndTheCommit(t *testing.T) {
+	testenv.Slow(t)
 	const dirty, blocked = "uncommitted changes", "in the way"
 	p := newProject(t, "a", "1\n", ".gitignore", "new\n")
 	edits := slices.Concat(replace("a", "1", "2"), replace("dir/new", "", "1"))

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/schema"
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // The figures here are those of docs/tools.md.
@@ -49,6 +50,7 @@ func limits() []probe {
 }
 
 func TestLimitsInSQLite(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	dir := t.TempDir()
 	must.NoError(t, os.WriteFile(filepath.Join(dir, "empty.db"), nil, 0o600))
