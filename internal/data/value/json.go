@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,7 +53,7 @@ func (p parser) parse(data []byte) (any, error) {
 	dec.Reset(bytes.NewBuffer(data))
 	v, err := p.decode(dec, 0)
 	if err != nil {
-		return nil, syntaxError(err, int(dec.InputOffset()))
+		return nil, syntaxError(data, err, int(dec.InputOffset()))
 	}
 	if rest := bytes.TrimLeft(data[dec.InputOffset():], " \t\r\n"); len(rest) > 0 {
 		return nil, &SyntaxError{len(data) - len(rest), "more follows the JSON value; give exactly one"}
@@ -59,7 +61,7 @@ func (p parser) parse(data []byte) (any, error) {
 	return v, nil
 }
 
-func syntaxError(err error, offset int) *SyntaxError {
+func syntaxError(data []byte, err error, offset int) *SyntaxError {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case errors.Is(err, io.EOF):
@@ -71,8 +73,46 @@ func syntaxError(err error, offset int) *SyntaxError {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return &SyntaxError{int(syntax.ByteOffset), "the JSON ends early; close every bracket and quote"}
 	}
-	return &SyntaxError{int(syntax.ByteOffset), "not valid JSON: " + syntax.Err.Error()}
+	return &SyntaxError{int(syntax.ByteOffset), "not valid JSON: " + faultAt(data, int(syntax.ByteOffset))}
 }
+
+// faultAt says what is wrong where the decoder stopped. The text may be recorded, so it is
+// worked out from the bytes, and not taken from the library.
+func faultAt(data []byte, offset int) string {
+	offset = min(offset, len(data))
+	before, rest := bytes.TrimRight(data[:offset], " \t\r\n"), data[offset:]
+	r, size := utf8.DecodeRune(rest)
+	switch {
+	case r == utf8.RuneError && size <= 1:
+		return "the text is not UTF-8"
+	case surrogateEscape.Match(rest):
+		return fmt.Sprintf("%s is half of a surrogate pair", rest[:len(`\ud800`)])
+	case r == '\\':
+		return `a backslash starts no escape that JSON has; write \\ for a backslash`
+	case r < ' ':
+		return fmt.Sprintf("the control character %U must be escaped, within a string", r)
+	}
+	found := fmt.Sprintf("unexpected %q", r)
+	if r >= utf8.RuneSelf {
+		found = fmt.Sprintf("unexpected character %U", r) // Go's quoting varies with its Unicode tables
+	}
+	switch {
+	case r == ',' && trailingComma.Match(rest):
+		return "a comma comes before a closing bracket; remove it"
+	case len(before) == 0 || bytes.ContainsAny(before[len(before)-1:], ":["):
+		return found + ", where a value should start"
+	case before[len(before)-1] == '{':
+		return found + ", where a key in double quotes should start"
+	case before[len(before)-1] == ',':
+		return found + ", where the next item, or key in double quotes, should start"
+	}
+	return found + "; look for a missing comma or colon, or a mistyped number, true, false or null"
+}
+
+var (
+	surrogateEscape = regexp.MustCompile(`^\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
+	trailingComma   = regexp.MustCompile(`^,\s*[\]}]`)
+)
 
 func (p parser) decode(dec *jsontext.Decoder, depth int) (any, error) {
 	token, err := dec.ReadToken()

@@ -128,3 +128,35 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+// These words are recorded, and machines read them, so no upgrade of the library may change one.
+func TestTheWordsOfEachSyntaxError(t *testing.T) {
+	const mistyped = "; look for a missing comma or colon, or a mistyped number, true, false or null"
+	for source, want := range map[string]string{
+		``:                 "there is no JSON value",
+		`{"a": [1`:         "the JSON ends early; close every bracket and quote",
+		`{"a": 1, "a": 2}`: `the key "a" is repeated; keep one`,
+		`1 2`:              "more follows the JSON value; give exactly one",
+		`Here it is`:       "not valid JSON: unexpected 'H', where a value should start",
+		`{"a": NaN}`:       "not valid JSON: unexpected 'N', where a value should start",
+		`[“a”]`:            "not valid JSON: unexpected character U+201C, where a value should start",
+		`{a: 1}`:           "not valid JSON: unexpected 'a', where a key in double quotes should start",
+		`{1: 1}`:           "not valid JSON: unexpected '1', where a key in double quotes should start",
+		`{"a": 1, b: 2}`:   "not valid JSON: unexpected 'b', where the next item, or key in double quotes, should start",
+		`[1, ]`:            "not valid JSON: a comma comes before a closing bracket; remove it",
+		`{"a": 1,}`:        "not valid JSON: a comma comes before a closing bracket; remove it",
+		`[1 2]`:            "not valid JSON: unexpected '2'" + mistyped,
+		`{"a" 1}`:          "not valid JSON: unexpected '1'" + mistyped,
+		`[trux]`:           "not valid JSON: unexpected 'x'" + mistyped,
+		`[1.e]`:            "not valid JSON: unexpected 'e'" + mistyped,
+		`[1}`:              "not valid JSON: unexpected '}'" + mistyped,
+		"\"a\nb\"":         "not valid JSON: the control character U+000A must be escaped, within a string",
+		"\"a\xff\"":        "not valid JSON: the text is not UTF-8",
+		`"a\ud800"`:        `not valid JSON: \ud800 is half of a surrogate pair`,
+		`"a\q"`:            `not valid JSON: a backslash starts no escape that JSON has; write \\ for a backslash`,
+	} {
+		if _, err := value.Parse([]byte(source)); err == nil || err.Error() != want {
+			t.Errorf("%s\n got %v\nwant %s", source, err, want)
+		}
+	}
+}

@@ -67,7 +67,7 @@ func Load(name string) (*time.Location, error) {
 	}
 	load := zones()[name]
 	if load == nil {
-		return nil, fmt.Errorf("unknown time zone %s", text.Clip(name, 60))
+		return nil, fmt.Errorf("unknown time zone %q; give a name such as Europe/Paris", text.Clip(name, 60))
 	}
 	return load()
 }

@@ -50,7 +50,7 @@ func (e *Expr) Test(vars Vars) (bool, error) {
 		return bool(b), nil
 	}
 	if err, ok := result.(*types.Err); ok {
-		return false, e.failed(e.withCause(err, vars))
+		return false, e.failed(e.explained(err, vars))
 	}
 	return false, e.failed(fmt.Errorf("the result is of type %s, not bool", result.Type().TypeName()))
 }
@@ -58,7 +58,7 @@ func (e *Expr) Test(vars Vars) (bool, error) {
 func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
 	result := e.eval(vars, nil)
 	if err, ok := result.(*types.Err); ok {
-		return nil, e.failed(e.withCause(err, vars))
+		return nil, e.failed(e.explained(err, vars))
 	}
 	v, err := x.export(result, depth)
 	if err != nil {
@@ -67,15 +67,17 @@ func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
 	return v, nil
 }
 
-// withCause adds to an error of evaluation that a secret was hidden in what e reads.
-func (e *Expr) withCause(err error, vars Vars) error {
+// explained puts an error of evaluation in pawl's words, and adds that a secret was hidden
+// in what e reads, if one was.
+func (e *Expr) explained(err error, vars Vars) error {
 	if _, named := errors.AsType[hiddenError](err); named {
 		return err
 	}
+	reason := inOwnWords(err)
 	if variable := e.hiddenAt(vars); variable != "" {
-		return fmt.Errorf("%s; %w", text.Clip(err.Error(), 80), hiddenError(variable))
+		return fmt.Errorf("%s; %w", text.Clip(reason, 80), hiddenError(variable))
 	}
-	return err
+	return ownError(reason)
 }
 
 func (e *Expr) failed(err error) error {

@@ -155,7 +155,7 @@ func TestRefusals(t *testing.T) {
 		`input.name + 1`:                {"load", `+ can't be applied to (string, number)`},
 		`input.n == '3'`:                {"load", `a number never equals a string`},
 		`input.name.startswith('a')`:    {"load", `did you mean "startsWith"?`},
-		`'a'.matches(input.name + '(')`: {"run", `missing closing )`},
+		`'a'.matches(input.name + '(')`: {"run", `lacks a closing )`},
 		`input.any.z.matches('a')`:      {"run", `needs two strings`},
 		`input.name.matches('(')`:       {"load", `invalid`},
 		`mine`:                          {"load", `in let mine: "args" can't be read here`},

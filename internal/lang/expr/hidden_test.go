@@ -81,6 +81,14 @@ func TestHiddenValuesCannotBeComputedOn(t *testing.T) {
 	}
 }
 
+func TestHiddenValuesInFunctionsThatTheFirstSemanticsLack(t *testing.T) {
+	for _, source := range []string{`decimal(input.stage)`, `round(input.stage)`, `max(input.stages)`, `input.url.replaceMatches('secret', '')`} {
+		if got := runOnHidden(t, semantics.Present, source); !strings.HasSuffix(got, hiddenText) {
+			t.Errorf("%s gives %s", source, got)
+		}
+	}
+}
+
 func TestHiddenValuesCanBePassedOn(t *testing.T) {
 	for source, want := range map[string]string{
 		`input.stage`:                         `"[secret STAGE]"`,

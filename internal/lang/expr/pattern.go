@@ -76,7 +76,7 @@ func limitedMatches(call interpreter.InterpretableCall) interpreter.Interpretabl
 		case !isText || p.Type() != types.StringType:
 			return errorf("matches needs two strings, not %s and %s", args[0].Type().TypeName(), p.Type().TypeName())
 		case p.err != nil:
-			return types.WrapErr(p.err)
+			return badPattern(string(p.Val.(types.String)), p.err)
 		case p.cost(text) > maxCost:
 			return tooCostly(overloads.Matches)
 		case p.compiled == nil:

@@ -92,7 +92,7 @@ func TestProvenanceRefusals(t *testing.T) {
 		{`mentions(input.absent, 'a')`, "no such key"},
 		{`mentions('a', input.absent)`, "no such key"},
 		{`fields(input, 1)`, "load: fields can't be applied"},
-		{`fields(input, input.any.z)`, "no such overload"},
+		{`fields(input, input.any.z)`, "fields can't be applied to (map, int)"},
 		{`mentionsID('a', 'a')`, `did you mean "mentionsId"?`},
 		{doubled("'a'", "[x, x, x, x]", 20, "mentions(x, 'b') || true"), costly},
 		{doubled("'a '", "x + x", 19, "mentionsId(x, x + 'b')"), costly},

@@ -44,7 +44,7 @@ func TestTimes(t *testing.T) {
 		`'%s'.format([timestamp(dyn('2026-01-01T00:00:00+01:00'))]) + string(now)`: `"2025-12-31T23:00:00Z2030-01-02T03:04:05Z"`,
 		`timestamp(0)`: `"1970-01-01T00:00:00Z"`,
 
-		`now.getHours('Atlantis')`: `run: now.getHours('Atlantis'): unknown time zone Atlantis`,
+		`now.getHours('Atlantis')`: `run: now.getHours('Atlantis'): unknown time zone "Atlantis"; give a name such as Europe/Paris`,
 		`now.getHours('Local')`:    `run: now.getHours('Local'): the time zone Local depends on the host; name a zone`,
 	} {
 		if got := run(t, source); got != want {

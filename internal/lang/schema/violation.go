@@ -10,8 +10,6 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
@@ -22,8 +20,11 @@ const (
 	maxFaultChars  = 200
 )
 
+// unknownFault stands for any complaint of the library's that has no words here.
+const unknownFault = "does not fit"
+
 // Violation says how a value does not fit. Its message enters records, so the
-// same value and schema always give the same words.
+// same value and schema always give the same words, and none of them are the library's.
 type Violation struct {
 	// Path leads to the first part that does not fit.
 	Path    []string
@@ -48,7 +49,7 @@ type fault struct {
 func violation(err error) *Violation {
 	root, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
-		return &Violation{message: err.Error()}
+		return &Violation{message: unknownFault}
 	}
 	faults := gather(root, nil)
 	slices.SortFunc(faults, func(a, b fault) int {
@@ -78,6 +79,10 @@ func gather(e *jsonschema.ValidationError, faults []fault) []fault {
 			}
 			return faults
 		}
+	case *kind.PropertyNames:
+		// The library does not copy this path, and overwrites all past its third step as it
+		// goes on to other keys, in no fixed order.
+		return append(faults, fault{e.InstanceLocation[:min(len(e.InstanceLocation), 3)], describe(e.ErrorKind)})
 	}
 	return append(faults, fault{e.InstanceLocation, describe(e.ErrorKind)})
 }
@@ -110,8 +115,51 @@ func describe(k jsonschema.ErrorKind) string {
 		return bound("a multiple of", k.Want, k.Got)
 	case *kind.AnyOf:
 		return "fits none of the schemas under anyOf"
+	case *kind.OneOf:
+		if len(k.Subschemas) < 2 {
+			return "fits none of the schemas under oneOf"
+		}
+		return fmt.Sprintf("fits both schema %d and schema %d under oneOf, and must fit only one", k.Subschemas[0], k.Subschemas[1])
+	case *kind.Not:
+		return "fits the schema under not"
+	case *kind.FalseSchema:
+		return "is not allowed"
+	case *kind.MinLength:
+		return count("at least", k.Want, "character", k.Got)
+	case *kind.MaxLength:
+		return count("at most", k.Want, "character", k.Got)
+	case *kind.MinItems:
+		return count("at least", k.Want, "item", k.Got)
+	case *kind.MaxItems:
+		return count("at most", k.Want, "item", k.Got)
+	case *kind.MinProperties:
+		return count("at least", k.Want, "key", k.Got)
+	case *kind.MaxProperties:
+		return count("at most", k.Want, "key", k.Got)
+	case *kind.Contains:
+		return "has no item that fits the schema under contains"
+	case *kind.MinContains:
+		return count("at least", k.Want, "item", len(k.Got)) + ", fitting the schema under contains"
+	case *kind.MaxContains:
+		return count("at most", k.Want, "item", len(k.Got)) + ", fitting the schema under contains"
+	case *kind.AdditionalItems:
+		return fmt.Sprintf("has %s too many", text.Count(k.Count, "item"))
+	case *kind.UniqueItems:
+		return fmt.Sprintf("items %d and %d are the same, and all must differ", k.Duplicates[0], k.Duplicates[1])
+	case *kind.PropertyNames:
+		return fmt.Sprintf("the key %s does not fit the schema under propertyNames", shown(k.Property))
+	case *kind.DependentRequired:
+		return fmt.Sprintf("has %s, and so must have %s", shown(k.Prop), quoted(k.Missing))
+	case *kind.Dependency:
+		return fmt.Sprintf("has %s, and so must have %s", shown(k.Prop), quoted(k.Missing))
+	case *kind.RefCycle:
+		return "can't be checked, as the schema's references form a cycle"
 	}
-	return k.LocalizedString(message.NewPrinter(language.English))
+	return unknownFault
+}
+
+func count(relation string, want int, noun string, got int) string {
+	return fmt.Sprintf("must have %s %s, not %d", relation, text.Count(want, noun), got)
 }
 
 func quoted(names []string) string {
