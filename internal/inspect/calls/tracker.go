@@ -99,11 +99,14 @@ func (t *Tracker) Follow(e *core.Event) (Call, Change) {
 		delete(t.open, e.ID)
 		return call, Settled
 	case core.EventTakeKey, core.EventNotReconciled, core.EventLate, core.EventLost, core.EventJoin, core.EventHear,
-		core.EventChildWaits, core.EventChildReady, core.EventChildResumed:
+		core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventAttest:
 		return call, None
+	case core.EventWithdraw:
+		return t.find(requester(e)), None
 	case core.EventEnter, core.EventBar, core.EventAsk, core.EventWait, core.EventOutcome, core.EventFault, core.EventEnd,
 		core.EventSet, core.EventAppend, core.EventMerge, core.EventSkip, core.EventDecline,
-		core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal:
+		core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal,
+		core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare:
 	}
 	return Call{}, None
 }
