@@ -182,7 +182,7 @@ func (d *driver) loop(ctx context.Context, parentCancelled <-chan struct{}) (err
 		case <-alarm.C:
 			err = d.tick()
 		case <-poll.C:
-			err = d.run.patience.retry(func() error { return d.poll(ctx) })
+			err = d.pollPatiently(ctx)
 		case <-ctx.Done():
 		}
 	}

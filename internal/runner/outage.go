@@ -86,6 +86,19 @@ func (run *Run) append(ctx context.Context, c journal.Commit) error {
 	})
 }
 
+// pollPatiently is poll, through an outage. After one it uses the lease, which a shared store
+// may have stopped renewing, so that a write that is still going is not taken over.
+func (d *driver) pollPatiently(ctx context.Context) error {
+	tries := 0
+	return d.run.patience.retry(func() error {
+		tries++
+		if err := d.poll(ctx); err != nil || tries == 1 {
+			return err
+		}
+		return d.run.fence().check(ctx)
+	})
+}
+
 // recordResult submits what an effect gave. If the lease has passed on, a tool's answer is
 // still worth having, since it settles a call that the next driver can only call unknown.
 // A model's reply is not: it names no request, and the next driver asks again.

@@ -105,6 +105,27 @@ func TestAKilledServerCarriesOn(t *testing.T) {
 	}
 }
 
+func TestAServerOnARestoredStoreWaitsForItsOperator(t *testing.T) {
+	p := newProject(t)
+	p.write("m.yaml", fmt.Sprintf(servedMachine, "m", "exec: [stub, record]"))
+	app := p.token("app", "starter")
+	backup := must.Value(os.ReadFile(p.path(".pawl/pawl.db")))
+	p.write("in.json", `{"n": 1}`)
+	p.pawl(0, "run", "m.yaml", "--input", "in.json")
+	p.write(".pawl/pawl.db", string(backup))
+
+	s := p.serve("m.yaml")
+	if health := s.call(503, "", "GET /health", ""); !strings.Contains(health, "put back from a copy") {
+		t.Errorf("health says %s", health)
+	}
+	s.call(503, app, "POST /runs", startBody("m", 2))
+	must.Eventually(t, "the log gives the cause", func() bool { return strings.Contains(s.stderr.String(), "no run is driven") })
+	p.pawl(0, "restored", "--accept")
+	s.call(200, "", "GET /health", "")
+	s.call(201, app, "POST /runs", startBody("m", 2))
+	s.await(app, "r2", "succeeded")
+}
+
 func TestSIGTERMDrains(t *testing.T) {
 	p := newProject(t)
 	p.write("m.yaml", fmt.Sprintf(servedMachine, "m", "exec: [stub, mark=begun, await=open, record]"))

@@ -8,6 +8,7 @@ package mark
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -32,24 +33,34 @@ type Mark struct {
 	// Run, unless empty, has a record with this Seq and Hash.
 	Run  journal.RunID
 	Seq  int64
-	Hash []byte
+	Hash value.Digest
 }
 
 // Of gives the mark of a record.
-func Of(generation int64, r journal.Record) Mark { return Mark{generation, r.Run, r.Seq, r.Hash[:]} }
+func Of(generation int64, r journal.Record) Mark { return Mark{generation, r.Run, r.Seq, r.Hash} }
 
-// A mark is one line, after its checksum. What follows it is left over from a longer one.
-const lineFormat = "%d %q %d %x"
+// The file holds the generation, the sequence number, the hash, the length of the run's id,
+// that id, and a CRC-32 of them all. Anything after that is left over from a longer mark.
+const headBytes = 8 + 8 + len(value.Digest{}) + 4
 
-func (m Mark) line() []byte {
-	text := fmt.Appendf(nil, lineFormat, m.Generation, m.Run, m.Seq, m.Hash)
-	return fmt.Appendf(nil, "%08x %s\n", crc32.ChecksumIEEE(text), text)
+func (m Mark) appendTo(data []byte) []byte {
+	data = binary.BigEndian.AppendUint64(data, uint64(m.Generation))
+	data = binary.BigEndian.AppendUint64(data, uint64(m.Seq))
+	data = append(data, m.Hash[:]...)
+	data = binary.BigEndian.AppendUint32(data, uint32(len(m.Run)))
+	data = append(data, m.Run...)
+	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
 func parse(data []byte) (m Mark, whole bool) {
-	// The scan stops early on a mark that has no record. The checksum decides.
-	_, _ = fmt.Sscanf(string(data), "%x "+lineFormat, new(uint32), &m.Generation, &m.Run, &m.Seq, &m.Hash)
-	return m, bytes.HasPrefix(data, m.line())
+	if len(data) < headBytes {
+		return m, false
+	}
+	m.Generation, m.Seq = int64(binary.BigEndian.Uint64(data)), int64(binary.BigEndian.Uint64(data[8:]))
+	copy(m.Hash[:], data[16:])
+	rest, idBytes := data[headBytes:], binary.BigEndian.Uint32(data[headBytes-4:])
+	m.Run = journal.RunID(rest[:min(idBytes, uint32(len(rest)))])
+	return m, bytes.HasPrefix(data, m.appendTo(nil))
 }
 
 // File is where a store's mark is kept. Goroutines and processes may share one.
@@ -57,8 +68,9 @@ type File struct {
 	path string
 	perm fs.FileMode
 
-	mu   sync.Mutex
-	open *os.File
+	mu     sync.Mutex
+	open   *os.File
+	buffer []byte
 	// last is the latest mark of this process, which serves if the file has none.
 	last Mark
 }
@@ -103,7 +115,8 @@ func (f *File) Write(m Mark) {
 		f.open, _ = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE, f.perm)
 	}
 	if f.open != nil {
-		_, _ = f.open.WriteAt(m.line(), 0)
+		f.buffer = m.appendTo(f.buffer[:0])
+		_, _ = f.open.WriteAt(f.buffer, 0)
 	}
 }
 

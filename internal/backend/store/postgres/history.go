@@ -30,7 +30,10 @@ func (s *Store) findMarks(ctx context.Context, url string) (*mark.File, error) {
 // markArgs gives the arguments of pawl.check_history.
 func (s *Store) markArgs() []any {
 	m, _, _ := s.marks.Read() // If the file can't be read, this is the process's own mark.
-	return []any{m.Generation, []byte(m.Run), m.Seq, m.Hash}
+	if m.Run == "" {
+		return []any{m.Generation, nil, nil, nil}
+	}
+	return []any{m.Generation, []byte(m.Run), m.Seq, m.Hash[:]}
 }
 
 // Check implements [journal.Store].

@@ -11,11 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/apd/v3"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
 	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/backend/store/sqlite"
 	"github.com/pawl/pawl/internal/backend/store/storetest"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
@@ -73,6 +75,36 @@ func upgraded(t *testing.T, address string) {
 	begin(t, s, "b")
 	_, err := s.Acquire(ctx, "b")
 	is(t, err, journal.ErrLeased)
+}
+
+func TestACopyTakesItsSourcesPlace(t *testing.T) {
+	t.Parallel()
+	server, ctx, key := testenv.Postgres(t), t.Context(), value.Digest{1}
+	source := must.Value(sqlite.Open(ctx, filepath.Join(t.TempDir(), "pawl.db")))
+	defer source.Close()
+	chain, at := journal.Chain{Run: "a"}, time.UnixMilli(1000)
+	must.Value(source.Create(ctx, journal.Run{ID: "a"}, []byte("{}"), journal.Commit{
+		Record: chain.Extend([]string{"start"}, []byte("{}")), Summary: &journal.Summary{}, Release: true, TakeKeys: []value.Digest{key},
+		Reservations: []journal.Reservation{
+			{Key: key, At: at, Amount: apd.New(725, -2)}, {Key: key, At: at, Amount: apd.New(1, 0)}, {Key: key, At: at, Amount: apd.New(1, 0), GiveBack: true},
+		},
+	}))
+	must.Value(source.AddKeys(ctx, []value.Digest{{2}}))
+	copyOnce := func() *Store {
+		address := database(t, server)
+		must.Value(open(t, address).Copy(ctx, source))
+		return open(t, address)
+	}
+
+	first := copyOnce()
+	is(t, source.Check(ctx), journal.ErrMoved)
+	must.NoError(t, first.Check(ctx))
+	must.NoError(t, first.Append(ctx, journal.Commit{Record: chain.Extend([]string{"tick"}, nil), FreeKeys: []value.Digest{key, {2}}}))
+	total := must.Value(first.Reserved(ctx, key, at))
+	if runs, added := must.Value(first.KeyTaken(ctx, key)), must.Value(first.KeyTaken(ctx, value.Digest{2})); runs || !added || total.String() != "7.25" {
+		t.Errorf("the run's freed key is taken: %t; the added key is: %t; the total is %s", runs, added, total)
+	}
+	is(t, copyOnce().Check(ctx), journal.ErrRestored)
 }
 
 // replicated is a primary with a standby. Its address leads to whichever takes writes.

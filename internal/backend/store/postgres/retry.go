@@ -94,5 +94,6 @@ const (
 	readOnly        = "25006"
 )
 
-// transientCodes are a serialization failure, a deadlock, a lock not had in time, and a cancelled statement.
-var transientCodes = []string{"40001", "40P01", "55P03", "57014"}
+// transientCodes are a serialization failure, a deadlock, a lock not had in time, a cancelled
+// statement and a full disk.
+var transientCodes = []string{"40001", "40P01", "55P03", "57014", "53100"}

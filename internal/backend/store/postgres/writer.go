@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pawl/pawl/internal/backend/store/mark"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 )
 
@@ -171,7 +172,7 @@ func (w *writer) send(group []*request) (outcomes []int64, err error) {
 	}
 	for i, c := range slices.Backward(changes) {
 		if c.Hash != nil && outcomes[i] >= 0 {
-			w.store.marks.Write(mark.Mark{Generation: outcomes[len(group)], Run: journal.RunID(c.Run), Seq: c.Seq, Hash: c.Hash})
+			w.store.marks.Write(mark.Mark{Generation: outcomes[len(group)], Run: journal.RunID(c.Run), Seq: c.Seq, Hash: value.Digest(c.Hash)})
 			break
 		}
 	}

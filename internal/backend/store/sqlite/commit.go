@@ -83,7 +83,7 @@ func (s *Store) write(ctx context.Context, commit journal.Commit, drives bool, a
 		if err := apply(ctx, tx); err != nil {
 			return err
 		}
-		guard.reached = new(mark.Of(guard.generation, commit.Record))
+		guard.reached = mark.Of(guard.generation, commit.Record)
 		return nil
 	}))
 }

@@ -45,7 +45,7 @@ func readHistory(ctx context.Context, db *statements, marks *mark.File) (h histo
 		return h, false, err
 	}
 	var hasRecord bool
-	_, err = db.getBy(ctx, selectHistory, []any{string(m.Run), m.Seq, m.Hash}, &h.generation, &h.marked, &h.restored, &h.movedTo, &h.arrived, &hasRecord)
+	_, err = db.getBy(ctx, selectHistory, []any{string(m.Run), m.Seq, m.Hash[:]}, &h.generation, &h.marked, &h.restored, &h.movedTo, &h.arrived, &hasRecord)
 	if err == nil && h.marked && !exists {
 		// Another process may have made the file between the two reads.
 		_, exists, err = marks.Read()
@@ -88,20 +88,13 @@ func (s *Store) AcceptRestore(ctx context.Context) error {
 type guard struct {
 	history
 	marks *mark.File
-	// version is SQLite's data_version when the history was read, if fresh is set.
-	version int64
-	fresh   bool
-	// reached, unless nil, is the mark to write once the transaction has committed.
-	reached *mark.Mark
+	// reached, unless zero, is the mark to write once the transaction has committed.
+	reached mark.Mark
 }
 
-// begin starts each transaction. If another connection has written since the last, it
-// reads the history again. A restore is stored at once, since the mark will move on.
-func (g *guard) begin(ctx context.Context, tx *statements) error {
-	var version int64
-	if _, err := tx.getBy(ctx, `PRAGMA data_version`, nil, &version); err != nil || g.fresh && version == g.version {
-		return err
-	}
+// refresh reads the history again, within a transaction. It stores a restore at once,
+// since the mark will move on.
+func (g *guard) refresh(ctx context.Context, tx *statements) error {
 	stored, behind, err := readHistory(ctx, tx, g.marks)
 	if err != nil {
 		return err
@@ -109,7 +102,7 @@ func (g *guard) begin(ctx context.Context, tx *statements) error {
 	if behind || stored != g.history {
 		g.marks.Close() // The file may have been replaced.
 	}
-	g.history, g.version, g.fresh = stored, version, true
+	g.history = stored
 	switch {
 	case behind:
 		g.restored = true
@@ -143,14 +136,14 @@ func (g *guard) admit(run journal.RunID, drives bool) error {
 // nextGeneration lets the mark notice the loss of a change that adds no record.
 func (g *guard) nextGeneration(ctx context.Context, tx *statements) error {
 	g.generation++
-	g.reached = &mark.Mark{Generation: g.generation}
+	g.reached = mark.Mark{Generation: g.generation}
 	return g.save(ctx, tx)
 }
 
 // end follows each transaction, before any caller is answered.
 func (g *guard) end(committed bool) {
-	if committed && g.reached != nil {
-		g.marks.Write(*g.reached)
+	if committed && g.reached != (mark.Mark{}) {
+		g.marks.Write(g.reached)
 	}
-	g.reached, g.fresh = nil, committed
+	g.reached = mark.Mark{}
 }

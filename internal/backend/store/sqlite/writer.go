@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/store/mark"
 	"github.com/pawl/pawl/internal/journal"
+	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 )
 
@@ -58,6 +59,9 @@ type writer struct {
 	conn  *sql.Conn
 	tx    *statements
 	guard *guard
+	// committedVersion is the dataVersion after this connection's latest commit, or zero. While
+	// that stands, nobody else has written, and the guard is up to date.
+	committedVersion uint64
 }
 
 func newWriter(file storeFile, marks *mark.File, wait time.Duration) *writer {
@@ -146,7 +150,9 @@ func (w *writer) commitGroup(ctx context.Context) {
 		_, err = w.tx.exec(ctx, "COMMIT")
 	}
 	w.guard.end(err == nil)
-	if err != nil {
+	if err == nil {
+		w.committedVersion, _ = w.dataVersion()
+	} else {
 		// Closing the connection rolls back whatever SQLite has not.
 		err = errors.Join(err, w.disconnect())
 	}
@@ -194,7 +200,21 @@ func (w *writer) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return w.guard.begin(ctx, w.tx)
+	if version, known := w.dataVersion(); known && version == w.committedVersion {
+		return nil
+	}
+	return w.guard.refresh(ctx, w.tx)
+}
+
+// dataVersion gives a number that every commit changes, whichever connection makes it. It is
+// never zero if known. Unlike the pragma of that name, it costs no statement.
+func (w *writer) dataVersion() (version uint64, known bool) {
+	err := w.conn.Raw(func(conn any) error {
+		counter, err := conn.(driver.FileControl).FileControlDataVersion("main")
+		version = uint64(counter) + 1
+		return err
+	})
+	return version, err == nil
 }
 
 // whenFree tries what needs the write lock until it has had it. The time that
@@ -240,7 +260,7 @@ func (w *writer) disconnect() error {
 		return nil
 	}
 	err := errors.Join(w.tx.close(), w.conn.Close(), w.db.Close())
-	w.db, w.conn, w.tx = nil, nil, nil
+	w.db, w.conn, w.tx, w.committedVersion = nil, nil, nil, 0
 	return err
 }
 
