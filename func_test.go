@@ -44,7 +44,7 @@ func TestSchemasFollowEncodingJSON(t *testing.T) {
 		Raw   json.RawMessage `json:"raw"`
 	}
 	const input = `{"addr":"192.0.2.1","any":9007199254740993,"at":"2030-01-01T00:00:00Z","big":123456789012345678901234567890,` +
-		`"bytes":"AAE=","count":18446744073709551615,"n":1.5,"raw":{"k":["<\u0000"]}}`
+		`"bytes":"AAE=","count":18446744073709551615,"n":0.1234567890123456789012345678,"raw":{"k":["<\u0000",9007199254740993.5]}}`
 	f := pawl.NewFunc("f", pawl.Write, echo[mixed])
 	_, run := callOnce(t, f, "", input)
 	expect(t, run.Error, "", string(run.Result), input)

@@ -90,6 +90,8 @@ func TestSQLite(t *testing.T) {
 		{"SELECT name FROM pragma_table_info('orders')", "", `{"name":"placed"}`},
 		{"SELECT value FROM json_each('[7]')", "", `{"value":7}`},
 		{"SELECT $1 AS a", `"params": [18446744073709551616]`, "!past 64 bits"},
+		{"SELECT $1 AS a", `"params": [19.99]`, `[{"a":19.99}]`},
+		{"SELECT $1 AS a", `"params": [0.10000000000000001]`, "!can't hold every digit"},
 		{"SELECT :name AS a", `"params": [1]`, "!has no number"},
 		{endless + "SELECT hex(zeroblob(200000)) AS a FROM n", "", `00"}],"truncated":true`},
 		{"SELECT 1e300 AS a, 1e20 AS b, 'x' || char(10) AS c", "", `[{"a":1e+300,"b":100000000000000000000,"c":"x\n"}]`},

@@ -42,15 +42,15 @@ func TestAnAgentProposesPerformsAndReports(t *testing.T) {
 	a.post(409, "hold", `{"key": "no"}`)
 	a.post(422, "propose", `{"key": "no", "tool": "look"}`, "another call")
 
-	const look = `{"key": "a", "tool": "look", "args": {"n": 9007199254740993}}`
-	if first := a.post(200, "propose", look, `"stage":"perform"`, `{"n":9007199254740993}`); a.post(200, "propose", look) != first {
+	const look = `{"key": "a", "tool": "look", "args": {"n": 9007199254740993, "rate": 0.1234567890123456789012345678}}`
+	if first := a.post(200, "propose", look, `"stage":"perform"`, `{"n":9007199254740993,"rate":0.1234567890123456789012345678}`); a.post(200, "propose", look) != first {
 		t.Error("a repeat had another answer")
 	}
 	hold := a.open(a.app, "POST /runs/r/hold", `{"key": "a"}`)
 	a.post(200, "propose", `{"key": "b", "tool": "pay"}`, `"stage":"queued"`)
 	a.post(422, "report", `{"key": "a", "outcome": "failed", "result": 1}`)
 	for range 2 {
-		a.post(200, "report", `{"key": "a", "outcome": "succeeded", "result": [9007199254740993]}`, `"outcome":"succeeded"`, `"result":[9007199254740993]`)
+		a.post(200, "report", `{"key": "a", "outcome": "succeeded", "result": [9007199254740993, 0.1234567890123456789012345678]}`, `"outcome":"succeeded"`, `"result":[9007199254740993,0.1234567890123456789012345678]`)
 	}
 	_, err := io.ReadAll(hold.Body)
 	must.NoError(a.t, err)

@@ -209,7 +209,7 @@ func (c *client) followStates() {
 	c.wantTools("echo")
 	receive(c.t, c.changes)
 	c.want("write", `{}`, `error: no tool "write" is offered here`)
-	c.want("echo", `{"n":9007199254740993}`, `{"n":9007199254740993}`)
+	c.want("echo", `{"n":9007199254740993,"rate":0.1234567890123456789012345678}`, `{"n":9007199254740993,"rate":0.1234567890123456789012345678}`)
 	c.wantTools("")
 	receive(c.t, c.changes)
 	c.want("echo", `{}`, "error: the run has ended, and takes no more calls")

@@ -22,11 +22,11 @@ import (
 func TestArgumentsAreShownWhole(t *testing.T) {
 	f := newFixture(t)
 	long := strings.Repeat("0123456789", 5000) + "END"
-	f.judged(`{"output": {"big": 123456789012345678901234567890, "odd": 9007199254740993, "to": "ab\u202ecd\u200b\u200b\u00a0\udb40\udc41", "long": "` + long + `"}}`)
+	f.judged(`{"output": {"big": 123456789012345678901234567890, "odd": 9007199254740993, "rate": 0.1234567890123456789012345678, "to": "ab\u202ecd\u200b\u200b\u00a0\udb40\udc41", "long": "` + long + `"}}`)
 	huge := f.judged(`{"output": {"huge": "` + strings.Repeat("x", mostInboxBytes) + `TAIL"}}`)
 	session := f.session("judge", token.Approver)
 	inbox := f.send(session, "/inbox", nil)
-	f.expect(inbox, http.StatusOK, "123456789012345678901234567890", "9007199254740993", "abU+202EcdU+200B×2U+00A0U+E0041", "!\u202e", long,
+	f.expect(inbox, http.StatusOK, "123456789012345678901234567890", "9007199254740993", "0.1234567890123456789012345678", "abU+202EcdU+200B×2U+00A0U+E0041", "!\u202e", long,
 		"Every payment needs a person", "scripted model", "does not drive this run", "too large for the inbox", "!xxxx")
 	if n := strings.Count(inbox.html, "/approve"); n != 1 {
 		t.Errorf("%d calls can be approved, and one is shown", n)
