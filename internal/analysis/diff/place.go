@@ -106,7 +106,7 @@ func missing(names, from []string) string {
 func (p place) schema(key string, was, is any) {
 	narrower, wider := schema.Within(is, was), schema.Within(was, is)
 	annotated := narrower && wider
-	a, b := withoutShared(schema.Normal(was, annotated), schema.Normal(is, annotated))
+	a, b := withoutShared(schema.Normalize(was, annotated), schema.Normalize(is, annotated))
 	switch {
 	case !narrower:
 		p.note(More, key+" may allow more values", quote(a), quote(b))

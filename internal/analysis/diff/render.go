@@ -35,7 +35,7 @@ func (c *Change) Where() string {
 // Quotes gives Old and New, short enough for a line each.
 func (c *Change) Quotes() (was, is string) {
 	const mostChars = 300
-	return text.Apart(c.Old, c.New, mostChars)
+	return text.ClipAtDifference(c.Old, c.New, mostChars)
 }
 
 // Markdown gives the report as a comment for a pull request.

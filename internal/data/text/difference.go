@@ -1,7 +1,8 @@
 package text
 
-// Apart cuts two texts to about n characters each, keeping where they first differ.
-func Apart(a, b string, n int) (string, string) {
+// ClipAtDifference cuts two texts to about n characters each, and keeps the place where they
+// first differ.
+func ClipAtDifference(a, b string, n int) (string, string) {
 	x, y := []rune(a), []rune(b)
 	shared := 0
 	for shared < len(x) && shared < len(y) && x[shared] == y[shared] {

@@ -9,14 +9,15 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ReadLine gives a line with its ending, or nothing after the last. It stops with
-// [bufio.ErrTooLong] once that is longer than limit. A Scanner would search a long line
+// ReadLine gives a line with its ending, or no bytes after the last line. It fails with
+// [bufio.ErrTooLong] once a line is longer than limit. A Scanner would search a long line
 // again from its start after each read.
 func ReadLine(r *bufio.Reader, limit int) ([]byte, error) {
 	var parts [][]byte
 	for size := 0; ; {
 		part, err := r.ReadSlice('\n')
-		if size += len(part); size > limit {
+		size += len(part)
+		if size > limit {
 			return nil, bufio.ErrTooLong
 		}
 		switch {

@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-// markup is all that can open or close a construct within a line, and what makes
-// a link of bare text. A _ inside a word does neither.
+// markup matches the characters that Markdown interprets within a line, and those that
+// turn bare text into a link. An underscore inside a word is neither.
 var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|&~$#!@]|\\b_+|_+\\b|:[/\\w]|(?i:www\\.)")
 
-// Markdown keeps s as text on one line of Markdown, after that line's start.
+// Markdown escapes s so that it shows as plain text in the middle of a line of Markdown.
 func Markdown(s string) string {
 	return markup.ReplaceAllStringFunc(Inert(s), func(found string) string {
 		switch {
@@ -24,7 +24,8 @@ func Markdown(s string) string {
 
 // MarkdownCode gives s as a code span, which nothing in s can close.
 func MarkdownCode(s string) string {
-	if s = Inert(s); !strings.Contains(s, "`") {
+	s = Inert(s)
+	if !strings.Contains(s, "`") {
 		return "`" + s + "`"
 	}
 	fence := "``"

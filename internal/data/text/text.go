@@ -15,12 +15,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Reader gives r as UTF-8, following and dropping a byte order mark.
+// Reader gives r as UTF-8. A byte order mark says what r's encoding is, and is dropped.
 func Reader(r io.Reader) io.Reader {
 	return transform.NewReader(r, textunicode.BOMOverride(transform.Nop))
 }
 
-// ReadAll gives all that a [Reader] of r has, unless that is over limit bytes.
+// ReadAll reads r through a [Reader], and fails if that gives more than limit bytes.
 func ReadAll(r io.Reader, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(Reader(r), int64(limit)+1))
 	if err == nil && len(data) > limit {
@@ -29,8 +29,8 @@ func ReadAll(r io.Reader, limit int) ([]byte, error) {
 	return data, err
 }
 
-// Hint ends a message about an unknown name: with the known name that is
-// closest, or else with the first few.
+// Hint gives the end of a message about an unknown name. It suggests the closest known
+// name or, if none is close, lists the first few.
 func Hint(name string, known []string) string {
 	const mostListed, longestCompared = 12, 100
 	known = slices.Sorted(slices.Values(known))
@@ -86,7 +86,7 @@ func Count[N ~int | ~int64](n N, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Path joins states with arrows, leaving out the middle of more than most.
+// Path joins states with arrows, and leaves out the middle if there are more than most.
 func Path(states []string, most int) string {
 	if n := len(states); n > most {
 		states = slices.Concat(states[:most/2], []string{fmt.Sprintf("(%d more)", n-most/2*2)}, states[n-most/2:])

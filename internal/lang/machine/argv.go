@@ -67,7 +67,7 @@ func (t *Tool) Argv(args map[string]any) ([]string, error) {
 				return nil, err
 			case strings.ContainsRune(word, 0):
 				return nil, fmt.Errorf("%s: a command's word can't hold NUL", w.Arg)
-			case !w.Splice && strings.HasPrefix(word, "-") && !t.Args.Lists(w.Arg, v):
+			case !w.Splice && strings.HasPrefix(word, "-") && !t.Args.Enumerates(w.Arg, v):
 				return nil, fmt.Errorf("%s: starts with -, which the program could take for a flag", w.Arg)
 			}
 			argv = append(argv, word)

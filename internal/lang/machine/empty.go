@@ -28,7 +28,7 @@ func (t *Tool) checkOmitted(args map[string]any, names ...string) error {
 
 // isBlank reports whether v is an empty string that the schema does not list as a choice.
 func (t *Tool) isBlank(name string, v any) bool {
-	return v == "" && !t.semantics.ActsOnDamagedValues() && !t.Args.Lists(name, v)
+	return v == "" && !t.semantics.ActsOnDamagedValues() && !t.Args.Enumerates(name, v)
 }
 
 // checkQuery fails if an argument that belongs in the query would say nothing there.

@@ -9,19 +9,19 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// The keywords, by what they hold or do.
+// These group the keywords by how two schemas are compared on them.
 var (
 	unordered   = strings.Fields("required enum type")
 	annotations = strings.Fields("title description default examples deprecated readOnly writeOnly $comment $schema")
-	ceilings    = strings.Fields("maximum exclusiveMaximum maxLength maxItems maxProperties")
-	floors      = strings.Fields("minimum exclusiveMinimum minLength minItems minProperties")
-	// standalone keywords only ever refuse more values, whatever stands beside them.
-	standalone = slices.Concat(ceilings, floors, unordered, strings.Fields("const pattern format multipleOf uniqueItems not allOf anyOf oneOf propertyNames dependentRequired"))
+	upperBounds = strings.Fields("maximum exclusiveMaximum maxLength maxItems maxProperties")
+	lowerBounds = strings.Fields("minimum exclusiveMinimum minLength minItems minProperties")
+	// onlyRestricting keywords never let a value in, whatever other keywords the schema has.
+	onlyRestricting = slices.Concat(upperBounds, lowerBounds, unordered, strings.Fields("const pattern format multipleOf uniqueItems not allOf anyOf oneOf propertyNames dependentRequired"))
 )
 
-// Normal gives a schema, as a value, in one form whatever order its sets are written
-// in. Unless annotated is set, it lacks all that constrains nothing.
-func Normal(source any, annotated bool) any {
+// Normalize gives a schema, as a value, in a form that does not depend on the order in which
+// its sets are written. Unless annotated is set, it drops titles, descriptions and their like.
+func Normalize(source any, annotated bool) any {
 	object, ok := source.(map[string]any)
 	if source == nil || source == true {
 		return map[string]any{}
@@ -36,17 +36,17 @@ func Normal(source any, annotated bool) any {
 		case !annotated && (slices.Contains(annotations, key) || strings.HasPrefix(key, "x-")):
 			continue
 		case slices.Contains(holdSchema, key):
-			v = Normal(v, annotated)
+			v = Normalize(v, annotated)
 		case slices.Contains(holdSchemaMap, key) && isMap:
 			named = maps.Clone(named)
 			for name, sub := range named {
-				named[name] = Normal(sub, annotated)
+				named[name] = Normalize(sub, annotated)
 			}
 			v = named
 		case slices.Contains(holdSchemaList, key) && isList:
 			list = slices.Clone(list)
 			for i, sub := range list {
-				list[i] = Normal(sub, annotated)
+				list[i] = Normalize(sub, annotated)
 			}
 			v = list
 		case slices.Contains(unordered, key) && isList:
@@ -60,16 +60,16 @@ func Normal(source any, annotated bool) any {
 }
 
 // Within reports whether every value that fits the schema inner fits outer too. Both
-// are values, and nil is no schema. It gives false when in doubt.
+// are given as values, and nil accepts everything. It gives false when in doubt.
 func Within(inner, outer any) bool {
-	a, b := value.Canonical(Normal(inner, false)), value.Canonical(Normal(outer, false))
+	a, b := value.Canonical(Normalize(inner, false)), value.Canonical(Normalize(outer, false))
 	// These make one part of a schema depend on another, so parts can't be compared alone.
-	for _, distant := range []string{`"$ref"`, `"$dynamicRef"`, `"unevaluated`} {
-		if bytes.Contains(a, []byte(distant)) || bytes.Contains(b, []byte(distant)) {
+	for _, keyword := range []string{`"$ref"`, `"$dynamicRef"`, `"unevaluated`} {
+		if bytes.Contains(a, []byte(keyword)) || bytes.Contains(b, []byte(keyword)) {
 			return bytes.Equal(a, b) || string(b) == "{}"
 		}
 	}
-	return within(Normal(inner, false), Normal(outer, false))
+	return within(Normalize(inner, false), Normalize(outer, false))
 }
 
 func within(inner, outer any) bool {
@@ -87,7 +87,7 @@ func within(inner, outer any) bool {
 		switch {
 		case key == "properties" || key == "additionalProperties" || key == "items":
 		case inA && inB && (value.Equal(is, was) || tighter(key, is, was)):
-		case inB || !slices.Contains(standalone, key):
+		case inB || !slices.Contains(onlyRestricting, key):
 			return false
 		}
 	}
@@ -129,5 +129,5 @@ func tighter(key string, is, was any) bool {
 		return subset(is, was)
 	}
 	a, b := value.Rat(is), value.Rat(was)
-	return a != nil && b != nil && (slices.Contains(ceilings, key) && a.Cmp(b) < 0 || slices.Contains(floors, key) && a.Cmp(b) > 0)
+	return a != nil && b != nil && (slices.Contains(upperBounds, key) && a.Cmp(b) < 0 || slices.Contains(lowerBounds, key) && a.Cmp(b) > 0)
 }

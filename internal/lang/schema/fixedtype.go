@@ -7,11 +7,10 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// maxFixedSchemas bounds the search of a schema that recurs.
+// maxFixedSchemas is how many schemas FixesType looks at, which ends the search of a recursive one.
 const maxFixedSchemas = 1000
 
-// FixesType reports whether the schema says of what type a value is at a path of fields.
-// It may also let that be null.
+// FixesType reports whether the schema allows only one type, apart from null, at a path of fields.
 func (s *Schema) FixesType(path []string) bool {
 	return s != nil && len((&typeFinder{root: s.Source}).types(s.Source, path)) == 1
 }
@@ -21,10 +20,10 @@ type typeFinder struct {
 	seen int
 }
 
-// anyType stands for all the types.
+// anyType stands for all the types. It needs only to have more than one.
 var anyType = []Type{String, Number}
 
-// types lists those, other than null, that n admits at a path. An integer is a number.
+// types lists the types, other than null, that n allows at a path. An integer counts as a number.
 func (f *typeFinder) types(n *document.Node, path []string) []Type {
 	if f.seen++; n == nil || f.seen > maxFixedSchemas {
 		return anyType

@@ -9,8 +9,8 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// JSON Schema ignores what it does not know, so that a misspelt limit would be
-// no limit. These are the words that mean something.
+// JSON Schema ignores a word that it does not know, so a misspelt limit would be no
+// limit. A schema may therefore use only these.
 var (
 	holdSchema     = strings.Fields("items contains additionalProperties propertyNames unevaluatedItems unevaluatedProperties not if then else")
 	holdSchemaList = strings.Fields("prefixItems allOf anyOf oneOf")
@@ -25,7 +25,8 @@ var (
 		iri iri-reference uuid regex json-pointer relative-json-pointer semver`)
 )
 
-// maxSchemas bounds those within one, since the library takes the square of their number to compile.
+// maxSchemas is the most schemas that one may contain. The library's time to compile them
+// grows with the square of their number.
 const maxSchemas = 20_000
 
 const draft = "https://json-schema.org/draft/2020-12/schema"
@@ -42,7 +43,7 @@ type linter struct {
 	report *document.Report
 	clean  bool
 	seen   map[*document.Node]bool
-	counts map[*document.Node]int // of applied
+	counts map[*document.Node]int // the results of applied
 }
 
 func (l *linter) addf(at document.Pos, format string, args ...any) {
@@ -54,7 +55,8 @@ func (l *linter) schema(n *document.Node) {
 	if l.seen[n] {
 		return
 	}
-	if l.seen[n] = true; len(l.seen) == maxSchemas+1 {
+	l.seen[n] = true
+	if len(l.seen) == maxSchemas+1 {
 		l.addf(n.Pos, "the schema holds more than the limit of %d schemas; share repeated ones with $ref", maxSchemas)
 	}
 	if _, isBool := n.Scalar.(bool); n.Kind != document.Map && !isBool {

@@ -7,35 +7,35 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// plain is a schema that uses only the commonest keywords, whose values can be passed
-// without the library. It never refuses one: what it is not sure of, the library judges.
-// A nil plain is sure of nothing.
-type plain struct {
-	// types is nil if any will do.
+// quickCheck accepts values without the library, for a schema that uses only the commonest
+// keywords. It never refuses a value: the library checks each that it does not accept.
+// A nil quickCheck accepts none.
+type quickCheck struct {
+	// types is nil if every type is allowed.
 	types       []any
 	least, most int64
 	bounded     bool
 	required    []any
-	properties  map[string]*plain
+	properties  map[string]*quickCheck
 	// others is for the properties that are not named.
-	others, items *plain
+	others, items *quickCheck
 }
 
-var anything = func() *plain {
-	p := &plain{}
+var acceptsAll = func() *quickCheck {
+	p := &quickCheck{}
 	p.others, p.items = p, p
 	return p
 }()
 
-// plainOf takes a schema that has compiled.
-func plainOf(source any) *plain {
+// quickCheckOf takes a schema that has compiled. It gives nil if that has another keyword.
+func quickCheckOf(source any) *quickCheck {
 	keywords, isObject := source.(map[string]any)
 	if source == true {
-		return anything
+		return acceptsAll
 	} else if !isObject {
 		return nil
 	}
-	p := &plain{least: math.MinInt64, most: math.MaxInt64, others: anything, items: anything}
+	p := &quickCheck{least: math.MinInt64, most: math.MaxInt64, others: acceptsAll, items: acceptsAll}
 	for key, v := range keywords {
 		n, whole := v.(int64)
 		switch {
@@ -51,14 +51,14 @@ func plainOf(source any) *plain {
 		case key == "required":
 			p.required, _ = v.([]any)
 		case key == "properties":
-			p.properties = map[string]*plain{}
+			p.properties = map[string]*quickCheck{}
 			for name, property := range v.(map[string]any) {
-				p.properties[name] = plainOf(property)
+				p.properties[name] = quickCheckOf(property)
 			}
 		case key == "additionalProperties":
-			p.others = plainOf(v)
+			p.others = quickCheckOf(v)
 		case key == "items":
-			p.items = plainOf(v)
+			p.items = quickCheckOf(v)
 		default:
 			return nil
 		}
@@ -67,8 +67,8 @@ func plainOf(source any) *plain {
 }
 
 // passes reports whether v is sure to fit.
-func (p *plain) passes(v any) bool {
-	if p == anything {
+func (p *quickCheck) passes(v any) bool {
+	if p == acceptsAll {
 		return true
 	} else if p == nil || p.types != nil && !slices.ContainsFunc(p.types, func(t any) bool { return t.(string) == value.TypeName(v) }) {
 		return false
@@ -86,7 +86,7 @@ func (p *plain) passes(v any) bool {
 	return !p.bounded
 }
 
-func (p *plain) passesObject(object map[string]any) bool {
+func (p *quickCheck) passesObject(object map[string]any) bool {
 	for _, name := range p.required {
 		if _, has := object[name.(string)]; !has {
 			return false

@@ -8,11 +8,11 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-type dice struct{ *rand.Rand }
+type generator struct{ *rand.Rand }
 
-func (d dice) one(choices ...any) any { return choices[d.IntN(len(choices))] }
+func (d generator) one(choices ...any) any { return choices[d.IntN(len(choices))] }
 
-func (d dice) schema(depth int) any {
+func (d generator) schema(depth int) any {
 	if depth == 0 || d.IntN(8) == 0 {
 		return d.one(true, false, map[string]any{})
 	}
@@ -36,15 +36,15 @@ func (d dice) schema(depth int) any {
 	return s
 }
 
-func (d dice) value(depth int) any {
+func (d generator) value(depth int) any {
 	if depth == 0 || d.IntN(2) == 0 {
 		return d.one(nil, true, "a", int64(-1), int64(0), int64(1), int64(2), value.Decimal("-0.5"), value.Decimal("1.5"), value.Big("-99999999999999999999"), []any{}, map[string]any{})
 	}
 	return d.one([]any{d.value(depth - 1), d.value(0)}, map[string]any{"a": d.value(depth - 1)}, map[string]any{"a": d.value(0), "b": d.value(depth - 1)})
 }
 
-func TestWhatIsPassedPlainlyFits(t *testing.T) {
-	d, passed, refused := dice{rand.New(rand.NewPCG(1, 2))}, 0, 0
+func TestWhatTheQuickCheckPassesFits(t *testing.T) {
+	d, passed, refused := generator{rand.New(rand.NewPCG(1, 2))}, 0, 0
 	for range 1000 {
 		report := &document.Report{}
 		source := value.Canonical(d.schema(3))
@@ -55,7 +55,7 @@ func TestWhatIsPassedPlainlyFits(t *testing.T) {
 			if err != nil {
 				refused++
 			}
-			if s.plain.passes(v) {
+			if s.quick.passes(v) {
 				if passed++; err != nil {
 					t.Fatalf("%s passes %s, though %v", source, value.Canonical(v), err)
 				}

@@ -6,7 +6,7 @@ import (
 	"github.com/pawl/pawl/internal/data/document"
 )
 
-// sampleDepth ends a schema that recurs.
+// sampleDepth is how deeply a sample nests, which ends that of a recursive schema.
 const sampleDepth = 12
 
 var formatSamples = map[any]string{
@@ -16,7 +16,7 @@ var formatSamples = map[any]string{
 }
 
 // Sample makes up a value for the schema, from its examples or else from its
-// types. It may not fit one that has a pattern or a condition.
+// types. The value may not fit if the schema has a pattern or a condition.
 func (s *Schema) Sample() any {
 	if s == nil {
 		return map[string]any{}

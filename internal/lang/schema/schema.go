@@ -24,9 +24,9 @@ type Schema struct {
 	semantics semantics.Version
 	compiled  *jsonschema.Schema
 	shape     *Shape
-	plain     *plain
-	// wholeList says that adding an item that fits may spoil a list.
-	wholeList bool
+	quick     *quickCheck
+	// checksWholeList says that a valid list may become invalid when a valid item is added.
+	checksWholeList bool
 }
 
 // Compile is [CompileUnder] the present semantics.
@@ -43,14 +43,14 @@ func CompileUnder(version semantics.Version, n *document.Node, report *document.
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.AssertFormat()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	s := &Schema{Source: n, semantics: version, shape: shaper{n, map[reached]*Shape{}}.shape(n, 0)}
-	s.wholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(itemwise, f.Key) })
+	s := &Schema{Source: n, semantics: version, shape: shapeFinder{n, map[reference]*Shape{}}.shape(n, 0)}
+	s.checksWholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(perItemKeywords, f.Key) })
 	err := compiler.AddResource(location, forLibrary(n.Value()))
 	if err == nil {
 		s.compiled, err = compiler.Compile(location)
 	}
 	if err == nil {
-		s.plain = plainOf(n.Value())
+		s.quick = quickCheckOf(n.Value())
 		return s
 	}
 	if meta, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
@@ -94,7 +94,7 @@ func (s *Schema) Shape() *Shape {
 
 // Check returns a [*Violation] unless v fits.
 func (s *Schema) Check(v any) error {
-	if s == nil || s.plain.passes(v) {
+	if s == nil || s.quick.passes(v) {
 		return nil
 	}
 	return check(s.compiled, v)
@@ -109,9 +109,9 @@ func check(s *jsonschema.Schema, v any) error {
 	return nil
 }
 
-// itemwise are the keywords under which a list that fits still fits with one
-// more item that does.
-var itemwise = []string{"type", "items", "minItems", "maxItems", "default", "$defs", "title", "description", "$comment", "examples"}
+// perItemKeywords are those under which a valid list stays valid when a valid item is
+// added, as long as it has room.
+var perItemKeywords = []string{"type", "items", "minItems", "maxItems", "default", "$defs", "title", "description", "$comment", "examples"}
 
 // CheckAppend is Check for a list that fits, with item added. Where the schema
 // allows, its cost does not grow with the list.
@@ -119,16 +119,15 @@ func (s *Schema) CheckAppend(list []any, item any) error {
 	if s == nil {
 		return nil
 	}
-	roomy := s.compiled.MaxItems == nil || len(list) < *s.compiled.MaxItems
-	if !s.wholeList && roomy && (s.compiled.Items2020 == nil || s.plain != nil && s.plain.items.passes(item) || check(s.compiled.Items2020, item) == nil) {
+	hasRoom := s.compiled.MaxItems == nil || len(list) < *s.compiled.MaxItems
+	if !s.checksWholeList && hasRoom && (s.compiled.Items2020 == nil || s.quick != nil && s.quick.items.passes(item) || check(s.compiled.Items2020, item) == nil) {
 		return nil
 	}
 	return s.Check(append(slices.Clip(list), item))
 }
 
-// Lists reports whether the schema of an object's property names v, under enum
-// or const.
-func (s *Schema) Lists(property string, v any) bool {
+// Enumerates reports whether the schema of an object's property has v under enum or const.
+func (s *Schema) Enumerates(property string, v any) bool {
 	if s == nil {
 		return false
 	}

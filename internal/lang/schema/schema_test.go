@@ -134,21 +134,21 @@ func TestCheckAppendAgreesWithCheck(t *testing.T) {
 	}
 }
 
-func TestLists(t *testing.T) {
+func TestEnumerates(t *testing.T) {
 	s := compile(t, `{properties: {a: {enum: [-v]}, b: {const: -1}, c: {$ref: "#/properties/a"}, d: {type: string}}}`)
 	for property, want := range map[string]bool{"a": true, "b": false, "c": true, "d": false, "absent": false} {
-		if s.Lists(property, "-v") != want {
+		if s.Enumerates(property, "-v") != want {
 			t.Errorf("%s lists -v: want %v", property, want)
 		}
 	}
-	if !s.Lists("b", int64(-1)) {
+	if !s.Enumerates("b", int64(-1)) {
 		t.Error("const lists nothing")
 	}
 }
 
 func TestNoSchemaAcceptsAllAndListsNothing(t *testing.T) {
 	var s *schema.Schema
-	if s.Check(1) != nil || s.CheckAppend(nil, 1) != nil || s.Shape() != nil || s.Lists("a", "-v") {
+	if s.Check(1) != nil || s.CheckAppend(nil, 1) != nil || s.Shape() != nil || s.Enumerates("a", "-v") {
 		t.Error("a nil schema has an opinion")
 	}
 }

@@ -37,7 +37,7 @@ type Shape struct {
 	Elem *Shape
 }
 
-// Of gives the shape of a type, with its contents dynamic.
+// Of gives the shape of a type, whose items or fields are dynamic.
 func Of(t Type) *Shape { return &Shape{Type: t, Open: t == Object} }
 
 // ArrayOf gives the shape of a list of elem.
@@ -127,25 +127,25 @@ func (s *Schema) Assures(root Type, path []string) (t Type, present bool) {
 	return t, true
 }
 
-// shaper works out the shapes within one schema. All references to a schema
+// shapeFinder works out the shapes within one schema. All references to a schema
 // share its shape, so that the work does not multiply.
-type shaper struct {
+type shapeFinder struct {
 	root  *document.Node
-	known map[reached]*Shape
+	known map[reference]*Shape
 }
 
-// reached is a schema, and how many references were followed to get to it.
-type reached struct {
+// reference is a schema that was referred to, and how many references led to it.
+type reference struct {
 	schema *document.Node
 	refs   int
 }
 
-func (sh shaper) shape(n *document.Node, refs int) *Shape {
+func (sh shapeFinder) shape(n *document.Node, refs int) *Shape {
 	if next := follow(n, sh.root); next != n {
 		if refs == maxShapeRefs {
 			return nil
 		}
-		key := reached{next, refs + 1}
+		key := reference{next, refs + 1}
 		if _, done := sh.known[key]; !done {
 			sh.known[key] = sh.shape(next, refs+1)
 		}
@@ -180,7 +180,7 @@ func typeOf(n *document.Node) Type {
 	return ""
 }
 
-func (sh shaper) object(n *document.Node, refs int) *Shape {
+func (sh shapeFinder) object(n *document.Node, refs int) *Shape {
 	properties := n.Get("properties")
 	if properties == nil {
 		return Of(Object)

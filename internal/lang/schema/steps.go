@@ -7,15 +7,16 @@ import (
 )
 
 // maxSteps bounds the library's work on one value. The library can't be stopped and keeps
-// every fault, and a schema that recurs twice doubles both at each level of the value.
+// every fault, and a schema that refers to itself twice doubles its time and memory at each
+// level of the value.
 const maxSteps = 2_000_000
 
 var errTooManySteps = &Violation{message: fmt.Sprintf(
 	"checking it takes more than the limit of %d steps; give a smaller value, or a schema with fewer alternatives", maxSteps)}
 
-// steps counts each schema that may be applied to each part of a value. It takes every
+// stepCounter counts each schema that may be applied to each part of a value. It takes every
 // alternative, so that the count does not depend on the order of a map.
-type steps struct {
+type stepCounter struct {
 	taken int
 	// open are the schemas being applied, each with the depth of its part. Only another
 	// program's schema can hold a loop.
@@ -28,13 +29,13 @@ type application struct {
 }
 
 func tooManySteps(s *jsonschema.Schema, v any) bool {
-	var c steps
+	var c stepCounter
 	c.apply(s, v, 0)
 	return c.taken > maxSteps
 }
 
-// apply takes what the library keeps under a keyword: a schema, or else something to pass over.
-func (c *steps) apply(held, v any, depth int) {
+// apply takes what the library keeps under a keyword, and ignores it unless it is a schema.
+func (c *stepCounter) apply(held, v any, depth int) {
 	s, _ := held.(*jsonschema.Schema)
 	if s == nil || c.taken > maxSteps {
 		return
@@ -58,7 +59,7 @@ func (c *steps) apply(held, v any, depth int) {
 	}
 }
 
-func (c *steps) follow(to *jsonschema.Schema, v any, depth int) {
+func (c *stepCounter) follow(to *jsonschema.Schema, v any, depth int) {
 	at := application{to, depth}
 	if to == nil || c.open[at] {
 		return
@@ -70,7 +71,7 @@ func (c *steps) follow(to *jsonschema.Schema, v any, depth int) {
 	delete(c.open, at)
 }
 
-func (c *steps) list(s *jsonschema.Schema, list []any, depth int) {
+func (c *stepCounter) list(s *jsonschema.Schema, list []any, depth int) {
 	first := s.PrefixItems
 	if older, ok := s.Items.([]*jsonschema.Schema); ok {
 		first = older
@@ -87,7 +88,7 @@ func (c *steps) list(s *jsonschema.Schema, list []any, depth int) {
 	}
 }
 
-func (c *steps) object(s *jsonschema.Schema, object map[string]any, depth int) {
+func (c *stepCounter) object(s *jsonschema.Schema, object map[string]any, depth int) {
 	for name, v := range object {
 		if c.taken > maxSteps {
 			return

@@ -41,7 +41,7 @@ func FuzzSchema(f *testing.F) {
 			return
 		}
 		source := inner.Source.Value()
-		normal := compile(t, string(value.Canonical(schema.Normal(source, false))))
+		normal := compile(t, string(value.Canonical(schema.Normalize(source, false))))
 		for _, v := range []any{v, inner.Sample()} {
 			fits := inner.Check(v) == nil
 			if normal != nil && fits != (normal.Check(v) == nil) {

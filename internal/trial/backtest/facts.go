@@ -47,7 +47,7 @@ func contrast(a, b fact) (was, is Decision, same bool) {
 	}
 	for i, d := range a.details {
 		if d != b.details[i] {
-			x, y := text.Apart(d.value, b.details[i].value, mostQuotedChars)
+			x, y := text.ClipAtDifference(d.value, b.details[i].value, mostQuotedChars)
 			word := func(v string) string { return fmt.Sprintf("%s, with %s %s", a.text, d.label, cmp.Or(v, "none")) }
 			return Decision{a.kind, word(x)}, Decision{b.kind, word(y)}, false
 		}
@@ -244,5 +244,5 @@ func normal(source []byte) string {
 	if err != nil {
 		return string(source)
 	}
-	return canonical(schema.Normal(v, true))
+	return canonical(schema.Normalize(v, true))
 }
