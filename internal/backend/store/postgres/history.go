@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/backend/store/mark"
@@ -27,20 +28,47 @@ func (s *Store) findMarks(ctx context.Context, url string) (*mark.File, error) {
 	return mark.Beside(local, 0o600, s.onceSecret, []byte(s.name), place), err
 }
 
-// markArgs gives the arguments of pawl.check_history.
-func (s *Store) markArgs() []any {
+// checkRestored compares the database with this host's mark. If that shows a restore, the
+// database stores it.
+func (s *Store) checkRestored(ctx context.Context, conn *pgx.Conn) (restored bool, err error) {
 	m, _, _ := s.marks.Read() // If the file can't be read, this is the process's own mark.
-	if m.Run == "" {
-		return []any{m.Generation, nil, nil, nil}
+	var hash []byte
+	if m.Run != "" {
+		hash = m.Hash[:]
 	}
-	return []any{m.Generation, []byte(m.Run), m.Seq, m.Hash[:]}
+	err = conn.QueryRow(ctx, `SELECT pawl.check_restored($1, $2, $3, $4)`, m.Generation, []byte(m.Run), m.Seq, hash).Scan(&restored)
+	return restored, err
+}
+
+// checkedKey is set in the custom data of a connection that has checked a primary.
+const checkedKey = "checked"
+
+// checkConnection comes before each commit, and checks each connection once. That is enough,
+// because no connection outlives a base backup or a failover, and each commit notices a dump.
+func (s *Store) checkConnection(ctx context.Context, conn *pgx.Conn) error {
+	known := conn.PgConn().CustomData()
+	if known[checkedKey] == true {
+		return nil
+	}
+	// A standby can't be checked, and its connections stay open when it is promoted.
+	var primary bool
+	if err := conn.QueryRow(ctx, `SELECT NOT pg_is_in_recovery()`).Scan(&primary); err != nil {
+		return err
+	}
+	if !primary {
+		return &pgconn.PgError{Severity: "ERROR", Code: readOnly, Message: "it is a standby, and takes no writes"}
+	}
+	_, err := s.checkRestored(ctx, conn)
+	known[checkedKey] = err == nil
+	return err
 }
 
 // Check implements [journal.Store].
 func (s *Store) Check(ctx context.Context) error {
 	var restored bool
-	err := s.retry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, `SELECT restored FROM pawl.check_history($1, $2, $3, $4)`, s.markArgs()...).Scan(&restored)
+	err := s.retry(ctx, func(ctx context.Context, conn *pgx.Conn) (err error) {
+		restored, err = s.checkRestored(ctx, conn)
+		return err
 	})
 	if err == nil && restored {
 		return journal.ErrRestored

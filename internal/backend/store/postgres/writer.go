@@ -161,8 +161,11 @@ func (w *writer) send(group []*request) (outcomes []int64, err error) {
 	w.batch++
 	key := sha256.Sum256(w.store.onceSecret)
 	err = w.store.retry(context.Background(), func(ctx context.Context, conn *pgx.Conn) error {
-		args := append([]any{w.id, w.store.term, w.batch, key[:], locks, text, payloads, bodies}, w.store.markArgs()...)
-		return conn.QueryRow(ctx, `SELECT pawl.commit_group($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`, args...).Scan(&outcomes)
+		if err := w.store.checkConnection(ctx, conn); err != nil {
+			return err
+		}
+		return conn.QueryRow(ctx, `SELECT pawl.commit_changes($1, $2, $3, $4, $5, $6, $7, $8)`,
+			w.id, w.store.term, w.batch, key[:], locks, text, payloads, bodies).Scan(&outcomes)
 	})
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ CREATE TABLE pawl.reservations (
 CREATE TABLE pawl.history (
     generation bigint NOT NULL,
     place      text NOT NULL,
-    written    xid -- NULL once a mark has shown a restore
+    written    xid -- NULL once check_restored has found a restore
 );
 
 -- At most one row, with the time since which the database is known to have taken writes.
@@ -60,22 +60,23 @@ END $$;
 
 INSERT INTO pawl.history VALUES (0, pawl.place(), pg_current_xact_id()::xid);
 
--- check_history says whether the store was put back from a copy. If the caller's mark names
--- something that the store lacks, it stores that, so that every other host stops too.
-CREATE FUNCTION pawl.check_history(mark_generation bigint, mark_run bytea, mark_seq bigint, mark_hash bytea,
-    OUT generation bigint, OUT restored boolean) LANGUAGE plpgsql AS $$
+-- check_restored says whether the store was put back from a copy. If the tables have changed
+-- place, or lack what the caller's mark names, it stores that, so that every host stops.
+CREATE FUNCTION pawl.check_restored(mark_generation bigint, mark_run bytea, mark_seq bigint, mark_hash bytea)
+    RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    behind boolean;
+    h record;
 BEGIN
-    SELECT h.generation, (h.xmin = h.written AND h.place = pawl.place()) IS NOT TRUE,
-        mark_generation > h.generation OR mark_generation = h.generation AND mark_hash IS NOT NULL AND mark_hash IS DISTINCT FROM
-            (SELECT hash FROM pawl.records WHERE run = (SELECT key FROM pawl.runs WHERE id = mark_run) AND seq = mark_seq)
-    INTO STRICT generation, restored, behind FROM pawl.history h;
+    SELECT generation, xmin = written AS intact, place <> pawl.place() OR mark_generation > generation
+        OR mark_generation = generation AND mark_hash IS NOT NULL AND mark_hash IS DISTINCT FROM
+            (SELECT hash FROM pawl.records WHERE run = (SELECT key FROM pawl.runs WHERE id = mark_run) AND seq = mark_seq) AS suspect
+    INTO STRICT h FROM pawl.history;
     -- A standby may only be late.
-    IF behind AND NOT restored AND NOT pg_is_in_recovery() THEN
-        UPDATE pawl.history h SET written = NULL WHERE h.generation <= mark_generation;
-        restored := FOUND;
+    IF h.intact AND h.suspect AND NOT pg_is_in_recovery() THEN
+        UPDATE pawl.history SET written = NULL WHERE generation = h.generation;
+        RETURN FOUND;
     END IF;
+    RETURN h.intact IS NOT TRUE;
 END $$;
 
 -- holds_leases says whether a writer's leases are still good. Nobody could renew while the
@@ -228,12 +229,12 @@ BEGIN
     RETURN 0;
 END $$;
 
--- commit_group gives each change's outcome, and then the store's generation. It also renews
--- the writer's leases. Sent again, as after a lost answer, it waits for the first try and
--- gives that one's outcomes.
-CREATE FUNCTION pawl.commit_group(writer text, lease interval, number bigint, secret_hash bytea, key_locks int[],
-    changes json, payloads bytea[], bodies bytea[], mark_generation bigint, mark_run bytea, mark_seq bigint, mark_hash bytea)
-    RETURNS bigint[] LANGUAGE plpgsql AS $$
+-- commit_changes has a new name so that a process of an earlier release, which would misread
+-- its answer, commits nothing. It gives each change's outcome, and then the store's generation.
+-- It also renews the writer's leases. Sent again, as after a lost answer, it waits for the first
+-- try and gives that one's outcomes.
+CREATE FUNCTION pawl.commit_changes(writer text, lease interval, number bigint, secret_hash bytea, key_locks int[],
+    changes json, payloads bytea[], bodies bytea[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
     w record;
     h record;
@@ -242,19 +243,26 @@ DECLARE
     results bigint[] := '{}';
     changed bytea[] := '{}';
 BEGIN
-    INSERT INTO pawl.writers VALUES (writer, clock_timestamp() + lease, lease, 0) ON CONFLICT DO NOTHING;
     SELECT batch, outcomes INTO w FROM pawl.writers WHERE id = writer FOR UPDATE;
+    IF NOT FOUND THEN
+        INSERT INTO pawl.writers VALUES (writer, clock_timestamp() + lease, lease, 0) ON CONFLICT DO NOTHING;
+        SELECT batch, outcomes INTO w FROM pawl.writers WHERE id = writer FOR UPDATE;
+    END IF;
     -- The answer must mean that the commit is on disk, even a first try's.
     IF current_setting('synchronous_commit') = 'off' THEN
         SET LOCAL synchronous_commit = on;
     END IF;
     IF w.batch >= number THEN
         RETURN CASE WHEN w.batch = number THEN w.outcomes END;
-    ELSIF secret_hash IS DISTINCT FROM (SELECT sha256(value) FROM pawl.settings WHERE name = 'claim_key') THEN
+    END IF;
+    SELECT generation, (history.xmin = written) IS NOT TRUE AS restored, sha256(value) AS secret_hash
+    INTO STRICT h FROM pawl.history, pawl.settings WHERE name = 'claim_key';
+    IF secret_hash <> h.secret_hash THEN
         RAISE 'another store has been copied into it since this process opened it; start the process again';
     END IF;
-    h := pawl.check_history(mark_generation, mark_run, mark_seq, mark_hash);
-    PERFORM pg_advisory_xact_lock(x'7061776c'::int, stripe) FROM unnest(key_locks) stripe;
+    IF key_locks IS NOT NULL THEN
+        PERFORM pg_advisory_xact_lock(x'7061776c'::int, stripe) FROM unnest(key_locks) stripe;
+    END IF;
     FOR c IN SELECT * FROM json_populate_recordset(NULL::pawl.change, changes) LOOP
         i := i + 1;
         IF h.restored AND (c.op IN ('create', 'acquire', 'renew') OR c.op = 'append' AND c.epoch <> 0) THEN
