@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,6 +93,35 @@ func TestOneCorpusGetsTheSameDecisionsByEveryWayIn(t *testing.T) {
 				if got[i] != c.want {
 					t.Errorf("call %d, %s %s: got %q, want %q", i, c.tool, c.args, got[i], c.want)
 				}
+			}
+		})
+	}
+}
+
+// A state can't name a tool that it does not have, so those calls are left out.
+func TestStatesOwnCallsGetTheSameDecisions(t *testing.T) {
+	for name, work := range map[string]string{
+		"call":     "call: %s, args: 'input[%d]'",
+		"each":     "call: %s, each: '[input[%d]]', args: item",
+		"parallel": "parallel: {only: {call: %s, args: 'input[%d]'}}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			var inputs, want []string
+			states := "  s: {next: s0}\n"
+			for _, c := range gateCorpus {
+				if n := len(want); c.tool != "wipe" && c.tool != "nothing" {
+					states += fmt.Sprintf("  s%d: {%s, catch: s%[3]d, next: s%[3]d}\n", n, fmt.Sprintf(work, c.tool, n), n+1)
+					inputs, want = append(inputs, c.args), append(want, c.want)
+				}
+			}
+			p := newProject(t)
+			p.write("machine.yaml", strings.ReplaceAll(gateRules, "BACKEND", "exec: [stub, echo]")+states+fmt.Sprintf("  s%d: {end: success}\n", len(want)))
+			p.write("input.json", "["+strings.Join(inputs, ",")+"]")
+			for code := p.start("run", "machine.yaml", "--id", "r", "--input", "input.json").wait(); code == 3; code = p.start("resume", "r").wait() {
+				p.pawl(0, "approve", "r")
+			}
+			if got := p.recordedDecisions(); !slices.Equal(got, want) {
+				t.Errorf("got  %q\nwant %q", got, want)
 			}
 		})
 	}
