@@ -103,7 +103,7 @@ func (f *runFlags) optionsFor(o runner.Options, line []byte) (_ runner.Options, 
 func (a *application) runLine(ctx context.Context, r *runner.Runner, m *machine.Machine, batch runner.Batch, number int) (out batchLine) {
 	o, err := batch.Options(number)
 	if batch.ID != "" {
-		o.ID = batch.RunID(number)
+		o.ID, o.InBatch = batch.RunID(number), true
 	}
 	var run *runner.Run
 	if err == nil {

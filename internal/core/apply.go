@@ -26,7 +26,8 @@ func (r *Run) applyInput(in *Input) {
 		r.spent.TimeMS += r.now - r.chargedUntil
 	}
 	r.drivenAt, r.chargedUntil, r.needsTick = r.now, r.now, false
-	switch in.Kind { //nolint:exhaustive // The other inputs change a run only through their events.
+	//exhaustive:ignore The other inputs change a run only through their events.
+	switch in.Kind {
 	case InputStart:
 		r.inheriting, r.semantics, r.family = in.Origin.Fork != nil, in.Origin.Semantics, in.Origin.Family
 		r.origin, r.budget = in.Origin, *cmp.Or(in.Origin.Allowance, &r.m.Budget)

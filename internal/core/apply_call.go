@@ -97,7 +97,8 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 
 // changeCall makes the changes that go with a call's move to its new phase.
 func (r *Run) changeCall(c *call, in *Input, e *Event) error {
-	switch e.Kind { //nolint:exhaustive // [call.follow] has refused the kinds that are not in transitions.
+	//exhaustive:ignore [call.follow] has refused the kinds that are not in transitions.
+	switch e.Kind {
 	case EventRequest:
 		c.requestCount++
 		c.request = newRequest(c, e)

@@ -63,6 +63,7 @@ func (s *step) change(kind EventKind, updates []machine.Update) error {
 
 func (s *step) checkChange(kind EventKind, name string, v any) (err error) {
 	fits := s.m.Data[name].Schema
+	//exhaustive:ignore Only a change to data comes here.
 	switch kind {
 	case EventAppend:
 		list, err := s.list(name)
@@ -108,6 +109,7 @@ func (r *Run) applyChange(e *Event) (err error) {
 	if e.Last {
 		v = r.last["result"]
 	}
+	//exhaustive:ignore Only a change to data comes here.
 	switch e.Kind {
 	case EventAppend:
 		list, err := r.list(e.Name)

@@ -41,7 +41,7 @@ func moved(format string, args ...any) error { return &MovedError{fmt.Errorf(for
 
 // CheckBatch fails with a [*MovedError] if the batch differs from what has been run of it. It
 // must pass before any run starts: an input that has moved to a place with no run would
-// be run a second time. A run that has been erased matches any input in its place.
+// be run a second time. A run that has been erased is known by [Runner.inputKey].
 func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) error {
 	if err := (&Options{ID: b.RunID(b.Len)}).check(); err != nil {
 		return err
@@ -56,15 +56,24 @@ func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) er
 	// A batch that was stopped may have left gaps. If inputs have since been removed,
 	// one that is now in a gap may have a run beyond the last input.
 	last, inGaps := b.Len, map[string]int{}
+	var changedErased journal.RunID
+	hasNew := false
 	for from := 1; from <= last; {
 		runs, err := r.readBatch(ctx, b, from, min(batchReads, last-from+1))
 		if err != nil {
 			return err
 		}
 		for i, stored := range runs {
-			switch number := from + i; {
+			number := from + i
+			hasNew = hasNew || number <= b.Len && stored == nil
+			switch {
 			case number > b.Len:
 				err = stored.checkNotMoved(m, inGaps)
+			case stored != nil && stored.run == nil && stored.info.Machine == m.Name:
+				var same bool
+				if same, err = r.hadInput(ctx, b, number); !same {
+					changedErased = stored.info.ID
+				}
 			case stored != nil:
 				err = stored.checkInput(m, b, number)
 			case number+MaxBatchLead > b.Len:
@@ -81,7 +90,25 @@ func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) er
 		}
 		from += len(runs)
 	}
+	// An erased person's line may have been blanked, which does no harm if nothing new starts.
+	if changedErased != "" && hasNew {
+		return moved("the input in the place of the erased run %s is not known to be its own, which may be among those that have no run", changedErased)
+	}
 	return nil
+}
+
+// inputKey is taken when a run of a batch starts. Like a `once` key it outlasts an erasure,
+// and gives none of the input away.
+func (r *Runner) inputKey(id journal.RunID, input any) value.Digest {
+	return r.keyedDigest(map[string]any{"run": string(id), "input": input}, "")
+}
+
+func (r *Runner) hadInput(ctx context.Context, b Batch, number int) (bool, error) {
+	o, err := b.Options(number)
+	if err != nil {
+		return false, err
+	}
+	return r.Store.KeyTaken(ctx, r.inputKey(b.RunID(number), o.Input))
 }
 
 // batchRun is a stored run that has one of a batch's ids.
@@ -119,9 +146,9 @@ func (s *batchRun) checkInput(m *machine.Machine, b Batch, number int) error {
 	var how string
 	if s.info.Machine != m.Name {
 		how = "is of the machine " + s.info.Machine
-	} else if s.run != nil && !value.Equal(s.run.Origin().Input, o.Input) {
+	} else if !value.Equal(s.run.Origin().Input, o.Input) {
 		how = "was started with another input"
-	} else if s.run != nil && o.Subject != "" && o.Subject != s.run.Origin().Subject {
+	} else if o.Subject != "" && o.Subject != s.run.Origin().Subject {
 		how = "does not have that subject"
 	} else {
 		return nil

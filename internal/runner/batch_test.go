@@ -28,6 +28,8 @@ func TestABatchIsRefusedIfAnInputHasMoved(t *testing.T) {
 		{"a gap filled", "a_c", "abc", ""},
 		{"cut short at a gap", "a_c", "ab", ""},
 		{"erased", "aBc", "abcd", ""},
+		{"erased and blanked", "aB", "ax", ""},
+		{"inserted before an erased input", "aB", "axb", "the erased run march-2 is not known to be its own"},
 		{"inserted", "abc", "xabc", "input 1 does not match its run march-1, which was started with another input"},
 		{"inserted late", strings.Repeat("a", 40) + "b", strings.Repeat("a", 41) + "b", "input 41 does not match"},
 		{"removed", "abc", "ac", "input 2 does not match"},
@@ -46,7 +48,7 @@ func TestABatchIsRefusedIfAnInputHasMoved(t *testing.T) {
 					continue
 				}
 				o, _ := before.Options(i + 1)
-				o.ID = before.RunID(i + 1)
+				o.ID, o.InBatch = before.RunID(i+1), true
 				_, err := r.Start(t.Context(), m, o)
 				if err == nil && string(payee) != o.Subject {
 					_, err = r.Erase(t.Context(), "clerk", o.Subject)

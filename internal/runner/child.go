@@ -57,7 +57,7 @@ func (d *driver) driveChild(origin core.Origin, e core.Effect) (*core.Input, err
 	}
 	run, err := load()
 	if errors.Is(err, journal.ErrNotFound) {
-		if run, err = r.createAndDrive(d.startCtx, e.Tool.Machine, origin, d.cancelled, nil); errors.Is(err, journal.ErrExists) {
+		if run, err = r.createAndDrive(d.startCtx, e.Tool.Machine, origin, nil, d.cancelled, nil); errors.Is(err, journal.ErrExists) {
 			_, whose := load()
 			err = cmp.Or(whose, err)
 		}

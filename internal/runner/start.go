@@ -31,6 +31,8 @@ type Options struct {
 	// Space, unless empty, keeps the `once` keys of the run and its descendants apart
 	// from those of real work.
 	Space string
+	// InBatch says that the id is one of a [Batch]'s.
+	InBatch bool
 }
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
@@ -50,7 +52,13 @@ func (o *Options) check() error {
 // a run of the same machine and input, that run is resumed. Once a run exists it
 // is returned, with any error.
 func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
-	run, found, err := r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.createAndDrive(ctx, m, origin, nil, nil) })
+	run, found, err := r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) {
+		var extra extraKeys
+		if o.InBatch && o.Subject != "" { // No other run can be erased.
+			extra = r.takeFreeKeys([]value.Digest{r.inputKey(o.ID, origin.Input)})
+		}
+		return r.createAndDrive(ctx, m, origin, extra, nil, nil)
+	})
 	if run == nil {
 		return nil, err
 	} else if found {
@@ -129,14 +137,14 @@ func (r *Runner) prepareStart(ctx context.Context, m *machine.Machine, origin *c
 
 // createAndDrive makes a run and drives it. For a child, parentCancelled is closed
 // once its parent is cancelled.
-func (r *Runner) createAndDrive(ctx context.Context, m *machine.Machine, origin core.Origin, parentCancelled <-chan struct{}, c *Conversation) (*Run, error) {
+func (r *Runner) createAndDrive(ctx context.Context, m *machine.Machine, origin core.Origin, extra extraKeys, parentCancelled <-chan struct{}, c *Conversation) (*Run, error) {
 	run, backends, err := r.prepareStart(ctx, m, &origin)
 	if err != nil {
 		return nil, err
 	}
 	defer backends.close()
 	run.conversation = c
-	first, err := run.submit(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: closed(parentCancelled)})
+	first, err := run.submitWith(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: closed(parentCancelled)}, extra)
 	if err != nil {
 		return nil, err
 	}
