@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -20,6 +22,30 @@ type extraKeys func(ctx context.Context, taking []value.Digest) ([]value.Digest,
 // first, the input is decided again on top of what that one wrote.
 func (run *Run) submit(ctx context.Context, in core.Input) (*core.Decision, error) {
 	return run.submitWith(ctx, in, nil)
+}
+
+// submitTaking is submit with a commit that also takes those of some keys which are still
+// free. The decision itself already counts them as taken.
+func (run *Run) submitTaking(ctx context.Context, in core.Input, keys []value.Digest) (*core.Decision, error) {
+	if len(keys) == 0 {
+		return run.submit(ctx, in)
+	}
+	run.taking = make(map[value.Digest]bool, len(keys))
+	defer func() { run.taking = nil }()
+	for _, key := range keys {
+		run.taking[key] = true
+	}
+	return run.submitWith(ctx, in, func(ctx context.Context, taking []value.Digest) ([]value.Digest, error) {
+		for _, key := range keys {
+			if taken, err := run.runner.Store.KeyTaken(ctx, key); err != nil {
+				return nil, err
+			} else if !taken {
+				taking = append(taking, key)
+			}
+		}
+		slices.SortFunc(taking, func(a, b value.Digest) int { return bytes.Compare(a[:], b[:]) })
+		return slices.Compact(taking), nil
+	})
 }
 
 func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) (*core.Decision, error) {

@@ -32,7 +32,8 @@ func (l *lookup) answer(yes bool, err error) bool {
 
 func (l *lookup) keyTaken(key core.OnceKey) bool {
 	return !l.run.Origin().Dry && slices.ContainsFunc(key.Spellings(), func(spelling core.OnceKey) bool {
-		return l.answer(l.run.runner.Store.KeyTaken(l.ctx, l.run.digest(spelling)))
+		digest := l.run.digest(spelling)
+		return l.run.taking[digest] || l.answer(l.run.runner.Store.KeyTaken(l.ctx, digest))
 	})
 }
 

@@ -48,24 +48,6 @@ func (r *Runner) shareWrites(ctx context.Context, source *Run) (keys []value.Dig
 	return keys, nil
 }
 
-// takeFreeKeys is the [extraKeys] that takes those of some keys which are still free.
-func (r *Runner) takeFreeKeys(keys []value.Digest) extraKeys {
-	return func(ctx context.Context, taking []value.Digest) ([]value.Digest, error) {
-		seen := make(map[value.Digest]bool, len(keys))
-		for _, key := range taking {
-			seen[key] = true
-		}
-		for _, key := range keys {
-			if taken, err := r.Store.KeyTaken(ctx, key); err != nil {
-				return nil, err
-			} else if !taken && !seen[key] {
-				taking, seen[key] = append(taking, key), true
-			}
-		}
-		return taking, nil
-	}
-}
-
 // joinFamily is for a live fork that an earlier release made.
 func (r *Runner) joinFamily(ctx context.Context, fork *Run) error {
 	family := fork.Origin().Fork.Run
@@ -75,7 +57,7 @@ func (r *Runner) joinFamily(ctx context.Context, fork *Run) error {
 	}
 	keys, err := r.shareWrites(ctx, source)
 	if err == nil {
-		_, err = fork.submitWith(ctx, core.Input{Kind: core.InputShare, Name: family}, r.takeFreeKeys(keys))
+		_, err = fork.submitTaking(ctx, core.Input{Kind: core.InputShare, Name: family}, keys)
 	}
 	return err
 }

@@ -100,7 +100,7 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	if run.Ended() {
 		return run, nil
 	}
-	first, err := run.submitWith(ctx, detach, r.takeFreeKeys(written))
+	first, err := run.submitTaking(ctx, detach, written)
 	if err == nil {
 		err = r.drive(ctx, run, backends, first, nil)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
@@ -41,6 +42,8 @@ type Run struct {
 	openChildren []openChild
 	// erased is the error of a commit that was refused because the run has been erased.
 	erased error
+	// taking holds the keys of a [Run.submitTaking] that is under way.
+	taking map[value.Digest]bool
 }
 
 func (r *Runner) newRun(m *machine.Machine, id journal.RunID) *Run {

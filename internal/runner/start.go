@@ -53,11 +53,11 @@ func (o *Options) check() error {
 // is returned, with any error.
 func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
 	run, found, err := r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) {
-		var extra extraKeys
+		var keys []value.Digest
 		if o.InBatch && o.Subject != "" { // No other run can be erased.
-			extra = r.takeFreeKeys([]value.Digest{r.inputKey(o.ID, origin.Input)})
+			keys = append(keys, r.inputKey(o.ID, origin.Input))
 		}
-		return r.createAndDrive(ctx, m, origin, extra, nil, nil)
+		return r.createAndDrive(ctx, m, origin, keys, nil, nil)
 	})
 	if run == nil {
 		return nil, err
@@ -137,14 +137,14 @@ func (r *Runner) prepareStart(ctx context.Context, m *machine.Machine, origin *c
 
 // createAndDrive makes a run and drives it. For a child, parentCancelled is closed
 // once its parent is cancelled.
-func (r *Runner) createAndDrive(ctx context.Context, m *machine.Machine, origin core.Origin, extra extraKeys, parentCancelled <-chan struct{}, c *Conversation) (*Run, error) {
+func (r *Runner) createAndDrive(ctx context.Context, m *machine.Machine, origin core.Origin, keys []value.Digest, parentCancelled <-chan struct{}, c *Conversation) (*Run, error) {
 	run, backends, err := r.prepareStart(ctx, m, &origin)
 	if err != nil {
 		return nil, err
 	}
 	defer backends.close()
 	run.conversation = c
-	first, err := run.submitWith(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: closed(parentCancelled)}, extra)
+	first, err := run.submitTaking(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: closed(parentCancelled)}, keys)
 	if err != nil {
 		return nil, err
 	}
