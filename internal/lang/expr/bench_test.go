@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 func BenchmarkNumbers(b *testing.B) {
@@ -18,6 +19,7 @@ func BenchmarkNumbers(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
+	settings := expr.Settings{Semantics: semantics.Present, Secrets: &expr.Secrets{}} // as in a machine
 	vars := func(string) any { return input }
 	for _, c := range [][2]string{
 		{"int comparison", `input.n <= 5000`},
@@ -28,7 +30,7 @@ func BenchmarkNumbers(b *testing.B) {
 		{"decimal arithmetic", `input.price * 1.19 + 4.95 <= 49.99`},
 		{"decimal sum", `sum(input.prices) <= 5000.0`},
 	} {
-		e := expr.NewScope(map[string]*schema.Shape{"input": shape}, nil, report).Expr(&document.Node{Scalar: c[1]}, schema.Boolean)
+		e := settings.NewScope(map[string]*schema.Shape{"input": shape}, nil, report).Expr(&document.Node{Scalar: c[1]}, schema.Boolean)
 		b.Run(c[0], func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -150,16 +150,16 @@ func (o *numberOperator) apply(args ...ref.Val) ref.Val {
 	x, smallA := a.(types.Int)
 	y, smallB := b.(types.Int)
 	switch {
-	case !isNumber(a) && !isNumber(b):
-		return celArithmetic(o.symbol, a, b)
-	case !isNumber(a) || !isNumber(b):
-		return numberMismatch(o.symbol, a, b)
 	case o.divides && smallB && y == 0:
 		return errorf("division by zero")
 	case smallA && smallB:
 		if n, ok := o.small(int64(x), int64(y)); ok {
 			return types.Int(n)
 		}
+	case !isNumber(a) && !isNumber(b):
+		return celArithmetic(o.symbol, a, b)
+	case !isNumber(a) || !isNumber(b):
+		return numberMismatch(o.symbol, a, b)
 	}
 	return compute(func(result *apd.Decimal) (apd.Condition, error) { return o.general(result, toAPD(a), toAPD(b)) })
 }

@@ -148,6 +148,7 @@ func TestRefusals(t *testing.T) {
 		`regex.replace('a', 'a', 'b')`:  {"load", `did you mean "replaceMatches"?`},
 		`[1].filtr(x, x > 0)`:           {"load", `unknown function "filtr"; did you mean "filter"?`},
 		`not_strictly_false(true)`:      {"load", `unknown function "not_strictly_false"; docs/expressions.md lists them all`},
+		`input.price.round()`:           {"load", `round can't be called on number with (); docs/expressions.md shows how`},
 		`inptu.n`:                       {"load", `unknown name "inptu"; did you mean "input"?`},
 		`approved`:                      {"load", `literal text needs quotes`},
 		`two words`:                     {"load", `is not an expression`},

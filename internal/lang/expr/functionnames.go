@@ -2,7 +2,9 @@ package expr
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +15,7 @@ import (
 )
 
 // internalFunctions have names that could be written, but only CEL's own use of them is meant.
-var internalFunctions = []string{"in", "_in_", "__not_strictly_false__", "cel.@block"}
+var internalFunctions = []string{"in", "_in_", "__not_strictly_false__"}
 
 // Functions lists every function and macro that an expression can call.
 var Functions = sync.OnceValue(func() []string {
@@ -32,7 +34,7 @@ var usualNames = map[string]string{
 	"any": "exists", "some": "exists", "every": "all", "len": "size", "length": "size", "count": "size", "str": "string", "toString": "string",
 	"float": "decimal", "number": "decimal", "Number": "decimal", "parseFloat": "decimal", "toFixed": "fixed", "trunc": "int",
 	"least": "min", "greatest": "max", "lower": "lowerAscii", "toLowerCase": "lowerAscii", "upper": "upperAscii", "toUpperCase": "upperAscii",
-	"includes": "contains", "sub": replaceMatchesName, "replaceAll": replaceMatchesName, "regex.replace": replaceMatchesName,
+	"range": "lists.range", "bind": "cel.bind", "includes": "contains", "sub": replaceMatchesName, "replaceAll": replaceMatchesName, "regex.replace": replaceMatchesName,
 }
 
 // libraryNames stand before a function in other languages, or in extensions of CEL that pawl lacks.
@@ -60,4 +62,33 @@ func (t *typer) checkFunction(call ast.CallExpr) bool {
 
 func (t *typer) declares(name string) bool {
 	return t.scope.lets.sources[name] != nil || slices.ContainsFunc(t.locals, func(l local) bool { return l.name == name })
+}
+
+var (
+	noOverload = regexp.MustCompile(`^found no matching overload for '(.*)' applied to '(.*)'$`)
+	undeclared = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
+
+	// These turn the checker's names for functions and types into those that a user knows.
+	writtenFunctions = strings.NewReplacer(intQuotient, "/", sortByKeys, "sortBy", "_", "", "@", "")
+	writtenTypes     = strings.NewReplacer("int", "number", "optional_type", "optional", "null_type", "null")
+)
+
+// explain puts the checker's commonest complaints in a user's words.
+func explain(message string) string {
+	if m := undeclared.FindStringSubmatch(message); m != nil {
+		return fmt.Sprintf("%s can't be used in this way; docs/expressions.md shows how", m[1])
+	}
+	m := noOverload.FindStringSubmatch(message)
+	if m == nil {
+		return message
+	}
+	function, operands := writtenFunctions.Replace(m[1]), writtenTypes.Replace(m[2])
+	target, args, isMethod := strings.Cut(operands, ".(")
+	switch {
+	case m[1] == sortedKeys:
+		return "only a list or a map can be walked, not " + operands
+	case isMethod:
+		return fmt.Sprintf("%s can't be called on %s with (%s; docs/expressions.md shows how", function, target, args)
+	}
+	return fmt.Sprintf("%s can't be applied to %s; convert with decimal() or string()", function, operands)
 }

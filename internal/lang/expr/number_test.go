@@ -109,7 +109,7 @@ func TestMistakesWithNumbers(t *testing.T) {
 		{`min([])`, "run", "an empty list"},
 		{`'%x'.format([a.part])`, "run", "can't format the number 99.01"},
 		{`'a'.replaceMatches('(a)', '$1x')`, "run", "$1x in the replacement names no group"},
-		{`'a'.replaceMatches('(', '')`, "run", "is not a regular expression"},
+		{`'a'.replaceMatches('(', '')`, "run", "lacks a closing )"},
 	} {
 		if got := run(t, c.source); !strings.HasPrefix(got, c.when) || !strings.Contains(got, c.want) {
 			t.Errorf("%s\n got %s\nwant %s: …%s…", c.source, got, c.when, c.want)

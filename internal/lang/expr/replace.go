@@ -38,7 +38,7 @@ func replaceMatches(args []ref.Val) (result ref.Val, cost uint64) {
 	}
 	compiled, err := regexp.Compile(string(source))
 	if err != nil {
-		return errorf("%q is not a regular expression", text.Clip(string(source), 60)), eachSearch
+		return badPattern(string(source), err), eachSearch
 	}
 	if reference := unknownGroup(compiled, string(with)); reference != "" {
 		return errorf("%s in the replacement names no group of the pattern; write ${1} for the first, and $$ for a dollar sign", reference), eachSearch

@@ -199,25 +199,3 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	}
 	return e, nil
 }
-
-var (
-	noOverload = regexp.MustCompile(`^found no matching overload for '(.*)' applied to '(.*)'$`)
-	intType    = regexp.MustCompile(`\bint\b`)
-	undeclared = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
-)
-
-// explain puts the checker's commonest complaints in a user's words.
-func explain(message string) string {
-	if m := undeclared.FindStringSubmatch(message); m != nil {
-		return fmt.Sprintf("%s can't be used in this way; docs/expressions.md shows how", m[1])
-	}
-	m := noOverload.FindStringSubmatch(message)
-	switch {
-	case m == nil:
-		return message
-	case m[1] == sortedKeys:
-		return fmt.Sprintf("only a list or a map can be walked, not %s", m[2])
-	}
-	written := strings.NewReplacer(intQuotient, "/", sortByKeys, "sortBy", "_", "", "@", "").Replace(m[1])
-	return fmt.Sprintf("%s can't be applied to %s; convert with decimal() or string()", written, intType.ReplaceAllString(m[2], "number"))
-}

@@ -87,9 +87,10 @@ func (l *loader) load() {
 	l.root = root
 }
 
-// keepPoints turns each let that is a whole number with a point, such as 100.00, into an
-// expression. A definition holds only a number's value, which would make that let an int, and
-// so make a division by it drop the remainder. No int literal is long enough for a [value.Big].
+// keepPoints turns each let that is a whole number with a point or an exponent, such as
+// 100.00, into an expression. A definition holds only a number's value, which would make that let
+// an int, and so make a division by it drop the remainder. A [value.Big] needs a point as well,
+// since it is too long for an int literal.
 func (l *loader) keepPoints(lets *node) *node {
 	if l.semantics.FloatNumbers() {
 		return lets
@@ -97,7 +98,7 @@ func (l *loader) keepPoints(lets *node) *node {
 	for _, f := range lets.Fields {
 		_, small := f.Value.Scalar.(int64)
 		_, big := f.Value.Scalar.(value.Big)
-		if big || small && strings.Contains(f.Value.Written, ".") {
+		if big || small && strings.ContainsAny(f.Value.Written, ".eE") && !strings.HasPrefix(f.Value.Written, "0x") {
 			lets = lets.With(f.Key, &node{Pos: f.Value.Pos, Scalar: value.Text(f.Value.Scalar) + ".0"})
 		}
 	}
