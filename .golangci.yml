@@ -33,6 +33,7 @@ linters:
             - maps$
             - math$
             - math/big$
+            - math/bits$
             - net/url$
             - path$
             - reflect$

@@ -11,6 +11,7 @@ import (
 	"cel.dev/cel-go/common/types"
 
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 // This file works out at load which numbers are ints. That alone decides whether a division
@@ -225,9 +226,10 @@ func intQuotients(tree *ast.AST) (all []bool) {
 func (e *Expr) showNumbers(tree *ast.AST) {
 	factory := ast.NewExprFactory()
 	eachNumberLiteral(tree, e.Source, func(literal ast.Expr, _ string, number any, err error) {
-		if err == nil {
-			literal.SetKindCase(factory.NewLiteral(0, numberOf(number)))
+		if err != nil { // only semantics 1 loads a literal past the limit, as a double
+			number, _ = value.Float(literal.AsLiteral().Value().(float64))
 		}
+		literal.SetKindCase(factory.NewLiteral(0, numberOf(number)))
 	})
 	for i, division := range divisions(tree) {
 		if e.intQuotients[i] {
