@@ -20,8 +20,8 @@ func TestLimits(t *testing.T) {
 		inside, past string
 		set          func(a *arguments, n int)
 	}{
-		{"code", 1_000_000, `0 "" "end"`, "1,000,000", func(a *arguments, n int) { a.Code = "#" + strings.Repeat("é", n-12) + "\nprintf end" }},
-		{"stdin", 1_000_000, `0 "" "2000000"`, "1,000,000", func(a *arguments, n int) { a.Code, a.Stdin = "wc -c", strings.Repeat("é", n) }},
+		{"code", 1_000_000, `0 "" "end"`, "at most 1000000 characters", func(a *arguments, n int) { a.Code = "#" + strings.Repeat("é", n-12) + "\nprintf end" }},
+		{"stdin", 1_000_000, `0 "" "2000000"`, "at most 1000000 characters", func(a *arguments, n int) { a.Code, a.Stdin = "wc -c", strings.Repeat("é", n) }},
 		{"file", 64, `0 "" "64"`, "{0,63}", func(a *arguments, n int) { a.Code, a.File = `echo ${#0}`, strings.Repeat("x", n) }},
 		{"seconds", 300, `0 "" "end"`, "300", func(a *arguments, n int) { a.Code, a.Seconds = "echo end", int64(n) }},
 		{"stdout", 64 << 10, `0 "" "az" 65536 0`, `-1 "output" "a" 65536 0`, func(a *arguments, n int) { a.Code = fmt.Sprintf("printf %%%ds az", n) }},

@@ -61,10 +61,10 @@ func TestLimits(t *testing.T) {
 		}
 		return reading(t, files...)
 	})
-	testenv.Limit(t, "edits of one file", 1000, "changed 1,", "1,000", func(t *testing.T, n int) string {
+	testenv.Limit(t, "edits of one file", 1000, "changed 1,", "at most 1000 items", func(t *testing.T, n int) string {
 		return newProject(t, longest, "end").landing(slices.Repeat(replace(longest, "end", "more\nend"), n))
 	})
-	testenv.Limit(t, "edits of as many files", 1000, "changed 1000,", "1,000", func(t *testing.T, n int) string {
+	testenv.Limit(t, "edits of as many files", 1000, "changed 1000,", "at most 1000 items", func(t *testing.T, n int) string {
 		testenv.Costly(t)
 		var files []string
 		var edits []edit

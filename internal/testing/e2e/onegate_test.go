@@ -127,6 +127,36 @@ func TestStatesOwnCallsGetTheSameDecisions(t *testing.T) {
 	}
 }
 
+// A call of `reconcile` is a read that is given the arguments of an unknown write, and can't
+// wait for a person. So it takes the corpus's calls of note, as a read.
+func TestReconcileGetsTheSameDecisions(t *testing.T) {
+	machine := strings.NewReplacer(
+		"  note: {BACKEND", "  doubted: {exec: [stub, cat=absent], reconcile: note}\n  note: {effect: read, exec: [stub, echo]",
+		"BACKEND", "exec: [stub, echo]", "args.text", "args.args.text",
+	).Replace(gateRules) + "  s: {call: doubted, args: input, next: done}\n  done: {end: success}\n"
+	for _, c := range gateCorpus {
+		if c.tool != "note" {
+			continue
+		}
+		t.Run(c.want, func(t *testing.T) {
+			p := newProject(t)
+			p.write("machine.yaml", machine)
+			p.write("input.json", c.args)
+			p.pawl(3, "run", "machine.yaml", "--id", "r", "--input", "input.json")
+			shown := p.pawl(0, "export", "r").stdout.String()
+			got := "allow"
+			if decisions := p.recordedDecisions(); len(decisions) > 1 {
+				got = decisions[1]
+			} else if strings.Contains(shown, "needs an approval") {
+				got = "approve short"
+			}
+			if ran := strings.Contains(shown, `"kind":"reconcile"`); got != c.want || ran != (got == "allow") {
+				t.Errorf("%s: got %q, want %q:\n%s", c.args, got, c.want, shown)
+			}
+		})
+	}
+}
+
 func corpusLines(format string) (lines string) {
 	for _, c := range gateCorpus {
 		lines += fmt.Sprintf(format+"\n", c.tool, c.args)
