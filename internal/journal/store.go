@@ -219,6 +219,7 @@ type Filter struct {
 	Status      string
 	Subject     string
 	Parent      RunID
+	Source      RunID
 	Starter     string
 	NeedsPerson bool
 	// Top leaves children out.

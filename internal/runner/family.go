@@ -3,16 +3,18 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 )
 
-// shareWrites makes a run and its descendants share their writes with its live forks. Those
-// that are unfinished take the keys of their own writes, now and from now on. It gives the
-// keys of the others' writes, which a fork must see taken before it goes on.
-func (r *Runner) shareWrites(ctx context.Context, source *Run) (keys []value.Digest, err error) {
+// shareWrites makes a run, the live forks that an earlier release made of it, and all their
+// descendants share their writes with the fork that joins them. Those that are unfinished take
+// the keys of their own writes, now and from now on. It gives the keys of the others' writes,
+// which that fork must see taken before it goes on.
+func (r *Runner) shareWrites(ctx context.Context, source *Run, joining journal.RunID) (keys []value.Digest, err error) {
 	if !source.Ended() {
 		// A live driver could be starting a child, which would be missed.
 		lease, err := r.Store.Acquire(ctx, source.ID())
@@ -23,8 +25,15 @@ func (r *Runner) shareWrites(ctx context.Context, source *Run) (keys []value.Dig
 		}
 		defer func() { _ = r.Store.Release(context.WithoutCancel(ctx), lease) }()
 	}
+	forks, err := r.loadAll(ctx, journal.Filter{Source: source.ID()})
+	if err != nil {
+		return nil, err
+	}
+	forks = slices.DeleteFunc(forks, func(fork *Run) bool {
+		return fork.Origin().Dry || fork.Origin().Family != "" || fork.Inheriting() || fork.ID() == joining
+	})
 	family := string(source.ID())
-	for runs := []*Run{source}; len(runs) > 0; runs = runs[1:] {
+	for runs := append([]*Run{source}, forks...); len(runs) > 0; runs = runs[1:] {
 		run := runs[0]
 		if _, err := run.submit(ctx, core.Input{Kind: core.InputShare, Name: family}); errors.Is(err, core.ErrEnded) {
 			for _, key := range run.WriteKeys(family) {
@@ -33,19 +42,27 @@ func (r *Runner) shareWrites(ctx context.Context, source *Run) (keys []value.Dig
 		} else if err != nil {
 			return nil, err
 		}
-		children, err := r.Store.Runs(ctx, journal.Filter{Parent: run.ID()})
+		children, err := r.loadAll(ctx, journal.Filter{Parent: run.ID()})
 		if err != nil {
 			return nil, err
 		}
-		for _, info := range children {
-			child, err := r.load(ctx, info.ID, nil)
-			if err != nil {
-				return nil, err
-			}
-			runs = append(runs, child)
-		}
+		runs = append(runs, children...)
 	}
 	return keys, nil
+}
+
+func (r *Runner) loadAll(ctx context.Context, filter journal.Filter) ([]*Run, error) {
+	listed, err := r.Store.Runs(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]*Run, len(listed))
+	for i, info := range listed {
+		if runs[i], err = r.load(ctx, info.ID, nil); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
 }
 
 // joinFamily is for a live fork that an earlier release made.
@@ -55,7 +72,7 @@ func (r *Runner) joinFamily(ctx context.Context, fork *Run) error {
 	if err != nil {
 		return err
 	}
-	keys, err := r.shareWrites(ctx, source)
+	keys, err := r.shareWrites(ctx, source, fork.ID())
 	if err == nil {
 		_, err = fork.submitTaking(ctx, core.Input{Kind: core.InputShare, Name: family}, keys)
 	}

@@ -84,7 +84,7 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	detach := core.Input{Kind: core.InputFork, Name: o.Model, By: &o.Principal}
 	var written []value.Digest
 	if o.Live {
-		if written, err = r.shareWrites(ctx, original); err != nil {
+		if written, err = r.shareWrites(ctx, original, journal.RunID(origin.Run)); err != nil {
 			return nil, err
 		}
 		detach.InDoubt = rehearsed.InDoubtIn(original.Run)

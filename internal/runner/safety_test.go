@@ -214,3 +214,37 @@ func TestWhatALaterReleaseWroteIsNewerAndNotBroken(t *testing.T) {
 		}
 	}
 }
+
+// storeEarlierFork stores a live fork of the first semantics, whose driver died in its first call.
+func (b *bank) storeEarlierFork(m *machine.Machine, source *runner.Run, id journal.RunID, input any) {
+	ctx, origin := b.t.Context(), *source.Origin()
+	origin.Run, origin.Key, origin.Input = string(id), string(id), input
+	origin.Semantics, origin.Fork = semantics.First, &core.Fork{Run: string(source.ID())}
+	m, err := m.Under(semantics.First)
+	must.NoError(b.t, err)
+	run, chain := core.New(m), journal.Chain{Run: id}
+	commit := func(in core.Input) journal.Commit {
+		d, err := run.Step(in, core.Facts{})
+		must.NoError(b.t, err)
+		payload, err := d.Payload()
+		must.NoError(b.t, err)
+		return journal.Commit{Record: chain.Extend(d.Kinds(), payload), Summary: &journal.Summary{Status: "running"}}
+	}
+	first := commit(core.Input{Kind: core.InputStart, At: 1, Origin: &origin})
+	first.Release = true
+	_, err = b.Store.Create(ctx, journal.Run{ID: id, Machine: m.Name, Definition: m.Hash, Source: source.ID()}, m.Definition, first)
+	must.NoError(b.t, err)
+	must.NoError(b.t, b.Store.Append(ctx, commit(core.Input{Kind: core.InputFork, At: 2, By: &core.Person{ID: "ann"}})))
+}
+
+func TestALiveForkKnowsTheWritesOfAnEarlierReleasesFork(t *testing.T) {
+	ctx, b := t.Context(), newBank(t, memstore.New(0).Connect())
+	m := b.load("tools: {pay: {func: pay}}, states: {s: {next: [{if: input, to: pay}, {to: done}]}, pay: {call: pay, next: done}, done: {end: success}}")
+	source, err := b.Start(ctx, m, runner.Options{ID: "source", Input: false})
+	b.expect(source, err, core.Succeeded, 0)
+	b.storeEarlierFork(m, source, "earlier", true)
+	fork, err := b.Fork(ctx, "source", runner.ForkOptions{Input: new(any(true)), Live: true, Principal: core.Person{ID: "ann"}})
+	if view := b.expect(fork, err, core.Failed, 0); view.Cause != machine.Denied {
+		t.Errorf("the fork is %+v, want its call denied", view)
+	}
+}

@@ -84,6 +84,7 @@ func (s *Store) Runs(ctx context.Context, f journal.Filter) ([]journal.Run, erro
 	where(f.Status != "", `status = $%d`, []byte(f.Status))
 	where(f.Subject != "", `subject IS NOT NULL AND sha256(subject) = sha256($%d)`, []byte(f.Subject))
 	where(f.Parent != "", `parent = $%d`, []byte(f.Parent))
+	where(f.Source != "", `source = $%d`, []byte(f.Source))
 	where(f.Starter != "", `starter = $%d`, []byte(f.Starter))
 	where(!f.Due.IsZero(), `wake <= $%d`, f.Due)
 	if !f.Due.IsZero() {

@@ -95,7 +95,7 @@ func listQuery(filter journal.Filter, before int64) (string, []any) {
 	query += `WHERE key < ?`
 	for _, match := range []struct{ column, want string }{
 		{"machine", filter.Machine}, {"status", filter.Status}, {"subject", filter.Subject}, {"parent", string(filter.Parent)},
-		{"starter", filter.Starter},
+		{"source", string(filter.Source)}, {"starter", filter.Starter},
 	} {
 		if match.want != "" {
 			query, args = query+` AND `+match.column+` = ?`, append(args, match.want)

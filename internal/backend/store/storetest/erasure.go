@@ -72,6 +72,9 @@ var erasureTests = []test{
 		runs, err := f.store.Runs(f.Context(), journal.Filter{Parent: "a"})
 		f.ok(err)
 		f.equal("the children", runs, []journal.Run{child.run})
+		runs, err = f.store.Runs(f.Context(), journal.Filter{Source: "a"})
+		f.ok(err)
+		f.equal("the forks", runs, []journal.Run{fork.run})
 	}},
 	{"erasure leaves a chain and a signed statement", func(f *fixture) {
 		open, other, nobody := f.add(about("open", "ada", ""), "1"), f.add(about("other", "Ada", ""), "2"), f.start("nobody")

@@ -111,6 +111,6 @@ func matchesIfSet[T ~string](want, has T) bool { return want == "" || want == ha
 
 func (r *run) matches(f *journal.Filter) bool {
 	return matchesIfSet(f.Status, r.Status) && matchesIfSet(f.Machine, r.Machine) && matchesIfSet(f.Subject, r.Subject) && matchesIfSet(f.Parent, r.Parent) &&
-		matchesIfSet(f.Starter, r.Starter) && (!f.NeedsPerson || r.NeedsPerson) && (!f.Top || r.Parent == "") &&
+		matchesIfSet(f.Source, r.Source) && matchesIfSet(f.Starter, r.Starter) && (!f.NeedsPerson || r.NeedsPerson) && (!f.Top || r.Parent == "") &&
 		(f.Due.IsZero() || !r.Wake.IsZero() && !r.Wake.After(f.Due))
 }
