@@ -73,6 +73,7 @@ func TestMistakesWithNumbers(t *testing.T) {
 		{`input.n / 4 * 100.0`, "load", quotient},
 		{`third < 0.5`, "load", quotient},
 		{`fixed(input.n / 100, 2)`, "load", quotient},
+		{`'%d%% of %.2f'.format([1, input.n / 100])`, "load", quotient},
 		{`double(input.n / 4)`, "load", quotient},
 		{`min(input.n / 4, 0.5)`, "load", quotient},
 		{`input.name <= '5000.00'`, "load", order},
@@ -116,7 +117,7 @@ func TestMistakesWithNumbers(t *testing.T) {
 			t.Errorf("%s\n got %s\nwant %s: …%s…", c.source, got, c.when, c.want)
 		}
 	}
-	for _, source := range []string{`42`, `-19.99`, `7/2`, `int(input.n / 4) <= 0.5`, `input.n / 4 <= 1`, `input.n / 4 < a.part`, `input.name < '2024-01-05'`} {
+	for _, source := range []string{`42`, `-19.99`, `7/2`, `'%d at %.2f'.format([input.n / 2, 0.5])`, `int(input.n / 4) <= 0.5`, `input.n / 4 <= 1`, `input.n / 4 < a.part`, `input.name < '2024-01-05'`} {
 		if got := run(t, source); strings.HasPrefix(got, "load") || strings.HasPrefix(got, "run") {
 			t.Errorf("%s gives %s", source, got)
 		}

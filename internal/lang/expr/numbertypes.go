@@ -27,6 +27,8 @@ type numberType struct {
 	isList bool
 	// literalText is the value, if that is literal text.
 	literalText types.String
+	// listed describes each item of a list that is written out.
+	listed []numberType
 }
 
 var (
@@ -101,7 +103,9 @@ func (n numberTyper) visit(e ast.Expr, locals map[string]numberType) numberType 
 	case e.Kind() == ast.CallKind:
 		return n.call(e, operands)
 	case e.Kind() == ast.ListKind && len(e.AsList().OptionalIndices()) == 0:
-		return joinTypes(operands...).asList()
+		list := joinTypes(operands...).asList()
+		list.listed = operands
+		return list
 	}
 	return numberType{}
 }
@@ -155,8 +159,10 @@ func (n numberTyper) call(e ast.Expr, operands []numberType) numberType {
 	case numbersHint:
 		rename(arrayHint)
 		return decimalNumber.asList()
-	case arrayHint, stringHint, sortedKeys, overloads.TypeConvertDyn, operators.Negate, "sort", "reverse", "distinct", "slice":
+	case arrayHint, stringHint, sortedKeys, overloads.TypeConvertDyn:
 		return operands[0]
+	case operators.Negate, "sort", "reverse", "distinct", "slice":
+		return joinTypes(operands[0])
 	case operators.Index:
 		return operands[0].item()
 	case operators.Conditional:
@@ -183,6 +189,8 @@ func (n numberTyper) call(e ast.Expr, operands []numberType) numberType {
 		n.checkQuotient(all)
 	case operators.Equals, operators.NotEquals, operators.In:
 		n.checkQuotient(all)
+	case "format":
+		n.checkFormat(operands[0].literalText, operands[len(operands)-1].listed)
 	}
 	return numberType{isInt: slices.Contains(intFunctions, function) || strings.HasPrefix(function, "get")}
 }
@@ -192,6 +200,16 @@ func (n numberTyper) checkQuotient(operands numberType) {
 	if operands.truncated && operands.isDecimal {
 		n.addf("dividing one int by another drops the remainder, so 99 / 100 is 0, but the result is used as a decimal; " +
 			"write decimal(A) / B to keep the fraction, or int(A / B) to drop it")
+	}
+}
+
+// checkFormat looks for a quotient that is to be written with places after its point.
+func (n numberTyper) checkFormat(layout types.String, items []numberType) {
+	clauses := slices.DeleteFunc(formatClause.FindAllString(string(layout), -1), func(clause string) bool { return clause == "%%" })
+	for i, clause := range clauses[:min(len(clauses), len(items))] {
+		if strings.HasSuffix(clause, "f") || strings.HasSuffix(clause, "e") {
+			n.checkQuotient(joinTypes(items[i], decimalNumber))
+		}
 	}
 }
 
