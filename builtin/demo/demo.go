@@ -20,7 +20,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 )
 
-// The shop's files.
+// These are the names of the shop's files.
 const (
 	OrdersFile  = "orders.json"
 	RefundsFile = "refunds.jsonl"
@@ -35,7 +35,7 @@ func Funcs() []pawl.Func {
 			Result: `{"type": "object", "required": ["item", "cents"], "properties": {"item": {"type": "string"}, "cents": {"type": "integer"}}}`,
 		},
 		{
-			Name: "demo.refund", Effect: "write", Run: pay,
+			Name: "demo.refund", Effect: "write", Run: payRefund,
 			Args:   `{"type": "object", "required": ["order_id", "cents"], "properties": {"order_id": {"type": "string"}, "cents": {"type": "integer", "minimum": 1}}}`,
 			Result: `{"type": "object", "required": ["receipt"], "properties": {"receipt": {"type": "string"}}}`,
 		},
@@ -51,7 +51,7 @@ type order struct {
 	SlowMS int64 `json:"slow_ms,omitzero"`
 }
 
-// refund is a call's arguments, and with its receipt a line of the ledger.
+// refund holds a call's arguments. With its receipt, it is also a line of the ledger.
 type refund struct {
 	OrderID string `json:"order_id"`
 	Cents   int64  `json:"cents"`
@@ -59,16 +59,17 @@ type refund struct {
 }
 
 func getOrder(_ context.Context, call pawl.Call) (any, error) {
-	_, o, err := lookUp(call)
+	_, o, err := findOrder(call)
 	return order{Item: o.Item, Cents: o.Cents}, err
 }
 
-func lookUp(call pawl.Call) (args refund, o order, err error) {
+// findOrder reads a call's arguments, and finds the order that they name. Its errors are refusals.
+func findOrder(call pawl.Call) (args refund, o order, err error) {
 	if err := json.Unmarshal(call.Args, &args); err != nil {
 		return args, o, pawl.Refuse(err)
 	}
 	var orders map[string]order
-	data, err := read(call.Dir, OrdersFile)
+	data, err := readText(call.Dir, OrdersFile)
 	if err == nil {
 		err = json.Unmarshal(data, &orders)
 	}
@@ -82,8 +83,9 @@ func lookUp(call pawl.Call) (args refund, o order, err error) {
 	return args, o, nil
 }
 
-func pay(ctx context.Context, call pawl.Call) (any, error) {
-	entry, o, err := lookUp(call)
+// payRefund adds a refund to the ledger, durably, with the call's id as its receipt.
+func payRefund(ctx context.Context, call pawl.Call) (any, error) {
+	entry, o, err := findOrder(call)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +109,7 @@ func pay(ctx context.Context, call pawl.Call) (any, error) {
 	return map[string]string{"receipt": call.ID}, nil
 }
 
-// findRefund reconciles: a refund is in the ledger, or it was never made.
+// findRefund is the `reconcile` tool of demo.refund. A refund that is not in the ledger has not been made.
 func findRefund(_ context.Context, call pawl.Call) (any, error) {
 	var asked struct {
 		CallID string `json:"call_id"`
@@ -115,7 +117,7 @@ func findRefund(_ context.Context, call pawl.Call) (any, error) {
 	if err := json.Unmarshal(call.Args, &asked); err != nil {
 		return nil, err
 	}
-	ledger, err := read(call.Dir, RefundsFile)
+	ledger, err := readText(call.Dir, RefundsFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -134,7 +136,7 @@ func findRefund(_ context.Context, call pawl.Call) (any, error) {
 	return map[string]string{"outcome": "failed"}, nil
 }
 
-func read(dir, name string) ([]byte, error) {
+func readText(dir, name string) ([]byte, error) {
 	file, err := os.Open(filepath.Join(dir, name))
 	if err != nil {
 		return nil, err
