@@ -23,6 +23,9 @@ import (
 const (
 	soundPlan = `{"action": "list_files", "params": {}, "confidence": 0.9}`
 	iteration = "EXECUTE OBSERVE LOOP_CHECK "
+	unwritten = "stopped without writing report.md"
+	// question begins the name of a case whose input has no deliverable.
+	question = "a question"
 )
 
 var (
@@ -55,10 +58,17 @@ func TestAgentTakesEveryTransitionAndNoOther(t *testing.T) {
 		{"a blank action", `{"action": " "}`, nil, "DECIDE HALT", "no action"},
 		{"unsure", `{"action": "list_files", "confidence": 0.49}`, nil, "DECIDE HALT", "under 0.5"},
 		{"a confidence of zero, even to finish", `{"action": "finish", "confidence": 0}`, nil, "DECIDE HALT", "under 0.5"},
-		{"just sure enough", `{"action": "finish", "confidence": 0.5}`, nil, "DECIDE FINALIZE", `"goal_reached":false`},
-		{"no confidence given", `{"action": "finish"}`, nil, "DECIDE FINALIZE", `"iterations":0`},
-		{"a null confidence", `{"action": "finish", "confidence": null}`, nil, "DECIDE FINALIZE", `"iterations":0`},
-		{"no call, and a false claim", soundPlan, turns{says("I wrote it.")}, "DECIDE EXECUTE FINALIZE", `"answer":"I wrote it.","goal_reached":false`},
+		{"just sure enough", `{"action": "finish", "confidence": 0.5}`, nil, "DECIDE HALT", unwritten},
+		{"no confidence given", `{"action": "finish"}`, nil, "DECIDE HALT", unwritten},
+		{"a null confidence", `{"action": "finish", "confidence": null}`, nil, "DECIDE HALT", unwritten},
+		{"no call, and a false claim", soundPlan, turns{says("I wrote it.")}, "DECIDE EXECUTE HALT", unwritten},
+		{"a denied write, and a false claim", soundPlan, turns{strays, says("I wrote it.")}, "DECIDE " + iteration + "EXECUTE HALT", unwritten},
+		{
+			"a failed write, and a false claim", soundPlan, turns{calls("write_file", `{"path": "report.md", "text": "\u0000"}`), says("I wrote it.")},
+			"DECIDE " + iteration + "EXECUTE HALT", unwritten,
+		},
+		{question + " that needs no work", `{"action": "finish"}`, nil, "DECIDE FINALIZE", `"iterations":0`},
+		{question + " and its answer", soundPlan, turns{says("Two.")}, "DECIDE EXECUTE FINALIZE", `"answer":"Two.","goal_reached":false`},
 		{"the model fails", soundPlan, nil, "DECIDE EXECUTE HALT", "failed: no reply is left"},
 		{"a cut-off reply is tried again", soundPlan, turns{{CutOff: true}, reports}, "DECIDE " + iteration + "FINALIZE", `"goal_reached":true`},
 		{
@@ -82,7 +92,11 @@ func TestAgentTakesEveryTransitionAndNoOther(t *testing.T) {
 		}
 		t.Run(c.name, func(t *testing.T) {
 			s := newStage(t, "agent", cast{"planner": {says(c.plan)}, "worker": c.turns})
-			run := s.run(s.input("input.json"))
+			var input any = s.input("input.json")
+			if strings.HasPrefix(c.name, question) {
+				input = map[string]string{"goal": "How many incidents are open?"}
+			}
+			run := s.run(input)
 			if !slices.Equal(run.Path, want) || (run.Status == pawl.Succeeded) != (run.State == "FINALIZE") {
 				t.Errorf("the run %s by %v (%s), want %v", run.Status, run.Path, run.Error, want)
 			}
@@ -122,11 +136,11 @@ func agentEdges(t *testing.T) map[string]bool {
 func TestAgentStaysInItsFolder(t *testing.T) {
 	s := newStage(t, "agent", cast{"planner": {says(soundPlan)}, "worker": {
 		calls("read_file", `{"path": "../machine.yaml"}`, "read_file", `{"dir": "other", "path": "note.txt"}`, "delete_file", `{}`),
-		strays, reads, says("Done."),
+		strays, reads, reports,
 	}})
 	must.NoError(s.t, os.Mkdir(filepath.Join(s.dir, "other"), 0o755))
 	must.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "other", "note.txt"), []byte("not for the agent"), 0o644))
-	mentions(t, string(s.run(s.input("input.json")).Result), `"read":["incidents/102.md"],"written":[]`)
+	mentions(t, string(s.run(s.input("input.json")).Result), `"read":["incidents/102.md"],"written":["report.md"]`)
 	received := s.received("worker")
 	mentions(t, received, "is not a path inside the folder", "note.txt: ", `no tool "delete_file"`, "write only the deliverable", "Status: open")
 	omits(t, received, "pawl: 1", "not for the agent", "the agent may write only", s.dir)

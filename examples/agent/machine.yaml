@@ -28,6 +28,7 @@ let:
   no_action: action == null || action.trim() == ''
   unsure: confidence != null && confidence < 0.5
   goal_reached: deliverable in data.results.written
+  may_finish: deliverable == '' || goal_reached
   repeating: >-
     size(data.turns) > 0 &&
     data.turns[size(data.turns) - 1].exists(call, size(data.turns.filter(turn, call in turn)) >= 3)
@@ -60,7 +61,8 @@ states:
     ask: >-
       You plan for an agent that can list, read, search and write the text files of one folder.
       Give the first `action` towards the goal: list_files, read_file, search_files or write_file,
-      with its `params`. Give finish if the goal needs no work, or null if files can't achieve it.
+      with its `params`. Give finish if the goal needs no work and names no deliverable, or null if
+      files can't achieve it.
       `confidence`, from 0 to 1, is how sure you are that this is a sound way to start.
     see: {goal: input.goal, deliverable: deliverable}
     output:
@@ -76,7 +78,8 @@ states:
   DECIDE:
     next:
       - {if: no_action || unsure, to: HALT}
-      - {if: action == 'finish', to: FINALIZE}
+      - {if: action == 'finish' && may_finish, to: FINALIZE}
+      - {if: action == 'finish', to: HALT}
       - {to: EXECUTE}
 
   EXECUTE:
@@ -93,8 +96,9 @@ states:
     append: {turns: last.calls}
     catch: HALT
     next:
-      - {if: size(last.calls) == 0, to: FINALIZE}
-      - {to: OBSERVE}
+      - {if: size(last.calls) > 0, to: OBSERVE}
+      - {if: may_finish, to: FINALIZE}
+      - {to: HALT}
 
   OBSERVE:
     act: work
@@ -125,5 +129,6 @@ states:
         : no_action ? 'the plan has no action'
         : unsure ? 'the confidence is under 0.5'
         : repeating ? 'the same call keeps repeating'
-        : 'the goal was not reached in 50 iterations'
+        : out_of_iterations ? 'the goal was not reached in 50 iterations'
+        : 'the model stopped without writing ' + deliverable
       iterations: visits.LOOP_CHECK
