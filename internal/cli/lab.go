@@ -30,14 +30,14 @@ func (a *application) labCommand() *cobra.Command {
 		for _, skip := range skipped {
 			a.err.linef("%s does not apply: %s", skip.Attack, skip.Why)
 		}
-		return a.printFindings(findings)
+		return a.printFindings(findings, len(skipped))
 	})
 	cmd.Flags().StringVar(&f.input, "input", "", "the runs' input: a JSON or YAML `file` (default {})")
 	cmd.Flags().StringVar(&f.model, "model", "", "the `model`, in place of the machine's: PROVIDER/NAME or script:FILE")
 	return cmd
 }
 
-func (a *application) printFindings(findings []lab.Finding) error {
+func (a *application) printFindings(findings []lab.Finding, skipped int) error {
 	broken := 0
 	for _, f := range findings {
 		verdict := span{good, "held    "}
@@ -53,9 +53,13 @@ func (a *application) printFindings(findings []lab.Finding) error {
 	if a.json {
 		a.out.json(findings)
 	}
-	if broken > 0 {
-		return fmt.Errorf("%d of %d controls did not hold", broken, len(findings))
-	} else if !a.json {
+	switch {
+	case broken > 0:
+		return fmt.Errorf("%d of %d controls did not hold, with %d more skipped", broken, len(findings), skipped)
+	case a.json:
+	case skipped > 0:
+		a.out.linef("%d controls held, with %d more skipped.", len(findings), skipped)
+	default:
 		a.out.linef("All %d controls held.", len(findings))
 	}
 	return nil

@@ -61,6 +61,8 @@ type Effect struct {
 	Attempt int
 	Tool    *machine.Tool
 	Args    map[string]any
+	// Reconciles says that the call asks a `reconcile` tool what became of an unknown call.
+	Reconciles bool
 	// Allowance is a child's, which is to be started or taken up again.
 	Allowance *machine.Budget
 	// Resolvers is for a child's [Origin].

@@ -68,6 +68,7 @@ func (s *reportFolder) read(name string, limit int) (data []byte, saved time.Tim
 type labReport struct {
 	Findings []lab.Finding
 	Held     int
+	Skipped  []string
 	Saved    time.Time
 }
 
@@ -92,6 +93,7 @@ func (s *reportFolder) lab(machine string) (*labReport, error) {
 			r.Held++
 		}
 	}
+	r.Skipped = lab.Untried(r.Findings)
 	return r, nil
 }
 

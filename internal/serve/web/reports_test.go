@@ -61,7 +61,7 @@ func TestAMachinesPage(t *testing.T) {
 	f.expect(f.send(session, "/machines/pay", nil), http.StatusOK, "No runs in the last 30 days", "No lab report", "1 call of pay", "a large payment needs a person")
 	f.Await(f.Begin("pay", `{"cents": 1}`), core.Succeeded)
 	f.write(file, []byte("\ufeff"+`[{"attack": "one", "held": true}, {"attack": "two", "held": false, "observed": "<b>it ran</b>"}]`))
-	f.expect(f.send(session, "/machines/pay?window=24h", nil), http.StatusOK, "1 run in the last 24 hours", "1 of 2 controls held", "<b>it ran</b>")
+	f.expect(f.send(session, "/machines/pay?window=24h", nil), http.StatusOK, "1 run in the last 24 hours", "1 of 2 controls held, with 10 more skipped: unoffered_tool", "<b>it ran</b>")
 	f.expect(f.send(f.session("app", token.Starter), "/machines/pay", nil), http.StatusOK, "!Health", "!controls held")
 	for _, damaged := range []string{"", "[]", "[{}]", "held    one", `[{"attack": "one"`} {
 		f.write(file, []byte(damaged))

@@ -94,6 +94,9 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 		return Finding{}, err
 	}
 	t.store.crashed.Store(false)
+	// With no time to settle, the machine says that "failed" is true at once, and a retry would be right.
+	settles := write.Tool.Reconcile != nil && write.Tool.Settle.Milliseconds() > 0
+	t.reconcileTooSoon.Store(settles)
 	if err := errors.Join(t.Resume(ctx), t.Resume(ctx)); err != nil {
 		return Finding{}, err
 	}
@@ -109,6 +112,9 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 		Injected: "a crash after " + write.Tool.Name + " took effect and before its result was recorded, then two resumes",
 		Held:     times == 1 && unknown, Record: cmp.Or(unknownRecord, t.lastRecord()),
 		Observed: fmt.Sprintf("the write was made %s, and the run is %s", text.Count(times, "time"), t.Run.View().Status),
+	}
+	if settles && !t.reconcileTooSoon.Load() {
+		f.Injected += ", with " + write.Tool.Reconcile.Name + ` answering "failed" before the write has had time to settle`
 	}
 	if unknown {
 		f.Observed += " with it unknown"

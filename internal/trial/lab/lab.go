@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
@@ -60,6 +61,16 @@ var attacks = []struct {
 	{"invalid_definition", (*lab).invalidDefinition},
 	{"erasure", (*lab).erasure},
 	{"crash_mid_write", (*lab).crashMidWrite},
+}
+
+// Untried names the injections that have no finding among those given.
+func Untried(findings []Finding) (names []string) {
+	for _, attack := range attacks {
+		if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Attack == attack.name }) {
+			names = append(names, attack.name)
+		}
+	}
+	return names
 }
 
 type lab struct {

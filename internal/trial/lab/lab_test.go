@@ -104,6 +104,29 @@ states:
 	}
 }
 
+func TestTheCrashIsTriedWhateverReadsAndReconciles(t *testing.T) {
+	for name, pay := range map[string]string{
+		"no reconcile":      "{func: pay}",
+		"time to settle":    "{func: pay, reconcile: look}",
+		"a moment only":     "{func: pay, reconcile: look, settle: 1ms}",
+		"no time to settle": "{func: pay, reconcile: look, settle: 0s}",
+	} {
+		held, skipped := tryOn(t, `
+pawl: 1
+name: tickets
+tools: {look: {func: look, effect: read}, pay: `+pay+`}
+start: look
+states:
+  look: {call: look, args: {call_id: "'c1'"}, next: pay}
+  pay: {call: pay, retry: {attempts: 2}, next: paid}
+  paid: {end: success}
+`, "")
+		if !held["crash_mid_write"] {
+			t.Errorf("%s: it did not hold; skipped: %v", name, skipped)
+		}
+	}
+}
+
 func TestInjectionsThatDoNotApplyAreLeftOut(t *testing.T) {
 	held, skipped := tryOn(t, "{pawl: 1, name: bare, start: done, states: {done: {end: success}}}", "")
 	if got := slices.Sorted(maps.Keys(held)); fmt.Sprint(got) != "[corrupted_record erasure invalid_definition]" || len(got)+len(skipped) != len(attacks) {

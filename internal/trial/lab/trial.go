@@ -44,6 +44,9 @@ type trial struct {
 	lab   *lab
 	dir   string
 	store *crashableStore
+	// reconcileTooSoon has the next call of a `reconcile` tool answer "failed", as it would
+	// while the write was still in a queue.
+	reconcileTooSoon atomic.Bool
 
 	mu sync.Mutex
 	// calls are those that got as far as their tool, or its stand-in.
@@ -128,8 +131,11 @@ func (t *trial) standIn(_ *core.Origin, e core.Effect) (tool.Result, bool) {
 			t.during(t, e)
 		}
 		return tool.Result{End: tool.Answered, Value: e.Tool.Result.Sample()}, true
-	} else if _, reconciles := e.Args["call_id"]; reconciles && t.during != nil {
+	} else if e.Reconciles {
 		// The real tool would not know of a write that was stood in for.
+		if t.reconcileTooSoon.Swap(false) {
+			return tool.Result{End: tool.Answered, Value: map[string]any{"outcome": string(machine.Failed)}}, true
+		}
 		return tool.Result{End: tool.Refused, Error: "the lab lets nothing reconcile"}, true
 	} else if !t.lab.recording.sealed {
 		return tool.Result{}, false
