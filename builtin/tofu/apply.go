@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,39 +33,65 @@ func apply(ctx context.Context, call pawl.Call) (any, error) {
 	if err != nil {
 		return nil, pawl.Refuse(err)
 	}
-	saved, err := m.shelf.load(args.Plan)
+	saved, err := m.plans.load(args.Plan)
 	if err != nil {
 		return nil, pawl.Refuse(err)
 	}
-	p, err := pin(string(m.shelf), saved)
+	record, err := m.plans.record(args.Plan)
+	if err == nil && record != nil {
+		m, err = m.aimedAt(record)
+	}
+	if err != nil {
+		return nil, pawl.Refuse(err)
+	}
+	p, err := copyPlan(string(m.plans), saved)
 	if err != nil {
 		return nil, pawl.Refuse(err)
 	}
 	defer p.release()
-	s, err := m.verify(ctx, p, args)
+	s, err := m.checkSummary(ctx, p, args, record)
 	if err != nil {
+		return nil, pawl.Refuse(err)
+	}
+	before := m.stateDigest(ctx, record)
+	if err := ctx.Err(); err != nil {
 		return nil, pawl.Refuse(err)
 	}
 	// The mark comes first: a killed tofu may leave the state as it was, and would
 	// then apply the same plan again.
-	if err := m.shelf.spend(args.Plan, call.ID); err != nil {
+	if err := m.plans.spend(args.Plan, call.ID); err != nil {
 		return nil, pawl.Refuse(err)
 	}
-	if err := m.applyPinned(ctx, p, args); err != nil {
-		return nil, err
+	log := args.Plan.String() + ".log"
+	err = m.run(ctx, m.plans.path(log), p.stdin, "apply", "-input=false", "-json", lockTimeout, p.path)
+	if err == nil {
+		return applied{s.Plan, s.Changes}, nil
 	}
-	return applied{s.Plan, s.Changes}, nil
+	_, notStarted := errors.AsType[*process.StartError](err)
+	if f, failed := errors.AsType[*failure](err); notStarted || failed && f.didNothing(compareStates(before, m.stateDigest(ctx, record))) {
+		return nil, pawl.Refuse(fmt.Errorf("%w; nothing was applied, so plan again", err))
+	}
+	return nil, fmt.Errorf("%w; part of the plan may have been applied: see %s", err, planFolderOf(args.Dir).path(log))
 }
 
-// verify summarises a plan, and holds the caller's summary, if any, to that.
-func (m *module) verify(ctx context.Context, p *pinned, args applyArgs) (summary, error) {
+// checkSummary summarises a plan. If the caller gave a summary, it must be the same.
+func (m *module) checkSummary(ctx context.Context, p *planCopy, args applyArgs, record *planRecord) (summary, error) {
 	shown, err := m.show(ctx, p)
 	if err != nil {
 		return summary{}, err
 	}
-	s, err := summarise(args.Plan, shown)
-	if err != nil || args.Summary == nil {
-		return s, err
+	s, err := summarise(args.Plan, shown, record)
+	if err != nil {
+		return summary{}, err
+	}
+	var laterFields []string
+	if record == nil {
+		// The release that saved this plan gave a shorter summary.
+		s.Changes -= len(s.Moves) + len(s.Imports)
+		laterFields = []string{"counts", "moves", "imports"}
+	}
+	if args.Summary == nil {
+		return s, nil
 	}
 	claimed, err := value.Parse(args.Summary)
 	if err != nil {
@@ -76,22 +101,11 @@ func (m *module) verify(ctx context.Context, p *pinned, args applyArgs) (summary
 	if err != nil {
 		return summary{}, err
 	}
+	for _, name := range laterFields {
+		delete(actual.(map[string]any), name)
+	}
 	if !value.Equal(claimed, actual) {
 		return summary{}, fmt.Errorf("the summary is not what the plan %s does; pass the result of tofu.plan unchanged", args.Plan)
 	}
 	return s, nil
-}
-
-// applyPinned runs the apply. Its error is a refusal only if nothing was done.
-func (m *module) applyPinned(ctx context.Context, p *pinned, args applyArgs) error {
-	log := args.Plan.String() + ".log"
-	err := m.run(ctx, m.shelf.path(log), p.stdin, "apply", "-input=false", "-json", lockTimeout, p.path)
-	if err == nil {
-		return nil
-	}
-	_, notStarted := errors.AsType[*process.StartError](err)
-	if f, failed := errors.AsType[*failure](err); notStarted || failed && f.didNothing() {
-		return pawl.Refuse(fmt.Errorf("%w; nothing was applied, so plan again", err))
-	}
-	return fmt.Errorf("%w; part of the plan may have been applied: see %s", err, filepath.Join(string(shelfOf(args.Dir)), log))
 }

@@ -45,6 +45,66 @@ func TestForget(t *testing.T) {
 	})
 }
 
+func TestMovesAndImports(t *testing.T) {
+	moved := func(from, to string) string {
+		return "moved {\n  from = terraform_data." + from + "\n  to = terraform_data." + to + "\n}\n"
+	}
+	eachProgram(t, `resource "terraform_data" "a" {}`, func(p *project) {
+		p.deploy("apply", nil, "creates terraform_data.a")
+		p.write("main.tf", moved("a", "b")+`resource "terraform_data" "b" { triggers_replace = 1 }`)
+		p.deploy("apply", nil, "moves terraform_data.a to terraform_data.b, replaces terraform_data.b")
+		// tofu's own plan to destroy does not say that c was b.
+		p.write("main.tf", moved("b", "c")+`resource "terraform_data" "c" { triggers_replace = 1 }`)
+		p.deploy("destroy", nil, "deletes terraform_data.c, moves terraform_data.b to terraform_data.c")
+		p.write("main.tf", "import {\n  to = terraform_data.d\n  id = \"d\"\n}\n"+`resource "terraform_data" "d" {}`)
+		p.deploy("apply", nil, "imports terraform_data.d")
+	})
+}
+
+func TestEphemeralResourceIsNoChange(t *testing.T) {
+	s, err := summariseJSON([]byte(`{"format_version": "1.2", "resource_changes": [
+		{"address": "ephemeral.a.b", "mode": "ephemeral", "type": "a", "change": {"actions": ["open"]}}]}`))
+	if err != nil || s.Changes != 0 {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+func TestPlanOfTheLastReleaseIsApplied(t *testing.T) {
+	p := newProject(t, "import {\n  to = terraform_data.a\n  id = \"a\"\n}\n"+`resource "terraform_data" "a" {}`)
+	s := p.plan("apply", nil)
+	args := object{"dir": "infra", "plan": s.Plan, "summary": object{
+		"plan": s.Plan, "changes": 0, "creates": []any{}, "updates": []any{}, "deletes": []any{}, "replaces": []any{}, "forgets": []any{},
+	}}
+	if _, err := p.call(t.Context(), "tofu.apply", args); !refused(err) {
+		t.Errorf("a new plan with a summary that lacks its backend gave %v", err)
+	}
+	must.NoError(t, os.Remove(p.saved(s)+".json"))
+	_, err := p.call(t.Context(), "tofu.apply", args)
+	must.NoError(t, err)
+	p.wantInputs(object{"a": nil})
+}
+
+func TestApplyIsJudgedByWhatItChanged(t *testing.T) {
+	t.Run("an error before any work", func(t *testing.T) {
+		p := newProject(t, service)
+		s := p.plan("apply", nil)
+		p.machine("TF_CLI_ARGS_apply=-parallelism=-1").refuses(s, "nothing was applied")
+	})
+	t.Run("a change to the state alone", func(t *testing.T) {
+		p := newProject(t, `resource "terraform_data" "a" {}`)
+		p.deploy("apply", nil, "creates terraform_data.a")
+		s := p.plan("destroy", nil)
+		// This tofu applies the plan, and then prints only that it is stale.
+		p.write("bin/tofu", "#!/bin/sh\n[ $1 = apply ] || exec \"$BIN/tofu\" \"$@\"\n\"$BIN/tofu\" \"$@\" >/dev/null\necho 'Error: Saved plan is stale'; exit 1\n")
+		must.NoError(t, os.Chmod(p.path("bin/tofu"), 0o700))
+		p.env = []string{"PATH=" + p.path("bin"), "BIN=" + strings.TrimPrefix(p.env[0], "PATH=")}
+		if err := p.apply(s); err == nil || refused(err) {
+			t.Errorf("got %v", err)
+		}
+		p.wantInputs(object{})
+	})
+}
+
 func TestLaterEditsAreNotApplied(t *testing.T) {
 	p := newProject(t, service)
 	s := p.plan("apply", nil)
@@ -112,7 +172,7 @@ func TestSpentPlan(t *testing.T) {
 func TestPlanningAgainAtOnceGivesAnUnspentPlan(t *testing.T) {
 	p := newProject(t, service)
 	for range 3 {
-		must.NoError(t, shelfOf(p.path("")).spend(p.plan("apply", nil).Plan, "call-0"))
+		must.NoError(t, planFolderOf(p.path("")).spend(p.plan("apply", nil).Plan, "call-0"))
 	}
 	p.deploy("apply", nil, "creates terraform_data.service")
 }

@@ -5,26 +5,34 @@ import (
 	"testing"
 )
 
-func TestOnlyAKnownEarlyStopDidNothing(t *testing.T) {
+func TestWhatProvesThatAnApplyDidNothing(t *testing.T) {
 	failed := func(title string) string {
 		return `{"type": "diagnostic", "diagnostic": {"severity": "error", "summary": "` + title + `"}}` + "\n"
 	}
-	stale := failed("Saved plan is stale")
+	const version, waited = `{"type": "version"}` + "\n", `{"type": "state_lock_acquire"}` + "\n"
+	stale, other := failed("Saved plan is stale"), failed("Inconsistent dependency lock file")
 	for _, c := range []struct {
 		name, output string
 		exit         int
-		want         bool
+		// Each of these says whether it is proof when the state is so.
+		unchanged, changed, unreadable bool
 	}{
-		{"stale", `{"type": "version"}` + "\n" + stale, 1, true},
-		{"locked", failed("Error acquiring the state lock"), 1, true},
-		{"silent", "", 1, false},
-		{"crashed", stale, 11, false},
-		{"after progress", `{"type": "apply_start"}` + "\n" + stale, 1, false},
-		{"with another error", stale + failed("Failed to save state"), 1, false},
-		{"not all read", stale + strings.Repeat("x", maxLineBytes+1), 1, false},
+		{"stale", version + stale, 1, true, false, true},
+		{"stale after another's lock", version + waited + stale, 1, true, true, true},
+		{"locked", version + waited + failed("Error acquiring the state lock"), 1, true, true, true},
+		{"another error", version + waited + other, 1, true, false, false},
+		{"another error, with its events lost", "Error: it broke\n", 1, false, false, false},
+		{"silent", version, 1, false, false, false},
+		{"killed", version + stale, 137, false, false, false},
+		{"after progress", version + `{"type": "apply_start"}` + "\n" + stale, 1, false, false, false},
+		{"after an event of a later tofu", version + `{"type": "melt_start"}` + "\n" + stale, 1, false, false, false},
+		{"after a write that may yet land", version + failed("Failed to save state"), 1, false, false, false},
+		{"not all read", version + stale + strings.Repeat("x", maxLineBytes+1), 1, false, false, false},
 	} {
-		if got := readFailure("tofu apply", c.exit, strings.NewReader(c.output)).didNothing(); got != c.want {
-			t.Errorf("%s: got %v", c.name, got)
+		f := readFailure("tofu apply", c.exit, strings.NewReader(c.output))
+		got := [...]bool{f.didNothing(stateUnchanged), f.didNothing(stateChanged), f.didNothing(stateUnreadable)}
+		if want := [...]bool{c.unchanged, c.changed, c.unreadable}; got != want {
+			t.Errorf("%s: got %v, want %v", c.name, got, want)
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 // The figures here are those of docs/tofu.md.
 
 // scripted makes a project whose tofu is a script. That notes its arguments in the
-// file "calls", and prints the file that is named for its subcommand. It fails if
+// file "calls", and prints the file that is named for its subcommand. All but init fail if
 // there is a file "fail".
 func scripted(t *testing.T) *project {
 	bin := t.TempDir()
@@ -25,7 +25,7 @@ func scripted(t *testing.T) *project {
 		echo "$@" >>calls
 		for arg; do case $arg in -out=*) echo saved >"${arg#-out=}";; esac; done
 		! test -e "$1" || '%s' "$1"
-		! test -e fail`, testenv.Program(t, "sh"), testenv.Program(t, "cat"))
+		! test -e fail || test "$1" = init`, testenv.Program(t, "sh"), testenv.Program(t, "cat"))
 	must.NoError(t, os.WriteFile(filepath.Join(bin, "tofu"), []byte(script), 0o700))
 	p := &project{T: t, dir: t.TempDir(), env: []string{"PATH=" + bin}}
 	p.write("show", `{"format_version": "1.2"}`)

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -27,12 +29,14 @@ const (
 	maxShownBytes = 256 << 20
 )
 
-// module is a root module's folder, and the program to run there.
+var stateFlag = regexp.MustCompile(`(^|[\s"'])--?state(-out)?[=\s"']`)
+
+// module is a root module's folder, with the program to run there and its environment.
 type module struct {
-	dir     string // absolute
+	dir     string // It is absolute.
 	program string
-	env     []string
-	shelf   shelf
+	env     map[string]string
+	plans   planFolder
 }
 
 func openModule(call pawl.Call, dir string) (*module, error) {
@@ -46,37 +50,48 @@ func openModule(call pawl.Call, dir string) (*module, error) {
 	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("there is no folder %q beside the machine file", dir)
 	}
+	env := environment(call)
+	for _, name := range []string{"TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"} {
+		if stateFlag.MatchString(env[name]) {
+			return nil, fmt.Errorf(`%s has -state or -state-out, which would use a state that no summary names; give the path to a backend "local" instead`, name)
+		}
+	}
 	for _, program := range []string{"tofu", "terraform"} {
 		if _, err := process.LookPath(program, call.Env); err == nil {
-			return &module{dir: abs, program: program, env: environment(call), shelf: shelfOf(abs)}, nil
+			return &module{dir: abs, program: program, env: env, plans: planFolderOf(abs)}, nil
 		}
 	}
 	return nil, errors.New("neither tofu nor terraform is in PATH; install OpenTofu from https://opentofu.org")
 }
 
-// environment is the call's, after defaults that it may override.
-func environment(call pawl.Call) []string {
-	defaults := []string{"TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1"}
+// environment gives the call's variables, and defaults for some that it does not set.
+func environment(call pawl.Call) map[string]string {
+	env := map[string]string{"TF_IN_AUTOMATION": "1", "CHECKPOINT_DISABLE": "1"}
 	if runtime.GOOS == "windows" {
-		defaults = append(defaults, "TMP="+os.TempDir())
+		env["TMP"] = os.TempDir()
 	}
-	named := map[string]bool{}
 	for _, entry := range call.Env {
-		name, _, _ := strings.Cut(entry, "=")
-		named[name] = true
+		name, v, _ := strings.Cut(entry, "=")
+		env[name] = v
 	}
-	var env []string
-	for _, entry := range defaults {
-		if name, _, _ := strings.Cut(entry, "="); !named[name] {
-			env = append(env, entry)
-		}
-	}
-	return append(env, call.Env...)
+	return env
+}
+
+// with gives the same module with one variable of its environment changed.
+func (m *module) with(name, v string) *module {
+	changed := *m
+	changed.env = maps.Clone(m.env)
+	changed.env[name] = v
+	return &changed
 }
 
 func (m *module) command(stdin io.Reader, args ...string) process.Command {
+	var env []string
+	for name, v := range m.env {
+		env = append(env, name+"="+v)
+	}
 	return process.Command{
-		Argv: append([]string{m.program}, args...), Dir: m.dir, Env: m.env, Stdin: stdin,
+		Argv: append([]string{m.program}, args...), Dir: m.dir, Env: env, Stdin: stdin,
 		Signal: syscall.SIGINT, Grace: stopGrace,
 	}
 }
@@ -104,8 +119,8 @@ func (m *module) run(ctx context.Context, log string, stdin io.Reader, args ...s
 	return readFailure(m.program+" "+args[0], exit, file)
 }
 
-// show decodes a plan.
-func (m *module) show(ctx context.Context, p *pinned) (*outline, error) {
+// show gives what `show -json` says of a plan.
+func (m *module) show(ctx context.Context, p *planCopy) (*shownPlan, error) {
 	var shown boundedBuffer
 	var stderr capture.Tail
 	command := m.command(p.stdin, "show", "-json", "-no-color", p.path)

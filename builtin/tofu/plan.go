@@ -21,8 +21,10 @@ import (
 const (
 	// variablesFile ends in .json so that tofu reads its strings literally, not as templates.
 	variablesFile = "variables.tfvars.json"
-	// maxPlanTries bounds the tries at a plan that differs from every spent one.
-	maxPlanTries = 3
+	// logFile, in a scratch folder, holds what the latest subcommand printed.
+	logFile = "log"
+	// maxPlanTries bounds the tries at a plan whose digest is not taken.
+	maxPlanTries = 5
 )
 
 type planArgs struct {
@@ -43,94 +45,128 @@ func plan(ctx context.Context, call pawl.Call) (any, error) {
 	if err != nil {
 		return nil, pawl.Refuse(err)
 	}
-	scratch, err := m.shelf.scratch()
+	scratch, err := m.plans.newScratch()
 	if err != nil {
 		return nil, pawl.Refuse(err)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
-	saved, err := m.unspentPlan(ctx, scratch, args)
+	s, err := m.planAndSave(ctx, scratch, args, call.HoldsSecret)
+	if _, ok := errors.AsType[*failure](err); ok && os.Rename(filepath.Join(scratch, logFile), m.plans.path("plan.log")) == nil {
+		return nil, fmt.Errorf("%w; see %s", err, planFolderOf(args.Dir).path("plan.log"))
+	}
 	if err != nil {
 		return nil, err
 	}
-	return m.keep(ctx, scratch, saved, args)
+	return s, nil
 }
 
-// unspentPlan makes a plan that can be applied. Plans made from the same state in
-// the same second have the same bytes, so a new one can be spent already.
-func (m *module) unspentPlan(ctx context.Context, scratch string, args planArgs) ([]byte, error) {
+// planAndSave initialises the backend that the environment gives, and saves a plan of it.
+func (m *module) planAndSave(ctx context.Context, scratch string, args planArgs, holdsSecret func(string) bool) (summary, error) {
+	variables, err := json.Marshal(args.Variables, json.Deterministic(true))
+	if err != nil {
+		return summary{}, err
+	}
+	if err := os.WriteFile(filepath.Join(scratch, variablesFile), variables, 0o600); err != nil {
+		return summary{}, err
+	}
+	record := &planRecord{DataDir: m.chooseDataDir(), Variables: variables, Settings: m.settings()}
+	m = m.with(dataDirVariable, record.DataDir)
+	unlock, err := m.lockDataDir(ctx)
+	if err != nil {
+		return summary{}, err
+	}
+	defer unlock()
+	if err := m.initialise(ctx, scratch); err != nil {
+		return summary{}, err
+	}
+	if err := m.recordTarget(record, holdsSecret); err != nil {
+		return summary{}, err
+	}
+	// Plans made from equal states in the same second have the same bytes, even where the
+	// environment gives them different backends. A second later, the bytes differ.
 	for range maxPlanTries {
-		saved, err := m.makePlan(ctx, scratch, args)
-		if err != nil || !m.shelf.spent(sha256.Sum256(saved)) {
-			return saved, err
+		saved, s, err := m.planOnce(ctx, scratch, args, record)
+		if err != nil {
+			return summary{}, err
+		}
+		reserved, err := m.plans.reserve(s.Plan, record)
+		if err != nil {
+			return summary{}, err
+		}
+		if reserved {
+			return s, m.plans.save(scratch, s.Plan, saved)
 		}
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return summary{}, ctx.Err()
 		case <-time.After(time.Second):
 		}
 	}
-	return nil, fmt.Errorf("%s made a plan that is already spent, %d times over", m.program, maxPlanTries)
+	return summary{}, fmt.Errorf("%s made a plan that is spent or is another call's, %d times over", m.program, maxPlanTries)
 }
 
-// makePlan returns the bytes of a plan, after running init if tofu asks for it.
-func (m *module) makePlan(ctx context.Context, scratch string, args planArgs) ([]byte, error) {
-	variables, err := json.Marshal(args.Variables, json.Deterministic(true))
-	if err != nil {
-		return nil, err
-	}
-	// Relative names keep this machine's paths out of tofu's messages.
-	local, err := filepath.Rel(m.dir, scratch)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(filepath.Join(scratch, variablesFile), variables, 0o600); err != nil {
-		return nil, err
-	}
-	varFile, log := "-var-file="+filepath.Join(local, variablesFile), filepath.Join(scratch, "log")
-	argv := []string{"plan", "-input=false", "-json", lockTimeout, varFile, "-out=" + filepath.Join(local, "plan")}
+// planOnce gives the bytes of a plan and their summary, and completes the plan's record.
+func (m *module) planOnce(ctx context.Context, scratch string, args planArgs, record *planRecord) ([]byte, summary, error) {
+	var flags []string
 	if args.Operation == "destroy" {
-		argv = append(argv, "-destroy")
+		flags = []string{"-destroy"}
 	}
-	err = m.run(ctx, log, nil, argv...)
-	if f, ok := errors.AsType[*failure](err); ok && f.wantsInit {
-		if err = m.run(ctx, log, nil, "init", "-input=false", "-no-color", varFile); err == nil {
-			err = m.run(ctx, log, nil, argv...)
-		}
-	}
-	if _, ok := errors.AsType[*failure](err); ok && os.Rename(log, m.shelf.path("plan.log")) == nil {
-		return nil, fmt.Errorf("%w; see %s", err, filepath.Join(string(shelfOf(args.Dir)), "plan.log"))
+	saved, shown, err := m.runPlan(ctx, scratch, flags...)
+	if err == nil {
+		err = checkDeclared(args.Variables, shown)
 	}
 	if err != nil {
-		return nil, err
+		return nil, summary{}, err
 	}
-	return os.ReadFile(filepath.Join(scratch, "plan"))
+	if args.Operation == "destroy" {
+		// tofu makes its moves while it refreshes, and a plan to destroy then leaves them
+		// out. If the state changes before this second plan, the first is stale anyway.
+		_, unrefreshed, err := m.runPlan(ctx, scratch, "-destroy", "-refresh=false")
+		if err != nil {
+			return nil, summary{}, err
+		}
+		record.MovedFrom = unrefreshed.movedFrom()
+	}
+	s, err := summarise(sha256.Sum256(saved), shown, record)
+	return saved, s, err
 }
 
-// keep summarises a plan and saves it.
-func (m *module) keep(ctx context.Context, scratch string, saved []byte, args planArgs) (summary, error) {
-	p, err := pin(scratch, saved)
+// runPlan runs `tofu plan`, and gives the plan's bytes and what they show.
+func (m *module) runPlan(ctx context.Context, scratch string, flags ...string) ([]byte, *shownPlan, error) {
+	out := filepath.Join(scratch, "plan")
+	argv := append([]string{"plan", "-input=false", "-json", lockTimeout, m.varFileFlag(scratch), "-out=" + m.relative(out)}, flags...)
+	if err := m.run(ctx, filepath.Join(scratch, logFile), nil, argv...); err != nil {
+		return nil, nil, err
+	}
+	saved, err := os.ReadFile(out)
 	if err != nil {
-		return summary{}, err
+		return nil, nil, err
+	}
+	p, err := copyPlan(scratch, saved)
+	if err != nil {
+		return nil, nil, err
 	}
 	defer p.release()
 	shown, err := m.show(ctx, p)
-	if err != nil {
-		return summary{}, err
+	return saved, shown, err
+}
+
+func (m *module) varFileFlag(scratch string) string {
+	return "-var-file=" + m.relative(filepath.Join(scratch, variablesFile))
+}
+
+// relative names a file from the module's folder, which keeps the host's paths out of tofu's messages.
+func (m *module) relative(path string) string {
+	if relative, err := filepath.Rel(m.dir, path); err == nil {
+		return relative
 	}
-	if err := checkDeclared(args.Variables, shown); err != nil {
-		return summary{}, err
-	}
-	s, err := summarise(sha256.Sum256(saved), shown)
-	if err != nil {
-		return summary{}, err
-	}
-	return s, m.shelf.save(scratch, s.Plan, saved)
+	return path
 }
 
 // checkDeclared fails on a variable that the module doesn't have. tofu only warns,
 // and plans with the default of the variable that was meant.
-func checkDeclared(given map[string]jsontext.Value, p *outline) error {
+func checkDeclared(given map[string]jsontext.Value, p *shownPlan) error {
 	declared := slices.Sorted(maps.Keys(p.Configuration.RootModule.Variables))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(declared, name) {

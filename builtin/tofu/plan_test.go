@@ -30,12 +30,12 @@ func TestPlanIsSavedPrivatelyAndAppliesNothing(t *testing.T) {
 		}
 	}
 	left, _ := filepath.Glob(p.path(".pawl/plans/*"))
-	if want := []string{p.path(".pawl/plans/.gitignore"), p.saved(s)}; !slices.Equal(left, want) {
+	if want := []string{p.path(".pawl/plans/.gitignore"), p.saved(s), p.saved(s) + ".json"}; !slices.Equal(left, want) {
 		t.Errorf("left %q", left)
 	}
 }
 
-func TestInitRunsWhenNeeded(t *testing.T) {
+func TestANewBackendBlockIsUsed(t *testing.T) {
 	eachProgram(t, `module "a" { source = "./child" }`, func(p *project) {
 		p.write("child/main.tf", service)
 		p.plan("apply", nil)

@@ -38,6 +38,8 @@ type project struct {
 	*testing.T
 	dir string
 	env []string
+	// secret, unless empty, is the value of one of the machine's secrets.
+	secret string
 }
 
 func newProject(t *testing.T, config string) *project { return newProjectFor(t, "tofu", config) }
@@ -75,7 +77,10 @@ func (p *project) read(name string) string {
 func (p *project) call(ctx context.Context, name string, args object) (any, error) {
 	funcs := Funcs()
 	f := funcs[slices.IndexFunc(funcs, func(f pawl.Func) bool { return f.Name == name })]
-	result, err := f.Run(ctx, pawl.Call{ID: "call-1", Args: value.Canonical(args), Dir: p.dir, Env: p.env})
+	result, err := f.Run(ctx, pawl.Call{
+		ID: "call-1", Args: value.Canonical(args), Dir: p.dir, Env: p.env,
+		HoldsSecret: func(text string) bool { return p.secret != "" && strings.Contains(text, p.secret) },
+	})
 	if err == nil {
 		if err := errors.Join(fits(p, f.Args, args), fits(p, f.Result, result)); err != nil {
 			p.Errorf("%s breaks its schemas: %v", name, err)
@@ -108,7 +113,26 @@ func (p *project) deploy(operation string, variables object, want string) summar
 		p.Fatalf("the plan %q, want %q", s.brief(), want)
 	}
 	must.NoError(p, p.apply(s))
+	// The counts must be those that tofu itself gives at the end.
+	for line := range strings.Lines(p.read(".pawl/plans/" + s.Plan.String() + ".log")) {
+		var e struct {
+			Changes *struct{ Add, Change, Remove, Import int }
+		}
+		if json.Unmarshal([]byte(line), &e, json.MatchCaseInsensitiveNames(true)) != nil || e.Changes == nil {
+			continue
+		}
+		if c := e.Changes; s.Counts != (counts{c.Add, c.Change, c.Remove, c.Import, len(s.Forgets)}) {
+			p.Errorf("the counts are %+v, and tofu's %+v", s.Counts, c)
+		}
+	}
 	return s
+}
+
+// machine gives the same folder as another machine sees it, with more variables.
+func (p *project) machine(env ...string) *project {
+	other := *p
+	other.env = slices.Concat(p.env, env)
+	return &other
 }
 
 // refuses checks that applying s is refused for a reason, and leaves the state alone.
@@ -155,7 +179,12 @@ func (p *project) wantInputs(want object) {
 }
 
 func (s summary) lists() map[string][]resource {
+	var moves []resource
+	for _, m := range s.Moves {
+		moves = append(moves, resource{m.PreviousAddress + " to " + m.Address, m.Type})
+	}
 	return map[string][]resource{
+		"moves": moves, "imports": s.Imports,
 		"creates": s.Creates, "updates": s.Updates, "deletes": s.Deletes,
 		"replaces": s.Replaces, "forgets": s.Forgets, "actions": s.Actions,
 	}

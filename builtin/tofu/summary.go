@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,15 +18,30 @@ import (
 // a plan's marks of sensitivity miss copies of a secret.
 type summary struct {
 	Plan value.Digest `json:"plan"`
+	target
 	// Changes is the number of entries in all the lists.
 	Changes  int        `json:"changes"`
+	Counts   counts     `json:"counts"`
 	Creates  []resource `json:"creates"`
 	Updates  []resource `json:"updates"`
 	Deletes  []resource `json:"deletes"`
 	Replaces []resource `json:"replaces"`
 	Forgets  []resource `json:"forgets"`
+	// A resource that is moved or imported is also in one of the lists above, if it changes.
+	Moves   []move     `json:"moves"`
+	Imports []resource `json:"imports"`
 	// Actions are Terraform's `action` blocks, which act without changing a resource.
 	Actions []resource `json:"actions,omitempty"`
+}
+
+// counts are the figures of tofu's own line "Plan: …", in which a replacement is both
+// an addition and a destruction.
+type counts struct {
+	Add     int `json:"add"`
+	Change  int `json:"change"`
+	Destroy int `json:"destroy"`
+	Import  int `json:"import"`
+	Forget  int `json:"forget"`
 }
 
 type resource struct {
@@ -32,17 +49,19 @@ type resource struct {
 	Type    string `json:"type"`
 }
 
-// outline is what is read of a plan. The attributes' values, which are most of it,
-// would take many times their size in memory.
-type outline struct {
-	FormatVersion   string `json:"format_version"`
-	ResourceChanges []struct {
-		resource
-		Change struct {
-			Actions tfjson.Actions `json:"actions"`
-		} `json:"change"`
-	} `json:"resource_changes"`
-	ActionInvocations []*resource `json:"action_invocations"`
+type move struct {
+	resource
+	PreviousAddress string `json:"previous_address"`
+}
+
+// shownPlan is the part of a plan's JSON that pawl reads. The attributes' values, which
+// are most of it, would take many times their size in memory.
+type shownPlan struct {
+	FormatVersion   string           `json:"format_version"`
+	ResourceChanges []resourceChange `json:"resource_changes"`
+	// ResourceDrift is the only place where a plan that only refreshes lists its moves.
+	ResourceDrift     []resourceChange `json:"resource_drift"`
+	ActionInvocations []*resource      `json:"action_invocations"`
 	Configuration     struct {
 		RootModule struct {
 			Variables map[string]struct{} `json:"variables"`
@@ -50,9 +69,18 @@ type outline struct {
 	} `json:"configuration"`
 }
 
+type resourceChange struct {
+	move
+	Mode   string `json:"mode"`
+	Change struct {
+		Actions   tfjson.Actions `json:"actions"`
+		Importing *struct{}      `json:"importing"`
+	} `json:"change"`
+}
+
 // parsePlan reads the output of `show -json`, and ignores any text after it.
-func parsePlan(shown []byte) (*outline, error) {
-	var p outline
+func parsePlan(shown []byte) (*shownPlan, error) {
+	var p shownPlan
 	err := json.UnmarshalDecode(jsontext.NewDecoder(bytes.NewBuffer(shown), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)), &p)
 	if err == nil {
 		err = (&tfjson.Plan{FormatVersion: p.FormatVersion}).Validate()
@@ -63,50 +91,77 @@ func parsePlan(shown []byte) (*outline, error) {
 	return &p, nil
 }
 
+// movedFrom gives the previous address of each moved resource, by its new address.
+func (p *shownPlan) movedFrom() map[string]string {
+	previous := map[string]string{}
+	for _, c := range slices.Concat(p.ResourceChanges, p.ResourceDrift) {
+		if c.PreviousAddress != "" {
+			previous[c.Address] = c.PreviousAddress
+		}
+	}
+	return previous
+}
+
 // summarise lists a plan's changes, in its own order. A change that it does not
 // understand is an error, so that none gets past the rules unseen.
-func summarise(digest value.Digest, p *outline) (summary, error) {
-	s := summary{Plan: digest}
+func summarise(digest value.Digest, p *shownPlan, record *planRecord) (summary, error) {
+	s, movedFrom := summary{Plan: digest}, p.movedFrom()
+	if record != nil {
+		s.target = record.Target
+		maps.Copy(movedFrom, record.MovedFrom)
+	}
 	for _, c := range p.ResourceChanges {
-		if len(c.Change.Actions) == 0 {
-			return summary{}, errors.New("the plan has a change with no action")
-		}
-		if err := s.addChange(c.Change.Actions, c.resource); err != nil {
+		if err := s.addChange(c); err != nil {
 			return summary{}, err
+		}
+	}
+	for _, c := range slices.Concat(p.ResourceChanges, p.ResourceDrift) {
+		if previous, moved := movedFrom[c.Address]; moved {
+			s.Moves = append(s.Moves, move{c.resource, previous})
+			delete(movedFrom, c.Address) // An address can have several changes.
 		}
 	}
 	for _, a := range p.ActionInvocations {
 		if a != nil {
-			s.add(&s.Actions, *a)
+			s.Actions = append(s.Actions, *a)
 		}
 	}
+	s.Counts = counts{
+		Add: len(s.Creates) + len(s.Replaces), Change: len(s.Updates), Destroy: len(s.Deletes) + len(s.Replaces),
+		Import: len(s.Imports), Forget: len(s.Forgets),
+	}
+	s.Changes = len(slices.Concat(s.Creates, s.Updates, s.Deletes, s.Replaces, s.Forgets, s.Imports, s.Actions)) + len(s.Moves)
 	return s, nil
 }
 
-func (s *summary) addChange(actions tfjson.Actions, r resource) error {
-	if actions.Replace() {
-		s.add(&s.Replaces, r)
+func (s *summary) addChange(c resourceChange) error {
+	if c.Mode == "data" || c.Mode == "ephemeral" {
+		return nil // These are only read or opened, and tofu does not count them.
+	}
+	if len(c.Change.Actions) == 0 {
+		return errors.New("the plan has a change with no action")
+	}
+	if c.Change.Importing != nil {
+		s.Imports = append(s.Imports, c.resource)
+	}
+	if c.Change.Actions.Replace() {
+		s.Replaces = append(s.Replaces, c.resource)
 		return nil
 	}
-	for _, action := range actions {
+	for _, action := range c.Change.Actions {
 		switch action {
 		case tfjson.ActionNoop, tfjson.ActionRead:
 		case tfjson.ActionCreate:
-			s.add(&s.Creates, r)
+			s.Creates = append(s.Creates, c.resource)
 		case tfjson.ActionUpdate:
-			s.add(&s.Updates, r)
+			s.Updates = append(s.Updates, c.resource)
 		case tfjson.ActionDelete:
-			s.add(&s.Deletes, r)
+			s.Deletes = append(s.Deletes, c.resource)
 		case tfjson.ActionForget:
-			s.add(&s.Forgets, r)
+			s.Forgets = append(s.Forgets, c.resource)
 		default:
-			return fmt.Errorf("the plan has the action %q for %s, which pawl can't summarise", action, r.Address)
+			return fmt.Errorf("the plan has the action %q for %s, which pawl can't summarise", action, c.Address)
 		}
 	}
 	return nil
-}
-
-func (s *summary) add(list *[]resource, r resource) {
-	*list = append(*list, r)
-	s.Changes++
 }

@@ -19,7 +19,7 @@ func summariseJSON(shown []byte) (summary, error) {
 	if err != nil {
 		return summary{}, err
 	}
-	return summarise(value.Digest{}, p)
+	return summarise(value.Digest{}, p, nil)
 }
 
 // listsOf works out a plan's lists without terraform-json, from the spelling of
@@ -28,8 +28,11 @@ func listsOf(t *testing.T, shown []byte) map[string][]resource {
 	var p struct {
 		Changes []struct {
 			resource
-			Change struct {
-				Actions []string `json:"actions"`
+			Mode     string `json:"mode"`
+			Previous string `json:"previous_address"`
+			Change   struct {
+				Actions   []string `json:"actions"`
+				Importing any      `json:"importing"`
 			} `json:"change"`
 		} `json:"resource_changes"`
 		Actions []resource `json:"action_invocations"`
@@ -45,7 +48,15 @@ func listsOf(t *testing.T, shown []byte) map[string][]resource {
 		if !known {
 			t.Fatalf("%s has the actions %q", c.Address, c.Change.Actions)
 		}
-		lists[name] = append(lists[name], c.resource)
+		if c.Mode != "data" {
+			lists[name] = append(lists[name], c.resource)
+		}
+		if c.Previous != "" {
+			lists["moves"] = append(lists["moves"], resource{c.Previous + " to " + c.Address, c.Type})
+		}
+		if c.Change.Importing != nil {
+			lists["imports"] = append(lists["imports"], c.resource)
+		}
 	}
 	return lists
 }

@@ -22,6 +22,19 @@ const (
 		"type": "object", "additionalProperties": false, "required": ["address", "type"],
 		"properties": {"address": {"type": "string"}, "type": {"type": "string"}}}}`
 
+	movesSchema = `{"type": "array", "items": {
+		"type": "object", "additionalProperties": false, "required": ["address", "previous_address", "type"],
+		"properties": {"address": {"type": "string"}, "previous_address": {"type": "string"}, "type": {"type": "string"}}}}`
+
+	countsSchema = `{
+		"type": "object", "additionalProperties": false, "required": ["add", "change", "destroy", "import", "forget"],
+		"properties": {"add": ` + countSchema + `, "change": ` + countSchema + `, "destroy": ` + countSchema + `,
+			"import": ` + countSchema + `, "forget": ` + countSchema + `}}`
+
+	backendSchema = `{
+		"type": "object", "additionalProperties": false, "required": ["type", "settings"],
+		"properties": {"type": {"type": "string"}, "settings": {"type": "object", "additionalProperties": {"type": "string"}}}}`
+
 	planArgsSchema = `{
 		"type": "object", "additionalProperties": false, "required": ["dir", "operation"],
 		"properties": {
@@ -29,17 +42,24 @@ const (
 			"operation": {"type": "string", "enum": ["apply", "destroy"]},
 			"variables": {"type": "object", "description": "Values for the root module's variables."}}}`
 
+	// It requires only the fields that every release has given, since a saved plan outlasts an upgrade.
 	summarySchema = `{
 		"type": "object", "additionalProperties": false,
 		"required": ["plan", "changes", "creates", "updates", "deletes", "replaces", "forgets"],
 		"properties": {
 			"plan": ` + digestSchema + `,
+			"backend": ` + backendSchema + `,
+			"workspace": {"type": "string"},
+			"hidden": {"type": "array", "items": {"type": "string"}},
 			"changes": ` + countSchema + `,
+			"counts": ` + countsSchema + `,
 			"creates": ` + resourcesSchema + `,
 			"updates": ` + resourcesSchema + `,
 			"deletes": ` + resourcesSchema + `,
 			"replaces": ` + resourcesSchema + `,
 			"forgets": ` + resourcesSchema + `,
+			"moves": ` + movesSchema + `,
+			"imports": ` + resourcesSchema + `,
 			"actions": ` + resourcesSchema + `}}`
 
 	applyArgsSchema = `{

@@ -18,11 +18,13 @@ tools:
 rules:
   keep-protected:
     tools: [apply]
-    # An address may end in an index, as in terraform_data.database[0].
+    # A move counts, or the next plan could destroy the resource under its new name.
+    # An address may go on, as in terraform_data.database[0] or module.database.a.b.
     require: >-
-      !(args.summary.deletes + args.summary.replaces + args.summary.forgets)
-      .exists(r, protected.exists(p, r.address == p || r.address.startsWith(p + '[')))
-    reason: the plan would destroy a protected resource
+      !((args.summary.deletes + args.summary.replaces + args.summary.forgets).map(r, r.address)
+      + args.summary.moves.map(r, r.previous_address))
+      .exists(a, protected.exists(p, a == p || a.startsWith(p + '[') || a.startsWith(p + '.')))
+    reason: the plan would destroy, replace, forget or move a protected resource
   person-approves:
     tools: [apply]
     else: approve
@@ -81,7 +83,7 @@ states:
     catch: Failed
     next: Review
 
-  # The approval covers these arguments, and so this one saved plan.
+  # The approval covers these arguments, and so this one saved plan, its backend and its workspace.
   Review:
     approve: apply
     args: &apply {plan: data.plan.plan, summary: data.plan}

@@ -43,6 +43,7 @@ func (b *runBackends) ask(ctx context.Context, e core.Effect) model.Reply {
 // call is [adapter.Backend.Call], with late in the place of the call's Late.
 func (b *runBackends) call(ctx context.Context, c adapter.Call, done, late func(tool.Result)) {
 	c.Late = func(r tool.Result) { late(recordable(b.secrets, r)) }
+	c.HoldsSecret = func(text string) bool { return b.secrets.Text(text) != text }
 	b.tools.Call(ctx, c, func(r tool.Result) { done(recordable(b.secrets, r)) })
 }
 

@@ -38,6 +38,9 @@ type Call struct {
 	// Env is the environment for any program that the call starts, as NAME=VALUE:
 	// PATH, PAWL_CALL_ID and what the tool's `env` names.
 	Env []string
+	// HoldsSecret, unless nil, reports whether pawl would hide a secret in a text. A result in
+	// which one was hidden can't be passed to a write, so a function may leave such text out.
+	HoldsSecret func(text string) bool
 	// Hide names what no sandboxed program may read: the store, the signing key and
 	// the files beside them. A final * stands for the rest of a name.
 	Hide []string

@@ -65,6 +65,15 @@ func TestAPlanIsSummarized(t *testing.T) {
 	f.expect(f.send(f.session("judge", token.Approver), "/inbox", nil), http.StatusOK, "1 to destroy, 2 to create", "destroydatabase")
 }
 
+func TestAPlanShowsItsTargetMovesAndReplacements(t *testing.T) {
+	f := newFixture(t)
+	f.judged(`{"output": {"backend": {"type": "s3", "settings": {"bucket": "states"}}, "workspace": "prod", ` +
+		`"creates": [], "deletes": [], "updates": [], "forgets": [], "replaces": [{"address": "db"}], "imports": [{"address": "queue"}], ` +
+		`"moves": [{"address": "db", "previous_address": "database"}]}}`)
+	f.expect(f.send(f.session("judge", token.Approver), "/inbox", nil), http.StatusOK, "Backend s3 bucket=states", "Workspace prod",
+		"1 to destroy, 1 to move, 1 to create, 1 to import", "destroydb and create it again", "movedb from database", "importqueue")
+}
+
 func TestWhoCannotApproveIsToldWhy(t *testing.T) {
 	f := newFixture(t)
 	id, request := f.waiting(50000)

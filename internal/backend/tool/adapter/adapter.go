@@ -41,6 +41,8 @@ type Call struct {
 	Pinned tool.Listing
 	// StartBy, unless zero, is when the run's lease may have passed to another process.
 	StartBy time.Time
+	// HoldsSecret is as in [tool.Call].
+	HoldsSecret func(text string) bool
 	// Late, unless nil, is given the result of a tool that could not be stopped, and
 	// that finished after it was reported as interrupted.
 	Late func(tool.Result)

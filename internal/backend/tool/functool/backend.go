@@ -53,7 +53,7 @@ func (b backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result
 	}
 	call := tool.Call{
 		ID: c.ID, Run: c.Run, Args: value.Canonical(c.Args), Dir: b.host.Dir, Env: b.host.Environment(c.Tool, c.ID),
-		Hide: slices.Clone(b.host.Hide), Cache: b.host.Cache, NoSandbox: b.host.NoSandbox(),
+		HoldsSecret: c.HoldsSecret, Hide: slices.Clone(b.host.Hide), Cache: b.host.Cache, NoSandbox: b.host.NoSandbox(),
 	}
 	Run(ctx, f, call, c.Tool.MaxOutputBytes, done, c.Late)
 }

@@ -7,23 +7,23 @@ import (
 	"runtime"
 )
 
-// pinned is a private copy of a plan's checked bytes. tofu is given only this, so
+// planCopy is a private copy of a plan's checked bytes. tofu is given only this, so
 // what happens to the saved plan after the check makes no difference.
-type pinned struct {
+type planCopy struct {
 	file *os.File
 	// path is the name by which tofu opens it, when given stdin as its standard input.
 	path  string
 	stdin io.Reader
 }
 
-// pin copies plan into dir. On Linux the copy has no name there, so it can't be
+// copyPlan copies plan into dir. On Linux the copy has no name there, so it can't be
 // replaced, and a crash doesn't leave it behind.
-func pin(dir string, plan []byte) (*pinned, error) {
+func copyPlan(dir string, plan []byte) (*planCopy, error) {
 	file, err := os.CreateTemp(dir, "tmp-")
 	if err != nil {
 		return nil, err
 	}
-	p := &pinned{file: file, path: file.Name()}
+	p := &planCopy{file: file, path: file.Name()}
 	if runtime.GOOS == "linux" {
 		p.path, p.stdin = "/proc/self/fd/0", file
 		err = os.Remove(file.Name())
@@ -37,7 +37,8 @@ func pin(dir string, plan []byte) (*pinned, error) {
 	return p, nil
 }
 
-func (p *pinned) release() {
+// release closes the copy, and removes it if it has a name.
+func (p *planCopy) release() {
 	_ = p.file.Close()
 	if p.stdin == nil {
 		_ = os.Remove(p.path)
