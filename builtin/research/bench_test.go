@@ -103,7 +103,7 @@ func BenchmarkIndex(b *testing.B) {
 // FTS5 on an open connection.
 func BenchmarkQuery(b *testing.B) {
 	claims, db := scifactClaims(b), bare(b, readLines[abstract](b, scifactCorpus(b)))
-	d := newDesk(b)
+	d := newFixture(b)
 	indexInto(b, d.index.Path, scifactCorpus(b))
 	var ours, straight time.Duration
 	for i := 0; b.Loop(); i++ {

@@ -21,17 +21,23 @@ const (
 var opposites = [][2]string{
 	{
 		`increase raise rise rose risen grow grew higher greater larger more longer faster improve better enhance boost
-		promote stimulate activate accelerate elevate upregulate strengthen gain`,
+		promote stimulate activate accelerate elevate upregulate strengthen gain high augment amplify prolong extend expand
+		positively exacerbate`,
 		`decrease reduce reduction lower fall fell fallen drop decline shrink shrank less fewer smaller shorter slower
-		worsen worse impair inhibit suppress repress prevent slow diminish attenuate downregulate weaken`,
+		worsen worse impair inhibit suppress repress prevent slow diminish attenuate downregulate weaken low shorten
+		disrupt impede hinder abolish deactivate inactivate negatively inversely`,
 	},
 	{"allowed permitted legal", "forbidden banned prohibited illegal"},
 	{"safe harmless beneficial", "unsafe dangerous harmful"},
 	{"effective succeeded successful", "ineffective failed unsuccessful"},
 	{"mandatory compulsory", "optional voluntary"},
 	{"approved accepted", "rejected refused"},
-	{"positively", "negatively inversely"},
 	{"sensitive susceptible", "resistant"},
+	{"dependent", "independent"},
+	{"accurate reliable", "inaccurate unreliable"},
+	{"abundant common frequent", "scarce rare uncommon infrequent"},
+	{"overestimate", "underestimate"},
+	{"stable", "unstable"},
 }
 
 // pole is a word's place among the opposites.
@@ -50,17 +56,33 @@ var poles = func() map[string]pole {
 			}
 		}
 	}
-	// These stem as other words do: activity, position, acceptance.
-	delete(found, "activ")
-	delete(found, "posit")
 	return found
 }()
 
+// notOpposites have the stem of an opposite, and another meaning.
+var notOpposites = prose.NewSet(`active activity activities position positions positioned positive positivity negative option options
+	effect effects acceptance accept accepts`)
+
+// word is a term of a clause, or a negator.
+type word struct {
+	text, term string
+	negates    bool
+	// phrase counts the commas before it.
+	phrase int
+}
+
+func (w word) pole() (pole, bool) {
+	p, found := poles[w.term]
+	return p, found && !notOpposites.Has(w.text)
+}
+
 var (
-	negation = regexp.MustCompile(`(?i)\b(?:not(?: only)?|no(?: more than| less than)?|never|none|neither|cannot|unable|unrelated|unaffected|fail(?:s|ed)? to)\b|n['’]t\b`)
+	negation = regexp.MustCompile(`(?i)\b(?:not(?: only)?|no(?: more than| less than)?|never|none|neither|cannot|unable|unrelated|unaffected|fail(?:s|ed)? to)\b|(?:\b(?:ca|wo))?n['’]t\b`)
 	// attribution says whose claim it is, and is no part of it.
 	attribution = regexp.MustCompile(`(?i)^(?:according to [^,]{1,60},|.{1,60}?\b(?:found|finds?|reports?|reported|shows?|showed|says?|said|states?|concluded?s?) that)\s`)
-	clauseEnd   = regexp.MustCompile(`(?i)[;:]\s|,?\s(?:but|whereas|while|although|though|however)\b`)
+	condition   = regexp.MustCompile(`(?i)\b(?:if|unless|when|whenever)\b`)
+	phraseMark  = regexp.MustCompile(`,\s`)
+	clauseEnd   = regexp.MustCompile(`(?i)[;:]\s|,?\s(?:but|whereas|while|although|though|however|yet)\b`)
 )
 
 // claim is what a sentence asserts, as far as rules can tell.
@@ -73,7 +95,11 @@ type claim struct {
 }
 
 type clause struct {
+	text    string
+	words   []word
 	subject prose.Set
+	// conditional says that it holds only in some cases, as with "if".
+	conditional bool
 	// negator is the word that negates it, if one does.
 	negator string
 	// directions has, for each axis, the words on it and where they point together.
@@ -89,27 +115,44 @@ func readClaim(analyzer *prose.Analyzer, text string) claim {
 	text = attribution.ReplaceAllString(text, "")
 	c := claim{subject: prose.Set{}, names: prose.Set{}, quantities: quantities(analyzer, text)}
 	for _, part := range clauseEnd.Split(text, -1) {
-		cl := clause{subject: prose.Set{}, directions: map[int]direction{}}
-		for _, word := range negation.FindAllString(part, -1) {
-			if !strings.HasSuffix(word, "only") && !strings.HasSuffix(word, "than") {
-				cl.negator = strings.ToLower(strings.NewReplacer("n't", "not", "n’t", "not").Replace(word))
-			}
-		}
-		for word := range analyzer.Words(negation.ReplaceAllString(part, " ")) {
-			first := []rune(word.Text)[0]
-			if p, ok := poles[word.Term]; ok {
+		cl := clause{text: part, words: readWords(analyzer, part), subject: prose.Set{}, directions: map[int]direction{}, conditional: condition.MatchString(part)}
+		for _, w := range cl.words {
+			first := []rune(w.text)[0]
+			if w.negates {
+				cl.negator = w.text
+			} else if p, ok := w.pole(); ok {
 				d := cl.directions[p.axis]
-				cl.directions[p.axis] = direction{append(d.words, word.Text), d.down != p.down}
-			} else if !unicode.IsDigit(first) && !slices.Contains(numberWords, strings.ToLower(word.Text)) {
-				cl.subject[word.Term], c.subject[word.Term] = true, true
-				if unicode.IsUpper(first) && !strings.HasPrefix(text, word.Text) {
-					c.names[word.Term] = true
+				cl.directions[p.axis] = direction{append(d.words, w.text), d.down != p.down}
+			} else if !unicode.IsDigit(first) && !slices.Contains(numberWords, strings.ToLower(w.text)) {
+				cl.subject[w.term], c.subject[w.term] = true, true
+				if unicode.IsUpper(first) && !strings.HasPrefix(text, w.text) {
+					c.names[w.term] = true
 				}
 			}
 		}
 		c.clauses = append(c.clauses, cl)
 	}
 	return c
+}
+
+func readWords(analyzer *prose.Analyzer, text string) (words []word) {
+	for number, phrase := range phraseMark.Split(text, -1) {
+		negators := negation.FindAllString(phrase, -1)
+		for i, between := range negation.Split(phrase, -1) {
+			for w := range analyzer.Words(between) {
+				words = append(words, word{text: w.Text, term: w.Term, phrase: number})
+			}
+			// "Not only" and "no more than" deny nothing.
+			if i < len(negators) && !strings.HasSuffix(negators[i], "only") && !strings.HasSuffix(negators[i], "than") {
+				negator := strings.ToLower(negators[i])
+				if strings.ContainsAny(negator, "'’") {
+					negator = "not"
+				}
+				words = append(words, word{text: negator, negates: true, phrase: number})
+			}
+		}
+	}
+	return words
 }
 
 func shared(a, b prose.Set) (n int) {

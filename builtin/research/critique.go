@@ -15,8 +15,6 @@ const (
 	// A quote is weak if it matches under weakMatch, or under weakShare of its task's best.
 	weakMatch = 0.35
 	weakShare = 0.75
-	// disputeOverlap is how much of a statement a quote must hold to dispute it.
-	disputeOverlap = 0.4
 )
 
 type critiqueArgs struct {
@@ -71,24 +69,23 @@ func critique(_ pawl.Call, args critiqueArgs) (review, error) {
 		// A source that disagrees tends to match less well, so all that match enough are heard.
 		claims := map[int]claim{}
 		for i, q := range f.Quotes {
-			if q.Match < weakMatch {
-				continue
+			if q.Match >= weakMatch && !assertsNothing.MatchString(q.assertion()) {
+				claims[i] = readClaim(&analyzer, q.assertion())
 			}
-			claims[i] = readClaim(&analyzer, q.Quote)
+		}
+		strong = slices.DeleteFunc(strong, func(i int) bool { return claims[i].clauses == nil })
+		for _, i := range slices.Sorted(maps.Keys(claims)) {
 			for _, j := range strong {
-				if j < i && docID(q.Doc) != docID(f.Quotes[j].Doc) && sameSubject(claims[j], claims[i], asked) {
-					r.compare(t, claims[j], claims[i], j, i)
+				if j >= i || docID(f.Quotes[i].Doc) == docID(f.Quotes[j].Doc) || !sameSubject(claims[j], claims[i], asked) {
+					continue
+				}
+				if kind, detail := sourcesConflict(claims[j], claims[i]); kind != "" {
+					r.Contradictions = append(r.Contradictions, clash{t.ID, []int{j, i}, kind, detail})
 				}
 			}
 		}
 		if t.Kind == statement && !f.Named {
-			stated := readClaim(&analyzer, t.Query)
-			for _, i := range strong {
-				if n := shared(stated.subject, claims[i].subject); n >= 2 && float64(n) >= disputeOverlap*float64(len(stated.subject)) &&
-					(docID(f.Quotes[i].Doc) == docID(f.Quotes[0].Doc) || sameSubject(stated, claims[i], asked)) {
-					r.compare(t, stated, claims[i], i)
-				}
-			}
+			r.checkStatement(t, readClaim(&analyzer, t.Query), f.Quotes, claims)
 		}
 	}
 	return r, nil
@@ -98,17 +95,17 @@ func critique(_ pawl.Call, args critiqueArgs) (review, error) {
 func (r *review) weigh(t task, f finding) (strong []int) {
 	best := 0.0
 	for _, q := range f.Quotes {
-		if !hearsay.MatchString(q.Quote) {
+		if !hearsay.MatchString(q.assertion()) {
 			best = max(best, q.Match)
 		}
 	}
 	for i, q := range f.Quotes {
-		switch word := hearsay.FindString(q.Quote); {
+		switch word := hearsay.FindString(q.assertion()); {
 		case word != "":
 			r.Weak = append(r.Weak, weakness{t.ID, i, fmt.Sprintf("it says %q", strings.ToLower(word))})
 		case q.Match < weakMatch:
 			r.Weak = append(r.Weak, weakness{t.ID, i, "it covers little of the query"})
-		case q.Match < weakShare*best && i > 0:
+		case q.Match < weakShare*best && i > 0 && !q.isExcerpt():
 			r.Weak = append(r.Weak, weakness{t.ID, i, "others fit better"})
 		case len(strong) > quotedDocs:
 			r.Weak = append(r.Weak, weakness{t.ID, i, "enough others fit as well"})
@@ -129,9 +126,23 @@ func gapIn(t task, f finding) gap {
 	return gap{t.ID, "only weak sources were found"}
 }
 
-func (r *review) compare(t task, a, b claim, quotes ...int) {
-	if kind, detail := conflict(a, b); kind != "" {
-		r.Contradictions = append(r.Contradictions, clash{t.ID, quotes, kind, detail})
+// checkStatement reports the quotes that dispute a statement, unless one that is at
+// least as close to it agrees.
+func (r *review) checkStatement(t task, stated claim, quotes []quote, claims map[int]claim) {
+	const otherDocumentCover = 0.7
+	cover := func(i int) float64 { return coverOf(stated.subject, claims[i].subject) }
+	agreement, stances := -1.0, map[int]stance{}
+	for i := range claims {
+		if stances[i] = stanceOn(stated, claims[i]); stances[i].agrees {
+			agreement = max(agreement, cover(i))
+		}
+	}
+	for _, i := range slices.Sorted(maps.Keys(claims)) {
+		// A document that is not the best may be about something else, so it must be closer.
+		near := docID(quotes[i].Doc) == docID(quotes[0].Doc) || cover(i) >= otherDocumentCover
+		if s := stances[i]; s.kind != "" && near && cover(i) > agreement {
+			r.Contradictions = append(r.Contradictions, clash{t.ID, []int{i}, s.kind, s.detail})
+		}
 	}
 }
 

@@ -3,19 +3,13 @@ package research
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
-const (
-	maxParts    = 6
-	maxCompared = 4
-	// maxVersusWords is the length past which "versus" is taken to be part of a statement.
-	maxVersusWords = 12
-)
+const maxParts = 6
 
 type decomposeArgs struct {
 	Query string `json:"query"`
@@ -150,48 +144,4 @@ func resolve(part, previous string) string {
 		return part[:at[0]] + strings.Join(words, " ") + part[at[1]:]
 	}
 	return part
-}
-
-const (
-	// aspect is what the things are compared in, when it comes after them.
-	aspect = `(?:(?:\s*[:,]\s*(?:` + whWords + `)\b|\s*:|\s+(?:in terms of|with respect to|regarding|on|for|by|in)\s)\s*(?P<after>.+?))?\W*$`
-	versus = `\s+(?:vs\.?|versus)\s+`
-)
-
-var (
-	comparisons = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)^(?:please\s+)?(?:compare|contrast|comparison of)\s+(?:and contrast\s+)?(?:(?P<before>.+?)\s+(?:of|between)\s+)?(?P<things>.+?(?:\s(?:and|with|to|against)\s|` + versus + `).+?)` + aspect),
-		regexp.MustCompile(`(?i)\bdifferences?\s+(?:in\s+(?P<before>.+?)\s+)?between\s+(?P<things>.+?\sand\s.+?)` + aspect),
-		regexp.MustCompile(`(?i)^how\s+(?:do|does|did)\s+(?:(?P<before>.+?)\s+of\s+)?(?P<things>.+?)\s+(?:compare|differ)(?:\s+(?:to|with|from)\s+(?P<other>.+?))?` + aspect),
-		regexp.MustCompile(`(?i)^(?:which|what|who)\s+(?P<before>.+?)[,:]\s*(?P<things>.+?\sor\s.+?)\W*$`),
-		regexp.MustCompile(`(?i)^(?:` + auxiliaries + `)\s+(?P<things>.+?)\s+(?P<before>(?:more|less|fewer)(?:\s+\S+)?|\w+er|worse)\s+than\s+(?P<other>\D.*?)` + aspect),
-		regexp.MustCompile(`(?i)^(?:(?P<before>.+?)(?:\s+of|:)\s+)?(?P<things>.+?` + versus + `.+?)` + aspect),
-	}
-	mayCompare = regexp.MustCompile(`(?i)compar|contrast|differ|\s(?:or|than|vs\.?|versus)\s`)
-	between    = regexp.MustCompile(`(?i),?\s+(?:and|or|with|to|against|vs\.?|versus)\s+|,\s+`)
-)
-
-// compared gives a query for each thing that a part compares.
-func compared(part string) (sides []string) {
-	if !asks(part) && (strings.HasSuffix(part, ".") || len(strings.Fields(part)) > maxVersusWords) || !mayCompare.MatchString(part) {
-		return nil
-	}
-	for _, pattern := range comparisons {
-		found := pattern.FindStringSubmatch(part)
-		if found == nil {
-			continue
-		}
-		group := func(name string) string {
-			if i := pattern.SubexpIndex(name); i >= 0 {
-				return found[i]
-			}
-			return ""
-		}
-		things := slices.DeleteFunc(append(between.Split(group("things"), maxCompared), group("other")), func(s string) bool { return s == "" })
-		for _, name := range things {
-			sides = append(sides, strings.Join(strings.Fields(name+" "+group("before")+" "+group("after")), " "))
-		}
-		return sides
-	}
-	return nil
 }

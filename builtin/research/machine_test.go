@@ -30,30 +30,30 @@ func aroundSearch(before func(pawl.Call) error) func(*pawl.Func) {
 }
 
 func TestTheSampleServesOnlyUntilSomethingIsIndexed(t *testing.T) {
-	d := newDesk(t)
-	if r := d.ask("When is glass collected?"); !r.Sample || !strings.Contains(r.Answer, "Tuesdays") {
+	f := newFixture(t)
+	if r := f.ask("When is glass collected?"); !r.Sample || !strings.Contains(r.Answer, "Tuesdays") {
 		t.Errorf("with no index: %+v", r)
 	}
-	d.index.Required = true
-	if run := d.run("glass"); run.Cause != "failed" || !strings.Contains(run.Error, "run `pawl index`") {
+	f.index.Required = true
+	if run := f.run("glass"); run.Cause != "failed" || !strings.Contains(run.Error, "run `pawl index`") {
 		t.Errorf("with a named index that is missing: %+v", run)
 	}
-	d.index.Required = false
-	d.add(`{"id": 123456789012345678901234567890, "title": "Otters hold paws", "text": ""}`)
-	if r := d.ask("When is glass collected?"); r.Sample || r.Status != "nothing" || r.Confidence != 0 {
+	f.index.Required = false
+	f.add(`{"id": 123456789012345678901234567890, "title": "Otters hold paws", "text": ""}`)
+	if r := f.ask("When is glass collected?"); r.Sample || r.Status != "nothing" || r.Confidence != 0 {
 		t.Errorf("with an index: %+v", r)
 	}
-	r := d.ask("Do otters hold paws?")
+	r := f.ask("Do otters hold paws?")
 	if p := r.Provenance[0]; string(p.Doc) != "123456789012345678901234567890" || string(r.Retrieved[0]) != string(p.Doc) || p.Quote != "Otters hold paws" {
 		t.Errorf("a title with a long numeric id: %+v", r)
 	}
 }
 
 func TestATitleThatLooksLikeTwoQuestionsIsFound(t *testing.T) {
-	d := newDesk(t)
-	d.add(`{"id": "a", "title": "Who pays? Who gains?", "text": "A study of tolls."}
+	f := newFixture(t)
+	f.add(`{"id": "a", "title": "Who pays? Who gains?", "text": "A study of tolls."}
 		{"id": "b", "title": "Pay", "text": "Everyone pays and pays, and nobody gains."}`)
-	if r := d.ask("Who pays? Who gains?"); string(r.Retrieved[0]) != `"a"` || r.Provenance[0].Quote != "A study of tolls." {
+	if r := f.ask("Who pays? Who gains?"); string(r.Retrieved[0]) != `"a"` || r.Provenance[0].Quote != "A study of tolls." {
 		t.Errorf("%+v", r)
 	}
 }
@@ -68,9 +68,9 @@ func TestASentenceCountsHoweverLongItsDocument(t *testing.T) {
 		for i := range 8 {
 			lines += line(i, "This note is on parking.")
 		}
-		d := newDesk(t)
-		d.add(lines)
-		if r := d.ask("What is the hotel allowance?"); r.Status != "conflict" || !strings.Contains(r.Answer, "150 euros per night") || len(r.Provenance) > 6 {
+		f := newFixture(t)
+		f.add(lines)
+		if r := f.ask("What is the hotel allowance?"); r.Status != "conflict" || !strings.Contains(r.Answer, "150 euros per night") || len(r.Provenance) > 6 {
 			t.Errorf("against %d: %+v", agreeing, r)
 		}
 	}
@@ -79,7 +79,7 @@ func TestASentenceCountsHoweverLongItsDocument(t *testing.T) {
 func TestSidesAreSearchedTogetherAndBeforeTheComparison(t *testing.T) {
 	var started sync.WaitGroup
 	started.Add(2)
-	d := newDesk(t, aroundSearch(func(call pawl.Call) error {
+	f := newFixture(t, aroundSearch(func(call pawl.Call) error {
 		if args := string(call.Args); !strings.Contains(args, `"task":"t3"`) {
 			started.Done()
 			started.Wait() // for ever, unless both are in flight
@@ -88,31 +88,31 @@ func TestSidesAreSearchedTogetherAndBeforeTheComparison(t *testing.T) {
 		}
 		return nil
 	}))
-	d.ask(comparison)
+	f.ask(comparison)
 }
 
 func TestASearchHasThreeAttemptsWithGrowingPauses(t *testing.T) {
 	for failures, want := range map[int]pawl.Status{2: pawl.Succeeded, 3: pawl.Failed} {
-		var d *desk
+		var f *fixture
 		var at []time.Time
-		d = newDesk(t, aroundSearch(func(pawl.Call) error {
-			if at = append(at, d.Now()); len(at) <= failures {
+		f = newFixture(t, aroundSearch(func(pawl.Call) error {
+			if at = append(at, f.Now()); len(at) <= failures {
 				return errors.New("busy")
 			}
 			return nil
 		}))
-		if run := d.run("glass collection"); run.Status != want || len(at) != 3 || at[2].Sub(at[1]) != 2*at[1].Sub(at[0]) || at[1].Equal(at[0]) {
+		if run := f.run("glass collection"); run.Status != want || len(at) != 3 || at[2].Sub(at[1]) != 2*at[1].Sub(at[0]) || at[1].Equal(at[0]) {
 			t.Errorf("after %d failures the run has %s, with attempts at %v", failures, run.Status, at)
 		}
 	}
 }
 
 func TestTheSameQueryGivesTheSameResult(t *testing.T) {
-	d := newDesk(t)
+	f := newFixture(t)
 	for _, query := range []string{comparison, "water", "How did the barrage affect the seals? Are dogs allowed on the ferry?"} {
-		first := d.ask(query)
+		first := f.ask(query)
 		for range 3 {
-			again := d.ask(query)
+			again := f.ask(query)
 			if again.TraceID == first.TraceID {
 				t.Error("two runs have one trace_id")
 			}
@@ -147,7 +147,7 @@ func TestAModelsDraftIsHeldToTheEvidence(t *testing.T) {
 		"a false answer that is put right": {comparison, []string{wrong, sound}, "write reflect write reflect done"},
 		"nothing to write from":            {"xqzzy", []string{sound}, "retrieve synthesize nothing"},
 	} {
-		run := newDesk(t).Start(example("machine-model.yaml"), map[string]any{"query": c.query}, c.script...)
+		run := newFixture(t).Start(example("machine-model.yaml"), map[string]any{"query": c.query}, c.script...)
 		if !strings.HasSuffix(strings.Join(run.Path, " "), c.path) {
 			t.Errorf("%s: %v %s %s", name, run.Path, run.Error, run.Result)
 		}

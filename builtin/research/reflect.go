@@ -53,8 +53,7 @@ type problem struct {
 }
 
 // reporting is what a draft may say of its sources without their saying it.
-var reporting = prose.NewSet(strings.Join(new(prose.Analyzer).Terms(
-	"yes according source document evidence say said state report conflict disagree differ agree one another other however whereas unsure unclear"), " "))
+var reporting = stems("yes according source document evidence say said state report conflict disagree differ agree one another other however whereas unsure unclear")
 
 // checker holds the evidence, read once.
 type checker struct {

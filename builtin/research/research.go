@@ -36,7 +36,7 @@ func Funcs(locate func() Index) []pawl.Func {
 	searcher := pawl.NewFunc("research.search", pawl.Read, func(ctx context.Context, call pawl.Call, args searchArgs) (map[string]finding, error) {
 		return search(ctx, locate(), call.Dir, args)
 	})
-	searcher.Description = "Search the indexed documents. It gives the best documents, and their sentences that best fit the query."
+	searcher.Description = "Search the indexed documents. It gives the best documents, and the parts of them that best fit the query."
 	reflector := pawl.NewFunc("research.reflect", pawl.Read, reflect)
 	reflector.Description = "Check a draft against the evidence: that each quote is verbatim, and that each sentence and number is supported."
 	reflector.Bind = []string{"evidence"}

@@ -50,6 +50,35 @@ func TestDecompose(t *testing.T) {
 	}
 }
 
+func TestOnlyAComparisonIsSplit(t *testing.T) {
+	for query, want := range map[string]int{
+		"How do I compare a date with today?":                     1,
+		"How do you compare oak to ash?":                          1,
+		"How do I show the difference between main and a branch?": 1,
+		"Which command prints the difference between A and B?":    1,
+		"How do I debug in VS Code?":                              1,
+		"VS Code settings":                                        1,
+		"Set up VS Code":                                          1,
+		"What is graft versus host disease?":                      1,
+		"Can I use more than one registry?":                       1,
+		"Can I upload a file larger than my quota?":               1,
+		"Is there a way other than the ferry?":                    1,
+		"Are tolls paid in cash rather than by card?":             1,
+		"What happens in a storm, or when the pier is shut?":      1,
+		"Who pays the tolls, fees or fines?":                      1,
+		"Compare two lists and print what differs":                1,
+		"What are the main differences between oak and ash?":      3,
+		"What's the difference between npm ci and npm install?":   3,
+		"Which should I plant, oak or ash?":                       3,
+		"Can you compare oak with ash?":                           3,
+		"VS Code vs Vim":                                          3,
+	} {
+		if got := planOf(t, query).Tasks; len(got) != want {
+			t.Errorf("%s gives %+v, want %d tasks", query, got, want)
+		}
+	}
+}
+
 func TestAmbiguities(t *testing.T) {
 	for query, want := range map[string]string{
 		"Why did they close the pier?": `"they" refers`, "pier": "alone", "Is oak timber safer?": "safer than what",
@@ -67,6 +96,18 @@ func TestCritiqueFindsContradictions(t *testing.T) {
 		{"Does tea help sleep?", "Tea helps sleep.", "Tea doesn't help sleep in adults.", byNegation},
 		{"Does tea help sleep?", "Tea helps sleep.", "Tea not only helps sleep.", ""},
 		{"Does tea help sleep?", "Tea helps sleep.", "Tea helps sleep, but coffee does not.", ""},
+		{"What is kelp farming?", "Kelp farming has many uses.", "In those days, kelp farming did not pay the rent.", ""},
+		{"What is kelp farming?", "Kelp farming is a trade.", "Kelp farming is not easy.", ""},
+		{"When is the pier open?", "The old pier is open on Mondays.", "The old pier is not open on Sundays.", ""},
+		{"Are dogs allowed aboard?", "Small dogs are allowed aboard.", "Large dogs are not allowed aboard.", ""},
+		{"Are dogs allowed aboard?", "Dogs are allowed aboard.", "If dogs are not allowed aboard, a sign says so.", ""},
+		{"Are dogs allowed aboard?", "Dogs are allowed aboard at all times.", "From May, dogs are not allowed aboard.", byNegation},
+		{"Are dogs allowed aboard?", "Dogs are allowed aboard.", "No dogs are allowed aboard.", byNegation},
+		{"Can guests park overnight?", "Guests can park overnight.", "Guests can't park overnight.", byNegation},
+		{"How do I open the gate?", "Open the gate.", "Do not open the gate when a train is due.", ""},
+		{"Is the pier safe?", "The pier is safe.", "The pier is not safe.", byNegation},
+		{"Which option sets the port?", "The port option is mandatory.", "The port option takes a number.", ""},
+		{"What does tea do?", "Green tea raises the pulse.", "Green tea lowers the appetite.", ""},
 		{"How does tea affect pulse?", "The Alpha trial found that tea raises the pulse.", "According to Beta, tea lowers the pulse.", byDirection},
 		{"How does tea affect pulse?", "Tea did not raise the pulse.", "Tea lowered the pulse.", ""},
 		{"How does tea affect pulse?", "More tea raises the pulse.", "Less tea lowers the pulse.", ""},
@@ -90,6 +131,40 @@ func TestCritiqueFindsContradictions(t *testing.T) {
 		}
 		if err != nil || got != c.want {
 			t.Errorf("%q and %q give %q, want %q: %v", c.a, c.b, got, c.want, err)
+		}
+	}
+}
+
+func TestAStatementIsDisputedOnlyOnWhatItAsserts(t *testing.T) {
+	for _, c := range []struct {
+		statement string
+		sources   []string
+		want      string
+	}{
+		{"Tolls reduce traffic.", []string{"Tolls increased traffic on the pier."}, byDirection},
+		{"Tolls reduce traffic.", []string{"Tolls did not reduce traffic."}, byNegation},
+		{"Tolls reduce traffic.", []string{"Tolls were not associated with traffic."}, byNegation},
+		{"Tolls do not affect traffic.", []string{"Tolls affect traffic."}, byNegation},
+		{"Tolls prevent jams.", []string{"Tolls cause jams."}, byDirection},
+		{"The pier toll is 4 crowns.", []string{"The pier toll is 9 crowns."}, byNumber},
+		{"Tolls reduce traffic.", []string{"Tolls reduced traffic and did not anger shops."}, ""},
+		{"Tolls reduce traffic.", []string{"Tolls raised revenue, and reduced traffic."}, ""},
+		{"Tolls reduce traffic.", []string{"We asked whether tolls increase traffic."}, ""},
+		{"Tolls reduce traffic.", []string{"The removal of tolls increased traffic."}, ""},
+		{"Tolls reduce traffic.", []string{"Tolls reduced traffic.", "Tolls increased traffic on the bypass."}, ""},
+		{"Tolls do not affect traffic.", []string{"Tolls had little effect on traffic."}, ""},
+	} {
+		var found finding
+		for _, source := range c.sources {
+			found.Quotes = append(found.Quotes, quote{Doc: "a", Quote: source, Match: 1})
+		}
+		r, err := critique(pawl.Call{}, critiqueArgs{[]task{{ID: "t", Query: c.statement, Kind: statement}}, map[string]finding{"t": found}})
+		got := ""
+		for _, clash := range r.Contradictions {
+			got += clash.Kind
+		}
+		if err != nil || got != c.want {
+			t.Errorf("%q and %q give %q, want %q: %v", c.statement, c.sources, got, c.want, err)
 		}
 	}
 }

@@ -69,10 +69,10 @@ func scifactAnswers(t *testing.T) (claims []claim, answers []result) {
 		}
 		return all, answers
 	}
-	d := newDesk(t)
-	indexInto(t, d.index.Path, scifactCorpus(t))
+	f := newFixture(t)
+	indexInto(t, f.index.Path, scifactCorpus(t))
 	for i := 0; i < len(all); i += 8 {
-		claims, answers = append(claims, all[i]), append(answers, d.ask(all[i].Claim))
+		claims, answers = append(claims, all[i]), append(answers, f.ask(all[i].Claim))
 	}
 	return claims, answers
 }

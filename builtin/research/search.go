@@ -13,7 +13,6 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/search/index"
-	"github.com/pawl/pawl/internal/search/prose"
 )
 
 const (
@@ -21,10 +20,9 @@ const (
 	// Length lowers a score, so any other is too if its sentence matches as well.
 	quotedDocs  = 4
 	quotedShare = 0.55
-	maxMissing  = 10
-	// A term that a sentence lacks still counts this much in its title, or near it.
-	inTitle   = 0.8
-	inPassage = 0.3
+	// bestDocQuotes is how many sentences the best document may give. Any other gives one.
+	bestDocQuotes = 3
+	maxMissing    = 10
 )
 
 type searchArgs struct {
@@ -38,7 +36,7 @@ type searchArgs struct {
 // finding is what one search found.
 type finding struct {
 	Docs   []any   `json:"docs" jsonschema:"The ids of documents, best first."`
-	Quotes []quote `json:"quotes" jsonschema:"Verbatim sentences, those of the best document first."`
+	Quotes []quote `json:"quotes" jsonschema:"Verbatim parts of the documents, best first."`
 	// Lead is by what share the best document's score is ahead of the next.
 	Lead    float64  `json:"lead"`
 	Missing []string `json:"missing" jsonschema:"Words of the query that no document has."`
@@ -53,11 +51,26 @@ type quote struct {
 	Offset int `json:"offset"`
 	// Match is the share of the query that it covers, with rare words weighing more.
 	Match float64 `json:"match"`
+	// Heading is that of the section that an excerpt comes from.
+	Heading string `json:"heading,omitempty"`
+	// Sentence is the one in an excerpt that best fits the query. It is empty if the quote
+	// is a sentence alone.
+	Sentence string `json:"sentence,omitempty"`
+}
+
+func (q quote) isExcerpt() bool { return q.Sentence != "" }
+
+// assertion is the part of a quote that the critic judges.
+func (q quote) assertion() string { return cmp.Or(q.Sentence, q.Quote) }
+
+// contains reports whether all of another quote is within q.
+func (q quote) contains(other quote) bool {
+	return docID(q.Doc) == docID(other.Doc) && q.Offset <= other.Offset && other.Offset+len(other.Quote) <= q.Offset+len(q.Quote)
 }
 
 var (
 	// framing is the words that make a question, and that no answer need repeat.
-	framing     = regexp.MustCompile(`(?i)\bhow\s+(?:long|often|far|old|big|high|tall)\b|^(?:please\s+)?(?:` + requests + `)\s|\b(?:vs|versus|say about)\b`)
+	framing     = regexp.MustCompile(`(?i)\b(?:ways? to|possible to|(?:want|need|like) to)\b|\bhow\s+(?:long|often|far|old|big|high|tall)\b|^(?:please\s+)?(?:` + requests + `)\s|\b(?:vs|versus|say about)\b`)
 	wantsNumber = regexp.MustCompile(`(?i)\bhow\s+(?:much|many|long|often|far|old|big|high|tall)\b|\bwhen\b|\b(?:cost|price|year)s?\b`)
 )
 
@@ -80,13 +93,28 @@ func search(ctx context.Context, where Index, dir string, args searchArgs) (map[
 	if asks(args.Query) {
 		query.Omit = strings.Join(framing.FindAllString(args.Query, -1), " ")
 	}
+	if asksHow.MatchString(args.Query) {
+		query.Context += " " + otherWordsFor(args.Query)
+	}
 	results, err := x.Search(ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	f := describe(results, wantsNumber.MatchString(args.Query))
+	if len(f.Quotes) > 0 && !f.Named && needsExcerpts(args.Query, f.Quotes[0]) {
+		// The tasks of one query share an answer. A whole that is too long has no tasks.
+		whole, _ := decompose(pawl.Call{}, decomposeArgs{args.Whole})
+		f.Quotes = merge(excerpts(results, allExcerptsChars/max(len(whole.Tasks), 1)), f.Quotes)
+	}
 	f.Sample = sample
 	return map[string]finding{cmp.Or(args.Task, args.Query): f}, nil
+}
+
+// merge adds to some excerpts the sentences that none of them has, for the critic to compare.
+func merge(excerpts, sentences []quote) []quote {
+	return append(excerpts, slices.DeleteFunc(sentences, func(s quote) bool {
+		return slices.ContainsFunc(excerpts, func(q quote) bool { return q.contains(s) })
+	})...)
 }
 
 func openSample(ctx context.Context, dir, folder string) (*index.Index, error) {
@@ -130,7 +158,11 @@ func describe(results index.Results, wantsNumber bool) finding {
 	var best candidate
 	for i, hit := range results.Hits[:min(len(results.Hits), maxRetrieved)] {
 		f.Docs = append(f.Docs, hit.Doc)
-		share, picked := hit.Score/results.Hits[0].Score, p.pick(hit, i == 0)
+		most := 1
+		if i == 0 {
+			most = bestDocQuotes
+		}
+		share, picked := hit.Score/results.Hits[0].Score, p.pick(hit, most)
 		switch i {
 		case 0:
 			f.Named, best = hit.Named, picked[0]
@@ -144,91 +176,4 @@ func describe(results index.Results, wantsNumber bool) finding {
 		}
 	}
 	return f
-}
-
-// picker chooses the sentences to quote.
-type picker struct {
-	analyzer    prose.Analyzer
-	terms       []index.Term
-	wantsNumber bool
-}
-
-// candidate is a sentence, with how well it answers, and how much of the query it
-// holds by itself.
-type candidate struct {
-	quote
-	merit, own float64
-}
-
-func (c candidate) rivals(best candidate) bool {
-	return c.own > 0 && c.Match >= weakMatch && (c.Match >= best.Match || c.own >= best.own && best.own > 0)
-}
-
-// pick gives the sentence that best answers. With two, it adds the one that holds
-// the most of the query by itself, if that is nearly as good.
-func (p *picker) pick(hit *index.Hit, two bool) []candidate {
-	title := p.termSet(hit.Title)
-	var all []candidate
-	for _, passage := range hit.Passages {
-		near := p.termSet(passage.Text)
-		for s := range prose.Sentences(passage.Text) {
-			c := p.judge(p.termSet(s.Text), title, near)
-			c.Doc, c.Quote, c.Offset = hit.Doc, s.Text, passage.Offset+s.Offset
-			if s.Heading || s.Text == hit.Title || strings.HasSuffix(s.Text, "?") || prose.Plain(s.Text) == "" {
-				c.merit, c.own = c.merit-1, 0 // it says nothing
-			} else if p.wantsNumber && c.own > 0 && len(quantities(&p.analyzer, s.Text)) > 0 {
-				c.merit += 0.15
-			}
-			all = append(all, c)
-		}
-	}
-	if len(all) == 0 {
-		all = append(all, p.judge(title, title, nil))
-		all[0].Doc, all[0].Quote, all[0].Offset = hit.Doc, hit.Title, -1
-	}
-	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(b.merit, a.merit) })
-	picked := []candidate{all[0]}
-	if two && len(all) > 1 {
-		second := slices.MaxFunc(all[1:], func(a, b candidate) int { return cmp.Compare(a.own, b.own) })
-		if second.own > 0 && second.own >= 0.9*all[0].own && second.Match >= 0.9*all[0].Match {
-			picked = append(picked, second)
-		}
-	}
-	if hit.Named {
-		picked[0].Match = 1
-	}
-	return picked
-}
-
-func (p *picker) termSet(text string) prose.Set {
-	set := prose.Set{}
-	for word := range p.analyzer.Words(text) {
-		set[word.Term] = true
-	}
-	return set
-}
-
-func (p *picker) judge(sentence, title, near prose.Set) (c candidate) {
-	var total, covered, context float64
-	for _, t := range p.terms {
-		if t.Context {
-			if sentence[t.Term] {
-				context = 0.1
-			}
-			continue
-		}
-		switch total += t.Weight; {
-		case sentence[t.Term]:
-			covered, c.own = covered+t.Weight, c.own+t.Weight
-		case title[t.Term]:
-			covered += inTitle * t.Weight
-		case near[t.Term]:
-			covered += inPassage * t.Weight
-		}
-	}
-	if total > 0 {
-		c.Match, c.own = round(covered/total), c.own/total
-	}
-	c.merit = c.Match + context
-	return c
 }

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/data/text"
 )
 
 const (
+	maxAnswerChars = 1500
 	// sureConfidence is that under which an answer says that it is unsure.
 	sureConfidence = 0.5
 	// faintConfidence is that under which it says that its quotes don't answer.
@@ -38,6 +40,10 @@ type answer struct {
 	Ambiguities    []string        `json:"ambiguities"`
 	Sample         bool            `json:"sample"`
 	TraceID        string          `json:"trace_id"`
+
+	// essential has the quotes that are kept however long the answer: each task's first,
+	// and those that conflict.
+	essential []quote
 }
 
 type contradiction struct {
@@ -89,7 +95,7 @@ func synthesize(call pawl.Call, args synthesizeArgs) (answer, error) {
 	default:
 		a.Status = "answered"
 	}
-	a.Answer = a.words()
+	a.shorten()
 	return a, nil
 }
 
@@ -110,8 +116,9 @@ func (a *answer) cite(t task, f finding, r *review) float64 {
 	if len(kept) == 0 {
 		return 0
 	}
+	a.essential = append(a.essential, kept[0])
 	for _, q := range kept {
-		if !slices.ContainsFunc(a.Provenance, func(p quote) bool { return docID(p.Doc) == docID(q.Doc) && p.Offset == q.Offset }) {
+		if !slices.ContainsFunc(a.Provenance, func(p quote) bool { return p.contains(q) }) {
 			a.Provenance = append(a.Provenance, q)
 		}
 	}
@@ -129,7 +136,7 @@ func (a *answer) report(c clash, quotes []quote) error {
 		if i < 0 || i >= len(quotes) {
 			return fmt.Errorf("the review refers to quote %d of %s, which was not found; give both from the same run", i, c.Task)
 		}
-		found.Docs = append(found.Docs, quotes[i].Doc)
+		found.Docs, a.essential = append(found.Docs, quotes[i].Doc), append(a.essential, quotes[i])
 	}
 	if !slices.ContainsFunc(a.Contradictions, func(old contradiction) bool { return old.Kind == c.Kind && sources(old.Docs) == sources(found.Docs) }) {
 		a.Contradictions = append(a.Contradictions, found)
@@ -169,6 +176,35 @@ func sources(docs []any) string {
 	return strings.Join(names, " and ")
 }
 
+// shorten writes the answer within maxAnswerChars. It drops quotes from the last, and then
+// cuts excerpts down to their best sentences. What is left may still be too long.
+func (a *answer) shorten() {
+	fits := func() bool {
+		a.Answer = a.words()
+		return utf8.RuneCountInString(a.Answer) <= maxAnswerChars
+	}
+	for i := len(a.Provenance) - 1; i >= 0 && !fits(); i-- {
+		if !slices.ContainsFunc(a.essential, a.Provenance[i].contains) {
+			a.Provenance = slices.Delete(a.Provenance, i, i+1)
+		}
+	}
+	for i := len(a.Provenance) - 1; !fits() && i >= 0; i-- {
+		q := &a.Provenance[i]
+		if at := strings.Index(q.Quote, q.Sentence); q.isExcerpt() && at >= 0 {
+			q.Quote, q.Offset, q.Sentence = q.Sentence, q.Offset+at, ""
+		}
+	}
+}
+
+// line gives a quote as an answer shows it.
+func (q quote) line() string {
+	line := fmt.Sprintf("“%s” [%s]", q.Quote, docID(q.Doc))
+	if q.Heading != "" {
+		return q.Heading + ": " + line
+	}
+	return line
+}
+
 // words writes the answer, which claims nothing but what it quotes.
 func (a *answer) words() string {
 	var lines []string
@@ -181,7 +217,7 @@ func (a *answer) words() string {
 		say("This answer is unsure. These are the nearest passages.")
 	}
 	for _, q := range a.Provenance {
-		say("“%s” [%s]", q.Quote, docID(q.Doc))
+		lines = append(lines, q.line())
 	}
 	for _, c := range a.Contradictions {
 		if c.Between == "query" {

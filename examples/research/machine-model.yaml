@@ -19,7 +19,8 @@ let:
   nothing_to_critique: data.found.all(task, size(data.found[task].quotes) == 0)
   nothing_to_write_from: size(data.answer.provenance) == 0
   evidence: >-
-    data.found.map(task, data.found[task].quotes).flatten().map(q, {'doc': q.doc, 'text': q.quote}).distinct()
+    data.found.map(task, data.found[task].quotes).flatten()
+      .map(q, [q.?heading.orValue(''), q.quote].map(text, text != '', {'doc': q.doc, 'text': text})).flatten().distinct()
 
 tools:
   decompose: {func: research.decompose}

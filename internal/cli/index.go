@@ -23,7 +23,7 @@ func (a *application) locateIndex() research.Index {
 
 func (a *application) indexCommand() *cobra.Command {
 	var subject string
-	cmd := a.command("index PATH...", "Index Markdown, text, HTML and JSON Lines for the research tools", nil)
+	cmd := a.command("index PATH...", "Index text, web pages, PDFs, Word files and JSON Lines for the research tools", nil)
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return errors.New("expected `pawl index PATH...`; name the files or folders to index")
@@ -83,7 +83,7 @@ func (a *application) updateIndex(ctx context.Context, request index.Request) er
 		}{path, summary, skipped, listed})
 	}
 	if summary.Found()+summary.Removed == 0 {
-		return errors.New("no document was found, so the index is as it was; it reads .md, .txt, .html and .jsonl files")
+		return errors.New("no document was found, so the index is as it was; a file must be " + index.Extensions)
 	} else if !a.json {
 		a.out.linef("%d added, %d updated, %d unchanged, %d removed, %d skipped", summary.Added, summary.Updated, summary.Unchanged, summary.Removed, skipped)
 		a.out.linef("%s holds %s", path, text.Count(summary.Documents, "document"))

@@ -1,5 +1,6 @@
-// Package search holds the index of a team's documents (index), and the splitting of
-// text into words and sentences that it rests on (prose).
+// Package search holds the index of a team's documents (index), the readers that get
+// text out of web pages, PDFs and Word files (extract), and the splitting of text into
+// blocks, sentences and words (prose).
 //
 // These packages know nothing of runs. They may import data and backend.
 package search

@@ -1,7 +1,7 @@
 // Package index keeps a person's documents in a SQLite file, and searches them.
 //
-// A document is stored as passages, each an unchanged part of its text. FTS5 holds
-// their terms and picks candidates, which [Index.Search] then ranks. An update is one
+// A document is stored as passages, each an unchanged part of one section of its text.
+// FTS5 holds their terms and picks candidates, which [Index.Search] then ranks. An update is one
 // transaction, so a reader sees the index as it was before or after, never between.
 package index
 

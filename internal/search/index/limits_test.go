@@ -12,12 +12,12 @@ import (
 
 // indexed adds one file to a new index, and searches it.
 func indexed(t *testing.T, name, content, query string) (r Results, said string) {
-	s := newShelf(t, name, content, "other.txt", "Something else.")
-	_, err := s.Update(t.Context(), Request{Dir: s.dir, Paths: []string{"."}, Skipped: func(skip Skip) {
+	f := newFixture(t, name, content, "other.txt", "Something else.")
+	_, err := f.Update(t.Context(), Request{Dir: f.dir, Paths: []string{"."}, Skipped: func(skip Skip) {
 		said += fmt.Sprintf("line %d: %s; ", skip.Line, skip.Reason)
 	}})
 	must.NoError(t, err)
-	r, err = s.Search(t.Context(), Query{Text: query})
+	r, err = f.Search(t.Context(), Query{Text: query})
 	must.NoError(t, err)
 	return r, said + fmt.Sprintf("%d found", len(r.Hits))
 }

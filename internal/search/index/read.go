@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,12 +18,16 @@ import (
 
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/search/extract"
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 const (
-	maxDocumentBytes = 16 << 20
-	maxIDBytes       = 1024
-	maxTitleChars    = 500
+	maxDocumentBytes = extract.MaxTextBytes
+	// maxBinaryBytes bounds a PDF or a Word file, which may be mostly pictures.
+	maxBinaryBytes = 128 << 20
+	maxIDBytes     = 1024
+	maxTitleChars  = 500
 )
 
 // document is one file, or one line of JSON Lines.
@@ -41,13 +46,19 @@ const (
 	unsupported kind = iota
 	plainText
 	markdown
+	restructuredText
 	webPage
+	pdfFile
+	wordFile
 	jsonLines
 )
 
+// Extensions names the kinds of file that are indexed, for messages.
+const Extensions = ".md, .mdx, .rst, .txt, .html, .pdf, .docx or .jsonl"
+
 var kinds = map[string]kind{
-	".txt": plainText, ".text": plainText, ".md": markdown, ".markdown": markdown,
-	".html": webPage, ".htm": webPage, ".xhtml": webPage, ".jsonl": jsonLines, ".ndjson": jsonLines,
+	".txt": plainText, ".text": plainText, ".md": markdown, ".markdown": markdown, ".mdx": markdown, ".rst": restructuredText,
+	".html": webPage, ".htm": webPage, ".xhtml": webPage, ".pdf": pdfFile, ".docx": wordFile, ".jsonl": jsonLines, ".ndjson": jsonLines,
 }
 
 func kindOf(name string) (k kind, stem string, zipped bool) {
@@ -85,7 +96,7 @@ func (u unreadable) cause() string {
 
 // read yields each document of a file, or why there is none in its place. An error
 // with line 0 is about the whole file.
-func read(f file, yield func(document, error) bool) {
+func read(ctx context.Context, f file, yield func(document, error) bool) {
 	k, stem, zipped := kindOf(f.name)
 	opened, err := os.Open(f.source)
 	if err != nil {
@@ -100,43 +111,83 @@ func read(f file, yield func(document, error) bool) {
 			return
 		}
 	}
-	if r = text.Reader(r); k == jsonLines {
-		readLines(text.LineFeeds(r), yield)
+	if k == jsonLines {
+		readLines(text.LineFeeds(text.Reader(r)), yield)
 		return
 	}
-	d := document{id: f.name}
-	if d.text, err = readText(r); err == nil {
-		switch k {
-		case webPage:
-			d.title, d.text = fromHTML(d.text)
-		case markdown:
-			d.title, d.start = markdownTitle(d.text), len(frontMatter.FindString(d.text))
-		}
-		if d.title = text.Clip(cmp.Or(d.title, stem), maxTitleChars); strings.TrimSpace(d.text[d.start:]) == "" {
-			err = errors.New("it has no text")
-		}
+	content, err := readContent(ctx, k, r)
+	d := document{id: f.name, title: content.Title, text: content.Text}
+	switch k {
+	case markdown:
+		d.title, d.start = markdownTitle(d.text), len(frontMatter.FindString(d.text))
+	case restructuredText:
+		d.title = firstHeading(d.text)
+	}
+	d.title = text.Clip(cmp.Or(d.title, stem), maxTitleChars)
+	if err == nil && strings.TrimSpace(d.text[d.start:]) == "" {
+		err = errors.New("it has no text")
 	}
 	yield(d, err)
 }
 
-var (
-	errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB; split it", maxDocumentBytes>>20)
-	lineEnds    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-)
+func readContent(ctx context.Context, k kind, r io.Reader) (content extract.Document, err error) {
+	if k != pdfFile && k != wordFile {
+		content.Text, err = readText(k, r)
+		if err == nil && k == webPage {
+			return extract.HTML(content.Text)
+		}
+		return content, err
+	}
+	data, err := readAtMost(r, maxBinaryBytes)
+	if err != nil {
+		return content, err
+	} else if k == wordFile {
+		return extract.Word(data)
+	}
+	content, err = extract.PDF(ctx, data)
+	if errors.Is(err, extract.ErrNotRead) {
+		err = unreadable{err}
+	}
+	return content, err
+}
 
-func readText(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxDocumentBytes+1))
+func readAtMost(r io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if err != nil {
+		return nil, unreadable{err}
+	} else if len(data) > limit {
+		return nil, extract.TooLarge(limit)
+	}
+	return data, nil
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func readText(k kind, r io.Reader) (string, error) {
+	data, err := readAtMost(text.Reader(r), maxDocumentBytes)
+	if err == nil && k == webPage {
+		data, err = extract.DecodePage(data)
+	}
 	switch {
 	case err != nil:
-		return "", unreadable{err}
-	case len(data) > maxDocumentBytes:
-		return "", errTooLarge
+		return "", err
 	case bytes.IndexByte(data, 0) >= 0:
 		return "", errors.New("it is binary, or UTF-16 with no byte order mark")
+	case !utf8.Valid(data) && k == webPage:
+		return "", errors.New("it is not UTF-8, and declares no other encoding that is known; save it as UTF-8")
 	case !utf8.Valid(data):
 		return "", errors.New("it is not UTF-8; save it as that")
 	}
 	return lineEnds.Replace(string(data)), nil
+}
+
+func firstHeading(source string) string {
+	for block := range prose.Blocks(source) {
+		if block.Kind == prose.Heading {
+			return block.Title
+		}
+	}
+	return ""
 }
 
 // frontMatter starts with a key, unlike the text between two rules.
@@ -196,7 +247,7 @@ func readLines(r io.Reader, yield func(document, error) bool) {
 
 func parseLine(line []byte) (d document, err error) {
 	if len(line) > maxDocumentBytes {
-		return d, errTooLarge
+		return d, extract.TooLarge(maxDocumentBytes)
 	}
 	v, err := value.Parse(line)
 	if err != nil {

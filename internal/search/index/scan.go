@@ -22,7 +22,12 @@ type item struct {
 	analysis *analysis
 }
 
+// digest identifies a document's title and text.
 type digest [16]byte
+
+// stored gives the digest as the index holds it, followed by the version of the analysis.
+// The first version has no such byte.
+func (d digest) stored() []byte { return append(d[:], analysisVersion) }
 
 func digestOf(d document) digest {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%t %d %d %s%s", d.numeric, d.start, len(d.title), d.title, d.text))
@@ -74,7 +79,7 @@ func (s *scanner) visit(f file, skip error) bool {
 		return s.add(item{file: f, problem: skip})
 	} else if !s.visited[f.source] {
 		s.visited[f.source] = true
-		read(f, func(d document, problem error) bool {
+		read(s.ctx, f, func(d document, problem error) bool {
 			it := item{file: f, document: d, problem: problem}
 			if it.digest = digestOf(d); problem == nil && !s.indexed[it.digest] {
 				it.analysis = analyze(&s.analyzer, d)

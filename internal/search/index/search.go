@@ -18,7 +18,7 @@ const (
 	maxTerms = 64
 	// FTS5 picks this many documents for ranking, with up to hitPassages of each.
 	candidates  = 30
-	hitPassages = 3
+	hitPassages = 8
 	// maxNamed bounds the documents that share a title and come first for it.
 	maxNamed = 5
 )
@@ -65,8 +65,10 @@ type Passage struct {
 	// Offset is where it starts, in bytes.
 	Offset int
 	Text   string
-
-	score float64
+	// Headings has the terms of the document's title, and of the headings that the passage is under.
+	Headings prose.Set
+	// Score is comparable only within one search.
+	Score float64
 }
 
 // Results is what a search found, best first, and the terms that it looked for.
@@ -213,14 +215,14 @@ func (s *search) rank(ctx context.Context, r *ranker) error {
 				hit.Doc = json.Number(id)
 			}
 		}
-		p.score = r.score(titleTerms, bodyTerms)
-		hit.Score, hit.Passages = max(hit.Score, p.score), append(hit.Passages, p)
+		p.Score, p.Headings = r.score(titleTerms, bodyTerms), prose.NewSet(titleTerms)
+		hit.Score, hit.Passages = max(hit.Score, p.Score), append(hit.Passages, p)
 		return true
 	})
 	best := 0.0
 	for _, hit := range s.Hits {
 		best = max(best, hit.Score)
-		slices.SortStableFunc(hit.Passages, func(a, b Passage) int { return cmp.Compare(b.score, a.score) })
+		slices.SortStableFunc(hit.Passages, func(a, b Passage) int { return cmp.Compare(b.Score, a.Score) })
 	}
 	for _, hit := range s.Hits {
 		if hit.Named {

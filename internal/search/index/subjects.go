@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 // subjectPaths has each path that was given with a subject. It is made on first use.
@@ -85,14 +88,18 @@ func (u *update) followMoves(ctx context.Context, stale []int64) error {
 	return nil
 }
 
-// textDigest leaves out the title, which may be the file's name, unless that is all.
+// textDigest leaves out the title, which may be the file's name, unless that is all. It
+// also leaves out spaces and the marks of lists, which depend on where passages were cut.
 func (u *update) textDigest(ctx context.Context, key int64) (digest, error) {
-	var text []byte
+	var text string
 	query := fmt.Sprintf(`
-		SELECT coalesce(nullif(group_concat(p.text, '' ORDER BY p.key), ''), d.title)
+		SELECT coalesce(nullif(group_concat(p.text, char(10, 10) ORDER BY p.key), ''), d.title)
 		FROM documents d JOIN passages p ON p.key BETWEEN d.key << %[1]d AND ((d.key + 1) << %[1]d) - 1
 		WHERE d.key = ?`, passageBits)
 	err := u.row(ctx, query, []any{key}, &text)
-	sum := sha256.Sum256(text)
-	return digest(sum[:]), err
+	sum := sha256.New()
+	for s := range prose.Sentences(text) {
+		sum.Write([]byte(strings.Join(strings.Fields(s.Text), "")))
+	}
+	return digest(sum.Sum(nil)), err
 }

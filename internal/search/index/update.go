@@ -211,11 +211,12 @@ func (u *update) put(ctx context.Context, d item) error {
 		u.Added, u.ids[hash(d.id)] = u.Added+1, true
 		key, err = u.write(ctx, 0, d)
 		u.written = append(u.written, key)
-	case !bytes.Equal(stored, d.digest[:]):
+	case !bytes.HasPrefix(stored, d.digest[:]):
 		u.Updated, u.written = u.Updated+1, append(u.written, key)
-		if err = u.remove(ctx, key); err == nil {
-			_, err = u.write(ctx, key, d)
-		}
+		err = u.rewrite(ctx, key, d)
+	case !bytes.Equal(stored, d.digest.stored()): // The text is the same, and its analysis is out of date.
+		u.Unchanged++
+		err = u.rewrite(ctx, key, d)
 	case source != d.source:
 		_, err = u.exec(ctx, `UPDATE documents SET source = ? WHERE key = ?`, d.source, key)
 		fallthrough

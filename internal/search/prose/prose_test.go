@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,42 @@ func TestSentences(t *testing.T) {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
 	}
+}
+
+func TestBlocks(t *testing.T) {
+	for text, want := range map[string]string{
+		"# A {#a}\nText\nwraps.\n```sh\n# not a heading\n\nrun\n```\n### B ##":        "heading 1 A, paragraph, code, heading 3 B",
+		"====\nTop\n====\n\nSub\n~~~~\n\nRun::\n\n  # one\n\n  two\n\nNext\n~~~~":     "heading 1 Top, heading 2 Sub, paragraph, code, heading 2 Next",
+		".. _a:\n\n.. py:data:: PORT\n\n    Text.\n\n    .. code:: sh\n\n        x\n": "markup, heading 100 PORT, paragraph, code",
+		"import A from './a'\n\n<Tabs>\n:::tip\nText.\n:::\n\n---":                    "markup, markup, markup, paragraph, markup, markup",
+		"Run this\n~~~\nx\n~~~\n\nOr this:\n\n    x\n\n- Item\n\n    goes on.":        "paragraph, code, paragraph, code, paragraph, paragraph",
+		"Notice\n\n    The pier is shut.":                                             "paragraph, paragraph",
+		"```\nnever closed\n\n# x":                                                    "code",
+	} {
+		var got []string
+		for b := range Blocks(text) {
+			got = append(got, []string{"paragraph", fmt.Sprint("heading ", b.Level, " ", b.Title), "code", "markup"}[b.Kind])
+		}
+		if strings.Join(got, ", ") != want {
+			t.Errorf("%q gives %q, want %s", text, got, want)
+		}
+	}
+}
+
+func TestBlocksHoldAllOfTheText(t *testing.T) {
+	piece := rapid.SampledFrom([]string{"\n", "\n\n", "\r\n", "    ", "# ", "```", "~~~~", "===", "::", ".. code::", ".. data:: ", "word", "<a>"})
+	rapid.Check(t, func(t *rapid.T) {
+		text, end := strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), ""), 0
+		for b := range Blocks(text) {
+			if !isBlank(text[end:b.Offset]) || !strings.HasPrefix(text[b.Offset:], b.Text) || !strings.Contains(b.Text, b.Title) {
+				t.Fatalf("%+v after %d", b, end)
+			}
+			end = b.Offset + len(b.Text)
+		}
+		if !isBlank(text[end:]) {
+			t.Fatalf("%q is left over", text[end:])
+		}
+	})
 }
 
 func TestSentencesAreBoundedPartsOfTheText(t *testing.T) {

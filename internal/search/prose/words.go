@@ -1,9 +1,10 @@
-// Package prose cuts text into sentences and search terms. An index stores what it
-// gives, so a change to either needs a new index format.
+// Package prose cuts text into blocks, sentences and search terms. An index stores what
+// it gives, so a change to any of them needs a new version of the index's analysis.
 package prose
 
 import (
 	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -64,6 +65,31 @@ func (a *Analyzer) Terms(text string) (terms []string) {
 	}
 	return terms
 }
+
+// TermsWithParts gives the terms by which text can be found. They are those of its words,
+// and of the parts of a name such as maxRetryCount.
+func (a *Analyzer) TermsWithParts(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for word := range a.Words(text) {
+			if !yield(word.Term) {
+				return
+			}
+			if word.Text[0] < 'a' || word.Text[0] > 'z' || !strings.ContainsFunc(word.Text, unicode.IsUpper) || !camelCase.MatchString(word.Text) {
+				continue
+			}
+			for _, part := range camelPart.FindAllString(word.Text, -1) {
+				if term := a.term(part, letter); term != "" && !yield(term) {
+					return
+				}
+			}
+		}
+	}
+}
+
+var (
+	camelCase = regexp.MustCompile(`^[a-z]{2,}(?:[A-Z][a-z]+)+$`)
+	camelPart = regexp.MustCompile(`[A-Z]?[a-z]+`)
+)
 
 func (a *Analyzer) pairs(run string, yield func(Word) bool) bool {
 	chars := []rune(norm.NFKC.String(run))

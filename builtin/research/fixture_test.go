@@ -15,35 +15,35 @@ import (
 
 func example(name string) string { return filepath.Join(testenv.Root(), "examples", "research", name) }
 
-// desk runs the example on an index of its own, which is empty at first.
-type desk struct {
+// fixture runs the example on an index of its own, which is empty at first.
+type fixture struct {
 	*pawltest.Harness
 	t       testing.TB
 	index   research.Index
 	machine *pawl.Machine
 }
 
-// newDesk lets a test alter the tools.
-func newDesk(t testing.TB, alter ...func(*pawl.Func)) *desk {
-	d := &desk{t: t, index: research.Index{Path: filepath.Join(t.TempDir(), "index")}}
-	funcs := research.Funcs(func() research.Index { return d.index })
+// newFixture lets a test alter the tools.
+func newFixture(t testing.TB, alter ...func(*pawl.Func)) *fixture {
+	f := &fixture{t: t, index: research.Index{Path: filepath.Join(t.TempDir(), "index")}}
+	funcs := research.Funcs(func() research.Index { return f.index })
 	for i := range funcs {
 		for _, change := range alter {
 			change(&funcs[i])
 		}
 	}
-	d.Harness = pawltest.New(t, funcs...)
+	f.Harness = pawltest.New(t, funcs...)
 	var err error
-	d.machine, err = d.Load(example("machine.yaml"))
+	f.machine, err = f.Load(example("machine.yaml"))
 	must.NoError(t, err)
-	return d
+	return f
 }
 
 // add indexes lines of JSON.
-func (d *desk) add(lines string) {
-	name := filepath.Join(d.t.TempDir(), "docs.jsonl")
-	must.NoError(d.t, os.WriteFile(name, []byte(lines), 0o600))
-	indexInto(d.t, d.index.Path, name)
+func (f *fixture) add(lines string) {
+	name := filepath.Join(f.t.TempDir(), "docs.jsonl")
+	must.NoError(f.t, os.WriteFile(name, []byte(lines), 0o600))
+	indexInto(f.t, f.index.Path, name)
 }
 
 type result struct {
@@ -61,19 +61,19 @@ type result struct {
 	TraceID           string `json:"trace_id"`
 }
 
-func (d *desk) run(query string) *pawl.Run {
-	d.t.Helper()
-	run, err := d.Run(d.t.Context(), d.machine, pawl.Options{Input: map[string]any{"query": query}})
-	must.NoError(d.t, err)
+func (f *fixture) run(query string) *pawl.Run {
+	f.t.Helper()
+	run, err := f.Run(f.t.Context(), f.machine, pawl.Options{Input: map[string]any{"query": query}})
+	must.NoError(f.t, err)
 	return run
 }
 
-func (d *desk) ask(query string) (r result) {
-	d.t.Helper()
-	run := d.run(query)
+func (f *fixture) ask(query string) (r result) {
+	f.t.Helper()
+	run := f.run(query)
 	if run.Status != pawl.Succeeded {
-		d.t.Fatalf("%q: %+v", query, run)
+		f.t.Fatalf("%q: %+v", query, run)
 	}
-	must.NoError(d.t, json.Unmarshal(run.Result, &r))
+	must.NoError(f.t, json.Unmarshal(run.Result, &r))
 	return r
 }

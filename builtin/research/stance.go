@@ -1,0 +1,241 @@
+package research
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/search/prose"
+)
+
+// The rules in this file decide what the critic reports. Two sentences on one topic often
+// differ by a "not" or an opposite, and are both true, so these rules ask what each such
+// word applies to. Reflection refuses a draft on the broader rules of conflict.go.
+
+const (
+	// minCover is the share of a statement's terms that a clause must have to bear on it.
+	// One that denies the statement must have denialCover.
+	minCover    = 0.4
+	denialCover = 0.5
+	// A word of direction applies to up to targetsAfter terms after it, or targetsBefore before it.
+	targetsAfter  = 4
+	targetsBefore = 8
+)
+
+func stems(words string) prose.Set {
+	return prose.NewSet(strings.Join(new(prose.Analyzer).Terms(words), " "))
+}
+
+var (
+	// relationTerms are what a denial of any finding negates, as in "was not associated".
+	relationTerms = stems("associated association related correlated linked affect effect difference change alter influence benefit evidence")
+	// causeTerms say that one thing brings another about, so they oppose "prevents".
+	causeTerms = stems("cause induce trigger drive mediate enable facilitate contribute require essential necessary crucial critical")
+	// absenceTerms turn a finding round: if a lack of sleep raises a risk, sleep lowers it.
+	absenceTerms = stems("lack loss absence deficiency deficient depletion deletion removal without block blockade knockout knockdown silencing ablation")
+	// intensifiers come between a negator and what it negates.
+	intensifiers = stems("significantly significant statistically substantially appreciably always currently yet longer")
+
+	// noFinding matches the ways to deny a finding that have no negator.
+	noFinding = regexp.MustCompile(`(?i)\b(?:little|lack\w*|similar|comparable|inconsistent|unchanged|regardless|independent\w*|dispensable|without|nor)\b`)
+	// assertsNothing matches a question, open or asked, and an aim.
+	assertsNothing = regexp.MustCompile(`(?i)\?$|\b(?:whether|unknown|unclear|consensus|controvers\w+|hypothesi[sz]ed?|aim(?:ed|s)?|sought|objectives?|purpose|` +
+		`(?:to|we) (?:assess|determin|evaluat|investigat|examin|explor|compar|test|stud)\w*)\b`)
+)
+
+// stance is what a source makes of a statement. The zero value says that it can't be told.
+type stance struct {
+	agrees bool
+	// kind and detail are set if it disputes the statement.
+	kind, detail string
+}
+
+func (s stance) known() bool { return s.agrees || s.kind != "" }
+
+// coverOf is the share of a statement's terms that a source has.
+func coverOf(stated, source prose.Set) float64 {
+	return float64(shared(stated, source)) / float64(max(1, len(stated)))
+}
+
+// stanceOn compares a statement with the clause of a source that is nearest to it.
+func stanceOn(stated, source claim) stance {
+	x, y := nearest(stated, source)
+	cover := coverOf(x.subject, y.subject)
+	if shared(stated.subject, source.subject) < 2 || cover < minCover || y.conditional {
+		return stance{}
+	}
+	aligned, opposed, detail := compareDirections(x, y)
+	switch denied := y.denies(x); {
+	case x.negator != "" && (y.negator != "" || noFinding.MatchString(y.text) || opposed):
+		return stance{agrees: true}
+	case x.negator != "", denied && !opposed && cover >= denialCover:
+		return stance{kind: byNegation, detail: fmt.Sprintf("only one says %q", x.negator+y.negator)}
+	case denied:
+		return stance{}
+	case opposed:
+		return stance{kind: byDirection, detail: detail}
+	}
+	if p, q, differ := disagree(stated.quantities, source.quantities); differ {
+		return stance{kind: byNumber, detail: fmt.Sprintf("%q against %q", p.text, q.text)}
+	}
+	return stance{agrees: aligned}
+}
+
+// negated gives the words of a clause before and after its last negator.
+func (c clause) negated() (before, after []word) {
+	for i, w := range slices.Backward(c.words) {
+		if w.negates {
+			return c.words[:i], slices.DeleteFunc(slices.Clone(c.words[i+1:]), func(w word) bool { return intensifiers[w.term] })
+		}
+	}
+	return c.words, nil
+}
+
+// denies reports whether a clause's negator applies to something that another asserts.
+func (c clause) denies(other clause) bool {
+	_, after := c.negated()
+	if len(after) == 0 {
+		return c.negator != ""
+	}
+	_, isPole := after[0].pole()
+	return other.has(after[0].term) || relationTerms[after[0].term] || isPole && len(other.directions) > 0
+}
+
+func (c clause) has(term string) bool {
+	return slices.ContainsFunc(c.words, func(w word) bool { return w.term == term })
+}
+
+// change is a word of direction, with the terms that it applies to.
+type change struct {
+	word
+	pole
+	targets prose.Set
+}
+
+// changes finds what each word of direction applies to: the words after it, as in
+// "raises the pulse", or else those before it, as in "the pulse rose".
+func (c clause) changes() (found []change) {
+	for i, w := range c.words {
+		p, isPole := w.pole()
+		if !isPole && !causeTerms[w.term] {
+			continue
+		}
+		ch := change{w, p, prose.Set{}}
+		collect := func(step, reach int) {
+			for j := i + step; j >= 0 && j < len(c.words) && len(ch.targets) < reach && c.words[j].phrase == w.phrase; j += step {
+				if _, isPole := c.words[j].pole(); isPole && len(ch.targets) > 0 {
+					return
+				} else if c.subject[c.words[j].term] && !causeTerms[c.words[j].term] {
+					ch.targets[c.words[j].term] = true
+				}
+			}
+		}
+		collect(1, targetsAfter)
+		if len(ch.targets) == 0 || p.axis > 0 {
+			collect(-1, targetsBefore)
+		}
+		found = append(found, ch)
+	}
+	return found
+}
+
+// compareDirections pairs the words of direction that apply to the same thing in two
+// clauses. Two reversals cancel out: "less tea lowers it" agrees with "more tea raises it".
+func compareDirections(x, y clause) (aligned, opposed bool, detail string) {
+	xs, ys := x.changes(), y.changes()
+	for i := len(xs) - 1; i >= 0; i-- {
+		p, best, most := xs[i], -1, 0
+		for j, q := range ys {
+			if n := shared(p.targets, q.targets); q.axis == p.axis && n > most {
+				best, most = j, n
+			}
+		}
+		if best < 0 {
+			continue
+		}
+		if q := ys[best]; p.down != q.down {
+			opposed, detail = !opposed, fmt.Sprintf("%q against %q", p.text, q.text)
+		}
+		aligned = true
+		xs, ys = slices.Delete(xs, i, i+1), slices.Delete(ys, best, best+1)
+	}
+	if !aligned {
+		return false, false, ""
+	}
+	if a, b := x.absence(y), y.absence(x); (a == "") != (b == "") {
+		opposed, detail = !opposed, fmt.Sprintf("only one says %q", a+b)
+	}
+	return true, opposed, detail
+}
+
+// absence gives the word by which a clause speaks of the absence of something that another mentions.
+func (c clause) absence(other clause) string {
+	for i, w := range c.words {
+		if absenceTerms[w.term] && slices.ContainsFunc(c.words[max(i-1, 0):min(i+3, len(c.words))], func(near word) bool { return near != w && other.subject[near.term] }) {
+			return w.text
+		}
+	}
+	return ""
+}
+
+// sourcesConflict says how two sentences contradict each other. kind is empty unless they
+// say the same thing apart from that, or one only says more than the other.
+func sourcesConflict(a, b claim) (kind, detail string) {
+	kind, detail = conflict(a, b)
+	x, y := nearest(a, b)
+	if y.negator != "" {
+		x, y = y, x
+	}
+	same := false
+	switch kind {
+	case byNegation:
+		same = x.negatesJust(y)
+	case byDirection:
+		_, opposed, _ := compareDirections(x, y)
+		same = opposed && overlap(x.subject, y.subject) >= 0.75
+	case byNumber:
+		p, _, _ := disagree(a.quantities, b.quantities)
+		same = p.unit != "" || overlap(x.subject, y.subject) == 1
+	}
+	if x.conditional || y.conditional {
+		same = same && x.conditional == y.conditional && overlap(x.subject, y.subject) == 1
+	}
+	if !same {
+		return "", ""
+	}
+	return kind, detail
+}
+
+// negatesJust reports whether a clause negates the very word that another asserts, of the
+// same subject and with the same object.
+func (c clause) negatesJust(other clause) bool {
+	subject, predicate := c.negated()
+	if len(predicate) == 0 {
+		return nested(subject, other.words)
+	}
+	at := slices.IndexFunc(other.words, func(w word) bool { return w.term == predicate[0].term })
+	if at < 0 || (len(subject) == 0) != (at == 0) && len(predicate) < len(other.words) {
+		return false
+	}
+	return nested(lastPhrase(subject), lastPhrase(other.words[:at])) && nested(firstPhrase(predicate), firstPhrase(other.words[at:]))
+}
+
+func firstPhrase(words []word) []word {
+	return slices.DeleteFunc(slices.Clone(words), func(w word) bool { return w.phrase != words[0].phrase })
+}
+
+func lastPhrase(words []word) []word {
+	return slices.DeleteFunc(slices.Clone(words), func(w word) bool { return w.phrase != words[len(words)-1].phrase })
+}
+
+// nested reports whether either list has all the terms of the other.
+func nested(a, b []word) bool {
+	sets := [2]prose.Set{{}, {}}
+	for i, words := range [][]word{a, b} {
+		for _, w := range words {
+			sets[i][w.term] = true
+		}
+	}
+	return shared(sets[0], sets[1]) == min(len(sets[0]), len(sets[1]))
+}
