@@ -17,8 +17,8 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 )
 
-// closeWithin bounds the goodbye to a server.
-const closeWithin = 200 * time.Millisecond
+// maxCloseTime bounds the closing of a connection.
+const maxCloseTime = 200 * time.Millisecond
 
 // begin's SELECT also fixes the transaction's mode: after a first query, PostgreSQL
 // refuses to make it writable.
@@ -37,9 +37,9 @@ var errSuperuser = errors.New("the database role is a superuser's, whose queries
 
 // inPostgres has a connection of its own, so no setting or lock outlasts the call,
 // and never commits.
-func (l *lookup) inPostgres(ctx context.Context, url string) error {
-	params := make([][]byte, len(l.params))
-	for i, param := range l.params {
+func (r *request) inPostgres(ctx context.Context, url string) error {
+	params := make([][]byte, len(r.params))
+	for i, param := range r.params {
 		if param != nil {
 			params[i] = append([]byte{}, paramText(param)...)
 		}
@@ -59,13 +59,13 @@ func (l *lookup) inPostgres(ctx context.Context, url string) error {
 		return err
 	}
 	defer func() {
-		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeWithin)
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxCloseTime)
 		defer cancel()
 		_ = conn.Close(closing)
 	}()
 	// The server's own limit comes a little later, and holds if pawl is gone by then.
 	deadline, _ := ctx.Deadline()
-	results, err := conn.Exec(ctx, fmt.Sprintf(begin, (max(time.Until(deadline), 0)+closeWithin).Milliseconds())).ReadAll()
+	results, err := conn.Exec(ctx, fmt.Sprintf(begin, (max(time.Until(deadline), 0)+maxCloseTime).Milliseconds())).ReadAll()
 	if err != nil {
 		return err
 	}
@@ -76,38 +76,39 @@ func (l *lookup) inPostgres(ctx context.Context, url string) error {
 	}
 	// Only a SELECT that changes nothing can be a cursor, and the extended protocol
 	// takes only one statement.
-	if _, err := conn.ExecParams(ctx, "DECLARE lookup NO SCROLL CURSOR FOR "+l.query, params, nil, nil, nil).Close(); err != nil {
+	if _, err := conn.ExecParams(ctx, "DECLARE lookup NO SCROLL CURSOR FOR "+r.query, params, nil, nil, nil).Close(); err != nil {
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == syntaxError {
 			return fmt.Errorf("%w; %w", err, errNotSelect)
 		}
 		return err
 	}
-	return l.fetch(conn.ExecParams(ctx, fmt.Sprintf("FETCH %d FROM lookup", l.maxRows+1), nil, nil, nil, nil))
+	return r.fetch(conn.ExecParams(ctx, fmt.Sprintf("FETCH %d FROM lookup", r.maxRows+1), nil, nil, nil, nil))
 }
 
 const syntaxError = "42601"
 
 // fetch leaves unread what is past a limit.
-func (l *lookup) fetch(rows *pgconn.ResultReader) error {
+func (r *request) fetch(rows *pgconn.ResultReader) error {
 	fields := slices.Clone(rows.FieldDescriptions())
 	names := make([]string, len(fields))
 	for i, field := range fields {
 		names[i] = field.Name
 	}
-	err := l.setColumns(names)
-	for err == nil && !l.Truncated && rows.NextRow() {
-		err = l.add(func(i int) any { return fromPostgres(fields[i].DataTypeOID, rows.Values()[i]) })
+	err := r.setColumns(names)
+	for err == nil && !r.Truncated && rows.NextRow() {
+		err = r.add(func(i int) any { return fromPostgres(fields[i].DataTypeOID, rows.Values()[i]) })
 	}
-	if err != nil || l.Truncated {
+	if err != nil || r.Truncated {
 		return err
 	}
 	_, err = rows.Close()
 	if _, large := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); !large {
 		return err
-	} else if l.Truncated = len(l.Rows) > 0; l.Truncated {
-		return nil
+	} else if len(r.Rows) == 0 {
+		return errLargeRow
 	}
-	return errLargeRow
+	r.Truncated = true
+	return nil
 }
 
 // paramText writes a number with no exponent, which a parameter of an integer type would refuse.

@@ -33,7 +33,7 @@ func init() {
 	}
 	// Another package's init may have left a line unfinished.
 	_, _ = os.Stdout.Write(append([]byte("\n"), reply...))
-	// Not os.Exit, whose hooks pause or write in race and coverage builds.
+	// os.Exit has hooks that pause or write in race and coverage builds.
 	syscall.Exit(0)
 }
 
@@ -42,16 +42,16 @@ func read(file string, stdin io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := newLookup(args)
+	r, err := newRequest(args)
 	if err != nil {
 		return nil, err
-	} else if err := l.inSQLite(file); err != nil {
+	} else if err := r.inSQLite(file); err != nil {
 		return nil, err
 	}
-	return value.Marshal(l)
+	return value.Marshal(r)
 }
 
-func askReader(ctx context.Context, call pawl.Call, file string) (any, error) {
+func runInReader(ctx context.Context, call pawl.Call, file string) (any, error) {
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(call.Dir, file)
 	}

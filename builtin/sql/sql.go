@@ -52,8 +52,8 @@ func Funcs() []pawl.Func {
 	}}
 }
 
-// lookup is a query, and what it has found so far.
-type lookup struct {
+// request is a query, and what it has found so far.
+type request struct {
 	query   string
 	params  []any
 	maxRows int64
@@ -65,22 +65,22 @@ type lookup struct {
 	Truncated bool             `json:"truncated"`
 }
 
-func newLookup(data []byte) (*lookup, error) {
+func newRequest(data []byte) (*request, error) {
 	parsed, err := value.Parse(data)
 	if err != nil {
 		return nil, err
 	}
 	args, _ := parsed.(map[string]any)
-	l := &lookup{}
-	l.query, _ = args["query"].(string)
-	l.params, _ = args["params"].([]any)
-	l.maxRows, _ = args["max_rows"].(int64)
-	l.seconds, _ = args["seconds"].(int64)
-	l.maxRows, l.seconds = cmp.Or(l.maxRows, defaultRows), cmp.Or(l.seconds, defaultSeconds)
-	if strings.Contains(l.query, "\x00") {
+	r := &request{}
+	r.query, _ = args["query"].(string)
+	r.params, _ = args["params"].([]any)
+	r.maxRows, _ = args["max_rows"].(int64)
+	r.seconds, _ = args["seconds"].(int64)
+	r.maxRows, r.seconds = cmp.Or(r.maxRows, defaultRows), cmp.Or(r.seconds, defaultSeconds)
+	if strings.Contains(r.query, "\x00") {
 		return nil, errors.New("the query holds NUL; pass such text in params")
 	}
-	return l, nil
+	return r, nil
 }
 
 func run(ctx context.Context, call pawl.Call) (any, error) {
@@ -88,17 +88,17 @@ func run(ctx context.Context, call pawl.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := newLookup(call.Args)
+	r, err := newRequest(call.Args)
 	if err != nil {
 		return nil, err
 	}
-	limited, cancel := context.WithTimeout(ctx, time.Duration(l.seconds)*time.Second)
+	limited, cancel := context.WithTimeout(ctx, time.Duration(r.seconds)*time.Second)
 	defer cancel()
 	var result any
 	if strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://") {
-		result, err = l, l.inPostgres(limited, database)
+		result, err = r, r.inPostgres(limited, database)
 	} else {
-		result, err = askReader(limited, call, database)
+		result, err = runInReader(limited, call, database)
 	}
 	switch {
 	case err == nil:
@@ -106,12 +106,12 @@ func run(ctx context.Context, call pawl.Call) (any, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case limited.Err() != nil:
-		return nil, fmt.Errorf("the query passed its limit of %s; narrow it", text.Count(l.seconds, "second"))
+		return nil, fmt.Errorf("the query passed its limit of %s; narrow it", text.Count(r.seconds, "second"))
 	}
 	return nil, err
 }
 
-// connectionString is the tool's one variable, whatever its name, so that tools can
+// connectionString gives the value of the tool's one variable, whatever its name, so that tools can
 // have different databases.
 func connectionString(env []string) (string, error) {
 	var found []string
@@ -126,36 +126,39 @@ func connectionString(env []string) (string, error) {
 	return found[0], nil
 }
 
-func (l *lookup) setColumns(names []string) error {
+func (r *request) setColumns(names []string) error {
 	if len(names) > maxColumns {
 		return fmt.Errorf("the query gives more than the limit of %d columns; select fewer", maxColumns)
 	}
 	for _, name := range names {
-		if name = toText(name); slices.Contains(l.Columns, name) {
+		name = toText(name)
+		if slices.Contains(r.Columns, name) {
 			return fmt.Errorf("two columns are called %q; rename one with AS", text.Clip(name, 100))
 		}
-		l.Columns = append(l.Columns, name)
+		r.Columns = append(r.Columns, name)
 	}
 	return nil
 }
 
 // add keeps a row, or sets Truncated if there is no room for it.
-func (l *lookup) add(cell func(column int) any) error {
-	if l.Truncated = int64(len(l.Rows)) == l.maxRows; l.Truncated {
+func (r *request) add(cell func(column int) any) error {
+	r.Truncated = int64(len(r.Rows)) == r.maxRows
+	if r.Truncated {
 		return nil
 	}
-	row := make(map[string]any, len(l.Columns))
-	l.bytes += len("{") // The last cell's comma stands for the other brace.
-	for i, name := range l.Columns {
+	row := make(map[string]any, len(r.Columns))
+	r.bytes += len("{") // The last cell's comma stands for the other brace.
+	for i, name := range r.Columns {
 		row[name] = cell(i)
-		l.bytes += len(value.Canonical(name)) + len(value.Canonical(row[name])) + len(":,")
-		if l.Truncated = l.bytes > maxResultBytes; l.Truncated && len(l.Rows) == 0 {
+		r.bytes += len(value.Canonical(name)) + len(value.Canonical(row[name])) + len(":,")
+		r.Truncated = r.bytes > maxResultBytes
+		if r.Truncated && len(r.Rows) == 0 {
 			return errLargeRow
-		} else if l.Truncated {
+		} else if r.Truncated {
 			return nil
 		}
 	}
-	l.Rows = append(l.Rows, row)
+	r.Rows = append(r.Rows, row)
 	return nil
 }
 

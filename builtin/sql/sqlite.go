@@ -56,7 +56,7 @@ type connection struct {
 
 const pointerBytes = unsafe.Sizeof(uintptr(0))
 
-func (c *connection) given(i uintptr) uintptr {
+func (c *connection) outPointer(i uintptr) uintptr {
 	return *(*uintptr)(unsafe.Pointer(&libc.GoBytes(c.out+i*pointerBytes, int(pointerBytes))[0]))
 }
 
@@ -87,21 +87,21 @@ func (c *connection) prepare(query string) (statement uintptr, rest string, err 
 	err = c.withText(query, func(p uintptr) int32 {
 		code := lib.Xsqlite3_prepare_v2(c.tls, c.db, p, -1, c.out, c.out+pointerBytes)
 		if code == lib.SQLITE_OK {
-			statement, rest = c.given(0), libc.GoString(c.given(1))
+			statement, rest = c.outPointer(0), libc.GoString(c.outPointer(1))
 		}
 		return code
 	})
 	return statement, rest, err
 }
 
-func (l *lookup) inSQLite(file string) error {
+func (r *request) inSQLite(file string) error {
 	c := &connection{tls: libc.NewTLS()}
 	defer c.tls.Close()
 	c.out = c.tls.Alloc(int(2 * pointerBytes))
 	defer c.tls.Free(int(2 * pointerBytes))
 	err := c.withText(file, func(p uintptr) int32 {
 		code := lib.Xsqlite3_open_v2(c.tls, p, c.out, lib.SQLITE_OPEN_READONLY|lib.SQLITE_OPEN_FULLMUTEX, 0)
-		c.db = c.given(0)
+		c.db = c.outPointer(0)
 		return code
 	})
 	defer lib.Xsqlite3_close_v2(c.tls, c.db)
@@ -111,8 +111,11 @@ func (l *lookup) inSQLite(file string) error {
 	lib.Xsqlite3_busy_timeout(c.tls, c.db, int32(maxLockWait.Milliseconds()))
 	lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_ATTACHED, 0)
 	lib.Xsqlite3_limit(c.tls, c.db, lib.SQLITE_LIMIT_LENGTH, maxResultBytes)
+	if err := c.refuseDoubleQuotedText(); err != nil {
+		return err
+	}
 
-	mark := &lookup{query: "PRAGMA application_id", maxRows: 1}
+	mark := &request{query: "PRAGMA application_id", maxRows: 1}
 	if err := c.run(mark); err != nil {
 		return err
 	} else if mark.Rows[0]["application_id"] == int64(store.ApplicationID) {
@@ -120,11 +123,19 @@ func (l *lookup) inSQLite(file string) error {
 	} else if err := c.check(lib.Xsqlite3_set_authorizer(c.tls, c.db, callback(authorize), 0)); err != nil {
 		return err
 	}
-	return c.run(l)
+	return c.run(r)
 }
 
-func (c *connection) run(l *lookup) error {
-	statement, rest, err := c.prepare(l.query)
+// refuseDoubleQuotedText makes a name in double quotes an error if no column has it.
+// By default SQLite takes it for text, so a misspelt column gives wrong rows.
+func (c *connection) refuseDoubleQuotedText() error {
+	offWithNoReply := libc.NewVaList(int32(0), uintptr(0))
+	defer libc.Xfree(c.tls, offWithNoReply)
+	return c.check(lib.Xsqlite3_db_config(c.tls, c.db, lib.SQLITE_DBCONFIG_DQS_DML, offWithNoReply))
+}
+
+func (c *connection) run(r *request) error {
+	statement, rest, err := c.prepare(r.query)
 	if err != nil {
 		return err
 	}
@@ -138,11 +149,11 @@ func (c *connection) run(l *lookup) error {
 	for i := range names {
 		names[i] = libc.GoString(lib.Xsqlite3_column_name(c.tls, statement, int32(i)))
 	}
-	for err = cmp.Or(l.setColumns(names), c.bind(statement, l.params)); err == nil && !l.Truncated; {
+	for err = cmp.Or(r.setColumns(names), c.bind(statement, r.params)); err == nil && !r.Truncated; {
 		if code := lib.Xsqlite3_step(c.tls, statement); code != lib.SQLITE_ROW {
 			return c.check(code)
 		}
-		err = l.add(func(i int) any { return c.cell(statement, int32(i)) })
+		err = r.add(func(i int) any { return c.cell(statement, int32(i)) })
 	}
 	return err
 }
@@ -157,7 +168,8 @@ func (c *connection) bind(statement uintptr, params []any) error {
 				return fmt.Errorf("the parameter %s has no number; write $1, $2 and so on", name)
 			}
 		}
-		if wanted = max(wanted, n); n <= len(params) {
+		wanted = max(wanted, n)
+		if n <= len(params) {
 			if err := c.bindOne(statement, slot, params[n-1]); err != nil {
 				return err
 			}
