@@ -81,12 +81,12 @@ func openFolder(machineDir, dir string) (*os.Root, error) {
 	}
 	outer, err := os.OpenRoot(machineDir)
 	if err != nil {
-		return nil, about("the machine's folder", err)
+		return nil, pathError("the machine's folder", err)
 	}
 	defer outer.Close()
 	root, err := outer.OpenRoot(dir + "/.")
 	if err != nil {
-		return nil, about("the folder given as dir", err)
+		return nil, pathError("the folder given as dir", err)
 	}
 	return root, nil
 }
@@ -102,18 +102,18 @@ func clean(name string) (string, error) {
 		return "", fmt.Errorf("%q has a backslash; separate names with /", name)
 	case !filepath.IsLocal(cleaned) || slices.Contains(strings.Split(name, "/"), ".."):
 		return "", fmt.Errorf("%q is not a path inside the folder; give a relative one, without `..`", name)
-	case cleaned != "." && slices.ContainsFunc(strings.Split(cleaned, "/"), hidden):
+	case cleaned != "." && slices.ContainsFunc(strings.Split(cleaned, "/"), isHidden):
 		return "", fmt.Errorf("%q is hidden; names that start with a dot are out of reach", name)
 	}
 	return cleaned, nil
 }
 
-// hidden covers .git, .env, .pawl and a write's draft, and names that a result
+// isHidden is true of .git, .env, .pawl and a write's draft, and names that a result
 // could not hold.
-func hidden(name string) bool { return strings.HasPrefix(name, ".") || !utf8.ValidString(name) }
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || !utf8.ValidString(name) }
 
-// about words a system error without the host's paths.
-func about(name string, err error) error {
+// pathError gives a system error without the host's paths.
+func pathError(name string, err error) error {
 	for {
 		if e, ok := errors.AsType[*fs.PathError](err); ok {
 			err = e.Err

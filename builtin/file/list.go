@@ -29,18 +29,18 @@ func list(_ context.Context, root *os.Root, args listArgs) (none listResult, err
 	}
 	// To open a named pipe would block.
 	if info, err := root.Stat(name); err != nil {
-		return none, about(name, err)
+		return none, pathError(name, err)
 	} else if !info.IsDir() {
 		return none, fmt.Errorf("%q is not a folder", name)
 	}
 	entries, err := fs.ReadDir(root.FS(), name)
 	if err != nil {
-		return none, about(name, err)
+		return none, pathError(name, err)
 	}
 	names := []string{}
 	for _, entry := range entries {
 		switch {
-		case hidden(entry.Name()):
+		case isHidden(entry.Name()):
 		case entry.IsDir():
 			names = append(names, entry.Name()+"/")
 		default:

@@ -55,7 +55,7 @@ func load(root *os.Root, name string) (string, error) {
 	// To open a named pipe would block.
 	switch info, err := root.Stat(name); {
 	case err != nil:
-		return "", about(name, err)
+		return "", pathError(name, err)
 	case info.IsDir():
 		return "", fmt.Errorf("%q is a folder; list it", name)
 	case !info.Mode().IsRegular():
@@ -65,12 +65,12 @@ func load(root *os.Root, name string) (string, error) {
 	}
 	f, err := root.Open(name)
 	if err != nil {
-		return "", about(name, err)
+		return "", pathError(name, err)
 	}
 	defer f.Close()
 	data, err := text.ReadAll(f, maxFileBytes)
 	if err != nil {
-		return "", about(name, err)
+		return "", pathError(name, err)
 	}
 	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	if !utf8.ValidString(content) || strings.Contains(content, "\x00") {

@@ -54,10 +54,10 @@ func search(ctx context.Context, root *os.Root, args searchArgs) (none searchRes
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil && name == top:
-			return about(name, err)
-		case name != top && hidden(entry.Name()) && entry.IsDir():
+			return pathError(name, err)
+		case name != top && isHidden(entry.Name()) && entry.IsDir():
 			return fs.SkipDir
-		case name != top && hidden(entry.Name()):
+		case name != top && isHidden(entry.Name()):
 			return nil
 		}
 		if name != top {
@@ -73,8 +73,10 @@ func search(ctx context.Context, root *os.Root, args searchArgs) (none searchRes
 		} else if !entry.IsDir() {
 			if content, err := load(root, name); err == nil {
 				found.scan(name, content, query)
-			} else if found.Skipped++; name == top {
+			} else if name == top {
 				return err
+			} else {
+				found.Skipped++
 			}
 		}
 		if found.More {
@@ -96,12 +98,13 @@ func (f *findings) scan(name, content string, query []byte) {
 		number++
 		folded = appendFolded(folded[:0], line)
 		if i := bytes.Index(folded, query); i >= 0 {
-			if f.More = len(f.Matches) == maxMatches; f.More {
+			if len(f.Matches) == maxMatches {
+				f.More = true
 				return
 			}
 			// Folding keeps the count of characters, but not that of bytes.
-			start := skip(line, 0, utf8.RuneCount(folded[:i]))
-			end := skip(line, start, utf8.RuneCount(query))
+			start := advance(line, 0, utf8.RuneCount(folded[:i]))
+			end := advance(line, start, utf8.RuneCount(query))
 			for n := 0; n < contextChars && start > 0; n++ {
 				start = runeStart(line, start-1)
 			}
@@ -132,8 +135,8 @@ func appendFolded(to []byte, s string) []byte {
 	return to
 }
 
-// skip gives the offset that is n characters on from i.
-func skip(s string, i, n int) int {
+// advance gives the offset that is n characters on from i.
+func advance(s string, i, n int) int {
 	for range n {
 		_, size := utf8.DecodeRuneInString(s[i:])
 		i += size

@@ -32,7 +32,7 @@ type receipt struct {
 	SHA256 string `json:"sha256"`
 }
 
-// write has refused unless the file was replaced, and is durable on success.
+// write is durable on success. An error before the file is replaced is a refusal.
 func write(ctx context.Context, root *os.Root, args writeArgs) (none writeResult, err error) {
 	name, err := clean(args.Path)
 	switch {
@@ -48,7 +48,7 @@ func write(ctx context.Context, root *os.Root, args writeArgs) (none writeResult
 		return none, pawl.Refuse(err)
 	}
 	if err := syncParents(root, name); err != nil {
-		return none, fmt.Errorf("the file was written, but may not survive a power cut: %w", about(name, err))
+		return none, fmt.Errorf("the file was written, but may not survive a power cut: %w", pathError(name, err))
 	}
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(args.Text)))
 	return writeResult{map[string]receipt{name: {len(args.Text), digest}}}, nil
@@ -61,25 +61,25 @@ func replace(ctx context.Context, root *os.Root, name, content string) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
-		return about(name, err)
+		return pathError(name, err)
 	case !old.Mode().IsRegular():
 		return fmt.Errorf("%q is a folder, a link or a device; only a regular file is replaced", name)
 	case old.Mode()&0o200 == 0:
 		return fmt.Errorf("%q is read-only", name)
 	}
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return about(name, err)
+		return pathError(name, err)
 	}
 	draft := path.Join(path.Dir(name), draftPrefix+rand.Text())
 	if err = writeDraft(root, draft, content, old); err == nil {
-		err = ctx.Err() // a call that has timed out must not overwrite a later one
+		err = ctx.Err() // A call that has timed out must not overwrite a later one.
 	}
 	if err == nil {
 		err = root.Rename(draft, name)
 	}
 	if err != nil {
 		_ = root.Remove(draft)
-		return about(name, err)
+		return pathError(name, err)
 	}
 	return nil
 }
@@ -95,7 +95,7 @@ func writeDraft(root *os.Root, draft, content string, old fs.FileInfo) error {
 		return err
 	}
 	if _, err = f.WriteString(content); err == nil && old != nil {
-		err = f.Chmod(perm) // the umask may have narrowed them
+		err = f.Chmod(perm) // The umask may have narrowed them.
 	}
 	return errors.Join(err, f.Sync(), f.Close())
 }
