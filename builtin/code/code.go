@@ -64,8 +64,9 @@ func run(ctx context.Context, call pawl.Call) (any, error) {
 	if err := json.Unmarshal(call.Args, &args); err != nil {
 		return nil, err
 	}
-	// A machine may replace the schema that says so.
-	if args.File = cmp.Or(args.File, "main"); len(args.Command) == 0 || !filepath.IsLocal(args.File) || strings.HasPrefix(args.File, "-") {
+	args.File = cmp.Or(args.File, "main")
+	// The schema requires this too, but a machine may replace the schema.
+	if len(args.Command) == 0 || !filepath.IsLocal(args.File) || strings.HasPrefix(args.File, "-") {
 		return nil, errors.New("command must name a program, and file must be a plain name")
 	}
 	parent, err := filepath.Abs(os.TempDir())
@@ -77,7 +78,7 @@ func run(ctx context.Context, call pawl.Call) (any, error) {
 		return nil, err
 	}
 	defer func() { _ = sandbox.Remove(dir) }()
-	// Go ignores a module in the temporary folder itself, so that is another.
+	// Go ignores a module that lies directly in TMPDIR, so the program runs in another folder.
 	work, home := filepath.Join(dir, "work"), filepath.Join(dir, "home")
 	if err := cmp.Or(os.Mkdir(work, 0o700), os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(work, args.File), []byte(args.Code), 0o600)); err != nil {
 		return nil, err
@@ -91,7 +92,9 @@ func run(ctx context.Context, call pawl.Call) (any, error) {
 		Stdin: strings.NewReader(args.Stdin), Stdout: stdout, Stderr: stderr,
 	}
 	if !call.NoSandbox {
-		command.Sandbox = &sandbox.Policy{Read: sandbox.ForPrograms(command.Env, work), Write: []string{work, home}, Hide: call.Hide}
+		command.Sandbox = &sandbox.Policy{
+			Read: sandbox.ForPrograms(command.Env, work), Write: []string{work, home}, Hide: call.Hide, MachineDir: call.Dir,
+		}
 	}
 	exit, err := process.Run(limited, command)
 	if _, notStarted := errors.AsType[*process.StartError](err); notStarted || ctx.Err() != nil {
@@ -120,7 +123,8 @@ type head struct {
 
 func (h *head) Write(p []byte) (int, error) {
 	room := maxOutputBytes - len(h.data)
-	if h.data = append(h.data, p[:min(len(p), room)]...); len(p) > room {
+	h.data = append(h.data, p[:min(len(p), room)]...)
+	if len(p) > room {
 		h.full = true
 		h.overflow()
 	}

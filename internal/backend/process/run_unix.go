@@ -36,7 +36,8 @@ func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, 
 			return 0, c.notStarted(err)
 		}
 		defer rules.Landlock.Close()
-		job.Seccomp, files = rules.Seccomp, append(files, rules.Landlock)
+		job.Seccomp, job.LoopbackSeccomp = rules.Seccomp, rules.LoopbackSeccomp
+		files = append(files, rules.Landlock)
 	}
 	theirLifeline, lifeline, err := os.Pipe()
 	if err != nil {

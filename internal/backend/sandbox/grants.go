@@ -28,19 +28,51 @@ type grant struct {
 
 // Check says why the policy can't be enforced as the files now stand.
 func (p Policy) Check() error {
-	_, err := p.grants()
+	_, err := p.writeGrants(newHidden(p.Hide))
 	return err
 }
 
 // grants restates the policy with nothing to deny, as Landlock can only allow.
 func (p Policy) grants() ([]grant, error) {
-	for _, path := range slices.Concat(p.Read, p.Write, p.Hide) {
+	hide := newHidden(p.Hide)
+	grants, err := p.writeGrants(hide)
+	if err != nil {
+		return nil, err
+	}
+	var readable []string
+	for _, path := range p.Read {
+		if target, err := filepath.EvalSymlinks(path); err == nil && !p.isInsideWritable(path) {
+			readable = append(readable, target)
+		}
+	}
+	omit := slices.Clone(p.Omit)
+	if p.MachineDir != "" {
+		dir, err := filepath.Abs(p.MachineDir)
+		if err != nil {
+			return nil, err
+		}
+		dir = Resolve(dir)
+		if slices.ContainsFunc(readable, func(path string) bool { return path == dir || inside(dir, path) }) {
+			omit = append(omit, sensitiveFiles(dir, readable, hide)...)
+		}
+	}
+	left := exclusions{hidden: hide, omitted: map[string]bool{}, aboveOmitted: map[string]bool{}}
+	for _, path := range omit {
+		left.omit(Resolve(path))
+	}
+	for _, path := range readable {
+		grants = left.grantsAround(grants, path)
+	}
+	return grants, nil
+}
+
+// writeGrants finds every fault that a policy can have, and grants its Write paths.
+func (p Policy) writeGrants(hide hidden) (grants []grant, err error) {
+	for _, path := range slices.Concat(p.Read, p.Write, p.Hide, p.Omit) {
 		if !filepath.IsAbs(path) {
 			return nil, fmt.Errorf("the sandbox's path %q is not absolute", path)
 		}
 	}
-	var grants []grant
-	hide := newHidden(p.Hide)
 	for _, path := range p.Write {
 		if p.isInsideWritable(path) {
 			continue
@@ -54,11 +86,6 @@ func (p Policy) grants() ([]grant, error) {
 		}
 		grants = append(grants, grant{target, write})
 	}
-	for _, path := range p.Read {
-		if target, err := filepath.EvalSymlinks(path); err == nil && !p.isInsideWritable(path) {
-			grants = hide.grantsAround(grants, target)
-		}
-	}
 	return grants, nil
 }
 
@@ -70,7 +97,7 @@ func (p Policy) isInsideWritable(path string) bool {
 	})
 }
 
-// hidden is a policy's Hide.
+// hidden is a policy's Hide, with its links resolved.
 type hidden struct {
 	paths, prefixes []string
 	files           []fs.FileInfo
@@ -80,12 +107,12 @@ func newHidden(paths []string) hidden {
 	var h hidden
 	for _, path := range paths {
 		// A link is hidden along with its target, so that it can't be replaced.
-		itself := filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+		itself := filepath.Join(Resolve(filepath.Dir(path)), filepath.Base(path))
 		if prefix, ok := strings.CutSuffix(itself, "*"); ok {
 			h.prefixes = append(h.prefixes, prefix)
 			continue
 		}
-		h.paths = append(h.paths, itself, resolve(path))
+		h.paths = append(h.paths, itself, Resolve(path))
 		if info, err := os.Stat(path); err == nil {
 			h.files = append(h.files, info)
 		}
@@ -108,20 +135,33 @@ func (h hidden) liesUnder(folder string) bool {
 	return slices.ContainsFunc(h.paths, in) || slices.ContainsFunc(h.prefixes, in)
 }
 
-// grantsAround allows path to be read, except for what is hidden. A folder that holds
-// something hidden is granted entry by entry, so what is made in it later is unreadable.
-func (h hidden) grantsAround(grants []grant, path string) []grant {
-	if h.covers(path) {
+// exclusions are all that a policy takes out of its Read paths.
+type exclusions struct {
+	hidden
+	omitted, aboveOmitted map[string]bool
+}
+
+func (e exclusions) omit(path string) {
+	e.omitted[path] = true
+	for dir := filepath.Dir(path); !e.aboveOmitted[dir]; dir = filepath.Dir(dir) {
+		e.aboveOmitted[dir] = true
+	}
+}
+
+// grantsAround allows path to be read, except for what is excluded under it. A folder that
+// holds an exclusion is granted entry by entry, so what is made in it later is unreadable.
+func (e exclusions) grantsAround(grants []grant, path string) []grant {
+	if e.covers(path) {
 		return grants
 	}
-	if !h.liesUnder(path) {
+	if !e.liesUnder(path) && !e.aboveOmitted[path] {
 		return append(grants, grant{path, read})
 	}
 	grants = append(grants, grant{path, list})
 	entries, _ := os.ReadDir(path) // What can't be listed is not granted.
 	for _, entry := range entries {
-		if entry.Type()&fs.ModeSymlink == 0 {
-			grants = h.grantsAround(grants, filepath.Join(path, entry.Name()))
+		if child := filepath.Join(path, entry.Name()); entry.Type()&fs.ModeSymlink == 0 && !e.omitted[child] {
+			grants = e.grantsAround(grants, child)
 		}
 	}
 	return grants
@@ -132,13 +172,13 @@ func inside(path, folder string) bool {
 	return path != folder && strings.HasPrefix(path, strings.TrimSuffix(folder, separator)+separator)
 }
 
-// resolve follows the links in as much of an absolute path as exists.
-func resolve(path string) string {
+// Resolve follows the links in as much of an absolute path as exists.
+func Resolve(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}
 	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
+		return filepath.Join(Resolve(parent), filepath.Base(path))
 	}
 	return path
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -20,10 +21,26 @@ import (
 
 // probes are the system calls that the test binary tries, when run as `probe NAME ARG`.
 var probes = map[string]func(arg string) error{
-	"tcp":      func(to string) error { _, err := net.Dial("tcp", to); return err },
-	"udp":      func(to string) error { _, err := net.Dial("udp", to); return err },
-	"unix":     func(to string) error { _, err := net.Dial("unix", to); return err },
-	"listen":   func(string) error { _, err := net.Listen("tcp", "127.0.0.1:0"); return err },
+	"tcp":  func(to string) error { _, err := net.Dial("tcp", to); return err },
+	"udp":  echoOverUDP,
+	"unix": func(to string) error { _, err := net.Dial("unix", to); return err },
+	"own-tcp": func(at string) error {
+		listener, err := net.Listen("tcp", at)
+		if err == nil {
+			_, err = net.Dial("tcp", listener.Addr().String())
+		}
+		return err
+	},
+	"interfaces": func(string) error {
+		all, err := net.Interfaces()
+		for _, i := range all {
+			if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+				return fmt.Errorf("%s is up", i.Name)
+			}
+		}
+		return err
+	},
+	"vsock":    func(string) error { _, err := unix.Socket(unix.AF_VSOCK, unix.SOCK_STREAM, 0); return err },
 	"own-unix": func(at string) error { _, _ = net.Listen("unix", at); _, err := net.Dial("unix", at); return err },
 	"mptcp": func(string) error {
 		_, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_MPTCP)
@@ -45,6 +62,18 @@ var probes = map[string]func(arg string) error{
 	"trace":    func(string) error { return unix.PtraceSeize(os.Getppid()) },
 	"limit":    func(string) error { return unix.Prlimit(os.Getppid(), unix.RLIMIT_CPU, nil, &unix.Rlimit{}) },
 	"memory":   func(string) error { _, err := os.Open(fmt.Sprintf("/proc/%d/mem", os.Getppid())); return err },
+}
+
+// echoOverUDP sends a datagram and waits for the answer.
+func echoOverUDP(to string) error {
+	conn, err := net.Dial("udp", to)
+	if err != nil {
+		return err
+	} else if _, err := conn.Write([]byte("hello")); err != nil {
+		return err
+	}
+	_, err = conn.Read(make([]byte, 1))
+	return err
 }
 
 func TestMain(m *testing.M) {
@@ -96,20 +125,24 @@ func TestSystemCallsOnEachVersion(t *testing.T) {
 		return conn.LocalAddr().String()
 	}
 	tries := [][2]string{
-		{"tcp", listen("tcp", "127.0.0.1:0")}, {"udp", receive("udp", "127.0.0.1:0")}, {"listen", ""},
-		{"unix", listen("unix", filepath.Join(dir, "s"))}, {"unix", listen("unix", "@"+dir)},
+		{"unix", listen("unix", filepath.Join(dir, "s"))},
 		{"datagram", receive("unixgram", filepath.Join(dir, "d"))}, {"truncate", filepath.Join(dir, "file")}, {"limit", ""},
 	}
-	for _, try := range append(tries, [2]string{"signal"}) {
+	abstract := listen("unix", "@"+dir)
+	for _, try := range append(tries, [2]string{"signal"}, [2]string{"unix", abstract}) {
 		if got := probe(t, nil, try[0], try[1]); got != "<nil>" {
 			t.Errorf("%s fails with no sandbox: %s", try, got)
 		}
 	}
-	for _, version := range []int{3, 4, 6, 9} {
+	for _, version := range []int{3, 6, 9} {
 		t.Run(fmt.Sprint(version), func(t *testing.T) {
 			sandbox.OnVersion(t, version)
-			for _, try := range append(tries, [2]string{"mptcp"}, [2]string{"trace"}, [2]string{"memory"}) {
+			for _, try := range append(tries, [2]string{"mptcp"}, [2]string{"vsock"}, [2]string{"trace"}, [2]string{"memory"}) {
 				wantDenied(t, try[0], try[1])
+			}
+			// In a network namespace the address does not even exist.
+			if probe(t, &sandbox.Policy{}, "unix", abstract) == "<nil>" {
+				t.Error("it reached an abstract socket outside")
 			}
 			if version >= 6 {
 				wantDenied(t, "signal", "")
@@ -122,5 +155,42 @@ func TestSystemCallsOnEachVersion(t *testing.T) {
 				t.Errorf("its own Unix socket: %s", got)
 			}
 		})
+	}
+}
+
+func TestLoopbackIsTheProgramsOwn(t *testing.T) {
+	testenv.Sandbox(t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must.NoError(t, err)
+	defer listener.Close()
+	echo, err := net.ListenPacket("udp", "127.0.0.1:0")
+	must.NoError(t, err)
+	defer echo.Close()
+	go func() {
+		for {
+			_, from, err := echo.ReadFrom(make([]byte, 1))
+			if err != nil {
+				return
+			}
+			_, _ = echo.WriteTo([]byte("!"), from)
+		}
+	}()
+	for name, host := range map[string]string{"tcp": listener.Addr().String(), "udp": echo.LocalAddr().String()} {
+		if got := probe(t, nil, name, host); got != "<nil>" {
+			t.Errorf("%s fails with no sandbox: %s", name, got)
+		}
+		if got := probe(t, &sandbox.Policy{}, name, host); got == "<nil>" {
+			t.Errorf("%s reached the host's loopback", name)
+		}
+	}
+	if exec.Command("unshare", "--net", "true").Run() != nil && exec.Command("unshare", "--net", "--map-root-user", "true").Run() != nil {
+		wantDenied(t, "own-tcp", "127.0.0.1:0")
+		t.Skip("this system allows no network namespace")
+	}
+	// The host's listener does not even take up the port.
+	for _, try := range [][2]string{{"own-tcp", listener.Addr().String()}, {"own-tcp", "localhost:0"}, {"interfaces"}} {
+		if got := probe(t, &sandbox.Policy{}, try[0], try[1]); got != "<nil>" {
+			t.Errorf("%s: %s", try, got)
+		}
 	}
 }

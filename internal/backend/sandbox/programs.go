@@ -34,19 +34,19 @@ var (
 func ForPrograms(env []string, dir string) []string {
 	found := finder{paths: slices.Clone(systemFolders), seen: map[string]bool{}}
 	if home, err := os.UserHomeDir(); err == nil {
-		found.home = resolve(home)
+		found.home = Resolve(home)
 	}
 	for _, pattern := range systemFiles {
 		matches, _ := filepath.Glob(pattern)
 		found.paths = append(found.paths, matches...)
 	}
-	for _, bin := range filepath.SplitList(lookup(env, "PATH")) {
+	for _, bin := range filepath.SplitList(Getenv(env, "PATH")) {
 		found.programsIn(bin)
 	}
 	env = append(toolchainVariables(), env...)
-	found.add(lookup(env, "GOROOT"))
-	found.add(lookup(env, "GOMODCACHE"))
-	found.add(lookup(env, "RUSTUP_HOME"))
+	found.add(Getenv(env, "GOROOT"))
+	found.add(Getenv(env, "GOMODCACHE"))
+	found.add(Getenv(env, "RUSTUP_HOME"))
 	for ; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		for _, name := range versionFiles {
 			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() {
@@ -60,15 +60,25 @@ func ForPrograms(env []string, dir string) []string {
 
 // Environment adds to env a HOME and a TMPDIR, which are both home, and the
 // variables by which toolchains still find what they keep in the user's real home
-// folder. What env sets already stays.
+// folder. What env sets already stays. Java ignores TMPDIR, so it is told in its options.
 func Environment(env []string, home string) []string {
 	env = slices.Clone(env)
 	for _, entry := range append(toolchainVariables(), "HOME="+home, "TMPDIR="+home) {
-		if name, _, _ := strings.Cut(entry, "="); lookup(env, name) == "" {
+		if name, _, _ := strings.Cut(entry, "="); Getenv(env, name) == "" {
 			env = append(slices.DeleteFunc(env, func(e string) bool { return e == name+"=" }), entry)
 		}
 	}
-	return env
+	// Of two settings Java takes the later, which is the user's own.
+	options := strings.TrimSpace(`-Djava.io.tmpdir="` + Getenv(env, "TMPDIR") + `" ` + Getenv(env, javaOptions))
+	env = slices.DeleteFunc(env, func(e string) bool { return strings.HasPrefix(e, javaOptions+"=") })
+	return append(env, javaOptions+"="+options)
+}
+
+const javaOptions = "JAVA_TOOL_OPTIONS"
+
+// IsPythonEnvironment reports whether dir is a virtual environment or one of conda's.
+func IsPythonEnvironment(dir string) bool {
+	return exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
 }
 
 func toolchainVariables() []string {
@@ -99,7 +109,7 @@ func (f *finder) add(path string) bool {
 	if !filepath.IsAbs(path) || !exists(path) {
 		return false
 	}
-	if target := resolve(path); target == separator || target == f.home || inside(f.home, target) {
+	if target := Resolve(path); target == separator || target == f.home || inside(f.home, target) {
 		return false
 	}
 	f.paths = append(f.paths, path)
@@ -111,7 +121,7 @@ func (f *finder) programsIn(bin string) {
 		return
 	}
 	// The system's own folders are long, and their links lead to the system.
-	bin = resolve(bin)
+	bin = Resolve(bin)
 	if f.seen[bin] || bin == "/usr/bin" || bin == "/usr/sbin" || !f.add(bin) {
 		return
 	}
@@ -123,7 +133,7 @@ func (f *finder) programsIn(bin string) {
 		if entry.Type()&fs.ModeSymlink == 0 {
 			continue
 		}
-		target := resolve(filepath.Join(bin, entry.Name()))
+		target := Resolve(filepath.Join(bin, entry.Name()))
 		if info, err := os.Stat(target); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 			continue
 		}
@@ -150,7 +160,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func lookup(env []string, name string) string {
+// Getenv gives the value that an environment has for a name.
+func Getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value

@@ -15,7 +15,6 @@ import (
 // These are the versions of Landlock that added each feature.
 const (
 	withTruncate    = 3 // Linux 6.2: without it, any file could be emptied
-	withTCP         = 4
 	withDeviceIoctl = 5
 	withScopes      = 6
 	withUnixSockets = 9
@@ -71,15 +70,14 @@ func (p Policy) Rules() (*Rules, error) {
 			return nil, errors.Join(fmt.Errorf("allowing %s in its sandbox: %w", g.path, err), ruleset.Close())
 		}
 	}
-	return &Rules{Landlock: ruleset, Seccomp: filter(version >= withUnixSockets)}, nil
+	unixSockets := version >= withUnixSockets
+	return &Rules{Landlock: ruleset, Seccomp: filter(unixSockets, nil), LoopbackSeccomp: filter(unixSockets, loopbackSockets)}, nil
 }
 
-// handledBy is all that a version can deny.
+// handledBy gives the kinds of access that Landlock is to deny. The network is not among
+// them, as its rules go by port and so can't tell loopback from the outside.
 func handledBy(version int) ll.RulesetAttr {
 	attr := ll.RulesetAttr{HandledAccessFS: ll.AccessFSTruncate<<1 - 1}
-	if version >= withTCP {
-		attr.HandledAccessNet = ll.AccessNetBindTCP | ll.AccessNetConnectTCP
-	}
 	if version >= withDeviceIoctl {
 		attr.HandledAccessFS |= ll.AccessFSIoctlDev
 	}
@@ -113,4 +111,10 @@ func allow(ruleset int, path string, rights uint64) error {
 		return nil
 	}
 	return ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: rights, ParentFd: fd}, 0)
+}
+
+// isDeleted reports whether an open file has no name left.
+func isDeleted(file *os.File) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink == 0
 }

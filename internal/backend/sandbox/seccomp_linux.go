@@ -9,12 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Offsets in struct seccomp_data. Of an argument, the low half is read.
+// These are offsets in struct seccomp_data. Only the low half of an argument is read.
 const (
 	callNumber     = 0
 	architecture   = 4
 	firstArgument  = 16
 	secondArgument = 24
+	thirdArgument  = 32
 )
 
 const (
@@ -26,11 +27,21 @@ const (
 	socketKind = 0xf        // the part of a socket's type that is not flags
 )
 
-// filter closes what Landlock leaves open. Its TCP rules miss Multipath TCP and a
-// listen with no bind, so no network socket is made at all. Unix sockets are
-// allowed where Landlock can keep them inside the sandbox; elsewhere only
-// connected pairs are.
-func filter(unixSockets bool) []byte {
+// socket is a kind of socket that a program may make. Protocol 0 is the family's usual one.
+type socket struct{ family, protocol uint32 }
+
+// loopbackSockets can't reach beyond their network namespace. Programs list their
+// interfaces through netlink.
+var loopbackSockets = []socket{
+	{unix.AF_INET, 0}, {unix.AF_INET, unix.IPPROTO_TCP}, {unix.AF_INET, unix.IPPROTO_UDP},
+	{unix.AF_INET6, 0}, {unix.AF_INET6, unix.IPPROTO_TCP}, {unix.AF_INET6, unix.IPPROTO_UDP},
+	{unix.AF_NETLINK, unix.NETLINK_ROUTE},
+}
+
+// filter denies what Landlock leaves open, and every network socket that is not listed.
+// Unix sockets are allowed where Landlock can keep them inside the sandbox. Elsewhere
+// only connected pairs are.
+func filter(unixSockets bool, network []socket) []byte {
 	native := uint32(unix.AUDIT_ARCH_X86_64)
 	if runtime.GOARCH == "arm64" {
 		native = unix.AUDIT_ARCH_AARCH64
@@ -45,11 +56,17 @@ func filter(unixSockets bool) []byte {
 	onlyIfFirstIs := func(want uint32) []unix.SockFilter {
 		return []unix.SockFilter{load(firstArgument), jump(unix.BPF_JEQ, want, 0, 1), answer(allowed), answer(denied)}
 	}
+	var allowListed []unix.SockFilter
+	for _, s := range network {
+		allowListed = append(allowListed,
+			load(firstArgument), jump(unix.BPF_JEQ, s.family, 0, 3),
+			load(thirdArgument), jump(unix.BPF_JEQ, s.protocol, 0, 1), answer(allowed))
+	}
 	if unixSockets {
-		on(unix.SYS_SOCKET, onlyIfFirstIs(unix.AF_UNIX)...)
+		on(unix.SYS_SOCKET, append(allowListed, onlyIfFirstIs(unix.AF_UNIX)...)...)
 		on(unix.SYS_SOCKETPAIR, onlyIfFirstIs(unix.AF_UNIX)...)
 	} else {
-		on(unix.SYS_SOCKET, answer(denied))
+		on(unix.SYS_SOCKET, append(allowListed, answer(denied))...)
 		// One of a pair of datagram sockets can still send to any address.
 		on(unix.SYS_SOCKETPAIR, append([]unix.SockFilter{
 			load(secondArgument), {Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: socketKind},

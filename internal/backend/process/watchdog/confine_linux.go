@@ -38,8 +38,12 @@ func init() {
 	// During init this is the main thread, and stays so. Exec discards the others.
 	var job Job
 	err := gob.NewDecoder(os.NewFile(confinerJobFile, "job")).Decode(&job)
+	filter := job.Seccomp
+	if err == nil && job.LoopbackSeccomp != nil {
+		filter, err = job.LoopbackSeccomp, raiseLoopback()
+	}
 	if err == nil {
-		err = confine(job.Seccomp)
+		err = confine(filter)
 	}
 	confined := err == nil
 	if confined {
@@ -93,15 +97,29 @@ func dropCapabilities() error {
 	return nil
 }
 
-// startConfined starts a job through a confiner.
+// startConfined starts a job in a network of its own or, where the system forbids
+// that, with no network at all.
 func startConfined(job Job) Report {
+	if job.LoopbackSeccomp != nil {
+		for _, attributes := range []*syscall.SysProcAttr{inNewNetwork(), inNewUserAndNetwork()} {
+			if report := startConfiner(job, attributes); !report.Unconfined {
+				return report
+			}
+		}
+	}
+	job.LoopbackSeccomp = nil
+	return startConfiner(job, contain())
+}
+
+// startConfiner starts a job through a confiner. If the report is Unconfined, the program has not run.
+func startConfiner(job Job, attributes *syscall.SysProcAttr) Report {
 	theirJob, jobs, errJobs := os.Pipe()
 	reports, theirReport, errReports := os.Pipe()
 	self, _ := Executable()
 	pid, err := 0, errors.Join(errJobs, errReports)
 	if err == nil {
 		pid, err = syscall.ForkExec(self, []string{confinerName}, &syscall.ProcAttr{
-			Dir: job.Dir, Env: os.Environ(), Sys: contain(),
+			Dir: job.Dir, Env: os.Environ(), Sys: attributes,
 			Files: []uintptr{stdinFile, stdoutFile, stderrFile, theirJob.Fd(), theirReport.Fd(), rulesetFile},
 		})
 	}

@@ -10,5 +10,6 @@
 // itself, so there is no moment at which it runs unwatched.
 //
 // A sandboxed program is started through the binary once more, which enters the
-// sandbox and then becomes the program. The watchdog stays outside.
+// sandbox and then becomes the program. The watchdog stays outside. Where the system
+// allows it, that process starts in a new network namespace, which has only loopback.
 package watchdog

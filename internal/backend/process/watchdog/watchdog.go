@@ -42,6 +42,8 @@ type Job struct {
 	StartBy time.Time
 	// Seccomp, if set, is a sandbox's filter, and file 8 is its Landlock ruleset.
 	Seccomp []byte
+	// LoopbackSeccomp replaces Seccomp if the program can be given a network of its own.
+	LoopbackSeccomp []byte
 }
 
 // Stage is how far a job has come.

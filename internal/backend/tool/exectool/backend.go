@@ -71,5 +71,5 @@ func (b backend) policy(t *machine.Tool) *sandbox.Policy {
 		}
 		return absolute
 	}
-	return &sandbox.Policy{Read: append(fromDir(t.Sandbox.Read), dir), Write: fromDir(t.Sandbox.Write), Hide: b.host.Hide}
+	return &sandbox.Policy{Read: append(fromDir(t.Sandbox.Read), dir), Write: fromDir(t.Sandbox.Write), Hide: b.host.Hide, MachineDir: dir}
 }

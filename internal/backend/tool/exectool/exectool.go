@@ -44,11 +44,10 @@ func Run(ctx context.Context, c Command) tool.Result {
 		}
 		defer func() { _ = sandbox.Remove(home) }()
 		c.Env = sandbox.Environment(c.Env, home)
-		c.Sandbox = &sandbox.Policy{
-			Read:  append(sandbox.ForPrograms(c.Env, c.Dir), c.Sandbox.Read...),
-			Write: append(slices.Clone(c.Sandbox.Write), home),
-			Hide:  c.Sandbox.Hide,
-		}
+		policy := *c.Sandbox
+		policy.Read = append(sandbox.ForPrograms(c.Env, c.Dir), policy.Read...)
+		policy.Write = append(slices.Clone(policy.Write), home)
+		c.Sandbox = &policy
 	}
 	stdout, stderr := capture.NewOutput(c.MaxOutput), &capture.Tail{}
 	exit, err := process.Run(ctx, process.Command{

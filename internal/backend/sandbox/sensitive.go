@@ -1,0 +1,127 @@
+package sandbox
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	// headBytes is how much of a file is looked at to tell what it is.
+	headBytes    = 4096
+	sqliteHeader = "SQLite format 3\x00"
+	// A store has storeMark at storeMarkOffset, as its SQLite application id.
+	storeMark       = "pawl"
+	storeMarkOffset = 68
+)
+
+var (
+	// sensitiveName matches hidden files, and the usual names of keys and backups.
+	sensitiveName = regexp.MustCompile(`(?i)^\.|^backups?$|~$` +
+		`|\.(env|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|bak|backup|old|orig|dump)$` +
+		`|(\.db|\.sqlite3?|\.sql|backup.*)\.(gz|tgz|bz2|xz|zst|zip|tar)$|backup.*\.sql$`)
+	// privateKey matches a key in PEM's form, also inside a JSON string, and one of age's.
+	privateKey = regexp.MustCompile(`PRIVATE KEY( BLOCK)?-----(\s|\\[rn])+([A-Za-z0-9+/]{20}|[A-Za-z-]+: )|AGE-SECRET-KEY-1[A-Z0-9]{20}`)
+	// postgresDump matches the start of what pg_dump and pg_dumpall write.
+	postgresDump = regexp.MustCompile(`^(PGDMP|--\r?\n-- PostgreSQL database (cluster )?dump)`)
+	// sideFile matches what SQLite keeps beside a database.
+	sideFile = regexp.MustCompile(`-(wal|shm|journal)$`)
+
+	// packageFolders hold installed packages, whose hidden files and sample keys are no secret.
+	packageFolders = []string{"node_modules", "site-packages"}
+	// kernelFolders hold files that a read could block on.
+	kernelFolders = []string{"/proc", "/sys", "/dev"}
+)
+
+// sensitiveFiles lists the hidden files, keys, stores and backups under dir. It passes
+// over installed packages, the paths in allowed, and what is hidden already.
+func sensitiveFiles(dir string, allowed []string, hide hidden) (found []string) {
+	entries, _ := os.ReadDir(dir) // What can't be listed is not granted.
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch {
+		case slices.Contains(allowed, path) || slices.Contains(kernelFolders, path):
+		case entry.IsDir() && (slices.Contains(packageFolders, entry.Name()) || IsPythonEnvironment(path)):
+		case sensitiveName.MatchString(entry.Name()):
+			// A link such as .env stands for the file that it leads to.
+			if info, err := os.Stat(path); entry.IsDir() || err == nil && !info.IsDir() {
+				found = append(found, path)
+			}
+		case entry.IsDir():
+			found = append(found, sensitiveFiles(path, allowed, hide)...)
+		case !entry.Type().IsRegular() || sideFile.MatchString(path) || hide.covers(path):
+		case hasSensitiveContent(path):
+			found = append(found, path)
+			for _, other := range entries {
+				if strings.HasPrefix(other.Name(), entry.Name()+"-") {
+					found = append(found, filepath.Join(dir, other.Name()))
+				}
+			}
+		}
+	}
+	return found
+}
+
+func hasSensitiveContent(path string) bool {
+	head := readHead(path)
+	if bytes.HasPrefix(head, []byte(sqliteHeader)) {
+		return len(head) > storeMarkOffset && bytes.HasPrefix(head[storeMarkOffset:], []byte(storeMark))
+	}
+	// The search for a fixed text spares most files the far slower pattern.
+	return postgresDump.Match(head) ||
+		(bytes.Contains(head, []byte("PRIVATE KEY")) || bytes.Contains(head, []byte("SECRET-KEY"))) && privateKey.Match(head)
+}
+
+// openDatabases are the SQLite files that readHead has opened. Closing a file drops
+// every POSIX lock that this process has on it, which could corrupt a database that
+// it is using. So each stays open until it has been deleted.
+var openDatabases struct {
+	sync.Mutex
+	files []openFile
+}
+
+type openFile struct {
+	*os.File
+	info fs.FileInfo
+}
+
+// readHead gives the start of a file, or nothing if it can't be read.
+func readHead(path string) []byte {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() == 0 {
+		return nil
+	}
+	openDatabases.Lock()
+	defer openDatabases.Unlock()
+	head := make([]byte, min(info.Size(), headBytes))
+	for _, file := range openDatabases.files {
+		if os.SameFile(file.info, info) {
+			n, _ := file.ReadAt(head, 0)
+			return head[:n]
+		}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	n, _ := file.ReadAt(head, 0)
+	if !bytes.HasPrefix(head, []byte(sqliteHeader)) {
+		_ = file.Close()
+		return head[:n]
+	}
+	openDatabases.files = append(slices.DeleteFunc(openDatabases.files, closeIfDeleted), openFile{file, info})
+	return head[:n]
+}
+
+func closeIfDeleted(file openFile) bool {
+	if !isDeleted(file.File) {
+		return false
+	}
+	_ = file.Close()
+	return true
+}
