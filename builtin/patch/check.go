@@ -10,7 +10,6 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/backend/process"
-	"github.com/pawl/pawl/internal/backend/sandbox"
 	"github.com/pawl/pawl/internal/backend/tool/capture"
 )
 
@@ -33,15 +32,18 @@ type verdict struct {
 	Output  string `json:"output"`
 }
 
-// check fails only for what no other edits could mend.
+// check returns an error only for a fault that other edits could not mend. Any other is in the verdict.
 func check(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error) {
 	r, err := openRepository(ctx, call, args.Repo)
 	if err != nil {
 		return nil, err
 	}
 	for _, path := range args.Write {
-		if path = absolute(call.Dir, path); r.holds(path) || within(r.dir, path) || within(r.commonDir, path) {
+		path = absolute(call.Dir, path)
+		if r.holds(path) || within(r.dir, path) || within(r.commonDir, path) {
 			return nil, fmt.Errorf("write has %s, which would let a check change the repository; name a folder apart from it", path)
+		} else if caches := cacheFolder(call); call.Cache != "" && (within(path, caches) || within(caches, path)) {
+			return nil, fmt.Errorf("write has %s, which would let a check change the build caches in %s; name a folder apart from them", path, caches)
 		}
 	}
 	s, err := r.newStage(ctx, args.Base)
@@ -55,26 +57,29 @@ func check(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error
 	} else if err != nil {
 		return nil, err
 	}
-	if err := s.unmodified(ctx, result.changes); err != nil {
+	if err := s.checkUnmodified(ctx, result.changes); err != nil {
 		return nil, err
-	} else if err := s.checkOut(ctx); err != nil {
-		return nil, err
+	} else if len(args.Checks) == 0 {
+		return &verdict{Passed: true, Tree: result.tree, Diff: result.diff}, s.checkOut(ctx)
 	}
-	cache := r.cache(call)
-	cache.lend(s.path("cache"))
-	if failed, err := s.runChecks(ctx, call, args); failed != nil || err != nil {
+	a := &attempt{stage: s, call: call, args: args, edited: pathsOf(result.changes)}
+	if err := a.fillCache(ctx); err != nil {
+		return nil, err
+	} else if err := a.prepare(ctx); err != nil {
+		return nil, err
+	} else if failed, err := a.runChecks(ctx); failed != nil || err != nil {
 		return failed, err
 	}
-	cache.offer(s.path("cache"), result.tree)
 	return &verdict{Passed: true, Tree: result.tree, Diff: result.diff}, nil
 }
 
 // runChecks gives the verdict of the first check that fails, if one does.
-func (s *stage) runChecks(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error) {
-	command, before := s.command(call, args), stampAll(s.path("tree"), s.tracked)
-	for _, argv := range args.Checks {
+func (a *attempt) runChecks(ctx context.Context) (*verdict, error) {
+	before := stampAll(a.path("tree"), a.tracked)
+	for _, argv := range a.args.Checks {
 		var output capture.Tail
-		command.Argv, command.Stdout, command.Stderr = argv, &output, &output
+		command := a.commandFor(argv)
+		command.Stdout, command.Stderr = &output, &output
 		exit, err := process.Run(ctx, command)
 		if _, notStarted := errors.AsType[*process.StartError](err); notStarted || ctx.Err() != nil {
 			return nil, errors.Join(err, ctx.Err())
@@ -90,6 +95,10 @@ func (s *stage) runChecks(ctx context.Context, call pawl.Call, args checkArgs) (
 		} else {
 			continue
 		}
+		if path, denied := a.deniedCode(output.String()); denied {
+			return nil, fmt.Errorf("the check `%s` tried to use %s, which is not the staged code; "+
+				"have it find the code from the folder that it runs in, or through PYTHONPATH", strings.Join(argv, " "), path)
+		}
 		printed := strings.ReplaceAll(output.String(), command.Dir+string(filepath.Separator), "")
 		return &verdict{
 			Problem: fmt.Sprintf("the check `%s` %s", strings.Join(argv, " "), problem),
@@ -97,22 +106,4 @@ func (s *stage) runChecks(ctx context.Context, call pawl.Call, args checkArgs) (
 		}, nil
 	}
 	return nil, nil
-}
-
-// command is all of a check but its argv and streams.
-func (s *stage) command(call pawl.Call, args checkArgs) process.Command {
-	tree, home, cache := s.path("tree"), s.path("home"), s.path("cache")
-	env := override([]string{"XDG_CACHE_HOME=" + cache, "GOCACHE=" + filepath.Join(cache, "go-build"), "GIT_CEILING_DIRECTORIES=" + s.dir}, call.Env)
-	command := process.Command{Dir: tree, Env: sandbox.Environment(env, home)}
-	if call.NoSandbox {
-		return command
-	}
-	command.Sandbox = &sandbox.Policy{Read: sandbox.ForPrograms(command.Env, tree), Write: []string{tree, home, cache}, Hide: call.Hide}
-	for _, path := range args.Read {
-		command.Sandbox.Read = append(command.Sandbox.Read, absolute(call.Dir, path))
-	}
-	for _, path := range args.Write {
-		command.Sandbox.Write = append(command.Sandbox.Write, absolute(call.Dir, path))
-	}
-	return command
 }

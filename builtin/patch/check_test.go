@@ -60,30 +60,62 @@ func TestChecksAreConfined(t *testing.T) {
 	p.pass(edits, connect, write, "cat "+store)
 }
 
-func TestOnlyCommittedCodeLeavesACache(t *testing.T) {
+func TestOnlyTheBaseCommitWarmsTheCache(t *testing.T) {
 	testenv.Slow(t)
 	p := newProject(t, "a", "1\n")
-	const (
-		plant = `mkdir -p "$GOCACHE"; touch left "$HOME/left" "$TMPDIR/left" "$GOCACHE/left"; ln -s / "$GOCACHE/link"`
-		clean = `for f in left "$HOME/left" "$TMPDIR/left" "$GOCACHE/link"; do ! test -e "$f" || exit; done`
-		cold  = `! test -e "$GOCACHE/left"`
-	)
-	p.fail("exited 1", replace("a", "1", "2"), plant, "false")
-	p.pass(replace("a", "1", "2"), clean, cold, plant)
-	p.commit(p.pass(replace("a", "1", "3"), clean, cold, plant))
-	p.fail("exited 7", replace("a", "3", "4"), clean, `rm "$GOCACHE/left" && exit 7`)
-	p.pass(replace("a", "3", "4"), clean, `test -e "$GOCACHE/left"`)
+	// The first check fails on the base. The second prints which versions of the code have run with this cache.
+	checks := []string{`! grep -q 1 a`, `mkdir -p "$GOCACHE"; cat a >>"$GOCACHE/ran"; cat "$GOCACHE/ran"; ! grep -q bad a`}
+	seen := func(old string) string { return p.fail("exited 1", replace("a", old, "bad"), checks...).Output }
+	equal(t, seen("1"), "1\nbad\n")
+	p.pass(replace("a", "1", "2"), checks...)
+	equal(t, seen("1"), "1\nbad\n")
+	p.commit(p.pass(replace("a", "1", "3"), checks...))
+	equal(t, seen("3"), "1\n3\nbad\n")
+	p.git("reset", "-q", "--hard", "HEAD~")
+	equal(t, seen("1"), "1\nbad\n")
+
+	args := p.checkArgs(replace("a", "1", "2"), "true")
+	args.Write = []string{p.call.Cache}
+	_, err := invoke[*verdict](p, "check", args)
+	mentions(t, err, "change the build caches")
+}
+
+func TestAttemptsRunWhereTheBaseDidWithoutItsTestResults(t *testing.T) {
+	p := newProject(t, "a", "1\n")
+	const script = `mkdir -p "$GOCACHE"; pwd >>"$GOCACHE/ran"; wc -l <"$GOCACHE/ran"; uniq "$GOCACHE/ran" | wc -l; ls "$GOCACHE"; false`
+	for range 2 {
+		equal(t, strings.Join(strings.Fields(p.fail("exited 1", replace("a", "1", "2"), script).Output), " "), "2 1 ran testexpire.txt")
+	}
+}
+
+func TestWarmingThatRunsOutOfTimeGoesOnWhileItAddsFiles(t *testing.T) {
+	testenv.Slow(t)
+	p := newProject(t, "a", "1\n")
+	r, err := openRepository(t.Context(), p.call, p.dir)
+	must.NoError(t, err)
+	const hangs = `echo ran >>"$XDG_CACHE_HOME/log"; sleep 600`
+	cache := buildCache(t.TempDir())
+	for range 3 {
+		s, err := r.newStage(t.Context(), p.base())
+		must.NoError(t, err)
+		a := &attempt{stage: s, call: p.call, args: p.checkArgs(nil, hangs)}
+		must.NoError(t, cache.warm(t.Context(), a, time.Now().Add(3*time.Second)))
+		s.remove()
+	}
+	log, err := os.ReadFile(cache.path("files/log"))
+	must.NoError(t, err)
+	equal(t, string(log), "ran\nran\n")
 }
 
 func TestCopiesAreRemoved(t *testing.T) {
 	p := newProject(t, "a", "1\n")
-	dead, err := newScratch("tree")
+	dead, err := newScratch("key", "tree")
 	must.NoError(t, err)
 	must.NoError(t, dead.lock.Close())
-	live, err := newScratch()
+	live, err := newScratch("key")
 	must.NoError(t, err)
 	defer live.remove()
-	sweep()
+	removeAbandoned()
 	equal(t, fmt.Sprint(exists(dead.dir), exists(live.dir)), "false true")
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

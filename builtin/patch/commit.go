@@ -12,8 +12,8 @@ import (
 	"github.com/pawl/pawl"
 )
 
-// finishTime bounds the steps of a commit that are not given up when its call is.
-const finishTime = 2 * time.Minute
+// maxFinishTime bounds the steps of a commit that are not given up when its call is.
+const maxFinishTime = 2 * time.Minute
 
 // committing keeps a recovery from overtaking a commit that outlasted its time-out.
 var committing sync.Mutex
@@ -37,7 +37,7 @@ type committed struct {
 // unlock. The ref decides: before it moves recovery undoes, and after, it finishes.
 type transaction struct {
 	commitArgs
-	ledger
+	commitLock
 	call pawl.Call
 }
 
@@ -46,7 +46,7 @@ func begin(ctx context.Context, call pawl.Call, args commitArgs) (*transaction, 
 	if err != nil {
 		return nil, err
 	}
-	return &transaction{args, r.ledger(call.Run, call.ID), call}, nil
+	return &transaction{args, r.commitLock(call.Run, call.ID), call}, nil
 }
 
 func commit(ctx context.Context, call pawl.Call, args commitArgs) (*committed, error) {
@@ -72,7 +72,7 @@ func commit(ctx context.Context, call pawl.Call, args commitArgs) (*committed, e
 		return nil, pawl.Refuse(err)
 	}
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxFinishTime)
 	defer cancel()
 	problem := t.publish(ctx, s, changes, id, pack)
 	if problem == nil {
@@ -92,7 +92,7 @@ func (t *transaction) prepare(ctx context.Context, s *stage) (changes []change, 
 	result, err := s.replay(ctx, t.Tree, t.Diff)
 	if err != nil {
 		return nil, "", "", err
-	} else if err := s.unmodified(ctx, result.changes); err != nil {
+	} else if err := s.checkUnmodified(ctx, result.changes); err != nil {
 		return nil, "", "", err
 	}
 	message := fmt.Sprintf("%s\n\nPawl-Run: %s\n%s\n", strings.TrimSpace(endLines(t.Message, "\n")), t.call.Run, t.trailer())
@@ -107,9 +107,9 @@ func (t *transaction) prepare(ctx context.Context, s *stage) (changes []change, 
 func (t *transaction) publish(ctx context.Context, s *stage, changes []change, id, pack string) error {
 	if err := t.lock(); err != nil {
 		return err
-	} else if err := t.repo.stillAt(ctx, t.Base); err != nil {
+	} else if err := t.repo.checkStillAt(ctx, t.Base); err != nil {
 		return err
-	} else if err := s.unmodified(ctx, changes); err != nil {
+	} else if err := s.checkUnmodified(ctx, changes); err != nil {
 		return err
 	}
 	g := t.repo.durable()
@@ -121,11 +121,11 @@ func (t *transaction) publish(ctx context.Context, s *stage, changes []change, i
 	subject, _, _ := strings.Cut(strings.TrimSpace(t.Message), "\n")
 	if _, err := g.run(ctx, "", "update-ref", "--no-deref", "-m", "pawl: "+subject, t.Base.Ref, id, t.Base.Commit); err != nil {
 		if _, exited := errors.AsType[gitExit](err); exited {
-			err = errors.Join(err, t.forget()) // It took its locks with it.
+			err = errors.Join(err, t.clearMoving()) // A git that exits by itself removes its locks.
 		}
-		return cmp.Or(t.repo.stillAt(ctx, t.Base), err)
+		return cmp.Or(t.repo.checkStillAt(ctx, t.Base), err)
 	}
-	return t.forget()
+	return t.clearMoving()
 }
 
 func (r *repository) durable() git { return r.set("core.fsync", "all") }

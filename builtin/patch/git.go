@@ -27,16 +27,16 @@ type git struct {
 	settings [][2]string
 }
 
-// usersVariables lead git to the user's own settings and identity. None of them
+// userVariables lead git to the user's own settings and identity. None of them
 // can turn it to another repository.
-var usersVariables = []string{
+var userVariables = []string{
 	"HOME", "XDG_CONFIG_HOME", "USERPROFILE", "SYSTEMROOT", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM",
 	"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "TZ",
 }
 
 func newGit(dir string, env []string) git {
 	g := git{dir: dir}
-	for _, name := range usersVariables {
+	for _, name := range userVariables {
 		if v, set := os.LookupEnv(name); set {
 			g = g.with(name + "=" + v)
 		}
@@ -77,9 +77,9 @@ func (g git) set(pairs ...string) git {
 	return g
 }
 
-// tamed turns off each filter and hook that the configuration defines, and
+// withoutUserPrograms turns off each filter and hook that the configuration defines, and
 // supplies an identity if it has none. Even writing an index can run a filter.
-func (g git) tamed(ctx context.Context) (git, map[string]string, error) {
+func (g git) withoutUserPrograms(ctx context.Context) (git, map[string]string, error) {
 	listed, err := g.run(ctx, "", "config", "--list", "-z")
 	if err != nil {
 		return g, nil, err
@@ -113,14 +113,14 @@ type gitExit struct{ error }
 
 // run returns what git printed. Any exit status but 0 is an error.
 func (g git) run(ctx context.Context, stdin string, args ...string) (string, error) {
-	// Not -c, which can't name a key that holds "=".
+	// The settings go in variables, because -c can't name a key that holds "=".
 	env := append(slices.Clone(g.env), fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(g.settings)))
 	for i, s := range g.settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s[1]))
 	}
 	var stdout, stderr bytes.Buffer
 	run := process.Run
-	if slices.Contains(onlyPrint, args[0]) || args[0] == "hash-object" && !slices.Contains(args, "-w") {
+	if slices.Contains(readOnlyCommands, args[0]) || args[0] == "hash-object" && !slices.Contains(args, "-w") {
 		run = runUnwatched
 	}
 	exit, err := run(ctx, process.Command{
@@ -133,8 +133,8 @@ func (g git) run(ctx context.Context, stdin string, args ...string) (string, err
 	return stdout.String(), err
 }
 
-// onlyPrint lists the commands that, as used here, change nothing.
-var onlyPrint = strings.Fields("version config rev-parse rev-list ls-tree ls-files cat-file check-attr diff-tree")
+// readOnlyCommands lists the commands that, as used here, change nothing.
+var readOnlyCommands = strings.Fields("version merge-base config rev-parse rev-list ls-tree ls-files cat-file check-attr diff-tree")
 
 // runUnwatched spares a command the watchdog, which takes longer to start than most
 // of these take to run. If pawl dies, the command ends at its next output.
@@ -182,5 +182,5 @@ func records(out string) []string {
 	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
 }
 
-// nulEnded is the input of a command run with -z.
-func nulEnded(items []string) string { return strings.Join(items, "\x00") + "\x00" }
+// nulTerminated is the input of a command run with -z.
+func nulTerminated(items []string) string { return strings.Join(items, "\x00") + "\x00" }

@@ -109,13 +109,13 @@ func TestLimits(t *testing.T) {
 	testenv.Limit(t, "a build cache", 1<<30, "lent 2", "lent 0", func(t *testing.T, n int) string {
 		testenv.Costly(t)
 		cache, attempt := buildCache(t.TempDir()), t.TempDir()
-		must.NoError(t, os.Mkdir(cache.path("kept"), 0o700))
+		must.NoError(t, os.Mkdir(cache.path("files"), 0o700))
 		for name, size := range map[string]int{"a": 1, "b": n - 1} {
-			path := filepath.Join(cache.path("kept"), name)
+			path := filepath.Join(cache.path("files"), name)
 			must.NoError(t, os.WriteFile(path, nil, 0o600))
 			must.NoError(t, os.Truncate(path, int64(size)))
 		}
-		cache.lend(attempt)
+		copyCacheOrNothing(cache.path("files"), attempt, maxCacheBytes)
 		lent, err := os.ReadDir(attempt)
 		must.NoError(t, err)
 		return fmt.Sprint("lent ", len(lent))

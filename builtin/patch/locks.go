@@ -11,17 +11,17 @@ import (
 )
 
 const (
-	// lockPatience is how long another git's lock is waited for. An editor's
+	// maxLockWait is how long another git's lock is waited for. An editor's
 	// `git status` holds the index for moments.
-	lockPatience = time.Second
-	lockPause    = 20 * time.Millisecond
+	maxLockWait      = time.Second
+	lockPollInterval = 20 * time.Millisecond
 	// refWindow is the longest that git is taken to need between pawl's note that
 	// the ref will move and its own locking of the ref.
 	refWindow = 10 * time.Second
 	ownerMark = "pawl is committing for the run "
 )
 
-// ledger is the folder .git/pawl-HASH, which exists while one call commits.
+// commitLock is the folder .git/pawl-HASH, which exists while one call commits.
 //
 //	owner   the text of index.lock, by which the call knows that lock as its own
 //	moving  the commit's id, while git may be holding the ref's locks
@@ -29,49 +29,49 @@ const (
 //
 // index.lock is held from before the ref moves until the index and files follow,
 // so git won't commit on a half-done change, even after a crash.
-type ledger struct {
+type commitLock struct {
 	repo        *repository
 	name, owner string
 }
 
-func (r *repository) ledger(run, callID string) ledger {
-	return ledger{r, "pawl-" + shortHash(callID), fmt.Sprintf("%s%s\ncall %s\n", ownerMark, run, callID)}
+func (r *repository) commitLock(run, callID string) commitLock {
+	return commitLock{r, "pawl-" + shortHash(callID), fmt.Sprintf("%s%s\ncall %s\n", ownerMark, run, callID)}
 }
 
-func (l ledger) path(name string) string { return filepath.Join(l.repo.gitDir, l.name, name) }
-func (l ledger) indexLock() string       { return l.repo.index() + ".lock" }
+func (l commitLock) path(name string) string { return filepath.Join(l.repo.gitDir, l.name, name) }
+func (l commitLock) indexLock() string       { return l.repo.index() + ".lock" }
 
-func (l ledger) write(name, content string) error {
+func (l commitLock) write(name, content string) error {
 	file, err := os.Create(l.path(name))
 	if err != nil {
 		return err
 	}
-	return errors.Join(fill(file, content), flush(l.path("")))
+	return errors.Join(writeAndClose(file, content), flushFolder(l.path("")))
 }
 
-func (l ledger) locked() bool {
+func (l commitLock) locked() bool {
 	content, _ := os.ReadFile(l.indexLock())
 	return string(content) == l.owner
 }
 
 // lock takes index.lock, unless this call has it. It is linked into place, so it
 // never exists without its owner's name.
-func (l ledger) lock() error {
+func (l commitLock) lock() error {
 	if err := os.MkdirAll(l.path(""), 0o777); err != nil || l.locked() {
 		return err
 	} else if err := l.write("owner", l.owner); err != nil {
 		return err
 	}
-	vanishes(l.indexLock())
+	waitForRemoval(l.indexLock())
 	err := os.Link(l.path("owner"), l.indexLock())
 	if err != nil && !errors.Is(err, fs.ErrExist) { // The file system has no hard links.
 		var file *os.File
 		if file, err = os.OpenFile(l.indexLock(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
-			err = fill(file, l.owner)
+			err = writeAndClose(file, l.owner)
 		}
 	}
 	if !errors.Is(err, fs.ErrExist) {
-		return errors.Join(err, flush(l.repo.gitDir))
+		return errors.Join(err, flushFolder(l.repo.gitDir))
 	}
 	content, _ := os.ReadFile(l.indexLock())
 	if rest, found := strings.CutPrefix(string(content), ownerMark); found {
@@ -81,8 +81,8 @@ func (l ledger) lock() error {
 	return fmt.Errorf("another git process holds %s; if none is running, remove that file", l.indexLock())
 }
 
-// close gives up the lock, and then forgets the call.
-func (l ledger) close() error {
+// close gives up the lock, and then removes the call's folder.
+func (l commitLock) close() error {
 	if l.locked() {
 		if err := os.Remove(l.indexLock()); err != nil {
 			return err
@@ -93,7 +93,7 @@ func (l ledger) close() error {
 
 // clearRefLocks removes what this call's `git update-ref` left when it was killed:
 // a lock that was made just after the note, names no other commit, and stays.
-func (l ledger) clearRefLocks(ref string) error {
+func (l commitLock) clearRefLocks(ref string) error {
 	note, err := os.Stat(l.path("moving"))
 	if err != nil {
 		return nil
@@ -108,7 +108,7 @@ func (l ledger) clearRefLocks(ref string) error {
 		locks = append(locks, filepath.Join(r.commonDir, ref+".lock"))
 	}
 	for _, lock := range locks {
-		if vanishes(lock) {
+		if waitForRemoval(lock) {
 			continue
 		}
 		info, err := os.Stat(lock)
@@ -122,16 +122,16 @@ func (l ledger) clearRefLocks(ref string) error {
 			}
 		}
 	}
-	return l.forget()
+	return l.clearMoving()
 }
 
-// forget notes that git holds no lock on the ref for this call.
-func (l ledger) forget() error { return os.Remove(l.path("moving")) }
+// clearMoving notes that git holds no lock on the ref for this call.
+func (l commitLock) clearMoving() error { return os.Remove(l.path("moving")) }
 
-// vanishes waits a little for a lock to go.
-func vanishes(lock string) bool {
-	for start := time.Now(); exists(lock); time.Sleep(lockPause) {
-		if time.Since(start) > lockPatience {
+// waitForRemoval waits a little for a lock to go.
+func waitForRemoval(lock string) bool {
+	for start := time.Now(); exists(lock); time.Sleep(lockPollInterval) {
+		if time.Since(start) > maxLockWait {
 			return false
 		}
 	}

@@ -4,8 +4,8 @@
 // passed; patch.recover settles a commit that was cut short. patch.sample makes a
 // repository to try them on.
 //
-// Nothing passes between the calls but their arguments and a build cache: each
-// builds what it needs in a temporary folder, and removes it.
+// Nothing passes between the calls but their arguments and a build cache, which only
+// committed code writes. Each builds what it needs in a temporary folder, and removes it.
 package patch
 
 import (
@@ -48,7 +48,7 @@ func typed[Args, Result any](run func(context.Context, pawl.Call, Args) (Result,
 		if err := json.Unmarshal(call.Args, &args, json.RejectUnknownMembers(true)); err != nil {
 			return nil, pawl.Refuse(fmt.Errorf("reading the arguments: %w", err))
 		}
-		sweep()
+		removeAbandoned()
 		return run(ctx, call, args)
 	}
 }

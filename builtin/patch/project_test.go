@@ -38,7 +38,7 @@ func newProject(t testing.TB, files ...string) *project {
 	t.Setenv("TMPDIR", t.TempDir())
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	for _, name := range usersVariables {
+	for _, name := range userVariables {
 		if strings.HasSuffix(name, "_NAME") || strings.HasSuffix(name, "_EMAIL") {
 			t.Setenv(name, "")
 			must.NoError(t, os.Unsetenv(name))

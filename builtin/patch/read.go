@@ -39,7 +39,7 @@ func read(ctx context.Context, call pawl.Call, args readArgs) (*source, error) {
 	base, err := r.head(ctx)
 	if err != nil {
 		return nil, err
-	} else if err := r.idle(); err != nil {
+	} else if err := r.checkIdle(); err != nil {
 		return nil, err
 	}
 	tree, err := r.files(ctx, base.Commit)
@@ -54,13 +54,13 @@ func read(ctx context.Context, call pawl.Call, args readArgs) (*source, error) {
 	if len(paths) > maxFiles {
 		return nil, fmt.Errorf("files selects %d files, over the limit of %d; name fewer", len(paths), maxFiles)
 	}
-	texts, barred, err := r.texts(ctx, tree, paths)
+	texts, uneditable, err := r.texts(ctx, tree, paths)
 	if err != nil {
 		return nil, err
 	}
 	s := &source{Base: base}
 	for _, path := range paths {
-		if why, found := barred[path]; found {
+		if why, found := uneditable[path]; found {
 			s.Skipped = append(s.Skipped, skippedFile{strings.ToValidUTF8(path, "\uFFFD"), why})
 		} else {
 			s.Files = append(s.Files, shownFile{path, shown(texts[path])})
@@ -71,10 +71,10 @@ func read(ctx context.Context, call pawl.Call, args readArgs) (*source, error) {
 
 // texts gives the contents of those paths that the tree has, and says what each
 // path is that can't be edited.
-func (g git) texts(ctx context.Context, tree map[string]entry, paths []string) (texts, barred map[string]string, err error) {
-	texts, barred = map[string]string{}, map[string]string{}
+func (g git) texts(ctx context.Context, tree map[string]entry, paths []string) (texts, uneditable map[string]string, err error) {
+	texts, uneditable = map[string]string{}, map[string]string{}
 	if len(paths) == 0 {
-		return texts, barred, nil
+		return texts, uneditable, nil
 	}
 	var ids []string
 	for _, path := range paths {
@@ -91,26 +91,26 @@ func (g git) texts(ctx context.Context, tree map[string]entry, paths []string) (
 		switch content, fits := blobs[e.id]; {
 		case e.absent():
 		case checkPath(path) != nil:
-			barred[path] = "a file whose name can't be written safely"
+			uneditable[path] = "a file whose name can't be written safely"
 		case !e.regular():
-			barred[path] = e.kind()
+			uneditable[path] = e.kind()
 		case !fits:
-			barred[path] = fmt.Sprintf("over the limit of %d bytes", maxFileBytes)
+			uneditable[path] = fmt.Sprintf("over the limit of %d bytes", maxFileBytes)
 		case !isText(content):
-			barred[path] = "binary, or not UTF-8"
+			uneditable[path] = "binary, or not UTF-8"
 		default:
 			texts[path] = content
 		}
 	}
 	// With one of these, what is committed is not what is in the working tree.
-	out, err := g.run(ctx, nulEnded(paths), "check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding")
+	out, err := g.run(ctx, nulTerminated(paths), "check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding")
 	if err != nil {
 		return nil, nil, err
 	}
 	for found := range slices.Chunk(records(out), 3) {
 		if found[2] != "unspecified" && found[2] != "unset" {
-			barred[found[0]] = "converted by its attribute " + found[1]
+			uneditable[found[0]] = "converted by its attribute " + found[1]
 		}
 	}
-	return texts, barred, nil
+	return texts, uneditable, nil
 }

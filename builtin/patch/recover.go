@@ -56,7 +56,7 @@ func (t *transaction) settle(ctx context.Context) (*committed, error) {
 	return nil, t.close()
 }
 
-// finish follows a ref that has moved. It may be repeated.
+// finish completes a commit whose ref has moved. It may be repeated.
 func (t *transaction) finish(ctx context.Context, id string) (*committed, error) {
 	changes, err := t.repo.changes(ctx, t.Base.Commit, id)
 	if err != nil {
@@ -64,16 +64,15 @@ func (t *transaction) finish(ctx context.Context, id string) (*committed, error)
 	}
 	result := &committed{Commit: id, Paths: pathsOf(changes)}
 	if exists(t.path("")) {
-		if result.Left, err = t.follow(ctx, id, changes); err != nil {
+		if result.Left, err = t.updateWorkingTree(ctx, id, changes); err != nil {
 			return nil, fmt.Errorf("the commit %.12s is made, but the files and the index don't match it yet: %w; mend that, then resume the run", id, err)
 		}
 	}
-	t.repo.cache(t.call).keep(t.Tree)
 	return result, t.close()
 }
 
-// follow updates the files and the index, but for what the user has changed.
-func (t *transaction) follow(ctx context.Context, id string, changes []change) (left []string, err error) {
+// updateWorkingTree updates the files and the index, but for what the user has changed.
+func (t *transaction) updateWorkingTree(ctx context.Context, id string, changes []change) (left []string, err error) {
 	if err := t.lock(); err != nil {
 		return nil, err
 	}
@@ -123,9 +122,9 @@ func (t *transaction) follow(ctx context.Context, id string, changes []change) (
 	}
 	if len(written) > 0 {
 		// This only spares git's next look at those files.
-		_, _ = g.run(ctx, nulEnded(written), "add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
+		_, _ = g.run(ctx, nulTerminated(written), "add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
 	}
-	return left, errors.Join(os.Rename(next, t.repo.index()), flush(t.repo.gitDir))
+	return left, errors.Join(os.Rename(next, t.repo.index()), flushFolder(t.repo.gitDir))
 }
 
 // temporary names the file that replaces a working file, so that recovery can find it.

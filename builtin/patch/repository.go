@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/backend/sandbox"
 )
 
-// position is where HEAD is.
+// position is the branch and the commit that HEAD is at.
 type position struct {
 	// Ref is a branch's full name, or "HEAD" when that is detached.
 	Ref    string `json:"ref"`
@@ -51,7 +52,7 @@ func openRepository(ctx context.Context, call pawl.Call, path string) (*reposito
 	if len(found) != 3 || !sameFile(found[0], dir) {
 		return nil, fmt.Errorf("git does not take %q as the top of its working tree; give that as repo, with no line break in its path", dir)
 	}
-	g, config, err := g.tamed(ctx)
+	g, config, err := g.withoutUserPrograms(ctx)
 	return &repository{git: g, gitDir: found[1], commonDir: found[2], fileMode: config["core.filemode"] != "false"}, err
 }
 
@@ -64,18 +65,18 @@ func (r *repository) head(ctx context.Context) (position, error) {
 	return position{Commit: lines[0], Ref: lines[1]}, nil
 }
 
-// stillAt fails unless a commit on base would be an ordinary next commit.
-func (r *repository) stillAt(ctx context.Context, base position) error {
+// checkStillAt fails unless a commit on base would be an ordinary next commit.
+func (r *repository) checkStillAt(ctx context.Context, base position) error {
 	head, err := r.head(ctx)
 	if err != nil {
 		return err
 	} else if head != base {
 		return fmt.Errorf("HEAD has moved from %s to %s; start a new run", base, head)
 	}
-	return r.idle()
+	return r.checkIdle()
 }
 
-func (r *repository) idle() error {
+func (r *repository) checkIdle() error {
 	for _, mark := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
 		if exists(filepath.Join(r.gitDir, mark)) {
 			return fmt.Errorf("a merge, rebase, cherry-pick or revert is under way in %s (it has %s); finish or abort it first", r.dir, mark)
@@ -87,12 +88,9 @@ func (r *repository) idle() error {
 // holds reports whether a path, which need not exist, is in the repository.
 func (r *repository) holds(path string) bool { return within(path, r.dir) || within(path, r.commonDir) }
 
+// within reports whether a path, once its links are followed, is folder or lies under it.
 func within(path, folder string) bool {
-	path, _ = filepath.Abs(path)
-	for !exists(path) && path != filepath.Dir(path) {
-		path = filepath.Dir(path)
-	}
-	for path, _ = filepath.EvalSymlinks(path); !sameFile(path, folder); path = filepath.Dir(path) {
+	for path = resolved(path); !sameFile(path, folder); path = filepath.Dir(path) {
 		if path == filepath.Dir(path) {
 			return false
 		}
@@ -100,7 +98,27 @@ func within(path, folder string) bool {
 	return true
 }
 
-// The modes of git's entries.
+// resolved makes a path absolute, and follows the links in as much of it as exists.
+func resolved(path string) string {
+	path, _ = filepath.Abs(path)
+	return sandbox.Resolve(path)
+}
+
+// relative gives a path from the top of the working tree, if it is in there, by its
+// spelling or through links. It need not exist.
+func (r *repository) relative(path string) (name string, inside bool) {
+	for _, spelling := range []string{filepath.Clean(path), resolved(path)} {
+		for dir := spelling; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if sameFile(dir, r.dir) {
+				name, err := filepath.Rel(dir, spelling)
+				return name, err == nil
+			}
+		}
+	}
+	return "", false
+}
+
+// These are the modes of git's entries.
 const (
 	plainMode      = "100644"
 	executableMode = "100755"

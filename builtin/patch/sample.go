@@ -31,7 +31,7 @@ func sample(ctx context.Context, call pawl.Call, _ struct{}) (string, error) {
 	if err := g.checkVersion(ctx); err != nil {
 		return "", err
 	}
-	g, _, err := g.tamed(ctx)
+	g, _, err := g.withoutUserPrograms(ctx)
 	if err != nil {
 		return "", err
 	}

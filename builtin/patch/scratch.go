@@ -2,6 +2,9 @@ package patch
 
 import (
 	"errors"
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,8 +17,8 @@ import (
 
 const (
 	scratchPrefix = "pawl-patch-"
-	// removers is how many remove a copy's files at once.
-	removers = 8
+	// fileWorkers is how many goroutines copy or remove files at once.
+	fileWorkers = 8
 )
 
 // scratch is a private temporary folder for one call. Its owner holds a file lock
@@ -27,7 +30,9 @@ type scratch struct {
 
 func (s *scratch) path(name string) string { return filepath.Join(s.dir, name) }
 
-func newScratch(folders ...string) (*scratch, error) {
+// newScratch gives the same path each time for one key, unless that path is taken. Compilers
+// cache by path, so only then can an attempt use what was built of the repository's own code.
+func newScratch(key string, folders ...string) (*scratch, error) {
 	temp, err := filepath.Abs(os.TempDir())
 	if err == nil {
 		temp, err = filepath.EvalSymlinks(temp)
@@ -35,13 +40,15 @@ func newScratch(folders ...string) (*scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Another process may sweep a folder away before it is locked.
+	// Another process may take a folder for abandoned, and remove it, before it is locked.
 	for range 10 {
-		dir, err := os.MkdirTemp(temp, scratchPrefix)
-		if err != nil {
-			return nil, err
+		dir := filepath.Join(temp, fmt.Sprint(scratchPrefix, crc32.ChecksumIEEE([]byte(key))))
+		if os.Mkdir(dir, 0o700) != nil {
+			if dir, err = os.MkdirTemp(temp, scratchPrefix); err != nil {
+				return nil, err
+			}
 		}
-		if s := claim(dir); s != nil {
+		if s := lockScratch(dir); s != nil {
 			for _, name := range folders {
 				if err := os.Mkdir(s.path(name), 0o700); err != nil {
 					s.remove()
@@ -54,20 +61,31 @@ func newScratch(folders ...string) (*scratch, error) {
 	return nil, errors.New("no folder in " + temp + " can be locked; set TMPDIR to one on a local disk")
 }
 
-func claim(dir string) *scratch {
+func lockScratch(dir string) *scratch {
 	s := &scratch{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
-	if locked, _ := s.lock.TryLock(); !locked || !exists(s.lock.Path()) {
+	if locked, _ := s.lock.TryLock(); !locked || !s.lockIsInPlace() {
 		_ = s.lock.Close()
 		return nil
 	}
 	return s
 }
 
-// remove leaves what it can't remove to a later sweep.
+// lockIsInPlace reports whether the file that was locked is still the one in the folder of that name.
+func (s *scratch) lockIsInPlace() bool {
+	held, errHeld := s.lock.Stat()
+	present, errPresent := os.Stat(s.lock.Path())
+	return errHeld == nil && errPresent == nil && os.SameFile(held, present)
+}
+
+// remove deletes the folder. What it can't delete is left to a later removeAbandoned.
 func (s *scratch) remove() {
+	// Another call may take the name as soon as it is free, so nothing is deleted under that name.
+	if aside := fmt.Sprint(s.dir, rand.Uint32()); os.Rename(s.dir, aside) == nil {
+		s.dir = aside
+	}
 	if info, err := os.Lstat(s.path("tree")); err == nil && info.IsDir() {
 		var workers errgroup.Group
-		workers.SetLimit(removers)
+		workers.SetLimit(fileWorkers)
 		entries, _ := os.ReadDir(s.path("tree"))
 		for _, e := range entries {
 			workers.Go(func() error { return os.RemoveAll(filepath.Join(s.path("tree"), e.Name())) })
@@ -81,14 +99,14 @@ func (s *scratch) remove() {
 	}
 }
 
-// sweep removes the folders of this user's calls that were killed.
-func sweep() {
+// removeAbandoned removes the folders of this user's calls that were killed.
+func removeAbandoned() {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, e := range entries {
 		dir := filepath.Join(os.TempDir(), e.Name())
 		number, ours := strings.CutPrefix(e.Name(), scratchPrefix)
-		if ours && number != "" && strings.Trim(number, "0123456789") == "" && e.IsDir() && owned(dir) {
-			if s := claim(dir); s != nil {
+		if ours && number != "" && strings.Trim(number, "0123456789") == "" && e.IsDir() && ownedByUser(dir) {
+			if s := lockScratch(dir); s != nil {
 				s.remove()
 			}
 		}

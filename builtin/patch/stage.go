@@ -36,12 +36,12 @@ type change struct {
 }
 
 func (r *repository) newStage(ctx context.Context, base position) (*stage, error) {
-	if err := r.stillAt(ctx, base); err != nil {
+	if err := r.checkStillAt(ctx, base); err != nil {
 		return nil, err
 	} else if r.holds(os.TempDir()) {
 		return nil, fmt.Errorf("the temporary folder %s is inside the repository; set TMPDIR to one outside", os.TempDir())
 	}
-	dir, err := newScratch("objects", "tree", "home", "cache")
+	dir, err := newScratch(r.dir, "objects", "tree", "home", "cache")
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (s *stage) edited(ctx context.Context, tree map[string]entry, selected sele
 		}
 		contents[e.Path] = nil
 	}
-	texts, barred, err := s.repo.texts(ctx, tree, slices.Collect(maps.Keys(contents)))
+	texts, uneditable, err := s.repo.texts(ctx, tree, slices.Collect(maps.Keys(contents)))
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (s *stage) edited(ctx context.Context, tree map[string]entry, selected sele
 	// Deleted files keep their places, so no path is a file on one side and a folder on the other.
 	s.tracked = maps.Clone(tree)
 	for i, e := range edits {
-		if why, found := barred[e.Path]; found {
+		if why, found := uneditable[e.Path]; found {
 			return nil, badEdit{fmt.Errorf("edit %d: %q can't be edited, as it is %s", i+1, e.Path, why)}
 		} else if s.tracked[e.Path].absent() {
 			if err := checkPlace(e.Path, s.tracked); err != nil {

@@ -26,7 +26,7 @@ func stampOf(path string) stamp {
 	return stamp{s.Ino, s.Size, s.Ctim}
 }
 
-func owned(path string) bool {
+func ownedByUser(path string) bool {
 	var s unix.Stat_t
 	return unix.Lstat(path, &s) == nil && int(s.Uid) == os.Geteuid()
 }

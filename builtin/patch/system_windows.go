@@ -18,7 +18,7 @@ func stampOf(path string) stamp {
 }
 
 // Each user has a temporary folder of their own.
-func owned(string) bool { return true }
+func ownedByUser(string) bool { return true }
 
 // Windows can't flush a folder.
 func syncFolder(*os.File) error { return nil }

@@ -47,9 +47,9 @@ func (g git) indexed(ctx context.Context, changes []change) (map[string]entry, e
 
 var flagged = entry{mode: "flagged"}
 
-// unmodified fails if the user's index or files differ from the base at a changed
+// checkUnmodified fails if the user's index or files differ from the base at a changed
 // path.
-func (s *stage) unmodified(ctx context.Context, changes []change) error {
+func (s *stage) checkUnmodified(ctx context.Context, changes []change) error {
 	index, err := s.git.with("GIT_INDEX_FILE="+s.repo.index()).indexed(ctx, changes)
 	if err != nil {
 		return err
@@ -157,10 +157,10 @@ func (r *repository) replaceFile(ctx context.Context, root *os.Root, c change, t
 	if info, missing := root.Lstat(c.path); missing == nil {
 		err = file.Chmod(info.Mode().Perm())
 	}
-	if err := errors.Join(err, fill(file, content)); err != nil {
+	if err := errors.Join(err, writeAndClose(file, content)); err != nil {
 		return errors.Join(err, root.Remove(temporary))
 	}
-	return errors.Join(root.Rename(temporary, c.path), flush(filepath.Join(r.dir, path.Dir(c.path))))
+	return errors.Join(root.Rename(temporary, c.path), flushFolder(filepath.Join(r.dir, path.Dir(c.path))))
 }
 
 // workingContent keeps a file's line ends as they are on disk. A new file gets those
@@ -182,14 +182,14 @@ func (r *repository) workingContent(ctx context.Context, root *os.Root, c change
 	return sides[1], nil
 }
 
-// fill writes a file durably, and closes it.
-func fill(file *os.File, content string) error {
+// writeAndClose writes a file durably, and closes it.
+func writeAndClose(file *os.File, content string) error {
 	_, err := file.WriteString(content)
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// flush makes the names in a folder durable.
-func flush(dir string) error {
+// flushFolder makes the names in a folder durable.
+func flushFolder(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {
 		return err

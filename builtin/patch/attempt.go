@@ -1,0 +1,152 @@
+package patch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/backend/process"
+	"github.com/pawl/pawl/internal/backend/sandbox"
+)
+
+// attempt is a copy of a staged tree, and the way to run checks on it.
+//
+// A check must not pass on other code than the staged. Two things see to that. Whatever
+// leads to the working tree, or to an installed copy of its code, is turned to the staged
+// copy. And the sandbox keeps both unreadable, so a way that was missed fails.
+type attempt struct {
+	*stage
+	call pawl.Call
+	args checkArgs
+	// edited has the paths that the edits change.
+	edited []string
+
+	// The rest is set by prepare. command is all of a check but its argv and streams.
+	command process.Command
+	// linked are the untracked paths of the working tree that the copy has links to.
+	linked []string
+	// installed are the paths of installed copies of the repository's Python code.
+	installed []string
+	// repoPath matches the working tree's path in a text, between the characters around it.
+	repoPath *regexp.Regexp
+}
+
+// prepare writes the copy with its dependencies, and works out how checks run in it.
+func (a *attempt) prepare(ctx context.Context) error {
+	if err := a.checkOut(ctx); err != nil {
+		return err
+	}
+	spellings := regexp.QuoteMeta(a.repo.dir) + "|" + regexp.QuoteMeta(filepath.Clean(absolute(a.call.Dir, a.args.Repo)))
+	repoPath, err := regexp.Compile(`(^|[\s"'=:;,(])(?:` + spellings + `)($|[\s"':;,)/\\])`)
+	if err != nil {
+		return fmt.Errorf("the path %q is not UTF-8; move the repository", a.repo.dir)
+	}
+	a.repoPath = repoPath
+	if err := a.addDependencies(); err != nil {
+		return err
+	} else if err := a.followGoModules(); err != nil {
+		return err
+	}
+
+	tree, home, cache := a.path("tree"), a.path("home"), a.path("cache")
+	readable := slices.Concat(sandbox.ForPrograms(a.call.Env, tree), a.fromMachine(a.args.Read), a.linked)
+	for _, dir := range a.linked {
+		if sandbox.IsPythonEnvironment(dir) { // Its interpreter is installed elsewhere.
+			readable = append(readable, sandbox.ForPrograms([]string{"PATH=" + filepath.Join(dir, "bin")}, "")...)
+		}
+	}
+	slices.Sort(readable)
+	readable = slices.Compact(readable)
+	python, err := a.findPythonInstalls(readable)
+	if err != nil {
+		return err
+	}
+	a.installed = python.copies
+	env := override(
+		[]string{"XDG_CACHE_HOME=" + cache, "GOCACHE=" + filepath.Join(cache, goCacheName), "GIT_CEILING_DIRECTORIES=" + a.dir},
+		a.redirect(a.call.Env))
+	if len(python.roots) > 0 {
+		searched := append(python.roots, filepath.SplitList(sandbox.Getenv(env, "PYTHONPATH"))...)
+		env = override(env, []string{"PYTHONPATH=" + strings.Join(searched, string(filepath.ListSeparator))})
+	}
+	a.command = process.Command{Dir: tree, Env: sandbox.Environment(env, home)}
+	if !a.call.NoSandbox {
+		a.command.Sandbox = &sandbox.Policy{
+			Read:  slices.DeleteFunc(readable, a.isUnstagedCode),
+			Write: append([]string{tree, home, cache}, a.fromMachine(a.args.Write)...),
+			Omit:  append([]string{a.repo.dir}, a.installed...),
+			Hide:  a.call.Hide, MachineDir: a.call.Dir,
+		}
+	}
+	return nil
+}
+
+func (a *attempt) commandFor(argv []string) process.Command {
+	command := a.command
+	command.Argv = a.redirect(argv)
+	return command
+}
+
+func (a *attempt) fromMachine(paths []string) (found []string) {
+	for _, path := range paths {
+		found = append(found, absolute(a.call.Dir, path))
+	}
+	return found
+}
+
+// redirect replaces the working tree's path with the copy's, in arguments or variables.
+func (a *attempt) redirect(texts []string) (redirected []string) {
+	replacement := "${1}" + strings.ReplaceAll(a.path("tree"), "$", "$$") + "${2}"
+	for _, text := range texts {
+		// In a list of paths, one pass takes only every other, as neighbours share a separator.
+		redirected = append(redirected, a.repoPath.ReplaceAllString(a.repoPath.ReplaceAllString(text, replacement), replacement))
+	}
+	return redirected
+}
+
+// inCopy gives the place in the copy that stands for a path of the working tree.
+func (a *attempt) inCopy(path string) (string, bool) {
+	name, inside := a.repo.relative(path)
+	return filepath.Join(a.path("tree"), name), inside
+}
+
+// isUnstagedCode reports whether a path leads to an installed copy, or into the
+// working tree but for what the copy links to.
+func (a *attempt) isUnstagedCode(path string) bool {
+	holds := func(folder string) bool { return within(path, folder) }
+	return slices.ContainsFunc(a.installed, holds) || holds(a.repo.dir) && !slices.ContainsFunc(a.linked, holds)
+}
+
+var (
+	deniedAccess = regexp.MustCompile(`(?i)permission denied|EACCES`)
+	// A path is quoted, or else ends at a space or a punctuation mark.
+	pathInMessage = regexp.MustCompile(`'(/[^']+)'|"(/[^"]+)"|(/[^\s'":,]+)`)
+)
+
+// deniedCode finds, in a check's output, unstaged code that the sandbox kept it from reading.
+func (a *attempt) deniedCode(output string) (path string, found bool) {
+	for line := range strings.Lines(output) {
+		if !deniedAccess.MatchString(line) {
+			continue
+		}
+		for _, match := range pathInMessage.FindAllStringSubmatch(line, -1) {
+			path = match[1] + match[2] + match[3]
+			name, _ := a.repo.relative(path)
+			isInstalled := slices.ContainsFunc(a.installed, func(folder string) bool { return within(path, folder) })
+			if isInstalled || !a.tracked[filepath.ToSlash(name)].absent() {
+				return path, true
+			}
+		}
+	}
+	return "", false
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
