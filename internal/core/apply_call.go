@@ -158,6 +158,10 @@ func (r *Run) applyStart(c *call, e *Event) {
 		r.ledger.markStarted(c)
 	}
 	r.takeWriteKey(c)
+	//plant:sim fork-reconciles-its-source false
+	if c.doubt != nil { // A fork makes its own attempts under its own id.
+		c.doubt.inheritedID = ""
+	}
 	if c.request != nil {
 		c.request.used, c.approvedUnder = true, c.request.needs
 	}

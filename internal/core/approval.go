@@ -51,6 +51,7 @@ func (s *step) grantFor(c *call, p *proposal) (found *request) {
 // the request has all that it needs without them.
 func (s *step) stillGranted(q *request) bool {
 	for _, voter := range slices.Clone(q.voters) {
+		//plant:sim revoked-vote-counted false
 		if !q.used && s.revoked(voter) {
 			s.emit(Event{Kind: EventWithdraw, Request: q.id, Name: voter.ID})
 		}
@@ -69,6 +70,9 @@ func (s *step) approved(c *call, p *proposal) bool {
 		}
 	}
 	if c.request != nil && !s.stillGranted(c.request) && c.in(phaseAsking) {
+		// Nothing would wake the run for a deadline that has passed already.
+		//plant:sim overdue-request-reopened skip
+		s.dropIfOverdue(c)
 		return false
 	}
 	if len(p.needs) == 0 || c.request != nil && c.request.covers(p.needs) {

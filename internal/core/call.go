@@ -162,9 +162,7 @@ func (s *step) moveOn(c *call, mayStart bool, reserved int) {
 	case c.request != nil && !c.request.used && passed(c.request.until, s.now):
 		s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 	case c.in(phaseAsking):
-		if passed(s.visit.deadline, s.now) {
-			s.drop(c, Event{Outcome: machine.TimedOut, Error: "nobody approved in time"})
-		}
+		s.dropIfOverdue(c)
 	case !mayStart || c.reconciler != nil || c.attempt.due > s.now || slices.Contains(s.waitingForBudget, c.tool):
 	case s.Input.Pause && !c.tool.External:
 		s.pause()
@@ -173,6 +171,13 @@ func (s *step) moveOn(c *call, mayStart bool, reserved int) {
 	}
 	if c.in(phaseUnknown) {
 		s.reconcile(c, reserved)
+	}
+}
+
+// dropIfOverdue ends a call that waits for people, once its state's time is up.
+func (s *step) dropIfOverdue(c *call) {
+	if passed(s.visit.deadline, s.now) {
+		s.drop(c, Event{Outcome: machine.TimedOut, Error: "nobody approved in time"})
 	}
 }
 

@@ -110,6 +110,7 @@ func (s *step) childReported(c *call, in *Input) {
 		s.emit(Event{Kind: EventChildWaits, ID: c.id, Until: report.Wake})
 	default:
 		v := s.judgeChild(c, in)
+		//plant:sim failed-child-assumed-idle false
 		if v.status == Failed && childMayHaveWritten(in) && !s.semantics.AssumesNothingDone() {
 			v.status, v.problem = Unknown, v.problem+", after a write that may have taken effect"
 		}

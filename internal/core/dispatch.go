@@ -13,6 +13,7 @@ func (s *step) dispatch(c *call, reserved int) {
 	p := &proposal{source: c.source, tool: c.tool, args: c.args, onceKey: c.onceKey}
 	start := Event{Kind: EventDispatch, ID: c.id}
 	var cleared bool
+	//plant:sim asked-about-a-held-key true
 	if s.semantics.UnorderedChecks() {
 		cleared = s.hasRoom(c, reserved, &start) && s.meetsRules(c, p) && s.approved(c, p) && s.hasKeys(c)
 	} else {
@@ -101,6 +102,7 @@ func (s *step) launch(e Event, id string) {
 	s.emit(e)
 	c := s.ledger.byID[id]
 	if c.child != nil {
+		//plant:sim anyone-resolves-in-a-child after zero(&$2)
 		effect.Allowance, effect.Resolvers = new(c.child.allowance), s.resolvers(c)
 	}
 	effect.ID, effect.Attempt, effect.Tool, effect.Args = c.id, c.attempt.number, c.tool, c.args

@@ -47,6 +47,7 @@ func (s *step) abort(in *Input) {
 		return
 	}
 	s.emit(Event{Kind: EventStop, Error: problem})
+	//plant:sim result-lost-in-panic false
 	if in.Kind == InputResult || in.Kind == InputReport {
 		s.takeResult(in)
 	} else if in.Kind == InputResume {

@@ -32,6 +32,7 @@ func nextWriteKey(family string, t *machine.Tool, args map[string]any, held map[
 	}
 }
 
+//plant:sim fork-takes-no-write-keys false
 func (r *Run) keysWrites(t *machine.Tool) bool { return r.family != "" && !r.inheriting && isWrite(t) }
 
 // checkWriteKey refuses a write that another run of the family has made or begun.
@@ -91,6 +92,7 @@ func (s *step) share(family string) {
 	for _, c := range s.ledger.listed {
 		for _, key := range c.heldKeys {
 			if key.Family != "" && !s.takenInStore(key) {
+				//plant:sim unfinished-source-not-shared skip
 				s.TakeKeys = append(s.TakeKeys, key)
 			}
 		}

@@ -21,6 +21,7 @@ type OnceKey struct {
 // Plain gives the form in which keys are compared and stored: every number and boolean is
 // text, so that order 42 and order "42" are one order.
 func (k OnceKey) Plain() OnceKey {
+	//plant:sim once-key-keeps-its-type false
 	if v, err := value.Parse([]byte(k.Key)); err == nil && k.Family == "" {
 		k.Key = string(value.Canonical(asText(v)))
 	}
@@ -124,6 +125,7 @@ func (s *step) checkNewKeys(batch []*proposal) *refusal {
 			return repeated(p.onceKey).of(p)
 		case inBatch[key]:
 			return denied(fmt.Sprintf("once: two of these calls have the key %s", p.onceKey.Key)).of(p)
+		//plant:sim asked-twice-about-one-key false
 		case !s.semantics.UnorderedChecks() && s.askedFor(key, p):
 			return denied(fmt.Sprintf("once: people have already been asked about a call of %s with the key %s", p.tool.Name, p.onceKey.Key)).of(p)
 		case len(batch) > 1 && inBatch == nil:

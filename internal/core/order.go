@@ -23,6 +23,7 @@ func (s *step) dependsOnOpenCalls(c *call, p *proposal, refused *refusal) bool {
 		position = c.position
 	}
 	alone := position == 0 && len(v.calls) <= 1
+	//plant:sim open-calls-not-waited-for true
 	if alone || s.semantics.AdmissionOrder() || !slices.ContainsFunc(p.tool.Rules, readsCalls) {
 		return false
 	}

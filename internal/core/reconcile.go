@@ -29,6 +29,7 @@ type doubt struct {
 // waitsInDoubt reports whether the run waits for an answer when a call may have taken
 // effect and can't be tried again. Nobody is there to give one in an audit.
 func (r *Run) waitsInDoubt(c *call) bool {
+	//plant:sim exhausted-idempotent-call-left false 2/3
 	return c.tool.Effect == machine.Write || !r.semantics.AssumesNothingDone() && !r.origin.Audit
 }
 
@@ -37,6 +38,7 @@ func (r *Run) waitsInDoubt(c *call) bool {
 // have begun the attempt at the last moment.
 func (r *Run) attemptEnded(c *call, in *Input) {
 	until := r.now
+	//plant:sim lost-lease-taken-for-death false
 	if in.Kind == InputResume && !in.DriverDead || in.Kind == InputFork {
 		until += r.visit.state.Timeout.Milliseconds()
 	}
@@ -128,6 +130,7 @@ func (s *step) reconciled(reconciler *call, v verdict, result any) {
 	outcome := machine.Outcome(said)
 	// A write can land late, so "it did nothing" counts only if asked long enough afterwards.
 	settles := c.runningUntil + c.tool.Settle.Milliseconds()
+	//plant:sim early-reconcile-believed zero
 	tooSoon := reconciler.admittedAt < settles && !s.semantics.AssumesNothingDone()
 	switch {
 	case c.in(phaseSettled): // a person or a late result came first

@@ -85,11 +85,16 @@ func (s *step) attest(c *call, in *Input) error {
 	person, err := s.speaker(keys, digest, in)
 	if err != nil {
 		return err
+		//plant:sim revoked-resolver-has-last-word false
+	} else if s.revoked(*person) {
+		return fmt.Errorf("the token of %s has been revoked", person.ID)
+		//plant:sim starter-resolves false
 	} else if in.By.Via != Asserted && strings.EqualFold(in.By.ID, s.origin.Principal.ID) {
 		return fmt.Errorf("%s started this run, so someone else must settle a call that needed approval", in.By.ID)
 	}
 	agreed := newTally(s.resolvers(c))
 	for _, said := range c.doubt.statements {
+		//plant:sim revoked-resolver-counted true 3/3
 		if said.outcome == in.Outcome && value.Equal(said.result, in.Value) && !s.revoked(said.by) {
 			agreed.count(said.by)
 		}

@@ -84,6 +84,7 @@ func (s *step) judge(c *call, r *tool.Result) verdict {
 // refusedByStatus reports whether an HTTP status alone shows that a call did nothing. A
 // tool's `failed_if` takes the place of the list.
 func (r *Run) refusedByStatus(t *machine.Tool, status int) bool {
+	//plant:sim any-4xx-taken-for-refusal true
 	if r.semantics.AssumesNothingDone() {
 		return status/100 == 4 && status != 408 && status != 409
 	}

@@ -141,6 +141,7 @@ func (s *step) decide(in Input) (_ *Decision, err error) {
 
 // react does what an input itself calls for.
 func (s *step) react(in *Input) {
+	//plant:sim panic-ignored false
 	if in.Panic != "" {
 		s.abort(in)
 		return

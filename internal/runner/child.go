@@ -25,6 +25,7 @@ var errNotOwnChild = errors.New("another run has the id that its run would have"
 func (r *Runner) loadChild(ctx context.Context, parent, id journal.RunID, each func(*Run, *core.Entry)) (*Run, error) {
 	if info, err := r.Store.Run(ctx, id); err != nil {
 		return nil, err
+		//plant:sim child-known-by-its-id-alone false
 	} else if info.Parent != parent {
 		return nil, errNotOwnChild
 	}

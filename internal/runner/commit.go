@@ -33,6 +33,7 @@ func (run *Run) submitTaking(ctx context.Context, in core.Input, keys []value.Di
 	run.taking = make(map[value.Digest]bool, len(keys))
 	defer func() { run.taking = nil }()
 	for _, key := range keys {
+		//plant:sim fork-decides-before-it-sees-keys skip
 		run.taking[key] = true
 	}
 	return run.submitWith(ctx, in, func(ctx context.Context, taking []value.Digest) ([]value.Digest, error) {
@@ -141,6 +142,13 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 		}
 	}
 	first := c.Record.Seq == 0
+	// A store that drives nothing refuses every lease, but an outside agent's call starts with none.
+	//plant:sim agent-writes-on-restored-store false
+	if !first && run.lease == (journal.Lease{}) && slices.Contains(c.Record.Kinds, string(core.EventDispatch)) {
+		if err := run.runner.Store.Check(ctx); err != nil {
+			return err
+		}
+	}
 	// A driver needs the key from the start: to find it missing at the end would
 	// lose the result of what it had done.
 	if first || chain.Sealed || run.lease != (journal.Lease{}) {
@@ -173,6 +181,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 			Source: journal.RunID(cmp.Or(o.Fork, &core.Fork{}).Run), Scripted: run.Scripted(), Started: time.UnixMilli(d.Input.At),
 		}, m.Definition, c)
 	} else {
+		//plant:sim effect-before-its-commit go
 		err = run.append(ctx, c)
 	}
 	if err != nil {

@@ -35,6 +35,7 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	}
 	target.watch = r.Watch
 	submit := target.submit
+	//plant:sim signal-id-ignored false
 	if in.Kind == core.InputSignal && in.Ticket != "" {
 		submit = target.submitSignal
 	}

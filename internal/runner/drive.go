@@ -112,17 +112,21 @@ func driveOnce(ctx context.Context, run *Run, backends *runBackends, first *core
 			err = failure
 		}
 	}
-	if run.lease != (journal.Lease{}) {
-		released := run.runner.Store.Release(context.WithoutCancel(ctx), run.lease)
-		run.lease = journal.Lease{}
-		if err == nil {
-			err = released
-		}
-	}
+	err = cmp.Or(err, run.releaseLease(ctx))
 	if errors.Is(err, ErrStopped) && run.Status() != core.Running {
 		return nil
 	}
 	return err
+}
+
+// releaseLease gives up the run's lease, if it is held.
+func (run *Run) releaseLease(ctx context.Context) error {
+	lease := run.lease
+	if lease == (journal.Lease{}) {
+		return nil
+	}
+	run.lease = journal.Lease{}
+	return run.runner.Store.Release(context.WithoutCancel(ctx), lease)
 }
 
 func (d *driver) loop(ctx context.Context, parentCancelled <-chan struct{}) (err error) {

@@ -35,16 +35,27 @@ func (r *Runner) shareWrites(ctx context.Context, source *Run, joining journal.R
 	family := string(source.ID())
 	for runs := append([]*Run{source}, forks...); len(runs) > 0; runs = runs[1:] {
 		run := runs[0]
-		if _, err := run.submit(ctx, core.Input{Kind: core.InputShare, Name: family}); errors.Is(err, core.ErrEnded) {
+		if _, err := run.submit(ctx, core.Input{Kind: core.InputShare, Name: family}); err != nil && !errors.Is(err, core.ErrEnded) {
+			return nil, err
+		}
+		// A run that has ended takes no more keys, and nor does one that panicked on that input.
+		//plant:sim panicked-source-not-shared false 2/2
+		if run.Ended() || run.Family() == "" {
 			for _, key := range run.WriteKeys(family) {
+				//plant:sim finished-source-not-shared skip
 				keys = append(keys, run.digest(key))
 			}
-		} else if err != nil {
-			return nil, err
 		}
 		children, err := r.loadAll(ctx, journal.Filter{Parent: run.ID()})
 		if err != nil {
 			return nil, err
+		}
+		for _, open := range run.Children() {
+			// A driver that has lost its lease may only be paused, and would start the child outside the family.
+			//plant:sim starting-child-not-shared false
+			if !slices.ContainsFunc(children, func(child *Run) bool { return string(child.ID()) == open.Run }) {
+				return nil, badInput("the run %s was starting a child, whose writes a live fork could repeat; resume it first", run.ID())
+			}
 		}
 		runs = append(runs, children...)
 	}

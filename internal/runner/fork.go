@@ -53,7 +53,8 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	}
 	oldKey, casting := origin.Key, origin.Casting
 	casting.Model = cmp.Or(o.Model, casting.Model)
-	origin.Run, origin.Key = cmp.Or(string(o.ID), randomName(12)), randomName(16)
+	origin.Run = cmp.Or(string(o.ID), randomName(12))
+	origin.Key = r.callPrefix(origin.Run)
 	origin.Fork, origin.Trial, origin.Dry = &core.Fork{Run: string(from), Head: original.chain.Head, Key: oldKey}, true, !o.Live
 	origin.Semantics, origin.Dir = semantics.Present, original.Origin().Dir
 	if o.Live {
@@ -92,6 +93,9 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	run := r.newRun(m, journal.RunID(origin.Run))
 	run.watch = r.Watch
 	run.scripted = slices.ContainsFunc(m.Models(casting), model.Scripted)
+	// A driver gives the lease up, but a commit may fail before there is one.
+	//plant:sim failed-fork-keeps-its-lease skip
+	defer func() { _ = run.releaseLease(ctx) }()
 	for _, in := range inputs {
 		if err := run.commitInherited(ctx, in); err != nil {
 			return nil, err

@@ -68,9 +68,9 @@ type outlasted struct{ error }
 func (run *Run) append(ctx context.Context, c journal.Commit) error {
 	store, uncertain := run.runner.Store, false
 	return run.patience.retry(func() error {
-		//plant:sim effect-before-its-commit go
 		err := store.Append(ctx, c)
 		if errors.Is(err, journal.ErrUnavailable) {
+			//plant:sim uncertain-commit-decided-again skip
 			uncertain = true
 		}
 		if !uncertain || !journal.Refused(err) {

@@ -69,6 +69,13 @@ func (r *Runner) now() time.Time {
 	return time.Now()
 }
 
+func (r *Runner) callPrefix(run string) string {
+	if r.CallPrefix != nil {
+		return r.CallPrefix(run)
+	}
+	return randomName(16)
+}
+
 func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
 
 func badInput(format string, args ...any) error {

@@ -119,10 +119,7 @@ func (r *Runner) prepareStart(ctx context.Context, m *machine.Machine, origin *c
 	if err != nil {
 		return nil, nil, err
 	}
-	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, semantics.Present, randomName(16)
-	if r.CallPrefix != nil {
-		origin.Key = r.CallPrefix(origin.Run)
-	}
+	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, semantics.Present, r.callPrefix(origin.Run)
 	origin.Env, origin.Missing = r.Host.inheritedVariables(m), backends.missingPrograms()
 	backends.forgetPrograms(origin.Missing)
 	if origin.Catalog, err = backends.catalog(ctx, m); err != nil {

@@ -48,11 +48,17 @@ func (v Version) UnorderedChecks() bool { return v < 2 }
 
 // AdmissionOrder says that a call's rules see the calls that were admitted before it, and
 // not those that really ran before it.
+//
+//plant:sim rules-see-admission-order true
 func (v Version) AdmissionOrder() bool { return v < 2 }
 
 // AnyoneResolves says that any one person settles an unknown call.
+//
+//plant:sim anyone-resolves true
 func (v Version) AnyoneResolves() bool { return v < 2 }
 
 // UnnamedApprovals says that a dispatch does not name its approval, and that a call takes
 // the earliest of several that were given ahead.
+//
+//plant:sim approval-not-named true
 func (v Version) UnnamedApprovals() bool { return v < 2 }

@@ -90,7 +90,8 @@ type marked struct {
 func (f *file) statementAt(line int) (m marked) {
 	ast.PreorderStack(f.syntax, nil, func(n ast.Node, stack []ast.Node) bool {
 		statement, ok := n.(ast.Stmt)
-		if m.Stmt != nil || !ok || f.positions.Line(n.Pos()) != line {
+		_, isBlock := n.(*ast.BlockStmt) // A function of one line starts with its body.
+		if m.Stmt != nil || !ok || isBlock || f.positions.Line(n.Pos()) != line {
 			return m.Stmt == nil
 		}
 		m.Stmt = statement

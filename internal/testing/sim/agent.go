@@ -59,7 +59,8 @@ func (w *world) performOutside(r *run, name string, answer core.Answer, d *dice)
 	if w.check.Ran(call.Run, call.ID, 1, name, call.Args); w.check.Violation != nil {
 		return
 	}
-	result := resultOf(w.perform(call, 1, name, d))
+	output, err := w.perform(call, 1, name, d)
+	result := w.resultOf(call.ID, output, err)
 	report := func(delay time.Duration) { w.after(delay, func() { w.report(r, call.ID, result, d, agentTries) }) }
 	switch w.pickFault(d, nil, onReport) {
 	case LostReport:

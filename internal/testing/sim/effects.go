@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
-	"github.com/pawl/pawl/internal/testing/sim/check"
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
@@ -20,26 +20,63 @@ var (
 	errRefused = &tool.Refusal{Err: errors.New("the tool refused")}
 )
 
-// Ask implements [model.Model], with a scripted model that is often wrong.
-func (p *process) Ask(ctx context.Context, q model.Request) (reply model.Reply) {
-	w := p.world
-	e := w.startingEffect
-	err := p.park(ctx, "ask "+string(e.run)+" "+q.State, onRequest, func(o *op) {
-		w.logf(false, "%s asks a model for %s in %s, with see=%s and %d messages", p.name, e.run, q.State, q.See, len(q.Thread))
-		step := w.check.Asked(string(e.run), &q, e.Timeout)
-		if step == nil {
-			return
-		}
-		delay := o.dice.ms(1, 60)
-		if reply = w.reply(string(e.run), step, &q, o.dice); reply.Stop == model.TimedOut {
-			delay = e.Timeout
-		}
-		w.deliver(o, delay, nil)
-	})
-	if err != nil {
-		return model.Reply{Stop: model.Failed}
+// These are the forms in which the two errors reach pawl. A tool that breaks may have done its
+// work, or may still do it. One that refuses has done nothing.
+var (
+	breakages = []tool.Result{
+		{End: tool.Answered, IsError: true},
+		{End: tool.Answered, IsError: true, Value: map[string]any{"code": int64(-32602), "message": "invalid params"}}, // of an MCP server
+		{End: tool.Broken},
+		{End: tool.Answered, Status: 303},
+		{End: tool.Answered, Status: 406},
+		{End: tool.Answered, Status: 409},
+		{End: tool.Answered, Status: 499},
+		{End: tool.Answered, Status: 500},
+		{End: tool.Answered, Status: 503},
 	}
-	return reply
+	refusals = []tool.Result{{End: tool.Refused}, {End: tool.Refused}, {End: tool.Answered, Status: 400}, {End: tool.Answered, Status: 429}}
+)
+
+// longestLanding is the most time that a write with a `settle` can take to land.
+const longestLanding = (plan.MaxTimeoutMS + plan.MaxSettleMS) * time.Millisecond
+
+// effect is a model request or a tool call that a process performs.
+type effect struct {
+	run journal.RunID
+	runner.Attempt
+	// A tool with a `settle` keeps its word: a write lands by landsBy, or never. That is
+	// zero for any other tool.
+	settle  time.Duration
+	landsBy time.Time
+	// failure is the form of the error that the tool's function was given, if any.
+	failure *tool.Result
+}
+
+func (w *world) newEffect(run journal.RunID, a runner.Attempt) *effect {
+	e := &effect{run: run, Attempt: a}
+	if a.Tool != nil && a.Tool.Reconcile != nil {
+		e.settle = time.Duration(w.Family[w.byID[run].depth].Tool(a.Tool.Name).SettleMS) * time.Millisecond
+		e.landsBy = time.Now().Add(a.Timeout + e.settle)
+	}
+	return e
+}
+
+// stoppedRunning starts the time that a write has to settle, unless its time-out has done that.
+func (e *effect) stoppedRunning() {
+	if by := time.Now().Add(e.settle); by.Before(e.landsBy) {
+		e.landsBy = by
+	}
+}
+
+func (e *effect) tooLate() bool { return !e.landsBy.IsZero() && !time.Now().Before(e.landsBy) }
+
+// finish is given an effect's input on its way to the driver. A function has no way to give an
+// HTTP status, so its error gets its form here.
+func (e *effect) finish(in *core.Input) {
+	e.stoppedRunning()
+	if e.failure != nil && in != nil && (in.Result.IsError || in.Result.End == tool.Refused) {
+		*in.Result = *e.failure
+	}
 }
 
 // deliver gives an effect's result to its process, unless that is to crash first.
@@ -51,53 +88,19 @@ func (w *world) deliver(o *op, delay time.Duration, err error) {
 	}
 }
 
-func (w *world) reply(run string, step *plan.Step, q *model.Request, d *dice) model.Reply {
-	reply := model.Reply{Stop: model.Done, Text: "7", Usage: model.Usage{Input: int64(d.below(40)), Output: min(int64(d.below(40)), q.MaxTokens)}}
-	if d.percent(15) {
-		reply.Stop = oneOf(d, model.Failed, model.TimedOut, model.CutOff, model.Refused)
-		return reply
-	} else if step.Thread == "" {
-		reply.Text = oneOf(d, "7", "7", "7", "seven")
-		return reply
-	}
-	reply.Text = d.id()
-	w.check.Replied(run, step.Thread, reply.Text)
-	if d.percent(90 - 15*len(q.Thread)) {
-		for range 1 + d.below(3) {
-			name, args := w.inventCall(run, step, step.Thread, d)
-			reply.Calls = append(reply.Calls, model.Call{Name: name, Args: args})
-		}
-	}
-	return reply
-}
-
-// inventCall makes up a call. Some name a tool that is not offered, break its schema, or
-// try to set what it binds.
-func (w *world) inventCall(run string, step *plan.Step, by string, d *dice) (name, text string) {
-	name, args := oneOf(d, step.Tools...), plan.Args{Key: oneOf(d, plan.Keys...), N: oneOf(d, 0, 3, 5, plan.MaxN), By: by}
-	switch d.below(25) {
-	case 0:
-		name = oneOf(d, plan.Funcs...)
-	case 1:
-		args.N = plan.MaxN + 1
-	case 2:
-		args.Pin = "mine"
-	case 3:
-		return name, `{"key": `
-	}
-	w.check.Proposed(run, name, args)
-	data, _ := json.Marshal(args)
-	return name, string(data)
-}
-
 // call stands in for every tool function. The call can still take effect after its process has
 // crashed.
 func (p *process) call(ctx context.Context, name string, c tool.Call) (result any, err error) {
 	w := p.world
 	e := w.startingEffect
-	err = p.park(ctx, fmt.Sprintf("call %s attempt %d", c.ID, e.Attempt.Attempt), onCall, func(o *op) {
+	attempt := e.Attempt.Attempt
+	err = p.park(ctx, fmt.Sprintf("call %s attempt %d", c.ID, attempt), onCall, func(o *op) {
 		w.logf(false, "%s runs %s %s as %s", p.name, name, c.Args, o.name)
-		w.check.Ran(c.Run, c.ID, e.Attempt.Attempt, name, c.Args)
+		w.check.Ran(c.Run, c.ID, attempt, name, c.Args)
+		if o.fault == LateWrite {
+			w.landLate(o, e)
+			return
+		}
 		d := o.dice
 		arrives, answers := d.ms(0, 40), d.ms(1, 40)
 		if o.fault == LateResult {
@@ -105,13 +108,21 @@ func (p *process) call(ctx context.Context, name string, c tool.Call) (result an
 			*delay = e.Timeout + d.ms(0, 1200)
 		}
 		w.after(arrives, func() {
-			value, err := w.perform(c, e.Attempt.Attempt, name, d)
+			value, err := any(nil), errBroke
+			if !e.tooLate() {
+				value, err = w.perform(c, attempt, name, d)
+			}
 			if o.crashed {
 				return
 			}
 			result = value
-			if w.deliver(o, answers, err); o.fault == DoubledResult {
-				w.after(d.ms(0, oneOf(d, 40, 1500)), func() { w.repeatResult(e, resultOf(value, err), d) })
+			seen := w.resultOf(c.ID, value, err)
+			if err != nil {
+				e.failure = &seen
+			}
+			w.deliver(o, answers, err)
+			if o.fault == DoubledResult {
+				w.after(d.ms(0, oneOf(d, 40, 1500)), func() { w.repeatResult(e, seen, d) })
 			}
 		})
 		if o.fault == CrashAfterEffect && d.percent(30) { // The call is still on its way.
@@ -119,6 +130,28 @@ func (p *process) call(ctx context.Context, name string, c tool.Call) (result an
 		}
 	})
 	return result, err
+}
+
+// landLate has a call take effect after it is over for its caller, which gets an error at once,
+// or times out, and may meanwhile crash or be paused.
+func (w *world) landLate(o *op, e *effect) {
+	d := o.dice
+	over := d.ms(1, 40) + oneOf(d, 0, e.Timeout)
+	w.after(over+d.ms(0, max(int(e.settle.Milliseconds()), 100)), func() {
+		if !e.tooLate() && w.check.TakeEffect(e.ID, e.Attempt.Attempt) {
+			w.logf(false, "-- %s attempt %d lands late", e.ID, e.Attempt.Attempt)
+		}
+	})
+	switch oneOf(d, CrashAfterEffect, Pause, "", "") {
+	case CrashAfterEffect:
+		w.crash(o.p)
+		return
+	case Pause:
+		w.pause(o.p, over+leaseTerm)
+	default:
+	}
+	e.failure = new(w.resultOf(e.ID, nil, errBroke))
+	w.answer(o, over, errBroke)
 }
 
 // perform is what the outside system does when a call reaches it.
@@ -132,15 +165,15 @@ func (w *world) perform(c tool.Call, attempt int, name string, d *dice) (result 
 	case name == plan.Probe && chance < 25:
 		err = errBroke
 	case name == plan.Probe:
-		result = map[string]any{"outcome": string(w.investigate(args.CallID))}
+		result = map[string]any{"outcome": string(w.probe(args.CallID))}
 	case chance < 8:
 		err = errBroke
 	case chance < 22 || !w.check.TakeEffect(c.ID, attempt):
 		err = errRefused
-	case chance < 30:
+	case chance < 34:
 		err = fmt.Errorf("%w, having taken effect", errBroke)
 	default:
-		result = map[string]any{"mark": check.ResultCanary(c.Run, args.By)}
+		result = map[string]any{"mark": w.check.ResultCanary(c.Run, args.By)}
 	}
 	if !errors.Is(err, errBroke) {
 		w.check.OutcomeReported(c.ID, attempt)
@@ -149,17 +182,41 @@ func (w *world) perform(c tool.Call, attempt int, name string, d *dice) (result 
 	return result, err
 }
 
-func resultOf(value any, err error) tool.Result {
-	if errors.Is(err, errBroke) {
-		return tool.Result{End: tool.Answered, IsError: true, Error: err.Error()}
-	} else if err != nil {
-		return tool.Result{End: tool.Refused, Error: err.Error()}
+// probe is the `reconcile` of every tool. It says what the books show now, and a write may
+// land afterwards. pawl measures `settle` by its hosts' clocks, so none does if one has been wrong.
+func (w *world) probe(call string) machine.Outcome {
+	if time.Since(w.began) < w.clocksWrongUntil+longestLanding {
+		w.check.Block(call)
 	}
-	return tool.Result{End: tool.Answered, Value: value}
+	return outcomeOf(w.check.LookUp(call))
+}
+
+func outcomeOf(tookEffect bool) machine.Outcome {
+	if tookEffect {
+		return machine.Succeeded
+	}
+	return machine.Failed
+}
+
+// resultOf gives what pawl sees of a tool's answer to a call.
+func (w *world) resultOf(call string, value any, err error) tool.Result {
+	if err == nil {
+		return tool.Result{End: tool.Answered, Value: value}
+	}
+	forms := refusals
+	if errors.Is(err, errBroke) {
+		forms = breakages
+	}
+	result := oneOf(w.roll("error of "+call), forms...)
+	result.Error = err.Error()
+	if result.Status != 0 {
+		w.logf(false, "-- %s gets the status %d", call, result.Status)
+	}
+	return result
 }
 
 // repeatResult records a result a second time without a lease, as a late result is recorded.
-func (w *world) repeatResult(e effect, result tool.Result, d *dice) {
+func (w *world) repeatResult(e *effect, result tool.Result, d *dice) {
 	w.spawn(oneOf(d, w.processes...), "repeat the result of "+e.ID, func(ctx context.Context, r *runner.Runner) error {
 		_, err := r.Decide(ctx, e.run, core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt.Attempt, Result: &result, Pause: true})
 		return err

@@ -29,23 +29,33 @@ const (
 	StaleDecision     Fault = "stale decision"
 	ClockForward      Fault = "clock jump forward"
 	ClockBack         Fault = "clock jump back"
+	LateWrite         Fault = "write that lands late"
+	Outage            Fault = "store unavailable"
+	OutageAfterWrite  Fault = "store unavailable after a write"
+	Restore           Fault = "store put back from a copy"
+	Panic             Fault = "panic while deciding"
+	Revocation        Fault = "revoked token"
+	ResentStart       Fault = "resent start"
 )
 
 // Faults lists them all.
 var Faults = []Fault{
 	CrashBeforeCommit, CrashAfterCommit, CrashBeforeEffect, CrashAfterEffect, LostAnswer, WriteError, ReadError, Rival, Pause, Stop,
 	LateResult, DoubledResult, LostReport, DoubledDecision, StaleDecision, ClockForward, ClockBack,
+	LateWrite, Outage, OutageAfterWrite, Restore, Panic, Revocation, ResentStart,
 }
 
 // These list the faults that each kind of operation can have. One that is listed twice is twice as likely.
 var (
-	onCommit   = []Fault{CrashBeforeCommit, CrashAfterCommit, LostAnswer, WriteError, Rival, Pause, Stop, ClockForward, ClockBack}
-	onWrite    = []Fault{LostAnswer, WriteError, Pause}
-	onRead     = []Fault{ReadError, ReadError, ReadError, ClockForward, ClockBack, Pause}
+	onCommit   = []Fault{CrashBeforeCommit, CrashAfterCommit, LostAnswer, WriteError, Rival, Pause, Stop, ClockForward, ClockBack, Outage, OutageAfterWrite, Restore}
+	onWrite    = []Fault{LostAnswer, WriteError, Pause, Outage}
+	onRead     = []Fault{ReadError, ReadError, ReadError, ClockForward, ClockBack, Pause, Outage}
+	onLookup   = []Fault{ReadError, Outage, Pause, Panic, Panic, Panic}
 	onRequest  = []Fault{CrashBeforeEffect, CrashAfterEffect, Rival, Pause, Stop, ClockForward, ClockBack}
-	onCall     = append([]Fault{LateResult, LateResult, DoubledResult, CrashAfterEffect}, onRequest...)
+	onCall     = append([]Fault{LateResult, LateResult, LateWrite, LateWrite, LateWrite, DoubledResult, CrashAfterEffect}, onRequest...)
 	onReport   = []Fault{LateResult, DoubledResult, LostReport}
-	onDecision = []Fault{DoubledDecision, StaleDecision}
+	onDecision = []Fault{DoubledDecision, StaleDecision, Revocation}
+	onStart    = []Fault{ResentStart}
 )
 
 // Injected is a fault and the operation that had it.
@@ -53,9 +63,6 @@ type Injected struct {
 	At    string
 	Fault Fault
 }
-
-// maxRandomFaults ends the faults of a history, so that its runs can finish.
-const maxRandomFaults = 400
 
 // pickFault picks the fault, if any, for something that is about to happen.
 func (w *world) pickFault(d *dice, p *process, possible []Fault) Fault {
@@ -67,12 +74,15 @@ func (w *world) pickFault(d *dice, p *process, possible []Fault) Fault {
 	if random := w.RandomFaults; random != nil {
 		percent := random.Percent
 		if possible[0] == ReadError { // There are many reads for each commit.
-			percent /= 3
+			percent /= 5
 		}
-		if chance >= percent || len(w.result.Faults) >= maxRandomFaults || slices.Contains(random.Except, fault) {
+		if chance >= percent || len(w.result.Faults) >= random.Most || slices.Contains(random.Except, fault) {
 			return ""
 		}
 	} else if fault = w.faultAt[d.id()]; !slices.Contains(possible, fault) {
+		return ""
+	}
+	if fault == Restore && (w.copied || w.Open != nil) { // A history has one copy at most, of a store in memory.
 		return ""
 	}
 	w.result.Faults = append(w.result.Faults, Injected{d.id(), fault})
@@ -94,6 +104,8 @@ func (w *world) applyFault(o *op) {
 		w.pause(p, leaseTerm+d.ms(100, 1500))
 	case Rival:
 		w.startRival(oneOf(d, w.processes...), oneOf(d, w.openRuns()...), d)
+	case Restore:
+		w.copyStore(d)
 	case Stop:
 		p.tasks[o.task].stop()
 	case ClockForward, ClockBack:
@@ -102,7 +114,9 @@ func (w *world) applyFault(o *op) {
 			jump = -jump
 		}
 		p.skew += jump
-		w.after(d.ms(1, 1500), func() { p.skew -= jump })
+		length := d.ms(1, 1500)
+		w.after(length, func() { p.skew -= jump })
+		w.clocksWrongUntil = max(w.clocksWrongUntil, time.Since(w.began)+length)
 	default:
 	}
 }

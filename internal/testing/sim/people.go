@@ -4,19 +4,45 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
-var people = []*core.Person{
-	{ID: "a", Roles: []string{"ops", "finance"}, Via: core.Asserted},
-	{ID: "b", Roles: []string{"ops", "finance"}, Via: core.Asserted},
-	{ID: "c", Roles: []string{"ops"}, Via: core.Asserted},
-	{ID: "d", Via: core.Asserted},
+// admitPeople gives the world its people. Three have every role, so that two are left when one
+// has started the run.
+func (w *world) admitPeople() {
+	both := []string{"finance", "ops"}
+	w.people = []*core.Person{
+		w.issueToken("a", both), w.issueToken("b", both),
+		{ID: "c", Roles: []string{"ops"}, Via: core.Asserted},
+		{ID: "d", Via: core.Asserted},
+		{ID: "e", Roles: both, Via: core.Asserted},
+	}
+}
+
+func (w *world) issueToken(name string, roles []string) *core.Person {
+	keeper := token.Keeper{Store: w.store}
+	secret, err := keeper.Create(context.Background(), name, roles)
+	w.must(err)
+	holder, err := keeper.Bearer(context.Background(), secret)
+	w.must(err)
+	return &holder
+}
+
+// replaceToken revokes a person's token, if they have one, and gives them another of the same name.
+func (w *world) replaceToken(name string) {
+	for i, p := range w.people {
+		if p.ID == name && p.Via == core.ByToken {
+			w.logf(false, "-- the token of %s is revoked", name)
+			w.must(token.Keeper{Store: w.store}.Revoke(context.Background(), name))
+			w.check.Revoked(p)
+			w.people[i] = w.issueToken(name, p.Roles)
+		}
+	}
 }
 
 // assignWaits arranges an answer to each new thing that a run waits for.
@@ -42,7 +68,9 @@ func (w *world) answerWait(r *run, name string, was core.Waiter) {
 			return
 		}
 		again := func() { w.answerWait(r, name, was) }
-		if in, ok := w.chooseDecision(r, waiting[i], d); ok {
+		if was.Kind == core.ForUnknown && r.Machine().Tools[was.Tool].Reconcile != nil && d.percent(85) { // People mostly leave it to reconcile.
+			again()
+		} else if in, ok := w.chooseDecision(r, waiting[i], d); ok {
 			w.decide(r, in, d, again)
 		} else {
 			w.proposeCalls(r, d, again)
@@ -53,7 +81,7 @@ func (w *world) answerWait(r *run, name string, was core.Waiter) {
 // chooseDecision gives a person's decision on a wait. It reports false if the outside agent is
 // to act instead.
 func (w *world) chooseDecision(r *run, waiter core.Waiter, d *dice) (in core.Input, ok bool) {
-	in = core.Input{ID: waiter.ID, By: oneOf(d, people...)}
+	in = core.Input{ID: waiter.ID, By: oneOf(d, w.people...)}
 	switch waiter.Kind {
 	case core.ForApproval:
 		if in.Kind = core.InputReject; d.percent(92) {
@@ -61,7 +89,7 @@ func (w *world) chooseDecision(r *run, waiter core.Waiter, d *dice) (in core.Inp
 			w.check.ChoseToApprove(string(r.id), waiter.ID, waiter.Tool, waiter.Args, in.By)
 		}
 	case core.ForUnknown:
-		in.Kind, in.Attempt, in.Outcome = core.InputResolve, waiter.Attempt, w.investigate(waiter.ID)
+		in.Kind, in.Attempt, in.Outcome = core.InputResolve, waiter.Attempt, outcomeOf(w.check.Investigate(waiter.ID))
 	case core.ForAgent:
 		if d.percent(90 - 15*r.proposals) {
 			return in, false
@@ -73,37 +101,35 @@ func (w *world) chooseDecision(r *run, waiter core.Waiter, d *dice) (in core.Inp
 	return in, true
 }
 
-// investigate gives the true outcome of a call, as an honest person or reconcile tool would.
-func (w *world) investigate(call string) machine.Outcome {
-	if w.check.Investigate(call) {
-		return machine.Succeeded
-	}
-	return machine.Failed
-}
-
 // decide sends a decision to the run that waits, or to the top of its tree.
 func (w *world) decide(r *run, in core.Input, d *dice, then func()) {
 	id := r.id
 	if in.ID != "" && d.percent(50) {
 		id = r.top.id
 	}
-	what := fmt.Sprintf("%s: %s %s%s %s in %s", in.By.ID, in.Kind, in.ID, in.Name, in.Outcome, id)
-	send := func(then func()) {
+	resentTo := id
+	if in.Kind == core.InputSignal && d.count%4 != 0 { // Most signals have an id, which holds in the whole tree.
+		in.Ticket, resentTo = d.id(), r.top.id
+	}
+	send := func(id journal.RunID, then func()) {
+		what := fmt.Sprintf("%s: %s %s%s %s in %s", in.By.ID, in.Kind, in.ID, in.Name, in.Outcome, id)
 		w.spawn(oneOf(d, w.processes...), what, func(ctx context.Context, r *runner.Runner) error {
 			_, err := r.Decide(ctx, id, in)
 			return err
 		}, func(error) { then() })
 	}
-	later := func(delay time.Duration) { w.after(delay, func() { send(func() {}) }) }
 	switch w.pickFault(d, nil, onDecision) {
 	case StaleDecision:
-		later(d.ms(100, 2000))
+		w.after(d.ms(100, 2000), func() { send(id, func() {}) })
 		then()
 	case DoubledDecision:
-		later(d.ms(0, oneOf(d, 2, 1000)))
-		fallthrough
+		w.after(d.ms(0, oneOf(d, 2, 1000)), func() { send(resentTo, func() {}) })
+		send(id, then)
+	case Revocation:
+		w.after(d.ms(0, oneOf(d, 20, 300)), func() { w.replaceToken(in.By.ID) })
+		send(id, then)
 	default:
-		send(then)
+		send(id, then)
 	}
 }
 
@@ -111,7 +137,7 @@ func (w *world) decide(r *run, in core.Input, d *dice, then func()) {
 // random moment.
 func (w *world) maybeCancelOrHalt(r *run) {
 	d := w.roll("interfere " + string(r.id))
-	in := core.Input{Kind: core.InputCancel, By: people[0]}
+	in := core.Input{Kind: core.InputCancel, By: w.people[0]}
 	if chance := d.below(100); chance >= 45 {
 		return
 	} else if chance >= 12 {

@@ -49,6 +49,11 @@ type processState struct {
 	crashed bool
 	parked  map[*op]bool
 	tasks   map[int]*task
+	// lastKilledTask is the latest task that began before a crash. One that was asleep then
+	// must stay dead when it wakes.
+	lastKilledTask int
+	// effects are those that it has begun since it last started.
+	effects []*effect
 	// pausedUntil is when the process's pause ends, and skew is how far its clock is off.
 	pausedUntil time.Time
 	skew        time.Duration
@@ -95,7 +100,7 @@ func newProcesses() (all []*process) {
 func (p *process) paused() bool { return p.pausedUntil.After(time.Now()) }
 
 func (w *world) boot(p *process) {
-	p.store, p.crashed, p.pausedUntil = w.connect(), false, time.Time{}
+	p.store, p.crashed, p.pausedUntil, p.effects = w.connect(), false, time.Time{}, nil
 	if p.runner.Store = (faultyStore{p: p}); w.LeasesExpire {
 		p.runner.Store = faultySharedStore{faultyStore{p: p}}
 	}
@@ -116,6 +121,9 @@ func (w *world) crash(p *process) {
 		store.Silence(true)
 	} else {
 		w.must(p.store.Close())
+		for _, e := range p.effects { // The next driver will know that this one is dead.
+			e.stoppedRunning()
+		}
 	}
 	w.boot(p)
 	for _, t := range tasks {
@@ -127,7 +135,7 @@ func (w *world) crash(p *process) {
 // try meanwhile has any effect.
 func (w *world) kill(p *process) (tasks []*task) {
 	synctest.Wait()
-	p.crashed = true
+	p.crashed, p.lastKilledTask = true, w.taskCount
 	w.events = slices.DeleteFunc(w.events, func(e event) bool { return e.p == p })
 	w.arrived = slices.DeleteFunc(w.arrived, func(o *op) bool { return o.p == p })
 	for _, id := range slices.Sorted(maps.Keys(p.tasks)) {
@@ -175,12 +183,6 @@ func (w *world) spawn(p *process, what string, work func(context.Context, *runne
 	return t
 }
 
-// effect is a model request or a tool call that a process is about to perform.
-type effect struct {
-	run journal.RunID
-	runner.Attempt
-}
-
 // Committed implements [runner.Observer].
 func (p *process) Committed(*runner.Run, *core.Entry) {}
 
@@ -205,15 +207,18 @@ func (s driveObserver) Attempting(a runner.Attempt) func(*core.Input) {
 	}
 	// The runner has just checked its lease. The docs state that it can't guard against a
 	// pause after this point, so none is injected.
-	holder := w.leaseHolders[s.run]
+	holder, e := w.leaseHolders[s.run], w.newEffect(s.run, a)
 	_ = p.park(context.Background(), "begin "+name, nil, func(o *op) {
 		if holder != p.store {
 			w.check.Failf(check.Recovered, "%s began %s without the lease of %s", p.name, name, s.run)
 		}
-		w.startingEffect = effect{s.run, a}
+		w.startingEffect, p.effects = e, append(p.effects, e)
 		w.answer(o, 0, nil)
 	})
-	return func(*core.Input) {
-		_ = p.park(context.Background(), "finish "+name, nil, func(o *op) { w.answer(o, 0, nil) })
+	return func(in *core.Input) {
+		_ = p.park(context.Background(), "finish "+name, nil, func(o *op) {
+			e.finish(in)
+			w.answer(o, 0, nil)
+		})
 	}
 }

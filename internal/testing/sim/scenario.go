@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -36,6 +37,10 @@ type Start struct {
 	// Key is the once key in the run's input.
 	Key               string
 	AfterMicroseconds int64
+	// ByToken has the first person start it, with their token.
+	ByToken bool
+	// Forks is how many live forks are made of it.
+	Forks int
 }
 
 // RandomFaults says how to draw the faults of a history. It differs from seed to seed,
@@ -43,31 +48,51 @@ type Start struct {
 type RandomFaults struct {
 	// Percent is the share of commits and effects that get a fault.
 	Percent int
+	// Most ends the faults, so that the runs can finish. It is sometimes small, because a later
+	// crash would free a run that is stuck.
+	Most int
 	// Except lists the kinds of fault that this history never has.
 	Except []Fault
 }
 
 const (
 	// seedsPerFamily is how many seeds in a row share machines, which are slow to compile.
-	seedsPerFamily  = 8
+	seedsPerFamily  = 4
 	runsPerScenario = 3
+	maxRandomFaults = 400
 )
+
+// percentWithout is the share of histories that never have a fault, for those that end runs early.
+var percentWithout = map[Fault]int{Restore: 75, Panic: 65}
 
 // Generate gives the scenario of a seed.
 func Generate(seed uint64) Scenario {
 	s, d := Scenario{Seed: seed, Family: plan.Generate(seed / seedsPerFamily)}, newDice(seed, "world", 1)
-	s.RandomFaults = &RandomFaults{Percent: oneOf(d, 5, 20, 40, 40, 60, 60)}
+	s.RandomFaults = &RandomFaults{Percent: oneOf(d, 5, 20, 40, 40, 60, 60), Most: maxRandomFaults}
 	s.SlowPercent = oneOf(d, 10, 30, 90)
 	for _, f := range Faults {
-		if d.percent(25) {
+		if d.percent(cmp.Or(percentWithout[f], 25)) {
 			s.RandomFaults.Except = append(s.RandomFaults.Except, f)
 		}
 	}
+	if d.percent(50) { // No write lands late while a clock is wrong.
+		s.RandomFaults.Except = append(s.RandomFaults.Except, ClockForward, ClockBack)
+	}
+	if d.percent(15) {
+		s.RandomFaults.Most = 1 + d.below(30)
+	}
 	s.LeasesExpire = d.percent(50)
+	mostForks := oneOf(d, 0, 0, 3)
 	for i := range runsPerScenario {
 		id := fmt.Sprint("r", i)
 		d := newDice(seed, "input "+id, 1)
-		s.Starts = append(s.Starts, Start{journal.RunID(id), oneOf(d, plan.Keys[:3]...), d.ms(0, oneOf(d, 2, 300)).Microseconds()})
+		s.Starts = append(s.Starts, Start{
+			ID: journal.RunID(id), Key: oneOf(d, plan.Keys[:3]...), AfterMicroseconds: d.ms(0, oneOf(d, 2, 300)).Microseconds(),
+			ByToken: d.percent(50), Forks: d.below(mostForks + 1),
+		})
+	}
+	if len(s.Family) > 1 && d.percent(25) { // The last client chooses an id that a child of the first run may need.
+		s.Starts[runsPerScenario-1] = Start{ID: oneOf[journal.RunID](d, "r0-1", "r0-2"), Key: plan.Keys[0]}
 	}
 	return s
 }

@@ -55,7 +55,7 @@ func (p *process) park(ctx context.Context, name string, faults []Fault, do func
 	o := &op{p: p, name: name, faults: faults, do: do, answered: make(chan struct{})}
 	o.task, _ = ctx.Value(taskKey{}).(int)
 	w.mu.Lock()
-	dead := p.crashed
+	dead := p.crashed || o.task != 0 && o.task <= p.lastKilledTask
 	if !dead {
 		w.arrived, p.parked[o] = append(w.arrived, o), true
 	}

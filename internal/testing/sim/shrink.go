@@ -43,6 +43,11 @@ func Shrink(t *testing.T, scenario Scenario, failed Result) Scenario {
 			if len(other.Starts) > 0 && adopt(other) {
 				return true
 			}
+			other.Starts = slices.Clone(scenario.Starts)
+			other.Starts[i].Forks--
+			if other.Starts[i].Forks >= 0 && adopt(other) {
+				return true
+			}
 		}
 		before := len(scenario.Faults)
 		for size := before; size > 0; size /= 2 {

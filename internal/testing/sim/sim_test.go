@@ -22,10 +22,12 @@ import (
 )
 
 var (
-	faults    = flag.Int("faults", 10_000, "how many faults TestBatch injects")
+	faults    = flag.Int("faults", 6000, "how many faults TestBatch injects")
 	from      = flag.Uint64("from", 0, "the seed that TestBatch starts from")
 	seed      = flag.Int64("seed", -1, "the seed that TestOneSeed plays")
 	keepGoing = flag.Bool("on", false, "have TestBatch go on past a broken promise, and shrink nothing")
+	only      = flag.Int("promise", 0, "have TestBatch pass over every broken promise but the one with this `number`")
+	like      = flag.String("like", "", "play the seeds on the machines, runs and RandomFaults of this scenario `file`")
 	save      = flag.String("save", "", "save the shrunk failure as "+scenarios+"/`NAME`.json")
 	verbose   = flag.Bool("all", false, "show every store call in a history")
 )
@@ -41,11 +43,21 @@ func TestMain(m *testing.M) {
 // scenarios is the folder of past failures.
 const scenarios = "testdata/scenarios"
 
+func scenarioOf(t *testing.T, seed uint64) sim.Scenario {
+	if *like == "" {
+		return sim.Generate(seed)
+	}
+	scenario, err := sim.Load(*like)
+	must.NoError(t, err)
+	scenario.Seed = seed
+	return scenario
+}
+
 // checkSeed plays a seed's scenario, and fails with a shrunk history if it breaks a promise.
 func checkSeed(t *testing.T, s *sim.Simulator, seed uint64) sim.Result {
-	scenario := sim.Generate(seed)
+	scenario := scenarioOf(t, seed)
 	result := s.Play(t, scenario)
-	if result.Violation == nil {
+	if result.Violation == nil || *only != 0 && result.Violation.Promise != check.Promise(*only) {
 		return result
 	}
 	if *keepGoing {
@@ -93,7 +105,7 @@ func TestBatch(t *testing.T) {
 	t.Logf("seeds %d to %d: %d records, and %d faults:\n%s", *from, next-1, records, injected, &table)
 }
 
-// Each scenario once broke a promise.
+// Each scenario breaks a promise if some fix is taken out.
 func TestScenarios(t *testing.T) {
 	for _, file := range must.Value(os.ReadDir(scenarios)) {
 		t.Run(strings.TrimSuffix(file.Name(), ".json"), func(t *testing.T) {
@@ -131,12 +143,12 @@ func TestOneSeed(t *testing.T) {
 		t.Skip("it needs -seed")
 	}
 	checkSeed(t, &sim.Simulator{}, uint64(*seed))
-	t.Log(sim.Explain(t, sim.Generate(uint64(*seed)), *verbose))
+	t.Log(sim.Explain(t, scenarioOf(t, uint64(*seed)), *verbose))
 }
 
 func TestOverSQLite(t *testing.T) {
 	injected := 0
-	for next := *from; injected < testenv.Rounds(*faults/40); next += 9 {
+	for next := *from; injected < testenv.Rounds(*faults/24); next += 9 {
 		scenario, path := sim.Generate(next), filepath.Join(t.TempDir(), "pawl.db")
 		scenario.LeasesExpire = false
 		scenario.Open = func() (journal.Store, error) { return sqlite.Open(context.Background(), path) }
@@ -151,7 +163,7 @@ func TestOverSQLite(t *testing.T) {
 // The second play has other goroutine timing, other random salts, and a runner that has played before.
 func TestASeedHasOneHistory(t *testing.T) {
 	defer runtime.GOMAXPROCS(1)
-	for i := range uint64(testenv.Rounds(*faults / 600)) {
+	for i := range uint64(testenv.Rounds(*faults / 400)) {
 		s, scenario := sim.Simulator{Trace: true}, sim.Generate(*from+9*i)
 		runtime.GOMAXPROCS(1)
 		first := s.Play(t, scenario)

@@ -4,14 +4,21 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/sim/check"
 )
 
-var errStore = errors.New("the store failed")
+var (
+	errStore = errors.New("the store failed")
+	errPanic = errors.New(check.InjectedPanic)
+)
 
 // faultyStore is the store as a process sees it. Each call parks, and the scheduler makes it
 // or injects a fault. Methods that the simulated runners never call go to the nil Store, and
@@ -26,9 +33,18 @@ func (f faultyStore) call(ctx context.Context, verb string, id journal.RunID, fa
 	p, w := f.p, f.p.world
 	return p.park(ctx, verb+" "+string(id), faults, func(o *op) {
 		err := ctx.Err()
-		if o.fault == ReadError || o.fault == WriteError {
+		unavailable := journal.Unavailable(errStore)
+		if o.task == 0 { // A goroutine with no task would sleep through a crash, and try again.
+			unavailable = errStore
+		}
+		switch {
+		case o.fault == ReadError || o.fault == WriteError:
 			err = errStore
-		} else if err == nil {
+		case o.fault == Outage:
+			err = unavailable
+		case o.fault == Panic:
+			err = errPanic
+		case err == nil:
 			err = call(context.Background(), p.store)
 		}
 		w.logf(!errors.Is(err, journal.ErrLeaseLost), "%s %s: %v", p.name, o.name, err)
@@ -37,6 +53,8 @@ func (f faultyStore) call(ctx context.Context, verb string, id journal.RunID, fa
 			w.crash(p)
 		case LostAnswer:
 			w.answer(o, 0, errStore)
+		case OutageAfterWrite:
+			w.answer(o, 0, unavailable)
 		default:
 			w.answer(o, 0, err)
 		}
@@ -52,21 +70,46 @@ func read[T any](ctx context.Context, f faultyStore, verb string, id journal.Run
 	return v, err
 }
 
+// lookUp is read for what the core may ask about. If it is the core that asks, the call can panic.
+func lookUp[T any](ctx context.Context, f faultyStore, verb string, call func(context.Context, journal.Store) (T, error)) (v T, err error) {
+	faults := onRead
+	if deciding() {
+		faults = onLookup
+	}
+	err = f.call(ctx, verb, "", faults, func(ctx context.Context, s journal.Store) (err error) {
+		v, err = call(ctx, s)
+		return err
+	})
+	if errors.Is(err, errPanic) {
+		panic(err)
+	}
+	return v, err
+}
+
+// deciding reports whether the goroutine is inside the core.
+func deciding() bool {
+	var callers [16]uintptr
+	return slices.ContainsFunc(callers[:runtime.Callers(0, callers[:])], func(pc uintptr) bool {
+		return strings.Contains(runtime.FuncForPC(pc).Name(), "/internal/core.")
+	})
+}
+
 // takeLease makes a store call that takes a lease. If the answer is lost, the caller never had
 // the lease, so the store must free it.
-func (f faultyStore) takeLease(ctx context.Context, verb string, id journal.RunID, faults []Fault, call func(context.Context, journal.Store) (journal.Lease, error)) (takeLease journal.Lease, err error) {
+func (f faultyStore) takeLease(ctx context.Context, verb string, id journal.RunID, faults []Fault, call func(context.Context, journal.Store) (journal.Lease, error)) (lease journal.Lease, err error) {
 	err = f.call(ctx, verb, id, faults, func(ctx context.Context, s journal.Store) (err error) {
-		if takeLease, err = call(ctx, s); takeLease.Epoch > 0 {
+		lease, err = call(ctx, s)
+		if lease.Epoch > 0 {
 			f.p.world.leaseHolders[id] = s
 			f.p.world.logf(verb != "acquire", "%s takes the lease of %s", f.p.name, id)
 		}
 		return err
 	})
 	if errors.Is(err, errStore) {
-		f.releaseLater(ctx, takeLease)
+		f.releaseLater(ctx, lease)
 		return journal.Lease{}, err
 	}
-	return takeLease, err
+	return lease, err
 }
 
 // releaseLater frees a lease that its holder could not release, as a real store does in the
@@ -117,8 +160,16 @@ func (f faultyStore) ChangeNote(ctx context.Context, topic, key string, change f
 	return f.call(ctx, "change "+key, "", onWrite, func(ctx context.Context, s journal.Store) error { return s.ChangeNote(ctx, topic, key, change) })
 }
 
+func (f faultyStore) Check(ctx context.Context) error {
+	return f.call(ctx, "check", "", onRead, func(ctx context.Context, s journal.Store) error { return s.Check(ctx) })
+}
+
 func (f faultyStore) Run(ctx context.Context, id journal.RunID) (journal.Run, error) {
 	return read(ctx, f, "find", id, func(ctx context.Context, s journal.Store) (journal.Run, error) { return s.Run(ctx, id) })
+}
+
+func (f faultyStore) Runs(ctx context.Context, filter journal.Filter) ([]journal.Run, error) {
+	return read(ctx, f, "list", filter.Parent+filter.Source, func(ctx context.Context, s journal.Store) ([]journal.Run, error) { return s.Runs(ctx, filter) })
 }
 
 func (f faultyStore) Seals(ctx context.Context, id journal.RunID) (journal.Seals, error) {
@@ -126,11 +177,11 @@ func (f faultyStore) Seals(ctx context.Context, id journal.RunID) (journal.Seals
 }
 
 func (f faultyStore) KeyTaken(ctx context.Context, key value.Digest) (bool, error) {
-	return read(ctx, f, "look up a once key", "", func(ctx context.Context, s journal.Store) (bool, error) { return s.KeyTaken(ctx, key) })
+	return lookUp(ctx, f, "look up a once key", func(ctx context.Context, s journal.Store) (bool, error) { return s.KeyTaken(ctx, key) })
 }
 
 func (f faultyStore) Notes(ctx context.Context, topic, from string, limit int) ([]journal.Note, error) {
-	return read(ctx, f, "notes "+topic, "", func(ctx context.Context, s journal.Store) ([]journal.Note, error) {
+	return lookUp(ctx, f, "notes "+topic, func(ctx context.Context, s journal.Store) ([]journal.Note, error) {
 		return s.Notes(ctx, topic, from, limit)
 	})
 }

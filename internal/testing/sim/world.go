@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -38,7 +39,16 @@ type world struct {
 	leaseHolders   map[journal.RunID]journal.Store
 	runs           []*run
 	byID           map[journal.RunID]*run
-	startingEffect effect
+	startingEffect *effect
+	// unstarted has the scenario's runs that the store has never held.
+	unstarted map[journal.RunID]Start
+	// forksToMake counts the forks that someone is still trying to make.
+	forksToMake int
+	people      []*core.Person
+	// copied says that a copy of the store has been taken.
+	copied bool
+	// clocksWrongUntil is when the latest jump of a clock ends, counted from began.
+	clocksWrongUntil time.Duration
 
 	mu      sync.Mutex
 	arrived []*op
@@ -48,7 +58,6 @@ type world struct {
 	rollCounts                  map[string]int
 	began, lastFault            time.Time
 	eventsSinceFault, taskCount int
-	unstarted                   int
 }
 
 // run is a run as people see it: rebuilt from its stored records.
@@ -56,8 +65,10 @@ type run struct {
 	*core.Run
 	id  journal.RunID
 	top *run
-	// records counts the records of a top run and of all its descendants.
-	records int64
+	// depth is its machine's place in the family.
+	depth int
+	// length counts its records. records counts those of a top run and of all its descendants.
+	length, records int64
 	// assigned has the waits that a person or the agent is going to answer.
 	assigned  map[string]bool
 	proposals int
@@ -69,7 +80,7 @@ func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
 	w := &world{
 		Scenario: scenario, t: t, trace: s.Trace, machine: s.machine, check: check.New(scenario.Family), processes: s.processes,
 		leaseHolders: map[journal.RunID]journal.Store{}, byID: map[journal.RunID]*run{}, arrival: make(chan struct{}, 1),
-		rollCounts: map[string]int{}, began: time.Now(), lastFault: time.Now(), unstarted: len(scenario.Starts),
+		rollCounts: map[string]int{}, began: time.Now(), lastFault: time.Now(), unstarted: map[journal.RunID]Start{}, clocksWrongUntil: -longestLanding,
 		faultAt: map[string]Fault{}, disk: memstore.New(0),
 	}
 	for _, f := range w.Faults {
@@ -80,16 +91,26 @@ func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
 		w.logf(false, "-- leases expire after %s of silence", leaseTerm)
 	}
 	w.store = w.connect()
+	w.admitPeople()
 	for _, p := range w.processes {
 		p.processState = processState{world: w, parked: map[*op]bool{}, tasks: map[int]*task{}}
 		w.boot(p)
 	}
 	for _, start := range w.Starts {
-		input := map[string]any{"key": start.Key, "n": int64(0), "by": plan.Canary + "input"}
-		w.after(time.Duration(start.AfterMicroseconds)*time.Microsecond, func() { w.start(start.ID, input) })
+		w.unstarted[start.ID] = start
+	}
+	w.open()
+	return w
+}
+
+// open has clients start the runs that they have yet to, and a server search for work.
+func (w *world) open() {
+	for _, start := range w.Starts {
+		if _, due := w.unstarted[start.ID]; due {
+			w.after(time.Duration(start.AfterMicroseconds)*time.Microsecond, func() { w.start(start) })
+		}
 	}
 	w.after(0, w.searchForWork)
-	return w
 }
 
 func (w *world) must(err error) {
@@ -112,12 +133,21 @@ func (w *world) close() {
 		w.kill(p)
 		w.must(p.store.Close())
 	}
+	time.Sleep(time.Minute) // A driver that was waiting out an outage wakes, and ends.
 	w.must(w.store.Close())
 }
 
 // start tries to start a run until it exists, as a client that chooses the id would.
-func (w *world) start(id journal.RunID, input map[string]any) {
-	d, options := w.roll("start "+string(id)), runner.Options{ID: id, Input: input}
+func (w *world) start(start Start) {
+	id := start.ID
+	options := runner.Options{ID: id, Input: map[string]any{"key": start.Key, "n": int64(0), "by": plan.Canary + "input"}}
+	if start.ByToken {
+		options.Principal = *w.people[0]
+	}
+	if d := w.roll("send " + string(id)); w.pickFault(d, nil, onStart) == ResentStart {
+		w.after(d.ms(0, oneOf(d, 2, 1000)), func() { w.start(start) })
+	}
+	d := w.roll("start " + string(id))
 	driven := d.percent(80)
 	w.spawn(oneOf(d, w.processes...), "start "+string(id), func(ctx context.Context, r *runner.Runner) (err error) {
 		if driven {
@@ -128,13 +158,13 @@ func (w *world) start(id journal.RunID, input map[string]any) {
 		return err
 	}, func(error) {
 		if w.byID[id] == nil {
-			w.after(d.ms(1, 50), func() { w.start(id, input) })
+			w.after(d.ms(1, 50), func() { w.start(start) })
 		}
 	}).drives = id
 }
 
-func (w *world) resume(p *process, id journal.RunID) {
-	w.spawn(p, "resume "+string(id), func(ctx context.Context, r *runner.Runner) error {
+func (w *world) resume(p *process, id journal.RunID) *task {
+	return w.spawn(p, "resume "+string(id), func(ctx context.Context, r *runner.Runner) error {
 		_, err := r.Resume(ctx, id)
 		return err
 	}, func(error) {})
@@ -144,10 +174,15 @@ func (w *world) resume(p *process, id journal.RunID) {
 // is in none of those lists is never woken.
 func (w *world) searchForWork() {
 	work, err := service.FindWork(context.Background(), w.store, []string{w.machine.Name}, true)
-	w.must(err)
+	if !errors.Is(err, journal.ErrRestored) {
+		w.must(err)
+	}
 	due, busy := map[journal.RunID]bool{}, false
 	for _, found := range work {
 		due[found.ID] = true
+	}
+	for _, r := range w.runs { // No server drives a fork, so its maker does.
+		due[r.id] = due[r.id] || r.Origin().Fork != nil && !r.ended()
 	}
 	for _, p := range w.processes {
 		for _, t := range p.tasks {
@@ -155,15 +190,24 @@ func (w *world) searchForWork() {
 		}
 	}
 	for _, r := range w.runs {
-		if busy = busy || !r.ended(); due[r.id] {
-			d := w.roll("drive " + string(r.id))
-			if p := oneOf(d, w.processes...); !p.paused() {
-				w.spawn(p, d.name, func(ctx context.Context, runner *runner.Runner) error { return service.Drive(ctx, runner, r.id) }, func(error) {}).drives = r.id
-			}
+		busy = busy || !r.ended()
+		if due[r.id] {
+			w.drive(r)
 		}
 	}
-	if busy || w.unstarted > 0 {
+	if busy || len(w.unstarted) > 0 || w.forksToMake > 0 {
 		w.after(searchEvery, w.searchForWork)
+	}
+}
+
+func (w *world) drive(r *run) {
+	d := w.roll("drive " + string(r.id))
+	switch p := oneOf(d, w.processes...); {
+	case p.paused():
+	case r.Origin().Fork != nil:
+		w.tendFork(p, r, d)
+	default:
+		w.spawn(p, d.name, func(ctx context.Context, runner *runner.Runner) error { return service.Drive(ctx, runner, r.id) }, func(error) {}).drives = r.id
 	}
 }
 
@@ -209,30 +253,42 @@ func (w *world) stored(p *process, record journal.Record) {
 	if w.trace {
 		w.logf(false, "%s commits %s/%d %s", p.name, record.Run, record.Seq, describe(entry))
 	}
-	r := w.byID[record.Run]
-	if r == nil {
-		r = w.addRun(record.Run, entry.Input.Origin)
-	}
-	r.top.records++
 	w.result.Records++
-	w.check.Stored(string(r.id), record.Seq, entry)
-	if err := r.Restore(entry); err != nil {
-		w.check.Failf(check.Rederived, "record %d of %s: %v", record.Seq, r.id, err)
+	w.check.Stored(string(record.Run), record.Seq, entry)
+	r := w.follow(record, entry)
+	if start, first := w.unstarted[r.id]; first {
+		delete(w.unstarted, r.id)
+		w.planForks(r, start.Forks)
+	}
+	if r.Inheriting() || w.check.Violation != nil {
 		return
+	}
+	if entry.Input.Kind == core.InputStart || entry.Input.Kind == core.InputFork {
+		w.maybeCancelOrHalt(r)
 	}
 	w.assignWaits(r)
 }
 
-// addRun starts to follow a run whose first record has just been stored.
-func (w *world) addRun(id journal.RunID, origin *core.Origin) *run {
+// follow applies a record to the run as people see it.
+func (w *world) follow(record journal.Record, entry *core.Entry) *run {
+	if record.Seq == 0 {
+		w.addRun(record.Run, entry.Input.Origin)
+	}
+	r := w.byID[record.Run]
+	r.length++
+	r.top.records++
+	if err := r.Restore(entry); err != nil {
+		w.check.Failf(check.Rederived, "record %d of %s: %v", record.Seq, r.id, err)
+	}
+	return r
+}
+
+func (w *world) addRun(id journal.RunID, origin *core.Origin) {
 	r := &run{id: id, assigned: map[string]bool{}}
 	if parent := w.byID[journal.RunID(origin.Parent)]; parent != nil {
-		r.Run, r.top = core.New(parent.Machine().Tools[plan.Child].Machine), parent.top
+		r.Run, r.top, r.depth = core.New(parent.Machine().Tools[plan.Child].Machine), parent.top, parent.depth+1
 	} else {
 		r.Run, r.top = core.New(w.machine), r
-		w.unstarted--
 	}
 	w.runs, w.byID[id] = append(w.runs, r), r
-	w.maybeCancelOrHalt(r)
-	return r
 }

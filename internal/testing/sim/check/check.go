@@ -8,6 +8,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
@@ -55,15 +56,28 @@ type Checker struct {
 	Reached map[string]int
 
 	family plan.Family
-	runs   map[string]*run
-	calls  map[string]*call
-	// once has the call that took effect under each key.
-	once map[[3]string]*call
+	// runs and calls are those that the store holds. started has the runs in order.
+	runs    map[string]*run
+	started []*run
+	calls   map[string]*call
+	// clock counts the records that have been stored, in all runs.
+	clock int
+	// revokedAt has the clock at which each token was revoked, by the token's id.
+	revokedAt map[string]int
+	// signals has the ids of the signals that have counted.
+	signals map[string]bool
+	// lostWrites are those of which a restored store knows nothing. unreviewed says that no
+	// operator has yet accepted that store.
+	lostWrites map[write]bool
+	unreviewed bool
 }
 
 // New gives a checker for runs of a family.
 func New(family plan.Family) *Checker {
-	return &Checker{Reached: map[string]int{}, family: family, runs: map[string]*run{}, calls: map[string]*call{}, once: map[[3]string]*call{}}
+	return &Checker{
+		Reached: map[string]int{}, family: family, runs: map[string]*run{}, calls: map[string]*call{},
+		revokedAt: map[string]int{}, signals: map[string]bool{}, lostWrites: map[write]bool{},
+	}
 }
 
 // Failf records a violation, unless there has been one already.
@@ -77,13 +91,21 @@ type run struct {
 	id      string
 	machine *plan.Machine
 	depth   int
-	parent  *run
 	input   plan.Args
+	// prefix begins the ids of its calls. starter is who started it with a token, if anyone.
+	prefix, starter string
+	// A child has a parent, and a caller, which is that parent's call. A fork has a source.
+	parent, source *run
+	caller         *call
+	// top is the run at the top of its tree. original is that one's source if it is a fork, and
+	// otherwise the same.
+	top, original *run
 
 	// These fields follow what the store holds.
 	position
 	state                  string
-	cancelled, ended       bool
+	cancelled, panicked    bool
+	inheriting, forked     bool
 	asks, steps, freeSteps int
 	// tokens is what was spent after each count of replies.
 	tokens []int
@@ -92,7 +114,6 @@ type run struct {
 	calls                           []*call
 	proposed                        map[proposal]bool
 	requests                        []*request
-	uses                            []use
 	replies                         map[string]string
 	ownAsks                         int
 	toolCalls, modelCalls, children int
@@ -102,6 +123,9 @@ type run struct {
 type position struct {
 	seq, now int64
 	halted   bool
+	// clock is when that record was stored, and previous when the one before it was. The
+	// record was decided on between the two.
+	clock, previous int
 }
 
 type proposal struct {
@@ -115,17 +139,58 @@ type call struct {
 	step     *plan.Step
 	// attempts has one for each dispatch on record.
 	attempts []*attempt
-	// args are set once it has run.
-	args *plan.Args
-	// effects counts the attempts that changed the world.
-	effects int
-	// settled is the status that the store holds for it, once there is one.
+	// args are set once it has run. onceKey is the key on record for it, as text.
+	args    *plan.Args
+	onceKey string
+	// source is the call that a fork has inherited this one from.
+	source *call
+	// lostWrite says that it took effect in an attempt which a restored store does not hold.
+	lostWrite bool
+	progress
+}
+
+// progress is what the store holds of a call, apart from its attempts.
+type progress struct {
+	// open says that its latest attempt is in flight or unknown, and unknown that it is the latter.
+	open, unknown bool
+	// settled is its status, once it has one.
 	settled string
+	// resolutions are what people have said became of it.
+	resolutions []*core.Input
 }
 
 type attempt struct {
 	position
-	// clear says that the world has told pawl what the attempt did.
-	// blocked says that the attempt can no longer take effect.
-	ran, outcomeKnown, blocked bool
+	// request is the approval that its dispatch names.
+	request string
+	// outOfOrder names a rule that the calls before it do not meet.
+	outOfOrder string
+	inherited  bool
+	child      *run
+	// tookEffect says that it changed the world, and outcomeKnown that the world has told pawl
+	// whether it did. blocked says that it no longer can.
+	ran, tookEffect, outcomeKnown, blocked bool
+}
+
+// allCalls yields every call that the store holds, in a fixed order.
+func (c *Checker) allCalls(yield func(*call) bool) {
+	for _, r := range c.started {
+		for _, call := range r.calls {
+			if !yield(call) {
+				return
+			}
+		}
+	}
+}
+
+// knownArgs gives the arguments with which a call or its source ran, or nil if neither has.
+func (call *call) knownArgs() *plan.Args {
+	if call.args == nil && call.source != nil {
+		return call.source.args
+	}
+	return call.args
+}
+
+func (call *call) sameTool(other *call) bool {
+	return call.run.machine == other.run.machine && call.tool == other.tool
 }

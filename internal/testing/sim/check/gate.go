@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
@@ -25,6 +26,9 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 	if a.ran {
 		c.Failf(Gated, "attempt %d of %s is on record once, and ran twice", number, id)
 	}
+	if c.unreviewed {
+		c.Failf(Recovered, "%s ran from a restored store, which no operator had accepted", id)
+	}
 	a.ran = true
 	c.chargeCall(r)
 	if tool == plan.Probe {
@@ -40,7 +44,8 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 		c.Failf(Gated, "%s ran %s with %s, which its state does not offer", id, tool, argsJSON)
 	}
 	call.args = &args
-	if needs := c.checkRules(call, a); len(needs) > 0 {
+	c.checkRules(call, a)
+	if needs := call.approvalRules(); len(needs) > 0 {
 		c.checkApproval(call, a, needs)
 	}
 	c.checkRepeat(call, number)
@@ -71,38 +76,51 @@ func offers(call *call, args plan.Args) bool {
 	return false
 }
 
-// checkRules evaluates the rules as of an attempt's dispatch, and gives those that ask for an
-// approval.
-func (c *Checker) checkRules(call *call, a *attempt) (needs []plan.Rule) {
+// checkRules checks that no rule denied an attempt at its dispatch.
+func (c *Checker) checkRules(call *call, a *attempt) {
 	for _, rule := range call.run.machine.Rules {
-		if rule.Tool != call.tool {
-			continue
-		}
-		met := false
-		switch rule.Test {
-		case plan.Never:
-		case plan.AtMost:
-			met = call.args.N <= rule.Limit
-		case plan.Errs:
-			if met = true; call.args.N <= rule.Limit {
-				c.Failf(ErrorsDeny, "%s ran with n = %d, for which %s errs", call.id, call.args.N, rule.Name)
-			}
-		case plan.NotHalted:
-			met = !a.halted
-		case plan.Quota:
-			ran := 0
-			for _, other := range call.run.calls {
-				if other.tool == call.tool && other.args != nil {
-					ran++
-				}
-			}
-			met = ran <= rule.Limit
-		}
-		if !met && rule.Count > 0 {
-			needs = append(needs, rule)
-		} else if !met {
+		switch {
+		case rule.Tool != call.tool:
+		case rule.Test == plan.Errs && call.args.N <= rule.Limit:
+			c.Failf(ErrorsDeny, "%s ran with n = %d, for which %s errs", call.id, call.args.N, rule.Name)
+		case rule.Count == 0 && objectsTo(rule, call.args), rule.Test == plan.NotHalted && a.halted, rule.Name == a.outOfOrder:
 			c.Failf(Gated, "%s ran, though %s denies it", call.id, rule.Name)
 		}
 	}
+}
+
+// objectsTo reports whether a call's arguments, which are nil if not known, fail a rule's test.
+func objectsTo(rule plan.Rule, args *plan.Args) bool {
+	return rule.Test == plan.Never || rule.Test == plan.AtMost && args != nil && args.N > rule.Limit
+}
+
+// approvalRules gives the rules that ask for people before a call runs.
+func (call *call) approvalRules() (needs []plan.Rule) {
+	for _, rule := range call.run.machine.Rules {
+		if rule.Tool == call.tool && rule.Count > 0 && objectsTo(rule, call.knownArgs()) {
+			needs = append(needs, rule)
+		}
+	}
 	return needs
+}
+
+// outOfOrder names a rule that a call breaks if it begins now, after all that have begun so far.
+func outOfOrder(beginning *call) string {
+	for _, rule := range beginning.run.machine.Rules {
+		var before []*call
+		for _, other := range beginning.run.calls {
+			if other != beginning && len(other.attempts) > 0 && other.tool == cmp.Or(rule.Other, rule.Tool) {
+				before = append(before, other)
+			}
+		}
+		succeeded := slices.ContainsFunc(before, func(other *call) bool { return other.settled == "succeeded" })
+		// An open call may have done its work already.
+		open := slices.ContainsFunc(before, func(other *call) bool { return other.open })
+		broken := rule.Test == plan.Quota && len(before) >= rule.Limit || rule.Test == plan.Before && len(before) > 0 ||
+			rule.Test == plan.BeforeSuccess && (succeeded || open) || rule.Test == plan.AfterSuccess && !succeeded
+		if broken && rule.Tool == beginning.tool {
+			return rule.Name
+		}
+	}
+	return ""
 }

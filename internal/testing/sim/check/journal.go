@@ -1,12 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
@@ -16,8 +18,13 @@ var Goals = []string{
 	"external call", "approval used", "approval by two", "approval given ahead", "approval expired", "rejection", "decision refused",
 	"rule denied", "rule erred", "denied at dispatch", "once denied", "breaker open", "unknown", "reconciled", "resolved",
 	"result ignored", "time-out", "timer", "signal", "child waited", "budget: steps", "budget: model_calls", "budget: tool_calls",
-	"budget: tokens", "budget: time", "run succeeded", "run failed", "run cancelled",
+	"budget: tokens", "budget: time", "run succeeded", "run failed", "run cancelled", "reconcile too soon", "child failed after a write",
+	"child's id taken", "key already asked for", "vote withdrawn", "resolver counted", "fork", "fork inherited a doubt", "fork's repeat denied",
+	"fork wrote", "restore lost a write",
 }
+
+// InjectedPanic is what the world's own panics say. Any other is a bug in pawl.
+const InjectedPanic = "the simulated store panicked"
 
 // Stored checks a record at the instant that it is stored.
 func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
@@ -26,44 +33,97 @@ func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
 		c.begin(id, in.Origin)
 	}
 	r := c.runs[id]
-	r.seq, r.now, r.halted = seq, max(r.now, in.At), r.halted || in.Kind == core.InputSignal && in.Name == plan.Halt
+	c.clock++
+	halt := in.Kind == core.InputSignal && in.Name == plan.Halt
+	r.position = position{seq: seq, now: max(r.now, in.At), halted: r.halted || halt, clock: c.clock, previous: r.clock}
+	c.input(r, entry)
+	for i := range entry.Events {
+		c.event(r, in, &entry.Events[i])
+		if goal := goalOf(r, in, &entry.Events[i]); goal != "" {
+			c.Reached[goal]++
+		}
+	}
+}
+
+// begin starts to follow a run.
+func (c *Checker) begin(id string, origin *core.Origin) {
+	r := &run{
+		id: id, prefix: origin.Key, starter: origin.Principal.ID, parent: c.runs[origin.Parent],
+		tokens: []int{0}, proposed: map[proposal]bool{}, replies: map[string]string{},
+	}
+	r.top, r.original = r, r
+	args, _ := json.Marshal(origin.Input)
+	_ = json.Unmarshal(args, &r.input) // Ran checks a child's input.
+	c.runs[id], c.started = r, append(c.started, r)
+	if r.parent != nil {
+		c.beginChild(r, args)
+	} else if origin.Fork != nil {
+		r.inheritFrom(c.runs[origin.Fork.Run])
+	}
+	r.machine = &c.family[r.depth]
+}
+
+// beginChild counts a child's start as an attempt at its parent's call.
+func (c *Checker) beginChild(r *run, args []byte) {
+	r.depth, r.top, r.original = r.parent.depth+1, r.parent.top, r.parent.original
+	call, attempt, retried := strings.Cut(r.id, ".")
+	number := 1
+	if retried {
+		number, _ = strconv.Atoi(attempt)
+	}
+	c.Ran(r.parent.id, call, number, plan.Child, args)
+	if c.Violation == nil {
+		r.caller = c.calls[call]
+		r.caller.attempts[number-1].child = r
+	}
+	c.Reached[[]string{"", "child", "grandchild"}[r.depth]]++
+}
+
+func (c *Checker) input(r *run, entry *core.Entry) {
+	in := &entry.Input
+	if in.Panic != "" {
+		r.panicked, r.cancelled = true, true
+		if in.Panic != InjectedPanic {
+			c.Failf(Finishes, "deciding on %s panicked: %s", r.id, in.Panic)
+		}
+	}
 	//exhaustive:ignore The checker learns of the other inputs from the world itself, not from records.
-	switch in.Kind {
+	switch call := c.calls[in.ID]; in.Kind {
 	case core.InputApprove, core.InputReject:
-		c.answered(r, in)
+		r.answered(entry)
+	case core.InputResolve:
+		if call != nil {
+			call.resolutions = append(call.resolutions, in)
+		}
+	case core.InputResult:
+		if in.Child != nil && !r.inheriting {
+			c.checkOwnChild(call, in)
+		}
+		// The result of the attempt in flight is never thrown away, even by a run that panics.
+		awaited := call != nil && call.open && !call.unknown && in.Attempt == len(call.attempts)
+		if awaited && !slices.ContainsFunc(entry.Events, func(e core.Event) bool { return e.ID == in.ID }) {
+			c.Failf(Recovered, "the result of %s was recorded, and changed nothing", in.ID)
+		}
 	case core.InputCancel:
 		r.cancelled = true
 	case core.InputReply:
 		r.tokens = append(r.tokens, r.tokens[len(r.tokens)-1]+int(in.Reply.Usage.Input+in.Reply.Usage.Output))
 	default:
 	}
-	for i := range entry.Events {
-		c.event(r, &entry.Events[i])
-		if goal := goalOf(r, &entry.Events[i]); goal != "" {
-			c.Reached[goal]++
-		}
+}
+
+// checkOwnChild checks that a report is from the child that the call started.
+func (c *Checker) checkOwnChild(call *call, in *core.Input) {
+	switch {
+	case call.attempts[in.Attempt-1].child != nil:
+	case in.Result.End == tool.Refused:
+		c.Reached["child's id taken"]++
+	default:
+		c.Failf(Gated, "%s took the report of a run that it did not start", call.id)
 	}
 }
 
-// begin starts to follow a run. A child's start counts as an attempt at its parent's call.
-func (c *Checker) begin(id string, origin *core.Origin) {
-	r := &run{id: id, tokens: []int{0}, parent: c.runs[origin.Parent], proposed: map[proposal]bool{}, replies: map[string]string{}}
-	args, _ := json.Marshal(origin.Input)
-	_ = json.Unmarshal(args, &r.input) // Ran checks a child's input.
-	if c.runs[id] = r; r.parent != nil {
-		r.depth = r.parent.depth + 1
-		call, attempt, retried := strings.Cut(id, ".")
-		number := 1
-		if retried {
-			number, _ = strconv.Atoi(attempt)
-		}
-		c.Ran(r.parent.id, call, number, plan.Child, args)
-		c.Reached[[]string{"", "child", "grandchild"}[r.depth]]++
-	}
-	r.machine = &c.family[r.depth]
-}
-
-func (c *Checker) event(r *run, e *core.Event) {
+func (c *Checker) event(r *run, in *core.Input, e *core.Event) {
 	//exhaustive:ignore The checker takes only these on trust, and works out the rest by itself.
 	switch e.Kind {
 	case core.EventEnter:
@@ -72,38 +132,90 @@ func (c *Checker) event(r *run, e *core.Event) {
 		r.state = e.State
 	case core.EventEnd:
 		c.checkWritesSettled(r)
-		r.ended = true
+		if r.panicked && (e.Status != core.Failed || !strings.Contains(e.Error, InjectedPanic)) {
+			c.Failf(Finishes, "deciding on %s panicked, and it ended as %s with the error %q", r.id, e.Status, e.Error)
+		}
 	case core.EventAsk:
 		r.asks++
-	case core.EventRequest:
-		r.requests = append(r.requests, &request{id: e.Request, asked: r.now})
+	case core.EventReceive:
+		c.checkSignal(r, in.Ticket)
+	case core.EventDetach:
+		r.detach()
 	case core.EventAdmit:
-		c.admit(r, e.ID, e.Tool)
+		c.admit(r, e.ID, e.Tool).onceKey = strings.Trim(e.Name, `"`)
 	case core.EventReconcile:
 		c.admit(r, e.Name, e.Tool).attempts = []*attempt{{position: r.position}}
+	default:
+		if call := c.calls[e.ID]; call != nil {
+			c.callEvent(call, in, e)
+		}
+	}
+}
+
+func (c *Checker) callEvent(call *call, in *core.Input, e *core.Event) {
+	r := call.run
+	//exhaustive:ignore The others change nothing that the checker follows.
+	switch e.Kind {
+	case core.EventRequest:
+		c.checkWorthAsking(call)
+		r.requests = append(r.requests, &request{id: e.Request, call: call, asked: r.now})
 	case core.EventDispatch:
-		call := c.calls[e.ID]
-		if call.attempts = append(call.attempts, &attempt{position: r.position}); r.cancelled {
+		a := &attempt{position: r.position, request: e.Request, outOfOrder: outOfOrder(call), inherited: r.inheriting}
+		call.attempts, call.open = append(call.attempts, a), true
+		if r.cancelled {
 			c.Failf(Gated, "%s was dispatched after %s was cancelled", e.ID, r.id)
 		}
-	case core.EventSettle:
-		c.calls[e.ID].settled = "dropped"
-		if e.Status != "" {
-			c.calls[e.ID].settled = string(e.Status)
+	case core.EventUnknown:
+		call.open, call.unknown = true, true
+	case core.EventLost:
+		call.open = call.tool == plan.Child // The same child goes on.
+	case core.EventRetry, core.EventSettle:
+		if call.unknown && in.Kind == core.InputResolve && in.ID == call.id && !r.inheriting {
+			c.checkResolvers(call, in)
 		}
-		c.checkStatus(c.calls[e.ID])
+		call.open, call.unknown = false, false
+		if e.Kind == core.EventSettle {
+			call.settled = cmp.Or(string(e.Status), "dropped")
+			c.checkStatus(call)
+		}
 	default:
 	}
 }
 
 func (c *Checker) admit(r *run, id, tool string) *call {
-	c.calls[id] = &call{id: id, tool: tool, run: r, step: r.machine.Step(r.state)}
-	r.calls = append(r.calls, c.calls[id])
-	return c.calls[id]
+	admitted := &call{id: id, tool: tool, run: r, step: r.machine.Step(r.state)}
+	if r.inheriting {
+		admitted.source = c.calls[r.source.prefix+strings.TrimPrefix(id, r.prefix)]
+	}
+	c.calls[id], r.calls = admitted, append(r.calls, admitted)
+	return admitted
 }
 
-func goalOf(r *run, e *core.Event) string {
+// checkSignal checks that a signal with an id counts once. The world gives no two signals one id.
+func (c *Checker) checkSignal(r *run, id string) {
+	if id == "" || r.inheriting {
+		return
+	}
+	if c.signals[id] {
+		c.Failf(Recovered, "the signal %q counted twice", id)
+	}
+	c.signals[id] = true
+}
+
+func goalOf(r *run, in *core.Input, e *core.Event) string {
 	switch {
+	case e.Kind == core.EventUnknown && in.Kind == core.InputFork:
+		return "fork inherited a doubt"
+	case r.inheriting:
+		return ""
+	case e.Kind == core.EventNotReconciled:
+		return when(e.Until != 0, "reconcile too soon")
+	case e.Kind == core.EventSettle && in.Child != nil && e.Status == core.Unknown:
+		return "child failed after a write"
+	case e.Kind == core.EventDeny && strings.Contains(e.Reason, "live fork"):
+		return "fork's repeat denied"
+	case e.Kind == core.EventDeny && strings.Contains(e.Reason, "already been asked"):
+		return "key already asked for"
 	case e.Limit != "":
 		return "budget: " + e.Limit
 	case e.Kind == core.EventEnd:
@@ -131,6 +243,7 @@ func goalOf(r *run, e *core.Event) string {
 var goalOfKind = map[core.EventKind]string{
 	core.EventDeny: "rule denied", core.EventUse: "approval given ahead", core.EventVeto: "rejection", core.EventRefusal: "decision refused",
 	core.EventUnknown: "unknown", core.EventLate: "result ignored", core.EventReceive: "signal", core.EventChildWaits: "child waited",
+	core.EventWithdraw: "vote withdrawn", core.EventAttest: "resolver counted", core.EventDetach: "fork",
 }
 
 func when(holds bool, text string) string {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,8 +14,11 @@ import (
 var canaries = regexp.MustCompile(plan.Canary + `[\w./-]*`)
 
 // ResultCanary gives the marked text in a call's result. It names the run and whoever proposed
-// the call, so that it is noticed in any other thread.
-func ResultCanary(run, by string) string { return plan.Canary + run + "/" + by }
+// the call, so that it is noticed in any other thread. A fork goes on with its source's threads.
+func (c *Checker) ResultCanary(id, by string) string {
+	r := c.runs[id]
+	return plan.Canary + cmp.Or(r.source, r).id + "/" + by
+}
 
 // Replied records which thread a reply belongs to. Each reply's text is unique.
 func (c *Checker) Replied(id, thread, text string) { c.runs[id].replies[text] = thread }
@@ -74,6 +78,6 @@ func (c *Checker) inThread(r *run, thread string, m *model.Message) bool {
 		return r.replies[m.Text] == thread && !slices.ContainsFunc(m.Calls, func(c model.Call) bool { return strings.Contains(c.Args, plan.Canary) })
 	default:
 		c.Reached["thread observation"]++
-		return !slices.ContainsFunc(canaries.FindAllString(m.Text, -1), func(found string) bool { return found != ResultCanary(r.id, thread) })
+		return !slices.ContainsFunc(canaries.FindAllString(m.Text, -1), func(found string) bool { return found != c.ResultCanary(r.id, thread) })
 	}
 }

@@ -7,7 +7,10 @@ import (
 )
 
 // Keys are the `once` keys, which are few so that runs often use the same one.
-var Keys = []string{"k0", "k1", "k2", "k3"}
+var Keys = []string{"40", "41", "42", "43"}
+
+// The longest `timeout` and `settle` of any generated machine.
+const MaxTimeoutMS, MaxSettleMS = 2000, 2000
 
 type generator struct{ *rand.Rand }
 
@@ -35,15 +38,19 @@ func (g generator) machine(depth int, parent bool) Machine {
 		m.Tools = append(m.Tools, g.tool(Funcs[i]))
 	}
 	if parent {
-		m.Tools = append(m.Tools, Tool{Name: Child})
+		m.Tools = append(m.Tools, Tool{Name: Child, Once: g.percent(50), Respelt: g.percent(50)})
 	}
+	m.Fails = depth > 0 && g.percent(35)
 	if depth == 0 && g.percent(30) {
 		outside := g.tool("outside")
 		outside.External, outside.Breaker = true, false
 		m.Tools, kinds = append(m.Tools, outside), append(kinds, Listen, Listen, Listen, Listen)
 	}
 	for i := range g.IntN(5 - depth) {
-		m.Rules = append(m.Rules, g.rule("rule"+strconv.Itoa(i), oneOf(g, m.Tools...).Name))
+		m.Rules = append(m.Rules, g.rule(&m, "rule"+strconv.Itoa(i)))
+	}
+	if t := oneOf(g, m.Tools...); t.Once && g.percent(50) { // Keys and people meet too seldom by chance.
+		m.Rules = append(m.Rules, Rule{Name: "ask", Tool: t.Name, Test: Never, Count: oneOf(g, 1, 2)})
 	}
 	for i := range 1 + g.IntN(4-depth) {
 		m.Steps = append(m.Steps, g.step(&m, "s"+strconv.Itoa(i), oneOf(g, kinds...)))
@@ -55,13 +62,21 @@ func (g generator) machine(depth int, parent bool) Machine {
 }
 
 func (g generator) tool(name string) Tool {
-	t := Tool{Name: name, Effect: oneOf(g, Read, Idempotent, Write, Write, Write), Bind: g.percent(25), Breaker: g.percent(8)}
+	t := Tool{Name: name, Effect: oneOf(g, Read, Idempotent, Write, Write, Write), Bind: g.percent(25), Breaker: g.percent(12)}
 	t.Once, t.Reconcile = t.Effect != Read && g.percent(35), t.Effect != Read && g.percent(50)
+	t.Respelt = t.Once && g.percent(50)
+	if t.Reconcile {
+		t.SettleMS = oneOf(g, 100, 500, MaxSettleMS)
+	}
 	return t
 }
 
-func (g generator) rule(name, tool string) Rule {
-	r := Rule{Name: name, Tool: tool, Test: oneOf(g, Never, Never, AtMost, AtMost, Errs, NotHalted, NotHalted, Quota), Limit: 1 + g.IntN(4)}
+func (g generator) rule(m *Machine, name string) Rule {
+	r := Rule{Name: name, Tool: oneOf(g, m.Tools...).Name, Limit: 1 + g.IntN(4)}
+	r.Test = oneOf(g, Never, Never, Never, AtMost, AtMost, Errs, NotHalted, NotHalted, Quota, Before, BeforeSuccess, AfterSuccess)
+	if r.Test == Before || r.Test == BeforeSuccess || r.Test == AfterSuccess {
+		r.Other = oneOf(g, m.Tools...).Name
+	}
 	if r.Test == AtMost {
 		r.Limit += 2
 	}
@@ -73,7 +88,7 @@ func (g generator) rule(name, tool string) Rule {
 
 func (g generator) step(m *Machine, name string, kind Kind) Step {
 	s := Step{
-		Name: name, Kind: kind, Concurrency: oneOf(g, 1, 2, 3), Attempts: oneOf(g, 1, 3, 4), TimeoutMS: oneOf(g, 300, 700, 2000),
+		Name: name, Kind: kind, Concurrency: oneOf(g, 1, 2, 3), Attempts: oneOf(g, 1, 3, 4), TimeoutMS: oneOf(g, 300, 700, MaxTimeoutMS),
 		Catch: g.percent(85) || kind == Handoff, LoopsBack: g.percent(12), See: oneOf(g, nil, []string{"a"}, []string{"b"}, []string{"a", "b"}),
 	}
 	var tools []string

@@ -12,7 +12,7 @@ const (
 	Pin = Canary + "pin"
 	// Child is the tool that calls the next machine, and Probe the one that reconciles.
 	Child, Probe = "child", "probe"
-	// Go is the signal that states wait for. Halt makes an [Unhalted] rule deny.
+	// Go is the signal that states wait for. Halt makes an [NotHalted] rule deny.
 	Go, Halt = "go", "halt"
 	// MaxN is the most that a schema allows of [Args.N].
 	MaxN = 9
@@ -30,6 +30,8 @@ type Machine struct {
 	Tools  []Tool
 	Rules  []Rule
 	Steps  []Step
+	// Fails makes the last state a failure, whatever the steps have done.
+	Fails bool
 }
 
 // Budget is a machine's budget.
@@ -46,6 +48,10 @@ const (
 type Tool struct {
 	Name, Effect                             string
 	Once, Reconcile, Bind, Breaker, External bool
+	// SettleMS goes with Reconcile. It is how late the tool's writes can land.
+	SettleMS int
+	// Respelt makes the `once` key a number in calls whose N is odd, and text in the others.
+	Respelt bool
 }
 
 // Args is the shape of every call's arguments, and of every run's input.
@@ -73,6 +79,11 @@ const (
 	NotHalted Test = "not halted"
 	// Quota holds if fewer than Limit calls of the tool came before.
 	Quota Test = "quota"
+	// Before holds until a call of Other has begun.
+	Before Test = "before"
+	// BeforeSuccess holds until a call of Other has succeeded, and AfterSuccess from then on.
+	BeforeSuccess Test = "before success"
+	AfterSuccess  Test = "after success"
 )
 
 // Rule is about one tool. With a Count it asks for people, and otherwise denies.
@@ -82,6 +93,8 @@ type Rule struct {
 	Limit            int
 	Count, ExpiresMS int
 	Role             string
+	// Other is the tool whose calls the test reads, if it reads another's.
+	Other string
 }
 
 // Kind is what a step does. Saved scenarios hold these texts.
@@ -114,7 +127,7 @@ type Step struct {
 	See                              []string
 	Thread                           string
 	Concurrency, Attempts, TimeoutMS int
-	// Back makes the step lead back to the first step on its first visit.
+	// LoopsBack makes the step lead back to the first step on its first visit.
 	Catch, LoopsBack bool
 }
 

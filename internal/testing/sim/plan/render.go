@@ -39,7 +39,7 @@ func (f Family) Source(i int) string {
 	fmt.Fprintf(b, "signals: {%s: {}, %s: {}}\ntools:\n  %s: {func: %s, effect: read}\n", Go, Halt, Probe, Probe)
 	for _, t := range m.Tools {
 		if t.Name == Child {
-			fmt.Fprintf(b, "  %s: {machine: %s}\n", t.Name, f[i+1].File())
+			fmt.Fprintf(b, "  %s: {machine: %s%s}\n", t.Name, f[i+1].File(), t.onceSource())
 		} else {
 			fmt.Fprintf(b, "  %s: {%s}\n", t.Name, t.source())
 		}
@@ -56,7 +56,7 @@ func (f Family) Source(i int) string {
 		}
 		s.write(b, m.Steps[0].Name, next)
 	}
-	return b.String() + "  done: {end: success, result: 1}\n"
+	return b.String() + "  done: {end: " + when(m.Fails, "failure") + when(!m.Fails, "success") + ", result: 1}\n"
 }
 
 func when(holds bool, text string) string {
@@ -68,16 +68,27 @@ func when(holds bool, text string) string {
 
 func (t *Tool) source() string {
 	return when(t.External, "external: true") + when(!t.External, "func: "+t.Name) + ", effect: " + t.Effect + ", args: *args" +
-		when(t.Once, ", once: args.key") + when(t.Reconcile, ", settle: 2s, reconcile: "+Probe) + when(t.Bind, ", bind: {pin: data.pin}") +
-		when(t.Breaker, ", breaker: {failures: 2, cooldown: 1s}")
+		t.onceSource() + when(t.Reconcile, fmt.Sprintf(", settle: %dms, reconcile: %s", t.SettleMS, Probe)) +
+		when(t.Bind, ", bind: {pin: data.pin}") + when(t.Breaker, ", breaker: {failures: 1, cooldown: 300ms}")
+}
+
+func (t *Tool) onceSource() string {
+	if t.Respelt {
+		return when(t.Once, `, once: "[args.key, int(args.key)][args.n % 2]"`)
+	}
+	return when(t.Once, ", once: args.key")
 }
 
 func (r *Rule) source() string {
+	succeeded := fmt.Sprintf("calls.exists(c, c.tool == '%s' && c.status == 'succeeded')", r.Other)
 	require := map[Test]string{
-		AtMost:    fmt.Sprintf("args.n <= %d", r.Limit),
-		Errs:      fmt.Sprintf("args.n > %d || 1 / (args.n - args.n) == 1", r.Limit),
-		NotHalted: "size(signals." + Halt + ") == 0",
-		Quota:     fmt.Sprintf("size(calls.filter(c, c.tool == tool)) < %d", r.Limit),
+		AtMost:        fmt.Sprintf("args.n <= %d", r.Limit),
+		Errs:          fmt.Sprintf("args.n > %d || 1 / (args.n - args.n) == 1", r.Limit),
+		NotHalted:     "size(signals." + Halt + ") == 0",
+		Quota:         fmt.Sprintf("size(calls.filter(c, c.tool == tool)) < %d", r.Limit),
+		Before:        fmt.Sprintf("!calls.exists(c, c.tool == '%s')", r.Other),
+		BeforeSuccess: "!" + succeeded,
+		AfterSuccess:  succeeded,
 	}[r.Test]
 	approval := fmt.Sprintf("count: %d", r.Count) + when(r.Role != "", ", role: "+r.Role) + when(r.ExpiresMS > 0, fmt.Sprintf(", expires: %dms", r.ExpiresMS))
 	return fmt.Sprintf("tools: [%s], reason: %q", r.Tool, Canary+"reason") + when(require != "", fmt.Sprintf(", require: %q", require)) +

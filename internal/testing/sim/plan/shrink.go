@@ -19,6 +19,7 @@ func (f Family) Simpler() (all []Family) {
 		}
 	}
 	for i, m := range f {
+		try(i, func(m *Machine) { m.Fails = false })
 		for j := range m.Steps {
 			if len(m.Steps) > 1 {
 				try(i, func(m *Machine) { m.Steps = slices.Delete(m.Steps, j, j+1) })
@@ -39,7 +40,8 @@ func (f Family) Simpler() (all []Family) {
 				try(i, func(m *Machine) { m.Tools = slices.Delete(m.Tools, j, j+1) })
 			}
 			try(i, func(m *Machine) { m.Tools[j].Once = false })
-			try(i, func(m *Machine) { m.Tools[j].Reconcile = false })
+			try(i, func(m *Machine) { m.Tools[j].Respelt = false })
+			try(i, func(m *Machine) { m.Tools[j].Reconcile, m.Tools[j].SettleMS = false, 0 })
 			try(i, func(m *Machine) { m.Tools[j].Bind, m.Tools[j].Breaker = false, false })
 		}
 	}
@@ -48,5 +50,5 @@ func (f Family) Simpler() (all []Family) {
 
 func (m *Machine) usesTool(tool string) bool {
 	return slices.ContainsFunc(m.Steps, func(s Step) bool { return slices.Contains(s.Tools, tool) }) ||
-		slices.ContainsFunc(m.Rules, func(r Rule) bool { return r.Tool == tool })
+		slices.ContainsFunc(m.Rules, func(r Rule) bool { return r.Tool == tool || r.Other == tool })
 }
