@@ -25,7 +25,13 @@ var (
 	loneNumber = regexp.MustCompile(`^[-+]?(0[xX][0-9a-fA-F]+|\d*\.?\d+([eE][-+]?\d+)?)[uU]?$`)
 	// joinedDigits matches dates, telephone numbers and other codes that CEL would work out as sums.
 	joinedDigits = regexp.MustCompile(`^(\d+(-\d+){2,}|\d+(/\d+){2,}|\d{3,}-\d{3,})$`)
+	// dressedAmount matches an amount as people write it, such as 1,000, $5 or 19%.
+	dressedAmount = regexp.MustCompile(`\d[,_]\d{3}|[$€£]\d|\d%(\s*$|\))`)
+	// groupedArgument matches an amount that min or max would take for two.
+	groupedArgument = regexp.MustCompile(`\b(?:min|max)\((?:[^()'"]*[\s,])?(\d{1,3},\d{3})\b`)
 )
+
+const amountHint = "; write an amount with no separators, currency or percent sign, as in 1000.00 or 0.19"
 
 // literalHints have the fix for each number that CEL's parser refuses as too large.
 var literalHints = map[string]string{
@@ -65,6 +71,8 @@ func (t *typer) makeLiteralsExact(tree *ast.AST, source string) {
 		t.addf(`%s is an expression, and would be worked out as arithmetic; `+
 			`for text write "'%[1]s'", and for arithmetic put spaces round the signs`, text.Clip(source, 60))
 		return
+	} else if grouped := groupedArgument.FindStringSubmatch(source); grouped != nil {
+		t.addf("%s would be read as two numbers%s, or put a space after the comma", grouped[1], amountHint)
 	}
 	eachNumberLiteral(tree, source, func(e ast.Expr, written string, number any, err error) {
 		conversion := map[ref.Type]string{types.DoubleType: decimalName, types.UintType: overloads.TypeConvertInt}[e.AsLiteral().Type()]

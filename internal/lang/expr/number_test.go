@@ -71,6 +71,12 @@ func TestMistakesWithNumbers(t *testing.T) {
 		{`1.0 == input.n / 4`, "load", quotient},
 		{`input.n / 4 * 100 > input.price`, "load", quotient},
 		{`input.n / 4 * 100.0`, "load", quotient},
+		{`input.n * (1 + input.n / 100)`, "load", quotient},
+		{`input.n / 100 * a.total`, "load", quotient},
+		{`input.n / 100 <= a.total`, "load", quotient},
+		{`input.price <= 1,000.00`, "load", "no separators"},
+		{`input.price * 19%`, "load", "no separators"},
+		{`max(input.price, 1,500.00)`, "load", "no separators"},
 		{`third < 0.5`, "load", quotient},
 		{`fixed(input.n / 100, 2)`, "load", quotient},
 		{`'%d%% of %.2f'.format([1, input.n / 100])`, "load", quotient},
@@ -117,7 +123,7 @@ func TestMistakesWithNumbers(t *testing.T) {
 			t.Errorf("%s\n got %s\nwant %s: …%s…", c.source, got, c.when, c.want)
 		}
 	}
-	for _, source := range []string{`42`, `-19.99`, `7/2`, `'%d at %.2f'.format([input.n / 2, 0.5])`, `int(input.n / 4) <= 0.5`, `input.n / 4 <= 1`, `input.n / 4 < a.part`, `input.name < '2024-01-05'`} {
+	for _, source := range []string{`42`, `-19.99`, `7/2`, `'%d at %.2f'.format([input.n / 2, 0.5])`, `int(input.n / 4) <= 0.5`, `input.n / 4 <= 1`, `int(input.n / 4) * 4`, `max(1, 500)`, `input.name < '2024-01-05'`} {
 		if got := run(t, source); strings.HasPrefix(got, "load") || strings.HasPrefix(got, "run") {
 			t.Errorf("%s gives %s", source, got)
 		}

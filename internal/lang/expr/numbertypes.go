@@ -179,6 +179,9 @@ func (n numberTyper) call(e ast.Expr, operands []numberType) numberType {
 		if !all.isList {
 			n.checkQuotient(all)
 		}
+		if function == operators.Multiply && all.truncated && !all.isDecimal {
+			n.refuseQuotient("is multiplied")
+		}
 		if function == operators.Divide && all.isInt {
 			rename(intQuotient)
 			all.truncated = true
@@ -186,7 +189,9 @@ func (n numberTyper) call(e ast.Expr, operands []numberType) numberType {
 		return all
 	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		n.checkOrder(operands)
-		n.checkQuotient(all)
+		if all.truncated && !all.isInt {
+			n.refuseQuotient("is compared with what may be a decimal")
+		}
 	case operators.Equals, operators.NotEquals, operators.In:
 		n.checkQuotient(all)
 	case "format":
@@ -198,9 +203,13 @@ func (n numberTyper) call(e ast.Expr, operands []numberType) numberType {
 // checkQuotient is given the joined type of some operands.
 func (n numberTyper) checkQuotient(operands numberType) {
 	if operands.truncated && operands.isDecimal {
-		n.addf("dividing one int by another drops the remainder, so 99 / 100 is 0, but the result is used as a decimal; " +
-			"write decimal(A) / B to keep the fraction, or int(A / B) to drop it")
+		n.refuseQuotient("is used as a decimal")
 	}
+}
+
+func (n numberTyper) refuseQuotient(use string) {
+	n.addf("dividing one int by another drops the remainder, so 99 / 100 is 0, but the result %s; "+
+		"write decimal(A) / B to keep the fraction, or int(A / B) to drop it", use)
 }
 
 // checkFormat looks for a quotient that is to be written with places after its point.

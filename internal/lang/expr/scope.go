@@ -163,6 +163,9 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 		first := issues.Errors()[0].Message
 		first, _, _ = strings.Cut(strings.TrimPrefix(first, "Syntax error: "), " expecting {")
 		hint := cmp.Or(literalHints[first], quoteHint)
+		if dressedAmount.MatchString(source) {
+			hint = amountHint + hint
+		}
 		return nil, []string{fmt.Sprintf("%q is not an expression: %s%s", text.Clip(source, 60), text.Clip(first, 120), hint)}
 	}
 	tree := parsed.NativeRep()
