@@ -65,6 +65,7 @@ func (run *Run) submitSignal(ctx context.Context, in core.Input) (*core.Decision
 	if err != nil {
 		return nil, err
 	}
+	in.Ticket = run.runner.Host.secretsFor(run.definition).Text(in.Ticket)
 	var d *core.Decision
 	if err = once.check(ctx); err == nil {
 		d, err = run.submitWith(ctx, in, once.take)

@@ -97,7 +97,11 @@ func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options
 	} else if _, err := r.Store.Run(ctx, o.ID); err == nil {
 		found = true
 	}
-	o.Input = r.Host.secretsFor(m).Value(o.Input)
+	secrets := r.Host.secretsFor(m)
+	if !found && secrets.Text(o.Subject) != o.Subject {
+		return nil, false, badInput("the subject holds one of the machine's secrets, and a subject is stored as it is")
+	}
+	o.Input = secrets.Value(o.Input)
 	if !found {
 		run, err = create(core.Origin{
 			Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
