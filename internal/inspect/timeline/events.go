@@ -99,6 +99,9 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventChildWaits:
 		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
 	case core.EventRetry:
+		if e.ID != "" {
+			t.retries[e.ID]++
+		}
 		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
 		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, pause, e.Outcome, t.outcomeSource(in, e), t.detail(e.Error))
 	case core.EventUnknown:
@@ -180,7 +183,7 @@ func (t *Teller) end(e *core.Event) {
 // nameCall gives a call a short name: its tool, and its number in the run.
 func (t *Teller) nameCall(id, tool string) string {
 	if t.names == nil {
-		t.names, t.attempts = map[string]string{}, map[string]int{}
+		t.names, t.retries = map[string]string{}, map[string]int{}
 	}
 	t.names[id] = tool + " #" + id[strings.LastIndexByte(id, '-')+1:]
 	return t.names[id]
@@ -234,13 +237,12 @@ func (t *Teller) speaker(in *core.Input, e *core.Event) string {
 }
 
 func (t *Teller) dispatch(e *core.Event, call string) {
-	t.attempts[e.ID]++
 	if e.Request != "" && e.Request != e.ID {
 		call += ", on the approval " + e.Request + ","
 	}
 	switch {
 	case e.Allowance != nil:
-		t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.attempts[e.ID]))
+		t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.retries[e.ID]+1))
 	case e.Until != 0:
 		t.say(Plain, "gate", "let the agent perform %s, and waits for its report%s", call, until(e.Until))
 	default:

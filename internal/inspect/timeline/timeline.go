@@ -49,7 +49,7 @@ type Teller struct {
 	// of the calls that were set aside, which outlast their state.
 	names    map[string]string
 	setAside map[string]string
-	attempts map[string]int
+	retries  map[string]int
 	kind     string
 	lines    []Line
 }
@@ -109,7 +109,8 @@ func (t *Teller) input(run *core.Run, in *core.Input) {
 			t.say(Warn, "model", "that reply was %s", t.text(in.Note))
 		}
 	case core.InputTick, core.InputResult, core.InputPropose, core.InputReport, core.InputObserve, core.InputApprove,
-		core.InputReject, core.InputResolve, core.InputSignal, core.InputCancel, core.InputChildReady:
+		core.InputReject, core.InputResolve, core.InputSignal, core.InputCancel, core.InputChildReady,
+		core.InputUpgrade, core.InputBlock, core.InputMove, core.InputShare:
 		// These are described with the events that they cause.
 	default:
 		t.say(Warn, "pawl", "received an input of the kind %s", in.Kind)
