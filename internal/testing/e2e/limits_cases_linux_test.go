@@ -25,7 +25,7 @@ var machineLimits = []limit{
 		})},
 	{name: "schemas within one", at: 20_000, inside: valid, past: "20000 schemas", costly: true, time: 2 * capTime,
 		try: checked(func(n int) string { return trivial + "input: {allOf: [" + rep("{},", n-1) + "]}" })},
-	{name: "a number", at: 1000, inside: valid, past: "1000 characters",
+	{name: "a number", at: 1000, inside: valid, past: "1000 digits",
 		try: checked(func(n int) string { return trivial + "data: {d: {default: " + rep("7", n) + "}}" })},
 	{name: "a name", at: 100, inside: valid, past: "100", try: with(trivial+"signals: {<x>: {}}", "check m.yaml")},
 	{name: "an expression's length", at: 20_000, inside: valid, past: "20000",

@@ -26,7 +26,7 @@ const (
 func observedProject(t *testing.T) (*project, *otlptest.Receiver) {
 	p, receiver := newProject(t), otlptest.New(t)
 	p.machine("observed")
-	p.write("input.json", `{"note": "`+privateText+" "+toolSecret+`"}`)
+	p.write("input.json", `{"note": "`+privateText+" "+toolSecret+`", "text": "`+privateText+`"}`)
 	p.write("script.jsonl", `{"text": "`+privateText+`", "calls": [{"tool": "`+privateText+`", "args": {}}], "usage": {"input": 120, "output": 15}}`)
 	p.env = []string{"TOKEN=" + toolSecret, "OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL, "OTEL_SERVICE_NAME=shop", "PAWL_WEBHOOK_SECRET=" + webhooktest.Secret}
 	return p, receiver
