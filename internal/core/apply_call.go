@@ -121,7 +121,7 @@ func (r *Run) changeCall(c *call, in *Input, e *Event) error {
 		r.applyStart(c, e)
 	case EventRetry:
 		c.attempt.stop(e)
-		c.mayHaveRun = e.Status == Unknown
+		c.mayHaveRun, c.unproved = e.Status == Unknown, r.failedWithoutProof(c, in)
 		//plant:sim approval-reused-by-retry false
 		if c.tool.Effect == machine.Write || c.tool.Machine != nil {
 			c.request = nil // an approval is used once
@@ -151,7 +151,7 @@ func (r *Run) changeCall(c *call, in *Input, e *Event) error {
 
 func (r *Run) applyStart(c *call, e *Event) {
 	c.attempt.start(e)
-	c.reportBy = e.Until
+	c.reportBy, c.unproved = e.Until, false
 	r.denial = ""
 	r.spent.ToolCalls++
 	if !r.semantics.AdmissionOrder() {

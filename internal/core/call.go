@@ -58,6 +58,8 @@ type call struct {
 	// after runningUntil.
 	mayHaveRun   bool
 	runningUntil int64
+	// unproved says that its last attempt failed on evidence that counts no longer.
+	unproved bool
 	// doubt is set from the first time that the call is unknown.
 	doubt *doubt
 	// reconciler is the call of `reconcile` that is asking about this one. In that call,

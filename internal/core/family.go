@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -22,9 +23,28 @@ func (r *Run) Family() string { return r.family }
 // isWrite leaves out a child, whose own calls are its writes.
 func isWrite(t *machine.Tool) bool { return t.Effect != machine.Read && t.Machine == nil }
 
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)`)
+
+// essence gives a scalar of a write's arguments as text, without what would differ if a fork
+// made the same write: the time, and the last digits of a fraction that the first semantics
+// computed in binary.
+func essence(scalar any) any {
+	if fraction, ok := scalar.(value.Decimal); ok {
+		if f, ok := value.NearestFloat(fraction); ok {
+			if rounded, err := value.Number(strconv.FormatFloat(f, 'e', 14, 64)); err == nil {
+				scalar = rounded
+			}
+		}
+	}
+	if text, ok := asText(scalar).(string); ok {
+		return timestamp.ReplaceAllString(text, "")
+	}
+	return nil
+}
+
 // nextWriteKey gives the key that a write would take, given those that its run holds.
 func nextWriteKey(family string, t *machine.Tool, args map[string]any, held map[OnceKey]bool) OnceKey {
-	digest := value.Sum(writeDomain, value.Canonical(asText(args))).String()
+	digest := value.Sum(writeDomain, value.Canonical(value.Rewrite(args, essence))).String()
 	for n := 1; ; n++ {
 		if key := (OnceKey{Tool: t.Name, Key: digest + "." + strconv.Itoa(n), Family: family}); !held[key] {
 			return key

@@ -32,6 +32,8 @@ func asText(v any) any {
 	return value.Rewrite(v, func(scalar any) any {
 		if scalar == nil {
 			return nil
+		} else if _, isNumber := value.NumberText(scalar); isNumber {
+			return value.Plain(scalar)
 		}
 		return value.Text(scalar)
 	})

@@ -2,9 +2,11 @@ package core
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/semantics"
 )
@@ -30,9 +32,53 @@ func (r *Run) Upgrade() *Input {
 
 func (s *step) upgrade(in *Input) {
 	s.emit(Event{Kind: EventUpgrade})
-	if in.Note != "" {
-		s.emit(Event{Kind: EventBlock, Reason: "this pawl refuses the run's machine, so cancel the run and start it again from a corrected file: " + in.Note})
+	s.doubtRetries()
+	if in.Note == "" {
+		return
 	}
+	reason := "this pawl refuses the run's machine, so the run can only be cancelled"
+	if s.wrote || slices.ContainsFunc(s.visit.calls, func(c *call) bool { return s.MayHaveWritten(c.id) }) {
+		reason += ". It has made or begun writes, which a new run would make again"
+	}
+	s.emit(Event{Kind: EventBlock, Reason: reason + ": " + in.Note})
+}
+
+// doubtRetries stops the retries that rest on what is no longer proof that nothing was done.
+func (s *step) doubtRetries() {
+	const problem = "an earlier release took the call to have done nothing, which is not known"
+	for _, c := range s.visit.calls {
+		switch {
+		case !c.unproved || !c.in(phaseReady|phaseAsking) || s.origin.Dry:
+		case c.tool.Machine != nil:
+			s.emit(Event{Kind: EventSettle, ID: c.id, Outcome: machine.Failed, Status: Unknown, Error: problem})
+		default:
+			s.emit(Event{Kind: EventUnknown, ID: c.id, Error: problem})
+		}
+	}
+}
+
+// failedWithoutProof is given the input on which a call is to be tried again. It reports
+// whether the first semantics may have taken it for proof that a write did nothing, where
+// the present one would not.
+func (r *Run) failedWithoutProof(c *call, in *Input) bool {
+	switch t := c.tool; {
+	case !r.semantics.AssumesNothingDone() || in.Kind != InputResult:
+		return false
+	case t.Machine != nil:
+		return c.childWrote && slices.ContainsFunc(t.Machine.Family(), hasWrites)
+	case t.Effect != machine.Write:
+		return false
+	case in.ID != c.id: // `reconcile` may have been asked too soon
+		return true
+	case in.Result.End == tool.Refused:
+		return t.Kind == machine.MCPTool
+	default:
+		return in.Result.Status/100 == 4 && (t.FailedIf != nil || !tool.RefusesRequest(in.Result.Status))
+	}
+}
+
+func hasWrites(m *machine.Machine) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(m.Tools)), isWrite)
 }
 
 // applyUpgrade keeps the old machine for a definition that is refused. Such a run can only

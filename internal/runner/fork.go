@@ -143,6 +143,9 @@ func (o *ForkOptions) defaultPoint(original *Run, past []*core.Entry, last int) 
 			point = 0
 		}
 	}
+	if final := past[len(past)-1].Input; o.Live && point == 0 && final.Kind == core.InputResult && original.MayHaveWritten(final.ID) {
+		return len(past) // The original ended with a write, so nothing comes after it.
+	}
 	if onlyInput := o.Input != nil && o.Model == "" && o.Reply == nil; point == 0 || onlyInput {
 		return max(last, 1)
 	}

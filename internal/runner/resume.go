@@ -89,7 +89,7 @@ func (r *Runner) drive(ctx context.Context, run *Run, backends *runBackends, fir
 // semantics, and the folder of its machine.
 func (r *Runner) bringUpToDate(ctx context.Context, run *Run) error {
 	err := run.upgrade(ctx)
-	if o := run.Origin(); err == nil && o.Fork != nil && !o.Dry && run.Family() == "" {
+	if err == nil {
 		err = r.joinFamily(ctx, run)
 	}
 	if err == nil && run.Origin().Parent == "" {

@@ -215,36 +215,75 @@ func TestWhatALaterReleaseWroteIsNewerAndNotBroken(t *testing.T) {
 	}
 }
 
-// storeEarlierFork stores a live fork of the first semantics, whose driver died in its first call.
-func (b *bank) storeEarlierFork(m *machine.Machine, source *runner.Run, id journal.RunID, input any) {
-	ctx, origin := b.t.Context(), *source.Origin()
-	origin.Run, origin.Key, origin.Input = string(id), string(id), input
-	origin.Semantics, origin.Fork = semantics.First, &core.Fork{Run: string(source.ID())}
-	m, err := m.Under(semantics.First)
-	must.NoError(b.t, err)
-	run, chain := core.New(m), journal.Chain{Run: id}
-	commit := func(in core.Input) journal.Commit {
+// storeInputs stores an unfinished run that has been given some inputs.
+func (b *bank) storeInputs(m *machine.Machine, info journal.Run, inputs ...core.Input) {
+	run, chain := core.New(m), journal.Chain{Run: info.ID}
+	info.Machine, info.Definition = m.Name, m.Hash
+	for i, in := range inputs {
 		d, err := run.Step(in, core.Facts{})
 		must.NoError(b.t, err)
 		payload, err := d.Payload()
 		must.NoError(b.t, err)
-		return journal.Commit{Record: chain.Extend(d.Kinds(), payload), Summary: &journal.Summary{Status: "running"}}
+		commit := journal.Commit{Record: chain.Extend(d.Kinds(), payload), Release: i == 0, Summary: &journal.Summary{Status: "running"}}
+		if i == 0 {
+			_, err = b.Store.Create(b.t.Context(), info, m.Definition, commit)
+		} else {
+			err = b.Store.Append(b.t.Context(), commit)
+		}
+		must.NoError(b.t, err)
 	}
-	first := commit(core.Input{Kind: core.InputStart, At: 1, Origin: &origin})
-	first.Release = true
-	_, err = b.Store.Create(ctx, journal.Run{ID: id, Machine: m.Name, Definition: m.Hash, Source: source.ID()}, m.Definition, first)
+}
+
+// storeEarlierFork stores a live fork of the first semantics, whose driver died in its first call.
+func (b *bank) storeEarlierFork(source *runner.Run, id journal.RunID) {
+	origin := *source.Origin()
+	origin.Run, origin.Key, origin.Fork = string(id), string(id), &core.Fork{Run: string(source.ID())}
+	b.storeInputs(source.Machine(), journal.Run{ID: id, Source: source.ID()},
+		core.Input{Kind: core.InputStart, At: 1, Origin: &origin}, core.Input{Kind: core.InputFork, At: 2, By: &core.Person{ID: "ann"}})
+}
+
+func TestAnEarlierRunKnowsTheWritesOfItsLiveFork(t *testing.T) {
+	ctx, b := t.Context(), newBank(t, memstore.New(0).Connect())
+	source := b.storeEarlierRun(strings.Replace(oldDefinition, "NAME", "pay", 1))
+	b.storeEarlierFork(source, "earlier")
+	run, err := b.Resume(ctx, "source")
+	if view := b.expect(run, err, core.Failed, 0); view.Cause != machine.Denied {
+		t.Errorf("the run is %+v, want its call denied", view)
+	}
+}
+
+func (b *bank) storeEarlierRun(definition string) *runner.Run {
+	b.storeAs(semantics.First, "source", definition, bytes.Clone)
+	run, err := b.Load(b.t.Context(), "source", nil)
 	must.NoError(b.t, err)
-	must.NoError(b.t, b.Store.Append(ctx, commit(core.Input{Kind: core.InputFork, At: 2, By: &core.Person{ID: "ann"}})))
+	return run
 }
 
 func TestALiveForkKnowsTheWritesOfAnEarlierReleasesFork(t *testing.T) {
 	ctx, b := t.Context(), newBank(t, memstore.New(0).Connect())
-	m := b.load("tools: {pay: {func: pay}}, states: {s: {next: [{if: input, to: pay}, {to: done}]}, pay: {call: pay, next: done}, done: {end: success}}")
-	source, err := b.Start(ctx, m, runner.Options{ID: "source", Input: false})
-	b.expect(source, err, core.Succeeded, 0)
-	b.storeEarlierFork(m, source, "earlier", true)
-	fork, err := b.Fork(ctx, "source", runner.ForkOptions{Input: new(any(true)), Live: true, Principal: core.Person{ID: "ann"}})
+	source := b.storeEarlierRun(strings.Replace(oldDefinition, "NAME", "pay", 1))
+	b.storeEarlierFork(source, "earlier")
+	fork, err := b.Fork(ctx, "source", runner.ForkOptions{Live: true, Principal: core.Person{ID: "ann"}})
 	if view := b.expect(fork, err, core.Failed, 0); view.Cause != machine.Denied {
 		t.Errorf("the fork is %+v, want its call denied", view)
+	}
+}
+
+// The first semantics took an HTTP 499 for proof that a write had done nothing.
+func TestAnEarlierRunsRetryNeedsProofToo(t *testing.T) {
+	const retries = `{"pawl":1,"name":"m","tools":{"pay":{"func":"pay"}},"start":"s",` +
+		`"states":{"s":{"call":"pay","retry":{"attempts":2,"backoff":"1ms"},"next":"done"},"done":{"end":"success"}}}`
+	for status, want := range map[int]struct {
+		status core.Status
+		paid   int
+	}{429: {core.Succeeded, 1}, 499: {core.Waiting, 0}} {
+		ctx, b := t.Context(), newBank(t, memstore.New(0).Connect())
+		m, err := machine.Stored([]byte(retries))
+		must.NoError(t, err)
+		origin := &core.Origin{Run: "r", Key: "r", Definition: m.Hash, Format: journal.Format, Semantics: semantics.First}
+		b.storeInputs(m, journal.Run{ID: "r"}, core.Input{Kind: core.InputStart, At: 1, Origin: origin},
+			core.Input{Kind: core.InputResult, At: 2, ID: "r-1", Attempt: 1, Result: &tool.Result{End: tool.Answered, Status: status}})
+		run, err := b.Resume(ctx, "r")
+		b.expect(run, err, want.status, want.paid)
 	}
 }

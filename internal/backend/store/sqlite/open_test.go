@@ -101,7 +101,7 @@ func TestSetupThatWasCutShortIsFinished(t *testing.T) {
 	for name, undo := range map[string]string{
 		"after the id": `DROP TABLE records; DROP TABLE seals; DROP TABLE notes; DROP TABLE claims; DROP TABLE runs; DROP TABLE definitions;
 			DROP TABLE reservations; DROP TABLE history; DROP TABLE settings; DROP TABLE migrations`,
-		"after the first migration": `DELETE FROM settings; DROP TABLE reservations; DROP TABLE history; DELETE FROM migrations WHERE version_id > 1`,
+		"after the first migration": `DELETE FROM settings; DROP INDEX runs_by_source; DROP TABLE reservations; DROP TABLE history; DELETE FROM migrations WHERE version_id > 1`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := newPath(t)

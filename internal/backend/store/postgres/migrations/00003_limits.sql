@@ -3,6 +3,8 @@
 
 -- +goose Up
 
+CREATE INDEX runs_by_source ON pawl.runs (source) WHERE source IS NOT NULL;
+
 -- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.
 ALTER TABLE pawl.claims RENAME run TO run_key;
 ALTER TABLE pawl.claims ADD run bytea;

@@ -1,5 +1,7 @@
 -- +goose Up
 
+CREATE INDEX runs_by_source ON runs (source) WHERE source IS NOT NULL;
+
 -- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.
 CREATE TABLE claims_by_id (
     claim BLOB PRIMARY KEY,
