@@ -25,7 +25,7 @@ var opposites = [][2]string{
 		positively exacerbate`,
 		`decrease reduce reduction lower fall fell fallen drop decline shrink shrank less fewer smaller shorter slower
 		worsen worse impair inhibit suppress repress prevent slow diminish attenuate downregulate weaken low shorten
-		disrupt impede hinder abolish deactivate inactivate negatively inversely`,
+		disrupt impede hinder damage deplete blunt abolish deactivate inactivate negatively inversely`,
 	},
 	{"allowed permitted legal", "forbidden banned prohibited illegal"},
 	{"safe harmless beneficial", "unsafe dangerous harmful"},
@@ -60,7 +60,7 @@ var poles = func() map[string]pole {
 }()
 
 // notOpposites have the stem of an opposite, and another meaning.
-var notOpposites = prose.NewSet(`active activity activities position positions positioned positive positivity negative option options
+var notOpposites = prose.NewSet(`active activation activity activities position positions positioned positive positivity negative option options
 	effect effects acceptance accept accepts`)
 
 // word is a term of a clause, or a negator.
@@ -77,7 +77,7 @@ func (w word) pole() (pole, bool) {
 }
 
 var (
-	negation = regexp.MustCompile(`(?i)\b(?:not(?: only)?|no(?: more than| less than)?|never|none|neither|cannot|unable|unrelated|unaffected|fail(?:s|ed)? to)\b|(?:\b(?:ca|wo))?n['’]t\b`)
+	negation = regexp.MustCompile(`(?i)\b(?:not(?: only)?|no(?: more than| less than)?|never|none|neither|cannot|unable|unrelated|unaffected|fail(?:s|ed)? to|little (?:effect|impact|benefit|evidence))\b|(?:\b(?:ca|wo))?n['’]t\b`)
 	// attribution says whose claim it is, and is no part of it.
 	attribution = regexp.MustCompile(`(?i)^(?:according to [^,]{1,60},|.{1,60}?\b(?:found|finds?|reports?|reported|shows?|showed|says?|said|states?|concluded?s?) that)\s`)
 	condition   = regexp.MustCompile(`(?i)\b(?:if|unless|when|whenever)\b`)

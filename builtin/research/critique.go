@@ -70,7 +70,7 @@ func critique(_ pawl.Call, args critiqueArgs) (review, error) {
 		claims := map[int]claim{}
 		for i, q := range f.Quotes {
 			if q.Match >= weakMatch && !assertsNothing.MatchString(q.assertion()) {
-				claims[i] = readClaim(&analyzer, q.assertion())
+				claims[i] = readClaim(&analyzer, f.Acronyms.spellOut(q.assertion()))
 			}
 		}
 		strong = slices.DeleteFunc(strong, func(i int) bool { return claims[i].clauses == nil })
@@ -129,7 +129,7 @@ func gapIn(t task, f finding) gap {
 // checkStatement reports the quotes that dispute a statement, unless one that is at
 // least as close to it agrees.
 func (r *review) checkStatement(t task, stated claim, quotes []quote, claims map[int]claim) {
-	const otherDocumentCover = 0.7
+	const otherDocumentCover = 0.6
 	cover := func(i int) float64 { return coverOf(stated.subject, claims[i].subject) }
 	agreement, stances := -1.0, map[int]stance{}
 	for i := range claims {

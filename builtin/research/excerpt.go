@@ -20,6 +20,8 @@ import (
 
 const (
 	maxExcerpts = 5
+	// maxSections is how many of the best passages are read for them.
+	maxSections = 50
 	// allExcerptsChars leaves room in an answer for a line that says that it is unsure.
 	allExcerptsChars  = maxAnswerChars - 60
 	firstExcerptChars = 500
@@ -111,11 +113,18 @@ func newExcerpter(terms []index.Term) *excerpter {
 // take at most room characters, unless the first anchor alone is longer.
 func excerpts(results index.Results, room int) (quotes []quote) {
 	e := newExcerpter(results.Terms)
-	var anchors []anchor
-	for _, hit := range results.Hits[:min(len(results.Hits), maxRetrieved)] {
+	var sections []*section
+	for _, hit := range results.Hits {
 		for _, passage := range hit.Passages {
-			anchors = append(anchors, e.anchorsIn(newSection(hit.Doc, passage), passageMerit*passage.Score/results.Hits[0].Score)...)
+			sections = append(sections, &section{Passage: passage, hit: hit})
 		}
+	}
+	slices.SortStableFunc(sections, func(a, b *section) int { return cmp.Compare(b.Score, a.Score) })
+	var anchors []anchor
+	for _, s := range sections[:min(len(sections), maxSections)] {
+		s.pieces = pieces(s.Text)
+		s.quoted = make([]bool, len(s.pieces))
+		anchors = append(anchors, e.anchorsIn(s, passageMerit*s.Score/sections[0].Score)...)
 	}
 	size, topMerit := firstExcerptChars, 0.0
 	for tries := 0; tries < 2*maxExcerpts && len(quotes) < maxExcerpts && room >= minExcerptChars && len(anchors) > 0; tries++ {
@@ -169,7 +178,7 @@ func (e *excerpter) coverage(places ...place) float64 {
 
 // anchorsIn judges each sentence and line of code by its own words and by those around it.
 func (e *excerpter) anchorsIn(s *section, sectionMerit float64) (anchors []anchor) {
-	sectionTerms, headingCover := termSet(&e.analyzer, s.Text), 0.0
+	sectionTerms, headingCover := termSet(&e.analyzer, s.Text), e.coverage(place{termSet(&e.analyzer, s.hit.Title), 1})
 	for start, end := 0, 0; start < len(s.pieces); start = end {
 		end = s.blockEnd(start)
 		blockTerms, pieceTerms := prose.Set{}, make([]prose.Set, end-start)
@@ -207,12 +216,7 @@ func (e *excerpter) anchorsIn(s *section, sectionMerit float64) (anchors []ancho
 // With its heading and its source, it takes no more than room.
 func (e *excerpter) excerpt(a anchor, size, room int) quote {
 	s := a.section
-	q := quote{Doc: s.doc, Sentence: s.pieces[a.piece].text}
-	for _, p := range s.pieces[:a.piece] {
-		if p.kind == prose.Heading {
-			q.Heading = text.Clip(p.text, maxHeadingChars)
-		}
-	}
+	q := quote{Doc: s.hit.Doc, Sentence: s.pieces[a.piece].text, Heading: text.Clip(s.headingOf(a.piece), maxHeadingChars)}
 	first, last := s.widen(a.piece, min(size, room-q.chars()))
 	for i := first; i <= last; i++ {
 		s.quoted[i] = true

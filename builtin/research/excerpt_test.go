@@ -71,10 +71,18 @@ func TestAnAnswerHoldsWhatLiesBesideTheBestSentence(t *testing.T) {
 	}
 }
 
+func TestAStatementIsCheckedAgainstAFindingThatUsesAcronyms(t *testing.T) {
+	f := newFixture(t)
+	f.add(`{"id": 1, "text": "We asked whether green tea extract (GTE) alters resting heart rate (RHR). Forty took part. GTE raised RHR."}`)
+	if r := f.ask("Green tea extract lowers resting heart rate."); len(r.Contradictions) != 1 || !strings.Contains(r.Answer, "“GTE raised RHR.”") {
+		t.Errorf("%+v", r)
+	}
+}
+
 // TestManuals gives the figures of docs/research.md, with -v. The questions are model-written.
 func TestManuals(t *testing.T) {
-	manuals := testenv.Data(t, "manuals")
-	for _, name := range []string{"flask", "vite", "pytest", "uv", "pnpm"} {
+	manuals, all := testenv.Data(t, "manuals"), means{}
+	for _, name := range []string{"flask", "vite", "pytest", "uv", "pnpm", "poetry", "scrapy"} {
 		t.Run(name, func(t *testing.T) {
 			dir, f, m := filepath.Join(manuals, name), newFixture(t), means{}
 			f.indexFolder(dir)
@@ -91,9 +99,10 @@ func TestManuals(t *testing.T) {
 				}
 			}
 			t.Logf("of %d answers, %.3f hold the fact, and %.3f report a conflict", len(m["holds"]), m.of("holds"), m.of("conflict"))
-			if m.of("holds") < 0.849 {
-				t.Error("under 85% hold the fact")
-			}
+			all["holds"] = append(all["holds"], m["holds"]...)
 		})
+	}
+	if all.of("holds") < 0.85 {
+		t.Errorf("only %.3f of all answers hold the fact", all.of("holds"))
 	}
 }

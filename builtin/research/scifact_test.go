@@ -128,4 +128,7 @@ func TestSciFact(t *testing.T) {
 	if *results != "" && m.of("all: nDCG") < 0.70 {
 		t.Error("nDCG@10 is under 0.70")
 	}
+	if *results != "" && (m.of("second half: flags SUPPORT") > 0.10 || m.of("second half: flags CONTRADICT") < 0.28) {
+		t.Error("the critic flags over 10% of supported claims, or under 28% of contradicted ones")
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/search/index"
+	"github.com/pawl/pawl/internal/search/prose"
 )
 
 const (
@@ -38,10 +39,11 @@ type finding struct {
 	Docs   []any   `json:"docs" jsonschema:"The ids of documents, best first."`
 	Quotes []quote `json:"quotes" jsonschema:"Verbatim parts of the documents, best first."`
 	// Lead is by what share the best document's score is ahead of the next.
-	Lead    float64  `json:"lead"`
-	Missing []string `json:"missing" jsonschema:"Words of the query that no document has."`
-	Named   bool     `json:"named" jsonschema:"The query named the first document by id or title."`
-	Sample  bool     `json:"sample"`
+	Lead     float64  `json:"lead"`
+	Missing  []string `json:"missing" jsonschema:"Words of the query that no document has."`
+	Named    bool     `json:"named" jsonschema:"The query named the first document by id or title."`
+	Sample   bool     `json:"sample"`
+	Acronyms acronyms `json:"acronyms,omitempty" jsonschema:"What the acronyms in the quotes stand for, by their documents."`
 }
 
 type quote struct {
@@ -94,7 +96,7 @@ func search(ctx context.Context, where Index, dir string, args searchArgs) (map[
 		query.Omit = strings.Join(framing.FindAllString(args.Query, -1), " ")
 	}
 	if asksHow.MatchString(args.Query) {
-		query.Context += " " + otherWordsFor(args.Query)
+		query.Context, query.Vague = query.Context+" "+otherWordsFor(args.Query), vagueTerms
 	}
 	results, err := x.Search(ctx, query)
 	if err != nil {
@@ -105,6 +107,7 @@ func search(ctx context.Context, where Index, dir string, args searchArgs) (map[
 		// The tasks of one query share an answer. A whole that is too long has no tasks.
 		whole, _ := decompose(pawl.Call{}, decomposeArgs{args.Whole})
 		f.Quotes = merge(excerpts(results, allExcerptsChars/max(len(whole.Tasks), 1)), f.Quotes)
+		f.listQuotedDocs()
 	}
 	f.Sample = sample
 	return map[string]finding{cmp.Or(args.Task, args.Query): f}, nil
@@ -115,6 +118,22 @@ func merge(excerpts, sentences []quote) []quote {
 	return append(excerpts, slices.DeleteFunc(sentences, func(s quote) bool {
 		return slices.ContainsFunc(excerpts, func(q quote) bool { return q.contains(s) })
 	})...)
+}
+
+// listQuotedDocs puts the quoted documents first, because an excerpt may come from one that
+// ranks low as a whole. It drops any quote whose document then has no place.
+func (f *finding) listQuotedDocs() {
+	var docs []any
+	for _, q := range f.Quotes {
+		docs = append(docs, q.Doc)
+	}
+	docs, f.Docs = append(docs, f.Docs...), nil
+	for _, doc := range docs {
+		if len(f.Docs) < maxRetrieved && !slices.Contains(f.Docs, doc) {
+			f.Docs = append(f.Docs, doc)
+		}
+	}
+	f.Quotes = slices.DeleteFunc(f.Quotes, func(q quote) bool { return !slices.Contains(f.Docs, q.Doc) })
 }
 
 func openSample(ctx context.Context, dir, folder string) (*index.Index, error) {
@@ -148,13 +167,14 @@ func namesIn(texts []string) string {
 }
 
 func describe(results index.Results, wantsNumber bool) finding {
-	f := finding{Docs: []any{}, Quotes: []quote{}, Missing: []string{}, Lead: 1}
+	f := finding{Docs: []any{}, Quotes: []quote{}, Missing: []string{}, Lead: 1, Acronyms: acronyms{}}
 	for _, t := range results.Terms {
 		if t.Passages == 0 && !t.Context && len(f.Missing) < maxMissing {
 			f.Missing = append(f.Missing, t.Text)
 		}
 	}
 	p := picker{terms: results.Terms, wantsNumber: wantsNumber}
+	p.wantsDirection = slices.ContainsFunc(results.Terms, func(t index.Term) bool { return hasDirection(prose.Set{t.Term: true}) })
 	var best candidate
 	for i, hit := range results.Hits[:min(len(results.Hits), maxRetrieved)] {
 		f.Docs = append(f.Docs, hit.Doc)
@@ -172,6 +192,11 @@ func describe(results index.Results, wantsNumber bool) finding {
 		if i < quotedDocs && share >= quotedShare || !f.Named && picked[0].rivals(best) {
 			for _, c := range picked {
 				f.Quotes = append(f.Quotes, c.quote)
+				for short, words := range c.acronyms {
+					if strings.Contains(c.Quote, short) && f.Acronyms[short] == "" {
+						f.Acronyms[short] = words
+					}
+				}
 			}
 		}
 	}

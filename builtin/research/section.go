@@ -57,15 +57,28 @@ func pieces(passage string) (found []piece) {
 // section is a passage that excerpts are taken from. Its methods take the numbers of pieces.
 type section struct {
 	index.Passage
-	doc    any
+	hit    *index.Hit
 	pieces []piece
 	// quoted says, for each piece, whether an excerpt has it.
 	quoted []bool
 }
 
-func newSection(doc any, passage index.Passage) *section {
-	all := pieces(passage.Text)
-	return &section{passage, doc, all, make([]bool, len(all))}
+// headingOf gives the heading above a piece. The document's title stands in for a missing one,
+// and goes before one of a single word, unless it only repeats the file's name.
+func (s *section) headingOf(i int) string {
+	heading, title := "", s.hit.Title
+	for _, p := range s.pieces[:i] {
+		if p.kind == prose.Heading {
+			heading = p.text
+		}
+	}
+	switch {
+	case title == "" || title == heading || strings.Contains(heading, " ") || strings.Contains(strings.ToLower(docID(s.hit.Doc)), strings.ToLower(title)):
+		return heading
+	case heading == "":
+		return title
+	}
+	return title + " > " + heading
 }
 
 func (s *section) isCode(i int) bool { return i < len(s.pieces) && s.pieces[i].kind == prose.Code }

@@ -20,6 +20,8 @@ type picker struct {
 	analyzer    prose.Analyzer
 	terms       []index.Term
 	wantsNumber bool
+	// wantsDirection says that the query has a word such as "raises".
+	wantsDirection bool
 }
 
 // candidate is a sentence, with how well it answers, and how much of the query it
@@ -27,6 +29,8 @@ type picker struct {
 type candidate struct {
 	quote
 	merit, own float64
+	// acronyms has those that its passage defines.
+	acronyms acronyms
 }
 
 func (c candidate) rivals(best candidate) bool {
@@ -38,8 +42,11 @@ func (p *picker) pick(hit *index.Hit, most int) []candidate {
 	var all []candidate
 	for _, passage := range hit.Passages {
 		near := termSet(&p.analyzer, passage.Text)
+		defined := acronymsIn(passage.Text)
 		for _, s := range pieces(passage.Text) {
-			c := p.judge(termSet(&p.analyzer, s.text), passage.Headings, near)
+			terms := termSet(&p.analyzer, defined.spellOut(s.text))
+			c := p.judge(terms, passage.Headings, near)
+			c.acronyms = defined
 			c.Doc, c.Quote, c.Offset = hit.Doc, s.text, passage.Offset+s.offset
 			if s.kind != prose.Paragraph || s.tableHead || s.text == hit.Title || strings.HasSuffix(s.text, "?") || prose.Plain(s.text) == "" {
 				c.merit, c.own = c.merit-1, 0 // It asserts nothing.
@@ -47,6 +54,8 @@ func (p *picker) pick(hit *index.Hit, most int) []candidate {
 				c.merit += 0.15
 			} else if assertsNothing.MatchString(s.text) {
 				c.merit, c.own = c.merit-0.25, c.own/2
+			} else if p.wantsDirection && c.own > 0 && hasDirection(terms) {
+				c.merit += 0.1
 			}
 			all = append(all, c)
 		}
@@ -67,6 +76,15 @@ func (p *picker) pick(hit *index.Hit, most int) []candidate {
 		picked[0].Match = 1
 	}
 	return picked
+}
+
+func hasDirection(terms prose.Set) bool {
+	for term := range terms {
+		if _, found := poles[term]; found {
+			return true
+		}
+	}
+	return false
 }
 
 func termSet(analyzer *prose.Analyzer, text string) prose.Set {

@@ -1,6 +1,7 @@
 package research
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,10 +30,10 @@ func stems(words string) prose.Set {
 
 var (
 	// relationTerms are what a denial of any finding negates, as in "was not associated".
-	relationTerms = stems("associated association related correlated linked affect effect difference change alter influence benefit evidence")
+	relationTerms = stems("associated association related correlated linked affect effect difference change alter influence benefit evidence result lead show demonstrate observed detected")
 	// causeTerms say that one thing brings another about, so they oppose "prevents".
 	causeTerms = stems("cause induce trigger drive mediate enable facilitate contribute require essential necessary crucial critical")
-	// absenceTerms turn a finding round: if a lack of sleep raises a risk, sleep lowers it.
+	// absenceTerms may turn a finding round, as in "a lack of sleep raises the risk".
 	absenceTerms = stems("lack loss absence deficiency deficient depletion deletion removal without block blockade knockout knockdown silencing ablation")
 	// intensifiers come between a negator and what it negates.
 	intensifiers = stems("significantly significant statistically substantially appreciably always currently yet longer")
@@ -95,7 +96,7 @@ func (c clause) negated() (before, after []word) {
 // denies reports whether a clause's negator applies to something that another asserts.
 func (c clause) denies(other clause) bool {
 	_, after := c.negated()
-	if len(after) == 0 {
+	if len(after) == 0 || strings.HasPrefix(c.negator, "little") {
 		return c.negator != ""
 	}
 	_, isPole := after[0].pole()
@@ -144,8 +145,10 @@ func (c clause) changes() (found []change) {
 // clauses. Two reversals cancel out: "less tea lowers it" agrees with "more tea raises it".
 func compareDirections(x, y clause) (aligned, opposed bool, detail string) {
 	xs, ys := x.changes(), y.changes()
-	for i := len(xs) - 1; i >= 0; i-- {
-		p, best, most := xs[i], -1, 0
+	// reversed says that the subjects are opposites, as "more tea" and "less tea" are.
+	reversed := false
+	for i, p := range slices.Backward(xs) {
+		best, most := -1, 0
 		for j, q := range ys {
 			if n := shared(p.targets, q.targets); q.axis == p.axis && n > most {
 				best, most = j, n
@@ -155,28 +158,31 @@ func compareDirections(x, y clause) (aligned, opposed bool, detail string) {
 			continue
 		}
 		if q := ys[best]; p.down != q.down {
-			opposed, detail = !opposed, fmt.Sprintf("%q against %q", p.text, q.text)
+			detail = cmp.Or(detail, fmt.Sprintf("%q against %q", p.text, q.text))
+			if i == 0 && p.word == x.words[0] {
+				reversed = true
+			} else {
+				opposed = true
+			}
 		}
-		aligned = true
-		xs, ys = slices.Delete(xs, i, i+1), slices.Delete(ys, best, best+1)
+		aligned, ys = true, slices.Delete(ys, best, best+1)
 	}
-	if !aligned {
+	// What the lack of a thing does says too little of what the thing does.
+	if x.lacks(y) != y.lacks(x) {
 		return false, false, ""
 	}
-	if a, b := x.absence(y), y.absence(x); (a == "") != (b == "") {
-		opposed, detail = !opposed, fmt.Sprintf("only one says %q", a+b)
-	}
-	return true, opposed, detail
+	return aligned, opposed != reversed, detail
 }
 
-// absence gives the word by which a clause speaks of the absence of something that another mentions.
-func (c clause) absence(other clause) string {
+// lacks reports whether a clause speaks of the absence of something that another mentions.
+func (c clause) lacks(other clause) bool {
 	for i, w := range c.words {
-		if absenceTerms[w.term] && slices.ContainsFunc(c.words[max(i-1, 0):min(i+3, len(c.words))], func(near word) bool { return near != w && other.subject[near.term] }) {
-			return w.text
+		near := c.words[max(i-2, 0):min(i+3, len(c.words))]
+		if absenceTerms[w.term] && slices.ContainsFunc(near, func(n word) bool { return n != w && other.subject[n.term] }) {
+			return true
 		}
 	}
-	return ""
+	return false
 }
 
 // sourcesConflict says how two sentences contradict each other. kind is empty unless they

@@ -31,7 +31,7 @@ type ranker struct {
 func newRanker(terms []Term, meanLength float64) *ranker {
 	r := &ranker{place: map[string]int{}, kin: map[string]int{}, meanLength: meanLength}
 	for i, t := range terms {
-		if t.Context {
+		if t.Context || t.Vague {
 			t.Weight *= contextWeight
 		}
 		if len(t.Term) >= kinBytes {

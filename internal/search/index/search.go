@@ -28,6 +28,8 @@ type Query struct {
 	Text string
 	// Context is further words, which count for less.
 	Context string
+	// Vague has terms of Text that count for less too.
+	Vague prose.Set
 	// Omit is words of Text that are not searched for.
 	Omit string
 	// Whole is the question of which Text is a part. It may name a document.
@@ -43,6 +45,8 @@ type Term struct {
 	Passages int
 	// Context says that it is from the query's context alone.
 	Context bool
+	// Vague says that it is one of the query's vague terms.
+	Vague bool
 }
 
 // Hit is a document that was found.
@@ -126,7 +130,7 @@ func (s *search) weigh(ctx context.Context, q Query, passages float64) error {
 		for word := range analyzer.Words(text) {
 			if !have[word.Term] {
 				have[word.Term] = true
-				s.Terms, phrases = append(s.Terms, Term{Word: word, Context: i > 0}), append(phrases, phrase(word.Term))
+				s.Terms, phrases = append(s.Terms, Term{Word: word, Context: i > 0, Vague: q.Vague[word.Term]}), append(phrases, phrase(word.Term))
 			}
 		}
 	}
