@@ -25,7 +25,7 @@ var opposites = [][2]string{
 		positively exacerbate`,
 		`decrease reduce reduction lower fall fell fallen drop decline shrink shrank less fewer smaller shorter slower
 		worsen worse impair inhibit suppress repress prevent slow diminish attenuate downregulate weaken low shorten
-		disrupt impede hinder damage deplete blunt abolish deactivate inactivate negatively inversely`,
+		disrupt impede hinder retard deplete blunt abolish deactivate inactivate negatively inversely`,
 	},
 	{"allowed permitted legal", "forbidden banned prohibited illegal"},
 	{"safe harmless beneficial", "unsafe dangerous harmful"},
@@ -60,7 +60,7 @@ var poles = func() map[string]pole {
 }()
 
 // notOpposites have the stem of an opposite, and another meaning.
-var notOpposites = prose.NewSet(`active activation activity activities position positions positioned positive positivity negative option options
+var notOpposites = prose.NewSet(`promoter promoters active activation activity activities position positions positioned positive positivity negative option options
 	effect effects acceptance accept accepts`)
 
 // word is a term of a clause, or a negator.
@@ -81,6 +81,7 @@ var (
 	// attribution says whose claim it is, and is no part of it.
 	attribution = regexp.MustCompile(`(?i)^(?:according to [^,]{1,60},|.{1,60}?\b(?:found|finds?|reports?|reported|shows?|showed|says?|said|states?|concluded?s?) that)\s`)
 	condition   = regexp.MustCompile(`(?i)\b(?:if|unless|when|whenever)\b`)
+	hyphenated  = strings.NewReplacer("up-regulat", "upregulat", "down-regulat", "downregulat")
 	phraseMark  = regexp.MustCompile(`,\s`)
 	clauseEnd   = regexp.MustCompile(`(?i)[;:]\s|,?\s(?:but|whereas|while|although|though|however|yet)\b`)
 )
@@ -112,7 +113,7 @@ type direction struct {
 }
 
 func readClaim(analyzer *prose.Analyzer, text string) claim {
-	text = attribution.ReplaceAllString(text, "")
+	text = hyphenated.Replace(attribution.ReplaceAllString(text, ""))
 	c := claim{subject: prose.Set{}, names: prose.Set{}, quantities: quantities(analyzer, text)}
 	for _, part := range clauseEnd.Split(text, -1) {
 		cl := clause{text: part, words: readWords(analyzer, part), subject: prose.Set{}, directions: map[int]direction{}, conditional: condition.MatchString(part)}
@@ -142,8 +143,9 @@ func readWords(analyzer *prose.Analyzer, text string) (words []word) {
 			for w := range analyzer.Words(between) {
 				words = append(words, word{text: w.Text, term: w.Term, phrase: number})
 			}
-			// "Not only" and "no more than" deny nothing.
-			if i < len(negators) && !strings.HasSuffix(negators[i], "only") && !strings.HasSuffix(negators[i], "than") {
+			// "Not only" and "no more than" deny nothing, and NO among small letters is a name.
+			if i < len(negators) && !strings.HasSuffix(negators[i], "only") && !strings.HasSuffix(negators[i], "than") &&
+				(negators[i] != "NO" || text == strings.ToUpper(text)) {
 				negator := strings.ToLower(negators[i])
 				if strings.ContainsAny(negator, "'’") {
 					negator = "not"

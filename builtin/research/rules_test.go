@@ -152,6 +152,9 @@ func TestAStatementIsDisputedOnlyOnWhatItAsserts(t *testing.T) {
 		{"Tolls reduce traffic.", []string{"We asked whether tolls increase traffic."}, ""},
 		{"Tolls reduce traffic.", []string{"The removal of tolls increased traffic."}, ""},
 		{"Tolls reduce traffic.", []string{"Tolls reduced traffic.", "Tolls increased traffic on the bypass."}, ""},
+		{"Tolls prevent rain-induced jams.", []string{"Tolls reduced jams."}, ""},
+		{"Tolls raise pier revenue.", []string{"Tolls lowered pier traffic and raised pier revenue."}, ""},
+		{"Tolls raise gas output.", []string{"Tolls raised NO gas output."}, ""},
 		{"Tolls do not affect traffic.", []string{"Tolls had little effect on traffic."}, ""},
 	} {
 		var found finding

@@ -1,7 +1,6 @@
 package research
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -111,7 +110,8 @@ func (c clause) has(term string) bool {
 type change struct {
 	word
 	pole
-	targets prose.Set
+	// targets has the nearest first.
+	targets []string
 }
 
 // changes finds what each word of direction applies to: the words after it, as in
@@ -119,16 +119,16 @@ type change struct {
 func (c clause) changes() (found []change) {
 	for i, w := range c.words {
 		p, isPole := w.pole()
-		if !isPole && !causeTerms[w.term] {
+		if !isPole && !causeTerms[w.term] || c.describes(w) {
 			continue
 		}
-		ch := change{w, p, prose.Set{}}
+		ch := change{w, p, nil}
 		collect := func(step, reach int) {
 			for j := i + step; j >= 0 && j < len(c.words) && len(ch.targets) < reach && c.words[j].phrase == w.phrase; j += step {
 				if _, isPole := c.words[j].pole(); isPole && len(ch.targets) > 0 {
 					return
 				} else if c.subject[c.words[j].term] && !causeTerms[c.words[j].term] {
-					ch.targets[c.words[j].term] = true
+					ch.targets = append(ch.targets, c.words[j].term)
 				}
 			}
 		}
@@ -141,31 +141,51 @@ func (c clause) changes() (found []change) {
 	return found
 }
 
+// describes reports whether a word only describes a thing, as in "stress-induced" and "induced by".
+func (c clause) describes(w word) bool {
+	_, isPole := w.pole()
+	return strings.Contains(c.text, "-"+w.text) && !strings.HasSuffix(w.text, "dependent") || !isPole && strings.Contains(c.text, w.text+" by ")
+}
+
+// closeness says how surely two words of direction apply to the same thing. A shared target
+// counts for more the nearer it is to both.
+func (ch change) closeness(other change) (sum float64) {
+	for i, target := range ch.targets {
+		if j := slices.Index(other.targets, target); j >= 0 && ch.axis == other.axis {
+			sum += 2 / float64(2+i+j)
+		}
+	}
+	return sum
+}
+
 // compareDirections pairs the words of direction that apply to the same thing in two
 // clauses. Two reversals cancel out: "less tea lowers it" agrees with "more tea raises it".
 func compareDirections(x, y clause) (aligned, opposed bool, detail string) {
+	// agreement is how close a word is to the nearest of the other clause's that points the same way.
+	agreement := func(ch change, others []change) (most float64) {
+		for _, other := range others {
+			if other.down == ch.down {
+				most = max(most, ch.closeness(other))
+			}
+		}
+		return most
+	}
 	xs, ys := x.changes(), y.changes()
 	// reversed says that the subjects are opposites, as "more tea" and "less tea" are.
 	reversed := false
-	for i, p := range slices.Backward(xs) {
-		best, most := -1, 0
-		for j, q := range ys {
-			if n := shared(p.targets, q.targets); q.axis == p.axis && n > most {
-				best, most = j, n
+	for i, p := range xs {
+		for _, q := range ys {
+			aligned = aligned || p.closeness(q) > 0
+			if p.closeness(q) <= max(agreement(p, ys), agreement(q, xs)) {
+				continue
 			}
-		}
-		if best < 0 {
-			continue
-		}
-		if q := ys[best]; p.down != q.down {
-			detail = cmp.Or(detail, fmt.Sprintf("%q against %q", p.text, q.text))
+			detail = fmt.Sprintf("%q against %q", p.text, q.text)
 			if i == 0 && p.word == x.words[0] {
 				reversed = true
 			} else {
 				opposed = true
 			}
 		}
-		aligned, ys = true, slices.Delete(ys, best, best+1)
 	}
 	// What the lack of a thing does says too little of what the thing does.
 	if x.lacks(y) != y.lacks(x) {
