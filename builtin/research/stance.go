@@ -51,8 +51,6 @@ type stance struct {
 	kind, detail string
 }
 
-func (s stance) known() bool { return s.agrees || s.kind != "" }
-
 // coverOf is the share of a statement's terms that a source has.
 func coverOf(stated, source prose.Set) float64 {
 	return float64(shared(stated, source)) / float64(max(1, len(stated)))

@@ -83,7 +83,7 @@ func (a *application) updateIndex(ctx context.Context, request index.Request) er
 		}{path, summary, skipped, listed})
 	}
 	if summary.Found()+summary.Removed == 0 {
-		return errors.New("no document was found, so the index is as it was; a file must be " + index.Extensions)
+		return errors.New("no document was found, so the index is as it was")
 	} else if !a.json {
 		a.out.linef("%d added, %d updated, %d unchanged, %d removed, %d skipped", summary.Added, summary.Updated, summary.Unchanged, summary.Removed, skipped)
 		a.out.linef("%s holds %s", path, text.Count(summary.Documents, "document"))

@@ -53,8 +53,8 @@ const (
 	jsonLines
 )
 
-// Extensions names the kinds of file that are indexed, for messages.
-const Extensions = ".md, .mdx, .rst, .txt, .html, .pdf, .docx or .jsonl"
+// extensions names the kinds of file that are indexed, for messages.
+const extensions = ".md, .mdx, .rst, .txt, .html, .pdf, .docx or .jsonl"
 
 var kinds = map[string]kind{
 	".txt": plainText, ".text": plainText, ".md": markdown, ".markdown": markdown, ".mdx": markdown, ".rst": restructuredText,

@@ -72,7 +72,7 @@ func walk(root file, visit func(f file, skip error) bool) {
 		case !entry.Type().IsRegular():
 			skip = errors.New("it is not an ordinary file")
 		case k == unsupported:
-			skip = errors.New("it is not " + Extensions)
+			skip = errors.New("it is not " + extensions)
 		}
 		if !visit(f, skip) {
 			return filepath.SkipAll
