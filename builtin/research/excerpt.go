@@ -65,13 +65,13 @@ var (
 )
 
 // needsExcerpts reports whether a query is better answered by excerpts than by sentences.
-// A sentence will do to check a statement, and where it gives the very fact that is asked for.
-func needsExcerpts(query string, best quote) bool {
+// A sentence will do to check a statement, to show a document, and where it gives the very fact that is asked for.
+func needsExcerpts(query string, f finding) bool {
 	const maxKeywords, fullMatch = 8, 0.8
-	switch {
+	switch best := f.Quotes[0]; {
 	case asksHow.MatchString(query):
 		return true
-	case !asks(query) && (strings.HasSuffix(query, ".") || prose.CountWords(query) > maxKeywords):
+	case f.Named, !asks(query) && (strings.HasSuffix(query, ".") || prose.CountWords(query) > maxKeywords):
 		return false
 	case best.Match < fullMatch || strings.HasSuffix(best.Quote, ":"):
 		return true
@@ -124,7 +124,7 @@ func excerpts(results index.Results, room int) (quotes []quote) {
 	for _, s := range sections[:min(len(sections), maxSections)] {
 		s.pieces = pieces(s.Text)
 		s.quoted = make([]bool, len(s.pieces))
-		anchors = append(anchors, e.anchorsIn(s, passageMerit*s.Score/sections[0].Score)...)
+		anchors = append(anchors, e.anchorsIn(s, passageMerit*s.Score/cmp.Or(sections[0].Score, 1))...)
 	}
 	size, topMerit := firstExcerptChars, 0.0
 	for tries := 0; tries < 2*maxExcerpts && len(quotes) < maxExcerpts && room >= minExcerptChars && len(anchors) > 0; tries++ {

@@ -49,6 +49,7 @@ func TestAnAnswerHoldsWhatLiesBesideTheBestSentence(t *testing.T) {
 		"guide.md": "# Kiln\n\n" + filler + "## Firing\n\n" + filler + "To start a firing, run:\n\n```sh\n# this takes hours\nkiln fire --slow\n```\n\n" + filler +
 			"## kiln.maxHeat\n\n- Default: `1200`\n\nThe temperature at which it cuts out.\n\n" +
 			"## Cleaning\n\nClean the shelves in this order:\n\n1. Scrape.\n2. Apply the wash.\n\n" + filler,
+		"faq.md": "# How do I get a refund?\n\nA refund is simple. Write to the shop. Quote form R7.\n",
 		"api.rst": "Settings\n========\n\n" + filler + ".. py:data:: QUIET_MODE\n\n    Disables the buzzer.\n\n" +
 			"Logs\n----\n\nA log can be exported. Pass ``--csv`` for that.\n",
 	} {
@@ -62,6 +63,7 @@ func TestAnAnswerHoldsWhatLiesBesideTheBestSentence(t *testing.T) {
 		"How do I change the temperature at which it cuts out?":  "kiln.maxHeat: ",
 		"How should I clean the shelves?":                        "2. Apply the wash.",
 		"How can I turn off the buzzer?":                         "QUIET_MODE: ",
+		"How do I get a refund?":                                 "form R7",
 		"export logs":                                            "--csv",
 		"How do I own a kiln? How do I fire it? Can I clean it?": "Scrape",
 	} {

@@ -103,7 +103,7 @@ func search(ctx context.Context, where Index, dir string, args searchArgs) (map[
 		return nil, err
 	}
 	f := describe(results, wantsNumber.MatchString(args.Query))
-	if len(f.Quotes) > 0 && !f.Named && needsExcerpts(args.Query, f.Quotes[0]) {
+	if len(f.Quotes) > 0 && needsExcerpts(args.Query, f) {
 		// The tasks of one query share an answer. A whole that is too long has no tasks.
 		whole, _ := decompose(pawl.Call{}, decomposeArgs{args.Whole})
 		f.Quotes = merge(excerpts(results, allExcerptsChars/max(len(whole.Tasks), 1)), f.Quotes)
@@ -120,10 +120,13 @@ func merge(excerpts, sentences []quote) []quote {
 	})...)
 }
 
-// listQuotedDocs puts the quoted documents first, because an excerpt may come from one that
-// ranks low as a whole. It drops any quote whose document then has no place.
+// listQuotedDocs puts the quoted documents first, after one that the query names, because an
+// excerpt may come from one that ranks low as a whole. It drops any quote whose document then has no place.
 func (f *finding) listQuotedDocs() {
 	var docs []any
+	if f.Named {
+		docs = append(docs, f.Docs[0])
+	}
 	for _, q := range f.Quotes {
 		docs = append(docs, q.Doc)
 	}

@@ -29,7 +29,8 @@ func stems(words string) prose.Set {
 
 var (
 	// relationTerms are what a denial of any finding negates, as in "was not associated".
-	relationTerms = stems("associated association related correlated linked affect effect difference change alter influence benefit evidence result lead show demonstrate observed detected")
+	relationTerms = stems(`associated association related correlated linked affect effect difference change alter influence benefit
+		evidence result lead show demonstrate observed detected`)
 	// causeTerms say that one thing brings another about, so they oppose "prevents".
 	causeTerms = stems("cause induce trigger drive mediate enable facilitate contribute require essential necessary crucial critical")
 	// absenceTerms may turn a finding round, as in "a lack of sleep raises the risk".
