@@ -81,7 +81,8 @@ func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
 		Scenario: scenario, t: t, trace: s.Trace, machine: s.machine, check: check.New(scenario.Family), processes: s.processes,
 		leaseHolders: map[journal.RunID]journal.Store{}, byID: map[journal.RunID]*run{}, arrival: make(chan struct{}, 1),
 		rollCounts: map[string]int{}, began: time.Now(), lastFault: time.Now(), unstarted: map[journal.RunID]Start{}, clocksWrongUntil: -longestLanding,
-		faultAt: map[string]Fault{}, disk: memstore.New(0),
+		startingEffect: &effect{}, // A goroutine of a crashed process may read it before any effect has begun.
+		faultAt:        map[string]Fault{}, disk: memstore.New(0),
 	}
 	for _, f := range w.Faults {
 		w.faultAt[f.At] = f.Fault
