@@ -27,12 +27,12 @@ type account struct {
 	Account string `json:"account"`
 }
 
-type inquiry struct {
+type reconcileArgs struct {
 	Args   application `json:"args"`
 	CallID string      `json:"call_id"`
 }
 
-type finding struct {
+type reconcileResult struct {
 	Outcome string   `json:"outcome"`
 	Result  *account `json:"result,omitempty"`
 }
@@ -49,14 +49,14 @@ func openAccount(_ context.Context, call pawl.Call, _ application) (account, err
 	return account{call.ID}, errors.Join(file.Sync(), file.Close())
 }
 
-// findAccount reconciles: an account has its file, or it was never opened.
-func findAccount(_ context.Context, call pawl.Call, asked inquiry) (finding, error) {
-	if !filepath.IsLocal(asked.CallID) {
-		return finding{}, fmt.Errorf("%q is not the id of a call", asked.CallID)
+// findAccount reconciles openAccount. An account that has no file was never opened.
+func findAccount(_ context.Context, call pawl.Call, args reconcileArgs) (reconcileResult, error) {
+	if !filepath.IsLocal(args.CallID) {
+		return reconcileResult{}, fmt.Errorf("%q is not the id of a call", args.CallID)
 	}
-	_, err := os.Stat(filepath.Join(call.Dir, accountsFolder, asked.CallID))
+	_, err := os.Stat(filepath.Join(call.Dir, accountsFolder, args.CallID))
 	if errors.Is(err, fs.ErrNotExist) {
-		return finding{Outcome: "failed"}, nil
+		return reconcileResult{Outcome: "failed"}, nil
 	}
-	return finding{Outcome: "succeeded", Result: &account{asked.CallID}}, err
+	return reconcileResult{Outcome: "succeeded", Result: &account{args.CallID}}, err
 }

@@ -21,7 +21,7 @@ func apply(t *testing.T, h *pawltest.Harness, dir, input string) *pawl.Run {
 	return h.Start(filepath.Join(dir, "machine.yaml"), json.RawMessage(data), `{"output": {"next_state": "approval", "risk": "low", "reasons": ""}}`)
 }
 
-func stands(t *testing.T, run *pawl.Run, path, dir string, accounts int) {
+func wantRun(t *testing.T, run *pawl.Run, path, dir string, accounts int) {
 	t.Helper()
 	files, _ := os.ReadDir(filepath.Join(dir, accountsFolder))
 	if got := strings.Join(run.Path, " "); !strings.HasSuffix(got, path) || len(files) != accounts {
@@ -32,26 +32,60 @@ func stands(t *testing.T, run *pawl.Run, path, dir string, accounts int) {
 func TestKYCOpensOneAccountAfterApproval(t *testing.T) {
 	h, dir := pawltest.New(t, Funcs()...), example(t, "", nil)
 	run := apply(t, h, dir, "input.json")
-	stands(t, run, "review approval", dir, 0)
-	stands(t, h.ApproveAs(run, "one"), "seal accepted", dir, 1)
-	stands(t, apply(t, h, dir, "input.json"), "approval declined", dir, 1)
+	wantRun(t, run, "review approval", dir, 0)
+	wantRun(t, h.ApproveAs(run, "one"), "seal accepted", dir, 1)
+	wantRun(t, apply(t, h, dir, "input.json"), "approval declined", dir, 1)
 
 	large := h.ApproveAs(apply(t, h, dir, "input-media.json"), "one")
-	stands(t, large, "review approval", dir, 1)
-	stands(t, h.ApproveAs(large, "two"), "seal accepted", dir, 2)
+	wantRun(t, large, "review approval", dir, 1)
+	wantRun(t, h.ApproveAs(large, "two"), "seal accepted", dir, 2)
 }
 
-func TestKYCLetsNobodyClearAHit(t *testing.T) {
+func TestKYCLetsNobodyClearAMatchOfNameAndBirth(t *testing.T) {
 	h, dir := pawltest.New(t, Funcs()...), example(t, "", nil)
 	for _, input := range []string{"input-hit.json", "input-alias.json"} {
 		run := apply(t, h, dir, input)
 		if h.Approve(t.Context(), run.ID, pawl.Decision{By: pawl.Person{Name: "one"}}) == nil {
 			t.Errorf("%s was approved", input)
 		}
-		stands(t, h.Continue(run), "approval declined", dir, 0)
+		_ = h.Signal(t.Context(), run.ID, pawl.Decision{ID: "clearance", By: pawl.Person{Name: "one"}}, json.RawMessage(`{"reason": "A friend."}`))
+		wantRun(t, h.Continue(run), "approval declined", dir, 0)
 	}
 	must.NoError(t, os.Remove(filepath.Join(dir, "sdn.csv")))
-	stands(t, apply(t, h, dir, "input.json"), "sanctions incomplete", dir, 0)
+	wantRun(t, apply(t, h, dir, "input.json"), "sanctions incomplete", dir, 0)
+}
+
+func TestKYCClearsANamesakeWithAReasonAndTwoPeople(t *testing.T) {
+	h, dir := pawltest.New(t, Funcs()...), example(t, "", nil)
+	run := apply(t, h, dir, "input-namesake.json")
+	clearWith := func(payload string) error {
+		return h.Signal(t.Context(), run.ID, pawl.Decision{ID: "clearance", By: pawl.Person{Name: "one"}}, json.RawMessage(payload))
+	}
+	if h.Approve(t.Context(), run.ID, pawl.Decision{By: pawl.Person{Name: "one"}}) == nil {
+		t.Error("the namesake was approved with no reason")
+	}
+	for _, payload := range []string{`{}`, `{"reason": ""}`, `{"reason": " \t\u00a0\u200b"}`, `{"reason": "-"}`} {
+		if clearWith(payload) == nil {
+			t.Errorf("%s was taken for a reason", payload)
+		}
+	}
+	wantRun(t, h.Continue(run), "media namesake", dir, 0)
+	must.NoError(t, clearWith(`{"reason": "Born 33 years later."}`))
+	run = h.ApproveAs(h.Continue(run), "one")
+	if h.Approve(t.Context(), run.ID, pawl.Decision{By: pawl.Person{Name: "one"}}) == nil {
+		t.Error("one person counted twice")
+	}
+	wantRun(t, h.Continue(run), "namesake review approval", dir, 0)
+	run = h.ApproveAs(run, "two")
+	wantRun(t, run, "seal accepted", dir, 1)
+	if !strings.Contains(string(run.Result), "Born 33 years later.") {
+		t.Errorf("the result %s lacks the reason", run.Result)
+	}
+}
+
+func TestKYCDoesNotClearAHitThatLeavesOutTheDateOfBirth(t *testing.T) {
+	h, dir := pawltest.New(t, Funcs()...), example(t, "input-hit.json", swap(`"date_of_birth": "1961-04-01", `, ""))
+	wantRun(t, apply(t, h, dir, "input-hit.json"), "media needs_date_of_birth", dir, 0)
 }
 
 func TestKYCReconcilesALostAnswer(t *testing.T) {
@@ -62,5 +96,5 @@ func TestKYCReconcilesALostAnswer(t *testing.T) {
 		return nil, errors.Join(err, errors.New("the line went dead"))
 	}
 	h, dir := pawltest.New(t, funcs...), example(t, "", nil)
-	stands(t, h.ApproveAs(apply(t, h, dir, "input.json"), "one"), "seal accepted", dir, 1)
+	wantRun(t, h.ApproveAs(apply(t, h, dir, "input.json"), "one"), "seal accepted", dir, 1)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -31,16 +32,12 @@ func reported(t *testing.T, name string, articles int, spelling string) string {
 
 // The figures are those of examples/kyc/README.md.
 func TestLimits(t *testing.T) {
-	// A name of 100 letters, and one that is n points from it.
-	hundred, off := strings.Repeat("a", 100), func(n int) string { return strings.Repeat("a", 100-n) }
 	// Blank lines come first, so that a file that was cut short has no hit.
 	padded := func(n int) func(string) string {
 		return func(s string) string { return strings.Repeat(" ", n-len(s)-1) + "\n" + s }
 	}
 	testenv.Limit(t, "entries shown", 10, "shown 10,", "shown 10,", func(t *testing.T, n int) string { return listed(t, "Quux", n, "QUUX") })
 	testenv.Limit(t, "articles shown", 10, "found 10, shown 10,", "found 11, shown 10,", func(t *testing.T, n int) string { return reported(t, "Quux", n, "Quux") })
-	testenv.Limit(t, "an entry's distance", 100-75, "score 75, shown 1,", "score 74, shown 0,", func(t *testing.T, n int) string { return listed(t, off(n), 1, hundred) })
-	testenv.Limit(t, "an article's distance", 100-75, "found 1,", "found 0,", func(t *testing.T, n int) string { return reported(t, off(n), 1, hundred) })
 	testenv.Limit(t, "words run together", 3, "score 100,", "shown 0,", func(t *testing.T, n int) string {
 		return listed(t, strings.Repeat("quux", n), 1, strings.Repeat("QUUX ", n))
 	})
@@ -63,4 +60,23 @@ func TestLimits(t *testing.T) {
 		got, err := searchMedia(t.Context(), pawl.Call{Dir: example(t, "media.jsonl", padded(n))}, mediaArgs{"Fibber McMadeup", "media.jsonl"})
 		return fmt.Sprint(got.Found, err)
 	})
+}
+
+func TestShowsWhatScores75OrMore(t *testing.T) {
+	// Each letter that is changed in so long a name takes off less than a point.
+	spelling, seen := strings.Repeat("lr", 50), map[int]bool{}
+	dir := example(t, "sdn.csv", appending(entryRow(1, spelling, "")))
+	for changed := 20; changed < 35; changed++ {
+		name := strings.Replace(spelling, "l", "n", changed)
+		got, err := screenIn(t, dir, name)
+		must.NoError(t, err)
+		inNews := strings.HasPrefix(reported(t, name, 1, spelling), "found 1,")
+		if want := got.Score >= 75; (got.Found == 1) != want || inNews != want {
+			t.Errorf("a score of %d shows %d entries, and an article: %v", got.Score, got.Found, inNews)
+		}
+		seen[got.Score] = true
+	}
+	if !seen[74] || !seen[75] {
+		t.Errorf("the scores %v miss the limit", seen)
+	}
 }

@@ -1,61 +1,115 @@
 package screening
 
 import (
-	"cmp"
 	"context"
-	"slices"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/builtin/screening/internal/names"
+	"github.com/pawl/pawl/builtin/screening/internal/sdn"
 )
 
 type sanctionsArgs struct {
-	Name    string `json:"name"`
-	List    string `json:"list" jsonschema:"a file in the columns of SDN.CSV"`
-	Aliases string `json:"aliases" jsonschema:"a file in the columns of ALT.CSV"`
+	Name        string `json:"name"`
+	DateOfBirth string `json:"date_of_birth,omitempty" jsonschema:"as YYYY-MM-DD"`
+	Nationality string `json:"nationality,omitempty" jsonschema:"a country's ISO 3166 code"`
+	List        string `json:"list" jsonschema:"a file in the columns of SDN.CSV"`
+	Aliases     string `json:"aliases" jsonschema:"a file in the columns of ALT.CSV"`
 }
 
-type screened struct {
-	// Score is the highest in the list, however low.
-	Score   int     `json:"score"`
-	Entries int     `json:"entries"`
+type sanctionsResult struct {
+	// Score is the highest in the list, and SameBirthScore the highest among the entries
+	// that have the customer's date of birth.
+	Score          int `json:"score"`
+	SameBirthScore int `json:"same_birth_score"`
+	Entries        int `json:"entries"`
+	// CutShort counts the entries whose remarks could not be read to the end.
+	CutShort int `json:"cut_short"`
+	// Found counts the near entries, even those that are not shown.
+	Found   int     `json:"found"`
 	Nearest []match `json:"nearest"`
 }
 
 // match leaves out an entry's remarks, which hold identity numbers.
 type match struct {
-	Entry   int64  `json:"entry"`
-	Name    string `json:"name"`
-	Matched string `json:"matched"`
-	Type    string `json:"type"`
-	Program string `json:"program"`
-	Score   int    `json:"score"`
+	Entry       int64         `json:"entry"`
+	Name        string        `json:"name"`
+	Matched     string        `json:"matched"`
+	Type        string        `json:"type"`
+	Program     string        `json:"program"`
+	Score       int           `json:"score"`
+	DateOfBirth sdn.Agreement `json:"date_of_birth"`
+	Nationality sdn.Agreement `json:"nationality"`
 }
 
-func screen(ctx context.Context, call pawl.Call, args sanctionsArgs) (screened, error) {
-	query, err := parseQuery(args.Name)
+func (c *listCache) screen(_ context.Context, call pawl.Call, args sanctionsArgs) (sanctionsResult, error) {
+	query, err := names.ParseQuery(args.Name)
 	if err != nil {
-		return screened{}, err
+		return sanctionsResult{}, err
 	}
-	entries, err := readList(call.Dir, args.List, args.Aliases)
+	compareBirth, err := birthComparer(args.DateOfBirth)
 	if err != nil {
-		return screened{}, err
+		return sanctionsResult{}, err
 	}
-	result := screened{Entries: len(entries), Nearest: []match{}}
-	for _, e := range entries {
-		if err := ctx.Err(); err != nil {
-			return screened{}, err
+	list, err := c.load(listFiles{call.Dir, args.List, args.Aliases, findComments(call.Dir, args.List)})
+	if err != nil {
+		return sanctionsResult{}, err
+	}
+	result := sanctionsResult{Entries: len(list.Entries), CutShort: list.CutShort, Nearest: []match{}}
+	for _, found := range list.Index.Search(query) {
+		entry := &list.Entries[found.Party]
+		result.Score = max(result.Score, found.Score)
+		birth := compareBirth(entry)
+		isBestOfSameBirth := birth == sdn.Same && found.Score > result.SameBirthScore
+		if isBestOfSameBirth {
+			result.SameBirthScore = found.Score
 		}
-		m := match{Entry: e.number, Name: e.spellings[0], Type: cmp.Or(e.kind, "entity"), Program: e.program}
-		for i, n := range e.names {
-			if score := query.score(n); score > m.Score {
-				m.Score, m.Matched = score, e.spellings[i]
-			}
+		if found.Score < minShownScore {
+			continue
 		}
-		if result.Score = max(result.Score, m.Score); m.Score >= nearScore {
-			result.Nearest = append(result.Nearest, m)
+		result.Found++
+		// No number of namesakes may crowd out the entry that has the date of birth too.
+		if len(result.Nearest) < maxShown || isBestOfSameBirth {
+			result.Nearest = append(result.Nearest[:min(len(result.Nearest), maxShown-1)], match{
+				Entry: entry.Number, Name: entry.Names[0].Spelling, Matched: found.Spelling,
+				Type: entry.Type, Program: entry.Program, Score: found.Score,
+				DateOfBirth: birth, Nationality: entry.CompareNationality(args.Nationality),
+			})
 		}
 	}
-	slices.SortStableFunc(result.Nearest, func(a, b match) int { return b.Score - a.Score })
-	result.Nearest = result.Nearest[:min(len(result.Nearest), mostListed)]
 	return result, nil
+}
+
+// birthComparer gives a function that compares a customer's date of birth, which may be
+// empty, with an entry's.
+func birthComparer(date string) (func(*sdn.Entry) sdn.Agreement, error) {
+	if date == "" {
+		return func(*sdn.Entry) sdn.Agreement { return sdn.Unknown }, nil
+	}
+	born, err := time.Parse(time.DateOnly, date)
+	if err != nil {
+		return nil, errors.New("date_of_birth is not a date; write it as YYYY-MM-DD")
+	}
+	return func(entry *sdn.Entry) sdn.Agreement { return entry.CompareBirth(born) }, nil
+}
+
+// findComments gives the name of the file that continues a list's remarks, or "" if there is
+// none. For sdn.csv that is sdn_comments.csv in the same folder, in capitals or not.
+func findComments(dir, list string) string {
+	folder, base := path.Split(filepath.ToSlash(list))
+	want := strings.TrimSuffix(base, path.Ext(base)) + "_comments.csv"
+	// If the folder can't be listed, the result's CutShort still shows what is missing.
+	files, _ := fs.ReadDir(os.DirFS(dir), path.Clean(folder))
+	for _, file := range files {
+		if strings.EqualFold(file.Name(), want) {
+			return folder + file.Name()
+		}
+	}
+	return ""
 }

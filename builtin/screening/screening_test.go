@@ -1,6 +1,7 @@
 package screening
 
 import (
+	"encoding/csv"
 	"fmt"
 	"io/fs"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/examples"
@@ -33,9 +35,41 @@ func swap(from, to string) func(string) string {
 	return func(s string) string { return strings.ReplaceAll(s, from, to) }
 }
 
-func screenIn(t testing.TB, dir, name string) (screened, error) {
-	return screen(t.Context(), pawl.Call{Dir: dir}, sanctionsArgs{name, "sdn.csv", "alt.csv"})
+func screenIn(t testing.TB, dir, name string) (sanctionsResult, error) {
+	return screenCustomer(t, dir, sanctionsArgs{Name: name})
 }
+
+func screenCustomer(t testing.TB, dir string, args sanctionsArgs) (sanctionsResult, error) {
+	args.List, args.Aliases = "sdn.csv", "alt.csv"
+	return (&listCache{now: time.Now}).screen(t.Context(), pawl.Call{Dir: dir}, args)
+}
+
+// entryRow is a person's row in sdn.csv.
+func entryRow(number int, name, remarks string) string {
+	return fmt.Sprintf("%d,%q,individual,FICTION%s,%q\n", number, name, strings.Repeat(",-0- ", 7), remarks)
+}
+
+func appending(rows string) func(string) string {
+	return func(s string) string { return s + rows }
+}
+
+// resaved writes a list's rows again with another separator, and with cells added to each.
+func resaved(t *testing.T, separator rune, added ...string) func(string) string {
+	return func(s string) string {
+		rows, err := csv.NewReader(strings.NewReader(strings.ReplaceAll(s, "-0- ", ""))).ReadAll()
+		must.NoError(t, err)
+		var saved strings.Builder
+		writer := csv.NewWriter(&saved)
+		writer.Comma = separator
+		for _, row := range rows {
+			must.NoError(t, writer.Write(append(row, added...)))
+		}
+		writer.Flush()
+		return saved.String()
+	}
+}
+
+const listHeader = "ent_num,SDN_Name,SDN_Type,Program,Title,Call_Sign,Vess_type,Tonnage,GRT,Vess_flag,Vess_owner,Remarks"
 
 func refuses(t *testing.T, err error, want string) {
 	t.Helper()
@@ -52,7 +86,7 @@ func TestFindsNamesAndAliases(t *testing.T) {
 			t.Errorf("%s gives %+v and %v, want entry %d", name, got, err, want)
 		}
 	}
-	if got, err := screenIn(t, dir, "Zoë Exampleton"); err != nil || got.Score >= nearScore || len(got.Nearest) > 0 || got.Entries != 6 {
+	if got, err := screenIn(t, dir, "Zoë Exampleton"); err != nil || got.Score >= minShownScore || len(got.Nearest) > 0 || got.Entries != 6 {
 		t.Errorf("a stranger gives %+v and %v", got, err)
 	}
 }
@@ -61,11 +95,17 @@ func TestReadsAListAsItIsSaved(t *testing.T) {
 	want, err := screenIn(t, example(t, "", nil), "Baron Makebelieve")
 	must.NoError(t, err)
 	for form, edit := range map[string]func(string) string{
-		"published":  func(s string) string { return swap("\n", "\r\n")(s) + "\x1a" },
-		"CR":         swap("\n", "\r"),
-		"BOM":        func(s string) string { return "\ufeff" + s },
-		"blank rows": swap("\n", "\n\n,,,\n"),
-		"header":     func(s string) string { return strings.Join(listColumns, ",") + "\n" + s },
+		"published":             func(s string) string { return swap("\n", "\r\n")(s) + "\x1a" },
+		"CR":                    swap("\n", "\r"),
+		"BOM":                   func(s string) string { return "\ufeff" + s },
+		"blank rows":            swap("\n", "\n\n,,,\n"),
+		"semicolons":            resaved(t, ';'),
+		"tabs":                  resaved(t, '\t'),
+		"empty columns":         resaved(t, ',', "", ""),
+		"a number with a point": swap("9001,", "9001.0,"),
+		"a padded end":          appending("\x1a,,,,,,,,,,,\n"),
+		"titles":                func(s string) string { return "2030, all lists\nSaved;today\n\n" + resaved(t, ';')(listHeader+"\n"+s) },
+		"header":                func(s string) string { return listHeader + "\n" + s },
 	} {
 		if got, err := screenIn(t, example(t, "sdn.csv", edit), "Baron Makebelieve"); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v and %v", form, got, err)
@@ -80,10 +120,14 @@ func TestABadListIsNeverClear(t *testing.T) {
 		edit       func(string) string
 	}{
 		{"sdn.csv", "sdn.csv has no entries", only("\r\n\x1a")},
-		{"sdn.csv", "sdn.csv has no entries", only(strings.Join(listColumns, ","))},
+		{"sdn.csv", "sdn.csv has no entries", only(listHeader)},
 		{"alt.csv", "alt.csv has no entries", only("")},
-		{"sdn.csv", "sdn.csv:1: the row has 1 column,", only("<html>Not found</html>")},
-		{"sdn.csv", "not comma-separated", func(s string) string { return s[:len(s)-20] }},
+		{"sdn.csv", "sdn.csv has no entries", only("<html>Not found</html>")},
+		{"sdn.csv", "sdn.csv:1: ent_num is not", swap("9001", "x")},
+		{"sdn.csv", "sdn.csv:1: the row has 2 columns,", func(s string) string { return "9000,QUUX\n" + s }},
+		{"sdn.csv", "sdn.csv:7: the row has 1 column,", appending("QUUX\n")},
+		{"alt.csv", "alt.csv:1: the row has 6 columns,", swap(`"SCHURKENSTEIN, Dizzy"`, "SCHURKENSTEIN, Dizzy")},
+		{"sdn.csv", "not valid CSV", func(s string) string { return s[:len(s)-20] }},
 		{"sdn.csv", "alt.csv:3: entry 9004 is not in sdn.csv", func(s string) string { return s[:strings.Index(s, "9004")] }},
 		{"sdn.csv", "sdn.csv:6: the name has no letters", swap(`"FLYING FIBBER"`, "-0- ")},
 		{"sdn.csv", "sdn.csv:6: entry 9003 is listed twice", swap("9006", "9003")},
@@ -111,14 +155,104 @@ func TestANameThatCannotBeComparedIsNeverClear(t *testing.T) {
 	}
 }
 
+func TestComparesBirthAndNationality(t *testing.T) {
+	dir := example(t, "", nil)
+	for _, c := range []struct{ born, nationality, want string }{
+		{"1961-04-01", "AQ", "100 100 same same"},
+		{"1961-01-04", "BV", "100 0 close different"},
+		{"1990-04-01", "", "100 0 different unknown"},
+		{"", "AQ", "100 0 unknown same"},
+	} {
+		got, err := screenCustomer(t, dir, sanctionsArgs{Name: "Baron Makebelieve", DateOfBirth: c.born, Nationality: c.nationality})
+		must.NoError(t, err)
+		if got := fmt.Sprintf("%d %d %s %s", got.Score, got.SameBirthScore, got.Nearest[0].DateOfBirth, got.Nearest[0].Nationality); got != c.want {
+			t.Errorf("%+v gives %s", c, got)
+		}
+	}
+	_, err := screenCustomer(t, dir, sanctionsArgs{Name: "Baron Makebelieve", DateOfBirth: "01/04/1961"})
+	refuses(t, err, "YYYY-MM-DD")
+}
+
+func TestNamesakesDoNotCrowdOutTheSameBirth(t *testing.T) {
+	rows := entryRow(100, "FIBBOR, Nemo", "DOB 01 Jan 1950.")
+	for i := range maxShown + 2 {
+		rows += entryRow(i, "FIBBER, Nemo", "DOB 1980.")
+	}
+	got, err := screenCustomer(t, example(t, "sdn.csv", appending(rows)), sanctionsArgs{Name: "Nemo Fibber", DateOfBirth: "1950-01-01"})
+	must.NoError(t, err)
+	if got.SameBirthScore < 85 || got.Found != maxShown+3 || len(got.Nearest) != maxShown || got.Nearest[maxShown-1].Entry != 100 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestReadsRemarksThatContinue(t *testing.T) {
+	const cut = "; a.k.a. 'ZORK PLU"
+	dir := example(t, "sdn.csv", appending(entryRow(1, "FIBBER, Nemo", strings.Repeat("x", 1000-len(cut))+cut)))
+	customer := sanctionsArgs{Name: "Zork Plugh", DateOfBirth: "1950-01-01"}
+	if got, err := screenCustomer(t, dir, customer); err != nil || got.Found != 0 || got.CutShort != 1 {
+		t.Errorf("without the comments, got %+v and %v", got, err)
+	}
+	comments := filepath.Join(dir, "SDN_COMMENTS.CSV")
+	must.NoError(t, os.WriteFile(comments, []byte("1,\"GH'; DOB 01 Jan 1950.\"\r\n\x1a"), 0o600))
+	if got, err := screenCustomer(t, dir, customer); err != nil || got.SameBirthScore != 100 || got.CutShort != 0 {
+		t.Errorf("with the comments, got %+v and %v", got, err)
+	}
+	must.NoError(t, os.WriteFile(comments, []byte("2,more"), 0o600))
+	_, err := screenCustomer(t, dir, customer)
+	refuses(t, err, "SDN_COMMENTS.CSV:1: entry 2 is not in sdn.csv")
+}
+
+func TestAListIsReadAgainOnlyOnceItChanges(t *testing.T) {
+	for name, age := range map[string]time.Duration{"new files": 0, "old files": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			cache := &listCache{now: func() time.Time { return time.Now().Add(age) }}
+			files := listFiles{dir: example(t, "", nil), entries: "sdn.csv", aliases: "alt.csv"}
+			first, err := cache.load(files)
+			must.NoError(t, err)
+			if again, err := cache.load(files); err != nil || again != first {
+				t.Fatalf("an unchanged list was read again, with the error %v", err)
+			}
+
+			// This edit keeps the file, its size and its time of modification.
+			path := filepath.Join(files.dir, "alt.csv")
+			before, err := os.Stat(path)
+			must.NoError(t, err)
+			data, err := os.ReadFile(path)
+			must.NoError(t, err)
+			must.NoError(t, os.WriteFile(path, []byte(swap("Dizzy", "Fuzzy")(string(data))), 0o600))
+			must.NoError(t, os.Chtimes(path, time.Time{}, before.ModTime()))
+			if age > 0 {
+				// The cache's clock says that an hour has passed, so the file's must have ticked too.
+				for was := cache.lists[0].versions[1]; ; {
+					if now, err := versionOf(files.dir, "alt.csv"); err != nil || !now.changed.Equal(was.changed) {
+						break
+					}
+					must.NoError(t, os.Chtimes(path, time.Time{}, before.ModTime()))
+				}
+			}
+			changed, err := cache.load(files)
+			must.NoError(t, err)
+			if got := changed.Entries[0].Names[1].Spelling; got != "SCHURKENSTEIN, Fuzzy" {
+				t.Errorf("after the edit, the alias is %s", got)
+			}
+
+			must.NoError(t, os.WriteFile(path, nil, 0o600))
+			for range 2 {
+				_, err = cache.load(files)
+				refuses(t, err, "alt.csv has no entries")
+			}
+		})
+	}
+}
+
 func TestMedia(t *testing.T) {
-	search := func(name string, edit func(string) string) (coverage, error) {
+	search := func(name string, edit func(string) string) (mediaResult, error) {
 		return searchMedia(t.Context(), pawl.Call{Dir: example(t, "media.jsonl", edit)}, mediaArgs{name, "media.jsonl"})
 	}
 	if got, err := search("MCMADEUP, Fiber", swap("\n", "\r\n\r\n")); err != nil || got.Found != 1 || !strings.Contains(got.Articles[0].Headline, "bridge") {
 		t.Errorf("got %+v and %v", got, err)
 	}
-	if got, err := search("Fibber McMadeup", func(s string) string { return strings.Repeat(s, 12) }); err != nil || got.Found != 12 || len(got.Articles) != mostListed {
+	if got, err := search("Fibber McMadeup", func(s string) string { return strings.Repeat(s, 12) }); err != nil || got.Found != 12 || len(got.Articles) != maxShown {
 		t.Errorf("got %+v and %v", got, err)
 	}
 	if got, err := search("Zoë Exampleton", nil); err != nil || got.Found != 0 {
@@ -132,30 +266,12 @@ func TestMedia(t *testing.T) {
 
 func TestFindAccount(t *testing.T) {
 	call := pawl.Call{ID: "key-4", Dir: t.TempDir()}
-	if got, err := findAccount(t.Context(), call, inquiry{CallID: call.ID}); err != nil || got.Outcome != "failed" {
+	if got, err := findAccount(t.Context(), call, reconcileArgs{CallID: call.ID}); err != nil || got.Outcome != "failed" {
 		t.Errorf("before it is opened, got %+v and %v", got, err)
 	}
 	opened, err := openAccount(t.Context(), call, application{})
 	must.NoError(t, err)
-	if got, err := findAccount(t.Context(), call, inquiry{CallID: call.ID}); err != nil || got.Outcome != "succeeded" || *got.Result != opened {
+	if got, err := findAccount(t.Context(), call, reconcileArgs{CallID: call.ID}); err != nil || got.Outcome != "succeeded" || *got.Result != opened {
 		t.Errorf("once it is opened, got %+v and %v", got, err)
-	}
-}
-
-func BenchmarkScreen(b *testing.B) {
-	for _, entries := range []int{4000, 40000} {
-		dir := example(b, "sdn.csv", func(s string) string {
-			var rows strings.Builder
-			for i := range entries {
-				fmt.Fprintf(&rows, "%d,\"NOTREAL%d, Nemo Fib\",individual,FICTION%s\n", 10000+i, i, strings.Repeat(",-0- ", 8))
-			}
-			return s + rows.String()
-		})
-		b.Run(fmt.Sprint(entries), func(b *testing.B) {
-			for b.Loop() {
-				_, err := screenIn(b, dir, "Désiré von Schürkenstein")
-				must.NoError(b, err)
-			}
-		})
 	}
 }

@@ -1,12 +1,14 @@
 pawl: 1
 name: kyc
-description: A model reviews a new customer; a person approves; nobody can clear a sanctions hit.
+description: A model reviews a new customer; a person approves; two can clear a namesake, and nobody a listed person.
 input:
   type: object
   required: [name, country, id_number, occupation, purpose, monthly_cents]
   additionalProperties: false
   properties:
     name: {type: string, minLength: 1, maxLength: 200}
+    date_of_birth: {type: string, format: date}
+    nationality: {type: string, pattern: "^[A-Z]{2}$"}
     country: {type: string, pattern: "^[A-Z]{2}$"}
     # One spelling for each number, since it is the key of `once`.
     id_number: {type: string, pattern: "^[A-Z0-9]{4,30}$"}
@@ -16,13 +18,25 @@ input:
 model: anthropic/claude-sonnet-5-5
 budget: {steps: 20, model_calls: 3, tool_calls: 8, tokens: 30000, time: 10m}
 
-# Only rules read these. No tool is given one, so no result can carry it to the model.
+# Only rules and branches read these. No tool is given one, so no result can carry it to the model.
 let:
   hit_score: 85
   large_monthly_cents: 2500000
+  is_listed: data.sanctions.same_birth_score >= hit_score
+  is_namesake: data.sanctions.score >= hit_score && !is_listed
 
 data:
   profile: {type: object, default: {}}
+
+signals:
+  clearance:
+    type: object
+    required: [reason]
+    additionalProperties: false
+    properties:
+      # The pattern asks for a letter, so that blanks or a dash are no reason.
+      reason: {type: string, pattern: '\p{L}', maxLength: 2000}
+    examples: [{reason: The date of birth is another.}]
 
 tools:
   screen: {func: screening.sanctions, bind: {list: "'sdn.csv'", aliases: "'alt.csv'"}}
@@ -36,8 +50,20 @@ tools:
 rules:
   no-sanctions-hit:
     tools: [open_account]
-    require: data.sanctions.score < hit_score
-    reason: the name is on the sanctions list
+    require: "!is_listed"
+    reason: the name and the date of birth are on the sanctions list
+  namesake-explained:
+    tools: [open_account]
+    require: "!is_namesake || has(input.date_of_birth) && has(data.clearance)"
+    reason: clearing a namesake takes a date of birth and a reason
+  namesake-cleared:
+    tools: [open_account]
+    require: "!is_namesake"
+    else: approve
+    reason: a namesake of a listed party needs two people
+    approval:
+      count: 2
+      see: {clearance: data.clearance.reason, date_of_birth: input.date_of_birth}
   as-screened:
     tools: [open_account]
     require: args.name == input.name && args.id_number == input.id_number
@@ -79,7 +105,10 @@ states:
 
   sanctions:
     call: screen
-    args: {name: input.name}
+    args:
+      name: input.name
+      date_of_birth: input.?date_of_birth.orValue('')
+      nationality: input.?nationality.orValue('')
     save: sanctions
     catch: incomplete
     next: media
@@ -88,6 +117,17 @@ states:
     call: search_media
     args: {name: input.name}
     save: media
+    catch: incomplete
+    next:
+      - {if: "!is_namesake", to: review}
+      - {if: has(input.date_of_birth), to: namesake}
+      - {to: needs_date_of_birth}
+
+  namesake:
+    description: Waits for someone to say why the customer is not the listed party.
+    wait: clearance
+    timeout: 3d
+    save: clearance
     catch: incomplete
     next: review
 
@@ -131,10 +171,18 @@ states:
 
   accepted:
     end: success
-    result: {account: data.opened.account, risk: data.review.risk, approvers: data.approval.approvers}
+    result:
+      account: data.opened.account
+      risk: data.review.risk
+      approvers: data.approval.approvers
+      clearance: data.?clearance.?reason
   declined:
     end: failure
     result: {sanctions: data.sanctions.nearest, review: data.review}
+  needs_date_of_birth:
+    description: Leaving the date of birth out must not turn a listed person into a namesake.
+    end: failure
+    result: {sanctions: data.sanctions.nearest}
   incomplete:
     end: failure
     result: {outcome: last.outcome, error: last.error}
