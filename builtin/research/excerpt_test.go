@@ -11,7 +11,6 @@ import (
 
 	"github.com/pawl/pawl/internal/search/index"
 	"github.com/pawl/pawl/internal/testing/must"
-	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // indexFolder indexes a folder, so that each document's id is its path within it.
@@ -83,7 +82,10 @@ func TestAStatementIsCheckedAgainstAFindingThatUsesAcronyms(t *testing.T) {
 
 // TestManuals gives the figures of docs/research.md, with -v. The questions are model-written.
 func TestManuals(t *testing.T) {
-	manuals, all := testenv.Data(t, "manuals"), means{}
+	manuals, all := os.Getenv("PAWL_MANUALS"), means{}
+	if manuals == "" {
+		t.Skip("set PAWL_MANUALS to a folder of the manuals that docs/research.md lists")
+	}
 	for _, name := range []string{"flask", "vite", "pytest", "uv", "pnpm", "poetry", "scrapy"} {
 		t.Run(name, func(t *testing.T) {
 			dir, f, m := filepath.Join(manuals, name), newFixture(t), means{}
