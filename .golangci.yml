@@ -66,6 +66,9 @@ linters:
         # Imports point one way: cli → builtin → the root → the folders of internal.
         below-the-cli:
           files: ["!$test", "!**/cmd/**", "!**/cli/**"]
+          list-mode: lax
+          # The compiler keeps these to the tool that they belong to.
+          allow: [github.com/pawl/pawl/builtin/screening/internal/]
           deny:
             - {pkg: github.com/pawl/pawl/internal/cli, desc: only main imports the command line}
             - {pkg: github.com/pawl/pawl/builtin, desc: built-in tools are opt-in}
