@@ -30,9 +30,10 @@ func (r *Run) newCall(id, tool string, args map[string]any, from source) (*call,
 func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 	v, from, args := r.visit, fromState, e.Args
 	var proposed *proposedCall
-	if v.state.Work == machine.Listen {
+	switch v.state.Work {
+	case machine.Listen:
 		from, proposed = fromAgent, r.readProposal(in)
-	} else if v.state.Work == machine.Act {
+	case machine.Act:
 		from = fromModel
 		if proposed, err = r.thread(v.state.Thread).next(); err != nil {
 			return err

@@ -48,9 +48,11 @@ func (s *step) abort(in *Input) {
 	}
 	s.emit(Event{Kind: EventStop, Error: problem})
 	//plant:sim result-lost-in-panic false
-	if in.Kind == InputResult || in.Kind == InputReport {
+	//exhaustive:ignore No other input says anything of calls in flight.
+	switch in.Kind {
+	case InputResult, InputReport:
 		s.takeResult(in)
-	} else if in.Kind == InputResume {
+	case InputResume:
 		s.recoverInFlight()
 	}
 }

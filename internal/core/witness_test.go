@@ -147,6 +147,7 @@ func (c *seenCall) mayBeRefusal(r *tool.Result) bool {
 }
 
 func (w *witness) event(in *core.Input, e core.Event) {
+	//exhaustive:ignore The witness follows only what its promises speak of.
 	switch c := w.calls[e.ID]; e.Kind {
 	case core.EventEnter:
 		w.state = w.m.States[e.State]

@@ -61,6 +61,7 @@ func (t *Trace) Add(key string, entry *core.Entry) []Fact {
 }
 
 func (t *Trace) counts(e *core.Event) bool {
+	//exhaustive:ignore A kind counts unless it is listed as incidental.
 	switch e.Kind {
 	case core.EventAsk, core.EventDispatch, core.EventTakeKey:
 		again := t.started[string(e.Kind)+e.ID]
@@ -102,7 +103,8 @@ func content(entry *core.Entry) any {
 		}
 	case core.InputSignal, core.InputResolve:
 		return []any{in.Kind, in.Name, in.Value}
-	default:
+	case core.InputResume, core.InputTick, core.InputFork, core.InputObserve, core.InputApprove, core.InputReject, core.InputCancel,
+		core.InputChildReady, core.InputUpgrade, core.InputBlock, core.InputMove, core.InputShare:
 	}
 	return nil
 }

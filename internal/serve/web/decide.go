@@ -39,6 +39,7 @@ func readDecision(kind core.InputKind, form url.Values) (in core.Input, err erro
 		}
 	}
 	in = core.Input{Kind: kind, Note: field("note")}
+	//exhaustive:ignore The dashboard has forms for people's decisions alone.
 	switch kind {
 	case core.InputCancel:
 		return in, nil

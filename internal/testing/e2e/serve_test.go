@@ -49,7 +49,7 @@ func TestAKilledServerCarriesOn(t *testing.T) {
 	early, late := "exec: [stub, mark=begun, await=open, record]", "exec: [stub, record, mark=begun, await=open]"
 	names := []string{"early", "late", "early-found", "late-found"}
 	args := []string{"--concurrency", "8"}
-	for i, tool := range []string{early, late, early + ", reconcile: find", late + ", reconcile: find"} {
+	for i, tool := range []string{early, late, early + ", reconcile: find, settle: 0s", late + ", reconcile: find"} {
 		p.write(names[i]+".yaml", fmt.Sprintf(servedMachine, names[i], tool))
 		args = append(args, names[i]+".yaml")
 	}

@@ -48,7 +48,7 @@ func answered(reply *message, questioned bool, maxOutput int) tool.Result {
 	default:
 		result := broken(explained(e, e.Message))
 		result.End, result.IsError = tool.Answered, true
-		result.Value = map[string]any{"code": int64(e.Code), "message": strings.ToValidUTF8(result.Log, "\uFFFD")}
+		result.Value = map[string]any{"code": e.Code, "message": strings.ToValidUTF8(result.Log, "\uFFFD")}
 		return result
 	}
 }
