@@ -47,10 +47,10 @@ func (s *step) abort(in *Input) {
 		return
 	}
 	s.emit(Event{Kind: EventStop, Error: problem})
-	//plant:sim result-lost-in-panic false
 	//exhaustive:ignore No other input says anything of calls in flight.
 	switch in.Kind {
 	case InputResult, InputReport:
+		//plant:sim result-lost-in-panic skip
 		s.takeResult(in)
 	case InputResume:
 		s.recoverInFlight()
