@@ -150,7 +150,30 @@ func (m *module) recordTarget(record *planRecord, holdsSecret func(string) bool)
 			settings[name] = withoutLogin(name, v)
 		}
 	}
+	if err := m.dropUnusedSettings(record, settings); err != nil {
+		return err
+	}
 	record.Target = describeTarget(saved.Type, settings, record.Workspace, holdsSecret)
+	return nil
+}
+
+// dropUnusedSettings leaves out the settings that tofu would ignore. If the machine's own
+// choice of backend would come to nothing it fails, as the plan would be for another's state.
+func (m *module) dropUnusedSettings(record *planRecord, settings map[string]string) error {
+	configured := strings.Contains(m.env["TF_CLI_ARGS_init"], "-backend-config")
+	if record.Backend == nil && configured {
+		return errors.New("the module has no backend block, so -backend-config would be ignored; add one, such as `backend \"local\" {}`")
+	} else if record.Backend == nil || record.Backend.Type != localBackend {
+		return nil
+	}
+	used, unused := "workspace_dir", "path"
+	if record.Workspace == defaultWorkspace {
+		used, unused = unused, used
+	}
+	if configured && settings[unused] != "" && settings[used] == "" {
+		return fmt.Errorf("in this workspace a local backend ignores `%s`; say where the state is with `%s`", unused, used)
+	}
+	delete(settings, unused)
 	return nil
 }
 

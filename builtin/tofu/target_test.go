@@ -82,6 +82,23 @@ func TestApplyGoesOnlyWhereItWasPlanned(t *testing.T) {
 	p.wantInputs(object{})
 }
 
+func TestABackendSettingThatWouldBeIgnoredIsRefused(t *testing.T) {
+	const config = "TF_CLI_ARGS_init=-backend-config="
+	bare := newProject(t, service)
+	refused := func(p *project, want string) {
+		t.Helper()
+		if _, err := p.tryPlan("apply", nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	refused(bare.machine(config+"path=staging.tfstate"), "no backend block")
+	bare.write("main.tf", withBackend("local"))
+	refused(bare.machine(config+"path=staging.tfstate", "TF_WORKSPACE=blue"), "ignores `path`")
+	refused(bare.machine(config+"workspace_dir=staging"), "ignores `workspace_dir`")
+	s := bare.machine(config+"path=staging.tfstate -backend-config=workspace_dir=staging", "TF_WORKSPACE=blue").plan("apply", nil)
+	bare.wantTarget(s, `{"backend":{"settings":{"workspace_dir":"staging"},"type":"local"},"workspace":"blue"}`)
+}
+
 func TestInitLeavesLocalStateAlone(t *testing.T) {
 	p := newProject(t, withBackend("local"))
 	// tofu takes this for another file than its default one, and would empty that after "migrating" it.
