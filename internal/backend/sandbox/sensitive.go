@@ -1,7 +1,10 @@
 package sandbox
 
 import (
+	"archive/zip"
 	"bytes"
+	"compress/gzip"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +18,7 @@ const (
 	// headBytes is how much of a file is looked at to tell what it is.
 	headBytes    = 4096
 	sqliteHeader = "SQLite format 3\x00"
+	zipHeader    = "PK\x03\x04"
 	// A store has storeMark at storeMarkOffset, as its SQLite application id.
 	storeMark       = "pawl"
 	storeMarkOffset = 68
@@ -23,12 +27,14 @@ const (
 var (
 	// sensitiveName matches hidden files, and the usual names of keys and backups.
 	sensitiveName = regexp.MustCompile(`(?i)^\.|^backups?$|~$` +
-		`|\.(env|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|bak|backup|old|orig|dump)$` +
-		`|(\.db|\.sqlite3?|\.sql|backup.*)\.(gz|tgz|bz2|xz|zst|zip|tar)$|backup.*\.sql$`)
+		`|\.(env|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|bak|backup|old|orig|dump|tar|tgz)$` +
+		`|(\.db|\.sqlite3?|\.sql|\.tar|backup.*)\.(gz|bz2|xz|zst|zip)$|backup.*\.sql$`)
 	// privateKey matches a key in PEM's form, also inside a JSON string, and one of age's.
 	privateKey = regexp.MustCompile(`PRIVATE KEY( BLOCK)?-----(\s|\\[rn])+([A-Za-z0-9+/]{20}|[A-Za-z-]+: )|AGE-SECRET-KEY-1[A-Z0-9]{20}`)
-	// postgresDump matches the start of what pg_dump and pg_dumpall write.
-	postgresDump = regexp.MustCompile(`^(PGDMP|--\r?\n-- PostgreSQL database (cluster )?dump)`)
+	// databaseDump matches the start of what pg_dump, pg_dumpall and SQLite's .dump write.
+	databaseDump = regexp.MustCompile(`^(PGDMP|--\r?\n-- PostgreSQL database (cluster )?dump|PRAGMA foreign_keys=OFF;\r?\nBEGIN TRANSACTION;)`)
+	// storeMember matches a store, its key or a file of secrets inside an archive.
+	storeMember = regexp.MustCompile(`(^|/)(\.pawl/|\.env$)|\.db(\.key)?$`)
 	// sideFile matches what SQLite keeps beside a database.
 	sideFile = regexp.MustCompile(`-(wal|shm|journal)$`)
 
@@ -69,12 +75,27 @@ func sensitiveFiles(dir string, allowed []string, hide hidden) (found []string) 
 
 func hasSensitiveContent(path string) bool {
 	head := readHead(path)
+	if bytes.HasPrefix(head, []byte(zipHeader)) {
+		return zipHoldsStore(path)
+	} else if packed, err := gzip.NewReader(bytes.NewReader(head)); err == nil {
+		head, _ = io.ReadAll(io.LimitReader(packed, headBytes)) // It breaks off, since it is only the start.
+	}
 	if bytes.HasPrefix(head, []byte(sqliteHeader)) {
 		return len(head) > storeMarkOffset && bytes.HasPrefix(head[storeMarkOffset:], []byte(storeMark))
 	}
 	// The search for a fixed text spares most files the far slower pattern.
-	return postgresDump.Match(head) ||
+	return databaseDump.Match(head) ||
 		(bytes.Contains(head, []byte("PRIVATE KEY")) || bytes.Contains(head, []byte("SECRET-KEY"))) && privateKey.Match(head)
+}
+
+// zipHoldsStore goes by names alone. Other hidden files do not count, as documents are zip files too.
+func zipHoldsStore(path string) bool {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return false
+	}
+	defer archive.Close()
+	return slices.ContainsFunc(archive.File, func(f *zip.File) bool { return storeMember.MatchString(f.Name) })
 }
 
 // openDatabases are the SQLite files that readHead has opened. Closing a file drops

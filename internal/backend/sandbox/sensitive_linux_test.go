@@ -3,7 +3,10 @@
 package sandbox_test
 
 import (
+	"archive/zip"
+	"compress/gzip"
 	"database/sql"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -23,9 +26,12 @@ func TestSensitiveFilesBesideTheMachine(t *testing.T) {
 	sensitive := []string{
 		".env", "x", ".git/config", "x", "deep/er/.npmrc", "x", "prod.env", "x", "settings", "x",
 		"deploy", begin + "\r\n" + body, "account.json", `{"private_key": "` + begin + `\n` + body + `"}`, "tls.KEY", "x",
+		"store.tgz", "x", "store.tar.gz", "x", "dump.sql", "PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n",
+		"snap.gz", gzipped(t, "--\n-- PostgreSQL database dump\n"), "all.zip", zipped(t, ".pawl/pawl.db"),
 		"backups/monday", "x", "runs.db.gz", "x", "notes.bak", "x", "all.sql", "--\n-- PostgreSQL database dump\n",
 	}
 	ordinary := []string{
+		"rows.csv.gz", gzipped(t, "a,b\n"), "report.docx", zipped(t, "_rels/.rels"),
 		"notes", "x", "backup.sh", "x", "ca.pem", "-----BEGIN CERTIFICATE-----\n" + body, "scan.py", `if "` + begin + `" in text:`,
 		".venv/pyvenv.cfg", "x", "node_modules/.bin/tool", "x", ".eslintrc", "x", "certs/test.key", "x",
 	}
@@ -73,4 +79,20 @@ func TestJavaIsToldOfTheTemporaryFolder(t *testing.T) {
 	if got := sandbox.Getenv(env, "JAVA_TOOL_OPTIONS"); got != `-Djava.io.tmpdir="/a b" -Xmx1g` {
 		t.Errorf("got %q", got)
 	}
+}
+
+func gzipped(t *testing.T, content string) string {
+	var file strings.Builder
+	w := gzip.NewWriter(&file)
+	must.Value(io.WriteString(w, content))
+	must.NoError(t, w.Close())
+	return file.String()
+}
+
+func zipped(t *testing.T, member string) string {
+	var file strings.Builder
+	w := zip.NewWriter(&file)
+	must.Value(w.Create(member))
+	must.NoError(t, w.Close())
+	return file.String()
 }
