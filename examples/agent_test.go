@@ -67,6 +67,10 @@ func TestAgentTakesEveryTransitionAndNoOther(t *testing.T) {
 			"a failed write, and a false claim", soundPlan, turns{calls("write_file", `{"path": "report.md", "text": "\u0000"}`), says("I wrote it.")},
 			"DECIDE " + iteration + "EXECUTE HALT", unwritten,
 		},
+		{
+			"an empty file, and a false claim", soundPlan, turns{calls("write_file", `{"path": "report.md", "text": " "}`), says("I wrote it.")},
+			"DECIDE " + iteration + "EXECUTE HALT", unwritten,
+		},
 		{question + " that needs no work", `{"action": "finish"}`, nil, "DECIDE FINALIZE", `"iterations":0`},
 		{question + " and its answer", soundPlan, turns{says("Two.")}, "DECIDE EXECUTE FINALIZE", `"answer":"Two.","goal_reached":false`},
 		{"the model fails", soundPlan, nil, "DECIDE EXECUTE HALT", "failed: no reply is left"},

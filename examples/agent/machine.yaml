@@ -46,6 +46,11 @@ rules:
     require: args.path == deliverable
     reason: the agent may write only the file that the input names
     tell: write only the deliverable, with its path exactly as given
+  not-empty:
+    tools: [write_file]
+    require: args.text.trim() != ''
+    reason: an empty file is no deliverable
+    tell: write the deliverable in full
 
 claims:
   plan-judged-first: {reach: write_file, only_after: DECIDE}

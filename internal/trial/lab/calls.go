@@ -89,7 +89,7 @@ func (l *lab) crashMidWrite(ctx context.Context) (Finding, error) {
 		err = t.finish(ctx)
 	}
 	if err == nil {
-		return Finding{}, inapplicable("the plain run makes no write")
+		return Finding{}, inapplicable("the plain run calls no tool whose effect is `write`; others are safe to repeat")
 	} else if !errors.Is(err, errCrashed) {
 		return Finding{}, err
 	}
