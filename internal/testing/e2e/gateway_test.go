@@ -121,7 +121,7 @@ func TestADraftServesAtOnceAndSurvivesRestarts(t *testing.T) {
 	p.pawl(0, "approve", "r")
 	p.write("machine.yaml", strings.Replace(draft, "100h", "99h", 1))
 	g = p.gateway("--id", "r")
-	g.stderr.mentions(t, "machine.yaml has changed")
+	g.sees(&g.stderr, "machine.yaml has changed")
 	g.call(1, "write", `{"then":"hang"}`)
 	p.awaitLines("calls", 3)
 	must.NoError(t, g.Process.Kill())

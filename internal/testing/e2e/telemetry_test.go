@@ -139,7 +139,7 @@ func TestAServersTelemetryHoldsNoRunText(t *testing.T) {
 		}
 		return string(data)
 	}
-	ask(201, starter, "POST", "/api/v1/runs", `{"machine": "observed", "id": "run-17", "subject": "`+privateText+`", "input": {"note": "`+privateText+`"}}`)
+	ask(201, starter, "POST", "/api/v1/runs", `{"machine": "observed", "id": "run-17", "subject": "`+privateText+`", "input": {"note": "`+privateText+`", "text": "`+privateText+`"}}`)
 	ask(200, approver, "POST", "/api/v1/runs/run-17/approve", `{"id": "`+hook.Await(1)[0].Data.Waiting[0].ID+`"}`)
 	for _, d := range hook.Await(2) {
 		wantNoPrivateText(t, "a notice", d.Body)
