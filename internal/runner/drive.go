@@ -14,9 +14,9 @@ import (
 const (
 	// pollEvery is how soon a driver notices what people have recorded.
 	pollEvery = 200 * time.Millisecond
-	// checkProgramsEvery is less than any program takes to run, and spares quicker tools a
-	// look at the file system in each step.
-	checkProgramsEvery = time.Millisecond
+	// quickEffect is less than any program takes to run. After a quicker effect, a driver
+	// looks at the file system only as often as it polls.
+	quickEffect = time.Millisecond
 	// StopGrace is how long a stopping driver lets writes finish.
 	StopGrace = 5 * time.Second
 )
@@ -44,6 +44,8 @@ type driver struct {
 	// hostChanged is set, and the driver only waits for what is in flight.
 	programsChecked time.Time
 	hostChanged     bool
+	// submitted is when it last finished submitting an input.
+	submitted time.Time
 }
 
 // outcome is what an effect leaves: an input, nothing, or a child's driver's error.
@@ -74,7 +76,7 @@ func driveOnce(ctx context.Context, run *Run, backends *runBackends, first *core
 	d := &driver{run: run, runner: run.runner, backends: backends, startCtx: startCtx, reads: reads, writes: writes, results: make(chan outcome), cancelled: make(chan struct{})}
 	run.patience = run.runner.newPatience(ctx, run.ID())
 	defer func() { run.patience = nil }()
-	d.idle, d.programsChecked = make(chan func()), time.Now()
+	d.idle, d.programsChecked, d.submitted = make(chan func()), time.Now(), time.Now()
 	defer close(d.idle)
 	done := d.observe()
 	defer func() { done(err) }()
@@ -254,8 +256,10 @@ func (d *driver) recordOutcome(result outcome) error {
 }
 
 func (d *driver) submit(in core.Input) error {
-	if !d.hostChanged && !d.run.Cancelling() && time.Since(d.programsChecked) > checkProgramsEvery {
-		d.hostChanged, d.programsChecked = d.backends.checkPrograms() != nil, time.Now()
+	now := time.Now()
+	due := now.Sub(d.submitted) > quickEffect || now.Sub(d.programsChecked) > pollEvery
+	if due && !d.hostChanged && !d.run.Cancelling() {
+		d.hostChanged, d.programsChecked = d.backends.checkPrograms() != nil, now
 	}
 	var decision *core.Decision
 	err := d.run.patience.retry(func() (err error) {
@@ -263,6 +267,7 @@ func (d *driver) submit(in core.Input) error {
 		decision, err = d.run.submit(d.writes, in)
 		return err
 	})
+	d.submitted = time.Now()
 	if errors.Is(err, core.ErrEnded) {
 		return nil // The run was cancelled meanwhile.
 	} else if err != nil {
