@@ -25,26 +25,38 @@ func isWrite(t *machine.Tool) bool { return t.Effect != machine.Read && t.Machin
 
 var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)`)
 
-// essence gives a scalar of a write's arguments as text, without what would differ if a fork
-// made the same write: the time, and the last digits of a fraction that the first semantics
-// computed in binary.
-func essence(scalar any) any {
-	if fraction, ok := scalar.(value.Decimal); ok {
-		if f, ok := value.NearestFloat(fraction); ok {
+// essence gives a write's arguments with each scalar as text, and without what would differ if
+// a fork made the same write: the time, and the last digits of a fraction that the first
+// semantics computed in binary. The names of members stay as they are, or two could become one.
+func essence(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		members := make(map[string]any, len(v))
+		for name, member := range v {
+			members[name] = essence(member)
+		}
+		return members
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = essence(item)
+		}
+		return items
+	case string:
+		return timestamp.ReplaceAllString(v, "")
+	case value.Decimal:
+		if f, ok := value.NearestFloat(v); ok {
 			if rounded, err := value.Number(strconv.FormatFloat(f, 'e', 14, 64)); err == nil {
-				scalar = rounded
+				return asText(rounded)
 			}
 		}
 	}
-	if text, ok := asText(scalar).(string); ok {
-		return timestamp.ReplaceAllString(text, "")
-	}
-	return nil
+	return asText(v)
 }
 
 // nextWriteKey gives the key that a write would take, given those that its run holds.
 func nextWriteKey(family string, t *machine.Tool, args map[string]any, held map[OnceKey]bool) OnceKey {
-	digest := value.Sum(writeDomain, value.Canonical(value.Rewrite(args, essence))).String()
+	digest := value.Sum(writeDomain, value.Canonical(essence(args))).String()
 	for n := 1; ; n++ {
 		if key := (OnceKey{Tool: t.Name, Key: digest + "." + strconv.Itoa(n), Family: family}); !held[key] {
 			return key
