@@ -1,4 +1,4 @@
-# A cluster on one host, serving the refund example on a scripted model: see docs/operations.md.
+# A cluster on one host, serving the refund example on a scripted model: see docs/guides/operations.md.
 name: pawl
 
 x-pawl: &pawl

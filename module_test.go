@@ -57,7 +57,7 @@ func TestAModuleOutsideTheCheckout(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
 	block := func(language string) string {
-		_, rest, _ := strings.Cut(read(t, "docs/go.md"), "```"+language+"\n")
+		_, rest, _ := strings.Cut(read(t, "docs/guides/go.md"), "```"+language+"\n")
 		code, _, _ := strings.Cut(rest, "```")
 		return code
 	}

@@ -65,7 +65,7 @@ func (b *bench) findContenders(ctx context.Context) error {
 		b.contenders = append(b.contenders, contender{dbosPostgres, pools, b.peer(socket, b.program("dbos"))})
 	}
 	if python, err := b.findPython(ctx); err != nil {
-		b.miss(langGraph, fmt.Errorf("%w; docs/speed.md says how to install LangGraph", err))
+		b.miss(langGraph, fmt.Errorf("%w; docs/explanations/speed.md says how to install LangGraph", err))
 	} else {
 		channels := []string{"channel=list", "channel=delta"}
 		run := b.peer("", python, filepath.Join(b.source, "python", "contender.py"))

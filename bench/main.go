@@ -3,7 +3,7 @@
 //
 //	go run -C bench .
 //
-// docs/speed.md gives the method.
+// docs/explanations/speed.md gives the method.
 package main
 
 import (

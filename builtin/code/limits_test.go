@@ -10,7 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
-// The figures are those of docs/tools.md.
+// The figures are those of docs/reference/tools.md.
 func TestLimits(t *testing.T) {
 	var report document.Report
 	takes := schema.Compile(document.JSON([]byte(Funcs()[0].Args), &report), &report)

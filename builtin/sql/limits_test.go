@@ -14,7 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
-// The figures here are those of docs/tools.md.
+// The figures here are those of docs/reference/tools.md.
 const mib = 1 << 20
 
 // numbered joins a format for each of 1 to n.

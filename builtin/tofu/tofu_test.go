@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheManualsMachineLoads(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "tofu.md"))
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "guides", "tofu.md"))
 	must.NoError(t, err)
 	_, source, _ := strings.Cut(string(manual), "```yaml\n")
 	source, _, _ = strings.Cut(source, "```")

@@ -7,7 +7,7 @@ from langchain_core.tools import tool
 
 import pawl
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[3] / "docs" / "guides"
 
 
 @pytest.fixture(autouse=True)

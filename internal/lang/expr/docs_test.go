@@ -14,7 +14,7 @@ import (
 )
 
 func TestReferenceHasAWorkingExampleOfEveryFunction(t *testing.T) {
-	page := string(must.Value(os.ReadFile(filepath.Join(testenv.Root(), "docs", "expressions.md"))))
+	page := string(must.Value(os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference", "expressions.md"))))
 	var examples string
 	for _, table := range regexp.MustCompile(`\| Example \| Gives .*\n.*\n((?:\|.*\n)+)`).FindAllStringSubmatch(page, -1) {
 		for row := range strings.Lines(table[1]) {

@@ -54,7 +54,7 @@ func (t *typer) checkFunction(call ast.CallExpr) bool {
 	}
 	hint := text.Hint(cmp.Or(usualNames[qualified], usualNames[name], name), Functions())
 	if !strings.Contains(hint, "did you mean") {
-		hint = "; docs/expressions.md lists them all"
+		hint = "; docs/reference/expressions.md lists them all"
 	}
 	t.addf("unknown function %q%s", text.Clip(qualified, 60), hint)
 	return false
@@ -76,7 +76,7 @@ var (
 // explain puts the checker's commonest complaints in a user's words.
 func explain(message string) string {
 	if m := undeclared.FindStringSubmatch(message); m != nil {
-		return fmt.Sprintf("%s can't be used in this way; docs/expressions.md shows how", m[1])
+		return fmt.Sprintf("%s can't be used in this way; docs/reference/expressions.md shows how", m[1])
 	}
 	m := noOverload.FindStringSubmatch(message)
 	if m == nil {
@@ -88,7 +88,7 @@ func explain(message string) string {
 	case m[1] == sortedKeys:
 		return "only a list or a map can be walked, not " + operands
 	case isMethod:
-		return fmt.Sprintf("%s can't be called on %s with (%s; docs/expressions.md shows how", function, target, args)
+		return fmt.Sprintf("%s can't be called on %s with (%s; docs/reference/expressions.md shows how", function, target, args)
 	}
 	return fmt.Sprintf("%s can't be applied to %s; convert with decimal() or string()", function, operands)
 }

@@ -1,5 +1,5 @@
 // Package eval runs a machine on the cases of a dataset, and judges each run from
-// its journal. docs/eval.md specifies datasets and reports.
+// its journal. docs/guides/eval.md specifies datasets and reports.
 package eval
 
 import (
