@@ -160,6 +160,7 @@ func (a *application) root() *cobra.Command {
 	}
 	root.AddCommand(a.versionCommand())
 	addCompletion(root)
+	addHelp(root)
 	return root
 }
 
