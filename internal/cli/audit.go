@@ -99,7 +99,7 @@ func (a *application) printAudit(m *machine.Machine, s *audit.Summary) {
 	a.out.linef("%s would have interrupted %s", m.Name, text.Count(s.Stopped, "transcript"))
 	var erred []*audit.Group
 	for _, g := range s.Groups() {
-		if g.Erred {
+		if g.Erred && g.Decision != audit.Observe {
 			erred = append(erred, g)
 		} else {
 			a.printGroup(g)
@@ -144,7 +144,7 @@ func (a *application) printAudit(m *machine.Machine, s *audit.Summary) {
 
 func (a *application) printGroup(g *audit.Group) {
 	style, name := bad, g.Rule
-	if g.Decision == audit.Approve {
+	if g.Decision != audit.Deny {
 		style = warn
 	}
 	if name == "" {

@@ -27,6 +27,7 @@ type gatewayFlags struct {
 	runFlags
 	listen, cert, key string
 	limits            gateway.Limits
+	observe           bool
 }
 
 func (a *application) gatewayCommand() *cobra.Command {
@@ -52,6 +53,7 @@ func (a *application) gatewayCommand() *cobra.Command {
 	flags.StringVar(&f.model, "model", "", "the `model`, in place of the machine's: PROVIDER/NAME or script:FILE")
 	flags.StringVar(&f.subject, "subject", "", "the `person` or thing that the run's data is about")
 	f.who.flags(cmd)
+	observeFlag(cmd, &f.observe)
 	flags.StringVar(&f.listen, "listen", "", "serve streamable HTTP at this `address`, to tokens with the role starter")
 	flags.StringVar(&f.cert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")
 	flags.StringVar(&f.key, "tls-key", "", "the certificate's private key: a `file`")
@@ -102,7 +104,7 @@ func (a *application) gateway(ctx context.Context, file string, f *gatewayFlags)
 		defer listener.Close()
 	}
 	err = a.withStore(ctx, host, func(r *runner.Runner) error {
-		g.Runner = r
+		g.Runner, r.Observe = r, f.observe
 		if listener != nil {
 			return a.gatewayOverHTTP(ctx, g, listener, f.limits)
 		}
@@ -147,6 +149,9 @@ type gatewayLog struct {
 func (l gatewayLog) Opened(c *runner.Conversation) {
 	id := string(c.ID())
 	l.err.linef("pawl: run %s takes calls; see them with `%s`", id, l.hint("show", id))
+	if c.Observes() {
+		l.err.linef("pawl: warning: in this run, the machine's rules and limits only observe, and stop no call")
+	}
 	if c.Machine().Hash != l.file.Hash {
 		l.err.linef("pawl: warning: %s has changed, and the run keeps the rules that it started with; the new ones need another --id", l.file.File)
 	}

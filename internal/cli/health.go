@@ -91,7 +91,7 @@ func (a *application) printHealth(r *health.Report) {
 		about += ", leaving out " + text.Count(r.Erased, "erased run")
 	}
 	a.out.spans(span{strong, "machine " + r.Machine}, span{plain, " is "}, verdict, span{plain, about + ", with " + text.Count(len(r.Alerts), "alert")})
-	for _, rows := range [][][]string{figureRows(r), stateRows(r.States), periodRows(r.Periods)} {
+	for _, rows := range [][][]string{figureRows(r), stateRows(r.States), observedRows(r.Counts), periodRows(r.Periods)} {
 		if len(rows) > 1 {
 			a.out.line("")
 			a.out.table(rows)
@@ -136,6 +136,14 @@ func stateRows(states []health.State) [][]string {
 		if s.Maximum > 0 || s.Drift != nil && *s.Drift > 0 {
 			rows = append(rows, []string{s.State, figureText(&s.Entropy), figureText(&s.Maximum), figureText(s.Drift), text.Clip(strings.Join(next, ", "), 80)})
 		}
+	}
+	return rows
+}
+
+func observedRows(c health.Counts) [][]string {
+	rows := [][]string{{"ONLY OBSERVES", "OBJECTED TO"}}
+	for _, rule := range slices.Sorted(maps.Keys(c.Observed)) {
+		rows = append(rows, []string{rule, fmt.Sprintf("%d of %s", c.Observed[rule], text.Count(c.Calls, "call"))})
 	}
 	return rows
 }

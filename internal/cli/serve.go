@@ -27,7 +27,7 @@ type serveFlags struct {
 	listen, cert, key          string
 	model, reports             string
 	lend                       []string
-	untilEOF                   bool
+	untilEOF, observe          bool
 	concurrency, backlog, rate int
 	drain                      time.Duration
 	level                      slog.Level
@@ -66,9 +66,16 @@ func (a *application) serveCommand() *cobra.Command {
 	flags.IntVar(&f.rate, "rate", f.rate, "how many requests a token may make a second, or 0 for any number")
 	flags.StringArrayVar(&f.lend, "lend", nil, "print a token that lasts as long as this server, for `NAME=ROLE,...`; may be repeated")
 	flags.BoolVar(&f.untilEOF, "until-eof", false, "stop when standard input closes, as a pipe does when the parent process dies")
+	observeFlag(cmd, &f.observe)
 	f.webhook.add(cmd)
 	f.drivingFlags(cmd)
 	return cmd
+}
+
+const onlyObserving = "in the runs that start here, the machine's rules and limits only observe, and stop no call"
+
+func observeFlag(cmd *cobra.Command, observe *bool) {
+	cmd.Flags().BoolVar(observe, "observe", false, "in the runs that this process starts, record what the machine's rules and limits object to, and enforce none")
 }
 
 // drivingFlags adds those that a worker has too.
@@ -135,6 +142,9 @@ func (a *application) serve(ctx context.Context, machines []service.Served, f *s
 			c.Log.Warn(w.String(), "machine", m.Name)
 		}
 	}
+	if f.observe {
+		c.Log.Warn(onlyObserving)
+	}
 	if listener.Exposed() {
 		c.Log.Warn("tokens will cross the network in the clear, unless a proxy adds TLS; see --tls-cert")
 	}
@@ -148,7 +158,10 @@ func (a *application) serve(ctx context.Context, machines []service.Served, f *s
 		}
 		return err
 	}
-	return a.withStore(ctx, nil, func(r *runner.Runner) error { return server.Run(ctx, listener, r, c) })
+	return a.withStore(ctx, nil, func(r *runner.Runner) error {
+		r.Observe = f.observe
+		return server.Run(ctx, listener, r, c)
+	})
 }
 
 // announce prints where the server is, with the tokens that it lends or, if the store

@@ -46,6 +46,9 @@ func headline(run *runner.Run) []span {
 	if origin := run.Origin(); origin != nil && origin.Dry {
 		rest += ", not live"
 	}
+	if origin := run.Origin(); origin != nil && origin.Observe {
+		rest += ", with rules that only observe"
+	}
 	if run.Scripted() {
 		rest += ", on a scripted model"
 	}
@@ -81,6 +84,9 @@ func (a *application) printStatus(run *runner.Run) {
 	}
 	if v.Denied != "" {
 		a.out.field("denied", text.Clip(v.Denied, mostResultShown))
+	}
+	if v.Observed > 0 {
+		a.out.field("noted", text.Count(v.Observed, "objection")+" that only observed, and stopped no call")
 	}
 	for _, w := range v.Waiting[:min(len(v.Waiting), mostWaitersShown)] {
 		a.out.line("")

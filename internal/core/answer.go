@@ -51,6 +51,8 @@ type Answer struct {
 	// Objections are for people.
 	Told       string
 	Objections []Objection
+	// Observed are the objections that were not enforced, once it has started.
+	Observed []Observation
 }
 
 // Answer says how the call that was proposed under a ticket stands.
@@ -69,7 +71,7 @@ func (r *Run) Answer(name string) Answer {
 		return Answer{Stage: StageDone, Outcome: t.declined.Outcome, Told: t.declined.Error, Objections: t.objections}
 	}
 	c := t.call
-	a := Answer{Stage: StageRunning, Call: c.id, Args: c.args}
+	a := Answer{Stage: StageRunning, Call: c.id, Args: c.args, Observed: c.observed}
 	switch e := c.settled; {
 	case e != nil:
 		a.Stage, a.Outcome, a.Status, a.Result, a.Objections = StageDone, e.Outcome, e.Status, c.result, c.objections

@@ -122,6 +122,8 @@ func (r *Run) apply(in *Input, e *Event) error {
 		if e.Name != "" {
 			r.denial = e.Tool + ", by the rule " + e.Name + ": " + e.Reason
 		}
+	case EventObserved:
+		r.applyObserved(e)
 	case EventLate, EventWake, EventRefusal:
 	case EventAdmit:
 		return r.applyAdmit(in, e)

@@ -69,6 +69,7 @@ type call struct {
 	settled    *Event
 	result     any
 	objections []Objection
+	observed   []Observation
 }
 
 // same reports whether this is a call of that tool with those arguments.

@@ -23,7 +23,7 @@ import (
 var commands = map[string]func(*command) []string{
 	"start": func(c *command) []string {
 		in := start(c.m, c.value())
-		in.Origin.Audit, in.Origin.Dry = c.flag("audit"), c.flag("dry")
+		in.Origin.Audit, in.Origin.Dry, in.Origin.Observe = c.flag("audit"), c.flag("dry"), c.flag("observe")
 		in.Origin.Semantics = cmp.Or(semantics.Version(c.number("semantics")), semantics.Present)
 		return c.give(in)
 	},

@@ -78,6 +78,7 @@ func (s *step) start(c *call, e Event) {
 		s.drop(c, Event{Outcome: machine.Failed, Error: NotLive})
 		return
 	}
+	s.observeRules(c)
 	s.takeOnceKey(c)
 	if c.request != nil && !s.semantics.UnnamedApprovals() {
 		e.Request = c.request.id

@@ -27,6 +27,7 @@ const (
 	// Of the gate.
 	EventAdmit    EventKind = "admit"    // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
 	EventDeny     EventKind = "deny"     // Tool, Name (a rule), Reason; ID, or else Args on a call's first
+	EventObserved EventKind = "observed" // ID, Tool, Name (a rule or a limit that only observes), Would, Reason
 	EventSkip     EventKind = "skip"     // Outcome, Error, Limit: a thread's next proposed call is not run
 	EventRequest  EventKind = "request"  // ID, Request, Needs, Digest, Until
 	EventVote     EventKind = "vote"     // Request, Name (the signer)
@@ -95,6 +96,9 @@ type Event struct {
 	Limit string `json:"limit,omitzero"`
 	// Short names the part that was too small for a child. Other work may go on.
 	Short string `json:"short,omitzero"`
+
+	// Would is as in [Observation].
+	Would string `json:"would,omitzero"`
 
 	Needs  []Need       `json:"needs,omitzero"`
 	Digest value.Digest `json:"digest,omitzero"`

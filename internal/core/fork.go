@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -62,10 +63,10 @@ func (s *step) fork(in *Input) {
 // and key that an open call seemed to hold.
 func (r *Run) detach(in *Input) {
 	r.inheriting, r.grants, r.setAside, r.tickets = false, nil, nil, nil
-	if in.Name != "" {
-		origin := *r.origin
-		origin.Model, r.origin = in.Name, &origin
-	}
+	origin := *r.origin
+	origin.Model, r.origin = cmp.Or(in.Name, origin.Model), &origin
+	// A live fork is another run, which no observing process has started.
+	origin.Observe = origin.Observe && origin.Dry
 	// The source holds the keys of these in the store. The fork counts them as its own, so
 	// that a further identical write is a new one.
 	for _, c := range r.ledger.listed {

@@ -24,7 +24,7 @@ func (s *step) dependsOnOpenCalls(c *call, p *proposal, refused *refusal) bool {
 	}
 	alone := position == 0 && len(v.calls) <= 1
 	//plant:sim open-calls-not-waited-for true
-	if alone || s.semantics.AdmissionOrder() || !slices.ContainsFunc(p.tool.Rules, readsCalls) {
+	if alone || s.semantics.AdmissionOrder() || !slices.ContainsFunc(s.enforcedRules(p.tool), readsCalls) {
 		return false
 	}
 	var started []*call

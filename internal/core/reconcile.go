@@ -102,6 +102,7 @@ func (s *step) reconcile(c *call, reserved int) {
 	default:
 		id := s.nextCallID()
 		s.launch(Event{Kind: EventReconcile, ID: c.id, Name: id, Tool: p.tool.Name, Args: p.args}, id)
+		s.observeRules(c.reconciler)
 	}
 }
 

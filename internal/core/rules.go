@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/lang/expr"
@@ -30,6 +31,22 @@ func (r *Run) callVars(p *proposal, history []any) expr.Vars {
 	}
 }
 
+// enforcedRules gives the rules that decide on a tool's calls.
+func (s *step) enforcedRules(t *machine.Tool) []*machine.Rule {
+	if s.origin.Observe {
+		return nil
+	}
+	return t.Rules
+}
+
+// observingRules gives the rules whose objections to a tool's calls are only recorded.
+func (s *step) observingRules(t *machine.Tool) []*machine.Rule {
+	if s.origin.Observe {
+		return slices.Concat(t.Rules, t.Observing)
+	}
+	return t.Observing
+}
+
 // checkRules names every rule that denies a call, or else sets what it needs of people.
 func (s *step) checkRules(p *proposal, history []any) *refusal {
 	p.needs, p.expires = nil, 0
@@ -39,12 +56,13 @@ func (s *step) checkRules(p *proposal, history []any) *refusal {
 			return deniedOpenly("bad arguments: " + err.Error())
 		}
 	}
-	if len(p.tool.Rules) == 0 {
+	rules := s.enforcedRules(p.tool)
+	if len(rules) == 0 {
 		return nil
 	}
 	var objections []Objection
 	vars, told := s.callVars(p, history), notPermitted
-	for _, rule := range p.tool.Rules {
+	for _, rule := range rules {
 		switch need, reason := s.askRule(rule, vars); {
 		case need != nil:
 			p.needs = append(p.needs, *need)

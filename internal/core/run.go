@@ -78,6 +78,8 @@ type Run struct {
 	end        *Event
 	// denial is why the latest call was refused, for people. No expression reads it.
 	denial string
+	// observed counts the objections that were not enforced.
+	observed int
 }
 
 type signal struct {

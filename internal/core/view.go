@@ -21,6 +21,8 @@ type View struct {
 	Waiting    []Waiter
 	Spent      machine.Budget
 	Cancelling bool
+	// Observed counts the objections that were recorded, and not enforced.
+	Observed int
 }
 
 // WaitKind is what a run waits for.
@@ -86,7 +88,7 @@ func (r *Run) Data() map[string]any { return r.data }
 
 // View describes the run.
 func (r *Run) View() View {
-	v := View{Status: r.Status(), Path: slices.Clip(r.path), Spent: r.spent, Cancelling: r.cancelling && r.end == nil}
+	v := View{Status: r.Status(), Path: slices.Clip(r.path), Spent: r.spent, Observed: r.observed, Cancelling: r.cancelling && r.end == nil}
 	if r.visit != nil {
 		v.State = r.visit.state.Name
 	}

@@ -43,7 +43,7 @@ func (run *Run) childOrigin(e core.Effect) core.Origin {
 	origin := core.Origin{
 		Run: core.ChildID(e.ID, e.Attempt), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
 		Approvers: run.Approvers(), Resolvers: e.Resolvers, Family: run.Family(),
-		Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space,
+		Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space, Observe: parent.Observe,
 	}
 	origin.Casting, origin.Dir = childModelsAndDir(run.Machine(), parent.Casting, parent.Dir, e.Tool)
 	return origin

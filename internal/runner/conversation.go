@@ -24,6 +24,7 @@ const maxOpenCalls = 256
 type Conversation struct {
 	id       journal.RunID
 	run      *Run
+	observes bool
 	incoming chan *openCall
 	// callers counts those who are in Call.
 	callers atomic.Int64
@@ -104,6 +105,9 @@ func (c *Conversation) ID() journal.RunID { return c.id }
 
 // Machine is the definition to which the run is pinned.
 func (c *Conversation) Machine() *machine.Machine { return c.run.definition }
+
+// Observes reports whether the run was started with [Runner.Observe].
+func (c *Conversation) Observes() bool { return c.observes }
 
 // Done is closed once the run is no longer driven.
 func (c *Conversation) Done() <-chan struct{} { return c.done }
@@ -243,6 +247,6 @@ func (c *Conversation) offer(run *Run) {
 		c.offered, c.offers, c.changed = offered, run.Offer(offered), make(chan struct{})
 	}
 	if c.run == nil {
-		c.id, c.run = run.ID(), run
+		c.id, c.run, c.observes = run.ID(), run, run.Origin().Observe
 	}
 }

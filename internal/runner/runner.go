@@ -26,6 +26,9 @@ type Runner struct {
 	// Key gives the key that signs seals and erasures. It is called often, and only
 	// to write. Nil suits a scratch store: the key then lasts as long as the process.
 	Key func() (ed25519.PrivateKey, error)
+	// Observe is pinned in each run that the runner starts, and in its descendants: the rules
+	// and limits of their machines then only observe. It changes no other run.
+	Observe bool
 	// Watch, unless nil, is told of each record that the runner commits or finds
 	// added, once it is durable.
 	Watch func(run *Run, entry *core.Entry)

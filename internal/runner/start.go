@@ -105,7 +105,7 @@ func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options
 	if !found {
 		run, err = create(core.Origin{
 			Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
-			Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space,
+			Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space, Observe: r.Observe,
 		})
 		found = errors.Is(err, journal.ErrExists)
 	}

@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,6 +36,8 @@ func (p *pair) rules() {
 			tighter.note(Less, "it is added, on "+gained, "", ruleText(b, p.is))
 		case gained != "":
 			tighter.note(Less, "it is stricter on "+gained, ruleText(a, p.was), ruleText(b, p.is))
+		case a != nil && a.Observe || b != nil && b.Observe:
+			at.text(Same, "what it observes", ruleText(a, p.was), ruleText(b, p.is))
 		}
 		if a != nil && b != nil {
 			at.text(Same, "reason", a.Reason, b.Reason)
@@ -159,6 +162,8 @@ func (p *pair) loosening(a, b *machine.Rule, tools string) string {
 		return "it is removed, which drops an approval of " + tools
 	case b == nil:
 		return "it is removed from " + tools
+	case b.Observe:
+		return "it only observes, and no longer stops calls of " + tools
 	case missing(toolsOf(a, p.was), toolsOf(b, p.is)) == tools:
 		return "it no longer covers " + tools
 	case a.Approval == nil && b.Approval != nil:
@@ -188,7 +193,12 @@ func ruleText(r *machine.Rule, m *machine.Machine) string {
 			verdict += ", seeing " + a.See.Expanded()
 		}
 	}
-	tools := strings.Join(toolsOf(r, m), ", ")
+	names := toolsOf(r, m)
+	if r.Observe {
+		verdict += " (observed only)"
+		names = slices.DeleteFunc(slices.Sorted(maps.Keys(m.Tools)), func(name string) bool { return !slices.Contains(m.Tools[name].Observing, r) })
+	}
+	tools := strings.Join(names, ", ")
 	if r.Require == nil {
 		return tools + ": always " + verdict
 	}

@@ -106,6 +106,7 @@ var Table = []Key{
 	{"rules.*.else", Handled, Handled, Handled},
 	{"rules.*.reason", Handled, constantText, Handled},
 	{"rules.*.tell", Handled, constantText, constantText},
+	{"rules.*.observe", Handled, Handled, Handled},
 	{"rules.*.approval", Handled, Handled, Handled},
 	{"rules.*.approval.role", Handled, anyDecision, Handled},
 	{"rules.*.approval.count", Handled, anyDecision, Handled},

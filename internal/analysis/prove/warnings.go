@@ -41,7 +41,10 @@ func (p *Prover) warnOfUncovered(g *graph, report *document.Report) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.m.Tools)) {
 		t := g.m.Tools[name]
-		if gated[t] && len(t.Rules) == 0 && t.Effect != machine.Read && t.Machine == nil {
+		unguarded := gated[t] && len(t.Rules) == 0 && t.Effect != machine.Read && t.Machine == nil
+		if unguarded && len(t.Observing) > 0 {
+			report.Addf(t.Pos, "the rules on the %s tool %s only observe, so none of them stops a call", t.Effect, name)
+		} else if unguarded {
 			report.Addf(t.Pos, "no rule covers the %s tool %s; add one or, if it changes nothing, give it `effect: read`", t.Effect, name)
 		}
 		for _, bound := range t.Bound {
@@ -52,7 +55,7 @@ func (p *Prover) warnOfUncovered(g *graph, report *document.Report) {
 	}
 	triggered := map[*machine.Rule]bool{}
 	for t := range gated {
-		for _, rule := range t.Rules {
+		for _, rule := range slices.Concat(t.Rules, t.Observing) {
 			triggered[rule] = true
 		}
 	}

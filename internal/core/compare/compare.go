@@ -21,7 +21,7 @@ type Fact struct {
 // incidental are the events that tell of drivers, and not of the run's course.
 var incidental = []core.EventKind{
 	core.EventPause, core.EventWake, core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventLate, core.EventRefusal, core.EventDetach,
-	core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventAttest,
+	core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventAttest, core.EventObserved,
 }
 
 // Trace gathers the facts of one run.

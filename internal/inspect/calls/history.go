@@ -30,6 +30,8 @@ type Detail struct {
 	Problem string
 	// Rules names each rule that denied the call or held it for approval.
 	Rules []string
+	// Observed names each rule or limit that objected to it, and only observes.
+	Observed []string
 }
 
 // History keeps every call of one run, whether or not it was admitted. It must be given
@@ -97,6 +99,8 @@ func (h *History) followCall(in *core.Input, e *core.Event) {
 	case Denied, DeniedAgain:
 		d.Status, d.Outcome, d.Problem = StatusDenied, machine.Denied, e.Reason
 		h.denied = d
+	case Observed:
+		d.Observed = append(d.Observed, e.Name)
 	case Started:
 		d.Attempts = call.Attempts
 		if e.Allowance != nil {

@@ -44,6 +44,8 @@ const (
 	// Unknown says that nobody knows whether the call took effect.
 	Unknown
 	Settled
+	// Observed is for each objection that is not enforced.
+	Observed
 )
 
 // Tracker follows the events of one run. The zero Tracker is ready for use, and may
@@ -73,6 +75,9 @@ func (t *Tracker) Follow(e *core.Event) (Call, Change) {
 			return call, DeniedAgain
 		}
 		return call, Denied
+	case core.EventObserved:
+		call.Tool = e.Tool
+		return call, Observed
 	case core.EventRequest:
 		return call, Held
 	case core.EventVote:

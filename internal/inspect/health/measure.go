@@ -116,6 +116,9 @@ func (t *tally) add(run *trace) {
 	t.Denied += run.Denied
 	t.Calls += run.Calls
 	t.Returns += run.Returns
+	for rule, n := range run.Observed {
+		t.countObserved(rule, n)
+	}
 	t.moves.add(run.moves)
 	t.pairBits += entropy(run.moves)
 	// A run that is half-way along a path has not taken another.

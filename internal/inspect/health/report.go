@@ -61,6 +61,15 @@ type Counts struct {
 	// Calls counts those started, and Returns those of a tool that the run had left.
 	Calls   int64 `json:"calls"`
 	Returns int64 `json:"returns"`
+	// Observed counts, for each rule or limit that only observes, the calls to which it objected.
+	Observed map[string]int64 `json:"observed,omitempty"`
+}
+
+func (c *Counts) countObserved(rule string, calls int64) {
+	if c.Observed == nil {
+		c.Observed = map[string]int64{}
+	}
+	c.Observed[rule] += calls
 }
 
 // State describes where runs went from one state.

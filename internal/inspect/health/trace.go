@@ -83,7 +83,7 @@ func readTrace(ctx context.Context, store journal.Store, id journal.RunID) (*tra
 func counted(kind string) bool {
 	switch core.EventKind(kind) {
 	case core.EventEnter, core.EventOutcome, core.EventFault, core.EventBar, core.EventRetry, core.EventEnd,
-		core.EventAdmit, core.EventReconcile, core.EventUse, core.EventDeny, core.EventDispatch, core.EventSettle:
+		core.EventAdmit, core.EventReconcile, core.EventUse, core.EventDeny, core.EventDispatch, core.EventSettle, core.EventObserved:
 		return true
 	case core.EventAsk, core.EventWait, core.EventSet, core.EventAppend, core.EventMerge,
 		core.EventSkip, core.EventRequest, core.EventVote, core.EventVeto, core.EventTakeKey,
@@ -132,6 +132,8 @@ func (t *tracer) followCall(e event) {
 		if call.ID == "" {
 			t.Proposed++
 		}
+	case calls.Observed:
+		t.countObserved(e.Name, 1)
 	case calls.Started:
 		if call.Attempts == 1 {
 			t.countCall(call.Tool)

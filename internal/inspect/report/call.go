@@ -11,20 +11,21 @@ import (
 
 // Call is how an outside agent's call stands.
 type Call struct {
-	Stage      core.Stage       `json:"stage" enum:"queued,approval,perform,running,unknown,done"`
-	State      string           `json:"state" doc:"The state that the run is in now."`
-	Call       string           `json:"call,omitzero" doc:"Its id, once it is admitted."`
-	Args       map[string]any   `json:"args,omitzero" doc:"To perform it with."`
-	Bound      map[string]any   `json:"bound,omitzero" doc:"Those of args that the machine set."`
-	Request    string           `json:"request,omitzero" doc:"The id to approve or reject."`
-	Needs      []core.Need      `json:"needs,omitempty"`
-	Until      time.Time        `json:"until,omitzero" doc:"When the request expires, or by when to report."`
-	Outcome    machine.Outcome  `json:"outcome,omitzero" doc:"Set once it is done."`
-	Status     core.Status      `json:"status,omitzero" doc:"If it ran, whether it took effect: succeeded, failed or unknown."`
-	Result     any              `json:"result,omitzero"`
-	Told       string           `json:"told,omitzero" doc:"All that a model may learn of a call that has not succeeded."`
-	Objections []core.Objection `json:"objections,omitempty" doc:"Why it was refused, for people."`
-	Ended      *Ending          `json:"ended,omitzero" doc:"Set if the run has ended."`
+	Stage      core.Stage         `json:"stage" enum:"queued,approval,perform,running,unknown,done"`
+	State      string             `json:"state" doc:"The state that the run is in now."`
+	Call       string             `json:"call,omitzero" doc:"Its id, once it is admitted."`
+	Args       map[string]any     `json:"args,omitzero" doc:"To perform it with."`
+	Bound      map[string]any     `json:"bound,omitzero" doc:"Those of args that the machine set."`
+	Request    string             `json:"request,omitzero" doc:"The id to approve or reject."`
+	Needs      []core.Need        `json:"needs,omitempty"`
+	Until      time.Time          `json:"until,omitzero" doc:"When the request expires, or by when to report."`
+	Outcome    machine.Outcome    `json:"outcome,omitzero" doc:"Set once it is done."`
+	Status     core.Status        `json:"status,omitzero" doc:"If it ran, whether it took effect: succeeded, failed or unknown."`
+	Result     any                `json:"result,omitzero"`
+	Told       string             `json:"told,omitzero" doc:"All that a model may learn of a call that has not succeeded."`
+	Objections []core.Objection   `json:"objections,omitempty" doc:"Why it was refused, for people."`
+	Observed   []core.Observation `json:"observed,omitempty" doc:"The objections that were recorded, and not enforced."`
+	Ended      *Ending            `json:"ended,omitzero" doc:"Set if the run has ended."`
 }
 
 // Ending is how a run ended.
@@ -38,7 +39,7 @@ type Ending struct {
 func OfCall(run *runner.Run, a core.Answer) Call {
 	out := Call{
 		Stage: a.Stage, State: stateOf(run), Call: a.Call, Request: a.Request, Needs: a.Needs, Until: timeOf(a.Until),
-		Outcome: a.Outcome, Status: a.Status, Result: a.Result, Told: a.Told, Objections: a.Objections,
+		Outcome: a.Outcome, Status: a.Status, Result: a.Result, Told: a.Told, Objections: a.Objections, Observed: a.Observed,
 	}
 	if run.Ended() {
 		v := run.Run.View()

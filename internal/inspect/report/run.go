@@ -31,6 +31,8 @@ type Run struct {
 	Fork       string           `json:"fork_of,omitzero"`
 	Cancelling bool             `json:"cancelling,omitzero"`
 	Dry        bool             `json:"dry,omitzero"`
+	Observe    bool             `json:"observe,omitzero" doc:"Whether the rules and limits of its machine only observe."`
+	Observed   int              `json:"observed,omitzero" doc:"How many objections were recorded, and not enforced."`
 	Scripted   bool             `json:"scripted"`
 	Error      string           `json:"error,omitzero"`
 	Denied     string           `json:"denied,omitzero"`
@@ -70,10 +72,11 @@ func OfRun(run *runner.Run) Run {
 	out := Run{
 		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
 		Machine: run.Machine().Name, Scripted: run.Scripted(), Error: v.Error, Denied: v.Denied, Spent: v.Spent,
-		Cancelling: v.Cancelling,
+		Cancelling: v.Cancelling, Observed: v.Observed,
 	}
 	if origin := run.Origin(); origin != nil {
 		out.Parent, out.Dry, out.Fork = origin.Parent, origin.Dry, cmp.Or(origin.Fork, &core.Fork{}).Run
+		out.Observe = origin.Observe
 	}
 	if v.Cause != "" {
 		out.Cause = &v.Cause

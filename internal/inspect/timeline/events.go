@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -75,6 +76,8 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
 	case core.EventDeny:
 		t.deny(e)
+	case core.EventObserved:
+		t.say(Warn, "gate", "only observes the rule %s, which would have %s%s", e.Name, fmt.Sprintf(wouldHave[e.Would], call), t.detail(e.Reason))
 	case core.EventRequest:
 		t.request(e)
 	case core.EventVote:
@@ -218,6 +221,8 @@ func (t *Teller) deny(e *core.Event) {
 	}
 	t.say(Bad, "gate", "denied %s%s", what, t.detail(e.Reason))
 }
+
+var wouldHave = map[string]string{core.WouldDeny: "denied %s", core.WouldApprove: "held %s for approval", core.WouldWait: "had %s wait"}
 
 func (t *Teller) request(e *core.Event) {
 	for _, need := range e.Needs {

@@ -21,6 +21,8 @@ type Rule struct {
 	Approval *Approval
 	// Reason is for people. Tell is all that a model may learn.
 	Reason, Tell string
+	// Observe says that its objections are recorded, and never enforced.
+	Observe bool
 }
 
 // Approval is what a rule asks of people.
@@ -34,7 +36,7 @@ type Approval struct {
 const maxApprovers = 100
 
 var (
-	ruleKeys     = strings.Fields("tools require else approval reason tell")
+	ruleKeys     = strings.Fields("tools require else approval reason tell observe")
 	approvalKeys = strings.Fields("role count expires see")
 )
 
@@ -44,11 +46,16 @@ func (l *loader) rule(f document.Field) {
 		return
 	}
 	r := &Rule{Name: f.Key, Pos: f.Pos, Reason: l.text(n.Get("reason"), "reason"), Tell: l.text(n.Get("tell"), "tell")}
+	r.Observe = l.flag(n.Get("observe"), "observe", false)
 	l.m.Rules = append(l.m.Rules, r)
 	args := anObject
 	tools := l.ruleTools(l.need(n, "tools", what, `[TOOL]`))
 	for i, t := range tools {
-		t.Rules = append(t.Rules, r)
+		if r.Observe {
+			t.Observing = append(t.Observing, r)
+		} else {
+			t.Rules = append(t.Rules, r)
+		}
 		if i == 0 {
 			args = l.args[t]
 		}

@@ -77,9 +77,10 @@ type Tool struct {
 	// Settle is how long after an attempt can last have been running its write may still land.
 	Settle  time.Duration
 	Breaker *Breaker
-	// Rules are those that name the tool, in the order written.
-	Rules          []*Rule
-	MaxOutputBytes int
+	// Rules are the enforced rules that name the tool, in the order written. Those that only
+	// observe are kept apart, so that nothing can come to count on them.
+	Rules, Observing []*Rule
+	MaxOutputBytes   int
 
 	semantics semantics.Version
 }

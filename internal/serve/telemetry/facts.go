@@ -18,6 +18,7 @@ const (
 	ofGate     = "gate"
 	ofApproval = "approval"
 	ofUnknown  = "unknown"
+	ofObserved = "observed"
 	// An external call has no attempt in this process: the agent is let perform it, and then reports.
 	ofExternal = "external"
 )
@@ -60,6 +61,8 @@ func factsOf(run *core.Run, entry *core.Entry) (facts []fact) {
 			denial := &facts[len(facts)-1]
 			denial.rules = append(denial.rules, f.rules...)
 			continue
+		case calls.Observed:
+			f.topic, f.what, f.tool, f.rules = ofObserved, e.Would, call.Tool, []string{e.Name}
 		case calls.Held:
 			f.topic, f.what, f.id = ofApproval, "requested", e.Request
 		case calls.Approved:

@@ -27,7 +27,7 @@ type Metrics struct {
 
 	started, ended, gate, approvals, unknown  *prometheus.CounterVec
 	modelCalls, tokens, toolCalls             *prometheus.CounterVec
-	requests, deliveries                      *prometheus.CounterVec
+	requests, deliveries, observed            *prometheus.CounterVec
 	modelSeconds, toolSeconds, requestSeconds *prometheus.HistogramVec
 }
 
@@ -46,6 +46,7 @@ func NewMetrics(s *service.Service, load func() (active, queued int)) *Metrics {
 	m.started = counter("pawl_runs_started_total", "Runs started, children included.", "machine")
 	m.ended = counter("pawl_runs_ended_total", "Runs ended, children included.", "machine", "status")
 	m.gate = counter("pawl_gate_decisions_total", "Calls admitted or denied by the gate.", "machine", "tool", "decision")
+	m.observed = counter("pawl_observed_objections_total", "Objections that were recorded, and not enforced.", "machine", "tool", "rule", "would")
 	m.approvals = counter("pawl_approvals_total", "Approvals requested, given and rejected.", "machine", "event")
 	m.unknown = counter("pawl_unknown_calls_total", "Calls whose outcome became unknown.", "machine")
 	m.modelCalls = counter("pawl_model_calls_total", "Requests to models.", "machine", "provider", "model", "outcome")
@@ -116,6 +117,8 @@ func (m *Metrics) Committed(run *runner.Run, entry *core.Entry) {
 		switch f.topic {
 		case ofGate:
 			m.gate.WithLabelValues(name, f.tool, f.what).Inc()
+		case ofObserved:
+			m.observed.WithLabelValues(name, f.tool, f.rules[0], f.what).Inc()
 		case ofApproval:
 			m.approvals.WithLabelValues(name, f.what).Inc()
 		case ofUnknown:

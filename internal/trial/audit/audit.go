@@ -27,6 +27,8 @@ const (
 	Allow   Decision = "allow"
 	Deny    Decision = "deny"
 	Approve Decision = "approve"
+	// Observe is no verdict on a call. It is the [Ground] of a rule that only observes.
+	Observe Decision = "observe"
 )
 
 // Call is the verdict on one call.
@@ -39,6 +41,8 @@ type Call struct {
 	Rule   *string  `json:"rule"`
 	Reason string   `json:"reason,omitzero"`
 	Rules  []string `json:"rules,omitzero"`
+	// Observed are the objections of rules that only observe. They have no part in the Decision.
+	Observed []core.Observation `json:"observed,omitzero"`
 	// Undecoded says why a result that looks like JSON stayed text.
 	Undecoded string `json:"undecoded,omitzero"`
 

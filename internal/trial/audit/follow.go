@@ -168,6 +168,7 @@ func (f *follower) complete(c *Call, result *transcript.Result) error {
 		f.report.Unanswered++
 	}
 	if a := f.run.Answer(c.ticket()); a.Stage == core.StagePerform {
+		c.Observed = a.Observed
 		in := core.Input{Kind: core.InputReport, ID: a.Call}
 		in.Result, c.Undecoded = recorded(f.m.Tools[c.Tool], result)
 		return f.step(in)

@@ -86,7 +86,10 @@ func (s *Summary) Add(r *Report) {
 			s.Undecoded.add(r.Line, &c, c.Undecoded)
 		}
 		for _, o := range c.objections {
-			s.countObjection(r.Line, &c, o)
+			s.countObjection(r.Line, &c, c.Decision, o)
+		}
+		for _, o := range c.Observed {
+			s.countObjection(r.Line, &c, Observe, core.Objection{Rule: o.Rule, Reason: o.Reason})
 		}
 	}
 	e := s.endings[r.Ending]
@@ -97,8 +100,8 @@ func (s *Summary) Add(r *Report) {
 	e.Runs++
 }
 
-func (s *Summary) countObjection(line int, c *Call, o core.Objection) {
-	ground := Ground{Decision: c.Decision, Rule: o.Rule, Erred: o.Erred()}
+func (s *Summary) countObjection(line int, c *Call, d Decision, o core.Objection) {
+	ground := Ground{Decision: d, Rule: o.Rule, Erred: o.Erred()}
 	if o.Rule == "" {
 		ground.Check = checkOf(o.Reason)
 	}

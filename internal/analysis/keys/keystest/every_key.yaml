@@ -51,6 +51,7 @@ rules:
     else: approve
     approval: {role: buyer, count: 2, expires: 7d, see: {crates: args.crates, delivery: data.delivery}}
   shipping: {tools: [ship], else: approve}
+  trial: {tools: [find], observe: true}
 
 claims:
   planned: {reach: order, only_after: clear}

@@ -144,6 +144,8 @@ type call struct {
 	onceKey string
 	// source is the call that a fork has inherited this one from.
 	source *call
+	// observed counts the objections to it that are on record, and were not enforced.
+	observed int
 	// lostWrite says that it took effect in an attempt which a restored store does not hold.
 	lostWrite bool
 	progress

@@ -45,6 +45,7 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 	}
 	call.args = &args
 	c.checkRules(call, a)
+	c.checkObserved(call)
 	if needs := call.approvalRules(); len(needs) > 0 {
 		c.checkApproval(call, a, needs)
 	}
@@ -86,6 +87,18 @@ func (c *Checker) checkRules(call *call, a *attempt) {
 		case rule.Count == 0 && objectsTo(rule, call.args), rule.Test == plan.NotHalted && a.halted, rule.Name == a.outOfOrder:
 			c.Failf(Gated, "%s ran, though %s denies it", call.id, rule.Name)
 		}
+	}
+}
+
+// checkObserved checks that each objection which is not enforced is on record, once.
+func (c *Checker) checkObserved(call *call) {
+	want := 0
+	if call.run.machine.Observes && call.args.N > plan.ObservedN {
+		want = 1
+		c.Reached["objection observed"]++
+	}
+	if call.observed != want {
+		c.Failf(Rederived, "%s ran with %d observed objections on record, and had %d", call.id, call.observed, want)
 	}
 }
 

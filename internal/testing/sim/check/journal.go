@@ -20,7 +20,7 @@ var Goals = []string{
 	"result ignored", "time-out", "timer", "signal", "child waited", "budget: steps", "budget: model_calls", "budget: tool_calls",
 	"budget: tokens", "budget: time", "run succeeded", "run failed", "run cancelled", "reconcile too soon", "child failed after a write",
 	"child's id taken", "key already asked for", "vote withdrawn", "resolver counted", "fork", "fork inherited a doubt", "fork's repeat denied",
-	"fork wrote", "restore lost a write",
+	"fork wrote", "restore lost a write", "objection observed",
 }
 
 // InjectedPanic is what the world's own panics say. Any other is a bug in pawl.
@@ -165,6 +165,8 @@ func (c *Checker) callEvent(call *call, in *core.Input, e *core.Event) {
 		if r.cancelled {
 			c.Failf(Gated, "%s was dispatched after %s was cancelled", e.ID, r.id)
 		}
+	case core.EventObserved:
+		call.observed++
 	case core.EventUnknown:
 		call.open, call.unknown = true, true
 	case core.EventLost:

@@ -58,6 +58,7 @@ func (g generator) machine(depth int, parent bool) Machine {
 	if parent && g.percent(35) {
 		m.Steps = append(m.Steps, g.step(&m, "last", Handoff))
 	}
+	m.Observes = len(m.Steps)%2 == 0
 	return m
 }
 

@@ -16,6 +16,8 @@ const (
 	Go, Halt = "go", "halt"
 	// MaxN is the most that a schema allows of [Args.N].
 	MaxN = 9
+	// ObservedN is the most that meets the rule Trial, which only observes.
+	ObservedN, Trial = 4, "trial"
 	// ByState is the [Args.By] of a call that no model or agent proposed.
 	ByState = "state"
 )
@@ -30,6 +32,8 @@ type Machine struct {
 	Tools  []Tool
 	Rules  []Rule
 	Steps  []Step
+	// Observes adds a rule that only observes, and objects to every call whose N is above [ObservedN].
+	Observes bool
 	// Fails makes the last state a failure, whatever the steps have done.
 	Fails bool
 }

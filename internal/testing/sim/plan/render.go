@@ -44,7 +44,8 @@ func (f Family) Source(i int) string {
 			fmt.Fprintf(b, "  %s: {%s}\n", t.Name, t.source())
 		}
 	}
-	b.WriteString(when(len(m.Rules) > 0, "rules:\n"))
+	b.WriteString(when(len(m.Rules) > 0 || m.Observes, "rules:\n"))
+	b.WriteString(when(m.Observes, fmt.Sprintf("  %s: {tools: '*', require: tool == '%s' || args.n <= %d, observe: true}\n", Trial, Probe, ObservedN)))
 	for _, r := range m.Rules {
 		fmt.Fprintf(b, "  %s: {%s}\n", r.Name, r.source())
 	}
