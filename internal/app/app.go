@@ -9,6 +9,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"slices"
 
@@ -70,7 +71,11 @@ func Open(ctx context.Context, c Config) (*runner.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &runner.Runner{Store: opened, Host: c.Host(), Key: c.KeyFile().Key}, nil
+	r := &runner.Runner{Store: opened, Host: c.Host(), Key: c.KeyFile().Key}
+	if err := r.UpgradeKeys(ctx); err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return r, nil
 }
 
 // Scratch gives a runner on a store that will be thrown away. It signs with a key that
@@ -82,7 +87,7 @@ func Scratch(scratch journal.Store, host *runner.Host) *runner.Runner {
 // Clone gives another runner on base's store, host and key, for a trial to give its
 // own clock, watchers and stand-ins.
 func Clone(base *runner.Runner) *runner.Runner {
-	return &runner.Runner{Store: base.Store, Host: base.Host, Key: base.Key, Observers: base.Observers, Stopping: base.Stopping, StoreUnavailable: base.StoreUnavailable}
+	return &runner.Runner{Store: base.Store, Host: base.Host, Key: base.Key, FirstKeys: base.FirstKeys, Observers: base.Observers, Stopping: base.Stopping, StoreUnavailable: base.StoreUnavailable}
 }
 
 // WithModels gives a host like base that opens models in another way, and that hides

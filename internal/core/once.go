@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/pawl/pawl/internal/data/value"
@@ -37,56 +36,6 @@ func asText(v any) any {
 		}
 		return value.Text(scalar)
 	})
-}
-
-// maxRespelt is the most parts of a key for which [OnceKey.Spellings] tries every mixture.
-const maxRespelt = 6
-
-// Spellings lists the forms in which a store may hold the key, the plain one first. The
-// first semantics stored a key as it was written, with each part as a number or as text.
-func (k OnceKey) Spellings() []OnceKey {
-	all := []OnceKey{k.Plain()}
-	add := func(key string) {
-		if other := (OnceKey{Tool: k.Tool, Key: key}); !slices.Contains(all, other) {
-			all = append(all, other)
-		}
-	}
-	plain, err := value.Parse([]byte(all[0].Key))
-	if err != nil || k.Family != "" {
-		return all
-	}
-	add(k.Key)
-	parts := 0
-	add(string(value.Canonical(respell(plain, func() bool { parts++; return true }))))
-	for mixture := 1; parts <= maxRespelt && mixture < 1<<parts-1; mixture++ {
-		bits := mixture << 1
-		add(string(value.Canonical(respell(plain, func() bool { bits >>= 1; return bits&1 == 1 }))))
-	}
-	return all
-}
-
-// respell turns text that spells a number or a boolean back into one, wherever pick says so.
-func respell(v any, pick func() bool) any {
-	switch v := v.(type) {
-	case string:
-		parsed, err := value.Parse([]byte(v))
-		if kind := value.TypeName(parsed); err == nil && (kind == "integer" || kind == "number" || kind == "boolean") && value.Text(parsed) == v && pick() {
-			return parsed
-		}
-	case []any:
-		list := make([]any, len(v))
-		for i, item := range v {
-			list[i] = respell(item, pick)
-		}
-		return list
-	case map[string]any:
-		object := make(map[string]any, len(v))
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			object[key] = respell(v[key], pick)
-		}
-		return object
-	}
-	return v
 }
 
 // identity is what the run compares keys by.

@@ -31,7 +31,7 @@ func (l *lookup) answer(yes bool, err error) bool {
 }
 
 func (l *lookup) keyTaken(key core.OnceKey) bool {
-	return !l.run.Origin().Dry && slices.ContainsFunc(key.Spellings(), func(spelling core.OnceKey) bool {
+	return !l.run.Origin().Dry && slices.ContainsFunc(l.run.spellings(key), func(spelling core.OnceKey) bool {
 		digest := l.run.digest(spelling)
 		return l.run.taking[digest] || l.answer(l.run.runner.Store.KeyTaken(l.ctx, digest))
 	})
@@ -72,9 +72,11 @@ func (run *Run) keyChanges(d *core.Decision) (take, free []value.Digest) {
 	for _, key := range d.TakeKeys {
 		//plant:sim once-key-not-stored skip
 		take = append(take, run.digest(key.Plain()))
+		take = append(take, run.roundedKeys(key)...)
 	}
 	for _, key := range d.FreeKeys {
 		free = append(free, run.digest(key.Plain()))
+		free = append(free, run.roundedKeys(key)...)
 		if key != key.Plain() { // The run may have taken it under the first semantics, as written.
 			free = append(free, run.digest(key))
 		}

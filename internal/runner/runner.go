@@ -52,6 +52,8 @@ type Runner struct {
 	Sleep func(time.Duration)
 	// CallPrefix, unless nil, replaces the random start of a run's call ids.
 	CallPrefix func(run string) string
+	// FirstKeys is what [Runner.UpgradeKeys] found in the store.
+	FirstKeys FirstKeys
 
 	machines sync.Map // by value.Digest
 }

@@ -3,6 +3,9 @@
 
 -- +goose Up
 
+-- The runner sees this note, and upgrades the once keys of the runs that are here already.
+INSERT INTO pawl.notes SELECT 'first-keys', '', '{}' FROM pawl.runs LIMIT 1;
+
 CREATE INDEX runs_by_source ON pawl.runs (source) WHERE source IS NOT NULL;
 
 -- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.

@@ -1,5 +1,8 @@
 -- +goose Up
 
+-- The runner sees this note, and upgrades the once keys of the runs that are here already.
+INSERT INTO notes SELECT 'first-keys', '', CAST('{}' AS BLOB) FROM runs LIMIT 1;
+
 CREATE INDEX runs_by_source ON runs (source) WHERE source IS NOT NULL;
 
 -- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.

@@ -1,0 +1,117 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/semantics"
+)
+
+// firstKeysTopic has one note, a [FirstKeys]. A store's migration to schema 3 leaves it, if there are runs.
+const firstKeysTopic = "first-keys"
+
+// FirstKeys says what a store has of `once` keys from the first semantics, which may hold
+// 3.3000000000000003 where the same work now gives 3.3.
+type FirstKeys struct {
+	// Rounded says that it has such runs, and that their keys have been taken in rounded form too.
+	Rounded bool `json:"rounded"`
+	// Unread names the machines for which that could not be done, as a run was erased or damaged.
+	Unread []string `json:"unread"`
+}
+
+// UpgradeKeys finishes a store's migration, and sets r.FirstKeys. It reads the runs only the
+// first time, and is safe to interrupt and to repeat.
+func (r *Runner) UpgradeKeys(ctx context.Context) error {
+	notes, err := r.Store.Notes(ctx, firstKeysTopic, "", 1)
+	if err != nil || len(notes) == 0 {
+		return err
+	} else if err := json.Unmarshal(notes[0].Value, &r.FirstKeys); err != nil || r.FirstKeys.Rounded {
+		return err
+	} else if errors.Is(r.Store.Check(ctx), journal.ErrMoved) {
+		return nil
+	}
+	if r.FirstKeys, err = r.roundFirstKeys(ctx); err != nil {
+		return fmt.Errorf("upgrading the store's once keys: %w", err)
+	}
+	done, err := json.Marshal(r.FirstKeys)
+	if err != nil {
+		return err
+	}
+	return r.Store.ChangeNote(ctx, firstKeysTopic, notes[0].Key, func([]byte) []byte { return done })
+}
+
+func (r *Runner) roundFirstKeys(ctx context.Context) (FirstKeys, error) {
+	found := FirstKeys{Rounded: true}
+	for filter := (journal.Filter{Limit: 1000}); ; {
+		runs, err := r.Store.Runs(ctx, filter)
+		if err != nil || len(runs) == 0 {
+			return found, err
+		}
+		var keys []value.Digest
+		for _, info := range runs {
+			rounded, err := r.roundedKeysOf(ctx, info.ID)
+			if errors.Is(err, journal.ErrUnavailable) || ctx.Err() != nil {
+				return found, errors.Join(err, ctx.Err())
+			} else if err != nil && !slices.Contains(found.Unread, info.Machine) {
+				found.Unread = append(found.Unread, info.Machine)
+			}
+			keys = append(keys, rounded...)
+		}
+		if _, err := r.Store.AddKeys(ctx, keys); err != nil {
+			return found, err
+		}
+		filter.Before = runs[len(runs)-1].ID
+	}
+}
+
+func (r *Runner) roundedKeysOf(ctx context.Context, id journal.RunID) (keys []value.Digest, err error) {
+	m, err := r.machineOf(ctx, id)
+	if err != nil || !hasOnce(m) {
+		return nil, err
+	}
+	run, err := r.load(ctx, id, nil)
+	if err != nil || run.Origin().Dry {
+		return nil, err
+	}
+	for _, key := range run.HeldKeys() {
+		keys = append(keys, run.roundedKeys(key)...)
+	}
+	return keys, nil
+}
+
+func hasOnce(m *machine.Machine) bool {
+	for _, t := range m.Tools {
+		if t.Once != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// roundedKeys gives what a run that began under the first semantics holds beside a key.
+func (run *Run) roundedKeys(key core.OnceKey) []value.Digest {
+	if run.Origin().Semantics != semantics.First || key.Rounded() == key.Plain() {
+		return nil
+	}
+	return []value.Digest{run.digest(key.Rounded())}
+}
+
+// spellings lists the forms in which the store may hold a key.
+func (run *Run) spellings(key core.OnceKey) []core.OnceKey {
+	all, first := key.Spellings(), run.runner.FirstKeys
+	if (first.Rounded || run.Origin().Semantics == semantics.First) && key.Rounded() != all[0] {
+		all = append(all, key.Rounded())
+	}
+	if slices.Contains(first.Unread, run.Machine().Name) {
+		all = append(all, key.Neighbours()...)
+	}
+	return all
+}
