@@ -30,8 +30,11 @@ type attempt struct {
 	command process.Command
 	// linked are the untracked paths of the working tree that the copy has links to.
 	linked []string
-	// installed are the paths of installed copies of the repository's Python code.
-	installed []string
+	// installed are the paths of installed or published copies of the repository's code. Among
+	// them are programs, which were built from it.
+	installed, programs []string
+	// redirected are the Python modules that only PYTHONPATH leads to the copy.
+	redirected []string
 	// repoPath matches the working tree's path in a text, between the characters around it.
 	repoPath *regexp.Regexp
 }
@@ -66,7 +69,9 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.installed = python.copies
+	a.programs = a.installedPrograms()
+	a.installed = slices.Concat(a.installed, python.copies, a.programs, a.publishedGoModules(readable))
+	a.redirected = python.modules
 	env := override(
 		[]string{"XDG_CACHE_HOME=" + cache, "GOCACHE=" + filepath.Join(cache, goCacheName), "GIT_CEILING_DIRECTORIES=" + a.dir},
 		a.redirect(a.call.Env))
@@ -120,30 +125,6 @@ func (a *attempt) inCopy(path string) (string, bool) {
 func (a *attempt) isUnstagedCode(path string) bool {
 	holds := func(folder string) bool { return within(path, folder) }
 	return slices.ContainsFunc(a.installed, holds) || holds(a.repo.dir) && !slices.ContainsFunc(a.linked, holds)
-}
-
-var (
-	deniedAccess = regexp.MustCompile(`(?i)permission denied|EACCES`)
-	// A path is quoted, or else ends at a space or a punctuation mark.
-	pathInMessage = regexp.MustCompile(`'(/[^']+)'|"(/[^"]+)"|(/[^\s'":,]+)`)
-)
-
-// deniedCode finds, in a check's output, unstaged code that the sandbox kept it from reading.
-func (a *attempt) deniedCode(output string) (path string, found bool) {
-	for line := range strings.Lines(output) {
-		if !deniedAccess.MatchString(line) {
-			continue
-		}
-		for _, match := range pathInMessage.FindAllStringSubmatch(line, -1) {
-			path = match[1] + match[2] + match[3]
-			name, _ := a.repo.relative(path)
-			isInstalled := slices.ContainsFunc(a.installed, func(folder string) bool { return within(path, folder) })
-			if isInstalled || !a.tracked[filepath.ToSlash(name)].absent() {
-				return path, true
-			}
-		}
-	}
-	return "", false
 }
 
 func isFolder(path string) bool {

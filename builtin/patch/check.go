@@ -79,6 +79,9 @@ func (a *attempt) runChecks(ctx context.Context) (*verdict, error) {
 	for _, argv := range a.args.Checks {
 		var output capture.Tail
 		command := a.commandFor(argv)
+		if program, installed := a.installedProgram(command.Argv[0]); installed {
+			return nil, fmt.Errorf("the check `%s` %s", strings.Join(argv, " "), usedProgram(program))
+		}
 		command.Stdout, command.Stderr = &output, &output
 		exit, err := process.Run(ctx, command)
 		if _, notStarted := errors.AsType[*process.StartError](err); notStarted || ctx.Err() != nil {
@@ -95,9 +98,8 @@ func (a *attempt) runChecks(ctx context.Context) (*verdict, error) {
 		} else {
 			continue
 		}
-		if path, denied := a.deniedCode(output.String()); denied {
-			return nil, fmt.Errorf("the check `%s` tried to use %s, which is not the staged code; "+
-				"have it find the code from the folder that it runs in, or through PYTHONPATH", strings.Join(argv, " "), path)
+		if cause := a.whyNotStaged(output.String()); cause != "" {
+			return nil, fmt.Errorf("the check `%s` %s", strings.Join(argv, " "), cause)
 		}
 		printed := strings.ReplaceAll(output.String(), command.Dir+string(filepath.Separator), "")
 		return &verdict{

@@ -131,9 +131,13 @@ func (a *attempt) copyPackages(name string) error {
 			return fs.SkipDir
 		default:
 			staged, isOwn := own.sourceOf(source)
-			if !isOwn {
+			if !isOwn && own.standsInForEdited(source, from) {
+				// The sandbox keeps this unreadable, so a check that would load it fails.
+				staged, a.installed = source, append(a.installed, source)
+			} else if !isOwn {
 				return os.MkdirAll(target, 0o700)
-			} else if err := os.Symlink(staged, target); err != nil {
+			}
+			if err := os.Symlink(staged, target); err != nil {
 				return err
 			}
 			return fs.SkipDir
@@ -180,10 +184,12 @@ type nodePackages struct {
 	byPath map[string]string
 	// byVersion is by name, and then by version.
 	byVersion map[string]map[string]string
+	// edited and wanted have the names of those that hold an edit, and of all that the repository depends on.
+	edited, wanted map[string]bool
 }
 
 func (a *attempt) nodePackages() nodePackages {
-	own := nodePackages{map[string]string{}, map[string]map[string]string{}}
+	own := nodePackages{map[string]string{}, map[string]map[string]string{}, map[string]bool{}, map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(a.tracked)) {
 		if path.Base(name) != "package.json" {
 			continue
@@ -196,8 +202,10 @@ func (a *attempt) nodePackages() nodePackages {
 			own.byVersion[m.Name] = map[string]string{}
 		}
 		own.byVersion[m.Name][m.Version] = dir
+		own.edited[m.Name] = own.edited[m.Name] || a.holdsEdit(name)
 		for _, dependencies := range []map[string]string{m.Dependencies, m.DevDependencies, m.OptionalDependencies} {
 			for dependency, wanted := range dependencies {
+				own.wanted[dependency] = true
 				folder := strings.TrimPrefix(strings.TrimPrefix(wanted, "file:"), "link:")
 				if staged, inside := a.inCopy(absolute(working, folder)); inside && exists(filepath.Join(staged, "package.json")) &&
 					(folder != wanted || strings.HasPrefix(wanted, ".")) {
@@ -223,4 +231,11 @@ func (own nodePackages) sourceOf(installed string) (staged string, found bool) {
 		staged, found = own.byVersion[name][readManifest(installed).Version]
 	}
 	return staged, found
+}
+
+// standsInForEdited reports whether a package at the top of a node_modules is a published
+// version of one that the edits change, and that another of the repository's depends on.
+func (own nodePackages) standsInForEdited(installed, nodeModules string) bool {
+	name := filepath.ToSlash(strings.TrimPrefix(installed, nodeModules+string(filepath.Separator)))
+	return own.edited[name] && own.wanted[name]
 }

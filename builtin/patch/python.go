@@ -25,6 +25,8 @@ import (
 type pythonInstalls struct {
 	// roots are the folders of the copy that PYTHONPATH must list, so that they come first.
 	roots []string
+	// modules are the names that can be imported from those roots.
+	modules []string
 	// copies are the files and folders that would be imported otherwise.
 	copies []string
 	// unmatched are the copies that no root stands in for, as they were renamed or compiled.
@@ -65,6 +67,11 @@ func (a *attempt) findPythonInstalls(readable []string) (found pythonInstalls, e
 	}
 	slices.Sort(found.roots)
 	found.roots = slices.Compact(found.roots)
+	for _, m := range modules {
+		if slices.Contains(found.roots, filepath.Join(a.path("tree"), m.root)) {
+			found.modules = append(found.modules, strings.ReplaceAll(strings.TrimSuffix(m.name, ".py"), "/", "."))
+		}
+	}
 	return found, nil
 }
 
