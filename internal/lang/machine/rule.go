@@ -62,7 +62,7 @@ func (l *loader) rule(f document.Field) {
 		args = schema.Join(args, l.args[t])
 	}
 	scope := l.callScope(args, tools...)
-	r.Require = scope.Expr(n.Get("require"), schema.Boolean)
+	r.Require = scope.Expr(l.countingMoves(n.Get("require"), tools), schema.Boolean)
 	approval := n.Get("approval")
 	if l.word(n.Get("else"), "else", "deny", "deny", "approve") == "deny" {
 		if approval != nil {
