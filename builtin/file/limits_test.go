@@ -38,7 +38,7 @@ func (p *project) said(name string, a args) string {
 	return string(raw)
 }
 
-// The figures are those of docs/reference/files.md.
+// The figures are those of docs/reference/tools.md.
 func TestLimits(t *testing.T) {
 	const found, stopped = `"text":"needle"}],"more":false`, `"matches":[],"more":true`
 	testenv.Limit(t, "a path", 1024, `"text":"kept"`, "limit of 1024 bytes", func(t *testing.T, n int) string {

@@ -80,11 +80,11 @@ func TestAStatementIsCheckedAgainstAFindingThatUsesAcronyms(t *testing.T) {
 	}
 }
 
-// TestManuals gives the figures of docs/guides/research.md, with -v. The questions are model-written.
+// TestManuals gives the figures of docs/explanations/research.md, with -v. The questions are model-written.
 func TestManuals(t *testing.T) {
 	manuals, all := os.Getenv("PAWL_MANUALS"), means{}
 	if manuals == "" {
-		t.Skip("set PAWL_MANUALS to a folder of the manuals that docs/guides/research.md lists")
+		t.Skip("set PAWL_MANUALS to a folder of the manuals that docs/explanations/research.md lists")
 	}
 	for _, name := range []string{"flask", "vite", "pytest", "uv", "pnpm", "poetry", "scrapy"} {
 		t.Run(name, func(t *testing.T) {

@@ -39,7 +39,7 @@ func ending(n int, filler, end string) string {
 	return string(runes[:n-len(end)]) + end
 }
 
-// The figures are those of docs/guides/research.md.
+// The figures are those of docs/reference/research.md.
 func TestLimits(t *testing.T) {
 	const mib, says = 1 << 20, "An otter swims."
 	known := source{"a", says}

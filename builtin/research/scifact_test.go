@@ -77,7 +77,7 @@ func scifactAnswers(t *testing.T) (claims []claim, answers []result) {
 	return claims, answers
 }
 
-// TestSciFact gives the figures of docs/guides/research.md, with -results and -v.
+// TestSciFact gives the figures of docs/explanations/research.md, with -results and -v.
 func TestSciFact(t *testing.T) {
 	t.Parallel()
 	abstracts, texts := readLines[abstract](t, scifactCorpus(t)), map[string]string{}

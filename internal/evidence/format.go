@@ -1,5 +1,5 @@
 // Package evidence writes a run and its descendants as one file, and checks such
-// a file with no store, model or tool. docs/guides/evidence.md specifies the file.
+// a file with no store, model or tool. docs/reference/evidence.md specifies the file.
 //
 // It may import core and all below it, and no back end: checking needs no store.
 package evidence

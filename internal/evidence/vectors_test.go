@@ -22,7 +22,7 @@ func vector(name string) string {
 	return string(must.Value(os.ReadFile(frozen.Path("vectors/" + name))))
 }
 
-// The test vectors that docs/guides/evidence.md names give the verdicts that they gave when they were released.
+// The test vectors that docs/reference/evidence.md names give the verdicts that they gave when they were released.
 func TestVectors(t *testing.T) {
 	var key journal.PublicKey
 	must.NoError(t, key.UnmarshalText([]byte(strings.TrimSpace(vector("key.pub")))))

@@ -14,7 +14,7 @@ import (
 // for its drift to count. With fewer, chance alone gives a large one.
 const leastForDrift = 20
 
-// Report is the health of a machine, or of one of its runs. docs/guides/health.md defines
+// Report is the health of a machine, or of one of its runs. docs/reference/health.md defines
 // each figure.
 type Report struct {
 	Machine string        `json:"machine"`

@@ -14,7 +14,7 @@ import (
 func reference(t *testing.T) string {
 	t.Helper()
 	var pages string
-	for _, name := range []string{"reference/machines.md", "reference/expressions.md", "reference/agents.md", "guides/claims.md", "guides/health.md", "guides/guard.md"} {
+	for _, name := range []string{"reference/machines.md", "reference/expressions.md", "reference/agents.md", "guides/claims.md", "reference/health.md", "guides/guard.md"} {
 		page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", name))
 		if err != nil {
 			t.Fatal(err)

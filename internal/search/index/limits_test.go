@@ -22,7 +22,7 @@ func indexed(t *testing.T, name, content, query string) (r Results, said string)
 	return r, said + fmt.Sprintf("%d found", len(r.Hits))
 }
 
-// The figures are those of docs/guides/research.md.
+// The figures are those of docs/reference/research.md.
 func TestLimits(t *testing.T) {
 	const tooLarge = "it is larger than the limit of 16 MiB; split it; "
 	otters := func(t *testing.T, name, content string) string {

@@ -78,7 +78,7 @@ func TestResearchFailureClasses(t *testing.T) {
 
 func TestResearchCases(t *testing.T) {
 	p, _ := researchProject(t)
-	// docs/guides/research.md reports these.
+	// docs/explanations/research.md reports these.
 	known := []string{"two-readings:ambiguity_not_flagged", "misspelt:retrieval_failure"}
 	if failed := failedCases(t, p, "machine.yaml", "cases.yaml"); !slices.Equal(failed, known) {
 		t.Errorf("these failed: %v", failed)

@@ -29,7 +29,7 @@
 // added a line for each write, and the notices that the release went on to deliver from it.
 // The keys and tokens were made for these files, and guard nothing.
 //
-// The folder vectors came with the release. See docs/guides/evidence.md.
+// The folder vectors came with the release. See docs/reference/evidence.md.
 //
 // Every model was scripted.
 package frozen

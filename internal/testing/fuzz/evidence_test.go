@@ -140,7 +140,7 @@ func FuzzRecords(f *testing.F) {
 	})
 }
 
-// evidenceFile writes an evidence file as docs/guides/evidence.md specifies it.
+// evidenceFile writes an evidence file as docs/reference/evidence.md specifies it.
 func evidenceFile(t *testing.T, m *machine.Machine, entries []*core.Entry) []byte {
 	chain := journal.Chain{Run: "run"}
 	file := fmt.Appendf(nil, `{"evidence":1,"run":"run","definition":%s}`+"\n", m.Definition)
