@@ -129,6 +129,8 @@ func printWaiter(c *console, w core.Waiter) {
 		c.spans(span{warn, "Outcome unknown"}, span{plain, " for "}, span{strong, w.Tool}, span{plain, ": " + w.Reason})
 	case core.ForBlock:
 		c.spans(span{warn, "Blocked"}, span{plain, ": " + w.Reason})
+	case core.ForLimit:
+		c.spans(span{warn, "Waiting"}, span{plain, " for room in the limit "}, span{strong, w.Limit}, span{plain, ", to call " + w.Tool + ": " + w.Reason})
 	case core.ForSignal:
 		c.spans(span{warn, "Waiting"}, span{plain, " for the signal "}, span{strong, w.ID})
 	case core.ForTimer:
@@ -181,7 +183,7 @@ func (a *application) printChoices(run string, w core.Waiter) {
 		a.out.field("if not", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt))...))
 	case core.ForSignal:
 		a.out.field("send", a.hint("signal", cmp.Or(w.Run, run), w.ID, "--payload", "FILE"))
-	case core.ForTimer, core.ForAgent, core.ForBlock:
+	case core.ForTimer, core.ForAgent, core.ForBlock, core.ForLimit:
 	}
 }
 

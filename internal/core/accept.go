@@ -58,7 +58,7 @@ func (r *Run) complete(in *Input) bool {
 	case InputStart:
 		o := in.Origin
 		return o != nil && o.Definition == r.m.Hash && o.Format == journal.Format && o.Semantics >= semantics.First
-	case InputResume, InputTick, InputChildReady:
+	case InputResume, InputTick, InputChildReady, InputRecheck:
 		return true
 	case InputFork:
 		return r.inheriting && in.By != nil

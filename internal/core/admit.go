@@ -16,8 +16,8 @@ import (
 
 // Every call passes the gate twice, whatever its source:
 //
-//	admit      offered → arguments → rules → budget → keys (looked at) → ask people
-//	dispatch                         rules → budget → approval used → keys (taken) → run
+//	admit      offered → arguments → rules → budget → keys and limits (looked at) → ask people
+//	dispatch                         rules → budget → approval used → keys and limits (taken) → run
 //
 // The first pass sees to it that nobody is asked about a call that can't go ahead. The
 // second catches what has changed since. This file has the first.
@@ -44,6 +44,9 @@ type proposal struct {
 	needs   []Need
 	expires time.Duration
 	onceKey *OnceKey
+	// charges are what it would add to its limits, and waitsFor is one that has no room yet.
+	charges  []*charge
+	waitsFor *charge
 }
 
 // refusal is why the gate does not let a call through.
@@ -101,8 +104,10 @@ func (s *step) admit(others unstarted, batch ...*proposal) *refusal {
 	}
 	if refused := s.checkBudget(others); refused != nil {
 		return refused
+	} else if refused := s.checkNewKeys(batch); refused != nil {
+		return refused
 	}
-	return s.checkNewKeys(batch)
+	return s.lookAtLimits(batch, history)
 }
 
 // examine checks what concerns one call alone: its tool, its arguments and its rules.

@@ -201,7 +201,7 @@ func mayWait(m *machine.Machine) bool {
 	for _, member := range m.Family() {
 		for _, s := range member.Order {
 			asks := func(t *machine.Tool) bool {
-				return slices.ContainsFunc(t.Rules, func(rule *machine.Rule) bool { return rule.Approval != nil })
+				return t.MayNeedApproval()
 			}
 			if s.Work == machine.Wait || slices.ContainsFunc(s.Tools, asks) {
 				return true

@@ -120,7 +120,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		}
 		r.denial = e.Tool + ": " + e.Reason
 		if e.Name != "" {
-			r.denial = e.Tool + ", by the rule " + e.Name + ": " + e.Reason
+			r.denial = e.Tool + ", by " + r.Objector(e.Name) + ": " + e.Reason
 		}
 	case EventObserved:
 		r.applyObserved(e)
@@ -148,7 +148,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		v.asking = false
 		v.attempt.stop(e)
 	case EventRequest, EventUse, EventTakeKey, EventSetAside, EventDispatch, EventUnknown, EventReconcile, EventNotReconciled,
-		EventAttest, EventSettle, EventChildWaits, EventChildReady, EventChildResumed:
+		EventAwaitRoom, EventRoom, EventAttest, EventSettle, EventChildWaits, EventChildReady, EventChildResumed:
 		return r.applyToCall(in, e)
 	default:
 		return fmt.Errorf("an event of kind %q is not known", e.Kind)

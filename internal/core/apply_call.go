@@ -98,8 +98,11 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 
 // changeCall makes the changes that go with a call's move to its new phase.
 func (r *Run) changeCall(c *call, in *Input, e *Event) error {
+	c.roomWait = nil
 	//exhaustive:ignore [call.follow] has refused the kinds that are not in transitions.
 	switch e.Kind {
+	case EventAwaitRoom:
+		c.applyAwaitRoom(e)
 	case EventRequest:
 		c.requestCount++
 		c.request = newRequest(c, e)
@@ -159,6 +162,7 @@ func (r *Run) applyStart(c *call, e *Event) {
 		r.ledger.markStarted(c)
 	}
 	r.takeWriteKey(c)
+	r.applyShares(c, e)
 	//plant:sim fork-reconciles-its-source false
 	if c.doubt != nil { // A fork makes its own attempts under its own id.
 		c.doubt.inheritedID = ""
@@ -192,9 +196,10 @@ func (r *Run) applySettle(c *call, e *Event, in *Input) {
 		}
 	}
 	r.wrote = r.wrote || c.mayHaveWritten()
-	// A key stays taken unless the call is known to have done nothing.
+	// Keys and shares stay taken unless the call is known to have done nothing.
 	if e.Status != Succeeded && e.Status != Unknown {
 		r.freeKeys(c)
+		c.shares = nil
 	}
 	if c.entry != nil && c.attempt.number == 0 {
 		r.ledger.unlist(c)

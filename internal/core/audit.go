@@ -21,12 +21,13 @@ func (s *step) observe(in *Input) {
 	if _, depth := value.Measure(p.args); p.tool != nil && p.args != nil && depth < value.MaxDepth {
 		s.checkArguments(p, s.ledger.entries)
 		s.workOutOnceKey(p, s.ledger.entries)
+		s.workOutCharges(p, s.ledger.entries, nil, nil)
 	}
 	if p.onceKey != nil && s.keyHeld(*p.onceKey) {
 		p.onceKey = nil
 	}
 	c := s.enterInLedger(p)
-	s.start(c, Event{Kind: EventDispatch, ID: c.id})
+	s.start(c, p, Event{Kind: EventDispatch, ID: c.id})
 }
 
 // asRecorded gives a tool as an audit treats it: the transcript's agent performed

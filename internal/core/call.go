@@ -47,6 +47,9 @@ type call struct {
 	onceKey      *OnceKey
 	onceIdentity OnceKey
 	heldKeys     []OnceKey
+	// shares are what it has taken of its limits. roomWait is set while it waits for room in one.
+	shares   []Share
+	roomWait *roomWait
 
 	attempt attempts
 	child   *child
@@ -131,9 +134,11 @@ func (s *step) progress(v *visit) (open bool) {
 			} else if counted || active < v.state.Concurrency {
 				s.resumeChild(c)
 			}
-			if c.in(phaseRunning) && !counted {
+			// A call that waits for room keeps its place, or every later one would wait too.
+			if c.in(phaseRunning) && !counted || c.roomWait != nil {
 				active++
-			} else if c.attempt.number == 0 && !c.in(phaseSettled) {
+			}
+			if c.attempt.number == 0 && !c.in(phaseSettled) {
 				reserved++
 			}
 		}
@@ -172,6 +177,7 @@ func (s *step) moveOn(c *call, mayStart bool, reserved int) {
 	default:
 		s.dispatch(c, reserved)
 	}
+	s.endRoomWaitIfDue(c)
 	if c.in(phaseUnknown) {
 		s.reconcile(c, reserved)
 	}

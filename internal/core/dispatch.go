@@ -17,15 +17,15 @@ func (s *step) dispatch(c *call, reserved int) {
 	if s.semantics.UnorderedChecks() {
 		cleared = s.hasRoom(c, reserved, &start) && s.meetsRules(c, p) && s.approved(c, p) && s.hasKeys(c)
 	} else {
-		// The keys are looked at before anybody is asked again, and are taken last.
-		cleared = s.meetsRules(c, p) && s.hasRoom(c, reserved, &start) && s.hasKeys(c) && s.approved(c, p)
+		// The keys and limits are looked at before anybody is asked again, and are taken last.
+		cleared = s.meetsRules(c, p) && s.hasRoom(c, reserved, &start) && s.hasKeys(c) && s.withinLimits(c, p) && s.approved(c, p)
 	}
 	switch {
 	case !cleared:
 	case s.visit.state.Work == machine.Approve:
 		s.emit(Event{Kind: EventSettle, ID: c.id, Outcome: machine.Succeeded})
 	default:
-		s.start(c, start)
+		s.start(c, p, start)
 	}
 }
 
@@ -71,15 +71,17 @@ func (s *step) hasRoom(c *call, reserved int, start *Event) bool {
 	return room
 }
 
-// start takes a call's keys, and makes its next attempt due. An outside agent performs an
-// external call, and the run waits for its report with no driver.
-func (s *step) start(c *call, e Event) {
+// start takes a call's keys and its shares of limits, and makes its next attempt due. An
+// outside agent performs an external call, and the run waits for its report with no driver.
+func (s *step) start(c *call, p *proposal, e Event) {
 	if c.tool.External && s.origin.Dry && !s.inheriting && c.tool.Effect != machine.Read {
 		s.drop(c, Event{Outcome: machine.Failed, Error: NotLive})
 		return
 	}
 	s.observeRules(c)
+	s.observeLimits(c, p)
 	s.takeOnceKey(c)
+	e.Shares = s.reserve(c, p)
 	if c.request != nil && !s.semantics.UnnamedApprovals() {
 		e.Request = c.request.id
 	}

@@ -25,22 +25,24 @@ const (
 	EventMerge  EventKind = "merge"  // Name, Value or Last
 
 	// Of the gate.
-	EventAdmit    EventKind = "admit"    // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
-	EventDeny     EventKind = "deny"     // Tool, Name (a rule), Reason; ID, or else Args on a call's first
-	EventObserved EventKind = "observed" // ID, Tool, Name (a rule or a limit that only observes), Would, Reason
-	EventSkip     EventKind = "skip"     // Outcome, Error, Limit: a thread's next proposed call is not run
-	EventRequest  EventKind = "request"  // ID, Request, Needs, Digest, Until
-	EventVote     EventKind = "vote"     // Request, Name (the signer)
-	EventVeto     EventKind = "veto"     // Request
-	EventWithdraw EventKind = "withdraw" // Request, Name: that person's vote no longer counts; with no Name, the request is closed
-	EventUse      EventKind = "use"      // ID, Request: a call takes an approval given ahead
-	EventTakeKey  EventKind = "claim"    // ID
+	EventAdmit     EventKind = "admit"    // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
+	EventDeny      EventKind = "deny"     // Tool, Name (a rule), Reason; ID, or else Args on a call's first
+	EventObserved  EventKind = "observed" // ID, Tool, Name (a rule or a limit that only observes), Would, Reason
+	EventSkip      EventKind = "skip"     // Outcome, Error, Limit: a thread's next proposed call is not run
+	EventRequest   EventKind = "request"  // ID, Request, Needs, Digest, Until
+	EventVote      EventKind = "vote"     // Request, Name (the signer)
+	EventVeto      EventKind = "veto"     // Request
+	EventWithdraw  EventKind = "withdraw" // Request, Name: that person's vote no longer counts; with no Name, the request is closed
+	EventUse       EventKind = "use"      // ID, Request: a call takes an approval given ahead
+	EventTakeKey   EventKind = "claim"    // ID
+	EventAwaitRoom EventKind = "await"    // ID, Name (a limit), Shares (what it lacks), Reason, Until: the call waits for room
+	EventRoom      EventKind = "room"     // ID: a call that waited for room is to be judged again
 
 	// Of calls.
-	EventDispatch      EventKind = "dispatch"  // ID, Request (its approval); TimeoutMS if shrunk, a child's Allowance, or Until if external
+	EventDispatch      EventKind = "dispatch"  // ID, Request (its approval), Shares; TimeoutMS if shrunk, a child's Allowance, or Until if external
 	EventRetry         EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
 	EventUnknown       EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
-	EventReconcile     EventKind = "reconcile" // ID, Name (the id of the call that asks), Tool, Args, TimeoutMS if shrunk
+	EventReconcile     EventKind = "reconcile" // ID, Name (the id of the call that asks), Tool, Args, Shares, TimeoutMS if shrunk
 	EventNotReconciled EventKind = "unsolved"  // ID, Error, Until (when it is asked again): reconcile settled nothing
 	EventAttest        EventKind = "attest"    // ID, Name (the signer): a person says what became of it, where others may have to agree
 	EventSettle        EventKind = "settle"    // ID, Outcome, Status, Error, Limit, Reason, Value or Last (the input's)
@@ -102,6 +104,7 @@ type Event struct {
 
 	Needs  []Need       `json:"needs,omitzero"`
 	Digest value.Digest `json:"digest,omitzero"`
+	Shares []Share      `json:"shares,omitzero"`
 
 	Allowance *machine.Budget `json:"allowance,omitzero"`
 

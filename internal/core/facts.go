@@ -2,6 +2,8 @@ package core
 
 import (
 	"slices"
+
+	"github.com/cockroachdb/apd/v3"
 )
 
 // Facts is how a step looks up what the store knows across runs. Every answer that matters
@@ -15,6 +17,10 @@ type Facts struct {
 	OpenBreakers func() []string
 	// Revoked reports whether the token by which a person was known no longer holds.
 	Revoked func(Person) bool
+	// Used gives the sum of a total's shares from a time on.
+	Used func(total Total, since int64) *apd.Decimal
+	// LastToLeave gives the latest time from which that sum is still above most.
+	LastToLeave func(total Total, since int64, most *apd.Decimal) int64
 }
 
 // RecordedFacts answers as the store did when an input was recorded.
@@ -24,6 +30,8 @@ func RecordedFacts(in *Input) Facts {
 		KeyTaken:     func(key OnceKey) bool { return slices.Contains(taken, key) },
 		OpenBreakers: func() []string { return open },
 		Revoked:      func(p Person) bool { return slices.ContainsFunc(revoked, p.sameToken) },
+		Used:         recordedTotals(in.Totals),
+		LastToLeave:  recordedOpenings(in.Openings),
 	}
 }
 

@@ -56,6 +56,7 @@ func (s *step) fork(in *Input) {
 			s.emit(Event{Kind: EventSettle, ID: c.id, Outcome: machine.Failed, Status: Failed, Error: "its agent reports to the run that was forked"})
 		}
 	}
+	s.Reservations = nil // The shares of the calls so far are the source's.
 	s.emit(Event{Kind: EventDetach})
 }
 
@@ -100,7 +101,7 @@ func (r *Run) detachCall(c *call) {
 		*budgetPart(&r.spent, r.childLimit())--
 	}
 	r.freeKeys(c)
-	c.request, c.child = nil, nil
+	c.request, c.child, c.shares, c.roomWait = nil, nil, nil, nil
 	c.followRequest()
 	// What `reconcile` can find out was done under the source's id for the call.
 	if from := r.origin.Fork; c.mayHaveRun && from != nil && from.Key != "" {

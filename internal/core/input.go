@@ -36,7 +36,8 @@ const (
 	InputResolve    InputKind = "resolve"
 	InputSignal     InputKind = "signal"
 	InputCancel     InputKind = "cancel"
-	InputChildReady InputKind = "stir" // a person has decided something in a call's child
+	InputChildReady InputKind = "stir"    // a person has decided something in a call's child
+	InputRecheck    InputKind = "recheck" // another run has taken a key, or given back room, that a waiting call wants
 )
 
 // The inputs of pawl itself, about a run as a whole. They too need no lease, and start nothing.
@@ -61,7 +62,7 @@ func (k InputKind) fromDriver() bool {
 	switch k {
 	case InputStart, InputResume, InputTick, InputReply, InputResult, InputFork, InputPropose, InputReport, InputObserve:
 		return true
-	case InputApprove, InputReject, InputResolve, InputSignal, InputCancel, InputChildReady, InputUpgrade, InputBlock, InputMove, InputShare:
+	case InputApprove, InputReject, InputResolve, InputSignal, InputCancel, InputChildReady, InputRecheck, InputUpgrade, InputBlock, InputMove, InputShare:
 	}
 	return false
 }
@@ -114,6 +115,9 @@ type Input struct {
 	Open    []string  `json:"open,omitzero"`
 	Taken   []OnceKey `json:"taken,omitzero"`
 	Revoked []Person  `json:"revoked,omitzero"`
+	// Likewise the totals of limits, and when those that had no room would have some.
+	Totals   []Usage   `json:"totals,omitzero"`
+	Openings []Opening `json:"openings,omitzero"`
 }
 
 // Origin is how a run was started.

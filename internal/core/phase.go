@@ -33,6 +33,8 @@ var transitions = map[EventKind]struct{ from, to phase }{
 	EventUse:           {from: phaseReady},
 	EventSetAside:      {phaseAsking, phaseSetAside},
 	EventTakeKey:       {from: phaseReady},
+	EventAwaitRoom:     {from: phaseReady},
+	EventRoom:          {from: phaseReady},
 	EventDispatch:      {phaseReady, phaseRunning},
 	EventRetry:         {inState, phaseReady},
 	EventLost:          {phaseRunning, phaseReady}, // but see [call.follow]

@@ -108,7 +108,7 @@ func (s *step) receive(v *visit, p *proposal) {
 		s.decline(Event{Kind: EventJoin, ID: s.setAside[i].id})
 	case asks && len(s.setAside) >= maxSetAside:
 		s.decline(s.refuse(deniedOpenly(fmt.Sprintf("%d calls wait for people already, which is the limit", maxSetAside)).of(p)))
-	case asks || s.mayStartNow(v, p):
+	case asks || p.waitsFor == nil && s.mayStartNow(v, p):
 		if c := s.letIn(p); c.in(phaseAsking) {
 			s.emit(Event{Kind: EventSetAside, ID: c.id})
 		}

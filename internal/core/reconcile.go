@@ -101,8 +101,9 @@ func (s *step) reconcile(c *call, reserved int) {
 		s.emit(Event{Kind: EventNotReconciled, ID: c.id, Error: "a call that needs an approval or a `once` key can't reconcile"})
 	default:
 		id := s.nextCallID()
-		s.launch(Event{Kind: EventReconcile, ID: c.id, Name: id, Tool: p.tool.Name, Args: p.args}, id)
+		s.launch(Event{Kind: EventReconcile, ID: c.id, Name: id, Tool: p.tool.Name, Args: p.args, Shares: s.reserve(nil, p)}, id)
 		s.observeRules(c.reconciler)
+		s.observeLimits(c.reconciler, p)
 	}
 }
 

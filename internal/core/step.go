@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cockroachdb/apd/v3"
+
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
@@ -44,8 +46,9 @@ func (e *Entry) Kinds() []string {
 // there is nothing to commit.
 type Decision struct {
 	Entry
-	// TakeKeys and Unclaim must commit with the record.
+	// These must commit with the record.
 	TakeKeys, FreeKeys []OnceKey
+	Reservations       []Reservation
 	// Effects are due once the record is durable, and not before.
 	Effects []Effect
 }
@@ -74,9 +77,10 @@ type step struct {
 	*Run
 	Decision
 	facts Facts
-	// keyAnswers and tokensAsked keep each fact from being looked up twice.
-	keyAnswers  map[OnceKey]bool
-	tokensAsked []Person
+	// keyAnswers, totalAnswers and tokensAsked keep each fact from being looked up twice.
+	keyAnswers   map[OnceKey]bool
+	totalAnswers map[Usage]*apd.Decimal
+	tokensAsked  []Person
 	// recorded gives the events of the record that is being derived again, if one is.
 	// libraryWords are the texts so far that may be taken from it.
 	recorded     func() []Event
@@ -108,6 +112,7 @@ func (s *step) decide(in Input) (_ *Decision, err error) {
 		}
 	}()
 	in.Open, in.Taken, in.Revoked = nil, nil, nil
+	in.Totals, in.Openings = nil, nil
 	s.Input = in
 	if err := s.accepts(&s.Input); err != nil {
 		return nil, err
@@ -172,6 +177,8 @@ func (s *step) react(in *Input) {
 		s.fork(in)
 	case InputChildReady:
 		s.childReady(in)
+	case InputRecheck:
+		s.recheck()
 	case InputUpgrade:
 		s.upgrade(in)
 	case InputBlock:
@@ -231,9 +238,10 @@ func (s *step) pause() {
 // emit adds an event to the decision, and applies it.
 func (s *step) emit(e Event) {
 	var keysBefore []OnceKey
+	var sharesBefore []Share
 	c := s.ledger.byID[e.ID]
 	if c != nil {
-		keysBefore = c.heldKeys
+		keysBefore, sharesBefore = c.heldKeys, c.shares
 	}
 	s.adoptRecordedWords(&e)
 	// Events are large, so each is applied where it will lie. A step from one call to the
@@ -249,6 +257,9 @@ func (s *step) emit(e Event) {
 	}
 	if c != nil {
 		s.noteKeyChanges(keysBefore, c.heldKeys)
+		if e.Kind == EventSettle && c.shares == nil {
+			s.giveBack(sharesBefore)
+		}
 	}
 	if e.Value != nil || e.Args != nil {
 		size, _ := value.Measure([]any{e.Value, e.Args})

@@ -34,6 +34,8 @@ const (
 	ForUnknown  WaitKind = "unknown"
 	ForSignal   WaitKind = "signal"
 	ForTimer    WaitKind = "timer"
+	// ForLimit is a call that waits for room in the Limit.
+	ForLimit WaitKind = "limit"
 	// ForAgent is a wait for an outside agent: for a call, or with a Tool, for its report.
 	ForAgent WaitKind = "listen"
 	// ForChild stands for all that a child waits for. Its ID is the child's.
@@ -51,6 +53,7 @@ type Waiter struct {
 	Attempt int
 	Tool    string
 	Args    map[string]any
+	Limit   string
 	// Offers names the tools that an outside agent may call.
 	Offers []string
 	// Until, unless zero, is when the wait ends by itself.
@@ -74,6 +77,9 @@ func (r *Run) Machine() *machine.Machine { return r.m }
 
 // Origin is how the run was started, or nil before its first input.
 func (r *Run) Origin() *Origin { return r.origin }
+
+// Now is the latest time that the run has been given.
+func (r *Run) Now() int64 { return r.now }
 
 // State is the one that the run is in, or ended in. It is nil if there is none.
 func (r *Run) State() *machine.State {
@@ -165,6 +171,9 @@ func (r *Run) Wake(after int64) int64 {
 	}
 	for c := range r.visit.liveCalls() {
 		note(c.attempt.due)
+		if c.roomWait != nil {
+			note(c.roomWait.until)
+		}
 		if c.in(inState) && c.request != nil && !c.request.used {
 			note(c.request.until)
 		} else if c.in(phaseUnknown) {
@@ -209,6 +218,8 @@ func (r *Run) waiter(c *call) (w Waiter, waits bool) {
 		w = Waiter{ID: ChildID(c.id, c.attempt.number), Kind: ForChild, Tool: c.tool.Name}
 	case c.in(phaseUnknown):
 		r.describeDoubt(c, &w)
+	case c.roomWait != nil:
+		w.Kind, w.Limit, w.Reason, w.Until = ForLimit, c.roomWait.limit, c.roomWait.reason, c.roomWait.until
 	case c.withAgent():
 		w.Kind, w.Until = ForAgent, c.reportBy
 	case c.in(phaseAsking | phaseSetAside):

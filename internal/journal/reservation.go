@@ -18,7 +18,7 @@ type Reservation struct {
 	Key value.Digest
 	// At is when the amount counts, to the millisecond.
 	At time.Time
-	// Amount is not negative.
+	// Amount is not negative. If it is zero, the reservation is only a condition.
 	Amount *apd.Decimal
 	// GiveBack undoes an earlier reservation that had this Key, At and Amount. The store keeps
 	// only totals, so the caller must see to it that each is given back at most once.
@@ -27,6 +27,8 @@ type Reservation struct {
 	// Since is the start of a sliding or calendar window, or zero for all time.
 	Max   *apd.Decimal
 	Since time.Time
+	// Others are more keys, whose totals count towards Max too.
+	Others []value.Digest
 }
 
 // Counts reports whether the reservation is part of a key's total from a time on.
@@ -44,11 +46,32 @@ func (r Reservation) AddTo(total *apd.Decimal) (err error) {
 	return err
 }
 
-// Ceiling is the most that [Store.Reserved] may give just before a commit.
+// Ceiling is the most that [Store.Reserved] may give for some keys together, just before a commit.
 type Ceiling struct {
-	Key   value.Digest
+	Keys  []value.Digest
 	Since time.Time
 	Most  *apd.Decimal
+}
+
+// Holds tests the ceiling, given the total of each key from Since on.
+func (c Ceiling) Holds(reserved func(value.Digest, time.Time) (*apd.Decimal, error)) (bool, error) {
+	sum, err := SumOf(c.Keys, func(key value.Digest) (*apd.Decimal, error) { return reserved(key, c.Since) })
+	return err == nil && sum.Cmp(c.Most) <= 0, err
+}
+
+// SumOf adds up the totals of some keys.
+func SumOf(keys []value.Digest, totalOf func(value.Digest) (*apd.Decimal, error)) (*apd.Decimal, error) {
+	sum := new(apd.Decimal)
+	for _, key := range keys {
+		total, err := totalOf(key)
+		if err == nil {
+			_, err = apd.BaseContext.Add(sum, sum, total)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return sum, nil
 }
 
 // Ceilings turns the commit's conditions into ones that a store can test before it writes
@@ -75,7 +98,7 @@ func (c Commit) Ceilings() ([]Ceiling, error) {
 		if _, err := apd.BaseContext.Sub(most, r.Max, added); err != nil {
 			return nil, err
 		}
-		ceilings = append(ceilings, Ceiling{r.Key, r.Since, most})
+		ceilings = append(ceilings, Ceiling{append([]value.Digest{r.Key}, r.Others...), r.Since, most})
 	}
 	return ceilings, nil
 }

@@ -22,7 +22,7 @@ type Store interface {
 	// Create stores a run with its first record, and its definition unless that
 	// is there already. Unless first.Release is set, the caller then holds the
 	// returned lease. It fails with ErrExists, with ErrErased if its parent or
-	// source has been, with ErrKeyTaken or with ErrOverLimit, and stores nothing.
+	// source has been, with ErrConflict, ErrKeyTaken or ErrOverLimit, and stores nothing.
 	Create(ctx context.Context, run Run, definition []byte, first Commit) (Lease, error)
 
 	// Append stores all of a commit or none. It fails with ErrNotFound, ErrErased,
@@ -174,6 +174,9 @@ type Commit struct {
 	TakeKeys []value.Digest
 	// Reservations are made or given back in order, each on its own condition.
 	Reservations []Reservation
+	// Unchanged lists notes on which the record relies. Unless each still has its value, the
+	// commit fails with ErrConflict.
+	Unchanged []Note
 	// Summary, unless nil, replaces the run's. The first commit has one.
 	Summary *Summary
 	// Notes are stored too, in order. One with an empty value deletes the note of that topic and key.

@@ -64,7 +64,7 @@ func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) 
 	for run.erased == nil {
 		in.At = run.runner.now().UnixMilli()
 		before, updateBreaker := run.summaryState(), run.breakerUpdate(&in)
-		store := lookup{ctx: ctx, run: run, in: &in}
+		store := &lookup{ctx: ctx, run: run, in: &in, wanted: run.Wants()}
 		d, err := run.Step(in, store.facts())
 		if panicked, ok := errors.AsType[*core.PanicError](err); ok {
 			if in, err = run.afterPanic(ctx, in, panicked); err == nil {
@@ -76,7 +76,7 @@ func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) 
 		}
 		err = store.err
 		if err == nil {
-			err = run.commit(ctx, d, before, extra)
+			err = run.commit(ctx, d, before, store, extra)
 		}
 		if err == nil {
 			for _, o := range run.runner.Observers {
@@ -86,9 +86,13 @@ func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) 
 			if run.watch != nil {
 				run.watch(run, &d.Entry)
 			}
+			run.tellWaiting(ctx, d, store.newlyWanted)
 			return d, nil
 		}
-		raced := errors.Is(err, journal.ErrConflict) || errors.Is(err, journal.ErrKeyTaken)
+		raced := errors.Is(err, journal.ErrConflict) || errors.Is(err, journal.ErrKeyTaken) || errors.Is(err, journal.ErrOverLimit)
+		if errors.Is(err, journal.ErrConflict) && len(store.unchanged) > 0 {
+			run.runner.ForgetScopes()
+		}
 		last, chain := run.Run, run.chain
 		rewindErr := run.rewind(ctx)
 		if rewindErr == nil && errors.Is(err, journal.ErrErased) && run.known > 0 {
@@ -128,14 +132,16 @@ type summaryState struct {
 
 func (run *Run) summaryState() summaryState { return summaryState{run.Status(), run.NeedsPerson()} }
 
-func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryState, extra extraKeys) error {
+func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryState, store *lookup, extra extraKeys) error {
 	payload, err := d.Payload()
 	if err != nil {
 		return &core.BadInput{Err: fmt.Errorf("it can't be recorded: %w", err)}
 	}
 	chain, status := run.chain, run.Status()
 	c := journal.Commit{Record: chain.Extend(d.Kinds(), payload), Lease: run.lease}
-	c.TakeKeys, c.FreeKeys = run.keyChanges(d)
+	if err := store.addTo(&c, d); err != nil {
+		return err
+	}
 	if extra != nil {
 		if c.TakeKeys, err = extra(ctx, c.TakeKeys); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner/token"
 )
 
@@ -19,10 +20,17 @@ type lookup struct {
 	run *Run
 	in  *core.Input
 	err error
+	// names are those of [lookup.scopeNames], and unchanged the notes on which answers rely.
+	names     []string
+	unchanged []journal.Note
+	// wanted is what the run's waiting calls needed before the step, and newlyWanted is for
+	// the notes that the step's commit has written.
+	wanted      map[core.Want]bool
+	newlyWanted []want
 }
 
 func (l *lookup) facts() core.Facts {
-	return core.Facts{KeyTaken: l.keyTaken, OpenBreakers: l.openBreakers, Revoked: l.revoked}
+	return core.Facts{KeyTaken: l.keyTaken, OpenBreakers: l.openBreakers, Revoked: l.revoked, Used: l.used, LastToLeave: l.lastToLeave}
 }
 
 func (l *lookup) answer(yes bool, err error) bool {
@@ -32,8 +40,9 @@ func (l *lookup) answer(yes bool, err error) bool {
 
 func (l *lookup) keyTaken(key core.OnceKey) bool {
 	return !l.run.Origin().Dry && slices.ContainsFunc(l.run.spellings(key), func(spelling core.OnceKey) bool {
-		digest := l.run.digest(spelling)
-		return l.run.taking[digest] || l.answer(l.run.runner.Store.KeyTaken(l.ctx, digest))
+		return slices.ContainsFunc(l.keyDigests(spelling), func(digest value.Digest) bool {
+			return l.run.taking[digest] || l.answer(l.run.runner.Store.KeyTaken(l.ctx, digest))
+		})
 	})
 }
 
@@ -56,29 +65,57 @@ func (r *Runner) keyedDigest(key any, space string) value.Digest {
 	return value.Digest(mac.Sum(nil))
 }
 
-func (run *Run) digest(key core.OnceKey) value.Digest {
-	parts := []any{run.Machine().Name, key.Tool, key.Key}
-	if key.Family != "" {
-		parts = append(parts, key.Family)
+// keyDigests gives a `once` key as the store holds it under each of some scopes.
+func (r *Runner) keyDigests(key core.OnceKey, scopes []string, space string) []value.Digest {
+	digests := make([]value.Digest, len(scopes))
+	for i, scope := range scopes {
+		digests[i] = r.keyedDigest([]any{scope, key.Tool, key.Key}, space)
 	}
-	return run.runner.keyedDigest(parts, run.Origin().Space)
+	return digests
+}
+
+// writeDigest is how the store holds the key of a family's write, in which scopes have no part.
+func (run *Run) writeDigest(key core.OnceKey) value.Digest {
+	return run.runner.keyedDigest([]any{run.Machine().Name, key.Tool, key.Key, key.Family}, run.Origin().Space)
+}
+
+// keyDigests gives every digest of one spelling of a key. A call takes them all, so that it meets
+// in the store a call of any run that shares one of its scopes.
+func (l *lookup) keyDigests(key core.OnceKey) []value.Digest {
+	if key.Family != "" {
+		return []value.Digest{l.run.writeDigest(key)}
+	}
+	return l.run.runner.keyDigests(key, l.scopeNames(), l.run.Origin().Space)
+}
+
+// addTo gives a commit all that its decision changes, or relies on, beyond its own run.
+func (l *lookup) addTo(c *journal.Commit, d *core.Decision) error {
+	// Other machines of a scope must know of this one's past even before it takes anything.
+	if m := l.run.Machine(); c.Record.Seq == 0 && m.Scope != m.Name {
+		l.scopeNames()
+	}
+	c.TakeKeys, c.FreeKeys = l.keyChanges(d)
+	c.Reservations = l.reservations(d)
+	c.Notes, l.newlyWanted = l.wantNotes(d)
+	c.Unchanged = l.unchanged
+	return l.err
 }
 
 // keyChanges gives the keys that a decision takes and frees, as the store holds them.
-func (run *Run) keyChanges(d *core.Decision) (take, free []value.Digest) {
-	if run.Origin().Dry {
+func (l *lookup) keyChanges(d *core.Decision) (take, free []value.Digest) {
+	if l.run.Origin().Dry {
 		return nil, nil
 	}
 	for _, key := range d.TakeKeys {
 		//plant:sim once-key-not-stored skip
-		take = append(take, run.digest(key.Plain()))
-		take = append(take, run.roundedKeys(key)...)
+		take = append(take, l.keyDigests(key.Plain())...)
+		take = append(take, l.run.roundedKeys(key, l.names)...)
 	}
 	for _, key := range d.FreeKeys {
-		free = append(free, run.digest(key.Plain()))
-		free = append(free, run.roundedKeys(key)...)
+		free = append(free, l.keyDigests(key.Plain())...)
+		free = append(free, l.run.roundedKeys(key, l.names)...)
 		if key != key.Plain() { // The run may have taken it under the first semantics, as written.
-			free = append(free, run.digest(key))
+			free = append(free, l.keyDigests(key)...)
 		}
 	}
 	return take, free

@@ -66,7 +66,7 @@ func (run *Run) share(ctx context.Context, family string) (untaken []value.Diges
 	if run.Ended() || run.Family() == "" {
 		for _, key := range run.WriteKeys(family) {
 			//plant:sim finished-source-not-shared skip
-			untaken = append(untaken, run.digest(key))
+			untaken = append(untaken, run.writeDigest(key))
 		}
 	}
 	return untaken, nil

@@ -82,7 +82,7 @@ func (r *Runner) roundedKeysOf(ctx context.Context, id journal.RunID) (keys []va
 		return nil, err
 	}
 	for _, key := range run.HeldKeys() {
-		keys = append(keys, run.roundedKeys(key)...)
+		keys = append(keys, run.roundedKeys(key, []string{m.Name})...)
 	}
 	return keys, nil
 }
@@ -97,11 +97,11 @@ func hasOnce(m *machine.Machine) bool {
 }
 
 // roundedKeys gives what a run that began under the first semantics holds beside a key.
-func (run *Run) roundedKeys(key core.OnceKey) []value.Digest {
+func (run *Run) roundedKeys(key core.OnceKey, scopes []string) []value.Digest {
 	if run.Origin().Semantics != semantics.First || key.Rounded() == key.Plain() {
 		return nil
 	}
-	return []value.Digest{run.digest(key.Rounded())}
+	return run.runner.keyDigests(key.Rounded(), scopes, run.Origin().Space)
 }
 
 // spellings lists the forms in which the store may hold a key.

@@ -207,8 +207,9 @@ func (run *Run) commitInherited(ctx context.Context, in core.Input) error {
 	if err != nil || len(d.Events) == 0 {
 		return err
 	}
-	d.TakeKeys, d.FreeKeys = nil, nil
-	if err := run.commit(context.WithoutCancel(ctx), d, before, nil); err != nil {
+	ctx = context.WithoutCancel(ctx)
+	d.TakeKeys, d.FreeKeys, d.Reservations = nil, nil, nil
+	if err := run.commit(ctx, d, before, &lookup{ctx: ctx, run: run, in: &in}, nil); err != nil {
 		return err
 	} else if run.watch != nil {
 		run.watch(run, &d.Entry)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -56,6 +57,7 @@ type Runner struct {
 	FirstKeys FirstKeys
 
 	machines sync.Map // by value.Digest
+	scopes   atomic.Pointer[scopeHistory]
 }
 
 // ErrStopped says that a driver's context ended first. The run can be resumed.

@@ -95,6 +95,7 @@ func (d *differ) family(was, is *machine.Machine, child string) {
 	p.claims()
 	p.paths()
 	p.rules()
+	p.limits()
 	p.tools(before.at("tools"), after.at("tools"))
 	p.states(before.at("states"), after.at("states"))
 	p.top(before, after)

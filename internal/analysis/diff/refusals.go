@@ -113,7 +113,7 @@ func calling(names ...string) func(*machine.State) bool {
 // mayNeedApproval reports whether a state's own calls may wait for a person.
 func mayNeedApproval(s *machine.State) bool {
 	return slices.ContainsFunc(s.Tools, func(t *machine.Tool) bool {
-		return slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool { return r.Approval != nil })
+		return t.MayNeedApproval()
 	})
 }
 

@@ -12,6 +12,8 @@ const (
 	anySignal   Support = "The prover takes it that any signal can come, or fail to come."
 	anyTime     Support = "The prover has no clock, and takes it that time can run out at any point."
 	anyOrder    Support = "The prover takes it that a state's calls can run in any order."
+	otherRuns   Support = "The prover takes it that other runs may have left any amount of room in a limit, or none."
+	notYet      Support = "The simulator's machines have no limits."
 	anyNesting  Support = "The prover bounds children by delegations and handoffs, however deep they lie."
 
 	onlyFunctions Support = "The simulator's tools are Go functions. Each back end has tests of its own."
@@ -26,6 +28,7 @@ const (
 var Table = []Key{
 	{"pawl", oneValue, oneValue, Handled},
 	{"name", Handled, Handled, Handled},
+	{"scope", Handled, otherRuns, notYet},
 	{"description", forReaders, forReaders, forReaders},
 	{"input", Handled, Handled, Handled},
 	{"model", Handled, anyReply, Handled},
@@ -112,6 +115,24 @@ var Table = []Key{
 	{"rules.*.approval.count", Handled, anyDecision, Handled},
 	{"rules.*.approval.expires", Handled, anyTime, Handled},
 	{"rules.*.approval.see", Handled, Handled, withinOneStep},
+
+	{"limits", Handled, Handled, notYet},
+	{"limits.*.tools", Handled, Handled, notYet},
+	{"limits.*.key", Handled, Handled, notYet},
+	{"limits.*.sum", Handled, Handled, notYet},
+	{"limits.*.max", Handled, otherRuns, notYet},
+	{"limits.*.per", Handled, otherRuns, notYet},
+	{"limits.*.per.day", Handled, otherRuns, notYet},
+	{"limits.*.per.month", Handled, otherRuns, notYet},
+	{"limits.*.else", Handled, Handled, notYet},
+	{"limits.*.observe", Handled, otherRuns, notYet},
+	{"limits.*.reason", Handled, constantText, constantText},
+	{"limits.*.tell", Handled, constantText, constantText},
+	{"limits.*.approval", Handled, Handled, notYet},
+	{"limits.*.approval.role", Handled, anyDecision, notYet},
+	{"limits.*.approval.count", Handled, anyDecision, notYet},
+	{"limits.*.approval.expires", Handled, anyTime, notYet},
+	{"limits.*.approval.see", Handled, Handled, withinOneStep},
 
 	{"claims", Handled, Handled, beforeAnyRun},
 	{"claims.*.reach", Handled, Handled, beforeAnyRun},

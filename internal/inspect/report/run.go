@@ -48,6 +48,7 @@ type Waiter struct {
 	Args      map[string]any `json:"args"`
 	Run       string         `json:"run,omitzero"`
 	Attempt   int            `json:"attempt,omitzero"`
+	Limit     string         `json:"limit,omitzero" doc:"The limit in which the call waits for room."`
 	Offers    []string       `json:"offers,omitempty"`
 	Until     time.Time      `json:"until,omitzero"`
 	Reason    string         `json:"reason,omitzero"`
@@ -93,7 +94,7 @@ func OfRun(run *runner.Run) Run {
 // OfWaiter describes one wait.
 func OfWaiter(w core.Waiter) Waiter {
 	return Waiter{
-		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Offers: w.Offers, Until: timeOf(w.Until),
+		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Limit: w.Limit, Offers: w.Offers, Until: timeOf(w.Until),
 		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed,
 	}
 }

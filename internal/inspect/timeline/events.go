@@ -75,11 +75,11 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventSkip:
 		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
 	case core.EventDeny:
-		t.deny(e)
+		t.deny(run, e)
 	case core.EventObserved:
-		t.say(Warn, "gate", "only observes the rule %s, which would have %s%s", e.Name, fmt.Sprintf(wouldHave[e.Would], call), t.detail(e.Reason))
+		t.say(Warn, "gate", "only observes %s, which would have %s%s", run.Objector(e.Name), fmt.Sprintf(wouldHave[e.Would], call), t.detail(e.Reason))
 	case core.EventRequest:
-		t.request(e)
+		t.request(run, e)
 	case core.EventVote:
 		t.say(Good, "person", "%s approved by %s", t.callName(e.Request), t.speaker(in, e))
 	case core.EventVeto:
@@ -94,10 +94,15 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		t.say(Plain, "person", "%s is said to have %s, by %s", call, in.Outcome, t.speaker(in, e))
 	case core.EventUse:
 		t.say(Plain, "gate", "%s uses the approval %s", call, e.Request)
+	case core.EventAwaitRoom:
+		t.say(Warn, "gate", "%s waits for room in the limit %s%s%s", call, e.Name, until(e.Until), t.detail(e.Reason))
+	case core.EventRoom:
+		t.say(Plain, "gate", "%s may have room now", call)
 	case core.EventTakeKey:
 		t.say(Plain, "gate", "%s took its once key", call)
 
 	case core.EventDispatch:
+		t.shares(e, call)
 		t.dispatch(e, call)
 	case core.EventChildWaits:
 		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
@@ -209,7 +214,7 @@ func (t *Teller) admit(e *core.Event) {
 	}
 }
 
-func (t *Teller) deny(e *core.Event) {
+func (t *Teller) deny(run *core.Run, e *core.Event) {
 	what := e.Tool
 	if e.ID != "" {
 		what = t.callName(e.ID)
@@ -217,16 +222,16 @@ func (t *Teller) deny(e *core.Event) {
 		what += " " + t.value(e.Args)
 	}
 	if e.Name != "" {
-		what += ", by the rule " + e.Name
+		what += ", by " + run.Objector(e.Name)
 	}
 	t.say(Bad, "gate", "denied %s%s", what, t.detail(e.Reason))
 }
 
 var wouldHave = map[string]string{core.WouldDeny: "denied %s", core.WouldApprove: "held %s for approval", core.WouldWait: "had %s wait"}
 
-func (t *Teller) request(e *core.Event) {
+func (t *Teller) request(run *core.Run, e *core.Event) {
 	for _, need := range e.Needs {
-		t.say(Warn, "gate", "held %s for approval, by the rule %s%s", t.callName(e.ID), need.Rule, t.detail(need.Reason))
+		t.say(Warn, "gate", "held %s for approval, by %s%s", t.callName(e.ID), run.Objector(need.Rule), t.detail(need.Reason))
 		if need.See != nil {
 			t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
 		}
@@ -239,6 +244,16 @@ func (t *Teller) speaker(in *core.Input, e *core.Event) string {
 		return e.Name + " (signed)" + t.detail(in.Note)
 	}
 	return t.person(in)
+}
+
+func (t *Teller) shares(e *core.Event, call string) {
+	for _, share := range e.Shares {
+		key := ""
+		if share.Key != "" {
+			key = " for " + t.text(share.Key)
+		}
+		t.say(Plain, "gate", "%s took %s of the limit %s%s", call, share.Amount, share.Limit, key)
+	}
 }
 
 func (t *Teller) dispatch(e *core.Event, call string) {

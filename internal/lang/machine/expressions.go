@@ -15,7 +15,7 @@ const (
 	ShapesWork Purpose = iota
 	// IsShown is for what a model or an approver is shown.
 	IsShown
-	// GatesCall is for a rule's condition.
+	// GatesCall is for a rule's condition, and a limit's key and amount.
 	GatesCall
 	// ChecksReply is for an ask's `require`, which reads the reply before it is saved.
 	ChecksReply
@@ -42,7 +42,7 @@ func (e Expression) Reads() []expr.Read {
 }
 
 // Expressions lists all that a visit to s may evaluate, including the expressions of its
-// tools, of the tools that reconcile those, and of their rules. It is the only such
+// tools, of the tools that reconcile those, and of their rules and limits. It is the only such
 // list, and a test fails if it leaves out a field that holds an expression.
 func (s *State) Expressions() []Expression {
 	all := []Expression{{Purpose: ShapesWork, Template: s.Each}, {Purpose: ShapesWork, Template: s.Result}}
@@ -73,6 +73,12 @@ func (t *Tool) appendExpressions(all []Expression) []Expression {
 		all = append(all, Expression{Purpose: GatesCall, Condition: rule.Require})
 		if rule.Approval != nil {
 			all = append(all, Expression{Purpose: IsShown, Template: rule.Approval.See})
+		}
+	}
+	for _, limit := range t.Limits {
+		all = append(all, Expression{Purpose: GatesCall, Template: limit.Key}, Expression{Purpose: GatesCall, Template: limit.Sum})
+		if limit.Approval != nil {
+			all = append(all, Expression{Purpose: IsShown, Template: limit.Approval.See})
 		}
 	}
 	if t.Reconcile != nil {

@@ -30,7 +30,7 @@ func TestFileSchemaHasTheLoadersKeys(t *testing.T) {
 	}
 	lists := map[string][]string{
 		"": machineKeys, "budget": budgetKeys, "tool": toolKeys, "word": wordKeys, "env": envKeys, "http": httpKeys, "mcp": mcpKeys, "claim": claimKeys, "breaker": breakerKeys, "approver": approverKeys,
-		"header": headerKeys, "rule": ruleKeys, "approval": approvalKeys, "call": parallelKeys, "wait": waitKeys,
+		"header": headerKeys, "rule": ruleKeys, "limit": limitKeys, "approval": approvalKeys, "call": parallelKeys, "wait": waitKeys,
 		"health": healthKeys, "sandbox": sandboxKeys,
 		"route": routeKeys, "retry": retryKeys, "catch": outcomes, "state": slices.Concat(slices.Collect(maps.Values(stateKeys))...),
 	}

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	_ "embed"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name description input model budget health data signals let approvers tools rules claims start states")
+	machineKeys = strings.Fields("pawl name scope description input model budget health data signals let approvers tools rules limits claims start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time delegations handoffs depth children")
 )
 
@@ -58,6 +59,7 @@ func (l *loader) load() {
 		Budget: l.budget(root.Get("budget")),
 		Health: l.health(root.Get("health")),
 	}
+	l.m.Scope = cmp.Or(l.name(root.Get("scope"), "scope"), l.m.Name)
 	l.m.Approvers = l.approvers(root.Get("approvers"))
 	l.declareData(root.Get("data"))
 	l.m.Signals = map[string]*schema.Schema{}
@@ -78,6 +80,9 @@ func (l *loader) load() {
 	l.compileTools(root.Get("tools"))
 	for _, f := range l.entries(root.Get("rules"), "rules") {
 		l.rule(f)
+	}
+	for _, f := range l.entries(root.Get("limits"), "limits") {
+		l.machineLimit(f)
 	}
 	for i, f := range states {
 		l.compileState(l.m.Order[i], f)

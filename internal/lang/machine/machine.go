@@ -22,6 +22,8 @@ import (
 // Machine is a checked definition. It is never changed, and is shared by runs.
 type Machine struct {
 	Name string
+	// Scope names the machines that share `once` keys and limits. It is Name, unless one is written.
+	Scope string
 	// File is where it was read from, for messages.
 	File string
 	// Definition is the file as compact JSON, in the order written, with what
@@ -43,8 +45,9 @@ type Machine struct {
 	Tools   map[string]*Tool
 	// Breakers are the tools that have one, in the order written.
 	Breakers []*Tool
-	// Rules are in the order written.
+	// Rules and Limits are in the order written.
 	Rules     []*Rule
+	Limits    []*Limit
 	Claims    []*Claim
 	Approvers []Approver
 	Start     *State

@@ -48,20 +48,15 @@ func (l *loader) rule(f document.Field) {
 	r := &Rule{Name: f.Key, Pos: f.Pos, Reason: l.text(n.Get("reason"), "reason"), Tell: l.text(n.Get("tell"), "tell")}
 	r.Observe = l.flag(n.Get("observe"), "observe", false)
 	l.m.Rules = append(l.m.Rules, r)
-	args := anObject
 	tools := l.ruleTools(l.need(n, "tools", what, `[TOOL]`))
-	for i, t := range tools {
+	for _, t := range tools {
 		if r.Observe {
 			t.Observing = append(t.Observing, r)
 		} else {
 			t.Rules = append(t.Rules, r)
 		}
-		if i == 0 {
-			args = l.args[t]
-		}
-		args = schema.Join(args, l.args[t])
 	}
-	scope := l.callScope(args, tools...)
+	scope := l.sharedScope(tools)
 	r.Require = scope.Expr(l.countingMoves(n.Get("require"), tools), schema.Boolean)
 	approval := n.Get("approval")
 	if l.word(n.Get("else"), "else", "deny", "deny", "approve") == "deny" {
@@ -70,14 +65,30 @@ func (l *loader) rule(f document.Field) {
 		}
 		return
 	}
-	l.keys(approval, "approval", approvalKeys)
-	r.Approval = &Approval{
-		Role:    l.name(approval.Get("role"), "role"),
-		Count:   int(l.count(approval.Get("count"), "count", 1, 1, maxApprovers)),
-		Expires: l.duration(approval.Get("expires"), "expires", 0, time.Millisecond),
-		See:     scope.Template(approval.Get("see")),
-	}
+	r.Approval = l.approval(approval, scope)
 	l.checkSigners(r.Approval, f.Pos)
+}
+
+func (r reader) approval(n *node, scope *expr.Scope) *Approval {
+	r.keys(n, "approval", approvalKeys)
+	return &Approval{
+		Role:    r.name(n.Get("role"), "role"),
+		Count:   int(r.count(n.Get("count"), "count", 1, 1, maxApprovers)),
+		Expires: r.duration(n.Get("expires"), "expires", 0, time.Millisecond),
+		See:     scope.Template(n.Get("see")),
+	}
+}
+
+// sharedScope is that of an expression about the calls of several tools.
+func (l *loader) sharedScope(tools []*Tool) *expr.Scope {
+	args := anObject
+	for i, t := range tools {
+		if i == 0 {
+			args = l.args[t]
+		}
+		args = schema.Join(args, l.args[t])
+	}
+	return l.callScope(args, tools...)
 }
 
 func (l *loader) ruleTools(n *node) []*Tool {

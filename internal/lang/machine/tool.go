@@ -80,7 +80,9 @@ type Tool struct {
 	// Rules are the enforced rules that name the tool, in the order written. Those that only
 	// observe are kept apart, so that nothing can come to count on them.
 	Rules, Observing []*Rule
-	MaxOutputBytes   int
+	// Limits are those that count its calls, in the order written.
+	Limits         []*Limit
+	MaxOutputBytes int
 
 	semantics semantics.Version
 }
@@ -107,6 +109,12 @@ func (t *Tool) CheckArgs(args map[string]any) error {
 		err = t.Machine.Input.Check(args)
 	}
 	return err
+}
+
+// MayNeedApproval reports whether a rule or a limit can ask people about a call of the tool.
+func (t *Tool) MayNeedApproval() bool {
+	return slices.ContainsFunc(t.Rules, func(r *Rule) bool { return r.Approval != nil }) ||
+		slices.ContainsFunc(t.Limits, func(l *Limit) bool { return l.Approval != nil && !l.Observe })
 }
 
 // Headers are those that the tool sends, if it makes requests.

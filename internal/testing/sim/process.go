@@ -101,6 +101,7 @@ func (p *process) paused() bool { return p.pausedUntil.After(time.Now()) }
 
 func (w *world) boot(p *process) {
 	p.store, p.crashed, p.pausedUntil, p.effects = w.connect(), false, time.Time{}, nil
+	p.runner.ForgetScopes()
 	if p.runner.Store = (faultyStore{p: p}); w.LeasesExpire {
 		p.runner.Store = faultySharedStore{faultyStore{p: p}}
 	}

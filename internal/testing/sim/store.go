@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cockroachdb/apd/v3"
+
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/testing/sim/check"
@@ -178,6 +180,10 @@ func (f faultyStore) Seals(ctx context.Context, id journal.RunID) (journal.Seals
 
 func (f faultyStore) KeyTaken(ctx context.Context, key value.Digest) (bool, error) {
 	return lookUp(ctx, f, "look up a once key", func(ctx context.Context, s journal.Store) (bool, error) { return s.KeyTaken(ctx, key) })
+}
+
+func (f faultyStore) Reserved(ctx context.Context, key value.Digest, since time.Time) (*apd.Decimal, error) {
+	return lookUp(ctx, f, "look up a total", func(ctx context.Context, s journal.Store) (*apd.Decimal, error) { return s.Reserved(ctx, key, since) })
 }
 
 func (f faultyStore) Notes(ctx context.Context, topic, from string, limit int) ([]journal.Note, error) {

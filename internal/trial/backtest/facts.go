@@ -164,7 +164,7 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		case core.EventAdmit, core.EventSet, core.EventAppend, core.EventMerge, core.EventTakeKey, core.EventUse,
 			core.EventPause, core.EventWake, core.EventLate, core.EventLost, core.EventSetAside, core.EventHear,
 			core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventAttest, core.EventWithdraw,
-			core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventObserved:
+			core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventObserved:
 			// These make a difference only through a later event, which is compared.
 		case core.EventDetach:
 			fallthrough

@@ -1,6 +1,7 @@
 # This machine uses every key, each with a value that is not its default.
 pawl: 1
 name: restock
+scope: purchasing
 description: Orders stock.
 input: {type: object, properties: {sku: {type: string}, card: {type: string}}}
 model: ollama/small
@@ -52,6 +53,20 @@ rules:
     approval: {role: buyer, count: 2, expires: 7d, see: {crates: args.crates, delivery: data.delivery}}
   shipping: {tools: [ship], else: approve}
   trial: {tools: [find], observe: true}
+
+limits:
+  daily:
+    tools: [order]
+    key: [input.sku, data.totals]
+    sum: args.crates
+    max: 100
+    per: {day: Europe/Paris}
+    else: approve
+    approval: {role: buyer, count: 2, expires: 1d, see: {notes: data.notes}}
+    reason: the store is small
+    tell: order tomorrow
+  monthly: {tools: [ship], max: 20, per: {month: UTC}, observe: true}
+  rate: {tools: [stock], max: 10, per: 1m, else: wait}
 
 claims:
   planned: {reach: order, only_after: clear}

@@ -158,6 +158,7 @@ var otherWords = map[string][]string{
 	"find": {"stock"}, "stock": {"search"}, "order": {"search"}, "audit": {"review"}, "review": {"audit"}, "ship": {"order"},
 	"offers": {"prices"}, "delivered": {"lost"}, "input.card": {"input.sku"}, "input.sku": {"input.card"},
 	"count": {"browse"}, "failed": {"done", "buy"}, "plan": {"count"}, "clear": {"count"},
+	"Europe/Paris": {"Asia/Tokyo"}, "UTC": {"Asia/Tokyo"},
 	"crates": {"skus"}, "skus": {"crates"},
 	"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB": {
 		"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMD",

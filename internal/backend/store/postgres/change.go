@@ -36,6 +36,7 @@ type change struct {
 	NeedsPerson bool      `json:"asks"`
 
 	Notes        []note        `json:"notes,omitzero"`
+	Unchanged    []note        `json:"unchanged,omitzero"`
 	Ceilings     []ceiling     `json:"ceilings,omitzero"`
 	Reservations []reservation `json:"reservations,omitzero"`
 
@@ -66,9 +67,9 @@ type note struct {
 
 // ceiling is the database's type pawl.ceiling.
 type ceiling struct {
-	Key   bytea  `json:"key"`
-	Since int64  `json:"since"`
-	Most  string `json:"most"`
+	Keys  []bytea `json:"keys"`
+	Since int64   `json:"since"`
+	Most  string  `json:"most"`
 }
 
 // reservation is the database's type pawl.reservation.
@@ -97,7 +98,7 @@ func changeOf(op string, commit journal.Commit) (*change, error) {
 		return nil, err
 	}
 	for _, limit := range ceilings {
-		c.Ceilings = append(c.Ceilings, ceiling{limit.Key[:], limit.Since.UnixMilli(), limit.Most.Text('f')})
+		c.Ceilings = append(c.Ceilings, ceiling{keyList(limit.Keys), limit.Since.UnixMilli(), limit.Most.Text('f')})
 	}
 	for _, r := range commit.Reservations {
 		c.Reservations = append(c.Reservations, reservation{r.Key[:], r.GiveBack, r.At.UnixMilli(), r.Amount.Text('f')})
@@ -105,13 +106,18 @@ func changeOf(op string, commit journal.Commit) (*change, error) {
 	if m := commit.Summary; m != nil {
 		c.Status, c.State, c.Cause, c.Updated, c.Wake, c.NeedsPerson = new(bytea(m.Status)), bytea(m.State), bytea(m.Cause), millis(m.Updated), millis(m.Wake), m.NeedsPerson
 	}
-	for _, n := range commit.Notes {
-		c.Notes = append(c.Notes, note{bytea(n.Topic), bytea(n.Key), orNull(n.Value)})
-	}
+	c.Notes, c.Unchanged = noteList(commit.Notes), noteList(commit.Unchanged)
 	if commit.Seal != nil {
 		c.Seal = value.Canonical(commit.Seal)
 	}
 	return c, nil
+}
+
+func noteList(notes []journal.Note) (list []note) {
+	for _, n := range notes {
+		list = append(list, note{bytea(n.Topic), bytea(n.Key), orNull(n.Value)})
+	}
+	return list
 }
 
 func keyList(keys []value.Digest) (list []bytea) {

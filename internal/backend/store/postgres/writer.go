@@ -147,6 +147,11 @@ func (w *writer) send(group []*request) (outcomes []int64, err error) {
 		for _, key := range slices.Concat(r.TakeKeys, r.FreeKeys) {
 			locks = append(locks, int32(key[0]))
 		}
+		for _, ceiling := range r.Ceilings {
+			for _, key := range ceiling.Keys {
+				locks = append(locks, int32(key[0]))
+			}
+		}
 		for _, reservation := range r.Reservations {
 			locks = append(locks, int32(reservation.Key[0]))
 		}

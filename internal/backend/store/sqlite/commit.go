@@ -69,10 +69,10 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 	return err
 }
 
-// write applies a commit, unless the store is halted. Only its once keys and reservations
-// can be refused after writing has begun, so only a commit with those pays for a savepoint.
+// write applies a commit, unless the store is halted. Only its conditions on notes, once keys
+// and reservations can be refused after writing has begun, so only a commit with those pays for a savepoint.
 func (s *Store) write(ctx context.Context, commit journal.Commit, drives bool, apply change) error {
-	if len(commit.TakeKeys)+len(commit.Reservations) > 0 {
+	if len(commit.Unchanged)+len(commit.TakeKeys)+len(commit.Reservations) > 0 {
 		apply = undoIfRefused(apply)
 	}
 	guard := s.writer.guard
@@ -173,7 +173,7 @@ const insertStep = `
 // lease of this owner's. If it reports false, it has changed nothing.
 func (commit *row) insertStep(ctx context.Context, tx *statements, owner string) (bool, error) {
 	r := &commit.Record
-	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Seal != nil || len(commit.Notes)+len(commit.Reservations)+len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
+	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Seal != nil || len(commit.Unchanged)+len(commit.Notes)+len(commit.Reservations)+len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
 		return false, nil
 	}
 	return tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
@@ -182,6 +182,9 @@ func (commit *row) insertStep(ctx context.Context, tx *statements, owner string)
 // insert stores the record with its seal, its notes, its reservations and its changes to once keys.
 func (commit *row) insert(ctx context.Context, tx *statements, key int64) error {
 	r := &commit.Record
+	if err := checkUnchanged(ctx, tx, commit.Commit); err != nil {
+		return err
+	}
 	if err := changeKeys(ctx, tx, commit.Commit); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/pawl/pawl/internal/journal"
@@ -37,6 +38,20 @@ func (s *Store) ChangeNote(ctx context.Context, topic, key string, change func(o
 		}
 		return writeNote(ctx, tx, journal.Note{Topic: topic, Key: key, Value: change(journal.NoteAt(found, key))})
 	}))
+}
+
+// checkUnchanged refuses a commit that relies on a note which has changed.
+func checkUnchanged(ctx context.Context, tx *statements, commit journal.Commit) error {
+	for _, note := range commit.Unchanged {
+		var stored []byte
+		if _, err := tx.getBy(ctx, `SELECT value FROM notes WHERE shelf = ? AND key = ?`, []any{note.Topic, note.Key}, &stored); err != nil {
+			return err
+		}
+		if !bytes.Equal(stored, note.Value) {
+			return journal.Refuse(commit.Record.Run, journal.ErrConflict)
+		}
+	}
+	return nil
 }
 
 func writeNote(ctx context.Context, tx *statements, note journal.Note) (err error) {

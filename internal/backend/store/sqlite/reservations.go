@@ -46,11 +46,11 @@ func reserve(ctx context.Context, tx *statements, commit journal.Commit) error {
 		return err
 	}
 	for _, ceiling := range ceilings {
-		total, err := reserved(ctx, tx, ceiling.Key, ceiling.Since)
+		holds, err := ceiling.Holds(func(key value.Digest, since time.Time) (*apd.Decimal, error) { return reserved(ctx, tx, key, since) })
 		if err != nil {
 			return err
 		}
-		if total.Cmp(ceiling.Most) > 0 {
+		if !holds {
 			return journal.Refuse(commit.Record.Run, journal.ErrOverLimit)
 		}
 	}

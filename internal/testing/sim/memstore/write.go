@@ -60,6 +60,11 @@ func (c *conn) Append(ctx context.Context, commit journal.Commit) error {
 
 // add stores all of a commit or none.
 func (d *Disk) add(r *run, commit journal.Commit) error {
+	for _, n := range commit.Unchanged {
+		if !bytes.Equal(d.notes[n.Topic][n.Key], n.Value) {
+			return journal.Refuse(r.ID, journal.ErrConflict)
+		}
+	}
 	for i, key := range commit.TakeKeys {
 		holder, held := d.onceKeys[key]
 		if held && (holder != r.ID || !slices.Contains(commit.FreeKeys, key)) || slices.Contains(commit.TakeKeys[:i], key) {
@@ -98,11 +103,11 @@ func (d *Disk) checkLimits(commit journal.Commit) error {
 		return err
 	}
 	for _, ceiling := range ceilings {
-		total, err := d.reserved(ceiling.Key, ceiling.Since)
+		holds, err := ceiling.Holds(d.reserved)
 		if err != nil {
 			return err
 		}
-		if total.Cmp(ceiling.Most) > 0 {
+		if !holds {
 			return journal.Refuse(commit.Record.Run, journal.ErrOverLimit)
 		}
 	}

@@ -40,9 +40,10 @@ CREATE UNLOGGED TABLE pawl.writable (
 );
 INSERT INTO pawl.writable DEFAULT VALUES;
 
-CREATE TYPE pawl.ceiling AS (key bytea, since bigint, most numeric);
+CREATE TYPE pawl.ceiling AS (keys bytea[], since bigint, most numeric);
 CREATE TYPE pawl.reservation AS (key bytea, give_back boolean, at bigint, amount numeric);
-ALTER TYPE pawl.change ADD ATTRIBUTE notes pawl.notes[], ADD ATTRIBUTE ceilings pawl.ceiling[], ADD ATTRIBUTE reservations pawl.reservation[];
+ALTER TYPE pawl.change ADD ATTRIBUTE notes pawl.notes[], ADD ATTRIBUTE unchanged pawl.notes[],
+    ADD ATTRIBUTE ceilings pawl.ceiling[], ADD ATTRIBUTE reservations pawl.reservation[];
 DROP FUNCTION pawl.put_note, pawl.claimed, pawl.commit_group;
 
 -- +goose StatementBegin
@@ -128,7 +129,14 @@ END $$;
 -- over_limit says whether a total is above its ceiling. The group holds the keys' locks.
 CREATE FUNCTION pawl.over_limit(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM unnest(c.ceilings) WHERE pawl.reserved(key, since) > most);
+    RETURN EXISTS (SELECT FROM unnest(c.ceilings) WHERE (SELECT sum(pawl.reserved(key, since)) FROM unnest(keys) key) > most);
+END $$;
+
+-- note_changed says whether a note on which c relies has another value.
+CREATE FUNCTION pawl.note_changed(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM unnest(c.unchanged) seen
+        WHERE seen.value IS DISTINCT FROM (SELECT n.value FROM pawl.notes n WHERE n.shelf = seen.shelf AND n.key = seen.key));
 END $$;
 
 CREATE OR REPLACE FUNCTION pawl.put_record(c pawl.change, run_key bigint, payload bytea) RETURNS void LANGUAGE plpgsql AS $$
@@ -172,7 +180,9 @@ BEGIN
         (SELECT bool_or(erased) FROM (SELECT erased FROM pawl.runs WHERE id IN (c.parent, c.source) FOR SHARE) above) THEN
         RETURN -2;
     END IF;
-    IF c.claim IS NOT NULL AND pawl.key_taken(c) THEN
+    IF c.unchanged IS NOT NULL AND pawl.note_changed(c) THEN
+        RETURN -4;
+    ELSIF c.claim IS NOT NULL AND pawl.key_taken(c) THEN
         RETURN -5;
     ELSIF c.ceilings IS NOT NULL AND pawl.over_limit(c) THEN
         RETURN -8;
@@ -217,6 +227,8 @@ BEGIN
     holder := CASE WHEN c.epoch = 0 THEN r.owner WHEN NOT c.release THEN writer END;
     IF c.op = 'append' THEN
         IF c.seq <> (SELECT coalesce(max(seq) + 1, 0) FROM pawl.records WHERE run = r.key) THEN
+            RETURN -4;
+        ELSIF c.unchanged IS NOT NULL AND pawl.note_changed(c) THEN
             RETURN -4;
         ELSIF c.claim IS NOT NULL AND pawl.key_taken(c) THEN
             RETURN -5;

@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+)
+
+// totalDigests gives a total as the store holds it under each of some scopes. Amounts are
+// added to the first.
+func (r *Runner) totalDigests(total core.Total, scopes []string, space string) []value.Digest {
+	digests := make([]value.Digest, len(scopes))
+	for i, scope := range scopes {
+		digests[i] = r.keyedDigest(map[string]any{"scope": scope, "limit": total.Limit, "key": total.Key}, space)
+	}
+	return digests
+}
+
+// wholeStore stands for the scope of a store-wide limit. No scope has the empty name.
+var wholeStore = []string{""}
+
+func (l *lookup) totalDigests(total core.Total) []value.Digest {
+	scopes := wholeStore
+	if !total.StoreWide {
+		scopes = l.scopeNames()
+	}
+	return l.run.runner.totalDigests(total, scopes, l.run.Origin().Space)
+}
+
+func (r *Runner) reserved(ctx context.Context, keys []value.Digest, since int64) (*apd.Decimal, error) {
+	return journal.SumOf(keys, func(key value.Digest) (*apd.Decimal, error) { return r.Store.Reserved(ctx, key, time.UnixMilli(since)) })
+}
+
+func (l *lookup) used(total core.Total, since int64) *apd.Decimal {
+	used, err := l.run.runner.reserved(l.ctx, l.totalDigests(total), since)
+	if !l.answer(err == nil, err) {
+		return new(apd.Decimal)
+	}
+	return used
+}
+
+func (l *lookup) lastToLeave(total core.Total, since int64, most *apd.Decimal) int64 {
+	return core.LastToLeave(since, max(since, l.run.Now()), most, func(since int64) *apd.Decimal { return l.used(total, since) })
+}
+
+// reservations gives a decision's changes to totals, as the store makes them.
+func (l *lookup) reservations(d *core.Decision) (all []journal.Reservation) {
+	if l.run.Origin().Dry {
+		return nil
+	}
+	for _, r := range d.Reservations {
+		keys := l.totalDigests(r.Total)
+		all = append(all, journal.Reservation{
+			Key: keys[0], At: time.UnixMilli(r.At), Amount: new(apd.Decimal).Abs(r.Amount), GiveBack: r.Amount.Sign() < 0,
+			Max: r.Max, Since: time.UnixMilli(r.Since), Others: keys[1:],
+		})
+	}
+	return all
+}

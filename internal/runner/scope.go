@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// Keys and totals are stored under the name of a scope. What was taken under a machine's own
+// name, or in a scope that it had earlier, must still hold. So the store has one note with the
+// scopes that each machine has had, and a run looks under every name that leads to its own.
+//
+// A runner keeps a copy of the note, and each commit that relies on the copy says so. If a machine
+// has joined a scope meanwhile, the commit fails, and its input is decided again.
+
+const scopesTopic = "scopes"
+
+// scopeHistory is one reading of the note. It is never changed.
+type scopeHistory struct {
+	note []byte
+	// byMachine lists the scopes that each machine has named, oldest first.
+	byMachine map[string][]string
+}
+
+func parseScopes(note []byte) (*scopeHistory, error) {
+	h := &scopeHistory{note: note, byMachine: map[string][]string{}}
+	if len(note) == 0 {
+		return h, nil
+	}
+	return h, value.Unmarshal(note, &h.byMachine)
+}
+
+func (h *scopeHistory) has(m *machine.Machine) bool {
+	return m.Scope == m.Name || slices.Contains(h.byMachine[m.Name], m.Scope)
+}
+
+// names lists those under which a machine's keys and totals may lie, its scope first. They
+// include scopes that it named later, which bind a run that is pinned to an older definition.
+func (h *scopeHistory) names(m *machine.Machine) []string {
+	names := []string{m.Scope}
+	add := func(name string, scopes []string) {
+		for _, name := range append([]string{name}, scopes...) {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	add(m.Name, h.byMachine[m.Name])
+	for i := 0; i < len(names); i++ {
+		for member, scopes := range h.byMachine {
+			if joined := slices.Index(scopes, names[i]); joined >= 0 {
+				add(member, scopes[:joined])
+			}
+		}
+	}
+	slices.Sort(names[1:])
+	return names
+}
+
+func (r *Runner) readScopes(ctx context.Context) (*scopeHistory, error) {
+	note, err := journal.ReadNote(ctx, r.Store, scopesTopic, "")
+	if err != nil {
+		return nil, err
+	}
+	h, err := parseScopes(note)
+	if err == nil {
+		r.scopes.Store(h)
+	}
+	return h, err
+}
+
+// ForgetScopes drops the runner's copy of the note, which may be out of date.
+func (r *Runner) ForgetScopes() { r.scopes.Store(nil) }
+
+// joinScope gives a history that has a machine's scope in it.
+func (r *Runner) joinScope(ctx context.Context, m *machine.Machine) (h *scopeHistory, err error) {
+	if h = r.scopes.Load(); h == nil || !h.has(m) {
+		h, err = r.readScopes(ctx)
+	}
+	if err != nil || h.has(m) {
+		return h, err
+	}
+	err = r.Store.ChangeNote(ctx, scopesTopic, "", func(old []byte) []byte {
+		h, err := parseScopes(old)
+		if err != nil || h.has(m) {
+			return old
+		}
+		h.byMachine[m.Name] = append(h.byMachine[m.Name], m.Scope)
+		return value.Canonical(h.byMachine)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.readScopes(ctx)
+}
+
+// scopeNames gives the names under which the run's keys and totals lie. A run in a space of
+// its own has no past to look at.
+func (l *lookup) scopeNames() []string {
+	m := l.run.Machine()
+	if l.names != nil {
+		return l.names
+	}
+	l.names = []string{m.Scope}
+	if o := l.run.Origin(); o.Space != "" || o.Dry {
+		return l.names
+	}
+	h, err := l.run.runner.joinScope(l.ctx, m)
+	if l.answer(err == nil, err) {
+		l.names, l.unchanged = h.names(m), append(l.unchanged, journal.Note{Topic: scopesTopic, Value: h.note})
+	}
+	return l.names
+}
