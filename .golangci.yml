@@ -47,11 +47,14 @@ linters:
             - unicode
             - cel.dev/cel-go
             - github.com/agext/levenshtein
+            - github.com/bmatcuk/doublestar/v4 # to match, and never to walk
             - github.com/cockroachdb/apd/v3
             - github.com/go-json-experiment/json
             - github.com/santhosh-tekuri/jsonschema/v6
             - go.yaml.in/yaml/v4
             - golang.org/x/text
+            - mvdan.cc/sh/v3/expand$ # for braces and quotes
+            - mvdan.cc/sh/v3/syntax$
             - golang.org/x/crypto/ssh$ # for keys and signatures
             - github.com/hiddeco/sshsig
             - github.com/pawl/pawl/internal/data/

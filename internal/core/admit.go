@@ -90,7 +90,7 @@ func (s *step) admit(others unstarted, batch ...*proposal) *refusal {
 			return refused.of(p)
 		}
 		if others.add(p.tool); i+1 < len(batch) {
-			history = append(history, newEntry(p.tool, p.args))
+			history = append(history, s.newEntry(p.tool.Name, p.args))
 		}
 	}
 	switch {

@@ -22,7 +22,7 @@ func (r *Run) newCall(id, tool string, args map[string]any, from source) (*call,
 	}
 	r.ledger.byID[id] = c
 	if r.visit.state.Work != machine.Approve { // its call never runs
-		r.ledger.list(c)
+		r.ledger.list(c, r.newEntry(c.tool.Name, c.args))
 	}
 	return c, nil
 }

@@ -2,8 +2,7 @@ package core
 
 import (
 	"slices"
-
-	"github.com/pawl/pawl/internal/lang/machine"
+	"time"
 )
 
 // ledger holds every call that the run has admitted, and keeps the list that expressions
@@ -18,13 +17,23 @@ type ledger struct {
 	started int
 }
 
-func newEntry(tool *machine.Tool, args map[string]any) map[string]any {
-	return map[string]any{"tool": tool.Name, "args": args, "status": string(Pending), "result": nil}
+// newEntry gives what expressions see of a call that is admitted now.
+func (r *Run) newEntry(tool string, args map[string]any) map[string]any {
+	entry := map[string]any{"tool": tool, "args": args, "status": string(Pending), "result": nil}
+	r.stamp(entry, r.now)
+	return entry
+}
+
+// stamp gives an entry the time at which its call was admitted.
+func (r *Run) stamp(entry map[string]any, at int64) {
+	if !r.semantics.FirstVocabulary() {
+		entry["at"] = time.UnixMilli(at).UTC()
+	}
 }
 
 // list adds a call to the end of `calls`.
-func (l *ledger) list(c *call) {
-	c.index, c.entry = len(l.listed), newEntry(c.tool, c.args)
+func (l *ledger) list(c *call, entry map[string]any) {
+	c.index, c.entry = len(l.listed), entry
 	l.listed, l.entries = append(l.listed, c), append(l.entries, c.entry)
 }
 

@@ -109,6 +109,7 @@ func (r *Run) applyUpgrade(in *Input) error {
 		}
 	}
 	for _, c := range slices.Clone(r.ledger.listed) {
+		r.stamp(c.entry, c.admittedAt)
 		if c.attempt.number > 0 {
 			r.ledger.markStarted(c)
 		}

@@ -107,6 +107,14 @@ func (c costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uin
 		}
 	case replaceMatchesName:
 		_, cost = replaceMatches(args)
+	case underName:
+		cost += (length(args[0]) + length(args[1])) / 10
+	case globName:
+		cost += globCost(args[0], args[1])
+	case urlName:
+		cost += length(args[0])
+	case commandsName:
+		cost += parseCost*length(args[0]) + searchCost(result, 1)
 	case "sum", numbersHint:
 		cost += length(args[0])
 	case mentionsName, mentionsIDName, fieldsName:

@@ -51,6 +51,9 @@ func functions(version semantics.Version) []cel.EnvOption {
 			options = append(options, unaryFunction("@"+string(name), t, func(v ref.Val) ref.Val { return v }))
 		}
 	}
+	if !version.FirstVocabulary() {
+		options = append(append(options, pathFunctions()...), commandsFunction)
+	}
 	if version.FloatNumbers() {
 		return append(options, floatFunctions()...)
 	}

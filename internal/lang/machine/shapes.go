@@ -27,11 +27,15 @@ func (l *loader) shapes() shapes {
 	for name, payload := range l.m.Signals {
 		signals[name] = schema.ArrayOf(payload.Shape())
 	}
+	call := shapes{"tool": aString, "args": anObject, "status": aString, "result": nil}
+	if !l.semantics.FirstVocabulary() {
+		call["at"] = schema.Of(schema.Timestamp)
+	}
 	return shapes{
 		"input":     l.m.Input.Shape(),
 		"data":      schema.ObjectOf(data),
 		"last":      lastShape(nil),
-		"calls":     schema.ArrayOf(schema.ObjectOf(shapes{"tool": aString, "args": anObject, "status": aString, "result": nil})),
+		"calls":     schema.ArrayOf(schema.ObjectOf(call)),
 		"signals":   schema.ObjectOf(signals),
 		"visits":    schema.ObjectOf(visits),
 		"now":       schema.Of(schema.Timestamp),

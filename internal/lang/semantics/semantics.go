@@ -30,6 +30,10 @@ func (v Version) FloatNumbers() bool { return v < 2 }
 // refuse, such as a comparison with the name of a tool that does not exist.
 func (v Version) LenientLoad() bool { return v < 2 }
 
+// FirstVocabulary says that expressions have only the names, functions and fields that the
+// first version had. So `under` is no function, and an item of `calls` has no `at`.
+func (v Version) FirstVocabulary() bool { return v < 2 }
+
 // ActsOnDamagedValues says that the mark left in place of a secret is ordinary text, and
 // that an empty argument may be left out of a request.
 func (v Version) ActsOnDamagedValues() bool { return v < 2 }
