@@ -94,7 +94,7 @@ func Clone(base *runner.Runner) *runner.Runner {
 // some more paths from sandboxed programs.
 func WithModels(base *runner.Host, open OpenModel, hide ...string) *runner.Host {
 	return &runner.Host{
-		Funcs: base.Funcs, LookupEnv: base.LookupEnv, OpenModel: open, OneOfSeveral: base.OneOfSeveral,
+		Funcs: base.Funcs, LookupEnv: base.LookupEnv, OpenModel: open, Tools: base.Tools, OneOfSeveral: base.OneOfSeveral,
 		Hide: slices.Concat(hide, base.Hide), Cache: base.Cache,
 	}
 }

@@ -144,8 +144,8 @@ func (a *application) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand()}},
-		{"Before running:", []*cobra.Command{a.checkCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.auditCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
+		{"Get started:", []*cobra.Command{a.demoCommand(), a.newCommand(), a.initCommand()}},
+		{"Before running:", []*cobra.Command{a.checkCommand(), a.testCommand(), a.exprCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.auditCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
 		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand(), a.restoredCommand()}},
 		{"Decide:", a.decisionCommands()},

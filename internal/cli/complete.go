@@ -18,11 +18,11 @@ func (a *application) complete(ctx context.Context, word string, before []string
 	switch word {
 	case "FILE", "FILE...", "OLD", "NEW", "MACHINE":
 		return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
-	case "TRANSCRIPTS":
+	case "TRANSCRIPTS", "[PATH...]":
 		return nil, cobra.ShellCompDirectiveDefault
 	case "[DIR]":
 		return nil, cobra.ShellCompDirectiveFilterDirs
-	case "EXAMPLE":
+	case "[EXAMPLE]":
 		return exampleNames(), cobra.ShellCompDirectiveNoFileComp
 	case "RUN", "[RUN]":
 		runs, _ := a.listRuns(ctx, journal.Filter{Limit: maxCompletions})

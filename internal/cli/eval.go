@@ -185,6 +185,22 @@ func (a *application) writeReport(report *eval.Report, f *evalFlags) (failed err
 	return failed
 }
 
+// printMarked describes a case that is marked as known to fail.
+func (a *application) printMarked(c *eval.Result) {
+	if c.Mended() {
+		a.out.spans(span{bad, "MENDED  "}, span{strong, c.ID}, span{plain, ": it " + c.Verdict()})
+	} else {
+		a.out.spans(span{warn, "known   "}, span{plain, c.ID + ": " + c.Fails})
+	}
+}
+
+func (a *application) printUnmet(unmet eval.Unmet) {
+	a.out.field("unmet", unmet.String())
+	for _, line := range unmet.Values {
+		a.out.field("", "  "+line)
+	}
+}
+
 func (a *application) printReport(report *eval.Report) {
 	if a.json {
 		a.out.json(report)
@@ -192,21 +208,23 @@ func (a *application) printReport(report *eval.Report) {
 	}
 	shown := 0
 	for _, c := range report.Cases {
-		if run := c.FirstFailure(); run != nil && shown < maxFailuresShown {
+		if c.KnownFailure() || c.Mended() {
+			a.printMarked(c)
+		} else if run := c.FirstFailure(); run != nil && shown < maxFailuresShown {
 			shown++
 			a.out.spans(span{bad, "FAILED  "}, span{strong, c.ID}, span{plain, " (" + c.Category + "): " + c.Class})
 			if c.Flaky {
 				a.out.field("runs", c.Verdict())
 			}
 			for _, unmet := range run.Unmet {
-				a.out.field("unmet", unmet.String())
+				a.printUnmet(unmet)
 			}
 			a.out.field("ending", run.Ending())
 			a.out.field("see", a.hint("show", run.Run))
 			a.out.line("")
 		}
 	}
-	if more := report.Summary.Failed - shown; more > 0 {
+	if more := report.Summary.Failed - report.Summary.Known - shown; more > 0 {
 		a.out.linef("%d more failed; the report has them all.", more)
 		a.out.line("")
 	}

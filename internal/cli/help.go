@@ -13,12 +13,15 @@ import (
 // usageExamples are the lines under "Examples" in each command's help, by the command's
 // path. A test requires that every command has one, and that each line parses.
 var usageExamples = map[string][]string{
-	"pawl": {"pawl demo", "pawl init refund"},
+	"pawl": {"pawl demo", "pawl new expenses", "pawl test"},
 
 	"pawl demo": {"pawl demo", "pawl demo --serve"},
-	"pawl init": {"pawl init refund", "pawl init refund ."},
+	"pawl new":  {"pawl new expenses", "pawl new expenses ."},
+	"pawl init": {"pawl init", "pawl init refund", "pawl init refund ."},
 
 	"pawl check":    {"pawl check machine.yaml"},
+	"pawl test":     {"pawl test", "pawl test machine.yaml --case large --timeline", "pawl test machines/ --junit tests.xml"},
+	"pawl expr":     {"pawl expr 'round(19.99 * 1.2, 2)'", "pawl expr 'args.cents <= input.limit' --input input.json --set args.cents=4200", "pawl expr 'args.cents <= data.order.cents' --run first --at 2"},
 	"pawl graph":    {"pawl graph machine.yaml -o machine.svg"},
 	"pawl diff":     {"pawl diff old.yaml machine.yaml"},
 	"pawl backtest": {"pawl backtest machine.yaml --since 7d"},

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/examples"
+	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -27,10 +29,11 @@ func exampleNames() (names []string) {
 }
 
 func (a *application) initCommand() *cobra.Command {
-	short := "Write an example's files: " + strings.Join(exampleNames(), ", ")
-	return a.command("init EXAMPLE [DIR]", short, func(_ context.Context, args []string) error {
+	return a.command("init [EXAMPLE] [DIR]", "List the examples, or write one's files", func(_ context.Context, args []string) error {
 		name, dir := args[0], cmp.Or(args[1], args[0])
-		if !slices.Contains(exampleNames(), name) {
+		if name == "" {
+			return a.listExamples()
+		} else if !slices.Contains(exampleNames(), name) {
 			return usagef("there is no example %q%s", name, text.Hint(name, exampleNames()))
 		}
 		files, kept, err := writeExample(name, dir)
@@ -39,22 +42,52 @@ func (a *application) initCommand() *cobra.Command {
 		}
 		if a.json {
 			a.out.json(map[string]any{"example": name, "dir": dir, "files": files, "kept": kept})
-			return nil
+		} else {
+			a.printWritten(dir, files, kept, a.firstCommand(name, dir))
 		}
-		for _, file := range files {
-			a.out.line("wrote " + file)
-		}
-		for _, file := range kept {
-			a.out.linef("kept %s, which was there already", file)
-		}
-		a.out.line("")
-		a.out.line("Next:")
-		if filepath.Clean(dir) != "." {
-			a.out.line("  cd " + shellWord(dir))
-		}
-		a.out.line("  " + a.firstCommand(name, dir))
 		return nil
 	})
+}
+
+func (a *application) listExamples() error {
+	var rows [][]string
+	var listed []map[string]string
+	for _, name := range exampleNames() {
+		data, err := examples.FS.ReadFile(name + "/machine.yaml")
+		if err != nil {
+			return err
+		}
+		report := &document.Report{File: name}
+		description := strings.Join(strings.Fields(report.Text(document.YAML(data, report).Get("description"), "description")), " ")
+		firstSentence, _, _ := strings.Cut(description, ". ")
+		rows = append(rows, []string{name, strings.TrimSuffix(firstSentence, ".")})
+		listed = append(listed, map[string]string{"name": name, "description": description})
+	}
+	if a.json {
+		a.out.json(map[string]any{"examples": listed})
+		return nil
+	}
+	a.out.table(rows)
+	a.out.line("")
+	a.out.line("`pawl init EXAMPLE` writes one. `pawl new NAME` starts a machine of your own.")
+	return nil
+}
+
+func (a *application) printWritten(dir string, written, kept []string, next ...string) {
+	for _, file := range written {
+		a.out.line("wrote " + file)
+	}
+	for _, file := range kept {
+		a.out.linef("kept %s, which was there already", file)
+	}
+	a.out.line("")
+	a.out.line("Next:")
+	if filepath.Clean(dir) != "." {
+		a.out.line("  cd " + shellWord(dir))
+	}
+	for _, command := range next {
+		a.out.line("  " + command)
+	}
 }
 
 // firstCommand runs an example or, if its README starts with an audit, is that audit.
@@ -71,36 +104,47 @@ func (a *application) firstCommand(name, dir string) string {
 	return run
 }
 
-// writeExample overwrites nothing. If a file that the example needs is there
-// with other contents, it writes nothing at all: the mixture might not work.
 func writeExample(name, dir string) (written, kept []string, err error) {
+	contents, err := readFolder(examples.FS, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	return writeFiles(dir, contents)
+}
+
+// readFolder gives every file under a folder, by its path from there.
+func readFolder(files fs.FS, folder string) (map[string][]byte, error) {
+	contents := map[string][]byte{}
+	return contents, fs.WalkDir(files, folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			contents[strings.TrimPrefix(path, folder+"/")], err = fs.ReadFile(files, path)
+		}
+		return err
+	})
+}
+
+// writeFiles overwrites nothing. If a file other than a README is there with other
+// contents, it writes nothing at all: the mixture might not work.
+func writeFiles(dir string, files map[string][]byte) (written, kept []string, err error) {
 	contents := map[string][]byte{}
 	var clashes []string
-	err = fs.WalkDir(examples.FS, name, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		target := filepath.Join(dir, strings.TrimPrefix(path, name))
-		if contents[target], err = examples.FS.ReadFile(path); err != nil {
-			return err
-		}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		target := filepath.Join(dir, name)
+		contents[target] = files[name]
 		switch _, err := os.Lstat(target); {
 		case errors.Is(err, fs.ErrNotExist):
 			written = append(written, target)
 		case err != nil:
-			return &exitError{exitUsage, err}
+			return nil, nil, &exitError{exitUsage, err}
 		default:
-			if there, _ := os.ReadFile(target); bytes.Equal(there, contents[target]) || entry.Name() == "README.md" {
+			if there, _ := os.ReadFile(target); bytes.Equal(there, files[name]) || filepath.Base(name) == "README.md" {
 				kept = append(kept, target)
 			} else {
 				clashes = append(clashes, target)
 			}
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, nil, err
-	} else if len(clashes) > 0 {
+	}
+	if len(clashes) > 0 {
 		return nil, nil, usagef("nothing was written, because it would overwrite %s; choose another folder", strings.Join(clashes, ", "))
 	}
 	for _, target := range written {

@@ -27,27 +27,11 @@ func (a *application) showCommand() *cobra.Command {
 	var full bool
 	cmd := a.command("show RUN", "Show a run's timeline, and how it stands", func(ctx context.Context, args []string) error {
 		return a.withRun(ctx, args[0], func(r *runner.Runner, id journal.RunID) error {
-			teller := &timeline.Teller{Clip: shownChars}
-			if full {
-				teller.Clip = 0
+			var each func(*runner.Run, *core.Entry)
+			if !a.json {
+				each = a.timelinePrinter(full)
 			}
-			day := ""
-			run, err := r.Load(ctx, id, func(run *runner.Run, entry *core.Entry) {
-				if a.json {
-					return
-				}
-				at := time.UnixMilli(entry.Input.At)
-				if today := at.Format("2006-01-02 MST"); today != day {
-					day = today
-					a.out.spans(span{faint, day})
-				}
-				stamp := fmt.Sprintf("%3d %s  ", run.Records()-1, at.Format("15:04:05.000"))
-				lines := teller.Tell(run.Run, entry)
-				if len(lines) == 0 { // A missing number would look like a lost record.
-					lines = []timeline.Line{{Actor: "pawl", Text: fmt.Sprintf("made no move (%s)", entry.Input.Kind)}}
-				}
-				a.out.timeline(stamp, strings.Repeat(" ", len(stamp)), lines)
-			})
+			run, err := r.Load(ctx, id, each)
 			if errors.Is(err, journal.ErrErased) {
 				return a.showErased(ctx, r.Store, id)
 			} else if err != nil {
@@ -62,6 +46,27 @@ func (a *application) showCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&full, "full", false, fmt.Sprintf("give whole values, not their first %d characters", shownChars))
 	return cmd
+}
+
+// timelinePrinter gives a function that prints the entries of one run, from its first.
+func (a *application) timelinePrinter(full bool) func(*runner.Run, *core.Entry) {
+	teller, day := &timeline.Teller{Clip: shownChars, Explain: true}, ""
+	if full {
+		teller.Clip = 0
+	}
+	return func(run *runner.Run, entry *core.Entry) {
+		at := time.UnixMilli(entry.Input.At)
+		if today := at.Format("2006-01-02 MST"); today != day {
+			day = today
+			a.out.spans(span{faint, day})
+		}
+		stamp := fmt.Sprintf("%3d %s  ", run.Records()-1, at.Format("15:04:05.000"))
+		lines := teller.Tell(run.Run, entry)
+		if len(lines) == 0 { // A missing number would look like a lost record.
+			lines = []timeline.Line{{Actor: "pawl", Text: fmt.Sprintf("made no move (%s)", entry.Input.Kind)}}
+		}
+		a.out.timeline(stamp, strings.Repeat(" ", len(stamp)), lines)
+	}
 }
 
 var tones = map[timeline.Tone]lipgloss.Style{timeline.Plain: plain, timeline.Good: good, timeline.Warn: warn, timeline.Bad: bad}

@@ -119,6 +119,7 @@ func (s *step) examine(p *proposal, history []any) *refusal {
 	if refused := s.checkArguments(p, history); refused != nil {
 		return refused
 	}
+	s.showCall(p, history)
 	if refused := s.checkRules(p, history); refused != nil {
 		return refused
 	}
@@ -184,6 +185,7 @@ func (s *step) refuse(r *refusal) Event {
 func (s *step) object(about Event, r *refusal) {
 	for _, o := range r.objections {
 		about.Kind, about.Name, about.Reason = EventDeny, o.Rule, o.Reason
+		s.showDenial(o.Rule)
 		s.emit(about)
 		about.Args = nil
 	}

@@ -31,6 +31,9 @@ func (s *step) dispatch(c *call, reserved int) {
 
 // meetsRules judges a call against those that have really started before it.
 func (s *step) meetsRules(c *call, p *proposal) bool {
+	if s.onlooker != nil {
+		s.showCall(p, s.history(c))
+	}
 	//plant:sim gate-skipped-at-dispatch zero
 	refused := s.checkRules(p, s.history(c))
 	return !s.dependsOnOpenCalls(c, p, refused) && s.passes(c, refused)

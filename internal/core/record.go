@@ -58,6 +58,10 @@ func (r *Run) Rederive(record journal.Record) error {
 // Redecide is [Run.Rederive], and gives the decision. in is what [InputOf] gives for
 // the record, or nil.
 func (r *Run) Redecide(record journal.Record, in *Input) (*Decision, error) {
+	return r.redecide(record, in, nil)
+}
+
+func (r *Run) redecide(record journal.Record, in *Input, onlooker *Onlooker) (*Decision, error) {
 	if in == nil {
 		in = InputOf(record.Payload)
 	}
@@ -71,7 +75,7 @@ func (r *Run) Redecide(record journal.Record, in *Input) (*Decision, error) {
 	if o := in.Origin; o != nil && o.Run != string(record.Run) {
 		return nil, fmt.Errorf("it starts another run, %s", o.Run)
 	}
-	s := &step{Run: r, facts: RecordedFacts(in)}
+	s := &step{Run: r, facts: RecordedFacts(in), onlooker: onlooker}
 	if r.semantics.LibraryWords() { // which holds too before the first record has named the version
 		s.recorded = sync.OnceValue(func() []Event {
 			recorded, _ := Decode(record)

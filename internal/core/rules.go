@@ -82,6 +82,7 @@ func (s *step) checkRules(p *proposal, history []any) *refusal {
 // askRule gives what a rule needs of people, or why it denies, or neither. Nobody
 // may approve what could not be evaluated.
 func (s *step) askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
+	s.showRule(rule, vars)
 	reason := cmp.Or(rule.Reason, "it applies to every call")
 	if rule.Require != nil {
 		holds, err := rule.Require.Test(vars)

@@ -85,6 +85,7 @@ type step struct {
 	// libraryWords are the texts so far that may be taken from it.
 	recorded     func() []Event
 	libraryWords []string
+	onlooker     *Onlooker
 
 	states, bytes int
 	paused        bool

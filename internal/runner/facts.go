@@ -39,6 +39,9 @@ func (l *lookup) answer(yes bool, err error) bool {
 }
 
 func (l *lookup) keyTaken(key core.OnceKey) bool {
+	if taken := l.run.runner.Taken; taken != nil && l.run.Origin().Trial && taken(key) {
+		return true
+	}
 	return !l.run.Origin().Dry && slices.ContainsFunc(l.run.spellings(key), func(spelling core.OnceKey) bool {
 		return slices.ContainsFunc(l.keyDigests(spelling), func(digest value.Digest) bool {
 			return l.run.taking[digest] || l.answer(l.run.runner.Store.KeyTaken(l.ctx, digest))

@@ -22,6 +22,8 @@ type Host struct {
 	LookupEnv func(name string) (string, bool)
 	// OpenModel must make no request. It is called once for each name.
 	OpenModel func(name string, getenv func(string) string) (model.Model, error)
+	// Tools, unless nil, takes the place of every kind of tool's back end.
+	Tools adapter.Backend
 	// Hide and Cache are as in [tool.Call].
 	Hide  []string
 	Cache string
@@ -100,6 +102,9 @@ func (h *Host) prepareReachable(m *machine.Machine, from *machine.State, c machi
 	b := &runBackends{models: map[*machine.State]model.Model{}, tools: toolset.New(&adapter.Host{
 		Dir: dir, Funcs: h.Funcs, LookupEnv: h.LookupEnv, Hide: h.Hide, Cache: h.Cache,
 	})}
+	if h.Tools != nil {
+		b.tools = h.Tools
+	}
 	reached := map[*machine.State]bool{from: true}
 	for states := []*machine.State{from}; len(states) > 0; states = states[1:] {
 		state := states[0]

@@ -48,6 +48,8 @@ type Runner struct {
 	Drain time.Duration
 	// StandIn, unless nil, may answer a call of a trial run in its tool's place.
 	StandIn func(origin *core.Origin, e core.Effect) (tool.Result, bool)
+	// Taken, unless nil, names `once` keys that a trial run finds taken, beside the store's.
+	Taken func(core.OnceKey) bool
 	// Now replaces the clock. Sleep then passes a pause in which nothing is in flight.
 	Now   func() time.Time
 	Sleep func(time.Duration)

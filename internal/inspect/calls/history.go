@@ -20,8 +20,7 @@ type Detail struct {
 	Call
 	Machine *machine.Machine
 	State   *machine.State
-	// Args has what was proposed, and what the tool binds. An outside agent's arguments
-	// are not kept.
+	// Args has what was proposed, and what the tool binds.
 	Args    map[string]any
 	Status  core.Status
 	Outcome machine.Outcome
@@ -72,7 +71,7 @@ func (h *History) followState(in *core.Input, e *core.Event) {
 		h.proposed[h.state.Thread] = in.Reply.Calls
 	case e.Kind == core.EventSkip && h.state.Work == machine.Act && h.denied == nil:
 		// No rule objected to this call, but the budget had no room for it.
-		d := h.begin(Call{}, e)
+		d := h.begin(Call{}, in, e)
 		d.Status, d.Outcome, d.Problem = StatusDenied, e.Outcome, e.Error
 	}
 }
@@ -84,7 +83,7 @@ func (h *History) followCall(in *core.Input, e *core.Event) {
 	case change == DeniedAgain:
 		d = h.denied
 	case change == Admitted, change == Reconciling, change == Denied && d == nil:
-		d = h.begin(call, e)
+		d = h.begin(call, in, e)
 	}
 	h.denied = nil
 	if d == nil {
@@ -117,16 +116,16 @@ func (h *History) followCall(in *core.Input, e *core.Event) {
 }
 
 // begin adds a call that has just reached the gate.
-func (h *History) begin(call Call, e *core.Event) *Detail {
+func (h *History) begin(call Call, in *core.Input, e *core.Event) *Detail {
 	d := &Detail{Call: call, Machine: h.machine, State: h.state, Args: map[string]any{}, Status: core.Pending}
 	// The gate's events do not repeat what a model proposed. An act state gates all the
 	// proposed calls before it starts any, so none is left when a read comes to reconcile.
 	if queue := h.proposed[h.state.Thread]; h.state.Work == machine.Act && len(queue) > 0 {
 		h.proposed[h.state.Thread] = queue[1:]
-		parsed, _ := value.Parse([]byte(strings.TrimSpace(queue[0].Args)))
-		args, _ := parsed.(map[string]any) // Arguments that are no object count as none.
 		d.Tool = queue[0].Name
-		maps.Copy(d.Args, args)
+		maps.Copy(d.Args, proposedArgs(queue[0].Args))
+	} else if in.Ticket != "" && in.Name == call.Tool && e.Kind != core.EventReconcile {
+		maps.Copy(d.Args, proposedArgs(in.Args))
 	}
 	maps.Copy(d.Args, e.Args)
 	h.Calls = append(h.Calls, d)
@@ -134,6 +133,13 @@ func (h *History) begin(call Call, e *core.Event) *Detail {
 		h.byID[call.ID] = d
 	}
 	return d
+}
+
+// proposedArgs reads JSON text. Arguments that are no object count as none.
+func proposedArgs(written string) map[string]any {
+	parsed, _ := value.Parse([]byte(strings.TrimSpace(written)))
+	args, _ := parsed.(map[string]any)
+	return args
 }
 
 func (d *Detail) settle(in *core.Input, e *core.Event) {

@@ -4,6 +4,7 @@
 package calls
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/pawl/pawl/internal/core"
@@ -158,3 +159,6 @@ func Result(in *core.Input, e *core.Event) any {
 	}
 	return in.Value
 }
+
+// About gives the id of the admitted call that an event is about, or "".
+func About(e *core.Event) string { return cmp.Or(e.ID, requester(e)) }

@@ -42,9 +42,13 @@ type Line struct {
 type Teller struct {
 	// Clip, unless zero, is the most characters of any one value to give.
 	Clip int
+	// Explain adds, to each denial by a rule, the values that made the rule object. The
+	// Teller must then be given every entry from the first.
+	Explain bool
 
-	state *machine.State
-	asked bool
+	explainer explainer
+	state     *machine.State
+	asked     bool
 	// names has the short name of each call of this state, by its id. setAside has those
 	// of the calls that were set aside, which outlast their state.
 	names    map[string]string
@@ -58,11 +62,18 @@ type Teller struct {
 func (t *Teller) Tell(run *core.Run, entry *core.Entry) []Line {
 	t.lines, t.kind = nil, string(entry.Input.Kind)
 	t.input(run, &entry.Input)
+	var causes map[int][]string
+	if t.Explain {
+		causes = t.explainer.causes(run.Machine(), entry, t.Clip)
+	}
 	proposalDue := entry.Input.Kind == core.InputPropose
 	for i := range entry.Events {
 		proposalDue = proposalDue && !t.proposal(&entry.Input, entry.Events[i:])
 		t.kind = string(entry.Events[i].Kind)
 		t.event(run, entry, &entry.Events[i])
+		for _, cause := range causes[i] {
+			t.say(Plain, "gate", "  %s", cause)
+		}
 	}
 	return t.lines
 }

@@ -22,6 +22,7 @@ type Vars func(name string) any
 // Expr is a compiled expression. It is safe for use by many goroutines.
 type Expr struct {
 	Source  string
+	scope   *Scope
 	program cel.Program
 	shape   *schema.Shape
 	origin  *origin
@@ -41,6 +42,9 @@ type Expr struct {
 	parsed                        *ast.AST
 	reads                         []Read
 	facts                         [2][]Bound
+
+	outlineOnce sync.Once
+	outlined    *outline
 }
 
 // Test evaluates a condition.

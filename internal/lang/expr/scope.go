@@ -187,7 +187,7 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 			shape = schema.Of(schema.Number)
 		}
 	}
-	e := &Expr{Source: source, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
+	e := &Expr{Source: source, scope: s, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
 	e.numberType, e.intQuotients = number, intQuotients(tree)
 	e.direct = directOf(checked.NativeRep().Expr())
 	e.origin = (&tracer{scope: s, source: n, lets: t.lets}).trace(checked.NativeRep().Expr(), nil)

@@ -89,7 +89,7 @@ func (l *loader) load() {
 	}
 	l.m.Start = find(l.reader, l.need(root, "start", "the machine", "STATE"), "state", l.m.States)
 	l.checkPaths(states)
-	l.root = root
+	l.root, l.m.scope, l.m.argShapes = root, l.scope, l.args
 }
 
 // keepPoints turns each let that is a whole number with a point or an exponent, such as

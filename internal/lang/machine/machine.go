@@ -57,6 +57,9 @@ type Machine struct {
 	May   Abilities
 
 	secrets expr.Secrets
+	// scope and argShapes are kept for [Machine.ExprScope].
+	scope     *expr.Scope
+	argShapes map[*Tool]*schema.Shape
 }
 
 // Abilities say what some state of a machine, or of a descendant, does.

@@ -45,7 +45,7 @@ func (l line) Class() string { return tones[l.Tone] }
 
 // newTimelinePage ends at the line until or, if that is not above zero, with the run.
 func newTimelinePage(until int) *timelinePage {
-	return &timelinePage{until: until, teller: timeline.Teller{Clip: lineChars}, threads: map[string]int{}}
+	return &timelinePage{until: until, teller: timeline.Teller{Clip: lineChars, Explain: true}, threads: map[string]int{}}
 }
 
 func (s *timelinePage) add(run *core.Run, entry *core.Entry) {

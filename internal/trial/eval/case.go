@@ -18,9 +18,6 @@ import (
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
-// byDataset is the [core.Person.Via] of a case's answers.
-const byDataset = "dataset"
-
 // Case is one input, with what stands in for the world and what is expected.
 type Case struct {
 	ID, Category string
@@ -28,12 +25,22 @@ type Case struct {
 	line   int
 	input  any
 	labels map[string]any
+	// fails says why the case is known to fail, if it is.
+	fails string
+
+	// now is zero, and principal nil, unless the case sets them.
+	now       time.Time
+	principal *core.Person
+	taken     []core.OnceKey
+
 	// A script is either in a file or given as lines.
 	scriptFile string
 	script     []byte
 	results    []recordedResult
-	people     []answer
-	expect     []expectation
+	steps      []step
+	// stepsKey is the key under which the steps were written, which names their problems.
+	stepsKey string
+	expect   []expectation
 }
 
 // recordedResult stands in for calls of a tool that have at least these arguments.
@@ -43,42 +50,105 @@ type recordedResult struct {
 	result tool.Result
 }
 
-// answer is what somebody does when a run waits. With no kind, they let time pass.
-type answer struct {
-	in    core.Input
-	tool  string
-	pause time.Duration
-	line  int
-}
+var (
+	defaultKeys = strings.Fields("category input labels now principal taken script results")
+	caseKeys    = append(strings.Fields("id description fails steps people expect"), defaultKeys...)
+)
 
 func (l *loader) oneCase(n *node) *Case {
-	if l.Full() || !l.Keys(n, "a case", []string{"id", "category", "description", "input", "labels", "script", "results", "people", "expect"}) {
+	if l.Full() || !l.Keys(n, "a case", caseKeys) {
 		return nil
 	}
+	get := func(key string) *node { return cmp.Or(n.Get(key), l.defaults.Get(key)) }
 	c := &Case{
-		ID: l.Name(l.Need(n, "id", "the case", "first"), "id"), Category: cmp.Or(l.Name(n.Get("category"), "category"), "uncategorized"),
-		line: n.Line, labels: l.object(n.Get("labels"), "labels"), results: l.results(n.Get("results")),
+		ID: l.Name(l.Need(n, "id", "the case", "first"), "id"), Category: cmp.Or(l.Name(get("category"), "category"), "uncategorized"),
+		line: n.Line, labels: l.object(get("labels"), "labels"), fails: l.knownFailure(n.Get("fails")),
+		now: l.time(get("now")), principal: l.principal(get("principal")), taken: l.takenKeys(get("taken")),
 	}
 	l.Text(n.Get("description"), "description")
-	input := cmp.Or(n.Get("input"), &node{Pos: n.Pos, Kind: document.Map})
-	c.input = input.Value()
-	if len(input.JSON()) > value.MaxBytes {
-		l.Addf(input.Pos, "the input is larger than the limit of %d MiB; let a tool read the large part", value.MaxBytes>>20)
-	} else if violation, ok := errors.AsType[*schema.Violation](l.m.Input.Check(c.input)); ok {
-		l.Addf(input.Find(violation.Path).Pos, "the input does not fit the machine's schema: %v", violation)
+	c.input = l.input(cmp.Or(get("input"), &node{Pos: n.Pos, Kind: document.Map}))
+	l.script(c, get("script"))
+	own := l.results(n.Get("results"))
+	c.results = append(own, slices.DeleteFunc(slices.Clone(l.defaultResults), func(shared recordedResult) bool {
+		return slices.ContainsFunc(own, func(r recordedResult) bool { return r.tool == shared.tool })
+	})...)
+	l.steps(c, n)
+	c.expect = l.caseExpectations(n)
+	// With no call made, an expectation about an agent's calls would hold and mean nothing.
+	if !l.isolated && l.m.Listens() && len(c.steps) == 0 {
+		l.Addf(n.Pos, "the machine %s listens for an outside agent; play one under `steps`, or try it on transcripts with `pawl audit`", l.m.Name)
 	}
-	l.script(c, n.Get("script"))
-	for _, item := range l.items(n.Get("people"), "people") {
-		c.people = append(c.people, l.answer(item))
-	}
-	own := l.expectations(n.Get("expect"))
-	c.expect = append(slices.DeleteFunc(slices.Clone(l.shared), func(shared expectation) bool {
-		return slices.ContainsFunc(own, func(e expectation) bool { return e.name == shared.name })
-	}), own...)
-	if len(c.expect) == 0 {
-		c.expect = l.expectations(&node{Pos: n.Pos, Scalar: "status == 'succeeded'"})
+	if l.isolated && !c.asserts() && n.Get("expect") == nil {
+		l.Addf(n.Pos, "the case asserts nothing; add, for example, `expect: status == 'succeeded'`")
 	}
 	return c
+}
+
+func (l *loader) input(n *node) any {
+	input := n.Value()
+	if len(n.JSON()) > value.MaxBytes {
+		l.Addf(n.Pos, "the input is larger than the limit of %d MiB; let a tool read the large part", value.MaxBytes>>20)
+	} else if violation, ok := errors.AsType[*schema.Violation](l.m.Input.Check(input)); ok {
+		l.Addf(n.Find(violation.Path).Pos, "the input does not fit the machine's schema: %v", violation)
+	}
+	return input
+}
+
+func (l *loader) knownFailure(n *node) string {
+	if n == nil {
+		return ""
+	}
+	reason, _ := n.Scalar.(string)
+	if strings.TrimSpace(reason) == "" {
+		l.Addf(n.Pos, "fails takes the reason why the case is known to fail, as in `fails: the limit is not enforced yet`")
+	}
+	return reason
+}
+
+func (l *loader) time(n *node) time.Time {
+	if n == nil {
+		return time.Time{}
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if at, err := time.Parse(layout, value.Text(n.Scalar)); err == nil && at.Year() > 1970 && at.Year() < 2200 {
+			return at
+		}
+	}
+	l.Addf(n.Pos, "now must be a time with its zone, such as 2030-01-31T09:00:00Z, or a date, from 1971 to 2199")
+	return time.Time{}
+}
+
+func (l *loader) principal(n *node) *core.Person {
+	switch {
+	case n == nil:
+		return nil
+	case n.Kind != document.Map:
+		return &core.Person{ID: l.Name(n, "principal"), Via: byDataset}
+	}
+	l.Keys(n, "principal", []string{"id", "roles"})
+	return &core.Person{ID: l.Name(l.Need(n, "id", "principal", "ada"), "id"), Roles: l.roles(n.Get("roles")), Via: byDataset}
+}
+
+func (l *loader) roles(n *node) (roles []string) {
+	for _, role := range l.items(n, "roles") {
+		roles = append(roles, l.Name(role, "a role"))
+	}
+	return roles
+}
+
+func (l *loader) takenKeys(n *node) (keys []core.OnceKey) {
+	for _, f := range l.Entries(n, "taken") {
+		hasOnce := func(m *machine.Machine) bool { return m.Tools[f.Key] != nil && m.Tools[f.Key].Once != nil }
+		if !slices.Contains(namesIn(l.m, tools), f.Key) {
+			known(l, "tool", f.Key, f.Pos, tools)
+		} else if !slices.ContainsFunc(l.m.Family(), hasOnce) {
+			l.Addf(f.Pos, "the tool %s has no `once`, so it has no key that could be taken", f.Key)
+		}
+		for _, key := range l.items(f.Value, "the keys of "+f.Key) {
+			keys = append(keys, core.OnceKey{Tool: f.Key, Key: string(value.Canonical(key.Value()))}.Plain())
+		}
+	}
+	return keys
 }
 
 // items is List for a list that may be empty.
@@ -98,6 +168,9 @@ func (l *loader) object(n *node, what string) map[string]any {
 
 func (l *loader) script(c *Case, n *node) {
 	if n == nil {
+		if l.isolated { // An empty script keeps every model from being asked.
+			c.script = []byte{}
+		}
 		return
 	}
 	if file, named := n.Scalar.(string); named {
@@ -126,7 +199,10 @@ func (l *loader) script(c *Case, n *node) {
 	}
 }
 
-var attemptKeys = []string{"result", "malformed", "error", "timeout"}
+var (
+	attemptKeys = []string{"result", "malformed", "error", "timeout"}
+	codeKeys    = []string{"exit", "status"}
+)
 
 func (l *loader) results(n *node) (all []recordedResult) {
 	if n != nil && n.Kind == document.Map {
@@ -136,29 +212,48 @@ func (l *loader) results(n *node) (all []recordedResult) {
 		return all
 	}
 	for _, item := range l.items(n, "results") {
-		if !l.Keys(item, "a recorded result", append([]string{"tool", "args"}, attemptKeys...)) {
+		if !l.Keys(item, "a recorded result", slices.Concat([]string{"tool", "args"}, attemptKeys, codeKeys)) {
 			continue
 		}
 		r := recordedResult{args: l.object(item.Get("args"), "args")}
 		if name := l.Need(item, "tool", "the recorded result", "search"); name != nil {
 			r.tool = l.recordable(l.Text(name, "tool"), name.Pos)
 		}
-		switch key, v := l.oneOf(item, "a recorded result", attemptKeys); key {
-		case "result":
-			r.result = tool.Result{End: tool.Answered, Value: v.Value()}
-		case "malformed":
-			r.result = tool.Result{End: tool.Answered, Unfit: "the output can't be read: " + l.Text(v, key)}
-		case "error":
-			r.result = tool.Result{End: tool.Refused, Error: l.Text(v, key)}
-		case "timeout":
-			r.result.End = tool.TimedOut
-			if v.Scalar != true {
-				l.Addf(v.Pos, "timeout must be true, not %s", v.Describe())
-			}
-		}
+		r.result = l.attempt(item, "a recorded result")
 		all = append(all, r)
 	}
 	return all
+}
+
+// attempt reads what comes of one attempt at a call.
+func (l *loader) attempt(n *node, what string) (r tool.Result) {
+	key, v := l.oneOf(n, what, attemptKeys)
+	switch key {
+	case "result":
+		r = tool.Result{End: tool.Answered, Value: v.Value()}
+	case "malformed":
+		r = tool.Result{End: tool.Answered, Unfit: "the output can't be read: " + l.Text(v, key)}
+	case "error":
+		r = tool.Result{End: tool.Refused, Error: l.Text(v, key)}
+	case "timeout":
+		r.End = tool.TimedOut
+		if v.Scalar != true {
+			l.Addf(v.Pos, "timeout must be true, not %s", v.Describe())
+		}
+	}
+	code := func(name string, least, most int64) int {
+		written := n.Get(name)
+		if written == nil {
+			return 0
+		}
+		number, whole := written.Scalar.(int64)
+		if !whole || number < least || number > most || key != "result" {
+			l.Addf(written.Pos, "%s is a whole number from %d to %d, and goes with `result`", name, least, most)
+		}
+		return int(number)
+	}
+	r.Exit, r.Status = code("exit", 0, 255), code("status", 200, 599)
+	return r
 }
 
 // oneOf gives the only one of some keys that a map has.
@@ -171,16 +266,33 @@ func (l *loader) oneOf(n *node, what string, keys []string) (string, *node) {
 	return found[0], n.Get(found[0])
 }
 
+// namesIn lists the names of one kind that a machine and its descendants have.
+func namesIn[T any](m *machine.Machine, of func(*machine.Machine) map[string]T) (names []string) {
+	for _, member := range m.Family() {
+		names = slices.AppendSeq(names, maps.Keys(of(member)))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // known reports a name that neither the machine nor a descendant has.
 func known[T any](l *loader, kind, name string, at document.Pos, of func(*machine.Machine) map[string]T) string {
-	var names []string
-	for _, m := range l.m.Family() {
-		names = append(names, slices.Sorted(maps.Keys(of(m)))...)
-	}
-	if err := allKnown(kind, []string{name}, names); err != nil {
+	if err := allKnown(kind, []string{name}, namesIn(l.m, of)); err != nil {
 		l.Addf(at, "the machine has %v", err)
 	}
 	return name
+}
+
+func states(m *machine.Machine) map[string]*machine.State { return m.States }
+
+func signals(m *machine.Machine) map[string]*schema.Schema { return m.Signals }
+
+func rules(m *machine.Machine) map[string]*machine.Rule {
+	byName := map[string]*machine.Rule{}
+	for _, r := range m.Rules {
+		byName[r.Name] = r
+	}
+	return byName
 }
 
 func tools(m *machine.Machine) map[string]*machine.Tool { return m.Tools }
@@ -196,47 +308,4 @@ func (l *loader) recordable(name string, at document.Pos) string {
 		l.Addf(at, "%s is a machine, which always runs; record the results of its tools", name)
 	}
 	return known(l, "tool", name, at, tools)
-}
-
-var (
-	answerKeys  = []string{"approve", "reject", "signal", "resolve", "wait"}
-	answerKinds = map[string]core.InputKind{
-		"approve": core.InputApprove, "reject": core.InputReject, "signal": core.InputSignal, "resolve": core.InputResolve, "cancel": core.InputCancel,
-	}
-)
-
-func (l *loader) answer(n *node) answer {
-	by := &core.Person{ID: "eval", Via: byDataset}
-	a := answer{in: core.Input{By: by}, line: n.Line}
-	if n.Kind != document.Map {
-		a.in.Kind = answerKinds[l.Word(n, "an entry of people", "", "approve", "reject", "cancel")]
-		return a
-	}
-	key, v := l.oneOf(n, "an entry of people", answerKeys)
-	allowed := []string{key, "as", "roles"}
-	a.in.Kind = answerKinds[key]
-	switch key {
-	case "":
-		return a
-	case "approve", "reject":
-		a.tool = known(l, "tool", l.Text(v, key), v.Pos, tools)
-	case "signal":
-		a.in.Name = known(l, "signal", l.Text(v, key), v.Pos, func(m *machine.Machine) map[string]*schema.Schema { return m.Signals })
-		a.in.Value, allowed = cmp.Or(n.Get("payload"), &node{Kind: document.Map}).Value(), append(allowed, "payload")
-	case "resolve":
-		a.in.Outcome = machine.Outcome(l.Word(v, key, "", string(machine.Succeeded), string(machine.Failed)))
-		a.in.Value, allowed = cmp.Or(n.Get("result"), &node{}).Value(), append(allowed, "result")
-	case "wait":
-		var ok bool
-		a.pause, ok = machine.ParseDuration(value.Text(v.Scalar))
-		if !ok {
-			l.Addf(v.Pos, "wait must be a length of time, such as 30s, 2h or 7d")
-		}
-	}
-	l.Keys(n, "this entry of people", allowed)
-	by.ID = cmp.Or(l.Name(n.Get("as"), "as"), by.ID)
-	for _, role := range l.items(n.Get("roles"), "roles") {
-		by.Roles = append(by.Roles, l.Name(role, "a role"))
-	}
-	return a
 }

@@ -1,5 +1,6 @@
 // Package eval runs a machine on the cases of a dataset, and judges each run from
-// its journal. docs/guides/eval.md specifies datasets and reports.
+// its journal. A test file is a dataset that is run in isolation, with no model or tool.
+// docs/reference/cases.md specifies both, and the reports.
 package eval
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 const maxLinesBytes = 64 << 20
@@ -32,11 +34,9 @@ type Dataset struct {
 
 	measures []measure
 	classes  []class
-}
-
-type expectation struct {
-	name          string
-	when, require *expr.Expr
+	isolated bool
+	// succeeds is what is expected of a case that says nothing else.
+	succeeds expectation
 }
 
 type measure struct {
@@ -55,6 +55,11 @@ type loader struct {
 	m      *machine.Machine
 	scope  *expr.Scope
 	shared []expectation
+	// isolated says that the file is a test file, of which more is required.
+	isolated bool
+	// defaults has the keys that a case takes unless it has its own.
+	defaults       *node
+	defaultResults []recordedResult
 	// labels are those that some case has.
 	labels map[string]*schema.Shape
 	// compiled holds conditions by their text, as cases repeat them.
@@ -77,26 +82,39 @@ func isLines(file string) bool {
 
 // Load checks a dataset against a machine. It fails with [document.Problems].
 func Load(file string, data []byte, m *machine.Machine) (*Dataset, error) {
-	l := &loader{Report: &document.Report{File: file}, m: m, compiled: map[string]*expr.Expr{}, scripts: map[string]error{}}
+	return load(file, data, m, false)
+}
+
+// LoadTests is [Load] for a test file. Its cases reach no model or tool, each must assert
+// something, and a state, a tool or a rule that it names must be one of the machine's.
+func LoadTests(file string, data []byte, m *machine.Machine) (*Dataset, error) {
+	return load(file, data, m, true)
+}
+
+func load(file string, data []byte, m *machine.Machine, isolated bool) (*Dataset, error) {
+	l := &loader{Report: &document.Report{File: file}, m: m, isolated: isolated, compiled: map[string]*expr.Expr{}, scripts: map[string]error{}}
 	root := l.parse(data)
-	if l.Len() > 0 || !l.Keys(root, "a dataset", []string{"description", "expect", "measures", "classes", "cases"}) {
-		return nil, l.Err()
-	}
-	// With no call made, an expectation about calls would hold and mean nothing.
-	if m.Listens() {
-		l.Addf(root.Pos, "the machine %s listens for an outside agent, which a dataset can't play; try it on transcripts, with `pawl audit`", m.Name)
+	if l.Len() > 0 || !l.Keys(root, "a dataset", []string{"description", "defaults", "expect", "measures", "classes", "cases"}) {
 		return nil, l.Err()
 	}
 	cases := l.List(l.Need(root, "cases", "the dataset", "[{id: first, input: {}}]"), "cases")
+	l.defaults = root.Get("defaults")
+	l.Keys(l.defaults, "defaults", defaultKeys)
+	l.defaultResults = l.results(l.defaults.Get("results"))
 	l.labels = map[string]*schema.Shape{}
-	for _, c := range cases {
+	for _, c := range append(slices.Clip(cases), l.defaults) {
 		for _, f := range cmp.Or(c.Get("labels"), &node{}).Fields {
 			l.labels[f.Key] = nil
 		}
 	}
-	l.scope = expr.NewScope(factShapes(m, l.labels), nil, l.Report)
+	settings := expr.Settings{Semantics: semantics.Present}
+	if isolated {
+		settings.Choices = factChoices(m, proposedTools(root))
+	}
+	l.scope = settings.NewScope(factShapes(m, l.labels), nil, l.Report)
 	l.shared = l.expectations(root.Get("expect"))
-	d := &Dataset{File: file, Description: l.Text(root.Get("description"), "description"), Hash: value.Sum("pawl/dataset", root.JSON())}
+	d := &Dataset{File: file, Description: l.Text(root.Get("description"), "description"), Hash: value.Sum("pawl/dataset", root.JSON()), isolated: isolated}
+	d.succeeds, _ = l.expectation(document.Field{Value: &node{Scalar: "status == 'succeeded'"}})
 	d.measures = l.measures(root.Get("measures"))
 	d.classes = l.classes(root.Get("classes"), d.measures)
 	first := map[string]int{}
@@ -109,6 +127,7 @@ func Load(file string, data []byte, m *machine.Machine) (*Dataset, error) {
 		}
 		first[c.ID], d.Cases = n.Line, append(d.Cases, c)
 	}
+	l.scope.ReportImpossibleTexts()
 	if err := l.Err(); err != nil {
 		return nil, err
 	}
@@ -148,33 +167,6 @@ func (l *loader) condition(n *node) *expr.Expr {
 		l.compiled[source] = l.scope.Expr(n, schema.Boolean)
 	}
 	return l.compiled[source]
-}
-
-func (l *loader) expectations(n *node) (all []expectation) {
-	if n == nil {
-		return nil
-	}
-	fields := []document.Field{{Value: n}}
-	if n.Kind == document.List {
-		fields = nil
-		for _, item := range n.Items {
-			fields = append(fields, document.Field{Value: item})
-		}
-	} else if n.Kind == document.Map && n.Get("require") == nil {
-		fields = l.Entries(n, "expect")
-	}
-	for _, f := range fields {
-		e, require := expectation{name: f.Key}, f.Value
-		if require.Kind == document.Map && l.Keys(require, "an expectation", []string{"if", "require"}) {
-			e.when, require = l.condition(require.Get("if")), l.Need(require, "require", "the expectation", "status == 'succeeded'")
-		}
-		e.require = l.condition(require)
-		if e.require != nil {
-			e.name = cmp.Or(e.name, strings.Join(strings.Fields(e.require.Source), " "))
-			all = append(all, e)
-		}
-	}
-	return all
 }
 
 func (l *loader) measures(n *node) (all []measure) {

@@ -7,16 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pawl/pawl/internal/app"
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
@@ -47,7 +48,9 @@ func (d *Dataset) Check(host *runner.Host, m *machine.Machine, o Options) error 
 		return host.OpenModel(name, getenv)
 	})
 	for _, c := range d.Cases {
-		if err := probe.Check(m, o.forCase(c)); err != nil {
+		if i := slices.IndexFunc(c.steps, func(s step) bool { return s.writesExternally(m) }); i >= 0 && !o.Live {
+			return &core.BadInput{Err: fmt.Errorf("%s:%d: a run that is not live lets no agent write; use --live, or `pawl test`", d.File, c.steps[i].line)}
+		} else if err := probe.Check(m, d.optionsFor(c, &o)); err != nil {
 			return fmt.Errorf("%s:%d: the case %s can't run: %w", d.File, c.line, c.ID, err)
 		}
 	}
@@ -65,9 +68,13 @@ func (o *Options) scriptFile(c *Case) string {
 	return filepath.Join(o.scriptFolder(), fmt.Sprintf("%.12x.jsonl", [32]byte(value.Sum("pawl/script", c.script))))
 }
 
-func (o *Options) forCase(c *Case) runner.Options {
+func (d *Dataset) optionsFor(c *Case, o *Options) runner.Options {
 	run := o.Run
-	run.Input, run.Trial, run.Dry = c.input, true, !o.Live
+	// An isolated run has no tool to perform a write with, so it can be decided as real work is.
+	run.Input, run.Trial, run.Dry = c.input, true, !o.Live && !d.isolated
+	if c.principal != nil {
+		run.Principal = *c.principal
+	}
 	if file := o.scriptFile(c); file != "" {
 		run.Model = model.Script + ":" + file
 	}
@@ -87,7 +94,7 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 		report.Measures = append(report.Measures, m.Measure)
 	}
 	for _, c := range d.Cases {
-		report.Cases = append(report.Cases, &Result{ID: c.ID, Category: c.Category, Line: c.line, Runs: make([]*Run, report.Repeat)})
+		report.Cases = append(report.Cases, &Result{ID: c.ID, Category: c.Category, Line: c.line, Fails: c.fails, Runs: make([]*Run, report.Repeat)})
 		if c.script != nil && !o.NoScripts {
 			if err := writeWhole(o.scriptFile(c), c.script); err != nil {
 				return nil, err
@@ -98,14 +105,14 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 	group.SetLimit(max(o.Concurrency, 1))
 	for n := 0; n < len(d.Cases)*report.Repeat && stopped.Err() == nil; n++ {
 		i, repeat := n/report.Repeat, n%report.Repeat
-		c, options := d.Cases[i], o.forCase(d.Cases[i])
+		c, options := d.Cases[i], d.optionsFor(d.Cases[i], &o)
 		options.ID = journal.RunID(fmt.Sprintf("eval-%s-%d", report.ID, i+1))
 		if repeat > 0 {
 			options.ID += journal.RunID(fmt.Sprint(".", repeat+1))
 		}
 		// A dry run takes no `once` key. It has no space of its own, so that a live fork
 		// of it meets the real keys.
-		if o.Live {
+		if !options.Dry {
 			options.Space = string(options.ID)
 		}
 		group.Go(func() (err error) {
@@ -126,7 +133,7 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 }
 
 func (d *Dataset) runCase(ctx context.Context, r *runner.Runner, m *machine.Machine, c *Case, o runner.Options) (*Run, error) {
-	t, began := newTrial(r, c), time.Now()
+	t, began := newTrial(r, m, c, d.isolated), time.Now()
 	if err := t.drive(ctx, m, o); err != nil {
 		return nil, err
 	}
@@ -139,16 +146,21 @@ func (d *Dataset) runCase(ctx context.Context, r *runner.Runner, m *machine.Mach
 	out := &Run{
 		Run: string(o.ID), Status: string(view.Status), State: view.State, Cause: string(view.Cause), Error: view.Error, Path: view.Path,
 		Models: m.Models(run.Origin().Casting), Scripted: run.Scripted(), LatencyMS: float64(took.Microseconds()) / 1000,
-		Retries: h.retries, Tokens: view.Spent.Tokens, Measures: map[string]float64{},
+		Retries: h.retries, Tokens: view.Spent.Tokens, Measures: map[string]float64{}, Setbacks: h.setbacks(), reached: h.reached,
 	}
-	for _, name := range t.unrecorded {
-		out.Unmet = append(out.Unmet, Unmet{"results", fmt.Sprintf("%s is no read, and the case records no result for it; add one under `results`, or use --live", name)})
+	out.Unmet = slices.Concat(t.lacking, t.problems)
+	if d.isolated && len(t.lacking) > 0 {
+		// Whatever else went wrong may only follow from that.
+		out.Unmet, out.Class = t.lacking, MissingStandIn
+		return out, nil
 	}
-	for _, problem := range t.problems {
-		out.Unmet = append(out.Unmet, Unmet{"people", problem})
+	f := c.facts(run, h)
+	// A test that has stopped at a step has not come to where its expectations should hold.
+	if !d.isolated || len(t.problems) == 0 {
+		out.Unmet = append(out.Unmet, d.unmet(c, f)...)
 	}
-	d.judge(c, c.facts(run, h), out)
-	if len(t.unrecorded) > 0 {
+	d.judge(f, out)
+	if len(t.lacking) > 0 {
 		out.Class = unrecordedWrite
 	}
 	return out, nil
@@ -158,25 +170,38 @@ func (d *Dataset) runCase(ctx context.Context, r *runner.Runner, m *machine.Mach
 const (
 	unclassified    = "unclassified"
 	unrecordedWrite = "unrecorded_write"
+	// MissingStandIn is the class of a test that lacks a result or a reply.
+	MissingStandIn = "missing_stand_in"
 )
 
-func (d *Dataset) judge(c *Case, f facts, out *Run) {
+// unmet holds a run to a case's expectations. If none of them says anything of it, a test
+// fails, and any other case is expected to succeed.
+func (d *Dataset) unmet(c *Case, f facts) (all []Unmet) {
+	asserted := slices.ContainsFunc(c.steps, step.asserts)
 	for _, e := range c.expect {
-		applies, err := holds(e.when, f)
-		met := !applies
-		if applies {
-			met, err = e.require.Test(f.get)
-		}
-		if err != nil {
-			out.Unmet = append(out.Unmet, Unmet{e.name, "it can't be evaluated: " + err.Error()})
-		} else if !met {
-			out.Unmet = append(out.Unmet, Unmet{e.name, e.require.Brief() + " is false"})
+		unmet, applied := e.unmetBy(f)
+		asserted = asserted || applied && e.asserts
+		if unmet != nil {
+			all = append(all, *unmet)
 		}
 	}
+	if asserted || len(all) > 0 {
+		return all
+	} else if d.isolated {
+		return []Unmet{{Name: "expect", Line: c.line, Why: "the `if` of every expectation is false, so the case asserts nothing"}}
+	} else if unmet, _ := d.succeeds.unmetBy(f); unmet != nil {
+		unmet.Line = c.line
+		return []Unmet{*unmet}
+	}
+	return nil
+}
+
+// judge takes a run's measures, and classes it if anything is unmet.
+func (d *Dataset) judge(f facts, out *Run) {
 	measures := map[string]any{}
 	for _, m := range d.measures {
 		if number, err := m.take(f); err != nil {
-			out.Unmeasured = append(out.Unmeasured, Unmet{m.Name, err.Error()})
+			out.Unmeasured = append(out.Unmeasured, Unmet{Name: m.Name, Why: err.Error()})
 		} else if number != nil {
 			measures[m.Name] = number
 			out.Measures[m.Name], _ = value.NearestFloat(number)
@@ -197,14 +222,6 @@ func (d *Dataset) judge(c *Case, f facts, out *Run) {
 			break
 		}
 	}
-}
-
-// holds is true of a condition that is left out.
-func holds(when *expr.Expr, f facts) (bool, error) {
-	if when == nil {
-		return true, nil
-	}
-	return when.Test(f.get)
 }
 
 // take gives the measure of a run as an exact number, or nil if the run does not count.

@@ -3,10 +3,16 @@ package eval
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/inspect/calls"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/schema"
 	"github.com/pawl/pawl/internal/runner"
@@ -30,6 +36,40 @@ func factShapes(m *machine.Machine, labels map[string]*schema.Shape) map[string]
 		"retries":  count, "model_calls": count, "tokens": count,
 		"id": aString, "category": aString, "input": m.Input.Shape(), "labels": schema.ObjectOf(labels),
 	}
+}
+
+// factChoices gives the texts that facts can hold, so that `state != 'piad'` is refused, and
+// not met by every run. proposed are tools that a case has a model or an agent name.
+func factChoices(m *machine.Machine, proposed []string) map[string]expr.Choices {
+	state := expr.Choices{What: "a state of the machine", Texts: namesIn(m, states)}
+	tool := expr.Choices{What: "a tool of the machine", Texts: slices.Concat(namesIn(m, tools), proposed)}
+	outcome := expr.Choices{What: "an outcome", Texts: []string{"", string(machine.Succeeded)}}
+	for _, o := range machine.Catchable {
+		outcome.Texts = append(outcome.Texts, string(o))
+	}
+	return map[string]expr.Choices{
+		"state": state, "path[]": state, "calls[].state": state, "outcomes[].state": state,
+		"cause": outcome, "calls[].outcome": outcome, "outcomes[].outcome": outcome,
+		"calls[].tool":    tool,
+		"waiting[].tool":  {What: tool.What, Texts: append(namesIn(m, tools), "")},
+		"calls[].rules[]": {What: "a rule of the machine", Texts: namesIn(m, rules)},
+		"status":          {What: "a status of a run", Texts: strings.Fields("succeeded failed waiting cancelled")},
+		"calls[].status":  {What: "a status of a call", Texts: strings.Fields("succeeded failed unknown pending denied")},
+	}
+}
+
+// proposedTools lists the tools that scripts' lines and agents' steps name, anywhere in n.
+func proposedTools(n *node) (names []string) {
+	for _, f := range n.Fields {
+		if name, isText := f.Value.Scalar.(string); isText && (f.Key == "tool" || f.Key == "call") {
+			names = append(names, name)
+		}
+		names = append(names, proposedTools(f.Value)...)
+	}
+	for _, item := range n.Items {
+		names = append(names, proposedTools(item)...)
+	}
+	return names
 }
 
 // facts are the values of those names for one run.
@@ -75,15 +115,18 @@ type history struct {
 	// outcomes are those of the run's own states.
 	outcomes []any
 	state    string
+	// reached has the states that were entered, and the rules that objected.
+	reached map[element]bool
 }
 
 // readHistory reads a run, and adds the calls and retries of its descendants.
 func readHistory(ctx context.Context, r *runner.Runner, id journal.RunID) (*runner.Run, *history, error) {
-	h, own := &history{}, &calls.History{}
+	h, own := &history{reached: map[element]bool{}}, &calls.History{}
 	run, err := r.Load(ctx, id, func(run *runner.Run, entry *core.Entry) {
 		own.Add(run.Machine(), entry)
 		for i := range entry.Events {
 			h.follow(&entry.Events[i])
+			noteReached(h.reached, run.Machine(), &entry.Events[i])
 		}
 	})
 	if err != nil {
@@ -98,8 +141,23 @@ func readHistory(ctx context.Context, r *runner.Runner, id journal.RunID) (*runn
 			return nil, nil, err
 		}
 		h.calls, h.retries = append(h.calls, child.calls...), h.retries+child.retries
+		maps.Copy(h.reached, child.reached)
 	}
 	return run, h, nil
+}
+
+func (h *history) setbacks() (lines []string) {
+	for _, call := range h.calls {
+		if call.Status == core.Succeeded || call.Problem == "" || len(lines) == mostNamed {
+			continue
+		}
+		status := string(call.Status)
+		if call.Status == calls.StatusDenied && len(call.Rules) > 0 {
+			status += ", by " + strings.Join(call.Rules, ", ")
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", call.Tool, status, text.Clip(call.Problem, detailChars)))
+	}
+	return lines
 }
 
 func (h *history) follow(e *core.Event) {

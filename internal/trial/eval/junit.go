@@ -3,6 +3,7 @@ package eval
 import (
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/data/text"
@@ -23,43 +24,80 @@ type junitCase struct {
 	Class   string        `xml:"classname,attr"`
 	Time    string        `xml:"time,attr"`
 	Failure *junitFailure `xml:"failure"`
+	Skipped *junitFailure `xml:"skipped"`
 }
 
 type junitFailure struct {
-	Type    string `xml:"type,attr"`
+	Type    string `xml:"type,attr,omitempty"`
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
 }
 
 // JUnit gives a suite for each category, and one of the regressions if there are any.
 func (r *Report) JUnit() ([]byte, error) {
-	top, suites := &junitSuite{XMLName: xml.Name{Local: "testsuites"}, Name: text.Inert(r.Machine.Name)}, map[string]*junitSuite{}
-	add := func(suite, name string, ms float64, failure *junitFailure) {
-		if suites[suite] == nil {
-			suites[suite] = &junitSuite{Name: text.Inert(suite)}
-			top.Suites = append(top.Suites, suites[suite])
-		}
-		s := suites[suite]
-		s.Cases = append(s.Cases, junitCase{text.Inert(name), top.Name + "." + s.Name, fmt.Sprintf("%.3f", ms/1000), failure})
-		s.Tests, top.Tests = s.Tests+1, top.Tests+1
-		if failure != nil {
-			s.Failures, top.Failures = s.Failures+1, top.Failures+1
-		}
-	}
+	top := newJUnit(r.Machine.Name)
 	for _, c := range r.Cases {
-		var ms float64
-		for _, run := range c.Runs {
-			ms += run.LatencyMS
-		}
-		add(c.Category, c.ID, ms, c.junitFailure())
+		top.add(c.Category, c.junitCase())
 	}
 	if r.Comparison != nil {
 		for _, change := range r.Comparison.Regressions {
-			add("regressions", change.Kind+" "+change.Name, 0, &junitFailure{Type: "regression", Message: text.Inert(change.String())})
+			failure := &junitFailure{Type: "regression", Message: text.Inert(change.String())}
+			top.add("regressions", junitCase{Name: change.Kind + " " + change.Name, Time: "0.000", Failure: failure})
 		}
 	}
+	return top.marshal()
+}
+
+// JUnit gives a suite for each of the reports, named after its file.
+func JUnit(reports []*Report) ([]byte, error) {
+	top := newJUnit("pawl")
+	for _, r := range reports {
+		for _, c := range r.Cases {
+			top.add(r.Dataset.Name, c.junitCase())
+		}
+	}
+	return top.marshal()
+}
+
+func newJUnit(name string) *junitSuite {
+	return &junitSuite{XMLName: xml.Name{Local: "testsuites"}, Name: text.Inert(name)}
+}
+
+// add puts a case in one of the suites under top.
+func (top *junitSuite) add(suite string, c junitCase) {
+	suite = text.Inert(suite)
+	i := slices.IndexFunc(top.Suites, func(s *junitSuite) bool { return s.Name == suite })
+	if i < 0 {
+		i, top.Suites = len(top.Suites), append(top.Suites, &junitSuite{Name: suite})
+	}
+	s := top.Suites[i]
+	c.Name, c.Class = text.Inert(c.Name), top.Name+"."+suite
+	s.Cases, s.Tests, top.Tests = append(s.Cases, c), s.Tests+1, top.Tests+1
+	if c.Failure != nil {
+		s.Failures, top.Failures = s.Failures+1, top.Failures+1
+	}
+}
+
+func (top *junitSuite) marshal() ([]byte, error) {
 	data, err := xml.MarshalIndent(top, "", "  ")
 	return []byte(xml.Header + string(data) + "\n"), err
+}
+
+func (c *Result) junitCase() junitCase {
+	var ms float64
+	for _, run := range c.Runs {
+		ms += run.LatencyMS
+	}
+	out := junitCase{Name: c.ID, Time: fmt.Sprintf("%.3f", ms/1000)}
+	switch {
+	case c.KnownFailure():
+		out.Skipped = &junitFailure{Message: text.Inert(c.Verdict())}
+	case c.Mended():
+		out.Failure = &junitFailure{Type: "mended", Message: c.Verdict()}
+	default:
+		out.Failure = c.junitFailure()
+	}
+	return out
 }
 
 func (c *Result) junitFailure() *junitFailure {

@@ -28,10 +28,22 @@ func firstFew(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// Tally says how many cases passed.
+func (s *Summary) Tally() string {
+	line := fmt.Sprintf("%d of %s passed", s.Passed, text.Count(s.Cases, "case"))
+	if s.Mended > 0 {
+		line += fmt.Sprintf(", of which %d should have failed", s.Mended)
+	}
+	if s.Known > 0 {
+		line += fmt.Sprintf(", and %d failed as marked", s.Known)
+	}
+	return line
+}
+
 // Headline says in a sentence how the evaluation came out.
 func (r *Report) Headline() string {
 	s := r.Summary
-	line := fmt.Sprintf("%d of %s passed", s.Passed, text.Count(s.Cases, "case"))
+	line := s.Tally()
 	if r.Repeat > 1 {
 		line += fmt.Sprintf(", with %d runs of each and %d flaky", r.Repeat, s.Flaky)
 	}
@@ -59,8 +71,12 @@ func (run *Run) Ending() string {
 // Verdict says how a case came out.
 func (c *Result) Verdict() string {
 	switch {
+	case c.Mended():
+		return "passed, though it is marked as known to fail; remove `fails`"
 	case c.Passed:
 		return "passed"
+	case c.KnownFailure():
+		return "known to fail: " + c.Fails
 	case c.Flaky:
 		return fmt.Sprintf("flaky: %d of %d runs passed", c.passes(), len(c.Runs))
 	}
@@ -216,7 +232,7 @@ func (r *Report) Markdown() []byte {
 
 func (run *Run) reasons() (all []string) {
 	for _, u := range run.Unmet {
-		all = append(all, u.String())
+		all = append(append(all, u.String()), u.Values...)
 	}
 	return all
 }

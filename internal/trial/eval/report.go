@@ -56,6 +56,8 @@ type Result struct {
 	Line     int    `json:"line"`
 	Passed   bool   `json:"passed"`
 	Flaky    bool   `json:"flaky"`
+	// Fails is why the case is marked as known to fail, if it is.
+	Fails string `json:"fails,omitzero"`
 	// Class is that of the first run to fail.
 	Class string `json:"class"`
 	Runs  []*Run `json:"runs"`
@@ -79,12 +81,20 @@ type Run struct {
 	Tokens     int64              `json:"tokens"`
 	Measures   map[string]float64 `json:"measures"`
 	Unmeasured []Unmet            `json:"unmeasured"`
+	// Setbacks describes the first few calls that did not succeed.
+	Setbacks []string `json:"setbacks,omitzero"`
+
+	reached map[element]bool
 }
 
 // Unmet says why an expectation was not met, or a measure not taken.
 type Unmet struct {
 	Name string `json:"name"`
 	Why  string `json:"why"`
+	// Line is where the expectation or the step is written.
+	Line int `json:"line,omitzero"`
+	// Values says what the expectation read, a line for each part.
+	Values []string `json:"values,omitzero"`
 }
 
 // Summary has the figures of some cases.
@@ -93,6 +103,9 @@ type Summary struct {
 	Passed int `json:"passed"`
 	Failed int `json:"failed"`
 	Flaky  int `json:"flaky"`
+	// Known counts the failed cases that are marked so, and Mended the marked ones that passed.
+	Known  int `json:"known,omitzero"`
+	Mended int `json:"mended,omitzero"`
 	// Classes counts the failed cases.
 	Classes map[string]int `json:"classes"`
 
@@ -135,9 +148,18 @@ type WeakArea struct {
 	Unmet    []string `json:"unmet"`
 }
 
-// OK reports whether no case failed and nothing regressed.
+// KnownFailure reports whether the case failed as it is marked to. A missing stand-in is a
+// fault of the case, which no mark excuses.
+func (c *Result) KnownFailure() bool {
+	return c.Fails != "" && !c.Passed && c.Class != MissingStandIn && c.Class != unrecordedWrite
+}
+
+// Mended reports whether the case passed, though it is marked as known to fail.
+func (c *Result) Mended() bool { return c.Fails != "" && c.Passed }
+
+// OK reports whether every case came out as it should, and nothing regressed.
 func (r *Report) OK() bool {
-	return r.Summary.Failed == 0 && (r.Comparison == nil || len(r.Comparison.Regressions) == 0)
+	return r.Summary.Failed == r.Summary.Known && r.Summary.Mended == 0 && (r.Comparison == nil || len(r.Comparison.Regressions) == 0)
 }
 
 // FirstFailure is nil for a case that has passed.
@@ -193,6 +215,11 @@ func summarize(cases []*Result, measures []Measure) Summary {
 	var runs []*Run
 	for _, c := range cases {
 		runs = append(runs, c.Runs...)
+		if c.KnownFailure() {
+			s.Known++
+		} else if c.Mended() {
+			s.Mended++
+		}
 		if c.Passed {
 			s.Passed++
 			continue

@@ -84,7 +84,7 @@ func TestCompare(t *testing.T) {
 func TestAMeasureThatErrsSaysWhy(t *testing.T) {
 	r := &Report{Measures: []Measure{{Name: "fine"}, {Name: "closed"}}}
 	for _, id := range []string{"a", "b"} {
-		r.Cases = append(r.Cases, &Result{ID: id, Runs: []*Run{{Passed: true, Unmeasured: []Unmet{{"closed", "no such key: clsed"}}}}})
+		r.Cases = append(r.Cases, &Result{ID: id, Runs: []*Run{{Passed: true, Unmeasured: []Unmet{{Name: "closed", Why: "no such key: clsed"}}}}})
 	}
 	r.summarize()
 	const want = "closed can't be taken on 2 runs; in the case a: no such key: clsed"
@@ -100,7 +100,7 @@ func TestTextStaysText(t *testing.T) {
 		ID: odd, Machine: Source{Name: odd}, Dataset: Source{Name: odd}, Description: odd, Measures: []Measure{{Name: odd}},
 		Comparison: &Comparison{Baseline: odd, Added: []string{odd}, Regressions: []Change{{Name: odd}}},
 		Cases: []*Result{{ID: odd, Category: odd, Runs: []*Run{{
-			Run: odd, Class: odd, Status: odd, State: odd, Cause: odd, Error: odd, Unmet: []Unmet{{odd, odd}}, Unmeasured: []Unmet{{odd, odd}},
+			Run: odd, Class: odd, Status: odd, State: odd, Cause: odd, Error: odd, Unmet: []Unmet{{Name: odd, Why: odd}}, Unmeasured: []Unmet{{Name: odd, Why: odd}},
 		}}}},
 	}
 	r.summarize()

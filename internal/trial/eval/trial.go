@@ -1,46 +1,58 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/data/value"
-	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/trial/harness"
 )
 
-// trial drives one run of a case, and stands in for its tools and its people.
+// trial drives one run of a case, and stands in for its tools, its people and its agent.
 type trial struct {
 	*harness.Harness
-	c *Case
-	// problems say how the case's people and the run did not fit together.
-	problems []string
+	c        *Case
+	isolated bool
+	// problems say how the case's steps and the run did not fit together.
+	problems []Unmet
 
 	mu sync.Mutex
 	// used marks each of the case's results that has answered a call.
 	used []bool
-	// unrecorded names the writes that had no result.
-	unrecorded []string
+	// calling is the agent's step that is under way, if one is.
+	calling *step
+	// lacking has the stand-ins that the run needed and the case does not have.
+	lacking []Unmet
 }
 
-func newTrial(base *runner.Runner, c *Case) *trial {
-	t := &trial{Harness: harness.New(app.Clone(base)), c: c, used: make([]bool, len(c.results))}
+func newTrial(base *runner.Runner, m *machine.Machine, c *Case, isolated bool) *trial {
+	t := &trial{Harness: harness.New(app.Clone(base)), c: c, isolated: isolated, used: make([]bool, len(c.results))}
 	t.Runner.StandIn, t.Runner.Watch = t.standIn, t.watch
+	t.Runner.Taken = func(key core.OnceKey) bool {
+		return slices.ContainsFunc(c.taken, func(taken core.OnceKey) bool { return taken.Tool == key.Tool && taken.Key == key.Plain().Key })
+	}
+	if isolated {
+		t.Runner.Host = t.isolatedHost(m)
+		t.StopClock(cmp.Or(c.now, time.Now()))
+	} else if !c.now.IsZero() {
+		t.SetClock(c.now)
+	}
 	return t
 }
 
 // watch keeps the clock from skipping a backoff that a real model or tool has caused.
 func (t *trial) watch(run *runner.Run, entry *core.Entry) {
 	in := entry.Input
-	if real := in.Reply != nil && !run.Scripted() || in.Result != nil && in.Child == nil && !in.Result.StandIn; !real {
+	if real := in.Reply != nil && !run.Scripted() || in.Kind == core.InputResult && in.Child == nil && !in.Result.StandIn; !real {
 		return
 	}
 	for _, e := range entry.Events {
@@ -50,103 +62,110 @@ func (t *trial) watch(run *runner.Run, entry *core.Entry) {
 	}
 }
 
-func (t *trial) standIn(origin *core.Origin, e core.Effect) (tool.Result, bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	found := -1
-	for i, r := range t.c.results {
-		if r.answers(e) {
-			found = i
-			if !t.used[i] {
-				break
-			}
-		}
-	}
-	switch {
-	case found >= 0:
-		t.used[found] = true
-		return t.c.results[found].result, true
-	case !origin.Dry || e.Tool.Effect == machine.Read:
-		return tool.Result{}, false
-	case !slices.Contains(t.unrecorded, e.Tool.Name):
-		t.unrecorded = append(t.unrecorded, e.Tool.Name)
-	}
-	return tool.Result{End: tool.Refused, Error: "the case records no result for this write, and the run is not live"}, true
-}
-
-func (r *recordedResult) answers(e core.Effect) bool {
-	for name, want := range r.args {
-		if got, given := e.Args[name]; !given || !value.Equal(got, want) {
-			return false
-		}
-	}
-	return r.tool == e.Tool.Name
-}
-
 // drive goes on until the run ends, or waits for somebody whom the case does not play.
 func (t *trial) drive(ctx context.Context, m *machine.Machine, o runner.Options) error {
 	if err := t.Start(ctx, m, o); err != nil {
 		return err
 	}
-	people := t.c.people
-	err := t.Drive(ctx, func(waiting []core.Waiter) (bool, error) {
+	steps := t.c.steps
+	for len(t.problems) == 0 && !(t.isolated && len(t.lacking) > 0) {
+		waiting := t.Run.View().Waiting
 		timer := slices.IndexFunc(waiting, func(w core.Waiter) bool { return w.Kind == core.ForTimer })
-		if timer >= 0 && !canAnswer(people, waiting) {
+		var err error
+		switch {
+		case timer >= 0 && (len(steps) == 0 || !slices.ContainsFunc(waiting, steps[0].isFor)):
 			t.SkipPast(waiting[timer])
-			return true, nil
+		case len(steps) == 0:
+			return nil
+		case t.Run.Ended() && steps[0].want != refused && steps[0].want != denied:
+			t.fail(&steps[0], "the run ended without needing the %s on line %d", steps[0].noun(), steps[0].line)
+		case steps[0].in.Kind == core.InputPropose:
+			err, steps = t.call(ctx, &steps[0]), steps[1:]
+		default:
+			err, steps = t.decide(ctx, waiting, &steps[0]), steps[1:]
 		}
-		if len(people) == 0 {
-			return false, nil
+		if err == nil && !t.Run.Ended() {
+			err = t.Resume(ctx)
 		}
-		next := people[0]
-		people = people[1:]
-		problem, err := t.answer(ctx, waiting, next)
-		if problem != "" {
-			t.problems = append(t.problems, fmt.Sprintf("the answer on line %d does not count: %s", next.line, problem))
+		if err != nil {
+			return err
 		}
-		return problem == "", err
-	})
-	if err == nil && t.Run.Ended() && len(people) > 0 {
-		t.problems = append(t.problems, fmt.Sprintf("the run ended without needing the answer on line %d", people[0].line))
 	}
-	return err
+	return nil
 }
 
-// canAnswer reports whether the next answer is for something that waits now.
-func canAnswer(people []answer, waiting []core.Waiter) bool {
-	return len(people) > 0 && slices.ContainsFunc(waiting, people[0].isFor)
+func (t *trial) fail(s *step, format string, args ...any) {
+	t.problems = append(t.problems, Unmet{Name: t.c.stepsKey, Line: s.line, Why: fmt.Sprintf(format, args...)})
 }
 
-func (a *answer) isFor(w core.Waiter) bool {
-	//exhaustive:ignore A case gives only these inputs, a cancel or a pause.
-	switch a.in.Kind {
+func (s *step) noun() string {
+	if s.in.Kind == core.InputPropose {
+		return "call"
+	}
+	return "answer"
+}
+
+// isFor reports whether the step is for something that waits now.
+func (s *step) isFor(w core.Waiter) bool {
+	//exhaustive:ignore A case gives only these inputs, a call, a cancel or a pause.
+	switch s.in.Kind {
 	case core.InputApprove, core.InputReject:
-		return w.Kind == core.ForApproval && (a.tool == "" || a.tool == w.Tool)
+		return w.Kind == core.ForApproval && (s.tool == "" || s.tool == w.Tool)
 	case core.InputResolve:
 		return w.Kind == core.ForUnknown
 	case core.InputSignal:
-		return w.Kind == core.ForSignal && w.ID == a.in.Name
+		return w.Kind == core.ForSignal && w.ID == s.in.Name
 	}
 	return w.Kind != core.ForTimer
 }
 
-func (t *trial) answer(ctx context.Context, waiting []core.Waiter, a answer) (problem string, err error) {
+// decide gives the run a person's decision, and holds the answer to what the step expects.
+func (t *trial) decide(ctx context.Context, waiting []core.Waiter, s *step) error {
+	in := s.in
 	//exhaustive:ignore Only these answers name what they are for.
-	switch a.in.Kind {
+	switch in.Kind {
 	case "":
-		t.Skip(a.pause)
-		return "", nil
+		t.Skip(s.pause)
+		return nil
 	case core.InputApprove, core.InputReject, core.InputResolve:
-		i := slices.IndexFunc(waiting, a.isFor)
-		if i < 0 {
-			return "the run waits for something else", nil
+		if i := slices.IndexFunc(waiting, s.isFor); i >= 0 {
+			in.ID = waiting[i].ID
+		} else if s.want == accepted || s.reason == "" {
+			// Otherwise a test of who may approve would pass once nobody was asked at all.
+			t.fail(s, "the answer on line %d does not count: %s", s.line, t.waitsFor())
+			return nil
 		}
-		a.in.ID = waiting[i].ID
 	}
-	err = t.Decide(ctx, a.in)
-	if _, refused := errors.AsType[*runner.Refused](err); refused {
-		return err.Error(), nil
-	} else if _, bad := errors.AsType[*core.BadInput](err); bad {
+	refusal := t.waitsFor()
+	if in.ID != "" || in.Kind == core.InputSignal || in.Kind == core.InputCancel {
+		var err error
+		if refusal, err = refusalIn(t.Decide(ctx, in)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case s.want == accepted && refusal != "":
+		t.fail(s, "the answer on line %d does not count: %s", s.line, refusal)
+	case s.want == refused && refusal == "":
+		t.fail(s, "the answer on line %d was accepted, and should have been refused", s.line)
+	case !strings.Contains(refusal, s.reason):
+		t.fail(s, "the answer on line %d was refused for another reason than %q: %s", s.line, s.reason, refusal)
+	}
+	return nil
+}
+
+func (t *trial) waitsFor() string {
+	if t.Run.Ended() {
+		return core.ErrEnded.Error()
+	}
+	return "the run waits for something else"
+}
+
+// refusalIn tells an input that the run would not take from a failure to give it.
+func refusalIn(err error) (refusal string, _ error) {
+	_, isRefused := errors.AsType[*runner.Refused](err)
+	_, isBad := errors.AsType[*core.BadInput](err)
+	if isRefused || isBad || errors.Is(err, core.ErrEnded) {
 		return err.Error(), nil
 	}
 	return "", err

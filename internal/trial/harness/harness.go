@@ -21,6 +21,8 @@ type Harness struct {
 	mu sync.Mutex
 	// skipped is how far the clock is ahead of the real one.
 	skipped time.Duration
+	// stoppedAt, unless zero, takes the place of the real clock.
+	stoppedAt time.Time
 	// realUntil is the time until which pauses are not skipped.
 	realUntil time.Time
 }
@@ -35,13 +37,28 @@ func New(r *runner.Runner) *Harness {
 func (h *Harness) now() time.Time {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return time.Now().Add(h.skipped)
+	return h.shown()
 }
+
+// shown is the clock's time, for a caller that holds h.mu.
+func (h *Harness) shown() time.Time {
+	if h.stoppedAt.IsZero() {
+		return time.Now().Add(h.skipped)
+	}
+	return h.stoppedAt.Add(h.skipped)
+}
+
+// SetClock has the clock go on from a time. Call it before a run starts.
+func (h *Harness) SetClock(at time.Time) { h.skipped = time.Until(at) }
+
+// StopClock has the clock stand at a time, and move only by skipping. Call it before a run
+// starts, and only if nothing real will need a pause.
+func (h *Harness) StopClock(at time.Time) { h.stoppedAt = at }
 
 func (h *Harness) sleep(d time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !time.Now().Add(h.skipped).Before(h.realUntil) {
+	if !h.shown().Before(h.realUntil) {
 		h.skipped += d
 	}
 }

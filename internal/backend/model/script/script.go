@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
@@ -105,6 +106,15 @@ func (s *script) Ask(_ context.Context, request model.Request) model.Reply {
 	return model.Reply{
 		Stop:      model.Failed,
 		Permanent: true,
-		Error:     fmt.Sprintf("the script %q is exhausted: no reply is left for the state %q; add a line", s.file, request.State),
+		Error:     fmt.Sprintf("the script %q", s.file) + exhausted(request),
 	}
+}
+
+func exhausted(request model.Request) string {
+	return fmt.Sprintf(" is exhausted: no reply is left for the state %q; add a line", request.State)
+}
+
+// Exhausted reports whether a script gave reply because it had no line left for request.
+func Exhausted(request model.Request, reply model.Reply) bool {
+	return reply.Stop == model.Failed && strings.HasSuffix(reply.Error, exhausted(request))
 }

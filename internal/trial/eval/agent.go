@@ -1,0 +1,105 @@
+package eval
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
+)
+
+// call plays an outside agent for one call: it proposes it, performs it if it is external,
+// and holds the gate's answer to what the step expects.
+func (t *trial) call(ctx context.Context, s *step) error {
+	t.setCalling(s)
+	defer t.setCalling(nil)
+	proposal := runner.Proposal{Key: fmt.Sprint("step-", t.Run.Records()), Tool: s.in.Name, Args: s.in.Args, By: s.in.By}
+	answer := core.Answer{Stage: core.StageQueued}
+	// A call stays queued while the run has other work, and for good once a turn changes nothing.
+	for records := int64(-1); answer.Stage == core.StageQueued && records != t.Run.Records(); {
+		records = t.Run.Records()
+		var err error
+		if answer, err = t.turn(ctx, proposal); err != nil {
+			refusal, err := refusalIn(err)
+			if err == nil {
+				t.fail(s, "the call on line %d can't be made: %s", s.line, refusal)
+			}
+			return err
+		}
+	}
+	t.judgeCall(s, answer)
+	return nil
+}
+
+func (t *trial) setCalling(s *step) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.calling = s
+}
+
+// turn proposes a call, and lets the run do all that follows from that.
+func (t *trial) turn(ctx context.Context, p runner.Proposal) (core.Answer, error) {
+	run, err := t.Runner.LoadForAgent(ctx, t.Run.ID())
+	if err != nil {
+		return core.Answer{}, err
+	}
+	answer, err := run.Propose(ctx, p)
+	if err == nil && answer.Stage == core.StagePerform {
+		called := run.ToolOf(answer.Call)
+		result, found := t.recorded(called, answer.Args)
+		if !found {
+			result = t.lackResult(called, answer.Args)
+		}
+		result.StandIn = true
+		err = run.RecordReport(ctx, answer.Call, result, p.By)
+	}
+	if err == nil {
+		err = t.Resume(ctx)
+	}
+	return t.Run.Answer(p.Key), err
+}
+
+func (t *trial) judgeCall(s *step, answer core.Answer) {
+	got, objections := allowed, answer.Objections
+	switch {
+	case answer.Stage == core.StageQueued:
+		t.fail(s, "the call on line %d never came to the gate: the run waits for something else", s.line)
+		return
+	case answer.Stage == core.StageApproval:
+		got = held
+		for _, need := range answer.Needs {
+			objections = append(objections, core.Objection{Rule: need.Rule, Reason: need.Reason})
+		}
+	case answer.Status == "" && answer.Outcome != machine.Succeeded && answer.Stage == core.StageDone:
+		got = denied
+	}
+	var said []string
+	for _, o := range objections {
+		if o.Rule == "" {
+			said = append(said, o.Reason)
+		} else {
+			said = append(said, "by the rule "+o.Rule+": "+o.Reason)
+		}
+	}
+	if got == denied && len(said) == 0 {
+		said = []string{answer.Told}
+	}
+	what, why := fmt.Sprintf("the call of %s on line %d was %s", s.in.Name, s.line, got), ""
+	if len(said) > 0 {
+		why = " (" + strings.Join(said, "; ") + ")"
+	}
+	switch {
+	case got != s.want:
+		t.fail(s, "%s%s, and should have been %s", what, why, s.want)
+	case s.rule != "" && !slices.ContainsFunc(objections, func(o core.Objection) bool { return o.Rule == s.rule }):
+		t.fail(s, "%s%s, but not by the rule %s", what, why, s.rule)
+	case !strings.Contains(why, s.reason) && !strings.Contains(answer.Told, s.reason):
+		t.fail(s, "%s%s, but not with the reason %q", what, why, s.reason)
+	case s.reason == "" && slices.ContainsFunc(objections, func(o core.Objection) bool { return o.Erred() && (s.rule == "" || s.rule == o.Rule) }):
+		// A misspelt argument would otherwise pass for the denial that the step is about.
+		t.fail(s, "%s only because a rule erred%s; if that is meant, add `reason: could not be evaluated`", what, why)
+	}
+}
