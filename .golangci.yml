@@ -49,6 +49,7 @@ linters:
             - github.com/agext/levenshtein
             - github.com/bmatcuk/doublestar/v4 # to match, and never to walk
             - github.com/cockroachdb/apd/v3
+            - github.com/tidwall/gjson
             - github.com/go-json-experiment/json
             - github.com/santhosh-tekuri/jsonschema/v6
             - go.yaml.in/yaml/v4

@@ -3,6 +3,7 @@ package core
 import (
 	"strings"
 
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -47,6 +48,9 @@ type Answer struct {
 	Outcome machine.Outcome
 	Status  Status
 	Result  any
+	// Raw, unless nil, is what the tool gave, be that a success or an error. An agent gets
+	// it in place of Result.
+	Raw *tool.Raw
 	// Told is all that a model may learn of a call that has not succeeded.
 	// Objections are for people.
 	Told       string
@@ -71,7 +75,7 @@ func (r *Run) Answer(name string) Answer {
 		return Answer{Stage: StageDone, Outcome: t.declined.Outcome, Told: t.declined.Error, Objections: t.objections}
 	}
 	c := t.call
-	a := Answer{Stage: StageRunning, Call: c.id, Args: c.args, Observed: c.observed}
+	a := Answer{Stage: StageRunning, Call: c.id, Args: c.args, Observed: c.observed, Raw: c.raw}
 	switch e := c.settled; {
 	case e != nil:
 		a.Stage, a.Outcome, a.Status, a.Result, a.Objections = StageDone, e.Outcome, e.Status, c.result, c.objections

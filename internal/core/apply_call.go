@@ -76,6 +76,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	if err := c.follow(e.Kind); err != nil {
 		return err
 	}
+	c.keepRaw(in, e)
 	if wasRunning && !c.in(phaseRunning) {
 		r.attemptEnded(c, in)
 	}

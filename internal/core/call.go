@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -73,6 +74,8 @@ type call struct {
 	result     any
 	objections []Objection
 	observed   []Observation
+	// raw is what the tool gave in the attempt that decided the call, if its caller may read that.
+	raw *tool.Raw
 }
 
 // same reports whether this is a call of that tool with those arguments.

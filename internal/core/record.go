@@ -16,6 +16,11 @@ import (
 
 // Payload gives the bytes that a record holds.
 func (e *Entry) Payload() ([]byte, error) {
+	if r := e.Input.Result; holdsValueTwice(r) {
+		e = &Entry{Input: e.Input, Events: e.Events}
+		e.Input.Result = new(*r)
+		e.Input.Result.Value = nil
+	}
 	return value.Append(make([]byte, 0, 128*(len(e.Events)+2)), e)
 }
 
@@ -28,6 +33,7 @@ func Decode(record journal.Record) (*Entry, error) {
 	if err := value.Unmarshal(record.Payload, &e, strictly); err != nil {
 		return nil, cmp.Or(CheckVersions(record.Payload), fmt.Errorf("it can't be read: %w", err))
 	}
+	restoreValue(e.Input.Result)
 	return &e, nil
 }
 
@@ -109,6 +115,7 @@ func InputOf(payload []byte) *Input {
 	_, rest, _ := bytes.Cut(payload, []byte(`],"input":`))
 	rest, closed := bytes.CutSuffix(rest, []byte("}"))
 	if in := new(Input); closed && value.Unmarshal(rest, in, strictly) == nil {
+		restoreValue(in.Result)
 		return in
 	}
 	return nil

@@ -64,6 +64,8 @@ type Effect struct {
 	Attempt int
 	Tool    *machine.Tool
 	Args    map[string]any
+	// Proposed says that a model or an outside agent chose the call, and will read its result.
+	Proposed bool
 	// Reconciles says that the call asks a `reconcile` tool what became of an unknown call.
 	Reconciles bool
 	// Allowance is a child's, which is to be started or taken up again.

@@ -149,6 +149,7 @@ func (t *thread) observe() []any {
 		m := model.Message{Role: model.Observer, Call: p.Call, Text: p.told, IsError: true}
 		if c := p.admitted; c != nil && c.settled != nil {
 			m.Text, m.IsError = observation(c)
+			m.Text = c.withRaw(m.Text)
 			results[i] = c.result
 		}
 		if m.IsError { // most providers have no flag for that

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pawl/pawl/internal/backend/secret"
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
@@ -14,9 +13,6 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
-
-// maxLogBytes is how much of the end of a tool's log is recorded.
-const maxLogBytes = 2000
 
 // runBackends are the models and tools of one run. Its methods take the secrets out of
 // everything that they return.
@@ -40,11 +36,11 @@ func (b *runBackends) ask(ctx context.Context, e core.Effect) model.Reply {
 	return reply
 }
 
-// call is [adapter.Backend.Call], with late in the place of the call's Late.
-func (b *runBackends) call(ctx context.Context, c adapter.Call, done, late func(tool.Result)) {
-	c.Late = func(r tool.Result) { late(recordable(b.secrets, r)) }
+// call is [adapter.Backend.Call] for an effect, with late in the place of the call's Late.
+func (b *runBackends) call(ctx context.Context, e core.Effect, c adapter.Call, done, late func(tool.Result)) {
+	c.Late = func(r tool.Result) { late(recordable(b.secrets, forCaller(e, r))) }
 	c.HoldsSecret = func(text string) bool { return b.secrets.Text(text) != text }
-	b.tools.Call(ctx, c, func(r tool.Result) { done(recordable(b.secrets, r)) })
+	b.tools.Call(ctx, c, func(r tool.Result) { done(recordable(b.secrets, forCaller(e, r))) })
 }
 
 // catalog gives the listings that a new run of m pins, by the name of their tool.
@@ -68,17 +64,4 @@ func (b *runBackends) catalog(ctx context.Context, m *machine.Machine) (map[stri
 		catalog[name] = *listing
 	}
 	return catalog, nil
-}
-
-// recordable takes the secrets out of a result, and shortens its log. The secrets go
-// first, because one that had been cut in half would not be recognised.
-func recordable(secrets *secret.Set, r tool.Result) tool.Result {
-	r.Value = secrets.Value(r.Value)
-	r.Unfit, r.Error = secrets.Text(r.Unfit), secrets.Text(r.Error)
-	log := strings.TrimSpace(secrets.Text(r.Log))
-	if len(log) > maxLogBytes {
-		log = "…" + log[len(log)-maxLogBytes:]
-	}
-	r.Log = strings.ToValidUTF8(log, "\uFFFD")
-	return r
 }

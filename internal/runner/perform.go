@@ -99,5 +99,5 @@ func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, s
 		return
 	}
 	call := adapter.Call{ID: e.ID, Run: origin.Run, Tool: e.Tool, Args: e.Args, Pinned: origin.Catalog[e.Tool.Name], StartBy: startBy}
-	d.backends.call(ctx, call, done, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
+	d.backends.call(ctx, e, call, done, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 }

@@ -31,6 +31,8 @@ type Result struct {
 	IsError bool `json:"is_error,omitzero"` // a function returned an error
 	// Value is the tool's output, in the form of package value.
 	Value any `json:"value,omitzero"`
+	// Raw is that output as the tool gave it. Only a proposed call's is recorded.
+	Raw *Raw `json:"raw,omitzero"`
 	// Unfit says why the output could not be kept as Value.
 	Unfit string `json:"unfit,omitzero"`
 	// Error says in a line what went wrong.

@@ -9,13 +9,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
 
-// anyTool is the one tool that the SDK knows. Every call is routed to it, since the
-// SDK would answer a name that it does not know with a protocol error, and the gate
-// would never hear of it.
+// anyTool is the one tool that the SDK knows, and it is never called. The SDK would answer a
+// name that it does not know with a protocol error, and the gate would never hear of it.
 var anyTool = &mcp.Tool{Name: "any", InputSchema: json.RawMessage(`{"type":"object"}`)}
 
 // clientServer is the MCP server of one client.
@@ -31,9 +31,6 @@ type clientServer struct {
 	// answering is held for reading by each call, until its answer has been written.
 	answering sync.RWMutex
 }
-
-// nameKey holds the name that a call had before it was routed.
-type nameKey struct{}
 
 // newClientServer gives a server that must be closed. It ends by itself when its conversation
 // fails, or has wound down after stop has ended.
@@ -52,7 +49,7 @@ func (g *Gateway) newClientServer(stop context.Context, sessionID string, open f
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 		GetSessionID: func() string { return sessionID },
 	})
-	f.server.AddTool(anyTool, f.call)
+	f.server.AddTool(anyTool, nil)
 	f.server.AddReceivingMiddleware(f.route)
 	return f
 }
@@ -76,7 +73,7 @@ func (f *clientServer) watch(stop context.Context, c *runner.Conversation, chang
 		select {
 		case <-changed:
 			_, changed = c.Offers()
-			f.server.AddTool(anyTool, f.call) // Adding the tool again has the SDK announce a change.
+			f.server.AddTool(anyTool, nil) // Adding the tool again has the SDK announce a change.
 		case <-done:
 			if c.Close() != nil {
 				return
@@ -96,8 +93,14 @@ func (f *clientServer) route(next mcp.MethodHandler) mcp.MethodHandler {
 		case "tools/list":
 			return f.list()
 		case "tools/call":
-			params := request.GetParams().(*mcp.CallToolParamsRaw)
-			ctx, params.Name = context.WithValue(ctx, nameKey{}, params.Name), anyTool.Name
+			result, err := f.call(ctx, request.(*mcp.CallToolRequest))
+			if err != nil {
+				return nil, err
+			}
+			if hello := request.(*mcp.CallToolRequest).Session.InitializeParams(); hello.ProtocolVersion >= firstStateless {
+				result.set("resultType", "complete")
+			}
+			return result, nil
 		case "initialize", "subscriptions/listen":
 			if _, err := f.conversation(); err != nil {
 				return nil, err
@@ -122,7 +125,7 @@ func (f *clientServer) list() (mcp.Result, error) {
 	return list, nil
 }
 
-func (f *clientServer) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+func (f *clientServer) call(ctx context.Context, request *mcp.CallToolRequest) (*rawResult, error) {
 	c, err := f.conversation()
 	if err != nil {
 		return nil, err
@@ -132,7 +135,7 @@ func (f *clientServer) call(ctx context.Context, request *mcp.CallToolRequest) (
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(f.ctx, cancel)()
-	r := runner.Request{Tool: ctx.Value(nameKey{}).(string), Args: string(request.Params.Arguments)}
+	r := runner.Request{Tool: request.Params.Name, Args: string(request.Params.Arguments)}
 	if r.Args == "" || r.Args == "null" {
 		r.Args = "{}"
 	}
@@ -156,9 +159,17 @@ func (f *clientServer) call(ctx context.Context, request *mcp.CallToolRequest) (
 	}
 	answer, err := c.Call(ctx, r)
 	if err != nil {
-		return internalError(err), nil
+		return toolError(noAnswer(err)), nil
 	} else if answer.Stage == core.StageUnknown {
 		f.g.Watcher.Held(c.ID(), r.Tool, answer)
 	}
-	return resultOf(c.Machine().Tools[r.Tool], answer), nil
+	return resultOf(answer)
+}
+
+// describe takes its hints from the machine, and never from a tool's server.
+func describe(t *machine.Tool, offer model.Tool) *mcp.Tool {
+	return &mcp.Tool{
+		Name: offer.Name, Description: offer.Description, InputSchema: json.RawMessage(offer.Args),
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.Effect == machine.Read, IdempotentHint: t.Effect != machine.Write},
+	}
 }

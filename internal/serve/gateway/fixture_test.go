@@ -164,12 +164,20 @@ func (c *client) begin(ctx context.Context, tool, args string) <-chan string {
 		case err != nil:
 			answer <- "failure: " + err.Error()
 		case result.IsError:
-			answer <- "error: " + result.Content[0].(*mcp.TextContent).Text
+			answer <- "error: " + textOf(result)
 		default:
-			answer <- result.Content[0].(*mcp.TextContent).Text
+			answer <- textOf(result)
 		}
 	}()
 	return answer
+}
+
+func textOf(result *mcp.CallToolResult) string {
+	var texts []string
+	for _, block := range result.Content {
+		texts = append(texts, block.(*mcp.TextContent).Text)
+	}
+	return strings.Join(texts, "\n")
 }
 
 func (c *client) want(tool, args, want string) {

@@ -64,28 +64,6 @@ func TestWhatTheAgentIsTold(t *testing.T) {
 	d.wantClosed(core.Succeeded)
 }
 
-func TestResultsKeepTheirForm(t *testing.T) {
-	c := newDesk(t, "").connect("2025-11-25")
-	for given, want := range map[string]string{
-		`{"content":[{"type":"text","text":"a\u0000b"}]}`:                                          "",
-		`{"content":[{"type":"text","text":"{\"a\":1}"}],"structuredContent":{"a":1}}`:             "",
-		`{"content":[{"type":"text","text":"x"},{"type":"image","mimeType":"i/p","data":"AA=="}]}`: "",
-		`{"content":[{"type":"resource","resource":{"uri":"a:b","text":"x"}}]}`:                    "",
-		`{"content":[]}`: "",
-		`{"content":[],"structuredContent":[{"type":"image"}]}`:      `{"content":[{"type":"text","text":"[{\"type\":\"image\"}]"}]}`,
-		`{"content":[{"type":"text","text":"gone"}],"isError":true}`: `{"content":[{"type":"text","text":"the tool reported a failure: gone"}],"isError":true}`,
-	} {
-		result, err := c.CallTool(t.Context(), &mcp.CallToolParams{Name: "raw", Arguments: map[string]any{"members": `"result":` + given}})
-		must.NoError(t, err)
-		if want == "" {
-			want = given
-		}
-		if got, err := result.MarshalJSON(); err != nil || string(got) != want {
-			t.Errorf("%s came as %s, want %s (%v)", given, got, want, err)
-		}
-	}
-}
-
 func TestACallWaitsForAPerson(t *testing.T) {
 	d := newDesk(t, "r")
 	c := d.connect("")
@@ -196,7 +174,7 @@ func TestAnUnknownOutcomeStopsTheConversation(t *testing.T) {
 		t.Run(then, func(t *testing.T) {
 			d := newDesk(t, "r", "concurrency: 4", "timeout: 2s")
 			c := d.connect("")
-			c.want("write", `{"then":"`+then+`"}`, "error: the call may have taken effect*a person must settle it")
+			c.want("write", `{"then":"`+then+`"}`, "error: *call may have taken effect")
 			c.want("echo", `{}`, "error: the outcome of an earlier call is unknown*")
 			d.decide("r", core.Input{Kind: core.InputResolve, ID: receive(t, d.held).Call, Outcome: machine.Failed})
 			c.want("echo", `{}`, `{}`)

@@ -3,84 +3,110 @@ package gateway
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
-	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// describe takes its hints from the machine, and never from a tool's server.
-func describe(t *machine.Tool, offer model.Tool) *mcp.Tool {
-	return &mcp.Tool{
-		Name: offer.Name, Description: offer.Description, InputSchema: json.RawMessage(offer.Args),
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.Effect == machine.Read, IdempotentHint: t.Effect != machine.Write},
-	}
+const unknownAdvice = "Its outcome is unknown, and a person must settle it. Until then no call is taken. Do not repeat it."
+
+// asGiven reads and writes what a server sent, in which a key may be repeated.
+var asGiven = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsonv2.Deterministic(true))
+
+// rawResult passes through the SDK undecoded, so it loses no key and no digit.
+type rawResult struct {
+	mcp.ResultBase
+	members map[string]jsontext.Value
 }
 
-func toolError(text string) *mcp.CallToolResult {
-	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+// newRawResult takes the JSON of an object.
+func newRawResult(object string) *rawResult {
+	r := &rawResult{members: map[string]jsontext.Value{}}
+	_ = jsonv2.Unmarshal([]byte(object), &r.members, asGiven) // The back end has read it.
+	return r
 }
 
-// internalError keeps what went wrong with the host from the agent.
-func internalError(err error) *mcp.CallToolResult {
+func (r *rawResult) MarshalJSON() ([]byte, error) { return jsonv2.Marshal(r.members, asGiven) }
+
+// list gives the elements of a member, if it is a list.
+func (r *rawResult) list(key string) (elements []jsontext.Value) {
+	_ = jsonv2.Unmarshal(r.members[key], &elements, asGiven)
+	return elements
+}
+
+func (r *rawResult) set(key string, v any) {
+	r.members[key], _ = jsonv2.Marshal(v, asGiven) // It is made of JSON and of text.
+}
+
+// addText adds a block to a tool's result.
+func (r *rawResult) addText(text string) *rawResult {
+	r.set("content", append(r.list("content"), value.Canonical(map[string]any{"type": "text", "text": text})))
+	return r
+}
+
+func toolError(text string) *rawResult { return newRawResult(`{"isError":true}`).addText(text) }
+
+// noAnswer says why a call has no answer, and keeps what went wrong with the host from the agent.
+func noAnswer(err error) string {
 	if _, bad := errors.AsType[*core.BadInput](err); bad {
-		return toolError("the call was not made: " + err.Error())
+		return "the call was not made: " + err.Error()
 	}
-	return toolError("the gateway stopped serving this call before it had an answer; if it had started, it may have taken effect")
+	return "the gateway stopped serving this call before it had an answer; if it had started, it may have taken effect"
 }
 
-// resultOf gives a result as the journal holds it. t is nil for a tool that the machine lacks.
-func resultOf(t *machine.Tool, a core.Answer) *mcp.CallToolResult {
-	switch {
-	case a.Stage == core.StageUnknown:
-		return toolError(a.Told + "\nIts outcome is unknown, and a person must settle it. Until then no call is taken. Do not repeat it.")
-	case a.Outcome != machine.Succeeded:
-		return toolError(a.Told)
-	case a.Result == nil:
-		return &mcp.CallToolResult{}
+// serverError is the protocol error with which a server answered a call, or nil.
+func serverError(a core.Answer) *jsonrpc.Error {
+	var failure jsonrpc.Error
+	if a.Raw == nil || json.Unmarshal([]byte(a.Raw.MCPError), &failure) != nil {
+		return nil
 	}
-	if list, ok := a.Result.([]any); ok && t.Kind == machine.MCPTool {
-		if content := blocks(list); content != nil {
-			return &mcp.CallToolResult{Content: content}
+	return &failure
+}
+
+// resultOf gives a tool's result or error as the tool gave it. Whatever pawl has to say of a
+// call that may have taken effect comes after that.
+func resultOf(a core.Answer) (*rawResult, error) {
+	var warning string
+	if a.Status == core.Unknown {
+		warning = "The call may have taken effect. " + unknownAdvice
+	}
+	if failure := serverError(a); failure != nil {
+		if warning != "" {
+			failure.Message += "\n" + warning
 		}
+		return nil, failure
+	} else if a.Raw == nil || a.Raw.MCP == "" {
+		return plainResult(a), nil
 	}
-	text := value.Text(a.Result)
-	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
-	if _, ok := a.Result.(map[string]any); ok { // Older clients refuse any other type.
-		result.StructuredContent = json.RawMessage(text)
+	result := newRawResult(a.Raw.MCP)
+	if warning != "" {
+		result.addText(warning)
+	}
+	return result, nil
+}
+
+// plainResult is the result of a call that no MCP server answered.
+func plainResult(a core.Answer) *rawResult {
+	result := newRawResult(`{"content":[]}`)
+	if a.Raw != nil {
+		result.addText(a.Raw.Text)
+	}
+	switch {
+	case a.Status == core.Unknown:
+		result.addText(a.Told+"\n"+unknownAdvice).set("isError", true)
+	case a.Outcome != machine.Succeeded:
+		result.addText(a.Told).set("isError", true)
+	case a.Raw == nil && a.Result != nil:
+		result.addText(value.Text(a.Result))
+	}
+	if object, ok := a.Result.(map[string]any); ok && a.Outcome == machine.Succeeded { // Older clients refuse any other type.
+		result.members["structuredContent"] = value.Canonical(object)
 	}
 	return result
 }
-
-// blockKeys are the types of block, each with a key that it must have.
-var blockKeys = map[string]string{"text": "text", "image": "data", "audio": "data", "resource": "resource", "resource_link": "uri"}
-
-// blocks gives back a server's content, which is recorded as a list when some of it is
-// not text. It gives nil for any other list.
-func blocks(list []any) (content []mcp.Content) {
-	for _, element := range list {
-		block, _ := element.(map[string]any)
-		kind, _ := block["type"].(string)
-		if key, known := blockKeys[kind]; !known || block[key] == nil {
-			return nil
-		}
-		content = append(content, rawBlock{kind: kind, json: value.Canonical(block)})
-	}
-	if !slices.ContainsFunc(content, func(c mcp.Content) bool { return c.(rawBlock).kind != "text" }) {
-		return nil
-	}
-	return content
-}
-
-// rawBlock passes through the SDK undecoded, so it loses no key and no digit.
-type rawBlock struct {
-	mcp.Content
-	kind string
-	json []byte
-}
-
-func (b rawBlock) MarshalJSON() ([]byte, error) { return b.json, nil }

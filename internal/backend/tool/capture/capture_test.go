@@ -30,6 +30,7 @@ func TestDecode(t *testing.T) {
 		"1 2\n":                       "1 2",
 		"{}\n{}\n":                    "{}\n{}",
 		"[info] ok":                   "[info] ok",
+		`["\ud800"]`:                  []any{"\uFFFD"},
 		"007":                         "007",
 		"1e999 is a lot":              "1e999 is a lot",
 	} {
@@ -42,7 +43,6 @@ func TestDecode(t *testing.T) {
 func TestUnfit(t *testing.T) {
 	for printed, want := range map[string]string{
 		`{"a": 1, "a": 2}`: "repeated",
-		`["\ud800"]`:       "surrogate",
 		"1e9999\n":         "limit of 1000 digits",
 		"\xff\xfeab":       "UTF-8",
 		"\"\xff\"":         "UTF-8",

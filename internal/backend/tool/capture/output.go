@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
 )
 
 // Output keeps a tool's output up to a limit. Past it, writes still succeed and
@@ -43,30 +43,31 @@ func (o *Output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Decode reads the output as exactly one JSON value, or else as text without its
-// final newline. No output is null. When neither would be faithful, unfit says why.
+// Decode is [tool.ParseOutput]. Where no value would be faithful it gives none, and unfit says why.
 func (o *Output) Decode() (v any, unfit string) {
-	data := o.withoutBOM()
 	switch {
 	case o.over:
-		return nil, fmt.Sprintf("the output is larger than the limit of %d bytes", o.maxBytes)
-	case len(data) == 0:
-		return nil, ""
-	case !utf8.Valid(data):
+		return nil, TooLarge(o.maxBytes)
+	case !utf8.Valid(o.data):
 		return nil, "the output is not UTF-8 text"
 	}
-	v, err := value.Parse(data)
-	if err == nil {
-		return v, ""
+	if v, unfit = tool.ParseOutput(string(o.data)); unfit != "" {
+		return nil, unfit
 	}
-	if meantAsJSON(data) || isTooDeep(err) {
-		return nil, "the output is JSON that can't be kept: " + err.Error()
+	return v, ""
+}
+
+// Raw gives the output as it was written, or nil if it is empty, too large or not text.
+func (o *Output) Raw() *tool.Raw {
+	if len(o.data) == 0 || !utf8.Valid(o.data) {
+		return nil
 	}
-	text, ended := strings.CutSuffix(string(data), "\n")
-	if ended {
-		text = strings.TrimSuffix(text, "\r")
-	}
-	return text, ""
+	return &tool.Raw{Text: string(o.data)}
+}
+
+// TooLarge says why an output over a limit is not kept.
+func TooLarge(maxBytes int) string {
+	return fmt.Sprintf("the output is larger than the limit of %d bytes", maxBytes)
 }
 
 func (o *Output) withoutBOM() []byte { return bytes.TrimPrefix(o.data, []byte("\uFEFF")) }
@@ -90,7 +91,3 @@ func (o *Output) BrokenJSON() bool {
 }
 
 func isTooDeep(err error) bool { return err.Error() == value.ErrTooDeep.Error() }
-
-func meantAsJSON(data []byte) bool {
-	return jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}

@@ -62,7 +62,7 @@ func Run(ctx context.Context, c Command) tool.Result {
 		result.Log = stderr.String()
 		return result
 	}
-	result := tool.Result{End: tool.Answered, Exit: exit}
+	result := tool.Result{End: tool.Answered, Exit: exit, Raw: stdout.Raw()}
 	result.Value, result.Unfit = stdout.Decode()
 	if exit != 0 {
 		result.Error = fmt.Sprintf("%s exited with status %d", c.Argv[0], exit)

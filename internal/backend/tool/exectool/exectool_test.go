@@ -15,9 +15,9 @@ import (
 
 func TestRun(t *testing.T) {
 	for script, want := range map[string]tool.Result{
-		"cat; echo noise >&2":             {End: tool.Answered, Value: []any{int64(9007199254740993)}},
-		`echo "$GIVEN$HOME"`:              {End: tool.Answered, Value: "given"},
-		"echo false; echo no >&2; exit 3": {End: tool.Answered, Exit: 3, Value: false, Error: "sh exited with status 3", Log: "no\n"},
+		"cat; echo noise >&2":             {End: tool.Answered, Value: []any{int64(9007199254740993)}, Raw: &tool.Raw{Text: "[9007199254740993]"}},
+		`echo "$GIVEN$HOME"`:              {End: tool.Answered, Value: "given", Raw: &tool.Raw{Text: "given\n"}},
+		"echo false; echo no >&2; exit 3": {End: tool.Answered, Exit: 3, Value: false, Raw: &tool.Raw{Text: "false\n"}, Error: "sh exited with status 3", Log: "no\n"},
 		"echo 1; echo oh >&2; kill -9 $$": {End: tool.Broken, Error: "sh was ended by a signal: killed", Log: "oh\n"},
 		"head -c 5000000 /dev/zero && echo finished >&2": {
 			End: tool.Answered, Unfit: "the output is larger than the limit of 100 bytes", Log: "finished\n",

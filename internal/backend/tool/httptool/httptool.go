@@ -118,6 +118,7 @@ func (r Request) read(ctx context.Context, response *http.Response) tool.Result 
 		result = capture.Interrupted(ctx, fmt.Errorf("the response was cut off: %w", withoutQuery(err, response.Request.URL)))
 	} else {
 		result.Value, result.Unfit = output.Decode()
+		result.Raw = output.Raw()
 		if r.lacksPromisedJSON(response, output, result) {
 			result = tool.Result{End: tool.Broken, Error: "the response says that it is JSON, and breaks off"}
 		}
@@ -126,7 +127,7 @@ func (r Request) read(ctx context.Context, response *http.Response) tool.Result 
 	result.RetryAfterMS = retryAfter(response.Header).Milliseconds()
 	if result.End == tool.Answered && result.Status/100 != 2 {
 		result.Error = strings.TrimSpace(fmt.Sprintf("the server answered %d %s", result.Status, http.StatusText(result.Status)))
-		result.Log = tail.String()
+		result.Log, result.Raw = tail.String(), nil
 	}
 	return result
 }

@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -48,7 +49,8 @@ func TestRequestArrivesAsGiven(t *testing.T) {
 		Method: "PUT", URL: strings.Replace(url, "//", "//al:pw@", 1) + "/a%2Fb" + query,
 		Header: http.Header{"x-key": {"k"}, "host": {"shop"}}, Body: []byte("{}"),
 	})
-	if want := (tool.Result{End: tool.Answered, Status: 200, Value: "PUT shop /a%2Fb" + query + " k al pw {}"}); got != want {
+	echo := "PUT shop /a%2Fb" + query + " k al pw {}"
+	if want := (tool.Result{End: tool.Answered, Status: 200, Value: echo, Raw: &tool.Raw{Text: echo + "\n"}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -59,7 +61,7 @@ func TestResponses(t *testing.T) {
 	}
 	const date = "\nDate: Mon, 02 Jan 2006 15:04:05 GMT"
 	for response, want := range map[string]tool.Result{
-		"200 OK\n\n9007199254740993":        {End: tool.Answered, Status: 200, Value: int64(9007199254740993)},
+		"200 OK\n\n9007199254740993":        {End: tool.Answered, Status: 200, Value: int64(9007199254740993), Raw: &tool.Raw{Text: "9007199254740993"}},
 		"204 Nothing\n\n":                   {End: tool.Answered, Status: 204},
 		"404 No\n\nno order":                {End: tool.Answered, Status: 404, Value: "no order", Log: "no order", Error: "the server answered 404 Not Found"},
 		"307 Go\nLocation: /b\n\n":          {End: tool.Answered, Status: 307, Error: "the server answered 307 Temporary Redirect"},
@@ -72,7 +74,7 @@ func TestResponses(t *testing.T) {
 		"429 No\nRetry-After: Mon, 02 Jan 2006 15:05:05 GMT\n\n":             busy(0),
 	} {
 		url, requests := serve(t, raw("HTTP/1.1 "+response))
-		if got := httptool.Do(t.Context(), httptool.Request{Method: "POST", URL: url}); got != want || requests.Load() != 1 {
+		if got := httptool.Do(t.Context(), httptool.Request{Method: "POST", URL: url}); !reflect.DeepEqual(got, want) || requests.Load() != 1 {
 			t.Errorf("%q: got %+v after %d requests", response, got, requests.Load())
 		}
 	}

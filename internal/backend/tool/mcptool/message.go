@@ -36,8 +36,9 @@ type message struct {
 }
 
 type protocolError struct {
-	Code    int64  `json:"code"`
-	Message string `json:"message"`
+	Code    int64          `json:"code"`
+	Message string         `json:"message"`
+	Data    jsontext.Value `json:"data,omitzero"`
 }
 
 func (e *protocolError) Error() string {

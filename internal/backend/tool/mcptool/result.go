@@ -3,12 +3,14 @@ package mcptool
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/backend/tool/capture"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 )
 
@@ -49,17 +51,19 @@ func answered(reply *message, questioned bool, maxOutput int) tool.Result {
 		result := broken(explained(e, e.Message))
 		result.End, result.IsError = tool.Answered, true
 		result.Value = map[string]any{"code": e.Code, "message": strings.ToValidUTF8(result.Log, "\uFFFD")}
+		if data, err := json.Marshal(e, lenient); err == nil {
+			result.Raw = &tool.Raw{MCPError: string(value.Mend(data))}
+		}
 		return result
 	}
 }
 
 func returned(reply *message, maxOutput int) tool.Result {
 	var body struct {
-		Type       string         `json:"resultType"`
-		IsError    bool           `json:"isError"`
-		Content    jsontext.Value `json:"content"`
-		Structured jsontext.Value `json:"structuredContent"`
-		Task       jsontext.Value `json:"task"`
+		Type    string         `json:"resultType"`
+		IsError bool           `json:"isError"`
+		Content jsontext.Value `json:"content"`
+		Task    jsontext.Value `json:"task"`
 	}
 	switch {
 	case reply.Result.Kind() != '{' || json.Unmarshal(reply.Result, &body, lenient) != nil || !isList(body.Content):
@@ -74,53 +78,12 @@ func returned(reply *message, maxOutput int) tool.Result {
 	if result.Unfit != "" {
 		return result
 	}
-	output := capture.NewOutput(maxOutput)
-	var text contentText
-	if body.IsError || !isPresent(body.Structured) {
-		text = textOf(body.Content)
-	}
+	result.Raw = &tool.Raw{MCP: string(value.Mend(reply.Result))}
 	if body.IsError {
-		result.Log = tailOf(string(text.joined))
+		result.Log = tailOf(result.Raw.Words())
 	}
-	switch {
-	case isPresent(body.Structured) && len(text.joined) == 0:
-		_, _ = output.Write(compact(body.Structured))
-	case text.mixed:
-		_, _ = output.Write(compact(body.Content))
-	case text.mended:
-		result.Unfit = "the output is not Unicode text"
-		return result
-	default:
-		_, _ = output.Write(text.joined)
-	}
+	output := capture.NewOutput(maxOutput)
+	_, _ = io.WriteString(output, result.Raw.Output())
 	result.Value, result.Unfit = output.Decode()
 	return result
-}
-
-// contentText is the text among a result's blocks.
-type contentText struct {
-	joined []byte // with a line feed between blocks
-	mixed  bool   // there are blocks of other kinds
-	mended bool   // something that is not Unicode was replaced
-}
-
-func textOf(content jsontext.Value) (text contentText) {
-	first := true
-	for element := range elements(content) {
-		var block struct {
-			Type string         `json:"type"`
-			Text jsontext.Value `json:"text"`
-		}
-		if json.Unmarshal(element, &block, lenient) != nil || block.Type != "text" || block.Text.Kind() != '"' {
-			text.mixed = true
-			continue
-		}
-		if !first {
-			text.joined = append(text.joined, '\n')
-		}
-		var err error
-		text.joined, err = jsontext.AppendUnquote(text.joined, block.Text)
-		first, text.mended = false, text.mended || err != nil
-	}
-	return text
 }

@@ -2,6 +2,7 @@ package mcptool_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -39,6 +40,9 @@ func TestAnswers(t *testing.T) {
 		{"an image", content(block("a"), image), `[{"text":"a","type":"text"},` + image + `]`},
 		{"a new kind of block", content(`{"type":"smell"}`), `[{"type":"smell"}]`},
 		{"structure before text", `"result":{"content":[` + block(`\ud800`) + `],"structuredContent":[1]}`, `[1]`},
+		{"a lone surrogate in text", content(block(`a\ud800b`)), "\"a\uFFFDb\""},
+		{"a lone surrogate in JSON text", content(block(`[\"\\ud800\"]`)), "[\"\uFFFD\"]"},
+		{"a lone surrogate in a structure", structured(`["\ud800"]`), "[\"\uFFFD\"]"},
 		{"a structured string", structured(`"12"`), `"12"`},
 		{"a null structure", `"result":{"content":[` + block("a") + `],"structuredContent":null}`, `"a"`},
 	}
@@ -47,8 +51,6 @@ func TestAnswers(t *testing.T) {
 		end           tool.End
 		says          string
 	}{
-		{"a lone surrogate in text", content(block(`\ud800`)), tool.Answered, "not Unicode"},
-		{"a lone surrogate in a structure", structured(`["\ud800"]`), tool.Answered, "can't be kept"},
 		{"a repeated key", structured(`{"a":1,"a":2}`), tool.Answered, "can't be kept"},
 		{"a huge number", structured(`1e9999`), tool.Answered, "can't be kept"},
 		{"NaN", structured(`{"a":NaN}`), tool.Answered, "not valid JSON"},
@@ -89,7 +91,8 @@ func TestAnswers(t *testing.T) {
 func TestIsError(t *testing.T) {
 	overEach(t, mcptest.Server{}, func(t *testing.T, _ mcptest.Server, at mcptool.Server) {
 		want := tool.Result{End: tool.Answered, IsError: true, Value: "the disk is full", Log: "the disk is full"}
-		if got := pin(t, at).call("write", `{"then":"error"}`); got != want {
+		want.Raw = &tool.Raw{MCP: `{"content":[` + block("the disk is full") + `],"isError":true}`}
+		if got := pin(t, at).call("write", `{"then":"error"}`); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -163,7 +163,8 @@ func (s Server) spawn() string {
 
 func structured(v any) string {
 	data, _ := json.Marshal(v)
-	return `"result":{"content":[],"structuredContent":` + string(data) + `}`
+	quoted, _ := json.Marshal(string(data))
+	return fmt.Sprintf(`"result":{"content":[{"type":"text","text":%s}],"structuredContent":%s}`, quoted, data)
 }
 
 func text(s string, isError bool) string {
