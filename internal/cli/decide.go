@@ -74,7 +74,10 @@ func withSignature(run *runner.Run, in core.Input, sign func(value.Digest) (stri
 	if in.Kind == core.InputResolve {
 		kind = core.ForUnknown
 	}
-	meant := slices.DeleteFunc(run.View().Waiting, func(w core.Waiter) bool { return w.Kind != kind || in.ID != "" && w.ID != in.ID })
+	meant := slices.DeleteFunc(run.View().Waiting, func(w core.Waiter) bool {
+		unreported := kind == core.ForUnknown && w.Kind == core.ForAgent && w.ID == in.ID
+		return w.Kind != kind && !unreported || in.ID != "" && w.ID != in.ID
+	})
 	if len(meant) != 1 {
 		return in, nil
 	}

@@ -130,7 +130,7 @@ func (a *application) gatewayOverHTTP(ctx context.Context, g *gateway.Gateway, l
 		a.out.json(map[string]any{"url": url, "machine": g.Machine.Name})
 	} else {
 		a.out.linef("Serving %s over MCP at %s", g.Machine.Name, url)
-		a.out.linef("Each client needs a token: %s", a.hint("token", "create", "agent", "--role", token.Starter))
+		a.out.linef("Each client needs a token: %s", a.hint("token", "create", "agent", "--role", token.Agent))
 	}
 	ctx, stop := context.WithCancel(ctx)
 	handler := g.Handler(ctx, limits, log)

@@ -158,6 +158,12 @@ func printWaiter(c *console, w core.Waiter) {
 			c.value("see", need.See)
 		}
 	}
+	for _, call := range w.Unknown {
+		c.field("unknown", call.Tool+" ("+call.ID+") may have taken effect already")
+	}
+	if w.MoreUnknown > 0 {
+		c.field("unknown", "so may "+text.Count(w.MoreUnknown, "earlier call"))
+	}
 	if w.Kind == core.ForApproval { // An unknown call's reason says who has said what.
 		for _, name := range w.Approvers {
 			c.field("given", "by "+name)

@@ -68,6 +68,8 @@ func (r *Run) complete(in *Input) bool {
 		return in.Result != nil
 	case InputPropose, InputObserve:
 		return in.Ticket != "" && (in.Kind == InputPropose || r.origin.Audit)
+	case InputWithdraw:
+		return in.Ticket != ""
 	case InputResolve:
 		return in.By != nil && (in.Outcome == machine.Succeeded || in.Outcome == machine.Failed)
 	case InputApprove:
@@ -90,7 +92,7 @@ func (r *Run) checkValue(in *Input) (err error) {
 	switch c := r.openCall(in.ID); {
 	case in.Kind == InputStart:
 		what, err = "the input", r.m.Input.Check(in.Origin.Input)
-	case in.Kind == InputPropose || in.Kind == InputObserve:
+	case in.Kind == InputPropose || in.Kind == InputWithdraw || in.Kind == InputObserve:
 		return r.checkProposal(in)
 	case in.Kind == InputReport && r.ExternalTool(in.ID) == "":
 		return fmt.Errorf("the run has let no outside agent perform a call %q", text.Clip(in.ID, maxToolChars))

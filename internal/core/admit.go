@@ -120,6 +120,9 @@ func (s *step) examine(p *proposal, history []any) *refusal {
 		return refused
 	}
 	s.showCall(p, history)
+	if refused := s.checkRepeat(p.tool, p.args); refused != nil {
+		return refused
+	}
 	if refused := s.checkRules(p, history); refused != nil {
 		return refused
 	}

@@ -16,7 +16,7 @@ const (
 	StageApproval Stage = "approval" // it waits for people
 	StagePerform  Stage = "perform"  // the agent is to perform it, and report
 	StageRunning  Stage = "running"  // pawl is performing it
-	StageUnknown  Stage = "unknown"  // it may have taken effect, and a person must say
+	StageUnknown  Stage = "unknown"  // it may have taken effect, and is settled later
 	StageDone     Stage = "done"
 )
 
@@ -85,7 +85,7 @@ func (r *Run) Answer(name string) Answer {
 		if e.Outcome == machine.Denied && e.Reason != "" {
 			a.Objections = []Objection{{Reason: e.Reason}}
 		}
-	case c.in(phaseUnknown) && c.reconciler == nil && (c.doubt.reconcileAsked || c.tool.Reconcile == nil):
+	case c.leftUnknown():
 		a.Stage, a.Status, a.Told = StageUnknown, Unknown, "the call may have taken effect: "+c.doubt.problem
 	case c.in(phaseAsking | phaseSetAside):
 		a.Stage, a.Request, a.Needs, a.Until = StageApproval, c.request.id, c.request.needs, c.request.until

@@ -32,7 +32,7 @@ func (r *Run) applyInput(in *Input) {
 		r.inheriting, r.semantics, r.family = in.Origin.Fork != nil, in.Origin.Semantics, in.Origin.Family
 		r.origin, r.budget = in.Origin, *cmp.Or(in.Origin.Allowance, &r.m.Budget)
 	case InputResume, InputFork:
-		for _, c := range r.visit.calls {
+		for _, c := range r.heldCalls() {
 			if c.in(phaseUnknown) { // each driver asks once
 				c.doubt.reconcileAsked = false
 			}
@@ -72,7 +72,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		return r.applyAsk(e)
 	case EventSkip:
 		return r.applySkip(e)
-	case EventDecline, EventJoin:
+	case EventDecline, EventJoin, EventAbandon:
 		return r.applyDecline(in, e, objections)
 	case EventHear:
 		return r.applyHear(e)
@@ -92,6 +92,8 @@ func (r *Run) apply(in *Input, e *Event) error {
 		return err
 	case EventFault:
 		r.setLast(machine.Invalid, r.last["result"], e.Error)
+	case EventClose:
+		return r.applyClose(e)
 	case EventEnd:
 		r.end = new(*e)
 	case EventSet, EventAppend, EventMerge:
@@ -147,7 +149,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		}
 		v.asking = false
 		v.attempt.stop(e)
-	case EventRequest, EventUse, EventTakeKey, EventSetAside, EventDispatch, EventUnknown, EventReconcile, EventNotReconciled,
+	case EventRequest, EventUse, EventTakeKey, EventSetAside, EventCarry, EventDispatch, EventUnknown, EventReconcile, EventNotReconciled,
 		EventAwaitRoom, EventRoom, EventAttest, EventSettle, EventChildWaits, EventChildReady, EventChildResumed:
 		return r.applyToCall(in, e)
 	default:

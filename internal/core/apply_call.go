@@ -14,14 +14,14 @@ func (r *Run) newCall(id, tool string, args map[string]any, from source) (*call,
 	if id != r.nextCallID() {
 		return nil, fmt.Errorf("the call %q is out of turn", id)
 	}
-	c := &call{id: id, tool: r.m.Tools[tool], args: args, source: from, admittedAt: r.now, phase: phaseReady}
+	c := &call{id: id, tool: r.m.Tools[tool], args: args, source: from, state: r.visit.state, admittedAt: r.now, phase: phaseReady}
 	if r.origin.Audit && r.listening() {
 		c.tool = asRecorded(tool, c.tool)
 	} else if c.tool == nil {
 		return nil, fmt.Errorf("there is no tool %q", tool)
 	}
 	r.ledger.byID[id] = c
-	if r.visit.state.Work != machine.Approve { // its call never runs
+	if c.state.Work != machine.Approve || from == fromReconcile { // its call never runs
 		r.ledger.list(c, r.newEntry(c.tool.Name, c.args))
 	}
 	return c, nil
@@ -57,6 +57,7 @@ func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 	v.add(c)
 	switch {
 	case from == fromAgent:
+		c.unwatched = in.Unwatched && c.tool.External
 		r.noteTicket(in, &ticket{call: c})
 	case from == fromModel:
 		proposed.admitted = c
@@ -117,6 +118,8 @@ func (r *Run) changeCall(c *call, in *Input, e *Event) error {
 		})
 	case EventSetAside:
 		return r.applySetAside(c)
+	case EventCarry:
+		return r.applyCarry(c)
 	case EventTakeKey:
 		if c.onceKey == nil {
 			return fmt.Errorf("the call %q has no key", e.ID)
@@ -181,7 +184,7 @@ func (r *Run) applySettle(c *call, e *Event, in *Input) {
 		c.result = in.Result.Value
 	case e.Last:
 		c.result = in.Value
-	case r.visit.state.Work == machine.Approve && e.Outcome == machine.Succeeded:
+	case c.state.Work == machine.Approve && e.Outcome == machine.Succeeded:
 		var approvers []string
 		if c.request != nil {
 			approvers, r.grants = c.request.approvers(), append(r.grants, c.request)
@@ -192,10 +195,12 @@ func (r *Run) applySettle(c *call, e *Event, in *Input) {
 		c.reconciles.reconciler = nil
 	} else {
 		r.forgetSetAside(c)
-		if r.listening() {
+		if r.hears(c) {
 			r.unheard = append(r.unheard, finishedCall{c.id, e.Outcome, e.Error, c})
 		}
 	}
+	r.forgetCarried()
+	r.hadUnknown = r.hadUnknown || e.Status == Unknown && c.source == fromAgent && !r.semantics.AgentCallsBlock()
 	r.wrote = r.wrote || c.mayHaveWritten()
 	// Keys and shares stay taken unless the call is known to have done nothing.
 	if e.Status != Succeeded && e.Status != Unknown {

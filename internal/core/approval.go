@@ -12,6 +12,7 @@ import (
 const (
 	approvalDomain  = "pawl/approval/1"
 	approvalExpired = "the approval expired"
+	rejectedBy      = "rejected by "
 )
 
 // request asks people to approve one exact call.
@@ -106,7 +107,7 @@ func (s *step) takeAnswer(in *Input) {
 	case problem != "":
 	case in.Kind == InputReject:
 		s.emit(Event{Kind: EventVeto, Request: q.id})
-		s.drop(q.call, Event{Outcome: machine.Denied, Error: notPermitted, Reason: "rejected by " + in.By.ID})
+		s.drop(q.call, Event{Outcome: machine.Denied, Error: notPermitted, Reason: rejectedBy + in.By.ID})
 	default:
 		problem = s.vote(q, in)
 	}
@@ -163,6 +164,9 @@ func (r *Run) applyAnswer(in *Input, e *Event) error {
 	}
 	if e.Kind == EventVeto {
 		q.rejected, r.denial = true, q.call.tool.Name+": rejected by "+in.By.ID
+		if q.call.source == fromAgent {
+			r.rejected = append(r.rejected, q.call)
+		}
 		return nil
 	}
 	q.count(r.recordedSpeaker(r.Approvers(), in, e))

@@ -53,7 +53,7 @@ func (s *step) ask(v *visit) {
 		e.MaxTokens = request.MaxTokens
 	}
 	effect := Effect{State: v.state, Request: request}
-	effect.Timeout, e.TimeoutMS = s.timeout()
+	effect.Timeout, e.TimeoutMS = s.timeout(s.visit.state)
 	s.emit(e)
 	if request.Threaded {
 		request.See, request.Thread = nil, slices.Clip(s.thread(v.state.Thread).messages)

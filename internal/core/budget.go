@@ -62,9 +62,9 @@ func (r *Run) limitOnAsking() string {
 	return ""
 }
 
-// timeout bounds an attempt. clippedMS is set if the run's time is the bound.
-func (r *Run) timeout() (timeout time.Duration, clippedMS int64) {
-	if timeout = r.visit.state.Timeout; millis(r.timeLeft()) < timeout {
+// timeout bounds an attempt of a state's. clippedMS is set if the run's time is the bound.
+func (r *Run) timeout(state *machine.State) (timeout time.Duration, clippedMS int64) {
+	if timeout = state.Timeout; millis(r.timeLeft()) < timeout {
 		return millis(r.timeLeft()), r.timeLeft()
 	}
 	return timeout, 0

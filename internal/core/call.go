@@ -24,10 +24,12 @@ func (s source) proposes() bool { return s == fromModel || s == fromAgent }
 
 // call is a call that has been admitted.
 type call struct {
-	id         string
-	tool       *machine.Tool
-	args       map[string]any
-	source     source
+	id     string
+	tool   *machine.Tool
+	args   map[string]any
+	source source
+	// state is the one in which it was made, which the run may since have left.
+	state      *machine.State
 	admittedAt int64
 	phase      phase
 
@@ -56,8 +58,10 @@ type call struct {
 	child   *child
 	// childWrote says that a child of the call has ended, and may have made a write.
 	childWrote bool
-	// reportBy is when the outside agent that performs it must have reported.
-	reportBy int64
+	// reportBy is when the outside agent that performs it must have reported, unless it is
+	// unwatched.
+	reportBy  int64
+	unwatched bool
 	// mayHaveRun says that an attempt may have taken effect. None can have been running
 	// after runningUntil.
 	mayHaveRun   bool

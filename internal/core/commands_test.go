@@ -41,20 +41,21 @@ var commands = map[string]func(*command) []string{
 		c.revoked = append(c.revoked, c.word())
 		return nil
 	},
-	"reply":   reply,
-	"calls":   propose,
-	"result":  result,
-	"propose": func(c *command) []string { return c.outside(core.InputPropose) },
-	"observe": func(c *command) []string { return c.outside(core.InputObserve) },
-	"answer":  func(c *command) []string { return []string{describeAnswer(c.run.Answer(c.word()))} },
-	"data":    func(c *command) []string { return []string{string(value.Canonical(c.run.Data()))} },
-	"drive":   driveChild,
-	"report":  reportChild,
-	"refuse":  refuseChild,
-	"stir":    func(c *command) []string { return c.give(core.Input{Kind: core.InputChildReady, ID: c.word()}) },
-	"approve": func(c *command) []string { return c.decide(core.Input{Kind: core.InputApprove, ID: c.word()}) },
-	"reject":  func(c *command) []string { return c.decide(core.Input{Kind: core.InputReject, ID: c.word()}) },
-	"cancel":  func(c *command) []string { return c.decide(core.Input{Kind: core.InputCancel}) },
+	"reply":    reply,
+	"calls":    propose,
+	"result":   result,
+	"propose":  func(c *command) []string { return c.outside(core.InputPropose) },
+	"observe":  func(c *command) []string { return c.outside(core.InputObserve) },
+	"withdraw": func(c *command) []string { return c.outside(core.InputWithdraw) },
+	"answer":   func(c *command) []string { return []string{describeAnswer(c.run.Answer(c.word()))} },
+	"data":     func(c *command) []string { return []string{string(value.Canonical(c.run.Data()))} },
+	"drive":    driveChild,
+	"report":   reportChild,
+	"refuse":   refuseChild,
+	"stir":     func(c *command) []string { return c.give(core.Input{Kind: core.InputChildReady, ID: c.word()}) },
+	"approve":  func(c *command) []string { return c.decide(core.Input{Kind: core.InputApprove, ID: c.word()}) },
+	"reject":   func(c *command) []string { return c.decide(core.Input{Kind: core.InputReject, ID: c.word()}) },
+	"cancel":   func(c *command) []string { return c.decide(core.Input{Kind: core.InputCancel}) },
 	"resolve": func(c *command) []string {
 		return c.decide(core.Input{Kind: core.InputResolve, ID: c.word(), Outcome: machine.Outcome(c.word()), Value: c.value()})
 	},
@@ -95,7 +96,7 @@ func propose(c *command) []string {
 
 // outside gives TICKET TOOL [ARGS] from an outside agent, and adds the answer.
 func (c *command) outside(kind core.InputKind) []string {
-	in := core.Input{Kind: kind, Ticket: c.word(), Name: c.word(), Args: c.payload}
+	in := core.Input{Kind: kind, Ticket: c.word(), Name: c.word(), Args: c.payload, Unwatched: c.flag("unwatched")}
 	return append(c.give(in), describeAnswer(c.run.Answer(in.Ticket)))
 }
 

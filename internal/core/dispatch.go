@@ -39,7 +39,9 @@ func (s *step) meetsRules(c *call, p *proposal) bool {
 	return !s.dependsOnOpenCalls(c, p, refused) && s.passes(c, refused)
 }
 
-func (s *step) hasKeys(c *call) bool { return s.passes(c, s.checkKeys(c)) }
+func (s *step) hasKeys(c *call) bool {
+	return s.passes(c, s.checkRepeat(c.tool, c.args)) && s.passes(c, s.checkKeys(c))
+}
 
 // passes reports whether there is no refusal. If there is one, it ends the call.
 func (s *step) passes(c *call, r *refusal) bool {
@@ -103,7 +105,7 @@ const NotLive = "the run is not live, so it performs no write"
 func (s *step) launch(e Event, id string) {
 	var effect Effect
 	if e.Allowance == nil && e.Kind != EventChildResumed {
-		effect.Timeout, e.TimeoutMS = s.timeout()
+		effect.Timeout, e.TimeoutMS = s.timeout(s.ledger.byID[e.ID].state)
 	}
 	s.emit(e)
 	c := s.ledger.byID[id]

@@ -8,6 +8,10 @@ import (
 
 // endRun is the one way in which a run ends. No call is open by then.
 func (s *step) endRun(e Event) {
+	if e.Status != Cancelled && s.closesFirst(e) {
+		return
+	}
+	s.giveUpUnreported()
 	e.Kind = EventEnd
 	s.emit(e)
 }
@@ -19,6 +23,9 @@ func (s *step) fail(cause machine.Outcome, problem string) {
 
 // endState ends the run as an end state says.
 func (s *step) endState(state *machine.State) {
+	if s.closesFirst(Event{}) {
+		return
+	}
 	result, err := state.Result.Eval(s.vars)
 	switch {
 	case err != nil:
@@ -61,7 +68,7 @@ func (s *step) abort(in *Input) {
 // write is in flight or unknown, and no child is open.
 func (s *step) windDown() {
 	open, driven := false, s.Input.Kind.fromDriver()
-	for _, c := range slices.Concat(s.visit.calls, s.setAside) {
+	for _, c := range slices.Concat(s.heldCalls(), s.setAside) {
 		switch {
 		case c.in(phaseSettled | phaseUnknown):
 		case c.child != nil && driven:

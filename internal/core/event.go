@@ -52,6 +52,9 @@ const (
 	EventDecline  EventKind = "decline" // Outcome, Error, Limit: its proposal is not run
 	EventSetAside EventKind = "shelve"  // ID: the call will never run, and its request stands for the next one like it
 	EventJoin     EventKind = "join"    // ID: its proposal is like that call, which was set aside
+	EventAbandon  EventKind = "abandon" // Outcome, Error: it has withdrawn its proposal
+	EventCarry    EventKind = "carry"   // ID: the state goes on without the call, whose outcome is not known
+	EventClose    EventKind = "close"   // as EventEnd, which follows once no carried call is unknown
 	EventHear     EventKind = "hear"    // Name (a signal), or else Outcome and, if it was admitted, a call's ID: it becomes `last`
 
 	// Of children.

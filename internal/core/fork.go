@@ -45,7 +45,7 @@ func (r *Run) idInSource(c *call) string {
 }
 
 func (s *step) fork(in *Input) {
-	for _, c := range s.visit.calls {
+	for _, c := range s.heldCalls() {
 		if c.reconciler != nil {
 			s.emit(Event{Kind: EventLost, ID: c.reconciler.id})
 		}
@@ -81,7 +81,7 @@ func (r *Run) detach(in *Input) {
 		v.attempt.number--
 		r.spent.ModelCalls--
 	}
-	for _, c := range v.calls {
+	for _, c := range r.heldCalls() {
 		if !c.in(phaseSettled) {
 			r.detachCall(c)
 		}

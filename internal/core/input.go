@@ -24,9 +24,10 @@ const (
 // The inputs of an outside agent. They count as a driver's, so whoever gives one
 // without the lease sets Pause.
 const (
-	InputPropose InputKind = "propose" // Ticket, Name (the tool), Args
-	InputReport  InputKind = "report"  // ID, Result: of an external call
-	InputObserve InputKind = "observe" // as Proposed, in an audit alone: the call was made, whatever the gate said
+	InputPropose  InputKind = "propose"  // Ticket, Name (the tool), Args
+	InputReport   InputKind = "report"   // ID, Result: of an external call
+	InputWithdraw InputKind = "withdraw" // Ticket
+	InputObserve  InputKind = "observe"  // as Proposed, in an audit alone: the call was made, whatever the gate said
 )
 
 // The inputs of people. They need no lease, and start nothing.
@@ -55,12 +56,12 @@ func (k InputKind) AboutRun() bool {
 
 // FromAgent reports whether the input is an outside agent's.
 func (k InputKind) FromAgent() bool {
-	return k == InputPropose || k == InputReport || k == InputObserve
+	return k == InputPropose || k == InputReport || k == InputWithdraw || k == InputObserve
 }
 
 func (k InputKind) fromDriver() bool {
 	switch k {
-	case InputStart, InputResume, InputTick, InputReply, InputResult, InputFork, InputPropose, InputReport, InputObserve:
+	case InputStart, InputResume, InputTick, InputReply, InputResult, InputFork, InputPropose, InputReport, InputWithdraw, InputObserve:
 		return true
 	case InputApprove, InputReject, InputResolve, InputSignal, InputCancel, InputChildReady, InputRecheck, InputUpgrade, InputBlock, InputMove, InputShare:
 	}
@@ -87,6 +88,8 @@ type Input struct {
 	// arguments, as JSON text.
 	Ticket string `json:"ticket,omitzero"`
 	Args   string `json:"args,omitzero"`
+	// Unwatched says that the agent may never report on the external call that it proposes.
+	Unwatched bool `json:"unwatched,omitzero"`
 
 	By        *Person `json:"by,omitzero"`
 	Note      string  `json:"note,omitzero"`
@@ -180,7 +183,8 @@ type Person struct {
 
 // How a person is known.
 const (
-	Asserted = "asserted" // nothing has checked the name
-	ByToken  = "token"    // a server checked their token
-	ByLink   = "link"     // they opened a server's one-time link
+	Asserted  = "asserted" // nothing has checked the name
+	ByToken   = "token"    // a server checked their token
+	ByGateway = "gateway"  // a gateway checked their token, which gives no other way into the run
+	ByLink    = "link"     // they opened a server's one-time link
 )

@@ -10,8 +10,8 @@ import (
 )
 
 // A listen state hears of each call that is over and of each signal, and tries its
-// `next` after each. It hears nothing while a call is open, so the run never moves
-// on from a call whose outcome it does not know.
+// `next` after each. It hears nothing while a call is open, unless the run carries that
+// call (see carry.go).
 
 // finishedCall is a call that is over, until the state has heard of it.
 type finishedCall struct {
@@ -23,7 +23,13 @@ type finishedCall struct {
 }
 
 func (r *Run) listening() bool {
-	return r.end == nil && r.visit != nil && r.visit.state.Work == machine.Listen
+	return r.end == nil && r.closing == nil && r.visit != nil && r.visit.state.Work == machine.Listen
+}
+
+// hears reports whether the present state is to hear of a call that is over. A carried call
+// is news only to the state that took it.
+func (r *Run) hears(c *call) bool {
+	return r.listening() && (c.state == r.visit.state || c.attempt.number == 0)
 }
 
 // Offered lists the tools that an outside agent may call now.
@@ -35,10 +41,12 @@ func (r *Run) Offered() []*machine.Tool {
 }
 
 func (s *step) listen(v *visit) {
-	if s.progress(v) {
-		return
+	for s.progress(v) {
+		if !s.carryCalls(v) {
+			return
+		}
 	}
-	for s.visit == v && s.end == nil {
+	for s.visit == v && s.listening() {
 		signal := s.oldestSignal()
 		switch {
 		case len(s.unheard) > 0:

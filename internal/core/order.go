@@ -44,7 +44,21 @@ func (s *step) dependsOnOpenCalls(c *call, p *proposal, refused *refusal) bool {
 	if overtakes && (refused != nil || len(p.needs) > 0 && (c == nil || c.request == nil || !c.request.covers(p.needs))) {
 		return true
 	}
-	return len(started) > 0 && (s.verdictChanges(c, p, refused, started, Succeeded) || s.verdictChanges(c, p, refused, started, Failed))
+	return len(started) > 0 && (s.verdictChanges(c, p, refused, started, Succeeded) || s.verdictChanges(c, p, refused, started, Failed) ||
+		refused == nil && s.failsInSomeMixture(c, p))
+}
+
+// failsInSomeMixture reports whether a rule that an agent's call meets now could object if some
+// open calls succeeded and others failed.
+func (s *step) failsInSomeMixture(c *call, p *proposal) bool {
+	vars := s.callVars(p, s.history(c))
+	return s.listening() && slices.ContainsFunc(s.enforcedRules(p.tool), func(rule *machine.Rule) bool {
+		if slices.ContainsFunc(p.needs, func(need Need) bool { return need.Rule == rule.Name }) {
+			return false
+		}
+		holds, _ := holdsForMixtures(rule, vars, Running, Unknown) // An error is no reason to start.
+		return !holds
+	})
 }
 
 // verdictChanges reports whether the rules would say something else, had some open calls

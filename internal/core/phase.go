@@ -32,6 +32,7 @@ var transitions = map[EventKind]struct{ from, to phase }{
 	EventRequest:       {phaseReady, phaseAsking},
 	EventUse:           {from: phaseReady},
 	EventSetAside:      {phaseAsking, phaseSetAside},
+	EventCarry:         {from: phaseRunning | phaseUnknown},
 	EventTakeKey:       {from: phaseReady},
 	EventAwaitRoom:     {from: phaseReady},
 	EventRoom:          {from: phaseReady},

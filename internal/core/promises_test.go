@@ -116,7 +116,8 @@ func someCommand(t *rapid.T, w *world) string {
 		// Few tickets, each for one call, so that proposals are often repeated.
 		call := oneOf(t, "proposal", `a1 a%s {"k":1}`, `a2 a%s {"k":2}`, `a1 a%s {"k":1}`, `b1 b%s {"k":1}`, `a3 a%s {"k":3}`, `c check%s {}`)
 		line := fmt.Sprintf("propose %d"+call, rapid.IntRange(0, 4).Draw(t, "ticket"), pause)
-		wanted = append(wanted, line, line)
+		withdraw := "withdraw " + strings.Fields(line)[1] + pause
+		wanted = append(wanted, line, oneOf(t, "agent", line, line, line, strings.Replace(line, " {", " unwatched=true {", 1), withdraw))
 	}
 	if w.run.NeedsTick() || w.run.Wake(0) != 0 {
 		wanted = append(wanted, "tick")

@@ -31,6 +31,8 @@ type ticket struct {
 	call       *call
 	declined   *Event
 	objections []Objection
+	// withdrawn says that the agent has given it up, perhaps before it said what the call was.
+	withdrawn bool
 }
 
 // due reports whether the proposal may be put to the gate.
@@ -45,6 +47,8 @@ func (r *Run) closedToCalls() string {
 		return "the run has ended, and takes no more calls"
 	case r.cancelling:
 		return "the run is being cancelled, and takes no more calls"
+	case r.closing != nil:
+		return "the run is ending, and takes no more calls"
 	case r.isBlocked():
 		return "the run can't go on for now, and takes no calls"
 	case r.spentLimit != "":
@@ -63,7 +67,7 @@ func (r *Run) checkProposal(in *Input) error {
 		return fmt.Errorf("the arguments are larger than the limit of %d MiB", MaxProposalBytes>>20)
 	case !utf8.ValidString(in.Ticket + in.Name + in.Args):
 		return errors.New("the call is not valid UTF-8")
-	case t != nil && (t.tool != in.Name || t.args != in.Args):
+	case t != nil && !t.withdrawn && in.Kind != InputWithdraw && (t.tool != in.Name || t.args != in.Args):
 		return fmt.Errorf("the key %q is that of another call", in.Ticket)
 	}
 	return nil
@@ -87,17 +91,31 @@ func (s *step) takeProposal(in *Input) {
 	p := s.readProposal(in).proposal(fromAgent, s.Offered())
 	refused := s.admit(v.unstarted(), p)
 	isDenied := refused != nil && refused.outcome.Outcome == machine.Denied
-	if !isDenied && v.anyLive(func(c *call) bool { return c.in(phaseUnknown) }) {
+	if s.semantics.AgentCallsBlock() && !isDenied && v.anyLive(func(c *call) bool { return c.in(phaseUnknown) }) {
 		if working {
 			return // reconcile may yet settle it
 		}
 		refused = deniedOpenly("the outcome of an earlier call is unknown, and no call is taken until a person has settled it").of(p)
+	}
+	if refused == nil {
+		refused = s.checkRejected(p)
 	}
 	if refused != nil {
 		s.decline(s.refuse(refused))
 	} else {
 		s.receive(v, p)
 	}
+}
+
+// checkRejected gives a call the answer that people gave to an identical one, unless they
+// have approved it since.
+func (s *step) checkRejected(p *proposal) *refusal {
+	i := slices.IndexFunc(s.rejected, func(c *call) bool { return c.repeatedBy(p.tool, p.args) })
+	//plant:sim rejection-forgotten true
+	if i < 0 || s.semantics.AgentCallsBlock() || s.grantFor(nil, p) != nil {
+		return nil
+	}
+	return denied(s.rejected[i].settled.Reason).of(p)
 }
 
 // receive takes a call that the gate has passed, if its turn has come.
@@ -118,13 +136,31 @@ func (s *step) receive(v *visit, p *proposal) {
 // mayStartNow reports whether an agent's call can start beside those that are open. One that
 // can't is not admitted, so that it never starts after its agent has given up.
 func (s *step) mayStartNow(v *visit, p *proposal) bool {
-	if len(s.unheard) > 0 || len(v.calls) == 0 {
+	if len(v.calls) == 0 {
 		return len(s.unheard) == 0
-	} else if len(v.calls) >= v.state.Concurrency || s.oldestSignal() != "" {
+	} else if v.open() >= v.state.Concurrency || s.mustHearFirst(v.state) || s.wouldRepeatOpenWrite(v, p) {
 		return false
 	}
 	now := &proposal{tool: p.tool, args: p.args}
 	return !s.dependsOnOpenCalls(nil, now, s.checkRules(now, s.history(nil)))
+}
+
+// mustHearFirst reports whether a state has something to hear that may change what it
+// takes next. It can hear only once its open calls are over.
+func (s *step) mustHearFirst(state *machine.State) bool {
+	if len(s.unheard) == 0 && s.oldestSignal() == "" {
+		return false
+	} else if state.FollowsCalls {
+		return true
+	}
+	to, _, err := s.route(state.Next, false)
+	return to != nil || err != nil
+}
+
+// wouldRepeatOpenWrite reports whether an identical write is open, and so may yet be unknown.
+func (s *step) wouldRepeatOpenWrite(v *visit, p *proposal) bool {
+	return p.tool.Effect != machine.Read && !s.semantics.AgentCallsBlock() &&
+		slices.ContainsFunc(v.calls, func(c *call) bool { return !c.in(phaseSettled) && c.repeatedBy(p.tool, p.args) })
 }
 
 // decline answers a proposal that makes no new call. That spends a step, so that
@@ -133,7 +169,7 @@ func (s *step) decline(e Event) {
 	if s.spent.Steps >= s.budget.Steps && !s.origin.Audit {
 		e = s.overBudget(limitSteps)
 	}
-	if e.Kind != EventJoin {
+	if e.Kind != EventJoin && e.Kind != EventAbandon {
 		e.Kind = EventDecline
 	}
 	s.emit(e)
@@ -150,7 +186,7 @@ func (r *Run) noteTicket(in *Input, t *ticket) {
 }
 
 func (r *Run) applyDecline(in *Input, e *Event, objections []Objection) error {
-	t := &ticket{declined: new(*e), objections: objections}
+	t := &ticket{declined: new(*e), objections: objections, withdrawn: in.Kind == InputWithdraw}
 	if e.Kind == EventJoin {
 		t = &ticket{call: r.openCall(e.ID)}
 		if t.call == nil {
@@ -173,11 +209,12 @@ func (r *Run) applyDecline(in *Input, e *Event, objections []Objection) error {
 // applySetAside takes a call out of its state, and out of `calls`.
 func (r *Run) applySetAside(c *call) error {
 	v := r.visit
-	if c.source != fromAgent || !v.has(c) || c.position != len(v.calls)-1 {
+	if c.source != fromAgent || !v.has(c) {
 		return fmt.Errorf("the call %q is not one to set aside", c.id)
 	}
 	r.ledger.unlist(c)
-	v.pop()
+	r.freeKeys(c)
+	v.remove(c)
 	if !r.origin.Audit {
 		r.setAside = append(r.setAside, c)
 	}

@@ -40,7 +40,7 @@ func (r *Run) attemptEnded(c *call, in *Input) {
 	until := r.now
 	//plant:sim lost-lease-taken-for-death false
 	if in.Kind == InputResume && !in.DriverDead || in.Kind == InputFork {
-		until += r.visit.state.Timeout.Milliseconds()
+		until += c.state.Timeout.Milliseconds()
 	}
 	c.runningUntil = max(c.runningUntil, until)
 }
@@ -62,7 +62,7 @@ func (s *step) recoverInFlight() {
 	if s.visit.asking {
 		s.emit(Event{Kind: EventLost})
 	}
-	for _, c := range s.visit.calls {
+	for _, c := range s.heldCalls() {
 		if c.reconciler != nil {
 			s.emit(Event{Kind: EventLost, ID: c.reconciler.id})
 		}
@@ -113,7 +113,7 @@ func (r *Run) applyReconcile(c *call, e *Event) error {
 		return err
 	}
 	c.doubt.reconcileAsked, c.doubt.askAgain = true, 0
-	c.reconciler, reconciler.reconciles = reconciler, c
+	c.reconciler, reconciler.reconciles, reconciler.state = reconciler, c, c.state
 	reconciler.enter(phaseRunning)
 	r.applyStart(reconciler, e)
 	return nil

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,21 +58,32 @@ func ResolutionDigest(run, call string, attempt int, outcome machine.Outcome, re
 // resolve records a person's word on an unknown call, or why it does not count.
 func (s *step) resolve(in *Input) {
 	var err error
-	switch c := s.openCall(in.ID); {
-	case c != nil && c.in(phaseRunning):
+	c := s.openCall(in.ID)
+	// Only a person can know that the agent which was to perform a call has gone.
+	orphaned := c != nil && c.withAgent() && !c.unwatched && !s.semantics.AgentCallsBlock()
+	switch {
+	case c != nil && c.in(phaseRunning) && !orphaned:
 		err = fmt.Errorf("%s is still under way; after a crash, resume the run first", in.ID)
-	case c == nil || !c.in(phaseUnknown):
+	case c == nil || !c.in(phaseUnknown) && !orphaned:
 		err = fmt.Errorf("the outcome of %s is not waiting to be settled", in.ID)
 		//plant:sim stale-resolve-honoured false
 	case in.Attempt != 0 && in.Attempt != c.attempt.number:
 		err = fmt.Errorf("it is attempt %d at %s whose outcome is unknown, not attempt %d", c.attempt.number, in.ID, in.Attempt)
 	case len(s.resolvers(c)) == 0:
+		s.stopAwaitingReport(c)
 		s.endDoubt(c, in.Outcome, Event{Last: true, Reason: "resolved by " + in.By.ID}, in.Value)
 	default:
 		err = s.attest(c, in)
 	}
 	if err != nil {
 		s.emit(Event{Kind: EventRefusal, Reason: err.Error()})
+	}
+}
+
+// stopAwaitingReport makes a call unknown if its agent has yet to report.
+func (s *step) stopAwaitingReport(c *call) {
+	if c.withAgent() {
+		s.emit(Event{Kind: EventUnknown, ID: c.id, Error: "the agent did not report"})
 	}
 }
 
@@ -93,7 +105,7 @@ func (s *step) attest(c *call, in *Input) error {
 		return fmt.Errorf("%s started this run, so someone else must settle a call that needed approval", in.By.ID)
 	}
 	agreed := newTally(s.resolvers(c))
-	for _, said := range c.doubt.statements {
+	for _, said := range cmp.Or(c.doubt, &doubt{}).statements {
 		//plant:sim revoked-resolver-counted true 3/3
 		if said.outcome == in.Outcome && value.Equal(said.result, in.Value) && !s.revoked(said.by) {
 			agreed.count(said.by)
@@ -102,6 +114,7 @@ func (s *step) attest(c *call, in *Input) error {
 	if len(agreed.helpedBy(person)) == 0 {
 		return fmt.Errorf("the word of %s does not count: to settle %s as %s still needs %s", person.ID, c.id, in.Outcome, agreed.missing())
 	}
+	s.stopAwaitingReport(c)
 	e := Event{Kind: EventAttest, ID: c.id}
 	if len(keys) > 0 {
 		e.Name = person.ID

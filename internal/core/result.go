@@ -130,13 +130,13 @@ func (s *step) decideCall(c *call, v verdict, e Event, retryAfterMS int64) {
 	case v.outcome == machine.TimedOut && c.attempt.clipped:
 		over := s.overBudget(limitTime)
 		e.Outcome, e.Limit, e.Error = over.Outcome, over.Limit, over.Error
-	case !final && v.outcome != machine.Succeeded && repeatable(c.tool.Effect, e.Status):
+	case !final && c.source != fromAgent && v.outcome != machine.Succeeded && repeatable(c.tool.Effect, e.Status):
 		e.Until = s.retryAt(&c.attempt, retryAfterMS)
 	}
 	switch {
 	case e.Until != 0:
 		e.Kind = EventRetry
-	case !final && e.Status == Unknown && (s.waitsInDoubt(c) || c.tool.Reconcile != nil || s.cancelling):
+	case !final && !c.unwatched && e.Status == Unknown && (s.waitsInDoubt(c) || c.tool.Reconcile != nil || s.cancelling):
 		e = Event{Kind: EventUnknown, ID: c.id, Error: v.problem}
 	default:
 		e.Kind = EventSettle

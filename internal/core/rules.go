@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -79,20 +78,35 @@ func (s *step) checkRules(p *proposal, history []any) *refusal {
 	return nil
 }
 
+// reasonOf says why a rule objects, in words that are the same for every call.
+func reasonOf(rule *machine.Rule) string {
+	switch {
+	case rule.Reason != "":
+		return rule.Reason
+	case rule.Require == nil:
+		return "it applies to every call"
+	}
+	return "it requires " + rule.Require.Brief()
+}
+
 // askRule gives what a rule needs of people, or why it denies, or neither. Nobody
 // may approve what could not be evaluated.
 func (s *step) askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
 	s.showRule(rule, vars)
-	reason := cmp.Or(rule.Reason, "it applies to every call")
+	reason := reasonOf(rule)
 	if rule.Require != nil {
+		var doubt string
 		holds, err := rule.Require.Test(vars)
+		if holds {
+			doubt, err = s.doubtAbout(rule, vars)
+		}
 		if err != nil {
 			//plant:sim erring-rule-allows return
 			return nil, ruleErred + s.explain(err)
-		} else if holds {
+		} else if holds && doubt == "" {
 			return nil, ""
 		}
-		reason = cmp.Or(rule.Reason, "it requires "+rule.Require.Brief())
+		reason += doubt
 	}
 	if rule.Approval == nil {
 		return nil, reason

@@ -63,6 +63,10 @@ type Run struct {
 	tickets  map[string]*ticket
 	setAside []*call
 	unheard  []finishedCall
+	// carried are its unknown calls, and unreported its unwatched ones. hadUnknown says that
+	// one of its calls has had the status unknown. rejected are those that people turned down.
+	carried, unreported, rejected []*call
+	hadUnknown                    bool
 	// objections are those of the deny events just applied.
 	objections []Objection
 
@@ -75,7 +79,8 @@ type Run struct {
 	// A run that is cancelling winds down. If failure is set, it then fails with that error.
 	cancelling bool
 	failure    string
-	end        *Event
+	// closing is how it will end, once no carried call is unknown.
+	closing, end *Event
 	// denial is why the latest call was refused, for people. No expression reads it.
 	denial string
 	// observed counts the objections that were not enforced.

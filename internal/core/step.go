@@ -164,6 +164,8 @@ func (s *step) react(in *Input) {
 		s.takeReply(in.Reply)
 	case InputPropose:
 		s.takeProposal(in)
+	case InputWithdraw:
+		s.withdraw(in)
 	case InputObserve:
 		s.observe(in)
 	case InputResult, InputReport:
@@ -199,10 +201,13 @@ func (s *step) react(in *Input) {
 func (s *step) advance() {
 	for s.end == nil && !s.isBlocked() {
 		s.expireAgentWaits()
+		s.reconcileCarried()
 		v := s.visit
 		switch {
 		case s.cancelling:
 			s.windDown()
+		case s.closing != nil:
+			s.endOnceSettled()
 		case !v.begun && (s.states > recordStates || s.bytes > recordBytes || s.Input.Pause && v.state.Works() && !s.listening()):
 			s.pause()
 		default:

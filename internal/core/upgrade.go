@@ -124,6 +124,7 @@ func (r *Run) rebind(m *machine.Machine) {
 		if t := m.Tools[c.tool.Name]; t != nil {
 			c.tool = t
 		}
+		c.state = m.States[c.state.Name]
 	}
 	for _, t := range r.threads {
 		t.offered = slices.Clone(t.offered)

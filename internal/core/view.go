@@ -68,6 +68,9 @@ type Waiter struct {
 	Signed bool
 	// SetAside says that an approval runs nothing, and is for an outside agent's next identical call.
 	SetAside bool
+	// Unknown gives an approver the run's latest unknown calls. MoreUnknown counts the rest.
+	Unknown     []UnknownCall
+	MoreUnknown int
 	// Run is the descendant that waits, where the runner has put it in a child's place.
 	Run string
 }
@@ -122,9 +125,8 @@ func (r *Run) Status() Status {
 
 // NeedsPerson reports whether a call of the run's own needs a person.
 func (r *Run) NeedsPerson() bool {
-	return r.end == nil && r.visit != nil && (len(r.setAside) > 0 || r.visit.anyLive(func(c *call) bool {
-		return c.in(phaseUnknown) && c.reconciler == nil || c.in(phaseAsking)
-	}))
+	needs := func(c *call) bool { return c.in(phaseUnknown) && c.reconciler == nil || c.in(phaseAsking) }
+	return r.end == nil && r.visit != nil && (len(r.setAside) > 0 || r.visit.anyLive(needs) || slices.ContainsFunc(r.carried, needs))
 }
 
 // Approving reports whether an outside agent's call waits for approval, or has one to use.
@@ -143,9 +145,10 @@ func (r *Run) busy() bool {
 	if r.visit == nil {
 		return false
 	}
-	return r.visit.asking || r.visit.attempt.due > r.drivenAt || r.visit.anyLive(func(c *call) bool {
+	working := func(c *call) bool {
 		return c.in(phaseRunning) && !c.tool.External || c.attempt.due > r.drivenAt || c.reconciler != nil
-	})
+	}
+	return r.visit.asking || r.visit.attempt.due > r.drivenAt || r.visit.anyLive(working) || slices.ContainsFunc(r.carried, working)
 }
 
 // Wake is when, after the given time, its passing next changes anything, or zero.
@@ -169,6 +172,9 @@ func (r *Run) Wake(after int64) int64 {
 	for _, c := range r.setAside {
 		note(c.request.until)
 	}
+	for _, c := range r.carried {
+		note(c.doubt.askAgain)
+	}
 	for c := range r.visit.liveCalls() {
 		note(c.attempt.due)
 		if c.roomWait != nil {
@@ -189,14 +195,16 @@ func (r *Run) Wake(after int64) int64 {
 
 func (r *Run) waiters() (waiters []Waiter) {
 	v := r.visit
-	for _, c := range slices.AppendSeq(slices.Clip(r.setAside), v.liveCalls()) {
+	for _, c := range slices.AppendSeq(slices.Concat(r.setAside, r.carried), v.liveCalls()) {
 		if w, waits := r.waiter(c); waits {
 			waiters = append(waiters, w)
 		}
 	}
+	showUnknown(waiters)
 	switch state := v.state; {
 	case r.isBlocked():
 		waiters = append(waiters, Waiter{ID: state.Name, Kind: ForBlock, Reason: r.blocked})
+	case r.closing != nil:
 	case state.Timer > 0 && v.begun:
 		waiters = append(waiters, Waiter{ID: state.Name, Kind: ForTimer, Until: v.deadline})
 	case state.Signal != "" && v.begun && len(r.inbox[state.Signal]) == 0:
@@ -221,7 +229,7 @@ func (r *Run) waiter(c *call) (w Waiter, waits bool) {
 	case c.roomWait != nil:
 		w.Kind, w.Limit, w.Reason, w.Until = ForLimit, c.roomWait.limit, c.roomWait.reason, c.roomWait.until
 	case c.withAgent():
-		w.Kind, w.Until = ForAgent, c.reportBy
+		w.Kind, w.Until, w.Attempt = ForAgent, c.reportBy, c.attempt.number
 	case c.in(phaseAsking | phaseSetAside):
 		w.ID, w.Kind, w.Until = q.id, ForApproval, q.until
 		if !w.SetAside {

@@ -38,7 +38,7 @@ func (v *visitCalls) setFresh(c *call, fresh bool) {
 	}
 }
 
-// has is false for a call of `reconcile`, and for one that is set aside.
+// has is false for a call of `reconcile`, and for one that is set aside or carried.
 func (v *visitCalls) has(c *call) bool { return c.position < len(v.calls) && v.calls[c.position] == c }
 
 // changed files a call anew, after an event has changed it.
@@ -57,12 +57,25 @@ func (v *visitCalls) changed(c *call) {
 	}
 }
 
-// pop takes out the last call.
-func (v *visitCalls) pop() {
-	last := len(v.calls) - 1
-	v.changed(v.calls[last])
-	v.calls, v.firstFresh = v.calls[:last], min(v.firstFresh, last)
-	v.live = slices.DeleteFunc(v.live, func(position int) bool { return position == last })
+// open counts the calls that are not over.
+func (v *visitCalls) open() int { return v.fresh + len(v.live) }
+
+// remove takes a call out, and moves the later ones up.
+func (v *visitCalls) remove(c *call) {
+	v.changed(c)
+	v.calls = slices.Delete(v.calls, c.position, c.position+1)
+	for _, later := range v.calls[c.position:] {
+		later.position--
+	}
+	v.live = slices.DeleteFunc(v.live, func(position int) bool { return position == c.position })
+	for i, position := range v.live {
+		if position > c.position {
+			v.live[i]--
+		}
+	}
+	if v.firstFresh > c.position {
+		v.firstFresh--
+	}
 }
 
 // from gives the first call at or after a position that is live, or if asked, fresh. It may be nil.

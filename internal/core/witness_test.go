@@ -38,6 +38,9 @@ type seenCall struct {
 	mayHaveRun, flying, unknown, settled bool
 	// entrusted says that an outside agent performs it, and shelved that it never runs.
 	entrusted, shelved bool
+	// ticket is its agent's name for it. carried says that the run goes on without it.
+	ticket             string
+	carried, unwatched bool
 	// open says that it has a child, which has not reported its end.
 	open bool
 	// outcome and result are how it was settled.
@@ -122,13 +125,17 @@ func (w *witness) input(in *core.Input) {
 		w.spent.Tokens += in.Reply.Usage.Input + in.Reply.Usage.Output
 	case in.Kind == core.InputCancel:
 		w.cancelled = true
+	case in.Kind == core.InputWithdraw:
+		for _, c := range w.calls {
+			c.mayHaveRun = c.mayHaveRun && (c.ticket != in.Ticket || !c.entrusted || c.unknown || c.settled)
+		}
 	case c == nil:
 	case c.tool.Machine != nil:
 		if in.Child != nil && in.Attempt == c.attempts && c.open {
 			c.flying, c.open = false, in.Child.Status == core.Waiting
 			w.spent = sum(w.spent, in.Child.Spent)
 		}
-	case in.Kind == core.InputResolve && c.unknown && in.Outcome == machine.Failed:
+	case in.Kind == core.InputResolve && (c.unknown || c.entrusted && !c.settled) && in.Outcome == machine.Failed:
 		c.mayHaveRun = false
 	case in.Kind == core.InputResult && in.Attempt == c.attempts, in.Kind == core.InputReport:
 		answer, _ := in.Result.Value.(map[string]any)
@@ -155,9 +162,12 @@ func (w *witness) event(in *core.Input, e core.Event) {
 		w.require(!w.exhausted || !w.m.States[e.State].Works(), "%s does no work after a budget is spent", e.State)
 		w.require(w.exhausted || w.spent.Steps <= w.budget.Steps, "%s is within the steps", e.State)
 		w.require(!w.cancelled, "a cancelled run enters no state")
-		w.checkSettled()
+		w.checkSettled(false)
 	case core.EventEnd:
-		w.checkSettled()
+		w.checkSettled(true)
+	case core.EventCarry:
+		w.require(c.unknown || c.unwatched, "%s is carried only if nothing more is awaited of it", e.ID)
+		c.carried = true
 	case core.EventAsk:
 		w.require(!w.asking && !w.cancelled, "one request is out at a time, and none after a cancel")
 		w.asking = true
@@ -170,10 +180,11 @@ func (w *witness) event(in *core.Input, e core.Event) {
 			w.require(in.Kind == core.InputPropose && in.Name == e.Tool, "%s is what the agent proposed", e.ID)
 			w.calls[e.ID].args = args.(map[string]any)
 			maps.Copy(w.calls[e.ID].args, e.Args)
+			w.calls[e.ID].ticket, w.calls[e.ID].unwatched = in.Ticket, in.Unwatched && w.m.Tools[e.Tool].External
 		}
 	case core.EventSetAside:
 		c.shelved = true
-	case core.EventDecline, core.EventJoin:
+	case core.EventDecline, core.EventJoin, core.EventAbandon:
 		if w.spent.Steps < w.budget.Steps {
 			w.spent.Steps++
 		}
@@ -205,7 +216,7 @@ func (w *witness) event(in *core.Input, e core.Event) {
 			c.unknown = false
 		}
 	case core.EventSettle:
-		w.require(e.Status != core.Unknown || c.tool.Machine != nil, "%s is not left in doubt", e.ID)
+		w.require(e.Status != core.Unknown || c.tool.Machine != nil || c.unwatched, "%s is not left in doubt", e.ID)
 		w.require(!c.flying || c.tool.Effect == machine.Read, "%s is not abandoned in flight", e.ID)
 		w.require(!c.entrusted || c.tool.Effect != machine.Write || !c.mayHaveRun || e.Status != core.Failed, "%s is not written off while its agent has it", e.ID)
 		w.require(!c.open, "%s is not settled while its child goes on", e.ID)
@@ -218,9 +229,9 @@ func (w *witness) event(in *core.Input, e core.Event) {
 	w.exhausted = w.exhausted || e.Limit != ""
 }
 
-func (w *witness) checkSettled() {
+func (w *witness) checkSettled(ends bool) {
 	for id, c := range w.calls {
-		w.require(c.settled || c.about != nil || c.shelved, "%s is settled before the run moves on", id)
+		w.require(c.settled || c.about != nil || c.shelved || c.carried && !ends, "%s is settled before the run moves on", id)
 	}
 }
 
@@ -230,6 +241,10 @@ func (w *witness) perform(e core.Effect, held map[core.OnceKey]bool) {
 	w.require(!c.settled && !c.flying && !c.unknown && e.Attempt == c.attempts+1, "%s is due another attempt", e.ID)
 	w.require(c.tool.Effect != machine.Write || !c.mayHaveRun, "the write %s is repeated only if it did nothing", e.ID)
 	w.require(c.key == "" || held[c.claim()], "%s holds its key", e.ID)
+	for id, other := range w.calls {
+		repeats := other.ticket != "" && other.unknown && other.tool == c.tool && value.Equal(other.args, c.args)
+		w.require(!repeats, "%s does not repeat %s, which is unknown", e.ID, id)
+	}
 	for _, rule := range c.tool.Rules {
 		w.require(rule.Require != nil || c.approval.names(rule.Name), "%s is approved under %s", e.ID, rule.Name)
 	}

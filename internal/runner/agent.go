@@ -24,11 +24,13 @@ type Proposal struct {
 	// Args is JSON text.
 	Args string
 	By   *core.Person
+	// Unwatched says that the agent may never report on it, which then holds up nothing.
+	Unwatched bool
 }
 
 func (run *Run) proposal(p Proposal) core.Input {
 	secrets := run.runner.Host.secretsFor(run.definition)
-	return core.Input{Kind: core.InputPropose, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By}
+	return core.Input{Kind: core.InputPropose, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By, Unwatched: p.Unwatched}
 }
 
 // LoadForAgent loads a run, without its descendants, for Propose and RecordReport to be called on.
@@ -41,14 +43,9 @@ func (r *Runner) LoadForAgent(ctx context.Context, id journal.RunID) (*Run, erro
 	return run, err
 }
 
-// ToolOf gives the tool of a call that waits for a report or a person, or else nil.
+// ToolOf gives the tool of a call that an outside agent was told to perform, or else nil.
 func (run *Run) ToolOf(call string) *machine.Tool {
-	for _, w := range run.Run.View().Waiting {
-		if w.ID == call {
-			return run.definition.Tools[w.Tool]
-		}
-	}
-	return nil
+	return run.definition.Tools[run.ExternalTool(call)]
 }
 
 // Refresh applies the records that others have added.
@@ -62,15 +59,23 @@ func (run *Run) Refresh(ctx context.Context) error {
 // Propose puts a call to the gate if it is due, and says how it stands. Call it again
 // to learn more.
 func (run *Run) Propose(ctx context.Context, p Proposal) (core.Answer, error) {
+	return run.answer(ctx, run.proposal(p))
+}
+
+// Withdraw gives up the call with that key, which the agent has not begun, and says how it stands.
+func (run *Run) Withdraw(ctx context.Context, key string, by *core.Person) (core.Answer, error) {
+	return run.answer(ctx, core.Input{Kind: core.InputWithdraw, Ticket: key, By: by})
+}
+
+func (run *Run) answer(ctx context.Context, in core.Input) (core.Answer, error) {
 	if err := run.Refresh(ctx); err != nil {
 		return core.Answer{}, err
 	}
-	in := run.proposal(p)
 	in.Pause = true
 	if _, err := run.submit(ctx, in); err != nil && !errors.Is(err, core.ErrEnded) {
 		return core.Answer{}, err
 	}
-	return run.Answer(p.Key), nil
+	return run.Answer(in.Ticket), nil
 }
 
 // RecordReport records what an outside agent says of a call that it was allowed to perform.

@@ -167,7 +167,7 @@ func (r *Runner) loadSame(ctx context.Context, m *machine.Machine, o Options) (*
 	switch {
 	case err != nil:
 		return nil, err
-	case o.Principal.Via == core.ByToken && !strings.EqualFold(starter(run.Origin()), o.Principal.ID):
+	case !mayTakeUp(o.Principal, run.Origin()):
 		// This comes first, so that nobody can test guesses at another's input.
 		taken.How = "and was started by someone else; choose another id"
 	case run.Machine().Name != m.Name:
@@ -182,10 +182,30 @@ func (r *Runner) loadSame(ctx context.Context, m *machine.Machine, o Options) (*
 	return nil, &core.BadInput{Err: taken}
 }
 
-// starter is the name of the token that a run was started with, if any.
+// mayTakeUp keeps the holder of a token to the runs that it started, by the same way in.
+func mayTakeUp(who core.Person, o *core.Origin) bool {
+	if who.Via == core.ByGateway && o.Semantics == semantics.First { // It did not mark a gateway's runs.
+		who.Via = core.ByToken
+	}
+	return StarterName(who) == "" || StarterName(who) == starter(o)
+}
+
+// starter names the token that a run was started with, if any.
 func starter(o *core.Origin) string {
-	if o.Principal.Via != core.ByToken || o.Fork != nil {
+	if o.Fork != nil {
 		return ""
 	}
-	return strings.ToLower(o.Principal.ID)
+	return StarterName(o.Principal)
+}
+
+// StarterName is the [journal.Run.Starter] of the runs that a person starts. No token's
+// name has a colon, so a run that was started through a gateway is no token's own.
+func StarterName(who core.Person) string {
+	switch who.Via {
+	case core.ByToken:
+		return strings.ToLower(who.ID)
+	case core.ByGateway:
+		return "mcp:" + strings.ToLower(who.ID)
+	}
+	return ""
 }

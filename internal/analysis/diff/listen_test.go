@@ -15,7 +15,7 @@ func TestListenStates(t *testing.T) {
 		{state("listen: [look«→, pay»]"), "more state a: listen has more"},
 		{state("listen: [look«, pay→»]"), "less state a: listen has fewer"},
 		{state("listen: [«look, pay→pay, look»]"), ""},
-		{state("listen: [pay]«→, concurrency: 2»"), "more state a: concurrency rises"},
+		{state("listen: [pay], concurrency: «1→2»"), "more state a: concurrency rises"},
 		{state("listen: [pay], idle: «1m→2m»"), "more state a: idle rises"},
 		{state("listen: [pay]«, idle: 1m→»"), "more state a: idle is removed"},
 		{state("listen: [pay], idle: «2m→1m»"), "less state a: idle falls"},

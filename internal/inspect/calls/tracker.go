@@ -104,13 +104,13 @@ func (t *Tracker) Follow(e *core.Event) (Call, Change) {
 	case core.EventSettle:
 		delete(t.open, e.ID)
 		return call, Settled
-	case core.EventTakeKey, core.EventNotReconciled, core.EventLate, core.EventLost, core.EventJoin, core.EventHear,
+	case core.EventTakeKey, core.EventNotReconciled, core.EventLate, core.EventLost, core.EventJoin, core.EventHear, core.EventCarry,
 		core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventAttest:
 		return call, None
 	case core.EventWithdraw:
 		return t.find(requester(e)), None
 	case core.EventEnter, core.EventBar, core.EventAsk, core.EventWait, core.EventOutcome, core.EventFault, core.EventEnd,
-		core.EventSet, core.EventAppend, core.EventMerge, core.EventSkip, core.EventDecline,
+		core.EventSet, core.EventAppend, core.EventMerge, core.EventSkip, core.EventDecline, core.EventAbandon, core.EventClose,
 		core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal,
 		core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare:
 	}

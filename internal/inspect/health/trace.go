@@ -88,7 +88,7 @@ func counted(kind string) bool {
 	case core.EventAsk, core.EventWait, core.EventSet, core.EventAppend, core.EventMerge,
 		core.EventSkip, core.EventRequest, core.EventVote, core.EventVeto, core.EventTakeKey,
 		core.EventUnknown, core.EventNotReconciled, core.EventLate,
-		core.EventDecline, core.EventSetAside, core.EventJoin, core.EventHear,
+		core.EventDecline, core.EventSetAside, core.EventJoin, core.EventHear, core.EventAbandon, core.EventCarry, core.EventClose,
 		core.EventChildWaits, core.EventChildReady, core.EventChildResumed,
 		core.EventLost, core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal,
 		core.EventWithdraw, core.EventAttest, core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare:

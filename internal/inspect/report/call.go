@@ -23,7 +23,7 @@ type Call struct {
 	Status     core.Status        `json:"status,omitzero" doc:"If it ran, whether it took effect: succeeded, failed or unknown."`
 	Result     any                `json:"result,omitzero"`
 	Told       string             `json:"told,omitzero" doc:"All that a model may learn of a call that has not succeeded."`
-	Objections []core.Objection   `json:"objections,omitempty" doc:"Why it was refused, for people."`
+	Objections []core.Objection   `json:"objections,omitempty" doc:"Why it was refused, for people. A reason quotes no value, and the role agent is given none."`
 	Observed   []core.Observation `json:"observed,omitempty" doc:"The objections that were recorded, and not enforced."`
 	Ended      *Ending            `json:"ended,omitzero" doc:"Set if the run has ended."`
 }
@@ -35,15 +35,20 @@ type Ending struct {
 	Error  string          `json:"error,omitzero" doc:"More about the cause, for people."`
 }
 
-// OfCall describes one of a run's answers.
-func OfCall(run *runner.Run, a core.Answer) Call {
+// OfCall describes one of a run's answers. It quotes no value that the agent's model may not
+// learn. Without reasons, it has none of the words that the machine keeps for people either.
+func OfCall(run *runner.Run, a core.Answer, reasons bool) Call {
+	a = run.Unquoted(a, reasons)
 	out := Call{
 		Stage: a.Stage, State: stateOf(run), Call: a.Call, Request: a.Request, Needs: a.Needs, Until: timeOf(a.Until),
 		Outcome: a.Outcome, Status: a.Status, Result: a.Result, Told: a.Told, Objections: a.Objections, Observed: a.Observed,
 	}
 	if run.Ended() {
 		v := run.Run.View()
-		out.Ended = &Ending{v.Status, v.Cause, v.Error}
+		out.Ended = &Ending{Status: v.Status, Cause: v.Cause}
+		if reasons && !run.Machine().Hides() { // An error may quote what an expression read.
+			out.Ended.Error = v.Error
+		}
 	}
 	if a.Stage == core.StagePerform {
 		out.Args, out.Bound = a.Args, map[string]any{}

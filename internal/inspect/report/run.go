@@ -56,6 +56,9 @@ type Waiter struct {
 	Approvers []string       `json:"approvers,omitempty"`
 	Digest    value.Digest   `json:"digest,omitzero"`
 	Signed    bool           `json:"signed,omitzero"`
+
+	Unknown     []core.UnknownCall `json:"unknown,omitempty" doc:"With an approval, the run's latest calls that may have taken effect, and are not settled."`
+	MoreUnknown int                `json:"more_unknown,omitzero" doc:"How many earlier such calls there are."`
 }
 
 // Approval is one that has been given, and lets one identical call through.
@@ -91,11 +94,16 @@ func OfRun(run *runner.Run) Run {
 	return out
 }
 
+// OfRunForAgent names a run to an agent that may not read it.
+func OfRunForAgent(run *runner.Run) Run {
+	return Run{Run: string(run.ID()), Status: run.Status(), State: stateOf(run), Machine: run.Machine().Name}
+}
+
 // OfWaiter describes one wait.
 func OfWaiter(w core.Waiter) Waiter {
 	return Waiter{
 		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Limit: w.Limit, Offers: w.Offers, Until: timeOf(w.Until),
-		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed,
+		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed, Unknown: w.Unknown, MoreUnknown: w.MoreUnknown,
 	}
 }
 

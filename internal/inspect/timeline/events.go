@@ -87,6 +87,8 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventWithdraw:
 		if e.Name != "" {
 			t.say(Warn, "gate", "no longer counts the approval of %s by %s, whose token is revoked", t.callName(e.Request), t.text(e.Name))
+		} else if in.Kind == core.InputWithdraw {
+			t.say(Plain, "gate", "no longer asks about %s", t.callName(e.Request))
 		} else {
 			t.say(Warn, "gate", "withdrew the approval of %s, which must be given again", t.callName(e.Request))
 		}
@@ -131,6 +133,14 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		t.noteSetAside(e.ID, call)
 	case core.EventJoin:
 		t.say(Warn, "gate", "that call waits for the same approval as %s", call)
+	case core.EventAbandon:
+		t.say(Plain, "gate", "the agent withdrew its call")
+	case core.EventCarry:
+		if !in.Unwatched {
+			t.say(Warn, "machine", "goes on while the outcome of %s is unknown", call)
+		}
+	case core.EventClose:
+		t.say(Warn, "machine", "takes no more calls, and ends once none is unknown")
 	case core.EventHear:
 		if e.Name != "" {
 			t.say(Plain, "machine", "heard the signal %s", e.Name)

@@ -122,7 +122,7 @@ func (t *Teller) input(run *core.Run, in *core.Input) {
 		if in.Note != "" {
 			t.say(Warn, "model", "that reply was %s", t.text(in.Note))
 		}
-	case core.InputTick, core.InputResult, core.InputPropose, core.InputReport, core.InputObserve, core.InputApprove,
+	case core.InputTick, core.InputResult, core.InputPropose, core.InputReport, core.InputWithdraw, core.InputObserve, core.InputApprove,
 		core.InputReject, core.InputResolve, core.InputSignal, core.InputCancel, core.InputChildReady, core.InputRecheck,
 		core.InputUpgrade, core.InputBlock, core.InputMove, core.InputShare:
 		// These are described with the events that they cause.

@@ -48,8 +48,9 @@ type Expr struct {
 }
 
 // Test evaluates a condition.
-func (e *Expr) Test(vars Vars) (bool, error) {
-	result := e.eval(vars, nil)
+func (e *Expr) Test(vars Vars) (bool, error) { return e.truth(e.eval(vars, nil), vars) }
+
+func (e *Expr) truth(result ref.Val, vars Vars) (bool, error) {
 	if b, ok := result.(types.Bool); ok {
 		return bool(b), nil
 	}

@@ -38,6 +38,11 @@ type Target struct {
 	Tools  []*Tool
 }
 
+// Hides reports whether the machine claims to keep some field from models and agents.
+func (m *Machine) Hides() bool {
+	return slices.ContainsFunc(m.Claims, func(c *Claim) bool { return c.Kind == Hide })
+}
+
 var claimKeys = strings.Fields("reach only_after never_after at_most needs hide")
 
 // claims reads the machine's claims. It runs once the descendants are loaded, because a

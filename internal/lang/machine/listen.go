@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/lang/expr"
 )
 
 // Listens reports whether some state takes calls from an outside agent.
@@ -21,6 +22,50 @@ func (l *loader) declareListen(s *State, n *node) {
 		s.Tools = l.offered(tools, "listen")
 	}
 	s.Idle = l.duration(n.Get("idle"), "idle", 0, time.Millisecond)
+}
+
+// listenConcurrency lets an agent's calls run side by side, unless the state follows them.
+func (l *loader) listenConcurrency(s *State, n *node) {
+	s.FollowsCalls = l.semantics.AgentCallsBlock() || followsCalls(s)
+	atOnce := int64(maxConcurrency)
+	if s.FollowsCalls {
+		atOnce = 1
+	}
+	s.Concurrency = int(l.count(n, "concurrency", atOnce, 1, maxConcurrency))
+}
+
+// followsCalls leaves out rules on `calls`, for which the gate orders each call by itself.
+func followsCalls(s *State) bool {
+	routes := slices.ContainsFunc(s.Next, func(r Route) bool { return r.If == nil || readsAny(r.If.Reads(), "calls", "last") })
+	tools := slices.ContainsFunc(s.Tools, func(t *Tool) bool {
+		return readsAny(slices.Concat(t.Bind.Reads(), t.Once.Reads()), "calls", "last") ||
+			slices.ContainsFunc(t.Rules, func(r *Rule) bool { return readsAny(r.Require.Reads(), "last") })
+	})
+	return routes || tools || len(s.updated()) > 0 || s.Catch[Denied] != nil || s.Catch[Failed] != nil
+}
+
+func readsAny(reads []expr.Read, names ...string) bool {
+	return slices.ContainsFunc(reads, func(read expr.Read) bool { return slices.Contains(names, read.Path[0]) })
+}
+
+// updated names the variables that the state changes.
+func (s *State) updated() (names []string) {
+	if s.Save != "" {
+		names = append(names, s.Save)
+	}
+	for _, u := range slices.Concat(s.Set, s.Append, s.Merge) {
+		names = append(names, u.Name)
+	}
+	return names
+}
+
+// Changes reports whether the state updates a variable that an expression reads.
+func (s *State) Changes(e *expr.Expr) bool {
+	return slices.ContainsFunc(s.updated(), func(name string) bool {
+		return slices.ContainsFunc(e.Reads(), func(read expr.Read) bool {
+			return read.Path[0] == "data" && (len(read.Path) == 1 || read.Path[1] == name)
+		})
+	})
 }
 
 // checkExternal reports a call that no outside agent would be there to perform.

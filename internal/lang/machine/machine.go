@@ -143,6 +143,8 @@ type State struct {
 	Timer  time.Duration
 	// Idle, unless zero, is how long a listen state waits with nothing to hear.
 	Idle time.Duration
+	// FollowsCalls says that what a listen state does next can depend on its latest call.
+	FollowsCalls bool
 
 	Success bool
 	Result  *expr.Template

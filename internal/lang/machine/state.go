@@ -146,7 +146,7 @@ func (l *loader) compileState(s *State, f document.Field) {
 	case Ask:
 		s.Question.See = l.scope.Template(n.Get("see"))
 		s.Question.Require = after.Expr(n.Get("require"), schema.Boolean)
-	case Act, Listen:
+	case Act:
 		s.Concurrency = int(l.count(n.Get("concurrency"), "concurrency", 1, 1, maxConcurrency))
 	case Call, Parallel, Approve, Handoff:
 		l.compileCalls(s, n)
@@ -168,6 +168,9 @@ func (l *loader) compileState(s *State, f document.Field) {
 		s.Next = l.routes(next, after, s.Work == Listen)
 	case !chooses && s.Work != Listen:
 		l.Addf(f.Pos, "the state %s leads nowhere; add `next: STATE`, or make it `end: success`", s.Name)
+	}
+	if s.Work == Listen {
+		l.listenConcurrency(s, n.Get("concurrency"))
 	}
 }
 

@@ -66,3 +66,8 @@ func (v Version) AnyoneResolves() bool { return v < 2 }
 //
 //plant:sim approval-not-named true
 func (v Version) UnnamedApprovals() bool { return v < 2 }
+
+// AgentCallsBlock says that an outside agent's calls run one at a time by default, that one
+// whose outcome is unknown stops all others, that nobody can settle one before its timeout,
+// and that a call which people have rejected asks them again.
+func (v Version) AgentCallsBlock() bool { return v < 2 }

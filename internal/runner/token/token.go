@@ -24,13 +24,14 @@ import (
 // The roles that a server knows. Any other serves a rule's `approval.role`.
 const (
 	Viewer   = "viewer"
+	Agent    = "agent"
 	Starter  = "starter"
 	Approver = "approver"
 	Admin    = "admin"
 )
 
 // Roles lists them.
-var Roles = []string{Viewer, Starter, Approver, Admin}
+var Roles = []string{Viewer, Agent, Starter, Approver, Admin}
 
 // What is refused. Test for them with [errors.Is].
 var (

@@ -36,10 +36,15 @@ type hold struct {
 	Keyed
 }
 
+type withdrawal struct {
+	_ struct{} `additionalProperties:"false"`
+	Keyed
+}
+
 type conclusion struct {
 	_ struct{} `additionalProperties:"false"`
 	Keyed
-	Outcome string `json:"outcome" enum:"succeeded,failed,unknown" doc:"Say failed only if the call is known to have done nothing."`
+	Outcome string `json:"outcome" enum:"succeeded,failed,error,unknown" doc:"Say failed only if the call is known to have done nothing. An error that the tool itself gave is unknown too, unless its failed_if holds."`
 	Result  any    `json:"result,omitzero" doc:"Of a call that succeeded."`
 	Error   string `json:"error,omitzero" maxLength:"2000" doc:"What went wrong. For a call that succeeded, why its result can't be given."`
 }
@@ -52,6 +57,8 @@ func (c *conclusion) result() (tool.Result, error) {
 		return tool.Result{End: tool.Answered, Value: c.Result, Unfit: c.Error}, nil
 	case c.Outcome == string(core.Failed):
 		return tool.Result{End: tool.Refused, Error: c.Error}, nil
+	case c.Outcome == "error":
+		return tool.Result{End: tool.Answered, IsError: true, Error: c.Error}, nil
 	}
 	return tool.Result{End: tool.Broken, Error: c.Error}, nil
 }
@@ -70,14 +77,14 @@ func (a *API) patience(ctx context.Context, seconds int) service.Patience {
 func agentOperation(method, name, summary, description string) huma.Operation {
 	return huma.Operation{
 		OperationID: name, Method: method, Path: "/runs/{run}/" + name, Tags: []string{"Outside agents"}, Summary: summary,
-		Description: description + " A starter reaches its own runs.", Errors: []int{http.StatusNotFound, http.StatusConflict, http.StatusGone},
+		Description: description + " An agent or a starter reaches its own runs.", Errors: []int{http.StatusNotFound, http.StatusConflict, http.StatusGone},
 	}
 }
 
 func (a *API) agentRoutes() {
 	s := a.service
 	op := agentOperation(http.MethodGet, "tools", "List the tools that an outside agent may call now", "There are none unless the run listens.")
-	route(a, service.Steer, op, func(ctx context.Context, who core.Person, in *struct {
+	route(a, service.Call, op, func(ctx context.Context, who core.Person, in *struct {
 		OfRun
 		Wait int `query:"wait" minimum:"0" maximum:"30" doc:"The most seconds to wait while the run is on its way to another state."`
 	}) (*body[report.Offer], error) {
@@ -86,10 +93,16 @@ func (a *API) agentRoutes() {
 
 	op = agentOperation(http.MethodPost, "propose", "Put a call to the gate, or ask how it stands",
 		"Repeat it until the stage is perform, unknown or done. A refusal is an answer, and no error.")
-	route(a, service.Steer, op, func(ctx context.Context, who core.Person, in *aboutRun[proposal]) (*body[report.Call], error) {
+	route(a, service.Call, op, func(ctx context.Context, who core.Person, in *aboutRun[proposal]) (*body[report.Call], error) {
 		b := in.Body
 		call := runner.Proposal{Key: b.Key, Tool: b.Tool, Args: string(value.Canonical(orEmpty(b.Args)))}
 		return answer(s.Propose(ctx, who, in.Run, call, cmp.Or(b.Seen, core.StageQueued), a.patience(ctx, b.Wait)))
+	})
+
+	op = agentOperation(http.MethodPost, "withdraw", "Give up a call that the agent has not begun",
+		"Nobody is asked about it any more, and its key never leads to a call. One that pawl has begun goes on. It is safe to repeat.")
+	route(a, service.Call, op, func(ctx context.Context, who core.Person, in *aboutRun[withdrawal]) (*body[report.Call], error) {
+		return answer(s.Withdraw(ctx, who, in.Run, in.Body.Key))
 	})
 
 	op = agentOperation(http.MethodPost, "hold", "Show that the agent is alive while it performs a call",
@@ -97,14 +110,14 @@ func (a *API) agentRoutes() {
 	op.Responses = map[string]*huma.Response{"200": {
 		Description: "A stream with no events, which closes once the call is over, or the server stops", Content: map[string]*huma.MediaType{"text/event-stream": {}},
 	}}
-	route(a, service.Steer, op, func(_ context.Context, who core.Person, in *aboutRun[hold]) (*huma.StreamResponse, error) {
+	route(a, service.Call, op, func(_ context.Context, who core.Person, in *aboutRun[hold]) (*huma.StreamResponse, error) {
 		return a.stream(eventHeader(), func(w *lazyWriter, r *http.Request) error {
 			return s.Hold(r.Context(), who, in.Run, in.Body.Key, a.keepAlive(w, r, who))
 		}), nil
 	})
 
 	op = agentOperation(http.MethodPost, "report", "Say what became of a call that the agent performed", "It answers once that is on disk. It is safe to repeat.")
-	route(a, service.Steer, op, func(ctx context.Context, who core.Person, in *aboutRun[conclusion]) (*body[report.Call], error) {
+	route(a, service.Call, op, func(ctx context.Context, who core.Person, in *aboutRun[conclusion]) (*body[report.Call], error) {
 		result, err := in.Body.result()
 		if err != nil {
 			return nil, err

@@ -47,7 +47,7 @@ func TestAnAgentProposesPerformsAndReports(t *testing.T) {
 		t.Error("a repeat had another answer")
 	}
 	hold := a.open(a.app, "POST /runs/r/hold", `{"key": "a"}`)
-	a.post(200, "propose", `{"key": "b", "tool": "pay"}`, `"stage":"queued"`)
+	a.post(200, "propose", `{"key": "b", "tool": "pay"}`, `"stage":"running"`)
 	a.post(422, "report", `{"key": "a", "outcome": "failed", "result": 1}`)
 	for range 2 {
 		a.post(200, "report", `{"key": "a", "outcome": "succeeded", "result": [9007199254740993, 0.1234567890123456789012345678]}`, `"outcome":"succeeded"`, `"result":[9007199254740993,0.1234567890123456789012345678]`)
@@ -104,7 +104,10 @@ func TestALostHoldIsUnknownUntilALateReport(t *testing.T) {
 	_, err := io.ReadAll(watcher.Body)
 	must.NoError(a.t, err)
 	a.has(a.expect(200, a.ann, "GET /approvals", ""), `"kind":"unknown"`, "went away")
-	a.post(200, "propose", `{"key": "b", "tool": "look", "wait": 30}`, `"outcome":"denied"`)
+	a.post(200, "propose", `{"key": "b", "tool": "look"}`, `"stage":"perform"`)
+	a.post(200, "propose", `{"key": "c", "tool": "send", "args": {"cents": 1}}`, `"outcome":"denied"`, "an identical call may have taken effect")
+	a.post(200, "propose", `{"key": "d", "tool": "send", "args": {"cents": 500}}`, `"stage":"approval"`)
+	a.has(a.expect(200, a.ann, "GET /approvals", ""), `"unknown":[{"id":"`, `"tool":"send","args":{"by":"app","cents":1}}]`)
 	a.post(200, "report", `{"key": "a", "outcome": "succeeded"}`, `"stage":"done"`, `"outcome":"succeeded"`)
 }
 

@@ -67,7 +67,7 @@ func (a *API) decisionRoutes() {
 		return core.Input{Kind: core.InputReject, ID: b.ID, Note: b.Note}
 	})
 	decision(a, service.Judge, "resolve", "Say what became of a call whose outcome is unknown",
-		"If the call needed approval, settling it needs the same people, who must all say the same.", func(b resolve) core.Input {
+		"A call on which its agent has yet to report can be settled too, by its id. If the call needed approval, settling it needs the same people, who must all say the same.", func(b resolve) core.Input {
 			return core.Input{Kind: core.InputResolve, ID: b.ID, Attempt: b.Attempt, Note: b.Note, Outcome: b.Outcome, Value: b.Result, Signature: b.Signature}
 		})
 	decision(a, service.Steer, "signal", "Send a run a signal", "A starter reaches its own runs. Without an id, each request is one more signal.", func(b signal) core.Input {

@@ -23,7 +23,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	must.NoError(w.t, w.Tokens.Revoke(t.Context(), "gone"))
 	callers := map[string]string{
 		"viewer": w.token("v", "viewer"), "starter": w.token("s", "starter"), "owner": w.token("app", "starter"),
-		"approver": w.token("a", "approver"), "admin": w.token("root", "admin"), "finance": w.token("f", "finance"),
+		"agent": w.token("bot", "agent"), "approver": w.token("a", "approver"), "admin": w.token("root", "admin"), "finance": w.token("f", "finance"),
 	}
 	strangers := []string{"", "Bearer", "Bearer wrong", revoked, strings.Replace(callers["admin"], "Bearer", "Basic", 1)}
 	waiting := func(machine, input string) func() journal.RunID {
@@ -52,7 +52,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		run         func() journal.RunID
 		allowed     string
 	}{
-		{"POST /runs", `{"machine": "idle"}`, nil, "starter owner admin"},
+		{"POST /runs", `{"machine": "idle"}`, nil, "agent starter owner admin"},
 		{"GET /runs", "", nil, readers + " starter owner"},
 		{"GET /runs/{run}", "", held, readers + " owner"},
 		{"GET /runs/{run}/events", "", ended, readers + " owner"},
@@ -65,6 +65,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		{"POST /runs/{run}/cancel", `{}`, idle, "owner admin"},
 		{"GET /runs/{run}/tools", "", desk, "owner admin"},
 		{"POST /runs/{run}/propose", `{"key": "k", "tool": "look"}`, desk, "owner admin"},
+		{"POST /runs/{run}/withdraw", `{"key": "k"}`, desk, "owner admin"},
 		{"POST /runs/{run}/report", `{"key": "k", "outcome": "succeeded"}`, performing, "owner admin"},
 		{"POST /runs/{run}/hold", `{"key": "k"}`, performing, "owner admin"},
 		{"GET /approvals", "", nil, readers},

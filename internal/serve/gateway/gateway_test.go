@@ -169,18 +169,19 @@ func TestAnApprovalExpires(t *testing.T) {
 	d.wantCalls(0)
 }
 
-func TestAnUnknownOutcomeStopsTheConversation(t *testing.T) {
+func TestAnUnknownOutcomeStopsOnlyItsRepeat(t *testing.T) {
 	for _, then := range []string{"error", "die", "hang"} {
 		t.Run(then, func(t *testing.T) {
 			d := newDesk(t, "r", "concurrency: 4", "timeout: 2s")
 			c := d.connect("")
 			c.want("write", `{"then":"`+then+`"}`, "error: *call may have taken effect")
-			c.want("echo", `{}`, "error: the outcome of an earlier call is unknown*")
+			c.want("write", `{"then":"`+then+`"}`, "error: an identical call may have taken effect*")
+			c.want("echo", `{}`, `{}`)
 			d.decide("r", core.Input{Kind: core.InputResolve, ID: receive(t, d.held).Call, Outcome: machine.Failed})
 			c.want("echo", `{}`, `{}`)
 			c.leave()
 			d.wantClosed(core.Waiting)
-			d.wantCalls(2)
+			d.wantCalls(3)
 		})
 	}
 }

@@ -81,7 +81,7 @@ func (g *Gateway) Handler(ctx context.Context, limits Limits, log *slog.Logger) 
 	server := func(r *http.Request) *mcp.Server { return r.Context().Value(serverKey{}).(*mcp.Server) }
 	h.stateful = mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{MaxRequestBodyBytes: maxBodyBytes})
 	h.stateless = mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{MaxRequestBodyBytes: maxBodyBytes, Stateless: true})
-	guard := auth.RequireBearerToken(h.verify, &auth.RequireBearerTokenOptions{Scopes: []string{token.Starter}, AllowMissingExpiration: true})
+	guard := auth.RequireBearerToken(h.verify, &auth.RequireBearerTokenOptions{Scopes: []string{token.Agent}, AllowMissingExpiration: true})
 	mux := http.NewServeMux()
 	mux.Handle(Path, guard(http.HandlerFunc(h.serve)))
 	h.Handler = http.NewCrossOriginProtection().Handler(mux)
@@ -109,13 +109,14 @@ func (h *Handler) verify(ctx context.Context, secret string, _ *http.Request) (*
 		h.log.Error("a token could not be checked", "error", err)
 		return nil, errors.New("the token could not be checked")
 	}
+	who.Via = core.ByGateway
 	from := &caller{who: who, request: ctx, entitled: func() error {
 		_, err := h.tokens.Bearer(h.ctx, secret)
 		return err
 	}}
 	info := &auth.TokenInfo{UserID: strings.ToLower(who.ID), Extra: map[string]any{callerKey: from}}
 	if service.May(who, service.Start) {
-		info.Scopes = []string{token.Starter}
+		info.Scopes = []string{token.Agent}
 	}
 	return info, nil
 }

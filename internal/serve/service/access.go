@@ -8,18 +8,20 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/runner/token"
 )
 
 // Action is a kind of thing that a person may be allowed to do.
 type Action int
 
-// The actions. Browse and Steer reach only a starter's own runs.
+// The actions. Browse, Call and Steer reach only the own runs of a starter or an agent.
 const (
 	Browse  Action = iota // Browse is to read machines and runs.
 	ReadAll               // ReadAll is to read every run, the inbox, and figures.
 	Start
-	Steer // Steer is to signal, to cancel, and to speak for an outside agent.
+	Call  // Call is to make an outside agent's calls.
+	Steer // Steer is to signal and to cancel.
 	Judge // Judge is to approve, reject and resolve.
 	Erase
 )
@@ -27,7 +29,8 @@ const (
 var rolesFor = map[Action][]string{
 	Browse:  {token.Viewer, token.Starter, token.Approver, token.Admin},
 	ReadAll: {token.Viewer, token.Approver, token.Admin},
-	Start:   {token.Starter, token.Admin},
+	Start:   {token.Agent, token.Starter, token.Admin},
+	Call:    {token.Agent, token.Starter, token.Admin},
 	Steer:   {token.Starter, token.Admin},
 	Judge:   {token.Approver, token.Admin},
 	Erase:   {token.Admin},
@@ -52,14 +55,23 @@ func Allow(who core.Person, a Action) error {
 // MayOn reports whether a person may take an action on one run.
 func MayOn(who core.Person, a Action, run journal.Run) bool {
 	own := who.Via == core.ByToken && run.Starter == strings.ToLower(who.ID)
+	if isAgentOf(who, run.Starter) {
+		return false
+	}
 	switch a {
 	case Browse:
 		return May(who, ReadAll) || own && May(who, Browse)
-	case Steer:
-		return slices.Contains(who.Roles, token.Admin) || own && May(who, Steer)
+	case Call, Steer:
+		return slices.Contains(who.Roles, token.Admin) || own && May(who, a)
 	default:
 		return May(who, a)
 	}
+}
+
+// isAgentOf reports whether a gateway started a run for this token. Whatever its roles, the
+// token then has the run only through that gateway.
+func isAgentOf(who core.Person, starter string) bool {
+	return who.Via == core.ByToken && starter == runner.StarterName(core.Person{ID: who.ID, Via: core.ByGateway})
 }
 
 // authorize finds a run on which a person may take an action. It checks the role first, so
@@ -69,7 +81,9 @@ func (s *Service) authorize(ctx context.Context, who core.Person, a Action, id j
 		return journal.Run{}, err
 	}
 	run, err := s.Runner.Store.Run(ctx, id)
-	if err == nil && !MayOn(who, a, run) {
+	if err == nil && isAgentOf(who, run.Starter) {
+		return journal.Run{}, fmt.Errorf("%w: the run %s is a gateway's, and this token is its agent's", ErrForbidden, id)
+	} else if err == nil && !MayOn(who, a, run) {
 		return journal.Run{}, fmt.Errorf("%w: the run %s was started by someone else", ErrForbidden, id)
 	}
 	return run, err

@@ -29,7 +29,7 @@ type Patience struct {
 // await looks at a run, and again whenever it may have changed, until look says
 // that it is done, patience runs out, or the service closes.
 func (s *Service) await(ctx context.Context, who core.Person, id journal.RunID, p Patience, look func(*runner.Run) (done bool, err error)) error {
-	if _, err := s.authorize(ctx, who, Steer, id); err != nil {
+	if _, err := s.authorize(ctx, who, Call, id); err != nil {
 		return err
 	}
 	var changed chan struct{}
@@ -86,10 +86,25 @@ func (s *Service) Propose(ctx context.Context, who core.Person, id journal.RunID
 	call.By = &who
 	err = s.await(ctx, who, id, p, func(run *runner.Run) (bool, error) {
 		answer, err := run.Propose(ctx, call)
-		out = report.OfCall(run, answer)
+		out = describeCall(who, run, answer)
 		return answer.Stage != seen, err
 	})
 	return out, err
+}
+
+// Withdraw gives up the call that an agent proposed under a key, and has not begun.
+func (s *Service) Withdraw(ctx context.Context, who core.Person, id journal.RunID, key string) (out report.Call, err error) {
+	err = s.await(ctx, who, id, Patience{}, func(run *runner.Run) (bool, error) {
+		answer, err := run.Withdraw(ctx, key, &who)
+		out = describeCall(who, run, answer)
+		return true, err
+	})
+	return out, err
+}
+
+// describeCall gives reasons only to those who may read the run.
+func describeCall(who core.Person, run *runner.Run, answer core.Answer) report.Call {
+	return report.OfCall(run, answer, May(who, Browse))
 }
 
 // Report records what became of the call that an agent proposed under a key.
@@ -106,7 +121,7 @@ func (s *Service) Report(ctx context.Context, who core.Person, id journal.RunID,
 		if err := run.RecordReport(ctx, call, result, &who); err != nil && !errors.Is(err, core.ErrEnded) {
 			return false, err
 		}
-		out = report.OfCall(run, run.Answer(key))
+		out = describeCall(who, run, run.Answer(key))
 		return true, nil
 	})
 	return out, err

@@ -27,7 +27,7 @@ func (s *Service) Start(ctx context.Context, who core.Person, st Starting) (_ re
 	if err := Allow(who, Start); err != nil {
 		return report.Run{}, false, err
 	}
-	m, err := s.Machine(who, st.Machine)
+	m, err := s.findMachine(who, st.Machine)
 	if err != nil {
 		return report.Run{}, false, err
 	}
@@ -45,6 +45,9 @@ func (s *Service) Start(ctx context.Context, who core.Person, st Starting) (_ re
 		s.Log.InfoContext(ctx, "run started", "run", run.ID(), "machine", m.Name, "by", who.ID)
 	}
 	s.wake(ctx, run)
+	if !May(who, Browse) {
+		return report.OfRunForAgent(run), found, nil
+	}
 	return report.OfRun(run), found, nil
 }
 

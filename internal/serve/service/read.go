@@ -85,11 +85,12 @@ func (s *Service) Runs(ctx context.Context, who core.Person, f journal.Filter) (
 		}
 		f.Starter = own
 	}
-	runs, next, err := s.page(ctx, f)
+	runs, next, err := s.page(ctx, who, f)
 	return report.List(runs), next, err
 }
 
-func (s *Service) page(ctx context.Context, f journal.Filter) (runs []journal.Run, next journal.RunID, err error) {
+// page leaves out the runs of which the reader is the agent.
+func (s *Service) page(ctx context.Context, who core.Person, f journal.Filter) (runs []journal.Run, next journal.RunID, err error) {
 	size := DefaultPage
 	if f.Limit > 0 {
 		size = min(f.Limit, MaxPage)
@@ -99,9 +100,9 @@ func (s *Service) page(ctx context.Context, f journal.Filter) (runs []journal.Ru
 	if errors.Is(err, journal.ErrNotFound) {
 		return nil, "", &core.BadInput{Err: fmt.Errorf("the list can't go on from %q, as there is no such run", f.Before)}
 	} else if len(runs) > size {
-		return runs[:size], runs[size-1].ID, err
+		runs, next = runs[:size], runs[size-1].ID
 	}
-	return runs, "", err
+	return slices.DeleteFunc(runs, func(run journal.Run) bool { return isAgentOf(who, run.Starter) }), next, err
 }
 
 // Pending is a call that needs a person. Its Run is the one that made the call.
@@ -128,7 +129,7 @@ func (s *Service) Inbox(ctx context.Context, who core.Person, f journal.Filter) 
 		return nil, "", err
 	}
 	f.NeedsPerson = true
-	runs, next, err := s.page(ctx, f)
+	runs, next, err := s.page(ctx, who, f)
 	if err != nil {
 		return nil, "", err
 	}

@@ -124,8 +124,16 @@ func (s *Service) ListMachines(who core.Person) ([]Served, error) {
 func (s *Service) Machine(who core.Person, name string) (*Served, error) {
 	if err := Allow(who, Browse); err != nil {
 		return nil, err
-	} else if m := s.served[name]; m != nil {
+	}
+	return s.findMachine(who, name)
+}
+
+// findMachine suggests another name only to those who may list the machines.
+func (s *Service) findMachine(who core.Person, name string) (*Served, error) {
+	if m := s.served[name]; m != nil {
 		return m, nil
+	} else if !May(who, Browse) {
+		return nil, fmt.Errorf("%w: %q", ErrNoMachine, text.Clip(name, 100))
 	}
 	return nil, fmt.Errorf("%w: %q%s", ErrNoMachine, text.Clip(name, 100), text.Hint(name, slices.Sorted(maps.Keys(s.served))))
 }

@@ -83,6 +83,9 @@ func (v *visit) inbox() error {
 				size += len(value.Canonical(need.See))
 			}
 		}
+		for _, call := range c.Waiter.Unknown {
+			size += len(value.Canonical(call.Args))
+		}
 		cards[i].Large = size > mostInboxBytes
 	}
 	machines, err := v.machineNames(filter.Machine)

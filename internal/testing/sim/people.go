@@ -70,6 +70,8 @@ func (w *world) answerWait(r *run, name string, was core.Waiter) {
 		again := func() { w.answerWait(r, name, was) }
 		if was.Kind == core.ForUnknown && r.Machine().Tools[was.Tool].Reconcile != nil && d.percent(85) { // People mostly leave it to reconcile.
 			again()
+		} else if was.Kind == core.ForUnknown && r.Offered() != nil && d.percent(80) { // The agent is quicker than people.
+			again()
 		} else if in, ok := w.chooseDecision(r, waiting[i], d); ok {
 			w.decide(r, in, d, again)
 		} else {
@@ -84,7 +86,7 @@ func (w *world) chooseDecision(r *run, waiter core.Waiter, d *dice) (in core.Inp
 	in = core.Input{ID: waiter.ID, By: oneOf(d, w.people...)}
 	switch waiter.Kind {
 	case core.ForApproval:
-		if in.Kind = core.InputReject; d.percent(92) {
+		if in.Kind = core.InputReject; d.percent(92) && (!waiter.SetAside || d.percent(75)) {
 			in.Kind = core.InputApprove
 			w.check.ChoseToApprove(string(r.id), waiter.ID, waiter.Tool, waiter.Args, in.By)
 		}

@@ -75,6 +75,12 @@ var bugs = map[string]check.Promise{
 	"starting-child-not-shared":        check.Recovered,
 	"fork-decides-before-it-sees-keys": check.Recovered,
 	"overdue-request-reopened":         check.Finishes,
+	"error-freezes-conversation":       check.Finishes,
+	"unknown-write-repeated-by-agent":  check.Recovered,
+	"unknown-call-hidden-by-end":       check.Recovered,
+	"unknown-call-taken-for-nothing":   check.Gated,
+	"rejection-forgotten":              check.Approved,
+	"withdrawn-call-still-asked-about": check.Approved,
 }
 
 // rareBugs gives a saved scenario for each bug that needs so many things to coincide that a

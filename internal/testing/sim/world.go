@@ -72,6 +72,10 @@ type run struct {
 	// assigned has the waits that a person or the agent is going to answer.
 	assigned  map[string]bool
 	proposals int
+	// lastProposal is the latest of the agent, and decided has the keys of those that it has
+	// begun to perform, or has withdrawn.
+	lastProposal runner.Proposal
+	decided      map[string]bool
 }
 
 func (r *run) ended() bool { return r.Status() != core.Running && r.Status() != core.Waiting }
@@ -285,7 +289,7 @@ func (w *world) follow(record journal.Record, entry *core.Entry) *run {
 }
 
 func (w *world) addRun(id journal.RunID, origin *core.Origin) {
-	r := &run{id: id, assigned: map[string]bool{}}
+	r := &run{id: id, assigned: map[string]bool{}, decided: map[string]bool{}}
 	if parent := w.byID[journal.RunID(origin.Parent)]; parent != nil {
 		r.Run, r.top, r.depth = core.New(parent.Machine().Tools[plan.Child].Machine), parent.top, parent.depth+1
 	} else {

@@ -145,6 +145,10 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			}
 		case core.EventEnd:
 			f.text, f.details = "end as "+string(e.Status), []detail{{"the cause", string(e.Outcome)}, {"the result", canonical(e.Value)}}
+		case core.EventClose:
+			f.text = "end once no call is unknown"
+		case core.EventAbandon:
+			f.text = "let the agent withdraw a call"
 		case core.EventFault:
 			f.text = "fail to evaluate"
 		case core.EventSkip:
@@ -162,7 +166,7 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		case core.EventStop:
 			f.text = "cancel"
 		case core.EventAdmit, core.EventSet, core.EventAppend, core.EventMerge, core.EventTakeKey, core.EventUse,
-			core.EventPause, core.EventWake, core.EventLate, core.EventLost, core.EventSetAside, core.EventHear,
+			core.EventPause, core.EventWake, core.EventLate, core.EventLost, core.EventSetAside, core.EventHear, core.EventCarry,
 			core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventAttest, core.EventWithdraw,
 			core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventObserved:
 			// These make a difference only through a later event, which is compared.

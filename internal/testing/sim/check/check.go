@@ -107,6 +107,8 @@ type run struct {
 	cancelled, panicked    bool
 	inheriting, forked     bool
 	asks, steps, freeSteps int
+	// tickets gives the call of each of an agent's keys, or nil once it is withdrawn.
+	tickets map[string]*call
 	// tokens is what was spent after each count of replies.
 	tokens []int
 
@@ -149,6 +151,7 @@ type call struct {
 	// lostWrite says that it took effect in an attempt which a restored store does not hold.
 	lostWrite bool
 	progress
+	agentCall
 }
 
 // progress is what the store holds of a call, apart from its attempts.

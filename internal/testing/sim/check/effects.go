@@ -124,11 +124,11 @@ func (c *Checker) checkStatus(call *call) {
 	}
 }
 
-// checkWritesSettled checks that a run leaves a state with no write whose outcome is unknown.
-// A fork that ends while it inherits has begun nothing.
-func (c *Checker) checkWritesSettled(r *run) {
+// checkWritesSettled checks that a run leaves a state with no write whose outcome is unknown,
+// but for an agent's, which it may carry until it ends. A fork that ends while it inherits has begun nothing.
+func (c *Checker) checkWritesSettled(r *run, ends bool) {
 	for _, call := range r.calls {
-		if r.inheriting || !call.writes() || len(call.attempts) == 0 {
+		if r.inheriting || call.carried && !ends || !call.writes() || len(call.attempts) == 0 {
 			continue
 		}
 		untold := slices.ContainsFunc(call.attempts, func(a *attempt) bool { return a.ran && !a.outcomeKnown })

@@ -20,6 +20,7 @@ var Goals = []string{
 	"result ignored", "time-out", "timer", "signal", "child waited", "budget: steps", "budget: model_calls", "budget: tool_calls",
 	"budget: tokens", "budget: time", "run succeeded", "run failed", "run cancelled", "reconcile too soon", "child failed after a write",
 	"child's id taken", "key already asked for", "vote withdrawn", "resolver counted", "fork", "fork inherited a doubt", "fork's repeat denied",
+	"call beside an unknown one", "repeat refused", "end put off", "request withdrawn", "rejection repeated", "settled before its timeout",
 	"fork wrote", "restore lost a write", "objection observed",
 }
 
@@ -39,17 +40,19 @@ func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
 	c.input(r, entry)
 	for i := range entry.Events {
 		c.event(r, in, &entry.Events[i])
+		c.agentEvent(r, in, &entry.Events[i])
 		if goal := goalOf(r, in, &entry.Events[i]); goal != "" {
 			c.Reached[goal]++
 		}
 	}
+	c.checkGoesOn(r, in)
 }
 
 // begin starts to follow a run.
 func (c *Checker) begin(id string, origin *core.Origin) {
 	r := &run{
 		id: id, prefix: origin.Key, starter: origin.Principal.ID, parent: c.runs[origin.Parent],
-		tokens: []int{0}, proposed: map[proposal]bool{}, replies: map[string]string{},
+		tokens: []int{0}, proposed: map[proposal]bool{}, replies: map[string]string{}, tickets: map[string]*call{},
 	}
 	r.top, r.original = r, r
 	args, _ := json.Marshal(origin.Input)
@@ -127,11 +130,11 @@ func (c *Checker) event(r *run, in *core.Input, e *core.Event) {
 	//exhaustive:ignore The checker takes only these on trust, and works out the rest by itself.
 	switch e.Kind {
 	case core.EventEnter:
-		c.checkWritesSettled(r)
+		c.checkWritesSettled(r, false)
 		c.chargeStep(r)
 		r.state = e.State
 	case core.EventEnd:
-		c.checkWritesSettled(r)
+		c.checkWritesSettled(r, true)
 		if r.panicked && (e.Status != core.Failed || !strings.Contains(e.Error, InjectedPanic)) {
 			c.Failf(Finishes, "deciding on %s panicked, and it ended as %s with the error %q", r.id, e.Status, e.Error)
 		}
@@ -218,6 +221,12 @@ func goalOf(r *run, in *core.Input, e *core.Event) string {
 		return "fork's repeat denied"
 	case e.Kind == core.EventDeny && strings.Contains(e.Reason, "already been asked"):
 		return "key already asked for"
+	case e.Kind == core.EventDeny && strings.Contains(e.Reason, "identical call"):
+		return "repeat refused"
+	case e.Kind == core.EventDeny && strings.Contains(e.Reason, "rejected by"):
+		return "rejection repeated"
+	case e.Kind == core.EventUnknown && in.Kind == core.InputResolve:
+		return "settled before its timeout"
 	case e.Limit != "":
 		return "budget: " + e.Limit
 	case e.Kind == core.EventEnd:
@@ -245,7 +254,7 @@ func goalOf(r *run, in *core.Input, e *core.Event) string {
 var goalOfKind = map[core.EventKind]string{
 	core.EventDeny: "rule denied", core.EventUse: "approval given ahead", core.EventVeto: "rejection", core.EventRefusal: "decision refused",
 	core.EventUnknown: "unknown", core.EventLate: "result ignored", core.EventReceive: "signal", core.EventChildWaits: "child waited",
-	core.EventWithdraw: "vote withdrawn", core.EventAttest: "resolver counted", core.EventDetach: "fork",
+	core.EventWithdraw: "vote withdrawn", core.EventAttest: "resolver counted", core.EventDetach: "fork", core.EventClose: "end put off",
 }
 
 func when(holds bool, text string) string {

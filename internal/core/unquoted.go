@@ -1,0 +1,59 @@
+package core
+
+import (
+	"slices"
+	"strings"
+)
+
+// What is recorded for people may quote any value of the run: a key, a bound argument, what
+// an approver sees, or whatever an expression had read when it went wrong. So an answer that
+// leaves the host keeps only the words that are known to quote none.
+
+const seeJournal = "the run's journal has the details"
+
+// Unquoted gives an answer as the agent's program may read it. Without reasons, it names the
+// rules that object, and says no more of them.
+func (r *Run) Unquoted(a Answer, reasons bool) Answer {
+	unquoted := func(rule, reason string) string {
+		if reason == a.Told {
+			return reason
+		} else if !reasons {
+			return ""
+		}
+		return r.unquotedReason(rule, reason)
+	}
+	a.Needs, a.Objections = slices.Clone(a.Needs), slices.Clone(a.Objections)
+	for i, need := range a.Needs {
+		a.Needs[i].Reason, a.Needs[i].See = unquoted(need.Rule, need.Reason), nil
+	}
+	for i, o := range a.Objections {
+		a.Objections[i].Reason = unquoted(o.Rule, o.Reason)
+	}
+	a.Observed = slices.Clone(a.Observed)
+	for i, o := range a.Observed {
+		a.Observed[i].Reason = unquoted(o.Rule, o.Reason)
+	}
+	return a
+}
+
+func (r *Run) unquotedReason(name, reason string) string {
+	for _, rule := range r.m.Rules {
+		if own := reasonOf(rule); rule.Name == name && strings.HasPrefix(reason, own) {
+			return own
+		}
+	}
+	for _, limit := range r.m.Limits {
+		if limit.Name == name && limit.Reason != "" && strings.HasPrefix(reason, limit.Reason) {
+			return limit.Reason
+		}
+	}
+	if name == "" && strings.HasPrefix(reason, rejectedBy) {
+		return reason
+	}
+	for _, lead := range []string{ruleErred, seeErred, "once: ", "bind: ", "bad arguments: "} {
+		if strings.HasPrefix(reason, lead) {
+			return lead + seeJournal
+		}
+	}
+	return seeJournal
+}
