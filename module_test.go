@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testing/manual"
 	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
@@ -56,11 +57,7 @@ func main() {
 func TestAModuleOutsideTheCheckout(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
-	block := func(language string) string {
-		_, rest, _ := strings.Cut(read(t, "docs/guides/go.md"), "```"+language+"\n")
-		code, _, _ := strings.Cut(rest, "```")
-		return code
-	}
+	block := manual.Read(t, "docs/guides/go.md").First
 	if lines := strings.Count(block("go"), "\n"); lines >= 40 {
 		t.Errorf("the program has %d lines", lines)
 	}

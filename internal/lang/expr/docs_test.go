@@ -1,25 +1,33 @@
 package expr_test
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
-	"github.com/pawl/pawl/internal/testing/must"
-	"github.com/pawl/pawl/internal/testing/testenv"
+	"github.com/pawl/pawl/internal/testing/manual"
 )
 
+func TestReferenceHasEveryName(t *testing.T) {
+	code := manual.Read(t, "docs/reference/expressions.md").Code
+	for _, name := range expr.Names {
+		if !slices.Contains(code, name) {
+			t.Errorf("the page lacks the name %s", name)
+		}
+	}
+}
+
 func TestReferenceHasAWorkingExampleOfEveryFunction(t *testing.T) {
-	page := string(must.Value(os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference", "expressions.md"))))
 	var examples string
-	for _, table := range regexp.MustCompile(`\| Example \| Gives .*\n.*\n((?:\|.*\n)+)`).FindAllStringSubmatch(page, -1) {
-		for row := range strings.Lines(table[1]) {
-			cells := strings.Split(row, "|")
-			source, want := strings.Trim(cells[1], " `"), strings.Trim(cells[2], " `")
+	for _, table := range manual.Read(t, "docs/reference/expressions.md").Tables {
+		if table.Header[0] != "Example" {
+			continue
+		}
+		for _, row := range table.Rows {
+			source, want := row[0], row[1]
 			examples += " " + source
 			got := run(t, source)
 			if strings.HasPrefix(got, "run: ") && want == "an error" {

@@ -1,13 +1,12 @@
 package e2e
 
 import (
-	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/examples"
+	"github.com/pawl/pawl/internal/testing/manual"
 	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
@@ -162,16 +161,15 @@ func TestReadmeCommands(t *testing.T) {
 	}
 }
 
-var shellBlock = regexp.MustCompile("(?s)```sh\r?\n(.*?)```")
-
 // readmeCommands gives pawl's arguments on each line. A line may hold nothing that
 // needs a shell, so that it works in any.
 func readmeCommands(t *testing.T, example string) (lines [][]string) {
 	t.Helper()
-	readme, err := fs.ReadFile(examples.FS, example+"/README.md")
-	must.NoError(t, err)
-	for _, block := range shellBlock.FindAllSubmatch(readme, -1) {
-		for line := range strings.Lines(string(block[1])) {
+	for _, block := range manual.Read(t, "examples/"+example+"/README.md").Blocks {
+		if block.Language != "sh" {
+			continue
+		}
+		for line := range strings.Lines(block.Text) {
 			line, _, _ = strings.Cut(line, "#")
 			switch words := strings.Fields(line); {
 			case len(words) == 0:
