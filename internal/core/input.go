@@ -90,6 +90,8 @@ type Input struct {
 	Args   string `json:"args,omitzero"`
 	// Unwatched says that the agent may never report on the external call that it proposes.
 	Unwatched bool `json:"unwatched,omitzero"`
+	// AskOnly says that a proposal is to be taken only if it needs people. Otherwise nothing is recorded.
+	AskOnly bool `json:"ask_only,omitzero"`
 
 	By        *Person `json:"by,omitzero"`
 	Note      string  `json:"note,omitzero"`

@@ -108,6 +108,12 @@ func (s *step) afterHearing(state *machine.State, route bool) (to *machine.State
 	return to, reason, err == nil
 }
 
+// Received gives the payloads of a signal, oldest first. They share memory with the run.
+func (r *Run) Received(signal string) []any {
+	payloads, _ := r.signals[signal].([]any)
+	return payloads
+}
+
 // oldestSignal names the first to have come of the signals that nothing has taken.
 func (r *Run) oldestSignal() (name string) {
 	for other, inbox := range r.inbox {

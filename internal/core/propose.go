@@ -100,6 +100,9 @@ func (s *step) takeProposal(in *Input) {
 	if refused == nil {
 		refused = s.checkRejected(p)
 	}
+	if in.AskOnly && (refused != nil || len(p.needs) == 0 || s.grantFor(nil, p) != nil) {
+		return
+	}
 	if refused != nil {
 		s.decline(s.refuse(refused))
 	} else {

@@ -26,11 +26,13 @@ type Proposal struct {
 	By   *core.Person
 	// Unwatched says that the agent may never report on it, which then holds up nothing.
 	Unwatched bool
+	// AskOnly is as in [core.Input].
+	AskOnly bool
 }
 
 func (run *Run) proposal(p Proposal) core.Input {
 	secrets := run.runner.Host.secretsFor(run.definition)
-	return core.Input{Kind: core.InputPropose, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By, Unwatched: p.Unwatched}
+	return core.Input{Kind: core.InputPropose, Ticket: p.Key, Name: secrets.Text(p.Tool), Args: secrets.Text(p.Args), By: p.By, Unwatched: p.Unwatched, AskOnly: p.AskOnly}
 }
 
 // LoadForAgent loads a run, without its descendants, for Propose and RecordReport to be called on.

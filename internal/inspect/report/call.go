@@ -1,6 +1,8 @@
 package report
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -63,6 +65,14 @@ func OfCall(run *runner.Run, a core.Answer, reasons bool) Call {
 type Offer struct {
 	State string        `json:"state"`
 	Tools []OfferedTool `json:"tools"`
+
+	Bound   map[string][]string `json:"bound,omitempty" doc:"The arguments that the machine sets, by tool, whatever the state."`
+	Signals []string            `json:"signals,omitempty" doc:"Those that the machine declares."`
+}
+
+// Conversation is what became of a user's messages.
+type Conversation struct {
+	Sent int `json:"sent" doc:"How many of them were new to the run."`
 }
 
 // OfferedTool is a tool as a model may be shown it, and who performs it.
@@ -80,6 +90,12 @@ func OfOffer(run *runner.Run) Offer {
 	for i, shown := range run.Offer(tools) {
 		args, _ := value.Parse(shown.Args) // This can't fail, because the schema was written from a value.
 		out.Tools = append(out.Tools, OfferedTool{shown.Name, shown.Description, args, tools[i].Effect, tools[i].Kind == machine.ExternalTool})
+	}
+	out.Bound, out.Signals = map[string][]string{}, slices.Sorted(maps.Keys(run.Machine().Signals))
+	for name, t := range run.Machine().Tools {
+		if len(t.Bound) > 0 {
+			out.Bound[name] = t.Bound
+		}
 	}
 	return out
 }

@@ -29,6 +29,13 @@ type proposal struct {
 	Args any        `json:"args,omitzero" doc:"The default is {}."`
 	Wait int        `json:"wait,omitzero" minimum:"0" maximum:"30" doc:"The most seconds to hold the answer back while the stage is the one seen."`
 	Seen core.Stage `json:"seen,omitzero" enum:"queued,approval,running,unknown" doc:"The default is queued."`
+
+	AskOnly bool `json:"ask_only,omitzero" doc:"Take the call only if it needs people, and ask them. Any other is queued, at once, and is not recorded."`
+}
+
+type userMessages struct {
+	_    struct{} `additionalProperties:"false"`
+	User []string `json:"user" maxItems:"10000" doc:"The user's messages, oldest first. The oldest may be left out."`
 }
 
 type hold struct {
@@ -95,7 +102,7 @@ func (a *API) agentRoutes() {
 		"Repeat it until the stage is perform, unknown or done. A refusal is an answer, and no error.")
 	route(a, service.Call, op, func(ctx context.Context, who core.Person, in *aboutRun[proposal]) (*body[report.Call], error) {
 		b := in.Body
-		call := runner.Proposal{Key: b.Key, Tool: b.Tool, Args: string(value.Canonical(orEmpty(b.Args)))}
+		call := runner.Proposal{Key: b.Key, Tool: b.Tool, Args: string(value.Canonical(orEmpty(b.Args))), AskOnly: b.AskOnly}
 		return answer(s.Propose(ctx, who, in.Run, call, cmp.Or(b.Seen, core.StageQueued), a.patience(ctx, b.Wait)))
 	})
 
@@ -103,6 +110,12 @@ func (a *API) agentRoutes() {
 		"Nobody is asked about it any more, and its key never leads to a call. One that pawl has begun goes on. It is safe to repeat.")
 	route(a, service.Call, op, func(ctx context.Context, who core.Person, in *aboutRun[withdrawal]) (*body[report.Call], error) {
 		return answer(s.Withdraw(ctx, who, in.Run, in.Body.Key))
+	})
+
+	op = agentOperation(http.MethodPost, "conversation", "Send the user's messages that the run has not had",
+		"Each becomes the signal user. It is safe to repeat, and sends none to a run that has ended.")
+	route(a, service.Steer, op, func(ctx context.Context, who core.Person, in *aboutRun[userMessages]) (*body[report.Conversation], error) {
+		return answer(s.Converse(ctx, who, in.Run, in.Body.User))
 	})
 
 	op = agentOperation(http.MethodPost, "hold", "Show that the agent is alive while it performs a call",

@@ -61,7 +61,7 @@ func TestAnAgentProposesPerformsAndReports(t *testing.T) {
 	a.post(200, "report", `{"key": "c", "outcome": "succeeded", "result": "`+strings.Repeat("x", 100)+`"}`, `"outcome":"invalid"`, "limit of 100 bytes")
 
 	a.post(200, "signal", `{"name": "end"}`)
-	a.has(a.expect(200, a.app, "GET /runs/r/tools?wait=30", ""), `{"state":"done","tools":[]}`)
+	a.has(a.expect(200, a.app, "GET /runs/r/tools?wait=30", ""), `{"state":"done","tools":[],"bound":{"send":["by"]},"signals":["end","user"]}`)
 	a.post(200, "propose", `{"key": "d", "tool": "look"}`, `"outcome":"denied"`, "has ended")
 	a.post(200, "report", `{"key": "a", "outcome": "failed"}`, `"outcome":"succeeded"`)
 	a.has(a.expect(200, a.app, "GET /runs/r/replay", ""), `"complete":true,"rederived":true`)

@@ -64,6 +64,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		{"POST /runs/{run}/signal", `{"name": "go"}`, idle, "owner admin"},
 		{"POST /runs/{run}/cancel", `{}`, idle, "owner admin"},
 		{"GET /runs/{run}/tools", "", desk, "owner admin"},
+		{"POST /runs/{run}/conversation", `{"user": []}`, desk, "owner admin"},
 		{"POST /runs/{run}/propose", `{"key": "k", "tool": "look"}`, desk, "owner admin"},
 		{"POST /runs/{run}/withdraw", `{"key": "k"}`, desk, "owner admin"},
 		{"POST /runs/{run}/report", `{"key": "k", "outcome": "succeeded"}`, performing, "owner admin"},

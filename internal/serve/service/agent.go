@@ -75,9 +75,14 @@ func (s *Service) Tools(ctx context.Context, who core.Person, id journal.RunID, 
 			return false, err
 		}
 		offer = report.OfOffer(run)
-		return run.Status() != core.Running || len(offer.Tools) > 0 && !run.NeedsTick(), nil
+		return atRest(run), nil
 	})
 	return offer, err
+}
+
+// atRest reports whether a run is not on its way to another state.
+func atRest(run *runner.Run) bool {
+	return run.Status() != core.Running || len(run.Offered()) > 0 && !run.NeedsTick()
 }
 
 // Propose puts an outside agent's call to the gate, and says how it stands once its
@@ -87,7 +92,7 @@ func (s *Service) Propose(ctx context.Context, who core.Person, id journal.RunID
 	err = s.await(ctx, who, id, p, func(run *runner.Run) (bool, error) {
 		answer, err := run.Propose(ctx, call)
 		out = describeCall(who, run, answer)
-		return answer.Stage != seen, err
+		return answer.Stage != seen || call.AskOnly && atRest(run), err
 	})
 	return out, err
 }

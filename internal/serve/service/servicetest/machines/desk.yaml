@@ -1,6 +1,6 @@
 pawl: 1
 name: desk
-signals: {end: {}}
+signals: {end: {}, user: {type: string, maxLength: 100}}
 tools:
   look: {external: true, effect: read, description: Look it up., max_output_bytes: 100}
   send:
