@@ -50,7 +50,7 @@ func (p *project) landing(edits []edit) string {
 	return fmt.Sprintf("changed %d, in a diff of %d", strings.Count(v.Diff, "diff --git"), len(v.Diff))
 }
 
-// The figures are those of docs/guides/patch.md.
+// The figures are those of docs/reference/patch.md.
 func TestLimits(t *testing.T) {
 	testenv.Slow(t)
 	longest := strings.Repeat(xs(255)+"/", 3) + "x/" + xs(254)

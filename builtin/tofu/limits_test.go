@@ -14,7 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
-// The figures here are those of docs/guides/tofu.md.
+// The figures here are those of docs/reference/tofu.md.
 
 // scripted makes a project whose tofu is a script. That notes its arguments in the
 // file "calls", and prints the file that is named for its subcommand. All but init fail if

@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheManualsMachineLoads(t *testing.T) {
-	source := manual.Read(t, "docs/guides/tofu.md").First("yaml")
+	source := manual.Read(t, "docs/reference/tofu.md").First("yaml")
 	funcs := map[string]pawl.Func{}
 	for _, f := range Funcs() {
 		funcs[f.Name] = f
