@@ -189,7 +189,12 @@ func (a *application) printChoices(run string, w core.Waiter) {
 		a.out.field("if not", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt))...))
 	case core.ForSignal:
 		a.out.field("send", a.hint("signal", cmp.Or(w.Run, run), w.ID, "--payload", "FILE"))
-	case core.ForTimer, core.ForAgent, core.ForBlock, core.ForLimit:
+	case core.ForAgent:
+		if w.Tool != "" {
+			a.out.line("  If the agent has gone, find out whether the call took effect, then say so:")
+			a.out.field("settle", a.hint("resolve", run, w.ID, "--outcome", "succeeded|failed"))
+		}
+	case core.ForTimer, core.ForBlock, core.ForLimit:
 	}
 }
 

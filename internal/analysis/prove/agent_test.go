@@ -3,7 +3,11 @@ package prove_test
 import (
 	"fmt"
 	"strconv"
+	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/pawl/pawl/internal/analysis/prove"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 )
@@ -59,4 +63,44 @@ func (a *author) listen(i int) {
 		`if: "calls.exists(c, c.tool == 'b' && c.status == 'succeeded')", `, `if: "calls.exists(c, c.tool == 'b')", `), a.name(i+1))
 	a.printf("  %s: {listen: %s, concurrency: %d, timeout: 1m, %s%s%s}", a.name(i), pick(a.dice, "[a, b]", "[a]", "[a]", "[b]", "[b]", "[]"), 1+a.IntN(3),
 		a.rarely(3, "idle: 1m, "), a.rarely(3, "save: out, "), a.flowTo(i, next))
+}
+
+// Generated machines seldom carry an unknown call into a state in which it is then reconciled.
+func TestACarriedCallKeepsToWhatIsProved(t *testing.T) {
+	m := load(t, []txtar.File{{Name: "machine.yaml", Data: []byte(`pawl: 1
+name: test
+signals: {go: {}}
+data: {x: {default: plain}}
+tools:
+  a: {exec: [t], reconcile: check, settle: 10s}
+  b: {exec: [t]}
+  check: {effect: read, exec: [t], bind: {w: data.x}}
+rules:
+  paid: {tools: [b], require: "calls.exists(c, c.tool == 'a' && c.status == 'succeeded')"}
+claims:
+  b-follows-a: {reach: b, only_after: a}
+  a-stays-behind: {reach: a, never_after: later}
+  check-stays-behind: {reach: check, never_after: later}
+  hide-w: {hide: input.w}
+start: serve
+states:
+  serve: {listen: [a, b], next: [{if: size(signals.go) > 0, to: later}]}
+  later: {set: {x: input.w}, next: done}
+  done: {end: success}
+`)}})
+	broken := make([]bool, len(m.Claims))
+	for seed := range uint64(300) {
+		w := &world{dice: newDice(seed), t: t, now: 1e12, mishaps: 2}
+		if _, err := w.drive(m, "run", markedInput(), nil); err != nil {
+			t.Fatal(err)
+		}
+		for i, c := range m.Claims {
+			broken[i] = broken[i] || w.breaks(c)
+		}
+	}
+	for i, verdict := range prove.New(m).Claims() {
+		if verdict.Holds == broken[i] {
+			t.Errorf("%s: proved is %v, and broken by a run is %v", verdict.Name, verdict.Holds, broken[i])
+		}
+	}
 }

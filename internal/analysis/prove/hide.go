@@ -101,13 +101,14 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 	// A machine that recurs finds its own leaks, and must assume the worst of its result.
 	t.known[m][key(source)] = &tracing{returned: true, spends: true}
 	g, out := t.graphs[m], &tracing{}
+	late := lateReads(g)
 	seen, within, queue := map[string]map[int]bool{}, map[string]int{}, []*holding(nil)
 	reach := func(from *holding, m move, held place) {
 		steps := int64(1)
 		if from != nil {
 			steps += from.steps
 		}
-		if !g.mayRead(m.to, held) || m.to%2 == 0 && steps > g.m.Budget.Steps {
+		if !g.mayRead(m.to, held) && !touches(late, []place{held}) || m.to%2 == 0 && steps > g.m.Budget.Steps {
 			return
 		}
 		if seen[key(held)] == nil && held[0] != "input" && len(held) > 2 {
@@ -136,6 +137,9 @@ func (t *tracer) trace(m *machine.Machine, source place) *tracing {
 		v := t.visit(g.state(at.to), at.held)
 		out.spends = out.spends || v.spends
 		out.returned = out.returned || v.returned
+		if v.leak == nil && touches(late, with(v.halfway, at.held)) {
+			v.leak = &witness{why: "the agent, when an unknown call of its is settled in " + g.state(at.to).Name}
+		}
 		if v.leak != nil {
 			out.leak = t.explain(g, at, v.leak)
 		}

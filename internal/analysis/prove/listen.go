@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -69,6 +70,42 @@ func (t *tracer) visitListen(s *machine.State, from place) *visit {
 		all.faults = all.faults || touches(route.If.Reads(), all.held)
 	}
 	return all
+}
+
+// outlasting lists the tools whose calls a listen state can leave unknown. The run carries
+// such a call, so it may be reconciled, or its late result judged, in any later state.
+func outlasting(s *machine.State) []*machine.Tool {
+	if s.Work != machine.Listen {
+		return nil
+	}
+	return slices.DeleteFunc(callable(s), func(t *machine.Tool) bool { return t.Effect == machine.Read })
+}
+
+// reconciledAfter finds a path that passes a once an agent may have left a call for b to reconcile.
+func (p *Prover) reconciledAfter(g *graph, a, b target, toA shortestPaths) *witness {
+	var leaving target
+	for _, s := range g.m.Order {
+		if slices.ContainsFunc(outlasting(s), func(t *machine.Tool) bool { return b.isTool(t.Reconcile) }) {
+			leaving.States = append(leaving.States, s)
+		}
+	}
+	if leaving.States == nil {
+		return nil
+	}
+	return p.inLaterState(g, leaving, a, nil, toA)
+}
+
+// lateReads lists what is read to settle an agent's unknown call, and so may be quoted to it.
+func lateReads(g *graph) (reads []expr.Read) {
+	for _, node := range g.reached {
+		for _, t := range outlasting(g.state(node)) {
+			reads = append(reads, t.FailedIf.Reads()...)
+			if t.Reconcile != nil {
+				reads = append(reads, t.Reconcile.Bind.Reads()...)
+			}
+		}
+	}
+	return reads
 }
 
 // warnOfIdleListens finds what a listen state is written to do, and never can.

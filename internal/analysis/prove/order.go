@@ -178,6 +178,7 @@ func (p *Prover) pathAfter(a, b target) *witness {
 	}
 	p.untilStable(func(g *graph) bool {
 		best := p.nearest(g, g.reached, g.via, func(node int) *witness { return inVisit(g.state(node)) })
+		best = shorter(best, p.reconciledAfter(g, a, b, toA))
 		return paths.note(g.m, shorter(best, p.inLaterState(g, a, b, toA, toB)))
 	})
 	return withReason(paths[p.root], "%s can be reached after %s", b, a)

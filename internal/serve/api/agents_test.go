@@ -1,12 +1,18 @@
 package api_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/token"
+	"github.com/pawl/pawl/internal/serve/service"
+	"github.com/pawl/pawl/internal/serve/service/servicetest"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
@@ -120,4 +126,119 @@ func TestAStoppingServerLeavesAHeldCallAlone(t *testing.T) {
 	_, err := io.ReadAll(hold.Body)
 	must.NoError(a.t, err)
 	a.post(200, "propose", send, `"stage":"perform"`)
+}
+
+func TestTheRoleAgentOnlyMakesCalls(t *testing.T) {
+	a := listen(t)
+	starter := a.app
+	a.app = a.token("bot", "agent")
+	a.post(403, "propose", `{"key": "a", "tool": "look"}`)
+	a.expect(409, a.app, "POST /runs", `{"machine": "desk", "id": "r"}`)
+	if hint := a.expect(404, a.app, "POST /runs", `{"machine": "dusk"}`); strings.Contains(hint, "desk") {
+		t.Errorf("it was told of a machine: %s", hint)
+	}
+	const start = `{"machine": "desk", "id": "own"}`
+	a.expect(201, a.app, "POST /runs", start)
+	a.has(a.expect(200, a.app, "GET /runs/own/tools?wait=30", ""), `"name":"send"`)
+	a.has(a.expect(200, a.app, "POST /runs/own/propose", `{"key": "a", "tool": "send", "args": {"cents": 0}}`), "send something", `[{"rule":"positive","reason":""}]`)
+	a.has(a.expect(200, a.app, "POST /runs/own/propose", `{"key": "b", "tool": "send", "args": {"cents": 500}}`), `"needs":[{"rule":"large","count":1}]`)
+	a.has(a.expect(200, a.app, "POST /runs/own/propose", `{"key": "c", "tool": "look"}`), `"stage":"perform"`)
+	a.has(a.expect(200, a.app, "POST /runs/own/report", `{"key": "c", "outcome": "succeeded"}`), `"stage":"done"`)
+	a.has(a.expect(200, a.app, "POST /runs", start), `"run":"own"`, `"waiting":[]`)
+	for _, route := range []string{"GET /runs/own", "GET /runs/own/events", "GET /runs/own/export", "GET /runs/own/replay"} {
+		a.expect(403, a.app, route, "")
+	}
+	a.expect(403, a.app, "POST /runs/own/signal", `{"name": "end"}`)
+	a.expect(403, a.app, "POST /runs/own/cancel", `{}`)
+	a.expect(403, starter, "POST /runs/own/propose", `{"key": "d", "tool": "look"}`)
+}
+
+func TestAGatewaysRunIsClosedToItsAgentsToken(t *testing.T) {
+	a := listen(t)
+	desk, err := a.Machine(servicetest.Admin, "desk")
+	must.NoError(t, err)
+	for _, role := range token.Roles {
+		id, bearer := "of-"+role, a.token("Mcp-"+role, role)
+		options := runner.Options{ID: journal.RunID(id), Input: map[string]any{}, Principal: core.Person{ID: "Mcp-" + role, Via: core.ByGateway}}
+		run, err := a.Runner.Start(t.Context(), desk.Machine, options)
+		must.NoError(t, err)
+		_, err = run.Propose(t.Context(), runner.Proposal{Key: "k", Tool: "send", Args: `{"cents": 500}`})
+		must.NoError(t, err)
+		for route, body := range map[string]string{
+			"GET ": "", "GET /events": "", "GET /export": "", "GET /replay": "", "GET /tools": "",
+			"POST /signal": `{"name": "end"}`, "POST /cancel": `{}`, "POST /reject": `{}`, "POST /withdraw": `{"key": "k"}`,
+		} {
+			a.expect(403, bearer, strings.Replace(route, " ", " /runs/"+id, 1), body)
+		}
+		who := servicetest.Person("Mcp-"+role, role)
+		if service.May(who, service.Start) { // The right input gets the same answer as any other.
+			a.has(a.expect(409, bearer, "POST /runs", `{"machine": "desk", "id": "`+id+`"}`), "someone else")
+		}
+		if service.May(who, service.ReadAll) {
+			if lists := a.expect(200, bearer, "GET /runs", "") + a.expect(200, bearer, "GET /approvals", ""); strings.Contains(lists, id) {
+				t.Errorf("%s is listed to its agent: %s", id, lists)
+			}
+		}
+		a.has(a.expect(200, a.ann, "GET /approvals", ""), id)
+	}
+	// Nor does a gateway take up a run that its agent's token could read.
+	_, err = a.Runner.Start(t.Context(), desk.Machine, runner.Options{ID: "r", Input: map[string]any{}, Principal: core.Person{ID: "app", Via: core.ByGateway}})
+	if _, taken := errors.AsType[*runner.TakenError](err); !taken {
+		t.Errorf("taking it up gave %v", err)
+	}
+}
+
+func TestNoAnswerQuotesAHiddenFieldOrAKey(t *testing.T) {
+	for _, role := range []string{"agent", "starter", "admin"} {
+		t.Run(role, func(t *testing.T) {
+			w := serve(t, 0)
+			w.Drive()
+			a := &agent{w, w.token("app", role), w.token("ann", "admin")}
+			a.expect(201, a.app, "POST /runs", `{"machine": "vault", "id": "r", "input": {"pin": "PIN-7"}}`)
+			var answers string
+			for i, c := range []struct{ tool, want string }{
+				{"keyed", `"perform"`}, {"keyed", `"denied"`}, {"counted", `"perform"`}, {"counted", `"rule":"each"`},
+				{"erring", `"rule":"errs"`}, {"shown", `"approval"`}, {"watched", `"rule":"watches"`},
+			} {
+				answers += a.post(200, "propose", fmt.Sprintf(`{"key": "%d", "tool": %q, "args": {"n": %[1]d}}`, i, c.tool), c.want)
+			}
+			for _, key := range []string{"0", "2", "6"} {
+				answers += a.post(200, "report", `{"key": "`+key+`", "outcome": "succeeded"}`)
+			}
+			a.expect(200, a.ann, "POST /runs/r/signal", `{"name": "end"}`)
+			a.Await("r", core.Failed)
+			answers += a.post(200, "propose", `{"key": "last", "tool": "keyed"}`, `"cause":"invalid"`)
+			if strings.Contains(answers, "PIN-7") || strings.Contains(answers, "for people alone") != (role != "agent") {
+				t.Errorf("%s was told %s", role, answers)
+			}
+			a.has(a.expect(200, a.ann, "GET /runs/r/export", ""), `with the key \"PIN-7\"`, `"see":"PIN-7"`, `for \"PIN-7\"`)
+		})
+	}
+}
+
+func TestAnErrorIsUnknownUnlessFailedIfHolds(t *testing.T) {
+	w := serve(t, 0)
+	a := &agent{world: w, app: w.token("app", "agent")}
+	a.expect(201, a.app, "POST /runs", `{"machine": "vault", "id": "r", "input": {"pin": "7"}}`)
+	for i, c := range []struct{ tool, outcome, status string }{{"tried", "error", "failed"}, {"tried", "unknown", "unknown"}, {"keyed", "error", "unknown"}} {
+		a.post(200, "propose", fmt.Sprintf(`{"key": "%d", "tool": %q}`, i, c.tool), `"stage":"perform"`)
+		a.post(200, "report", fmt.Sprintf(`{"key": "%d", "outcome": %q, "error": "no stamp"}`, i, c.outcome), `"status":"`+c.status+`"`, "no stamp")
+	}
+}
+
+func TestAWithdrawnCallAsksNobody(t *testing.T) {
+	a := listen(t)
+	const send = `{"key": "a", "tool": "send", "args": {"cents": 500}}`
+	a.post(200, "propose", send, `"stage":"approval"`)
+	a.post(200, "withdraw", `{"key": "a"}`, `"stage":"done"`, "withdrew")
+	a.has(a.expect(200, a.ann, "GET /approvals", ""), `"approvals":[]`)
+	a.post(200, "propose", send, `"stage":"done"`, "withdrew")
+}
+
+func TestAPersonSettlesACallBeforeItsTimeout(t *testing.T) {
+	a := listen(t)
+	const send = `{"key": "a", "tool": "send", "args": {"cents": 1}}`
+	a.post(200, "propose", send, `"stage":"perform"`)
+	a.expect(200, a.ann, "POST /runs/r/resolve", `{"outcome": "succeeded", "id": "`+a.Await("r", core.Waiting).Waiting[0].ID+`"}`)
+	a.post(200, "propose", send, `"stage":"done"`, `"outcome":"succeeded"`)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
 )
 
@@ -28,4 +29,13 @@ func TestARunThatListens(t *testing.T) {
 	}
 	f.expect(f.send(session, page+"/signal", url.Values{"name": {"user"}, "payload": {`"hello"`}}), http.StatusSeeOther)
 	f.expect(f.send(session, page, nil), http.StatusOK, "It waits for the agent's report on pay, until", "proposed the call pay "+args, `user "hello"`, "!not yet made")
+}
+
+func TestAnApproverIsShownAnUnknownCall(t *testing.T) {
+	f := newFixture(t)
+	session, agent := f.session("ann", "approver"), servicetest.NewAgent(t, f.Runner)
+	agent.Call("pay", `{"cents": 500}`)
+	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "Approve pay?", "!may have taken effect")
+	agent.Call("pay", `{"cents": 1}`, tool.Result{End: tool.Broken})
+	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "An earlier call of pay may have taken effect", "Did pay take effect?")
 }
