@@ -190,6 +190,7 @@ func (r *Run) enter(name string) error {
 	}
 	r.path = append(r.path, state.Name)
 	r.visit, r.unheard = &visit{state: state}, nil
+	r.tellMissed()
 	return nil
 }
 

@@ -195,9 +195,7 @@ func (r *Run) applySettle(c *call, e *Event, in *Input) {
 		c.reconciles.reconciler = nil
 	} else {
 		r.forgetSetAside(c)
-		if r.hears(c) {
-			r.unheard = append(r.unheard, finishedCall{c.id, e.Outcome, e.Error, c})
-		}
+		r.tellState(c)
 	}
 	r.forgetCarried()
 	r.hadUnknown = r.hadUnknown || e.Status == Unknown && c.source == fromAgent && !r.semantics.AgentCallsBlock()

@@ -26,10 +26,24 @@ func (r *Run) listening() bool {
 	return r.end == nil && r.closing == nil && r.visit != nil && r.visit.state.Work == machine.Listen
 }
 
-// hears reports whether the present state is to hear of a call that is over. A carried call
-// is news only to the state that took it.
-func (r *Run) hears(c *call) bool {
-	return r.listening() && (c.state == r.visit.state || c.attempt.number == 0)
+// tellState has a listen state hear of a call that is over. A carried call is news only to
+// the state that took it, so a success is kept for that state's next visit.
+func (r *Run) tellState(c *call) {
+	switch e := c.settled; {
+	case r.listening() && (c.state == r.visit.state || c.attempt.number == 0):
+		r.unheard = append(r.unheard, finishedCall{c.id, e.Outcome, e.Error, c})
+	case c.source == fromAgent && e.Outcome == machine.Succeeded && !c.unwatched:
+		r.missed = append(r.missed, c)
+	}
+}
+
+// tellMissed tries again to tell their states of the successes that they have missed.
+func (r *Run) tellMissed() {
+	missed := r.missed
+	r.missed = nil
+	for _, c := range missed {
+		r.tellState(c)
+	}
 }
 
 // Offered lists the tools that an outside agent may call now.

@@ -15,7 +15,7 @@ import (
 // How the reason ends when a rule is unmet only because of such calls.
 const (
 	unmetInMixture = "; that may not hold, since the outcome of an earlier call is unknown"
-	unmetInData    = "; it reads data that a call whose outcome is unknown would have changed"
+	unmetInData    = "; it reads data that leaves out an earlier call, which may have taken effect"
 )
 
 // doubtAbout gives the words to add to the reason of a rule that holds as things stand, and
@@ -25,7 +25,8 @@ func (s *step) doubtAbout(rule *machine.Rule, vars expr.Vars) (string, error) {
 	if !s.hadUnknown {
 		return "", nil
 	}
-	if slices.ContainsFunc(s.carried, func(c *call) bool { return c.in(phaseUnknown) && c.state.Changes(rule.Require) }) {
+	stale := func(c *call) bool { return c.mayHaveWritten() && c.state.Changes(rule.Require) }
+	if slices.ContainsFunc(s.carried, stale) || slices.ContainsFunc(s.missed, stale) {
 		return unmetInData, nil
 	}
 	switch holds, err := holdsForMixtures(rule, vars, Unknown); {

@@ -67,6 +67,8 @@ type Run struct {
 	// one of its calls has had the status unknown. rejected are those that people turned down.
 	carried, unreported, rejected []*call
 	hadUnknown                    bool
+	// missed are the carried calls that succeeded after the run had left their state.
+	missed []*call
 	// objections are those of the deny events just applied.
 	objections []Objection
 

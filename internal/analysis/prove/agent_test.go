@@ -89,7 +89,7 @@ states:
   done: {end: success}
 `)}})
 	broken := make([]bool, len(m.Claims))
-	for seed := range uint64(300) {
+	for seed := range 300 {
 		w := &world{dice: newDice(seed), t: t, now: 1e12, mishaps: 2}
 		if _, err := w.drive(m, "run", markedInput(), nil); err != nil {
 			t.Fatal(err)
