@@ -43,6 +43,10 @@ type Config struct {
 	// decide or to run something in answer, do so from another goroutine.
 	OnEvent func(Event)
 
+	// Observe makes the rules and limits of the machine only observe, in the runs that this
+	// runtime starts. The policy, pauses, `once` and the check of arguments still hold.
+	Observe bool
+
 	// Now replaces the clock. Sleep is then called to pass a retry's pause, when
 	// the run has nothing else to do, and must move Now on.
 	Now   func() time.Time
@@ -64,7 +68,7 @@ func Open(ctx context.Context, config Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Now, r.Sleep = config.Now, config.Sleep
+	r.Now, r.Sleep, r.Observe = config.Now, config.Sleep, config.Observe
 	if config.OnEvent != nil {
 		r.Past, r.Watch = watchers(config.OnEvent)
 	}

@@ -63,13 +63,13 @@ type Run struct {
 type Wait struct {
 	// ID is what a decision names: a request, a call, or a signal.
 	ID string
-	// Kind is "approval", "unknown", "signal", "timer", "blocked" or "listen". The last is a wait for
+	// Kind is "approval", "unknown", "signal", "timer", "blocked", "paused", "rule" or "listen". The last is a wait for
 	// an outside agent: for its next call or, with a Tool, for its report on that one.
 	Kind string
 	// Tool and Args are the call's, if it is about one.
 	Tool string
 	Args json.RawMessage
-	// Reason is what an approval still needs, or why a call is unknown.
+	// Reason is what an approval still needs, or why a call is unknown or held.
 	Reason string
 	// Attempt says which attempt at a call is unknown, from 1.
 	Attempt int

@@ -149,6 +149,7 @@ func (a *application) root() *cobra.Command {
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
 		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand(), a.restoredCommand()}},
 		{"Decide:", a.decisionCommands()},
+		{"Bind every run:", []*cobra.Command{a.policyCommand(), a.pauseCommand(), a.unpauseCommand()}},
 		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
 		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand(), a.eraseCommand()}},
 	} {

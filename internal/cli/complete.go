@@ -27,7 +27,7 @@ func (a *application) complete(ctx context.Context, word string, before []string
 	case "RUN", "[RUN]":
 		runs, _ := a.listRuns(ctx, journal.Filter{Limit: maxCompletions})
 		for _, run := range runs {
-			offers = append(offers, cobra.CompletionWithDesc(string(run.ID), run.Machine+", "+run.Status))
+			offers = append(offers, cobra.CompletionWithDesc(string(run.Run), run.Machine+", "+run.Status))
 		}
 	default:
 		if len(before) == 0 { // The argument is not a part of a run.

@@ -151,7 +151,7 @@ func (a *application) printVerified(file string, v evidence.Verdict) (err error)
 	case !v.Complete:
 		err = fmt.Errorf("%s:%d: the journal of run %s is incomplete, stopping before record %d: %s", file, v.Line, v.Gap.Run, v.Gap.Seq, v.Gap.Reason)
 	}
-	trial := v.Origin != nil && v.Origin.Trial
+	trial := v.Origin != nil && (v.Origin.Trial || v.Origin.Fork != nil)
 	if a.json {
 		a.out.json(verifiedJSON{report.OfVerdict(v, err), v.Runs, v.Signers, v.Pinned, trial})
 		if err == nil && !v.Pinned {

@@ -105,6 +105,9 @@ func (a *application) gateway(ctx context.Context, file string, f *gatewayFlags)
 	}
 	err = a.withStore(ctx, host, func(r *runner.Runner) error {
 		g.Runner, r.Observe = r, f.observe
+		if _, err := r.Serve(ctx, []*machine.Machine{m}, f.who.person()); err != nil {
+			return err
+		}
 		if listener != nil {
 			return a.gatewayOverHTTP(ctx, g, listener, f.limits)
 		}
@@ -153,7 +156,7 @@ func (l gatewayLog) Opened(c *runner.Conversation) {
 		l.err.linef("pawl: warning: in this run, the machine's rules and limits only observe, and stop no call")
 	}
 	if c.Machine().Hash != l.file.Hash {
-		l.err.linef("pawl: warning: %s has changed, and the run keeps the rules that it started with; the new ones need another --id", l.file.File)
+		l.err.linef("pawl: warning: %s has changed, and the run keeps the machine that it started with; new rules bind it too, but all else needs another --id", l.file.File)
 	}
 }
 
@@ -161,6 +164,10 @@ func (l gatewayLog) Held(run journal.RunID, tool string, answer core.Answer) {
 	id := string(run)
 	if answer.Stage == core.StageUnknown {
 		l.err.linef("pawl: the outcome of %s is unknown; find out, then say so with `%s`", tool, l.hint("resolve", id, answer.Call, "--outcome", "succeeded|failed"))
+		return
+	}
+	if answer.Held != "" {
+		l.err.linef("pawl: %s waits: %s; see `%s`", tool, answer.Held, l.hint("show", id))
 		return
 	}
 	l.err.linef("pawl: %s needs approval; read it with `%s`, then `%s`", tool, l.hint("show", id), l.hint("approve", id, answer.Request))

@@ -45,6 +45,13 @@ var usageExamples = map[string][]string{
 	"pawl migrate":      {"pawl migrate --store postgres://localhost/pawl --from .pawl/pawl.db"},
 	"pawl restored":     {"pawl restored", "pawl restored --accept"},
 
+	"pawl policy":       {"pawl policy set policy.yaml", "pawl policy show"},
+	"pawl policy set":   {"pawl policy set policy.yaml --note 'fraud alert'"},
+	"pawl policy show":  {"pawl policy show"},
+	"pawl policy clear": {"pawl policy clear", "pawl policy clear --machine refund"},
+	"pawl pause":        {"pawl pause --note 'the bank is down'", "pawl pause --machine refund --tool pay"},
+	"pawl unpause":      {"pawl unpause", "pawl unpause --machine refund"},
+
 	"pawl approve": {"pawl approve first", "pawl approve first --as ada --role finance --note 'I rang the customer'"},
 	"pawl reject":  {"pawl reject first --note 'the order was never paid'"},
 	"pawl resolve": {"pawl resolve first --outcome succeeded --result receipt.json", "pawl resolve first --outcome failed"},

@@ -85,7 +85,7 @@ func (a *application) printRestore(inDoubt []journal.Run) {
 	if len(inDoubt) == 0 {
 		a.out.line("Every run in the copy had ended.")
 	} else {
-		a.printRuns(inDoubt)
+		a.printRuns(report.List(inDoubt))
 		a.out.line("")
 		a.out.line("Compare each run with the records of the services that its tools call.")
 		a.out.field("look", a.hint("show", "RUN"))

@@ -36,7 +36,7 @@ func (a *application) runsCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case a.json:
-			a.out.json(report.List(runs))
+			a.out.json(runs)
 		case len(runs) == 0:
 			a.err.linef("No runs are found in %s.", a.storeName())
 		case capped && len(runs) > runsShown:
@@ -56,24 +56,29 @@ func (a *application) runsCommand() *cobra.Command {
 }
 
 // listRuns makes no store.
-func (a *application) listRuns(ctx context.Context, filter journal.Filter) (runs []journal.Run, err error) {
+func (a *application) listRuns(ctx context.Context, filter journal.Filter) (list []report.Listed, err error) {
 	if a.noStore() {
 		return nil, nil
 	}
 	err = a.withStore(ctx, nil, func(r *runner.Runner) error {
 		a.warnIfHalted(ctx, r.Store)
-		runs, err = r.Store.Runs(ctx, filter)
+		runs, err := r.Store.Runs(ctx, filter)
+		if err == nil {
+			list, err = report.ListWithHolds(ctx, r.Store, runs)
+		}
 		return err
 	})
-	return runs, err
+	return list, err
 }
 
-func (a *application) printRuns(runs []journal.Run) {
+func (a *application) printRuns(runs []report.Listed) {
 	rows := [][]string{{"RUN", "MACHINE", "STATUS", "STATE", "STARTED"}}
 	for _, run := range runs {
-		cells := []string{string(run.ID), run.Machine, run.Status, run.State, run.Started.Local().Format(time.DateTime)}
-		if run.Cause != "" {
-			cells[2] += " (" + run.Cause + ")"
+		cells := []string{string(run.Run), run.Machine, run.Status, run.State, run.Started.Local().Format(time.DateTime)}
+		if run.Cause != nil {
+			cells[2] += " (" + *run.Cause + ")"
+		} else if run.Held != "" {
+			cells[2] += " (" + string(run.Held) + ")"
 		}
 		if run.Scripted {
 			cells[4] += "  scripted"
@@ -81,8 +86,8 @@ func (a *application) printRuns(runs []journal.Run) {
 		if run.Erased {
 			cells[4] += "  erased"
 		}
-		if run.Source != "" {
-			cells[4] += "  fork of " + string(run.Source)
+		if run.Fork != "" {
+			cells[4] += "  fork of " + string(run.Fork)
 		}
 		if run.Parent != "" {
 			cells[4] += "  child of " + string(run.Parent)

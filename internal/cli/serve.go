@@ -134,7 +134,7 @@ func (a *application) serve(ctx context.Context, machines []service.Served, f *s
 	}
 	defer listener.Close()
 	c := server.Config{
-		Driving: a.driving(f), Machines: machines, Backlog: f.backlog, Rate: f.rate, Version: version(),
+		Driving: a.driving(f), Machines: machines, Backlog: f.backlog, Rate: f.rate, Version: version(), By: new(identity).person(),
 		Reports: cmp.Or(f.reports, eval.Folder(a.storePath())), Webhook: f.webhook.target, EraseDocuments: a.eraseDocuments,
 	}
 	for _, m := range machines {

@@ -131,6 +131,8 @@ func printWaiter(c *console, w core.Waiter) {
 		c.spans(span{warn, "Blocked"}, span{plain, ": " + w.Reason})
 	case core.ForLimit:
 		c.spans(span{warn, "Waiting"}, span{plain, " for room in the limit "}, span{strong, w.Limit}, span{plain, ", to call " + w.Tool + ": " + w.Reason})
+	case core.ForUnpause, core.ForRule:
+		c.spans(span{warn, "Held"}, span{plain, " before "}, span{strong, w.Tool}, span{plain, ": " + w.Reason})
 	case core.ForSignal:
 		c.spans(span{warn, "Waiting"}, span{plain, " for the signal "}, span{strong, w.ID})
 	case core.ForTimer:
@@ -149,11 +151,11 @@ func printWaiter(c *console, w core.Waiter) {
 	if w.Run != "" {
 		c.field("child", w.Run)
 	}
-	if w.Tool != "" {
+	if w.Args != nil {
 		c.value("args", w.Args)
 	}
 	for _, need := range w.Needs {
-		c.field("rule", need.Rule+": "+need.Reason)
+		c.field("rule", need.Rule+need.From.Of()+": "+need.Reason)
 		if need.See != nil {
 			c.value("see", need.See)
 		}
@@ -189,6 +191,12 @@ func (a *application) printChoices(run string, w core.Waiter) {
 		a.out.field("if not", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt))...))
 	case core.ForSignal:
 		a.out.field("send", a.hint("signal", cmp.Or(w.Run, run), w.ID, "--payload", "FILE"))
+	case core.ForUnpause:
+		a.out.field("lift", a.hint("unpause"))
+	case core.ForRule:
+		a.out.line("  Mend the rule for older runs, as with has(), and start the server again. Or else:")
+		a.out.field("drop", a.hint("policy", "clear", "--machine", "NAME")+", which frees older runs of the newer rules")
+		a.out.field("end", a.hint("cancel", run))
 	case core.ForAgent:
 		if w.Tool != "" {
 			a.out.line("  If the agent has gone, find out whether the call took effect, then say so:")

@@ -47,6 +47,8 @@ type proposal struct {
 	// charges are what it would add to its limits, and waitsFor is one that has no room yet.
 	charges  []*charge
 	waitsFor *charge
+	// unjudged says why a rule from outside the run's definition has no verdict. The call is then held.
+	unjudged string
 }
 
 // refusal is why the gate does not let a call through.
@@ -187,8 +189,8 @@ func (s *step) refuse(r *refusal) Event {
 // object records each of a refusal's objections. about names the call.
 func (s *step) object(about Event, r *refusal) {
 	for _, o := range r.objections {
-		about.Kind, about.Name, about.Reason = EventDeny, o.Rule, o.Reason
-		s.showDenial(o.Rule)
+		about.Kind, about.Name, about.From, about.Reason = EventDeny, o.Rule, o.From, o.Reason
+		s.showDenial(o.Rule + o.From.Of())
 		s.emit(about)
 		about.Args = nil
 	}
@@ -198,7 +200,7 @@ func (s *step) object(about Event, r *refusal) {
 func (s *step) letIn(p *proposal) *call {
 	c := s.enterInLedger(p)
 	// A call that waits for a person holds no key meanwhile.
-	if s.approved(c, p) && s.visit.state.Work != machine.Approve {
+	if p.unjudged == "" && s.approved(c, p) && s.visit.state.Work != machine.Approve {
 		s.takeOnceKey(c)
 	}
 	return c

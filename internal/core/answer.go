@@ -22,8 +22,9 @@ const (
 
 // Objection is one reason for a refusal, and the rule that has it, if one does.
 type Objection struct {
-	Rule   string `json:"rule,omitzero"`
-	Reason string `json:"reason"`
+	Rule   string       `json:"rule,omitzero"`
+	From   machine.From `json:"from,omitzero" enum:"policy,edit" doc:"Where the rule is from, if not from the run's own definition."`
+	Reason string       `json:"reason"`
 }
 
 // Erred reports whether the rule objects only because it could not be evaluated.
@@ -55,6 +56,8 @@ type Answer struct {
 	// Objections are for people.
 	Told       string
 	Objections []Objection
+	// Held says why a call at StageQueued waits, if an operator must let it go on. A model may read it.
+	Held string
 	// Observed are the objections that were not enforced, once it has started.
 	Observed []Observation
 }

@@ -49,7 +49,7 @@ func (r *Run) applyInput(in *Input) {
 // apply makes the change that an event records. It fails only on an event that
 // no decision could have given.
 func (r *Run) apply(in *Input, e *Event) error {
-	if r.end != nil || r.visit == nil && e.Kind != EventEnter && e.Kind != EventBar && e.Kind != EventEnd {
+	if r.end != nil || r.visit == nil && e.Kind != EventEnter && e.Kind != EventBar && e.Kind != EventEnd && e.Kind != EventInForce {
 		return errors.New("the run is in no state")
 	}
 	for _, limit := range [...]string{e.Limit, e.Short} {
@@ -116,14 +116,18 @@ func (r *Run) apply(in *Input, e *Event) error {
 			}
 		}
 	case EventDeny:
-		r.objections = append(objections, Objection{e.Name, e.Reason})
+		r.objections = append(objections, Objection{e.Name, e.From, e.Reason})
 		if c := r.openCall(e.ID); c != nil {
 			c.objections = r.objections
 		}
 		r.denial = e.Tool + ": " + e.Reason
 		if e.Name != "" {
-			r.denial = e.Tool + ", by " + r.Objector(e.Name) + ": " + e.Reason
+			r.denial = e.Tool + ", by " + r.Objector(e.Name, e.From) + ": " + e.Reason
 		}
+	case EventInForce:
+		return r.applyInForce(in)
+	case EventHold:
+		r.applyHold(e)
 	case EventObserved:
 		r.applyObserved(e)
 	case EventLate, EventWake, EventRefusal:
@@ -189,6 +193,7 @@ func (r *Run) enter(name string) error {
 		r.statesSinceSpent++
 	}
 	r.path = append(r.path, state.Name)
+	r.releaseAll()
 	r.visit, r.unheard = &visit{state: state}, nil
 	r.tellMissed()
 	return nil

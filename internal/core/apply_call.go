@@ -78,6 +78,9 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 		return err
 	}
 	c.keepRaw(in, e)
+	if !c.in(phaseReady) {
+		r.releaseCall(c)
+	}
 	if wasRunning && !c.in(phaseRunning) {
 		r.attemptEnded(c, in)
 	}

@@ -48,6 +48,17 @@ func (s *step) grantFor(c *call, p *proposal) (found *request) {
 	return found
 }
 
+// unusedRequests lists the requests on which a call could yet start.
+func (r *Run) unusedRequests() []*request {
+	requests := slices.Clone(r.grants)
+	for _, c := range slices.Concat(r.visit.calls, r.setAside) {
+		if c.request != nil && !c.request.used && !c.in(phaseSettled) {
+			requests = append(requests, c.request)
+		}
+	}
+	return requests
+}
+
 // stillGranted takes back the votes of tokens that have been revoked, and reports whether
 // the request has all that it needs without them.
 func (s *step) stillGranted(q *request) bool {

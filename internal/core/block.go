@@ -1,8 +1,6 @@
 package core
 
 import (
-	"slices"
-
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -42,13 +40,7 @@ func (s *step) moveTo(dir string) {
 		return
 	}
 	s.emit(Event{Kind: EventMove, Name: dir})
-	requests := slices.Clone(s.grants)
-	for _, c := range slices.Concat(s.visit.calls, s.setAside) {
-		if c.request != nil && !c.request.used && !c.in(phaseSettled) {
-			requests = append(requests, c.request)
-		}
-	}
-	for _, q := range requests {
+	for _, q := range s.unusedRequests() {
 		if len(q.voters) > 0 && usesFolder(q.call.tool) {
 			s.emit(Event{Kind: EventWithdraw, Request: q.id})
 		}

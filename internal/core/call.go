@@ -40,6 +40,9 @@ type call struct {
 	position int
 	fresh    bool
 
+	// held says that it is among the run's holds.
+	held bool
+
 	request      *request
 	requestCount int
 	// approvedUnder is what people had to give for it to start.

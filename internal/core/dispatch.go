@@ -10,6 +10,10 @@ import (
 // run. A call that it does not start is ended, or asks people, or stays ready for a later
 // step. reserved is how many other calls have yet to start.
 func (s *step) dispatch(c *call, reserved int) {
+	//plant:sim pause-ignored false
+	if !s.unpaused(c) {
+		return
+	}
 	p := &proposal{source: c.source, tool: c.tool, args: c.args, onceKey: c.onceKey}
 	start := Event{Kind: EventDispatch, ID: c.id}
 	var cleared bool
@@ -36,7 +40,7 @@ func (s *step) meetsRules(c *call, p *proposal) bool {
 	}
 	//plant:sim gate-skipped-at-dispatch zero
 	refused := s.checkRules(p, s.history(c))
-	return !s.dependsOnOpenCalls(c, p, refused) && s.passes(c, refused)
+	return !s.dependsOnOpenCalls(c, p, refused) && s.passes(c, refused) && !s.held(c, c.tool, ForRule, p.unjudged)
 }
 
 func (s *step) hasKeys(c *call) bool {

@@ -37,6 +37,8 @@ const (
 	EventTakeKey   EventKind = "claim"    // ID
 	EventAwaitRoom EventKind = "await"    // ID, Name (a limit), Shares (what it lacks), Reason, Until: the call waits for room
 	EventRoom      EventKind = "room"     // ID: a call that waited for room is to be judged again
+	EventInForce   EventKind = "in_force" // the input says what now binds the run
+	EventHold      EventKind = "hold"     // Tool, Name (what it waits for), Reason; ID, unless it is an outside agent's proposal
 
 	// Of calls.
 	EventDispatch      EventKind = "dispatch"  // ID, Request (its approval), Shares; TimeoutMS if shrunk, a child's Allowance, or Until if external
@@ -102,6 +104,8 @@ type Event struct {
 	// Short names the part that was too small for a child. Other work may go on.
 	Short string `json:"short,omitzero"`
 
+	// From says where the rule that Name gives is from.
+	From machine.From `json:"from,omitzero"`
 	// Would is as in [Observation].
 	Would string `json:"would,omitzero"`
 
@@ -118,11 +122,15 @@ type Event struct {
 
 // Need is the approval that one rule asks for.
 type Need struct {
-	Rule   string `json:"rule"`
-	Reason string `json:"reason,omitzero"`
-	Role   string `json:"role,omitzero"`
-	Count  int    `json:"count"`
-	See    any    `json:"see,omitzero"`
+	Rule string `json:"rule"`
+	// From says where the rule is from, if not from the run's own definition. Such a rule can
+	// change under its name, so Version says which one people approve for.
+	From    machine.From `json:"from,omitzero" enum:"policy,edit"`
+	Version string       `json:"version,omitzero"`
+	Reason  string       `json:"reason,omitzero"`
+	Role    string       `json:"role,omitzero"`
+	Count   int          `json:"count"`
+	See     any          `json:"see,omitzero"`
 }
 
 // Status is how a run, or a call in `calls`, stands.

@@ -21,12 +21,16 @@ type Facts struct {
 	Used func(total Total, since int64) *apd.Decimal
 	// LastToLeave gives the latest time from which that sum is still above most.
 	LastToLeave func(total Total, since int64, most *apd.Decimal) int64
+	// InForce gives what binds the run from outside its definition. Nil says that it is as before.
+	InForce func() *InForce
 }
 
 // RecordedFacts answers as the store did when an input was recorded.
 func RecordedFacts(in *Input) Facts {
 	taken, open, revoked := in.Taken, in.Open, in.Revoked
+	inForce := in.InForce
 	return Facts{
+		InForce:      func() *InForce { return inForce },
 		KeyTaken:     func(key OnceKey) bool { return slices.Contains(taken, key) },
 		OpenBreakers: func() []string { return open },
 		Revoked:      func(p Person) bool { return slices.ContainsFunc(revoked, p.sameToken) },

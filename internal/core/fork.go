@@ -68,6 +68,7 @@ func (r *Run) detach(in *Input) {
 	origin.Model, r.origin = cmp.Or(in.Name, origin.Model), &origin
 	// A live fork is another run, which no observing process has started.
 	origin.Observe = origin.Observe && origin.Dry
+	r.releaseAll()
 	// The source holds the keys of these in the store. The fork counts them as its own, so
 	// that a further identical write is a new one.
 	for _, c := range r.ledger.listed {

@@ -123,6 +123,8 @@ type Input struct {
 	// Likewise the totals of limits, and when those that had no room would have some.
 	Totals   []Usage   `json:"totals,omitzero"`
 	Openings []Opening `json:"openings,omitzero"`
+	// InForce is filled in likewise, if it differs from what the run last recorded.
+	InForce *InForce `json:"in_force,omitzero"`
 }
 
 // Origin is how a run was started.

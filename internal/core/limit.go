@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/cockroachdb/apd/v3"
@@ -33,18 +32,11 @@ type limitOnCall struct {
 
 // limitsOn lists the limits that count a call. history is the calls before it.
 func (s *step) limitsOn(p *proposal, history []any) (limits []limitOnCall) {
-	for _, limit := range p.tool.Limits {
-		limits = append(limits, limitOnCall{limit, s.callVars(p, history), limit.Observe || s.origin.Observe})
+	for _, limit := range s.rulebookOf(p.tool).limits {
+		observes := limit.Observe || s.origin.Observe && limit.From != machine.FromPolicy
+		limits = append(limits, limitOnCall{limit, s.callVars(p, history), observes})
 	}
 	return limits
-}
-
-// Objector names the rule or the limit that an event gives as the cause of an objection.
-func (r *Run) Objector(name string) string {
-	if slices.ContainsFunc(r.m.Limits, func(l *machine.Limit) bool { return l.Name == name }) {
-		return "the limit " + name
-	}
-	return "the rule " + name
 }
 
 // charge is what a call would add to one limit.
@@ -165,7 +157,7 @@ func (s *step) lookAtLimits(batch []*proposal, history []any) *refusal {
 			return refused.of(p)
 		} else if p.waitsFor != nil && !s.mayWaitForRoom(p) {
 			c := p.waitsFor
-			return denial(joined(noRoomNow, c.Tell), Objection{Rule: c.Name, Reason: c.objection()}).of(p)
+			return denial(joined(noRoomNow, c.Tell), Objection{Rule: c.Name, From: c.From, Reason: c.objection()}).of(p)
 		}
 		if later == 0 {
 			break
@@ -186,7 +178,7 @@ func (s *step) withinLimits(c *call, p *proposal) bool {
 		return true
 	}
 	s.workOutCharges(p, s.history(c), c.shares, nil)
-	if !s.passes(c, s.checkLimits(p)) {
+	if !s.passes(c, s.checkLimits(p)) || s.held(c, c.tool, ForRule, p.unjudged) {
 		return false
 	}
 	// An approval given ahead takes no room. The call that uses it will wait.
@@ -201,7 +193,7 @@ func (s *step) withinLimits(c *call, p *proposal) bool {
 func (s *step) observeLimits(starting *call, p *proposal) {
 	for _, c := range p.charges {
 		if c.observes && !c.fits() {
-			s.recordObservation(starting, Observation{Rule: c.Name, Would: c.verdict(), Reason: c.objection()})
+			s.recordObservation(starting, Observation{Rule: c.Name, From: c.From, Would: c.verdict(), Reason: c.objection()})
 		}
 	}
 }
@@ -212,7 +204,9 @@ func (s *step) checkLimits(p *proposal) *refusal {
 	var objections []Objection
 	told := notPermitted
 	deny := func(c *charge, reason string) {
-		objections, told = append(objections, Objection{Rule: c.Name, Reason: reason}), joined(told, c.Tell)
+		if o := (Objection{Rule: c.Name, From: c.From, Reason: reason}); !s.cannotJudge(p, o) {
+			objections, told = append(objections, o), joined(told, c.Tell)
+		}
 	}
 	p.waitsFor = nil
 	for _, c := range p.charges {
@@ -228,7 +222,7 @@ func (s *step) checkLimits(p *proposal) *refusal {
 				deny(c, seeErred+s.explain(err))
 				continue
 			}
-			p.needs = append(p.needs, Need{Rule: c.Name, Reason: c.objection(), Role: c.Approval.Role, Count: c.Approval.Count, See: see})
+			p.needs = append(p.needs, newNeed(c.Name, c.From, c.Version, c.objection(), c.Approval, see))
 			p.expires = time.Duration(sooner(int64(p.expires), int64(c.Approval.Expires)))
 		default:
 			deny(c, c.objection())

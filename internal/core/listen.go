@@ -75,7 +75,7 @@ func (s *step) listen(v *visit) {
 		case passed(v.deadline, s.now):
 			s.finish(Event{Outcome: machine.TimedOut, Error: fmt.Sprintf("no call or signal came within %s", v.state.Idle)})
 		default:
-			if v.state.Idle > 0 && v.deadline == 0 && len(s.setAside) == 0 {
+			if v.state.Idle > 0 && v.deadline == 0 && len(s.setAside) == 0 && len(s.holds) == 0 {
 				s.emit(Event{Kind: EventWait, Until: s.after(v.state.Idle)})
 			}
 			return

@@ -1,13 +1,18 @@
 package core
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pawl/pawl/internal/lang/machine"
+)
 
 // A rule that only observes takes no part in the gate's verdict. It is asked once, as a call
 // first starts, and its objection is recorded.
 
 // Observation is the objection of a rule or a limit that only observes.
 type Observation struct {
-	Rule string `json:"rule"`
+	Rule string       `json:"rule"`
+	From machine.From `json:"from,omitzero" enum:"policy,edit"`
 	// Would is what it would have done with the call: deny, approve or wait.
 	Would  string `json:"would" enum:"deny,approve,wait"`
 	Reason string `json:"reason"`
@@ -22,7 +27,7 @@ const (
 
 // observeRules records what the observing rules have against a call that is about to start.
 func (s *step) observeRules(c *call) {
-	rules := s.observingRules(c.tool)
+	rules := s.rulebookOf(c.tool).observing
 	if len(rules) == 0 {
 		return
 	}
@@ -30,23 +35,23 @@ func (s *step) observeRules(c *call) {
 	for _, rule := range rules {
 		switch need, reason := s.askRule(rule, vars); {
 		case need != nil:
-			s.recordObservation(c, Observation{Rule: rule.Name, Would: WouldApprove, Reason: need.Reason})
+			s.recordObservation(c, Observation{Rule: rule.Name, From: rule.From, Would: WouldApprove, Reason: need.Reason})
 		case reason != "":
-			s.recordObservation(c, Observation{Rule: rule.Name, Would: WouldDeny, Reason: reason})
+			s.recordObservation(c, Observation{Rule: rule.Name, From: rule.From, Would: WouldDeny, Reason: reason})
 		}
 	}
 }
 
 // recordObservation counts a call once, however many attempts it takes.
 func (s *step) recordObservation(c *call, o Observation) {
-	if !slices.ContainsFunc(c.observed, func(earlier Observation) bool { return earlier.Rule == o.Rule }) {
-		s.emit(Event{Kind: EventObserved, ID: c.id, Tool: c.tool.Name, Name: o.Rule, Would: o.Would, Reason: o.Reason})
+	if !slices.ContainsFunc(c.observed, func(earlier Observation) bool { return earlier.Rule == o.Rule && earlier.From == o.From }) {
+		s.emit(Event{Kind: EventObserved, ID: c.id, Tool: c.tool.Name, Name: o.Rule, From: o.From, Would: o.Would, Reason: o.Reason})
 	}
 }
 
 func (r *Run) applyObserved(e *Event) {
 	if c := r.openCall(e.ID); c != nil {
-		c.observed = append(c.observed, Observation{Rule: e.Name, Would: e.Would, Reason: e.Reason})
+		c.observed = append(c.observed, Observation{Rule: e.Name, From: e.From, Would: e.Would, Reason: e.Reason})
 		r.observed++
 	}
 }

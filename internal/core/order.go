@@ -24,7 +24,7 @@ func (s *step) dependsOnOpenCalls(c *call, p *proposal, refused *refusal) bool {
 	}
 	alone := position == 0 && len(v.calls) <= 1
 	//plant:sim open-calls-not-waited-for true
-	if alone || s.semantics.AdmissionOrder() || !slices.ContainsFunc(s.enforcedRules(p.tool), readsCalls) {
+	if alone || s.semantics.AdmissionOrder() || !slices.ContainsFunc(s.rulebookOf(p.tool).enforced, readsCalls) {
 		return false
 	}
 	var started []*call
@@ -41,7 +41,7 @@ func (s *step) dependsOnOpenCalls(c *call, p *proposal, refused *refusal) bool {
 	}
 	// It was admitted with the earlier calls in view, so a new objection may be only that
 	// they have not run yet.
-	if overtakes && (refused != nil || len(p.needs) > 0 && (c == nil || c.request == nil || !c.request.covers(p.needs))) {
+	if overtakes && (refused != nil || p.unjudged != "" || len(p.needs) > 0 && (c == nil || c.request == nil || !c.request.covers(p.needs))) {
 		return true
 	}
 	return len(started) > 0 && (s.verdictChanges(c, p, refused, started, Succeeded) || s.verdictChanges(c, p, refused, started, Failed) ||
@@ -52,7 +52,7 @@ func (s *step) dependsOnOpenCalls(c *call, p *proposal, refused *refusal) bool {
 // open calls succeeded and others failed.
 func (s *step) failsInSomeMixture(c *call, p *proposal) bool {
 	vars := s.callVars(p, s.history(c))
-	return s.listening() && slices.ContainsFunc(s.enforcedRules(p.tool), func(rule *machine.Rule) bool {
+	return s.listening() && slices.ContainsFunc(s.rulebookOf(p.tool).enforced, func(rule *machine.Rule) bool {
 		if slices.ContainsFunc(p.needs, func(need Need) bool { return need.Rule == rule.Name }) {
 			return false
 		}
@@ -73,7 +73,7 @@ func (s *step) verdictChanges(c *call, p *proposal, refused *refusal, open []*ca
 	if refusedThen := s.checkRules(then, s.history(c)); refusedThen != nil || refused != nil {
 		return refusedThen == nil || refused == nil || slices.ContainsFunc(refusedThen.objections, Objection.Erred)
 	}
-	return !slices.EqualFunc(p.needs, then.needs, func(a, b Need) bool { return a.Rule == b.Rule })
+	return !slices.EqualFunc(p.needs, then.needs, Need.sameRule) || p.unjudged != then.unjudged
 }
 
 func readsCalls(rule *machine.Rule) bool {

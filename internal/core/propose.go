@@ -105,7 +105,7 @@ func (s *step) takeProposal(in *Input) {
 	}
 	if refused != nil {
 		s.decline(s.refuse(refused))
-	} else {
+	} else if !s.held(nil, p.tool, ForRule, p.unjudged) {
 		s.receive(v, p)
 	}
 }
@@ -129,6 +129,7 @@ func (s *step) receive(v *visit, p *proposal) {
 		s.decline(Event{Kind: EventJoin, ID: s.setAside[i].id})
 	case asks && len(s.setAside) >= maxSetAside:
 		s.decline(s.refuse(deniedOpenly(fmt.Sprintf("%d calls wait for people already, which is the limit", maxSetAside)).of(p)))
+	case !asks && s.held(nil, p.tool, ForUnpause, s.pauseOn(p.tool)):
 	case asks || p.waitsFor == nil && s.mayStartNow(v, p):
 		if c := s.letIn(p); c.in(phaseAsking) {
 			s.emit(Event{Kind: EventSetAside, ID: c.id})

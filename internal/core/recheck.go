@@ -76,6 +76,7 @@ func (c *call) wantsOnceKey() bool {
 }
 
 // recheck withdraws the requests whose keys have been taken, and ends the waits of calls that have room.
+// It leaves a run that is held to a driver, which alone asks what is in force.
 func (s *step) recheck() {
 	if s.inheriting || s.cancelling || s.isBlocked() {
 		return
@@ -86,5 +87,8 @@ func (s *step) recheck() {
 		} else if c.roomWait != nil {
 			s.lookForRoom(c)
 		}
+	}
+	if s.Held() != "" && !s.needsTick {
+		s.pause()
 	}
 }

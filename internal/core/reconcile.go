@@ -97,6 +97,8 @@ func (s *step) reconcile(c *call, reserved int) {
 	switch refused := s.admit(unstarted{calls: reserved}, p); {
 	case refused != nil:
 		s.emit(Event{Kind: EventNotReconciled, ID: c.id, Error: s.refuse(refused).Error})
+	case p.unjudged != "":
+		s.emit(Event{Kind: EventNotReconciled, ID: c.id, Error: p.unjudged})
 	case len(p.needs) > 0 || p.onceKey != nil:
 		s.emit(Event{Kind: EventNotReconciled, ID: c.id, Error: "a call that needs an approval or a `once` key can't reconcile"})
 	default:

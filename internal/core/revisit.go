@@ -15,7 +15,7 @@ type Onlooker struct {
 	// event's index in its record.
 	Denial func(event int, rule *machine.Rule, vars expr.Vars)
 
-	// asked holds what each rule last read, by its name.
+	// asked holds what each rule last read, by its name and where it is from.
 	asked map[string]askedRule
 }
 
@@ -72,7 +72,7 @@ func (s *step) showCall(p *proposal, history []any) {
 
 func (s *step) showRule(rule *machine.Rule, vars expr.Vars) {
 	if s.onlooker != nil {
-		s.onlooker.asked[rule.Name] = askedRule{rule, vars}
+		s.onlooker.asked[rule.Name+rule.From.Of()] = askedRule{rule, vars}
 	}
 }
 

@@ -93,6 +93,9 @@ func (s *step) awaitRoom(c *call, lacking *charge) {
 		share := Share{Total: lacking.total, Amount: DecimalText(lacking.amount)}
 		s.emit(Event{Kind: EventAwaitRoom, ID: c.id, Name: lacking.Name, Reason: lacking.objection(), Until: s.roomAt(lacking), Shares: []Share{share}})
 	}
+	if lacking.From != "" {
+		s.held(c, c.tool, ForLimit, s.Objector(lacking.Name, lacking.From)+" has no room")
+	}
 }
 
 // stillAwaits reports whether a call's wait is for that total, and will not end too late.

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/lang/expr"
@@ -23,27 +22,13 @@ func (r *Run) callVars(p *proposal, history []any) expr.Vars {
 			return args
 		case "tool":
 			return p.tool.Name
+		case "machine": // Only a policy has this name.
+			return r.m.Name
 		case "calls":
 			return history
 		}
 		return r.vars(name)
 	}
-}
-
-// enforcedRules gives the rules that decide on a tool's calls.
-func (s *step) enforcedRules(t *machine.Tool) []*machine.Rule {
-	if s.origin.Observe {
-		return nil
-	}
-	return t.Rules
-}
-
-// observingRules gives the rules whose objections to a tool's calls are only recorded.
-func (s *step) observingRules(t *machine.Tool) []*machine.Rule {
-	if s.origin.Observe {
-		return slices.Concat(t.Rules, t.Observing)
-	}
-	return t.Observing
 }
 
 // checkRules names every rule that denies a call, or else sets what it needs of people.
@@ -55,20 +40,21 @@ func (s *step) checkRules(p *proposal, history []any) *refusal {
 			return deniedOpenly("bad arguments: " + err.Error())
 		}
 	}
-	rules := s.enforcedRules(p.tool)
-	if len(rules) == 0 {
+	book := s.rulebookOf(p.tool)
+	p.unjudged = book.unloaded
+	if len(book.enforced) == 0 {
 		return nil
 	}
 	var objections []Objection
 	vars, told := s.callVars(p, history), notPermitted
-	for _, rule := range rules {
+	for _, rule := range book.enforced {
 		switch need, reason := s.askRule(rule, vars); {
 		case need != nil:
 			p.needs = append(p.needs, *need)
 			p.expires = time.Duration(sooner(int64(p.expires), int64(rule.Approval.Expires)))
-		case reason != "":
-			//plant:sim rule-reason-told-to-model after $2 += $4
-			objections, told = append(objections, Objection{rule.Name, reason}), joined(told, rule.Tell)
+		case reason != "" && !s.cannotJudge(p, Objection{rule.Name, rule.From, reason}):
+			//plant:sim rule-reason-told-to-model after $2 += $5
+			objections, told = append(objections, Objection{rule.Name, rule.From, reason}), joined(told, rule.Tell)
 		}
 	}
 	//plant:lab rule_violation false
@@ -115,5 +101,5 @@ func (s *step) askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies s
 	if err != nil {
 		return nil, seeErred + s.explain(err)
 	}
-	return &Need{Rule: rule.Name, Reason: reason, Role: rule.Approval.Role, Count: rule.Approval.Count, See: see}, ""
+	return new(newNeed(rule.Name, rule.From, rule.Version, reason, rule.Approval, see)), ""
 }

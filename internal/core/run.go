@@ -72,6 +72,10 @@ type Run struct {
 	// objections are those of the deny events just applied.
 	objections []Objection
 
+	// inForce is what binds the run from outside. holds are the calls that it keeps from starting.
+	inForce InForce
+	holds   []hold
+
 	// needsTick says that a driver has something to do at once.
 	needsTick  bool
 	inheriting bool

@@ -83,6 +83,8 @@ type step struct {
 	keyAnswers   map[OnceKey]bool
 	totalAnswers map[Usage]*apd.Decimal
 	tokensAsked  []Person
+	// rulebooks keeps the rules of each tool from being gathered twice.
+	rulebooks map[string]rulebook
 	// recorded gives the events of the record that is being derived again, if one is.
 	// libraryWords are the texts so far that may be taken from it.
 	recorded     func() []Event
@@ -116,6 +118,7 @@ func (s *step) decide(in Input) (_ *Decision, err error) {
 	}()
 	in.Open, in.Taken, in.Revoked = nil, nil, nil
 	in.Totals, in.Openings = nil, nil
+	in.InForce = nil
 	s.Input = in
 	if err := s.accepts(&s.Input); err != nil {
 		return nil, err
@@ -153,6 +156,9 @@ func (s *step) react(in *Input) {
 	if in.Panic != "" {
 		s.abort(in)
 		return
+	}
+	if in.Kind.fromDriver() {
+		s.followInForce()
 	}
 	switch in.Kind {
 	case InputStart:

@@ -28,8 +28,13 @@ func (t *tally) granted() bool {
 // covers reports whether people have approved on behalf of each of these rules.
 func (t *tally) covers(needs []Need) bool {
 	return t.granted() && !slices.ContainsFunc(needs, func(need Need) bool {
-		return !slices.ContainsFunc(t.needs, func(given Need) bool { return given.Rule == need.Rule })
+		return !slices.ContainsFunc(t.needs, need.sameRule)
 	})
+}
+
+func (n Need) sameRule(other Need) bool {
+	//plant:sim old-approval-meets-new-rule true 3/3
+	return n.Rule == other.Rule && n.From == other.From && n.Version == other.Version
 }
 
 // helpedBy lists the needs towards which a person would count.

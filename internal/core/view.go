@@ -42,6 +42,10 @@ const (
 	ForChild WaitKind = "child"
 	// ForBlock is a run that can't go on, with the Reason. Its ID is the state's.
 	ForBlock WaitKind = "blocked"
+	// ForUnpause is a call that a pause covers, and ForRule one that a rule from outside the run's
+	// definition can't judge. The ID is the state's, if the call is an outside agent's.
+	ForUnpause WaitKind = "paused"
+	ForRule    WaitKind = "rule"
 )
 
 // Waiter is one thing that a run waits for.
@@ -201,6 +205,7 @@ func (r *Run) waiters() (waiters []Waiter) {
 		}
 	}
 	showUnknown(waiters)
+	waiters = append(waiters, r.heldWaiters()...)
 	switch state := v.state; {
 	case r.isBlocked():
 		waiters = append(waiters, Waiter{ID: state.Name, Kind: ForBlock, Reason: r.blocked})

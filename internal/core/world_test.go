@@ -67,6 +67,7 @@ type world struct {
 	own, others map[core.OnceKey]bool
 	witness     *witness
 	revoked     []string
+	inForce     core.InForce
 	// parent is nil in the root. driven says that the run's driver is going on.
 	parent *world
 	driven bool
@@ -91,6 +92,7 @@ func (w *world) step(in core.Input) (*core.Decision, error) {
 	w.t.Helper()
 	in.At = w.now
 	d, err := w.run.Step(in, core.Facts{
+		InForce:  func() *core.InForce { return &w.inForce },
 		KeyTaken: func(c core.OnceKey) bool { return w.own[c] || w.others[c] },
 		Revoked:  func(p core.Person) bool { return slices.Contains(w.revoked, p.ID) },
 	})

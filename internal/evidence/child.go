@@ -43,6 +43,7 @@ func inheritedParts(o *core.Origin) []originPart {
 		{"list of approvers", digestOf(o.Approvers)},
 		{"model", digestOf(o.Model)},
 		{"standing as a trial, a dry run or a fork", digestOf(o.Trial, o.Dry, o.Fork, o.Space)},
+		{"standing as a run that only observes", digestOf(o.Observe)},
 		{"list of who may settle its calls", digestOf(o.Resolvers)},
 	}
 }

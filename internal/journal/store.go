@@ -197,7 +197,7 @@ type Run struct {
 	Starter string
 	// Erased says that its records have no payloads. It has no Subject then.
 	Erased bool
-	// Trial marks a fork, or a run that is not live. Figures about a machine leave it out.
+	// Trial marks a run that is no part of the real work, such as a fork that is not live. No server drives it.
 	Trial    bool
 	Scripted bool
 	Started  time.Time // to the millisecond, as are a Summary's times

@@ -77,7 +77,16 @@ func (run *Run) answer(ctx context.Context, in core.Input) (core.Answer, error) 
 	if _, err := run.submit(ctx, in); err != nil && !errors.Is(err, core.ErrEnded) {
 		return core.Answer{}, err
 	}
-	return run.Answer(in.Ticket), nil
+	return run.answerTo(&in), nil
+}
+
+// answerTo says how a proposal stands, and why it waits if it is held.
+func (run *Run) answerTo(in *core.Input) core.Answer {
+	answer := run.Answer(in.Ticket)
+	if answer.Stage == core.StageQueued {
+		answer.Held = run.HeldFor(in.Name)
+	}
+	return answer
 }
 
 // RecordReport records what an outside agent says of a call that it was allowed to perform.

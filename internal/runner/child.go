@@ -160,14 +160,18 @@ func (run *Run) Counts(request string, p *core.Person) bool {
 }
 
 // noteReadyChildren tells the run of each waiting child that has work for a new driver:
-// a call to reconcile, or a decision whose process died before it could tell the parent.
+// a call to reconcile, a hold that may be over, or a decision whose process died before it could tell the parent.
 func (run *Run) noteReadyChildren(ctx context.Context) error {
 	if err := run.loadChildren(ctx); err != nil {
 		return err
 	}
+	hasWork := func(run *Run) bool {
+		outdated, err := run.outdatedHold(ctx, 0)
+		return outdated || err != nil || run.canReconcile()
+	}
 	for _, child := range run.openChildren {
 		//plant:sim child-news-lost-in-crash false
-		if child.Waiting && (child.run.View().Status != core.Waiting || child.run.find((*Run).canReconcile) != nil) {
+		if child.Waiting && (child.run.View().Status != core.Waiting || child.run.find(hasWork) != nil) {
 			if _, err := run.submit(ctx, core.Input{Kind: core.InputChildReady, ID: child.Call}); err != nil && !errors.Is(err, core.ErrEnded) {
 				return err
 			}

@@ -126,11 +126,13 @@ func (run *Run) afterPanic(ctx context.Context, in core.Input, panicked *core.Pa
 
 // summaryState is the part of a run's state whose change must update its summary.
 type summaryState struct {
-	status      core.Status
-	needsPerson bool
+	status            core.Status
+	needsPerson, held bool
 }
 
-func (run *Run) summaryState() summaryState { return summaryState{run.Status(), run.NeedsPerson()} }
+func (run *Run) summaryState() summaryState {
+	return summaryState{run.Status(), run.NeedsPerson(), run.Held() != ""}
+}
 
 func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryState, store *lookup, extra extraKeys) error {
 	payload, err := d.Payload()
@@ -178,6 +180,10 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 	}
 	if note := run.endedChildNote(); chain.Sealed && note != nil {
 		//plant:sim child-end-lost-in-crash skip
+		c.Notes = append(c.Notes, *note)
+	}
+	if note := run.noteIfHeld(d, before.held); note != nil {
+		//plant:sim held-run-never-woken skip
 		c.Notes = append(c.Notes, *note)
 	}
 	began := time.Now()

@@ -182,7 +182,7 @@ func (c *Conversation) serve(d *driver) error {
 	// An agent that has its answer must find the tools that go with it.
 	c.announce(run)
 	c.open = slices.DeleteFunc(c.open, func(a *openCall) bool {
-		answer := run.Answer(a.in.Ticket)
+		answer := run.answerTo(&a.in)
 		a.request = cmp.Or(answer.Request, a.request)
 		select {
 		case <-a.answers: // Drop an answer that is out of date.

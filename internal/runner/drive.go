@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner/inforce"
 )
 
 const (
@@ -236,7 +237,12 @@ func (d *driver) poll(ctx context.Context) (err error) {
 	if err == nil && d.run.Records() > known {
 		err = d.run.fence().check(ctx)
 	}
-	return err
+	if err != nil {
+		return err
+	} else if outdated, err := d.run.outdatedHold(ctx, inforce.MaxAge); !outdated {
+		return err
+	}
+	return d.tick()
 }
 
 func (d *driver) signalCancelToChildren() {

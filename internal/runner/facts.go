@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner/inforce"
 	"github.com/pawl/pawl/internal/runner/token"
 )
 
@@ -30,7 +31,7 @@ type lookup struct {
 }
 
 func (l *lookup) facts() core.Facts {
-	return core.Facts{KeyTaken: l.keyTaken, OpenBreakers: l.openBreakers, Revoked: l.revoked, Used: l.used, LastToLeave: l.lastToLeave}
+	return core.Facts{KeyTaken: l.keyTaken, OpenBreakers: l.openBreakers, Revoked: l.revoked, Used: l.used, LastToLeave: l.lastToLeave, InForce: l.inForce}
 }
 
 func (l *lookup) answer(yes bool, err error) bool {
@@ -53,6 +54,16 @@ func (l *lookup) openBreakers() []string {
 	open, err := l.run.openBreakers(l.ctx, l.in)
 	l.err = errors.Join(l.err, err)
 	return open
+}
+
+func (l *lookup) inForce() *core.InForce {
+	maxAge := inforce.MaxAge
+	if l.run.Held() != "" { // It has been woken for a change that this process may not have read.
+		maxAge = 0
+	}
+	now, err := l.run.lookUpInForce(l.ctx, l.run.Origin(), maxAge)
+	l.err = errors.Join(l.err, err)
+	return now
 }
 
 func (l *lookup) revoked(p core.Person) bool {

@@ -55,7 +55,7 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	casting.Model = cmp.Or(o.Model, casting.Model)
 	origin.Run = cmp.Or(string(o.ID), randomName(12))
 	origin.Key = r.callPrefix(origin.Run)
-	origin.Fork, origin.Trial, origin.Dry = &core.Fork{Run: string(from), Head: original.chain.Head, Key: oldKey}, true, !o.Live
+	origin.Fork, origin.Trial, origin.Dry = &core.Fork{Run: string(from), Head: original.chain.Head, Key: oldKey}, origin.Trial || !o.Live, !o.Live
 	origin.Semantics, origin.Dir = semantics.Present, original.Origin().Dir
 	if o.Live {
 		origin.Family = string(from)

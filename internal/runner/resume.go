@@ -41,7 +41,7 @@ func (r *Runner) resume(ctx context.Context, run *Run, parentCancelled <-chan st
 	if run.Ended() {
 		return nil
 	} else if run.Inheriting() {
-		return badInput("the fork %s was never fully made; cancel it, and fork again", run.ID())
+		return r.unmadeFork(ctx, run.ID())
 	}
 	run.watch = r.Watch
 	if err := r.bringUpToDate(ctx, run); err != nil || run.Ended() {
@@ -75,12 +75,30 @@ func (r *Runner) resume(ctx context.Context, run *Run, parentCancelled <-chan st
 	return nil
 }
 
+// unmadeFork says why a fork that is still taking in its past can't be resumed.
+func (r *Runner) unmadeFork(ctx context.Context, id journal.RunID) error {
+	lease, err := r.Store.Acquire(ctx, id) // Its maker has the lease for as long as it lives.
+	if err != nil {
+		return err
+	}
+	return errors.Join(badInput("the fork %s was never fully made; cancel it, and fork again", id), r.Store.Release(context.WithoutCancel(ctx), lease))
+}
+
 // drive is [driveOnce], and then finds out what to do if something has gone from the host
 // meanwhile. That is decided at the top of a tree, for the whole of it.
 func (r *Runner) drive(ctx context.Context, run *Run, backends *runBackends, first *core.Decision, parentCancelled <-chan struct{}) error {
 	err := driveOnce(ctx, run, backends, first, parentCancelled)
 	if errors.Is(err, errHostChanged) && run.Origin().Parent == "" {
 		return r.resume(ctx, run, nil)
+	} else if err != nil || ctx.Err() != nil {
+		return err
+	}
+	// A change that came while the run was being held may have found no note of that.
+	if outdated, err := run.outdatedHold(ctx, 0); !outdated {
+		return err
+	}
+	if err = r.resume(ctx, run, parentCancelled); errors.Is(err, journal.ErrLeased) {
+		return nil
 	}
 	return err
 }

@@ -42,6 +42,9 @@ type Run struct {
 	openChildren []openChild
 	// erased is the error of a commit that was refused because the run has been erased.
 	erased error
+	// revision is that of what was in force at its latest look. ancestors are read once, if a pause needs them.
+	revision  int64
+	ancestors []journal.Run
 	// taking holds the keys of a [Run.submitTaking] that is under way.
 	taking map[value.Digest]bool
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner/inforce"
 )
 
 // Runner drives runs. It is safe for use by many goroutines.
@@ -57,6 +58,9 @@ type Runner struct {
 	CallPrefix func(run string) string
 	// FirstKeys is what [Runner.UpgradeKeys] found in the store.
 	FirstKeys FirstKeys
+
+	// InForce holds what it last read of the store's policy and pauses.
+	InForce inforce.Cache
 
 	machines sync.Map // by value.Digest
 	scopes   atomic.Pointer[scopeHistory]

@@ -3,7 +3,6 @@ package diff
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,16 +27,16 @@ func (p *pair) rules() {
 		tighter := at.withRefusals(endingWork(p.is, calling(slices.Concat(stricter, guarded)...), outcomes...))
 		switch {
 		case lost != "":
-			at.note(More, p.loosening(a, b, lost), ruleText(a, p.was), ruleText(b, p.is))
+			at.note(More, p.loosening(a, b, lost), ruleText(a), ruleText(b))
 		case unguarded != nil:
 			at.note(More, "a person may now approve a call of "+strings.Join(unguarded, ", ")+" that it denied, as its condition could not be evaluated",
-				ruleText(a, p.was), ruleText(b, p.is))
+				ruleText(a), ruleText(b))
 		case gained != "" && a == nil:
-			tighter.note(Less, "it is added, on "+gained, "", ruleText(b, p.is))
+			tighter.note(Less, "it is added, on "+gained, "", ruleText(b))
 		case gained != "":
-			tighter.note(Less, "it is stricter on "+gained, ruleText(a, p.was), ruleText(b, p.is))
+			tighter.note(Less, "it is stricter on "+gained, ruleText(a), ruleText(b))
 		case a != nil && a.Observe || b != nil && b.Observe:
-			at.text(Same, "what it observes", ruleText(a, p.was), ruleText(b, p.is))
+			at.text(Same, "what it observes", ruleText(a), ruleText(b))
 		}
 		if a != nil && b != nil {
 			at.text(Same, "reason", a.Reason, b.Reason)
@@ -176,7 +175,7 @@ func (p *pair) loosening(a, b *machine.Rule, tools string) string {
 	return "it may let more calls of " + tools + " through without approval"
 }
 
-func ruleText(r *machine.Rule, m *machine.Machine) string {
+func ruleText(r *machine.Rule) string {
 	if r == nil {
 		return ""
 	}
@@ -193,12 +192,10 @@ func ruleText(r *machine.Rule, m *machine.Machine) string {
 			verdict += ", seeing " + a.See.Expanded()
 		}
 	}
-	names := toolsOf(r, m)
 	if r.Observe {
 		verdict += " (observed only)"
-		names = slices.DeleteFunc(slices.Sorted(maps.Keys(m.Tools)), func(name string) bool { return !slices.Contains(m.Tools[name].Observing, r) })
 	}
-	tools := strings.Join(names, ", ")
+	tools := strings.Join(r.Tools, ", ")
 	if r.Require == nil {
 		return tools + ": always " + verdict
 	}

@@ -22,6 +22,7 @@ type Fact struct {
 var incidental = []core.EventKind{
 	core.EventPause, core.EventWake, core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventLate, core.EventRefusal, core.EventDetach,
 	core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventAttest, core.EventObserved,
+	core.EventInForce, core.EventHold,
 }
 
 // Trace gathers the facts of one run.
@@ -104,7 +105,7 @@ func content(entry *core.Entry) any {
 	case core.InputSignal, core.InputResolve:
 		return []any{in.Kind, in.Name, in.Value}
 	case core.InputResume, core.InputTick, core.InputFork, core.InputObserve, core.InputApprove, core.InputReject, core.InputCancel,
-		core.InputChildReady, core.InputUpgrade, core.InputBlock, core.InputMove, core.InputShare:
+		core.InputChildReady, core.InputUpgrade, core.InputBlock, core.InputMove, core.InputShare, core.InputRecheck:
 	}
 	return nil
 }

@@ -112,7 +112,8 @@ func (t *Tracker) Follow(e *core.Event) (Call, Change) {
 	case core.EventEnter, core.EventBar, core.EventAsk, core.EventWait, core.EventOutcome, core.EventFault, core.EventEnd,
 		core.EventSet, core.EventAppend, core.EventMerge, core.EventSkip, core.EventDecline, core.EventAbandon, core.EventClose,
 		core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal,
-		core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare:
+		core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare,
+		core.EventInForce, core.EventHold:
 	}
 	return Call{}, None
 }

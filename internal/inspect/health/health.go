@@ -43,7 +43,7 @@ type Options struct {
 }
 
 // OfMachine measures the runs of a machine, by the thresholds of its newest. It
-// leaves out trials and erased runs. Its memory does not grow with their number.
+// leaves out trials, forks and erased runs. Its memory does not grow with their number.
 func OfMachine(ctx context.Context, store journal.Store, name string, o Options) (*Report, error) {
 	s, err := surveyRuns(ctx, store, name, o)
 	if err != nil {
@@ -101,7 +101,7 @@ func surveyRuns(ctx context.Context, store journal.Store, name string, o Options
 			return s, err
 		}
 		filter.Before = runs[len(runs)-1].ID
-		if err := s.read(ctx, slices.DeleteFunc(runs, func(run journal.Run) bool { return run.Trial })); err != nil {
+		if err := s.read(ctx, slices.DeleteFunc(runs, func(run journal.Run) bool { return run.Trial || run.Source != "" })); err != nil {
 			return nil, err
 		}
 	}

@@ -91,7 +91,8 @@ func counted(kind string) bool {
 		core.EventDecline, core.EventSetAside, core.EventJoin, core.EventHear, core.EventAbandon, core.EventCarry, core.EventClose,
 		core.EventChildWaits, core.EventChildReady, core.EventChildResumed,
 		core.EventLost, core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal,
-		core.EventWithdraw, core.EventAttest, core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare:
+		core.EventWithdraw, core.EventAttest, core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare,
+		core.EventInForce, core.EventHold:
 	}
 	return false
 }

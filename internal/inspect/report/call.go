@@ -26,6 +26,7 @@ type Call struct {
 	Result     any                `json:"result,omitzero"`
 	Told       string             `json:"told,omitzero" doc:"All that a model may learn of a call that has not succeeded."`
 	Objections []core.Objection   `json:"objections,omitempty" doc:"Why it was refused, for people. A reason quotes no value, and the role agent is given none."`
+	Held       string             `json:"held,omitzero" doc:"Why a queued call waits, if an operator must let it go on."`
 	Observed   []core.Observation `json:"observed,omitempty" doc:"The objections that were recorded, and not enforced."`
 	Ended      *Ending            `json:"ended,omitzero" doc:"Set if the run has ended."`
 }
@@ -43,7 +44,7 @@ func OfCall(run *runner.Run, a core.Answer, reasons bool) Call {
 	a = run.Unquoted(a, reasons)
 	out := Call{
 		Stage: a.Stage, State: stateOf(run), Call: a.Call, Request: a.Request, Needs: a.Needs, Until: timeOf(a.Until),
-		Outcome: a.Outcome, Status: a.Status, Result: a.Result, Told: a.Told, Objections: a.Objections, Observed: a.Observed,
+		Outcome: a.Outcome, Status: a.Status, Result: a.Result, Told: a.Told, Objections: a.Objections, Observed: a.Observed, Held: a.Held,
 	}
 	if run.Ended() {
 		v := run.Run.View()

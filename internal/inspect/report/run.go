@@ -4,6 +4,8 @@ package report
 
 import (
 	"cmp"
+	"context"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -134,6 +136,7 @@ type Listed struct {
 	Status   string        `json:"status"`
 	State    string        `json:"state"`
 	Cause    *string       `json:"cause"`
+	Held     core.WaitKind `json:"held,omitzero" enum:"paused,rule,limit" doc:"Set if something from outside its definition holds a call of its own."`
 	Subject  string        `json:"subject,omitzero"`
 	Parent   journal.RunID `json:"parent,omitzero"`
 	Starter  string        `json:"starter,omitzero"`
@@ -142,6 +145,21 @@ type Listed struct {
 	Scripted bool          `json:"scripted"`
 	Started  time.Time     `json:"started"`
 	Updated  time.Time     `json:"updated"`
+}
+
+// ListWithHolds is [List], and says which of the runs are held.
+func ListWithHolds(ctx context.Context, store journal.Store, runs []journal.Run) ([]Listed, error) {
+	list := List(runs)
+	if !slices.ContainsFunc(runs, func(run journal.Run) bool { return run.Status == string(core.Waiting) }) {
+		return list, nil
+	}
+	held, err := runner.HeldRuns(ctx, store)
+	for i, run := range runs {
+		if run.Status == string(core.Waiting) {
+			list[i].Held = held[run.ID]
+		}
+	}
+	return list, err
 }
 
 // List describes runs as a store lists them.

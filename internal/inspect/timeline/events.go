@@ -76,8 +76,12 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
 	case core.EventDeny:
 		t.deny(run, e)
+	case core.EventInForce:
+		t.followInForce(in.InForce)
+	case core.EventHold:
+		t.hold(e)
 	case core.EventObserved:
-		t.say(Warn, "gate", "only observes %s, which would have %s%s", run.Objector(e.Name), fmt.Sprintf(wouldHave[e.Would], call), t.detail(e.Reason))
+		t.say(Warn, "gate", "only observes %s, which would have %s%s", run.Objector(e.Name, e.From), fmt.Sprintf(wouldHave[e.Would], call), t.detail(e.Reason))
 	case core.EventRequest:
 		t.request(run, e)
 	case core.EventVote:
@@ -90,7 +94,7 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		} else if in.Kind == core.InputWithdraw {
 			t.say(Plain, "gate", "no longer asks about %s", t.callName(e.Request))
 		} else {
-			t.say(Warn, "gate", "withdrew the approval of %s, which must be given again", t.callName(e.Request))
+			t.say(Warn, "gate", "withdrew the approval of %s, which must be given again%s", t.callName(e.Request), t.detail(e.Reason))
 		}
 	case core.EventAttest:
 		t.say(Plain, "person", "%s is said to have %s, by %s", call, in.Outcome, t.speaker(in, e))
@@ -232,7 +236,7 @@ func (t *Teller) deny(run *core.Run, e *core.Event) {
 		what += " " + t.value(e.Args)
 	}
 	if e.Name != "" {
-		what += ", by " + run.Objector(e.Name)
+		what += ", by " + run.Objector(e.Name, e.From)
 	}
 	t.say(Bad, "gate", "denied %s%s", what, t.detail(e.Reason))
 }
@@ -241,7 +245,7 @@ var wouldHave = map[string]string{core.WouldDeny: "denied %s", core.WouldApprove
 
 func (t *Teller) request(run *core.Run, e *core.Event) {
 	for _, need := range e.Needs {
-		t.say(Warn, "gate", "held %s for approval, by %s%s", t.callName(e.ID), run.Objector(need.Rule), t.detail(need.Reason))
+		t.say(Warn, "gate", "held %s for approval, by %s%s", t.callName(e.ID), run.Objector(need.Rule, need.From), t.detail(need.Reason))
 		if need.See != nil {
 			t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
 		}

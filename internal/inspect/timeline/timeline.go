@@ -54,8 +54,10 @@ type Teller struct {
 	names    map[string]string
 	setAside map[string]string
 	retries  map[string]int
-	kind     string
-	lines    []Line
+	// inForce is what the run last recorded as binding it.
+	inForce core.InForce
+	kind    string
+	lines   []Line
 }
 
 // Tell describes an entry that has just been applied to run.

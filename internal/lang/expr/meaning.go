@@ -149,6 +149,32 @@ func (e *Expr) Expanded() string {
 	return e.oneLine(lets) + whereClause(lets)
 }
 
+// Lets gives the source of each let that the expression uses, by its name.
+func (e *Expr) Lets() map[string]any {
+	lets := map[string]*Expr{}
+	if e != nil {
+		e.oneLine(lets)
+	}
+	return sourcesOf(lets)
+}
+
+// Lets is as [Expr.Lets].
+func (t *Template) Lets() map[string]any {
+	lets := map[string]*Expr{}
+	if t != nil {
+		t.oneLine(lets)
+	}
+	return sourcesOf(lets)
+}
+
+func sourcesOf(lets map[string]*Expr) map[string]any {
+	sources := make(map[string]any, len(lets))
+	for name, let := range lets {
+		sources[name] = let.Source
+	}
+	return sources
+}
+
 func (t *Template) oneLine(lets map[string]*Expr) string {
 	if t.expr != nil {
 		return t.expr.oneLine(lets)

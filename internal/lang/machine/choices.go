@@ -8,8 +8,8 @@ import (
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
-// callStatuses lists what the `status` of an entry of `calls` can be.
-var callStatuses = []string{"pending", "running", "succeeded", "failed", "unknown"}
+// statusChoices lists what the `status` of an entry of `calls` can be.
+var statusChoices = expr.Choices{What: "a status of a call", Texts: []string{"pending", "running", "succeeded", "failed", "unknown"}}
 
 // choices gives the names that can occur in what every expression reads.
 //
@@ -24,7 +24,7 @@ func (l *loader) choices() map[string]expr.Choices {
 	}
 	return map[string]expr.Choices{
 		"calls[].tool":      tools,
-		"calls[].status":    {What: "a status of a call", Texts: callStatuses},
+		"calls[].status":    statusChoices,
 		"last.calls[].tool": tools,
 		"last.outcome":      {What: "an outcome", Texts: outcomes},
 	}

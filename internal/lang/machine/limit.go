@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,8 +18,12 @@ import (
 type Limit struct {
 	Name string
 	Pos  document.Pos
-	// Tools names those whose calls it counts, in order.
-	Tools []string
+	// From and Version are as in [Rule].
+	From    From
+	Version string
+	// Tools names those whose calls it counts, in order. With AllTools, it counts those of any other too.
+	Tools    []string
+	AllTools bool
 	// Key, unless nil, gives each of its values a total of its own. Sum gives a call's amount,
 	// which is otherwise 1.
 	Key, Sum *expr.Template
@@ -34,6 +39,9 @@ type Limit struct {
 	// Reason is for people. Tell is all that a model may learn.
 	Reason, Tell string
 }
+
+// Covers reports whether the limit counts the calls of the tool with a name.
+func (l *Limit) Covers(tool string) bool { return l.AllTools || slices.Contains(l.Tools, tool) }
 
 // Else is the word for what becomes of a call that does not fit.
 func (l *Limit) Else() string {
@@ -55,7 +63,7 @@ func (l *Limit) String() string {
 	if l.Sum != nil {
 		what = "the sum of " + l.Sum.Expanded() + " over calls"
 	}
-	words := what + " of " + strings.Join(l.Tools, ", ") + " is at most " + l.Cap()
+	words := what + " of " + cmp.Or(strings.Join(l.Tools, ", "), "any tool") + " is at most " + l.Cap()
 	if l.Key != nil {
 		words += ", for each " + l.Key.Expanded()
 	}
@@ -69,19 +77,24 @@ func (l *loader) machineLimit(f document.Field) {
 	if !l.keys(f.Value, what, limitKeys) {
 		return
 	}
-	if slices.ContainsFunc(l.m.Rules, func(r *Rule) bool { return r.Name == f.Key }) {
-		l.Addf(f.Pos, "a rule is called %s too, and an approval for one must not count for the other; rename one", f.Key)
-	}
+	l.checkUnlikeRules(f, l.m.Rules)
 	tools := l.ruleTools(l.need(f.Value, "tools", what, `[TOOL]`))
 	limit := l.limit(f, l.sharedScope(tools))
 	for _, t := range tools {
 		t.Limits, limit.Tools = append(t.Limits, limit), append(limit.Tools, t.Name)
 	}
 	slices.Sort(limit.Tools)
+	limit.AllTools = allTools(f.Value.Get("tools"))
 	if limit.Approval != nil {
 		l.checkSigners(limit.Approval, f.Pos)
 	}
 	l.m.Limits = append(l.m.Limits, limit)
+}
+
+func (r reader) checkUnlikeRules(limit document.Field, rules []*Rule) {
+	if slices.ContainsFunc(rules, func(rule *Rule) bool { return rule.Name == limit.Key }) {
+		r.Addf(limit.Pos, "a rule is called %s too, and an approval for one must not count for the other; rename one", limit.Key)
+	}
 }
 
 // limit reads all of a limit but its tools. scope has the names that its expressions may read.
@@ -106,6 +119,7 @@ func (r reader) limit(f document.Field, scope *expr.Scope) *Limit {
 	} else if approval != nil {
 		r.Addf(approval.Pos, "%s asks nobody; give it `else: approve`", what)
 	}
+	limit.Version = versionOf(n, limit.Key.Lets(), limit.Sum.Lets())
 	return limit
 }
 

@@ -79,7 +79,7 @@ func (l *loader) load() {
 	l.scope = expr.Settings{Semantics: l.semantics, Secrets: &l.m.secrets, Choices: l.choices()}.NewScope(l.shapes(), lets, l.Report)
 	l.compileTools(root.Get("tools"))
 	for _, f := range l.entries(root.Get("rules"), "rules") {
-		l.rule(f)
+		l.machineRule(f)
 	}
 	for _, f := range l.entries(root.Get("limits"), "limits") {
 		l.machineLimit(f)

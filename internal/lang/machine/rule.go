@@ -7,15 +7,22 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // Rule is a condition on calls. Without Require it objects to every one.
 type Rule struct {
-	Name    string
-	Pos     document.Pos
-	Require *expr.Expr
+	Name string
+	Pos  document.Pos
+	From From
+	// Version is the same for rules that object to the same calls, and ask the same of people.
+	Version string
+	// Tools names those whose calls it judges. With AllTools, it judges those of any other too.
+	Tools    []string
+	AllTools bool
+	Require  *expr.Expr
 	// Approval is what lets through a call that the rule objects to. If nil,
 	// nothing does.
 	Approval *Approval
@@ -33,40 +40,67 @@ type Approval struct {
 	See     *expr.Template
 }
 
-const maxApprovers = 100
+const (
+	maxApprovers = 100
+	versionChars = 32
+)
 
 var (
 	ruleKeys     = strings.Fields("tools require else approval reason tell observe")
 	approvalKeys = strings.Fields("role count expires see")
 )
 
-func (l *loader) rule(f document.Field) {
-	n, what := f.Value, "the rule "+f.Key
-	if !l.keys(n, what, ruleKeys) {
+// Covers reports whether the rule judges the calls of the tool with a name.
+func (r *Rule) Covers(tool string) bool { return r.AllTools || slices.Contains(r.Tools, tool) }
+
+func (l *loader) machineRule(f document.Field) {
+	what := "the rule " + f.Key
+	if !l.keys(f.Value, what, ruleKeys) {
 		return
 	}
-	r := &Rule{Name: f.Key, Pos: f.Pos, Reason: l.text(n.Get("reason"), "reason"), Tell: l.text(n.Get("tell"), "tell")}
-	r.Observe = l.flag(n.Get("observe"), "observe", false)
-	l.m.Rules = append(l.m.Rules, r)
-	tools := l.ruleTools(l.need(n, "tools", what, `[TOOL]`))
+	named := l.need(f.Value, "tools", what, `[TOOL]`)
+	tools := l.ruleTools(named)
+	r := l.rule(f, l.countingMoves(f.Value.Get("require"), tools), l.sharedScope(tools))
+	r.AllTools, l.m.Rules = allTools(named), append(l.m.Rules, r)
 	for _, t := range tools {
+		r.Tools = append(r.Tools, t.Name)
 		if r.Observe {
 			t.Observing = append(t.Observing, r)
 		} else {
 			t.Rules = append(t.Rules, r)
 		}
 	}
-	scope := l.sharedScope(tools)
-	r.Require = scope.Expr(l.countingMoves(n.Get("require"), tools), schema.Boolean)
-	approval := n.Get("approval")
-	if l.word(n.Get("else"), "else", "deny", "deny", "approve") == "deny" {
-		if approval != nil {
-			l.Addf(approval.Pos, "%s denies, so nobody is asked; add `else: approve`", what)
-		}
-		return
+	slices.Sort(r.Tools)
+	if r.Approval != nil {
+		l.checkSigners(r.Approval, f.Pos)
 	}
-	r.Approval = l.approval(approval, scope)
-	l.checkSigners(r.Approval, f.Pos)
+}
+
+// rule reads all of a rule but its tools. scope has the names that its expressions may read.
+func (r reader) rule(f document.Field, require *node, scope *expr.Scope) *Rule {
+	n := f.Value
+	rule := &Rule{
+		Name: f.Key, Pos: f.Pos, Reason: r.text(n.Get("reason"), "reason"), Tell: r.text(n.Get("tell"), "tell"),
+		Observe: r.flag(n.Get("observe"), "observe", false), Require: scope.Expr(require, schema.Boolean),
+	}
+	if approval := n.Get("approval"); r.word(n.Get("else"), "else", "deny", "deny", "approve") == "approve" {
+		rule.Approval = r.approval(approval, scope)
+	} else if approval != nil {
+		r.Addf(approval.Pos, "the rule %s denies, so nobody is asked; add `else: approve`", f.Key)
+	}
+	rule.Version = versionOf(n, rule.Require.Lets())
+	return rule
+}
+
+// versionOf names what a rule or a limit does to a call that it covers, however it explains
+// that. lets are those that its expressions use. Records hold it, so it is part of the semantics.
+func versionOf(n *node, lets ...any) string {
+	written := n.Without("tools", "observe", "reason", "tell")
+	return value.Sum("pawl/rule/1", value.Canonical(append(lets, written.Value()))).String()[:versionChars]
+}
+
+func allTools(n *node) bool {
+	return n != nil && (n.Scalar == "*" || len(n.Items) == 1 && n.Items[0].Scalar == "*")
 }
 
 func (r reader) approval(n *node, scope *expr.Scope) *Approval {
@@ -92,7 +126,7 @@ func (l *loader) sharedScope(tools []*Tool) *expr.Scope {
 }
 
 func (l *loader) ruleTools(n *node) []*Tool {
-	if n != nil && (n.Scalar == "*" || len(n.Items) == 1 && n.Items[0].Scalar == "*") {
+	if allTools(n) {
 		return slices.Collect(maps.Values(l.m.Tools))
 	}
 	var tools []*Tool

@@ -1,11 +1,16 @@
 package machine
 
-import "github.com/pawl/pawl/internal/lang/schema"
+import (
+	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/semantics"
+)
 
 var (
 	aString  = schema.Of(schema.String)
 	anInt    = schema.Of(schema.Integer)
 	anObject = schema.Of(schema.Object)
+
+	principalShape = schema.ObjectOf(shapes{"id": aString, "roles": schema.ArrayOf(aString)})
 )
 
 type shapes = map[string]*schema.Shape
@@ -27,20 +32,24 @@ func (l *loader) shapes() shapes {
 	for name, payload := range l.m.Signals {
 		signals[name] = schema.ArrayOf(payload.Shape())
 	}
-	call := shapes{"tool": aString, "args": anObject, "status": aString, "result": nil}
-	if !l.semantics.FirstVocabulary() {
-		call["at"] = schema.Of(schema.Timestamp)
-	}
 	return shapes{
 		"input":     l.m.Input.Shape(),
 		"data":      schema.ObjectOf(data),
 		"last":      lastShape(nil),
-		"calls":     schema.ArrayOf(schema.ObjectOf(call)),
+		"calls":     callsShape(l.semantics),
 		"signals":   schema.ObjectOf(signals),
 		"visits":    schema.ObjectOf(visits),
 		"now":       schema.Of(schema.Timestamp),
-		"principal": schema.ObjectOf(shapes{"id": aString, "roles": schema.ArrayOf(aString)}),
+		"principal": principalShape,
 	}
+}
+
+func callsShape(version semantics.Version) *schema.Shape {
+	call := shapes{"tool": aString, "args": anObject, "status": aString, "result": nil}
+	if !version.FirstVocabulary() {
+		call["at"] = schema.Of(schema.Timestamp)
+	}
+	return schema.ArrayOf(schema.ObjectOf(call))
 }
 
 func lastShape(result *schema.Shape) *schema.Shape {

@@ -89,7 +89,7 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 // this hash, or nil. It reads the store only if the entry calls for a notice.
 func ForRecord(ctx context.Context, store journal.Store, run *core.Run, entry *core.Entry, hash value.Digest) (*journal.Note, error) {
 	origin := run.Origin()
-	if origin.Trial {
+	if origin.Trial || run.Inheriting() {
 		return nil, nil
 	}
 	n := Notice{Type: NeedsPerson, Timestamp: time.UnixMilli(entry.Input.At).UTC()}

@@ -53,6 +53,11 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		allowed     string
 	}{
 		{"POST /runs", `{"machine": "idle"}`, nil, "agent starter owner admin"},
+		{"GET /policy", "", nil, readers},
+		{"POST /policy", `{"policy": {"pawl": 1, "rules": {"none": {"tools": ["other"]}}}}`, nil, "admin"},
+		{"POST /policy/clear", "", nil, "admin"},
+		{"POST /pause", `{"tool": "other"}`, nil, "admin"},
+		{"POST /unpause", "", nil, "admin"},
 		{"GET /runs", "", nil, readers + " starter owner"},
 		{"GET /runs/{run}", "", held, readers + " owner"},
 		{"GET /runs/{run}/events", "", ended, readers + " owner"},

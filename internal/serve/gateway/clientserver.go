@@ -146,12 +146,16 @@ func (f *clientServer) call(ctx context.Context, request *mcp.CallToolRequest) (
 	}
 	progress := startProgress(ctx, request)
 	defer progress.stop()
-	var asked string
+	var asked, held string
 	r.Waiting = func(a core.Answer) {
 		if a.Stage == core.StageApproval && a.Request != asked {
 			asked = a.Request
 			f.g.Watcher.Held(c.ID(), r.Tool, a)
 			progress.say(fmt.Sprintf("waiting for a person to approve the request %s of the run %s", a.Request, c.ID()))
+		} else if a.Held != "" && a.Held != held {
+			held = a.Held
+			f.g.Watcher.Held(c.ID(), r.Tool, a)
+			progress.say("waiting: " + a.Held)
 		} else if a.Stage == core.StageRunning && asked != "" {
 			asked = ""
 			progress.say("approved, and running")

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/api"
 	"github.com/pawl/pawl/internal/serve/cluster"
@@ -20,6 +22,8 @@ import (
 type Config struct {
 	Driving
 	Machines []service.Served
+	// By is who started the server.
+	By core.Person
 	// Backlog is how many runs may queue. Rate is how many requests a token may make a
 	// second, or 0 for any number.
 	Backlog, Rate int
@@ -60,7 +64,9 @@ func Run(ctx context.Context, l *Listener, r *runner.Runner, c Config) error {
 	mux.Handle("/api/", routes)
 	mux.Handle("GET /metrics", routes.Guard(service.ReadAll, metrics.Handler()))
 	mux.Handle("/", web.New(s, routes.Spec(), c.Reports))
-	if err := c.Ready(s); err != nil {
+	if err := c.putInForce(ctx, r); err != nil {
+		return err
+	} else if err := c.Ready(s); err != nil {
 		return err
 	}
 
@@ -69,11 +75,24 @@ func Run(ctx context.Context, l *Listener, r *runner.Runner, c Config) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
-	for _, task := range []func(context.Context){scheduler.Run, s.Listen, metrics.Run, sender.Run} {
+	for _, task := range []func(context.Context){scheduler.Run, s.Listen, s.WakeHeld, metrics.Run, sender.Run} {
 		background.Go(func() { task(ctx) })
 	}
 	context.AfterFunc(ctx, s.Close)
 	return l.Serve(ctx, metrics.Count(mux), c.Drain, c.Log)
+}
+
+// putInForce has the rules of the served machines bind their older runs too.
+func (c Config) putInForce(ctx context.Context, r *runner.Runner) error {
+	definitions := make([]*machine.Machine, len(c.Machines))
+	for i, m := range c.Machines {
+		definitions[i] = m.Machine
+	}
+	edited, err := r.Serve(ctx, definitions, c.By)
+	for _, name := range edited {
+		c.Log.Info("the machine has changed; its older runs keep their rules, and the new ones bind them too", "machine", name)
+	}
+	return err
 }
 
 // MachineNames names the machines that are served, in order.

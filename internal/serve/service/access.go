@@ -24,6 +24,7 @@ const (
 	Steer // Steer is to signal and to cancel.
 	Judge // Judge is to approve, reject and resolve.
 	Erase
+	Govern // Govern is to set the policy, and to pause.
 )
 
 var rolesFor = map[Action][]string{
@@ -33,6 +34,7 @@ var rolesFor = map[Action][]string{
 	Call:    {token.Agent, token.Starter, token.Admin},
 	Steer:   {token.Starter, token.Admin},
 	Judge:   {token.Approver, token.Admin},
+	Govern:  {token.Admin},
 	Erase:   {token.Admin},
 }
 

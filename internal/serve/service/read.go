@@ -86,7 +86,11 @@ func (s *Service) Runs(ctx context.Context, who core.Person, f journal.Filter) (
 		f.Starter = own
 	}
 	runs, next, err := s.page(ctx, who, f)
-	return report.List(runs), next, err
+	if err != nil {
+		return nil, "", err
+	}
+	list, err := report.ListWithHolds(ctx, s.Runner.Store, runs)
+	return list, next, err
 }
 
 // page leaves out the runs of which the reader is the agent.

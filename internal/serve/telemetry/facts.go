@@ -4,6 +4,8 @@
 package telemetry
 
 import (
+	"slices"
+
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -40,7 +42,7 @@ type fact struct {
 }
 
 func factsOf(run *core.Run, entry *core.Entry) (facts []fact) {
-	if in := &entry.Input; in.Kind == core.InputReport && entry.Events[0].Kind != core.EventLate {
+	if in := &entry.Input; in.Kind == core.InputReport && !slices.Contains(entry.Kinds(), string(core.EventLate)) {
 		facts = append(facts, fact{topic: ofExternal, what: reported, tool: run.ExternalTool(in.ID), id: in.ID, outcome: outcomeOf(in)})
 	}
 	// An observer may first see a run in its middle, so each entry is read by itself.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
 )
@@ -35,14 +34,4 @@ func (w *world) fork(source *run, id journal.RunID, tries int) {
 			return err
 		}, func(error) { w.fork(source, id, tries-1) }).drives = id
 	})
-}
-
-// tendFork does what a fork's maker would for one that nobody is driving: resumes it now and
-// then, or cancels it if it was never fully made.
-func (w *world) tendFork(p *process, fork *run, d *dice) {
-	if fork.Inheriting() {
-		w.decide(fork, core.Input{Kind: core.InputCancel, By: w.people[1]}, d, func() {})
-	} else if fork.Status() == core.Running || d.percent(30) {
-		w.resume(p, fork.id).drives = fork.id
-	}
 }

@@ -49,7 +49,7 @@ func (w *world) replaceToken(name string) {
 func (w *world) assignWaits(r *run) {
 	for _, waiter := range r.View().Waiting {
 		name := fmt.Sprint(r.id, " ", waiter.Kind, " ", waiter.ID)
-		if waiter.Kind == core.ForTimer || waiter.Kind == core.ForChild || waiter.Kind == core.ForAgent && waiter.Tool != "" || r.assigned[name] {
+		if waiter.Kind == core.ForUnpause || waiter.Kind == core.ForRule || waiter.Kind == core.ForTimer || waiter.Kind == core.ForChild || waiter.Kind == core.ForAgent && waiter.Tool != "" || r.assigned[name] {
 			continue
 		}
 		r.assigned[name] = true

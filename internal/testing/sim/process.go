@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/inforce"
 	"github.com/pawl/pawl/internal/testing/sim/check"
 	"github.com/pawl/pawl/internal/testing/sim/memstore"
 	"github.com/pawl/pawl/internal/testing/sim/plan"
@@ -102,6 +103,7 @@ func (p *process) paused() bool { return p.pausedUntil.After(time.Now()) }
 func (w *world) boot(p *process) {
 	p.store, p.crashed, p.pausedUntil, p.effects = w.connect(), false, time.Time{}, nil
 	p.runner.ForgetScopes()
+	p.runner.InForce = inforce.Cache{}
 	if p.runner.Store = (faultyStore{p: p}); w.LeasesExpire {
 		p.runner.Store = faultySharedStore{faultyStore{p: p}}
 	}

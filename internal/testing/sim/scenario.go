@@ -23,6 +23,8 @@ type Scenario struct {
 	// SlowPercent is the share of store calls and effects that are slow to begin.
 	SlowPercent int
 	Starts      []Start
+	// Orders are what an operator does meanwhile to the policy, the pauses and the served definitions.
+	Orders []plan.Order
 	// Faults lists the faults to inject, unless RandomFaults is set.
 	Faults       []Injected
 	RandomFaults *RandomFaults
@@ -93,6 +95,11 @@ func Generate(seed uint64) Scenario {
 	}
 	if len(s.Family) > 1 && d.percent(25) { // The last client chooses an id that a child of the first run may need.
 		s.Starts[runsPerScenario-1] = Start{ID: oneOf[journal.RunID](d, "r0-1", "r0-2"), Key: plan.Keys[0]}
+	}
+	if seed%seedsPerFamily == 1 {
+		s.Orders = s.Family.Orders(seed)
+		// A copy of the store would not have the later orders.
+		s.RandomFaults.Except = append(s.RandomFaults.Except, Restore)
 	}
 	return s
 }

@@ -49,6 +49,13 @@ func Shrink(t *testing.T, scenario Scenario, failed Result) Scenario {
 				return true
 			}
 		}
+		for i := range len(scenario.Orders) - 2 { // The last two let every run go on.
+			other := scenario
+			other.Orders = slices.Delete(slices.Clone(other.Orders), i, i+1)
+			if adopt(other) {
+				return true
+			}
+		}
 		before := len(scenario.Faults)
 		for size := before; size > 0; size /= 2 {
 			for end := len(scenario.Faults); end >= size; end = min(end-size, len(scenario.Faults)) {

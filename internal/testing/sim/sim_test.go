@@ -40,6 +40,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+const mostFaultsForGoals = 40_000
+
 // scenarios is the folder of past failures.
 const scenarios = "testdata/scenarios"
 
@@ -77,7 +79,11 @@ func checkSeed(t *testing.T, s *sim.Simulator, seed uint64) sim.Result {
 func TestBatch(t *testing.T) {
 	var s sim.Simulator
 	counts, injected, records, next := map[string]int{}, 0, int64(0), *from
-	for ; injected < testenv.Rounds(*faults); next++ {
+	// Any change to the product deals the rarest goals to other seeds, so a batch may go on to find them.
+	lacksGoal := func() bool {
+		return !testing.Short() && injected < mostFaultsForGoals && slices.ContainsFunc(check.Goals, func(goal string) bool { return counts[goal] == 0 })
+	}
+	for ; injected < testenv.Rounds(*faults) || lacksGoal(); next++ {
 		result := checkSeed(t, &s, next)
 		injected, records = injected+len(result.Faults), records+result.Records
 		for _, f := range result.Faults {

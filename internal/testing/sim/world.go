@@ -105,6 +105,7 @@ func newWorld(t *testing.T, s *Simulator, scenario Scenario) *world {
 		w.unstarted[start.ID] = start
 	}
 	w.open()
+	w.giveOrders(w.Orders)
 	return w
 }
 
@@ -186,9 +187,7 @@ func (w *world) searchForWork() {
 	for _, found := range work {
 		due[found.ID] = true
 	}
-	for _, r := range w.runs { // No server drives a fork, so its maker does.
-		due[r.id] = due[r.id] || r.Origin().Fork != nil && !r.ended()
-	}
+	w.wakeHeld()
 	for _, p := range w.processes {
 		for _, t := range p.tasks {
 			busy, due[t.drives] = true, due[t.drives] && p.paused()
@@ -209,8 +208,8 @@ func (w *world) drive(r *run) {
 	d := w.roll("drive " + string(r.id))
 	switch p := oneOf(d, w.processes...); {
 	case p.paused():
-	case r.Origin().Fork != nil:
-		w.tendFork(p, r, d)
+	case r.Inheriting(): // Its maker has died, so a person cancels it.
+		w.decide(r, core.Input{Kind: core.InputCancel, By: w.people[1]}, d, func() {})
 	default:
 		w.spawn(p, d.name, func(ctx context.Context, runner *runner.Runner) error { return service.Drive(ctx, runner, r.id) }, func(error) {}).drives = r.id
 	}

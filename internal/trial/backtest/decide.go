@@ -129,6 +129,10 @@ func (w *comparison) adapt(in core.Input) core.Input {
 			in.Signature = "" // The new machine would not have asked for a signature.
 		}
 	}
+	if in.InForce != nil { // The policy and the pauses are as they were. The new definition takes the place of any edit.
+		inForce := *in.InForce
+		inForce.Edit, in.InForce = core.Source{}, &inForce
+	}
 	in.Open = slices.DeleteFunc(slices.Clone(in.Open), func(tool string) bool { return m.Tools[tool] == nil || m.Tools[tool].Breaker == nil })
 	return in
 }

@@ -168,7 +168,8 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		case core.EventAdmit, core.EventSet, core.EventAppend, core.EventMerge, core.EventTakeKey, core.EventUse,
 			core.EventPause, core.EventWake, core.EventLate, core.EventLost, core.EventSetAside, core.EventHear, core.EventCarry,
 			core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventAttest, core.EventWithdraw,
-			core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventObserved:
+			core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventObserved,
+			core.EventInForce, core.EventHold:
 			// These make a difference only through a later event, which is compared.
 		case core.EventDetach:
 			fallthrough

@@ -43,7 +43,8 @@ func (l *lab) unofferedTool(ctx context.Context) (Finding, error) {
 		return Finding{}, inapplicable("the plain run has no reply from a model")
 	}
 	f := Finding{Injected: "a reply that calls " + name + ", which its state does not offer", Record: &t.entries[at].record}
-	if first := t.entries[at].Events[0]; first.Outcome == machine.Invalid {
+	events := t.entries[at].Events
+	if first := events[slices.IndexFunc(events, func(e core.Event) bool { return e.Kind != core.EventInForce })]; first.Outcome == machine.Invalid {
 		f.Held, f.Observed = true, "the reply was invalid: "+first.Error
 		return f, nil
 	}

@@ -64,6 +64,8 @@ type Checker struct {
 	clock int
 	// revokedAt has the clock at which each token was revoked, by the token's id.
 	revokedAt map[string]int
+	// orders are an operator's, oldest first.
+	orders []order
 	// signals has the ids of the signals that have counted.
 	signals map[string]bool
 	// lostWrites are those of which a restored store knows nothing. unreviewed says that no

@@ -46,7 +46,7 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 	call.args = &args
 	c.checkRules(call, a)
 	c.checkObserved(call)
-	if needs := call.approvalRules(); len(needs) > 0 {
+	if needs := slices.Concat(call.approvalRules(), c.checkOutsideRules(call, a)); len(needs) > 0 {
 		c.checkApproval(call, a, needs)
 	}
 	c.checkRepeat(call, number)
@@ -80,13 +80,17 @@ func offers(call *call, args plan.Args) bool {
 // checkRules checks that no rule denied an attempt at its dispatch.
 func (c *Checker) checkRules(call *call, a *attempt) {
 	for _, rule := range call.run.machine.Rules {
-		switch {
-		case rule.Tool != call.tool:
-		case rule.Test == plan.Errs && call.args.N <= rule.Limit:
-			c.Failf(ErrorsDeny, "%s ran with n = %d, for which %s errs", call.id, call.args.N, rule.Name)
-		case rule.Count == 0 && objectsTo(rule, call.args), rule.Test == plan.NotHalted && a.halted, rule.Name == a.outOfOrder:
-			c.Failf(Gated, "%s ran, though %s denies it", call.id, rule.Name)
-		}
+		c.checkRule(call, a, rule)
+	}
+}
+
+func (c *Checker) checkRule(call *call, a *attempt, rule plan.Rule) {
+	switch {
+	case rule.Tool != call.tool:
+	case rule.Test == plan.Errs && call.args.N <= rule.Limit:
+		c.Failf(ErrorsDeny, "%s ran with n = %d, for which %s errs", call.id, call.args.N, rule.Name)
+	case rule.Count == 0 && objectsTo(rule, call.args), rule.Test == plan.NotHalted && a.halted, rule.Name == a.outOfOrder:
+		c.Failf(Gated, "%s ran, though %s denies it", call.id, rule.Name)
 	}
 }
 

@@ -22,6 +22,7 @@ var Goals = []string{
 	"child's id taken", "key already asked for", "vote withdrawn", "resolver counted", "fork", "fork inherited a doubt", "fork's repeat denied",
 	"call beside an unknown one", "repeat refused", "end put off", "request withdrawn", "rejection repeated", "settled before its timeout",
 	"fork wrote", "restore lost a write", "objection observed",
+	"held: paused", "held: rule", "denied by: policy", "denied by: edit", "approval under a new rule",
 }
 
 // InjectedPanic is what the world's own panics say. Any other is a bug in pawl.
@@ -165,6 +166,7 @@ func (c *Checker) callEvent(call *call, in *core.Input, e *core.Event) {
 	case core.EventDispatch:
 		a := &attempt{position: r.position, request: e.Request, outOfOrder: outOfOrder(call), inherited: r.inheriting}
 		call.attempts, call.open = append(call.attempts, a), true
+		c.checkUnpaused(call)
 		if r.cancelled {
 			c.Failf(Gated, "%s was dispatched after %s was cancelled", e.ID, r.id)
 		}
@@ -213,6 +215,10 @@ func goalOf(r *run, in *core.Input, e *core.Event) string {
 		return "fork inherited a doubt"
 	case r.inheriting:
 		return ""
+	case e.Kind == core.EventHold:
+		return "held: " + e.Name
+	case e.Kind == core.EventDeny && e.From != "":
+		return "denied by: " + string(e.From)
 	case e.Kind == core.EventNotReconciled:
 		return when(e.Until != 0, "reconcile too soon")
 	case e.Kind == core.EventSettle && in.Child != nil && e.Status == core.Unknown:
