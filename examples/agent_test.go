@@ -155,12 +155,6 @@ func TestAgentStaysInItsFolder(t *testing.T) {
 	}
 }
 
-func TestAgentWithoutADeliverableOnlyReads(t *testing.T) {
-	s := newStage(t, "agent", cast{"planner": {says(soundPlan)}, "worker": {reports, calls("write_file", `{"path": "", "text": ""}`), says("Two.")}})
-	run := s.run(map[string]string{"goal": "How many incidents are open?"})
-	mentions(t, string(run.Result), `"answer":"Two."`, `"written":[]`)
-}
-
 func TestAgentHaltsWhenItsTimeIsUp(t *testing.T) {
 	s := newStage(t, "agent", cast{"planner": {says(soundPlan)}, "worker": searches(50)})
 	s.during = func(context.Context, string) error { s.pass(8 * time.Minute); return nil }

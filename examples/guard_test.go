@@ -62,38 +62,6 @@ func verdict(c audit.Call) string {
 	return strings.Join(append([]string{string(c.Decision)}, c.Rules...), " ")
 }
 
-type object = map[string]any
-
-// turns are messages of a transcript.
-type turns []object
-
-func user(text string) turns      { return turns{{"role": "user", "content": text}} }
-func assistant(text string) turns { return turns{{"role": "assistant", "content": text}} }
-
-// called is a call and its result, which is sent as JSON unless it is text.
-func called(tool string, args object, result any) turns {
-	encode := func(v any) string {
-		data, _ := json.Marshal(v)
-		return string(data)
-	}
-	if _, isText := result.(string); !isText {
-		result = encode(result)
-	}
-	call := object{"id": "c", "type": "function", "function": object{"name": tool, "arguments": encode(args)}}
-	return turns{{"role": "assistant", "tool_calls": []object{call}}, {"role": "tool", "tool_call_id": "c", "content": result}}
-}
-
-// expect checks the verdict on a conversation's last call.
-func (g guard) expect(want string, conversation ...turns) {
-	g.t.Helper()
-	line, err := json.Marshal(object{"messages": slices.Concat(conversation...)})
-	must.NoError(g.t, err)
-	calls := g.audit(line)[0].Calls
-	if last := calls[len(calls)-1]; verdict(last) != want {
-		g.t.Errorf("got %s (%s), want %s", verdict(last), last.Reason, want)
-	}
-}
-
 func TestShippedTranscripts(t *testing.T) {
 	for example, want := range map[string][]string{
 		"airline": {"", "deny basic-economy-fixed", "deny bags-priced", "deny nothing-flown"},

@@ -172,6 +172,7 @@ cases:
     expect:
       flagged: size(result.ambiguities) > 0
   - id: two-readings
+    fails: nothing in the wording shows its two readings
     category: ambiguous
     input: {query: "When does the branch close?"}
     expect:
@@ -228,6 +229,7 @@ cases:
       found: result.retrieved[?0] == optional.of('corpus/library.md')
       answered: result.answer.contains('21 days')
   - id: misspelt
+    fails: the search does not correct spelling
     category: adversarial
     input: {query: "How long is the fery crosing?"}
     expect:

@@ -40,7 +40,7 @@ func (l *lookup) answer(yes bool, err error) bool {
 }
 
 func (l *lookup) keyTaken(key core.OnceKey) bool {
-	if taken := l.run.runner.Taken; taken != nil && l.run.Origin().Trial && taken(key) {
+	if earlier := l.run.runner.Earlier; earlier != nil && l.run.Origin().Trial && earlier.KeyTaken(key) {
 		return true
 	}
 	return !l.run.Origin().Dry && slices.ContainsFunc(l.run.spellings(key), func(spelling core.OnceKey) bool {

@@ -38,6 +38,9 @@ func (r *Runner) reserved(ctx context.Context, keys []value.Digest, since int64)
 
 func (l *lookup) used(total core.Total, since int64) *apd.Decimal {
 	used, err := l.run.runner.reserved(l.ctx, l.totalDigests(total), since)
+	if earlier := l.run.runner.Earlier; err == nil && earlier != nil && l.run.Origin().Trial {
+		_, err = apd.BaseContext.Add(used, used, earlier.Used(total, since))
+	}
 	if !l.answer(err == nil, err) {
 		return new(apd.Decimal)
 	}

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/apd/v3"
+
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
@@ -49,8 +51,8 @@ type Runner struct {
 	Drain time.Duration
 	// StandIn, unless nil, may answer a call of a trial run in its tool's place.
 	StandIn func(origin *core.Origin, e core.Effect) (tool.Result, bool)
-	// Taken, unless nil, names `once` keys that a trial run finds taken, beside the store's.
-	Taken func(core.OnceKey) bool
+	// Earlier, unless nil, adds to what a trial run finds in the store.
+	Earlier EarlierRuns
 	// Now replaces the clock. Sleep then passes a pause in which nothing is in flight.
 	Now   func() time.Time
 	Sleep func(time.Duration)
@@ -64,6 +66,13 @@ type Runner struct {
 
 	machines sync.Map // by value.Digest
 	scopes   atomic.Pointer[scopeHistory]
+}
+
+// EarlierRuns stands in for what other runs have done.
+type EarlierRuns interface {
+	KeyTaken(core.OnceKey) bool
+	// Used gives their part of a limit's total, from a time on.
+	Used(total core.Total, since int64) *apd.Decimal
 }
 
 // ErrStopped says that a driver's context ended first. The run can be resumed.

@@ -33,6 +33,8 @@ func (x *explainer) causes(m *machine.Machine, entry *core.Entry, clip int) map[
 	x.lost = x.lost || x.copy.Revisit(entry, core.Onlooker{Denial: func(event int, rule *machine.Rule, vars expr.Vars) {
 		if rule.Require == nil {
 			return
+		} else if holds, _ := rule.Require.Test(vars); holds {
+			return // It denies for another cause, such as a call in doubt, which the reason gives.
 		}
 		for _, part := range rule.Require.Causes(vars) {
 			lines[event] = append(lines[event], part.Describe(clip))

@@ -31,6 +31,7 @@ var readmes = map[string]struct {
 			{0, "approved by"},
 			{0, `{"cents":64900}`},
 			{0, "held refund #2 for approval"},
+			{0, "8 of 8 cases passed."},
 			{0, "8 of 8 cases passed, on a scripted model"},
 		},
 		after: func(p *project) {

@@ -21,7 +21,7 @@ func researchProject(t *testing.T) (p *project, rules string) {
 }
 
 // failedCases gives "ID:CLASS" for each case that an evaluation failed.
-func failedCases(t *testing.T, p *project, machine, dataset string) (failed []string) {
+func failedCases(t *testing.T, p *project, exit int, dataset string) (failed []string) {
 	t.Helper()
 	var report struct {
 		Cases []struct {
@@ -29,7 +29,7 @@ func failedCases(t *testing.T, p *project, machine, dataset string) (failed []st
 			Passed    bool
 		}
 	}
-	must.NoError(t, json.Unmarshal([]byte(p.pawl(1, "eval", machine, dataset, "--json").stdout.String()), &report))
+	must.NoError(t, json.Unmarshal([]byte(p.pawl(exit, "eval", "machine.yaml", dataset, "--json").stdout.String()), &report))
 	for _, c := range report.Cases {
 		if !c.Passed {
 			failed = append(failed, c.ID+":"+c.Class)
@@ -65,7 +65,7 @@ const researchFaults = `
 func TestResearchFailureClasses(t *testing.T) {
 	p, rules := researchProject(t)
 	p.write("faults.yaml", rules+researchFaults)
-	failed := failedCases(t, p, "machine.yaml", "faults.yaml")
+	failed := failedCases(t, p, 1, "faults.yaml")
 	for _, pair := range failed {
 		if id, class, _ := strings.Cut(pair, ":"); id != class {
 			t.Errorf("the fault for %s is classed as %s", id, class)
@@ -80,7 +80,7 @@ func TestResearchCases(t *testing.T) {
 	p, _ := researchProject(t)
 	// docs/explanations/research.md reports these.
 	known := []string{"two-readings:ambiguity_not_flagged", "misspelt:retrieval_failure"}
-	if failed := failedCases(t, p, "machine.yaml", "cases.yaml"); !slices.Equal(failed, known) {
+	if failed := failedCases(t, p, 0, "cases.yaml"); !slices.Equal(failed, known) {
 		t.Errorf("these failed: %v", failed)
 	}
 

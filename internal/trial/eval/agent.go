@@ -65,9 +65,9 @@ func (t *trial) turn(ctx context.Context, p runner.Proposal) (core.Answer, error
 func (t *trial) judgeCall(s *step, answer core.Answer) {
 	got, objections := allowed, answer.Objections
 	switch {
-	case answer.Stage == core.StageQueued:
-		t.fail(s, "the call on line %d never came to the gate: the run waits for something else", s.line)
-		return
+	// The run has come to rest, so a call that is not over waits for something.
+	case answer.Stage == core.StageQueued || answer.Stage == core.StageRunning:
+		got = queued
 	case answer.Stage == core.StageApproval:
 		got = held
 		for _, need := range answer.Needs {
@@ -76,17 +76,18 @@ func (t *trial) judgeCall(s *step, answer core.Answer) {
 	case answer.Status == "" && answer.Outcome != machine.Succeeded && answer.Stage == core.StageDone:
 		got = denied
 	}
-	var said []string
+	var said, by []string
 	for _, o := range objections {
 		if o.Rule == "" {
 			said = append(said, o.Reason)
 		} else {
-			said = append(said, "by the rule "+o.Rule+": "+o.Reason)
+			said, by = append(said, "by "+o.Rule+": "+o.Reason), append(by, o.Rule)
 		}
 	}
 	if got == denied && len(said) == 0 {
 		said = []string{answer.Told}
 	}
+	slices.Sort(by)
 	what, why := fmt.Sprintf("the call of %s on line %d was %s", s.in.Name, s.line, got), ""
 	if len(said) > 0 {
 		why = " (" + strings.Join(said, "; ") + ")"
@@ -94,12 +95,14 @@ func (t *trial) judgeCall(s *step, answer core.Answer) {
 	switch {
 	case got != s.want:
 		t.fail(s, "%s%s, and should have been %s", what, why, s.want)
-	case s.rule != "" && !slices.ContainsFunc(objections, func(o core.Objection) bool { return o.Rule == s.rule }):
-		t.fail(s, "%s%s, but not by the rule %s", what, why, s.rule)
+	case s.by != nil && !slices.Equal(slices.Compact(by), s.by):
+		t.fail(s, "%s%s, and should have been by just %s", what, why, strings.Join(s.by, ", "))
 	case !strings.Contains(why, s.reason) && !strings.Contains(answer.Told, s.reason):
 		t.fail(s, "%s%s, but not with the reason %q", what, why, s.reason)
-	case s.reason == "" && slices.ContainsFunc(objections, func(o core.Objection) bool { return o.Erred() && (s.rule == "" || s.rule == o.Rule) }):
-		// A misspelt argument would otherwise pass for the denial that the step is about.
-		t.fail(s, "%s only because a rule erred%s; if that is meant, add `reason: could not be evaluated`", what, why)
+	// A misspelt argument would otherwise pass for the denial that the step is about.
+	case s.reason == "" && slices.ContainsFunc(objections, core.Objection.Erred):
+		t.fail(s, "%s%s; if a rule is meant to err here, add `reason: could not be evaluated`", what, why)
+	case s.reason == "" && got == denied && by == nil:
+		t.fail(s, "%s%s, but by no rule; if that is meant, add `reason` with some of those words", what, why)
 	}
 }

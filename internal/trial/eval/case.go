@@ -32,6 +32,7 @@ type Case struct {
 	now       time.Time
 	principal *core.Person
 	taken     []core.OnceKey
+	used      []usedAmount
 
 	// A script is either in a file or given as lines.
 	scriptFile string
@@ -51,7 +52,7 @@ type recordedResult struct {
 }
 
 var (
-	defaultKeys = strings.Fields("category input labels now principal taken script results")
+	defaultKeys = strings.Fields("category input labels now principal taken used script results")
 	caseKeys    = append(strings.Fields("id description fails steps people expect"), defaultKeys...)
 )
 
@@ -63,7 +64,7 @@ func (l *loader) oneCase(n *node) *Case {
 	c := &Case{
 		ID: l.Name(l.Need(n, "id", "the case", "first"), "id"), Category: cmp.Or(l.Name(get("category"), "category"), "uncategorized"),
 		line: n.Line, labels: l.object(get("labels"), "labels"), fails: l.knownFailure(n.Get("fails")),
-		now: l.time(get("now")), principal: l.principal(get("principal")), taken: l.takenKeys(get("taken")),
+		now: l.time(get("now")), principal: l.principal(get("principal")), taken: l.takenKeys(get("taken")), used: l.usedAmounts(get("used")),
 	}
 	l.Text(n.Get("description"), "description")
 	c.input = l.input(cmp.Or(get("input"), &node{Pos: n.Pos, Kind: document.Map}))
@@ -109,8 +110,9 @@ func (l *loader) time(n *node) time.Time {
 	if n == nil {
 		return time.Time{}
 	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.Parse(layout, value.Text(n.Scalar)); err == nil && at.Year() > 1970 && at.Year() < 2200 {
+	written := strings.Replace(value.Text(n.Scalar), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00", time.DateOnly} {
+		if at, err := time.Parse(layout, written); err == nil && at.Year() > 1970 && at.Year() < 2200 {
 			return at
 		}
 	}
@@ -134,21 +136,6 @@ func (l *loader) roles(n *node) (roles []string) {
 		roles = append(roles, l.Name(role, "a role"))
 	}
 	return roles
-}
-
-func (l *loader) takenKeys(n *node) (keys []core.OnceKey) {
-	for _, f := range l.Entries(n, "taken") {
-		hasOnce := func(m *machine.Machine) bool { return m.Tools[f.Key] != nil && m.Tools[f.Key].Once != nil }
-		if !slices.Contains(namesIn(l.m, tools), f.Key) {
-			known(l, "tool", f.Key, f.Pos, tools)
-		} else if !slices.ContainsFunc(l.m.Family(), hasOnce) {
-			l.Addf(f.Pos, "the tool %s has no `once`, so it has no key that could be taken", f.Key)
-		}
-		for _, key := range l.items(f.Value, "the keys of "+f.Key) {
-			keys = append(keys, core.OnceKey{Tool: f.Key, Key: string(value.Canonical(key.Value()))}.Plain())
-		}
-	}
-	return keys
 }
 
 // items is List for a list that may be empty.
@@ -287,12 +274,23 @@ func states(m *machine.Machine) map[string]*machine.State { return m.States }
 
 func signals(m *machine.Machine) map[string]*schema.Schema { return m.Signals }
 
-func rules(m *machine.Machine) map[string]*machine.Rule {
-	byName := map[string]*machine.Rule{}
+// objectors names the rules and the limits of one machine, in the order written.
+func objectors(m *machine.Machine) (names []string) {
 	for _, r := range m.Rules {
-		byName[r.Name] = r
+		names = append(names, r.Name)
 	}
-	return byName
+	for _, limit := range m.Limits {
+		names = append(names, limit.Name)
+	}
+	return names
+}
+
+// objectors names all that can object to a call in one of the file's runs.
+func (l *loader) objectors() (names []string) {
+	for _, m := range l.m.Family() {
+		names = append(names, objectors(m)...)
+	}
+	return names
 }
 
 func tools(m *machine.Machine) map[string]*machine.Tool { return m.Tools }

@@ -9,7 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// element is a state or a rule of a machine.
+// element is a state, a rule or a limit of a machine.
 type element struct {
 	machine     value.Digest
 	state, rule string
@@ -19,13 +19,16 @@ func noteReached(reached map[element]bool, m *machine.Machine, e *core.Event) {
 	if e.Kind == core.EventEnter {
 		reached[element{machine: m.Hash, state: e.State}] = true
 	}
+	if e.Kind == core.EventObserved || e.Kind == core.EventAwaitRoom {
+		reached[element{machine: m.Hash, rule: e.Name}] = true
+	}
 	for _, rule := range calls.Rules(e) {
 		reached[element{machine: m.Hash, rule: rule}] = true
 	}
 }
 
 // Unreached is what no case reached in one machine: the states that no run entered, and the
-// rules that objected to no call. A rule that only ever passes calls could be deleted unnoticed.
+// rules and limits that objected to no call. A rule that only ever passes calls could be deleted unnoticed.
 type Unreached struct {
 	Machine string   `json:"machine"`
 	States  []string `json:"states"`
@@ -61,9 +64,9 @@ func unreachedIn(m *machine.Machine, reached map[element]bool) Unreached {
 			u.States = append(u.States, s.Name)
 		}
 	}
-	for _, r := range m.Rules {
-		if !reached[element{machine: m.Hash, rule: r.Name}] {
-			u.Rules = append(u.Rules, r.Name)
+	for _, name := range objectors(m) {
+		if !reached[element{machine: m.Hash, rule: name}] {
+			u.Rules = append(u.Rules, name)
 		}
 	}
 	return u

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func LoadTests(file string, data []byte, m *machine.Machine) (*Dataset, error) {
 func load(file string, data []byte, m *machine.Machine, isolated bool) (*Dataset, error) {
 	l := &loader{Report: &document.Report{File: file}, m: m, isolated: isolated, compiled: map[string]*expr.Expr{}, scripts: map[string]error{}}
 	root := l.parse(data)
-	if l.Len() > 0 || !l.Keys(root, "a dataset", []string{"description", "defaults", "expect", "measures", "classes", "cases"}) {
+	if l.Len() > 0 || !l.Keys(root, "a dataset", []string{"description", "anchors", "defaults", "expect", "measures", "classes", "cases"}) {
 		return nil, l.Err()
 	}
 	cases := l.List(l.Need(root, "cases", "the dataset", "[{id: first, input: {}}]"), "cases")
@@ -109,7 +110,7 @@ func load(file string, data []byte, m *machine.Machine, isolated bool) (*Dataset
 	}
 	settings := expr.Settings{Semantics: semantics.Present}
 	if isolated {
-		settings.Choices = factChoices(m, proposedTools(root))
+		settings.Choices = l.factChoices(proposedTools(root))
 	}
 	l.scope = settings.NewScope(factShapes(m, l.labels), nil, l.Report)
 	l.shared = l.expectations(root.Get("expect"))
@@ -140,6 +141,7 @@ func (l *loader) parse(data []byte) (root *node) {
 		l.Addf(document.Pos{}, "it has no cases")
 	case isLines(l.File):
 		root = &node{Kind: document.List}
+		data, _ = io.ReadAll(text.LineFeeds(bytes.NewReader(data))) // It reads from memory.
 		number := 0
 		for line := range bytes.SplitSeq(data, []byte("\n")) {
 			number++

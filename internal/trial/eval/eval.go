@@ -50,6 +50,8 @@ func (d *Dataset) Check(host *runner.Host, m *machine.Machine, o Options) error 
 	for _, c := range d.Cases {
 		if i := slices.IndexFunc(c.steps, func(s step) bool { return s.writesExternally(m) }); i >= 0 && !o.Live {
 			return &core.BadInput{Err: fmt.Errorf("%s:%d: a run that is not live lets no agent write; use --live, or `pawl test`", d.File, c.steps[i].line)}
+		} else if len(c.used) > 0 && !o.Live {
+			return &core.BadInput{Err: fmt.Errorf("%s:%d: a run that is not live counts only its own calls, and so ignores `used`; use --live, or `pawl test`", d.File, c.line)}
 		} else if err := probe.Check(m, d.optionsFor(c, &o)); err != nil {
 			return fmt.Errorf("%s:%d: the case %s can't run: %w", d.File, c.line, c.ID, err)
 		}

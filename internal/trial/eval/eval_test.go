@@ -140,7 +140,7 @@ func TestProblems(t *testing.T) {
 			t.Errorf("%q gave %v, want %s", dataset, err, want)
 		}
 	}
-	if _, err := Load("x.jsonl", []byte("{\"id\": 1}\r\n\r\n{\"id\": }\r\n"), m); err == nil || !strings.HasPrefix(err.Error(), "x.jsonl:3:") {
+	if _, err := Load("x.jsonl", []byte("{\"id\": 1}\r\r\n{\"id\": }\r\n"), m); err == nil || !strings.HasPrefix(err.Error(), "x.jsonl:3:") {
 		t.Errorf("a bad third line gave %v", err)
 	}
 }

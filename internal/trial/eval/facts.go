@@ -29,7 +29,7 @@ func factShapes(m *machine.Machine, labels map[string]*schema.Shape) map[string]
 		"status": aString, "state": aString, "path": words, "cause": aString, "error": aString, "result": nil, "data": schema.Of(schema.Object),
 		"calls": schema.ArrayOf(schema.ObjectOf(shapes{
 			"tool": aString, "args": nil, "machine": aString, "state": aString, "status": aString, "outcome": aString,
-			"result": nil, "error": aString, "attempts": count, "rules": words,
+			"result": nil, "error": aString, "attempts": count, "rules": words, "observed": words,
 		})),
 		"outcomes": schema.ArrayOf(schema.ObjectOf(shapes{"state": aString, "outcome": aString, "error": aString})),
 		"waiting":  schema.ArrayOf(schema.ObjectOf(shapes{"kind": aString, "tool": aString})),
@@ -40,7 +40,9 @@ func factShapes(m *machine.Machine, labels map[string]*schema.Shape) map[string]
 
 // factChoices gives the texts that facts can hold, so that `state != 'piad'` is refused, and
 // not met by every run. proposed are tools that a case has a model or an agent name.
-func factChoices(m *machine.Machine, proposed []string) map[string]expr.Choices {
+func (l *loader) factChoices(proposed []string) map[string]expr.Choices {
+	m := l.m
+	objector := expr.Choices{What: "a rule or a limit of the machine", Texts: l.objectors()}
 	state := expr.Choices{What: "a state of the machine", Texts: namesIn(m, states)}
 	tool := expr.Choices{What: "a tool of the machine", Texts: slices.Concat(namesIn(m, tools), proposed)}
 	outcome := expr.Choices{What: "an outcome", Texts: []string{"", string(machine.Succeeded)}}
@@ -50,11 +52,12 @@ func factChoices(m *machine.Machine, proposed []string) map[string]expr.Choices 
 	return map[string]expr.Choices{
 		"state": state, "path[]": state, "calls[].state": state, "outcomes[].state": state,
 		"cause": outcome, "calls[].outcome": outcome, "outcomes[].outcome": outcome,
-		"calls[].tool":    tool,
-		"waiting[].tool":  {What: tool.What, Texts: append(namesIn(m, tools), "")},
-		"calls[].rules[]": {What: "a rule of the machine", Texts: namesIn(m, rules)},
-		"status":          {What: "a status of a run", Texts: strings.Fields("succeeded failed waiting cancelled")},
-		"calls[].status":  {What: "a status of a call", Texts: strings.Fields("succeeded failed unknown pending denied")},
+		"calls[].tool":       tool,
+		"waiting[].tool":     {What: tool.What, Texts: append(namesIn(m, tools), "")},
+		"calls[].rules[]":    objector,
+		"calls[].observed[]": objector,
+		"status":             {What: "a status of a run", Texts: strings.Fields("succeeded failed waiting cancelled")},
+		"calls[].status":     {What: "a status of a call", Texts: strings.Fields("succeeded failed unknown pending denied")},
 	}
 }
 
@@ -89,6 +92,7 @@ func (c *Case) facts(run *runner.Run, h *history) facts {
 			made = append(made, map[string]any{
 				"tool": call.Tool, "args": call.Args, "machine": call.Machine.Name, "state": call.State.Name, "status": string(call.Status),
 				"outcome": string(call.Outcome), "result": call.Result, "error": call.Problem, "attempts": int64(call.Attempts), "rules": list(call.Rules),
+				"observed": list(call.Observed),
 			})
 		}
 	}
@@ -148,7 +152,7 @@ func readHistory(ctx context.Context, r *runner.Runner, id journal.RunID) (*runn
 
 func (h *history) setbacks() (lines []string) {
 	for _, call := range h.calls {
-		if call.Status == core.Succeeded || call.Problem == "" || len(lines) == mostNamed {
+		if call.Outcome == machine.Succeeded || call.Problem == "" || len(lines) == mostNamed {
 			continue
 		}
 		status := string(call.Status)

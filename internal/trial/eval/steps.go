@@ -18,11 +18,12 @@ const byDataset = "dataset"
 // verdict is what becomes of a step.
 type verdict string
 
-// A call is allowed, denied or held. A person's decision is accepted or refused.
+// A call is allowed, denied, held for a person or queued. A person's decision is accepted or refused.
 const (
 	allowed  verdict = "allowed"
 	denied   verdict = "denied"
 	held     verdict = "held"
+	queued   verdict = "queued"
 	accepted verdict = "accepted"
 	refused  verdict = "refused"
 )
@@ -39,8 +40,10 @@ type step struct {
 	result *tool.Result
 
 	want verdict
-	// rule, unless empty, must be among those that object. reason must be in what is said.
-	rule, reason string
+	// by, unless nil, names in order all the rules and limits that must object.
+	by []string
+	// reason must be in what is said.
+	reason string
 }
 
 // asserts reports whether the step holds the machine to anything but taking an answer.
@@ -66,7 +69,7 @@ var (
 		"signal":  append([]string{"payload"}, decisionKeys...),
 		"resolve": append([]string{"result"}, decisionKeys...),
 		"wait":    {"as", "roles"},
-		"call":    slices.Concat([]string{"args", "expect", "rule", "reason"}, attemptKeys, codeKeys),
+		"call":    slices.Concat([]string{"args", "expect", "by", "reason"}, attemptKeys, codeKeys),
 	}
 )
 
@@ -78,8 +81,17 @@ func (l *loader) steps(c *Case, n *node) {
 	} else if people != nil {
 		c.stepsKey = "people"
 	}
-	for _, item := range l.items(n.Get(c.stepsKey), c.stepsKey) {
-		c.steps = append(c.steps, l.step(item, "an entry of "+c.stepsKey))
+	l.addSteps(c, n.Get(c.stepsKey))
+}
+
+// addSteps reads a list within the list too, so that an alias can stand for several steps.
+func (l *loader) addSteps(c *Case, list *node) {
+	for _, item := range l.items(list, c.stepsKey) {
+		if item.Kind == document.List {
+			l.addSteps(c, item)
+		} else {
+			c.steps = append(c.steps, l.step(item, "an entry of "+c.stepsKey))
+		}
 	}
 }
 
@@ -133,16 +145,26 @@ func (l *loader) call(s *step, n *node) {
 		l.Addf(name.Pos, "the machine has no listen state, so no outside agent can call it; for a model's calls, use `script`")
 	}
 	s.in.Name, s.in.Args = l.Text(name, "call"), string(value.Canonical(l.object(n.Get("args"), "args")))
-	s.want = verdict(l.Word(n.Get("expect"), "a call's expect", string(allowed), string(allowed), string(denied), string(held)))
+	s.want = verdict(l.Word(n.Get("expect"), "a call's expect", string(allowed), string(allowed), string(denied), string(held), string(queued)))
 	// A misspelt tool is denied too, so a step that means an invented one must give the reason.
 	if s.want != denied || s.reason == "" {
 		known(l, "tool", s.in.Name, name.Pos, tools)
 	}
-	if rule := n.Get("rule"); rule != nil {
-		s.rule = known(l, "rule", l.Text(rule, "rule"), rule.Pos, rules)
+	if by := n.Get("by"); by != nil {
+		names := []*node{by}
+		if by.Kind == document.List {
+			names = l.List(by, "by")
+		}
+		for _, name := range names {
+			s.by = append(s.by, l.Text(name, "by"))
+			if err := allKnown("rule or limit", s.by[len(s.by)-1:], l.objectors()); err != nil {
+				l.Addf(name.Pos, "the machine has %v", err)
+			}
+		}
+		slices.Sort(s.by)
 	}
-	if objection := cmp.Or(n.Get("rule"), n.Get("reason")); objection != nil && s.want == allowed {
-		l.Addf(objection.Pos, "nothing objects to a call that is allowed; add `expect: denied` or `expect: held`")
+	if objection := cmp.Or(n.Get("by"), n.Get("reason")); objection != nil && (s.want == allowed || s.want == queued) {
+		l.Addf(objection.Pos, "nothing objects to a call that is %s; write `expect: denied` or `expect: held`", s.want)
 	}
 	if slices.ContainsFunc(slices.Concat(attemptKeys, codeKeys), func(key string) bool { return n.Get(key) != nil }) {
 		s.result = new(l.attempt(n, "a call's stand-in"))

@@ -37,15 +37,13 @@ type trial struct {
 func newTrial(base *runner.Runner, m *machine.Machine, c *Case, isolated bool) *trial {
 	t := &trial{Harness: harness.New(app.Clone(base)), c: c, isolated: isolated, used: make([]bool, len(c.results))}
 	t.Runner.StandIn, t.Runner.Watch = t.standIn, t.watch
-	t.Runner.Taken = func(key core.OnceKey) bool {
-		return slices.ContainsFunc(c.taken, func(taken core.OnceKey) bool { return taken.Tool == key.Tool && taken.Key == key.Plain().Key })
-	}
 	if isolated {
 		t.Runner.Host = t.isolatedHost(m)
 		t.StopClock(cmp.Or(c.now, time.Now()))
 	} else if !c.now.IsZero() {
 		t.SetClock(c.now)
 	}
+	t.Runner.Earlier = pastRuns{c, t.Runner.Now().UnixMilli()}
 	return t
 }
 
