@@ -42,7 +42,7 @@ func (p *pair) scope() {
 func (p place) stoppedBy(limit *machine.Limit) place {
 	outcomes := []machine.Outcome{machine.Denied}
 	if limit.Approval != nil || limit.Waits {
-		outcomes = gateOutcomes
+		outcomes, p = gateOutcomes, p.holding(limit.Tools)
 	}
 	return p.withRefusals(endingWork(p.is, calling(limit.Tools...), outcomes...))
 }
@@ -79,7 +79,7 @@ func (p place) limit(was, is *machine.Limit) {
 		}
 	}
 	p.text(Same, "reason", was.Reason, is.Reason)
-	p.text(lessIf(is.Tell == ""), "what a model is told", was.Tell, is.Tell)
+	p.holding(nil).text(lessIf(is.Tell == ""), "what a model is told", was.Tell, is.Tell)
 }
 
 func limitsByName(m *machine.Machine) map[string]*machine.Limit {

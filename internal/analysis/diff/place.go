@@ -17,14 +17,18 @@ type place struct {
 	kind, name string
 	// refusals are what a tightening here can cause.
 	refusals []refusal
+	// held names the tools whose calls a tightening here can make wait.
+	held []string
 }
 
-func (p *pair) at(kind, name string) place { return place{p, kind, name, nil} }
+func (p *pair) at(kind, name string) place { return place{pair: p, kind: kind, name: name} }
 
 func (p place) note(permits Permits, what, was, is string) {
 	if permits == Less {
 		if after := p.consequence(); after != "" {
 			permits, what = More, what+", and what it refuses can lead to "+after
+		} else if loop := p.reorderedLoop(); loop != nil {
+			permits, what = More, what+", and in "+loop.Name+" a model's later write can now go ahead of one that waits"
 		}
 	}
 	p.changes = append(p.changes, Change{permits, p.child, p.kind, p.name, what, was, is})

@@ -25,6 +25,11 @@ func (p *pair) rules() {
 			outcomes = gateOutcomes
 		}
 		tighter := at.withRefusals(endingWork(p.is, calling(slices.Concat(stricter, guarded)...), outcomes...))
+		if b != nil && b.Approval != nil && (a == nil || a.Approval == nil || a.Observe || !p.SameExpr(a.Require, b.Require)) {
+			tighter = tighter.holding(slices.Concat(stricter, guarded))
+		} else if b != nil && b.Approval != nil {
+			tighter = tighter.holding(slices.DeleteFunc(slices.Clone(stricter), func(name string) bool { return slices.Contains(toolsOf(a, p.was), name) }))
+		}
 		switch {
 		case lost != "":
 			at.note(More, p.loosening(a, b, lost), ruleText(a), ruleText(b))
@@ -40,7 +45,8 @@ func (p *pair) rules() {
 		}
 		if a != nil && b != nil {
 			at.text(Same, "reason", a.Reason, b.Reason)
-			at.text(lessIf(b.Tell == ""), "what a model is told", a.Tell, b.Tell)
+			// What a model is told is also the machine's last.error.
+			at.withRefusals(endingWork(p.is, calling(toolsOf(b, p.is)...), machine.Denied)).text(lessIf(b.Tell == ""), "what a model is told", a.Tell, b.Tell)
 		} else if b != nil && gained == "" && !slices.ContainsFunc(p.was.Rules, func(r *machine.Rule) bool { return r.Tell == b.Tell }) {
 			at.text(More, "what a model is told", "", b.Tell)
 		}

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/lang/expr"
@@ -174,12 +175,23 @@ func (p place) calls(a, b *machine.State) {
 		}
 		return c.Tool.Name + " " + c.Args.Expanded()
 	}
+	// Calls are admitted and started in the order in which they are written.
+	if before, after := callNames(a), callNames(b); !slices.Equal(before, after) && missing(before, after)+missing(after, before) == "" {
+		p.note(More, "its calls start in another order", strings.Join(before, ", "), strings.Join(after, ", "))
+	}
 	for _, name := range allKeys(was, is) {
 		// Even to drop one call of several may drop a check that the others relied on.
 		if x, y := was[name], is[name]; x.Tool == nil || y.Tool == nil || x.Tool.Name != y.Tool.Name || !p.Same(x.Args, y.Args) {
 			p.differs(More, strings.TrimSpace("the call "+name), spelt(x), spelt(y))
 		}
 	}
+}
+
+func callNames(s *machine.State) (names []string) {
+	for _, c := range s.Calls {
+		names = append(names, c.Name)
+	}
+	return names
 }
 
 // updates compares `set`, `append` or `merge`. Any change may permit more, because a rule

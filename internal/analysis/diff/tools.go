@@ -37,8 +37,11 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	p.text(Same, "description", a.Description, b.Description)
 	ends(machine.Denied).schema("args", was["args"], is["args"])
 	ends(machine.Invalid).schema("result", was["result"], is["result"])
-	if listed := missing(dashValues(is["args"], "args", false), dashValues(was["args"], "args", false)); b.Kind == machine.ExecTool && listed != "" {
+	if listed := missing(listedValues(is["args"], isFlag), listedValues(was["args"], isFlag)); b.Kind == machine.ExecTool && listed != "" {
 		p.note(More, "args lists words that its program may take for flags", "", listed)
+	}
+	if listed := missing(listedValues(is["args"], isEmpty), listedValues(was["args"], isEmpty)); b.Kind == machine.HTTPTool && listed != "" {
+		p.note(More, "args lists the empty text, which its request may then hold", "", listed)
 	}
 	p.template(More, "bind", a.Bind, b.Bind)
 	ends(machine.Denied).template(lessIf(a.Once == nil), "once", a.Once, b.Once)
@@ -55,24 +58,31 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	p.asWritten(was, is, "external", "reconcile")
 }
 
-// dashValues lists the values that start with a dash under a schema's enum and const keywords,
-// each after its place. An exec tool takes such an argument only if it is so listed, so
-// a narrower schema can permit more.
-func dashValues(v any, at string, listed bool) (found []string) {
-	switch v := v.(type) {
-	case map[string]any:
-		for key, inner := range v {
-			found = append(found, dashValues(inner, at+"/"+key, listed || key == "enum" || key == "const")...)
-		}
-	case []any:
-		for _, item := range v {
-			found = append(found, dashValues(item, at, listed)...)
-		}
-	default:
-		if listed && strings.HasPrefix(value.Text(v), "-") {
-			return []string{at + ": " + value.Text(v)}
+func isFlag(text string) bool  { return strings.HasPrefix(text, "-") }
+func isEmpty(text string) bool { return text == "" }
+
+// listedValues lists the matching values under a schema's enum and const keywords, each after
+// its place. A tool takes some arguments only if they are so listed, so a narrower schema can
+// permit more.
+func listedValues(schema any, matches func(string) bool) (found []string) {
+	var walk func(v any, at string, listed bool)
+	walk = func(v any, at string, listed bool) {
+		switch v := v.(type) {
+		case map[string]any:
+			for key, inner := range v {
+				walk(inner, at+"/"+key, listed || key == "enum" || key == "const")
+			}
+		case []any:
+			for _, item := range v {
+				walk(item, at, listed)
+			}
+		default:
+			if listed && matches(value.Text(v)) {
+				found = append(found, at+": "+value.Text(v))
+			}
 		}
 	}
+	walk(schema, "args", false)
 	return found
 }
 

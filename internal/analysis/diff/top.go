@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -83,9 +84,9 @@ func (p *pair) budget() {
 // name.
 func (p *pair) approvers() {
 	unanswered := throughout(p.is, func(m *machine.Machine) refusal { return endingWork(m, mayNeedApproval, gateOutcomes...) })
-	switch at := p.at("approvers", "").withRefusals(unanswered); {
-	case len(p.was.Approvers) == 0 && len(p.is.Approvers) > 0 && p.child == "":
-		at.note(Less, "approvals must now be signed", "", "")
+	switch at := p.at("approvers", ""); {
+	case len(p.was.Approvers) == 0 && len(p.is.Approvers) > 0:
+		at.note(More, "the holders of these keys can now approve, with the roles that the file gives them", "", approverNames(p.is.Approvers))
 		return
 	case len(p.was.Approvers) > 0 && len(p.is.Approvers) == 0:
 		at.note(More, "the machine no longer pins whose signatures count", "", "")
@@ -100,6 +101,14 @@ func (p *pair) approvers() {
 			at.set("roles", a[key].Roles, b[key].Roles)
 		}
 	}
+}
+
+func approverNames(all []machine.Approver) string {
+	names := make([]string, len(all))
+	for i, a := range all {
+		names[i] = a.Name
+	}
+	return strings.Join(names, ", ")
 }
 
 func byKey(all []machine.Approver) map[string]machine.Approver {

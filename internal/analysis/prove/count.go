@@ -42,6 +42,8 @@ type measure struct {
 	limit func(machine.Budget) int64
 	// effects counts a call once however often it is tried, as only one try can take effect.
 	effects bool
+	// idempotentOnce counts only an idempotent call so, whose attempts share one id.
+	idempotentOnce bool
 	// withoutApproval counts the calls that need no person.
 	withoutApproval bool
 	// unbudgeted ignores the budget's limit on steps.
@@ -161,7 +163,8 @@ func (t *tally) weight(g *graph, s *machine.State) (sum count) {
 // perCall bounds what one admitted call adds.
 func (t *tally) perCall(s *machine.State, tool *machine.Tool) count {
 	n, attempts := t.call(tool), count(s.Attempts)
-	if !t.effects || tool.Machine != nil {
+	once := t.effects || t.idempotentOnce && tool.Effect == machine.Idempotent
+	if !once || tool.Machine != nil {
 		n = n.times(attempts)
 	}
 	if tool.Machine != nil {
@@ -236,6 +239,7 @@ func (g *graph) mostProposed(s *machine.State, tool *machine.Tool) count {
 // count is proved to stay within that.
 func (p *Prover) tooOften(b target, limit count) *witness {
 	w := callsOf(b.isTool)
+	w.idempotentOnce = true
 	if b.Tools == nil {
 		w = measure{visit: func(s *machine.State) count { return oneIf(b.isState(s)) }, call: none[*machine.Tool]}
 	}

@@ -19,6 +19,8 @@ import (
 type happening struct {
 	name            string
 	success, person bool
+	// again marks a later attempt at an idempotent call.
+	again bool
 }
 
 // made is a call that was tried.
@@ -26,7 +28,7 @@ type made struct {
 	tool *machine.Tool
 	args map[string]any
 	// unasked says that an attempt which may have taken effect had no approval.
-	unasked, didNothing bool
+	unasked, didNothing, tried bool
 }
 
 // world drives a run of the real core, and its descendants, with replies, results and
@@ -206,8 +208,9 @@ func (d *driver) note(e core.Event) {
 		c.unasked = c.unasked || !d.approved[e.ID]
 		d.lost[e.ID] = false
 		if !repeat {
-			d.history = append(d.history, happening{name: c.tool.Name, person: d.approved[e.ID]})
+			d.history = append(d.history, happening{name: c.tool.Name, person: d.approved[e.ID], again: c.tried && c.tool.Effect == machine.Idempotent && c.tool.Machine == nil})
 		}
+		c.tried = true
 	case core.EventRetry:
 		if c != nil && c.tool.Effect == machine.Write {
 			c.unasked, d.approved[e.ID] = false, false

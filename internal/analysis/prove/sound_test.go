@@ -93,7 +93,9 @@ func (w *world) breaks(c *machine.Claim) bool {
 	passed, times := false, int64(0)
 	for _, h := range w.history {
 		if h.name == c.Reach[0].Name && !h.success {
-			times++
+			if !h.again {
+				times++
+			}
 			if c.Kind == machine.OnlyAfter && !passed || c.Kind == machine.NeverAfter && passed ||
 				c.Kind == machine.AtMost && times > c.Most || c.Kind == machine.Needs && !h.person {
 				return true

@@ -24,6 +24,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		warnOfIdleListens(p.graphs[m], report)
 		warnOfListenRoutes(m, report)
 		warnOfUntypedKeys(m, report)
+		warnOfMissingFloors(m, report)
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = append(all, found...)
 	}
@@ -109,7 +110,7 @@ func warnOfUntypedKeys(m *machine.Machine, report *document.Report) {
 		}
 		slices.Sort(loose)
 		if loose != nil {
-			report.Addf(t.Pos, "the once key of %s reads %s, whose type no schema fixes, so 21 and \"21\" can be two keys; state the type under the tool's `args`",
+			report.Addf(t.Pos, "the once key of %s reads %s, whose type no schema fixes, so 21 and [21] can be two keys; state the type under the tool's `args`",
 				name, strings.Join(slices.Compact(loose), " and "))
 		}
 	}

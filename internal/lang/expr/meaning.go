@@ -101,6 +101,9 @@ func (c *Comparer) node(e *Expr, n ast.Expr, locals []string) value.Digest {
 			c.node(e, loop.LoopCondition(), inside), c.node(e, loop.LoopStep(), inside), c.node(e, loop.Result(), after))
 	case ast.CallKind:
 		all = []any{"call", n.AsCall().FunctionName()}
+		if n.AsCall().FunctionName() == operators.Divide {
+			all = append(all, e.divisionKind())
+		}
 	case ast.ListKind:
 		all = []any{"list", fmt.Sprint(n.AsList().OptionalIndices())}
 	case ast.MapKind:
@@ -115,6 +118,15 @@ func (c *Comparer) node(e *Expr, n ast.Expr, locals []string) value.Digest {
 		all = append(all, c.node(e, part, locals))
 	}
 	return digest(all...)
+}
+
+// divisionKind says whether e's divisions drop their remainders, which depends on schemas and
+// not on e's form. If only some do, it tells e from any other expression.
+func (e *Expr) divisionKind() string {
+	if len(slices.Compact(slices.Clone(e.intQuotients))) > 1 {
+		return fmt.Sprint(e.intQuotients, e.Source)
+	}
+	return strconv.FormatBool(slices.Contains(e.intQuotients, true))
 }
 
 func literal(kind string, v any) value.Digest { return digest("literal", kind, fmt.Sprint(v)) }
@@ -201,7 +213,11 @@ func (e *Expr) oneLine(lets map[string]*Expr) string {
 			let.oneLine(lets)
 		}
 	}
-	return strings.Join(strings.Fields(e.Source), " ")
+	line := strings.Join(strings.Fields(e.Source), " ")
+	if slices.Contains(e.intQuotients, true) {
+		line += " (dropping remainders)"
+	}
+	return line
 }
 
 func whereClause(lets map[string]*Expr) (s string) {

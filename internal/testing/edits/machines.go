@@ -207,7 +207,7 @@ func (a *author) inAnyOrder(name string, fields ...string) string {
 
 func (a *author) args(name string) string {
 	return "{order: input.order, paid: input.paid, cents: " +
-		a.choose(name, "input.cents", "input.cents", "data.x", "data.x", "data.y", "input.cents / 4", "data.x / 3", "size(calls)", "input.cents") + "}"
+		a.choose(name, "input.cents", "input.cents", "data.x", "data.x", "data.y", "input.cents / 4", "data.x / 3", "size(calls)", "'size(string([last.error][0]))'") + "}"
 }
 
 func (a *author) state(i, size int, hasChild bool) {

@@ -30,7 +30,7 @@ type World struct {
 	now   int64
 }
 
-// Write is an attempt at a call that changes something.
+// Write is a call that may have changed something, however many attempts it took.
 type Write struct {
 	// Call is the tool and the arguments.
 	Call string
@@ -81,14 +81,16 @@ type driver struct {
 	// counts has how often each question has been put to the world, and asked the requests that people have seen.
 	counts map[string]int
 	asked  map[string]bool
-	queued []core.Input
+	// written has the ids of the writes that are in the trace.
+	written map[string]bool
+	queued  []core.Input
 	// open is the agent's proposal that has no final answer yet.
 	open *core.Input
 }
 
 // drive gives nil if the machine refuses the input.
 func (w *World) drive(m *machine.Machine, origin *core.Origin) *core.Run {
-	d := &driver{World: w, Run: core.New(m), id: origin.Run, counts: map[string]int{}, asked: map[string]bool{}}
+	d := &driver{World: w, Run: core.New(m), id: origin.Run, counts: map[string]int{}, asked: map[string]bool{}, written: map[string]bool{}}
 	origin.Key, origin.Definition, origin.Format, origin.Semantics = origin.Run, m.Hash, journal.Format, semantics.Present
 	if _, err := d.give(core.Input{Kind: core.InputStart, Origin: origin}); err != nil {
 		return nil
@@ -198,12 +200,19 @@ func (d *driver) perform(e core.Effect) core.Input {
 	switch luck := d.draw(16, call); {
 	case e.Reconciles:
 		in.Result.Value = map[string]any{"outcome": d.pick(`"succeeded" "failed"`, e.Args["args"]), "result": map[string]any{"cents": int64(10)}}
-	case luck == 0 && e.Timeout < time.Minute:
+	case luck == 0 && e.Timeout < time.Minute: // It takes effect, but slowly.
 		in.Result = &tool.Result{End: tool.TimedOut}
 	case luck == 1 || luck == 2:
 		in.Result = &tool.Result{End: tool.Refused, Error: "refused"}
 	case luck == 3:
 		in.Result = &tool.Result{End: tool.Answered, Exit: 3}
+	}
+	if e.Tool.Effect != machine.Read && in.Result.End != tool.Refused && !d.written[e.ID] {
+		write := Write{Call: e.Tool.Name + " " + value.Text(e.Args)}
+		if d.State().Concurrency > 1 {
+			write.Group = fmt.Sprint(d.id, d.counts["visits"])
+		}
+		d.trace.Writes, d.written[e.ID] = append(d.trace.Writes, write), true
 	}
 	return in
 }
@@ -226,13 +235,6 @@ func (d *driver) give(in core.Input) ([]core.Event, error) {
 			continue
 		} else if n, proposed := e.Args["n"].(string); proposed {
 			d.trace.started[n] = true
-		}
-		if e.Tool.Effect != machine.Read && e.Tool.Machine == nil {
-			write := Write{Call: e.Tool.Name + " " + value.Text(e.Args)}
-			if d.State().Concurrency > 1 {
-				write.Group = fmt.Sprint(d.id, d.counts["visits"])
-			}
-			d.trace.Writes = append(d.trace.Writes, write)
 		}
 	}
 	return decision.Events, nil
