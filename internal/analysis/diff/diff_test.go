@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 // shop loads the machine of testdata, with each old text of the edits replaced by the next.
@@ -166,5 +167,35 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	want := "- **rule \\<b\\>\\@all**: it is added, on look\n  - now ```` look: input.order != '``<i>\\x1b', else deny ````\n"
 	if got := r.Markdown(); !strings.Contains(got, want) {
 		t.Errorf("got:\n%s\nwant within it:\n%s", got, want)
+	}
+}
+
+func TestEditsThatOnlyLookHarmless(t *testing.T) {
+	const source = `pawl: 1
+name: m
+tools:
+  pay: {exec: [t], args: {required: [cents], properties: {cents: {type: number}}}}
+  find: {http: {method: DELETE, url: "https://example.com/orders"}, args: {properties: {id: {type: string}}}}
+rules:
+  small: {tools: [pay], require: args.cents / 50 <= 1, else: approve, approval: {role: finance}}
+start: both
+states:
+  both: {parallel: {a: {call: pay, args: {cents: 1}}, b: {call: find, args: input}}, next: think}
+  think: {ask: Work., thread: t, tools: [pay, find], next: work}
+  work: {act: t, next: done}
+  done: {end: success}
+`
+	load := func(source string) *machine.Machine { return must.Value(machine.Load("m.yaml", []byte(source), nil)) }
+	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIL+1bZ7UoZar5Y07HnJHaDR5TnCdCWdVzmE/qG6SID4d"
+	for want, edit := range map[string][2]string{
+		"it may let more calls of pay through": {"type: number", "type: integer"},
+		"the holders of these keys":            {"start:", "approvers: {kim: {key: " + key + ", roles: [finance]}}\nstart:"},
+		"its calls start in another order":     {"a: {call: pay, args: {cents: 1}}, b: {call: find, args: input}", "b: {call: find, args: input}, a: {call: pay, args: {cents: 1}}"},
+		"later write can now go ahead":         {"rules:", "rules:\n  ask: {tools: [find], else: approve}"},
+		"args lists the empty text":            {"id: {type: string}", "id: {type: string, enum: ['', a]}"},
+	} {
+		if r := Machines(load(source), load(strings.Replace(source, edit[0], edit[1], 1))); !r.PermitsMore || !strings.Contains(lines(r), want) {
+			t.Errorf("%q should say %q:\n%s", edit, want, lines(r))
+		}
 	}
 }

@@ -23,7 +23,7 @@ input: {type: object, properties: {id: {type: string}, name: {type: string}, pin
 budget: {steps: %d, model_calls: %[1]d, tool_calls: %[1]d}
 tools:
   look: {effect: read, exec: [t]}
-  pay: {exec: [t], args: {properties: {cents: {type: integer, maximum: 500}}}}
+  pay: {exec: [t], args: {properties: {cents: {type: integer, minimum: 0, maximum: 500}}}}
   note: {exec: [t]}
 rules:
   ask: {tools: [pay], else: approve}

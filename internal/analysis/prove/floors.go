@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // warnOfMissingFloors finds an amount that is bounded only from above. A negative one passes
@@ -32,18 +33,41 @@ func hasFloor(m *machine.Machine, t *machine.Tool, path expr.Path) bool {
 	if args == nil && t.Machine != nil {
 		args = t.Machine.Input
 	}
-	if args != nil {
-		schema := args.Source
-		for _, field := range path[1:] {
-			schema = schema.Get("properties").Get(field)
-		}
-		if slices.ContainsFunc([]string{"minimum", "exclusiveMinimum", "enum", "const"}, func(key string) bool { return schema.Get(key) != nil }) {
-			return true
-		}
+	if hasMinimum(args, path[1:]) || comesWithFloor(m, t, path[1:]) {
+		return true
 	}
 	// A limit denies a negative amount.
 	sumsIt := func(limit *machine.Limit) bool {
 		return !limit.Observe && slices.Contains(limit.Tools, t.Name) && slices.ContainsFunc(limit.Sum.Reads(), func(r expr.Read) bool { return slices.Equal(r.Path, path) })
 	}
 	return slices.ContainsFunc(m.Limits, sumsIt) || slices.ContainsFunc(t.Rules, func(r *machine.Rule) bool { return r.Require.TestsFloor(path) })
+}
+
+func hasMinimum(s *schema.Schema, fields []string) bool {
+	if s == nil {
+		return false
+	}
+	n := s.Source
+	for _, field := range fields {
+		n = n.Get("properties").Get(field)
+	}
+	return slices.ContainsFunc([]string{"minimum", "exclusiveMinimum", "enum", "const"}, func(key string) bool { return n.Get(key) != nil })
+}
+
+// comesWithFloor reports whether only the machine gives an argument, and always as a constant
+// or as a field of its input that has a minimum.
+func comesWithFloor(m *machine.Machine, t *machine.Tool, fields []string) bool {
+	isSafe := func(given *expr.Template) bool {
+		for _, field := range fields {
+			given = given.Fields()[field]
+		}
+		path := strings.Split(given.Expanded(), ".")
+		return given != nil && (len(given.Reads()) == 0 || path[0] == "input" && hasMinimum(m.Input, path[1:]))
+	}
+	if slices.Contains(t.Bound, fields[0]) {
+		return isSafe(t.Bind)
+	}
+	return !slices.ContainsFunc(m.Order, func(s *machine.State) bool {
+		return takesProposals(s) && slices.Contains(s.Tools, t) || slices.ContainsFunc(s.Calls, func(c machine.Proposal) bool { return c.Tool == t && !isSafe(c.Args) })
+	})
 }

@@ -135,6 +135,7 @@ func (a *author) write(name string, hasChild bool) string {
 	a.line("%s", a.seldom("approvers", approvers("finance, legal"), approvers("finance, legal", "finance, legal"), approvers("finance, legal", "sales")))
 	a.tools(hasChild)
 	a.rules()
+	a.limits()
 	size := 1 + draw(3, a.seed, name, "size")
 	a.line("start: s0\nstates:")
 	for i := range size {
@@ -196,6 +197,15 @@ func (a *author) rules() {
 		rules = append(rules, fmt.Sprintf("%s: {%s%s%s}", r, rule, a.choose(r+".observe", "", "", "", "", "", "", ", observe: true"), a.seldom(r+".tell", ", tell: No.")))
 	}
 	a.line("rules: {%s}", a.inAnyOrder("rules.order", rules...))
+}
+
+func (a *author) limits() {
+	if a.seldom("limit", "present") == "" {
+		return
+	}
+	a.line("limits: {most: {tools: %s, %s%smax: %s%s%s%s}}", a.choose("limit.tools", "[pay]", "[pay, note]"), a.seldom("limit.key", "key: args.order, "),
+		a.choose("limit.sum", "sum: args.cents, ", "sum: args.cents, ", "sum: '60', "), a.choose("limit.max", "100", "160"), a.choose("limit.per", "", ", per: 1h", ", per: 1d"),
+		a.seldom("limit.else", ", else: approve", ", else: approve, approval: {role: finance}"), a.seldom("limit.observe", ", observe: true"))
 }
 
 func (a *author) inAnyOrder(name string, fields ...string) string {

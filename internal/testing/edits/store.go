@@ -6,9 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cockroachdb/apd/v3"
+
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
@@ -19,6 +22,8 @@ type Store struct {
 	records     map[journal.RunID][]journal.Record
 	definitions map[value.Digest][]byte
 	keys        map[storedKey]bool
+	// reserved is by the machine's name.
+	reserved map[string][]core.Reservation
 }
 
 type storedKey struct {
@@ -26,11 +31,21 @@ type storedKey struct {
 	key     core.OnceKey
 }
 
+func (s *Store) facts(m *machine.Machine) core.Facts {
+	return core.Facts{
+		KeyTaken: func(key core.OnceKey) bool { return s.keys[storedKey{m.Name, key.Plain()}] },
+		Used: func(total core.Total, since int64) *apd.Decimal {
+			return core.Reserved(s.reserved[m.Name], total, since)
+		},
+	}
+}
+
 func (s *Store) commit(run *core.Run, d *core.Decision) {
 	if len(d.Events) == 0 {
 		return
 	} else if s.records == nil {
 		s.records, s.definitions, s.keys = map[journal.RunID][]journal.Record{}, map[value.Digest][]byte{}, map[storedKey]bool{}
+		s.reserved = map[string][]core.Reservation{}
 	}
 	id, m := journal.RunID(run.Origin().Run), run.Machine()
 	if s.records[id] == nil {
@@ -38,6 +53,7 @@ func (s *Store) commit(run *core.Run, d *core.Decision) {
 		s.definitions[m.Hash] = m.Definition
 	}
 	s.records[id] = append(s.records[id], journal.Record{Run: id, Seq: int64(len(s.records[id])), Kinds: d.Kinds(), Payload: must.Value(d.Payload())})
+	s.reserved[m.Name] = append(s.reserved[m.Name], d.Reservations...)
 	for _, key := range d.FreeKeys {
 		delete(s.keys, storedKey{m.Name, key.Plain()})
 	}

@@ -219,8 +219,7 @@ func (d *driver) perform(e core.Effect) core.Input {
 
 func (d *driver) give(in core.Input) ([]core.Event, error) {
 	in.At = d.now
-	m := d.Machine()
-	decision, err := d.Step(in, core.Facts{KeyTaken: func(key core.OnceKey) bool { return d.Store.keys[storedKey{m.Name, key.Plain()}] }})
+	decision, err := d.Step(in, d.Store.facts(d.Machine()))
 	if err != nil {
 		return nil, err
 	}
