@@ -67,6 +67,9 @@ func (a *application) printDifference(d *backtest.Difference) {
 	a.out.spans(span{strong, "run " + string(d.Run)}, span{plain, fmt.Sprintf(", started %s, differs in %s at %s", timeline.Time(d.Started.UnixMilli()), d.State, where)})
 	a.out.field("did", d.Old.Text)
 	a.out.field("would", d.New.Text)
+	if d.After != "" {
+		a.out.field("if", "the run "+string(d.After)+", which differs earlier, does otherwise with its once key")
+	}
 	a.out.line("")
 }
 

@@ -78,7 +78,7 @@ func (p place) state(a, b *machine.State, was, is object) {
 	if (a.Each == nil) == (b.Each == nil) {
 		compareLimit(p, "concurrency", a.Concurrency, b.Concurrency)
 	}
-	compareLimit(p.endingIn(b, workOutcomes...), "retry.attempts", a.Attempts, b.Attempts)
+	compareLimit(p.endingIn(b, workOutcomes...).savingBudget(b), "retry.attempts", a.Attempts, b.Attempts)
 	if a.Attempts > 1 && b.Attempts > 1 {
 		p.text(Same, "retry.backoff", a.Backoff.String(), b.Backoff.String())
 	}
@@ -94,13 +94,22 @@ func (p place) endingIn(s *machine.State, outcomes ...machine.Outcome) place {
 	return p.withRefusals(func(a *refusalSearch) { a.refuse(position{}, p.is, s, false, outcomes) })
 }
 
+// savingBudget gives a place whose tightenings give a call up sooner. A tool loop and a listen
+// state go on after that, with budget left for writes that they could not have made.
+func (p place) savingBudget(s *machine.State) place {
+	if s.Work != machine.Act && s.Work != machine.Listen {
+		return p
+	}
+	return p.withRefusals(func(a *refusalSearch) { a.add(position{}, position{p.is, s, entered}) })
+}
+
 func (p place) timeout(a, b *machine.State) {
 	// A wait that goes on when no signal comes is a time in which to object.
 	if to := b.Catch[machine.TimedOut]; b.Work == machine.Wait && to != nil && !endsInFailure(to) && b.Timeout > 0 && (a.Timeout == 0 || b.Timeout < a.Timeout) {
 		p.note(More, "it goes on to "+to.Name+" sooner, with no signal", "", b.Timeout.String())
 		return
 	}
-	p = p.endingIn(b, machine.TimedOut)
+	p = p.endingIn(b, machine.TimedOut).savingBudget(b)
 	for _, t := range b.Tools {
 		if t.Machine != nil {
 			p = p.withRefusals(loweringBudget(t.Machine, "time"))

@@ -47,6 +47,17 @@ type Trace struct {
 	started, refused map[string]bool
 }
 
+// Refused is the [Trace.Ending] of a run whose input did not fit.
+const Refused = "refused"
+
+// Calls lists the writes without their groups.
+func (t *Trace) Calls() (calls []string) {
+	for _, w := range t.Writes {
+		calls = append(calls, w.Call)
+	}
+	return calls
+}
+
 func (w *World) draw(n int, parts ...any) int {
 	return draw(n, append([]any{w.Seed}, parts...)...)
 }
@@ -65,7 +76,7 @@ const (
 func (w *World) Run(m *machine.Machine, id string) *Trace {
 	w.trace, w.now = &Trace{started: map[string]bool{}, refused: map[string]bool{}}, max(w.now, 1e12)
 	input := map[string]any{"order": w.pick(orders, id, "order"), "cents": w.pick(amounts, id, "cents"), "paid": w.pick("100 100 100 100 50 80.5", id, "paid")}
-	w.trace.Ending = "refused"
+	w.trace.Ending = Refused
 	if run := w.drive(m, &core.Origin{Run: id, Input: input}); run != nil {
 		w.trace.Ending = fmt.Sprint(run.Status())
 	}
@@ -76,8 +87,9 @@ func (w *World) Run(m *machine.Machine, id string) *Trace {
 type driver struct {
 	*World
 	*core.Run
-	id     string
-	flying []core.Effect
+	id       string
+	flying   []core.Effect
+	children map[string]*core.Run
 	// counts has how often each question has been put to the world, and asked the requests that people have seen.
 	counts map[string]int
 	asked  map[string]bool
@@ -90,7 +102,7 @@ type driver struct {
 
 // drive gives nil if the machine refuses the input.
 func (w *World) drive(m *machine.Machine, origin *core.Origin) *core.Run {
-	d := &driver{World: w, Run: core.New(m), id: origin.Run, counts: map[string]int{}, asked: map[string]bool{}, written: map[string]bool{}}
+	d := &driver{World: w, Run: core.New(m), id: origin.Run, children: map[string]*core.Run{}, counts: map[string]int{}, asked: map[string]bool{}, written: map[string]bool{}}
 	origin.Key, origin.Definition, origin.Format, origin.Semantics = origin.Run, m.Hash, journal.Format, semantics.Present
 	if _, err := d.give(core.Input{Kind: core.InputStart, Origin: origin}); err != nil {
 		return nil
@@ -188,7 +200,10 @@ func (d *driver) perform(e core.Effect) core.Input {
 	in := core.Input{Kind: core.InputResult, ID: e.ID, Attempt: e.Attempt, Result: &tool.Result{End: tool.Answered}}
 	if e.Tool.Machine != nil {
 		origin := &core.Origin{Run: core.ChildID(e.ID, e.Attempt), Input: e.Args, Allowance: e.Allowance, Parent: d.id, Approvers: d.Approvers(), Resolvers: e.Resolvers}
-		if child := d.drive(e.Tool.Machine, origin); child == nil {
+		if d.children[origin.Run] == nil { // One that waits is asked about again.
+			d.children[origin.Run] = d.drive(e.Tool.Machine, origin)
+		}
+		if child := d.children[origin.Run]; child == nil {
 			in.Child, in.Result = &core.Report{Status: core.Failed}, &tool.Result{End: tool.Refused, Error: "refused"}
 		} else {
 			in.Child, in.Result.Value = child.Report(value.Digest{})

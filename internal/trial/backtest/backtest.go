@@ -37,6 +37,8 @@ type Difference struct {
 	// Old is what was decided, and New what would have been.
 	Old Decision `json:"old"`
 	New Decision `json:"new"`
+	// After is set if the run differs only in case an earlier one, which differs too, takes or leaves a `once` key.
+	After journal.RunID `json:"after,omitzero"`
 
 	// at is the time of the decision.
 	at int64
@@ -76,6 +78,8 @@ type tester struct {
 	keys     keyStore
 	machines map[value.Digest]*machine.Machine
 	forms    expr.Comparer
+	// top is the run that is being decided, with its descendants.
+	top journal.RunID
 }
 
 // Run decides the stored runs that have m's name, oldest first.
@@ -112,7 +116,11 @@ func (t *tester) test(ctx context.Context, run journal.Run, o Options, s *Summar
 	if old, err := t.pinned(ctx, run.Definition); early && (err != nil || !t.hasNewOnce(old)) {
 		return ctx.Err()
 	}
+	t.top = run.ID
 	d, ended, err := t.decide(ctx, run, t.m, nil)
+	if d != nil && err == nil {
+		err = t.doubtKeys(ctx, run.ID, run.ID, t.m)
+	}
 	_, damaged := errors.AsType[*journal.BrokenError](err)
 	switch {
 	case errors.Is(err, journal.ErrErased):
@@ -177,7 +185,7 @@ func (t *tester) hasNewOnce(old *machine.Machine) bool {
 }
 
 func (t *tester) sameKey(was, is *machine.Machine, tool string) bool {
-	return was.Name == is.Name && was.Tools[tool] != nil && t.forms.Same(was.Tools[tool].Once, is.Tools[tool].Once)
+	return was.Scope == is.Scope && was.Tools[tool] != nil && t.forms.Same(was.Tools[tool].Once, is.Tools[tool].Once)
 }
 
 // oldestFirst yields the runs that a machine has now. A store lists the newest first, so

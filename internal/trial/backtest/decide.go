@@ -27,6 +27,8 @@ type comparison struct {
 	// call that started that child.
 	childDifference *Difference
 	call            string
+	// after is a run whose difference leaves in doubt a key that this step asked about.
+	after journal.RunID
 }
 
 // decide gives a run's first difference under m, if any, and otherwise whether it has ended.
@@ -65,7 +67,7 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 		return w.childDifference, nil
 	}
 	differ := func(a, b Decision) (*Difference, error) {
-		return &Difference{Run: w.id, Record: record.Seq, State: state, Old: a, New: b, at: in.At}, nil
+		return &Difference{Run: w.id, Record: record.Seq, State: state, Old: a, New: b, After: w.after, at: in.At}, nil
 	}
 	if a, b := w.outOfBounds(&in); a != "" {
 		return differ(Decision{core.EventOutcome, a}, Decision{core.EventOutcome, b})
@@ -76,6 +78,7 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 		}
 	}
 	adapted := w.adapt(in)
+	w.after = ""
 	facts := core.RecordedFacts(&adapted)
 	facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, &in, key) }
 	is, refusal := w.is.Step(adapted, facts)
@@ -87,12 +90,13 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	before, after := w.was.facts(was), w.is.facts(is)
 	for i := range max(len(before), len(after)) {
 		if a, b, same := contrast(factAt(before, i), factAt(after, i)); !same {
+			w.doubtAdmitted(ctx, is)
 			return differ(a, b)
 		} else if before[i].kind == core.EventEnter {
 			state = before[i].subject
 		}
 	}
-	w.keys.change(ctx, w.id, w.is.Machine().Name, is)
+	w.keys.change(ctx, w.id, w.is.Machine().Scope, is)
 	if w.keys.err != nil {
 		return nil, w.keys.err
 	}
@@ -153,12 +157,22 @@ func newAllowance(given, was, is machine.Budget) *machine.Budget {
 }
 
 // held reports whether another run holds a `once` key. It gives the recorded answer if the
-// recorded run asked about the same key.
+// recorded run asked about the same key, unless an earlier run's difference puts that in doubt.
 func (w *comparison) held(ctx context.Context, in *core.Input, key core.OnceKey) bool {
-	if taken := slices.Contains(in.Taken, key); key.Family != "" || (taken || w.checked[key]) && w.sameKey(w.was.Machine(), w.is.Machine(), key.Tool) {
+	taken := slices.Contains(in.Taken, key)
+	if key.Family != "" {
 		return taken
 	}
-	return w.keys.held(ctx, w.id, w.is.Machine().Name, key)
+	recorded := (taken || w.checked[key]) && w.sameKey(w.was.Machine(), w.is.Machine(), key.Tool)
+	switch holder, sure := w.keys.holder(ctx, w.id, w.is.Machine().Scope, key); {
+	case holder != "" && !sure && holder != w.top:
+		w.after = holder
+		return !slices.ContainsFunc(in.Taken, func(other core.OnceKey) bool { return other.Tool == key.Tool })
+	case recorded:
+		return taken
+	default:
+		return sure
+	}
 }
 
 // child decides the run that an effect started, under the new machine's child.

@@ -132,6 +132,9 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			f.text, f.details = fmt.Sprintf("settle the call of %s as %s", tool, e.Outcome), []detail{{"the status", string(e.Status)}}
 			if e.Outcome == machine.Succeeded && e.Status == "" {
 				f.text = "clear a later call of " + tool
+			} else if e.Outcome == machine.TimedOut && e.Status == "" {
+				// Nobody approved it in time, but other people might have.
+				f.details = append(f.details, detail{"the approvers", s.approvers()})
 			}
 		case core.EventOutcome:
 			f.text = "give the state the outcome " + string(e.Outcome)
@@ -181,6 +184,15 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		}
 	}
 	return facts
+}
+
+func (s *side) approvers() string {
+	var all []string
+	for _, a := range s.Approvers() {
+		all = append(all, fmt.Sprint(a.Name, slices.Sorted(slices.Values(a.Roles))))
+	}
+	slices.Sort(all)
+	return strings.Join(all, ", ")
 }
 
 func callFact(kind core.EventKind, e core.Effect) fact {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"fmt"
 
 	_ "modernc.org/sqlite" // This is the driver of the scratch database.
@@ -22,29 +23,42 @@ type keyStore struct {
 	err error
 }
 
-func (s *keyStore) digest(machine string, key core.OnceKey) []byte {
-	sum := value.Sum(s.secret, value.Canonical([]any{machine, key.Tool, key.Plain().Key}))
+func (s *keyStore) digest(scope string, key core.OnceKey) []byte {
+	sum := value.Sum(s.secret, value.Canonical([]any{scope, key.Tool, key.Plain().Key}))
 	return sum[:]
 }
 
-func (s *keyStore) held(ctx context.Context, run journal.RunID, machine string, key core.OnceKey) (held bool) {
+// holder gives another run that holds a key, if any. It is not sure if that run has differed.
+func (s *keyStore) holder(ctx context.Context, asker journal.RunID, scope string, key core.OnceKey) (run journal.RunID, sure bool) {
 	if s.db != nil && s.err == nil {
-		s.fail(s.db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM keys WHERE key = ? AND run != ?`, s.digest(machine, key), run).Scan(&held))
+		err := s.db.QueryRowContext(ctx, `SELECT run, sure FROM keys WHERE key = ? AND run != ?`, s.digest(scope, key), asker).Scan(&run, &sure)
+		if !errors.Is(err, sql.ErrNoRows) {
+			s.fail(err)
+		}
 	}
-	return held
+	return run, sure
 }
 
 // change takes and drops the keys of a decision.
-func (s *keyStore) change(ctx context.Context, run journal.RunID, machine string, d *core.Decision) {
-	for _, c := range d.FreeKeys {
-		s.exec(ctx, `DELETE FROM keys WHERE key = ? AND run = ?`, s.digest(machine, c), run)
+func (s *keyStore) change(ctx context.Context, run journal.RunID, scope string, d *core.Decision) {
+	for _, key := range d.FreeKeys {
+		s.exec(ctx, `DELETE FROM keys WHERE key = ? AND run = ?`, s.digest(scope, key), run)
 	}
-	for _, c := range d.TakeKeys {
-		if s.db == nil {
-			s.open(ctx)
-		}
-		s.exec(ctx, `INSERT OR IGNORE INTO keys VALUES (?, ?)`, s.digest(machine, c), run)
+	for _, key := range d.TakeKeys {
+		s.add(ctx, run, scope, key, true)
 	}
+}
+
+// doubt notes that a run might hold a key, unless another is known to.
+func (s *keyStore) doubt(ctx context.Context, run journal.RunID, scope string, key core.OnceKey) {
+	s.add(ctx, run, scope, key, false)
+}
+
+func (s *keyStore) add(ctx context.Context, run journal.RunID, scope string, key core.OnceKey, sure bool) {
+	if s.db == nil {
+		s.open(ctx)
+	}
+	s.exec(ctx, `INSERT OR IGNORE INTO keys VALUES (?, ?, ?)`, s.digest(scope, key), run, sure)
 }
 
 func (s *keyStore) open(ctx context.Context) {
@@ -53,7 +67,7 @@ func (s *keyStore) open(ctx context.Context) {
 	if err == nil {
 		db.SetMaxOpenConns(1) // Each connection has a temporary database of its own.
 		s.db, s.secret = db, rand.Text()
-		s.exec(ctx, `CREATE TABLE keys (key BLOB PRIMARY KEY, run TEXT) WITHOUT ROWID`)
+		s.exec(ctx, `CREATE TABLE keys (key BLOB PRIMARY KEY, run TEXT, sure INTEGER) WITHOUT ROWID`)
 	}
 }
 

@@ -1,0 +1,68 @@
+package backtest
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
+)
+
+// Nobody knows how a run would have gone on after it differs, and so which `once` keys it
+// would hold. A later run that asks about such a key gets the answer that it did not get in
+// life, so that it is reported rather than passed.
+
+// doubtKeys notes the keys that a run and its children asked for, as they were and as m would have them.
+func (t *tester) doubtKeys(ctx context.Context, top, id journal.RunID, m *machine.Machine) error {
+	run, err := t.store.Run(ctx, id)
+	if errors.Is(err, journal.ErrNotFound) || err == nil && run.Erased {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	old, err := t.pinned(ctx, run.Definition)
+	if err != nil {
+		return err
+	}
+	was := core.New(old)
+	for record, err := range t.store.Records(ctx, id, 0) {
+		if err != nil {
+			return err
+		}
+		d, err := was.Redecide(record, nil)
+		if err != nil {
+			return nil //nolint:nilerr // The difference stands, whatever follows it.
+		}
+		for _, key := range d.TakeKeys {
+			t.keys.doubt(ctx, top, old.Scope, key)
+		}
+		for _, e := range d.Effects {
+			if e.Tool == nil {
+				continue
+			}
+			tool := m.Tools[e.Tool.Name]
+			if key, ok := was.OnceKeyUnder(tool, e.ID); ok {
+				t.keys.doubt(ctx, top, m.Scope, key)
+			}
+			if child := e.Tool.Machine; child != nil {
+				if tool != nil && tool.Machine != nil {
+					child = tool.Machine
+				}
+				if err := t.doubtKeys(ctx, top, journal.RunID(core.ChildID(e.ID, e.Attempt)), child); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return t.keys.err
+}
+
+// doubtAdmitted notes the keys of the calls that the new definition lets in at the point where it differs.
+func (w *comparison) doubtAdmitted(ctx context.Context, is *core.Decision) {
+	for _, e := range is.Events {
+		if e.Kind == core.EventAdmit && e.Name != "" {
+			w.keys.doubt(ctx, w.top, w.is.Machine().Scope, core.OnceKey{Tool: e.Tool, Key: e.Name})
+		}
+	}
+}
