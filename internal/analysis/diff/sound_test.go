@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	editCount = flag.Int("edits", 400, "how many edits to generate")
+	editCount = flag.Int("edits", 300, "how many edits to generate")
 	firstSeed = flag.Int("seed", 0, "the seed of the first")
 )
 

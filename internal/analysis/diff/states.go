@@ -94,7 +94,7 @@ func (p place) endingIn(s *machine.State, outcomes ...machine.Outcome) place {
 	return p.withRefusals(func(a *refusalSearch) { a.refuse(position{}, p.is, s, false, outcomes) })
 }
 
-// savingBudget gives a place whose tightenings give a call up sooner. A tool loop and a listen
+// savingBudget gives a place whose tightenings try a call fewer times. A tool loop and a listen
 // state go on after that, with budget left for writes that they could not have made.
 func (p place) savingBudget(s *machine.State) place {
 	if s.Work != machine.Act && s.Work != machine.Listen {
@@ -109,7 +109,7 @@ func (p place) timeout(a, b *machine.State) {
 		p.note(More, "it goes on to "+to.Name+" sooner, with no signal", "", b.Timeout.String())
 		return
 	}
-	p = p.endingIn(b, machine.TimedOut).savingBudget(b)
+	p = p.endingIn(b, machine.TimedOut)
 	for _, t := range b.Tools {
 		if t.Machine != nil {
 			p = p.withRefusals(loweringBudget(t.Machine, "time"))
