@@ -147,7 +147,7 @@ func (a *application) root() *cobra.Command {
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.newCommand(), a.initCommand()}},
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.testCommand(), a.exprCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.auditCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
-		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand(), a.restoredCommand()}},
+		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.hookCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand(), a.restoredCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Bind every run:", []*cobra.Command{a.policyCommand(), a.pauseCommand(), a.unpauseCommand()}},
 		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},

@@ -36,6 +36,7 @@ var usageExamples = map[string][]string{
 
 	"pawl serve":        {"pawl serve machine.yaml", "pawl serve refund.yaml support.yaml --listen 127.0.0.1:8080"},
 	"pawl gateway":      {"pawl gateway machine.yaml"},
+	"pawl hook":         {"pawl hook claude coding/machine.yaml --settings .claude/settings.local.json", "pawl hook codex coding/machine.yaml --observe < event.json"},
 	"pawl draft":        {"pawl draft --read list_files -- ./mcp-server > machine.yaml"},
 	"pawl token":        {"pawl token create ada --role approver", "pawl token list"},
 	"pawl token create": {"pawl token create ada --role approver"},

@@ -42,6 +42,8 @@ func (a *application) initCommand() *cobra.Command {
 		}
 		if a.json {
 			a.out.json(map[string]any{"example": name, "dir": dir, "files": files, "kept": kept})
+		} else if name == "coding" { // Its commands are for the project that is to be guarded.
+			a.printWritten(".", files, kept, hookSetupCommands(dir)...)
 		} else {
 			a.printWritten(dir, files, kept, a.firstCommand(name, dir))
 		}

@@ -31,6 +31,9 @@ func (r *Run) applyInput(in *Input) {
 	case InputStart:
 		r.inheriting, r.semantics, r.family = in.Origin.Fork != nil, in.Origin.Semantics, in.Origin.Family
 		r.origin, r.budget = in.Origin, *cmp.Or(in.Origin.Allowance, &r.m.Budget)
+		if in.Origin.Session != nil {
+			r.joinSession(in.Origin.Session)
+		}
 	case InputResume, InputFork:
 		for _, c := range r.heldCalls() {
 			if c.in(phaseUnknown) { // each driver asks once

@@ -157,6 +157,8 @@ type Origin struct {
 	Fork  *Fork `json:"fork,omitzero"`
 	// Audit says that the run follows a transcript, and performs no call of a listen state.
 	Audit bool `json:"audit,omitzero"`
+	// Session is set if the run is a coding agent's session.
+	Session *Session `json:"session,omitzero"`
 	// Observe says that the rules and limits of its machine only observe.
 	Observe bool `json:"observe,omitzero"`
 	// Family is the run whose writes this one must not repeat, if it is a live fork of that

@@ -104,5 +104,22 @@ func (run *Run) RecordReport(ctx context.Context, call string, result tool.Resul
 	return err
 }
 
+// Record records a person's signal or approval, like [Runner.Decide] but on a run that is loaded
+// already, and then lets the run take it in.
+func (run *Run) Record(ctx context.Context, in core.Input) error {
+	in.Value = run.runner.Host.secretsFor(run.definition).Value(in.Value)
+	d, err := run.submit(ctx, in)
+	if err == nil {
+		err = refusalIn(d)
+	}
+	if err == nil && run.NeedsTick() {
+		_, err = run.submit(ctx, core.Input{Kind: core.InputTick, Pause: true})
+	}
+	return err
+}
+
+// Remember saves loading a machine again for the runs that are pinned to it.
+func (r *Runner) Remember(m *machine.Machine) { r.machines.LoadOrStore(m.Hash, m) }
+
 // Granted lists the approvals that are in force now, and that no call has used.
 func (run *Run) Granted() []core.Grant { return run.Grants(run.runner.now().UnixMilli()) }

@@ -42,8 +42,8 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	d, err := submit(ctx, in)
 	if err != nil {
 		return run, err
-	} else if i := slices.IndexFunc(d.Events, func(e core.Event) bool { return e.Kind == core.EventRefusal }); i >= 0 {
-		return run, &Refused{d.Events[i].Reason}
+	} else if err := refusalIn(d); err != nil {
+		return run, err
 	}
 	ctx = context.WithoutCancel(ctx)
 	if target.Cancelling() {
@@ -73,6 +73,14 @@ func (run *Run) isTargetOf(in *core.Input) bool {
 type Refused struct{ Reason string }
 
 func (e *Refused) Error() string { return e.Reason }
+
+// refusalIn gives a [*Refused] if a person's input did not count.
+func refusalIn(d *core.Decision) error {
+	if i := slices.IndexFunc(d.Events, func(e core.Event) bool { return e.Kind == core.EventRefusal }); i >= 0 {
+		return &Refused{d.Events[i].Reason}
+	}
+	return nil
+}
 
 var waitKinds = map[core.InputKind]core.WaitKind{
 	core.InputApprove: core.ForApproval, core.InputReject: core.ForApproval, core.InputResolve: core.ForUnknown,

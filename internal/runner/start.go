@@ -33,6 +33,8 @@ type Options struct {
 	Space string
 	// InBatch says that the id is one of a [Batch]'s.
 	InBatch bool
+	// Session is set for a coding agent's session.
+	Session *core.Session
 }
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
@@ -105,7 +107,7 @@ func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options
 	if !found {
 		run, err = create(core.Origin{
 			Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
-			Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space, Observe: r.Observe,
+			Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space, Observe: r.Observe, Session: o.Session,
 		})
 		found = errors.Is(err, journal.ErrExists)
 	}
@@ -130,7 +132,7 @@ func (r *Runner) prepareStart(ctx context.Context, m *machine.Machine, origin *c
 		backends.close()
 		return nil, nil, cmp.Or(ctx.Err(), error(&core.BadInput{Err: err}))
 	}
-	r.machines.LoadOrStore(m.Hash, m)
+	r.Remember(m)
 	run := r.newRun(m, journal.RunID(origin.Run))
 	run.watch = r.Watch
 	return run, backends, nil

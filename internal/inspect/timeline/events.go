@@ -109,7 +109,7 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 
 	case core.EventDispatch:
 		t.shares(e, call)
-		t.dispatch(e, call)
+		t.dispatch(in, e, call)
 	case core.EventChildWaits:
 		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
 	case core.EventRetry:
@@ -270,13 +270,15 @@ func (t *Teller) shares(e *core.Event, call string) {
 	}
 }
 
-func (t *Teller) dispatch(e *core.Event, call string) {
+func (t *Teller) dispatch(in *core.Input, e *core.Event, call string) {
 	if e.Request != "" && e.Request != e.ID {
 		call += ", on the approval " + e.Request + ","
 	}
 	switch {
 	case e.Allowance != nil:
 		t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.retries[e.ID]+1))
+	case e.Until != 0 && in.Unwatched:
+		t.say(Plain, "gate", "let the agent perform %s", call)
 	case e.Until != 0:
 		t.say(Plain, "gate", "let the agent perform %s, and waits for its report%s", call, until(e.Until))
 	default:

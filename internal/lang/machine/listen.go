@@ -13,6 +13,23 @@ func (m *Machine) Listens() bool {
 	return slices.ContainsFunc(m.Order, func(s *State) bool { return s.Work == Listen })
 }
 
+// sessionCalls is how many calls, and how many refusals, a coding agent's session may have.
+const sessionCalls = 1_000_000
+
+// sessionBudget raises the limits that a file leaves at their defaults, which a day's work
+// would reach. It does not if the file has claims, since those are proved within the defaults.
+func sessionBudget(b Budget, root *node) Budget {
+	if root.Get("claims") != nil {
+		return b
+	}
+	for key, limit := range map[string]*int64{"steps": &b.Steps, "tool_calls": &b.ToolCalls} {
+		if root.Get("budget").Get(key) == nil {
+			*limit = sessionCalls
+		}
+	}
+	return b
+}
+
 // OfCalls reports whether an outcome, caught by a listen state, is that of one of
 // its calls. The others are the state's own.
 func (o Outcome) OfCalls() bool { return o == Denied || o == Failed }

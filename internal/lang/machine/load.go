@@ -60,6 +60,7 @@ func (l *loader) load() {
 		Health: l.health(root.Get("health")),
 	}
 	l.m.Scope = cmp.Or(l.name(root.Get("scope"), "scope"), l.m.Name)
+	l.m.SessionBudget = sessionBudget(l.m.Budget, root)
 	l.m.Approvers = l.approvers(root.Get("approvers"))
 	l.declareData(root.Get("data"))
 	l.m.Signals = map[string]*schema.Schema{}

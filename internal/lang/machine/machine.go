@@ -36,13 +36,15 @@ type Machine struct {
 	Semantics semantics.Version
 	versions  *sync.Map
 
-	Input   *schema.Schema
-	Model   string
-	Budget  Budget
-	Health  Thresholds
-	Data    map[string]*Variable
-	Signals map[string]*schema.Schema
-	Tools   map[string]*Tool
+	Input  *schema.Schema
+	Model  string
+	Budget Budget
+	// SessionBudget takes its place in a coding agent's session.
+	SessionBudget Budget
+	Health        Thresholds
+	Data          map[string]*Variable
+	Signals       map[string]*schema.Schema
+	Tools         map[string]*Tool
 	// Breakers are the tools that have one, in the order written.
 	Breakers []*Tool
 	// Rules and Limits are in the order written.

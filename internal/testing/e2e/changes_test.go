@@ -19,10 +19,14 @@ func TestExamplesCheckClean(t *testing.T) {
 	files, err := fs.Glob(examples.FS, "*/machine*.yaml")
 	must.NoError(t, err)
 	for _, file := range files {
+		if strings.HasSuffix(file, ".test.yaml") {
+			continue
+		}
 		p.pawl(0, "init", path.Dir(file))
 		var report struct{ Warnings, Claims []any }
 		must.NoError(t, json.Unmarshal([]byte(p.pawl(0, "check", file, "--json").stdout.String()), &report))
-		if len(report.Warnings) > 0 || len(report.Claims) == 0 {
+		// A hook would prove its machine's claims again for every call.
+		if len(report.Warnings) > 0 || len(report.Claims) == 0 && path.Dir(file) != "coding" {
 			t.Errorf("%s has %d claims, and the warnings %v", file, len(report.Claims), report.Warnings)
 		}
 	}

@@ -41,6 +41,7 @@ var readmes = map[string]struct {
 			}
 		},
 	},
+	"coding": {steps: []readmeStep{{0, "6 of 6"}, {0, "PostToolUseFailure"}, {0, " hook codex "}}},
 	"kyc": {
 		steps: []readmeStep{
 			{3, "Approval needed for open_account"},

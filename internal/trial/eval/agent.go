@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/backend/footprint"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
@@ -17,6 +20,9 @@ func (t *trial) call(ctx context.Context, s *step) error {
 	t.setCalling(s)
 	defer t.setCalling(nil)
 	proposal := runner.Proposal{Key: fmt.Sprint("step-", t.Run.Records()), Tool: s.in.Name, Args: s.in.Args, By: s.in.By}
+	if called := t.Run.Machine().Tools[s.in.Name]; footprint.Wanted(called) {
+		proposal.Args = t.withFootprint(called, s.in.Args)
+	}
 	answer := core.Answer{Stage: core.StageQueued}
 	// A call stays queued while the run has other work, and for good once a turn changes nothing.
 	for records := int64(-1); answer.Stage == core.StageQueued && records != t.Run.Records(); {
@@ -32,6 +38,13 @@ func (t *trial) call(ctx context.Context, s *step) error {
 	}
 	t.judgeCall(s, answer)
 	return nil
+}
+
+// withFootprint gives a call's arguments as a hook would, were its agent at the top of the workspace.
+func (t *trial) withFootprint(called *machine.Tool, written string) string {
+	parsed, _ := value.Parse([]byte(written)) // The step wrote them from an object.
+	args, _ := parsed.(map[string]any)
+	return string(value.Canonical(footprint.Add(called, args, footprint.PlaceOf(t.Run.Origin().Input))))
 }
 
 func (t *trial) setCalling(s *step) {
@@ -50,7 +63,9 @@ func (t *trial) turn(ctx context.Context, p runner.Proposal) (core.Answer, error
 	if err == nil && answer.Stage == core.StagePerform {
 		called := run.ToolOf(answer.Call)
 		result, found := t.recorded(called, answer.Args)
-		if !found {
+		if !found && footprint.Wanted(called) && called.Result == nil { // A hook records no output of it.
+			result.End = tool.Answered
+		} else if !found {
 			result = t.lackResult(called, answer.Args)
 		}
 		result.StandIn = true

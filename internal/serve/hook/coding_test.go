@@ -1,0 +1,117 @@
+package hook_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/pawl/pawl/examples"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/testing/must"
+)
+
+// newCodingClient has the coding example, in a small project.
+func newCodingClient(t *testing.T) *client {
+	c := newClient(t, string(must.Value(examples.FS.ReadFile("coding/machine.yaml"))))
+	for _, name := range []string{".env", "src/main.go", "guard/machine.yaml", ".git/HEAD", "../home/.ssh/id_ed25519", "../other/a"} {
+		must.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(c.dir, name)), 0o755))
+		must.NoError(t, os.WriteFile(filepath.Join(c.dir, name), []byte("API_KEY=made-up\n"), 0o644))
+	}
+	for link, target := range map[string]string{"out": "../other", "innocent": ".env", "dangling": "../other/new"} {
+		must.NoError(t, os.Symlink(target, filepath.Join(c.dir, link)))
+	}
+	return c
+}
+
+// judged checks a call's verdict in a session of its own: pass, ask, or a rule that denies it.
+func (c *client) judged(tool string, input object, want string) {
+	c.t.Helper()
+	c.session = fmt.Sprint("s", c.calls.Load())
+	_, got := c.call(tool, input)
+	for _, rule := range c.Machine.Rules {
+		if rule.Name == want && strings.HasPrefix(got, "deny") && strings.Contains(got, rule.Tell) {
+			return
+		}
+	}
+	if !strings.HasPrefix(got, want) {
+		c.t.Errorf("%s %q gives %q, want %s", tool, input, got, want)
+	}
+}
+
+func TestCodingExampleOnShellLines(t *testing.T) {
+	c := newCodingClient(t)
+	for _, section := range must.Value(txtar.ParseFile("testdata/commands.txt")).Files {
+		for line := range strings.Lines(string(section.Data)) {
+			c.judged("Bash", object{"command": strings.ReplaceAll(strings.TrimSpace(line), "⏎", "\n")}, section.Name)
+		}
+	}
+}
+
+func TestCodingExampleOnOtherTools(t *testing.T) {
+	c := newCodingClient(t)
+	patch := func(lines string) object { return object{"command": "*** Begin Patch\n" + lines + "\n*** End Patch"} }
+	for _, call := range []struct {
+		tool  string
+		input object
+		want  string
+	}{
+		{"Write", object{"file_path": c.dir + "/new/a.go", "content": strings.Repeat("x", 5<<20)}, "pass"},
+		{"Write", object{"file_path": c.Place.Home + "/.claude/plans/a.md"}, "pass"},
+		{"Write", object{"file_path": c.dir + "-other/a"}, "stay-inside"},
+		{"Write", object{"file_path": c.dir + "/out/a"}, "stay-inside"},
+		{"Write", object{"file_path": "~/a"}, "stay-inside"},
+		{"Write", object{"file_path": "/a", "does": object{"writes": []any{}}}, "stay-inside"},
+		{"Write", object{"file_path": ".claude/settings.json"}, "keep-the-guard"},
+		{"Write", object{}, "ask"},
+		{"Edit", object{"file_path": "guard/machine.yaml"}, "keep-the-guard"},
+		{"NotebookEdit", object{"notebook_path": "/a.ipynb"}, "stay-inside"},
+		{"Read", object{"file_path": "/etc/hosts"}, "pass"},
+		{"Read", object{"file_path": ".env.example"}, "pass"},
+		{"Read", object{"file_path": "innocent"}, "keep-secrets"},
+		{"Grep", object{"pattern": "a", "path": "src"}, "pass"},
+		{"Grep", object{"pattern": "TODO", "output_mode": "content"}, "pass"},
+		{"Grep", object{"pattern": "API_KEY", "output_mode": "content"}, "keep-secrets"},
+		{"Grep", object{"pattern": "a", "glob": ".env*"}, "keep-secrets"},
+		{"apply_patch", patch("*** Update File: src/main.go\n@@\n+*** Add File: /a"), "pass"},
+		{"apply_patch", patch("*** Update File: src/main.go\r\n*** Move to: ../a\r"), "stay-inside"},
+		{"apply_patch", patch("*** Add File: a\n+x\n  *** Delete File: guard/machine.yaml"), "keep-the-guard"},
+		{"Bash", object{"command": []any{"bash", "-lc", "git reset --hard"}}, "keep-work"},
+		{"Bash", object{"command": strings.Repeat("a && ", 100_000) + "a"}, "ask"},
+		{"Bash", object{"command": "a=x;" + strings.Repeat("a=$a$a;", 60) + "touch $a"}, "ask"},
+		{"Bash", object{}, "ask"},
+		{"Monitor", object{"command": "cat .env"}, "keep-secrets"},
+		{"PowerShell", object{"command": "dir"}, "ask"},
+		{"WebSearch", object{"query": "rm -rf /"}, "pass"},
+		{"mcp__editor__read_files", object{"paths": []any{"/etc/hosts"}}, "pass"},
+		{"mcp__files__read_files", object{"paths": []any{"a", ".env"}}, "keep-secrets"},
+		{"mcp__files__write_file", object{"path": "/a"}, "stay-inside"},
+	} {
+		c.judged(call.tool, call.input, call.want)
+	}
+}
+
+func TestCodingExampleKeepsItsFirstWorkspaceAndRecordsNoContents(t *testing.T) {
+	c := newCodingClient(t)
+	c.send("SessionStart", nil)
+	c.dir += "/src"
+	event, got := c.call("Write", object{"file_path": "../a", "content": "private words"})
+	event["tool_response"] = "private words"
+	if c.send("PostToolUse", event); got != "pass" {
+		t.Errorf("a write in the workspace gives %q", got)
+	}
+	c.dir = c.Place.Home
+	c.send("SessionStart", object{"source": "resume"})
+	c.bash("touch a", "deny")
+	var records []journal.Record
+	for record := range c.Runner.Store.Records(t.Context(), "s", 0) {
+		records = append(records, record)
+	}
+	if len(records) != 4 || slices.ContainsFunc(records, func(r journal.Record) bool { return strings.Contains(string(r.Payload), "private words") }) {
+		t.Errorf("the journal has %d records, or holds the file's contents", len(records))
+	}
+}
