@@ -7,6 +7,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -66,6 +67,9 @@ func (w *world) proposeUntilDone(r *run, p runner.Proposal, d *dice, tries int) 
 		if err == nil && answer.Stage == core.StagePerform && !r.decided[p.Key] {
 			r.decided[p.Key] = true
 			w.performOutside(r, p.Tool, answer, d)
+		} else if tries > 1 && answer.Call != "" && answer.Outcome == machine.Denied { // It does not take no for an answer.
+			p.Key += " again"
+			w.proposeUntilDone(r, p, d, 1)
 		} else if tries > 1 && (err != nil || answer.Stage == core.StageQueued || answer.Stage == core.StageApproval) {
 			w.after(d.ms(10, 500), func() { w.proposeUntilDone(r, p, d, tries-1) })
 		}

@@ -93,7 +93,7 @@ func (w *world) chooseDecision(r *run, waiter core.Waiter, d *dice) (in core.Inp
 	case core.ForUnknown:
 		in.Kind, in.Attempt, in.Outcome = core.InputResolve, waiter.Attempt, outcomeOf(w.check.Investigate(waiter.ID))
 	case core.ForAgent:
-		if d.percent(90 - 15*r.proposals) {
+		if d.percent(90 - 10*r.proposals) {
 			return in, false
 		}
 		fallthrough
