@@ -14,8 +14,8 @@ import (
 // report, `reconcile` or people settle it. Meanwhile no identical write starts, rules must
 // hold whatever became of it (see mixtures.go), and the run does not end.
 //
-// A call that its agent may never report is carried from the start. It counts for rules in
-// the same way, but it holds up nothing and needs nobody.
+// A call that its agent may never report is carried from the start. Rules allow for
+// it too, but it holds up nothing and needs nobody.
 
 const repeatsUnknown = "an identical call may have taken effect, so this one is refused until that is settled"
 
@@ -54,7 +54,7 @@ func (r *Run) applyCarry(c *call) error {
 	r.visit.remove(c)
 	r.hadUnknown, c.entry["status"] = true, string(Unknown)
 	if c.unwatched {
-		r.unreported = append(r.unreported, c)
+		r.hadUnwatched, r.unreported = true, append(r.unreported, c)
 	} else {
 		r.carried = append(r.carried, c)
 	}

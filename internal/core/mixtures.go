@@ -11,6 +11,9 @@ import (
 // A rule that holds as `calls` stands must also hold for every mixture of success and
 // failure among the calls whose outcome is unknown. Where that can't be worked out, the rule
 // is not met: it denies, or asks people.
+//
+// Nobody can settle an unwatched call, so that would stop its agent for good. Where those
+// are all that is unknown, a rule must hold if they all succeeded, and if they all failed.
 
 // How the reason ends when a rule is unmet only because of such calls.
 const (
@@ -29,7 +32,14 @@ func (s *step) doubtAbout(rule *machine.Rule, vars expr.Vars) (string, error) {
 	if slices.ContainsFunc(s.carried, stale) || slices.ContainsFunc(s.missed, stale) {
 		return unmetInData, nil
 	}
-	switch holds, err := holdsForMixtures(rule, vars, Unknown); {
+	var holds bool
+	var err error
+	if s.hadUnwatched && len(s.carried) == 0 {
+		holds, err = holdsAtExtremes(rule, vars)
+	} else {
+		holds, err = holdsForMixtures(rule, vars, Unknown)
+	}
+	switch {
 	case errors.Is(err, expr.ErrUnknownResult), errors.Is(err, expr.ErrTooManyOpen):
 		return "; " + err.Error(), nil
 	case err != nil, holds:
@@ -41,18 +51,38 @@ func (s *step) doubtAbout(rule *machine.Rule, vars expr.Vars) (string, error) {
 // holdsForMixtures reports whether a rule that holds now does so however the calls with
 // these statuses turn out.
 func holdsForMixtures(rule *machine.Rule, vars expr.Vars, statuses ...Status) (bool, error) {
-	if !readsCalls(rule) {
+	open := openIn(rule, vars, statuses...)
+	if len(open) == 0 {
 		return true, nil
 	}
-	var open []int
+	return rule.Require.TestMixtures(vars, open)
+}
+
+// holdsAtExtremes reports whether a rule that holds now does so if every unknown call
+// succeeded with no result, and if every one failed.
+func holdsAtExtremes(rule *machine.Rule, vars expr.Vars) (bool, error) {
+	open := openIn(rule, vars, Unknown)
+	if len(open) == 0 {
+		return true, nil
+	}
+	for _, status := range []Status{Succeeded, Failed} {
+		if holds, err := rule.Require.TestAssuming(vars, open, string(status)); !holds {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// openIn gives the indexes of the calls with these statuses, if a rule reads `calls`.
+func openIn(rule *machine.Rule, vars expr.Vars, statuses ...Status) (open []int) {
+	if !readsCalls(rule) {
+		return nil
+	}
 	history, _ := vars("calls").([]any)
 	for i, entry := range history {
 		if status, _ := entry.(map[string]any)["status"].(string); slices.Contains(statuses, Status(status)) {
 			open = append(open, i)
 		}
 	}
-	if len(open) == 0 {
-		return true, nil
-	}
-	return rule.Require.TestMixtures(vars, open)
+	return open
 }

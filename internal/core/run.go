@@ -63,12 +63,14 @@ type Run struct {
 	tickets  map[string]*ticket
 	setAside []*call
 	unheard  []finishedCall
-	// carried are its unknown calls, and unreported its unwatched ones. hadUnknown says that
-	// one of its calls has had the status unknown. rejected are those that people turned down.
-	carried, unreported, rejected []*call
-	hadUnknown                    bool
-	// missed are the carried calls that succeeded after the run had left their state.
-	missed []*call
+	// carried are its unknown calls, and unreported its unwatched ones. missed are the carried
+	// calls that succeeded after the run had left their state.
+	carried, unreported, missed []*call
+	// rejected are its calls that people turned down.
+	rejected []*call
+	// hadUnknown says that one of its calls has had the status unknown, and hadUnwatched that
+	// one was unwatched.
+	hadUnknown, hadUnwatched bool
 	// objections are those of the deny events just applied.
 	objections []Objection
 

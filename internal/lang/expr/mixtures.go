@@ -29,19 +29,35 @@ var (
 // TestMixtures reports whether a condition holds whether each of some calls succeeded or
 // failed. open gives their indexes in `calls`. One that succeeded may have had any result.
 func (e *Expr) TestMixtures(vars Vars, open []int) (bool, error) {
-	listed, _ := vars("calls").([]any)
-	m := &mixtures{expr: e, calls: slices.Clone(listed)}
-	m.vars = func(name string) any {
-		if name == "calls" {
-			return m.calls
-		}
-		return vars(name)
-	}
+	m := &mixtures{expr: e}
+	m.calls, m.vars = withOwnCalls(vars)
 	for _, index := range open {
-		entry, _ := listed[index].(map[string]any)
+		entry, _ := m.calls[index].(map[string]any)
 		m.calls[index] = m.leaveOpen(index, entry, "status", "result")
 	}
 	return m.test()
+}
+
+// TestAssuming evaluates a condition as if the calls at some indexes all had one status.
+func (e *Expr) TestAssuming(vars Vars, open []int, status string) (bool, error) {
+	calls, vars := withOwnCalls(vars)
+	for _, index := range open {
+		entry, _ := calls[index].(map[string]any)
+		calls[index] = withStatus(entry, status)
+	}
+	return e.Test(vars)
+}
+
+// withOwnCalls gives a copy of `calls` whose items may be replaced, and names that read it.
+func withOwnCalls(vars Vars) ([]any, Vars) {
+	listed, _ := vars("calls").([]any)
+	calls := slices.Clone(listed)
+	return calls, func(name string) any {
+		if name == "calls" {
+			return calls
+		}
+		return vars(name)
+	}
 }
 
 // mixtures is one search. Each element of calls is an entry, or an [openCall].

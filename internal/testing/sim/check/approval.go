@@ -124,7 +124,7 @@ func (c *Checker) checkWorthAsking(asking *call) {
 		}
 	}
 	for _, q := range r.requests {
-		if rival(q.call) && q.call.settled == "" && len(q.answers) == 0 {
+		if rival(q.call) && q.call.settled == "" && !q.call.withdrawn && len(q.answers) == 0 {
 			c.Failf(Approved, "people were asked about %s, and had yet to answer about %s, which has the same key", asking.id, q.call.id)
 		}
 	}

@@ -148,12 +148,9 @@ type call struct {
 	onceKey string
 	// source is the call that a fork has inherited this one from.
 	source *call
-	// observed counts the objections to it that are on record, and were not enforced.
-	observed int
 	// lostWrite says that it took effect in an attempt which a restored store does not hold.
 	lostWrite bool
 	progress
-	agentCall
 }
 
 // progress is what the store holds of a call, apart from its attempts.
@@ -164,6 +161,9 @@ type progress struct {
 	settled string
 	// resolutions are what people have said became of it.
 	resolutions []*core.Input
+	// observed counts the objections to it that are on record, and were not enforced.
+	observed int
+	agentCall
 }
 
 type attempt struct {

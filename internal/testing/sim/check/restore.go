@@ -23,7 +23,8 @@ func (c *Checker) Copy() (putBack func()) {
 	clock, started, runs, calls := c.clock, slices.Clone(c.started), maps.Clone(c.runs), maps.Clone(c.calls)
 	var undo []func()
 	for _, r := range started {
-		undo = append(undo, keep(r))
+		tickets := maps.Clone(r.tickets)
+		undo = append(undo, keep(r), func() { r.tickets = tickets })
 		for _, q := range r.requests {
 			undo = append(undo, keep(q))
 		}
