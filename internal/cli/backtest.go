@@ -19,8 +19,12 @@ func (a *application) backtestCommand() *cobra.Command {
 	o := backtest.Options{Differs: a.printDifference, Damaged: func(id journal.RunID, err error) {
 		a.err.linef("pawl: %s is left out: %s", id, text.Clip(err.Error(), 1000))
 	}}
+	var policy string
 	cmd := a.command("backtest NEW", "List the stored runs that an edited machine would have decided otherwise", func(ctx context.Context, args []string) error {
 		m, err := a.readMachine(args[0])
+		if err == nil && policy != "" {
+			o.Policy, _, err = loadPolicy(policy)
+		}
 		if err != nil {
 			return err
 		} else if a.noStore() {
@@ -50,6 +54,7 @@ func (a *application) backtestCommand() *cobra.Command {
 			return nil
 		})
 	})
+	cmd.Flags().StringVar(&policy, "policy", "", "decide under the policy in this `file`, in place of any that a run had")
 	sinceFlag(cmd, &o.Since)
 	return cmd
 }

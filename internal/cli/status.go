@@ -195,7 +195,7 @@ func (a *application) printChoices(run string, w core.Waiter) {
 		a.out.field("lift", a.hint("unpause"))
 	case core.ForRule:
 		a.out.line("  Mend the rule for older runs, as with has(), and start the server again. Or else:")
-		a.out.field("drop", a.hint("policy", "clear", "--machine", "NAME")+", which frees older runs of the newer rules")
+		a.out.field("drop", a.hint("policy", "clear", "--machine", w.Machine)+", which frees older runs of the newer rules")
 		a.out.field("end", a.hint("cancel", run))
 	case core.ForAgent:
 		if w.Tool != "" {

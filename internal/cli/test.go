@@ -26,9 +26,9 @@ import (
 const testsAtOnce = 8
 
 type testFlags struct {
-	cases    []string
-	junit    string
-	timeline bool
+	cases         []string
+	junit, policy string
+	timeline      bool
 }
 
 func (a *application) testCommand() *cobra.Command {
@@ -47,6 +47,7 @@ func (a *application) testCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&f.cases, "case", nil, "run only the case with this `id`; may be repeated")
 	cmd.Flags().BoolVar(&f.timeline, "timeline", false, "print each case's timeline, as show would")
 	cmd.Flags().StringVar(&f.junit, "junit", "", "write the results as JUnit XML to this `file`")
+	cmd.Flags().StringVar(&f.policy, "policy", "", "run the cases under the policy in this `file`")
 	return cmd
 }
 
@@ -74,14 +75,14 @@ func (a *application) test(ctx context.Context, paths []string, f *testFlags) er
 	for _, s := range suites {
 		machines, inputs = append(machines, s.m), append(inputs, s.File, s.Machine)
 	}
-	if err := checkOutput(f.junit, inputs...); err != nil {
+	if err := checkOutput(f.junit, append(inputs, f.policy)...); err != nil {
 		return err
 	} else if suites, err = onlyCases(suites, f.cases); err != nil {
 		return err
 	}
 	a.catchSignals(ctx)
 	var results testResults
-	if results.Reports, err = a.runSuites(ctx, suites, f.timeline); err != nil {
+	if results.Reports, err = a.runSuites(ctx, suites, f); err != nil {
 		return err
 	}
 	results.OK = !slices.ContainsFunc(results.Reports, func(r *eval.Report) bool { return !r.OK() })
@@ -162,7 +163,7 @@ func onlyCases(suites []suite, ids []string) ([]suite, error) {
 }
 
 // runSuites prints how each file came out as soon as it has run.
-func (a *application) runSuites(ctx context.Context, suites []suite, timelines bool) (reports []*eval.Report, err error) {
+func (a *application) runSuites(ctx context.Context, suites []suite, f *testFlags) (reports []*eval.Report, err error) {
 	scratch, err := os.MkdirTemp("", "pawl-test-")
 	if err != nil {
 		return nil, err
@@ -174,10 +175,19 @@ func (a *application) runSuites(ctx context.Context, suites []suite, timelines b
 	}
 	defer opened.Close()
 	// A test file's cases have a host of their own.
-	r := app.Scratch(opened, nil)
+	r, tester := app.Scratch(opened, nil), core.Person{ID: "test", Via: core.Asserted}
+	if f.policy != "" {
+		policy, file, err := loadPolicy(f.policy)
+		if err == nil {
+			_, err = r.SetPolicy(ctx, policy, file, tester, "")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	for _, s := range suites {
 		o := eval.Options{Folder: scratch, Concurrency: testsAtOnce}
-		o.Run = runner.Options{Dir: scratch, Principal: core.Person{ID: "test", Via: core.Asserted}}
+		o.Run = runner.Options{Dir: scratch, Principal: tester}
 		report, err := s.cases.Run(ctx, r, s.m, o)
 		if err != nil {
 			return nil, err
@@ -188,7 +198,7 @@ func (a *application) runSuites(ctx context.Context, suites []suite, timelines b
 				break
 			}
 			a.printCase(s.File, c)
-			if timelines {
+			if f.timeline {
 				if _, err := r.Load(ctx, journal.RunID(c.Runs[0].Run), a.timelinePrinter(false)); err != nil {
 					return nil, err
 				}

@@ -162,7 +162,7 @@ func (r *Run) heldWaiters() (waiters []Waiter) {
 			continue
 		}
 		c := cmp.Or(h.call, &call{id: r.visit.state.Name})
-		waiters = append(waiters, Waiter{ID: c.id, Kind: h.kind, Tool: h.tool, Args: c.args, Reason: h.reason})
+		waiters = append(waiters, Waiter{ID: c.id, Kind: h.kind, Tool: h.tool, Args: c.args, Reason: h.reason, Machine: r.m.Name})
 	}
 	return waiters
 }

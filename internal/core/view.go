@@ -75,6 +75,8 @@ type Waiter struct {
 	// Unknown gives an approver the run's latest unknown calls. MoreUnknown counts the rest.
 	Unknown     []UnknownCall
 	MoreUnknown int
+	// Machine is that of a call which is held.
+	Machine string
 	// Run is the descendant that waits, where the runner has put it in a child's place.
 	Run string
 }

@@ -173,6 +173,10 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 		if signed := slices.IndexFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.EventVote || e.Kind == core.EventAttest }); signed >= 0 {
 			in.Name = entry.Events[signed].Name
 		}
+		// A live fork is how such a call is tried again, so it is left to what is in force now.
+		if i == len(past)-1 && !origin.Dry && reply == nil && slices.ContainsFunc(entry.Events, deniedFromOutside) {
+			in.Pause = true
+		}
 		d, err := step(in)
 		if err != nil {
 			return nil, nil, err
@@ -191,6 +195,8 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 	_, err := step(core.Input{Kind: core.InputReply, At: past[len(past)-1].Input.At, Reply: reply, Note: "supplied for the fork"})
 	return inputs, run, err
 }
+
+func deniedFromOutside(e core.Event) bool { return e.Kind == core.EventDeny && e.From != "" }
 
 // decisionsOf gives what an entry decided, without its changes to the run's data.
 func decisionsOf(t *compare.Trace, key string, entry *core.Entry) []compare.Fact {

@@ -39,6 +39,7 @@ type event struct {
 	ID      string          `json:"id"`
 	Request string          `json:"request"`
 	Name    string          `json:"name"`
+	From    machine.From    `json:"from"`
 	Tool    string          `json:"tool"`
 	Outcome machine.Outcome `json:"outcome"`
 	Reason  string          `json:"reason"`
@@ -134,7 +135,7 @@ func (t *tracer) followCall(e event) {
 			t.Proposed++
 		}
 	case calls.Observed:
-		t.countObserved(e.Name, 1)
+		t.countObserved(e.Name+e.From.Of(), 1)
 	case calls.Started:
 		if call.Attempts == 1 {
 			t.countCall(call.Tool)

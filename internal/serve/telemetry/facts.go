@@ -64,7 +64,7 @@ func factsOf(run *core.Run, entry *core.Entry) (facts []fact) {
 			denial.rules = append(denial.rules, f.rules...)
 			continue
 		case calls.Observed:
-			f.topic, f.what, f.tool, f.rules = ofObserved, e.Would, call.Tool, []string{e.Name}
+			f.topic, f.what, f.tool, f.rules = ofObserved, e.Would, call.Tool, []string{e.Name + e.From.Of()}
 		case calls.Held:
 			f.topic, f.what, f.id = ofApproval, "requested", e.Request
 		case calls.Approved:

@@ -66,7 +66,9 @@ type Summary struct {
 // Options say which runs to decide, and who is told of each as it is found.
 type Options struct {
 	// Since, unless zero, leaves out runs that started before it.
-	Since   time.Time
+	Since time.Time
+	// Policy, unless nil, takes the place of whatever policy a run had.
+	Policy  *machine.Policy
 	Differs func(*Difference)
 	// Damaged is told of a run that its own definition does not give again.
 	Damaged func(journal.RunID, error)
@@ -75,6 +77,7 @@ type Options struct {
 type tester struct {
 	store    journal.Store
 	m        *machine.Machine
+	policy   *machine.Policy
 	keys     keyStore
 	machines map[value.Digest]*machine.Machine
 	forms    expr.Comparer
@@ -84,7 +87,7 @@ type tester struct {
 
 // Run decides the stored runs that have m's name, oldest first.
 func Run(ctx context.Context, store journal.Store, m *machine.Machine, o Options) (s Summary, err error) {
-	t := &tester{store: store, m: m, machines: map[value.Digest]*machine.Machine{}}
+	t := &tester{store: store, m: m, policy: o.Policy, machines: map[value.Digest]*machine.Machine{}}
 	defer t.keys.close()
 	for run, err := range oldestFirst(ctx, store, m.Name) {
 		if err == nil {

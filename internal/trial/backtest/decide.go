@@ -81,6 +81,7 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	w.after = ""
 	facts := core.RecordedFacts(&adapted)
 	facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, &in, key) }
+	facts.InForce = w.inForce
 	is, refusal := w.is.Step(adapted, facts)
 	if w.keys.err != nil {
 		return nil, w.keys.err
@@ -115,6 +116,17 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	return nil, nil
 }
 
+// inForce gives the pauses and the policy that the recorded run had, unless another policy is being
+// tried. The new definition takes the place of any edit.
+func (w *comparison) inForce() *core.InForce {
+	now := *w.was.InForce()
+	now.Edit = core.Source{}
+	if w.policy != nil {
+		now.Policy = core.Source{Hash: w.policy.Hash, Text: string(w.policy.Definition)}
+	}
+	return &now
+}
+
 // adapt gives a recorded input as the new definition would have had it.
 func (w *comparison) adapt(in core.Input) core.Input {
 	m := w.is.Machine()
@@ -132,10 +144,6 @@ func (w *comparison) adapt(in core.Input) core.Input {
 		if len(w.is.Approvers()) == 0 && len(w.was.Approvers()) > 0 {
 			in.Signature = "" // The new machine would not have asked for a signature.
 		}
-	}
-	if in.InForce != nil { // The policy and the pauses are as they were. The new definition takes the place of any edit.
-		inForce := *in.InForce
-		inForce.Edit, in.InForce = core.Source{}, &inForce
 	}
 	in.Open = slices.DeleteFunc(slices.Clone(in.Open), func(tool string) bool { return m.Tools[tool] == nil || m.Tools[tool].Breaker == nil })
 	return in
