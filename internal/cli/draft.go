@@ -2,99 +2,168 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"net/http"
+	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/backend/secret"
-	"github.com/pawl/pawl/internal/backend/tool/adapter"
-	"github.com/pawl/pawl/internal/backend/tool/mcptool"
-	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/machine"
-	"github.com/pawl/pawl/internal/serve/gateway"
+	"github.com/pawl/pawl/internal/serve/gateway/draft"
 )
 
-const draftTimeout = 2 * time.Minute
+// draftFlags are the flags of `draft`.
+type draftFlags struct {
+	draft.Draft
+	config, url, tokenEnv string
+	env                   []string
+}
 
 func (a *application) draftCommand() *cobra.Command {
-	var d gateway.Draft
-	cmd := a.command("draft", "Print a machine for the gateway, from an MCP server's catalogue", func(ctx context.Context, args []string) error {
-		switch d.Command = args; {
-		case (len(args) == 0) == (d.URL == ""):
-			return usagef("name one MCP server: `pawl draft -- COMMAND ARG…`, or `pawl draft --url URL`")
-		case d.URL == "" && d.TokenEnv != "", d.URL != "" && len(d.Env) > 0:
-			return usagef("--env goes with a command, and --token-env with --url")
+	var f draftFlags
+	cmd := a.command("draft", "Print a machine for the gateway, from what MCP servers offer", func(ctx context.Context, args []string) error {
+		for _, part := range f.Pass {
+			if !slices.Contains(draft.Passes, part) {
+				return usagef("--pass can't be %q%s", part, text.Hint(part, draft.Passes))
+			}
 		}
-		return a.draft(ctx, d)
+		read := f.oneServer
+		switch ways := slices.DeleteFunc([]bool{len(args) > 0, f.url != "", f.config != ""}, func(given bool) bool { return !given }); {
+		case len(ways) != 1:
+			return usagef("name one MCP server: `pawl draft -- COMMAND ARG…` or `pawl draft --url URL`; or a file of them: `pawl draft --config FILE`")
+		case f.url == "" && f.tokenEnv != "", len(args) == 0 && len(f.env) > 0:
+			return usagef("--env goes with a command, and --token-env with --url")
+		case f.config != "":
+			read = f.readConfig
+		}
+		config, err := read(args)
+		if err != nil {
+			return err
+		}
+		return a.draft(ctx, &f, config)
 	})
 	cmd.Use, cmd.Args = "draft [flags] [-- COMMAND ARG...]", cobra.ArbitraryArgs
+	cmd.Example = `  pawl draft --read read_text_file -- mcp-server-filesystem /srv/files > files.yaml
+  pawl draft --config .mcp.json --pass resources,prompts > gateway.yaml`
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringVar(&d.Name, "name", "gateway", "the machine's `name`")
-	flags.StringSliceVar(&d.Reads, "read", nil, "a `tool` that you know only reads, and so needs no approval; may be repeated")
-	flags.StringSliceVar(&d.Env, "env", nil, "a `variable` to pass to the command, as a secret; may be repeated")
-	flags.StringVar(&d.URL, "url", "", "the `URL` of a server that speaks streamable HTTP")
-	flags.StringVar(&d.TokenEnv, "token-env", "", "the `variable` that holds that server's bearer token")
+	flags.StringVar(&f.Name, "name", "gateway", "the machine's `name`")
+	flags.StringVar(&f.config, "config", "", "a client's mcpServers `file`: one machine takes the place of all its servers")
+	flags.StringSliceVar(&f.Reads, "read", nil, "a `tool` that you know only reads, and so needs no approval; may be repeated")
+	flags.StringSliceVar(&f.Pass, "pass", nil, "`parts` of MCP to let through beside tools: "+strings.Join(draft.Passes, ", "))
+	flags.StringSliceVar(&f.env, "env", nil, "a `variable` to pass to the command, as a secret; may be repeated")
+	flags.StringVar(&f.url, "url", "", "the `URL` of a server that speaks streamable HTTP")
+	flags.StringVar(&f.tokenEnv, "token-env", "", "the `variable` that holds that server's bearer token")
 	return cmd
 }
 
-func (a *application) draft(ctx context.Context, d gateway.Draft) error {
-	catalogue, err := a.listTools(ctx, d)
+func (f *draftFlags) readConfig([]string) (*draft.Config, error) {
+	data, err := readFile(f.config, document.MaxBytes)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	text, err := d.Machine(catalogue)
+	return draft.ReadConfig(f.config, data, os.LookupEnv)
+}
+
+// oneServer is the server that the command line names.
+func (f *draftFlags) oneServer(command []string) (*draft.Config, error) {
+	server := &draft.Server{MCP: machine.MCP{Command: command, URL: f.url}}
+	config, names := &draft.Config{Servers: []*draft.Server{server}}, f.env
+	for _, name := range f.env {
+		server.Env = append(server.Env, machine.EnvVar{Name: name, From: name, Secret: true})
+	}
+	if f.tokenEnv != "" {
+		server.MCP.Headers, names = []machine.Header{{Name: "Authorization", Text: "Bearer ", Env: f.tokenEnv}}, []string{f.tokenEnv}
+	}
+	for _, name := range names {
+		if name, _, valued := strings.Cut(name, "="); valued {
+			return nil, usagef("give only the name %s, and set it in the environment", name)
+		} else if os.Getenv(name) == "" {
+			return nil, usagef("the variable %s is not set", name)
+		}
+		config.Secrets = append(config.Secrets, draft.Secret{Variable: name, Value: os.Getenv(name)})
+	}
+	return config, nil
+}
+
+func (a *application) draft(ctx context.Context, f *draftFlags, config *draft.Config) error {
+	secrets := map[string]string{}
+	for _, secret := range config.Secrets {
+		secrets[secret.Variable] = secret.Value
+	}
+	a.catchSignals(ctx)
+	f.Servers = config.Servers
+	for _, server := range f.Servers {
+		switch err := f.Ask(ctx, server, secrets, os.LookupEnv); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil && f.config != "":
+			return fmt.Errorf("the server %s: %w", server.Name, err)
+		case err != nil:
+			return err
+		}
+	}
+	written, err := f.Machine()
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
-	if _, err := machine.Open("the draft", func(string) ([]byte, error) { return []byte(text), nil }, a.funcs); err != nil {
+	if _, err := machine.Open("the draft", func(string) ([]byte, error) { return []byte(written), nil }, a.funcs); err != nil {
 		return err
 	}
+	result := map[string]any{"machine": written}
+	if !a.json {
+		a.out.write(written)
+	}
+	if f.config != "" {
+		if result["entry"], err = a.printEntry(f, config); err != nil {
+			return err
+		}
+	}
 	if a.json {
-		a.out.json(map[string]any{"machine": text})
-	} else {
-		a.out.write(text)
+		a.out.json(result)
 	}
 	return nil
 }
 
-// listTools asks the server for its tools, reaching it as a run of the draft would.
-func (a *application) listTools(ctx context.Context, d gateway.Draft) (map[string]tool.Listing, error) {
-	server := mcptool.Server{Argv: d.Command, URL: d.URL, Env: []string{"PATH=" + os.Getenv("PATH"), adapter.CallIDVariable + "=" + mcptool.ServerCallID}}
-	values := map[string]string{}
-	for _, name := range append(d.Env, d.TokenEnv) {
-		if name == "" {
-			continue
-		} else if name, _, valued := strings.Cut(name, "="); valued {
-			return nil, usagef("give only the name %s, and set it in the environment", name)
-		}
-		values[name] = os.Getenv(name)
-		if values[name] == "" {
-			return nil, usagef("the variable %s is not set", name)
-		}
-		server.Env = append(server.Env, name+"="+values[name])
+// printEntry says on standard error what is to replace a file's servers. A client starts the
+// gateway in a folder of its own choosing, so each path is absolute.
+func (a *application) printEntry(f *draftFlags, config *draft.Config) (map[string]any, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
 	}
-	if d.TokenEnv != "" {
-		server.Header = http.Header{"Authorization": {"Bearer " + strings.TrimSpace(values[d.TokenEnv])}}
+	file, err := filepath.Abs(f.Name + ".yaml")
+	if err != nil {
+		return nil, err
 	}
-	a.catchSignals(ctx)
-	client, secrets := mcptool.New(server), secret.New(values)
-	defer client.Close()
-	listing, cancel := context.WithTimeout(ctx, draftTimeout)
-	defer cancel()
-	catalogue, err := client.Tools(listing)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	} else if err != nil {
-		return nil, errors.New(secrets.Text(err.Error()))
+	args := []string{"gateway", file}
+	if store.IsURL(a.storeLocation()) { // It may hold a password.
+		config.Secrets = append(config.Secrets, draft.Secret{Variable: "PAWL_STORE", Where: "the URL of the store"})
+	} else if path, err := filepath.Abs(a.storeLocation()); err == nil {
+		args = append(args, "--store", path)
 	}
-	for name, entry := range catalogue {
-		entry.Description = secrets.Text(entry.Description)
-		catalogue[name] = entry
+	entry := config.Entry(f.Name, program, args)
+	data, err := json.Marshal(entry, json.Deterministic(true), jsontext.WithIndent("  "))
+	if err != nil {
+		return nil, err
 	}
-	return catalogue, nil
+	for _, name := range config.Disabled {
+		a.err.linef("pawl: the server %s is disabled, and is left out", name)
+	}
+	a.err.linef("Save the machine as %s, and put this in place of the servers in %s:", file, f.config)
+	a.err.write(string(data) + "\n")
+	if len(config.Secrets) > 0 {
+		a.err.line("No secret was copied. Set each variable for the client, or write its value in the entry:")
+	}
+	for _, secret := range config.Secrets {
+		a.err.linef("  %s is %s", secret.Variable, secret.Where)
+	}
+	return entry, nil
 }

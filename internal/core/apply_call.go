@@ -58,6 +58,7 @@ func (r *Run) applyAdmit(in *Input, e *Event) (err error) {
 	switch {
 	case from == fromAgent:
 		c.unwatched = in.Unwatched && c.tool.External
+		c.ticket, c.transient = in.Ticket, in.Transient
 		r.noteTicket(in, &ticket{call: c})
 	case from == fromModel:
 		proposed.admitted = c

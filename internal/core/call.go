@@ -32,6 +32,9 @@ type call struct {
 	state      *machine.State
 	admittedAt int64
 	phase      phase
+	// ticket and transient are those of an outside agent's proposal.
+	ticket    string
+	transient bool
 
 	// entry is what `calls` shows of it, at index, or nil if it is not listed there.
 	entry map[string]any
@@ -139,7 +142,7 @@ func (s *step) progress(v *visit) (open bool) {
 				reserved--
 			}
 			if !c.in(phaseChildWaits) {
-				mayStart = active < v.state.Concurrency && (v.state.Concurrency > 1 || !blocked)
+				mayStart = active < v.state.Concurrency && (v.state.Concurrency > 1 || !blocked) || c.tool.AsksClient()
 				s.moveOn(c, mayStart, reserved)
 			} else if counted || active < v.state.Concurrency {
 				s.resumeChild(c)

@@ -15,6 +15,8 @@ func (r *Run) listedSchema(t *machine.Tool) (*schema.Schema, error) {
 	listing, pinned := r.origin.Catalog[t.Name]
 	if !pinned {
 		return nil, errors.New("the run has no schema for it")
+	} else if listing.ECMAScript {
+		return schema.ForeignAsListed(cmp.Or(listing.Mended, listing.Args))
 	}
 	return schema.ForeignUnder(r.m.Semantics, listing.Args)
 }
@@ -22,7 +24,7 @@ func (r *Run) listedSchema(t *machine.Tool) (*schema.Schema, error) {
 // checkArgs holds arguments to the machine's schema and to the server's. The
 // machine's is enough where the server's can't be read, and in an audit.
 func (r *Run) checkArgs(t *machine.Tool, args map[string]any) error {
-	if err := t.CheckArgs(args); err != nil || t.MCP == nil || r.origin.Audit {
+	if err := t.CheckArgs(args); err != nil || t.MCP == nil || t.Method() != "" || r.origin.Audit {
 		return err
 	}
 	listed, err := r.listedSchema(t)

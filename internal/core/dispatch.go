@@ -118,6 +118,6 @@ func (s *step) launch(e Event, id string) {
 		effect.Allowance, effect.Resolvers = new(c.child.allowance), s.resolvers(c)
 	}
 	effect.ID, effect.Attempt, effect.Tool, effect.Args = c.id, c.attempt.number, c.tool, c.args
-	effect.Proposed, effect.Reconciles = c.source.proposes(), c.reconciles != nil
+	effect.Proposed, effect.Ticket, effect.Reconciles = c.source.proposes(), c.ticket, c.reconciles != nil
 	s.Effects = append(s.Effects, effect)
 }

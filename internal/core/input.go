@@ -92,6 +92,8 @@ type Input struct {
 	Unwatched bool `json:"unwatched,omitzero"`
 	// AskOnly says that a proposal is to be taken only if it needs people. Otherwise nothing is recorded.
 	AskOnly bool `json:"ask_only,omitzero"`
+	// Transient says that only the present driver can give the agent a proposal's answer.
+	Transient bool `json:"transient,omitzero"`
 
 	By        *Person `json:"by,omitzero"`
 	Note      string  `json:"note,omitzero"`

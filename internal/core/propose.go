@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -98,7 +99,7 @@ func (s *step) takeProposal(in *Input) {
 		refused = deniedOpenly("the outcome of an earlier call is unknown, and no call is taken until a person has settled it").of(p)
 	}
 	if refused == nil {
-		refused = s.checkRejected(p)
+		refused = cmp.Or(s.checkRejected(p), s.checkCanStartAtOnce(v, p))
 	}
 	if in.AskOnly && (refused != nil || len(p.needs) == 0 || s.grantFor(nil, p) != nil) {
 		return
@@ -130,7 +131,7 @@ func (s *step) receive(v *visit, p *proposal) {
 	case asks && len(s.setAside) >= maxSetAside:
 		s.decline(s.refuse(deniedOpenly(fmt.Sprintf("%d calls wait for people already, which is the limit", maxSetAside)).of(p)))
 	case !asks && s.held(nil, p.tool, ForUnpause, s.pauseOn(p.tool)):
-	case asks || p.waitsFor == nil && s.mayStartNow(v, p):
+	case asks || p.tool.AsksClient() || p.waitsFor == nil && s.mayStartNow(v, p):
 		if c := s.letIn(p); c.in(phaseAsking) {
 			s.emit(Event{Kind: EventSetAside, ID: c.id})
 		}
@@ -145,8 +146,13 @@ func (s *step) mayStartNow(v *visit, p *proposal) bool {
 	} else if v.open() >= v.state.Concurrency || s.mustHearFirst(v.state) || s.wouldRepeatOpenWrite(v, p) {
 		return false
 	}
+	return !s.verdictAwaitsOpenCalls(p)
+}
+
+// verdictAwaitsOpenCalls is [step.dependsOnOpenCalls] for a call that has not been admitted.
+func (s *step) verdictAwaitsOpenCalls(p *proposal) bool {
 	now := &proposal{tool: p.tool, args: p.args}
-	return !s.dependsOnOpenCalls(nil, now, s.checkRules(now, s.history(nil)))
+	return s.dependsOnOpenCalls(nil, now, s.checkRules(now, s.history(nil)))
 }
 
 // mustHearFirst reports whether a state has something to hear that may change what it

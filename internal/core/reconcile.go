@@ -67,6 +67,8 @@ func (s *step) recoverInFlight() {
 			s.emit(Event{Kind: EventLost, ID: c.reconciler.id})
 		}
 		switch {
+		case c.transient && c.tool.Effect == machine.Read && c.in(phaseReady|phaseRunning) && c.child == nil:
+			s.drop(c, Event{Outcome: machine.Failed, Error: "pawl stopped before the read was over, and nobody waits for it"})
 		case !c.in(phaseRunning) || c.withAgent(): // no driver had it
 			//plant:sim unknown-write-repeated false
 			//plant:lab crash_mid_write false

@@ -66,6 +66,8 @@ type Effect struct {
 	Args    map[string]any
 	// Proposed says that a model or an outside agent chose the call, and will read its result.
 	Proposed bool
+	// Ticket is an outside agent's name for the call.
+	Ticket string
 	// Reconciles says that the call asks a `reconcile` tool what became of an unknown call.
 	Reconciles bool
 	// Allowance is a child's, which is to be started or taken up again.

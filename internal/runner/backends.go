@@ -40,6 +40,10 @@ func (b *runBackends) ask(ctx context.Context, e core.Effect) model.Reply {
 func (b *runBackends) call(ctx context.Context, e core.Effect, c adapter.Call, done, late func(tool.Result)) {
 	c.Late = func(r tool.Result) { late(recordable(b.secrets, forCaller(e, r))) }
 	c.HoldsSecret = func(text string) bool { return b.secrets.Text(text) != text }
+	if from := c.Caller; from != nil {
+		c.Caller = new(*from)
+		c.Caller.Notify = func(method, params string) { from.Notify(method, b.secrets.JSON(params)) }
+	}
 	b.tools.Call(ctx, c, func(r tool.Result) { done(recordable(b.secrets, forCaller(e, r))) })
 }
 
@@ -61,6 +65,10 @@ func (b *runBackends) catalog(ctx context.Context, m *machine.Machine) (map[stri
 			catalog = map[string]tool.Listing{}
 		}
 		listing.Description = b.secrets.Text(listing.Description)
+		listing.Details, listing.Instructions = b.secrets.JSON(listing.Details), b.secrets.Text(listing.Instructions)
+		if !m.Listens() { // Only a gateway shows them.
+			listing.Details, listing.Instructions = "", ""
+		}
 		catalog[name] = *listing
 	}
 	return catalog, nil

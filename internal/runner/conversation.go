@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -25,7 +26,10 @@ type Conversation struct {
 	id       journal.RunID
 	run      *Run
 	observes bool
+	catalog  map[string]tool.Listing
 	incoming chan *openCall
+	// byTicket holds the [adapter.Caller] of each open call that has one.
+	byTicket sync.Map
 	// callers counts those who are in Call.
 	callers atomic.Int64
 	// open holds the calls that have yet to be answered, oldest first. Only the driver uses it.
@@ -52,6 +56,8 @@ type Request struct {
 	// Entitled, unless nil, is asked before a call that has waited is proposed again.
 	// Its error ends the call.
 	Entitled func() error
+	// Caller, unless nil, is given to the tool's back end.
+	Caller *adapter.Caller
 }
 
 // openCall is a call on its way to the driver, and its answers on their way back.
@@ -109,6 +115,9 @@ func (c *Conversation) Machine() *machine.Machine { return c.run.definition }
 // Observes reports whether the run was started with [Runner.Observe].
 func (c *Conversation) Observes() bool { return c.observes }
 
+// Listing is what the run pinned of a tool when it started.
+func (c *Conversation) Listing(name string) tool.Listing { return c.catalog[name] }
+
 // Done is closed once the run is no longer driven.
 func (c *Conversation) Done() <-chan struct{} { return c.done }
 
@@ -137,6 +146,11 @@ func (c *Conversation) Call(ctx context.Context, r Request) (core.Answer, error)
 	}
 	a := &openCall{ctx: ctx, entitled: r.Entitled, answers: make(chan core.Answer, 1), failed: make(chan error, 1)}
 	a.in = c.run.proposal(Proposal{Key: randomName(12), Tool: r.Tool, Args: r.Args})
+	a.in.Transient = true
+	if r.Caller != nil {
+		c.byTicket.Store(a.in.Ticket, r.Caller)
+		defer c.byTicket.Delete(a.in.Ticket)
+	}
 	for incoming := c.incoming; ; {
 		select {
 		case incoming <- a:
@@ -161,6 +175,12 @@ func (c *Conversation) Call(ctx context.Context, r Request) (core.Answer, error)
 			return core.Answer{}, cmp.Or(c.err, ErrStopped)
 		}
 	}
+}
+
+func (c *Conversation) callerOf(ticket string) *adapter.Caller {
+	stored, _ := c.byTicket.Load(ticket)
+	caller, _ := stored.(*adapter.Caller)
+	return caller
 }
 
 func final(a core.Answer) bool { return a.Stage == core.StageDone || a.Stage == core.StageUnknown }
@@ -247,6 +267,6 @@ func (c *Conversation) offer(run *Run) {
 		c.offered, c.offers, c.changed = offered, run.Offer(offered), make(chan struct{})
 	}
 	if c.run == nil {
-		c.id, c.run, c.observes = run.ID(), run, run.Origin().Observe
+		c.id, c.run, c.observes, c.catalog = run.ID(), run, run.Origin().Observe, run.Origin().Catalog
 	}
 }

@@ -170,8 +170,8 @@ func (h *Host) model(name string, state *machine.State, dir string) (model.Model
 func (h *Host) checkTool(tools adapter.Backend, t *machine.Tool, setAtStart []string) error {
 	for ; t != nil; t = t.Reconcile {
 		for _, v := range t.Env {
-			if _, set := h.LookupEnv(v.Name); !set && v.Value == nil && slices.Contains(setAtStart, v.Name) {
-				return fmt.Errorf("the tool %s needs %s, which was set when the run started; set it", t.Name, v.Name)
+			if _, set := h.LookupEnv(v.From); !set && v.Value == nil && slices.Contains(setAtStart, v.From) {
+				return fmt.Errorf("the tool %s needs %s, which was set when the run started; set it", t.Name, v.From)
 			}
 		}
 		if err := tools.Check(t); err != nil {
@@ -209,8 +209,8 @@ func (h *Host) inheritedVariables(m *machine.Machine) (names []string) {
 	for _, member := range m.Family() {
 		for _, t := range member.Tools {
 			for _, v := range t.Env {
-				if _, set := h.LookupEnv(v.Name); set && v.Value == nil {
-					names = append(names, v.Name)
+				if _, set := h.LookupEnv(v.From); set && v.Value == nil {
+					names = append(names, v.From)
 				}
 			}
 		}

@@ -99,5 +99,8 @@ func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, s
 		return
 	}
 	call := adapter.Call{ID: e.ID, Run: origin.Run, Tool: e.Tool, Args: e.Args, Pinned: origin.Catalog[e.Tool.Name], StartBy: startBy}
+	if c := d.run.conversation; c != nil {
+		call.Caller = c.callerOf(e.Ticket)
+	}
 	d.backends.call(ctx, e, call, done, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 }

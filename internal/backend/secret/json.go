@@ -6,7 +6,8 @@ import "github.com/pawl/pawl/internal/data/value"
 // in another layout. Only then is the rest of the text written anew.
 func (s *Set) Output(text string) string {
 	if s != nil && len(s.documents) > 0 {
-		if parsed, err := value.Parse([]byte(text)); err == nil {
+		switch parsed, _ := value.Parse([]byte(text)); parsed.(type) {
+		case map[string]any, []any:
 			if hidden := s.Value(parsed); !value.Equal(hidden, parsed) {
 				return string(value.Canonical(hidden))
 			}

@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,7 +27,10 @@ func (t *Tool) Backend() string {
 	case HTTPTool:
 		words = []string{"http", t.HTTP.Method, strconv.Quote(t.HTTP.URL)}
 	case MCPTool:
-		words = []string{fmt.Sprintf("mcp %q of %s", t.MCP.Tool, cmp.Or(t.MCP.URL, fmt.Sprintf("%q", t.MCP.Command)))}
+		words = []string{fmt.Sprintf("mcp %q of %s", t.MCP.Tool, t.MCP.address())}
+		if t.MCP.Method != "" {
+			words = []string{"mcp", t.MCP.Method, "of", t.MCP.address()}
+		}
 	case FuncTool:
 		words = []string{"func", t.Func}
 	case ExternalTool:
@@ -36,7 +38,11 @@ func (t *Tool) Backend() string {
 	case MachineTool:
 		words = []string{"a machine"}
 	}
-	var settings []string
+	return strings.Join(slices.Insert(t.settings(), 0, strings.Join(words, " ")), ", ")
+}
+
+// settings describes the tool's headers and environment, in order.
+func (t *Tool) settings() (settings []string) {
 	for _, h := range t.Headers() {
 		settings = append(settings, fmt.Sprintf("header %s: %q", strings.ToLower(h.Name), h.Text))
 		if h.Env != "" {
@@ -52,9 +58,12 @@ func (t *Tool) Backend() string {
 		default:
 			settings = append(settings, "env "+v.Name)
 		}
+		if v.From != v.Name {
+			settings[len(settings)-1] += " from $" + v.From
+		}
 	}
 	slices.Sort(settings)
-	return strings.Join(slices.Insert(settings, 0, strings.Join(words, " ")), ", ")
+	return settings
 }
 
 // String gives the sandbox in one form, whatever the order of its paths.

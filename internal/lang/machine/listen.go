@@ -88,6 +88,9 @@ func (s *State) Changes(e *expr.Expr) bool {
 // checkExternal reports a call that no outside agent would be there to perform.
 func (l *loader) checkExternal(s *State) {
 	for _, t := range s.Tools {
+		if t.AsksClient() && s.Work != Listen {
+			l.Addf(s.Pos, "%s stands for a request to a gateway's client; offer it under `listen`", t.Name)
+		}
 		if t.Kind == ExternalTool && s.Work != Listen && s.Work != Approve && s.Work != Act {
 			l.Addf(s.Pos, "%s is external, so only an outside agent can call it; offer it under `listen`", t.Name)
 		}

@@ -106,7 +106,7 @@ func TestDefaults(t *testing.T) {
 		m.States["clear"].Timeout, "0s",
 		m.Tools["order"].Effect, Write,
 		m.Tools["find"].Effect, Read,
-		m.Tools["order"].Env[:2], []EnvVar{{Name: "ORDER_TOKEN", Secret: true}, {Name: "REGION"}},
+		m.Tools["order"].Env[:2], []EnvVar{{Name: "ORDER_TOKEN", From: "ORDER_TOKEN", Secret: true}, {Name: "REGION", From: "REGION"}},
 		m.Tools["order"].Env[2].Secret, false,
 		len(m.States["plan"].Catch), len(Catchable))
 }

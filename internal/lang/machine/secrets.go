@@ -14,7 +14,7 @@ func (m *Machine) SecretVariables() []string {
 		for _, t := range member.Tools {
 			for _, v := range t.Env {
 				if v.Secret {
-					names = append(names, v.Name)
+					names = append(names, v.From)
 				}
 			}
 			for _, header := range t.Headers() {

@@ -89,8 +89,9 @@ type Tool struct {
 
 // EnvVar is one variable of a tool's environment.
 type EnvVar struct {
-	Name string
-	// Value is fixed by the machine. If nil, pawl's own value is passed on.
+	// From is the variable of pawl's own whose value is passed on. By default it is Name.
+	Name, From string
+	// Value, unless nil, is fixed by the machine instead.
 	Value *string
 	// Secret keeps the value out of records.
 	Secret bool
@@ -145,7 +146,7 @@ var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
 	toolKinds = strings.Fields("exec http mcp func machine external")
 	toolKeys  = append(strings.Fields("description effect args result env sandbox bind once failed_if reconcile settle breaker max_output_bytes"), toolKinds...)
-	envKeys   = strings.Fields("name value secret")
+	envKeys   = strings.Fields("name from value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
@@ -163,6 +164,7 @@ func (l *loader) declareTools(root *node) *node {
 	if len(fields) == 0 {
 		return root
 	}
+	l.linkMethods(fields)
 	return root.With("tools", &node{Kind: document.Map, Fields: fields})
 }
 
@@ -267,12 +269,21 @@ func (l *loader) withFunc(name string, n *node) *node {
 
 func (l *loader) envVar(n *node) EnvVar {
 	if n.Kind == document.Scalar {
-		return EnvVar{Name: l.envName(n), Secret: true}
+		name := l.envName(n)
+		return EnvVar{Name: name, From: name, Secret: true}
 	}
 	if !l.keys(n, "an entry of env", envKeys) {
 		return EnvVar{}
 	}
-	v := EnvVar{Name: l.envName(l.need(n, "name", "an entry of env", "REGION"))}
+	name, from := l.need(n, "name", "an entry of env", "REGION"), n.Get("from")
+	v := EnvVar{From: l.envName(cmp.Or(from, name))}
+	v.Name = v.From
+	if from != nil {
+		v.Name = l.variableName(name) // It may be that of a model's key, since the value is the tool's own.
+		if n.Get("value") != nil {
+			l.Addf(from.Pos, "an entry of env takes from or value, and not both")
+		}
+	}
 	v.Secret = l.flag(n.Get("secret"), "secret", n.Get("value") == nil)
 	if n.Get("value") != nil {
 		v.Value = new(l.systemText(n.Get("value"), "a variable's value"))
@@ -283,15 +294,22 @@ func (l *loader) envVar(n *node) EnvVar {
 	return v
 }
 
+// envName reads the name of one of pawl's own variables, for a tool to be given.
 func (l *loader) envName(n *node) string {
+	name := l.variableName(n)
+	if slices.Contains(model.KeyVariables, strings.ToUpper(name)) {
+		l.Addf(n.Pos, "%s is a model's key, which no tool is given; put the tool's own key in another variable", name)
+	}
+	return name
+}
+
+func (l *loader) variableName(n *node) string {
 	name := l.text(n, "a variable's name")
-	switch upper := strings.ToUpper(name); {
+	switch {
 	case n == nil:
 	case !envName.MatchString(name):
 		l.Addf(n.Pos, "expected the name of an environment variable; to fix a value, write {name: NAME, value: TEXT}")
-	case slices.Contains(model.KeyVariables, upper):
-		l.Addf(n.Pos, "%s is a model's key, which no tool is given; put the tool's own key in another variable", name)
-	case upper == "PAWL_CALL_ID":
+	case strings.EqualFold(name, "PAWL_CALL_ID"):
 		l.Addf(n.Pos, "pawl sets %s itself; remove it", name)
 	}
 	return name

@@ -3,10 +3,12 @@ package schema
 import (
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/lang/semantics"
 )
 
 func TestAForeignSchemaIsBounded(t *testing.T) {
-	if _, err := Foreign(`{"allOf": [` + strings.Repeat("true,", maxSchemas) + `{}]}`); err == nil || !strings.Contains(err.Error(), "20000 schemas") {
+	if _, err := ForeignUnder(semantics.Present, `{"allOf": [`+strings.Repeat("true,", maxSchemas)+`{}]}`); err == nil || !strings.Contains(err.Error(), "20000 schemas") {
 		t.Errorf("a crowded schema gives %v", err)
 	}
 	var deep any
@@ -17,7 +19,7 @@ func TestAForeignSchemaIsBounded(t *testing.T) {
 		`{"$ref": "#"}`: "cycle",
 		`{"items": {"$ref": "#"}, "contains": {"$ref": "#"}}`: "2000000 steps",
 	} {
-		s, err := Foreign(source)
+		s, err := ForeignUnder(semantics.Present, source)
 		if err != nil {
 			t.Fatal(err)
 		} else if err = s.Check(deep); err == nil || !strings.Contains(err.Error(), want) {

@@ -54,14 +54,23 @@ func (l *linter) applied(n, via *document.Node) int {
 // target is the schema that a $ref points to, or nil.
 func target(ref, root *document.Node) *document.Node {
 	pointer, _ := ref.Scalar.(string)
-	steps := strings.Split(pointer, "/")
-	if steps[0] != "#" {
+	steps, isLocal := pointerSteps(pointer)
+	if !isLocal {
 		return nil
 	}
-	for _, step := range steps[1:] {
-		root = root.Get(strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
+	for _, step := range steps {
+		root = root.Get(step)
 	}
 	return root
+}
+
+// pointerSteps gives the keys along a reference, if it points into its own schema.
+func pointerSteps(pointer string) (steps []string, isLocal bool) {
+	steps = strings.Split(pointer, "/")
+	for i, step := range steps {
+		steps[i] = strings.NewReplacer("~1", "/", "~0", "~").Replace(step)
+	}
+	return steps[1:], steps[0] == "#"
 }
 
 // follow gives the schema that n refers to, or else n.

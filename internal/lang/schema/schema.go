@@ -42,6 +42,9 @@ func CompileUnder(version semantics.Version, n *document.Node, report *document.
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.AssertFormat()
+	if !version.LenientLoad() {
+		compiler.UseRegexpEngine(compileEither)
+	}
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	s := &Schema{Source: n, semantics: version, shape: shapeFinder{n, map[reference]*Shape{}}.shape(n, 0)}
 	s.checksWholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(perItemKeywords, f.Key) })

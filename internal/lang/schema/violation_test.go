@@ -46,7 +46,7 @@ func TestTheWordsOfEachFault(t *testing.T) {
 		{draft7 + `"dependencies": {"a": ["b"]}`, `{"a": 1}`, `has "a", and so must have "b"`},
 		{`"$ref": "#"`, `1`, "can't be checked, as the schema's references form a cycle"},
 	} {
-		s, err := schema.Foreign("{" + c[0] + "}")
+		s, err := schema.ForeignAsListed("{" + c[0] + "}")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -54,13 +54,18 @@ func (d *desk) direct() *client {
 // through a gateway with a rule to check. It reports medians. beyond-ms is what the
 // gateway adds, apart from the time in its commits.
 func BenchmarkCall(b *testing.B) {
-	d := newDesk(b, "")
+	b.Run("small", func(b *testing.B) { benchmarkCall(b, "echo", `{"text":"hello","n":1}`) })
+	b.Run("100kB", func(b *testing.B) { benchmarkCall(b, "big", `{"bytes":100000}`) })
+}
+
+func benchmarkCall(b *testing.B, tool, args string) {
+	d := newDesk(b, "", "raw", "big")
 	store := &timedStore{Store: d.Runner.Store}
 	d.Runner.Store = store
 	direct, through := d.direct(), d.connect(stateful)
 	call := func(c *client) time.Duration {
 		began := time.Now()
-		result, err := c.CallTool(b.Context(), &mcp.CallToolParams{Name: "echo", Arguments: json.RawMessage(`{"text":"hello","n":1}`)})
+		result, err := c.CallTool(b.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(args)})
 		if err != nil || result.IsError {
 			b.Fatal(result, err)
 		}

@@ -3,13 +3,12 @@ package gateway
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/time/rate"
 
-	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
@@ -30,24 +29,38 @@ type clientServer struct {
 	watching     sync.WaitGroup
 	// answering is held for reading by each call, until its answer has been written.
 	answering sync.RWMutex
+
+	// send is the SDK's way of sending to the client, without its checks of the parameters.
+	send mcp.MethodHandler
+	// notices send the servers' notifications, in order.
+	notices    chan func()
+	noticeRate *rate.Limiter
+	// logLevel is the text that the client last asked for.
+	logLevel atomic.Value
+	// owners has a map of [owner] for each list that has been joined, by its method.
+	owners sync.Map
 }
 
 // newClientServer gives a server that must be closed. It ends by itself when its conversation
 // fails, or has wound down after stop has ended.
 func (g *Gateway) newClientServer(stop context.Context, sessionID string, open func() (*runner.Conversation, error)) *clientServer {
-	f := &clientServer{g: g}
+	f := &clientServer{g: g, notices: make(chan func(), maxQueuedNotices), noticeRate: rate.NewLimiter(noticesPerSecond, maxQueuedNotices)}
 	f.ctx, f.end = context.WithCancel(context.WithoutCancel(stop))
 	f.conversation = sync.OnceValues(func() (*runner.Conversation, error) {
 		c, err := open()
 		if err == nil {
 			_, changed := c.Offers()
 			f.watching.Go(func() { f.watch(stop, c, changed) })
+			f.watching.Go(f.sendNotices)
 		}
 		return c, err
 	})
-	f.server = mcp.NewServer(&mcp.Implementation{Name: "pawl", Title: g.Machine.Name, Version: g.Version}, &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
-		GetSessionID: func() string { return sessionID },
+	options := optionsFor(g.Machine)
+	options.GetSessionID = func() string { return sessionID }
+	f.server = mcp.NewServer(&mcp.Implementation{Name: "pawl", Title: g.Machine.Name, Version: g.Version}, options)
+	f.server.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		f.send = next
+		return next
 	})
 	f.server.AddTool(anyTool, nil)
 	f.server.AddReceivingMiddleware(f.route)
@@ -87,21 +100,24 @@ func (f *clientServer) watch(stop context.Context, c *runner.Conversation, chang
 	}
 }
 
+// route answers every request that concerns the machine. The SDK has the rest.
 func (f *clientServer) route(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		switch method {
 		case "tools/list":
-			return f.list()
+			return f.answer(ctx, request, nil, (*exchange).listTools)
 		case "tools/call":
-			result, err := f.call(ctx, request.(*mcp.CallToolRequest))
-			if err != nil {
-				return nil, err
-			}
-			if hello := request.(*mcp.CallToolRequest).Session.InitializeParams(); hello.ProtocolVersion >= firstStateless {
-				result.set("resultType", "complete")
-			}
-			return result, nil
-		case "initialize", "subscriptions/listen":
+			params := request.GetParams().(*mcp.CallToolParamsRaw)
+			return f.answer(ctx, request, params.Meta, func(e *exchange) (*rawResult, error) { return e.callTool(params) })
+		case machine.ListResources, machine.ListTemplates, machine.ReadResource, machine.Subscribe, machine.Unsubscribe,
+			machine.ListPrompts, machine.GetPrompt, machine.Complete:
+			args, meta := splitParams(request)
+			return f.answer(ctx, request, meta, func(e *exchange) (*rawResult, error) { return e.pass(method, args) })
+		case "logging/setLevel":
+			f.logLevel.Store(string(request.GetParams().(*mcp.SetLoggingLevelParams).Level))
+		case "initialize":
+			return f.initialize(ctx, next, request)
+		case "subscriptions/listen":
 			if _, err := f.conversation(); err != nil {
 				return nil, err
 			}
@@ -110,70 +126,20 @@ func (f *clientServer) route(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (f *clientServer) list() (mcp.Result, error) {
+// initialize opens the conversation, and passes on the instructions of its servers.
+func (f *clientServer) initialize(ctx context.Context, next mcp.MethodHandler, request mcp.Request) (mcp.Result, error) {
 	c, err := f.conversation()
 	if err != nil {
 		return nil, err
 	}
-	list := &mcp.ListToolsResult{Tools: []*mcp.Tool{}, Cacheable: mcp.Cacheable{CacheScope: "private"}}
-	offers, _ := c.Offers()
-	for _, offer := range offers {
-		if t := c.Machine().Tools[offer.Name]; t.Kind != machine.ExternalTool {
-			list.Tools = append(list.Tools, describe(t, offer))
-		}
-	}
-	return list, nil
-}
-
-func (f *clientServer) call(ctx context.Context, request *mcp.CallToolRequest) (*rawResult, error) {
-	c, err := f.conversation()
+	result, err := next(ctx, "initialize", request)
 	if err != nil {
 		return nil, err
 	}
-	f.answering.RLock()
-	context.AfterFunc(ctx, f.answering.RUnlock) // The SDK ends ctx once it has written the answer.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(f.ctx, cancel)()
-	r := runner.Request{Tool: request.Params.Name, Args: string(request.Params.Arguments)}
-	if r.Args == "" || r.Args == "null" {
-		r.Args = "{}"
-	}
-	if from := callerOf(request.Extra); from != nil {
-		// The SDK lets a call outlive its HTTP request, though its answer could reach nobody.
-		defer context.AfterFunc(from.request, cancel)()
-		r.Entitled = from.entitled
-	}
-	progress := startProgress(ctx, request)
-	defer progress.stop()
-	var asked, held string
-	r.Waiting = func(a core.Answer) {
-		if a.Stage == core.StageApproval && a.Request != asked {
-			asked = a.Request
-			f.g.Watcher.Held(c.ID(), r.Tool, a)
-			progress.say(fmt.Sprintf("waiting for a person to approve the request %s of the run %s", a.Request, c.ID()))
-		} else if a.Held != "" && a.Held != held {
-			held = a.Held
-			f.g.Watcher.Held(c.ID(), r.Tool, a)
-			progress.say("waiting: " + a.Held)
-		} else if a.Stage == core.StageRunning && asked != "" {
-			asked = ""
-			progress.say("approved, and running")
-		}
-	}
-	answer, err := c.Call(ctx, r)
-	if err != nil {
-		return toolError(noAnswer(err)), nil
-	} else if answer.Stage == core.StageUnknown {
-		f.g.Watcher.Held(c.ID(), r.Tool, answer)
-	}
-	return resultOf(answer)
-}
-
-// describe takes its hints from the machine, and never from a tool's server.
-func describe(t *machine.Tool, offer model.Tool) *mcp.Tool {
-	return &mcp.Tool{
-		Name: offer.Name, Description: offer.Description, InputSchema: json.RawMessage(offer.Args),
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.Effect == machine.Read, IdempotentHint: t.Effect != machine.Write},
-	}
+	result.(*mcp.InitializeResult).Instructions = instructionsOf(c)
+	// Until the client names a level, each server chooses what to log. The SDK would send nothing.
+	_, err = next(ctx, "logging/setLevel", &mcp.ServerRequest[*mcp.SetLoggingLevelParams]{
+		Session: request.GetSession().(*mcp.ServerSession), Params: &mcp.SetLoggingLevelParams{Level: "debug"},
+	})
+	return result, err
 }

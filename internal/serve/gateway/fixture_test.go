@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -110,15 +111,23 @@ type client struct {
 	t        testing.TB
 	changes  chan struct{}
 	progress chan *mcp.ProgressNotificationParams
+	logs     chan any
 	// served gives what Serve returned.
 	served func() error
 }
 
 func dial(t testing.TB, transport mcp.Transport, version string) (c *client, err error) {
-	c = &client{t: t, changes: make(chan struct{}, 100), progress: make(chan *mcp.ProgressNotificationParams, 100)}
+	c = &client{t: t, changes: make(chan struct{}, 100), progress: make(chan *mcp.ProgressNotificationParams, 100), logs: make(chan any, 10_000)}
 	c.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
 		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { c.changes <- struct{}{} },
 		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { c.progress <- r.Params },
+		LoggingMessageHandler:       func(_ context.Context, r *mcp.LoggingMessageRequest) { c.logs <- r.Params.Data },
+		CreateMessageHandler: func(_ context.Context, r *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+			return &mcp.CreateMessageResult{Role: "assistant", Model: "scripted", Content: &mcp.TextContent{Text: fmt.Sprint(r.Params.MaxTokens)}}, nil
+		},
+		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			return &mcp.ElicitResult{Action: "accept"}, nil
+		},
 	}).Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	if err == nil {
 		t.Cleanup(func() { _ = c.Close() })

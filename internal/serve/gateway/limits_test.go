@@ -1,17 +1,13 @@
 package gateway_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/runner/token"
-	"github.com/pawl/pawl/internal/serve/gateway"
-	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -69,18 +65,4 @@ func TestTheMostOpenCalls(t *testing.T) {
 	}
 	c.want("echo", `{}`, `{}`)
 	d.wantCalls(1)
-}
-
-func TestTheLongestNameInADraft(t *testing.T) {
-	at, past := strings.Repeat("a", 64), strings.Repeat("b", 65)
-	d := gateway.Draft{Name: "m", Command: []string{"./server"}}
-	text, err := d.Machine(map[string]tool.Listing{at: {Args: "{}"}, past: {Args: "{}"}})
-	must.NoError(t, err)
-	var got []string
-	for _, tool := range load(t, text).Start.Tools {
-		got = append(got, tool.Name, tool.MCP.Tool)
-	}
-	if want := []string{at, at, past[:64], past}; !slices.Equal(got, want) {
-		t.Errorf("the names are %q, want %q", got, want)
-	}
 }

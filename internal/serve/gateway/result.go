@@ -14,7 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-const unknownAdvice = "Its outcome is unknown, and a person must settle it. Until then no call is taken. Do not repeat it."
+const unknownAdvice = "The same call is refused until that is settled; other calls go on."
 
 // asGiven reads and writes what a server sent, in which a key may be repeated.
 var asGiven = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsonv2.Deterministic(true))

@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"syscall"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -24,7 +22,7 @@ func (g *Gateway) Serve(ctx context.Context, in io.ReadCloser, out io.WriteClose
 	}
 	f := g.newClientServer(ctx, "", func() (*runner.Conversation, error) { return c, nil })
 	_, _ = f.conversation() // It is open already.
-	session, err := f.server.Connect(f.ctx, &mcp.IOTransport{Reader: in, Writer: out}, nil)
+	session, err := f.server.Connect(f.ctx, newLines(in, out), nil)
 	if err == nil {
 		context.AfterFunc(f.ctx, f.close)
 		if err = session.Wait(); f.ctx.Err() != nil || hungUp(err) {

@@ -42,7 +42,7 @@ func TestTheOfficialClientAndServerThroughTheGateway(t *testing.T) {
 			const want = `read_text_file write_file
 error: no tool "move_file" is offered here
 error: the call was not permitted: read the file first
-done: {"content":"old"}
+done: old
 done: `
 			if text, _ := os.ReadFile(p.path("files/a.txt")); err != nil || !strings.HasPrefix(string(out), want) || string(text) != "new" {
 				t.Fatalf("%v, and the file holds %q:\n%s%s", err, text, out, &log)
@@ -130,7 +130,7 @@ func TestADraftServesAtOnceAndSurvivesRestarts(t *testing.T) {
 
 	g = p.gateway("--id", "r")
 	g.call(1, "write", `{"then":"hang"}`)
-	g.sees(&g.stdout, "the outcome of an earlier call is unknown")
+	g.sees(&g.stdout, "an identical call may have taken effect")
 	p.pawl(0, "resolve", "r", "--outcome", "succeeded")
 	g.call(2, "write", `{"then":"wait"}`)
 	g.sees(&g.stderr, "write needs approval")
@@ -146,18 +146,43 @@ func TestADraftServesAtOnceAndSurvivesRestarts(t *testing.T) {
 	}
 }
 
+func TestOneGatewayTakesThePlaceOfAConfigsServers(t *testing.T) {
+	p := newProject(t)
+	p.write("mcp.json", "\uFEFF"+`{"mcpServers": {
+		"a": {"command": "mcpserver", "env": {"API_KEY": "first-secret", "REGION": "eu-west-1"}},
+		"b": {"command": "mcpserver", "env": {"API_KEY": "second-secret"}}}}`)
+	draft := p.pawl(0, "draft", "--config", "mcp.json", "--name", "machine", "--read", "a_env,b_env")
+	draft.stderr.mentions(t, `"gateway",`, p.path("machine.yaml"), `"B_API_KEY": "${B_API_KEY}"`)
+	if printed := draft.stdout.String() + draft.stderr.String(); strings.Contains(printed, "-secret") {
+		t.Fatalf("a secret was printed:\n%s", printed)
+	}
+	p.write("machine.yaml", draft.stdout.String())
+	p.env = append(p.env, "API_KEY=first-secret", "B_API_KEY=second-secret")
+	g := p.gateway()
+	g.call(1, "a_env", `{}`)
+	g.sees(&g.stdout, `"API_KEY=[secret API_KEY]","REGION=eu-west-1"`)
+	g.call(2, "b_env", `{}`)
+	g.sees(&g.stdout, `"API_KEY=[secret B_API_KEY]"`)
+	must.NoError(t, g.stdin.Close())
+	if g.exits(0); strings.Contains(g.stdout.String(), "-secret") {
+		t.Errorf("the agent was given a secret:\n%s", &g.stdout)
+	}
+}
+
 func TestTheGatewayAndDraftRefuseBadUsage(t *testing.T) {
 	p := newProject(t)
 	p.machine("files")
 	p.write("plain.yaml", "pawl: 1\nname: plain\nstart: s\nstates: {s: {end: success}}\n")
 	for line, want := range map[string]string{
-		"gateway plain.yaml":              "no `listen` state",
-		"gateway machine.yaml --input -":  "standard input is the MCP client's",
-		"gateway machine.yaml --idle 1m":  "--idle needs --listen",
-		"gateway machine.yaml --id a/b":   "a run's id",
-		"draft":                           "name one MCP server",
-		"draft --env UNSET -- mcpserver":  "UNSET is not set",
-		"draft --read echoo -- mcpserver": `did you mean "echo"`,
+		"gateway plain.yaml":                 "no `listen` state",
+		"gateway machine.yaml --input -":     "standard input is the MCP client's",
+		"gateway machine.yaml --idle 1m":     "--idle needs --listen",
+		"gateway machine.yaml --id a/b":      "a run's id",
+		"draft":                              "name one MCP server",
+		"draft --pass roots -- mcpserver":    `--pass can't be "roots"`,
+		"draft --config a.json -- mcpserver": "name one MCP server",
+		"draft --env UNSET -- mcpserver":     "UNSET is not set",
+		"draft --read echoo -- mcpserver":    `did you mean "echo"`,
 	} {
 		c := p.pawl(2, strings.Fields(line)...)
 		if c.stderr.mentions(t, want); c.stdout.String() != "" {

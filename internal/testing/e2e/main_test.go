@@ -58,7 +58,8 @@ var build = sync.OnceValue(func() error {
 		return err
 	}
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin,
-		"../../../cmd/pawl", "./testdata/programs/stub", "./testdata/programs/orders", "./testdata/programs/mcpserver")
+		"../../../cmd/pawl", "./testdata/programs/stub", "./testdata/programs/orders", "./testdata/programs/mcpserver",
+		"github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building pawl: %w\n%s", err, out)
 	}

@@ -65,7 +65,7 @@ func FuzzForeignSchema(f *testing.F) {
 	f.Add(`{"$schema":"http://json-schema.org/draft-07/schema#","definitions":{"a":{"items":[{"$ref":"#"}]}},"$ref":"#/definitions/a"}`, `[[1]]`)
 	f.Add(`{"$dynamicAnchor":"a","properties":{"b":{"$dynamicRef":"#a","pattern":"(?=x)"}},"multipleOf":1e-9}`, `{"b":1e300}`)
 	f.Fuzz(func(t *testing.T, source, valueText string) {
-		s, err := schema.Foreign(source)
+		s, err := schema.ForeignAsListed(schema.Mend(source))
 		v, unread := value.Parse([]byte(valueText))
 		if err != nil || unread != nil {
 			return

@@ -29,7 +29,7 @@ tools:
     max_output_bytes: 1000
   order:
     exec: [./order, {arg: crates}, {args: skus}]
-    env: [{name: REGION, secret: false}, {name: MODE, value: bulk}]
+    env: [{name: REGION, secret: false}, {name: MODE, value: bulk}, {name: KEY, from: ORDERS_KEY}]
     sandbox: {read: [prices], write: [orders]}
     args: {type: object, properties: {crates: {type: integer}}}
     bind: {skus: [input.sku]}
@@ -39,6 +39,7 @@ tools:
     settle: 1m
   find: {func: find_order, effect: read, bind: {round: data.rounds}}
   search: {mcp: {command: [./catalog], tool: lookup}, once: args.query}
+  page: {effect: read, mcp: {command: [./catalog], method: resources/read}}
   quote: {mcp: {url: "https://quotes.example/mcp", headers: {Authorization: {env: QUOTE_TOKEN, prefix: "Bearer "}}}}
   ship: {external: true}
   audit: {machine: audit.yaml}

@@ -46,6 +46,25 @@ type Call struct {
 	// Late, unless nil, is given the result of a tool that could not be stopped, and
 	// that finished after it was reported as interrupted.
 	Late func(tool.Result)
+	// Caller is set if a gateway's client waits for the call.
+	Caller *Caller
+}
+
+// Caller is the client of a gateway, as an MCP server reaches it. All params are JSON.
+type Caller struct {
+	// LogLevel is the least severe level of log that it has asked for, if it has asked.
+	LogLevel string
+	// ProgressToken is nil unless it wants to hear of progress.
+	ProgressToken any
+	// Args are the call's arguments as they were written, before the gate saw them.
+	Args string
+	// Notify passes a notification on, and does not wait. It may be used after the call.
+	Notify func(method, params string)
+	// Ask puts a server's request to the gate, as a call of its own. It gives the JSON of the
+	// client's answer, or an error for the server.
+	Ask func(ctx context.Context, method, params string) (string, error)
+	// Answer is set in such a call, and performs it: it sends the request to the client.
+	Answer func(ctx context.Context, params []byte) tool.Result
 }
 
 // Stateless gives Listing and Close to a back end that has nothing to pin or to stop.

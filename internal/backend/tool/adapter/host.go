@@ -39,7 +39,7 @@ func (h *Host) Environment(t *machine.Tool, callID string) []string {
 	for _, v := range t.Env {
 		if v.Value != nil {
 			env = append(env, v.Name+"="+*v.Value)
-		} else if inherited, set := h.LookupEnv(v.Name); set {
+		} else if inherited, set := h.LookupEnv(v.From); set {
 			env = append(env, v.Name+"="+inherited)
 		}
 	}

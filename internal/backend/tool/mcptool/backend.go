@@ -1,11 +1,14 @@
 package mcptool
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
@@ -20,9 +23,9 @@ import (
 const (
 	// listTimeout is how long a server has to start and to list its tools.
 	listTimeout = 2 * time.Minute
-	// ServerCallID stands for the call id in the environment of a server, which
+	// serverCallID stands for the call id in the environment of a server, which
 	// outlasts any one call.
-	ServerCallID = "mcp"
+	serverCallID = "mcp"
 )
 
 // backend keeps the servers of one run. Tools that name a server in the same way share
@@ -41,6 +44,8 @@ type sharedClient struct {
 	listing sync.Mutex
 	// tools is nil until the server has been asked for them.
 	tools map[string]tool.Listing
+	// instructed is set once a listing has carried the server's instructions.
+	instructed atomic.Bool
 }
 
 // NewBackend gives the back end for mcp tools.
@@ -48,11 +53,19 @@ func NewBackend(host *adapter.Host) adapter.Backend {
 	return &backend{host: host, byAddress: map[string]*sharedClient{}, byTool: map[*machine.Tool]*sharedClient{}}
 }
 
+// ServerOf says how a host reaches the server of t.
+func ServerOf(host *adapter.Host, t *machine.Tool) Server {
+	return Server{
+		Argv: t.MCP.Command, Dir: host.Dir, Env: host.Environment(t, serverCallID), URL: t.MCP.URL, Header: host.Header(t),
+		Sampling: t.MCP.Methods[machine.Sample] != nil, Elicitation: t.MCP.Methods[machine.Elicit] != nil,
+	}
+}
+
 func (b *backend) client(t *machine.Tool) *sharedClient {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.byTool[t] == nil {
-		server := Server{Argv: t.MCP.Command, Dir: b.host.Dir, Env: b.host.Environment(t, ServerCallID), URL: t.MCP.URL, Header: b.host.Header(t)}
+		server := ServerOf(b.host, t)
 		address := fmt.Sprintf("%#v", server)
 		if b.byAddress[address] == nil {
 			b.byAddress[address] = &sharedClient{Client: New(server)}
@@ -74,7 +87,11 @@ func (b *backend) Locate(t *machine.Tool) error {
 }
 
 func (b *backend) Listing(ctx context.Context, t *machine.Tool) (*tool.Listing, error) {
-	tools, err := b.client(t).listOnce(ctx)
+	if t.Method() != "" {
+		return nil, nil
+	}
+	client := b.client(t)
+	tools, err := client.listOnce(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -82,14 +99,18 @@ func (b *backend) Listing(ctx context.Context, t *machine.Tool) (*tool.Listing, 
 	if !listed {
 		return nil, fmt.Errorf("its server has no tool %q%s", t.MCP.Tool, text.Hint(t.MCP.Tool, slices.Collect(maps.Keys(tools))))
 	}
-	args, err := schema.Foreign(listing.Args)
-	switch {
-	case err == nil:
-		return &listing, checkBound(t, args.Source.Get("properties"))
-	case t.Args == nil:
-		return nil, fmt.Errorf("%w; give the tool `args`", err)
+	if mended := schema.Mend(listing.Args); mended != listing.Args {
+		listing.Mended = mended
 	}
-	return &listing, nil
+	args, err := schema.ForeignAsListed(cmp.Or(listing.Mended, listing.Args))
+	if err != nil {
+		return nil, err
+	}
+	listing.ECMAScript = true
+	if client.instructed.Swap(true) {
+		listing.Instructions = ""
+	}
+	return &listing, checkBound(t, args.Source.Get("properties"))
 }
 
 func (c *sharedClient) listOnce(ctx context.Context) (_ map[string]tool.Listing, err error) {
@@ -118,9 +139,28 @@ func checkBound(t *machine.Tool, properties *document.Node) error {
 }
 
 func (b *backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result)) {
-	done(b.client(c.Tool).Call(ctx, Call{
-		ID: c.ID, Tool: c.Tool.MCP.Tool, Args: value.Canonical(c.Args), Pinned: c.Pinned.Args, MaxOutput: c.Tool.MaxOutputBytes,
-	}))
+	switch args := asWritten(c); {
+	case !c.Tool.AsksClient():
+		done(b.client(c.Tool).Call(ctx, Call{
+			ID: c.ID, Tool: c.Tool.MCP.Tool, Method: c.Tool.Method(), Args: args,
+			Pinned: c.Pinned.Args, MaxOutput: c.Tool.MaxOutputBytes, Caller: c.Caller,
+		}))
+	case c.Caller == nil || c.Caller.Answer == nil:
+		done(refused(errors.New("only its server can make this request, during a call through the gateway")))
+	default:
+		done(c.Caller.Answer(ctx, args))
+	}
+}
+
+// asWritten gives a call's arguments in their author's order, which a form shows its fields in,
+// if the gate has passed just what was written.
+func asWritten(c adapter.Call) []byte {
+	if c.Caller != nil {
+		if written, err := value.Parse([]byte(c.Caller.Args)); err == nil && value.Equal(written, c.Args) {
+			return []byte(c.Caller.Args)
+		}
+	}
+	return value.Canonical(c.Args)
 }
 
 func (b *backend) Close() {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 const (
@@ -86,7 +87,7 @@ func (s *session) readPages(ctx context.Context) (map[string]tool.Listing, error
 		if size > maxCatalogBytes {
 			return nil, fmt.Errorf("the list is larger than the limit of %d bytes", maxCatalogBytes)
 		}
-		cursor, err = addPage(tools, page)
+		cursor, err = addPage(tools, page, s.sdk.InitializeResult().Instructions)
 		if err != nil || cursor == "" {
 			return tools, err
 		}
@@ -137,7 +138,7 @@ func bypassCache(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func addPage(tools map[string]tool.Listing, data jsontext.Value) (cursor string, err error) {
+func addPage(tools map[string]tool.Listing, data jsontext.Value, instructions string) (cursor string, err error) {
 	var page struct {
 		Tools      jsontext.Value `json:"tools"`
 		NextCursor string         `json:"nextCursor"`
@@ -156,10 +157,10 @@ func addPage(tools map[string]tool.Listing, data jsontext.Value) (cursor string,
 		if json.Unmarshal(element, &entry, lenient) != nil || entry.Name == "" {
 			continue
 		}
-		listing := tool.Listing{Description: entry.Description, Args: `{"type":"object"}`}
+		listing := tool.Listing{Description: entry.Description, Args: `{"type":"object"}`, Details: detailsOf(element), Instructions: instructions}
 		listing.SaysReadOnly = gjson.GetBytes(entry.Annotations, "readOnlyHint").Type == gjson.True
 		if isPresent(entry.InputSchema) {
-			listing.Args = strings.ToValidUTF8(string(compact(entry.InputSchema)), "\uFFFD")
+			listing.Args = string(value.Mend(entry.InputSchema))
 		}
 		if earlier, ok := tools[entry.Name]; ok && !sameJSON(earlier.Args, listing.Args) {
 			return "", fmt.Errorf("%q is listed twice, with different schemas", entry.Name)
@@ -167,6 +168,30 @@ func addPage(tools map[string]tool.Listing, data jsontext.Value) (cursor string,
 		tools[entry.Name] = listing
 	}
 	return page.NextCursor, nil
+}
+
+// detailsOf gives [tool.Listing.Details]. It leaves out what would make a strict client refuse the list.
+func detailsOf(entry jsontext.Value) string {
+	var members []string
+	listed := gjson.ParseBytes(value.Mend(entry))
+	for _, title := range []gjson.Result{listed.Get("title"), listed.Get("annotations.title")} {
+		if title.Type == gjson.String && members == nil {
+			members = append(members, `"title":`+title.Raw)
+		}
+	}
+	if output := listed.Get("outputSchema"); output.Get("type").Str == "object" {
+		members = append(members, `"outputSchema":`+schema.ForStrictClients(schema.Mend(output.Raw)))
+	}
+	if icons := listed.Get("icons"); icons.IsArray() {
+		members = append(members, `"icons":`+icons.Raw)
+	}
+	if meta := listed.Get("_meta"); meta.IsObject() {
+		members = append(members, `"_meta":`+meta.Raw)
+	}
+	if members == nil {
+		return ""
+	}
+	return "{" + strings.Join(members, ",") + "}"
 }
 
 func checkPin(tools map[string]tool.Listing, call Call) error {

@@ -36,7 +36,7 @@ func (e *events) Read(p []byte) (int, error) {
 
 type event struct {
 	name, id, retry string
-	data            messageBuffer
+	data            MessageBuffer
 }
 
 func (e *events) next() *event {

@@ -45,16 +45,18 @@ func newEndpoint(server Server, w *wire) (*endpoint, error) {
 }
 
 func (e *endpoint) Connect(ctx context.Context) (mcp.Connection, error) {
-	return (&mcp.StreamableClientTransport{
+	connection, err := (&mcp.StreamableClientTransport{
 		Endpoint: e.url.String(),
 		HTTPClient: &http.Client{
 			Transport:     e,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		// A notification could be lost on that stream, and its failure would end every call.
+		// Its failure would end every call, so [endpoint.listen] opens that stream instead.
 		DisableStandaloneSSE: true,
 		MaxEventSize:         2 * maxMessageBytes,
 	}).Connect(ctx)
+	e.wire.answerOn(connection)
+	return connection, err
 }
 
 func (e *endpoint) neverArrived(*exchange) bool { return false }
@@ -133,15 +135,14 @@ func (e *endpoint) ask(x *exchange, request *http.Request) (*http.Response, erro
 		return nil, fmt.Errorf("the connection to %s was lost: %w", e.url.Host, err)
 	}
 	body, succeeded := response.Body, response.StatusCode/100 == 2
-	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
-	if succeeded && kind == "text/event-stream" {
+	if succeeded && isEventStream(response) {
 		response.Body = newEvents(body, e.wire)
 		return response, nil
 	}
 	defer body.Close()
 	// After a 101 the body is the bare connection, which ignores the context.
 	defer context.AfterFunc(request.Context(), func() { _ = body.Close() })()
-	var f messageBuffer
+	var f MessageBuffer
 	_, err = io.Copy(&f, body)
 	answer := e.wire.receive(f.message())
 	if !succeeded && request.Method == http.MethodPost {
@@ -162,6 +163,11 @@ func (e *endpoint) ask(x *exchange, request *http.Request) (*http.Response, erro
 	response.Header.Set("Content-Type", "application/json")
 	response.Body = io.NopCloser(bytes.NewReader(data))
 	return response, nil
+}
+
+func isEventStream(response *http.Response) bool {
+	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	return kind == "text/event-stream"
 }
 
 func statusError(status int) error {

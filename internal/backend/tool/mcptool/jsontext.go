@@ -14,12 +14,6 @@ func isPresent(v jsontext.Value) bool { return len(v) > 0 && v.Kind() != 'n' }
 // isList counts an absent or null list as an empty one.
 func isList(v jsontext.Value) bool { return !isPresent(v) || v.Kind() == '[' }
 
-// compact drops white space in place, and changes no number, string or order.
-func compact(v jsontext.Value) jsontext.Value {
-	_ = v.Compact()
-	return v
-}
-
 // elements yields a list's elements, each valid until the next. Decoded all at
 // once, many small ones would take far more memory than their text.
 func elements(list jsontext.Value) iter.Seq[jsontext.Value] {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/effect/tool"
 )
 
@@ -37,6 +38,9 @@ type Server struct {
 	URL string
 	// Header goes with every request.
 	Header http.Header
+
+	// Sampling and Elicitation tell the server that it may make those requests.
+	Sampling, Elicitation bool
 }
 
 func (s Server) isProgram() bool { return s.URL == "" }
@@ -45,6 +49,10 @@ func (s Server) isProgram() bool { return s.URL == "" }
 type Call struct {
 	// ID goes to the server under CallIDKey. Tool is the server's name for the tool.
 	ID, Tool string
+	// Method, unless empty, is a request to make in place of a call of a tool.
+	Method string
+	// Caller, unless nil, hears what the server sends meanwhile.
+	Caller *adapter.Caller
 	// Args is a JSON object.
 	Args []byte
 	// Pinned is the Listing.Args that the run pinned. Any other refuses the call.
@@ -93,6 +101,16 @@ func (c *Client) Tools(ctx context.Context) (tools map[string]tool.Listing, err 
 	return nil, withLastLines(err)
 }
 
+// Capabilities says what the server offers. Its error is as that of [Client.Tools].
+func (c *Client) Capabilities(ctx context.Context) (*mcp.ServerCapabilities, error) {
+	s, err := c.acquire(ctx)
+	if err != nil {
+		return nil, withLastLines(err)
+	}
+	defer c.release(s)
+	return s.capabilities(), nil
+}
+
 // Call performs a call, once.
 //
 // When ctx ends in mid-call, a program is stopped, with its descendants, as soon
@@ -122,29 +140,32 @@ func (c *Client) try(ctx context.Context, call Call) (result tool.Result, again 
 	if err != nil {
 		return refused(err), false
 	}
-	tools, err := s.tools(ctx)
-	if err != nil {
-		c.release(s)
-		return refused(s.withLog(err)), s.isUnusable()
+	if call.Method == "" {
+		tools, err := s.tools(ctx)
+		if err != nil {
+			c.release(s)
+			return refused(s.withLog(err)), s.isUnusable()
+		}
+		if err := checkPin(tools, call); err != nil {
+			c.release(s)
+			return refused(err), false
+		}
 	}
-	if err := checkPin(tools, call); err != nil {
-		c.release(s)
-		return refused(err), false
+	s.setLogLevel(ctx, call.Caller)
+	x, err := s.ask(ctx, func(ctx context.Context) error { return s.send(ctx, call) })
+	// No list of tools has shown that the session still exists, and the request only reads.
+	sessionGone := call.Method != "" && x.status.Load() != 0
+	if sessionGone {
+		s.unusable.Store(true)
 	}
-	x, err := s.ask(ctx, func(ctx context.Context) error {
-		_, err := s.sdk.CallTool(ctx, &mcp.CallToolParams{
-			Meta: mcp.Meta{CallIDKey: call.ID}, Name: call.Tool, Arguments: json.RawMessage(call.Args),
-		})
-		return err
-	})
 	c.release(s)
 	if reply := x.reply.Load(); reply != nil {
-		return answered(reply, x.askedForInput.Load(), call.MaxOutput), false
+		return answered(reply, x.askedForInput.Load(), call), sessionGone
 	}
 	if !x.sent.Load() || s.link.neverArrived(x) {
 		return refused(s.withLog(fmt.Errorf("the server did not receive the call: %w", describeContextError(ctx, err)))), true
 	}
-	return unanswered(ctx, int(x.status.Load()), s.withLog(err)), false
+	return unanswered(ctx, int(x.status.Load()), s.withLog(err)), sessionGone
 }
 
 // Close ends the calls in flight and refuses later ones. It returns when the

@@ -1,6 +1,7 @@
 package mcptool
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -45,14 +46,16 @@ func (e *protocolError) Error() string {
 	return fmt.Sprintf("the server answered with error %d", e.Code)
 }
 
-// messageBuffer collects the bytes of one message, in bounded memory.
-type messageBuffer struct {
-	data    []byte
-	outline *outline // takes over past maxMessageBytes
+// MessageBuffer collects the bytes of one message, in bounded memory.
+type MessageBuffer struct {
+	// MaxBytes is how much is kept whole. Zero is the limit for a server's message.
+	MaxBytes int
+	data     []byte
+	outline  *outline // takes over past the limit
 }
 
-func (f *messageBuffer) Write(p []byte) (int, error) {
-	if f.outline == nil && len(f.data)+len(p) > maxMessageBytes {
+func (f *MessageBuffer) Write(p []byte) (int, error) {
+	if f.outline == nil && len(f.data)+len(p) > cmp.Or(f.MaxBytes, maxMessageBytes) {
 		f.outline = outlineOf(f.data)
 		f.data = nil
 	}
@@ -64,15 +67,26 @@ func (f *messageBuffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Bytes gives the message or, if that is too large, its [Outline].
+func (f *MessageBuffer) Bytes() (data []byte, whole bool) {
+	if f.outline != nil {
+		return f.outline.data, false
+	}
+	return f.data, true
+}
+
+// Outline gives the top levels of a message, which are JSON however deep or long the rest is.
+func Outline(message []byte) []byte { return outlineOf(message).data }
+
 // message is nil if the bytes are not one.
-func (f *messageBuffer) message() *message {
+func (f *MessageBuffer) message() *message {
 	if f.outline != nil {
 		return parse(f.outline.data, fmt.Sprintf("the answer is larger than the limit of %d bytes", maxMessageBytes))
 	}
 	if m := parse(f.data, ""); m != nil {
 		return m
 	}
-	return parse(outlineOf(f.data).data, "the answer is not valid JSON, or is nested too deeply")
+	return parse(Outline(f.data), "the answer is not valid JSON, or is nested too deeply")
 }
 
 func parse(data []byte, unfit string) *message {

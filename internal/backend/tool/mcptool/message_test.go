@@ -27,7 +27,7 @@ func TestOutline(t *testing.T) {
 
 func TestAMessageBufferIsBounded(t *testing.T) {
 	testenv.Slow(t)
-	var f messageBuffer
+	var f MessageBuffer
 	chunk := bytes.Repeat([]byte("1"), 1<<20)
 	for range maxMessageBytes/len(chunk) + 2 {
 		_, _ = f.Write(chunk)
@@ -40,7 +40,7 @@ func TestAMessageBufferIsBounded(t *testing.T) {
 func TestTheLargestMessage(t *testing.T) {
 	testenv.Slow(t)
 	const answer = `{"jsonrpc":"2.0","id":1,"result":{"content":[1]}}`
-	f := messageBuffer{data: bytes.Repeat([]byte(" "), 64<<20)[:64<<20-len(answer)]}
+	f := MessageBuffer{data: bytes.Repeat([]byte(" "), 64<<20)[:64<<20-len(answer)]}
 	_, _ = f.Write([]byte(answer))
 	if m := f.message(); m == nil || m.unfit != "" || string(m.Result) != `{"content":[1]}` {
 		t.Errorf("the largest message gave %+v", m)

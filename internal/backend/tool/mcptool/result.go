@@ -14,7 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 )
 
-var errNeedsInput = errors.New("the server asked for input, which pawl does not give")
+var errNeedsInput = errors.New("the server asked for input, and was given none")
 
 func refused(err error) tool.Result {
 	result := capture.Refused(err)
@@ -41,24 +41,23 @@ func unanswered(ctx context.Context, status int, err error) tool.Result {
 // handler, and the TypeScript SDK to a result that does not fit. So an error is a result like
 // any other, for `failed_if` to read. If the server was questioning the client meanwhile,
 // the code may be only that of the question's refusal, passed on.
-func answered(reply *message, questioned bool, maxOutput int) tool.Result {
-	switch e := reply.Error; {
-	case e == nil:
-		return returned(reply, maxOutput)
-	case questioned:
-		return broken(explained(errNeedsInput, e.Message))
-	default:
-		result := broken(explained(e, e.Message))
-		result.End, result.IsError = tool.Answered, true
-		result.Value = map[string]any{"code": e.Code, "message": strings.ToValidUTF8(result.Log, "\uFFFD")}
-		if data, err := json.Marshal(e, lenient); err == nil {
-			result.Raw = &tool.Raw{MCPError: string(value.Mend(data))}
-		}
-		return result
+func answered(reply *message, questioned bool, call Call) tool.Result {
+	e := reply.Error
+	if e == nil {
+		return returned(reply, call)
 	}
+	result := broken(explained(errNeedsInput, e.Message))
+	if !questioned {
+		result.End, result.IsError, result.Error = tool.Answered, true, e.Error()
+		result.Value = map[string]any{"code": e.Code, "message": strings.ToValidUTF8(result.Log, "\uFFFD")}
+	}
+	if data, err := json.Marshal(e, lenient); err == nil {
+		result.Raw = &tool.Raw{MCPError: string(value.Mend(data))}
+	}
+	return result
 }
 
-func returned(reply *message, maxOutput int) tool.Result {
+func returned(reply *message, call Call) tool.Result {
 	var body struct {
 		Type    string         `json:"resultType"`
 		IsError bool           `json:"isError"`
@@ -79,10 +78,12 @@ func returned(reply *message, maxOutput int) tool.Result {
 		return result
 	}
 	result.Raw = &tool.Raw{MCP: string(value.Mend(reply.Result))}
-	if body.IsError {
+	if call.Method != "" {
+		result.Raw = &tool.Raw{Text: result.Raw.MCP}
+	} else if body.IsError {
 		result.Log = tailOf(result.Raw.Words())
 	}
-	output := capture.NewOutput(maxOutput)
+	output := capture.NewOutput(call.MaxOutput)
 	_, _ = io.WriteString(output, result.Raw.Output())
 	result.Value, result.Unfit = output.Decode()
 	return result

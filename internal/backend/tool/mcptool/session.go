@@ -1,6 +1,7 @@
 package mcptool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,16 +56,23 @@ type session struct {
 	sdk   *mcp.ClientSession
 
 	catalog toolCatalog
+	// logLevel is the level that the server was last given.
+	logLevel atomic.Value
 }
 
 func newSession(ctx context.Context, server Server) *session {
 	s := &session{
-		server: server, wire: &wire{waiting: map[jsonrpc.ID]waiter{}},
+		server:  server,
 		stopped: make(chan struct{}), ready: make(chan struct{}),
 		catalog: toolCatalog{lock: make(chan struct{}, 1)},
 	}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
+	s.wire = &wire{ctx: s.ctx, waiting: map[jsonrpc.ID]waiter{}, questions: map[jsonrpc.ID]context.CancelFunc{}, followed: map[string]*exchange{}}
 	return s
+}
+
+func (s *session) capabilities() *mcp.ServerCapabilities {
+	return cmp.Or(s.sdk.InitializeResult().Capabilities, &mcp.ServerCapabilities{})
 }
 
 func (s *session) isUnusable() bool { return s.unusable.Load() || s.ctx.Err() != nil }
@@ -77,6 +85,9 @@ func (s *session) run() {
 		if _, newerErr := s.connect(""); newerErr == nil {
 			err = nil
 		}
+	}
+	if e, overHTTP := s.link.(*endpoint); overHTTP && err == nil && s.sdk.ID() != "" {
+		defer e.listen(s.ctx, s.sdk)()
 	}
 	s.err = err
 	s.unusable.Store(err != nil)
@@ -115,9 +126,16 @@ func (s *session) connect(version string) (declined bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	// The default offers roots, which a file server would prefer to its own folders.
+	offered := &mcp.ClientCapabilities{}
+	if s.server.Sampling {
+		offered.Sampling = &mcp.SamplingCapabilities{}
+	}
+	if s.server.Elicitation {
+		offered.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}}
+	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "pawl", Version: buildVersion()}, &mcp.ClientOptions{
-		// The default offers roots, which a file server would prefer to its own folders.
-		Capabilities:   &mcp.ClientCapabilities{},
+		Capabilities:   offered,
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
 	client.AddSendingMiddleware(bypassCache)

@@ -50,6 +50,7 @@ func start(server Server, w *wire) (*program, error) {
 		closed: make(chan struct{}), ended: make(chan struct{}),
 	}
 	p.hangUp = sync.OnceFunc(func() { close(p.closed) })
+	w.answerOn(p)
 	go p.run(ctx, server, theirs)
 	return p, nil
 }
@@ -162,7 +163,7 @@ func (p *program) Write(ctx context.Context, m jsonrpc.Message) error {
 // as a banner, joins the log.
 type lines struct {
 	to     *program
-	buffer messageBuffer
+	buffer MessageBuffer
 }
 
 func (l *lines) Write(p []byte) (int, error) {
@@ -180,7 +181,7 @@ func (l *lines) flush() {
 	if m == nil || m.ID == nil && m.Error != nil {
 		_, _ = l.to.wire.Write(l.buffer.data)
 	}
-	l.buffer = messageBuffer{}
+	l.buffer = MessageBuffer{}
 	if forward := l.to.wire.receive(m); forward != nil {
 		select {
 		case l.to.incoming <- forward:

@@ -1,13 +1,16 @@
 package mcptool
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"sync"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/backend/tool/capture"
 )
 
@@ -20,11 +23,13 @@ type exchange struct {
 	endOffset atomic.Int64
 	// status is the HTTP status of the response, unless that was 2xx.
 	status atomic.Int64
-	// askedForInput is set if the server asked for input meanwhile.
+	// askedForInput is set if the server asked for input meanwhile, and was refused.
 	askedForInput atomic.Bool
 	reply         atomic.Pointer[message]
 	// fail ends this request, and leaves the others on its connection alone.
 	fail context.CancelCauseFunc
+	// call is set before a call is sent, and not for a request of pawl's own.
+	call Call
 }
 
 type exchangeKey struct{}
@@ -39,10 +44,20 @@ func exchangeIn(ctx context.Context) *exchange {
 type wire struct {
 	// changes counts the reasons so far to read the catalog again.
 	changes atomic.Int64
+	// ctx ends with the session. answering counts the server's requests that are open.
+	ctx       context.Context
+	answering atomic.Int64
 
 	mu      sync.Mutex
 	waiting map[jsonrpc.ID]waiter
 	log     capture.Tail
+	// connection takes the answers to the server's requests, and questions cancels those that are open.
+	connection mcp.Connection
+	questions  map[jsonrpc.ID]context.CancelFunc
+	// followed are the calls whose progress is passed on, by their tokens.
+	followed map[string]*exchange
+	// caller is that of the latest call that had one.
+	caller *adapter.Caller
 }
 
 type waiter struct {
@@ -60,6 +75,7 @@ func (w *wire) expect(x *exchange, outgoing jsonrpc.Message) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.waiting[request.ID] = waiter{x, request.Method}
+	w.caller = cmp.Or(x.call.Caller, w.caller)
 	return true
 }
 
@@ -67,6 +83,12 @@ func (w *wire) forget(x *exchange) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.waiting, func(_ jsonrpc.ID, other waiter) bool { return other.exchange == x })
+	maps.DeleteFunc(w.followed, func(_ string, other *exchange) bool { return other == x })
+	if w.openCaller() == nil { // The server has no more use for their answers.
+		for _, cancel := range w.questions {
+			cancel()
+		}
+	}
 }
 
 // receive takes note of a message, and returns what the SDK should see of it, if anything.
@@ -74,24 +96,19 @@ func (w *wire) receive(m *message) jsonrpc.Message {
 	if m == nil {
 		return nil
 	}
-	if m.Method == "notifications/tools/list_changed" {
-		// It is counted here and not in a handler, so that no later answer can overtake it.
-		w.changes.Add(1)
-	}
 	id, err := jsonrpc.MakeID(m.ID)
-	if err != nil || !id.IsValid() {
+	switch {
+	case err != nil:
+		return nil
+	case !id.IsValid():
+		w.notified(m)
+		return nil
+	case m.Method != "":
+		w.questioned(id, m)
 		return nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if m.Method != "" {
-		if m.Method != "ping" {
-			for _, x := range w.waiting {
-				x.askedForInput.Store(true)
-			}
-		}
-		return &jsonrpc.Request{ID: id, Method: m.Method, Params: []byte(m.Params)}
-	}
 	x, ok := w.waiting[id]
 	if !ok {
 		return nil
@@ -101,7 +118,7 @@ func (w *wire) receive(m *message) jsonrpc.Message {
 	switch {
 	case m.Error != nil:
 		return &jsonrpc.Response{ID: id, Error: &jsonrpc.Error{Code: m.Error.Code, Message: m.Error.Message}}
-	case x.method == "tools/call" || m.Result.Kind() != '{':
+	case x.method == "tools/call" || x.call.Method != "" || m.Result.Kind() != '{':
 		return &jsonrpc.Response{ID: id, Result: []byte("{}")}
 	}
 	return &jsonrpc.Response{ID: id, Result: []byte(m.Result)}

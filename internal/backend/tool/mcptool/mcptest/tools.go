@@ -1,11 +1,13 @@
 package mcptest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,7 +106,8 @@ func (s Server) call(ctx context.Context, r request, p peer) string {
 	case "write":
 		return s.write(ctx, args.Then, p)
 	case "raw":
-		return args.Members
+		file, _ := os.ReadFile(filepath.Join(s.Dir, "members")) // It has what no request may hold.
+		return cmp.Or(args.Members, string(file))
 	case "big":
 		return text(strings.Repeat("x", args.Bytes), args.IsError)
 	case "env":
