@@ -48,7 +48,7 @@ type hold struct {
 // pauseOn gives the reason why a tool's calls are paused, if they are. The run is given only
 // the pauses of its own machine and of those above it.
 func (r *Run) pauseOn(t *machine.Tool) string {
-	if r.origin.Dry {
+	if r.origin.Dry && !r.inheriting {
 		return ""
 	}
 	for _, p := range r.inForce.Pauses {

@@ -126,11 +126,12 @@ func (s *step) checkRejected(p *proposal) *refusal {
 func (s *step) receive(v *visit, p *proposal) {
 	asks := len(p.needs) > 0 && s.grantFor(nil, p) == nil
 	switch i := slices.IndexFunc(s.setAside, func(c *call) bool { return c.same(p.tool, p.args) }); {
+	// The client of an unwatched agent may ask its own user, and then make the call at once.
+	case (!asks || s.Input.Unwatched) && s.held(nil, p.tool, ForUnpause, s.pauseOn(p.tool)):
 	case asks && i >= 0:
 		s.decline(Event{Kind: EventJoin, ID: s.setAside[i].id})
 	case asks && len(s.setAside) >= maxSetAside:
 		s.decline(s.refuse(deniedOpenly(fmt.Sprintf("%d calls wait for people already, which is the limit", maxSetAside)).of(p)))
-	case !asks && s.held(nil, p.tool, ForUnpause, s.pauseOn(p.tool)):
 	case asks || p.tool.AsksClient() || p.waitsFor == nil && s.mayStartNow(v, p):
 		if c := s.letIn(p); c.in(phaseAsking) {
 			s.emit(Event{Kind: EventSetAside, ID: c.id})

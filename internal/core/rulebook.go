@@ -36,6 +36,9 @@ func (s *step) rulebookOf(t *machine.Tool) rulebook {
 	return book
 }
 
+// Limited reports whether a limit, wherever it comes from, counts a tool's calls.
+func (r *Run) Limited(t *machine.Tool) bool { return len((&step{Run: r}).rulebookOf(t).limits) > 0 }
+
 // addEdit passes over what the edit left as it was. That would only object twice, and void the
 // approvals that were given under it.
 func (b *rulebook) addEdit(t *machine.Tool, edit *machine.Policy) {

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/inforce"
 	"github.com/pawl/pawl/internal/serve/gateway"
 	"github.com/pawl/pawl/internal/testing/must"
 )
@@ -82,6 +83,19 @@ func TestACallWaitsForAPerson(t *testing.T) {
 	d.decide("r", core.Input{Kind: core.InputReject, ID: receive(t, d.held).Request, Note: "for people"})
 	wantAnswer(t, answer, "error: the call was not permitted")
 	d.wantCalls(2)
+}
+
+func TestACallWaitsOutAPause(t *testing.T) {
+	d, ops := newDesk(t, "r"), core.Person{ID: "ops", Via: core.Asserted}
+	c, elsewhere := d.connect(""), &runner.Runner{Store: d.Runner.Store, Host: d.Runner.Host}
+	must.Value(elsewhere.Change(t.Context(), inforce.Change{Action: inforce.Pause, Tool: "echo", By: ops}))
+	answer := c.begin(t.Context(), "echo", `{}`)
+	if held := receive(t, d.held).Held; !strings.Contains(held, "paused") {
+		t.Errorf("the call waits because %q", held)
+	}
+	d.wantCalls(0)
+	must.Value(elsewhere.Change(t.Context(), inforce.Change{Action: inforce.Unpause, By: ops}))
+	wantAnswer(t, answer, `{}`)
 }
 
 // giveUp makes a call that needs a person, and cancels it.

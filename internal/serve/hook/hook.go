@@ -144,7 +144,7 @@ func (h *Hook) judge(ctx context.Context, run *runner.Run, e *Event, p runner.Pr
 		return nil, err
 	case a.Stage == core.StagePerform:
 		return nil, nil
-	case a.Stage == core.StageApproval && h.clientAsks(p.Tool, a):
+	case a.Stage == core.StageApproval && h.clientAsks(run, p.Tool, a):
 		return ask(question(a.Needs)), nil
 	case a.Stage == core.StageApproval:
 		return deny(fmt.Sprintf("this call needs a person's approval. Ask the user to read `%s` and run `%s` in their own terminal, and then make the same call again",
@@ -152,7 +152,7 @@ func (h *Hook) judge(ctx context.Context, run *runner.Run, e *Event, p runner.Pr
 	case a.Stage != core.StageDone:
 		// It must not start later, when the client has long been told no.
 		_, err := run.Withdraw(ctx, p.Key, nil)
-		return deny(fmt.Sprintf("the call can't go ahead for now; the user can see why with `%s`", h.Hint("show", id))), err
+		return deny(fmt.Sprintf("%s; the user can see why with `%s`", cmp.Or(a.Held, "the call can't go ahead for now"), h.Hint("show", id))), err
 	case h.Machine.Tools[p.Tool] == nil:
 		return deny(a.Told + ". The user can add it to the machine, or add a tool named `other` for all that the machine does not list"), nil
 	}
@@ -173,9 +173,9 @@ func (h *Hook) propose(ctx context.Context, run *runner.Run, p runner.Proposal) 
 
 // clientAsks reports whether the client's own prompt can stand for an approval. Codex has
 // none. It can't where a rule names who must approve, or where a key or a share of a limit must be taken first.
-func (h *Hook) clientAsks(name string, a core.Answer) bool {
+func (h *Hook) clientAsks(run *runner.Run, name string, a core.Answer) bool {
 	t := h.Machine.Tools[name]
-	return h.Client == Claude && len(h.Machine.Approvers) == 0 && t.Once == nil && len(t.Limits) == 0 &&
+	return h.Client == Claude && len(h.Machine.Approvers) == 0 && t.Once == nil && !run.Limited(t) &&
 		!slices.ContainsFunc(a.Needs, func(need core.Need) bool { return need.Role != "" || need.Count > 1 })
 }
 
@@ -190,7 +190,7 @@ func question(needs []core.Need) string {
 		} else if need.See != nil {
 			part += "; " + value.Text(need.See)
 		}
-		parts = append(parts, part+" (rule "+need.Rule+")")
+		parts = append(parts, part+" (rule "+need.Rule+need.From.Of()+")")
 	}
 	return text.Inert(text.Clip(strings.Join(parts, ". "), maxReasonChars))
 }
@@ -204,7 +204,7 @@ func (h *Hook) report(ctx context.Context, run *runner.Run, e *Event) (err error
 	}
 	a := run.Answer(key)
 	// The client says nothing of its prompt's answer, but it ran the call only after a yes.
-	if a.Stage == core.StageApproval && h.clientAsks(name, a) {
+	if a.Stage == core.StageApproval && h.clientAsks(run, name, a) {
 		if err := run.Record(ctx, core.Input{Kind: core.InputApprove, ID: a.Request, By: &h.User, Note: "at the client's prompt"}); err != nil {
 			return err
 		}
@@ -239,7 +239,7 @@ func resultOf(t *machine.Tool, e *Event) tool.Result {
 func (h *Hook) hearPrompt(ctx context.Context, run *runner.Run, prompt string) error {
 	// The user has moved on, so the client's earlier questions were answered with no.
 	for _, key := range run.TicketsAsking() {
-		if name, _, _ := run.Proposed(key); h.clientAsks(name, run.Answer(key)) {
+		if name, _, _ := run.Proposed(key); h.clientAsks(run, name, run.Answer(key)) {
 			if _, err := run.Withdraw(ctx, key, nil); err != nil {
 				return err
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/runner/inforce"
 	"github.com/pawl/pawl/internal/serve/hook"
 	"github.com/pawl/pawl/internal/testing/must"
 )
@@ -163,6 +164,19 @@ func TestClaudeAsksItsUser(t *testing.T) {
 		t.Error("a question that the user has passed over still waits")
 	}
 	c.bash("push", "ask")
+}
+
+func TestTheClientsPromptPassesNoPauseAndNoLimitOfThePolicy(t *testing.T) {
+	c, ops := newClient(t, withRules(askAboutPush+"}")), core.Person{ID: "ops", Via: core.Asserted}
+	c.bash("push", "ask")
+	must.Value(c.Runner.Change(t.Context(), inforce.Change{Action: inforce.Pause, By: ops}))
+	c.bash("push", "deny: pawl: an operator has paused")
+	c.bash("test", "deny: pawl: an operator has paused")
+	must.Value(c.Runner.Change(t.Context(), inforce.Change{Action: inforce.Unpause, By: ops}))
+	c.bash("test", "pass")
+	file := []byte("{pawl: 1, limits: {few: {max: 5}}}")
+	must.Value(c.Runner.SetPolicy(t.Context(), must.Value(machine.LoadPolicy("p.yaml", file)), file, ops, ""))
+	c.bash("push", "deny: pawl: this call needs a person's approval")
 }
 
 func TestApprovalWhereTheClientCannotAsk(t *testing.T) {
