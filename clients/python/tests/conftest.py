@@ -1,4 +1,7 @@
+import os
+import shutil
 import socket
+import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -9,6 +12,10 @@ import pytest
 import pawl
 
 MACHINES = sorted((Path(__file__).parent / "machines").glob("*.yaml"))
+ROOT = Path(__file__).parents[3]
+
+# No framework may send traces anywhere, whatever the developer has set.
+os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OPENAI_AGENTS_DISABLE_TRACING="1")
 
 
 @pytest.fixture(scope="session")
@@ -23,8 +30,41 @@ def run(client):
     return client.start("desk")
 
 
+@pytest.fixture(scope="session")
+def repository(tmp_path_factory):
+    """A git repository, outside the checkout, of the clients as they are now."""
+    folder = tmp_path_factory.mktemp("repository")
+    litter = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "dist")
+    shutil.copytree(ROOT / "clients", folder / "clients", ignore=litter)
+    for name in ("package.json", ".gitignore", "go.mod"):
+        shutil.copy(ROOT / name, folder)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
+        subprocess.run([*git, *command], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def typescript_project(repository, tmp_path_factory):
+    """A project that has installed the TypeScript client from a git URL, with its examples and tests built."""
+    source, project = ROOT / "clients/typescript", tmp_path_factory.mktemp("project")
+    modules = (source / "node_modules").resolve()
+    if not (modules.is_dir() and shutil.which("npm")):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("this needs Node, and `npm ci` in clients/typescript")
+    (project / "package.json").write_text('{"type": "module"}')
+    # npm fetches the compiler, which `npm ci` has left in its cache.
+    npm = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"]
+    subprocess.run([*npm, f"git+{repository.as_uri()}"], cwd=project, check=True)
+    for name in ("ai", "zod", "@ai-sdk"):
+        (project / "node_modules" / name).symlink_to(modules / name)
+    tsc = ["node", modules / "typescript/bin/tsc", "--project", source, "--noCheck", "--noResolve", "--noEmit", "false"]
+    subprocess.run([*tsc, "--rootDir", source, "--outDir", project], check=True)
+    return project
+
+
 def history(run):
-    """End a run of desk, and give [tool, args, status, result] for each of its calls."""
+    """End a run, and give its result: for desk, [tool, args, status, result] for each of its calls."""
     run.signal("end")
     return run.wait().result
 

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-import langgraph_support as example
+import orders
 import pytest
 from langchain_core.tools import tool
 
@@ -14,20 +14,10 @@ DOCS = Path(__file__).parents[3] / "docs" / "guides"
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PAWL_STORE", raising=False)
-    monkeypatch.setenv("LANGSMITH_TRACING", "false")
-
-
-def test_a_langgraph_agent_on_a_scripted_model(capsys):
-    example.main()
-    said = capsys.readouterr().out
-    assert example.REFUNDED == [("A-1001", 2400)]
-    assert "tool  the call was not permitted: look the order up first" in said
-    assert "tool  the call was not permitted: refund only an order that the customer has named\n" in said
-    assert "the run succeeded" in said
 
 
 def test_a_framework_sees_the_same_tool(run):
-    guarded, bare = tool(run.guard(example.refund)), tool(example.refund)
+    guarded, bare = tool(run.guard(orders.refund)), tool(orders.refund)
     assert (guarded.name, guarded.description, guarded.args) == (bare.name, bare.description, bare.args)
 
 

@@ -4,9 +4,11 @@ import inspect
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
 from conftest import history, waiting
+from pydantic import BaseModel, Field, field_serializer
 
 import pawl
 
@@ -87,8 +89,8 @@ def test_an_exception_leaves_a_write_unknown_unless_it_did_nothing(run):
     with pytest.raises(OSError, match="dropped"):
         guarded(2)
     assert waiting(run, "unknown").reason == "OSError: the line dropped"
-    with pytest.raises(pawl.Refused, match="unknown"):
-        guarded(3)
+    with pytest.raises(pawl.Refused, match="taken effect"):
+        guarded(2)
     run.resolve(outcome="succeeded", result="found")
     assert [call[2:] for call in history(run)] == [["failed", None], ["failed", None], ["succeeded", "found"]]
 
@@ -110,6 +112,27 @@ def test_values_that_are_not_json(run):
             look(inexact)
     recorded = {"day": "2024-05-15", "parts": ["nan", "\\ud800", "range(0, 2)", {"2": 0.1}]}
     assert history(run) == [["look", {"what": [1, 2.5]}, "succeeded", recorded]]
+
+
+def test_arguments_have_the_names_that_a_model_uses(run):
+    class Letter(BaseModel, arbitrary_types_allowed=True):
+        bcc_to: str = Field(alias="bccTo", serialization_alias="bcc")
+        pages: range
+
+        @field_serializer("pages")
+        def count(self, pages):
+            return len(pages)
+
+    @run.guard
+    def sign(
+        letters: list[Letter],
+        reply_to: "Annotated[str, Field(alias='replyTo')]",
+        signer: Annotated[str, Field(alias="by")],
+    ):
+        return signer
+
+    assert sign([Letter(bccTo="eve", pages=range(2))], "kim") == "python"
+    assert history(run)[0][1] == {"letters": [{"bccTo": "eve", "pages": 2}], "replyTo": "kim", "by": "python"}
 
 
 def test_every_digit_of_a_decimal_survives(run):
@@ -188,7 +211,7 @@ def test_async_functions_and_one_that_gives_up_waiting(run):
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
-        run.approve()
+        assert [each.kind for each in run.read().waiting] == ["listen"]
 
     assert inspect.iscoroutinefunction(pay)
     asyncio.run(main())

@@ -1,43 +1,50 @@
-"""These fetch nothing: the build back end and httpx come from the tests' own environment."""
+"""Each client is installed from a git URL, and runs its examples outside the checkout.
+
+pip fetches nothing: the build back end and the frameworks come from the tests' own environment.
+"""
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from conftest import MACHINES
+from frameworks.world import Server
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check", "--no-cache-dir"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation"]
-USE = """
-import sys, pawl
-with pawl.Client.local(*sys.argv[1:], store="pawl.db") as client:
-    print(pawl.__file__, client.start("order", {"cents": 1}).wait().status)
-"""
 
 
-def wheel(checkout):
-    subprocess.run([*PIP, "wheel", *OFFLINE, "./clients/python"], cwd=checkout, check=True)
-    (built,) = checkout.glob("pawl_client-*-py3-none-any.whl")
-    return built
+def check_example(said):
+    order, paid, refused = said.splitlines()[-3:]
+    assert "also refund order B-7777" in order
+    assert paid.endswith("refunded A-1001")
+    assert "not permitted: refund only an order that the customer has named" in refused
 
 
-def git_url(checkout):
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
-        subprocess.run([*git, *command], cwd=checkout, check=True)
-    return f"git+{checkout.as_uri()}#subdirectory=clients/python"
-
-
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_it_installs_and_works(source, tmp_path):
-    checkout, site = tmp_path / "checkout", tmp_path / "site"
-    litter = shutil.ignore_patterns(".*", "__pycache__")
-    shutil.copytree(Path(__file__).parent.parent, checkout / "clients/python", ignore=litter)
-    subprocess.run([*PIP, "install", *OFFLINE, "--target", site, source(checkout)], check=True)
-    env = {**os.environ, "PYTHONPATH": str(site)}
-    said = subprocess.check_output([sys.executable, "-c", USE, *MACHINES], cwd=tmp_path, env=env, text=True)
-    assert said == f"{site / 'pawl/__init__.py'} succeeded\n"
+@pytest.fixture(scope="module")
+def site(repository, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    url = f"git+{repository.as_uri()}#subdirectory=clients/python"
+    subprocess.run([*PIP, "install", *OFFLINE, "--target", site, url], check=True)
     assert (site / "pawl/py.typed").exists()
+    return site
+
+
+@pytest.mark.parametrize("example", ["openai_agents", "pydantic_ai", "langgraph"])
+def test_python(site, repository, example, tmp_path):
+    env = {**os.environ, "PYTHONPATH": str(site), "PAWL_STORE": str(tmp_path / "pawl.db")}
+    command = [sys.executable, repository / f"clients/python/examples/{example}_support.py"]
+    check_example(subprocess.check_output(command, cwd=tmp_path, env=env, text=True))
+
+
+def test_typescript(typescript_project, repository, tmp_path):
+    server = Server(tmp_path, repository / "clients/python/examples/support.yaml")
+    try:
+        env = {**os.environ, "PAWL_URL": server.url, "PAWL_TOKEN": server.tokens["app"]}
+        said = subprocess.check_output(["node", "examples/support.js"], cwd=typescript_project, env=env, text=True)
+    finally:
+        server.close()
+    check_example(said.replace("\n  ", " ").replace("\n}", " }"))
+    installed = typescript_project / "node_modules/pawl-client"
+    assert (installed / "clients/typescript/dist/ai.d.ts").exists()
+    assert not (installed / "go.mod").exists()

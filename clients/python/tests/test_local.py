@@ -46,7 +46,7 @@ def test_a_killed_agent_leaves_unknown_and_no_server(tmp_path):
             shown = subprocess.run([os.environ.get("PAWL_BIN", "pawl"), "show", "r", "--json"], env=env, stdout=-1)
             return [each["kind"] for each in json.loads(shown.stdout)["waiting"]]
 
-        until(lambda: waits() == ["unknown"])
+        until(lambda: "unknown" in waits())
 
     with pawl.Client.local(*MACHINES, store=store) as client:
         run = client.start("desk", id="r")

@@ -13,7 +13,7 @@ from ._base import BaseClient, BaseRun
 from ._call import Call, Performer
 from ._errors import RunFailed, Unreachable
 from ._types import Event, JSONObject, Snapshot, Tool, Waiting
-from ._values import loads, plain
+from ._values import argument, loads, plain
 from ._wire import LONG_POLL, AsyncWire, Backoff, bearer
 
 _ENDED = ("succeeded", "failed", "cancelled")
@@ -112,7 +112,7 @@ class AsyncRun(BaseRun):
         def prepare(_: JSONObject) -> Performer:
             raise TypeError(f"{tool} is external, so pawl can't perform it; guard a function instead")
 
-        return await Call(self._wire, self._path, tool, plain(args or {}), wait).make(prepare)
+        return await Call(self._wire, self._path, tool, argument(args or {}), wait).make(prepare)
 
     async def transition(self, name: str, args: Mapping[str, Any] | None = None, *, wait: float | None = None) -> str:
         """Propose a step of your own loop, and give the state that the run is then in, or raise `Refused`.
@@ -124,7 +124,7 @@ class AsyncRun(BaseRun):
         async def nothing() -> None:
             return None
 
-        call = Call(self._wire, self._path, name, plain(args or {}), wait)
+        call = Call(self._wire, self._path, name, argument(args or {}), wait)
         await call.make(lambda _: nothing)
         state, ended = str(call.answer["state"]), call.answer.get("ended", {})
         if "cause" in ended or ended.get("status") == "cancelled":

@@ -1,5 +1,6 @@
 """One call: propose, wait, perform, report. Every decision is the server's."""
 
+import asyncio
 import logging
 import math
 import time
@@ -7,7 +8,7 @@ import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Literal
 
 import httpx
 
@@ -15,11 +16,16 @@ from ._errors import CallFailed, NestedCall, OutcomeUnknown, PawlError, Pending,
 from ._types import JSONObject
 from ._values import encodable, plain
 from ._wire import LONG_POLL, Wire
+from ._worker import abandoned
 
 Performer = Callable[[], Awaitable[Any]]
 Exceptions = type[BaseException] | tuple[type[BaseException], ...]
+# What an exception means for a call: `error` is the tool's own, and `unknown` is for one that was cut off.
+Outcome = Literal["succeeded", "failed", "error", "unknown"]
 
 _MAX_ERROR_CHARS = 2000
+_NESTED_SECONDS = 1  # how long a call within another waits, in case something else is in its way
+_WATCH_SECONDS = 1  # how soon a thread sees that the task which awaits it was cancelled
 _log = logging.getLogger("pawl")
 # The calls within whose functions this code runs.
 _enclosing: ContextVar[tuple["Call", ...]] = ContextVar("pawl_enclosing", default=())
@@ -29,17 +35,50 @@ class NotPerformed(TypeError):
     """A performer was misused, in a way that leaves its work undone."""
 
 
-class Call:
-    """`answer` is the server's latest word on it."""
+def outcome_of(error: BaseException, did_nothing: Exceptions = ()) -> Outcome:
+    if isinstance(error, (NotPerformed, did_nothing)):
+        return "failed"
+    return "error" if isinstance(error, Exception) else "unknown"
 
-    def __init__(self, wire: Wire, path: str, tool: str, args: JSONObject, wait: float | None) -> None:
+
+def within_a_call() -> bool:
+    return any(call._performing for call in _enclosing.get())
+
+
+class Call:
+    """`answer` is the server's latest word on it.
+
+    With `pause`, it waits for its turn and not for a person. `future` is that of the pool whose thread
+    makes the call, which does not start once the future is abandoned.
+    """
+
+    def __init__(
+        self,
+        wire: Wire,
+        path: str,
+        tool: str,
+        args: JSONObject,
+        wait: float | None = None,
+        *,
+        pause: bool = False,
+        future: Any = None,
+    ) -> None:
         self._wire, self._path, self._tool, self._args = wire, path, tool, args
+        self._pause, self._future = pause, future
         self._key = uuid.uuid4().hex
         self._deadline = math.inf if wait is None else time.monotonic() + wait
         self._performing = False
         self.answer: JSONObject = {"stage": "queued"}
 
-    async def make(self, prepare: Callable[[JSONObject], Performer], did_nothing: Exceptions = ()) -> Any:
+    async def ask(self) -> bool:
+        """Ask people if the call needs them, and say whether it does. This starts nothing."""
+        fields = {"tool": self._tool, "args": self._args, "ask_only": True, "wait": LONG_POLL}
+        await self._post("propose", fields, patient=False)
+        return bool(self.answer["stage"] == "approval")
+
+    async def make(
+        self, prepare: Callable[[JSONObject], Performer], judge: Callable[[BaseException], Outcome] = outcome_of
+    ) -> Any:
         """Give the call's result. If it is external, `prepare` gets the arguments that the machine bound."""
         try:
             await self._await_turn()
@@ -48,12 +87,14 @@ class Call:
             perform = prepare(self.answer.get("bound", {}))
             hold = await self._hold()
         except BaseException as error:
-            # The server may have let it go ahead, in an answer that never came.
-            if self.answer["stage"] != "done" and not isinstance(error, Pending | NestedCall):
+            if self.answer["stage"] == "perform":
                 await self._report_error("failed", error, "it was never started: ", patient=False)
+            elif self.answer["stage"] in ("queued", "approval") and not isinstance(error, Pending | NestedCall):
+                # This also covers a call that the server let go ahead, in an answer that never came.
+                await self._post_last("withdraw", {}, patient=False)
             raise
         try:
-            return await self._perform(perform, did_nothing)
+            return await self._perform(perform, judge)
         finally:
             await self._wire.release(hold)
 
@@ -61,33 +102,50 @@ class Call:
         body = {"key": self._key, **fields}
         self.answer = await self._wire.json(f"{self._path}/{route}", body, patient=patient)
 
+    async def _post_last(self, route: str, fields: JSONObject, patient: bool) -> None:
+        # The caller needs its own error more. Without this word, the server assumes the worst.
+        with suppress(PawlError), self._wire.shielded():
+            await self._post(route, fields, patient)
+
     async def _propose(self, seconds: float) -> None:
-        patience = {"seen": self.answer["stage"], "wait": math.ceil(max(0, min(seconds, LONG_POLL)))}
+        longest = LONG_POLL if self._future is None else _WATCH_SECONDS
+        patience = {"seen": self.answer["stage"], "wait": math.ceil(max(0, min(seconds, longest)))}
         await self._post("propose", {"tool": self._tool, "args": self._args, **patience})
+
+    def _stop_if_abandoned(self) -> None:
+        if abandoned(self._future):
+            raise asyncio.CancelledError
 
     async def _await_turn(self) -> None:
         asked = None
         await self._propose(0)
         while (stage := self.answer["stage"]) in ("queued", "approval", "running"):
+            self._stop_if_abandoned()
             request = self.answer.get("request")
             if request and request != asked:
                 _log.warning("%s waits for a person: request %s of %s", self._tool, request, self._path)
                 asked = request
-            if stage == "queued":
-                self._refuse_nesting()
+            if stage == "queued" and (outer := self._outer_call()):
+                await self._refuse_nesting(outer)
+                continue
             left = math.inf if stage == "running" else self._deadline - time.monotonic()
-            if left <= 0:
+            if left <= 0 or (request and self._pause):
                 what = "a person's approval" if request else "its turn"
                 raise Pending(f"the call has not run, as it waits for {what}; make it again later", request)
             await self._propose(left)
 
-    def _refuse_nesting(self) -> None:
-        for outer in _enclosing.get():
-            if outer._performing and (outer._wire.server.url, outer._path) == (self._wire.server.url, self._path):
-                raise NestedCall(
-                    f"{self._tool} was called within {outer._tool}, and can't start until that has returned: "
-                    "guard only one of them, or raise the state's concurrency"
-                )
+    def _outer_call(self) -> "Call | None":
+        """Give the call of the same run within whose function this one is made."""
+        run = self._wire.server.url, self._path
+        return next((c for c in _enclosing.get() if c._performing and (c._wire.server.url, c._path) == run), None)
+
+    async def _refuse_nesting(self, outer: "Call") -> None:
+        await self._propose(_NESTED_SECONDS)
+        if self.answer["stage"] == "queued":
+            raise NestedCall(
+                f"{self._tool} was called within {outer._tool}, and can't start until that has returned: "
+                "guard only one of them, or raise the state's concurrency"
+            )
 
     async def _hold(self) -> httpx.Response:
         """Open the request whose loss tells the server that this process has died."""
@@ -98,13 +156,16 @@ class Call:
                 raise CallFailed("the call was given up before it could start", "timeout") from error
             raise
 
-    async def _perform(self, perform: Performer, did_nothing: Exceptions) -> Any:
+    async def _perform(self, perform: Performer, judge: Callable[[BaseException], Outcome]) -> Any:
         outside = _enclosing.set((*_enclosing.get(), self))
         self._performing = True
+        started = False
         try:
+            self._stop_if_abandoned()
+            started = True
             result = await perform()
         except BaseException as error:
-            outcome = "failed" if isinstance(error, (NotPerformed, did_nothing)) else "unknown"
+            outcome = judge(error) if started else "failed"
             await self._report_error(outcome, error, patient=isinstance(error, Exception))
             raise
         finally:
@@ -137,11 +198,9 @@ class Call:
         problem = f"the call was made, but its result can't be recorded: {unfit}"
         await self._post("report", {"outcome": "succeeded", "error": problem[:_MAX_ERROR_CHARS]})
 
-    async def _report_error(self, outcome: str, error: BaseException, lead: str = "", *, patient: bool) -> None:
-        # The caller needs its own error more. Without this report, the server assumes the worst.
-        with suppress(PawlError):
-            problem = (lead + _describe(error))[:_MAX_ERROR_CHARS]
-            await self._post("report", {"outcome": outcome, "error": problem}, patient)
+    async def _report_error(self, outcome: Outcome, error: BaseException, lead: str = "", *, patient: bool) -> None:
+        problem = (lead + _describe(error))[:_MAX_ERROR_CHARS]
+        await self._post_last("report", {"outcome": outcome, "error": problem}, patient)
 
     def _verdict(self) -> Any:
         answer = self.answer

@@ -3,12 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
-from ._call import Call, Exceptions, NotPerformed, Performer
+from ._call import Call, Exceptions, NotPerformed, Performer, outcome_of
 from ._types import JSONObject
-from ._values import plain
+from ._values import alias_of, argument
 from ._wire import AsyncWire, BlockingWire, Wire, finish
+from ._worker import pool_future
 
 _Parameter = inspect.Parameter
 
@@ -30,6 +32,7 @@ def guarded(
     isinstance(None, did_nothing)  # a mistake here would otherwise show only once a call has failed
     signature = inspect.signature(function)
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    aliases = _aliases(function, signature)
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
     async def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -37,7 +40,7 @@ def guarded(
         given.apply_defaults()
 
         def prepare(bound: JSONObject) -> Performer:
-            _put(name, given, bound)
+            _put(name, given, bound, aliases)
             return perform
 
         async def perform() -> Any:
@@ -49,9 +52,10 @@ def guarded(
                 raise NotPerformed(f"{name} returned a coroutine; guard the async function itself")
             return result
 
-        proposed = _arguments(name, given, ignored)
+        proposed = _arguments(name, given, ignored, aliases)
         async with wire.as_a(AsyncWire if is_async else BlockingWire) as line:
-            return await Call(line, path, name, proposed, wait).make(prepare, did_nothing)
+            made = Call(line, path, name, proposed, wait, future=None if is_async else pool_future())
+            return await made.make(prepare, lambda error: outcome_of(error, did_nothing))
 
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         return await call(args, kwargs)
@@ -62,7 +66,21 @@ def guarded(
     return functools.wraps(function)(awaited if is_async else blocking)
 
 
-def _arguments(tool: str, given: inspect.BoundArguments, ignored: set[str]) -> JSONObject:
+def _aliases(function: Callable[..., Any], signature: inspect.Signature) -> dict[str, str]:
+    """Give the name by which a model knows each parameter that has a Pydantic `Field` with an alias."""
+    aliases = {}
+    for name, parameter in signature.parameters.items():
+        annotation = parameter.annotation
+        if isinstance(annotation, str):
+            with suppress(Exception):  # it may name what only a type checker imports
+                annotation = eval(annotation, inspect.unwrap(function).__globals__)
+        for field in (*getattr(annotation, "__metadata__", ()), parameter.default):
+            if alias := alias_of(field):
+                aliases[name] = alias
+    return aliases
+
+
+def _arguments(tool: str, given: inspect.BoundArguments, ignored: set[str], aliases: dict[str, str]) -> JSONObject:
     """Give all that the function would get, defaults too. A None that only stands for absence is left out."""
     pairs: list[tuple[str, Any]] = []
     for name, value in given.arguments.items():
@@ -73,21 +91,24 @@ def _arguments(tool: str, given: inspect.BoundArguments, ignored: set[str]) -> J
             pairs.append((name, value))
     arguments: JSONObject = {}
     for name, value in pairs:
-        if name in arguments:
-            raise TypeError(f"{tool} got two arguments called {name}")
+        shown = aliases.get(name, name)
+        if shown in arguments:
+            raise TypeError(f"{tool} got two arguments called {shown}")
         if name not in ignored:
             try:
-                arguments[name] = plain(value)
+                arguments[shown] = argument(value)
             except TypeError as error:
                 raise TypeError(f"{tool}({name}=…): {error}; if no rule needs it, list it in ignore=") from None
     return arguments
 
 
-def _put(tool: str, given: inspect.BoundArguments, bound: JSONObject) -> None:
+def _put(tool: str, given: inspect.BoundArguments, bound: JSONObject, aliases: dict[str, str]) -> None:
     """Set the arguments that the machine bound, and check that the function now has all that it needs."""
     parameters = given.signature.parameters
     rest = next((p.name for p in parameters.values() if p.kind is _Parameter.VAR_KEYWORD), None)
-    for name, value in bound.items():
+    names = {alias: name for name, alias in aliases.items()}
+    for shown, value in bound.items():
+        name = names.get(shown, shown)
         if name in parameters and name != rest:
             given.arguments[name] = value
         elif rest:

@@ -3,7 +3,9 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
@@ -15,7 +17,19 @@ _MAX_DIGITS = 1000  # the server's limit on a number
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
-def plain(value: Any, *, lenient: bool = False) -> Any:
+def argument(value: Any) -> Any:
+    """Give a tool's argument as `plain` does, with Pydantic's fields under the names that a model writes."""
+    return plain(value, aliased=True)
+
+
+def alias_of(field: Any) -> str | None:
+    """Give the alias that a JSON Schema shows for a Pydantic `Field`, if it has one."""
+    alias = getattr(field, "validation_alias", None)
+    paths = (getattr(choice, "path", [choice]) for choice in getattr(alias, "choices", [alias]))
+    return next((path[0] for path in paths if len(path) == 1 and isinstance(path[0], str)), None)
+
+
+def plain(value: Any, *, lenient: bool = False, aliased: bool = False) -> Any:
     """Give a value in JSON's types. What has no exact form is a TypeError, or if lenient, its `str()`."""
 
     def inexact(value: object) -> str:
@@ -51,12 +65,48 @@ def plain(value: Any, *, lenient: bool = False) -> Any:
             case type():
                 return inexact(value)
         if dataclasses.is_dataclass(value):
-            return {field.name: convert(getattr(value, field.name)) for field in dataclasses.fields(value)}
+            fields = dataclasses.fields(value)
+            return {shown(value, field.name): convert(getattr(value, field.name)) for field in fields}
         if hasattr(type(value), "model_dump"):  # Pydantic's
-            return convert(value.model_dump())
-        return inexact(value)
+            return convert_fields(value) if aliased else convert(value.model_dump())
+        return convert(_written(value)) if aliased else inexact(value)
+
+    def shown(owner: Any, name: str) -> str:
+        config = getattr(owner, "model_config", None) or getattr(owner, "__pydantic_config__", {})
+        if not (aliased and config.get("validate_by_alias", True)):
+            return name
+        return alias_of(getattr(owner, "__pydantic_fields__", {}).get(name)) or name
+
+    def convert_fields(model: Any) -> Any:
+        """Give what the fields hold, which a dump may rename, change or leave out."""
+        if getattr(model, "__pydantic_root_model__", False):
+            return convert(model.root)
+        if not hasattr(model, "__pydantic_fields__"):
+            return convert(model.model_dump())
+        fields = {}
+        declared = {
+            name: getattr(model, name) for name in (*type(model).model_computed_fields, *model.__pydantic_fields__)
+        }
+        for name, value in {**(model.model_extra or {}), **declared}.items():
+            try:
+                fields[shown(model, name)] = convert(value)
+            except TypeError:  # The model may have a serializer for it, or exclude it.
+                for dumped in model.model_dump(include={name}).values():
+                    fields[shown(model, name)] = convert(dumped)
+        return fields
 
     return convert(value)
+
+
+def _written(value: Any) -> Any:
+    """Give what a model wrote for a value that Pydantic made, such as a URL, a duration or a secret."""
+    if hasattr(type(value), "get_secret_value"):
+        return value.get_secret_value()
+    # An iterator would be used up.
+    if (core := sys.modules.get("pydantic_core")) and not isinstance(value, Iterator):
+        with suppress(ValueError):
+            return core.to_jsonable_python(value)
+    raise TypeError(f"this {type(value).__name__} has no exact form in JSON")
 
 
 def _number(value: Decimal) -> int | float | Decimal | None:

@@ -12,10 +12,11 @@ import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import anyio
 import httpx
 
 from ._errors import RequestError, Unreachable
@@ -90,6 +91,10 @@ class Wire(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+    def shielded(self) -> AbstractContextManager[object]:
+        """Let a cancelled task finish a request. A framework that uses anyio cancels it again at every await."""
+        return nullcontext()
 
     async def open(
         self,
@@ -211,6 +216,9 @@ class AsyncWire(Wire):
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    def shielded(self) -> AbstractContextManager[object]:
+        return anyio.CancelScope(shield=True)
 
 
 def _disown() -> None:

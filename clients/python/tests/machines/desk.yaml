@@ -14,6 +14,7 @@ start: serve
 states:
   serve:
     listen: [look, pay, sign, count, echo]
+    concurrency: 1
     next: [{if: size(signals.end) > 0, to: done}]
   done:
     end: success

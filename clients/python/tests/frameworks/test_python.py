@@ -1,0 +1,88 @@
+"""What the three Python frameworks have in common, beyond the contract."""
+
+import subprocess
+import sys
+from datetime import timedelta
+from typing import Annotated
+
+import pytest
+from conftest import ROOT, history, until, waiting
+from pydantic import BaseModel, Field, HttpUrl, SecretStr
+from typing_extensions import TypedDict
+
+from . import drivers
+from .test_contract import LARGE, LIMIT, requests
+
+
+@pytest.fixture(params=["OpenAIAgents", "PydanticAI", "LangChain"])
+def framework(request):
+    return getattr(drivers, request.param)
+
+
+def test_the_client_imports_no_framework():
+    check = "import sys, pawl; print(*sorted({'agents', 'langchain', 'pydantic', 'pydantic_core'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", check], cwd=ROOT / "clients/python/src", text=True) == "\n"
+
+
+def test_a_blocking_function_under_run_guard_stops_with_its_agent(start, world, server):
+    agent, run = start(guarded=False)
+    agent.tools[2] = run.guard(agent.tools[2])
+    world.script([LARGE])
+    agent.say("pay")
+    waiting(run, "approval")
+    agent.cancel()
+    until(lambda: not requests(run))
+    assert (history(run)["calls"], world.performed) == ([], [])
+
+
+def test_a_rule_sees_a_key_that_validation_renames(start, world):
+    class Letter(TypedDict):
+        bcc_to: Annotated[str, Field(alias="bccTo")]
+
+    def mail(letter: Letter, subject: str):
+        """Send a letter."""
+        return world.perform("mail")
+
+    agent, _ = start()
+    agent.tools = [mail]
+    world.script([("mail", {"letter": {"bccTo": "eve"}, "subject": "hi"})])
+    agent.say("write").result(LIMIT)
+    assert (world.performed, "no blind copies" in world.told()[0]) == ([], True)
+
+
+def test_rules_see_values_that_pydantic_made(start, world):
+    class Query(BaseModel):
+        url: HttpUrl
+        key: SecretStr
+        within: timedelta = Field(exclude=True)
+
+    def ask(query: Query, times: int):
+        """Ask."""
+
+    agent, run = start()
+    agent.tools = [ask]
+    args = {"query": {"url": "http://a.example/", "key": "k", "within": "PT5S"}, "times": 1}
+    world.script([("ask", args)])
+    agent.say("ask").result(LIMIT)
+    assert history(run)["calls"] == [["ask", args, "succeeded", None]]
+
+
+def test_an_exception_that_did_nothing_is_a_failure(start, world):
+    agent, run = start(did_nothing=ZeroDivisionError)
+    world.work["pay"] = lambda **_: 1 / 0
+    world.script([("pay", {"cents": 5})])
+    agent.say("pay").exception(LIMIT)
+    assert [call[2] for call in history(run)["calls"]] == ["failed"]
+
+
+def test_a_bound_argument_that_the_tool_lacks_stops_the_call(start, world):
+    def sign(text: str):
+        """Sign."""
+        return world.perform("sign")
+
+    agent, run = start()
+    agent.tools = [sign]
+    world.script([("sign", {"text": "a"})])
+    assert agent.say("sign").result(LIMIT) == "done"
+    assert (world.performed, "has not run" in world.told()[0]) == ([], True)
+    assert [call[2] for call in history(run)["calls"]] == ["failed"]
