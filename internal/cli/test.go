@@ -35,7 +35,7 @@ func (a *application) testCommand() *cobra.Command {
 	var f testFlags
 	cmd := a.command("test [PATH...]", "Run the tests beside a machine, with no model or tool", nil)
 	cmd.Long = "Run the cases in test files, with no model or tool, in a store that is thrown away.\n\n" +
-		"The tests of machine.yaml are in machine.test.yaml. A PATH is a machine, a test file\nor a folder. The default is the present folder."
+		"The tests of machine.yaml are in machine.test.yaml. A PATH is a machine, a test file\nor a folder. The default is the present folder. `pawl test MACHINE FILE` runs just\nthe cases in that file, whatever its name."
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		a.parsed = true
@@ -47,7 +47,7 @@ func (a *application) testCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&f.cases, "case", nil, "run only the case with this `id`; may be repeated")
 	cmd.Flags().BoolVar(&f.timeline, "timeline", false, "print each case's timeline, as show would")
 	cmd.Flags().StringVar(&f.junit, "junit", "", "write the results as JUnit XML to this `file`")
-	cmd.Flags().StringVar(&f.policy, "policy", "", "run the cases under the policy in this `file`")
+	cmd.Flags().StringVar(&f.policy, "policy", "", "run the cases under the policy in this `file`, in place of any that they name")
 	return cmd
 }
 
@@ -66,14 +66,13 @@ type testResults struct {
 }
 
 func (a *application) test(ctx context.Context, paths []string, f *testFlags) error {
-	suites, err := a.loadSuites(paths)
+	suites, err := a.loadSuites(paths, f.policy)
 	if err != nil {
 		return err
 	}
-	var machines []*machine.Machine
 	var inputs []string
 	for _, s := range suites {
-		machines, inputs = append(machines, s.m), append(inputs, s.File, s.Machine)
+		inputs = append(inputs, s.File, s.Machine)
 	}
 	if err := checkOutput(f.junit, append(inputs, f.policy)...); err != nil {
 		return err
@@ -82,12 +81,16 @@ func (a *application) test(ctx context.Context, paths []string, f *testFlags) er
 	}
 	a.catchSignals(ctx)
 	var results testResults
-	if results.Reports, err = a.runSuites(ctx, suites, f); err != nil {
-		return err
+	for _, s := range suites {
+		report, err := a.runSuite(ctx, s, f.timeline)
+		if err != nil {
+			return err
+		}
+		results.Reports = append(results.Reports, report)
 	}
 	results.OK = !slices.ContainsFunc(results.Reports, func(r *eval.Report) bool { return !r.OK() })
 	if len(f.cases) == 0 {
-		results.Unreached = eval.FindUnreached(machines, results.Reports)
+		results.Unreached = eval.FindUnreached(results.Reports...)
 	}
 	if a.json {
 		a.out.json(results)
@@ -107,18 +110,20 @@ func (a *application) test(ctx context.Context, paths []string, f *testFlags) er
 }
 
 // loadSuites reports the problems of all the files at once.
-func (a *application) loadSuites(paths []string) (suites []suite, err error) {
-	var files []eval.TestFile
-	for _, path := range paths {
-		found, err := eval.FindTests(filepath.Clean(path))
-		if err != nil {
-			return nil, &exitError{exitUsage, err}
+func (a *application) loadSuites(paths []string, policyFile string) (suites []suite, err error) {
+	files, err := eval.FindTests(paths)
+	if err != nil {
+		return nil, &exitError{exitUsage, err}
+	}
+	var policy *machine.Policy
+	if policyFile != "" {
+		if policy, _, err = loadPolicy(policyFile); err != nil {
+			return nil, err
 		}
-		files = append(files, slices.DeleteFunc(found, func(f eval.TestFile) bool { return slices.Contains(files, f) })...)
 	}
 	var problems document.Problems
 	for _, file := range files {
-		s, err := a.loadSuite(file)
+		s, err := a.loadSuite(file, policy)
 		more, isProblems := errors.AsType[document.Problems](err)
 		if err != nil && !isProblems {
 			return nil, err
@@ -133,14 +138,14 @@ func (a *application) loadSuites(paths []string) (suites []suite, err error) {
 	return suites, nil
 }
 
-func (a *application) loadSuite(file eval.TestFile) (s suite, err error) {
+func (a *application) loadSuite(file eval.TestFile, policy *machine.Policy) (s suite, err error) {
 	s.TestFile = file
 	if s.m, err = a.loadMachine(file.Machine); err != nil {
 		return s, err
 	}
 	data, err := readFile(file.File, eval.MaxBytes(file.File))
 	if err == nil {
-		s.cases, err = eval.LoadTests(file.File, data, s.m)
+		s.cases, err = eval.LoadTests(file.File, data, s.m, policy)
 	}
 	return s, err
 }
@@ -162,8 +167,8 @@ func onlyCases(suites []suite, ids []string) ([]suite, error) {
 	return slices.DeleteFunc(suites, func(s suite) bool { return len(s.cases.Cases) == 0 }), nil
 }
 
-// runSuites prints how each file came out as soon as it has run.
-func (a *application) runSuites(ctx context.Context, suites []suite, f *testFlags) (reports []*eval.Report, err error) {
+// runSuite runs one file in a store of its own, and prints how each case came out.
+func (a *application) runSuite(ctx context.Context, s suite, timelines bool) (*eval.Report, error) {
 	scratch, err := os.MkdirTemp("", "pawl-test-")
 	if err != nil {
 		return nil, err
@@ -175,41 +180,26 @@ func (a *application) runSuites(ctx context.Context, suites []suite, f *testFlag
 	}
 	defer opened.Close()
 	// A test file's cases have a host of their own.
-	r, tester := app.Scratch(opened, nil), core.Person{ID: "test", Via: core.Asserted}
-	if f.policy != "" {
-		policy, file, err := loadPolicy(f.policy)
-		if err == nil {
-			_, err = r.SetPolicy(ctx, policy, file, tester, "")
-		}
-		if err != nil {
-			return nil, err
+	r := app.Scratch(opened, nil)
+	report, err := s.cases.Run(ctx, r, s.m, eval.Options{
+		Run: runner.Options{Dir: scratch, Principal: core.Person{ID: "test", Via: core.Asserted}}, Folder: scratch, Concurrency: testsAtOnce,
+	})
+	if err != nil || a.json {
+		return report, err
+	}
+	for _, c := range report.Cases {
+		a.printCase(s.TestFile, c)
+		if timelines {
+			if _, err := r.Load(ctx, journal.RunID(c.Runs[0].Run), a.timelinePrinter(false)); err != nil {
+				return nil, err
+			}
+			a.out.line("")
 		}
 	}
-	for _, s := range suites {
-		o := eval.Options{Folder: scratch, Concurrency: testsAtOnce}
-		o.Run = runner.Options{Dir: scratch, Principal: tester}
-		report, err := s.cases.Run(ctx, r, s.m, o)
-		if err != nil {
-			return nil, err
-		}
-		reports = append(reports, report)
-		for _, c := range report.Cases {
-			if a.json {
-				break
-			}
-			a.printCase(s.File, c)
-			if f.timeline {
-				if _, err := r.Load(ctx, journal.RunID(c.Runs[0].Run), a.timelinePrinter(false)); err != nil {
-					return nil, err
-				}
-				a.out.line("")
-			}
-		}
-	}
-	return reports, nil
+	return report, nil
 }
 
-func (a *application) printCase(file string, c *eval.Result) {
+func (a *application) printCase(file eval.TestFile, c *eval.Result) {
 	run := c.Runs[0]
 	switch {
 	case c.KnownFailure() || c.Mended():
@@ -219,7 +209,7 @@ func (a *application) printCase(file string, c *eval.Result) {
 	default:
 		a.out.spans(span{bad, "FAILED  "}, span{strong, c.ID})
 		for _, unmet := range run.Unmet {
-			a.out.field("at", fmt.Sprintf("%s:%d", file, unmet.Line))
+			a.out.field("at", fmt.Sprintf("%s:%d", file.File, unmet.Line))
 			a.printUnmet(unmet)
 		}
 		a.out.field("path", text.Path(run.Path, mostPathShown))
@@ -228,7 +218,7 @@ func (a *application) printCase(file string, c *eval.Result) {
 				a.out.field("call", setback)
 			}
 			a.out.field("ending", run.Ending())
-			a.out.field("see", fmt.Sprintf("%s test %s --case %s --timeline", a.program, shellWord(file), shellWord(c.ID)))
+			a.out.field("see", fmt.Sprintf("%s test %s %s --case %s --timeline", a.program, shellWord(file.Machine), shellWord(file.File), shellWord(c.ID)))
 		}
 	}
 }

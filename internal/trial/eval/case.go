@@ -161,9 +161,7 @@ func (l *loader) script(c *Case, n *node) {
 		return
 	}
 	if file, named := n.Scalar.(string); named {
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(filepath.Dir(l.File), file)
-		}
+		file = l.beside(file)
 		err, tried := l.scripts[file]
 		if !tried {
 			_, err = script.Open(file)
@@ -274,23 +272,32 @@ func states(m *machine.Machine) map[string]*machine.State { return m.States }
 
 func signals(m *machine.Machine) map[string]*schema.Schema { return m.Signals }
 
-// objectors names the rules and the limits of one machine, in the order written.
-func objectors(m *machine.Machine) (names []string) {
-	for _, r := range m.Rules {
+// rulebook is the rules and the limits of a machine or a policy.
+type rulebook struct {
+	rules  []*machine.Rule
+	limits []*machine.Limit
+}
+
+// names are in the order written.
+func (b rulebook) names() (names []string) {
+	for _, r := range b.rules {
 		names = append(names, r.Name)
 	}
-	for _, limit := range m.Limits {
+	for _, limit := range b.limits {
 		names = append(names, limit.Name)
 	}
 	return names
 }
 
-// objectors names all that can object to a call in one of the file's runs.
-func (l *loader) objectors() (names []string) {
+// rulebook has all that can object to a call in one of the file's runs.
+func (l *loader) rulebook() (b rulebook) {
 	for _, m := range l.m.Family() {
-		names = append(names, objectors(m)...)
+		b.rules, b.limits = append(b.rules, m.Rules...), append(b.limits, m.Limits...)
 	}
-	return names
+	if p := l.policy; p != nil {
+		b.rules, b.limits = append(b.rules, p.Rules...), append(b.limits, p.Limits...)
+	}
+	return b
 }
 
 func tools(m *machine.Machine) map[string]*machine.Tool { return m.Tools }

@@ -2,28 +2,38 @@ package eval
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
-	"github.com/pawl/pawl/internal/inspect/calls"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// element is a state, a rule or a limit of a machine.
+// element is a state, a rule or a limit of a machine or of the policy.
 type element struct {
-	machine     value.Digest
+	// of is the hash of the machine or the policy.
+	of          value.Digest
 	state, rule string
 }
 
-func noteReached(reached map[element]bool, m *machine.Machine, e *core.Event) {
-	if e.Kind == core.EventEnter {
-		reached[element{machine: m.Hash, state: e.State}] = true
+func noteReached(reached map[element]bool, run *core.Run, e *core.Event) {
+	objected := func(rule string, from machine.From) {
+		of := run.Machine().Hash
+		if from == machine.FromPolicy {
+			of = run.InForce().Policy.Hash
+		}
+		reached[element{of: of, rule: rule}] = true
 	}
-	if e.Kind == core.EventObserved || e.Kind == core.EventAwaitRoom {
-		reached[element{machine: m.Hash, rule: e.Name}] = true
-	}
-	for _, rule := range calls.Rules(e) {
-		reached[element{machine: m.Hash, rule: rule}] = true
+	//exhaustive:ignore No other event enters a state or objects to a call.
+	switch e.Kind {
+	case core.EventEnter:
+		reached[element{of: run.Machine().Hash, state: e.State}] = true
+	case core.EventDeny, core.EventObserved, core.EventAwaitRoom:
+		objected(e.Name, e.From)
+	case core.EventRequest:
+		for _, need := range e.Needs {
+			objected(need.Rule, need.From)
+		}
 	}
 }
 
@@ -35,9 +45,9 @@ type Unreached struct {
 	Rules   []string `json:"rules"`
 }
 
-// FindUnreached has an entry for each of the machines and their descendants, over all the
-// runs of reports that this process has made.
-func FindUnreached(machines []*machine.Machine, reports []*Report) (all []Unreached) {
+// FindUnreached has an entry for each machine and policy that some reports are of, and for
+// each descendant. The reports must be from [Dataset.Run], and not read from files.
+func FindUnreached(reports ...*Report) (all []Unreached) {
 	reached := map[element]bool{}
 	for _, r := range reports {
 		for _, c := range r.Cases {
@@ -47,27 +57,25 @@ func FindUnreached(machines []*machine.Machine, reports []*Report) (all []Unreac
 		}
 	}
 	seen := map[value.Digest]bool{}
-	for _, top := range machines {
-		for _, m := range top.Family() {
-			if !seen[m.Hash] {
-				seen[m.Hash], all = true, append(all, unreachedIn(m, reached))
+	add := func(name string, of value.Digest, states []*machine.State, book rulebook) {
+		u := Unreached{Machine: name}
+		for _, s := range states {
+			if !reached[element{of: of, state: s.Name}] {
+				u.States = append(u.States, s.Name)
 			}
+		}
+		u.Rules = slices.DeleteFunc(book.names(), func(rule string) bool { return reached[element{of: of, rule: rule}] })
+		if !seen[of] {
+			seen[of], all = true, append(all, u)
+		}
+	}
+	for _, r := range reports {
+		for _, m := range r.machine.Family() {
+			add(m.Name, m.Hash, m.Order, rulebook{m.Rules, m.Limits})
+		}
+		if p := r.policy; p != nil {
+			add("the policy", p.Hash, nil, rulebook{p.Rules, p.Limits})
 		}
 	}
 	return all
-}
-
-func unreachedIn(m *machine.Machine, reached map[element]bool) Unreached {
-	u := Unreached{Machine: m.Name}
-	for _, s := range m.Order {
-		if !reached[element{machine: m.Hash, state: s.Name}] {
-			u.States = append(u.States, s.Name)
-		}
-	}
-	for _, name := range objectors(m) {
-		if !reached[element{machine: m.Hash, rule: name}] {
-			u.Rules = append(u.Rules, name)
-		}
-	}
-	return u
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,6 +37,8 @@ type Dataset struct {
 	measures []measure
 	classes  []class
 	isolated bool
+	// policy, unless nil, is set in the store before the cases run.
+	policy *machine.Policy
 	// succeeds is what is expected of a case that says nothing else.
 	succeeds expectation
 }
@@ -58,6 +61,7 @@ type loader struct {
 	shared []expectation
 	// isolated says that the file is a test file, of which more is required.
 	isolated bool
+	policy   *machine.Policy
 	// defaults has the keys that a case takes unless it has its own.
 	defaults       *node
 	defaultResults []recordedResult
@@ -83,22 +87,24 @@ func isLines(file string) bool {
 
 // Load checks a dataset against a machine. It fails with [document.Problems].
 func Load(file string, data []byte, m *machine.Machine) (*Dataset, error) {
-	return load(file, data, m, false)
+	return (&loader{m: m}).load(file, data)
 }
 
 // LoadTests is [Load] for a test file. Its cases reach no model or tool, each must assert
 // something, and a state, a tool or a rule that it names must be one of the machine's.
-func LoadTests(file string, data []byte, m *machine.Machine) (*Dataset, error) {
-	return load(file, data, m, true)
+// policy, unless nil, takes the place of any that the file names.
+func LoadTests(file string, data []byte, m *machine.Machine, policy *machine.Policy) (*Dataset, error) {
+	return (&loader{m: m, isolated: true, policy: policy}).load(file, data)
 }
 
-func load(file string, data []byte, m *machine.Machine, isolated bool) (*Dataset, error) {
-	l := &loader{Report: &document.Report{File: file}, m: m, isolated: isolated, compiled: map[string]*expr.Expr{}, scripts: map[string]error{}}
+func (l *loader) load(file string, data []byte) (*Dataset, error) {
+	l.Report, l.compiled, l.scripts = &document.Report{File: file}, map[string]*expr.Expr{}, map[string]error{}
 	root := l.parse(data)
-	if l.Len() > 0 || !l.Keys(root, "a dataset", []string{"description", "anchors", "defaults", "expect", "measures", "classes", "cases"}) {
+	if l.Len() > 0 || !l.Keys(root, "a dataset", []string{"description", "policy", "anchors", "defaults", "expect", "measures", "classes", "cases"}) {
 		return nil, l.Err()
 	}
 	cases := l.List(l.Need(root, "cases", "the dataset", "[{id: first, input: {}}]"), "cases")
+	l.readPolicy(root.Get("policy"))
 	l.defaults = root.Get("defaults")
 	l.Keys(l.defaults, "defaults", defaultKeys)
 	l.defaultResults = l.results(l.defaults.Get("results"))
@@ -109,12 +115,12 @@ func load(file string, data []byte, m *machine.Machine, isolated bool) (*Dataset
 		}
 	}
 	settings := expr.Settings{Semantics: semantics.Present}
-	if isolated {
+	if l.isolated {
 		settings.Choices = l.factChoices(proposedTools(root))
 	}
-	l.scope = settings.NewScope(factShapes(m, l.labels), nil, l.Report)
+	l.scope = settings.NewScope(factShapes(l.m, l.labels), nil, l.Report)
 	l.shared = l.expectations(root.Get("expect"))
-	d := &Dataset{File: file, Description: l.Text(root.Get("description"), "description"), Hash: value.Sum("pawl/dataset", root.JSON()), isolated: isolated}
+	d := &Dataset{File: file, Description: l.Text(root.Get("description"), "description"), Hash: value.Sum("pawl/dataset", root.JSON()), isolated: l.isolated, policy: l.policy}
 	d.succeeds, _ = l.expectation(document.Field{Value: &node{Scalar: "status == 'succeeded'"}})
 	d.measures = l.measures(root.Get("measures"))
 	d.classes = l.classes(root.Get("classes"), d.measures)
@@ -158,6 +164,42 @@ func (l *loader) parse(data []byte) (root *node) {
 		return (&node{Kind: document.Map}).With("cases", root)
 	}
 	return root
+}
+
+// beside gives the path of a file that the dataset names.
+func (l *loader) beside(file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(filepath.Dir(l.File), file)
+}
+
+func (l *loader) readPolicy(n *node) {
+	if n == nil || l.policy != nil {
+		return
+	} else if !l.isolated {
+		l.Addf(n.Pos, "an evaluation is bound by its store's policy, and sets none; use `pawl test`, or `pawl policy set` on another store")
+		return
+	}
+	file := l.beside(l.Text(n, "policy"))
+	data, err := readAtMost(file, document.MaxBytes)
+	if err == nil {
+		l.policy, err = machine.LoadPolicy(file, data)
+	}
+	if err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			l.Addf(n.Pos, "the policy can't be loaded: %s", line)
+		}
+	}
+}
+
+func readAtMost(name string, limit int) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return text.ReadAll(file, limit)
 }
 
 func (l *loader) condition(n *node) *expr.Expr {

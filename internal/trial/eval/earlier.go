@@ -39,8 +39,11 @@ type usedAmount struct {
 }
 
 func (l *loader) usedAmounts(n *node) (all []usedAmount) {
+	limits := map[string]*machine.Limit{}
+	for _, limit := range l.rulebook().limits {
+		limits[limit.Name] = limit
+	}
 	for _, f := range l.Entries(n, "used") {
-		limits := l.limits()
 		if err := allKnown("limit", []string{f.Key}, slices.Collect(maps.Keys(limits))); err != nil {
 			l.Addf(f.Pos, "the machine has %v", err)
 		} else if f.Value.Kind != document.List {
@@ -59,16 +62,6 @@ func (l *loader) usedAmounts(n *node) (all []usedAmount) {
 		}
 	}
 	return all
-}
-
-func (l *loader) limits() map[string]*machine.Limit {
-	byName := map[string]*machine.Limit{}
-	for _, m := range l.m.Family() {
-		for _, limit := range m.Limits {
-			byName[limit.Name] = limit
-		}
-	}
-	return byName
 }
 
 func (l *loader) amount(n *node) *apd.Decimal {

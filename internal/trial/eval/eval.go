@@ -84,13 +84,19 @@ func (d *Dataset) optionsFor(c *Case, o *Options) runner.Options {
 }
 
 // Run makes runs of every case in r's store, and judges them. An error means that
-// it could not: a case that fails is in the report.
+// it could not: a case that fails is in the report. A test file may set a policy, and so
+// needs a store of its own.
 func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine, o Options) (*Report, error) {
 	started := time.Now().UTC().Truncate(time.Millisecond)
 	report := &Report{
 		Format: Format, ID: started.Format("20060102-150405-") + strings.ToLower(rand.Text()[:5]), Started: started,
 		Machine: Source{Name: m.Name, Hash: m.Hash.String()}, Dataset: Source{Name: d.File, Hash: d.Hash.String()},
-		Description: d.Description, Live: o.Live, Repeat: max(o.Repeat, 1),
+		Description: d.Description, Live: o.Live, Repeat: max(o.Repeat, 1), machine: m, policy: d.policy,
+	}
+	if p := d.policy; p != nil {
+		if _, err := r.SetPolicy(ctx, p, p.Definition, o.Run.Principal, ""); err != nil {
+			return nil, err
+		}
 	}
 	for _, m := range d.measures {
 		report.Measures = append(report.Measures, m.Measure)

@@ -42,7 +42,7 @@ func factShapes(m *machine.Machine, labels map[string]*schema.Shape) map[string]
 // not met by every run. proposed are tools that a case has a model or an agent name.
 func (l *loader) factChoices(proposed []string) map[string]expr.Choices {
 	m := l.m
-	objector := expr.Choices{What: "a rule or a limit of the machine", Texts: l.objectors()}
+	objector := expr.Choices{What: "a rule or a limit of the machine", Texts: l.rulebook().names()}
 	state := expr.Choices{What: "a state of the machine", Texts: namesIn(m, states)}
 	tool := expr.Choices{What: "a tool of the machine", Texts: slices.Concat(namesIn(m, tools), proposed)}
 	outcome := expr.Choices{What: "an outcome", Texts: []string{"", string(machine.Succeeded)}}
@@ -130,7 +130,7 @@ func readHistory(ctx context.Context, r *runner.Runner, id journal.RunID) (*runn
 		own.Add(run.Machine(), entry)
 		for i := range entry.Events {
 			h.follow(&entry.Events[i])
-			noteReached(h.reached, run.Machine(), &entry.Events[i])
+			noteReached(h.reached, run.Run, &entry.Events[i])
 		}
 	})
 	if err != nil {

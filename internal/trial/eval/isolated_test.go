@@ -24,7 +24,7 @@ func (w *world) desk(t *testing.T) *machine.Machine {
 // test runs a test file on a runner that does have real tools.
 func (w *world) test(t *testing.T, m *machine.Machine, cases []byte) *Report {
 	t.Helper()
-	d, err := LoadTests("x.test.yaml", cases, m)
+	d, err := LoadTests("x.test.yaml", cases, m, nil)
 	must.NoError(t, err)
 	o := Options{Folder: t.TempDir(), Concurrency: 4}
 	w.runner.Store, err = store.Open(t.Context(), filepath.Join(o.Folder, "pawl.db"))
@@ -52,7 +52,7 @@ func TestAgentSteps(t *testing.T) {
 			t.Errorf("%s does not replay: %v %v", c.ID, err, verdict.Problem)
 		}
 	}
-	if got := fmt.Sprint(FindUnreached([]*machine.Machine{m}, []*Report{report})); got != "[{desk [] [hourly]}]" {
+	if got := fmt.Sprint(FindUnreached(report)); got != "[{desk [] [hourly]}]" {
 		t.Errorf("unreached: %s", got)
 	}
 }
@@ -65,7 +65,7 @@ func TestChildrenAreIsolatedAndCovered(t *testing.T) {
 	if lacking, taken := report.Cases[0], report.Cases[1]; lacking.Class != MissingStandIn || !taken.Passed {
 		t.Errorf("%s", report.Markdown())
 	}
-	if got := fmt.Sprint(FindUnreached([]*machine.Machine{w.m}, []*Report{report})[1]); got != "{child [done] []}" {
+	if got := fmt.Sprint(FindUnreached(report)[1]); got != "{child [done] []}" {
 		t.Errorf("unreached: %s", got)
 	}
 }
@@ -113,7 +113,7 @@ func TestNoMistakeInATestFilePassesSilently(t *testing.T) {
 		"steps: [{approve: pay, expect: refused, by: ada}]": `unknown key "by"`,
 	} {
 		file := "- {" + cmp.Or(keys, "input: {}") + ", id: a}"
-		if _, err := LoadTests("x.yaml", []byte(file), m); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := LoadTests("x.yaml", []byte(file), m, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %s", file, err, want)
 		}
 	}

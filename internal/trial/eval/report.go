@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // Format is the version of a report's JSON. Fields may be added within a version.
@@ -31,6 +32,9 @@ type Report struct {
 	WeakAreas  []WeakArea  `json:"weak_areas"`
 	Comparison *Comparison `json:"comparison,omitzero"`
 	Cases      []*Result   `json:"cases"`
+
+	machine *machine.Machine
+	policy  *machine.Policy
 }
 
 // Source names a machine or a dataset.

@@ -157,7 +157,7 @@ func (l *loader) call(s *step, n *node) {
 		}
 		for _, name := range names {
 			s.by = append(s.by, l.Text(name, "by"))
-			if err := allKnown("rule or limit", s.by[len(s.by)-1:], l.objectors()); err != nil {
+			if err := allKnown("rule or limit", s.by[len(s.by)-1:], l.rulebook().names()); err != nil {
 				l.Addf(name.Pos, "the machine has %v", err)
 			}
 		}
