@@ -61,7 +61,11 @@ func (e *Expr) truth(result ref.Val, vars Vars) (bool, error) {
 }
 
 func (e *Expr) value(vars Vars, x *exporter, depth int) (any, error) {
-	result := e.eval(vars, nil)
+	return e.export(e.eval(vars, nil), vars, x, depth)
+}
+
+// export gives a result of e as a value, or else as an error.
+func (e *Expr) export(result ref.Val, vars Vars, x *exporter, depth int) (any, error) {
 	if err, ok := result.(*types.Err); ok {
 		return nil, e.failed(e.explained(err, vars))
 	}

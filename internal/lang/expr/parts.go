@@ -9,6 +9,8 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/parser"
 
 	"github.com/pawl/pawl/internal/data/document"
@@ -20,8 +22,14 @@ import (
 // as an expression of its own in the same scope, so it has the same numbers, limits and
 // checks for hidden secrets as the whole. Nothing here is recorded.
 
-// maxParts is the most parts of one expression that are evaluated.
-const maxParts = 60
+const (
+	// maxParts is the most parts of one expression that are shown, and maxOutlined the most
+	// that are compiled to choose those from.
+	maxParts, maxOutlined = 60, 240
+	// maxCauseBytes is the largest list or map that is copied out as a cause. A timeline would
+	// otherwise copy all of a long run's calls for each of its denials.
+	maxCauseBytes = 16 << 10
+)
 
 // Part is a part of an expression, with its value.
 type Part struct {
@@ -31,6 +39,8 @@ type Part struct {
 	Value any `json:"value"`
 	// Error says why it has no value.
 	Error string `json:"error,omitzero"`
+	// summary takes the place of a value that is too large.
+	summary string
 }
 
 // Describe gives the part on one line, indented by its depth. most, unless zero, is how many
@@ -39,6 +49,8 @@ func (p Part) Describe(most int) string {
 	line := strings.Repeat("  ", p.Depth) + p.Source
 	if p.Error != "" {
 		return line + " can't be evaluated: " + p.Error
+	} else if p.summary != "" {
+		return line + " is " + p.summary
 	} else if most > 0 {
 		return line + " is " + text.Clip(string(value.Canonical(p.Value)), most)
 	}
@@ -161,7 +173,7 @@ func (o *outliner) outline(e *Expr, n ast.Expr, locals []string) *outline {
 func (o *outliner) within(n ast.Expr, locals []string) []*outline {
 	kind := n.Kind()
 	writtenOut := kind == ast.LiteralKind || kind == ast.ListKind || kind == ast.MapKind || kind == ast.IdentKind && !o.scope.declares(n.AsIdent())
-	if writtenOut || o.compiled > 4*maxParts || slices.ContainsFunc(freeNames(n), func(name string) bool { return slices.Contains(locals, name) }) {
+	if writtenOut || o.compiled > maxOutlined || slices.ContainsFunc(freeNames(n), func(name string) bool { return slices.Contains(locals, name) }) {
 		return o.below(n, locals)
 	}
 	o.compiled++
@@ -229,12 +241,35 @@ type partWalker struct {
 }
 
 func (w *partWalker) evaluate(e *Expr, depth int) Part {
-	v, err := e.Eval(w.vars)
-	part := Part{Source: e.Brief(), Depth: depth, Value: v}
+	part, result := Part{Source: e.Brief(), Depth: depth}, e.eval(w.vars, nil)
+	if w.onlyCauses {
+		part.summary = summaryIfLarge(result)
+	}
+	if part.summary != "" {
+		return part
+	}
+	var err error
+	part.Value, err = e.export(result, w.vars, &exporter{}, 0)
 	if failure, ok := errors.AsType[*Error](err); ok {
 		part.Error = failure.Reason
 	}
 	return part
+}
+
+func summaryIfLarge(v ref.Val) string {
+	var summary string
+	switch v := v.(type) {
+	case traits.Lister:
+		summary = "a list of " + text.Count(v.Size().Value().(int64), "item")
+	case traits.Mapper:
+		summary = "a map with " + text.Count(v.Size().Value().(int64), "key")
+	default:
+		return ""
+	}
+	if _, err := (&exporter{bytes: value.MaxBytes - maxCauseBytes}).export(v, 0); errors.Is(err, errTooLarge) {
+		return summary
+	}
+	return ""
 }
 
 // walk adds the parts of o, which has the value of whole.

@@ -58,6 +58,7 @@ func TestCauses(t *testing.T) {
 		"input.n > 9 || input.price > 9":                   "input.n > 9 is false;   input.n is 3; input.price > 9 is false;   input.price is 5",
 		"!(input.n > 9 || input.price > 1)":                "input.n > 9 || input.price > 1 is true;   input.price > 1 is true;     input.price is 5",
 		"input.n > 0 && input.absent == ''":                "input.absent == '' can't be evaluated: no such key: absent;   input.absent can't be evaluated: no such key: absent",
+		"size(lists.range(input.n * 9000)) == 0":           "size(lists.range(input.n * 9000)) is 27000;   lists.range(input.n * 9000) is a list of 27000 items;     input.n * 9000 is 27000;       input.n is 3",
 		"input.n > 9 && input.absent == ''":                "input.n > 9 is false;   input.n is 3",
 	} {
 		if got := describeParts(t, source, (*expr.Expr).Causes); got != want {

@@ -39,3 +39,11 @@ func TestAnApproverIsShownAnUnknownCall(t *testing.T) {
 	agent.Call("pay", `{"cents": 1}`, tool.Result{End: tool.Broken})
 	f.expect(f.send(session, "/inbox", nil), http.StatusOK, "An earlier call of pay may have taken effect", "Did pay take effect?")
 }
+
+func TestADenialGivesWhatItsRuleRead(t *testing.T) {
+	f := newFixture(t)
+	agent := servicetest.NewAgent(t, f.Runner)
+	agent.Call("pay", `{"cents": "<b>5</b>"}`)
+	page := f.send(f.session("root", "admin"), runPath(string(agent.ID())), nil)
+	f.expect(page, http.StatusOK, "denied pay, by the rule large", `args.cents is "<b>5</b>"`)
+}
