@@ -121,7 +121,7 @@ func (s *step) examine(p *proposal, history []any) *refusal {
 	if refused := s.checkArguments(p, history); refused != nil {
 		return refused
 	}
-	s.showCall(p, history)
+	s.showNewCall(p, history)
 	if refused := s.checkRepeat(p.tool, p.args); refused != nil {
 		return refused
 	}

@@ -35,9 +35,7 @@ func (s *step) dispatch(c *call, reserved int) {
 
 // meetsRules judges a call against those that have really started before it.
 func (s *step) meetsRules(c *call, p *proposal) bool {
-	if s.onlooker != nil {
-		s.showCall(p, s.history(c))
-	}
+	s.showAdmittedCall(c, p)
 	//plant:sim gate-skipped-at-dispatch zero
 	refused := s.checkRules(p, s.history(c))
 	return !s.dependsOnOpenCalls(c, p, refused) && s.passes(c, refused) && !s.held(c, c.tool, ForRule, p.unjudged)

@@ -9,8 +9,9 @@ import (
 // Onlooker is shown what the gate's expressions read while a record is derived again. The
 // names that it is given hold only until it returns, and it must not change their values.
 type Onlooker struct {
-	// Call, unless nil, is told of a call each time that it comes to its rules.
-	Call func(t *machine.Tool, vars expr.Vars)
+	// Call, unless nil, is told of a call each time that it comes to its rules: to be
+	// admitted, and then, with admitted set, to be dispatched.
+	Call func(t *machine.Tool, vars expr.Vars, admitted bool)
 	// Denial, unless nil, is told of each event by which a rule denies a call, with the
 	// event's index in its record.
 	Denial func(event int, rule *machine.Rule, vars expr.Vars)
@@ -64,9 +65,15 @@ func Suppose(m *machine.Machine, input any, principal Person, at int64) *Run {
 	return r
 }
 
-func (s *step) showCall(p *proposal, history []any) {
+func (s *step) showNewCall(p *proposal, history []any) {
 	if o := s.onlooker; o != nil && o.Call != nil {
-		o.Call(p.tool, s.callVars(p, history))
+		o.Call(p.tool, s.callVars(p, history), false)
+	}
+}
+
+func (s *step) showAdmittedCall(c *call, p *proposal) {
+	if o := s.onlooker; o != nil && o.Call != nil {
+		o.Call(p.tool, s.callVars(p, s.history(c)), true)
 	}
 }
 

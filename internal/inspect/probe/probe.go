@@ -137,10 +137,10 @@ func inRecord(run *core.Run, entry *core.Entry, at Place, source string) (*Resul
 	var latestTool *machine.Tool
 	var latest int
 	err := run.Revisit(entry, core.Onlooker{
-		Call: func(t *machine.Tool, vars expr.Vars) {
+		Call: func(t *machine.Tool, vars expr.Vars, admitted bool) {
 			// A call that is admitted and started in one record comes to its rules twice.
 			latestTool, latest = t, slices.IndexFunc(answers, func(a answer) bool { return a.call.Tool == t.Name && value.Equal(a.call.Args, vars("args")) })
-			if latest < 0 {
+			if latest < 0 || !admitted {
 				latest, answers = len(answers), append(answers, forCall(t, vars))
 			}
 		},

@@ -224,10 +224,10 @@ func chained(n ast.Expr, operator string) []ast.Expr {
 	return slices.Concat(chained(n.AsCall().Args()[0], operator), chained(n.AsCall().Args()[1], operator))
 }
 
-// rootName gives a for a.b.c, and "" for anything but a name and its fields.
+// rootName gives a for a.b.?c, and "" for anything but a name and its fields.
 func rootName(n ast.Expr) string {
-	for n.Kind() == ast.SelectKind {
-		n = n.AsSelect().Operand()
+	for n.Kind() == ast.SelectKind || n.AsCall().FunctionName() == operators.OptSelect {
+		n = parts(n)[0]
 	}
 	return n.AsIdent()
 }

@@ -29,14 +29,15 @@ func describeParts(t *testing.T, source string, method func(*expr.Expr, expr.Var
 
 func TestParts(t *testing.T) {
 	for source, want := range map[string]string{
-		"input.n":                        "",
-		"input.n + input.n > 1":          "input.n + input.n is 6;   input.n is 3",
-		"[input.n / 2, input.price]":     "input.n / 2 is 1;   input.n is 3; input.price is 5",
-		"input.price / 2 > 0":            "input.price / 2 is 2.5;   input.price is 5",
-		"more > 0":                       "more is 7;   double_n is 6;     input.n is 3",
-		"a.total > 0":                    `a.total is 100;   a is {"far":1e+21,"huge":1e+999,"la…`,
-		"input.n > 5 ? input.big : more": "input.n > 5 is false;   input.n is 3; more is 7;   double_n is 6",
-		"true || missing == 'é'":         "missing == 'é' can't be evaluated: no such key: absent;   missing can't be evaluated: no such key: absent",
+		"input.n":                          "",
+		"input.n + input.n > 1":            "input.n + input.n is 6;   input.n is 3",
+		"[input.n / 2, input.price]":       "input.n / 2 is 1;   input.n is 3; input.price is 5",
+		"input.price / 2 > 0":              "input.price / 2 is 2.5;   input.price is 5",
+		"input.?absent.orValue('b') > 'a'": `input.?absent.orValue('b') is "b";   input.?absent is null`,
+		"more > 0":                         "more is 7;   double_n is 6;     input.n is 3",
+		"a.total > 0":                      `a.total is 100;   a is {"far":1e+21,"huge":1e+999,"la…`,
+		"input.n > 5 ? input.big : more":   "input.n > 5 is false;   input.n is 3; more is 7;   double_n is 6",
+		"true || missing == 'é'":           "missing == 'é' can't be evaluated: no such key: absent;   missing can't be evaluated: no such key: absent",
 
 		// A literal keeps every digit, inside a macro too.
 		"[1].map(x, x * 0.10000000000000000001)[0] > 0": "[1].map(x, x * 0.10000000000000000001)[0] is 0.10000000000000000001;   [1].map(x, x * 0.10000000000000000001) is [0.10000000000000000001]",
