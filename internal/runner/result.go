@@ -44,13 +44,14 @@ func recordable(secrets *secret.Set, r tool.Result) tool.Result {
 	return r
 }
 
-// hideInRaw gives nil if a secret is spread over several blocks. The caller then gets view,
-// the result's value with its secrets hidden.
+// hideInRaw gives nil if a secret shows only once the result is parsed, as one that is spread
+// over several blocks does. The caller then gets view, the value with its secrets hidden.
 func hideInRaw(secrets *secret.Set, raw tool.Raw, view any) *tool.Raw {
 	raw.Text, raw.MCP, raw.MCPError = secrets.Output(raw.Text), secrets.JSON(raw.MCP), secrets.JSON(raw.MCPError)
-	if words := raw.Words(); secrets.Text(words) != words {
+	words, parsed := raw.Words(), raw.Value()
+	raw.HoldsValue = value.Equal(parsed, view)
+	if secrets.Text(words) != words || !raw.HoldsValue && !value.Equal(secrets.Value(parsed), parsed) {
 		return nil
 	}
-	raw.HoldsValue = value.Equal(raw.Value(), view)
 	return &raw
 }

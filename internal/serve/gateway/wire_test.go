@@ -116,6 +116,7 @@ func TestSecretsAreHiddenInWhatTheToolGave(t *testing.T) {
 	c := d.connectByHand()
 	for given, want := range map[string]string{
 		textResult(`{ \"pin\": 73519426 }`):                                  textResult(`{\"pin\":\"[secret PIN]\"}`),
+		textResult(`7.3519426e7`):                                            `"result":{"content":[{"text":"[secret PIN]","type":"text"}]}`,
 		textResult(`the pin is 7351\u00394260.\n`):                           textResult(`the pin is [secret PIN]0.\n`),
 		textResult(`{\n \"word\": \"open sesame\",\n \"user\": \"ada\"\n}`):  textResult(`\"[secret ACCOUNT]\"`),
 		`"result":{"content":[],"structuredContent":{"z":73519426,"a":1.0}}`: `"result":{"content":[],"structuredContent":{"z":"[secret PIN]","a":1.0}}`,

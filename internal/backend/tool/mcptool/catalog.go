@@ -24,7 +24,8 @@ const (
 	maxCatalogReads = 3
 )
 
-// toolCatalog is the list of tools that a session last read from its server.
+// toolCatalog is the list of tools that a session last read from its server. That may be
+// before every call, so each listing's Details are its whole entry, for [detailsOf] to read.
 type toolCatalog struct {
 	lock  chan struct{} // It guards the fields below, and a wait for it can be cancelled.
 	tools map[string]tool.Listing
@@ -157,7 +158,7 @@ func addPage(tools map[string]tool.Listing, data jsontext.Value, instructions st
 		if json.Unmarshal(element, &entry, lenient) != nil || entry.Name == "" {
 			continue
 		}
-		listing := tool.Listing{Description: entry.Description, Args: `{"type":"object"}`, Details: detailsOf(element), Instructions: instructions}
+		listing := tool.Listing{Description: entry.Description, Args: `{"type":"object"}`, Details: string(element), Instructions: instructions}
 		listing.SaysReadOnly = gjson.GetBytes(entry.Annotations, "readOnlyHint").Type == gjson.True
 		if isPresent(entry.InputSchema) {
 			listing.Args = string(value.Mend(entry.InputSchema))
@@ -171,9 +172,9 @@ func addPage(tools map[string]tool.Listing, data jsontext.Value, instructions st
 }
 
 // detailsOf gives [tool.Listing.Details]. It leaves out what would make a strict client refuse the list.
-func detailsOf(entry jsontext.Value) string {
+func detailsOf(entry string) string {
 	var members []string
-	listed := gjson.ParseBytes(value.Mend(entry))
+	listed := gjson.ParseBytes(value.Mend([]byte(entry)))
 	for _, title := range []gjson.Result{listed.Get("title"), listed.Get("annotations.title")} {
 		if title.Type == gjson.String && members == nil {
 			members = append(members, `"title":`+title.Raw)

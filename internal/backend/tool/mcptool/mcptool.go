@@ -91,7 +91,12 @@ func (c *Client) Tools(ctx context.Context) (tools map[string]tool.Listing, err 
 		tools, err = s.tools(ctx)
 		c.release(s)
 		if err == nil {
-			return maps.Clone(tools), nil
+			tools = maps.Clone(tools)
+			for name, listing := range tools {
+				listing.Details = detailsOf(listing.Details)
+				tools[name] = listing
+			}
+			return tools, nil
 		}
 		err = s.withLog(err)
 		if !s.isUnusable() || ctx.Err() != nil {

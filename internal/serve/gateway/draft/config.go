@@ -55,7 +55,7 @@ func ReadConfig(name string, data []byte, lookupEnv func(string) (string, bool))
 		r.Key = "servers"
 	}
 	if servers := root.Get(r.Key); r.IsMap(servers, r.Key) {
-		for _, f := range servers.Fields {
+		for _, f := range slices.SortedFunc(slices.Values(servers.Fields), byKey) { // Their order means nothing.
 			r.server(f.Key, f.Value)
 		}
 	}
@@ -64,6 +64,8 @@ func ReadConfig(name string, data []byte, lookupEnv func(string) (string, bool))
 	}
 	return &r.Config, r.Err()
 }
+
+func byKey(a, b document.Field) int { return strings.Compare(a.Key, b.Key) }
 
 func (r *configReader) server(name string, n *document.Node) {
 	if !r.IsMap(n, "the server "+name) {
