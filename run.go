@@ -63,7 +63,7 @@ type Run struct {
 type Wait struct {
 	// ID is what a decision names: a request, a call, or a signal.
 	ID string
-	// Kind is "approval", "unknown", "signal", "timer", "blocked", "paused", "rule" or "listen". The last is a wait for
+	// Kind is "approval", "unknown", "signal", "timer", "limit", "blocked", "paused", "rule" or "listen". The last is a wait for
 	// an outside agent: for its next call or, with a Tool, for its report on that one.
 	Kind string
 	// Tool and Args are the call's, if it is about one.
@@ -73,6 +73,10 @@ type Wait struct {
 	Reason string
 	// Attempt says which attempt at a call is unknown, from 1.
 	Attempt int
+	// Limit names the limit in which a call waits for room.
+	Limit string
+	// AlsoWantedBy names other waiting runs that want the `once` key of a call that needs approval.
+	AlsoWantedBy []string
 	// Digest identifies a request for approval, and is what an approver signs.
 	Digest string
 	// Until, unless zero, is when the wait ends by itself, at the next Resume.
@@ -150,7 +154,7 @@ func publicRun(run *runner.Run) *Run {
 		Result: value.Canonical(v.Result), Cause: string(v.Cause), Error: v.Error, Scripted: run.Scripted(),
 	}
 	for _, w := range v.Waiting {
-		wait := Wait{ID: w.ID, Kind: string(w.Kind), Tool: w.Tool, Reason: w.Reason, Attempt: w.Attempt}
+		wait := Wait{ID: w.ID, Kind: string(w.Kind), Tool: w.Tool, Reason: w.Reason, Attempt: w.Attempt, Limit: w.Limit, AlsoWantedBy: w.Rivals}
 		if w.Tool != "" {
 			wait.Args = value.Canonical(w.Args)
 		}

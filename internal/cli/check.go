@@ -66,6 +66,12 @@ func (a *application) printCheck(m *machine.Machine, c *report.Check) {
 	for _, line := range c.Exposure.Lines() {
 		a.out.line("  " + line)
 	}
+	for i, line := range c.Exposure.Together.Lines() {
+		if i == 0 {
+			a.out.line("All runs together can make at most:")
+		}
+		a.out.line("  " + line)
+	}
 }
 
 // printWarnings is for a command that guards an agent, whose user may never run check.

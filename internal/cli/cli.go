@@ -146,7 +146,7 @@ func (a *application) root() *cobra.Command {
 	}{
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.newCommand(), a.initCommand()}},
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.testCommand(), a.exprCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.auditCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
-		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.indexCommand()}},
+		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.limitsCommand(), a.onceCommand(), a.indexCommand()}},
 		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.hookCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand(), a.restoredCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Bind every run:", []*cobra.Command{a.policyCommand(), a.pauseCommand(), a.unpauseCommand()}},

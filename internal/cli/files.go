@@ -106,34 +106,43 @@ func parseValue(data []byte, line int, fits *schema.Schema, report *document.Rep
 
 // loadLines checks every line of a JSON Lines file, and gives those that are not
 // blank. They are kept as text, which is far smaller than their values.
-func loadLines(name string, fits *schema.Schema) ([][]byte, error) {
+func loadLines(name string, fits *schema.Schema) (lines [][]byte, err error) {
+	err = eachLine(name, "inputs", func(line []byte, number int, report *document.Report) {
+		parseValue(line, number, fits, report)
+		lines = append(lines, line)
+	})
+	return lines, err
+}
+
+// eachLine has check read each line of a JSON Lines file that is not blank. what is the plural of
+// what the lines are.
+func eachLine(name, what string, check func(line []byte, number int, report *document.Report)) error {
 	data, err := readFile(name, maxInputsBytes)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if bytes.IndexByte(data, '\r') >= 0 {
 		if data, err = io.ReadAll(text.LineFeeds(bytes.NewReader(data))); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	var lines [][]byte
-	report, number := &document.Report{File: name}, 0
+	report, number, lines := &document.Report{File: name}, 0, 0
 	for line := range bytes.Lines(data) {
 		number++
 		switch line = bytes.TrimRight(line, " \t\r\n"); {
 		case len(line) == 0 || report.Full():
-		case len(lines) == maxInputs:
-			report.Addf(document.Pos{Line: number}, "the file has more than the limit of %d inputs; split it", maxInputs)
-			return nil, report.Err()
+		case lines == maxInputs:
+			report.Addf(document.Pos{Line: number}, "the file has more than the limit of %d %s; split it", maxInputs, what)
+			return report.Err()
 		case len(line) > value.MaxBytes:
 			report.Addf(document.Pos{Line: number}, "the line is longer than the limit of %d MiB; let a tool read the large part", value.MaxBytes>>20)
 		default:
-			parseValue(line, number, fits, report)
-			lines = append(lines, line)
+			check(line, number, report)
+			lines++
 		}
 	}
-	if len(lines) == 0 && report.Len() == 0 {
-		report.Addf(document.Pos{}, "it has no inputs; write one JSON value on each line")
+	if lines == 0 && report.Len() == 0 {
+		report.Addf(document.Pos{}, "it has no %s; write one JSON value on each line", what)
 	}
-	return lines, report.Err()
+	return report.Err()
 }

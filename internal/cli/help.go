@@ -30,9 +30,12 @@ var usageExamples = map[string][]string{
 	"pawl eval":     {"pawl eval machine.yaml cases.yaml -o before.json", "pawl eval machine.yaml cases.yaml --no-scripts --repeat 5 --baseline before.json"},
 	"pawl schema":   {"pawl schema > machine.schema.json"},
 
-	"pawl run":    {"pawl run machine.yaml --input input.json", "pawl run machine.yaml --input input.json --model script:script.jsonl --id first", "pawl run machine.yaml --inputs orders.jsonl --concurrency 8 --id monday"},
-	"pawl resume": {"pawl resume first"},
-	"pawl index":  {"pawl index manuals/ notes.md"},
+	"pawl run":      {"pawl run machine.yaml --input input.json", "pawl run machine.yaml --input input.json --model script:script.jsonl --id first", "pawl run machine.yaml --inputs orders.jsonl --concurrency 8 --id monday"},
+	"pawl resume":   {"pawl resume first"},
+	"pawl limits":   {"pawl limits", "pawl limits --machine payments --key acme"},
+	"pawl once":     {"pawl once add machine.yaml pay paid.jsonl"},
+	"pawl once add": {"pawl once add machine.yaml pay paid.jsonl"},
+	"pawl index":    {"pawl index manuals/ notes.md"},
 
 	"pawl serve":        {"pawl serve machine.yaml", "pawl serve refund.yaml support.yaml --listen 127.0.0.1:8080"},
 	"pawl gateway":      {"pawl gateway machine.yaml"},

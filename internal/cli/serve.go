@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/runner/token"
 	"github.com/pawl/pawl/internal/serve/cluster"
@@ -115,6 +116,11 @@ func (a *application) loadServed(files []string, model string) (machines []servi
 		}
 		machines = append(machines, service.Served{Machine: m, Dir: o.Dir, Cast: o.Model, Check: report.OfMachine(m)})
 	}
+	var all []*machine.Machine
+	for _, m := range machines {
+		all = append(all, m.Family()...)
+	}
+	a.warnOfDisagreements(all)
 	return machines, service.Ready(a.newHost(), machines)
 }
 

@@ -148,6 +148,9 @@ func printWaiter(c *console, w core.Waiter) {
 	if w.SetAside {
 		c.line("  Approving runs nothing: it lets the agent's next identical call through, once.")
 	}
+	if len(w.Rivals) > 0 {
+		c.field("once", "its key is also wanted by the waiting run "+strings.Join(w.Rivals, ", ")+"; the first to take it has the other requests withdrawn")
+	}
 	if w.Run != "" {
 		c.field("child", w.Run)
 	}

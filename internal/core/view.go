@@ -58,6 +58,10 @@ type Waiter struct {
 	Tool    string
 	Args    map[string]any
 	Limit   string
+	// Key is the `once` key that a request has yet to take, in its plain form. Rivals are other
+	// waiting runs that want it too, which the runner fills in.
+	Key    OnceKey
+	Rivals []string
 	// Offers names the tools that an outside agent may call.
 	Offers []string
 	// Until, unless zero, is when the wait ends by itself.
@@ -80,6 +84,9 @@ type Waiter struct {
 	// Run is the descendant that waits, where the runner has put it in a child's place.
 	Run string
 }
+
+// IsForTime reports whether the wait ends when enough time has passed, and needs nobody.
+func (w Waiter) IsForTime() bool { return w.Kind == ForTimer || w.Kind == ForLimit && w.Until != 0 }
 
 // Machine is the definition to which the run is pinned.
 func (r *Run) Machine() *machine.Machine { return r.m }
@@ -239,6 +246,9 @@ func (r *Run) waiter(c *call) (w Waiter, waits bool) {
 		w.Kind, w.Until, w.Attempt = ForAgent, c.reportBy, c.attempt.number
 	case c.in(phaseAsking | phaseSetAside):
 		w.ID, w.Kind, w.Until = q.id, ForApproval, q.until
+		if c.wantsOnceKey() {
+			w.Key = c.onceIdentity
+		}
 		if !w.SetAside {
 			w.Until = sooner(q.until, r.visit.deadline)
 		}

@@ -1,7 +1,9 @@
 package journal
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/apd/v3"
@@ -57,6 +59,11 @@ type Ceiling struct {
 func (c Ceiling) Holds(reserved func(value.Digest, time.Time) (*apd.Decimal, error)) (bool, error) {
 	sum, err := SumOf(c.Keys, func(key value.Digest) (*apd.Decimal, error) { return reserved(key, c.Since) })
 	return err == nil && sum.Cmp(c.Most) <= 0, err
+}
+
+// LastKey gives the greatest key that has a prefix.
+func LastKey(prefix []byte) []byte {
+	return slices.Concat(prefix, bytes.Repeat([]byte{0xff}, len(value.Digest{})-len(prefix)))
 }
 
 // SumOf adds up the totals of some keys.

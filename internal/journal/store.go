@@ -74,6 +74,9 @@ type Store interface {
 	// were given back. Its cost does not depend on how many there are.
 	Reserved(ctx context.Context, key value.Digest, since time.Time) (*apd.Decimal, error)
 
+	// ReservedKeys lists in order the keys that have a prefix, and a reservation from a time on.
+	ReservedKeys(ctx context.Context, prefix []byte, since time.Time) ([]value.Digest, error)
+
 	// Notes lists a topic's notes in byte order of their keys, from a key on. A limit
 	// of zero is none.
 	Notes(ctx context.Context, topic, from string, limit int) ([]Note, error)

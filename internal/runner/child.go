@@ -94,6 +94,9 @@ func (run *Run) report(call string, attempt int) *core.Input {
 // loadChildren reads the run's open descendants.
 func (run *Run) loadChildren(ctx context.Context) error {
 	run.openChildren = nil
+	if err := run.findRivals(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
 	for _, open := range run.Children() {
 		child, err := run.runner.loadChild(context.WithoutCancel(ctx), run.ID(), journal.RunID(open.Run), nil)
 		if notStarted(err) {
@@ -124,6 +127,7 @@ func (run *Run) View() core.View {
 	v.Waiting = nil
 	for _, w := range own {
 		if w.Kind != core.ForChild {
+			w.Rivals = run.rivals[w.Key]
 			v.Waiting = append(v.Waiting, w)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
@@ -67,6 +68,7 @@ type openCall struct {
 	entitled func() error
 	// recordsAtProposal is how many records the run had when the call was last proposed.
 	recordsAtProposal int64
+	proposedAt        time.Time
 	refused           bool
 	// request is the latest request for approval that the call has waited on.
 	request string
@@ -191,7 +193,7 @@ func (c *Conversation) serve(d *driver) error {
 	for records := int64(-1); records != run.Records(); {
 		records = run.Records()
 		for i, a := range c.open {
-			if a.recordsAtProposal == run.Records() || !a.isQueued(run) || a.leavesApprovalToLater(run, c.open[i+1:]) {
+			if !a.mayFareBetter(run) || !a.isQueued(run) || a.leavesApprovalToLater(run, c.open[i+1:]) {
 				continue
 			} else if err := a.propose(d); err != nil {
 				return err
@@ -212,6 +214,12 @@ func (c *Conversation) serve(d *driver) error {
 		return final(answer) || a.ctx.Err() != nil
 	})
 	return nil
+}
+
+// mayFareBetter reports whether anything can have changed since the call was last proposed. Room
+// in a limit comes with no record in the run.
+func (a *openCall) mayFareBetter(run *Run) bool {
+	return a.recordsAtProposal != run.Records() || time.Since(a.proposedAt) > pollEvery/2
 }
 
 func (a *openCall) isQueued(run *Run) bool {
@@ -235,7 +243,7 @@ func (a *openCall) propose(d *driver) error {
 			return refusal
 		}
 	}
-	a.recordsAtProposal = d.run.Records()
+	a.recordsAtProposal, a.proposedAt = d.run.Records(), time.Now()
 	if refusal != nil {
 		a.failed <- refusal
 		a.refused = true

@@ -43,10 +43,21 @@ func (l *lookup) keyTaken(key core.OnceKey) bool {
 	if earlier := l.run.runner.Earlier; earlier != nil && l.run.Origin().Trial && earlier.KeyTaken(key) {
 		return true
 	}
-	return !l.run.Origin().Dry && slices.ContainsFunc(l.run.spellings(key), func(spelling core.OnceKey) bool {
-		return slices.ContainsFunc(l.keyDigests(spelling), func(digest value.Digest) bool {
-			return l.run.taking[digest] || l.answer(l.run.runner.Store.KeyTaken(l.ctx, digest))
-		})
+	origin := l.run.Origin()
+	if origin.Dry {
+		return false
+	}
+	var digests []value.Digest
+	for _, spelling := range l.run.spellings(key) {
+		digests = append(digests, l.keyDigests(spelling)...)
+	}
+	if key.Family == "" && origin.Space == "" {
+		for _, scope := range l.scopeNames() {
+			digests = append(digests, l.run.runner.addedDigest(key.Plain(), scope))
+		}
+	}
+	return slices.ContainsFunc(digests, func(digest value.Digest) bool {
+		return l.run.taking[digest] || l.answer(l.run.runner.Store.KeyTaken(l.ctx, digest))
 	})
 }
 
@@ -105,7 +116,7 @@ func (l *lookup) keyDigests(key core.OnceKey) []value.Digest {
 // addTo gives a commit all that its decision changes, or relies on, beyond its own run.
 func (l *lookup) addTo(c *journal.Commit, d *core.Decision) error {
 	// Other machines of a scope must know of this one's past even before it takes anything.
-	if m := l.run.Machine(); c.Record.Seq == 0 && m.Scope != m.Name {
+	if m := l.run.Machine(); c.Record.Seq == 0 && (m.Scope != m.Name || len(m.Limits) > 0) {
 		l.scopeNames()
 	}
 	c.TakeKeys, c.FreeKeys = l.keyChanges(d)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/apd/v3"
@@ -11,12 +12,28 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 )
 
+// The digest of a total begins with bytes that stand for its limit and scope, by which the store
+// can list a limit's totals. The rest stand for its limit and key, and are the same in every scope.
+const limitPrefixBytes = 12
+
+func (r *Runner) limitPrefix(limit, scope, space string) []byte {
+	digest := r.keyedDigest(map[string]any{"limit": limit, "scope": scope}, space)
+	return digest[:limitPrefixBytes]
+}
+
+// unscopedDigest is the digest of a total with zeros for its prefix.
+func (r *Runner) unscopedDigest(total core.Total, space string) value.Digest {
+	digest := r.keyedDigest(map[string]any{"limit": total.Limit, "key": total.Key}, space)
+	clear(digest[:limitPrefixBytes])
+	return digest
+}
+
 // totalDigests gives a total as the store holds it under each of some scopes. Amounts are
 // added to the first.
 func (r *Runner) totalDigests(total core.Total, scopes []string, space string) []value.Digest {
-	digests := make([]value.Digest, len(scopes))
+	digests := slices.Repeat([]value.Digest{r.unscopedDigest(total, space)}, len(scopes))
 	for i, scope := range scopes {
-		digests[i] = r.keyedDigest(map[string]any{"scope": scope, "limit": total.Limit, "key": total.Key}, space)
+		copy(digests[i][:], r.limitPrefix(total.Limit, scope, space))
 	}
 	return digests
 }

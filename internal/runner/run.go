@@ -40,6 +40,8 @@ type Run struct {
 	// conversation, unless nil, keeps the lease while the run waits.
 	conversation *Conversation
 	openChildren []openChild
+	// rivals has, for `once` keys that its requests want, the other runs that do.
+	rivals map[core.OnceKey][]string
 	// erased is the error of a commit that was refused because the run has been erased.
 	erased error
 	// revision is that of what was in force at its latest look. ancestors are read once, if a pause needs them.

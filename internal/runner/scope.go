@@ -21,7 +21,8 @@ const scopesTopic = "scopes"
 // scopeHistory is one reading of the note. It is never changed.
 type scopeHistory struct {
 	note []byte
-	// byMachine lists the scopes that each machine has named, oldest first.
+	// byMachine lists the scopes that each machine has named, oldest first. A machine with limits
+	// is there even if it has named none, so that its limits can be listed.
 	byMachine map[string][]string
 }
 
@@ -34,7 +35,11 @@ func parseScopes(note []byte) (*scopeHistory, error) {
 }
 
 func (h *scopeHistory) has(m *machine.Machine) bool {
-	return m.Scope == m.Name || slices.Contains(h.byMachine[m.Name], m.Scope)
+	scopes, listed := h.byMachine[m.Name]
+	if m.Scope == m.Name {
+		return listed || len(m.Limits) == 0
+	}
+	return slices.Contains(scopes, m.Scope)
 }
 
 // names lists those under which a machine's keys and totals may lie, its scope first. They
@@ -58,6 +63,17 @@ func (h *scopeHistory) names(m *machine.Machine) []string {
 	}
 	slices.Sort(names[1:])
 	return names
+}
+
+// members lists the machines that may have taken something under some names.
+func (h *scopeHistory) members(names []string) (machines []string) {
+	for member, scopes := range h.byMachine {
+		if slices.Contains(names, member) || slices.ContainsFunc(scopes, func(scope string) bool { return slices.Contains(names, scope) }) {
+			machines = append(machines, member)
+		}
+	}
+	slices.Sort(machines)
+	return machines
 }
 
 func (r *Runner) readScopes(ctx context.Context) (*scopeHistory, error) {
@@ -88,7 +104,11 @@ func (r *Runner) joinScope(ctx context.Context, m *machine.Machine) (h *scopeHis
 		if err != nil || h.has(m) {
 			return old
 		}
-		h.byMachine[m.Name] = append(h.byMachine[m.Name], m.Scope)
+		scopes := h.byMachine[m.Name]
+		if m.Scope != m.Name {
+			scopes = append(scopes, m.Scope)
+		}
+		h.byMachine[m.Name] = scopes
 		return value.Canonical(h.byMachine)
 	})
 	if err != nil {

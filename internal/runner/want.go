@@ -23,6 +23,8 @@ const (
 	wantsTopic = "wants"
 	// A search reads firstPage notes, since it seldom finds any, and then fullPage at a time.
 	firstPage, fullPage = 2, 500
+	// Rivals are looked up for so many of a run's requests, and so many are named for each.
+	mostRequests, mostRivals = 200, 10
 )
 
 // want is the value of a note. The note's key is [Runner.wantPrefix] and then the run's id.
@@ -126,6 +128,34 @@ func (r *Runner) eachWant(ctx context.Context, prefix string, visit func(key str
 			return nil
 		}
 	}
+}
+
+// findRivals notes the other waiting runs that want the keys of this one's requests.
+func (run *Run) findRivals(ctx context.Context) error {
+	run.rivals = nil
+	if len(run.Wants()) == 0 {
+		return nil
+	}
+	run.rivals = map[core.OnceKey][]string{}
+	r, l, waiting := run.runner, &lookup{ctx: ctx, run: run}, run.Run.View().Waiting
+	for _, request := range waiting[:min(len(waiting), mostRequests)] {
+		key := request.Key
+		if key.Tool == "" {
+			continue
+		}
+		own := l.keyDigests(key)
+		err := r.eachWant(ctx, r.wantPrefix(core.Want{Key: key}, run.Origin().Space), func(_ string, w want) (more bool) {
+			if w.Run == run.ID() || !slices.ContainsFunc(w.Keys, func(digest value.Digest) bool { return slices.Contains(own, digest) }) {
+				return true
+			}
+			if other, err := r.Store.Run(ctx, w.Run); l.answer(err == nil && !other.Erased, err) {
+				run.rivals[key] = append(run.rivals[key], string(w.Run))
+			}
+			return len(run.rivals[key]) < mostRivals
+		})
+		l.err = errors.Join(l.err, err)
+	}
+	return l.err
 }
 
 // recheckIfChanged reads a run only if its key is taken, or its total has fallen.

@@ -48,9 +48,10 @@ func (p place) stoppedBy(limit *machine.Limit) place {
 }
 
 func (p place) limit(was, is *machine.Limit) {
-	if was.Observe != is.Observe {
-		what := map[bool]string{true: "it only observes, and no longer stops calls", false: "it is now enforced"}
-		p.note(lessIf(was.Observe), what[is.Observe], limitText(was), limitText(is))
+	if is.Observe && !was.Observe {
+		p.note(More, "it only observes, and no longer stops calls", limitText(was), limitText(is))
+	} else if was.Observe && !is.Observe {
+		p.note(Less, "it is now enforced", limitText(was), limitText(is))
 	}
 	if removed := missing(was.Tools, is.Tools); removed != "" {
 		p.note(More, "it no longer counts "+removed, removed, "")
@@ -90,4 +91,10 @@ func limitsByName(m *machine.Machine) map[string]*machine.Limit {
 	return named
 }
 
-func limitText(limit *machine.Limit) string { return limit.String() + ", else " + limit.Else() }
+func limitText(limit *machine.Limit) string {
+	words := limit.String() + ", else " + limit.Else()
+	if limit.Observe {
+		words += " (observed only)"
+	}
+	return words
+}

@@ -12,7 +12,6 @@ const (
 	anySignal   Support = "The prover takes it that any signal can come, or fail to come."
 	anyTime     Support = "The prover has no clock, and takes it that time can run out at any point."
 	anyOrder    Support = "The prover takes it that a state's calls can run in any order."
-	otherRuns   Support = "The prover takes it that other runs may have left any amount of room in a limit, or none."
 	notYet      Support = "The simulator's machines have no limits."
 	anyNesting  Support = "The prover bounds children by delegations and handoffs, however deep they lie."
 
@@ -28,7 +27,7 @@ const (
 var Table = []Key{
 	{"pawl", oneValue, oneValue, Handled},
 	{"name", Handled, Handled, Handled},
-	{"scope", Handled, otherRuns, notYet},
+	{"scope", Handled, Handled, notYet},
 	{"description", forReaders, forReaders, forReaders},
 	{"input", Handled, Handled, Handled},
 	{"model", Handled, anyReply, Handled},
@@ -122,12 +121,12 @@ var Table = []Key{
 	{"limits.*.tools", Handled, Handled, notYet},
 	{"limits.*.key", Handled, Handled, notYet},
 	{"limits.*.sum", Handled, Handled, notYet},
-	{"limits.*.max", Handled, otherRuns, notYet},
-	{"limits.*.per", Handled, otherRuns, notYet},
-	{"limits.*.per.day", Handled, otherRuns, notYet},
-	{"limits.*.per.month", Handled, otherRuns, notYet},
+	{"limits.*.max", Handled, Handled, notYet},
+	{"limits.*.per", Handled, Handled, notYet},
+	{"limits.*.per.day", Handled, Handled, notYet},
+	{"limits.*.per.month", Handled, Handled, notYet},
 	{"limits.*.else", Handled, Handled, notYet},
-	{"limits.*.observe", Handled, otherRuns, notYet},
+	{"limits.*.observe", Handled, Handled, notYet},
 	{"limits.*.reason", Handled, constantText, constantText},
 	{"limits.*.tell", Handled, constantText, constantText},
 	{"limits.*.approval", Handled, Handled, notYet},

@@ -29,6 +29,7 @@ type Exposure struct {
 	// effect with no person.
 	Unapproved map[string]int64 `json:"unapproved"`
 	Totals     []Total          `json:"totals"`
+	Together   Together         `json:"together"`
 
 	// asked says which tools always need a person, reads among them.
 	asked map[string]bool
@@ -80,6 +81,7 @@ func (p *Prover) Exposure() Exposure {
 		e.Unapproved[name] = int64(p.most(p.root, unasked))
 		e.Totals = append(e.Totals, totals(writes, int64(p.most(p.root, all)), e.Unapproved[name])...)
 	}
+	e.Together = p.together(e.Calls)
 	return e
 }
 

@@ -16,7 +16,7 @@ import (
 func answers(m *machine.Machine) string {
 	p := prove.New(m)
 	exposure := p.Exposure()
-	all := exposure.Lines()
+	all := append(exposure.Lines(), exposure.Together.Lines()...)
 	for _, v := range p.Claims() {
 		all = append(all, fmt.Sprint(v.Name, v.Holds, v.Path, v.Why))
 	}

@@ -28,7 +28,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = append(all, found...)
 	}
-	return all
+	return append(all, Disagreements(p.family())...)
 }
 
 // warnOfUncovered finds writes with no rule, and rules with no call.
@@ -42,7 +42,7 @@ func (p *Prover) warnOfUncovered(g *graph, report *document.Report) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.m.Tools)) {
 		t := g.m.Tools[name]
-		unguarded := gated[t] && len(t.Rules) == 0 && t.Effect != machine.Read && t.Machine == nil
+		unguarded := gated[t] && len(t.Rules) == 0 && !t.Limited() && t.Effect != machine.Read && t.Machine == nil
 		if unguarded && len(t.Observing) > 0 {
 			report.Addf(t.Pos, "the rules on the %s tool %s only observe, so none of them stops a call", t.Effect, name)
 		} else if unguarded {

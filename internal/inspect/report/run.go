@@ -51,6 +51,7 @@ type Waiter struct {
 	Run       string         `json:"run,omitzero"`
 	Attempt   int            `json:"attempt,omitzero"`
 	Limit     string         `json:"limit,omitzero" doc:"The limit in which the call waits for room."`
+	Rivals    []string       `json:"also_wanted_by,omitempty" doc:"Up to 10 other waiting runs that want the call's once key. The first to take it has the other requests withdrawn."`
 	Offers    []string       `json:"offers,omitempty"`
 	Until     time.Time      `json:"until,omitzero"`
 	Reason    string         `json:"reason,omitzero"`
@@ -104,7 +105,7 @@ func OfRunForAgent(run *runner.Run) Run {
 // OfWaiter describes one wait.
 func OfWaiter(w core.Waiter) Waiter {
 	return Waiter{
-		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Limit: w.Limit, Offers: w.Offers, Until: timeOf(w.Until),
+		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Limit: w.Limit, Rivals: w.Rivals, Offers: w.Offers, Until: timeOf(w.Until),
 		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed, Unknown: w.Unknown, MoreUnknown: w.MoreUnknown,
 	}
 }

@@ -112,6 +112,11 @@ func (t *Tool) CheckArgs(args map[string]any) error {
 	return err
 }
 
+// Limited reports whether a limit that is enforced counts the tool's calls.
+func (t *Tool) Limited() bool {
+	return slices.ContainsFunc(t.Limits, func(l *Limit) bool { return !l.Observe })
+}
+
 // MayNeedApproval reports whether a rule or a limit can ask people about a call of the tool.
 func (t *Tool) MayNeedApproval() bool {
 	return slices.ContainsFunc(t.Rules, func(r *Rule) bool { return r.Approval != nil }) ||

@@ -67,6 +67,7 @@ func New(s *service.Service, version string, perSecond int) *API {
 	a.streamRoutes()
 	a.agentRoutes()
 	a.machineRoutes()
+	a.limitRoutes()
 	a.policyRoutes()
 	return a
 }

@@ -1,50 +1,24 @@
 package api_test
 
 import (
-	"fmt"
-	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/core"
 )
 
-func TestTheLargestBody(t *testing.T) {
+func TestLimitsAndAddedKeys(t *testing.T) {
 	w := serve(t, 0)
-	app := w.token("app", "starter")
-	const start = `{"machine": "idle", "id": "r"}`
-	largest := strings.Repeat(" ", 4<<20-len(start)) + start
-	w.has(w.expect(413, app, "POST /runs", " "+largest), "too large")
-	w.expect(404, app, "GET /runs/r", "")
-	w.expect(201, app, "POST /runs", largest)
-}
+	w.Drive()
+	admin := w.token("root", "admin")
+	w.Await(w.Begin("capped", `{"order": 1, "vendor": 42, "cents": 60.5}`), core.Succeeded)
+	w.has(w.expect(200, admin, "GET /limits?machine=capped", ""), `"totals":[{"key":"42","used":60.5,"left":39.5}]`)
+	w.has(w.expect(200, admin, "GET /limits?key=acme", ""), `"totals":[{"key":"acme","used":0,"left":100}]`)
+	w.expect(404, admin, "GET /limits?machine=other", "")
 
-func TestTheLargestPage(t *testing.T) {
-	w := serve(t, 0)
-	root := w.token("root", "admin")
-	for range 501 {
-		w.Begin("idle", `{}`)
-	}
-	count := func(query string) (int, any) {
-		page := w.object(w.expect(200, root, "GET /runs"+query, ""))
-		return len(page["runs"].([]any)), page["next"]
-	}
-	usual, _ := count("")
-	most, next := count("?limit=500")
-	if rest, _ := count(fmt.Sprint("?limit=500&cursor=", next)); usual != 50 || most != 500 || rest != 1 {
-		t.Errorf("a page has %d runs, and the largest %d, which leaves %d", usual, most, rest)
-	}
-}
-
-func TestTheLongestWait(t *testing.T) {
-	a := listen(t)
-	a.expect(422, a.app, "GET /runs/r/tools?wait=31", "")
-	a.expect(200, a.app, "GET /runs/r/tools?wait=30", "")
-	a.post(422, "propose", `{"key": "a", "tool": "pay", "wait": 31}`, "30")
-	a.post(200, "propose", `{"key": "a", "tool": "look", "wait": 30}`, `"stage":"perform"`)
-}
-
-func TestABurstIsTwiceTheRate(t *testing.T) {
-	w := serve(t, 3)
-	app := w.token("app", "starter")
-	for range 6 {
-		w.expect(200, app, "GET /machines", "")
-	}
+	over := w.Begin("capped", `{"order": 2, "vendor": "42", "cents": 40}`)
+	w.Await(over, core.Waiting)
+	w.has(w.expect(422, admin, "POST /machines/capped/once", `{"tool": "pay", "keys": [2, [3]]}`), "key 2: ")
+	w.has(w.expect(422, admin, "POST /machines/pay/once", `{"tool": "pay", "keys": [2]}`), "has no `once`")
+	w.has(w.expect(200, admin, "POST /machines/capped/once", `{"tool": "pay", "keys": [1, "2"]}`), `{"added":1,"already":1}`)
+	w.has(w.Await(over, core.Failed).Denied, "once:")
 }

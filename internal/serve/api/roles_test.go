@@ -76,6 +76,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		{"POST /runs/{run}/hold", `{"key": "k"}`, performing, "owner admin"},
 		{"GET /approvals", "", nil, readers},
 		{"POST /erase", `{"subject": "nobody"}`, nil, "admin"},
+		{"GET /limits", "", nil, readers},
+		{"POST /machines/{machine}/once", `{"tool": "pay", "keys": ["earlier"]}`, nil, "admin"},
 		{"GET /machines", "", nil, readers + " starter owner"},
 		{"GET /machines/{machine}", "", nil, readers + " starter owner"},
 		{"GET /machines/{machine}/health", "", nil, readers},
@@ -85,7 +87,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			if c.run != nil {
 				id = c.run()
 			}
-			return id, strings.NewReplacer("{run}", string(id), "{machine}", "pay").Replace(c.route)
+			return id, strings.NewReplacer("{run}", string(id), "{machine}/once", "capped/once", "{machine}", "pay").Replace(c.route)
 		}
 		id, route := aim()
 		before, _ := w.Runner.Replay(t.Context(), id)

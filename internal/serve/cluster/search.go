@@ -40,6 +40,9 @@ func (w *Worker) search(ctx context.Context) {
 		if !sweep && w.active.Load() >= int64(w.Concurrency) {
 			continue
 		}
+		if sweep {
+			service.RecheckWaiting(ctx, w.Runner, w.log)
+		}
 		runs, err := service.FindWork(ctx, w.Runner.Store, w.Machines, sweep || time.Since(swept) < 2*searchEvery)
 		if err == nil {
 			seen, err = w.remind(ctx, runs, seen, sweep)

@@ -24,7 +24,7 @@ const (
 	Steer // Steer is to signal and to cancel.
 	Judge // Judge is to approve, reject and resolve.
 	Erase
-	Govern // Govern is to set the policy, and to pause.
+	Govern // Govern is to set the policy, to pause, and to add once keys.
 )
 
 var rolesFor = map[Action][]string{

@@ -165,6 +165,9 @@ func (p *Pool) Run(ctx context.Context) {
 }
 
 func (p *Pool) search(ctx context.Context, sweep bool) error {
+	if sweep {
+		RecheckWaiting(ctx, p.Runner, p.Log)
+	}
 	found, err := FindWork(ctx, p.Runner.Store, p.Machines, sweep)
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -82,6 +83,17 @@ func FindWork(ctx context.Context, store journal.Store, machines []string, child
 		}
 	}
 	return found, err
+}
+
+// RecheckWaiting is for a scheduler's sweep. One run that can't be read must not stop its search,
+// so a failure is only logged.
+func RecheckWaiting(ctx context.Context, r *runner.Runner, log *slog.Logger) {
+	if r.Store.Check(ctx) != nil { // The search reports that.
+		return
+	}
+	if err := r.RecheckWaiting(ctx); err != nil && ctx.Err() == nil {
+		log.Warn("not every waiting run could look at its keys and limits again", "error", err)
+	}
 }
 
 func scan(ctx context.Context, store journal.Store, f journal.Filter, each func(journal.Run) error) error {

@@ -10,7 +10,9 @@ import (
 
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/inspect/health"
+	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 )
 
@@ -61,6 +63,9 @@ var windows = []window{
 	{"24h", "24 hours", service.Window{Span: day, Every: time.Hour}},
 }
 
+// A page shows so many totals of each limit, and reads so many runs for the text of their keys.
+const totalsShown, runsSearched = 10, 1000
+
 type machinePage struct {
 	machineView
 	Graph   drawing
@@ -69,8 +74,9 @@ type machinePage struct {
 	Health  *health.Report
 	Charts  []chart
 	Lab     *labReport
-	// HealthProblem and LabProblem, unless empty, say why there is no report.
-	HealthProblem, LabProblem string
+	Usage   []report.Limit
+	// Each of these, unless empty, says why there is no report.
+	HealthProblem, LabProblem, UsageProblem string
 }
 
 func (v *visit) machine() error {
@@ -90,6 +96,11 @@ func (v *visit) machine() error {
 				_, p.HealthProblem = v.explain(err)
 			}
 		}
+		usage, err := v.service.Limits(v.r.Context(), v.who, m.Name, runner.UsageQuery{Most: totalsShown, Search: runsSearched})
+		if err != nil {
+			_, p.UsageProblem = v.explain(err)
+		}
+		p.Usage = usage.Limits
 		p.Lab, err = v.reports.lab(m.Name)
 		if err != nil {
 			_, p.LabProblem = v.explain(err)

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cockroachdb/apd/v3"
+
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
@@ -85,12 +87,14 @@ type Options struct {
 	Principal core.Person
 }
 
-// Auditor judges transcripts in turn. Only their `once` keys carry over.
+// Auditor judges transcripts in turn. Only their `once` keys, and the totals of limits with no
+// window, carry over.
 type Auditor struct {
 	m       *machine.Machine
 	options Options
 	signals *signals
 	keys    map[keyDigest]struct{}
+	totals  map[core.Total]*apd.Decimal
 }
 
 // New fails if the machine can't follow a transcript.
@@ -105,7 +109,7 @@ func New(m *machine.Machine, o Options) (*Auditor, error) {
 	if o.Input == nil {
 		o.Input = map[string]any{}
 	}
-	return &Auditor{m: m, options: o, signals: signals, keys: map[keyDigest]struct{}{}}, nil
+	return &Auditor{m: m, options: o, signals: signals, keys: map[keyDigest]struct{}{}, totals: map[core.Total]*apd.Decimal{}}, nil
 }
 
 // Audit judges one line. One that can't be audited has an Error, and no calls.

@@ -18,6 +18,8 @@ type follower struct {
 	*Auditor
 	run    *core.Run
 	report *Report
+	// reserved is what the run has taken of limits.
+	reserved []core.Reservation
 }
 
 // step submits an input, and then each input that follows from it, until the run ends or
@@ -25,7 +27,7 @@ type follower struct {
 func (f *follower) step(first core.Input) error {
 	for due := []core.Input{first}; len(due) > 0; due = due[1:] {
 		due[0].At = f.options.Now.UnixMilli()
-		d, err := f.run.Step(due[0], core.Facts{KeyTaken: f.held})
+		d, err := f.run.Step(due[0], core.Facts{KeyTaken: f.held, Used: f.used})
 		if errors.Is(err, core.ErrEnded) {
 			return nil
 		} else if err != nil {
@@ -37,6 +39,7 @@ func (f *follower) step(first core.Input) error {
 		for _, c := range d.FreeKeys {
 			delete(f.keys, digest(c))
 		}
+		f.reserve(d.Reservations)
 		for _, e := range d.Effects {
 			due = append(due, failEffect(e))
 		}

@@ -160,7 +160,7 @@ func (s *Summary) Endings() []*Ended {
 	return slices.SortedFunc(maps.Values(s.endings), func(a, b *Ended) int { return cmp.Or(b.Runs-a.Runs, a.Line-b.Line) })
 }
 
-// Silent names the machine's rules that objected to nothing.
+// Silent names the machine's rules and limits that objected to nothing.
 func (s *Summary) Silent(m *machine.Machine) (names []string) {
 	spoke := map[string]bool{}
 	for ground := range s.groups {
@@ -169,6 +169,11 @@ func (s *Summary) Silent(m *machine.Machine) (names []string) {
 	for _, rule := range m.Rules {
 		if !spoke[rule.Name] {
 			names = append(names, rule.Name)
+		}
+	}
+	for _, limit := range m.Limits {
+		if !spoke[limit.Name] {
+			names = append(names, limit.Name)
 		}
 	}
 	return names

@@ -68,7 +68,7 @@ func (t *trial) drive(ctx context.Context, m *machine.Machine, o runner.Options)
 	steps := t.c.steps
 	for len(t.problems) == 0 && !(t.isolated && len(t.lacking) > 0) {
 		waiting := t.Run.View().Waiting
-		timer := slices.IndexFunc(waiting, func(w core.Waiter) bool { return w.Kind == core.ForTimer })
+		timer := slices.IndexFunc(waiting, core.Waiter.IsForTime)
 		var err error
 		switch {
 		case timer >= 0 && (len(steps) == 0 || !slices.ContainsFunc(waiting, steps[0].isFor)):
@@ -114,7 +114,7 @@ func (s *step) isFor(w core.Waiter) bool {
 	case core.InputSignal:
 		return w.Kind == core.ForSignal && w.ID == s.in.Name
 	}
-	return w.Kind != core.ForTimer
+	return !w.IsForTime()
 }
 
 // decide gives the run a person's decision, and holds the answer to what the step expects.

@@ -206,12 +206,13 @@ func (t *trial) answerUntil(ctx context.Context, stop func(core.Waiter) bool) (f
 
 func (t *trial) answer(ctx context.Context, w core.Waiter) error {
 	in := core.Input{By: &core.Person{ID: "lab", Via: core.Asserted}}
+	if w.IsForTime() {
+		t.SkipPast(w)
+		return nil
+	}
 	switch w.Kind {
 	case core.ForApproval, core.ForUnknown:
 		return t.approve(ctx, w)
-	case core.ForTimer:
-		t.SkipPast(w)
-		return nil
 	case core.ForSignal:
 		in.Kind, in.Name = core.InputSignal, w.ID
 		for _, m := range t.Run.Machine().Family() {

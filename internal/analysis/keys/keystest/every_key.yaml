@@ -53,7 +53,7 @@ rules:
     else: approve
     approval: {role: buyer, count: 2, expires: 7d, see: {crates: args.crates, delivery: data.delivery}}
   shipping: {tools: [ship], else: approve}
-  trial: {tools: [find], observe: true}
+  trial: {tools: [search], observe: true}
 
 limits:
   daily:
@@ -67,7 +67,9 @@ limits:
     reason: the store is small
     tell: order tomorrow
   monthly: {tools: [ship], max: 20, per: {month: UTC}, observe: true}
+  reviews: {tools: [review], max: 5, else: approve}
   rate: {tools: [stock], max: 10, per: 1m, else: wait}
+  quotes: {tools: [quote], max: 50, per: {month: UTC}, else: approve, approval: {see: data.fetched}}
 
 claims:
   planned: {reach: order, only_after: clear}

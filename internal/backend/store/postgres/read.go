@@ -184,6 +184,23 @@ func (s *Store) Reserved(ctx context.Context, key value.Digest, since time.Time)
 	return total, s.explain(err)
 }
 
+// selectKeys steps from each key to the next, and so reads few of a key's rows.
+const selectKeys = `
+	WITH RECURSIVE found (key) AS (
+		SELECT (SELECT key FROM pawl.reservations WHERE key >= $1 ORDER BY key LIMIT 1)
+		UNION ALL SELECT (SELECT r.key FROM pawl.reservations r WHERE r.key > found.key ORDER BY r.key LIMIT 1) FROM found WHERE key <= $2)
+	SELECT key FROM found WHERE key <= $2
+		AND (SELECT max(at) FROM pawl.reservations r WHERE r.key = found.key AND NOT given_back) >= $3 ORDER BY key`
+
+// ReservedKeys implements [journal.Store].
+func (s *Store) ReservedKeys(ctx context.Context, prefix []byte, since time.Time) (keys []value.Digest, err error) {
+	found, err := collect(ctx, s, func(key *[]byte) []any { return []any{key} }, selectKeys, prefix, journal.LastKey(prefix), since.UnixMilli())
+	for _, key := range found {
+		keys = append(keys, value.Digest(key))
+	}
+	return keys, err
+}
+
 // Notes implements [journal.Store].
 func (s *Store) Notes(ctx context.Context, topic, from string, most int) ([]journal.Note, error) {
 	return collect(ctx, s, func(n *journal.Note) []any { return []any{(*byteString)(&n.Topic), (*byteString)(&n.Key), &n.Value} },

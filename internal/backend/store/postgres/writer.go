@@ -141,19 +141,21 @@ func (w *writer) commit(group []*request) {
 func (w *writer) send(group []*request) (outcomes []int64, err error) {
 	changes, payloads, bodies := make([]*change, len(group)), make([][]byte, len(group)), make([][]byte, len(group))
 	// A lock for each key could overflow the database's table of them, so the keys share 256.
+	// It goes by their last byte, since the totals of one limit begin alike.
 	var locks []int32
+	lock := func(key []byte) { locks = append(locks, int32(key[len(key)-1])) }
 	for i, r := range group {
 		changes[i], payloads[i], bodies[i] = r.change, r.payload, r.body
 		for _, key := range slices.Concat(r.TakeKeys, r.FreeKeys) {
-			locks = append(locks, int32(key[0]))
+			lock(key)
 		}
 		for _, ceiling := range r.Ceilings {
 			for _, key := range ceiling.Keys {
-				locks = append(locks, int32(key[0]))
+				lock(key)
 			}
 		}
 		for _, reservation := range r.Reservations {
-			locks = append(locks, int32(reservation.Key[0]))
+			lock(reservation.Key)
 		}
 		w.mayHoldLeases = w.mayHoldLeases || r.Op == "acquire" || r.Epoch > 0
 	}

@@ -20,12 +20,36 @@ const (
 	selectTotalsFrom = `
 		SELECT ?3, ifnull((SELECT total FROM reservations WHERE key = ?1 AND given_back = ?2 AND at <= ?3 ORDER BY at DESC LIMIT 1), '0')
 		UNION ALL SELECT at, total FROM reservations WHERE key = ?1 AND given_back = ?2 AND at > ?3`
+	// selectKeys steps from each key to the next, and so reads few of a key's rows.
+	selectKeys = `
+		WITH RECURSIVE found (key) AS (
+			SELECT (SELECT min(key) FROM reservations WHERE key >= ?1)
+			UNION ALL SELECT (SELECT min(key) FROM reservations r WHERE r.key > found.key) FROM found WHERE key <= ?2)
+		SELECT key FROM found WHERE key <= ?2
+			AND EXISTS (SELECT 1 FROM reservations r WHERE r.key = found.key AND given_back = 0 AND at >= ?3) ORDER BY key`
 )
 
 // Reserved implements [journal.Store].
 func (s *Store) Reserved(ctx context.Context, key value.Digest, since time.Time) (*apd.Decimal, error) {
 	total, err := reserved(ctx, s.reads, key, since)
 	return total, s.explain(err)
+}
+
+// ReservedKeys implements [journal.Store].
+func (s *Store) ReservedKeys(ctx context.Context, prefix []byte, since time.Time) (keys []value.Digest, err error) {
+	rows, err := s.reads.query(ctx, selectKeys, prefix, journal.LastKey(prefix), since.UnixMilli())
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var key []byte
+		if err := rows.Scan(&key); err != nil {
+			return nil, s.explain(err)
+		}
+		keys = append(keys, value.Digest(key))
+	}
+	return keys, s.explain(rows.Err())
 }
 
 func reserved(ctx context.Context, db *statements, key value.Digest, since time.Time) (*apd.Decimal, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/testing/must"
 )
@@ -19,6 +20,9 @@ var reservationTests = []test{
 	{"a commit's reservations count in order, and all or none", reservationsInOrder},
 	{"every window's total is the sum of what is in it", windowTotals},
 	{"racing reservations reach a limit and never pass it", racingReservations},
+	{"a condition can cover several keys", severalKeys},
+	{"keys are listed by their prefix and their times", listedKeys},
+	{"a commit fails if a note on which it relies has changed", unchangedNotes},
 	{"reservations outlive an erasure", reservationsOutliveErasure},
 }
 
@@ -130,6 +134,45 @@ func windowTotals(f *fixture) {
 	if refusals == 0 || len(held) == 0 {
 		f.Fatalf("the steps tried too little: %d were refused, and %d are held", refusals, len(held))
 	}
+}
+
+func severalKeys(f *fixture) {
+	d, other, own := newDraft("a"), reservation("6", ""), reservation("5", "10")
+	other.Key, own.Others = digest("another"), digests("unused", "another")
+	f.is(f.reserve(d, other), nil)
+	f.is(f.reserve(d, own), journal.ErrOverLimit)
+	own.Amount = decimal("4")
+	f.is(f.reserve(d, own), nil)
+	f.hasReserved("limit", time.Time{}, decimal("4"))
+}
+
+func listedKeys(f *fixture) {
+	d, last := newDraft("a"), value.Digest(journal.LastKey([]byte{2}))
+	for i, key := range []value.Digest{{2, 5}, {1, 255}, {2}, {2, 7}, last, {2, 7}, {3}} {
+		r := reservation("1", "")
+		r.Key, r.At = key, started.Add(time.Duration(i)*time.Second)
+		f.is(f.reserve(d, r), nil)
+	}
+	keys, err := f.store.ReservedKeys(f.Context(), []byte{2}, started.Add(time.Second))
+	f.is(err, nil)
+	if !slices.Equal(keys, []value.Digest{{2}, {2, 7}, last}) {
+		f.Errorf("the keys are %v", keys)
+	}
+}
+
+func unchangedNotes(f *fixture) {
+	d := newDraft("a")
+	relyOn := func(text string) error {
+		commit := d.next("{}")
+		commit.Unchanged = []journal.Note{{Topic: "topic", Value: []byte(text)}}
+		return d.send(f, f.store, commit)
+	}
+	f.is(relyOn("one"), journal.ErrConflict)
+	f.is(relyOn(""), nil)
+	f.is(f.store.ChangeNote(f.Context(), "topic", "", func([]byte) []byte { return []byte("one") }), nil)
+	f.is(relyOn(""), journal.ErrConflict)
+	f.is(relyOn("two"), journal.ErrConflict)
+	f.is(relyOn("one"), nil)
 }
 
 func racingReservations(f *fixture) {

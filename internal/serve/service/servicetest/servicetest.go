@@ -109,7 +109,7 @@ func New(t testing.TB) *Fixture {
 	must.NoError(t, err)
 	t.Cleanup(func() { must.NoError(t, r.Store.Close()) })
 	log := slog.New(slog.DiscardHandler)
-	pool := &service.Pool{Runner: r, Machines: []string{"pay", "boss", "idle", "desk", "vault"}, Workers: 8, Backlog: 1000, Log: log}
+	pool := &service.Pool{Runner: r, Machines: []string{"pay", "boss", "idle", "desk", "vault", "capped"}, Workers: 8, Backlog: 1000, Log: log}
 	c := service.Config{Runner: r, Scheduler: pool, Log: log}
 	for _, name := range pool.Machines {
 		m, err := machine.Open("machines/"+name+".yaml", machines.ReadFile, funcs)

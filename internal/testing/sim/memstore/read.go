@@ -1,6 +1,7 @@
 package memstore
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"maps"
@@ -113,4 +114,17 @@ func (r *run) matches(f *journal.Filter) bool {
 	return matchesIfSet(f.Status, r.Status) && matchesIfSet(f.Machine, r.Machine) && matchesIfSet(f.Subject, r.Subject) && matchesIfSet(f.Parent, r.Parent) &&
 		matchesIfSet(f.Source, r.Source) && matchesIfSet(f.Starter, r.Starter) && (!f.NeedsPerson || r.NeedsPerson) && (!f.Top || r.Parent == "") &&
 		(f.Due.IsZero() || !r.Wake.IsZero() && !r.Wake.After(f.Due))
+}
+
+func (c *conn) ReservedKeys(ctx context.Context, prefix []byte, since time.Time) (keys []value.Digest, err error) {
+	err = c.locked(ctx, func(d *Disk) error {
+		for _, r := range d.reservations {
+			if bytes.HasPrefix(r.Key[:], prefix) && r.Counts(r.Key, since) && !r.GiveBack {
+				keys = append(keys, r.Key)
+			}
+		}
+		return nil
+	})
+	slices.SortFunc(keys, func(a, b value.Digest) int { return bytes.Compare(a[:], b[:]) })
+	return slices.Compact(keys), err
 }
