@@ -73,7 +73,7 @@ func (a *application) printDifference(d *backtest.Difference) {
 	a.out.field("did", d.Old.Text)
 	a.out.field("would", d.New.Text)
 	if d.After != "" {
-		a.out.field("if", "the run "+string(d.After)+", which differs earlier, does otherwise with its once key")
+		a.out.field("if", "the run "+string(d.After)+", which differs earlier, does otherwise with its once key or its share of a limit")
 	}
 	a.out.line("")
 }

@@ -39,6 +39,9 @@ func (s *step) limitsOn(p *proposal, history []any) (limits []limitOnCall) {
 	return limits
 }
 
+// LimitsOf lists the limits that count the calls of a tool now, wherever they come from.
+func (r *Run) LimitsOf(t *machine.Tool) []*machine.Limit { return (&step{Run: r}).rulebookOf(t).limits }
+
 // charge is what a call would add to one limit.
 type charge struct {
 	limitOnCall
@@ -137,6 +140,7 @@ func (s *step) evaluate(c *charge) (problem string) {
 		return ruleErred + "sum: expected a number, and got a value of type " + value.TypeName(amount)
 	}
 	c.amount = decimalOf(value.Plain(amount))
+	//plant:sim negative-amount-allowed false
 	if c.amount.Negative {
 		return "the amount " + DecimalText(c.amount) + " is negative"
 	}

@@ -102,6 +102,7 @@ func (s *step) usedInStore(total Total, since int64) *apd.Decimal {
 		s.totalAnswers = map[Usage]*apd.Decimal{}
 	}
 	s.totalAnswers[question] = used
+	//plant:sim total-not-recorded skip
 	s.Input.Totals = append(s.Input.Totals, Usage{total, since, DecimalText(used)})
 	return used
 }
@@ -133,6 +134,7 @@ func (c *call) keepsShares() bool { return c.mayHaveRun && len(c.shares) > 0 }
 // gives them for the event that starts it. starting is nil if that event also admits it.
 func (s *step) reserve(starting *call, p *proposal) []Share {
 	if starting != nil && !starting.keepsShares() {
+		//plant:sim retry-reserves-twice skip
 		s.giveBack(starting.shares)
 	}
 	for i, c := range p.charges {
@@ -141,6 +143,7 @@ func (s *step) reserve(starting *call, p *proposal) []Share {
 		}
 		r := Reservation{Total: c.total, At: s.now, Amount: minus(c.amount, amountOn(c.total, p.charges[:i]))}
 		// What let the call through must still be true when the record commits.
+		//plant:sim limit-not-checked-in-commit false
 		if c.fits() {
 			r.Max, r.Since = c.Max, c.since
 		}
@@ -151,8 +154,31 @@ func (s *step) reserve(starting *call, p *proposal) []Share {
 
 func (s *step) giveBack(shares []Share) {
 	for _, share := range shares {
+		//plant:sim share-never-given-back skip
 		s.Reservations = append(s.Reservations, Reservation{Total: share.Total, At: share.at, Amount: minus(nil, decimalOf(share.Amount))})
 	}
+}
+
+// OpenShares gives what the state's open calls hold, and what the others would take if they started
+// now. It is for a backtest, which must reckon with both.
+func (r *Run) OpenShares() (held, wanted []Reservation) {
+	s := &step{Run: r}
+	for _, c := range r.heldCalls() {
+		if c.in(phaseSettled) {
+			continue
+		}
+		for _, share := range c.shares {
+			held = append(held, Reservation{Total: share.Total, At: share.at, Amount: decimalOf(share.Amount)})
+		}
+		if len(c.shares) == 0 {
+			p := &proposal{source: c.source, tool: c.tool, args: c.args}
+			s.workOutCharges(p, s.history(c), nil, nil)
+			for _, share := range sharesOf(p.charges) {
+				wanted = append(wanted, Reservation{Total: share.Total, At: r.now, Amount: decimalOf(share.Amount)})
+			}
+		}
+	}
+	return held, wanted
 }
 
 func (r *Run) applyShares(c *call, e *Event) {

@@ -24,6 +24,9 @@ type lookup struct {
 	// names are those of [lookup.scopeNames], and unchanged the notes on which answers rely.
 	names     []string
 	unchanged []journal.Note
+	// lastDigests are those of lastTotal, which is usually asked about and then added to.
+	lastTotal   core.Total
+	lastDigests []value.Digest
 	// wanted is what the run's waiting calls needed before the step, and newlyWanted is for
 	// the notes that the step's commit has written.
 	wanted      map[core.Want]bool

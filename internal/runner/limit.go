@@ -42,11 +42,15 @@ func (r *Runner) totalDigests(total core.Total, scopes []string, space string) [
 var wholeStore = []string{""}
 
 func (l *lookup) totalDigests(total core.Total) []value.Digest {
+	if l.lastDigests != nil && l.lastTotal == total {
+		return l.lastDigests
+	}
 	scopes := wholeStore
 	if !total.StoreWide {
 		scopes = l.scopeNames()
 	}
-	return l.run.runner.totalDigests(total, scopes, l.run.Origin().Space)
+	l.lastTotal, l.lastDigests = total, l.run.runner.totalDigests(total, scopes, l.run.Origin().Space)
+	return l.lastDigests
 }
 
 func (r *Runner) reserved(ctx context.Context, keys []value.Digest, since int64) (*apd.Decimal, error) {

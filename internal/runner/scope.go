@@ -53,6 +53,7 @@ func (h *scopeHistory) names(m *machine.Machine) []string {
 			}
 		}
 	}
+	//plant:sim later-scope-overlooked skip
 	add(m.Name, h.byMachine[m.Name])
 	for i := 0; i < len(names); i++ {
 		for member, scopes := range h.byMachine {

@@ -12,13 +12,14 @@ const (
 	anySignal   Support = "The prover takes it that any signal can come, or fail to come."
 	anyTime     Support = "The prover has no clock, and takes it that time can run out at any point."
 	anyOrder    Support = "The prover takes it that a state's calls can run in any order."
-	notYet      Support = "The simulator's machines have no limits."
 	anyNesting  Support = "The prover bounds children by delegations and handoffs, however deep they lie."
 
 	onlyFunctions Support = "The simulator's tools are Go functions. Each back end has tests of its own."
 	oneModel      Support = "One scripted model answers every state in the simulator."
 	withinOneStep Support = "The core decides it within one step, which no fault can split."
 	beforeAnyRun  Support = "Claims are proved before any run starts."
+	shortHistory  Support = "A history lasts seconds. The loader's tests take calendars through changes of the clocks."
+	likeARules    Support = "It is read and used as a rule's is, which the simulator has."
 	shortForm     Support = "The simulator writes the short form, which loads into the same fields."
 	leftAtDefault Support = "The simulator's families are too small to reach the default. The core's tests reach it."
 )
@@ -27,7 +28,7 @@ const (
 var Table = []Key{
 	{"pawl", oneValue, oneValue, Handled},
 	{"name", Handled, Handled, Handled},
-	{"scope", Handled, Handled, notYet},
+	{"scope", Handled, Handled, Handled},
 	{"description", forReaders, forReaders, forReaders},
 	{"input", Handled, Handled, Handled},
 	{"model", Handled, anyReply, Handled},
@@ -117,22 +118,22 @@ var Table = []Key{
 	{"rules.*.approval.expires", Handled, anyTime, Handled},
 	{"rules.*.approval.see", Handled, Handled, withinOneStep},
 
-	{"limits", Handled, Handled, notYet},
-	{"limits.*.tools", Handled, Handled, notYet},
-	{"limits.*.key", Handled, Handled, notYet},
-	{"limits.*.sum", Handled, Handled, notYet},
-	{"limits.*.max", Handled, Handled, notYet},
-	{"limits.*.per", Handled, Handled, notYet},
-	{"limits.*.per.day", Handled, Handled, notYet},
-	{"limits.*.per.month", Handled, Handled, notYet},
-	{"limits.*.else", Handled, Handled, notYet},
-	{"limits.*.observe", Handled, Handled, notYet},
+	{"limits", Handled, Handled, Handled},
+	{"limits.*.tools", Handled, Handled, Handled},
+	{"limits.*.key", Handled, Handled, Handled},
+	{"limits.*.sum", Handled, Handled, Handled},
+	{"limits.*.max", Handled, Handled, Handled},
+	{"limits.*.per", Handled, Handled, Handled},
+	{"limits.*.per.day", Handled, Handled, shortHistory},
+	{"limits.*.per.month", Handled, Handled, shortHistory},
+	{"limits.*.else", Handled, Handled, Handled},
+	{"limits.*.observe", Handled, Handled, Handled},
 	{"limits.*.reason", Handled, constantText, constantText},
 	{"limits.*.tell", Handled, constantText, constantText},
-	{"limits.*.approval", Handled, Handled, notYet},
-	{"limits.*.approval.role", Handled, anyDecision, notYet},
-	{"limits.*.approval.count", Handled, anyDecision, notYet},
-	{"limits.*.approval.expires", Handled, anyTime, notYet},
+	{"limits.*.approval", Handled, Handled, likeARules},
+	{"limits.*.approval.role", Handled, anyDecision, likeARules},
+	{"limits.*.approval.count", Handled, anyDecision, likeARules},
+	{"limits.*.approval.expires", Handled, anyTime, likeARules},
 	{"limits.*.approval.see", Handled, Handled, withinOneStep},
 
 	{"claims", Handled, Handled, beforeAnyRun},

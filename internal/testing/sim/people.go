@@ -72,6 +72,8 @@ func (w *world) answerWait(r *run, name string, was core.Waiter) {
 			again()
 		} else if was.Kind == core.ForUnknown && r.Offered() != nil && d.percent(80) { // The agent is quicker than people.
 			again()
+		} else if was.Kind == core.ForLimit {
+			w.answerWaitForRoom(r, waiting[i], d, again)
 		} else if in, ok := w.chooseDecision(r, waiting[i], d); ok {
 			w.decide(r, in, d, again)
 		} else {

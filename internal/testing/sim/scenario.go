@@ -43,6 +43,8 @@ type Start struct {
 	ByToken bool
 	// Forks is how many live forks are made of it.
 	Forks int
+	// Rescoped starts it on a definition that has moved to a scope, beside runs that have not.
+	Rescoped bool
 }
 
 // RandomFaults says how to draw the faults of a history. It differs from seed to seed,
@@ -91,6 +93,7 @@ func Generate(seed uint64) Scenario {
 		s.Starts = append(s.Starts, Start{
 			ID: journal.RunID(id), Key: oneOf(d, plan.Keys[:3]...), AfterMicroseconds: d.ms(0, oneOf(d, 2, 300)).Microseconds(),
 			ByToken: d.percent(50), Forks: d.below(mostForks + 1),
+			Rescoped: len(s.Family[0].Limits) > 0 && s.Family[0].Scope == "" && d.percent(30),
 		})
 	}
 	if len(s.Family) > 1 && d.percent(25) { // The last client chooses an id that a child of the first run may need.

@@ -64,6 +64,7 @@ func (s *Simulator) Play(t *testing.T, scenario Scenario) (result Result) {
 		defer w.close()
 		if w.play(); w.check.Violation == nil {
 			w.verify()
+			w.compareTotals()
 		}
 		result = w.result
 		result.Violation, result.Reached = w.check.Violation, w.check.Reached

@@ -26,8 +26,10 @@ type world struct {
 	t       *testing.T
 	trace   bool
 	machine *machine.Machine
-	check   *check.Checker
-	result  Result
+	// rescoped is the machine of the runs that are [Start.Rescoped].
+	rescoped *machine.Machine
+	check    *check.Checker
+	result   Result
 	// faultAt has the scenario's Faults, by their place.
 	faultAt map[string]Fault
 
@@ -145,7 +147,7 @@ func (w *world) close() {
 
 // start tries to start a run until it exists, as a client that chooses the id would.
 func (w *world) start(start Start) {
-	id := start.ID
+	id, m := start.ID, w.definitionFor(start)
 	options := runner.Options{ID: id, Input: map[string]any{"key": start.Key, "n": int64(0), "by": plan.Canary + "input"}}
 	if start.ByToken {
 		options.Principal = *w.people[0]
@@ -157,9 +159,9 @@ func (w *world) start(start Start) {
 	driven := d.percent(80)
 	w.spawn(oneOf(d, w.processes...), "start "+string(id), func(ctx context.Context, r *runner.Runner) (err error) {
 		if driven {
-			_, err = r.Start(ctx, w.machine, options)
+			_, err = r.Start(ctx, m, options)
 		} else {
-			_, _, err = r.Create(ctx, w.machine, options)
+			_, _, err = r.Create(ctx, m, options)
 		}
 		return err
 	}, func(error) {
@@ -188,6 +190,7 @@ func (w *world) searchForWork() {
 		due[found.ID] = true
 	}
 	w.wakeHeld()
+	w.recheckWaiting()
 	for _, p := range w.processes {
 		for _, t := range p.tasks {
 			busy, due[t.drives] = true, due[t.drives] && p.paused()
@@ -292,7 +295,7 @@ func (w *world) addRun(id journal.RunID, origin *core.Origin) {
 	if parent := w.byID[journal.RunID(origin.Parent)]; parent != nil {
 		r.Run, r.top, r.depth = core.New(parent.Machine().Tools[plan.Child].Machine), parent.top, parent.depth+1
 	} else {
-		r.Run, r.top = core.New(w.machine), r
+		r.Run, r.top = core.New(w.definitionFor(Start{Rescoped: origin.Definition != w.machine.Hash})), r
 	}
 	w.runs, w.byID[id] = append(w.runs, r), r
 }

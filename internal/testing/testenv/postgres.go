@@ -25,10 +25,21 @@ func Postgres(t testing.TB) string {
 // survives its own crash, but not the host's.
 func PostgresServer(t testing.TB) *Server {
 	t.Helper()
+	return newPostgres(t, "off")
+}
+
+// DurablePostgres is [Postgres] with a server that flushes, for a benchmark.
+func DurablePostgres(t testing.TB) string {
+	t.Helper()
+	return newPostgres(t, "on").Address
+}
+
+func newPostgres(t testing.TB, fsync string) *Server {
+	t.Helper()
 	s, password := newServer(t), rand.Text()
 	must.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "password"), []byte(password), 0o644))
 	s.runPostgres("initdb", "--username=postgres", "--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-sync")
-	s.startPostgres(password)
+	s.startPostgres(password, fsync)
 	return s
 }
 
@@ -37,7 +48,7 @@ func PostgresStandby(t testing.TB, primary *Server) *Server {
 	t.Helper()
 	s := newServer(t)
 	s.runPostgres("pg_basebackup", "--dbname", primary.Address, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
-	s.startPostgres(must.Value(pgconn.ParseConfig(primary.Address)).Password)
+	s.startPostgres(must.Value(pgconn.ParseConfig(primary.Address)).Password, "off")
 	return s
 }
 
@@ -62,11 +73,11 @@ func (s *Server) runPostgres(name string, args ...string) {
 	}
 }
 
-func (s *Server) startPostgres(password string) {
+func (s *Server) startPostgres(password, fsync string) {
 	s.t.Helper()
 	s.command = func() *exec.Cmd {
 		s.Address = "postgres://postgres:" + password + "@" + s.hostPort() + "/postgres?sslmode=disable"
-		return s.postgresCommand("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-F")
+		return s.postgresCommand("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-c", "fsync="+fsync)
 	}
 	s.answers = func(ctx context.Context) bool {
 		conn, err := pgconn.Connect(ctx, s.Address)

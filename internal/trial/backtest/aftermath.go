@@ -14,7 +14,8 @@ import (
 // life, so that it is reported rather than passed.
 
 // doubtKeys notes the keys that a run and its children asked for, as they were and as m would have them.
-func (t *tester) doubtKeys(ctx context.Context, top, id journal.RunID, m *machine.Machine) error {
+// It also counts the rest of what they took of limits.
+func (t *tester) doubtKeys(ctx context.Context, from *Difference, id journal.RunID, m *machine.Machine) error {
 	run, err := t.store.Run(ctx, id)
 	if errors.Is(err, journal.ErrNotFound) || err == nil && run.Erased {
 		return nil
@@ -34,8 +35,11 @@ func (t *tester) doubtKeys(ctx context.Context, top, id journal.RunID, m *machin
 		if err != nil {
 			return nil //nolint:nilerr // The difference stands, whatever follows it.
 		}
+		if t.books.countOld(record, old, d) && from.After != "" {
+			t.mightTake(old, d.Reservations)
+		}
 		for _, key := range d.TakeKeys {
-			t.keys.doubt(ctx, top, old.Scope, key)
+			t.keys.doubt(ctx, t.top, old.Scope, key)
 		}
 		for _, e := range d.Effects {
 			if e.Tool == nil {
@@ -43,13 +47,13 @@ func (t *tester) doubtKeys(ctx context.Context, top, id journal.RunID, m *machin
 			}
 			tool := m.Tools[e.Tool.Name]
 			if key, ok := was.OnceKeyUnder(tool, e.ID); ok {
-				t.keys.doubt(ctx, top, m.Scope, key)
+				t.keys.doubt(ctx, t.top, m.Scope, key)
 			}
 			if child := e.Tool.Machine; child != nil {
 				if tool != nil && tool.Machine != nil {
 					child = tool.Machine
 				}
-				if err := t.doubtKeys(ctx, top, journal.RunID(core.ChildID(e.ID, e.Attempt)), child); err != nil {
+				if err := t.doubtKeys(ctx, from, journal.RunID(core.ChildID(e.ID, e.Attempt)), child); err != nil {
 					return err
 				}
 			}

@@ -37,7 +37,7 @@ type Difference struct {
 	// Old is what was decided, and New what would have been.
 	Old Decision `json:"old"`
 	New Decision `json:"new"`
-	// After is set if the run differs only in case an earlier one, which differs too, takes or leaves a `once` key.
+	// After is set if the run differs only in case an earlier one, which differs too, takes or leaves a `once` key or room in a limit.
 	After journal.RunID `json:"after,omitzero"`
 
 	// at is the time of the decision.
@@ -79,6 +79,7 @@ type tester struct {
 	m        *machine.Machine
 	policy   *machine.Policy
 	keys     keyStore
+	books    books
 	machines map[value.Digest]*machine.Machine
 	forms    expr.Comparer
 	// top is the run that is being decided, with its descendants.
@@ -87,7 +88,7 @@ type tester struct {
 
 // Run decides the stored runs that have m's name, oldest first.
 func Run(ctx context.Context, store journal.Store, m *machine.Machine, o Options) (s Summary, err error) {
-	t := &tester{store: store, m: m, policy: o.Policy, machines: map[value.Digest]*machine.Machine{}}
+	t := &tester{store: store, m: m, policy: o.Policy, books: newBooks(), machines: map[value.Digest]*machine.Machine{}}
 	defer t.keys.close()
 	for run, err := range oldestFirst(ctx, store, m.Name) {
 		if err == nil {
@@ -115,14 +116,15 @@ func (t *tester) test(ctx context.Context, run journal.Run, o Options, s *Summar
 		s.Erased++
 		return nil
 	}
-	// An earlier run matters only for the keys that it would hold, and did not.
-	if old, err := t.pinned(ctx, run.Definition); early && (err != nil || !t.hasNewOnce(old)) {
+	// An earlier run matters only for the keys and amounts that it would hold, and did not.
+	if old, err := t.pinned(ctx, run.Definition); early && (err != nil || !t.hasNewOnce(old) && !t.hasNewTotals(old)) {
 		return ctx.Err()
 	}
 	t.top = run.ID
+	clear(t.books.counted)
 	d, ended, err := t.decide(ctx, run, t.m, nil)
 	if d != nil && err == nil {
-		err = t.doubtKeys(ctx, run.ID, run.ID, t.m)
+		err = t.doubtKeys(ctx, d, run.ID, t.m)
 	}
 	_, damaged := errors.AsType[*journal.BrokenError](err)
 	switch {

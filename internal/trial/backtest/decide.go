@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cockroachdb/apd/v3"
+
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/journal"
@@ -27,7 +29,7 @@ type comparison struct {
 	// call that started that child.
 	childDifference *Difference
 	call            string
-	// after is a run whose difference leaves in doubt a key that this step asked about.
+	// after is a run whose difference leaves in doubt a key or a total that this step asked about.
 	after journal.RunID
 }
 
@@ -40,6 +42,11 @@ func (t *tester) decide(ctx context.Context, run journal.Run, m *machine.Machine
 		return nil, false, err
 	}
 	w := &comparison{tester: t, id: run.ID, was: newSide(old), is: newSide(m), inherit: inherit, checked: map[core.OnceKey]bool{}, inFlight: map[string]attempt{}}
+	defer func() {
+		if d != nil {
+			w.doubtLimits(d)
+		}
+	}()
 	for record, err := range t.store.Records(ctx, run.ID, 0) {
 		if err != nil {
 			return nil, false, err
@@ -82,12 +89,14 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	facts := core.RecordedFacts(&adapted)
 	facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, &in, key) }
 	facts.InForce = w.inForce
+	facts.Used = func(total core.Total, since int64) *apd.Decimal { return w.used(was, total, since) }
 	is, refusal := w.is.Step(adapted, facts)
 	if w.keys.err != nil {
 		return nil, w.keys.err
 	} else if refusal != nil {
 		return differ(Decision{"none", "accept the " + string(in.Kind)}, Decision{core.EventRefusal, "refuse it: " + refusal.Error()})
 	}
+	w.books.is.add(w.is.Machine(), is.Reservations)
 	before, after := w.was.facts(was), w.is.facts(is)
 	for i := range max(len(before), len(after)) {
 		if a, b, same := contrast(factAt(before, i), factAt(after, i)); !same {
@@ -97,6 +106,7 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 			state = before[i].subject
 		}
 	}
+	w.books.countOld(record, w.was.Machine(), was)
 	w.keys.change(ctx, w.id, w.is.Machine().Scope, is)
 	if w.keys.err != nil {
 		return nil, w.keys.err

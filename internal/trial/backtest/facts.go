@@ -152,6 +152,8 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			f.text = "end once no call is unknown"
 		case core.EventAbandon:
 			f.text = "let the agent withdraw a call"
+		case core.EventAwaitRoom:
+			f.text = "have a call of " + tool + " wait for room"
 		case core.EventFault:
 			f.text = "fail to evaluate"
 		case core.EventSkip:
@@ -171,7 +173,7 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		case core.EventAdmit, core.EventSet, core.EventAppend, core.EventMerge, core.EventTakeKey, core.EventUse,
 			core.EventPause, core.EventWake, core.EventLate, core.EventLost, core.EventSetAside, core.EventHear, core.EventCarry,
 			core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventAttest, core.EventWithdraw,
-			core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventObserved,
+			core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventObserved,
 			core.EventInForce, core.EventHold:
 			// These make a difference only through a later event, which is compared.
 		case core.EventDetach:

@@ -26,7 +26,7 @@ func TestBacktestAgreesWithRealRuns(t *testing.T) {
 	var made, passed, changed, onlyReported int
 	for seed := *firstSeed; made < testenv.Rounds(*editCount); seed++ {
 		e, ok := edits.New(seed)
-		if !ok || len(e.Was.Limits)+len(e.Is.Limits) > 0 {
+		if !ok {
 			continue
 		}
 		made++

@@ -69,10 +69,12 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 	return err
 }
 
-// write applies a commit, unless the store is halted. Only its conditions on notes, once keys
-// and reservations can be refused after writing has begun, so only a commit with those pays for a savepoint.
+// write applies a commit, unless the store is halted. Only a commit that can be refused after
+// writing has begun pays for a savepoint. Its notes and limits are tested after its run is made and
+// its keys are freed, and before all else.
 func (s *Store) write(ctx context.Context, commit journal.Commit, drives bool, apply change) error {
-	if len(commit.Unchanged)+len(commit.TakeKeys)+len(commit.Reservations) > 0 {
+	conditional := len(commit.Unchanged)+len(commit.Reservations) > 0
+	if len(commit.TakeKeys) > 0 || conditional && (commit.Record.Seq == 0 || len(commit.FreeKeys) > 0) {
 		apply = undoIfRefused(apply)
 	}
 	guard := s.writer.guard

@@ -15,7 +15,7 @@ import (
 // Promise is one thing that is checked.
 type Promise int
 
-// The seven promises, and progress.
+// The promises, and progress.
 const (
 	Gated Promise = iota + 1
 	Approved
@@ -25,6 +25,7 @@ const (
 	Rederived
 	ErrorsDeny
 	Finishes
+	Limited
 )
 
 func (p Promise) String() string {
@@ -36,6 +37,7 @@ func (p Promise) String() string {
 		Bounded:    "the promise that a run stays within its budgets",
 		Rederived:  "the promise that evidence derives every decision again",
 		ErrorsDeny: "the promise that what can't be evaluated denies",
+		Limited:    "the promise that limits hold across runs, processes and hosts",
 		Finishes:   "progress (every run ends once faults stop)",
 	}[p]
 }
@@ -161,6 +163,9 @@ type progress struct {
 	settled string
 	// resolutions are what people have said became of it.
 	resolutions []*core.Input
+	// shares are all that it has taken of limits, and lacks is what it last waited for.
+	shares []share
+	lacks  share
 	// observed counts the objections to it that are on record, and were not enforced.
 	observed int
 	agentCall
@@ -170,6 +175,9 @@ type attempt struct {
 	position
 	// request is the approval that its dispatch names.
 	request string
+	// shares are what its call held from its dispatch, and overLimits the approvals that those needed.
+	shares     []share
+	overLimits []plan.Rule
 	// outOfOrder names a rule that the calls before it do not meet.
 	outOfOrder string
 	inherited  bool

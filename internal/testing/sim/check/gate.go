@@ -46,7 +46,8 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 	call.args = &args
 	c.checkRules(call, a)
 	c.checkObserved(call)
-	if needs := slices.Concat(call.approvalRules(), c.checkOutsideRules(call, a)); len(needs) > 0 {
+	c.checkShares(call, a)
+	if needs := slices.Concat(call.approvalRules(), c.checkOutsideRules(call, a), a.overLimits); len(needs) > 0 {
 		c.checkApproval(call, a, needs)
 	}
 	c.checkRepeat(call, number)

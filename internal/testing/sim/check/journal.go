@@ -23,6 +23,7 @@ var Goals = []string{
 	"call beside an unknown one", "repeat refused", "end put off", "request withdrawn", "rejection repeated", "settled before its timeout",
 	"fork wrote", "restore lost a write", "objection observed",
 	"held: paused", "held: rule", "denied by: policy", "denied by: edit", "approval under a new rule",
+	"limit reached exactly", "limit denied at dispatch", "limit passed by approval", "share given back", "waited for room", "told of room",
 }
 
 // InjectedPanic is what the world's own panics say. Any other is a bug in pawl.
@@ -39,6 +40,7 @@ func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
 	halt := in.Kind == core.InputSignal && in.Name == plan.Halt
 	r.position = position{seq: seq, now: max(r.now, in.At), halted: r.halted || halt, clock: c.clock, previous: r.clock}
 	c.input(r, entry)
+	c.checkTotals(r, in)
 	for i := range entry.Events {
 		c.event(r, in, &entry.Events[i])
 		c.agentEvent(r, in, &entry.Events[i])
@@ -152,6 +154,7 @@ func (c *Checker) event(r *run, in *core.Input, e *core.Event) {
 	default:
 		if call := c.calls[e.ID]; call != nil {
 			c.callEvent(call, in, e)
+			c.limitEvent(call, e)
 		}
 	}
 }
@@ -171,7 +174,9 @@ func (c *Checker) callEvent(call *call, in *core.Input, e *core.Event) {
 			c.Failf(Gated, "%s was dispatched after %s was cancelled", e.ID, r.id)
 		}
 	case core.EventObserved:
-		call.observed++
+		if e.Name == plan.Trial {
+			call.observed++
+		}
 	case core.EventUnknown:
 		call.open, call.unknown = true, true
 	case core.EventLost:

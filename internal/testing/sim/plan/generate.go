@@ -25,6 +25,7 @@ func Generate(seed uint64) Family {
 	for i := range f {
 		f[i] = g.machine(i, i < len(f)-1)
 	}
+	f.addLimits(seed)
 	return f
 }
 

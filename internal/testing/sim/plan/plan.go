@@ -32,6 +32,9 @@ type Machine struct {
 	Tools  []Tool
 	Rules  []Rule
 	Steps  []Step
+	// Scope, unless empty, is shared by the whole family.
+	Scope  string
+	Limits []Limit
 	// Observes adds a rule that only observes, and objects to every call whose N is above [ObservedN].
 	Observes bool
 	// Fails makes the last state a failure, whatever the steps have done.

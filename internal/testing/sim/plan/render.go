@@ -49,6 +49,7 @@ func (f Family) Source(i int) string {
 	for _, r := range m.Rules {
 		fmt.Fprintf(b, "  %s: {%s}\n", r.Name, r.source())
 	}
+	b.WriteString(m.limitsSource())
 	fmt.Fprintf(b, "start: %s\nstates:\n", m.Steps[0].Name)
 	for i, s := range m.Steps {
 		next := "done"

@@ -32,6 +32,9 @@ func (f Family) Simpler() (all []Family) {
 				}
 			})
 		}
+		for j := range m.Limits {
+			try(i, func(m *Machine) { m.Limits = slices.Delete(slices.Clone(m.Limits), j, j+1) })
+		}
 		for j := range m.Rules {
 			try(i, func(m *Machine) { m.Rules = slices.Delete(m.Rules, j, j+1) })
 		}
@@ -50,5 +53,6 @@ func (f Family) Simpler() (all []Family) {
 
 func (m *Machine) usesTool(tool string) bool {
 	return slices.ContainsFunc(m.Steps, func(s Step) bool { return slices.Contains(s.Tools, tool) }) ||
+		slices.ContainsFunc(m.Limits, func(l Limit) bool { return l.Tool == tool }) ||
 		slices.ContainsFunc(m.Rules, func(r Rule) bool { return r.Tool == tool || r.Other == tool })
 }

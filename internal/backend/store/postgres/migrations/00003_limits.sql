@@ -118,25 +118,43 @@ BEGIN
         WHERE key = of_key AND given_back = of_given_back AND at < before ORDER BY at DESC LIMIT 1), 0);
 END $$;
 
-CREATE FUNCTION pawl.reserved(key bytea, since bigint) RETURNS numeric LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    end_of_time CONSTANT bigint := 9223372036854775807;
+CREATE FUNCTION pawl.reserved(of_key bytea, since bigint) RETURNS numeric LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN pawl.total_before(key, false, end_of_time) - pawl.total_before(key, false, since)
-        - (pawl.total_before(key, true, end_of_time) - pawl.total_before(key, true, since));
+    RETURN coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND NOT given_back ORDER BY at DESC LIMIT 1), 0)
+        - coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND NOT given_back AND at < since ORDER BY at DESC LIMIT 1), 0)
+        - coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND given_back ORDER BY at DESC LIMIT 1), 0)
+        + coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND given_back AND at < since ORDER BY at DESC LIMIT 1), 0);
 END $$;
 
 -- over_limit says whether a total is above its ceiling. The group holds the keys' locks.
 CREATE FUNCTION pawl.over_limit(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    ceiling pawl.ceiling;
+    key bytea;
 BEGIN
-    RETURN EXISTS (SELECT FROM unnest(c.ceilings) WHERE (SELECT sum(pawl.reserved(key, since)) FROM unnest(keys) key) > most);
+    -- Loops need no query plan, where unnest would.
+    FOREACH ceiling IN ARRAY c.ceilings LOOP
+        FOREACH key IN ARRAY ceiling.keys LOOP
+            ceiling.most := ceiling.most - pawl.reserved(key, ceiling.since);
+        END LOOP;
+        IF ceiling.most < 0 THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
 END $$;
 
 -- note_changed says whether a note on which c relies has another value.
 CREATE FUNCTION pawl.note_changed(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    seen pawl.notes;
 BEGIN
-    RETURN EXISTS (SELECT FROM unnest(c.unchanged) seen
-        WHERE seen.value IS DISTINCT FROM (SELECT n.value FROM pawl.notes n WHERE n.shelf = seen.shelf AND n.key = seen.key));
+    FOREACH seen IN ARRAY c.unchanged LOOP
+        IF seen.value IS DISTINCT FROM (SELECT value FROM pawl.notes WHERE shelf = seen.shelf AND key = seen.key) THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
 END $$;
 
 CREATE OR REPLACE FUNCTION pawl.put_record(c pawl.change, run_key bigint, payload bytea) RETURNS void LANGUAGE plpgsql AS $$
