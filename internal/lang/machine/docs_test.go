@@ -1,48 +1,44 @@
 package machine
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
-	"strings"
+	"slices"
 	"testing"
 
-	"github.com/pawl/pawl/internal/lang/expr"
-	"github.com/pawl/pawl/internal/testing/testenv"
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/testing/manual"
 )
 
-func reference(t *testing.T) string {
-	t.Helper()
-	var pages string
-	for _, name := range []string{"reference/machines.md", "reference/expressions.md", "reference/agents.md", "guides/claims.md", "reference/health.md", "guides/guard.md"} {
-		page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		pages += string(page)
-	}
-	return pages
+func TestReferenceOpensWithAMachineThatLoads(t *testing.T) {
+	expect(t, load(t, manual.Read(t, "docs/reference/machines.md").First("yaml")).Name, "close-ticket")
 }
 
-func TestReferenceOpensWithAMachineThatLoads(t *testing.T) {
-	_, rest, _ := strings.Cut(reference(t), "```yaml")
-	source, _, _ := strings.Cut(rest, "```")
-	expect(t, load(t, source).Name, "close-ticket")
+// propertyNames lists the properties that a schema describes, at any depth.
+func propertyNames(schema *document.Node) (names []string) {
+	for _, item := range schema.Items {
+		names = append(names, propertyNames(item)...)
+	}
+	for _, field := range schema.Fields {
+		if field.Key == "properties" {
+			for _, property := range field.Value.Fields {
+				names = append(names, property.Key)
+			}
+		}
+		names = append(names, propertyNames(field.Value)...)
+	}
+	return names
 }
 
 func TestReferenceNamesEveryKey(t *testing.T) {
-	page, root := reference(t), fileSchema(t).Source
-	words := sorted(expr.Names)
-	for _, def := range root.Get("$defs").With("machine", root).Fields {
-		if properties := def.Value.Get("properties"); properties != nil {
-			for _, f := range properties.Fields {
-				words = append(words, f.Key)
-			}
-		}
+	var code []string
+	for _, page := range []string{"machines", "agents", "listen", "claims", "health"} {
+		code = append(code, manual.Read(t, "docs/reference/"+page+".md").Code...)
 	}
-	for _, word := range sorted(words) {
-		if !regexp.MustCompile("(`|{|, )" + word + "[`:,}]").MatchString(page) {
-			t.Errorf("the reference lacks %s", word)
+	for _, key := range sorted(propertyNames(fileSchema(t).Source)) {
+		// A key stands alone, before its value, or in a map such as {attempts, backoff}.
+		asKey := regexp.MustCompile(`(^|\{|, )` + key + `($|[:,}])`)
+		if !slices.ContainsFunc(code, asKey.MatchString) {
+			t.Errorf("the reference lacks the key %s", key)
 		}
 	}
 }
