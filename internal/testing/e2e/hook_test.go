@@ -11,6 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl/pawl/internal/app"
+	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/testing/must"
 )
 
@@ -151,10 +155,9 @@ func BenchmarkHook(b *testing.B) {
 		p.startHook(p.hookEvent("PostToolUse", session, calls, command), "claude", hookMachine).answers()
 		return took, before.ProcessState.UserTime() + before.ProcessState.SystemTime()
 	}
-	for session, length := range map[string]int{"short": 9, "long": 999} {
-		for range length {
-			call(session)
-		}
+	for session, length := range map[string]int{"short": 10, "long": 1000} {
+		call(session)
+		p.repeatCall(session, fmt.Sprintf("call-%d#1", calls), length-2)
 	}
 	var took, cpu [3]time.Duration
 	for b.Loop() {
@@ -171,4 +174,17 @@ func BenchmarkHook(b *testing.B) {
 		b.ReportMetric(float64(times[2])/float64(times[1]), name+"-call1000/call10")
 	}
 	b.ReportMetric(float64(took[1].Milliseconds())/float64(b.N), "ms/hook")
+}
+
+// repeatCall lengthens a session with the records that hooks would add, and starts no process.
+func (p *project) repeatCall(session, key string, times int) {
+	ctx := p.t.Context()
+	r := must.Value(app.Open(ctx, app.Config{Store: p.path("coding/.pawl/pawl.db")}))
+	defer r.Store.Close()
+	run := must.Value(r.LoadForAgent(ctx, journal.RunID(session)))
+	name, args, _ := run.Proposed(key)
+	for i := range times {
+		answer := must.Value(run.Propose(ctx, runner.Proposal{Key: fmt.Sprint("again-", i), Tool: name, Args: args, Unwatched: true}))
+		must.NoError(p.t, run.RecordReport(ctx, answer.Call, tool.Result{End: tool.Answered}, nil))
+	}
 }
