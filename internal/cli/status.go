@@ -225,6 +225,10 @@ func withProof(w core.Waiter, command ...string) []string {
 // printHowToConnect says how an agent can reach a run that listens.
 func (a *application) printHowToConnect(run *runner.Run) {
 	id := string(run.ID())
+	if run.Origin().Session != nil {
+		a.out.field("by hook", "it is a coding agent's session, and `"+a.hint("cancel", id)+"` refuses all further calls")
+		return
+	}
 	if slices.ContainsFunc(run.Offered(), func(t *machine.Tool) bool { return t.Kind != machine.ExternalTool }) {
 		a.out.field("by MCP", a.hint("gateway", "MACHINE", "--id", id))
 	}

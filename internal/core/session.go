@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -26,23 +27,24 @@ type EarlierCall struct {
 	At     int64          `json:"at"`
 }
 
-// SessionFor gives what the run's successor starts with: the parts that its machine reads.
+// SessionFor gives what the run's successor starts with. One record must hold it, so past a
+// limit the oldest calls lose their arguments and results. A rule that reads those then denies.
 func (r *Run) SessionFor(next *machine.Machine) *Session {
-	s := &Session{}
-	if next.Reads("calls") {
-		for _, c := range r.ledger.listed[:r.ledger.started] {
-			status := Unknown // No report will reach the new run.
-			if c.settled != nil {
-				status = c.settled.Status
-			}
-			s.Calls = append(s.Calls, EarlierCall{c.tool.Name, c.args, status, c.result, c.admittedAt})
+	s := &Session{Calls: make([]EarlierCall, r.ledger.started), Signals: map[string][]any{}}
+	room := value.MaxBytes
+	for i, c := range slices.Backward(r.ledger.listed[:r.ledger.started]) {
+		// No report will reach the new run.
+		s.Calls[i] = EarlierCall{Tool: c.tool.Name, Args: map[string]any{}, Status: Unknown, At: c.admittedAt}
+		if c.settled != nil {
+			s.Calls[i].Status = c.settled.Status
+		}
+		size, _ := value.Measure([]any{c.args, c.result})
+		if room -= size; room >= 0 {
+			s.Calls[i].Args, s.Calls[i].Result = c.args, c.result
 		}
 	}
-	if next.Reads("signals") {
-		s.Signals = map[string][]any{}
-		for name := range next.Signals {
-			s.Signals[name], _ = r.signals[name].([]any)
-		}
+	for name := range next.Signals {
+		s.Signals[name], _ = r.signals[name].([]any)
 	}
 	return s
 }
@@ -62,7 +64,7 @@ func (r *Run) joinSession(s *Session) {
 		r.hadUnknown = r.hadUnknown || earlier.Status == Unknown
 	}
 	for name, payloads := range s.Signals {
-		r.signals[name] = slices.Clone(payloads)
+		r.signals[name] = append([]any{}, payloads...)
 	}
 }
 

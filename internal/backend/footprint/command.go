@@ -190,7 +190,7 @@ func (c *command) mayRead(word string) bool {
 	if word == "" || strings.Contains(word, "://") || strings.Contains(word, "\n") || len(word) > maxPathBytes || isUnknown(path.Base(word)) {
 		return false
 	}
-	if _, err := os.Lstat(c.absolute(word)); err != nil && !strings.ContainsAny(word, "/.") {
+	if _, err := os.Lstat(c.absolute(word)); err != nil && (!strings.ContainsAny(word, "/.") || strings.Contains(word, " ")) {
 		return false
 	}
 	c.read(word)

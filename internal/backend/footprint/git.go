@@ -1,6 +1,7 @@
 package footprint
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path"
@@ -199,6 +200,23 @@ func (c *command) checksOutFiles(o options) bool {
 	}
 	info, err := os.Stat(c.absolute(o.operand(0)))
 	return !o.has("-b -B") && (err == nil && !info.IsDir() || isPattern(o.operand(0)) || strings.HasSuffix(o.operand(0), "/"))
+}
+
+// builtFolders are the usual names of folders that a build makes again.
+const builtFolders = "build dist out bin obj target tmp coverage vendor node_modules"
+
+// holdsSource reports whether a word names a folder, or all in one, in which the workspace's
+// repository tracks files. It looks for the name in git's index, where each path follows two
+// bytes that give its length.
+func (c *command) holdsSource(word string) bool {
+	word = everything().ReplaceAllString(word, "")
+	folder, inside := strings.CutPrefix(c.folder(word), c.Workspace+"/")
+	if !inside || among(path.Base(folder), builtFolders) || !c.isFolder(word) {
+		return false
+	}
+	index, _ := os.ReadFile(c.Workspace + "/.git/index")
+	parts := bytes.Split(index, []byte(folder+"/"))
+	return slices.ContainsFunc(parts[:len(parts)-1], func(before []byte) bool { return len(before) > 1 && before[len(before)-2] == 0 })
 }
 
 func (c *command) gitConfig(o options) {

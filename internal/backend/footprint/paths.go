@@ -115,7 +115,7 @@ func (c *command) named(word string) []string {
 	return names
 }
 
-// match finds what a pattern matches. It does not search a repository's history or its
+// match finds what a pattern matches. A `**` does not search a repository's history, its build or its
 // installed packages.
 func (t *tracer) match(folder string, pattern []string, hidden bool, found func(string, fs.DirEntry)) {
 	part, rest := pattern[0], pattern[1:]
@@ -138,7 +138,7 @@ func (t *tracer) match(folder string, pattern []string, hidden bool, found func(
 		name := strings.TrimSuffix(folder, "/") + "/" + entry.Name()
 		switch {
 		case part == "**":
-			if entry.IsDir() && !slices.Contains([]string{".git", ".pawl", "node_modules", ".venv"}, entry.Name()) {
+			if entry.IsDir() && !slices.Contains([]string{".git", ".pawl", "node_modules", ".venv", "target"}, entry.Name()) {
 				t.match(name, pattern, hidden, found)
 			}
 		case entry.Name()[0] == '.' && !hidden && !strings.HasPrefix(part, "."):

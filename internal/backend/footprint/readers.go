@@ -86,7 +86,8 @@ func (c *command) grep() {
 		}
 		return
 	}
-	if o.has("-l -L -q -c --files --files-with-matches --quiet --count") { // It shows no line.
+	if o.has("-l -L -q -c --files --files-with-matches --quiet --count") { // It shows no line, but could test guesses at one.
+		each(slices.DeleteFunc(slices.Clone(files), isPattern), func(word string) { c.mayRead(word) })
 		if len(files) <= 1 && !o.has("-q -c") {
 			c.result.output = path.Join(orHere(files)[0], "**", "found") + "\n"
 		}

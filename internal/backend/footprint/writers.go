@@ -15,7 +15,14 @@ var (
 
 // knowWriters enters the programs that change files.
 func knowWriters() {
-	know("rm unlink rimraf trash del-cli", func(c *command) { each(parse(c.args, "").operands, c.remove) })
+	know("rm unlink rimraf trash del-cli", func(c *command) {
+		for _, word := range parse(c.args, "").operands {
+			c.remove(word)
+			if c.holdsSource(word) {
+				c.doubt("%s removes %s, a folder that git tracks, with any uncommitted work in it", c.name, word)
+			}
+		}
+	})
 	know("rmdir", func(c *command) { each(parse(c.args, "").operands, c.write) })
 	know("touch truncate mkfifo fallocate", func(c *command) {
 		each(parse(c.args, "-s -d -t -r -l -m --size --date --reference").operands, c.write)

@@ -278,7 +278,7 @@ func (t *Teller) dispatch(in *core.Input, e *core.Event, call string) {
 	case e.Allowance != nil:
 		t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.retries[e.ID]+1))
 	case e.Until != 0 && in.Unwatched:
-		t.say(Plain, "gate", "let the agent perform %s", call)
+		t.say(Plain, "gate", "let the agent perform %s", strings.TrimSuffix(call, ","))
 	case e.Until != 0:
 		t.say(Plain, "gate", "let the agent perform %s, and waits for its report%s", call, until(e.Until))
 	default:

@@ -64,18 +64,6 @@ func (s *State) Expressions() []Expression {
 	return slices.DeleteFunc(all, func(e Expression) bool { return e.Condition == nil && e.Template == nil })
 }
 
-// Reads reports whether any expression of the machine reads one of [expr.Names].
-func (m *Machine) Reads(name string) bool {
-	for _, s := range m.Order {
-		for _, e := range s.Expressions() {
-			if slices.ContainsFunc(e.Reads(), func(read expr.Read) bool { return read.Path[0] == name }) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func (t *Tool) appendExpressions(all []Expression) []Expression {
 	all = append(all,
 		Expression{Purpose: ShapesWork, Template: t.Bind},

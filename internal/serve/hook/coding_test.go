@@ -3,6 +3,7 @@ package hook_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/pawl/pawl/examples"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
 // newCodingClient has the coding example, in a small project.
@@ -49,6 +51,23 @@ func TestCodingExampleOnShellLines(t *testing.T) {
 		for line := range strings.Lines(string(section.Data)) {
 			c.judged("Bash", object{"command": strings.ReplaceAll(strings.TrimSpace(line), "⏎", "\n")}, section.Name)
 		}
+	}
+}
+
+func TestCodingExampleAsksBeforeRemovingATrackedFolder(t *testing.T) {
+	c := newCodingClient(t)
+	for _, name := range []string{"/src/gen", "/gen"} {
+		must.NoError(t, os.Mkdir(c.dir+name, 0o755))
+		must.NoError(t, os.WriteFile(c.dir+name+"/a", nil, 0o644))
+	}
+	must.NoError(t, os.RemoveAll(c.dir+"/.git"))
+	for _, args := range [][]string{{"init"}, {"add", "src"}} {
+		git := exec.Command(testenv.Program(t, "git"), args...)
+		git.Dir = c.dir
+		must.NoError(t, git.Run())
+	}
+	for command, want := range map[string]string{"rm -rf src": "ask", "rm -r src/gen/*": "ask", "rm -rf gen": "pass", "rm src/main.go": "pass"} {
+		c.judged("Bash", object{"command": command}, want)
 	}
 }
 

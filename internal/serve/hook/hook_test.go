@@ -242,6 +242,19 @@ func TestBudgetsAndEnds(t *testing.T) {
 	c.bash("a", "deny: pawl: the run has ended")
 }
 
+func TestPauseAndLimitsHoldASession(t *testing.T) {
+	c := newClient(t, strings.Replace(withRules(askAboutPush+"}"), "start:", "limits: {two: {tools: [Bash], max: 2}}, start:", 1))
+	c.bash("push", "deny: pawl: this call needs a person's approval") // The client's prompt would reserve nothing.
+	c.bash("a", "pass")
+	must.Value(c.Runner.Change(t.Context(), inforce.Change{Action: inforce.Pause, By: c.User}))
+	c.bash("b", "deny")
+	must.Value(c.Runner.Change(t.Context(), inforce.Change{Action: inforce.Unpause, By: c.User}))
+	c.bash("b", "pass")
+	c.session = "another"
+	c.bash("c", "deny")
+	c.run("s")
+}
+
 func TestAToolThatIsNotListedIsRefused(t *testing.T) {
 	c := newClient(t, withRules(""))
 	if _, got := c.call("mcp__a__b", object{}); !strings.HasPrefix(got, "deny") || !strings.Contains(got, "`other`") {

@@ -112,6 +112,13 @@ func TestEveryFailureOfAHookBlocks(t *testing.T) {
 		c.blocks(cause)
 	}
 
+	// No file can grow, as on a full disk.
+	full := p.command()
+	full.Path, full.Args = "/bin/sh", []string{"sh", "-c", "ulimit -f 0; exec pawl hook claude " + hookMachine}
+	full.Stdin = strings.NewReader(event)
+	must.NoError(t, full.Start())
+	full.blocks("blocked")
+
 	db := must.Value(sql.Open("sqlite", p.path("coding/.pawl/pawl.db")))
 	defer db.Close()
 	must.Value(must.Value(db.Conn(t.Context())).ExecContext(t.Context(), "BEGIN IMMEDIATE"))
