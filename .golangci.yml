@@ -135,6 +135,8 @@ linters:
     rules:
       - {linters: [forbidigo], path-except: "^internal/(data|effect|lang|journal|core)/"}
       - {linters: [forbidigo], path: _test\.go$}
+      # MCP's newest version deprecates logs and sampling, which the gateway passes for the others.
+      - {linters: [staticcheck], text: SEP-2577}
 
 issues:
   max-issues-per-linter: 0

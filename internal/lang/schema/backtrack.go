@@ -101,7 +101,7 @@ func (b *backtracker) match(re *syntax.Regexp, at int, then rest) bool {
 func (b *backtracker) literal(want []rune, fold bool, at int, then rest) bool {
 	for i, r := range want {
 		b.steps--
-		if at+i >= len(b.text) || b.text[at+i] != r && !(fold && unicode.ToLower(b.text[at+i]) == unicode.ToLower(r)) {
+		if at+i >= len(b.text) || b.text[at+i] != r && (!fold || unicode.ToLower(b.text[at+i]) != unicode.ToLower(r)) {
 			return false
 		}
 	}
