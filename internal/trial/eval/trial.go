@@ -66,7 +66,7 @@ func (t *trial) drive(ctx context.Context, m *machine.Machine, o runner.Options)
 		return err
 	}
 	steps := t.c.steps
-	for len(t.problems) == 0 && !(t.isolated && len(t.lacking) > 0) {
+	for len(t.problems) == 0 && (!t.isolated || len(t.lacking) == 0) {
 		waiting := t.Run.View().Waiting
 		timer := slices.IndexFunc(waiting, core.Waiter.IsForTime)
 		var err error
