@@ -81,11 +81,14 @@ func (b *rulebook) addRule(t *machine.Tool, rule *machine.Rule) {
 
 // load gives the rules and limits that come from one place. If it can't, it notes that in the book.
 func (r *Run) load(from machine.From, book *rulebook) *machine.Policy {
-	source := &r.inForce.Policy
-	if from == "" {
-		return &machine.Policy{Rules: r.m.Rules, Limits: r.m.Limits}
-	} else if from == machine.FromEdit {
+	var source *Source
+	switch from {
+	case machine.FromPolicy:
+		source = &r.inForce.Policy
+	case machine.FromEdit:
 		source = &r.inForce.Edit
+	default:
+		return &machine.Policy{Rules: r.m.Rules, Limits: r.m.Limits}
 	}
 	if *source == (Source{}) {
 		return &machine.Policy{}
