@@ -21,7 +21,7 @@ const blockOnFailure = ` || sh -c 'echo "pawl: the hook failed, so this is block
 // there before. existing may be empty. timeout is the hook's own, which the client's must exceed.
 func Settings(client Client, existing []byte, command string, timeout time.Duration) ([]byte, error) {
 	var settings struct {
-		Others jsontext.Value   `json:",embed"`
+		Others jsontext.Value   `json:",embed"` //nolint:staticcheck // It does not know this package's options.
 		Hooks  map[string][]any `json:"hooks"`
 	}
 	if len(bytes.TrimSpace(existing)) > 0 {
