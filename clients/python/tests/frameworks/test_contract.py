@@ -176,16 +176,20 @@ def test_a_call_that_waits_in_place_goes_on_once_approved(start, world):
     assert (turn.result(LIMIT), world.performed) == ("done", [PAID])
 
 
-def test_an_agent_that_is_cancelled_while_it_waits_performs_nothing(start, world, framework):
-    if framework is drivers.BlockingLangChain:
-        pytest.skip("nothing can cancel a blocking invoke")
-    agent, run = start(pause=False)
+def check_cancelling_performs_nothing(agent, run, world):
     world.script([LARGE])
     agent.say("pay")
     waiting(run, "approval")
     agent.cancel()
     until(lambda: not requests(run))
     assert (history(run)["calls"], world.performed) == ([], [])
+
+
+def test_an_agent_that_is_cancelled_while_it_waits_performs_nothing(start, world, framework):
+    if framework is drivers.BlockingLangChain:
+        pytest.skip("nothing can cancel a blocking invoke")
+    agent, run = start(pause=False)
+    check_cancelling_performs_nothing(agent, run, world)
 
 
 def test_waiting_calls_starve_no_others(start, world):

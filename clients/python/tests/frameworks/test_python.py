@@ -6,12 +6,12 @@ from datetime import timedelta
 from typing import Annotated
 
 import pytest
-from conftest import ROOT, history, until, waiting
+from conftest import ROOT, history
 from pydantic import BaseModel, Field, HttpUrl, SecretStr
 from typing_extensions import TypedDict
 
 from . import drivers
-from .test_contract import LARGE, LIMIT, requests
+from .test_contract import LIMIT, check_cancelling_performs_nothing
 
 
 @pytest.fixture(params=["OpenAIAgents", "PydanticAI", "LangChain"])
@@ -24,15 +24,10 @@ def test_the_client_imports_no_framework():
     assert subprocess.check_output([sys.executable, "-c", check], cwd=ROOT / "clients/python/src", text=True) == "\n"
 
 
-def test_a_blocking_function_under_run_guard_stops_with_its_agent(start, world, server):
+def test_a_blocking_function_under_run_guard_stops_with_its_agent(start, world):
     agent, run = start(guarded=False)
     agent.tools[2] = run.guard(agent.tools[2])
-    world.script([LARGE])
-    agent.say("pay")
-    waiting(run, "approval")
-    agent.cancel()
-    until(lambda: not requests(run))
-    assert (history(run)["calls"], world.performed) == ([], [])
+    check_cancelling_performs_nothing(agent, run, world)
 
 
 def test_a_rule_sees_a_key_that_validation_renames(start, world):
