@@ -5,6 +5,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/text"
@@ -42,18 +45,28 @@ func (r *Runner) AddKeys(ctx context.Context, m *machine.Machine, tool string, g
 	if err != nil {
 		return counts, err
 	}
-	keys := make(map[core.OnceKey]bool, len(given))
+	keys, untidy := make(map[core.OnceKey]bool, len(given)), []core.OnceKey(nil)
+	plain := func(key any) core.OnceKey { return core.OnceKey{Tool: tool, Key: string(value.Canonical(key))}.Plain() }
 	for i, v := range given {
 		key, err := t.OnceKeyOf(v)
 		if err != nil {
 			return counts, badInput("key %d: %w", i+1, err)
 		}
-		keys[core.OnceKey{Tool: tool, Key: string(value.Canonical(key))}.Plain()] = true
+		tidied := value.Rewrite(key, tidy)
+		keys[plain(tidied)] = true
+		if !value.Equal(tidied, key) {
+			untidy = append(untidy, plain(key))
+		}
 	}
 	r.ForgetScopes()
 	h, err := r.joinScope(ctx, m)
 	if err != nil {
 		return counts, err
+	}
+	for some := range slices.Chunk(untidy, keysAtOnce) {
+		if _, err := r.addKeys(ctx, some, h.names(m)); err != nil {
+			return counts, err
+		}
 	}
 	for some := range slices.Chunk(slices.Collect(maps.Keys(keys)), keysAtOnce) {
 		added, err := r.addKeys(ctx, some, h.names(m))
@@ -63,6 +76,15 @@ func (r *Runner) AddKeys(ctx context.Context, m *machine.Machine, tool string, g
 		counts.Added, counts.Already = counts.Added+added, counts.Already+len(some)-added
 	}
 	return counts, errors.Join(r.RecheckWaiting(ctx), r.recheckFirstRuns(ctx, m))
+}
+
+// tidy takes out of text what exports add to it, and nobody sees. A key is added both so and as
+// it was written: to miss the one that was meant would let its work be done again.
+func tidy(scalar any) any {
+	if written, isText := scalar.(string); isText {
+		return norm.NFC.String(strings.TrimSpace(strings.ReplaceAll(written, "\u00a0", " ")))
+	}
+	return scalar
 }
 
 // addedDigest marks a key as added. A run may hold the key's own digest at that moment, and

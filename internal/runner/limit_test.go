@@ -448,14 +448,14 @@ func TestAddedKeysHoldForGood(t *testing.T) {
 		t.Error("null was taken for a key")
 	}
 	k.stands("asks", core.Waiting)
-	counts := must.Value(k.AddKeys(t.Context(), m, "pay", []any{"1", "2", int64(2), map[string]any{"id": "3"}}))
+	counts := must.Value(k.AddKeys(t.Context(), m, "pay", []any{"1", "2", int64(2), map[string]any{"id": " 3\u00a0"}}))
 	if counts != (runner.AddedKeys{Added: 2, Already: 1}) {
 		t.Errorf("it counted %+v", counts)
 	}
 	k.stands("asks", core.Running)
 	k.resume("asks", core.Failed)
 	k.decide("lost", core.InputResolve)
-	for _, id := range []string{"1", "2", "3"} {
+	for _, id := range []string{"1", "2", "3", `" 3\u00a0"`} {
 		k.denies(k.load(shop{top: "scope: later", tool: "func: pay, once: args.id"}), `{"id": `+id+`}`, "once:")
 	}
 }

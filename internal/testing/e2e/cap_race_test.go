@@ -197,3 +197,19 @@ func TestThreeHostsRaceForACapWhileBeingKilled(t *testing.T) {
 	first.env = []string{"PAWL_STORE=" + testenv.Postgres(t) + "&pawl_lease=2s"}
 	raceForCap(t, []*project{first, {t: t, dir: t.TempDir(), env: first.env}, {t: t, dir: t.TempDir(), env: first.env}})
 }
+
+func TestTotalsAndScopesMoveWithTheStore(t *testing.T) {
+	p := newProject(t)
+	url := testenv.Postgres(t)
+	const limit = "limits: {cap: {tools: [put], max: 1}}\n"
+	p.write("old.yaml", onceMachine+limit+"scope: first")
+	p.write("new.yaml", onceMachine+limit+"scope: second")
+	p.write("1.json", `{"n": 1}`)
+	p.write("2.json", `{"n": 2}`)
+	p.pawl(0, "run", "old.yaml", "--input", "1.json")
+	p.pawl(0, "migrate", "--store", url, "--from", ".pawl/pawl.db")
+	p.env = []string{"PAWL_STORE=" + url}
+	p.pawl(0, "run", "new.yaml", "--input", "1.json").stdout.mentions(t, "once:")
+	p.pawl(0, "run", "new.yaml", "--input", "2.json").stdout.mentions(t, "1 is used")
+	p.wantLedger(`{"n":1}`)
+}

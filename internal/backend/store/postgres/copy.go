@@ -16,9 +16,9 @@ import (
 	"github.com/pawl/pawl/internal/backend/store/sqlite"
 )
 
-// ErrOccupied refuses a copy into a store that has runs. Their once keys are
+// ErrOccupied refuses a copy into a store that has runs or added keys. Its once keys are
 // digests under another secret, so the two could not be joined.
-var ErrOccupied = errors.New("it has runs already; copy into an empty database")
+var ErrOccupied = errors.New("it has runs already, or added keys; copy into an empty database")
 
 // copied says how each table is read from an embedded store. Leases are left behind.
 var copied = []struct{ table, columns, from string }{
@@ -80,7 +80,7 @@ func prepareCopy(ctx context.Context, tx pgx.Tx, onceSecret []byte) error {
 	// Each commit reads the once secret, so this waits for those under way, and holds back the rest.
 	if _, err := tx.Exec(ctx, `SET LOCAL synchronous_commit = on; LOCK pawl.settings`); err != nil {
 		return err
-	} else if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pawl.runs)`).Scan(&occupied); err != nil || occupied {
+	} else if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pawl.runs) OR EXISTS (SELECT FROM pawl.claims)`).Scan(&occupied); err != nil || occupied {
 		return cmp.Or(err, ErrOccupied)
 	}
 	_, err := tx.Exec(ctx, `UPDATE pawl.settings SET value = $1 WHERE name = 'claim_key'`, onceSecret)
