@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -75,12 +74,16 @@ func (w Window) boundary(at int64, after int) int64 {
 	}
 	const secondsInDay = 24 * 60 * 60
 	midnight := time.Date(year, month, date, 0, 0, 0, 0, time.UTC).Unix()
-	earliest := midnight - secondsInDay
-	second := sort.Search(2*secondsInDay, func(i int) bool {
-		_, offset := time.Unix(earliest+int64(i), 0).In(w.Zone).Zone()
-		return earliest+int64(i+offset) >= midnight
-	})
-	return (earliest + int64(second)) * 1000
+	earliest, latest := midnight-secondsInDay, midnight+secondsInDay
+	for earliest < latest {
+		middle := earliest + (latest-earliest)/2
+		if _, offset := time.Unix(middle, 0).In(w.Zone).Zone(); middle+int64(offset) >= midnight {
+			latest = middle
+		} else {
+			earliest = middle + 1
+		}
+	}
+	return earliest * 1000
 }
 
 // String gives words that can follow an amount.
