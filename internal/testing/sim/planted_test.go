@@ -102,6 +102,7 @@ var bugs = map[string]check.Promise{
 // rareBugs gives a saved scenario for each bug that needs so many things to coincide that a
 // batch may miss it.
 var rareBugs = map[string]string{
+	"room-given-back-wakes-nobody":   "room-given-back-wakes-a-waiting-run",
 	"agent-writes-on-restored-store": "restored-store-lets-no-agent-write",
 	"child-end-lost-in-crash":        "parent-wakes-after-its-child-ends-in-a-crash",
 	"failed-fork-keeps-its-lease":    "failed-fork-gives-up-its-lease",
