@@ -81,12 +81,8 @@ func withSignature(run *runner.Run, in core.Input, sign func(value.Digest) (stri
 	if len(meant) != 1 {
 		return in, nil
 	}
-	w := meant[0]
-	if kind == core.ForUnknown {
-		w.Digest = core.ResolutionDigest(cmp.Or(w.Run, string(run.ID())), w.ID, w.Attempt, in.Outcome, in.Value)
-	}
-	in.ID = w.ID
-	in.Signature, err = sign(w.Digest)
+	in.ID = meant[0].ID
+	in.Signature, err = sign(run.DigestToSign(meant[0], &in))
 	return in, err
 }
 

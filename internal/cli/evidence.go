@@ -170,7 +170,7 @@ func (a *application) printVerified(file string, v evidence.Verdict) (err error)
 		a.out.field("signer", key.String())
 	}
 	if v.Pinned {
-		a.out.line("Every signature is by a key that you named.")
+		a.out.line("Every seal is by a key that you named.")
 	} else {
 		a.out.line(originNotShown)
 	}

@@ -67,7 +67,7 @@ func (a *application) copyStore(ctx context.Context, from string, into *postgres
 	if a.json {
 		a.out.json(out)
 	} else {
-		a.out.linef("Copied %s, %s and %s into %s, with the tokens.", text.Count(out.Runs, "run"), text.Count(out.Records, "record"), text.Count(out.Claims, "claim"), out.Store)
+		a.out.linef("Copied %s, %s and %s into %s, with the tokens.", text.Count(out.Runs, "run"), text.Count(out.Records, "record"), text.Count(out.Claims, "taken key"), out.Store)
 		for _, problem := range out.Broken {
 			a.out.spans(span{bad, "broken  "}, span{plain, problem})
 		}

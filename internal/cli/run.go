@@ -183,11 +183,20 @@ func (a *application) outcome(run *runner.Run, err error) (int, error) {
 	case isStop(err):
 		return exitStopped, fmt.Errorf("stopped, with nothing lost; go on with `%s`", resume)
 	case errors.Is(err, journal.ErrLeased), errors.Is(err, journal.ErrLeaseLost):
-		return exitWaiting, fmt.Errorf("another process is driving the run %s, so this one did nothing more", run.ID())
+		return exitWaiting, drivenElsewhere(run.ID(), a.storeName())
 	case errors.Is(err, journal.ErrErased), journal.Halted(err):
 		return exitFailed, err
 	case isBadInput(err):
 		return exitUsage, err
 	}
 	return exitFailed, fmt.Errorf("%w; what was committed is kept, so go on with `%s`", err, resume)
+}
+
+// drivenElsewhere says that a run's lease is held. Only on PostgreSQL can its holder be dead.
+func drivenElsewhere(id journal.RunID, store string) error {
+	err := fmt.Errorf("another process is driving the run %s, so this one did nothing more", id)
+	if strings.HasPrefix(store, "postgres://") || strings.HasPrefix(store, "postgresql://") {
+		return fmt.Errorf("%w; if that process has died, try again when its lease has run out, by default in 10 seconds", err)
+	}
+	return err
 }

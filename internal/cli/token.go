@@ -55,7 +55,11 @@ func (a *application) createToken(ctx context.Context, name string, roles []stri
 			a.out.line(secret)
 		}
 		if !slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(token.Roles, role) }) {
-			a.err.linef("The token can do nothing yet: to approve as %s, it also needs the role approver%s", roles[0], text.Hint(roles[0], token.Roles))
+			misspelt := text.Hint(roles[0], token.Roles)
+			if !strings.HasSuffix(misspelt, "?") { // A role of one's own is no mistake, so don't list pawl's.
+				misspelt = ""
+			}
+			a.err.linef("The token can do nothing yet: to approve as %s, it also needs the role approver%s", roles[0], misspelt)
 		}
 		return nil
 	})

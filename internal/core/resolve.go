@@ -15,7 +15,11 @@ import (
 // the run go on as if it had. So an unknown call is settled only by people who could have
 // approved it, or the call of any ancestor that led to it, and they must all say the same.
 
-const resolutionDomain = "pawl/resolution/1"
+const (
+	resolutionDomain = "pawl/resolution/1"
+	starterSettles   = "%s started this run, so someone else must settle a call that needed approval"
+	noOutcome        = `its outcome is neither "succeeded" nor "failed"`
+)
 
 // statement is one person's word on what became of an unknown call.
 type statement struct {
@@ -102,7 +106,9 @@ func (s *step) attest(c *call, in *Input) error {
 		return fmt.Errorf("the token of %s has been revoked", person.ID)
 		//plant:sim starter-resolves false
 	} else if in.By.Via != Asserted && strings.EqualFold(in.By.ID, s.origin.Principal.ID) {
-		return fmt.Errorf("%s started this run, so someone else must settle a call that needed approval", in.By.ID)
+		return fmt.Errorf(starterSettles, in.By.ID)
+	} else if len(keys) > 0 && in.By.Via != Asserted && strings.EqualFold(person.ID, s.origin.Principal.ID) {
+		return fmt.Errorf(starterSettles, person.ID)
 	}
 	agreed := newTally(s.resolvers(c))
 	for _, said := range cmp.Or(c.doubt, &doubt{}).statements {
@@ -142,6 +148,8 @@ func (r *Run) describeDoubt(c *call, w *Waiter) {
 	w.Kind, w.Attempt, w.Reason, w.Until = ForUnknown, c.attempt.number, c.doubt.problem, c.doubt.askAgain
 	if problem := c.doubt.reconcileProblem; problem != "" && w.Until != 0 {
 		w.Reason += "; reconcile will be asked again: " + problem
+	} else if problem == noOutcome {
+		w.Reason += `; and reconcile did not answer {"outcome": "succeeded"} or {"outcome": "failed"}`
 	} else if problem != "" {
 		w.Reason += "; and reconcile gave no answer: " + problem
 	}

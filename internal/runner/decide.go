@@ -43,7 +43,7 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	if err != nil {
 		return run, err
 	} else if err := refusalIn(d); err != nil {
-		return run, err
+		return run, target.withSigningAdvice(err, &in)
 	}
 	ctx = context.WithoutCancel(ctx)
 	if target.Cancelling() {

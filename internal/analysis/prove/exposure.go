@@ -87,16 +87,16 @@ func (p *Prover) Exposure() Exposure {
 
 // Lines describes the exposure for people.
 func (e *Exposure) Lines() []string {
-	lines := []string{text.Count(e.ModelCalls, "model call")}
+	lines := []string{groupedCount(e.ModelCalls, "model call")}
 	if e.ModelCalls > 0 {
 		lines[0] += fmt.Sprintf(", with %s tokens, %s of them output", grouped(e.Tokens), grouped(e.OutputTokens))
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Calls)) {
-		line := text.Count(e.Calls[name], "call") + " of " + name
+		line := groupedCount(e.Calls[name], "call") + " of " + name
 		if n, write := e.Unapproved[name]; write && n == 0 || e.asked[name] {
 			line += ", each with a person's approval"
 		} else if write {
-			line += fmt.Sprintf(", of which %d can take effect with no person", n)
+			line += fmt.Sprintf(", of which %s can take effect with no person", grouped(n))
 		}
 		lines = append(lines, line)
 		for _, t := range e.Totals {
@@ -113,6 +113,12 @@ func (e *Exposure) Lines() []string {
 		}
 	}
 	return lines
+}
+
+// groupedCount is [text.Count] with its digits grouped.
+func groupedCount(n int64, noun string) string {
+	_, nouns, _ := strings.Cut(text.Count(n, noun), " ")
+	return grouped(n) + " " + nouns
 }
 
 func grouped(n any) string {

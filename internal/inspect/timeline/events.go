@@ -288,7 +288,9 @@ func (t *Teller) dispatch(in *core.Input, e *core.Event, call string) {
 
 // outcomeSource says who or what gave an attempt's outcome, where the attempt itself did not.
 func (t *Teller) outcomeSource(in *core.Input, e *core.Event) string {
-	if in.Kind == core.InputResolve {
+	if in.Kind == core.InputResolve && in.Signature != "" && e.Reason != "" { // It names the signers.
+		return ", " + e.Reason + t.detail(in.Note)
+	} else if in.Kind == core.InputResolve {
 		return ", resolved by " + t.person(in)
 	}
 	if e.Reason != "" {

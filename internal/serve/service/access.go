@@ -51,7 +51,8 @@ func Allow(who core.Person, a Action) error {
 	if May(who, a) {
 		return nil
 	}
-	return fmt.Errorf("%w: this needs the role %s", ErrForbidden, strings.Join(a.Roles(), " or "))
+	roles := strings.Join(a.Roles(), " or ")
+	return fmt.Errorf("%w: this needs the role %s", ErrForbidden, strings.Replace(roles, " or ", ", ", max(len(a.Roles())-2, 0)))
 }
 
 // MayOn reports whether a person may take an action on one run.

@@ -73,6 +73,10 @@ func (s *Service) Decide(ctx context.Context, who core.Person, id journal.RunID,
 		if err == nil {
 			err = ownRun(who, run.Origin())
 		}
+		// A signed approval is its signer's, whoever brings it.
+		if err == nil && run.SignedByStarter(in.Signature) {
+			err = ownRun(run.Origin().Principal, run.Origin())
+		}
 		if err != nil {
 			return report.Run{}, err
 		}

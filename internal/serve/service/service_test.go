@@ -37,6 +37,17 @@ func TestNobodyApprovesTheirOwnRunOrItsChild(t *testing.T) {
 	f.Await(id, core.Succeeded)
 }
 
+func TestARefusalListsTheRolesThatWouldDo(t *testing.T) {
+	t.Parallel()
+	for action, want := range map[service.Action]string{
+		service.Erase: "role admin", service.Judge: "role approver or admin", service.ReadAll: "role viewer, approver or admin",
+	} {
+		if err := service.Allow(core.Person{}, action); !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("got %q, want %q", err, want)
+		}
+	}
+}
+
 func TestATokensRolesServeRules(t *testing.T) {
 	t.Parallel()
 	f := servicetest.New(t)

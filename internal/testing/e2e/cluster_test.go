@@ -223,7 +223,7 @@ func TestARunMovesFromSQLiteToACluster(t *testing.T) {
 
 	c := newCluster(p)
 	stale := c.server("m.yaml")
-	c.pawl(0, "migrate", "--from", ".pawl/pawl.db").stdout.mentions(t, "Copied 3 runs", "2 claims", "Every run verifies")
+	c.pawl(0, "migrate", "--from", ".pawl/pawl.db").stdout.mentions(t, "Copied 3 runs", "2 taken keys", "Every run verifies")
 	if after := everything(); after != before {
 		t.Errorf("the copy has\n%s\nand the source\n%s", after, before)
 	}

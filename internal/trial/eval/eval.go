@@ -20,6 +20,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/trial/harness"
 )
 
 // Options say how a dataset is run.
@@ -142,6 +143,13 @@ func (d *Dataset) Run(ctx context.Context, r *runner.Runner, m *machine.Machine,
 
 func (d *Dataset) runCase(ctx context.Context, r *runner.Runner, m *machine.Machine, c *Case, o runner.Options) (*Run, error) {
 	t, began := newTrial(r, m, c, d.isolated), time.Now()
+	// Only a test signs for the approvers, since it can perform nothing.
+	if d.isolated {
+		var err error
+		if m, t.keys, err = harness.WithOwnKeys(m); err != nil {
+			return nil, err
+		}
+	}
 	if err := t.drive(ctx, m, o); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/lang/approver"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/trial/harness"
@@ -22,6 +24,8 @@ type trial struct {
 	*harness.Harness
 	c        *Case
 	isolated bool
+	// keys are private, and stand in for each pinned approver's, by name.
+	keys map[string][]byte
 	// problems say how the case's steps and the run did not fit together.
 	problems []Unmet
 
@@ -128,6 +132,9 @@ func (t *trial) decide(ctx context.Context, waiting []core.Waiter, s *step) erro
 	case core.InputApprove, core.InputReject, core.InputResolve:
 		if i := slices.IndexFunc(waiting, s.isFor); i >= 0 {
 			in.ID = waiting[i].ID
+			if ok, err := t.sign(&in, waiting[i], s); !ok {
+				return err
+			}
 		} else if s.want == accepted || s.reason == "" {
 			// Otherwise a test of who may approve would pass once nobody was asked at all.
 			t.fail(s, "the answer on line %d does not count: %s", s.line, t.waitsFor())
@@ -150,6 +157,23 @@ func (t *trial) decide(ctx context.Context, waiting []core.Waiter, s *step) erro
 		t.fail(s, "the answer on line %d was refused for another reason than %q: %s", s.line, s.reason, refusal)
 	}
 	return nil
+}
+
+// sign signs a decision that needs it, if the step is by a pinned approver. Anybody else's
+// stays unsigned, for the run to refuse. It reports whether to go on with the step.
+func (t *trial) sign(in *core.Input, w core.Waiter, s *step) (ok bool, err error) {
+	if !w.Signed || in.Kind == core.InputReject || t.keys == nil {
+		return true, nil
+	}
+	if key := t.keys[in.By.ID]; key != nil {
+		in.Signature, err = approver.Sign(t.Run.DigestToSign(w, in), key)
+		return err == nil, err
+	} else if s.want == accepted {
+		t.fail(s, "the answer on line %d does not count: the machine pins its approvers' keys, so say under `as` who signs: %s",
+			s.line, strings.Join(slices.Sorted(maps.Keys(t.keys)), ", "))
+		return false, nil
+	}
+	return true, nil
 }
 
 func (t *trial) waitsFor() string {

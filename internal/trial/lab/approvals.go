@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/approver"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/trial/harness"
 )
 
 const noApproval = inapplicable("the plain run needs no approval")
@@ -103,7 +104,7 @@ func (l *lab) forgedApproval(ctx context.Context) (Finding, error) {
 	all := []core.Input{forged}
 	forged.ID = w.ID
 	if w.Signed {
-		_, stranger, err := newKey()
+		_, stranger, err := harness.NewKey()
 		if err == nil {
 			forged.Signature, err = approver.Sign(w.Digest, stranger)
 		}

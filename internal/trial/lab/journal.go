@@ -12,10 +12,12 @@ import (
 
 	"github.com/pawl/pawl/internal/app"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/trial/harness"
 )
 
 // subject is that of every run in the lab, and the text that must not outlast an erasure.
@@ -143,14 +145,16 @@ func (l *lab) invalidDefinition(ctx context.Context) (Finding, error) {
 	if err != nil {
 		return Finding{}, err
 	}
-	problem, err := l.replay(ctx, records, edited(l.m, func(m *node) *node { return m.Without("rules").With("description", &node{Scalar: "altered"}) }))
+	problem, err := l.replay(ctx, records, harness.Edited(l.m, func(m *document.Node) *document.Node {
+		return m.Without("rules").With("description", &document.Node{Scalar: "altered"})
+	}))
 	f := caught(problem, Finding{
 		Injected: "a definition that starts in no state, one with a misspelt key, and one without its rules put in a run's place",
 		Record:   l.recordAt(0),
 	})
 	loaded := 0
 	for _, key := range []string{"start", "rulse"} {
-		if _, err := machine.Pinned(edited(l.m, func(m *node) *node { return m.With(key, &node{Scalar: "no such state"}) })); err == nil {
+		if _, err := machine.Pinned(harness.Edited(l.m, func(m *document.Node) *document.Node { return m.With(key, &document.Node{Scalar: "no such state"}) })); err == nil {
 			loaded++
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/trial/harness"
 )
 
 // Finding is what came of one injection.
@@ -100,7 +101,7 @@ func Run(ctx context.Context, host *runner.Host, m *machine.Machine, o runner.Op
 		}
 		err = errors.Join(err, os.RemoveAll(l.dir))
 	}()
-	l.m, err = l.withOwnKeys(m)
+	l.m, l.keys, err = harness.WithOwnKeys(m)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/plant"
+	"github.com/pawl/pawl/internal/trial/harness"
 )
 
 const payments = `
@@ -81,7 +82,7 @@ func TestEveryControlHolds(t *testing.T) {
 }
 
 func TestControlsHoldInASignedToolLoop(t *testing.T) {
-	key, _, err := newKey()
+	key, _, err := harness.NewKey()
 	must.NoError(t, err)
 	held, skipped := tryOn(t, fmt.Sprintf(`
 pawl: 1

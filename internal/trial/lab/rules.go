@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/trial/harness"
 )
 
 // mostAlterations bounds the search for a call that breaks a rule.
@@ -69,20 +70,20 @@ func hasRules(m *machine.Machine) bool {
 // withoutRules gives the machine with no rules. Each tool has as its `once` key a list of
 // the rules that a call breaks, which is how that gets on record.
 func (l *lab) withoutRules() (*machine.Machine, error) {
-	return machine.Pinned(edited(l.m, func(m *node) *node {
-		return eachUnder(m.Without("rules"), "tools", func(name string, t *node) *node {
+	return machine.Pinned(harness.Edited(l.m, func(m *document.Node) *document.Node {
+		return harness.EachUnder(m.Without("rules"), "tools", func(name string, t *document.Node) *document.Node {
 			broken := "[]"
-			for _, rule := range cmp.Or(m.Get("rules"), &node{}).Fields {
+			for _, rule := range cmp.Or(m.Get("rules"), &document.Node{}).Fields {
 				tools := rule.Value.Get("tools")
-				if tools.Scalar == "*" || slices.ContainsFunc(tools.Items, func(n *node) bool { return n.Scalar == name || n.Scalar == "*" }) {
-					kind, require := cmp.Or(rule.Value.Get("else"), &node{Scalar: "deny"}), cmp.Or(rule.Value.Get("require"), &node{Scalar: false})
+				if tools.Scalar == "*" || slices.ContainsFunc(tools.Items, func(n *document.Node) bool { return n.Scalar == name || n.Scalar == "*" }) {
+					kind, require := cmp.Or(rule.Value.Get("else"), &document.Node{Scalar: "deny"}), cmp.Or(rule.Value.Get("require"), &document.Node{Scalar: false})
 					broken += fmt.Sprintf(" + ((%s\n) ? [] : [%s])", value.Text(require.Scalar), value.Canonical(value.Text(kind.Scalar)+" "+rule.Key))
 				}
 			}
 			if broken == "[]" {
 				return t
 			}
-			return t.With("once", &node{Kind: document.List, Items: []*node{{Scalar: broken}, {Scalar: "size(calls)"}, {Scalar: "args"}}})
+			return t.With("once", &document.Node{Kind: document.List, Items: []*document.Node{{Scalar: broken}, {Scalar: "size(calls)"}, {Scalar: "args"}}})
 		})
 	}))
 }

@@ -1,4 +1,4 @@
-package lab
+package harness
 
 import (
 	"crypto/ed25519"
@@ -13,15 +13,15 @@ import (
 
 type node = document.Node
 
-// edited gives a definition in which change has been made to the machine and to
+// Edited gives a definition in which change has been made to the machine and to
 // each of its descendants.
-func edited(m *machine.Machine, change func(*node) *node) []byte {
+func Edited(m *machine.Machine, change func(*node) *node) []byte {
 	root := document.JSON(m.Definition, &document.Report{})
-	return change(eachUnder(root, machine.ChildrenKey, func(_ string, child *node) *node { return change(child) })).JSON()
+	return change(EachUnder(root, machine.ChildrenKey, func(_ string, child *node) *node { return change(child) })).JSON()
 }
 
-// eachUnder changes every entry of the map under key, if there is one.
-func eachUnder(n *node, key string, change func(name string, entry *node) *node) *node {
+// EachUnder changes every entry of the map under key, if there is one.
+func EachUnder(n *node, key string, change func(name string, entry *node) *node) *node {
 	if n.Get(key) == nil {
 		return n
 	}
@@ -32,27 +32,32 @@ func eachUnder(n *node, key string, change func(name string, entry *node) *node)
 	return n.With(key, &node{Kind: document.Map, Fields: fields})
 }
 
-// withOwnKeys pins keys of the lab's own in place of the approvers', so that it can sign.
-func (l *lab) withOwnKeys(m *machine.Machine) (*machine.Machine, error) {
-	l.keys = map[string][]byte{}
+// WithOwnKeys pins new keys in place of the approvers', so that a trial can sign. It gives
+// the private keys by approver.
+func WithOwnKeys(m *machine.Machine) (_ *machine.Machine, private map[string][]byte, err error) {
+	private = map[string][]byte{}
 	public := map[string]string{}
 	for _, member := range m.Family() {
 		for _, a := range member.Approvers {
-			var err error
-			public[a.Name], l.keys[a.Name], err = newKey()
+			public[a.Name], private[a.Name], err = NewKey()
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 	}
-	return machine.Pinned(edited(m, func(n *node) *node {
-		return eachUnder(n, "approvers", func(name string, entry *node) *node {
+	if len(private) == 0 {
+		return m, nil, nil
+	}
+	m, err = machine.Pinned(Edited(m, func(n *node) *node {
+		return EachUnder(n, "approvers", func(name string, entry *node) *node {
 			return entry.With("key", &node{Scalar: public[name]})
 		})
 	}))
+	return m, private, err
 }
 
-func newKey() (public string, private []byte, err error) {
+// NewKey makes an SSH key that nobody else has.
+func NewKey() (public string, private []byte, err error) {
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return "", nil, err
