@@ -105,7 +105,7 @@ func content(entry *core.Entry) any {
 	case core.InputSignal, core.InputResolve:
 		return []any{in.Kind, in.Name, in.Value}
 	case core.InputResume, core.InputTick, core.InputFork, core.InputObserve, core.InputApprove, core.InputReject, core.InputCancel,
-		core.InputChildReady, core.InputUpgrade, core.InputBlock, core.InputMove, core.InputShare, core.InputRecheck:
+		core.InputChildReady, core.InputUpgrade, core.InputBlock, core.InputMove, core.InputShare, core.InputRecheck, core.InputWithdraw:
 	}
 	return nil
 }

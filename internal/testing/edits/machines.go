@@ -204,7 +204,7 @@ func (a *author) limits() {
 		return
 	}
 	a.line("limits: {most: {tools: %s, %s%smax: %s%s%s%s}}", a.choose("limit.tools", "[pay]", "[pay, note]"), a.seldom("limit.key", "key: args.order, "),
-		a.choose("limit.sum", "sum: args.cents, ", "sum: args.cents, ", "sum: '60', "), a.choose("limit.max", "100", "160"), a.choose("limit.per", "", ", per: 1h", ", per: 1d"),
+		a.choose("limit.sum", "sum: args.cents, ", "sum: args.cents, ", "sum: '60', "), a.choose("limit.max", "100", "160"), a.choose("limit.per", "", ", per: 1h", ", per: 25d"),
 		a.seldom("limit.else", ", else: approve", ", else: approve, approval: {role: finance}"), a.seldom("limit.observe", ", observe: true"))
 }
 

@@ -26,9 +26,12 @@ type World struct {
 	// Store keeps the runs, and the `once` keys that they hold.
 	Store Store
 
-	trace *Trace
-	now   int64
+	trace     *Trace
+	now, runs int64
 }
+
+// runsApart is longer than any run takes, so that each starts at the same time under both versions.
+const runsApart = 10 * 24 * time.Hour
 
 // Write is a call that may have changed something, however many attempts it took.
 type Write struct {
@@ -74,7 +77,8 @@ const (
 
 // Run takes one run of a machine to its end, on an input that depends on the run's id.
 func (w *World) Run(m *machine.Machine, id string) *Trace {
-	w.trace, w.now = &Trace{started: map[string]bool{}, refused: map[string]bool{}}, max(w.now, 1e12)
+	w.trace, w.now = &Trace{started: map[string]bool{}, refused: map[string]bool{}}, 1e12+w.runs*runsApart.Milliseconds()
+	w.runs++
 	input := map[string]any{"order": w.pick(orders, id, "order"), "cents": w.pick(amounts, id, "cents"), "paid": w.pick("100 100 100 100 50 80.5", id, "paid")}
 	w.trace.Ending = Refused
 	if run := w.drive(m, &core.Origin{Run: id, Input: input}); run != nil {

@@ -3,6 +3,7 @@ package backtest
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
@@ -38,7 +39,9 @@ func (t *tester) doubtKeys(ctx context.Context, from *Difference, id journal.Run
 		if t.books.countOld(record, old, d) && from.After != "" {
 			t.mightTake(old, d.Reservations)
 		}
-		for _, key := range d.TakeKeys {
+		// A key that it gave up is no longer sure, though it was taken before the difference.
+		t.keys.change(ctx, id, old.Scope, &core.Decision{FreeKeys: d.FreeKeys})
+		for _, key := range slices.Concat(d.TakeKeys, d.FreeKeys) {
 			t.keys.doubt(ctx, t.top, old.Scope, key)
 		}
 		for _, e := range d.Effects {
