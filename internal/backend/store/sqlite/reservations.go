@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	selectTotals = `SELECT
-		ifnull((SELECT total FROM reservations WHERE key = ?1 AND given_back = 0 ORDER BY at DESC LIMIT 1), '0'),
+	selectTotals = `SELECT ifnull(max(at), 0), ifnull(total, '0'),
 		ifnull((SELECT total FROM reservations WHERE key = ?1 AND given_back = 0 AND at < ?2 ORDER BY at DESC LIMIT 1), '0'),
 		ifnull((SELECT total FROM reservations WHERE key = ?1 AND given_back = 1 ORDER BY at DESC LIMIT 1), '0'),
-		ifnull((SELECT total FROM reservations WHERE key = ?1 AND given_back = 1 AND at < ?2 ORDER BY at DESC LIMIT 1), '0')`
+		ifnull((SELECT total FROM reservations WHERE key = ?1 AND given_back = 1 AND at < ?2 ORDER BY at DESC LIMIT 1), '0')
+		FROM reservations WHERE key = ?1 AND given_back = 0`
 	// selectTotalsFrom gives the running total at a time, and then those after it.
 	selectTotalsFrom = `
 		SELECT ?3, ifnull((SELECT total FROM reservations WHERE key = ?1 AND given_back = ?2 AND at <= ?3 ORDER BY at DESC LIMIT 1), '0')
@@ -29,10 +29,22 @@ const (
 			AND EXISTS (SELECT 1 FROM reservations r WHERE r.key = found.key AND given_back = 0 AND at >= ?3) ORDER BY key`
 )
 
-// Reserved implements [journal.Store].
+// Reserved implements [journal.Store]. It reads on the writer's connection if that is idle: its
+// pages are at hand, and the commit that usually follows need not read the total again.
 func (s *Store) Reserved(ctx context.Context, key value.Digest, since time.Time) (*apd.Decimal, error) {
-	total, err := reserved(ctx, s.reads, key, since)
-	return total, s.explain(err)
+	var found *window
+	s.writer.readIfIdle(ctx, func(ctx context.Context, db *statements) (err error) {
+		found, err = readWindow(ctx, db, key, since)
+		db.lastWindow = found
+		return err
+	})
+	if found == nil {
+		var err error
+		if found, err = readWindow(ctx, s.reads, key, since); err != nil {
+			return nil, s.explain(err)
+		}
+	}
+	return new(apd.Decimal).Set(&found.total), nil
 }
 
 // ReservedKeys implements [journal.Store].
@@ -52,15 +64,37 @@ func (s *Store) ReservedKeys(ctx context.Context, prefix []byte, since time.Time
 	return keys, s.explain(rows.Err())
 }
 
-func reserved(ctx context.Context, db *statements, key value.Digest, since time.Time) (*apd.Decimal, error) {
-	var taken, takenBefore, givenBack, givenBackBefore apd.Decimal
-	if _, err := db.getBy(ctx, selectTotals, []any{key[:], since.UnixMilli()}, &taken, &takenBefore, &givenBack, &givenBackBefore); err != nil {
+// window is a key's total from a time on, with the running total of its latest reservation.
+type window struct {
+	key             value.Digest
+	since, latestAt int64
+	total, latest   apd.Decimal
+}
+
+func readWindow(ctx context.Context, db *statements, key value.Digest, since time.Time) (*window, error) {
+	w := &window{key: key, since: since.UnixMilli()}
+	var takenBefore, givenBack, givenBackBefore apd.Decimal
+	if _, err := db.getBy(ctx, selectTotals, []any{key[:], w.since}, &w.latestAt, &w.latest, &takenBefore, &givenBack, &givenBackBefore); err != nil {
 		return nil, err
 	}
 	exact := apd.MakeErrDecimal(&apd.BaseContext)
-	exact.Sub(&taken, &taken, &takenBefore)
+	exact.Sub(&w.total, &w.latest, &takenBefore)
 	exact.Sub(&givenBack, &givenBack, &givenBackBefore)
-	return exact.Sub(&taken, &taken, &givenBack), exact.Err()
+	exact.Sub(&w.total, &w.total, &givenBack)
+	if err := exact.Err(); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// reservedNow gives a total within a transaction, and reads it unless it has just been read.
+func reservedNow(ctx context.Context, tx *statements, key value.Digest, since time.Time) (_ *apd.Decimal, err error) {
+	if w := tx.lastWindow; w == nil || w.key != key || w.since != since.UnixMilli() {
+		if tx.lastWindow, err = readWindow(ctx, tx, key, since); err != nil {
+			return nil, err
+		}
+	}
+	return &tx.lastWindow.total, nil
 }
 
 // reserve makes a commit's reservations, unless a limit has no room.
@@ -70,7 +104,7 @@ func reserve(ctx context.Context, tx *statements, commit journal.Commit) error {
 		return err
 	}
 	for _, ceiling := range ceilings {
-		holds, err := ceiling.Holds(func(key value.Digest, since time.Time) (*apd.Decimal, error) { return reserved(ctx, tx, key, since) })
+		holds, err := ceiling.Holds(func(key value.Digest, since time.Time) (*apd.Decimal, error) { return reservedNow(ctx, tx, key, since) })
 		if err != nil {
 			return err
 		}
@@ -80,6 +114,7 @@ func reserve(ctx context.Context, tx *statements, commit journal.Commit) error {
 	}
 	for _, r := range commit.Reservations {
 		totals, err := raisedTotals(ctx, tx, r)
+		tx.lastWindow = nil
 		if err != nil {
 			return err
 		}
@@ -95,6 +130,11 @@ func reserve(ctx context.Context, tx *statements, commit journal.Commit) error {
 // raisedTotals gives the running totals that a reservation changes, by time. There is
 // only one, unless it arrives after others that have later times.
 func raisedTotals(ctx context.Context, tx *statements, r journal.Reservation) (map[int64]string, error) {
+	if w := tx.lastWindow; w != nil && w.key == r.Key && !r.GiveBack && w.latestAt <= r.At.UnixMilli() {
+		var total apd.Decimal
+		_, err := apd.BaseContext.Add(&total, &w.latest, r.Amount)
+		return map[int64]string{r.At.UnixMilli(): total.Text('f')}, err
+	}
 	rows, err := tx.query(ctx, selectTotalsFrom, r.Key[:], r.GiveBack, r.At.UnixMilli())
 	if err != nil {
 		return nil, err

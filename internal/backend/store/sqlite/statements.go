@@ -13,6 +13,8 @@ type statements struct {
 		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
 	}
 	prepared sync.Map // of *sql.Stmt, by query
+	// lastWindow is, on the writer's connection only, a total that was read and has not changed since.
+	lastWindow *window
 }
 
 func (s *statements) prepare(ctx context.Context, query string) (*sql.Stmt, error) {

@@ -62,6 +62,8 @@ type writer struct {
 	// committedVersion is the dataVersion after this connection's latest commit, or zero. While
 	// that stands, nobody else has written, and the guard is up to date.
 	committedVersion uint64
+	// readVersion is the dataVersion at the latest read outside a transaction.
+	readVersion uint64
 }
 
 func newWriter(file storeFile, marks *mark.File, wait time.Duration) *writer {
@@ -98,6 +100,23 @@ func (w *writer) do(ctx context.Context, apply change) error {
 	return r.err
 }
 
+// readIfIdle runs a read on the writer's connection, unless that is in use or not yet open. The
+// caller reads elsewhere if it has not run, or has failed.
+func (w *writer) readIfIdle(ctx context.Context, read change) {
+	if !w.enqueue(nil) {
+		return
+	}
+	defer w.underWay.Done()
+	select {
+	case w.turn <- struct{}{}:
+		if w.db != nil && ctx.Err() == nil && read(context.WithoutCancel(ctx), w.tx) == nil {
+			w.readVersion, _ = w.dataVersion()
+		}
+		<-w.turn
+	default:
+	}
+}
+
 func (r *request) finished() bool {
 	select {
 	case <-r.done:
@@ -107,14 +126,17 @@ func (r *request) finished() bool {
 	}
 }
 
+// enqueue counts a caller as under way, with its request if it has one, unless the writer is closed.
 func (w *writer) enqueue(r *request) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.closed {
+	if w.closed {
+		return false
+	} else if r != nil {
 		w.queue = append(w.queue, r)
-		w.underWay.Add(1)
 	}
-	return !w.closed
+	w.underWay.Add(1)
+	return true
 }
 
 // dequeue gives the request that has waited longest, or nil.
@@ -200,7 +222,11 @@ func (w *writer) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if version, known := w.dataVersion(); known && version == w.committedVersion {
+	version, known := w.dataVersion()
+	if !known || version != w.readVersion {
+		w.tx.lastWindow = nil
+	}
+	if known && version == w.committedVersion {
 		return nil
 	}
 	return w.guard.refresh(ctx, w.tx)

@@ -20,6 +20,7 @@ var reservationTests = []test{
 	{"a commit's reservations count in order, and all or none", reservationsInOrder},
 	{"every window's total is the sum of what is in it", windowTotals},
 	{"racing reservations reach a limit and never pass it", racingReservations},
+	{"a commit does not rely on a total that was read before it", totalReadEarlier},
 	{"a condition can cover several keys", severalKeys},
 	{"keys are listed by their prefix and their times", listedKeys},
 	{"a commit fails if a note on which it relies has changed", unchangedNotes},
@@ -75,6 +76,20 @@ func exactAmounts(f *fixture) {
 	f.ok(f.reserve(d, givenBack(reservation(large, ""))))
 	f.hasReserved("limit", started, decimal("0.3"))
 	f.holds(d)
+}
+
+func totalReadEarlier(f *fixture) {
+	own, other := f.start("a"), newDraft("b")
+	f.hasReserved("limit", time.Time{}, decimal("0"))
+	commit := other.next("{}")
+	commit.Reservations = []journal.Reservation{reservation("6", "10")}
+	f.ok(other.send(f, f.connect(), commit))
+	f.is(f.reserve(own, reservation("6", "10")), journal.ErrOverLimit)
+
+	f.hasReserved("limit", time.Time{}, decimal("6"))
+	f.ok(f.reserve(own, reservation("3", "10")))
+	f.is(f.reserve(own, reservation("3", "10")), journal.ErrOverLimit)
+	f.hasReserved("limit", time.Time{}, decimal("9"))
 }
 
 func reservationsInOrder(f *fixture) {
