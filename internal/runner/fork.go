@@ -19,7 +19,8 @@ type ForkOptions struct {
 	ID journal.RunID
 	// At is the first record that is not inherited. Zero stands for the first reply
 	// or, with only another input, for the first record that this changes. A live fork
-	// takes the first reply after the original's last write, which it could not make again.
+	// takes the first reply after the original's last write, which it could not make again, or
+	// an earlier refusal that may no longer hold.
 	At    int64
 	Model string
 	Input *any
@@ -133,23 +134,26 @@ func (o *ForkOptions) inherited(original *Run, past []*core.Entry) ([]*core.Entr
 }
 
 func (o *ForkOptions) defaultPoint(original *Run, past []*core.Entry, last int) int {
-	point := 0
+	// The records before refused end with the first refusal, since the last write, that a live fork tries again.
+	point, refused := 0, len(past)
 	for i, entry := range past {
 		wrote := slices.ContainsFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.EventDispatch && original.MayHaveWritten(e.ID) })
 		if point == 0 && entry.Input.Kind == core.InputReply {
 			point = i
 		}
-		if wrote && o.Live && o.Reply == nil {
-			point = 0
+		if o.Live && o.Reply == nil && wrote {
+			point, refused = 0, len(past)
+		} else if o.Live && o.Reply == nil && refusedForNow(entry) {
+			refused = min(refused, i+1)
 		}
 	}
 	if final := past[len(past)-1].Input; o.Live && point == 0 && final.Kind == core.InputResult && original.MayHaveWritten(final.ID) {
 		return len(past) // The original ended with a write, so nothing comes after it.
 	}
 	if onlyInput := o.Input != nil && o.Model == "" && o.Reply == nil; point == 0 || onlyInput {
-		return max(last, 1)
+		point = max(last, 1)
 	}
-	return point
+	return min(point, refused)
 }
 
 // rehearse gives the fork's inherited inputs. They stop where its decisions first
@@ -173,8 +177,8 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 		if signed := slices.IndexFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.EventVote || e.Kind == core.EventAttest }); signed >= 0 {
 			in.Name = entry.Events[signed].Name
 		}
-		// A live fork is how such a call is tried again, so it is left to what is in force now.
-		if i == len(past)-1 && !origin.Dry && reply == nil && slices.ContainsFunc(entry.Events, deniedFromOutside) {
+		// A live fork is how such a call is tried again, so it is left to how things stand now.
+		if i == len(past)-1 && !origin.Dry && reply == nil && refusedForNow(entry) {
 			in.Pause = true
 		}
 		d, err := step(in)
@@ -196,7 +200,14 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 	return inputs, run, err
 }
 
-func deniedFromOutside(e core.Event) bool { return e.Kind == core.EventDeny && e.From != "" }
+// refusedForNow reports whether an entry refused a call for something outside the run, which may
+// since have changed: the policy, an edit, a limit's total, a `once` key or a circuit breaker.
+func refusedForNow(entry *core.Entry) bool {
+	readStore := len(entry.Input.Totals)+len(entry.Input.Taken) > 0
+	return len(entry.Input.Open) > 0 || slices.ContainsFunc(entry.Events, func(e core.Event) bool {
+		return e.Kind == core.EventDeny && (e.From != "" || readStore)
+	})
+}
 
 // decisionsOf gives what an entry decided, without its changes to the run's data.
 func decisionsOf(t *compare.Trace, key string, entry *core.Entry) []compare.Fact {

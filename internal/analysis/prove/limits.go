@@ -77,6 +77,16 @@ func (t Together) Lines() (lines []string) {
 	return lines
 }
 
+// warnOfEndlessWaits finds a limit that waits for room which time never brings. A run keeps its
+// own limits, so no edit would free it either.
+func warnOfEndlessWaits(m *machine.Machine, report *document.Report) {
+	for _, l := range m.Limits {
+		if l.Waits && l.Per.ForEver() && !l.Observe {
+			report.Addf(l.Pos, "the limit %s waits and has no `per`, so once it is full a run may wait for ever, even if max is raised; give it a window, or use `else: approve`", l.Name)
+		}
+	}
+}
+
 // Disagreements finds limits of one name that machines of one scope define differently. Each
 // machine is then held to its own definition, so neither bounds what both do.
 func Disagreements(machines []*machine.Machine) (problems document.Problems) {

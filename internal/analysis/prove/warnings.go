@@ -25,6 +25,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		warnOfListenRoutes(m, report)
 		warnOfUntypedKeys(m, report)
 		warnOfMissingFloors(m, report)
+		warnOfEndlessWaits(m, report)
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = append(all, found...)
 	}

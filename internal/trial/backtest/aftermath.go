@@ -28,6 +28,7 @@ func (t *tester) doubtKeys(ctx context.Context, from *Difference, id journal.Run
 		return err
 	}
 	was := core.New(old)
+	var copied copying
 	for record, err := range t.store.Records(ctx, id, 0) {
 		if err != nil {
 			return err
@@ -36,6 +37,7 @@ func (t *tester) doubtKeys(ctx context.Context, from *Difference, id journal.Run
 		if err != nil {
 			return nil //nolint:nilerr // The difference stands, whatever follows it.
 		}
+		copied.follow(d)
 		if t.books.countOld(record, old, d) && from.After != "" {
 			t.mightTake(old, d.Reservations)
 		}

@@ -109,7 +109,7 @@ func (t *tester) test(ctx context.Context, run journal.Run, o Options, s *Summar
 	switch nested, err := t.nested(ctx, run); {
 	case err != nil || nested:
 		return err
-	case run.Trial || run.Source != "":
+	case run.Trial:
 		s.Trials++
 		return nil
 	case run.Erased:

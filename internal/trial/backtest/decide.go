@@ -30,7 +30,24 @@ type comparison struct {
 	childDifference *Difference
 	call            string
 	// after is a run whose difference leaves in doubt a key or a total that this step asked about.
-	after journal.RunID
+	after   journal.RunID
+	copying copying
+}
+
+// copying is true among the records that a live fork copied from its original. The keys and
+// amounts that they take are the original's, so they are not counted again.
+type copying bool
+
+// follow moves on to a record's decision, and strips a copied one of what it took.
+func (c *copying) follow(d *core.Decision) {
+	if in := d.Input; in.Origin != nil {
+		*c = in.Origin.Fork != nil
+	} else if in.Kind == core.InputFork {
+		*c = false
+	}
+	if *c {
+		d.TakeKeys, d.FreeKeys, d.Reservations = nil, nil, nil
+	}
 }
 
 // decide gives a run's first difference under m, if any, and otherwise whether it has ended.
@@ -66,6 +83,7 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	if err != nil {
 		return nil, journal.Unreadable(w.id, record.Seq, err)
 	}
+	w.copying.follow(was)
 	in := was.Input
 	if in.Kind == core.InputUpgrade { // The new definition has had the present semantics from the start.
 		return nil, nil
@@ -87,16 +105,19 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	adapted := w.adapt(in)
 	w.after = ""
 	facts := core.RecordedFacts(&adapted)
-	facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, &in, key) }
 	facts.InForce = w.inForce
-	facts.Used = func(total core.Total, since int64) *apd.Decimal { return w.used(was, total, since) }
+	if !w.copying {
+		facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, &in, key) }
+		facts.Used = func(total core.Total, since int64) *apd.Decimal { return w.used(was, total, since) }
+	}
 	is, refusal := w.is.Step(adapted, facts)
 	if w.keys.err != nil {
 		return nil, w.keys.err
 	} else if refusal != nil {
 		return differ(Decision{"none", "accept the " + string(in.Kind)}, Decision{core.EventRefusal, "refuse it: " + refusal.Error()})
 	}
-	w.books.is.add(w.is.Machine(), is.Reservations)
+	w.copying.follow(is)
+	w.books.is.enter(w.is.Machine(), is)
 	before, after := w.was.facts(was), w.is.facts(is)
 	for i := range max(len(before), len(after)) {
 		if a, b, same := contrast(factAt(before, i), factAt(after, i)); !same {

@@ -22,7 +22,8 @@ import (
 
 // books holds what the runs decided so far have taken, would have taken, and might have taken too.
 type books struct {
-	was, is, perhaps tally
+	was, is history
+	perhaps tally
 	// doubts is by limit, with no key.
 	doubts map[scopedTotal]doubt
 	// counted is how many records are in was, of the run that is being decided and of each descendant.
@@ -30,7 +31,7 @@ type books struct {
 }
 
 func newBooks() books {
-	return books{was: tally{}, is: tally{}, perhaps: tally{}, doubts: map[scopedTotal]doubt{}, counted: map[journal.RunID]int64{}}
+	return books{was: newHistory(), is: newHistory(), perhaps: tally{}, doubts: map[scopedTotal]doubt{}, counted: map[journal.RunID]int64{}}
 }
 
 // doubt is the latest run that differs and might have drawn on a limit.
@@ -94,12 +95,53 @@ func (t tally) add(m *machine.Machine, reservations []core.Reservation) {
 	}
 }
 
+// history is a tally that also knows when each amount was given back. A run is entered whole before
+// the next, so a later run may ask about a time at which an amount was still held.
+type history struct {
+	tally
+	// givenBack is in order of when.
+	givenBack map[scopedTotal][]giveBack
+}
+
+type giveBack struct {
+	core.Reservation
+	when int64
+}
+
+func newHistory() history { return history{tally{}, map[scopedTotal][]giveBack{}} }
+
+// firstAfter gives the index of a total's first amount that was given back after a time.
+func (h history) firstAfter(total scopedTotal, at int64) int {
+	i, _ := slices.BinarySearchFunc(h.givenBack[total], at+1, func(g giveBack, at int64) int { return cmp.Compare(g.when, at) })
+	return i
+}
+
+func (h history) enter(m *machine.Machine, d *core.Decision) {
+	h.add(m, d.Reservations)
+	for _, r := range d.Reservations {
+		if total := scoped(m, r.Total); r.Amount.Sign() < 0 {
+			h.givenBack[total] = slices.Insert(h.givenBack[total], h.firstAfter(total, d.Input.At), giveBack{r, d.Input.At})
+		}
+	}
+}
+
+// asOf gives a total as it stood at the time now.
+func (h history) asOf(total scopedTotal, since, now int64) *apd.Decimal {
+	sum := h.between(total, since, now)
+	for _, g := range h.givenBack[total][h.firstAfter(total, now):] {
+		if since <= g.At && g.At <= now {
+			sum = exact(apd.BaseContext.Sub, sum, g.Amount)
+		}
+	}
+	return sum
+}
+
 // countOld enters what a stored record took, unless that has been done.
 func (b *books) countOld(record journal.Record, m *machine.Machine, d *core.Decision) (entered bool) {
 	if record.Seq < b.counted[record.Run] {
 		return false
 	}
-	b.was.add(m, d.Reservations)
+	b.was.enter(m, d)
 	b.counted[record.Run] = record.Seq + 1
 	return true
 }
@@ -107,10 +149,10 @@ func (b *books) countOld(record journal.Record, m *machine.Machine, d *core.Deci
 // used gives a total as the new definition might have found it, in the place of a recorded decision.
 func (w *comparison) used(was *core.Decision, total core.Total, since int64) *apd.Decimal {
 	b, now, id := &w.books, w.is.Now(), scoped(w.is.Machine(), total)
-	least := b.is.between(id, since, now)
+	least := b.is.asOf(id, since, now)
 	if slices.ContainsFunc(was.Input.Totals, func(u core.Usage) bool { return u.Total == total && u.Since == since }) {
 		recorded := core.RecordedFacts(&was.Input).Used(total, since)
-		if others := exact(apd.BaseContext.Sub, recorded, b.was.between(scoped(w.was.Machine(), total), since, now)); others.Sign() > 0 {
+		if others := exact(apd.BaseContext.Sub, recorded, b.was.asOf(scoped(w.was.Machine(), total), since, now)); others.Sign() > 0 {
 			least = exact(apd.BaseContext.Add, least, others)
 		}
 	}
