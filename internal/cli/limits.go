@@ -60,7 +60,8 @@ func (a *application) readUsages(ctx context.Context, r *runner.Runner, name str
 	if err != nil {
 		return nil, err
 	}
-	a.warnOfDisagreements(machines)
+	// Two definitions of one machine do not disagree, as both bind its runs.
+	a.warnOfDisagreements(slices.CompactFunc(slices.Clone(machines), func(a, b *machine.Machine) bool { return a.Name == b.Name }))
 	usages, err := r.Usages(ctx, slices.DeleteFunc(machines, func(m *machine.Machine) bool { return name != "" && m.Name != name }), q)
 	if err != nil {
 		return nil, err

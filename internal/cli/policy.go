@@ -13,7 +13,6 @@ import (
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/inspect/report"
-	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/runner/inforce"
@@ -41,14 +40,6 @@ func (a *application) policyCommand() *cobra.Command {
 			return err
 		}
 		return a.change(ctx, inforce.SetPolicy, func(r *runner.Runner) (runner.Changed, error) {
-			var tools []string
-			for _, rule := range policy.Rules {
-				tools = append(tools, rule.Tools...)
-			}
-			for _, limit := range policy.Limits {
-				tools = append(tools, limit.Tools...)
-			}
-			a.warnOfUnknownNames(ctx, r.Store, "", slices.Compact(slices.Sorted(slices.Values(tools)))...)
 			return r.SetPolicy(ctx, policy, file, f.who.person(), f.note)
 		})
 	})
@@ -89,13 +80,7 @@ func (a *application) pausing(action inforce.Action, short, aboutMachine, aboutT
 	c := inforce.Change{Action: action}
 	cmd := a.command(string(action), short, func(ctx context.Context, _ []string) error {
 		c.By, c.Note = f.who.person(), f.note
-		return a.change(ctx, action, func(r *runner.Runner) (runner.Changed, error) {
-			changed, err := r.Change(ctx, c)
-			if err == nil && action == inforce.Pause {
-				a.warnOfUnknownNames(ctx, r.Store, c.Machine, c.Tool)
-			}
-			return changed, err
-		})
+		return a.change(ctx, action, func(r *runner.Runner) (runner.Changed, error) { return r.Change(ctx, c) })
 	})
 	cmd.Flags().StringVar(&c.Machine, "machine", "", aboutMachine)
 	cmd.Flags().StringVar(&c.Tool, "tool", "", aboutTool)
@@ -122,7 +107,7 @@ func (a *application) change(ctx context.Context, action inforce.Action, apply f
 		}
 		now, unread := report.OfStore(ctx, r.Store)
 		if unread == nil {
-			a.printChange(action, report.Changed{Changed: changed.Made, Woken: changed.Woken, InForce: now})
+			a.printChange(action, report.Changed{Changed: changed.Made, Woken: changed.Woken, Warnings: changed.Warnings, InForce: now})
 		}
 		if err != nil {
 			err = fmt.Errorf("the change is made, but not every held run could be woken; give the command again: %w", err)
@@ -132,6 +117,9 @@ func (a *application) change(ctx context.Context, action inforce.Action, apply f
 }
 
 func (a *application) printChange(action inforce.Action, c report.Changed) {
+	for _, warning := range c.Warnings {
+		a.err.line("pawl: warning: " + warning)
+	}
 	if a.json {
 		a.out.json(c)
 		return
@@ -207,24 +195,4 @@ func changeRows(changes []inforce.Change) [][]string {
 		rows = append(rows, []string{c.At.Local().Format(time.DateTime), c.By.ID + " (" + c.By.Via + ")", strings.Join(words, " "), c.Note})
 	}
 	return rows
-}
-
-// warnOfUnknownNames catches a misspelling, which would leave a pause or a rule silent. It says
-// nothing of a store that knows no machine yet. An empty name is passed over.
-func (a *application) warnOfUnknownNames(ctx context.Context, store journal.Store, name string, tools ...string) {
-	if name+strings.Join(tools, "") == "" {
-		return
-	}
-	machines, known, err := inforce.KnownNames(ctx, store)
-	if err != nil || len(machines) == 0 {
-		return
-	}
-	if name != "" && !slices.Contains(machines, name) {
-		a.err.linef("pawl: warning: no served machine or recent run is called %q%s", name, text.Hint(name, machines))
-	}
-	for _, tool := range tools {
-		if tool != "" && !slices.Contains(known, tool) {
-			a.err.linef("pawl: warning: no served machine or recent run has a tool %q%s", tool, text.Hint(tool, known))
-		}
-	}
 }

@@ -205,7 +205,12 @@ func (a *application) printChoices(run string, w core.Waiter) {
 			a.out.line("  If the agent has gone, find out whether the call took effect, then say so:")
 			a.out.field("settle", a.hint("resolve", run, w.ID, "--outcome", "succeeded|failed"))
 		}
-	case core.ForTimer, core.ForBlock, core.ForLimit:
+	case core.ForLimit:
+		if w.Until == 0 {
+			a.out.line("  The limit has no window, so time brings no room. A higher max helps this run only if the limit is not its own.")
+			a.out.field("end", a.hint("cancel", run))
+		}
+	case core.ForTimer, core.ForBlock:
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -24,6 +25,8 @@ type Changed struct {
 	Made bool
 	// Woken are the held runs that a driver must now look at again.
 	Woken []journal.RunID
+	// Warnings are about names in a policy or a pause that may be misspelt.
+	Warnings []string
 }
 
 // SetPolicy makes a policy the store's, in place of any other. file is its text as written.
@@ -33,7 +36,16 @@ func (r *Runner) SetPolicy(ctx context.Context, p *machine.Policy, file []byte, 
 	} else if err := inforce.StoreFile(ctx, r.Store, p.Hash, file); err != nil {
 		return Changed{}, err
 	}
-	return r.Change(ctx, inforce.Change{Action: inforce.SetPolicy, Hash: p.Hash, By: by, Note: note})
+	changed, err := r.Change(ctx, inforce.Change{Action: inforce.SetPolicy, Hash: p.Hash, By: by, Note: note})
+	var tools []string
+	for _, rule := range p.Rules {
+		tools = append(tools, rule.Tools...)
+	}
+	for _, limit := range p.Limits {
+		tools = append(tools, limit.Tools...)
+	}
+	changed.Warnings = inforce.UnknownNames(ctx, r.Store, "", tools...)
+	return changed, err
 }
 
 // Change changes what is in force, and then does as [Runner.Spread].
@@ -53,6 +65,9 @@ func (r *Runner) Change(ctx context.Context, c inforce.Change) (Changed, error) 
 	// If nothing was made, the same change may have been made a moment ago, or by a process that died.
 	changed, err := r.Spread(ctx)
 	changed.Made = len(made) > 0
+	if c.Action == inforce.Pause {
+		changed.Warnings = inforce.UnknownNames(ctx, r.Store, c.Machine, c.Tool)
+	}
 	return changed, err
 }
 
@@ -80,13 +95,20 @@ func checkName(name string) error {
 
 func (r *Runner) changeTime() time.Time { return r.now().UTC().Truncate(time.Millisecond) }
 
+// Edit is a machine whose served definition has been replaced.
+type Edit struct {
+	Machine string
+	// Dropped are the tools that only the old definition has. Its runs can still call them, and no new rule can name them.
+	Dropped []string
+}
+
 // Serve records the definitions that a server or a gateway starts with, and those of their
 // descendants. Their rules then bind every run of a machine with the same name. It gives the
-// names whose definitions it has replaced.
+// machines whose definitions it has replaced.
 //
 // A process that only observes records nothing: its rules are not to be enforced, and must not
 // take the place of those that are.
-func (r *Runner) Serve(ctx context.Context, machines []*machine.Machine, by core.Person) (edited []string, err error) {
+func (r *Runner) Serve(ctx context.Context, machines []*machine.Machine, by core.Person) (edited []Edit, err error) {
 	if r.Observe || errors.Is(r.Store.Check(ctx), journal.ErrMoved) {
 		return nil, nil
 	}
@@ -111,7 +133,7 @@ func (r *Runner) Serve(ctx context.Context, machines []*machine.Machine, by core
 		if old != nil && old.Hash == m.Hash {
 			continue
 		} else if old != nil {
-			edited = append(edited, m.Name)
+			edited = append(edited, r.editOf(ctx, old, m))
 		}
 		if err := inforce.StoreText(ctx, r.Store, m.Hash, m.Definition); err != nil {
 			return nil, err
@@ -119,6 +141,15 @@ func (r *Runner) Serve(ctx context.Context, machines []*machine.Machine, by core
 	}
 	_, err = inforce.Apply(ctx, r.Store, changes...)
 	return edited, err
+}
+
+func (r *Runner) editOf(ctx context.Context, served *inforce.Change, m *machine.Machine) Edit {
+	edit := Edit{Machine: m.Name}
+	// An old definition that can't be loaded must not keep the new one from being served.
+	if old, err := inforce.ServedMachine(ctx, r.Store, served); err == nil {
+		edit.Dropped = slices.DeleteFunc(slices.Sorted(maps.Keys(old.Tools)), func(name string) bool { return m.Tools[name] != nil })
+	}
+	return edit
 }
 
 // nothingInForce is shared by the runs of every store that has no policy.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -57,13 +56,25 @@ type KeyUsage struct {
 	digest value.Digest
 }
 
-// LimitedMachines gives the definition of each machine's latest run, where that has limits.
+// LimitedMachines gives the definitions whose limits bind each machine's next run, in order of
+// name: the one that was last served, and any other that has started a run since.
 func (r *Runner) LimitedMachines(ctx context.Context) (machines []*machine.Machine, err error) {
 	h, err := r.readScopes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(h.byMachine)) {
+	state, err := inforce.Read(ctx, r.Store)
+	if err != nil {
+		return nil, err
+	}
+	for _, served := range state.Served {
+		m, err := inforce.ServedMachine(ctx, r.Store, &served)
+		if err != nil {
+			return nil, err
+		}
+		machines = append(machines, m)
+	}
+	for name := range h.byMachine {
 		runs, err := r.Store.Runs(ctx, journal.Filter{Machine: name, Limit: runsPage})
 		if err != nil {
 			return nil, err
@@ -71,27 +82,39 @@ func (r *Runner) LimitedMachines(ctx context.Context) (machines []*machine.Machi
 			continue
 		}
 		// A fork has the definition of an older run, and a trial may have one that was never used.
-		latest := max(0, slices.IndexFunc(runs, func(run journal.Run) bool { return !run.Trial }))
-		m, err := r.machineOf(ctx, runs[latest].ID)
+		latest := runs[max(0, slices.IndexFunc(runs, func(run journal.Run) bool { return !run.Trial && run.Source == "" }))]
+		if served := state.ServedAs(name); served != nil && (served.Hash == latest.Definition || latest.Started.Before(served.At)) {
+			continue
+		}
+		m, err := r.machineOf(ctx, latest.ID)
 		if err != nil {
 			return nil, err
-		} else if len(m.Limits) > 0 {
-			machines = append(machines, m)
 		}
+		machines = append(machines, m)
 	}
-	return machines, nil
+	slices.SortStableFunc(machines, func(a, b *machine.Machine) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(machines, func(m *machine.Machine) bool { return len(m.Limits) == 0 }), nil
 }
 
-// Usages gives the usage of each limit of some machines.
+// Usages gives the usage of each limit of some machines. Where two definitions of one machine
+// have a limit alike, it is given once.
 func (r *Runner) Usages(ctx context.Context, machines []*machine.Machine, q UsageQuery) (all []Usage, err error) {
 	for _, m := range machines {
-		usages, err := r.usagesOf(ctx, m, m.Limits, q)
+		unlisted := slices.DeleteFunc(slices.Clone(m.Limits), func(l *machine.Limit) bool {
+			return slices.ContainsFunc(all, func(u Usage) bool { return u.describes(m, l) })
+		})
+		usages, err := r.usagesOf(ctx, m, unlisted, q)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, usages...)
 	}
 	return all, nil
+}
+
+func (u *Usage) describes(m *machine.Machine, l *machine.Limit) bool {
+	return u.Machine.Name == m.Name && u.Machine.Scope == m.Scope && u.Limit.Name == l.Name && u.Limit.Cap() == l.Cap() &&
+		u.Limit.Else() == l.Else() && u.Limit.Observe == l.Observe && u.Limit.Key.Expanded() == l.Key.Expanded()
 }
 
 // PolicyUsages gives the usage of each limit of the store's policy.

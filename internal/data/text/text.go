@@ -33,7 +33,7 @@ func ReadAll(r io.Reader, limit int) ([]byte, error) {
 // name or, if none is close, lists the first few.
 func Hint(name string, known []string) string {
 	const mostListed, longestCompared = 12, 100
-	known = slices.Sorted(slices.Values(known))
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	name = strings.ToLower(Clip(name, longestCompared))
 	best, least := "", len(name)/3+2
 	for _, candidate := range known {

@@ -44,7 +44,8 @@ func OfStore(ctx context.Context, store journal.Store) (InForce, error) {
 
 // Changed is what came of a change to what is in force.
 type Changed struct {
-	Changed bool            `json:"changed" doc:"False if the store was that way already."`
-	Woken   []journal.RunID `json:"woken" doc:"The runs that were held, and now have work to do."`
+	Changed  bool            `json:"changed" doc:"False if the store was that way already."`
+	Woken    []journal.RunID `json:"woken" doc:"The runs that were held, and now have work to do."`
+	Warnings []string        `json:"warnings,omitempty" doc:"Of machines and tools that the change names and the store does not know, which may be misspelt."`
 	InForce
 }

@@ -14,7 +14,7 @@ func (t *Teller) followInForce(now *core.InForce) {
 	t.source("the rules of the definition", "served", was.Edit, now.Edit)
 	for _, p := range was.Pauses {
 		if !slices.Contains(now.Pauses, p) {
-			t.say(Good, "gate", "saw that the pause by %s is over", t.text(p.By))
+			t.say(Good, "gate", "saw that this pause is over: %s", t.text(p.String()))
 		}
 	}
 	for _, p := range now.Pauses {

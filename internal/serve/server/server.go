@@ -89,8 +89,12 @@ func (c Config) putInForce(ctx context.Context, r *runner.Runner) error {
 		definitions[i] = m.Machine
 	}
 	edited, err := r.Serve(ctx, definitions, c.By)
-	for _, name := range edited {
-		c.Log.Info("the machine has changed; its older runs keep their rules, and the new ones bind them too", "machine", name)
+	for _, edit := range edited {
+		c.Log.Info("the machine has changed; its older runs keep their rules, and the new ones bind them too", "machine", edit.Machine)
+		if len(edit.Dropped) > 0 {
+			c.Log.Warn("older runs can still call tools that the machine no longer has, and no new rule or limit binds those calls; name them in the policy, or pause them",
+				"machine", edit.Machine, "tools", edit.Dropped)
+		}
 	}
 	return err
 }

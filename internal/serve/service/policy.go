@@ -51,7 +51,7 @@ func (s *Service) afterChange(ctx context.Context, who core.Person, action infor
 		return report.Changed{}, err
 	}
 	now, err := report.OfStore(ctx, s.Runner.Store)
-	return report.Changed{Changed: changed.Made, Woken: changed.Woken, InForce: now}, err
+	return report.Changed{Changed: changed.Made, Woken: changed.Woken, Warnings: changed.Warnings, InForce: now}, err
 }
 
 // WakeHeld wakes the held runs that a change should have woken, until ctx ends. A new definition

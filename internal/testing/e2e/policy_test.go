@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
@@ -59,6 +60,9 @@ func TestAChangeInOneProcessBindsAnotherAtOnce(t *testing.T) {
 		s.wantMention(admin, "GET /runs", `"held":"paused"`)
 		p.pawl(0, "unpause")
 		s.await(admin, "during", "succeeded")
+		if got := s.call(200, admin, "POST /pause", `{"tool": "pya"}`); !strings.Contains(got, `did you mean \"pay\"`) {
+			t.Errorf("a pause of a misspelt tool gave %s", got)
+		}
 
 		s.call(403, approver, "POST /policy", `{"policy": "{pawl: 1, rules: {stop: {}}}"}`)
 		s.call(422, admin, "POST /policy", `{"policy": "{pawl: 1, rules: {stop: {require: nothing}}}"}`)
@@ -113,6 +117,37 @@ func TestAnEditBindsOlderRuns(t *testing.T) {
 			t.Errorf("%d payments were made, want 3", n)
 		}
 	})
+}
+
+func TestLimitsListsWhatAnEditPutInForce(t *testing.T) {
+	p := newProject(t)
+	p.write("in.json", `{"cents": 7}`)
+	p.write("m.yaml", payingMachine)
+	p.pawl(0, "run", "m.yaml", "--input", "in.json")
+	limited := payingMachine + "limits:\n  day: {tools: [pay], sum: args.cents, max: 900, per: 1d}\n  count: {tools: [pay], max: 55}\n"
+	p.write("m.yaml", limited)
+	p.serve("m.yaml")
+	p.pawl(0, "limits").stdout.mentions(t, "900 in any 1d")
+
+	// The served limit still binds a run of a looser file.
+	p.write("loose.yaml", strings.Replace(limited, "900", "5000", 1))
+	p.pawl(0, "run", "loose.yaml", "--input", "in.json")
+	listed := p.pawl(0, "limits")
+	listed.stdout.mentions(t, "893", "4993")
+	if strings.Count(listed.stdout.String(), "55 in all") != 1 || listed.stderr.String() != "" {
+		t.Errorf("limits printed:\n%s%s", &listed.stdout, &listed.stderr)
+	}
+}
+
+func TestAServerWarnsOfAToolThatAnEditRenames(t *testing.T) {
+	p := newProject(t)
+	p.write("m.yaml", payingMachine)
+	p.serve("m.yaml")
+	p.write("m.yaml", strings.NewReplacer("{pay:", "{send:", "[pay]", "[send]", "call: pay", "call: send").Replace(payingMachine))
+	s := p.serve("m.yaml")
+	if !must.Poll(func() bool { return strings.Contains(s.stderr.String(), `"tools":["pay"]`) }) {
+		t.Errorf("the server logged:\n%s", &s.stderr)
+	}
 }
 
 func TestThePolicyAndPausesSurviveAMigration(t *testing.T) {
