@@ -24,14 +24,33 @@ func (r *Run) listedSchema(t *machine.Tool) (*schema.Schema, error) {
 // checkArgs holds arguments to the machine's schema and to the server's. The
 // machine's is enough where the server's can't be read, and in an audit.
 func (r *Run) checkArgs(t *machine.Tool, args map[string]any) error {
-	if err := t.CheckArgs(args); err != nil || t.MCP == nil || t.Method() != "" || r.origin.Audit {
+	if err := cmp.Or(t.CheckArgs(args), r.checkCase(args, t.Args.Shape()), r.checkCase(args, boundShape(t))); err != nil || t.MCP == nil || t.Method() != "" || r.origin.Audit {
 		return err
 	}
 	listed, err := r.listedSchema(t)
 	if err != nil && t.Args == nil {
 		return err
 	}
-	return listed.Check(args)
+	return cmp.Or(listed.Check(args), r.checkCase(args, listed.Shape()))
+}
+
+func (r *Run) checkCase(args map[string]any, shape *schema.Shape) error {
+	if r.semantics.ActsOnDamagedValues() {
+		return nil
+	}
+	return shape.CheckCase(args)
+}
+
+// boundShape has the names of the arguments that a tool binds, which no schema need list.
+func boundShape(t *machine.Tool) *schema.Shape {
+	if len(t.Bound) == 0 {
+		return nil
+	}
+	fields := map[string]*schema.Shape{}
+	for _, name := range t.Bound {
+		fields[name] = nil
+	}
+	return schema.ObjectOf(fields)
 }
 
 // Offer describes tools as a model is shown them.

@@ -28,7 +28,7 @@ func ForeignAsListed(source string) (*Schema, error) {
 }
 
 // ForeignUnder reads a schema that another program wrote. It may be of any draft, and
-// its unknown keywords are ignored. It has no [Shape].
+// its unknown keywords are ignored.
 func ForeignUnder(version semantics.Version, source string) (*Schema, error) {
 	return foreign(foreignKey{version, source, false})
 }
@@ -56,6 +56,7 @@ func foreign(key foreignKey) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.shape = shapeOf(s.Source)
 	foreignCache.Store(key, s)
 	return s, nil
 }

@@ -27,3 +27,16 @@ func TestAForeignSchemaIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOddForeignSchemaStillGivesItsNames(t *testing.T) {
+	for _, odd := range []string{`true`, `{"$ref":"#"}`, `{"$ref":"#/properties/a"}`, `{"$ref":"elsewhere"}`, `{"$ref":7}`,
+		`{"type":"array"}`, `{"type":"array","items":[{}]}`, `{"properties":[],"required":true}`} {
+		s, err := ForeignAsListed(`{"properties":{"bcc":{},"a":` + odd + `}}`)
+		if err != nil {
+			t.Fatalf("%s: %v", odd, err)
+		}
+		if err := s.Shape().CheckCase(map[string]any{"a": []any{map[string]any{"b": nil}}, "BCC": ""}); err == nil || !strings.HasPrefix(err.Error(), "BCC: ") {
+			t.Errorf("beside %s, BCC gives %v", odd, err)
+		}
+	}
+}

@@ -46,7 +46,7 @@ func CompileUnder(version semantics.Version, n *document.Node, report *document.
 		compiler.UseRegexpEngine(compileEither)
 	}
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	s := &Schema{Source: n, semantics: version, shape: shapeFinder{n, map[reference]*Shape{}}.shape(n, 0)}
+	s := &Schema{Source: n, semantics: version, shape: shapeOf(n)}
 	s.checksWholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(perItemKeywords, f.Key) })
 	err := compiler.AddResource(location, forLibrary(n.Value()))
 	if err == nil {

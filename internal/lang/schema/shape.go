@@ -127,6 +127,10 @@ func (s *Schema) Assures(root Type, path []string) (t Type, present bool) {
 	return t, true
 }
 
+func shapeOf(root *document.Node) *Shape {
+	return shapeFinder{root, map[reference]*Shape{}}.shape(root, 0)
+}
+
 // shapeFinder works out the shapes within one schema. All references to a schema
 // share its shape, so that the work does not multiply.
 type shapeFinder struct {

@@ -34,8 +34,9 @@ func (v Version) LenientLoad() bool { return v < 2 }
 // first version had. So `under` is no function, and an item of `calls` has no `at`.
 func (v Version) FirstVocabulary() bool { return v < 2 }
 
-// ActsOnDamagedValues says that the mark left in place of a secret is ordinary text, and
-// that an empty argument may be left out of a request.
+// ActsOnDamagedValues says that the mark left in place of a secret is ordinary text, that
+// an empty argument may be left out of a request, and that an argument's name may be another's
+// in other letter case.
 func (v Version) ActsOnDamagedValues() bool { return v < 2 }
 
 // AssumesNothingDone says that a write counts as having done nothing after most 4xx
