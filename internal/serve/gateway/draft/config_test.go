@@ -21,7 +21,7 @@ func readConfig(text string) (*draft.Config, error) {
 
 func TestNoSecretOfAConfigIsCopied(t *testing.T) {
 	config, err := readConfig(`{"theme": "dark", "mcpServers": { // as an editor allows
-		"a": {"command": "a", "args": ["${BASE}/files", "--no-auth", "stdio"], "env": {"API_KEY": "hush-1", "LOG_LEVEL": "debug", "PORT": 80, "STORE": "/var/a"}},
+		"a": {"command": "a", "args": ["${BASE}/files", "--no-auth", "stdio"], "env": {"API_KEY": "hush-1", "LOG_LEVEL": "debug", "PORT": 80, "ENVIRONMENT": "blue-west", "TARGET": "production", "STORE": "/var/a"}},
 		"b": {"command": "b", "args": [], "env": {"API_KEY": "hush-2", "OPENAI_API_KEY": "hush-3", "WHATEVER": "hush-4"}},
 		"c": {"command": "c", "cwd": "/it's", "args": ["postgres://u:hush-5@db/x", "--token=hush-6", "--api-key", "hush-8"]},
 		"d": {"type": "http", "url": "https://d.example/mcp", "headers": {"Authorization": "Bearer ${env:DOCS_TOKEN}", "X-Api-Version": "2"}},
@@ -36,7 +36,7 @@ func TestNoSecretOfAConfigIsCopied(t *testing.T) {
 		t.Errorf("the entry is %s, and the machine:\n%s", entry, text)
 	}
 	for name, want := range map[string]string{
-		"a": `mcp "a" of ["a" "/srv/files" "--no-auth" "stdio"], env HOME, env LOG_LEVEL="debug", env PORT="80", env STORE="/var/a", secret env API_KEY`,
+		"a": `mcp "a" of ["a" "/srv/files" "--no-auth" "stdio"], env ENVIRONMENT="blue-west", env HOME, env LOG_LEVEL="debug", env PORT="80", env STORE="/var/a", env TARGET="production", secret env API_KEY`,
 		"b": `mcp "b" of ["b"], env HOME, secret env API_KEY from $B_API_KEY, secret env OPENAI_API_KEY from $B_OPENAI_API_KEY, secret env WHATEVER`,
 		"c": fmt.Sprintf(`mcp "c" of ["sh" "-c" %q], env HOME, secret env C_ARG1, secret env C_ARG2, secret env C_ARG4`,
 			`cd '/it'\''s' && exec 'c' "$C_ARG1" '--token='"$C_ARG2" '--api-key' "$C_ARG4"`),

@@ -13,10 +13,11 @@ import (
 
 var (
 	secretName  = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|auth|cred|cookie|session|private|dsn|webhook|(^|[_-])(pat|pin|pw|sig|code)($|[_-])`)
-	settingName = regexp.MustCompile(`(?i)(^|[_-])(env|level|mode|region|tz|timezone|lang|locale|host|port|format|model|version|transport|timeout|type|accept|agent)$`)
+	settingName = regexp.MustCompile(`(?i)(^|[_-])(env|environment|stage|profile|branch|namespace|zone|language|level|mode|region|tz|timezone|lang|locale|host|port|format|model|version|transport|timeout|type|accept|agent)$`)
 	placeName   = regexp.MustCompile(`(?i)(^|[_-])(path|file|dir|directory|folder|root|home)$`)
 
 	switchOrCount = regexp.MustCompile(`(?i)^(|true|false|yes|no|on|off|\d{1,5})$`)
+	commonWord    = regexp.MustCompile(`(?i)^(production|development|staging|testing|sandbox|default|localhost|enabled|disabled)$`)
 	filePath      = regexp.MustCompile(`^(~?/|\.\.?[/\\]|[A-Za-z]:[/\\])`)
 	// tokenLike has a prefix that services give their keys, or is a long run of letters and digits.
 	tokenLike = regexp.MustCompile(`\b(sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|ntn|pat)[-_][A-Za-z0-9_-]{12,}|[A-Za-z0-9]{24,}`)
@@ -35,7 +36,7 @@ func isSetting(name, text string) bool {
 	case strings.Contains(text, "://"):
 		return !urlHoldsSecret(text)
 	}
-	return switchOrCount.MatchString(text) || filePath.MatchString(text) || settingName.MatchString(name) || placeName.MatchString(name)
+	return switchOrCount.MatchString(text) || commonWord.MatchString(text) || filePath.MatchString(text) || settingName.MatchString(name) || placeName.MatchString(name)
 }
 
 func urlHoldsSecret(text string) bool {
