@@ -62,6 +62,15 @@ type Answer struct {
 	Observed []Observation
 }
 
+// withRejection tells an agent if it was a person who said no, so that it does not look for a rule
+// to satisfy. Who that was, and their note, stay with the people.
+func withRejection(told string, objections []Objection) string {
+	if told == notPermitted && len(objections) == 1 && objections[0].Rule == "" && strings.HasPrefix(objections[0].Reason, rejectedBy) {
+		return told + ": a person rejected it"
+	}
+	return told
+}
+
 // Answer says how the call that was proposed under a ticket stands.
 func (r *Run) Answer(name string) Answer {
 	t, closed := r.tickets[name], r.closedToCalls()
@@ -75,7 +84,7 @@ func (r *Run) Answer(name string) Answer {
 	case t.due():
 		return Answer{Stage: StageQueued}
 	case t.call == nil:
-		return Answer{Stage: StageDone, Outcome: t.declined.Outcome, Told: t.declined.Error, Objections: t.objections}
+		return Answer{Stage: StageDone, Outcome: t.declined.Outcome, Told: withRejection(t.declined.Error, t.objections), Objections: t.objections}
 	}
 	c := t.call
 	a := Answer{Stage: StageRunning, Call: c.id, Args: c.args, Observed: c.observed, Raw: c.raw}
@@ -87,6 +96,7 @@ func (r *Run) Answer(name string) Answer {
 		}
 		if e.Outcome == machine.Denied && e.Reason != "" {
 			a.Objections = []Objection{{Reason: e.Reason}}
+			a.Told = withRejection(a.Told, a.Objections)
 		}
 	case c.leftUnknown():
 		a.Stage, a.Status, a.Told = StageUnknown, Unknown, "the call may have taken effect: "+c.doubt.problem

@@ -53,6 +53,7 @@ func TestWhatTheAgentIsTold(t *testing.T) {
 	c.want("echo", `{"n":13}`, "error: the call was not permitted: try another")
 	c.want("echo", `{"n":9007199254740994}`, "error: bad arguments*")
 	c.want("echo", `{"n":1,"n":13}`, "error: bad arguments*")
+	c.want("echo", `{"N":13}`, "error: bad arguments: N: differs only in letter case from n")
 	c.want("echo", `[1]`, "error: bad arguments*")
 	c.want("any", `{}`, `error: no tool "any" is offered here`)
 	c.want("", `{}`, `error: no tool "" is offered here`)
@@ -81,7 +82,7 @@ func TestACallWaitsForAPerson(t *testing.T) {
 
 	answer = c.begin(t.Context(), "pay", `{}`)
 	d.decide("r", core.Input{Kind: core.InputReject, ID: receive(t, d.held).Request, Note: "for people"})
-	wantAnswer(t, answer, "error: the call was not permitted")
+	wantAnswer(t, answer, "error: the call was not permitted: a person rejected it")
 	d.wantCalls(2)
 }
 

@@ -61,7 +61,7 @@ func TestTheMostOpenCalls(t *testing.T) {
 	c.want("echo", `{}`, "error: the call was not made: 256 calls are open already, which is the limit")
 	d.decide("r", core.Input{Kind: core.InputReject, ID: request})
 	for range 256 {
-		wantAnswer(t, answers, "the call was not permitted")
+		wantAnswer(t, answers, "the call was not permitted: a person rejected it")
 	}
 	c.want("echo", `{}`, `{}`)
 	d.wantCalls(1)

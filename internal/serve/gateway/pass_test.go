@@ -157,7 +157,7 @@ func TestAServersRequestsPassTheGateDuringItsCall(t *testing.T) {
 	request := receive(t, d.held).Request
 	c.want("confirm", `{}`, "accept")
 	d.decide("r", core.Input{Kind: core.InputReject, ID: request})
-	wantAnswer(t, payment, "error: the call was not permitted")
+	wantAnswer(t, payment, "error: the call was not permitted: a person rejected it")
 	c.leave()
 	if calls := d.wantClosed(core.Waiting).View().Spent.ToolCalls; calls != 5 || !strings.Contains(d.journal("r"), "Approve the payment?") {
 		t.Errorf("%d calls are on record", calls)
