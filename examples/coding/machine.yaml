@@ -9,7 +9,7 @@ let:
     ['**/{.env,.env.*,.envrc,.netrc,.npmrc,.pypirc,.pgpass,.git-credentials,.credentials.json,.vault-token,.*_history}',
      '**/*.{env,pem,key,p12,pfx,jks,keystore,tfstate}', '**/id_{rsa,dsa,ecdsa,ed25519}',
      '**/{credentials,secrets}.{json,yaml,yml,toml}', '**/{.ssh,.aws,.azure,.gnupg,.kube,.config/gcloud,.config/gh}/**',
-     '**/{.docker/config.json,.codex/auth.json}', '/etc/shadow', '/proc/**/environ']
+     '**/{.docker/config.json,.codex/auth.json,.claude.json,.config/git/credentials}', '/etc/shadow', '/proc/**/environ']
   harmless: "'**/*.{example,sample,template,dist,pub}'"
   # Where writes may go, beside the workspace. To allow scratch files, add '/tmp/**'.
   writable: "['**/.claude/{plans,projects/*/memory}/**']"

@@ -143,6 +143,9 @@ func (c *command) unfamiliar() {
 		args = args[:i]
 	}
 	o := parse(args, outputFlags+" "+folderFlags+" "+commandFlags+" --env-file")
+	for i, f := range o.flags { // Many programs take -o=FILE for -o FILE.
+		o.flags[i].value = strings.TrimPrefix(f.value, "=")
+	}
 	for _, line := range o.values(commandFlags) {
 		if name, _, more := strings.Cut(line, " "); more && programs[programName(name)] != nil {
 			c.shellCode(line)

@@ -54,6 +54,9 @@ func (c *command) git() {
 	case verb == "" || o.has("--help -h"):
 	case loss != "":
 		c.destroy("git %s %s", verb, loss)
+	case verb == "grep" && o.has("--no-index --no-exclude-standard") && !o.has("--exclude-standard"): // It searches ignored files too.
+		moved.name, moved.args = "grep", append([]string{"-r"}, global.from(1)...)
+		moved.grep()
 	case among(verb, gitQueries):
 		c.result.output = cmp.Or(moved.gitQuery(verb, o), c.result.output)
 	case among(verb, gitOrdinary):

@@ -112,13 +112,26 @@ var (
 		`|\b(system|popen|spawn\w*|exec[A-Zlv]?\w*|shell_exec|passthru|eval|rm|rmSync|rmdir\w*|unlinkSync|remove(dirs)?|rename\w*|truncate\w*|chmod\w*|symlink\w*|delete` +
 		`|copyFile\w*|(write|append)File\w*|createWriteStream|write_(text|bytes)|file_put_contents|File\.write|os\.replace)\s*[("']` +
 		`|\bopen\s*\(.*(,\s*(mode\s*=\s*)?['"]([wax]|r\+|>)|O_WRONLY|O_RDWR)|\.open\(['"][wa]`)
-	quotedPath = lazy(`['"]([\w~./-]*[./][\w./-]*)['"]`)
-	opensFiles = lazy(`(?i)open|read|load|contents`)
+	// namedOutput matches Python that opens a file for writing, and spells its name out.
+	namedOutput = lazy(`(?:^|[^.\w])open\(['"]([\w./-]+)['"],\s*['"][wa]b?['"]`)
+	quotedPath  = lazy(`['"]([\w~./-]*[./][\w./-]*)['"]`)
+	opensFiles  = lazy(`(?i)open|read|load|contents`)
 )
+
+// followWrites traces the writes that code spells out, and gives the code without them.
+func (c *command) followWrites(source string) string {
+	if c.name != "python" || strings.Contains(source, "chdir") {
+		return source
+	}
+	for _, found := range namedOutput().FindAllStringSubmatch(source, -1) {
+		c.fill(found[1], unknown("output"))
+	}
+	return namedOutput().ReplaceAllString(source, " ")
+}
 
 // otherCode traces code in a language that is not parsed, by what it mentions.
 func (c *command) otherCode(source string) {
-	if effect := codeEffect().FindString(source); effect != "" {
+	if effect := codeEffect().FindString(c.followWrites(source)); effect != "" {
 		c.doubt("the code given to %s has %q, whose effect can't be followed", c.name, effect)
 	} else if strings.Contains(source, unknown("output")) || strings.Contains(source, unknown("download")) || strings.Contains(source, unknown("input")) {
 		c.doubt("%s runs text that is not known", c.name)

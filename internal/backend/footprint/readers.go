@@ -19,7 +19,6 @@ func knowReaders() {
 		"cat tac less more bat nl rev strings od hexdump base32 zcat cmp comm paste join column fold fmt expand": "",
 		"head tail": "-n -c --lines --bytes",
 		"cut":       "-d -f -c -b",
-		"diff":      "-x -I -U --exclude",
 	} {
 		know(names, func(c *command) {
 			files := slices.DeleteFunc(parse(c.args, valued).operands, func(word string) bool { return word == "-" })
@@ -29,6 +28,14 @@ func knowReaders() {
 			}
 		})
 	}
+	know("diff", func(c *command) {
+		o := parse(c.args, "-x -I -U --exclude")
+		files := slices.DeleteFunc(o.operands, func(word string) bool { return word == "-" })
+		each(files, c.readTree)
+		if o.has("-r --recursive") && !o.has("-q --brief") {
+			c.showTrees(files, o.values("-x --exclude"))
+		}
+	})
 	know("sort shuf base64 iconv", func(c *command) {
 		o := parse(c.args, "-o -k -t -T -S -w --output")
 		each(o.operands, c.read)
@@ -102,22 +109,40 @@ func (c *command) grep() {
 		}
 		c.readTree(file)
 		hidden := strings.Contains(c.name, "grep") || o.has("-u --hidden -. --unrestricted") || len(only) > 0
-		for _, settings := range []string{"/.env*", "/*/.env*"} {
-			if !searchesTrees || !hidden || isUnknown(c.absolute(file)) {
-				break
-			}
-			for _, name := range c.named(file + settings)[1:] {
-				if (len(only) == 0 || matchesAny(only, name)) && !matchesAny(o.values("--exclude"), name) && shows(name) {
-					c.noteRead(name)
-				}
+		if !searchesTrees || !hidden {
+			continue
+		}
+		for _, name := range c.settingsIn(file, o.values("--exclude")) {
+			if (len(only) == 0 || matchesAny(only, name)) && shows(name) {
+				c.noteRead(name)
 			}
 		}
 	}
 }
 
+// settingsIn lists the .env files at the top of a folder and one level down, where a project keeps its secrets.
+func (c *command) settingsIn(folder string, excluded []string) (files []string) {
+	if isUnknown(c.absolute(folder)) {
+		return nil
+	}
+	for _, pattern := range []string{"/.env*", "/*/.env*"} {
+		if names := c.named(folder + pattern); len(names) > 0 {
+			files = append(files, names[1:]...)
+		}
+	}
+	return slices.DeleteFunc(files, func(file string) bool { return matchesAny(excluded, file) })
+}
+
+// showTrees notes that the command prints all that some folders hold.
+func (c *command) showTrees(folders, excluded []string) {
+	for _, folder := range folders {
+		each(c.settingsIn(folder, excluded), c.noteRead)
+	}
+}
+
 func matchesAny(patterns []string, file string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return doublestar.MatchUnvalidated(pattern, path.Base(file)) || strings.HasPrefix(pattern, "!")
+		return doublestar.MatchUnvalidated(strings.TrimPrefix(pattern, "./"), path.Base(file)) || strings.HasPrefix(pattern, "!")
 	})
 }
 

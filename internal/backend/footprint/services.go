@@ -24,6 +24,7 @@ var services = []service{
 	{"systemctl service launchctl defaults sysctl", "", ` (start|stop|restart|reload|enable|disable|mask|(un)?load|write|delete|reboot|poweroff|-w) `},
 	{"apt apt-get dpkg yum dnf apk pacman zypper brew port snap choco winget pipx", "", installsHere},
 	{"npm pnpm yarn", ` unpublish `, ` (publish|deprecate|login|token) | (install|i|add|uninstall|remove|rm|update) (.* )?(-g|--global) | (-g|--global|global) (install|i|add|uninstall|remove) `},
+	{"pip", "", ` (un)?install (.* )?(--user|--break-system-packages) `},
 	{"cargo gem twine poetry uv mvn", "", `^ (publish|yank|push|upload|deploy) `},
 	{"docker podman docker-compose nerdctl", ` (system|volume) prune | volume (rm|remove) | down (.* )?(-v|--volumes) `, ` (prune|push|rmi|--privileged) |^ (container |image |network )?(rm|kill) | (-v|--volume)[ =](/|/(etc|home|root|Users|var/run/docker.sock)/?):`},
 	{"kubectl oc helm", ` (delete|drain|uninstall) `, ` (apply|create|replace|patch|edit|scale|exec|install|upgrade|rollback|restart|undo|secrets?) `},

@@ -184,6 +184,9 @@ func (c *command) tar() {
 	case o.has("-c -r -u --create --append --update"):
 		each(archives, c.write)
 		each(o.operands, moved.readTree)
+		if len(archives) == 0 {
+			moved.showTrees(o.operands, o.values("--exclude"))
+		}
 	}
 	if o.has("--remove-files") {
 		each(o.operands, moved.remove)
