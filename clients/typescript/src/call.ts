@@ -10,6 +10,7 @@ const NESTED_SECONDS = 1;
 interface Answer {
   stage: "queued" | "approval" | "perform" | "running" | "unknown" | "done";
   bound?: JSONObject;
+  held?: string;
   outcome?: string;
   result?: unknown;
   told?: string;
@@ -39,18 +40,19 @@ export class Call {
 
   /**
    * Waits until the call may be performed, and gives true; the caller must then report. It gives false if
-   * there is nothing to perform, and `verdict` says why. With `pause`, it does not wait for a person.
+   * there is nothing to perform, and `verdict` says why. With `pause`, it does not wait for an approver or an operator.
    * One that is `nested` in another call of the run hardly waits for its turn, which may never come.
    */
   async begin({ pause, nested, signal }: { pause: boolean; nested: boolean; signal?: AbortSignal }): Promise<boolean> {
     try {
-      do {
-        const wasQueued = this.answer.stage === "queued";
-        await this.#propose(signal, nested ? NESTED_SECONDS : LONG_POLL);
-        if (nested && wasQueued && this.answer.stage === "queued") {
+      await this.#propose(signal, 0); // The server would keep a held call's answer back.
+      while (this.#awaitsPerson() ? !pause : ["queued", "running"].includes(this.answer.stage)) {
+        const mayDeadlock = nested && this.#awaitsCalls();
+        await this.#propose(signal, mayDeadlock ? NESTED_SECONDS : LONG_POLL);
+        if (mayDeadlock && this.#awaitsCalls()) {
           throw new CallError("the call has not run, as it would have to wait for the call that it is part of");
         }
-      } while (["queued", "running", ...(pause ? [] : ["approval"])].includes(this.answer.stage));
+      }
       if (this.answer.stage !== "perform") return false;
       // The loss of this request tells the server that the process has died.
       this.#hold = await this.#wire.open(`${this.#path}/hold`, { key: this.#key }, { signal });
@@ -84,9 +86,16 @@ export class Call {
   /** Gives the recorded result, or throws a CallError. */
   verdict(): unknown {
     if (this.answer.outcome === "succeeded") return this.answer.result;
-    throw new CallError(
-      this.answer.told ?? "the call has not run, as it waits for a person's approval; make it again later",
-    );
+    const why = this.answer.held ?? "it waits for a person's approval";
+    throw new CallError(this.answer.told ?? `the call has not run, as ${why}; make it again later`);
+  }
+
+  #awaitsPerson(): boolean {
+    return this.answer.stage === "approval" || Boolean(this.answer.held);
+  }
+
+  #awaitsCalls(): boolean {
+    return this.answer.stage === "queued" && !this.answer.held;
   }
 
   async #reportResult(result: unknown): Promise<void> {

@@ -48,8 +48,8 @@ def within_a_call() -> bool:
 class Call:
     """`answer` is the server's latest word on it.
 
-    With `pause`, it waits for its turn and not for a person. `future` is that of the pool whose thread
-    makes the call, which does not start once the future is abandoned.
+    With `pause`, it waits for its turn, and not for an approver or an operator. `future` is that of the pool whose
+    thread makes the call, which does not start once the future is abandoned.
     """
 
     def __init__(
@@ -117,22 +117,28 @@ class Call:
             raise asyncio.CancelledError
 
     async def _await_turn(self) -> None:
-        asked = None
+        logged = None
         await self._propose(0)
         while (stage := self.answer["stage"]) in ("queued", "approval", "running"):
             self._stop_if_abandoned()
-            request = self.answer.get("request")
-            if request and request != asked:
+            request, held = self.answer.get("request"), self.answer.get("held")
+            if request and request != logged:
                 _log.warning("%s waits for a person: request %s of %s", self._tool, request, self._path)
-                asked = request
-            if stage == "queued" and (outer := self._outer_call()):
+            elif held and held != logged:
+                _log.warning("%s waits in %s: %s", self._tool, self._path, held)
+            logged = request or held
+            if self._awaits_calls() and (outer := self._outer_call()):
                 await self._refuse_nesting(outer)
                 continue
             left = math.inf if stage == "running" else self._deadline - time.monotonic()
-            if left <= 0 or (request and self._pause):
-                what = "a person's approval" if request else "its turn"
-                raise Pending(f"the call has not run, as it waits for {what}; make it again later", request)
+            if left <= 0 or ((request or held) and self._pause):
+                why = "it waits for a person's approval" if request else held or "it waits for its turn"
+                raise Pending(f"the call has not run, as {why}; make it again later", request)
             await self._propose(left)
+
+    def _awaits_calls(self) -> bool:
+        """Say whether the call waits for other calls, and not for an operator."""
+        return self.answer["stage"] == "queued" and not self.answer.get("held")
 
     def _outer_call(self) -> "Call | None":
         """Give the call of the same run within whose function this one is made."""
@@ -141,7 +147,7 @@ class Call:
 
     async def _refuse_nesting(self, outer: "Call") -> None:
         await self._propose(_NESTED_SECONDS)
-        if self.answer["stage"] == "queued":
+        if self._awaits_calls():
             raise NestedCall(
                 f"{self._tool} was called within {outer._tool}, and can't start until that has returned: "
                 "guard only one of them, or raise the state's concurrency"

@@ -47,7 +47,7 @@ class Refused(CallError):
 
 
 class Pending(CallError):
-    """The call had not started when `wait` ran out. `request` is set if it needs a person."""
+    """The call had not started when `wait` ran out. `request` is set if it needs approval."""
 
     def __init__(self, told: str, request: str | None = None) -> None:
         super().__init__(told)

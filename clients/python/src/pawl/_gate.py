@@ -165,7 +165,7 @@ class Gate:
         except Exception as error:
             if started and not results:
                 raise
-            if isinstance(error, Pending):
+            if isinstance(error, Pending) and error.request:
                 about = {"run": self._run.id, "request": error.request, "tool": call.tool, "args": args}
                 raise Told(str(error), about) from None
             if isinstance(error, CallError):

@@ -101,8 +101,27 @@ def test_a_rejection_reaches_the_model(start, world):
     assert agent.say("pay").result(LIMIT) == "paused"
     run.reject()
     assert agent.resume().result(LIMIT) == "done"
-    assert "not permitted" in world.told()[0]
+    assert "not permitted: a person rejected it" in world.told()[0]
     assert (world.performed, requests(run)) == ([], [])
+
+
+def test_the_model_is_told_of_an_operators_pause(start, server, world):
+    agent, _ = start()
+    with server.paused():
+        world.script([("pay", {"cents": 1}), LOOK])
+        assert agent.say("pay").result(LIMIT) == "done"
+    assert "has not run, as an operator has paused calls of this tool" in world.told()[0]
+    assert [tool for tool, _ in world.performed] == ["look"]
+
+
+def test_a_call_can_wait_out_an_operators_pause(start, server, world):
+    agent, run = start(pause=False)
+    with server.paused():
+        world.script([("pay", {"cents": 1})])
+        answer = agent.say("pay")
+        waiting(run, "paused")
+        assert world.performed == []
+    assert (answer.result(LIMIT), len(world.performed)) == ("done", 1)
 
 
 def test_rules_see_the_models_names_and_the_tools_values(start, world):

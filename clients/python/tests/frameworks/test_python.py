@@ -10,6 +10,8 @@ from conftest import ROOT, history
 from pydantic import BaseModel, Field, HttpUrl, SecretStr
 from typing_extensions import TypedDict
 
+import pawl
+
 from . import drivers
 from .test_contract import LIMIT, check_cancelling_performs_nothing
 
@@ -81,3 +83,13 @@ def test_a_bound_argument_that_the_tool_lacks_stops_the_call(start, world):
     assert agent.say("sign").result(LIMIT) == "done"
     assert (world.performed, "has not run" in world.told()[0]) == ([], True)
     assert [call[2] for call in history(run)["calls"]] == ["failed"]
+
+
+def test_a_paused_call_says_why_it_waits_and_is_not_nested(server, caplog):
+    with pawl.Client(server.url, server.tokens["app"]) as client, server.paused():
+        run = client.start("shop")
+        pay = run.guard(lambda cents: pytest.fail("it ran"), tool="pay", wait=0)
+        with pytest.raises(pawl.Pending, match="an operator has paused calls of this tool") as raised:
+            run.guard(lambda what: pay(1), tool="look")("stock")
+    assert raised.value.request is None
+    assert "an operator has paused" in caplog.text

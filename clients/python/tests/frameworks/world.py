@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -27,6 +28,14 @@ class Server:
     def _token(self, name, *roles):
         command = [PAWL, "token", "create", name, self._store, *(f"--role={role}" for role in roles)]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+    @contextmanager
+    def paused(self):
+        subprocess.run([PAWL, "pause", self._store], capture_output=True, check=True)
+        try:
+            yield
+        finally:
+            subprocess.run([PAWL, "unpause", self._store], capture_output=True, check=True)
 
     def start(self):
         options = [
