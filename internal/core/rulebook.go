@@ -42,17 +42,18 @@ func (r *Run) Limited(t *machine.Tool) bool { return len((&step{Run: r}).ruleboo
 // addEdit passes over what the edit left as it was. That would only object twice, and void the
 // approvals that were given under it.
 func (b *rulebook) addEdit(t *machine.Tool, edit *machine.Policy) {
+	names := edit.NamesFor(t)
 	for _, rule := range edit.Rules {
 		same := func(pinned *machine.Rule) bool { return pinned.Name == rule.Name && pinned.Version == rule.Version }
 		if !slices.ContainsFunc(t.Rules, same) && (!rule.Observe || !slices.ContainsFunc(t.Observing, same)) {
-			b.addRule(t, rule)
+			b.addRule(rule, names...)
 		}
 	}
 	for _, limit := range edit.Limits {
 		same := func(pinned *machine.Limit) bool {
 			return pinned.Name == limit.Name && pinned.Version == limit.Version && (limit.Observe || !pinned.Observe)
 		}
-		if limit.Covers(t.Name) && !slices.ContainsFunc(t.Limits, same) {
+		if slices.ContainsFunc(names, limit.Covers) && !slices.ContainsFunc(t.Limits, same) {
 			b.limits = append(b.limits, limit)
 		}
 	}
@@ -60,7 +61,7 @@ func (b *rulebook) addEdit(t *machine.Tool, edit *machine.Policy) {
 
 func (b *rulebook) addPolicy(t *machine.Tool, policy *machine.Policy) {
 	for _, rule := range policy.Rules {
-		b.addRule(t, rule)
+		b.addRule(rule, t.Name)
 	}
 	for _, limit := range policy.Limits {
 		if limit.Covers(t.Name) {
@@ -69,9 +70,9 @@ func (b *rulebook) addPolicy(t *machine.Tool, policy *machine.Policy) {
 	}
 }
 
-func (b *rulebook) addRule(t *machine.Tool, rule *machine.Rule) {
+func (b *rulebook) addRule(rule *machine.Rule, toolNames ...string) {
 	switch {
-	case !rule.Covers(t.Name):
+	case !slices.ContainsFunc(toolNames, rule.Covers):
 	case rule.Observe:
 		b.observing = append(b.observing, rule)
 	default:

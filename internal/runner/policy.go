@@ -147,7 +147,7 @@ func (r *Runner) editOf(ctx context.Context, served *inforce.Change, m *machine.
 	edit := Edit{Machine: m.Name}
 	// An old definition that can't be loaded must not keep the new one from being served.
 	if old, err := inforce.ServedMachine(ctx, r.Store, served); err == nil {
-		edit.Dropped = slices.DeleteFunc(slices.Sorted(maps.Keys(old.Tools)), func(name string) bool { return m.Tools[name] != nil })
+		edit.Dropped = slices.DeleteFunc(slices.Sorted(maps.Keys(old.Tools)), func(name string) bool { return m.Successors(old.Tools[name]) != nil })
 	}
 	return edit
 }

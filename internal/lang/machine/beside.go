@@ -68,5 +68,27 @@ func (k besideKey) load() (*Policy, error) {
 	for _, limit := range m.Limits {
 		limit.From = FromEdit
 	}
-	return &Policy{Rules: m.Rules, Limits: m.Limits, Definition: m.Definition, Hash: m.Hash}, nil
+	return &Policy{Rules: m.Rules, Limits: m.Limits, Definition: m.Definition, Hash: m.Hash, edited: m}, nil
+}
+
+// NamesFor gives the names under which these rules know a run's tool.
+func (p *Policy) NamesFor(t *Tool) []string {
+	if p.edited == nil {
+		return []string{t.Name}
+	}
+	return append(p.edited.Successors(t), t.Name)
+}
+
+// Successors names what an older definition's tool has become in m: itself, or else the tools that
+// run the same thing. What an outside agent's tool runs is not known.
+func (m *Machine) Successors(old *Tool) (names []string) {
+	if m.Tools[old.Name] != nil {
+		return []string{old.Name}
+	}
+	for name, t := range m.Tools {
+		if !t.External && t.Backend() == old.Backend() {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -27,6 +27,8 @@ type Policy struct {
 	// Definition is the policy as JSON, and Hash names it.
 	Definition []byte
 	Hash       value.Digest
+	// edited is the machine, if these are an edit's.
+	edited *Machine
 }
 
 // LoadPolicy reads a policy's file: as JSON if its name ends in .json, and otherwise as YAML.

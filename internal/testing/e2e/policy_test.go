@@ -139,11 +139,23 @@ func TestLimitsListsWhatAnEditPutInForce(t *testing.T) {
 	}
 }
 
-func TestAServerWarnsOfAToolThatAnEditRenames(t *testing.T) {
+func TestARenamedToolsRulesBindOlderRuns(t *testing.T) {
+	p := newProject(t)
+	p.write("m.yaml", payingMachine)
+	p.write("input.json", `{"cents": 600}`)
+	p.pawl(3, "run", "m.yaml", "--input", "input.json", "--id", "older")
+	p.pawl(0, "approve", "older")
+	p.write("m.yaml", strings.NewReplacer("{pay:", "{send:", "[pay]", "[send]", "call: pay", "call: send", "< 100, else: approve", "< 500").Replace(payingMachine))
+	s := p.serve("m.yaml")
+	s.await(p.token("viewer", "viewer"), "older", "failed")
+	p.pawl(0, "show", "older").stdout.mentions(t, "the rule person of the machine as last served")
+}
+
+func TestAServerWarnsOfAToolThatAnEditRemoves(t *testing.T) {
 	p := newProject(t)
 	p.write("m.yaml", payingMachine)
 	p.serve("m.yaml")
-	p.write("m.yaml", strings.NewReplacer("{pay:", "{send:", "[pay]", "[send]", "call: pay", "call: send").Replace(payingMachine))
+	p.write("m.yaml", strings.NewReplacer("{pay:", "{send:", "[pay]", "[send]", "call: pay", "call: send", "record", "echo").Replace(payingMachine))
 	s := p.serve("m.yaml")
 	if !must.Poll(func() bool { return strings.Contains(s.stderr.String(), `"tools":["pay"]`) }) {
 		t.Errorf("the server logged:\n%s", &s.stderr)
