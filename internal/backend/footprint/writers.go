@@ -155,6 +155,9 @@ func (c *command) copyOne(o options, source, made string) {
 		return
 	case c.name == "mv" || o.has("--remove-source-files"):
 		c.remove(source)
+		if device().MatchString(c.absolute(made)) {
+			c.doubt("%s puts %s in the place of the device %s", c.name, source, made)
+		}
 	case c.name == "ln" || c.name == "cp" && o.has("-l -s --link --symbolic-link"): // The new name is as good as the old.
 		c.write(source)
 	}
