@@ -27,6 +27,9 @@ const (
 // files here, it fails with [document.Problems].
 func readFile(name string, limit int) ([]byte, error) {
 	data, err := readText(name, limit)
+	if err != nil && strings.HasPrefix(name, "{") {
+		err = errors.New("a file's name goes here, not JSON; to pipe the JSON in, give -")
+	}
 	if err != nil {
 		return nil, unreadable(name, err)
 	}

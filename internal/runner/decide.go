@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 )
 
@@ -88,17 +90,22 @@ var waitKinds = map[core.InputKind]core.WaitKind{
 
 // onlyWaiting gives the id of the one call that waits in this way, and fails if there is not exactly one.
 func (run *Run) onlyWaiting(kind core.WaitKind) (string, error) {
-	var ids []string
+	const mostListed, longestArgs = 20, 100
+	var ids, calls []string
 	for _, w := range run.View().Waiting {
-		if w.Kind == kind {
-			ids = append(ids, w.ID)
+		if w.Kind != kind {
+			continue
+		}
+		ids = append(ids, w.ID)
+		if len(calls) < mostListed {
+			calls = append(calls, fmt.Sprintf("%s for %s %s", w.ID, w.Tool, text.Clip(string(value.Canonical(w.Args)), longestArgs)))
 		}
 	}
 	switch {
 	case len(ids) == 1:
 		return ids[0], nil
 	case len(ids) > 1:
-		return "", badInput("%d calls wait; name one: %s", len(ids), strings.Join(ids[:min(len(ids), 20)], " "))
+		return "", badInput("%d calls wait; name one: %s", len(ids), strings.Join(calls, ", "))
 	case kind == core.ForApproval:
 		return "", &Refused{fmt.Sprintf("nothing in the run %s waits for approval", run.ID())}
 	}

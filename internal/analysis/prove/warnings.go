@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,12 +23,14 @@ func (p *Prover) Warnings() (all document.Problems) {
 		p.warnOfUnsavedReads(p.graphs[m], report)
 		warnOfUnlistedFields(m, report)
 		warnOfIdleListens(p.graphs[m], report)
+		warnOfMissingTimeouts(m, report)
+		warnOfPlaceholders(m, report)
 		warnOfListenRoutes(m, report)
 		warnOfUntypedKeys(m, report)
 		warnOfMissingFloors(m, report)
 		warnOfEndlessWaits(m, report)
 		found, _ := errors.AsType[document.Problems](report.Err())
-		all = append(all, found...)
+		all = slices.Concat(all, m.Doubts, found)
 	}
 	return append(all, Disagreements(p.family())...)
 }
@@ -80,6 +83,30 @@ func warnOfUnlistedFields(m *machine.Machine, report *document.Report) {
 				break
 			}
 			shape = shape.Fields[field]
+		}
+	}
+}
+
+// warnOfMissingTimeouts finds a wait that is ready for a timeout, and has none.
+func warnOfMissingTimeouts(m *machine.Machine, report *document.Report) {
+	for _, s := range m.Order {
+		// A catch of everything is not meant for timeouts in particular.
+		if s.Signal != "" && s.Timeout == 0 && s.Catch[machine.TimedOut] != nil && len(s.Catch) < len(machine.Catchable) {
+			report.Addf(s.Pos, "the state %s catches timeout and has none, so it waits for %s for ever; add, for example, `timeout: 7d`", s.Name, s.Signal)
+		}
+	}
+}
+
+var placeholder = regexp.MustCompile(`\{\s*((?:input|data)\.[\w.]+)\s*\}`)
+
+// warnOfPlaceholders finds instructions that are written as if values were filled in.
+func warnOfPlaceholders(m *machine.Machine, report *document.Report) {
+	for _, s := range m.Order {
+		if s.Question == nil {
+			continue
+		}
+		if match := placeholder.FindStringSubmatch(s.Question.Instructions); match != nil {
+			report.Addf(s.Pos, "the ask of %s is sent as it is written, so %s is not filled in; list it under `see`", s.Name, match[1])
 		}
 	}
 }

@@ -72,6 +72,8 @@ var yamlFixes = []struct{ symptom, fix string }{
 	{"control characters", `save the file as UTF-8, and write a control character as an escape in double quotes ("\0")`},
 	{"alphabetic or numeric", "quote text that starts with * or &"},
 	{"anchor", "define it with & before it is used, or quote text that starts with *"},
+	{"YAML tag", "quote an expression that starts with !"},
+	{"expected ',' or", "check the brackets, and inside {…} or […] quote a URL or an expression that holds a comma, a bracket or a brace"},
 	{"", "check the indentation, brackets and quotes, and quote an expression that holds YAML's punctuation"},
 }
 

@@ -271,18 +271,19 @@ func (t *Teller) shares(e *core.Event, call string) {
 }
 
 func (t *Teller) dispatch(in *core.Input, e *core.Event, call string) {
+	approval := ""
 	if e.Request != "" && e.Request != e.ID {
-		call += ", on the approval " + e.Request + ","
+		approval = ", on the approval " + e.Request
 	}
 	switch {
 	case e.Allowance != nil:
-		t.say(Plain, "tool", "%s started, as the run %s", call, core.ChildID(e.ID, t.retries[e.ID]+1))
+		t.say(Plain, "tool", "%s started%s, as the run %s", call, approval, core.ChildID(e.ID, t.retries[e.ID]+1))
 	case e.Until != 0 && in.Unwatched:
-		t.say(Plain, "gate", "let the agent perform %s", strings.TrimSuffix(call, ","))
+		t.say(Plain, "gate", "let the agent perform %s%s", call, approval)
 	case e.Until != 0:
-		t.say(Plain, "gate", "let the agent perform %s, and waits for its report%s", call, until(e.Until))
+		t.say(Plain, "gate", "let the agent perform %s%s, and waits for its report%s", call, approval, until(e.Until))
 	default:
-		t.say(Plain, "tool", "%s started", call)
+		t.say(Plain, "tool", "%s started%s", call, approval)
 	}
 }
 

@@ -78,7 +78,7 @@ func (e *Expr) bounds(n ast.Expr, given bool) []Bound {
 		return let.Bounds(given)
 	} else if tool := e.selectedTool(n, false); tool != "" && !given {
 		return []Bound{{Calls: tool, Max: new(big.Rat)}}
-	} else if fields, _ := callTest(n, false); given && fields["status"] == "succeeded" && fields["tool"] != "" {
+	} else if fields := e.foundCall(n); given && fields["status"] == "succeeded" && fields["tool"] != "" {
 		return []Bound{{Succeeded: fields["tool"]}}
 	}
 	args := n.AsCall().Args()
@@ -149,6 +149,24 @@ func (e *Expr) selectedTool(n ast.Expr, filter bool) string {
 		return fields["tool"]
 	}
 	return ""
+}
+
+// foundCall gives the text in each field of a call that there must be if n is true, where n is
+// calls.exists(c, …) or calls.filter(c, …).exists(…). The filter may be a let.
+func (e *Expr) foundCall(n ast.Expr) map[string]string {
+	if fields, _ := callTest(n, false); fields != nil {
+		return fields
+	}
+	if n.Kind() != ast.ComprehensionKind || n.AsComprehension().LoopStep().AsCall().FunctionName() != operators.LogicalOr {
+		return nil
+	}
+	list := n.AsComprehension().IterRange()
+	for e.lets[list.AsIdent()] != nil {
+		e = e.lets[list.AsIdent()]
+		list = e.tree().Expr()
+	}
+	fields, _ := callTest(list, true)
+	return fields
 }
 
 // callTest reads the test in calls.filter(c, …) if filter is set, and otherwise in

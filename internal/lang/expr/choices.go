@@ -48,19 +48,30 @@ func (s *Scope) ReportImpossibleTexts() {
 	if s.settings.Semantics.LenientLoad() {
 		return
 	}
-	reported := map[writtenText]bool{}
-	for _, mismatch := range s.compared.mismatches {
-		if written := mismatch.written; !s.compared.matched[written] && !reported[written] {
-			reported[written] = true
-			s.report.Addf(written.source.Pos, "%s", mismatch.problem)
-		}
-	}
+	s.compared.report(s.compared.mismatches, s.report)
+}
+
+// ReportUnlistedTexts is [Scope.ReportImpossibleTexts] for the places of [Settings.Enums].
+func (s *Scope) ReportUnlistedTexts(warnings *document.Report) {
+	s.compared.report(s.compared.unlisted, warnings)
 }
 
 // comparedTexts gathers what became of each literal of a file that met some [Choices].
 type comparedTexts struct {
 	matched    map[writtenText]bool
 	mismatches []textMismatch
+	// unlisted are the mismatches with an enum.
+	unlisted []textMismatch
+}
+
+func (c *comparedTexts) report(mismatches []textMismatch, to *document.Report) {
+	reported := map[writtenText]bool{}
+	for _, mismatch := range mismatches {
+		if written := mismatch.written; !c.matched[written] && !reported[written] {
+			reported[written] = true
+			to.Addf(written.source.Pos, "%s", mismatch.problem)
+		}
+	}
 }
 
 type textMismatch struct {
@@ -258,15 +269,18 @@ func (t *tracer) checkLiterals(subject, written *origin) {
 	if len(subject.places) == 0 || subject.item != nil || len(written.places) > 0 {
 		return
 	}
+	compared := t.scope.compared
 	var possible Choices
+	mismatches, verdict := &compared.mismatches, "can never match"
 	for _, place := range subject.places {
 		choices, known := t.scope.settings.Choices[place]
-		if !known {
+		if listed := t.scope.settings.Enums[place]; !known && listed != nil {
+			choices, mismatches, verdict = Choices{"in the enum of " + place, listed}, &compared.unlisted, "may never match"
+		} else if !known {
 			return
 		}
 		possible = Choices{choices.What, union(possible.Texts, choices.Texts)}
 	}
-	compared := t.scope.compared
 	for _, literal := range written.literals {
 		isDefault := slices.ContainsFunc(subject.literals, func(other writtenText) bool { return other.text == literal.text })
 		// The empty text stands for none, as last.outcome is before any work.
@@ -274,7 +288,7 @@ func (t *tracer) checkLiterals(subject, written *origin) {
 			compared.matched[literal] = true
 			continue
 		}
-		problem := fmt.Sprintf("%q is not %s, so it can never match%s", text.Clip(literal.text, 60), possible.What, text.Hint(literal.text, possible.Texts))
-		compared.mismatches = append(compared.mismatches, textMismatch{literal, problem})
+		problem := fmt.Sprintf("%q is not %s, so it %s%s", text.Clip(literal.text, 60), possible.What, verdict, text.Hint(literal.text, possible.Texts))
+		*mismatches = append(*mismatches, textMismatch{literal, problem})
 	}
 }

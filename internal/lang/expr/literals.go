@@ -35,8 +35,9 @@ const amountHint = "; write an amount with no separators, currency or percent si
 
 // literalHints have the fix for each number that CEL's parser refuses as too large.
 var literalHints = map[string]string{
-	"invalid int literal":    "; write an integer past 64 bits with .0 after it, or quote it if it is text",
-	"invalid double literal": "; write so large a number as decimal('1e400')",
+	"invalid int literal":              "; write an integer past 64 bits with .0 after it, or quote it if it is text",
+	"invalid double literal":           "; write so large a number as decimal('1e400')",
+	"token recognition error at: '= '": "; compare with ==",
 }
 
 // eachNumberLiteral visits the numeric literals of a tree that has just been parsed from

@@ -22,7 +22,9 @@ const quoteHint = `; a string here is an expression, so literal text needs quote
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	reserved   = slices.Concat(Names, celWords, strings.Fields(
+	// wordForOperator matches the parser's complaint about `a and b`.
+	wordForOperator = regexp.MustCompile(`input '(and|or)'`)
+	reserved        = slices.Concat(Names, celWords, strings.Fields(
 		"true false null in as break const continue else for function if import let loop package namespace return var void while"))
 )
 
@@ -33,6 +35,8 @@ type Settings struct {
 	Secrets *Secrets
 	// Choices are by place: a name with its fields, and [] for any item, as in calls[].tool.
 	Choices map[string]Choices
+	// Enums has, by place too, the texts that schemas list. Another text is only doubtful there.
+	Enums map[string][]string
 }
 
 // Scope compiles expressions that read a given set of names.
@@ -163,6 +167,9 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 		first := issues.Errors()[0].Message
 		first, _, _ = strings.Cut(strings.TrimPrefix(first, "Syntax error: "), " expecting {")
 		hint := cmp.Or(literalHints[first], quoteHint)
+		if wordForOperator.MatchString(first) {
+			hint = "; write && for and, and || for or. If this is literal text, it needs quotes of its own: \"'like this'\""
+		}
 		if dressedAmount.MatchString(source) {
 			hint = amountHint + hint
 		}

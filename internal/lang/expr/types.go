@@ -137,7 +137,10 @@ func (t *typer) name(name string) part {
 		hint := text.Hint(name, known)
 		if args := t.scope.names["args"]; args != nil && slices.Contains(args.Names(), name) {
 			hint = fmt.Sprintf("; did you mean args.%s?", name)
-		} else if !strings.Contains(hint, "did you mean") {
+		} else if input := t.scope.names["input"]; input != nil && slices.Contains(input.Names(), name) {
+			hint = fmt.Sprintf("; did you mean input.%s?", name)
+		}
+		if !strings.Contains(hint, "did you mean") {
 			hint = quoteHint
 		} else if t.singleWord {
 			hint += " Or, for literal text, write \"'" + name + "'\""
@@ -151,6 +154,8 @@ func (t *typer) field(of part, name string) part {
 	shape, ok := of.shape.Field(name)
 	switch {
 	case ok:
+	case name == "length" && (of.shape.Type == schema.Array || of.shape.Type == schema.String):
+		t.addf("%s is of type %s, and has no field %q; write size(%[1]s)", of.path, of.shape.Type, name)
 	case of.shape.Type != schema.Object:
 		t.addf("%s is of type %s, and has no field %q", of.path, of.shape.Type, name)
 	default:

@@ -111,6 +111,10 @@ func (l *loader) targets(n *node) (found []Target) {
 }
 
 func (l *loader) hiddenPath(n *node) expr.Path {
+	if n.Kind == document.List {
+		l.Addf(n.Pos, "hide takes one field, such as input.customer.id; write a claim for each")
+		return nil
+	}
 	reads := l.scope.Expr(n, "").Reads()
 	if len(reads) == 1 && reads[0].Copied && reads[0].Path[0] == "input" {
 		return reads[0].Path

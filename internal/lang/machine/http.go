@@ -51,13 +51,32 @@ func (l *loader) http(t *Tool, n *node) *HTTP {
 			l.Addf(address.Pos, "url must be http:// or https:// and a fixed host, with no user or fragment; {NAME} may stand in its path or query")
 		}
 		for _, match := range placeholder.FindAllStringSubmatch(h.URL, -1) {
-			l.checkArgName(t, match[1], address.Pos)
+			l.checkPlaceholder(t, h.URL, match[1], address.Pos)
 		}
 	}
 	for _, f := range l.entries(n.Get("headers"), "headers") {
 		h.Headers = append(h.Headers, l.header(f))
 	}
 	return h
+}
+
+// checkPlaceholder also refuses the forms of other template languages, whose marks would be
+// sent as part of the URL.
+func (l *loader) checkPlaceholder(t *Tool, address, name string, at document.Pos) {
+	root, field, dotted := strings.Cut(strings.TrimSpace(name), ".")
+	declared := slices.Contains(t.Bound, name) || t.Args.Shape() != nil && slices.Contains(t.Args.Shape().Names(), name)
+	switch {
+	case l.semantics.LenientLoad():
+		l.checkArgName(t, name, at)
+	case strings.Contains(address, "{{"+name+"}}") || strings.Contains(address, "${"+name+"}"):
+		l.Addf(at, "write {%s} for an argument, with single braces and no $; to send those, write %%7B, %%7D and %%24", strings.TrimSpace(name))
+	case !declared && dotted && root == "args":
+		l.Addf(at, "a url holds the names of arguments, not expressions; write {%s}", field)
+	case !declared && dotted && (root == "input" || root == "data"):
+		l.Addf(at, "a url holds the names of arguments, not expressions; write {NAME}, and give the tool `bind: {NAME: %s}`", name)
+	default:
+		l.checkArgName(t, name, at)
+	}
 }
 
 func (l *loader) header(f document.Field) Header {

@@ -77,7 +77,7 @@ func (l *loader) load() {
 		root = root.With("let", l.keepPoints(root.Get("let")))
 		lets = root.Get("let").Fields
 	}
-	l.scope = expr.Settings{Semantics: l.semantics, Secrets: &l.m.secrets, Choices: l.choices()}.NewScope(l.shapes(), lets, l.Report)
+	l.scope = expr.Settings{Semantics: l.semantics, Secrets: &l.m.secrets, Choices: l.choices(), Enums: l.enums()}.NewScope(l.shapes(), lets, l.Report)
 	l.compileTools(root.Get("tools"))
 	for _, f := range l.entries(root.Get("rules"), "rules") {
 		l.machineRule(f)
@@ -90,6 +90,7 @@ func (l *loader) load() {
 	}
 	l.m.Start = find(l.reader, l.need(root, "start", "the machine", "STATE"), "state", l.m.States)
 	l.checkPaths(states)
+	l.m.Doubts = l.doubts()
 	l.root, l.m.scope, l.m.argShapes = root, l.scope, l.args
 }
 

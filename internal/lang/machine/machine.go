@@ -57,6 +57,8 @@ type Machine struct {
 	// Order lists the states as written.
 	Order []*State
 	May   Abilities
+	// Doubts are likely mistakes that only the loader can see. They stop nothing.
+	Doubts document.Problems
 
 	secrets expr.Secrets
 	// scope and argShapes are kept for [Machine.ExprScope].

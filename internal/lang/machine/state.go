@@ -102,6 +102,8 @@ func (l *loader) pickWork(s *State, n *node) {
 			l.Addf(f.Pos, "the state %s has both %q and %q; a state does one thing, so split it", s.Name, s.Work, f.Key)
 		case len(owners) > 0:
 			l.Addf(f.Pos, "%q does nothing in the state %s; it goes with %s", f.Key, s.Name, strings.Join(owners, ", "))
+		case strings.HasPrefix(f.Key, "on_"):
+			l.Addf(f.Pos, "unknown key %q in the state %s; route success with `next`, and other outcomes as in `catch: {timeout: STATE}`", text.Clip(f.Key, maxNameChars), s.Name)
 		default:
 			l.Addf(f.Pos, "unknown key %q in the state %s%s", text.Clip(f.Key, maxNameChars), s.Name, text.Hint(f.Key, known))
 		}
@@ -111,7 +113,11 @@ func (l *loader) pickWork(s *State, n *node) {
 func (l *loader) wait(s *State, n *node) {
 	signal, timer := n, n
 	if n.Kind == document.Map {
-		l.keys(n, "wait", waitKeys)
+		if timeout := n.Get("timeout"); timeout != nil {
+			l.Addf(timeout.Pos, "timeout is a key of the state; move it out of wait")
+		} else {
+			l.keys(n, "wait", waitKeys)
+		}
 		signal, timer = n.Get("signal"), n.Get("timer")
 	} else if word := value.Text(n.Scalar); l.m.Signals[word] == nil && strings.IndexFunc(word, unicode.IsDigit) == 0 {
 		signal = nil

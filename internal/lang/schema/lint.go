@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -109,6 +110,9 @@ func subschemas(f document.Field) (parts []*document.Node) {
 
 func keywordHint(f document.Field) string {
 	hint := text.Hint(f.Key, keywords)
+	if named, _ := f.Value.Scalar.(string); slices.Contains(typeNames, named) && hint != `; did you mean "type"?` {
+		return fmt.Sprintf("; write a field as `properties: {%s: {type: %s}}`", text.Clip(f.Key, 80), named)
+	}
 	if f.Value.Get("type") != nil || !strings.Contains(hint, "did you mean") {
 		return `; an object's fields go under "properties"`
 	}

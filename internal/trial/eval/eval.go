@@ -164,7 +164,7 @@ func (d *Dataset) runCase(ctx context.Context, r *runner.Runner, m *machine.Mach
 		Models: m.Models(run.Origin().Casting), Scripted: run.Scripted(), LatencyMS: float64(took.Microseconds()) / 1000,
 		Retries: h.retries, Tokens: view.Spent.Tokens, Measures: map[string]float64{}, Setbacks: h.setbacks(), reached: h.reached,
 	}
-	out.Unmet = slices.Concat(t.lacking, t.problems)
+	out.waitsFor, out.Unmet = describeWaiting(view.Waiting), slices.Concat(t.lacking, t.problems)
 	if d.isolated && len(t.lacking) > 0 {
 		// Whatever else went wrong may only follow from that.
 		out.Unmet, out.Class = t.lacking, MissingStandIn

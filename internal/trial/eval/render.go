@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 )
 
 const (
@@ -65,7 +67,30 @@ func (run *Run) Ending() string {
 	if run.Cause != "" {
 		ending += " (" + run.Cause + ": " + text.Clip(run.Error, detailChars) + ")"
 	}
+	if len(run.waitsFor) > 0 {
+		ending += ", for " + strings.Join(run.waitsFor, " and ")
+	}
 	return ending
+}
+
+// describeWaiting names the first few waits that a step could answer.
+func describeWaiting(waiting []core.Waiter) (said []string) {
+	const mostShown = 3
+	for _, w := range waiting {
+		//exhaustive:ignore No step answers the others.
+		switch w.Kind {
+		case core.ForApproval:
+			said = append(said, "approval of "+w.Tool+" "+text.Clip(string(value.Canonical(w.Args)), detailChars))
+		case core.ForUnknown:
+			said = append(said, "the outcome of "+w.Tool)
+		case core.ForSignal:
+			said = append(said, "the signal "+w.ID)
+		}
+		if len(said) == mostShown {
+			break
+		}
+	}
+	return said
 }
 
 // Verdict says how a case came out.

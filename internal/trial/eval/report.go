@@ -88,7 +88,9 @@ type Run struct {
 	// Setbacks describes the first few calls that did not succeed.
 	Setbacks []string `json:"setbacks,omitzero"`
 
-	reached map[element]bool
+	// waitsFor names the first few things that the run still waits for.
+	waitsFor []string
+	reached  map[element]bool
 }
 
 // Unmet says why an expectation was not met, or a measure not taken.

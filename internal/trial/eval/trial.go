@@ -150,7 +150,7 @@ func (t *trial) decide(ctx context.Context, waiting []core.Waiter, s *step) erro
 	}
 	switch {
 	case s.want == accepted && refusal != "":
-		t.fail(s, "the answer on line %d does not count: %s", s.line, refusal)
+		t.fail(s, "the answer on line %d was refused: %s", s.line, refusal)
 	case s.want == refused && refusal == "":
 		t.fail(s, "the answer on line %d was accepted, and should have been refused", s.line)
 	case !strings.Contains(refusal, s.reason):
