@@ -114,6 +114,7 @@ states:
     parallel:
       order: {call: order, args: {crates: data.plan.crates}}
       check: {call: audit, args: {depth: 1}}
+    save: bought
     next: arrive
   arrive: {wait: {signal: delivered}, save: delivery, next: rest}
   rest: {wait: {timer: 1h}, next: serve}
