@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,8 +40,10 @@ func (a *application) auditCommand() *cobra.Command {
 		a.printWarnings(m)
 		return a.audit(m, auditor, args[1])
 	})
-	cmd.Long = cmd.Short + ".\n\nTRANSCRIPTS is a JSON Lines file, perhaps gzipped, or - for standard input. Each line is\n" +
-		`{"messages": […]}, in the format of Chat Completions or of Anthropic. No tool or model runs.`
+	cmd.Long = cmd.Short + ".\n\nTRANSCRIPTS is a file of JSON Lines or one JSON array, perhaps gzipped, a folder of them, or - for\n" +
+		"standard input. It may hold the messages or request logs of OpenAI or Anthropic, the histories of the\n" +
+		"OpenAI Agents SDK, Pydantic AI or LangChain, LangSmith runs, OpenTelemetry GenAI spans, or the\n" +
+		"sessions of Claude Code or Codex. No tool or model runs."
 	cmd.Flags().StringVar(&input, "input", "", "the machine's input, for lines with none of their own: a JSON or YAML `file` (default {})")
 	cmd.Flags().Func("now", "the `time` that rules read as now, such as 2030-01-31T09:00:00Z (default the present)", func(s string) (err error) {
 		if o.Now, err = time.Parse(time.RFC3339, s); err != nil {
@@ -53,25 +56,31 @@ func (a *application) auditCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *application) audit(m *machine.Machine, auditor *audit.Auditor, name string) (err error) {
-	file := os.Stdin
-	if name != "-" {
-		if file, err = os.Open(name); err != nil {
-			return unreadable(name, err)
-		}
-		defer file.Close()
+// openTranscripts opens a file, a folder or standard input.
+func (a *application) openTranscripts(name string) (*transcript.Reader, error) {
+	if name == "-" {
+		return transcript.NewReader(os.Stdin)
 	}
-	lines, err := transcript.NewReader(file)
+	lines, skipped, err := transcript.Open(name)
+	if len(skipped) > 0 {
+		a.err.linef("%s: passed over %s not named .json, .jsonl or .ndjson, such as %s", name, text.Count(len(skipped), "file"), skipped[0])
+	}
+	return lines, err
+}
+
+func (a *application) audit(m *machine.Machine, auditor *audit.Auditor, name string) error {
+	lines, err := a.openTranscripts(name)
 	if err != nil {
 		return unreadable(name, err)
 	}
+	defer lines.Close()
 	summary := audit.NewSummary()
 	line, err := lines.Next()
 	for ; err == nil && a.out.failure == nil; line, err = lines.Next() {
 		report := auditor.Audit(line)
 		summary.Add(report)
 		if report.Error != "" {
-			a.err.linef("%s:%d: %s", name, report.Line, text.Clip(report.Error, 1000))
+			a.err.linef("%s:%d: %s", cmp.Or(report.File, name), report.Line, text.Clip(report.Error, 1000))
 		}
 		if a.json {
 			a.out.json(report)
@@ -85,6 +94,8 @@ func (a *application) audit(m *machine.Machine, auditor *audit.Auditor, name str
 		return fmt.Errorf("the rest of %s can't be read: %w", name, err)
 	case summary.Bad > 0:
 		return fmt.Errorf("%d of %s could not be audited", summary.Bad, text.Count(summary.Bad+summary.Transcripts, "line"))
+	case summary.Transcripts == 0 && a.out.failure == nil:
+		return fmt.Errorf("%s holds no transcript", name)
 	}
 	return nil
 }
@@ -132,6 +143,7 @@ func (a *application) printAudit(m *machine.Machine, s *audit.Summary) {
 		noun, rest string
 	}{
 		{s.Unanswered, "call", "had no result, which counts as unknown for a write and as failed for a read"},
+		{s.Repeated, "call", "came again on later lines of a request log, and did not count again"},
 		{s.Orphans, "result", "answered no call, and went unused"},
 		{s.Unperformed, "effect", "of the machine's own states failed, since an audit asks no model and runs no tool"},
 		{s.Unheard, "call", "came while the run waited in a state that does not listen, and stayed out of its history"},
@@ -158,11 +170,18 @@ func (a *application) printGroup(g *audit.Group) {
 
 func (a *application) printExamples(g *audit.Group) {
 	for i, e := range g.Examples {
-		a.out.linef("  line %d, call %d: %s %s", e.Line, e.Index, e.Tool, e.Args)
+		a.out.linef("  %s, call %d: %s %s", describeLine(e.File, e.Line), e.Index, e.Tool, e.Args)
 		if i == len(g.Examples)-1 || e.Reason != g.Examples[i+1].Reason {
 			a.out.spans(span{faint, "    " + e.Reason})
 		}
 	}
+}
+
+func describeLine(file string, line int) string {
+	if file == "" {
+		return fmt.Sprintf("line %d", line)
+	}
+	return fmt.Sprintf("%s:%d", file, line)
 }
 
 func describeEnded(e *audit.Ended) string {
@@ -174,7 +193,7 @@ func describeEnded(e *audit.Ended) string {
 	if e.Status != core.Failed {
 		return s
 	}
-	s += fmt.Sprintf(", first on line %d", e.Line)
+	s += ", first on " + describeLine(e.File, e.Line)
 	if e.Cause != "" {
 		s += fmt.Sprintf(": %s: %s", e.Cause, e.Problem)
 	}

@@ -67,6 +67,9 @@ func auditReports(t *testing.T, m *machine.Machine, data []byte) (reports []byte
 		}
 		for _, turn := range line.Transcript.Turns {
 			for _, call := range turn.Calls {
+				if call.RepeatedFrom != 0 {
+					continue
+				}
 				if calls++; calls > len(report.Calls) || call.Tool != "look" && call.Tool != "pay" && report.Calls[calls-1].Decision != audit.Deny {
 					t.Fatalf("the call of %q is not judged, or not denied: %s", call.Tool, written)
 				}

@@ -48,14 +48,17 @@ type Call struct {
 	// Undecoded says why a result that looks like JSON stayed text.
 	Undecoded string `json:"undecoded,omitzero"`
 
-	args       string
-	objections []core.Objection
+	args         string
+	repeatedFrom int
+	objections   []core.Objection
 }
 
 // Report is what became of one line.
 type Report struct {
 	Calls []Call `json:"calls"`
-	Line  int    `json:"line"`
+	// File is its path, if a folder is audited.
+	File string `json:"file,omitzero"`
+	Line int    `json:"line"`
 	// Error says why the line could not be audited.
 	Error string `json:"error,omitzero"`
 	Ending
@@ -69,6 +72,11 @@ type Report struct {
 	Unperformed int `json:"unperformed,omitzero"`
 	// Unheard counts the calls made while the run waited in a state that does not listen.
 	Unheard int `json:"unheard,omitzero"`
+	// Repeated counts the calls that an earlier line of a request log had. They are not in Calls.
+	Repeated int `json:"repeated,omitzero"`
+
+	// late has the repeated calls whose results this line is the first to have.
+	late []Call
 }
 
 // Ending is how a run stood when its transcript was over.
@@ -93,8 +101,9 @@ type Auditor struct {
 	m       *machine.Machine
 	options Options
 	signals *signals
-	keys    map[keyDigest]struct{}
-	totals  map[core.Total]*apd.Decimal
+	// keys has the Serial of the transcript that took each.
+	keys   map[keyDigest]int
+	totals map[core.Total]*apd.Decimal
 }
 
 // New fails if the machine can't follow a transcript.
@@ -109,17 +118,17 @@ func New(m *machine.Machine, o Options) (*Auditor, error) {
 	if o.Input == nil {
 		o.Input = map[string]any{}
 	}
-	return &Auditor{m: m, options: o, signals: signals, keys: map[keyDigest]struct{}{}, totals: map[core.Total]*apd.Decimal{}}, nil
+	return &Auditor{m: m, options: o, signals: signals, keys: map[keyDigest]int{}, totals: map[core.Total]*apd.Decimal{}}, nil
 }
 
 // Audit judges one line. One that can't be audited has an Error, and no calls.
 func (a *Auditor) Audit(line transcript.Line) *Report {
-	report, err := &Report{Line: line.Number, Calls: []Call{}}, line.Err
+	report, err := &Report{File: line.File, Line: line.Number, Calls: []Call{}}, line.Err
 	if err == nil {
 		err = a.follow(line.Transcript, report)
 	}
 	if err != nil {
-		return &Report{Line: line.Number, Calls: []Call{}, Error: err.Error()}
+		return &Report{File: line.File, Line: line.Number, Calls: []Call{}, Error: err.Error()}
 	}
 	return report
 }
@@ -130,7 +139,7 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 	if err != nil {
 		return err
 	}
-	f := &follower{Auditor: a, run: core.New(a.m), report: report}
+	f := &follower{Auditor: a, run: core.New(a.m), report: report, serial: t.Serial}
 	origin := &core.Origin{
 		Run: "audit", Key: "audit", Audit: true, Input: t.Input, Principal: a.options.Principal,
 		Definition: a.m.Hash, Format: journal.Format, Semantics: semantics.Present,
@@ -152,6 +161,7 @@ func (a *Auditor) follow(t *transcript.Transcript, report *Report) error {
 	if _, declared := a.m.Signals[endSignal]; declared {
 		err = f.signal(endSignal, a.signals.end)
 	}
+	report.Calls = slices.DeleteFunc(report.Calls, func(c Call) bool { return c.repeatedFrom != 0 })
 	v := f.run.View()
 	report.Ending, report.Problem, report.Result, report.Orphans = Ending{v.Status, v.State, v.Cause}, v.Error, v.Result, t.Orphans
 	return err
@@ -166,7 +176,22 @@ func digest(key core.OnceKey) keyDigest {
 	return keyDigest(sum[:])
 }
 
-func (a *Auditor) held(key core.OnceKey) bool {
-	_, held := a.keys[digest(key)]
-	return held
+// held reports whether a key is taken, other than by the call that is being repeated.
+func (f *follower) held(key core.OnceKey) bool {
+	by, held := f.keys[digest(key)]
+	return held && (f.repeatedFrom == 0 || by != f.repeatedFrom)
+}
+
+// share passes on to later transcripts what a step took and freed.
+func (f *follower) share(taken, freed []core.OnceKey) {
+	for _, key := range taken {
+		if _, held := f.keys[digest(key)]; !held && !f.replaying {
+			f.keys[digest(key)] = f.serial
+		}
+	}
+	for _, key := range freed {
+		if !f.replaying && (f.repeatedFrom == 0 || !f.held(key)) {
+			delete(f.keys, digest(key))
+		}
+	}
 }

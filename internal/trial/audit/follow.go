@@ -20,6 +20,10 @@ type follower struct {
 	report *Report
 	// reserved is what the run has taken of limits.
 	reserved []core.Reservation
+	// serial is the transcript's, and repeatedFrom that of the call in hand.
+	serial, repeatedFrom int
+	// replaying says that an earlier line had the input in hand, and has shared what came of it.
+	replaying bool
 }
 
 // step submits an input, and then each input that follows from it, until the run ends or
@@ -33,12 +37,7 @@ func (f *follower) step(first core.Input) error {
 		} else if err != nil {
 			return err
 		}
-		for _, c := range d.TakeKeys {
-			f.keys[digest(c)] = struct{}{}
-		}
-		for _, c := range d.FreeKeys {
-			delete(f.keys, digest(c))
-		}
+		f.share(d.TakeKeys, d.FreeKeys)
 		f.reserve(d.Reservations)
 		for _, e := range d.Effects {
 			due = append(due, failEffect(e))
@@ -65,6 +64,13 @@ func failEffect(e core.Effect) core.Input {
 	return in
 }
 
+// stepFor submits an input that concerns a call.
+func (f *follower) stepFor(c *Call, in core.Input, replaying bool) error {
+	f.repeatedFrom, f.replaying = c.repeatedFrom, replaying
+	defer func() { f.repeatedFrom, f.replaying = 0, false }()
+	return f.step(in)
+}
+
 func (f *follower) signal(name string, payload any) error {
 	return f.step(core.Input{Kind: core.InputSignal, Name: name, Value: payload, By: &f.options.Principal})
 }
@@ -78,7 +84,7 @@ func (f *follower) calls(calls []*transcript.Call) error {
 		room = max(state.Concurrency, 1)
 	}
 	for i, c := range calls {
-		f.report.Calls = append(f.report.Calls, Call{Index: first + i, Tool: c.Tool, args: c.Args})
+		f.report.Calls = append(f.report.Calls, Call{Index: first + i, Tool: c.Tool, args: c.Args, repeatedFrom: c.RepeatedFrom})
 		err := f.judge(&f.report.Calls[first+i])
 		if err == nil && i < room {
 			err = f.observe(&f.report.Calls[first+i])
@@ -106,7 +112,7 @@ func (c *Call) ticket() string { return strconv.Itoa(c.Index) }
 
 // submit gives the core a call. refused says why it would not even look at it.
 func (f *follower) submit(kind core.InputKind, c *Call) (refused, err error) {
-	err = f.step(core.Input{Kind: kind, Ticket: c.ticket(), Name: c.Tool, Args: c.args})
+	err = f.stepFor(c, core.Input{Kind: kind, Ticket: c.ticket(), Name: c.Tool, Args: c.args}, c.repeatedFrom != 0)
 	if bad, ok := errors.AsType[*core.BadInput](err); ok {
 		return bad, nil
 	}
@@ -167,15 +173,22 @@ func (f *follower) complete(c *Call, result *transcript.Result) error {
 	} else if err := f.observe(c); err != nil {
 		return err
 	}
-	if result == nil {
+	repeated := c.repeatedFrom != 0
+	late := repeated && result != nil && !result.Repeated
+	if repeated {
+		f.report.Repeated++
+	} else if result == nil {
 		f.report.Unanswered++
+	}
+	if late {
+		defer func() { f.report.late = append(f.report.late, *c) }()
 	}
 	if a := f.run.Answer(c.ticket()); a.Stage == core.StagePerform {
 		c.Observed = a.Observed
 		in := core.Input{Kind: core.InputReport, ID: a.Call}
 		in.Result, c.Undecoded = recorded(f.m.Tools[c.Tool], result)
-		return f.step(in)
-	} else if f.run.Status() == core.Waiting && f.run.State().Work != machine.Listen {
+		return f.stepFor(c, in, repeated && !late)
+	} else if !repeated && f.run.Status() == core.Waiting && f.run.State().Work != machine.Listen {
 		f.report.Unheard++
 	}
 	return nil

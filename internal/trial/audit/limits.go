@@ -19,6 +19,9 @@ func (f *follower) used(total core.Total, since int64) *apd.Decimal {
 
 func (f *follower) reserve(reservations []core.Reservation) {
 	f.reserved = append(f.reserved, reservations...)
+	if f.replaying {
+		return
+	}
 	for _, r := range reservations {
 		sum := new(apd.Decimal)
 		_, _ = apd.BaseContext.Add(sum, f.used(r.Total, 0), r.Amount) // It is exact, and within range.

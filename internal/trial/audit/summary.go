@@ -25,7 +25,7 @@ type Summary struct {
 	Transcripts, Bad, Stopped int
 	Calls                     map[Decision]int
 	// These are the sums of the reports' fields.
-	Unanswered, Orphans, Unperformed, Unheard int
+	Unanswered, Orphans, Unperformed, Unheard, Repeated int
 	// Undecoded has the calls whose results look like JSON, and stayed text.
 	Undecoded Group
 
@@ -47,20 +47,21 @@ type Group struct {
 	Calls, Transcripts int
 	// Examples are from the first few transcripts.
 	Examples []Example
-	lastLine int
+	last     *Report
 }
 
 // Example is one call, clipped. Its text is a transcript's, and is not to be trusted.
 type Example struct {
+	File               string
 	Line, Index        int
 	Tool, Args, Reason string
 }
 
-// Ended is the runs that came to one ending. Line and Problem are the first one's.
+// Ended is the runs that came to one ending. File, Line and Problem are the first one's.
 type Ended struct {
 	Ending
-	Runs, Line int
-	Problem    string
+	Runs, Line    int
+	File, Problem string
 }
 
 // NewSummary gives a summary of nothing.
@@ -75,32 +76,38 @@ func (s *Summary) Add(r *Report) {
 		return
 	}
 	s.Transcripts++
-	s.Unanswered, s.Orphans = s.Unanswered+r.Unanswered, s.Orphans+r.Orphans
+	s.Unanswered, s.Orphans = s.Unanswered+r.Unanswered-len(r.late), s.Orphans+r.Orphans
 	s.Unperformed, s.Unheard = s.Unperformed+r.Unperformed, s.Unheard+r.Unheard
+	s.Repeated += r.Repeated
+	for _, c := range r.late {
+		if c.Undecoded != "" {
+			s.Undecoded.add(r, &c, c.Undecoded)
+		}
+	}
 	if slices.ContainsFunc(r.Calls, func(c Call) bool { return c.Decision != Allow }) {
 		s.Stopped++
 	}
 	for _, c := range r.Calls {
 		s.Calls[c.Decision]++
 		if c.Undecoded != "" {
-			s.Undecoded.add(r.Line, &c, c.Undecoded)
+			s.Undecoded.add(r, &c, c.Undecoded)
 		}
 		for _, o := range c.objections {
-			s.countObjection(r.Line, &c, c.Decision, o)
+			s.countObjection(r, &c, c.Decision, o)
 		}
 		for _, o := range c.Observed {
-			s.countObjection(r.Line, &c, Observe, core.Objection{Rule: o.Rule, Reason: o.Reason})
+			s.countObjection(r, &c, Observe, core.Objection{Rule: o.Rule, Reason: o.Reason})
 		}
 	}
 	e := s.endings[r.Ending]
 	if e == nil {
-		e = &Ended{Ending: r.Ending, Line: r.Line, Problem: clip(r.Problem, maxWhyChars)}
+		e = &Ended{Ending: r.Ending, File: r.File, Line: r.Line, Problem: clip(r.Problem, maxWhyChars)}
 		s.endings[r.Ending] = e
 	}
 	e.Runs++
 }
 
-func (s *Summary) countObjection(line int, c *Call, d Decision, o core.Objection) {
+func (s *Summary) countObjection(r *Report, c *Call, d Decision, o core.Objection) {
 	ground := Ground{Decision: d, Rule: o.Rule, Erred: o.Erred()}
 	if o.Rule == "" {
 		ground.Check = checkOf(o.Reason)
@@ -110,18 +117,18 @@ func (s *Summary) countObjection(line int, c *Call, d Decision, o core.Objection
 		g = &Group{Ground: ground}
 		s.groups[ground] = g
 	}
-	g.add(line, c, o.Reason)
+	g.add(r, c, o.Reason)
 }
 
-func (g *Group) add(line int, c *Call, reason string) {
+func (g *Group) add(r *Report, c *Call, reason string) {
 	g.Calls++
-	if g.lastLine == line {
+	if g.last == r {
 		return
 	}
-	g.lastLine = line
+	g.last = r
 	g.Transcripts++
 	if g.Transcripts <= maxExamples {
-		g.Examples = append(g.Examples, Example{line, c.Index, clip(c.Tool, maxToolChars), clip(c.args, maxArgsChars), clip(reason, maxWhyChars)})
+		g.Examples = append(g.Examples, Example{r.File, r.Line, c.Index, clip(c.Tool, maxToolChars), clip(c.args, maxArgsChars), clip(reason, maxWhyChars)})
 	}
 }
 
@@ -157,7 +164,7 @@ func (s *Summary) Groups() []*Group {
 
 // Endings lists how the runs ended, the commonest first.
 func (s *Summary) Endings() []*Ended {
-	return slices.SortedFunc(maps.Values(s.endings), func(a, b *Ended) int { return cmp.Or(b.Runs-a.Runs, a.Line-b.Line) })
+	return slices.SortedFunc(maps.Values(s.endings), func(a, b *Ended) int { return cmp.Or(b.Runs-a.Runs, cmp.Compare(a.File, b.File), a.Line-b.Line) })
 }
 
 // Silent names the machine's rules and limits that objected to nothing.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,30 +12,86 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 )
 
-const formats = "pawl reads the messages of Chat Completions and of Anthropic"
+const formats = "see docs/reference/transcripts.md for the formats that pawl reads"
 
-// message has the fields of both formats, which never clash. Some SDKs log them in
-// camel case. Parts is the mark of other formats.
+// message has the fields of Chat Completions and of Anthropic, which never clash. Some SDKs
+// log them in camel case. Every other format is turned into these, and Type and Parts mark one.
 type message struct {
-	Role      string         `json:"role"`
-	Content   jsontext.Value `json:"content"`
-	Parts     jsontext.Value `json:"parts"`
-	Refusal   string         `json:"refusal"`
-	ToolCalls []struct {
-		ID       jsontext.Value `json:"id"`
-		Function *function      `json:"function"`
-		Custom   *function      `json:"custom"`
-	} `json:"tool_calls,case:ignore"`
+	Role         string         `json:"role"`
+	Type         jsontext.Value `json:"type"`
+	Content      jsontext.Value `json:"content"`
+	Parts        jsontext.Value `json:"parts"`
+	Refusal      string         `json:"refusal"`
+	ToolCalls    []toolCall     `json:"tool_calls,case:ignore"`
 	FunctionCall *function      `json:"function_call,case:ignore"`
 	ToolCallID   jsontext.Value `json:"tool_call_id,case:ignore"`
 	Name         string         `json:"name"`
-	IsError      bool           `json:"is_error,case:ignore"`
+	IsError      *bool          `json:"is_error,case:ignore"`
+	Status       jsontext.Value `json:"status"`
+	// flagsErrors says that a result block with no is_error has succeeded, whatever its text.
+	flagsErrors bool
+}
+
+type toolCall struct {
+	ID       jsontext.Value `json:"id"`
+	Function *function      `json:"function"`
+	Custom   *function      `json:"custom"`
 }
 
 type function struct {
 	Name      string         `json:"name"`
 	Arguments jsontext.Value `json:"arguments"`
 	Input     jsontext.Value `json:"input"`
+}
+
+func callMessage(id jsontext.Value, tool string, args jsontext.Value) message {
+	return message{Role: string(Assistant), ToolCalls: []toolCall{{ID: id, Function: &function{Name: tool, Arguments: args}}}}
+}
+
+// resultMessage leaves it to the text to say whether the call failed, if failed is nil.
+func resultMessage(id jsontext.Value, tool string, content jsontext.Value, failed *bool) message {
+	return message{Role: "tool", ToolCallID: id, Name: tool, Content: content, IsError: failed}
+}
+
+// failed gives a result's own sign, or nil if it has none.
+func (m *message) failed() *bool {
+	switch textOf(m.Status) {
+	case "error", "failed", "incomplete":
+		return new(true)
+	case "success":
+		return cmp.Or(m.IsError, new(false))
+	}
+	return m.IsError
+}
+
+// readMessages reads a list whose items are each in any format of messages.
+func readMessages(list []jsontext.Value) (all []message, err error) {
+	for i, item := range list {
+		found, err := readMessage(item)
+		if err != nil {
+			return nil, fmt.Errorf("messages[%d]: %w", i, err)
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+func readMessage(item jsontext.Value) ([]message, error) {
+	var m message
+	err := decode(item, &m)
+	switch kind := textOf(m.Type); {
+	case err != nil:
+		return nil, err
+	case m.Role != "":
+		return []message{m}, nil
+	case m.Parts != nil:
+		return readPydantic(m.Parts)
+	case kind == "constructor" || langChainRole(kind) != "":
+		return readLangChain(item)
+	case kind != "":
+		return readResponsesItem(item)
+	}
+	return nil, errors.New("it has no role; " + formats)
 }
 
 // block is one part of a message's content.
@@ -47,7 +104,7 @@ type block struct {
 	Input     jsontext.Value `json:"input"`
 	ToolUseID jsontext.Value `json:"tool_use_id"`
 	Content   jsontext.Value `json:"content"`
-	IsError   bool           `json:"is_error"`
+	IsError   *bool          `json:"is_error"`
 }
 
 // builder turns messages into turns.
@@ -65,7 +122,7 @@ func (b *builder) add(number int, m *message) error {
 	case "system", "developer":
 		return nil
 	case "tool", "function":
-		b.pairs.result(textOf(m.ToolCallID), m.Name, resultOf(m.Content, m.IsError))
+		b.pairs.result(textOf(m.ToolCallID), m.Name, resultOf(m.Content, m.failed()))
 		return nil
 	case string(User), string(Assistant):
 	case "":
@@ -76,7 +133,7 @@ func (b *builder) add(number int, m *message) error {
 	b.turn = Turn{Message: number, Speaker: Speaker(m.Role)}
 	if len(m.Parts) > 0 {
 		return errors.New("it has parts; " + formats)
-	} else if err := b.content(m.Content); err != nil {
+	} else if err := b.content(m); err != nil {
 		return err
 	} else if m.Refusal != "" {
 		b.said = append(b.said, m.Refusal)
@@ -98,7 +155,8 @@ func (b *builder) add(number int, m *message) error {
 	return nil
 }
 
-func (b *builder) content(content jsontext.Value) error {
+func (b *builder) content(m *message) error {
+	content := m.Content
 	var blocks []block
 	switch content.Kind() {
 	case 0, 'n':
@@ -116,6 +174,9 @@ func (b *builder) content(content jsontext.Value) error {
 		case "tool_result", "mcp_tool_result":
 			if b.turn.Speaker == Assistant { // The assistant said what follows after it saw this.
 				b.endTurn()
+			}
+			if m.flagsErrors {
+				part.IsError = cmp.Or(part.IsError, new(false))
 			}
 			b.pairs.result(textOf(part.ToolUseID), "", resultOf(part.Content, part.IsError))
 		case "thinking", "redacted_thinking", "reasoning":
@@ -188,12 +249,23 @@ func textOf(v jsontext.Value) string {
 	return string(v)
 }
 
-func resultOf(content jsontext.Value, isError bool) *Result {
+func quote(s string) jsontext.Value {
+	v, _ := jsontext.AppendQuote(nil, s) // It errs only on what it has replaced with U+FFFD.
+	return v
+}
+
+// failureText is the sign of formats with no flag. All but the first are the OpenAI Agents SDK's.
+var failureText = regexp.MustCompile(`^(Error|An error occurred while (running the tool|parsing tool arguments)|Tool execution was not approved|Tool '[^']*' timed out after)`)
+
+func resultOf(content jsontext.Value, failed *bool) *Result {
 	s, ok := textOfBlocks(content)
 	if !ok {
 		s = textOf(content)
 	}
-	return &Result{Text: s, Failed: isError || strings.HasPrefix(s, "Error")}
+	if failed == nil {
+		failed = new(failureText.MatchString(s))
+	}
+	return &Result{Text: s, Failed: *failed}
 }
 
 // textOfBlocks reads a list of content blocks. Any other list is a tool's own JSON.
@@ -208,7 +280,7 @@ func textOfBlocks(content jsontext.Value) (s string, ok bool) {
 	var parts []string
 	for _, part := range blocks {
 		switch {
-		case part.Type == "text" && part.Text != nil:
+		case (part.Type == "text" || part.Type == "input_text") && part.Text != nil:
 			parts = append(parts, *part.Text)
 		case !mediaBlocks[part.Type]:
 			return "", false
@@ -217,4 +289,6 @@ func textOfBlocks(content jsontext.Value) (s string, ok bool) {
 	return joinText(parts), true
 }
 
-var mediaBlocks = map[string]bool{"image": true, "image_url": true, "document": true, "search_result": true, "tool_reference": true}
+var mediaBlocks = map[string]bool{
+	"image": true, "image_url": true, "document": true, "search_result": true, "tool_reference": true, "input_image": true, "input_file": true,
+}

@@ -73,8 +73,7 @@ func (r *reply) messages(outermost bool) (found []message, err error) {
 }
 
 // addReply adds the response as the assistant's last message, unless it is that already.
-func (b *builder) addReply(messages []message, r *reply) error {
-	found, err := r.messages(true)
+func (b *builder) addReply(messages, found []message) error {
 	for _, m := range found {
 		m.Role = string(Assistant)
 		if len(messages) > 0 && sameTurns(&messages[len(messages)-1], &m) {
@@ -84,7 +83,7 @@ func (b *builder) addReply(messages []message, r *reply) error {
 		}
 		messages = append(messages, m)
 	}
-	return err
+	return nil
 }
 
 func sameTurns(x, y *message) bool {

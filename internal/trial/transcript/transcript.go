@@ -1,5 +1,6 @@
-// Package transcript reads recorded conversations, in the message formats of Chat
-// Completions and of Anthropic, and pairs each call with its result.
+// Package transcript reads recorded conversations, as models' APIs, agent frameworks,
+// tracers and coding agents write them, and pairs each call with its result. Each
+// format has a file that turns it into the messages of Chat Completions.
 //
 // What could hide a call is refused: a file in some other format must not pass for
 // one in which the agent did nothing.
@@ -7,9 +8,12 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -27,6 +31,11 @@ type Transcript struct {
 	Turns []Turn
 	// Orphans counts the results that answer no call.
 	Orphans int
+	// Serial numbers the lines of request logs from 1. It is 0 for any other transcript.
+	Serial int
+
+	// logged says that it is a request with its response, and replied that the response said something.
+	logged, replied bool
 }
 
 // Speaker is who took a turn.
@@ -56,62 +65,121 @@ type Call struct {
 	Args string
 	// Result is nil if the transcript has none.
 	Result *Result
+	// RepeatedFrom is the Serial of the line that first had this call, or 0 if this line does.
+	RepeatedFrom int
 }
 
 // Result is what a tool answered.
 type Result struct {
 	Text   string
 	Failed bool
+	// Repeated says that an earlier line had it.
+	Repeated bool
 }
 
 const shape = `write {"messages": […]} on each line`
 
-// Parse reads one line: an object with `messages` and perhaps the response to them, or the
-// list alone.
-func Parse(line []byte) (*Transcript, error) {
-	var record struct {
-		Messages []message      `json:"messages"`
-		Input    jsontext.Value `json:"input"`
-		Request  jsontext.Value `json:"request"`
-		reply
+// envelope has the outermost fields of a record in any format.
+type envelope struct {
+	Messages []jsontext.Value `json:"messages"`
+	Input    jsontext.Value   `json:"input"`
+	Request  jsontext.Value   `json:"request"`
+	reply
+
+	// These only tell the formats apart.
+	Type          jsontext.Value `json:"type"`
+	Payload       jsontext.Value `json:"payload"`
+	SessionID     jsontext.Value `json:"sessionId"`
+	RunType       jsontext.Value `json:"run_type"`
+	Inputs        jsontext.Value `json:"inputs"`
+	Attributes    jsontext.Value `json:"attributes"`
+	ResourceSpans jsontext.Value `json:"resourceSpans,case:ignore"`
+}
+
+type format int
+
+const (
+	unknownFormat format = iota
+	conversationFormat
+	claudeCodeFormat
+	codexFormat
+	langSmithFormat
+	spanFormat
+)
+
+func (e *envelope) format() format {
+	kind := textOf(e.Type)
+	switch {
+	case e.Messages != nil || e.Request.Kind() == '{':
+		return conversationFormat
+	case kind != "" && e.Payload != nil:
+		return codexFormat
+	case kind != "" && e.Role == nil && (e.SessionID != nil || kind == "summary" || strings.HasPrefix(kind, "file-history-")):
+		return claudeCodeFormat
+	case e.RunType != nil || e.Inputs.Kind() == '{':
+		return langSmithFormat
+	case e.ResourceSpans != nil || e.Attributes != nil && e.Role == nil:
+		return spanFormat
+	case kind == "" && e.Role == nil && (e.Input.Kind() == '[' || e.Output.Kind() == '[' || e.Input.Kind() == '"' && e.Response.Kind() == '{'):
+		return conversationFormat
 	}
-	var into any = &record
+	return unknownFormat
+}
+
+// isRecord reports whether an item of an array is more than a message.
+func isRecord(item jsontext.Value) bool {
+	var e envelope
+	return item.Kind() == '[' || decode(item, &e) == nil && e.format() != unknownFormat
+}
+
+func openEnvelope(line []byte) (*envelope, error) {
+	e := new(envelope)
+	var into any = e
 	if jsontext.Value(line).Kind() == '[' {
-		into = &record.Messages
+		into = &e.Messages
 	}
 	if !utf8.Valid(line) {
 		return nil, errors.New("the line is not UTF-8; save the file as UTF-8")
 	} else if hasTooManyItems(line) {
 		return nil, fmt.Errorf("its lists have more than the limit of %d items; split the transcript", maxItems)
-	} else if err := decode(line, into); err != nil {
-		return nil, err
 	}
-	if record.Messages == nil && record.Request.Kind() == '{' {
+	return e, decode(line, into)
+}
+
+// strayCall finds a call in any common format, but not one that some text quotes.
+var strayCall = regexp.MustCompile(`(?i)"(tool_?calls|function_?call|tool_?use|tool_?invocations)"\s*:\s*(\[\s*)?\{|"type"\s*:\s*"(tool[_-]use|(tool|function)[_-]call)"`)
+
+// readConversation reads a record that is a whole conversation, perhaps with the response to it.
+func readConversation(e *envelope, line []byte, earlier *responseChains) (t *Transcript, err error) {
+	if e.Messages == nil && e.Request.Kind() == '{' {
 		var request struct {
-			Messages []message `json:"messages"`
+			Messages []jsontext.Value `json:"messages"`
 		}
-		if err := decode(record.Request, &request); err != nil {
+		if err := decode(e.Request, &request); err != nil {
 			return nil, fmt.Errorf("request: %w", err)
 		}
-		record.Messages = request.Messages
+		e.Messages = request.Messages
 	}
-	if record.Messages == nil {
-		return nil, errors.New("it has no messages; " + shape)
+	switch {
+	case e.Messages != nil:
+		t, err = readChat(e)
+	case e.format() != unknownFormat:
+		t, err = earlier.read(e, line)
+	default:
+		err = errNoMessages
 	}
-	var b builder
-	for i := range record.Messages {
-		if err := b.add(i, &record.Messages[i]); err != nil {
-			return nil, fmt.Errorf("messages[%d]: %w", i, err)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(t.Turns, func(turn Turn) bool { return len(turn.Calls) > 0 }) {
+		if t.Orphans > 0 {
+			return nil, errors.New("it has results of tools, but their calls can't be found; " + formats)
+		} else if strayCall.Match(line) {
+			return nil, errUnread
 		}
 	}
-	if err := b.addReply(record.Messages, &record.reply); err != nil {
-		return nil, fmt.Errorf("the response: %w", err)
-	}
-	t := &Transcript{Orphans: b.pairs.finish()}
-	t.Turns = joinCalls(b.turns)
-	if len(record.Input) > 0 {
-		var err error
-		t.Input, err = value.Parse(record.Input)
+	if len(e.Input) > 0 && (e.Messages != nil || e.Request != nil) {
+		t.Input, err = value.Parse(e.Input)
 		if err != nil {
 			return nil, fmt.Errorf("input: %w", err)
 		}
@@ -119,7 +187,51 @@ func Parse(line []byte) (*Transcript, error) {
 	return t, nil
 }
 
-// maxItems bounds memory: a message or a block takes 200 bytes, however short its text.
+var errNoMessages = errors.New("it has no messages; " + shape + ", or " + formats)
+
+func readChat(e *envelope) (*Transcript, error) {
+	messages, err := readMessages(e.Messages)
+	if err != nil {
+		return nil, err
+	}
+	response, err := e.messages(true)
+	if err != nil {
+		return nil, fmt.Errorf("the response: %w", err)
+	}
+	t, err := build(messages, response)
+	if err != nil {
+		return nil, err
+	}
+	t.logged = len(response) > 0 || e.Request.Kind() == '{' && e.Response != nil
+	t.replied = saysSomething(response)
+	return t, nil
+}
+
+// saysSomething reports whether a response has text or a call.
+func saysSomething(response []message) bool {
+	return slices.ContainsFunc(response, func(m message) bool {
+		var b builder
+		m.Role = cmp.Or(m.Role, string(Assistant))
+		return b.add(0, &m) == nil && len(b.turns) > 0
+	})
+}
+
+func build(messages, response []message) (*Transcript, error) {
+	var b builder
+	for i := range messages {
+		if err := b.add(i, &messages[i]); err != nil {
+			return nil, fmt.Errorf("messages[%d]: %w", i, err)
+		}
+	}
+	if err := b.addReply(messages, response); err != nil {
+		return nil, fmt.Errorf("the response: %w", err)
+	}
+	t := &Transcript{Orphans: b.pairs.finish()}
+	t.Turns = joinCalls(b.turns)
+	return t, nil
+}
+
+// maxItems bounds memory: a message or a block takes 300 bytes, however short its text.
 const maxItems = 1_000_000
 
 // hasTooManyItems reports whether a line's lists together have more than maxItems.

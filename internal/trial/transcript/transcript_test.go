@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -70,6 +71,17 @@ var readable = []struct{ name, line, want string }{
 	{"a call made again in the response", `{"messages":[` + asks("1", "f") + "," + answer("1", "", "F") + `],"response":` + asks("1", "f") + `}`, `a"" f>F | a"" f`},
 	{"other fields with those names", `{"messages":[],"request":"r1","response":"ok","content":"x","choices":["a","b"],"output":{"tool_calls":[]},"result":1}`, ""},
 
+	{"a flag beats the text", list(asks("1", "f", "2", "g"), `{"role":"tool","content":"Error log","status":"success"}`, `{"role":"tool","content":"no","status":"error"}`), `a"" f>Error log g!no`},
+	{"other items of Responses", `{"input":"hi","output":[{"type":"reasoning"},{"type":"web_search_call"},{"type":"mcp_call","id":"1","name":"f","error":"no"},
+		{"type":"custom_tool_call","call_id":"2","name":"g","input":"ls"},{"type":"shell_call","call_id":"3","action":{}}]}`, `u"hi" | a"" f!no | a"" g{"input":"ls"} | a"" shell{}`},
+	{"a retry prompt of Pydantic AI", `[{"parts":[{"part_kind":"tool-call","tool_name":"f","tool_call_id":"1"}]},
+		{"parts":[{"part_kind":"retry-prompt","tool_name":"f","tool_call_id":"1","content":"no"}]}]`, `a"" f{}!no`},
+	{"LangChain over Anthropic", `[{"type":"ai","content":[{"type":"text","text":"so"},{"type":"tool_use","id":"1","name":"f"}],
+		"tool_calls":[{"id":"1","name":"f","args":{}}],"invalid_tool_calls":[{"id":"2","name":"g","args":"{"}]}]`, `a"so" f{} g{`},
+	{"a LangSmith root alone", `{"run_type":"chain","outputs":{"messages":[` + asks("1", "f") + `]}}`, `a"" f`},
+	{"a LangSmith tool that raised", `{"run_type":"chain","child_runs":[{"run_type":"tool","name":"f","inputs":{},"error":"no"}]}`, `a"" f{}!no`},
+	{"a tool's span alone", `{"traceId":"t","attributes":{"gen_ai.tool.name":"f","gen_ai.tool.call.arguments":"{}","error.type":"x"}}`, `a"" f{}!`},
+
 	{"results out of order", list(asks("1", "f", "2", "g"), answer("2", "", "G"), answer("1", "", "F")), `a"" f>F g>G`},
 	{"an id twice in a message", list(asks("1", "f", "1", "g"), answer("1", "", "F"), answer("1", "", "G")), `a"" f>F g>G`},
 	{"names tell equal ids apart", list(asks("1", "f", "1", "g"), answer("1", "g", "G"), answer("1", "f", "F")), `a"" f>F g>G`},
@@ -83,9 +95,19 @@ var readable = []struct{ name, line, want string }{
 	{"a call given up", list(asks("1", "f"), asks("2", "g"), answer("2", "", "G")), `a"" f | a"" g>G`},
 }
 
+// parse reads a file's first transcript.
+func parse(file string) (*Transcript, error) {
+	r, err := NewReader(strings.NewReader(file))
+	if err != nil {
+		return nil, err
+	}
+	line, err := r.Next()
+	return line.Transcript, cmp.Or(err, line.Err)
+}
+
 func TestParse(t *testing.T) {
 	for _, c := range readable {
-		if got, err := Parse([]byte(c.line)); err != nil {
+		if got, err := parse(c.line); err != nil {
 			t.Errorf("%s: %v", c.name, err)
 		} else if sketch(got) != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, sketch(got), c.want)
@@ -100,7 +122,7 @@ var refused = map[string]string{
 	`{"turns":[]}`:                    "it has no messages",
 	`null`:                            "it has no messages",
 	`7`:                               "it is no transcript",
-	`{"messages":[{"role":1}]}`:       "messages/0/role has the wrong type",
+	`{"messages":[{"role":1}]}`:       "messages[0]: role has the wrong type",
 	`{"messages":[],"input":1e9999}`:  "input: ",
 	"[{\"role\":\"caf\xe9\"}]":        "not UTF-8",
 	strings.Repeat(`{"a":`, 20000):    "not valid JSON",
@@ -116,18 +138,31 @@ var refused = map[string]string{
 	fmt.Sprintf(`{"messages":[],"response":%q}`, asks("1", "f")):            "a form that pawl does not read",
 
 	// Other formats, whose calls would go unseen.
-	list(hello, `{"type":"function_call","name":"f"}`): "messages[1]: it has no role",
-	`[{"role":"model"}]`:                                      `the role "model" is not known`,
-	`[{"role":"assistant","parts":[]}]`:                       "it has parts",
-	`[{"role":"assistant","tool_calls":[{"name":"f"}]}]`:      "tool_calls[0] has no function",
-	`[{"role":"assistant","content":[{"type":"tool-call"}]}]`: `the type "tool-call"`,
-	`[{"role":"assistant","content":[{"toolUse":{}}]}]`:       `the type ""`,
-	`[{"role":"user","content":[{"type":"tool_use"}]}]`:       "the user's, and has a call",
+	list(hello, `{"name":"f"}`):                                                            "messages[1]: it has no role",
+	list(hello, `{"type":"teleport_call"}`):                                                `the type "teleport_call" is not known`,
+	list(hello, answer("1", "f", "F")):                                                     "their calls can't be found",
+	`{"messages":[],"steps":[` + asks("1", "f") + `]}`:                                     "a form that pawl does not read",
+	`[{"parts":[{"functionCall":{}}]}]`:                                                    `the part_kind ""`,
+	`[{"type":"constructor","id":["Document"],"kwargs":{}}]`:                               `the class "Document"`,
+	`{"input":[],"output":[],"previous_response_id":"r"}`:                                  "which no recent line has",
+	`{"request":{"input":"hi"},"response":{"body":{"output":[{"type":"function_call"}]}}}`: "a form that pawl does not read",
+	`{"traceId":"t","attributes":{"http.method":"GET"}}`:                                   "no message and no call",
+	`{"traceId":"t","attributes":{"gen_ai.operation.name":"chat"}}`:                        "does not record what the model said",
+	`{"traceId":"t","attributes":{"gen_ai.tool.name":"f"}}`:                                "does not record what the model said",
+	`{"run_type":"chain","inputs":{"q":"hi"},"outputs":{"answer":"done"}}`:                 "does not record what the model said",
+	`{"type":"mode","sessionId":"s"}`:                                                      "no message and no call",
+	`{"type":"new","sessionId":"s","step":{"type":"tool_use"}}`:                            "a form that pawl does not read",
+	`[{"role":"model"}]`:                                                                   `the role "model" is not known`,
+	`[{"role":"assistant","parts":[]}]`:                                                    "it has parts",
+	`[{"role":"assistant","tool_calls":[{"name":"f"}]}]`:                                   "tool_calls[0] has no function",
+	`[{"role":"assistant","content":[{"type":"tool-call"}]}]`:                              `the type "tool-call"`,
+	`[{"role":"assistant","content":[{"toolUse":{}}]}]`:                                    `the type ""`,
+	`[{"role":"user","content":[{"type":"tool_use"}]}]`:                                    "the user's, and has a call",
 }
 
 func TestParseRefuses(t *testing.T) {
 	for line, want := range refused {
-		if _, err := Parse([]byte(line)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parse(line); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %v, want %q", line, err, want)
 		}
 	}
@@ -141,7 +176,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(line[:min(len(line), 200)])
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		got, err := Parse([]byte(line))
+		got, err := parse(line)
 		if (got == nil) == (err == nil) {
 			t.Fatalf("got %v and %v", got, err)
 		} else if err != nil {

@@ -78,3 +78,20 @@ func TestDamagedFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestArraysAndIndentedValues(t *testing.T) {
+	record := `{"messages":` + list(hello) + "}"
+	for file, want := range map[string]string{
+		list(record, "7", record):                 `1 u"hi"; 2 it is no transcript; write {"me; 3 u"hi"; EOF`,
+		"\ufeff[\r\n" + list(hello) + "\r\n]\r\n": `1 u"hi"; EOF`,
+		"[\n" + hello + "\n]\n":                   `1 u"hi"; EOF`,
+		strings.Repeat("{\n"+record[1:], 2):       `1 u"hi"; 2 u"hi"; EOF`,
+		zipped(list(record, record)):              `1 u"hi"; 2 u"hi"; EOF`,
+		"[" + record + "," + record[:9]:           `1 u"hi"; the JSON ends early, in item 2, so the file is cut short`,
+		"[" + record:                              `1 u"hi"; the JSON ends early, in item 2, so the file is cut short`,
+	} {
+		if got := readAll(file); got != want {
+			t.Errorf("%q:\n got %s\nwant %s", file, got, want)
+		}
+	}
+}
