@@ -90,6 +90,11 @@ func (s *step) approved(c *call, p *proposal) bool {
 	if len(p.needs) == 0 || c.request != nil && c.request.covers(p.needs) {
 		return true
 	}
+	// A rule that came into force meanwhile would ask again, and nobody could answer any more.
+	if c.requestCount > 0 && passed(s.visit.deadline, s.now) && !s.semantics.UnorderedChecks() {
+		s.dropIfOverdue(c)
+		return false
+	}
 	e := Event{Kind: EventRequest, ID: c.id, Request: c.id, Needs: p.needs, Until: s.after(p.expires)}
 	if c.requestCount > 0 {
 		e.Request += "." + strconv.Itoa(c.requestCount+1)

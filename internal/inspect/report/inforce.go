@@ -12,7 +12,7 @@ const historyShown = 100
 
 // InForce is what binds every run of a store.
 type InForce struct {
-	Policy  *Policy          `json:"policy"`
+	Policy  *Policy          `json:"policy,omitzero" doc:"Absent if there is none."`
 	Pauses  []inforce.Change `json:"pauses"`
 	Served  []inforce.Change `json:"served" doc:"The definition with which each machine was last served. Its rules bind all runs of that name."`
 	History []inforce.Change `json:"history" doc:"The latest changes, newest first."`

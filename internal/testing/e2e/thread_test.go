@@ -59,7 +59,7 @@ rules:
 	model := p.provide(proposeOnce("pay", `{"n":9007199254740993}`, "pay", `{"n":2}`, "pay", `{"n":3}`))
 	p.pawl(0, "run", "machine.yaml", "--id", "one")
 	p.wantLedger(`{"n":9007199254740993}`, `{"n":2}`)
-	model.wantObservations(t, `{"n":9007199254740993}`, `{"n":2}`, "Error: the call was not permitted")
+	model.wantObservations(t, `{"n":9007199254740993}`+"\n", `{"n":2}`+"\n", "Error: the call was not permitted")
 	for _, r := range model.received() {
 		if strings.Contains(r.body, "fraud") {
 			t.Errorf("the model received the rule's reason: %s", r.body)
@@ -83,8 +83,8 @@ tools:
 	p.pawl(0, "resolve", "one", "--outcome", "failed")
 	p.pawl(0, "resume", "one")
 	p.wantLedger(`{"n":1}`, `{"n":1}`, `{"n":2}`, `{"n":3}`)
-	model.wantObservations(t, `{"n":1}`, `Error: no tool "rob" is offered here`, "Error: pawl stopped while the call was running",
-		"Error: bad arguments: expected an object, and got a value of type array", `{"n":3}`)
+	model.wantObservations(t, `{"n":1}`+"\n", `Error: no tool "rob" is offered here`, "Error: pawl stopped while the call was running",
+		"Error: bad arguments: expected an object, and got a value of type array", `{"n":3}`+"\n")
 	p.pawl(0, "replay", "one")
 }
 
@@ -149,7 +149,7 @@ rules:
 	last := model.received()[1]
 	written, err := os.ReadFile(p.path("files/out.txt"))
 	must.NoError(t, err)
-	if told := last.observations(); told[0] != `{"content":"hello"}` || !strings.Contains(told[1], "bad arguments: path") || string(written) != "bound" {
+	if told := last.observations(); told[0] != "hello" || !strings.Contains(told[1], "bad arguments: path") || string(written) != "bound" {
 		t.Errorf("the model is told %q, and the file holds %q", told, written)
 	}
 	if !strings.Contains(last.body, `"required":["path"]`) || strings.Contains(last.body, `"content":{"type"`) {

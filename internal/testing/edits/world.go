@@ -23,15 +23,14 @@ type World struct {
 	// Like, unless nil, is a trace whose refused replies and proposals the models and the
 	// agent do not give here. They were always free to leave those out.
 	Like *Trace
+	// Start is when the next run starts, from a fixed time.
+	Start time.Duration
 	// Store keeps the runs, and the `once` keys that they hold.
 	Store Store
 
-	trace     *Trace
-	now, runs int64
+	trace *Trace
+	now   int64
 }
-
-// runsApart is longer than any run takes, so that each starts at the same time under both versions.
-const runsApart = 10 * 24 * time.Hour
 
 // Write is a call that may have changed something, however many attempts it took.
 type Write struct {
@@ -77,8 +76,7 @@ const (
 
 // Run takes one run of a machine to its end, on an input that depends on the run's id.
 func (w *World) Run(m *machine.Machine, id string) *Trace {
-	w.trace, w.now = &Trace{started: map[string]bool{}, refused: map[string]bool{}}, 1e12+w.runs*runsApart.Milliseconds()
-	w.runs++
+	w.trace, w.now = &Trace{started: map[string]bool{}, refused: map[string]bool{}}, 1e12+w.Start.Milliseconds()
 	input := map[string]any{"order": w.pick(orders, id, "order"), "cents": w.pick(amounts, id, "cents"), "paid": w.pick("100 100 100 100 50 80.5", id, "paid")}
 	w.trace.Ending = Refused
 	if run := w.drive(m, &core.Origin{Run: id, Input: input}); run != nil {
@@ -221,6 +219,8 @@ func (d *driver) perform(e core.Effect) core.Input {
 		in.Result.Value = map[string]any{"outcome": d.pick(`"succeeded" "failed"`, e.Args["args"]), "result": map[string]any{"cents": int64(10)}}
 	case luck == 0 && e.Timeout < time.Minute: // It takes effect, but slowly.
 		in.Result = &tool.Result{End: tool.TimedOut}
+	case luck == 0:
+		d.now += time.Minute.Milliseconds()
 	case luck == 1 || luck == 2:
 		in.Result = &tool.Result{End: tool.Refused, Error: "refused"}
 	case luck == 3:

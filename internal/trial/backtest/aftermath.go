@@ -69,6 +69,7 @@ func (t *tester) doubtKeys(ctx context.Context, from *Difference, id journal.Run
 
 // doubtAdmitted notes the keys of the calls that the new definition lets in at the point where it differs.
 func (w *comparison) doubtAdmitted(ctx context.Context, is *core.Decision) {
+	w.keys.change(ctx, w.id, w.is.Machine().Scope, &core.Decision{FreeKeys: is.FreeKeys})
 	for _, e := range is.Events {
 		if e.Kind == core.EventAdmit && e.Name != "" {
 			w.keys.doubt(ctx, w.top, w.is.Machine().Scope, core.OnceKey{Tool: e.Tool, Key: e.Name})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/testing/edits"
@@ -33,7 +34,9 @@ func TestBacktestAgreesWithRealRuns(t *testing.T) {
 		before, after := &edits.World{Seed: seed}, &edits.World{Seed: seed}
 		traces := map[journal.RunID][2]*edits.Trace{}
 		for i := range runsEach {
-			id := fmt.Sprint("r", i)
+			// No run takes this long, so each starts at the same time under both versions.
+			id, start := fmt.Sprint("r", i), time.Duration(i)*10*24*time.Hour
+			before.Start, after.Start = start, start
 			if was := before.Run(e.Was.Machine, id); was.Ending != edits.Refused { // No store has a run that never started.
 				traces[journal.RunID(id)] = [2]*edits.Trace{was, after.Run(e.Is.Machine, id)}
 			}
