@@ -14,6 +14,12 @@ import (
 // would hold. A later run that asks about such a key gets the answer that it did not get in
 // life, so that it is reported rather than passed.
 
+// denies reports whether a decision refused a call, for any cause. A doubt is then settled in the
+// call's favour, or it could hide that the cause has gone.
+func denies(d *core.Decision) bool {
+	return slices.ContainsFunc(d.Events, func(e core.Event) bool { return e.Kind == core.EventDeny })
+}
+
 // doubtKeys notes the keys that a run and its children asked for, as they were and as m would have them.
 // It also counts the rest of what they took of limits.
 func (t *tester) doubtKeys(ctx context.Context, from *Difference, id journal.RunID, m *machine.Machine) error {
@@ -46,14 +52,18 @@ func (t *tester) doubtKeys(ctx context.Context, from *Difference, id journal.Run
 		for _, key := range slices.Concat(d.TakeKeys, d.FreeKeys) {
 			t.keys.doubt(ctx, t.top, old.Scope, key)
 		}
+		for _, e := range d.Events {
+			if e.Kind != core.EventAdmit {
+				continue
+			} else if key, ok := was.OnceKeyUnder(m.Tools[e.Tool], e.ID); ok {
+				t.keys.doubt(ctx, t.top, m.Scope, key)
+			}
+		}
 		for _, e := range d.Effects {
 			if e.Tool == nil {
 				continue
 			}
 			tool := m.Tools[e.Tool.Name]
-			if key, ok := was.OnceKeyUnder(tool, e.ID); ok {
-				t.keys.doubt(ctx, t.top, m.Scope, key)
-			}
 			if child := e.Tool.Machine; child != nil {
 				if tool != nil && tool.Machine != nil {
 					child = tool.Machine

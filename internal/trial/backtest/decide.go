@@ -107,7 +107,7 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	facts := core.RecordedFacts(&adapted)
 	facts.InForce = w.inForce
 	if !w.copying {
-		facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, &in, key) }
+		facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, was, key) }
 		facts.Used = func(total core.Total, since int64) *apd.Decimal { return w.used(was, total, since) }
 	}
 	is, refusal := w.is.Step(adapted, facts)
@@ -197,8 +197,8 @@ func newAllowance(given, was, is machine.Budget) *machine.Budget {
 
 // held reports whether another run holds a `once` key. It gives the recorded answer if the
 // recorded run asked about the same key, unless an earlier run's difference puts that in doubt.
-func (w *comparison) held(ctx context.Context, in *core.Input, key core.OnceKey) bool {
-	taken := slices.Contains(in.Taken, key)
+func (w *comparison) held(ctx context.Context, was *core.Decision, key core.OnceKey) bool {
+	taken := slices.Contains(was.Input.Taken, key)
 	if key.Family != "" {
 		return taken
 	}
@@ -206,7 +206,7 @@ func (w *comparison) held(ctx context.Context, in *core.Input, key core.OnceKey)
 	switch holder, sure := w.keys.holder(ctx, w.id, w.is.Machine().Scope, key); {
 	case holder != "" && !sure && holder != w.top:
 		w.after = holder
-		return !slices.ContainsFunc(in.Taken, func(other core.OnceKey) bool { return other.Tool == key.Tool })
+		return !denies(was)
 	case recorded:
 		return taken
 	default:

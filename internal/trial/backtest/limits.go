@@ -164,7 +164,7 @@ func (w *comparison) used(was *core.Decision, total core.Total, since int64) *ap
 		return least
 	}
 	w.after = d.run
-	if objects(was, total.Limit) {
+	if denies(was) || objects(was, total.Limit) {
 		return least
 	}
 	return most
