@@ -26,7 +26,7 @@ func (r *Run) newEntry(tool string, args map[string]any) map[string]any {
 
 // stamp gives an entry the time at which its call was admitted.
 func (r *Run) stamp(entry map[string]any, at int64) {
-	if !r.semantics.FirstVocabulary() {
+	if !r.semantics.FirstLanguage() {
 		entry["at"] = time.UnixMilli(at).UTC()
 	}
 }

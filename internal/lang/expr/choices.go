@@ -45,7 +45,7 @@ func (s *Scope) WithItemOf(each *Template) *Scope {
 // it. Call it when all of a file has been compiled: a let may serve several rules, and a
 // literal in it is a mistake only if it can match in none of them.
 func (s *Scope) ReportImpossibleTexts() {
-	if s.settings.Semantics.LenientLoad() {
+	if s.settings.Semantics.FirstLanguage() {
 		return
 	}
 	s.compared.report(s.compared.mismatches, s.report)

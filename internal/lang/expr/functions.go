@@ -51,7 +51,7 @@ func functions(version semantics.Version) []cel.EnvOption {
 			options = append(options, unaryFunction("@"+string(name), t, func(v ref.Val) ref.Val { return v }))
 		}
 	}
-	if !version.FirstVocabulary() {
+	if !version.FirstLanguage() {
 		options = append(append(options, pathFunctions()...), commandsFunction)
 	}
 	if version.FloatNumbers() {

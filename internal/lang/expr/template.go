@@ -39,7 +39,7 @@ func (s *Scope) Template(n *document.Node) *Template {
 			t.parts = append(t.parts, s.Template(f.Value))
 			t.shape.Fields[f.Key] = t.parts[i].shape
 		}
-	case isText && !s.settings.Semantics.LenientLoad() && misreadAsNumber(source) != "":
+	case isText && !s.settings.Semantics.FirstLanguage() && misreadAsNumber(source) != "":
 		s.report.Addf(n.Pos, "%s", misreadAsNumber(source))
 	case isText:
 		if t.expr = s.Expr(n, ""); t.expr != nil {

@@ -66,7 +66,7 @@ func (l *loader) checkPlaceholder(t *Tool, address, name string, at document.Pos
 	root, field, dotted := strings.Cut(strings.TrimSpace(name), ".")
 	declared := slices.Contains(t.Bound, name) || t.Args.Shape() != nil && slices.Contains(t.Args.Shape().Names(), name)
 	switch {
-	case l.semantics.LenientLoad():
+	case l.semantics.FirstLanguage():
 		l.checkArgName(t, name, at)
 	case strings.Contains(address, "{{"+name+"}}") || strings.Contains(address, "${"+name+"}"):
 		l.Addf(at, "write {%s} for an argument, with single braces and no $; to send those, write %%7B, %%7D and %%24", strings.TrimSpace(name))

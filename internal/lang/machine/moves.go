@@ -16,7 +16,7 @@ var planDeletes = regexp.MustCompile(`(has\(\s*)?\b((?:args|data)(?:\.\w+)+)\.de
 // plan's deletions, and says nothing of moves, gets each move's old address among them.
 // Otherwise a `moved` block would take a protected resource out of the rule's reach.
 func (l *loader) countingMoves(require *node, tools []*Tool) *node {
-	if require == nil || l.semantics.LenientLoad() || !slices.ContainsFunc(tools, func(t *Tool) bool { return t.Func == "tofu.apply" }) {
+	if require == nil || l.semantics.FirstLanguage() || !slices.ContainsFunc(tools, func(t *Tool) bool { return t.Func == "tofu.apply" }) {
 		return require
 	}
 	source := value.Text(require.Scalar)

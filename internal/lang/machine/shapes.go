@@ -46,7 +46,7 @@ func (l *loader) shapes() shapes {
 
 func callsShape(version semantics.Version) *schema.Shape {
 	call := shapes{"tool": aString, "args": anObject, "status": aString, "result": nil}
-	if !version.FirstVocabulary() {
+	if !version.FirstLanguage() {
 		call["at"] = schema.Of(schema.Timestamp)
 	}
 	return schema.ArrayOf(schema.ObjectOf(call))

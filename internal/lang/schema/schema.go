@@ -42,7 +42,7 @@ func CompileUnder(version semantics.Version, n *document.Node, report *document.
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.AssertFormat()
-	if !version.LenientLoad() {
+	if !version.FirstLanguage() {
 		compiler.UseRegexpEngine(compileEither)
 	}
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})

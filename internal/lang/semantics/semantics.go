@@ -26,13 +26,11 @@ func (v Version) LibraryWords() bool { return v < 2 }
 // FloatNumbers says that a number with a fraction is a binary floating-point number.
 func (v Version) FloatNumbers() bool { return v < 2 }
 
-// LenientLoad says that a definition loads in spite of the mistakes that later versions
-// refuse, such as a comparison with the name of a tool that does not exist.
-func (v Version) LenientLoad() bool { return v < 2 }
-
-// FirstVocabulary says that expressions have only the names, functions and fields that the
-// first version had. So `under` is no function, and an item of `calls` has no `at`.
-func (v Version) FirstVocabulary() bool { return v < 2 }
+// FirstLanguage says that a definition is read as the first version read it. Expressions
+// have only the names, functions and fields that they had then, so `under` is no function
+// and an item of `calls` has no `at`. Mistakes that later versions refuse still load, such
+// as a comparison with the name of a tool that does not exist.
+func (v Version) FirstLanguage() bool { return v < 2 }
 
 // ActsOnDamagedValues says that the mark left in place of a secret is ordinary text, that
 // an empty argument may be left out of a request, and that an argument's name may be another's
