@@ -40,6 +40,7 @@ linters:
             - regexp$
             - regexp/syntax$
             - slices$
+            - sort$
             - strconv$
             - strings$
             - sync$
@@ -49,6 +50,7 @@ linters:
             - github.com/agext/levenshtein
             - github.com/bmatcuk/doublestar/v4 # to match, and never to walk
             - github.com/cockroachdb/apd/v3
+            - github.com/robfig/cron/v3$ # to parse and match, and never to run
             - github.com/tidwall/gjson
             - github.com/go-json-experiment/json
             - github.com/santhosh-tekuri/jsonschema/v6

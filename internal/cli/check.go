@@ -61,6 +61,13 @@ func (a *application) printCheck(m *machine.Machine, c *report.Check) {
 			a.out.field("if", doubt)
 		}
 	}
+	for i, t := range m.Triggers {
+		if i == 0 {
+			a.out.line("")
+			a.out.line("A server starts a run by itself:")
+		}
+		a.out.linef("  %s: %s", t.Name, t)
+	}
 	a.out.line("")
 	a.out.line("One run can make at most:")
 	for _, line := range c.Exposure.Lines() {

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/serve/trigger"
 )
 
 type restoredJSON struct {
@@ -42,7 +43,9 @@ func (a *application) reviewRestore(ctx context.Context, store journal.Store, ac
 	}
 	accepted := restored && accept
 	if err == nil && accepted {
-		err = store.AcceptRestore(ctx)
+		if err = trigger.ForgetPositions(ctx, store); err == nil {
+			err = store.AcceptRestore(ctx)
+		}
 	}
 	switch {
 	case err != nil:

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/runner/token"
+	"github.com/pawl/pawl/internal/serve/api"
 	"github.com/pawl/pawl/internal/serve/cluster"
 	"github.com/pawl/pawl/internal/serve/server"
 	"github.com/pawl/pawl/internal/serve/service"
@@ -134,6 +135,9 @@ func (a *application) logger(level slog.Level) *slog.Logger {
 }
 
 func (a *application) serve(ctx context.Context, machines []service.Served, f *serveFlags) error {
+	if err := service.CheckWebhooks(a.newHost(), machines); err != nil {
+		return err
+	}
 	listener, err := server.Listen(f.listen, f.cert, f.key)
 	if err != nil {
 		return usagef("the server can't start: %w", err)
@@ -202,6 +206,15 @@ func (a *application) announce(ctx context.Context, s *service.Service, url stri
 		return nil
 	}
 	a.out.linef("Serving %s at %s", strings.Join(machines, ", "), url)
+	for _, m := range s.Machines {
+		for _, t := range m.Triggers {
+			if t.Webhook != nil {
+				a.out.linef("The trigger %s takes events at %s%s", t.Name, url, api.WebhookPath(m.Name, t.Name))
+			} else {
+				a.out.linef("The trigger %s next fires at %s", t.Name, t.Schedule.NextText(time.Now()))
+			}
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(lent)) {
 		a.out.linef("The token of %s, until this server stops: %s", name, lent[name])
 	}

@@ -141,6 +141,8 @@ type Origin struct {
 	Dir       string `json:"dir,omitzero"`
 	Principal Person `json:"principal"`
 	Subject   string `json:"subject,omitzero"`
+	// Event is the id of the firing or the event for which a trigger started it.
+	Event string `json:"event,omitzero"`
 	// Key is random, and begins each call's id: ids serve as idempotency keys, so
 	// they must differ between stores that use the same run id.
 	Key string `json:"key"`
@@ -194,5 +196,6 @@ const (
 	Asserted  = "asserted" // nothing has checked the name
 	ByToken   = "token"    // a server checked their token
 	ByGateway = "gateway"  // a gateway checked their token, which gives no other way into the run
+	ByTrigger = "trigger"  // it is no person, but one of the machine's triggers
 	ByLink    = "link"     // they opened a server's one-time link
 )

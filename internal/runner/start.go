@@ -35,6 +35,9 @@ type Options struct {
 	InBatch bool
 	// Session is set for a coding agent's session.
 	Session *core.Session
+
+	// event is set by [Runner.CreateForEvent].
+	event string
 }
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
@@ -72,6 +75,10 @@ func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run
 // Create is [Runner.Start] with no driving: the run is stored, and is left for
 // whoever resumes it. found says that it was there already.
 func (r *Runner) Create(ctx context.Context, m *machine.Machine, o Options) (run *Run, found bool, err error) {
+	return r.create(ctx, m, o, nil)
+}
+
+func (r *Runner) create(ctx context.Context, m *machine.Machine, o Options, extra extraKeys) (run *Run, found bool, err error) {
 	return r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) {
 		run, backends, err := r.prepareStart(ctx, m, &origin)
 		if err != nil {
@@ -79,7 +86,7 @@ func (r *Runner) Create(ctx context.Context, m *machine.Machine, o Options) (run
 		}
 		backends.close()
 		run.withoutLease = true
-		if _, err := run.submit(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: true}); err != nil {
+		if _, err := run.submitWith(ctx, core.Input{Kind: core.InputStart, Origin: &origin, Pause: true}, extra); err != nil {
 			return nil, err
 		}
 		return run, nil
@@ -107,7 +114,7 @@ func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options
 	if !found {
 		run, err = create(core.Origin{
 			Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
-			Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space, Observe: r.Observe, Session: o.Session,
+			Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space, Observe: r.Observe, Session: o.Session, Event: o.event,
 		})
 		found = errors.Is(err, journal.ErrExists)
 	}
@@ -201,10 +208,10 @@ func starter(o *core.Origin) string {
 }
 
 // StarterName is the [journal.Run.Starter] of the runs that a person starts. No token's
-// name has a colon, so a run that was started through a gateway is no token's own.
+// name has a colon, so a run that a gateway or a trigger started is no token's own.
 func StarterName(who core.Person) string {
 	switch who.Via {
-	case core.ByToken:
+	case core.ByToken, core.ByTrigger:
 		return strings.ToLower(who.ID)
 	case core.ByGateway:
 		return "mcp:" + strings.ToLower(who.ID)

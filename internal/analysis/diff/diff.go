@@ -99,6 +99,7 @@ func (d *differ) family(was, is *machine.Machine, child string) {
 	p.tools(before.at("tools"), after.at("tools"))
 	p.states(before.at("states"), after.at("states"))
 	p.top(before, after)
+	p.triggers(before.at("triggers"), after.at("triggers"))
 	p.unlisted(before, after)
 	if child == "" {
 		p.exposure()

@@ -12,12 +12,14 @@ const (
 	anySignal   Support = "The prover takes it that any signal can come, or fail to come."
 	anyTime     Support = "The prover has no clock, and takes it that time can run out at any point."
 	anyOrder    Support = "The prover takes it that a state's calls can run in any order."
+	anyStart    Support = "The prover takes it that a run can start at any time, with any input."
 	anyNesting  Support = "The prover bounds children by delegations and handoffs, however deep they lie."
 
 	onlyFunctions Support = "The simulator's tools are Go functions. Each back end has tests of its own."
 	oneModel      Support = "One scripted model answers every state in the simulator."
 	withinOneStep Support = "The core decides it within one step, which no fault can split."
 	beforeAnyRun  Support = "Claims are proved before any run starts."
+	beforeItsRun  Support = "A trigger only starts runs. The server's tests race its events on both stores."
 	shortHistory  Support = "A history lasts seconds. The loader's tests take calendars through changes of the clocks."
 	likeARules    Support = "It is read and used as a rule's is, which the simulator has."
 	shortForm     Support = "The simulator writes the short form, which loads into the same fields."
@@ -143,6 +145,21 @@ var Table = []Key{
 	{"claims.*.at_most", Handled, Handled, beforeAnyRun},
 	{"claims.*.needs", Handled, Handled, beforeAnyRun},
 	{"claims.*.hide", Handled, Handled, beforeAnyRun},
+
+	{"triggers", Handled, anyStart, beforeItsRun},
+	{"triggers.*.cron", Handled, anyStart, beforeItsRun},
+	{"triggers.*.zone", Handled, anyStart, beforeItsRun},
+	{"triggers.*.missed", Handled, anyStart, beforeItsRun},
+	{"triggers.*.webhook", Handled, anyStart, beforeItsRun},
+	{"triggers.*.webhook.secret", Handled, anyStart, beforeItsRun},
+	{"triggers.*.webhook.secret.env", Handled, anyStart, beforeItsRun},
+	{"triggers.*.webhook.header", Handled, anyStart, beforeItsRun},
+	{"triggers.*.webhook.prefix", Handled, anyStart, beforeItsRun},
+	{"triggers.*.webhook.encoding", Handled, anyStart, beforeItsRun},
+	{"triggers.*.if", Handled, anyStart, beforeItsRun},
+	{"triggers.*.input", Handled, anyStart, beforeItsRun},
+	{"triggers.*.id", Handled, anyStart, beforeItsRun},
+	{"triggers.*.subject", Handled, anyStart, beforeItsRun},
 
 	{"states", Handled, Handled, Handled},
 	{"states.*.description", forReaders, forReaders, forReaders},

@@ -109,6 +109,9 @@ func (t *Teller) input(run *core.Run, in *core.Input) {
 	switch in.Kind {
 	case core.InputStart:
 		t.say(Plain, "start", "%s, by %s, with %s", run.Machine().Name, in.Origin.Principal.ID, t.value(in.Origin.Input))
+		if in.Origin.Event != "" {
+			t.say(Plain, "event", "%s", t.text(in.Origin.Event))
+		}
 		if in.Origin.Observe {
 			t.say(Warn, "gate", "only observes the rules and limits of the machine in this run")
 		}

@@ -2,6 +2,7 @@ package machine_test
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/internal/analysis/keys/keystest"
@@ -72,7 +73,7 @@ func TestExpressionsLeavesOutNoField(t *testing.T) {
 	used := map[string]bool{}
 	visitExpressions(reflect.ValueOf(m), "", map[uintptr]bool{}, func(field string, address uintptr) {
 		used[field] = true
-		if !listed[address] {
+		if !listed[address] && !strings.HasPrefix(field, "Trigger.") { // No state evaluates a trigger's.
 			t.Errorf("State.Expressions leaves out an expression in %s", field)
 		}
 	})

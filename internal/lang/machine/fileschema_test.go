@@ -32,6 +32,7 @@ func TestFileSchemaHasTheLoadersKeys(t *testing.T) {
 		"": machineKeys, "budget": budgetKeys, "tool": toolKeys, "word": wordKeys, "env": envKeys, "http": httpKeys, "mcp": mcpKeys, "claim": claimKeys, "breaker": breakerKeys, "approver": approverKeys,
 		"header": headerKeys, "rule": ruleKeys, "limit": limitKeys, "approval": approvalKeys, "call": parallelKeys, "wait": waitKeys,
 		"health": healthKeys, "sandbox": sandboxKeys,
+		"trigger": triggerKeys, "webhook": webhookKeys,
 		"route": routeKeys, "retry": retryKeys, "catch": outcomes, "state": slices.Concat(slices.Collect(maps.Values(stateKeys))...),
 	}
 	for _, def := range append([]document.Field{{Value: root}}, root.Get("$defs").Fields...) {

@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name scope description input model budget health data signals let approvers tools rules limits claims start states")
+	machineKeys = strings.Fields("pawl name scope description input model budget health data signals let approvers tools rules limits claims triggers start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time delegations handoffs depth children")
 )
 
@@ -90,6 +90,7 @@ func (l *loader) load() {
 	}
 	l.m.Start = find(l.reader, l.need(root, "start", "the machine", "STATE"), "state", l.m.States)
 	l.checkPaths(states)
+	l.m.Triggers = l.triggers(root.Get("triggers"))
 	l.m.Doubts = l.doubts()
 	l.root, l.m.scope, l.m.argShapes = root, l.scope, l.args
 }

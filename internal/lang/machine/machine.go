@@ -52,6 +52,7 @@ type Machine struct {
 	Limits    []*Limit
 	Claims    []*Claim
 	Approvers []Approver
+	Triggers  []*Trigger
 	Start     *State
 	States    map[string]*State
 	// Order lists the states as written.

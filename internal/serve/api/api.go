@@ -1,4 +1,4 @@
-// Package api is the HTTP API. It takes bearer tokens alone, never cookies, so no
+// Package api is the HTTP API. It takes bearer tokens and signatures, never cookies, so no
 // other site can act through a browser that is signed in.
 package api
 
@@ -69,6 +69,7 @@ func New(s *service.Service, version string, perSecond int) *API {
 	a.machineRoutes()
 	a.limitRoutes()
 	a.policyRoutes()
+	a.triggerRoutes()
 	return a
 }
 

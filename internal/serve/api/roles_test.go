@@ -112,6 +112,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		}
 	}
 	w.expect(200, "", "GET /health", "")
+	w.has(w.expect(404, "", "POST /machines/pay/triggers/none", "{}"), "no such webhook")
+	tried["POST /machines/{machine}/triggers/{trigger}"] = true
 	w.has(w.expect(200, "", "GET /openapi.json", ""), `"openapi":"3.1.0"`)
 	for path, item := range w.api.Spec().Paths {
 		path = strings.TrimPrefix(path, api.Prefix)

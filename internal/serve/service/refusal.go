@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/runner/token"
+	"github.com/pawl/pawl/internal/serve/trigger"
 )
 
 const mostDetail = 2000
@@ -20,7 +21,7 @@ const mostDetail = 2000
 func (s *Service) Explain(ctx context.Context, err error) (status int, detail string) {
 	status = statusOf(err)
 	switch {
-	case status == http.StatusUnauthorized:
+	case errors.Is(err, token.ErrUnknown):
 		return status, "send a token from `pawl token create`, as Authorization: Bearer TOKEN; this one is missing, wrong or revoked"
 	case status < http.StatusInternalServerError:
 		return status, text.Clip(err.Error(), mostDetail)
@@ -52,13 +53,13 @@ func HaltedDetail(err error) string {
 
 func statusOf(err error) int {
 	switch {
-	case errors.Is(err, token.ErrUnknown):
+	case errors.Is(err, token.ErrUnknown), errors.Is(err, trigger.ErrSignature):
 		return http.StatusUnauthorized
 	case errors.Is(err, ErrForbidden):
 		return http.StatusForbidden
 	case errors.Is(err, ErrBusy):
 		return http.StatusTooManyRequests
-	case errors.Is(err, ErrNoMachine), errors.Is(err, journal.ErrNotFound), errors.Is(err, health.ErrNoRuns):
+	case errors.Is(err, ErrNoMachine), errors.Is(err, ErrNoWebhook), errors.Is(err, journal.ErrNotFound), errors.Is(err, health.ErrNoRuns):
 		return http.StatusNotFound
 	case errors.Is(err, journal.ErrErased):
 		return http.StatusGone

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/serve/api"
 	"github.com/pawl/pawl/internal/serve/service"
 )
 
@@ -35,6 +36,14 @@ func (d machineView) ClaimText(name string) (words string) {
 		words += key.String() + ": " + part.String()
 	}
 	return words
+}
+
+// TriggerDetail says where a webhook takes its events, or when a schedule next fires.
+func (d machineView) TriggerDetail(t *machine.Trigger) string {
+	if t.Webhook != nil {
+		return "POST " + api.WebhookPath(d.Name, t.Name)
+	}
+	return "next at " + t.Schedule.NextText(time.Now())
 }
 
 func (v *visit) machines() error {

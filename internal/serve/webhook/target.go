@@ -20,6 +20,7 @@ import (
 const (
 	// SecretVariable holds the secret, or several with spaces between.
 	SecretVariable = "PAWL_WEBHOOK_SECRET"
+	secretAdvice   = "make one with `echo whsec_$(openssl rand -base64 32)`"
 	leastKeyBytes  = 24
 	answerWithin   = 15 * time.Second
 	// drainBytes is how much of an answer is read, so that its connection can be kept.
@@ -45,22 +46,28 @@ func NewTarget(address, secrets string) (*Target, error) {
 		Transport: transport, Timeout: answerWithin,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	const advice = "make one with `echo whsec_$(openssl rand -base64 32)`"
+	if t.signers, err = ParseSecrets(SecretVariable, secrets); err != nil {
+		return nil, err
+	} else if len(t.signers) == 0 {
+		return nil, fmt.Errorf("--webhook needs a secret in %s; %s", SecretVariable, secretAdvice)
+	}
+	return t, nil
+}
+
+// ParseSecrets reads the secrets that a variable holds, with spaces between.
+func ParseSecrets(variable, secrets string) (keys []*standard.Webhook, err error) {
 	for secret := range strings.FieldsSeq(secrets) {
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
-		if err != nil || len(key) < leastKeyBytes {
-			return nil, fmt.Errorf("%s must be whsec_ and then at least %d bytes in base64; %s", SecretVariable, leastKeyBytes, advice)
+		raw, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
+		if err != nil || len(raw) < leastKeyBytes {
+			return nil, fmt.Errorf("%s must be whsec_ and then at least %d bytes in base64; %s", variable, leastKeyBytes, secretAdvice)
 		}
-		signer, err := standard.NewWebhookRaw(key)
+		key, err := standard.NewWebhookRaw(raw)
 		if err != nil {
 			return nil, err
 		}
-		t.signers = append(t.signers, signer)
+		keys = append(keys, key)
 	}
-	if len(t.signers) == 0 {
-		return nil, fmt.Errorf("--webhook needs a secret in %s; %s", SecretVariable, advice)
-	}
-	return t, nil
+	return keys, nil
 }
 
 // post makes one attempt. With a failure, it gives any pause that the receiver asked for.

@@ -78,6 +78,15 @@ claims:
   watched: {reach: ship, needs: approval}
   private: {hide: input.card}
 
+triggers:
+  nightly: {cron: 0 2 * * *, zone: Europe/Paris, missed: all}
+  low:
+    webhook: {secret: {env: SHOP_SECRET}, header: X-Signature, prefix: v1=, encoding: base64}
+    if: event.body.crates < 3
+    input: {sku: event.body.sku}
+    id: event.body.id
+    subject: event.body.buyer
+
 start: count
 states:
   count:
