@@ -93,39 +93,5 @@ func toDigits(f float64, digits int) float64 {
 	return rounded
 }
 
-// maxSteps is how far [OnceKey.Neighbours] goes each way. Each operation errs by up to one step.
-const maxSteps = 4
-
-// Neighbours lists the key with each of its numbers in turn moved to the nearest binary ones.
-func (k OnceKey) Neighbours() (near []OnceKey) {
-	parsed, err := value.Parse([]byte(k.Key))
-	if err != nil || k.Family != "" {
-		return nil
-	}
-	var numbers []any
-	value.Rewrite(parsed, func(scalar any) any {
-		if _, isNumber := value.NumberText(scalar); isNumber {
-			numbers = append(numbers, scalar)
-		}
-		return scalar
-	})
-	for _, number := range numbers[:min(len(numbers), maxRespelt)] {
-		for _, toward := range []float64{math.Inf(-1), math.Inf(1)} {
-			f, _ := value.NearestFloat(number)
-			for range maxSteps {
-				f = math.Nextafter(f, toward)
-				moved := value.Rewrite(parsed, func(scalar any) any {
-					if neighbour, err := value.Float(f); err == nil && scalar == number {
-						return neighbour
-					}
-					return scalar
-				})
-				near = append(near, OnceKey{Tool: k.Tool, Key: string(value.Canonical(moved))})
-			}
-		}
-	}
-	return near
-}
-
 // HeldKeys lists the keys that the run's calls hold.
 func (r *Run) HeldKeys() []OnceKey { return slices.Collect(maps.Keys(r.keys)) }

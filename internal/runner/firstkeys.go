@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -23,8 +22,9 @@ const firstKeysTopic = "first-keys"
 type FirstKeys struct {
 	// Rounded says that it has such runs, and that their keys have been taken in rounded form too.
 	Rounded bool `json:"rounded"`
-	// Unread names the machines for which that could not be done, as a run was erased or damaged.
-	Unread []string `json:"unread"`
+	// Unread lists, by machine, runs for which that could not be done, as they were erased or
+	// damaged. It has one for each definition. See firsttwin.go.
+	Unread map[string][]journal.RunID `json:"unread"`
 }
 
 // UpgradeKeys finishes a store's migration, and sets r.FirstKeys. It reads the runs only the
@@ -49,7 +49,7 @@ func (r *Runner) UpgradeKeys(ctx context.Context) error {
 }
 
 func (r *Runner) roundFirstKeys(ctx context.Context) (FirstKeys, error) {
-	found := FirstKeys{Rounded: true}
+	found, listed := FirstKeys{Rounded: true, Unread: map[string][]journal.RunID{}}, map[value.Digest]bool{}
 	for filter := (journal.Filter{Limit: 1000}); ; {
 		runs, err := r.Store.Runs(ctx, filter)
 		if err != nil || len(runs) == 0 {
@@ -60,8 +60,8 @@ func (r *Runner) roundFirstKeys(ctx context.Context) (FirstKeys, error) {
 			rounded, err := r.roundedKeysOf(ctx, info.ID)
 			if errors.Is(err, journal.ErrUnavailable) || ctx.Err() != nil {
 				return found, errors.Join(err, ctx.Err())
-			} else if err != nil && !slices.Contains(found.Unread, info.Machine) {
-				found.Unread = append(found.Unread, info.Machine)
+			} else if err != nil && !listed[info.Definition] {
+				found.Unread[info.Machine], listed[info.Definition] = append(found.Unread[info.Machine], info.ID), true
 			}
 			keys = append(keys, rounded...)
 		}
@@ -105,13 +105,14 @@ func (run *Run) roundedKeys(key core.OnceKey, scopes []string) []value.Digest {
 }
 
 // spellings lists the forms in which the store may hold a key.
-func (run *Run) spellings(key core.OnceKey) []core.OnceKey {
+func (l *lookup) spellings(key core.OnceKey) []core.OnceKey {
+	run := l.run
 	all, first := key.Spellings(), run.runner.FirstKeys
 	if (first.Rounded || run.Origin().Semantics == semantics.First) && key.Rounded() != all[0] {
 		all = append(all, key.Rounded())
 	}
-	if slices.Contains(first.Unread, run.Machine().Name) {
-		all = append(all, key.Neighbours()...)
+	if len(first.Unread[run.Machine().Name]) > 0 && key.Family == "" {
+		all = append(all, l.firstSpellings(key)...)
 	}
 	return all
 }

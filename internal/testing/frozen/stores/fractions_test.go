@@ -13,9 +13,9 @@ import (
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
 
-// The release's binary made fractions.db.gz, by running fractions.yaml on the first five inputs
-// below. It computed amounts such as 3.3000000000000003, 110.00000000000001 and 0.2199999999999875.
-// The run "erased" was then erased, and "held" still waits for approval.
+// The release's binary made fractions.db.gz, by running the first seven cases below. It computed
+// amounts such as 3.3000000000000003, 110.00000000000001 and 0.2199999999999875. The runs whose ids
+// begin with "erased" were then erased, and "held" still waits for approval.
 func TestKeysWithComputedFractionsStillHold(t *testing.T) {
 	testenv.Program(t, "cat")
 	for _, kind := range []string{"sqlite", "postgres"} {
@@ -35,23 +35,32 @@ func TestKeysWithComputedFractionsStillHold(t *testing.T) {
 			s.pawl(t, 0, "approve", "held")
 			s.pawl(t, 0, "resume", "held")
 
+			// An edit has since given the machine a function that the release lacked.
+			source := string(must.Value(os.ReadFile(filepath.Join(s.dir, "fractions.yaml"))))
+			edited := strings.Replace(source, "(input.price - input.less) * 1.1", `"round((input.price - input.less) * 1.1, 2)"`, 1)
+			must.NoError(t, os.WriteFile(filepath.Join(s.dir, "edited.yaml"), []byte(edited), 0o600))
+
 			for _, c := range []struct {
-				id, price, less string
-				exit            int
+				machine, id, price, less string
+				exit                     int
 			}{
-				{"near", "3.5", "0.5", 1},
-				{"whole", "100.5", "0.5", 1},
-				{"far", "100.1", "99.9", 1},
-				{"erased", "3.5", "0.5", 1},
-				{"held", "3.5", "0.5", 1},
-				{"near", "3.51", "0.5", 0},
-				{"erased", "3.5000001", "0.5", 0},
-				{"other", "3.5", "0.5", 0},
+				{"fractions", "near", "3.5", "0.5", 1},
+				{"fractions", "whole", "100.5", "0.5", 1},
+				{"fractions", "far", "100.1", "99.9", 1},
+				{"fractions", "erased", "3.5", "0.5", 1},
+				{"fractions", "held", "3.5", "0.5", 1},
+				{"fractions", "erased-far", "100.1", "99.9", 1},
+				{"invoice", "erased-family", "100.1", "99.9", 1},
+				{"edited", "erased-far", "100.1", "99.9", 1},
+				{"fractions", "near", "3.51", "0.5", 0},
+				{"fractions", "erased", "3.5000001", "0.5", 0},
+				{"fractions", "other", "3.5", "0.5", 0},
+				{"invoice", "erased-family", "100.2", "99.9", 0},
 			} {
 				input := filepath.Join(s.dir, "input.json")
 				must.NoError(t, os.WriteFile(input, fmt.Appendf(nil, `{"id": %q, "price": %s, "less": %s}`, c.id, c.price, c.less), 0o600))
-				r := decode[run](t, s.pawl(t, c.exit, "run", "fractions.yaml", "--input", input, "--json"))
-				if strings.Contains(r.Denied, "once") != (c.exit == 1) {
+				r := decode[run](t, s.pawl(t, c.exit, "run", c.machine+".yaml", "--input", input, "--json"))
+				if c.machine != "invoice" && strings.Contains(r.Denied, "once") != (c.exit == 1) {
 					t.Errorf("with %+v, the run is %+v", c, r)
 				}
 			}
