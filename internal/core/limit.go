@@ -103,6 +103,7 @@ func (s *step) workOutCharges(p *proposal, history []any, own []Share, ahead map
 			if before := ahead[c.total]; before != nil {
 				c.used = plus(c.used, before)
 			}
+			s.noteMargin(c)
 		}
 		p.charges = append(p.charges, c)
 	}

@@ -116,6 +116,41 @@ func recordedTotals(totals []Usage) func(Total, int64) *apd.Decimal {
 	}
 }
 
+// margin is how much room a charge would leave under its limit. It is negative if the charge does not fit.
+type margin struct {
+	total Total
+	since int64
+	room  *apd.Decimal
+}
+
+func (s *step) noteMargin(c *charge) {
+	if !c.amount.IsZero() {
+		s.margins = append(s.margins, margin{c.total, c.since, minus(c.Max, plus(c.used, c.amount))})
+	}
+}
+
+// HoldsUpTo gives the most that a total could have been with every charge on it still fitting,
+// or nil if one did not fit. checked says that the decision's reservations commit only up to that.
+func (d *Decision) HoldsUpTo(total Total, since int64) (most *apd.Decimal, checked bool) {
+	used := recordedTotals(d.Input.Totals)(total, since)
+	var least *apd.Decimal
+	for _, m := range d.margins {
+		if m.total == total && m.since == since && (least == nil || m.room.Cmp(least) < 0) {
+			least = m.room
+		}
+	}
+	if least == nil || least.Negative {
+		return nil, false
+	}
+	most = plus(used, least)
+	for i, r := range d.Reservations {
+		if r.Total == total && r.Max != nil && r.Since == since && minus(r.Max, Reserved(d.Reservations[:i+1], total, since)).Cmp(most) <= 0 {
+			return most, true
+		}
+	}
+	return most, false
+}
+
 // sharesOf gives one share for each total to which a call's charges add.
 func sharesOf(charges []*charge) (shares []Share) {
 	for _, c := range charges {

@@ -51,6 +51,9 @@ type Decision struct {
 	Reservations       []Reservation
 	// Effects are due once the record is durable, and not before.
 	Effects []Effect
+
+	// margins are for [Decision.HoldsUpTo].
+	margins []margin
 }
 
 // Effect is one request to a model, or one attempt at a call.

@@ -61,24 +61,32 @@ func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) 
 			return nil, err
 		}
 	}
-	for run.erased == nil {
+	for again := false; run.erased == nil; again = true {
 		in.At = run.runner.now().UnixMilli()
 		before, updateBreaker := run.summaryState(), run.breakerUpdate(&in)
-		store := &lookup{ctx: ctx, run: run, in: &in, wanted: run.Wants()}
+		store := &lookup{ctx: ctx, run: run, in: &in, wanted: run.Wants(), afresh: again}
 		d, err := run.Step(in, store.facts())
 		if panicked, ok := errors.AsType[*core.PanicError](err); ok {
 			if in, err = run.afterPanic(ctx, in, panicked); err == nil {
 				continue
 			}
 		}
-		if err != nil || len(d.Events) == 0 {
-			return d, cmp.Or(err, store.err)
+		if err != nil {
+			return d, err
+		} else if store.misled(d) {
+			store.err = cmp.Or(store.err, journal.ErrOverLimit)
+		} else if len(d.Events) == 0 {
+			return d, store.err
 		}
 		err = store.err
 		if err == nil {
 			err = run.commit(ctx, d, before, store, extra)
 		}
 		if err == nil {
+			store.rememberTotals(d)
+			if store.twins != nil {
+				run.twins = store.twins
+			}
 			for _, o := range run.runner.Observers {
 				o.Committed(run, &d.Entry)
 			}

@@ -27,6 +27,11 @@ type lookup struct {
 	// lastDigests are those of lastTotal, which is usually asked about and then added to.
 	lastTotal   core.Total
 	lastDigests []value.Digest
+	// totals are those that the step was given. With afresh, each is read from the store.
+	totals []seenTotal
+	afresh bool
+	// twins, unless nil, have followed the step's input.
+	twins []*twin
 	// wanted is what the run's waiting calls needed before the step, and newlyWanted is for
 	// the notes that the step's commit has written.
 	wanted      map[core.Want]bool
@@ -34,7 +39,7 @@ type lookup struct {
 }
 
 func (l *lookup) facts() core.Facts {
-	return core.Facts{KeyTaken: l.keyTaken, OpenBreakers: l.openBreakers, Revoked: l.revoked, Used: l.used, LastToLeave: l.lastToLeave, InForce: l.inForce}
+	return core.Facts{KeyTaken: l.keyTaken, OpenBreakers: l.openBreakers, Revoked: l.revoked, Used: l.usedRecently, LastToLeave: l.lastToLeave, InForce: l.inForce}
 }
 
 func (l *lookup) answer(yes bool, err error) bool {
@@ -51,7 +56,7 @@ func (l *lookup) keyTaken(key core.OnceKey) bool {
 		return false
 	}
 	var digests []value.Digest
-	for _, spelling := range l.run.spellings(key) {
+	for _, spelling := range l.spellings(key) {
 		digests = append(digests, l.keyDigests(spelling)...)
 	}
 	if key.Family == "" && origin.Space == "" {

@@ -50,7 +50,7 @@ name: %s
 tools: {pay: {func: pay}}
 start: pay
 states:
-  pay: {call: pay, args: {vendor: "'acme'", cents: 1}, next: [{if: visits.pay < %d, to: pay}, {to: done}]}
+  pay: {call: pay, args: {vendor: input.vendor, cents: 1}, next: [{if: visits.pay < %d, to: pay}, {to: done}]}
   done: {end: success}
 `, name, calls)
 	if limited {
@@ -64,15 +64,15 @@ func compareLimits(b *testing.B, store journal.Store, db *sql.DB, table string) 
 	defer db.Close()
 	funcs := map[string]tool.Func{"pay": {Name: "pay", Run: func(context.Context, tool.Call) (any, error) { return nil, nil }}}
 	r := &runner.Runner{Store: store, Host: &runner.Host{Funcs: funcs, LookupEnv: func(string) (string, bool) { return "", false }}}
-	pay := func(m *machine.Machine) {
-		if run, err := r.Start(b.Context(), m, runner.Options{Input: map[string]any{}}); err != nil || run.Status() != core.Succeeded {
+	pay := func(m *machine.Machine, vendor string) {
+		if run, err := r.Start(b.Context(), m, runner.Options{Input: map[string]any{"vendor": vendor}}); err != nil || run.Status() != core.Succeeded {
 			b.Errorf("a run of %s did not succeed: %v", m.Name, err)
 		}
 	}
 	for name, calls := range map[string]int{"thousand": 1000, "million": 1_000_000} {
 		// One real call makes the newest row, and the others are dated in the milliseconds before it.
 		m := payer(name, 1, true, funcs)
-		pay(m)
+		pay(m, "acme")
 		newest := fmt.Sprintf("at = (SELECT max(at) FROM %s)", table)
 		must.Value(db.ExecContext(b.Context(), fmt.Sprintf(`UPDATE %s SET total = '%d' WHERE %s`, table, calls, newest)))
 		must.Value(db.ExecContext(b.Context(), fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %[2]d - 1)
@@ -81,16 +81,23 @@ func compareLimits(b *testing.B, store journal.Store, db *sql.DB, table string) 
 			b.Fatalf("the window has %s calls, want %d", u.Totals[0].Used, calls)
 		}
 	}
-	for _, load := range []struct{ runs, calls int }{{1, 1}, {1, 20}, {16, 1}} {
-		b.Run(fmt.Sprintf("runs=%d/calls=%d", load.runs, load.calls), func(b *testing.B) {
+	for _, load := range []struct {
+		runs, calls int
+		newKeys     bool
+	}{{1, 1, false}, {1, 20, false}, {16, 1, false}, {1, 1, true}} {
+		b.Run(fmt.Sprintf("runs=%d/calls=%d/new-keys=%t", load.runs, load.calls, load.newKeys), func(b *testing.B) {
 			machines := []*machine.Machine{payer("plain", load.calls, false, funcs), payer("thousand", load.calls, true, funcs), payer("million", load.calls, true, funcs)}
 			var wall, cpu [3][]float64
 			for turn := 0; b.Loop(); turn++ {
 				for j := range machines {
 					i, began, cpuBefore := (turn+j)%len(machines), time.Now(), cpuTime()
 					var running sync.WaitGroup
+					vendor := "acme"
+					if load.newKeys {
+						vendor = fmt.Sprint("vendor-", turn)
+					}
 					for range load.runs {
-						running.Go(func() { pay(machines[i]) })
+						running.Go(func() { pay(machines[i], vendor) })
 					}
 					running.Wait()
 					wall[i], cpu[i] = append(wall[i], time.Since(began).Seconds()), append(cpu[i], (cpuTime()-cpuBefore).Seconds())

@@ -459,3 +459,26 @@ func TestAddedKeysHoldForGood(t *testing.T) {
 		k.denies(k.load(shop{top: "scope: later", tool: "func: pay, once: args.id"}), `{"id": `+id+`}`, "once:")
 	}
 }
+
+func TestARememberedTotalDecidesNothingThatTheStoresWouldNot(t *testing.T) {
+	k := newTill(t)
+	first, second := k.Runner, k.another(k.Store)
+	m := k.load(shop{top: "rules: {odd: {tools: [pay], require: args.n != 7, else: approve}}", limit: "key: args.to, sum: args.n, max: 100"})
+	// The clock stands still, so the first runner remembers each total while the second changes it.
+	for _, to := range []string{"takes", "asks"} {
+		k.Runner = first
+		k.start(m, "", `{"to": "`+to+`", "n": 1}`, core.Succeeded)
+		k.Runner = second
+		k.start(m, "", `{"to": "`+to+`", "n": 95}`, core.Succeeded)
+	}
+	k.Runner = first
+	k.denies(m, `{"to": "takes", "n": 5}`, "96 is used")
+	k.denies(m, `{"to": "asks", "n": 7}`, "96 is used")
+
+	k.script = []string{"drop"}
+	k.start(m, "lost", `{"to": "freed", "n": 50}`, core.Waiting)
+	k.Runner = second
+	k.decide("lost", core.InputResolve)
+	k.Runner = first
+	k.start(m, "", `{"to": "freed", "n": 60}`, core.Succeeded)
+}

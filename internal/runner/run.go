@@ -49,6 +49,8 @@ type Run struct {
 	ancestors []journal.Run
 	// taking holds the keys of a [Run.submitTaking] that is under way.
 	taking map[value.Digest]bool
+	// twins are made only for a machine that has [FirstKeys.Unread] runs.
+	twins []*twin
 }
 
 func (r *Runner) newRun(m *machine.Machine, id journal.RunID) *Run {

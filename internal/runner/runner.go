@@ -66,6 +66,7 @@ type Runner struct {
 
 	machines sync.Map // by value.Digest
 	scopes   atomic.Pointer[scopeHistory]
+	recent   recentTotals
 }
 
 // EarlierRuns stands in for what other runs have done.

@@ -97,6 +97,7 @@ func undoIfRefused(apply change) change {
 		}
 		outcome := apply(ctx, tx)
 		if journal.Refused(outcome) {
+			tx.lastWindow, tx.lastNote = nil, nil
 			if _, err := tx.exec(ctx, "ROLLBACK TO change"); err != nil {
 				return err
 			}
@@ -171,14 +172,22 @@ const insertStep = `
 		(SELECT key FROM runs WHERE id = ? AND epoch = ? AND owner = ? AND (SELECT max(seq) FROM records WHERE run = runs.key) = ?),
 		?, ?, ?, ?, ?, ?)`
 
-// insertStep stores in one statement what most commits are: a lone record, under a
-// lease of this owner's. If it reports false, it has changed nothing.
+// insertStep stores in one statement what most commits are: a record with at most some
+// reservations, under a lease of this owner's. If it reports false, it has changed nothing.
 func (commit *row) insertStep(ctx context.Context, tx *statements, owner string) (bool, error) {
 	r := &commit.Record
-	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Seal != nil || len(commit.Unchanged)+len(commit.Notes)+len(commit.Reservations)+len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
+	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Seal != nil || len(commit.Notes)+len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
 		return false, nil
 	}
-	return tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
+	// The long way finds a refusal again, and says first what else may be wrong.
+	if checkUnchanged(ctx, tx, commit.Commit) != nil || checkCeilings(ctx, tx, commit.Commit) != nil {
+		return false, nil
+	}
+	done, err := tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
+	if !done || err != nil {
+		return false, err
+	}
+	return true, reserve(ctx, tx, commit.Commit)
 }
 
 // insert stores the record with its seal, its notes, its reservations and its changes to once keys.
@@ -188,6 +197,9 @@ func (commit *row) insert(ctx context.Context, tx *statements, key int64) error 
 		return err
 	}
 	if err := changeKeys(ctx, tx, commit.Commit); err != nil {
+		return err
+	}
+	if err := checkCeilings(ctx, tx, commit.Commit); err != nil {
 		return err
 	}
 	if err := reserve(ctx, tx, commit.Commit); err != nil {

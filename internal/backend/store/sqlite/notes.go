@@ -43,11 +43,14 @@ func (s *Store) ChangeNote(ctx context.Context, topic, key string, change func(o
 // checkUnchanged refuses a commit that relies on a note which has changed.
 func checkUnchanged(ctx context.Context, tx *statements, commit journal.Commit) error {
 	for _, note := range commit.Unchanged {
-		var stored []byte
-		if _, err := tx.getBy(ctx, `SELECT value FROM notes WHERE shelf = ? AND key = ?`, []any{note.Topic, note.Key}, &stored); err != nil {
-			return err
+		if last := tx.lastNote; last == nil || last.Topic != note.Topic || last.Key != note.Key {
+			stored := &journal.Note{Topic: note.Topic, Key: note.Key}
+			if _, err := tx.getBy(ctx, `SELECT value FROM notes WHERE shelf = ? AND key = ?`, []any{note.Topic, note.Key}, &stored.Value); err != nil {
+				return err
+			}
+			tx.lastNote = stored
 		}
-		if !bytes.Equal(stored, note.Value) {
+		if !bytes.Equal(tx.lastNote.Value, note.Value) {
 			return journal.Refuse(commit.Record.Run, journal.ErrConflict)
 		}
 	}
@@ -55,6 +58,7 @@ func checkUnchanged(ctx context.Context, tx *statements, commit journal.Commit) 
 }
 
 func writeNote(ctx context.Context, tx *statements, note journal.Note) (err error) {
+	tx.lastNote = nil
 	if len(note.Value) == 0 {
 		_, err = tx.exec(ctx, `DELETE FROM notes WHERE shelf = ? AND key = ?`, note.Topic, note.Key)
 	} else {

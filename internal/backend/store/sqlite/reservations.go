@@ -87,34 +87,51 @@ func readWindow(ctx context.Context, db *statements, key value.Digest, since tim
 	return w, nil
 }
 
-// reservedNow gives a total within a transaction, and reads it unless it has just been read.
-func reservedNow(ctx context.Context, tx *statements, key value.Digest, since time.Time) (_ *apd.Decimal, err error) {
-	if w := tx.lastWindow; w == nil || w.key != key || w.since != since.UnixMilli() {
+// holds tests a ceiling within a transaction. A window that began earlier has at least as
+// much in it, so the last one that was read often spares a read.
+func holds(ctx context.Context, tx *statements, ceiling journal.Ceiling) (bool, error) {
+	if w := tx.lastWindow; w != nil && len(ceiling.Keys) == 1 && w.key == ceiling.Keys[0] && w.since <= ceiling.Since.UnixMilli() && w.total.Cmp(ceiling.Most) <= 0 {
+		return true, nil
+	}
+	return ceiling.Holds(func(key value.Digest, since time.Time) (_ *apd.Decimal, err error) {
 		if tx.lastWindow, err = readWindow(ctx, tx, key, since); err != nil {
 			return nil, err
 		}
-	}
-	return &tx.lastWindow.total, nil
+		return &tx.lastWindow.total, nil
+	})
 }
 
-// reserve makes a commit's reservations, unless a limit has no room.
-func reserve(ctx context.Context, tx *statements, commit journal.Commit) error {
+// with gives the window once a reservation has been made, or nil if that is not known.
+func (w *window) with(r journal.Reservation) *window {
+	if w == nil || w.key != r.Key {
+		return w
+	} else if r.GiveBack || r.At.UnixMilli() < w.since || r.AddTo(&w.total) != nil || r.AddTo(&w.latest) != nil {
+		return nil
+	}
+	w.latestAt = max(w.latestAt, r.At.UnixMilli())
+	return w
+}
+
+// checkCeilings refuses a commit for which a limit has no room.
+func checkCeilings(ctx context.Context, tx *statements, commit journal.Commit) error {
 	ceilings, err := commit.Ceilings()
 	if err != nil {
 		return err
 	}
 	for _, ceiling := range ceilings {
-		holds, err := ceiling.Holds(func(key value.Digest, since time.Time) (*apd.Decimal, error) { return reservedNow(ctx, tx, key, since) })
-		if err != nil {
+		if fits, err := holds(ctx, tx, ceiling); err != nil {
 			return err
-		}
-		if !holds {
+		} else if !fits {
 			return journal.Refuse(commit.Record.Run, journal.ErrOverLimit)
 		}
 	}
+	return nil
+}
+
+func reserve(ctx context.Context, tx *statements, commit journal.Commit) error {
 	for _, r := range commit.Reservations {
 		totals, err := raisedTotals(ctx, tx, r)
-		tx.lastWindow = nil
+		tx.lastWindow = tx.lastWindow.with(r)
 		if err != nil {
 			return err
 		}

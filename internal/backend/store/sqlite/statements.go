@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+
+	"github.com/pawl/pawl/internal/journal"
 )
 
 // statements runs queries on a pool or a connection, preparing each on first use.
@@ -13,8 +15,10 @@ type statements struct {
 		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
 	}
 	prepared sync.Map // of *sql.Stmt, by query
-	// lastWindow is, on the writer's connection only, a total that was read and has not changed since.
+	// lastWindow is, on the writer's connection only, a total that was read, with what that connection has added since.
 	lastWindow *window
+	// lastNote is, likewise, a note that was read and has not changed since.
+	lastNote *journal.Note
 }
 
 func (s *statements) prepare(ctx context.Context, query string) (*sql.Stmt, error) {

@@ -62,7 +62,7 @@ type writer struct {
 	// committedVersion is the dataVersion after this connection's latest commit, or zero. While
 	// that stands, nobody else has written, and the guard is up to date.
 	committedVersion uint64
-	// readVersion is the dataVersion at the latest read outside a transaction.
+	// readVersion is the dataVersion at which tx.lastWindow was last known to be true.
 	readVersion uint64
 }
 
@@ -174,6 +174,7 @@ func (w *writer) commitGroup(ctx context.Context) {
 	w.guard.end(err == nil)
 	if err == nil {
 		w.committedVersion, _ = w.dataVersion()
+		w.readVersion = w.committedVersion
 	} else {
 		// Closing the connection rolls back whatever SQLite has not.
 		err = errors.Join(err, w.disconnect())
@@ -229,6 +230,7 @@ func (w *writer) begin(ctx context.Context) error {
 	if known && version == w.committedVersion {
 		return nil
 	}
+	w.tx.lastNote = nil
 	return w.guard.refresh(ctx, w.tx)
 }
 

@@ -57,11 +57,12 @@ func (call *call) free(clock int) (freed bool) {
 	return freed
 }
 
-// checkTotals checks that each total which a record has was true at some moment since the run's
-// record before. So no call is stopped by an amount that nobody holds.
-func (c *Checker) checkTotals(r *run, in *core.Input) {
-	for _, u := range in.Totals {
-		if r.inheriting || u.StoreWide {
+// checkTotals checks that a total on which a limit objected was true at some moment since the
+// run's record before. So no call is stopped by an amount that nobody holds.
+func (c *Checker) checkTotals(r *run, entry *core.Entry) {
+	for _, u := range entry.Input.Totals {
+		otherKey := func(other core.Usage) bool { return other.Limit == u.Limit && other.Key != u.Key }
+		if r.inheriting || u.StoreWide || !objected(entry, u.Limit) || slices.ContainsFunc(entry.Input.Totals, otherKey) {
 			continue
 		}
 		t := totalOf(r.machine, u.Limit, u.Key)
@@ -71,6 +72,13 @@ func (c *Checker) checkTotals(r *run, in *core.Input) {
 			c.Failf(Limited, "%s decided on a total of %s for %s, which was from %d to %d", r.id, u.Used, u.Limit, least, most)
 		}
 	}
+}
+
+func objected(entry *core.Entry, limit string) bool {
+	return slices.ContainsFunc(entry.Events, func(e core.Event) bool {
+		return (e.Kind == core.EventAwaitRoom || e.Kind == core.EventDeny || e.Kind == core.EventObserved) && e.Name == limit ||
+			slices.ContainsFunc(e.Needs, func(n core.Need) bool { return n.Rule == limit })
+	})
 }
 
 // limitEvent follows an event that [Checker.callEvent] has just followed.

@@ -112,12 +112,6 @@ BEGIN
     RETURN added;
 END $$;
 
-CREATE FUNCTION pawl.total_before(of_key bytea, of_given_back boolean, before bigint) RETURNS numeric LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN coalesce((SELECT total FROM pawl.reservations
-        WHERE key = of_key AND given_back = of_given_back AND at < before ORDER BY at DESC LIMIT 1), 0);
-END $$;
-
 CREATE FUNCTION pawl.reserved(of_key bytea, since bigint) RETURNS numeric LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND NOT given_back ORDER BY at DESC LIMIT 1), 0)
@@ -130,15 +124,21 @@ END $$;
 CREATE FUNCTION pawl.over_limit(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     ceiling pawl.ceiling;
-    key bytea;
+    of_key bytea;
+    most numeric;
 BEGIN
     -- Loops need no query plan, where unnest would.
     FOREACH ceiling IN ARRAY c.ceilings LOOP
-        FOREACH key IN ARRAY ceiling.keys LOOP
-            ceiling.most := ceiling.most - pawl.reserved(key, ceiling.since);
+        -- What was given back matters only if there is no room without it.
+        most := ceiling.most;
+        FOREACH of_key IN ARRAY ceiling.keys LOOP
+            most := most - coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND NOT given_back ORDER BY at DESC LIMIT 1), 0)
+                + coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND NOT given_back AND at < ceiling.since ORDER BY at DESC LIMIT 1), 0);
         END LOOP;
-        IF ceiling.most < 0 THEN
-            RETURN true;
+        IF most < 0 THEN
+            IF ceiling.most < (SELECT sum(pawl.reserved(each_key, ceiling.since)) FROM unnest(ceiling.keys) each_key) THEN
+                RETURN true;
+            END IF;
         END IF;
     END LOOP;
     RETURN false;
@@ -160,6 +160,7 @@ END $$;
 CREATE OR REPLACE FUNCTION pawl.put_record(c pawl.change, run_key bigint, payload bytea) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     r pawl.reservation;
+    latest record;
     n pawl.notes;
 BEGIN
     IF c.unclaim IS NOT NULL THEN
@@ -173,9 +174,15 @@ BEGIN
         INSERT INTO pawl.seals (run, seal) VALUES (run_key, c.seal) ON CONFLICT (run) DO UPDATE SET seal = excluded.seal;
     END IF;
     FOREACH r IN ARRAY coalesce(c.reservations, '{}') LOOP
-        UPDATE pawl.reservations SET total = total + r.amount WHERE key = r.key AND given_back = r.give_back AND at >= r.at;
-        INSERT INTO pawl.reservations VALUES (r.key, r.give_back, r.at, pawl.total_before(r.key, r.give_back, r.at) + r.amount)
-        ON CONFLICT DO NOTHING;
+        -- A reservation is usually its key's latest.
+        SELECT at, total INTO latest FROM pawl.reservations WHERE key = r.key AND given_back = r.give_back ORDER BY at DESC LIMIT 1;
+        IF latest.at >= r.at THEN
+            UPDATE pawl.reservations SET total = total + r.amount WHERE key = r.key AND given_back = r.give_back AND at >= r.at;
+            CONTINUE WHEN latest.at = r.at;
+            SELECT at, total INTO latest FROM pawl.reservations WHERE key = r.key AND given_back = r.give_back AND at <= r.at ORDER BY at DESC LIMIT 1;
+            CONTINUE WHEN latest.at = r.at;
+        END IF;
+        INSERT INTO pawl.reservations VALUES (r.key, r.give_back, r.at, coalesce(latest.total, 0) + r.amount);
     END LOOP;
     FOREACH n IN ARRAY coalesce(c.notes, '{}') LOOP
         IF n.value IS NULL THEN
@@ -274,6 +281,7 @@ DECLARE
     w record;
     h record;
     c pawl.change;
+    stripe int;
     i int := 0;
     results bigint[] := '{}';
     changed bytea[] := '{}';
@@ -295,9 +303,9 @@ BEGIN
     IF secret_hash <> h.secret_hash THEN
         RAISE 'another store has been copied into it since this process opened it; start the process again';
     END IF;
-    IF key_locks IS NOT NULL THEN
-        PERFORM pg_advisory_xact_lock(x'7061776c'::int, stripe) FROM unnest(key_locks) stripe;
-    END IF;
+    FOREACH stripe IN ARRAY coalesce(key_locks, '{}') LOOP
+        PERFORM pg_advisory_xact_lock(x'7061776c'::int, stripe);
+    END LOOP;
     FOR c IN SELECT * FROM json_populate_recordset(NULL::pawl.change, changes) LOOP
         i := i + 1;
         IF h.restored AND (c.op IN ('create', 'acquire', 'renew') OR c.op = 'append' AND c.epoch <> 0) THEN
