@@ -16,7 +16,7 @@ from ._errors import CallFailed, NestedCall, OutcomeUnknown, PawlError, Pending,
 from ._types import JSONObject
 from ._values import encodable, plain
 from ._wire import LONG_POLL, Wire
-from ._worker import abandoned
+from ._worker import Watch
 
 Performer = Callable[[], Awaitable[Any]]
 Exceptions = type[BaseException] | tuple[type[BaseException], ...]
@@ -48,8 +48,8 @@ def within_a_call() -> bool:
 class Call:
     """`answer` is the server's latest word on it.
 
-    With `pause`, it waits for its turn, and not for an approver or an operator. `future` is that of the pool whose
-    thread makes the call, which does not start once the future is abandoned.
+    With `pause`, it waits for its turn, and not for an approver or an operator. It does not start once `watch`
+    says that its caller has given up.
     """
 
     def __init__(
@@ -61,10 +61,10 @@ class Call:
         wait: float | None = None,
         *,
         pause: bool = False,
-        future: Any = None,
+        watch: Watch | None = None,
     ) -> None:
         self._wire, self._path, self._tool, self._args = wire, path, tool, args
-        self._pause, self._future = pause, future
+        self._pause, self._watch = pause, watch
         self._key = uuid.uuid4().hex
         self._deadline = math.inf if wait is None else time.monotonic() + wait
         self._performing = False
@@ -108,12 +108,12 @@ class Call:
             await self._post(route, fields, patient)
 
     async def _propose(self, seconds: float) -> None:
-        longest = LONG_POLL if self._future is None else _WATCH_SECONDS
+        longest = LONG_POLL if self._watch is None else _WATCH_SECONDS
         patience = {"seen": self.answer["stage"], "wait": math.ceil(max(0, min(seconds, longest)))}
         await self._post("propose", {"tool": self._tool, "args": self._args, **patience})
 
     def _stop_if_abandoned(self) -> None:
-        if abandoned(self._future):
+        if self._watch and self._watch():
             raise asyncio.CancelledError
 
     async def _await_turn(self) -> None:

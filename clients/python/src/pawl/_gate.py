@@ -13,6 +13,7 @@ from ._parameters import Parameters
 from ._types import JSONObject
 from ._values import encodable
 from ._wire import AsyncWire, BlockingWire, Wire
+from ._worker import Watch
 
 Kind = type[AsyncWire | BlockingWire]
 
@@ -130,6 +131,7 @@ class Gate:
         recorded: Callable[[Any], Any] = lambda result: result,
         control_flow: Callable[[BaseException], Outcome | None] = lambda _: None,
         kind: Kind = AsyncWire,
+        watch: Watch | None = None,
     ) -> Any:
         """Give a call's result, or raise the tool's own exception, or `Told`.
 
@@ -158,7 +160,7 @@ class Gate:
             args = _arguments(call)
             async with self._run._wire.as_a(kind) as wire:
                 await self._catch_up(wire, patient=True)
-                made = Call(wire, self._run._path, call.tool, args, pause=self.pause)
+                made = Call(wire, self._run._path, call.tool, args, pause=self.pause, watch=watch)
                 answer = await made.make(prepare, judge)
         except ErrorResult:
             return results[0]

@@ -10,7 +10,7 @@ from ._call import Call, Exceptions, NotPerformed, Performer, outcome_of
 from ._types import JSONObject
 from ._values import alias_of, argument
 from ._wire import AsyncWire, BlockingWire, Wire, finish
-from ._worker import pool_future
+from ._worker import watch_this_thread
 
 _Parameter = inspect.Parameter
 
@@ -54,7 +54,7 @@ def guarded(
 
         proposed = _arguments(name, given, ignored, aliases)
         async with wire.as_a(AsyncWire if is_async else BlockingWire) as line:
-            made = Call(line, path, name, proposed, wait, future=None if is_async else pool_future())
+            made = Call(line, path, name, proposed, wait, watch=None if is_async else watch_this_thread())
             return await made.make(prepare, lambda error: outcome_of(error, did_nothing))
 
     async def awaited(*args: Any, **kwargs: Any) -> Any:

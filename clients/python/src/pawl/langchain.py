@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_S
 from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.pregel import Pregel
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, create_model
 from typing_extensions import Unpack
@@ -23,6 +25,7 @@ from ._gate import ErrorResult, Gate, Kind, Options, Told, ToolCall
 from ._parameters import Parameters
 from ._types import JSONObject
 from ._wire import AsyncWire, BlockingWire, finish
+from ._worker import Watch, has_given_up, stack
 
 __all__ = ["Guard"]
 
@@ -101,11 +104,27 @@ class Guard(AgentMiddleware[Any, Any]):
         async def perform(bound: JSONObject) -> Any:
             return await handler(request.override(tool_call={**request.tool_call, "args": {**written, **bound}}))
 
-        call = ToolCall(name, Parameters({}, ()), written, written)
         try:
-            return await self._gate.make(call, perform, recorded=_recorded, control_flow=_control_flow, kind=kind)
+            return await self._make(request, kind, ToolCall(name, Parameters({}, ()), written, written), perform)
         except Told as told:
             return _tell(request, told)
+
+    async def _make(
+        self,
+        request: ToolCallRequest,
+        kind: Kind,
+        call: ToolCall,
+        perform: Callable[[JSONObject], Awaitable[Any]],
+        part: Callable[[Any], Any] = lambda result: result,
+    ) -> Any:
+        return await self._gate.make(
+            call,
+            perform,
+            recorded=lambda result: _recorded(part(result)),
+            control_flow=_control_flow,
+            kind=kind,
+            watch=_watch_graph(request) if kind is BlockingWire else None,
+        )
 
     def _guarded(self, request: ToolCallRequest, tool: BaseTool) -> BaseTool:
         """Copy a tool for one call, with the gate between the validation of its arguments and its work."""
@@ -116,14 +135,14 @@ class Guard(AgentMiddleware[Any, Any]):
             async def perform(bound: JSONObject) -> Any:
                 return await work(*args, **{**kwargs, **bound})
 
-            def recorded(result: Any) -> Any:
-                return _recorded(result[0] if has_artifact and isinstance(result, tuple) and result else result)
+            def content(result: Any) -> Any:
+                return result[0] if has_artifact and isinstance(result, tuple) and result else result
 
             # A tool that takes one string gets it by position.
             values = written if args else _values(tool, parameters, written, kwargs)
             try:
                 call = ToolCall(tool.name, parameters, written, values)
-                return await self._gate.make(call, perform, recorded=recorded, control_flow=_control_flow, kind=kind)
+                return await self._make(request, kind, call, perform, content)
             except Told as told:
                 return (_tell(request, told), None) if has_artifact else _tell(request, told)
 
@@ -153,6 +172,21 @@ def _as_coroutine(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]
         return function(*args, **kwargs)
 
     return call
+
+
+def _watch_graph(request: ToolCallRequest) -> Watch:
+    """A blocking graph runs its tools on threads of its own, which go on when its caller is cancelled."""
+    outermost = request.runtime.config.get("configurable", {}).get("checkpoint_ns", "").partition("|")[0]
+    task = outermost.rpartition(":")[2]
+
+    def given_up() -> bool:
+        for top in sys._current_frames().values():
+            loops = (frame.f_locals.get("loop") for frame in stack(top) if frame.f_code is Pregel.stream.__code__)
+            if any(task in getattr(loop, "tasks", ()) for loop in loops):
+                return has_given_up(top)
+        return False
+
+    return given_up
 
 
 def _messages(state: Any) -> list[Any]:

@@ -177,7 +177,7 @@ class LangChain(PythonAgent):
 
 
 class BlockingLangChain(LangChain):
-    """`invoke`, which can't be cancelled, and has its own threads."""
+    """`invoke`, which has its own threads."""
 
     async def invoke(self, given, config):
         self.tools[0] = langchain_tool("look", description="Look.")(lambda what: self.world.perform("look", what=what))

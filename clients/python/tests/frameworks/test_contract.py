@@ -204,9 +204,7 @@ def check_cancelling_performs_nothing(agent, run, world):
     assert (history(run)["calls"], world.performed) == ([], [])
 
 
-def test_an_agent_that_is_cancelled_while_it_waits_performs_nothing(start, world, framework):
-    if framework is drivers.BlockingLangChain:
-        pytest.skip("nothing can cancel a blocking invoke")
+def test_an_agent_that_is_cancelled_while_it_waits_performs_nothing(start, world):
     agent, run = start(pause=False)
     check_cancelling_performs_nothing(agent, run, world)
 

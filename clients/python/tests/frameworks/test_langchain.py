@@ -1,7 +1,9 @@
+import signal
+import threading
 from typing import Annotated
 
 import pytest
-from conftest import history, waiting
+from conftest import history, until, waiting
 from langchain.agents.middleware import ToolRetryMiddleware
 from langchain.tools import ToolRuntime
 from langchain_core.messages import HumanMessage, ToolMessage
@@ -14,7 +16,7 @@ from pydantic import BaseModel, Field
 from pawl.langchain import Guard
 
 from . import drivers
-from .test_contract import LARGE, LIMIT, LOOK, PAID, shown
+from .test_contract import LARGE, LIMIT, LOOK, PAID, requests, shown
 
 
 @pytest.fixture
@@ -129,3 +131,18 @@ def test_a_graph_of_ones_own_pauses_only_where_resuming_repeats_nothing(start, w
     assert agent.resume().result(LIMIT) == "done"
     assert [args["cents"] for _, args in world.performed] == [5, 500]
     assert (list(shown(world, "sign")["properties"]), history(run)["user"]) == (["text"], ["pay"])
+
+
+@pytest.mark.parametrize("calls", [1, 2])
+def test_ctrl_c_withdraws_the_calls_that_a_blocking_invoke_waits_for(start, world, calls):
+    agent, run = start(pause=False)
+    world.script([("pay", {"cents": 500 + i}) for i in range(calls)])
+
+    def press():
+        until(lambda: len(requests(run)) == calls)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    threading.Thread(target=press).start()
+    with pytest.raises(KeyboardInterrupt):
+        agent.build().invoke({"messages": [("user", "pay")]}, {"configurable": {"thread_id": "1"}})
+    assert (requests(run), world.performed) == ([], [])
