@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,8 @@ import (
 )
 
 func (a *application) checkCommand() *cobra.Command {
-	return a.command("check FILE", "Check a machine, prove its claims, and say the most that it can do", func(_ context.Context, args []string) error {
-		m, err := a.readMachine(args[0])
+	return a.command("check [FILE]", "Check a machine, prove its claims, and say the most that it can do", func(_ context.Context, args []string) error {
+		m, err := a.readMachine(cmp.Or(args[0], "machine.yaml"))
 		if problems, _ := errors.AsType[document.Problems](err); err != nil {
 			if a.json {
 				a.out.json(report.Check{Errors: problems})

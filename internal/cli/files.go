@@ -27,9 +27,6 @@ const (
 // files here, it fails with [document.Problems].
 func readFile(name string, limit int) ([]byte, error) {
 	data, err := readText(name, limit)
-	if err != nil && strings.HasPrefix(name, "{") {
-		err = errors.New("a file's name goes here, not JSON; to pipe the JSON in, give -")
-	}
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
@@ -70,48 +67,21 @@ func (a *application) readMachine(name string) (*machine.Machine, error) {
 	}, a.funcs)
 }
 
-// loadValue reads one value that must fit a schema: from YAML if the file is so
-// named, and otherwise from JSON.
+// loadValue reads one value that must fit a schema. A JSON object may stand in place of
+// the name of its file.
 func loadValue(name string, fits *schema.Schema) (any, error) {
-	report := &document.Report{File: name}
-	if ext := strings.ToLower(filepath.Ext(name)); ext != ".yaml" && ext != ".yml" {
-		data, err := readFile(name, value.MaxBytes)
-		if err != nil {
-			return nil, err
-		}
-		return parseValue(data, 1, fits, report), report.Err()
+	if _, err := os.Stat(name); err != nil && strings.HasPrefix(strings.TrimSpace(name), "{") {
+		report := &document.Report{File: "the JSON given"}
+		return fits.ParseValue([]byte(name), 1, report), report.Err()
 	}
-	data, err := readFile(name, document.MaxBytes)
-	if err != nil {
-		return nil, err
-	}
-	root := document.YAML(data, report)
-	if report.Len() > 0 {
-		return nil, report.Err()
-	}
-	v := root.Value()
-	if violation, ok := errors.AsType[*schema.Violation](fits.Check(v)); ok {
-		report.Addf(root.Find(violation.Path).Pos, "it does not fit the machine's schema: %v", violation)
-	}
-	return v, report.Err()
-}
-
-func parseValue(data []byte, line int, fits *schema.Schema, report *document.Report) any {
-	v, ok := document.JSONValue(data, line, report)
-	if !ok {
-		return nil
-	}
-	if violation, ok := errors.AsType[*schema.Violation](fits.Check(v)); ok {
-		report.Addf(document.LocateJSON(data, line, violation.Path), "it does not fit the machine's schema: %v", violation)
-	}
-	return v
+	return fits.ReadValue(name, readFile)
 }
 
 // loadLines checks every line of a JSON Lines file, and gives those that are not
 // blank. They are kept as text, which is far smaller than their values.
 func loadLines(name string, fits *schema.Schema) (lines [][]byte, err error) {
 	err = eachLine(name, "inputs", func(line []byte, number int, report *document.Report) {
-		parseValue(line, number, fits, report)
+		fits.ParseValue(line, number, report)
 		lines = append(lines, line)
 	})
 	return lines, err

@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
@@ -72,10 +74,17 @@ func (p place) differs(permits Permits, key, was, is string) {
 // compareLimit notes a change in a limit whose higher values permit more.
 func compareLimit[N ~int | ~int64](p place, key string, was, is N) {
 	if is > was {
-		p.note(More, key+" rises", fmt.Sprint(was), fmt.Sprint(is))
+		p.note(More, key+" rises", amountText(was), amountText(is))
 	} else if is < was {
-		p.note(Less, key+" falls", fmt.Sprint(was), fmt.Sprint(is))
+		p.note(Less, key+" falls", amountText(was), amountText(is))
 	}
+}
+
+func amountText(limit any) string {
+	if d, ok := limit.(time.Duration); ok {
+		return text.Length(d)
+	}
+	return fmt.Sprint(limit)
 }
 
 // compareOptionalLimit is like compareLimit, for a limit whose zero means that there is
@@ -84,9 +93,9 @@ func compareOptionalLimit[N ~int | ~int64](p place, key string, was, is N) {
 	switch {
 	case was == is:
 	case was == 0:
-		p.text(Less, key, "", fmt.Sprint(is))
+		p.text(Less, key, "", amountText(is))
 	case is == 0:
-		p.text(More, key, fmt.Sprint(was), "")
+		p.text(More, key, amountText(was), "")
 	default:
 		compareLimit(p, key, was, is)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/schema"
@@ -192,7 +193,7 @@ func ruleText(r *machine.Rule) string {
 			verdict = "approve"
 		}
 		if a.Expires > 0 {
-			verdict += " within " + a.Expires.String()
+			verdict += " within " + text.Length(a.Expires)
 		}
 		if a.See != nil {
 			verdict += ", seeing " + a.See.Expanded()

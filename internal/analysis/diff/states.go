@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -80,7 +81,7 @@ func (p place) state(a, b *machine.State, was, is object) {
 	}
 	compareLimit(p.endingIn(b, workOutcomes...).savingBudget(b), "retry.attempts", a.Attempts, b.Attempts)
 	if a.Attempts > 1 && b.Attempts > 1 {
-		p.text(Same, "retry.backoff", a.Backoff.String(), b.Backoff.String())
+		p.text(Same, "retry.backoff", text.Length(a.Backoff), text.Length(b.Backoff))
 	}
 	p.timeout(a, b)
 	compareOptionalLimit(p.withRefusals(takingCatch(p.is, b, machine.OverBudget)), "max_visits", a.MaxVisits, b.MaxVisits)
@@ -106,7 +107,7 @@ func (p place) savingBudget(s *machine.State) place {
 func (p place) timeout(a, b *machine.State) {
 	// A wait that goes on when no signal comes is a time in which to object.
 	if to := b.Catch[machine.TimedOut]; b.Work == machine.Wait && to != nil && !endsInFailure(to) && b.Timeout > 0 && (a.Timeout == 0 || b.Timeout < a.Timeout) {
-		p.note(More, "it goes on to "+to.Name+" sooner, with no signal", "", b.Timeout.String())
+		p.note(More, "it goes on to "+to.Name+" sooner, with no signal", "", text.Length(b.Timeout))
 		return
 	}
 	p = p.endingIn(b, machine.TimedOut)

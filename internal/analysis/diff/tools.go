@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -53,7 +54,7 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	ends(machine.Failed).text(lessIf(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))
 	compareLimit(ends(machine.Failed, machine.Invalid), "max_output_bytes", a.MaxOutputBytes, b.MaxOutputBytes)
 	if a.Reconcile != nil && b.Reconcile != nil { // The sooner "it did nothing" counts, the sooner a write is made again.
-		p.text(lessIf(b.Settle > a.Settle), "settle", a.Settle.String(), b.Settle.String())
+		p.text(lessIf(b.Settle > a.Settle), "settle", text.Length(a.Settle), text.Length(b.Settle))
 	}
 	p.asWritten(was, is, "external", "reconcile")
 }
@@ -94,5 +95,5 @@ func breakerText(b *machine.Breaker) string {
 	if b == nil {
 		return ""
 	}
-	return fmt.Sprintf("{failures: %d, cooldown: %s}", b.Failures, b.Cooldown)
+	return fmt.Sprintf("{failures: %d, cooldown: %s}", b.Failures, text.Length(b.Cooldown))
 }

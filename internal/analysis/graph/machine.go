@@ -2,11 +2,10 @@ package graph
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -37,7 +36,7 @@ func nodeOf(s *machine.State) Node {
 			n.Kind = Person
 		}
 	case machine.Wait:
-		n.Kind, n.Detail = Person, "wait "+cmp.Or(s.Signal, length(s.Timer))
+		n.Kind, n.Detail = Person, "wait "+cmp.Or(s.Signal, text.Length(s.Timer))
 	case machine.End:
 		n.Kind, n.Detail = Failure, "failure"
 		if s.Success {
@@ -46,21 +45,6 @@ func nodeOf(s *machine.State) Node {
 	case machine.NoWork:
 	}
 	return n
-}
-
-// length writes a time as a machine would: 2h or 7d, not 2h0m0s or 168h0m0s.
-func length(d time.Duration) string {
-	const day = 24 * time.Hour
-	text := d.String()
-	switch {
-	case d%day == 0:
-		return fmt.Sprintf("%dd", d/day)
-	case d%time.Hour == 0:
-		return strings.TrimSuffix(text, "0m0s")
-	case d%time.Minute == 0:
-		return strings.TrimSuffix(text, "0s")
-	}
-	return text
 }
 
 // edgesOf draws the outcomes that one state catches as one edge.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -92,4 +93,21 @@ func Path(states []string, most int) string {
 		states = slices.Concat(states[:most/2], []string{fmt.Sprintf("(%d more)", n-most/2*2)}, states[n-most/2:])
 	}
 	return strings.Join(states, " → ")
+}
+
+// Length writes a length of time as a machine would: 2h or 7d, not 2h0m0s or 168h0m0s.
+func Length(d time.Duration) string {
+	const day = 24 * time.Hour
+	written := d.String()
+	switch {
+	case d == 0:
+		return written
+	case d%day == 0:
+		return fmt.Sprintf("%dd", d/day)
+	case d%time.Hour == 0:
+		return strings.TrimSuffix(written, "0m0s")
+	case d%time.Minute == 0:
+		return strings.TrimSuffix(written, "0s")
+	}
+	return written
 }

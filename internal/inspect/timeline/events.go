@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/inspect/calls"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -117,7 +118,7 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 			t.retries[e.ID]++
 		}
 		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
-		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, pause, e.Outcome, t.outcomeSource(in, e), t.detail(e.Error))
+		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, text.Length(pause), e.Outcome, t.outcomeSource(in, e), t.detail(e.Error))
 	case core.EventUnknown:
 		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
 	case core.EventReconcile:

@@ -131,7 +131,7 @@ func (t *typer) name(name string) part {
 		t.lets[name] = let
 		return part{shape: let.shape, path: name}
 	case slices.Contains(Names, name):
-		t.addf("%q can't be read here", name)
+		t.addf("%q can't be read here, where the names are %s", name, strings.Join(slices.Sorted(maps.Keys(t.scope.names)), ", "))
 	case !slices.Contains(celWords, name):
 		known := slices.AppendSeq(slices.Collect(maps.Keys(t.scope.names)), maps.Keys(t.scope.lets.sources))
 		hint := text.Hint(name, known)

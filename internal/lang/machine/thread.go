@@ -62,7 +62,9 @@ func (l *loader) offered(n *node, key string) (tools []*Tool) {
 func (l *loader) linkThreads(states []document.Field) {
 	threads := map[string]*[]*Tool{}
 	for _, s := range l.m.Order {
-		if s.Work != Ask || s.Thread == "" {
+		if s.Work == Ask && s.Thread == "" && len(s.Question.Tools) > 0 {
+			return // Its want of a thread is reported, and would be again at the state that acts on it.
+		} else if s.Work != Ask || s.Thread == "" {
 			continue
 		} else if threads[s.Thread] == nil {
 			threads[s.Thread] = new([]*Tool)

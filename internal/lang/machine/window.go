@@ -1,11 +1,11 @@
 package machine
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/zone"
 )
 
@@ -93,10 +93,8 @@ func (w Window) String() string {
 		return "in all"
 	case w.Zone != nil:
 		return "per " + w.Unit + " in " + w.Zone.String()
-	case w.Length%day == 0:
-		return "in any " + strconv.FormatInt(int64(w.Length/day), 10) + "d"
 	}
-	return "in any " + strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(w.Length.String())
+	return "in any " + text.Length(w.Length)
 }
 
 // Covers reports whether the window has in it, at every moment, all that another has.

@@ -52,7 +52,7 @@ type recordedResult struct {
 }
 
 var (
-	defaultKeys = strings.Fields("category input labels now principal taken used script results")
+	defaultKeys = strings.Fields("category input input_file labels now principal taken used script results")
 	caseKeys    = append(strings.Fields("id description fails steps people expect"), defaultKeys...)
 )
 
@@ -67,7 +67,7 @@ func (l *loader) oneCase(n *node) *Case {
 		now: l.time(get("now")), principal: l.principal(get("principal")), taken: l.takenKeys(get("taken")), used: l.usedAmounts(get("used")),
 	}
 	l.Text(n.Get("description"), "description")
-	c.input = l.input(cmp.Or(get("input"), &node{Pos: n.Pos, Kind: document.Map}))
+	c.input = l.caseInput(n)
 	l.script(c, get("script"))
 	own := l.results(n.Get("results"))
 	c.results = append(own, slices.DeleteFunc(slices.Clone(l.defaultResults), func(shared recordedResult) bool {
@@ -83,6 +83,31 @@ func (l *loader) oneCase(n *node) *Case {
 		l.Addf(n.Pos, "the case asserts nothing; add, for example, `expect: status == 'succeeded'`")
 	}
 	return c
+}
+
+// caseInput gives a case's own input, or else that of the defaults.
+func (l *loader) caseInput(c *node) any {
+	for _, n := range []*node{c, l.defaults} {
+		input, file := n.Get("input"), n.Get("input_file")
+		switch {
+		case input != nil && file != nil:
+			l.Addf(file.Pos, "give `input` or `input_file`, not both")
+			return nil
+		case input != nil:
+			return l.input(input)
+		case file != nil:
+			return l.inputFile(file)
+		}
+	}
+	return l.input(&node{Pos: c.Pos, Kind: document.Map})
+}
+
+func (l *loader) inputFile(n *node) any {
+	input, err := l.m.Input.ReadValue(l.beside(l.Text(n, "input_file")), readAtMost)
+	if err != nil {
+		l.Addf(n.Pos, "%v", err)
+	}
+	return input
 }
 
 func (l *loader) input(n *node) any {

@@ -70,6 +70,17 @@ func TestChildrenAreIsolatedAndCovered(t *testing.T) {
 	}
 }
 
+func TestACasesOwnInputFileReplacesTheDefaultInput(t *testing.T) {
+	w := newWorld(t)
+	file := filepath.Join(t.TempDir(), "input.yaml")
+	must.NoError(t, os.WriteFile(file, []byte("\ufeffgo: children\r\n"), 0o600))
+	d, err := LoadTests("x.yaml", fmt.Appendf(nil, "{defaults: {input: {go: once}}, cases: [{id: a, input_file: %q, expect: status == 'failed'}]}", file), w.m, nil)
+	must.NoError(t, err)
+	if got := fmt.Sprint(d.Cases[0].input); got != "map[go:children]" {
+		t.Errorf("the input is %s", got)
+	}
+}
+
 func TestNoMistakeInATestFilePassesSilently(t *testing.T) {
 	w := newWorld(t)
 	m := w.desk(t)
@@ -91,6 +102,8 @@ func TestNoMistakeInATestFilePassesSilently(t *testing.T) {
 		`expect: "calls.all(c, c.tool != 'py')"`:            `did you mean "pay"?`,
 		`expect: "!('lrage' in calls[0].rules)"`:            `did you mean "large"?`,
 		"fails: true":                                       "takes the reason",
+		"input_file: gone.json":                             "gone.json",
+		"input_file: a.json, input: {}":                     "not both",
 		"now: tomorrow":                                     "now must be a time",
 		"now: 2030-01-07 09:00":                             "now must be a time with its zone",
 		"principal: {id: a, role: [x]}":                     `did you mean "roles"?`,
