@@ -20,7 +20,8 @@ type Model func(ctx context.Context, request Request) (Reply, error)
 type Request struct {
 	// Instructions is the state's constant text.
 	Instructions string
-	// Messages are the state's thread, or else its `see` as one message.
+	// Messages are the state's thread, or else its `see` as one message. A retry adds
+	// the reply that could not be used, and a message that says why.
 	Messages []Message
 	// Tools are those that the reply may propose to call.
 	Tools []Tool
@@ -28,6 +29,8 @@ type Request struct {
 	Output []byte
 	// MaxTokens is the most that the reply may use.
 	MaxTokens int64
+	// ReasoningEffort and Temperature are the state's, as written, or empty if it sets none.
+	ReasoningEffort, Temperature string
 }
 
 // Message is one turn of a conversation.
@@ -69,12 +72,12 @@ type Reply struct {
 }
 
 // modelOpener opens a program's own models by name, and any other through its provider.
-func modelOpener(own map[string]Model) func(string, func(string) string) (model.Model, error) {
-	return func(name string, getenv func(string) string) (model.Model, error) {
-		if ask := own[name]; ask != nil {
+func modelOpener(own map[string]Model) func(model.Ref, func(string) string) (model.Model, error) {
+	return func(ref model.Ref, getenv func(string) string) (model.Model, error) {
+		if ask := own[ref.Name]; ask != nil {
 			return ownModel{ask}, nil
 		}
-		return provider.Open(name, getenv)
+		return provider.Open(ref, getenv)
 	}
 }
 
@@ -110,11 +113,11 @@ func (m ownModel) Ask(ctx context.Context, request model.Request) (out model.Rep
 }
 
 func publicRequest(r model.Request) Request {
-	out := Request{Instructions: r.Instructions, Output: slices.Clone(r.Output), MaxTokens: r.MaxTokens}
+	out := Request{Instructions: r.Instructions, Output: slices.Clone(r.Output), MaxTokens: r.MaxTokens, ReasoningEffort: r.Effort, Temperature: r.Temperature}
 	if r.See != nil {
 		out.Messages = []Message{{Role: string(model.User), Text: string(r.See)}}
 	}
-	for _, m := range r.Thread {
+	for _, m := range slices.Concat(r.Thread, r.Correction) {
 		message := Message{Role: string(m.Role), Text: m.Text, IsError: m.IsError}
 		if m.Call != nil {
 			message.CallID = m.Call.ID

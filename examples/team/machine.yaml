@@ -73,6 +73,7 @@ states:
     max_visits: 4
     max_input_chars: 40000
     max_output_tokens: 1200
+    reasoning_effort: none # Thinking could use up those tokens.
     save: prose
     catch: failed
     next:

@@ -61,6 +61,7 @@ states:
     require: matches_records && (answer.status == 'needs_input' || size(given) == 3)
     max_input_chars: 40000
     max_output_tokens: 1200
+    reasoning_effort: none
     next: answered
 
   risk:
@@ -88,6 +89,7 @@ states:
     require: matches_records && (answer.status == 'needs_input' || size(given) == 2)
     max_input_chars: 40000
     max_output_tokens: 1200
+    reasoning_effort: none
     next: answered
 
   answered: {end: success, result: last.result}

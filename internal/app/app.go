@@ -24,7 +24,7 @@ import (
 )
 
 // OpenModel is as in [runner.Host].
-type OpenModel = func(name string, getenv func(string) string) (model.Model, error)
+type OpenModel = func(ref model.Ref, getenv func(string) string) (model.Model, error)
 
 // Config says where runs are kept, and what they may use. Every field is optional.
 type Config struct {

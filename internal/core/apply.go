@@ -42,7 +42,7 @@ func (r *Run) applyInput(in *Input) {
 		}
 	case InputReply:
 		r.visit.asking = false
-		r.replies[r.visit.state.Name]++
+		r.countReply()
 		for _, n := range []int64{in.Reply.Usage.Input, in.Reply.Usage.Output} {
 			r.spent.Tokens += min(max(n, 0), math.MaxInt64-r.spent.Tokens)
 		}
@@ -156,6 +156,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		}
 		v.asking = false
 		v.attempt.stop(e)
+		r.applyAskAgain(in, e)
 	case EventRequest, EventUse, EventTakeKey, EventSetAside, EventCarry, EventDispatch, EventUnknown, EventReconcile, EventNotReconciled,
 		EventAwaitRoom, EventRoom, EventAttest, EventSettle, EventChildWaits, EventChildReady, EventChildResumed:
 		return r.applyToCall(in, e)

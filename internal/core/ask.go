@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -38,7 +37,9 @@ func (s *step) ask(v *visit) {
 		MaxTokens:    min(q.MaxOutputTokens, s.budget.Tokens-s.spent.Tokens),
 		Threaded:     v.state.Thread != "",
 		State:        v.state.Name,
-		Replies:      maps.Clone(s.replies),
+		Replies:      s.scriptPosition(),
+		Effort:       q.Effort,
+		Temperature:  q.Temperature,
 	}
 	size, err := s.fillRequest(v, &e, request)
 	if err != nil {
@@ -52,7 +53,10 @@ func (s *step) ask(v *visit) {
 	if request.MaxTokens < q.MaxOutputTokens {
 		e.MaxTokens = request.MaxTokens
 	}
-	effect := Effect{State: v.state, Request: request}
+	if v.correction != nil && size+messageChars(v.correction) <= q.MaxInputChars {
+		e.Corrects, request.Correction = true, v.correction
+	}
+	effect := Effect{State: v.state, Request: request, Model: s.Model()}
 	effect.Timeout, e.TimeoutMS = s.timeout(s.visit.state)
 	s.emit(e)
 	if request.Threaded {
@@ -92,19 +96,13 @@ func (s *step) fillRequest(v *visit, e *Event, request *model.Request) (size int
 }
 
 func (s *step) takeReply(reply *model.Reply) {
-	try := &s.visit.attempt
 	e := s.judgeReply(reply)
-	if e.Outcome == machine.TimedOut && try.clipped {
-		e = s.overBudget(limitTime)
-	} else if e.Outcome != machine.Succeeded && !reply.Permanent {
-		e.Until = s.retryAt(try, reply.RetryAfterMS)
-	}
-	if e.Until == 0 {
+	switch {
+	case e.Outcome == machine.TimedOut && s.visit.attempt.clipped:
+		s.finish(s.overBudget(limitTime))
+	case e.Outcome == machine.Succeeded || !s.askAgain(reply, e):
 		s.finish(e)
-		return
 	}
-	e.Kind = EventRetry
-	s.emit(e)
 }
 
 func (s *step) judgeReply(reply *model.Reply) Event {
@@ -130,19 +128,26 @@ func (s *step) judgeReply(reply *model.Reply) Event {
 	return Event{Outcome: machine.Succeeded}
 }
 
-func (s *step) checkReply(q *machine.Question, reply *model.Reply) error {
+// checkForm gives a reply's value if it is of the form that the model was asked for. An error
+// quotes nothing but the reply and the state's limits and schema.
+func (s *step) checkForm(q *machine.Question, reply *model.Reply) (any, error) {
 	if err := checkCalls(q, reply.Calls); err != nil {
-		return err
+		return nil, err
 	}
 	result, err := readReply(s.m.Semantics, q, reply)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := q.Output.Check(result); err != nil && len(reply.Calls) == 0 {
-		return fmt.Errorf("the reply does not fit its schema: %w", err)
+		return nil, fmt.Errorf("the reply does not fit its schema: %w", err)
 	}
-	if q.Require == nil {
-		return nil
+	return result, nil
+}
+
+func (s *step) checkReply(q *machine.Question, reply *model.Reply) error {
+	result, err := s.checkForm(q, reply)
+	if err != nil || q.Require == nil {
+		return err
 	}
 	last := lastValue(machine.Succeeded, result, "")
 	last["calls"] = listCalls(readCalls(s.m.Semantics, reply.Calls))

@@ -30,6 +30,12 @@ func describe(d *core.Decision) []string {
 		if r := e.Request; r != nil {
 			lines = append(lines, fmt.Sprintf("! model %q see=%s tokens=%d within %s", r.Instructions, r.See, r.MaxTokens, e.Timeout))
 			lines = append(lines, describeThread(r)...)
+			for _, m := range r.Correction {
+				lines = append(lines, fmt.Sprintf("!   then %s: %q", m.Role, m.Text))
+			}
+			if len(e.State.Question.Model) > 1 {
+				lines = append(lines, "!   to "+e.Model)
+			}
 		} else if e.Allowance != nil {
 			lines = append(lines, fmt.Sprintf("! child %s#%d %s %s", e.ID, e.Attempt, e.Tool.Name, value.Canonical(e.Args)))
 		} else {

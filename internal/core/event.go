@@ -13,7 +13,7 @@ const (
 	// Of states.
 	EventEnter   EventKind = "enter"   // State, Reason
 	EventBar     EventKind = "bar"     // State, Error, Limit: a state could not be entered
-	EventAsk     EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk
+	EventAsk     EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk, Corrects
 	EventWait    EventKind = "wait"    // Until
 	EventOutcome EventKind = "outcome" // Outcome, Error, Limit: the state's work is over
 	EventFault   EventKind = "fault"   // Error: an update or a condition could not be evaluated
@@ -42,7 +42,7 @@ const (
 
 	// Of calls.
 	EventDispatch      EventKind = "dispatch"  // ID, Request (its approval), Shares; TimeoutMS if shrunk, a child's Allowance, or Until if external
-	EventRetry         EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until
+	EventRetry         EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until; of a model, Tell and Name (the next of several), with no Until if it falls back
 	EventUnknown       EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
 	EventReconcile     EventKind = "reconcile" // ID, Name (the id of the call that asks), Tool, Args, Shares, TimeoutMS if shrunk
 	EventNotReconciled EventKind = "unsolved"  // ID, Error, Until (when it is asked again): reconcile settled nothing
@@ -99,6 +99,9 @@ type Event struct {
 	// for people alone.
 	Error  string `json:"error,omitzero"`
 	Reason string `json:"reason,omitzero"`
+	// Tell is what a model is to be told of its last reply. Corrects says that a request tells it.
+	Tell     string `json:"tell,omitzero"`
+	Corrects bool   `json:"corrects,omitzero"`
 	// Limit names the part of the run's budget that is spent.
 	Limit string `json:"limit,omitzero"`
 	// Short names the part that was too small for a child. Other work may go on.

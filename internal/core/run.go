@@ -40,10 +40,11 @@ type Run struct {
 	// Expressions read these, and the ledger's list of calls.
 	data, last, signals, visits map[string]any
 
-	path    []string
-	visit   *visit
-	replies map[string]int
-	threads map[string]*thread
+	path          []string
+	visit         *visit
+	replies       map[string]int
+	scriptReplies map[string]map[string]int // by script, then by state
+	threads       map[string]*thread
 	// inbox holds the signals that no wait has taken yet.
 	inbox       map[string][]signal
 	signalCount int
@@ -111,6 +112,7 @@ type visit struct {
 	see     any
 	attempt attempts
 	asking  bool
+	fallback
 
 	visitCalls
 }
@@ -131,7 +133,7 @@ func (a *attempts) start(e *Event) {
 
 func (a *attempts) stop(e *Event) {
 	a.due = e.Until
-	if e.Kind == EventRetry {
+	if e.Kind == EventRetry && e.Until != 0 { // To fall back is part of the same attempt.
 		a.failures++
 	}
 }
@@ -139,17 +141,18 @@ func (a *attempts) stop(e *Event) {
 // New gives a run that awaits its first input.
 func New(m *machine.Machine) *Run {
 	r := &Run{
-		m:        m,
-		budget:   m.Budget,
-		threads:  map[string]*thread{},
-		data:     make(map[string]any, len(m.Data)),
-		signals:  make(map[string]any, len(m.Signals)),
-		visits:   make(map[string]any, len(m.States)),
-		ledger:   ledger{byID: map[string]*call{}, entries: []any{}},
-		replies:  map[string]int{},
-		inbox:    map[string][]signal{},
-		requests: map[string]*request{},
-		keys:     map[OnceKey]bool{},
+		m:             m,
+		budget:        m.Budget,
+		threads:       map[string]*thread{},
+		data:          make(map[string]any, len(m.Data)),
+		signals:       make(map[string]any, len(m.Signals)),
+		visits:        make(map[string]any, len(m.States)),
+		ledger:        ledger{byID: map[string]*call{}, entries: []any{}},
+		replies:       map[string]int{},
+		scriptReplies: map[string]map[string]int{},
+		inbox:         map[string][]signal{},
+		requests:      map[string]*request{},
+		keys:          map[OnceKey]bool{},
 	}
 	r.setLast("", nil, "")
 	for name, v := range m.Data {

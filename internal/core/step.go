@@ -62,6 +62,7 @@ type Effect struct {
 
 	State   *machine.State
 	Request *model.Request
+	Model   string
 
 	ID      string
 	Attempt int

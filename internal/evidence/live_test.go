@@ -59,9 +59,9 @@ func TestAForkVerifiesAndIsErasedWithItsOriginal(t *testing.T) {
 	// A fork that has read its original when that is erased can't bring the text back.
 	open := w.Host.OpenModel
 	w.Host = &runner.Host{Funcs: w.Host.Funcs, OpenModel: open, LookupEnv: w.Host.LookupEnv}
-	w.Host.OpenModel = func(name string, getenv func(string) string) (model.Model, error) {
+	w.Host.OpenModel = func(ref model.Ref, getenv func(string) string) (model.Model, error) {
 		w.erase("Ada Example")
-		return open(name, getenv)
+		return open(ref, getenv)
 	}
 	if _, err := w.Fork(t.Context(), "tree", runner.ForkOptions{ID: "racing", At: 1, Principal: clerk}); !errors.Is(err, journal.ErrErased) {
 		t.Errorf("got %v", err)

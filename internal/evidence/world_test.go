@@ -56,7 +56,7 @@ func openWorld(t testing.TB, path string) *world {
 	}}
 	w.Runner = &runner.Runner{Store: s, Key: func() (ed25519.PrivateKey, error) { return ourKey, nil }, Host: &runner.Host{
 		Funcs: map[string]tool.Func{"pay": pay}, LookupEnv: os.LookupEnv,
-		OpenModel: func(string, func(string) string) (model.Model, error) {
+		OpenModel: func(model.Ref, func(string) string) (model.Model, error) {
 			return script.Open("testdata/machines/script.jsonl")
 		},
 	}}

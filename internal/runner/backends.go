@@ -17,7 +17,7 @@ import (
 // runBackends are the models and tools of one run. Its methods take the secrets out of
 // everything that they return.
 type runBackends struct {
-	models  map[*machine.State]model.Model
+	models  map[string]model.Model
 	tools   adapter.Backend
 	secrets *secret.Set
 	// programs are the tools that the run can still call, and that must stay in place.
@@ -27,7 +27,7 @@ type runBackends struct {
 func (b *runBackends) close() { b.tools.Close() }
 
 func (b *runBackends) ask(ctx context.Context, e core.Effect) model.Reply {
-	reply := b.models[e.State].Ask(ctx, *e.Request)
+	reply := b.models[e.Model].Ask(ctx, *e.Request)
 	reply.Text, reply.Error = b.secrets.Text(reply.Text), b.secrets.Text(reply.Error)
 	reply.Thinking, reply.Calls = b.secrets.Text(reply.Thinking), slices.Clone(reply.Calls)
 	for i, c := range reply.Calls {

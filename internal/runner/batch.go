@@ -43,7 +43,7 @@ func moved(format string, args ...any) error { return &MovedError{fmt.Errorf(for
 // must pass before any run starts: an input that has moved to a place with no run would
 // be run a second time. A run that has been erased is known by [Runner.inputKey].
 func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) error {
-	if err := (&Options{ID: b.RunID(b.Len)}).check(); err != nil {
+	if err := (&Options{ID: b.RunID(b.Len)}).check(m); err != nil {
 		return err
 	}
 	// Inputs are compared as they are recorded, with their secrets hidden.

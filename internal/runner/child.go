@@ -82,7 +82,7 @@ func (d *driver) driveChild(origin core.Origin, e core.Effect) (*core.Input, err
 
 // childModelsAndDir gives the models and the folder of a tool's child.
 func childModelsAndDir(parent *machine.Machine, c machine.Casting, dir string, t *machine.Tool) (machine.Casting, string) {
-	c.Model, c.Inherited = absoluteScript(c.Model, dir), cmp.Or(absoluteScript(parent.Model, dir), c.Inherited)
+	c = parent.ForChild(c, func(name string) string { return absoluteScript(name, dir) })
 	return c, filepath.Join(dir, filepath.FromSlash(path.Dir(t.File)))
 }
 

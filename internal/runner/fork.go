@@ -49,7 +49,7 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	}
 	if past, err = o.inherited(original, past); err != nil {
 		return nil, err
-	} else if err := (&Options{ID: o.ID, Model: o.Model}).check(); err != nil {
+	} else if err := (&Options{ID: o.ID, Model: o.Model}).check(original.Machine()); err != nil {
 		return nil, err
 	}
 	oldKey, casting := origin.Key, origin.Casting

@@ -20,8 +20,8 @@ import (
 type Host struct {
 	Funcs     map[string]tool.Func
 	LookupEnv func(name string) (string, bool)
-	// OpenModel must make no request. It is called once for each name.
-	OpenModel func(name string, getenv func(string) string) (model.Model, error)
+	// OpenModel must make no request. It is called once for each model.
+	OpenModel func(ref model.Ref, getenv func(string) string) (model.Model, error)
 	// Tools, unless nil, takes the place of every kind of tool's back end.
 	Tools adapter.Backend
 	// Hide and Cache are as in [tool.Call].
@@ -32,14 +32,14 @@ type Host struct {
 	OneOfSeveral bool
 
 	mu      sync.Mutex
-	models  map[string]model.Model
+	models  map[model.Ref]model.Model
 	folders map[string]string
 	secrets map[*machine.Machine]*secret.Set
 }
 
 // Check names the first thing that a new run of m would lack.
 func (h *Host) Check(m *machine.Machine, o Options) error {
-	if err := o.check(); err != nil {
+	if err := o.check(m); err != nil {
 		return err
 	}
 	_, err := h.prepare(m, m.Start, machine.Casting{Model: o.Model}, o.Dir)
@@ -99,7 +99,7 @@ func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Castin
 // prepareReachable opens the models of the states that can follow from, and checks their
 // tools, children included. It starts nothing, so what it gives need not be closed.
 func (h *Host) prepareReachable(m *machine.Machine, from *machine.State, c machine.Casting, dir string, setAtStart []string, seen map[*machine.Machine]bool) (*runBackends, error) {
-	b := &runBackends{models: map[*machine.State]model.Model{}, tools: toolset.New(&adapter.Host{
+	b := &runBackends{models: map[string]model.Model{}, tools: toolset.New(&adapter.Host{
 		Dir: dir, Funcs: h.Funcs, LookupEnv: h.LookupEnv, Hide: h.Hide, Cache: h.Cache,
 	})}
 	if h.Tools != nil {
@@ -108,11 +108,8 @@ func (h *Host) prepareReachable(m *machine.Machine, from *machine.State, c machi
 	reached := map[*machine.State]bool{from: true}
 	for states := []*machine.State{from}; len(states) > 0; states = states[1:] {
 		state := states[0]
-		var err error
-		if state.Work == machine.Ask {
-			if b.models[state], err = h.model(m.ModelFor(state, c), state, dir); err != nil {
-				return nil, err
-			}
+		if err := h.openModels(b, m, state, c, dir); err != nil {
+			return nil, err
 		}
 		for _, t := range state.Tools {
 			if t.Kind != machine.MachineTool {
@@ -147,23 +144,31 @@ func absoluteScript(name, dir string) string {
 	return name
 }
 
-func (h *Host) model(name string, state *machine.State, dir string) (model.Model, error) {
-	if name == "" {
-		return nil, fmt.Errorf("the state %s has no model; give one with --model, or in the machine", state.Name)
+// openModels adds to b every model that a state may ask.
+func (h *Host) openModels(b *runBackends, m *machine.Machine, state *machine.State, c machine.Casting, dir string) error {
+	if state.Work != machine.Ask {
+		return nil
+	} else if h.models == nil {
+		h.models = map[model.Ref]model.Model{}
 	}
-	name = absoluteScript(name, dir)
-	if m := h.models[name]; m != nil {
-		return m, nil
+	for _, name := range m.ModelsFor(state, c) {
+		if name == "" {
+			return fmt.Errorf("the state %s has no model; give one with --model, or in the machine", state.Name)
+		}
+		ref, err := m.FindModel(absoluteScript(name, dir), c)
+		if err != nil {
+			return err
+		}
+		if h.models[ref] == nil {
+			opened, err := h.OpenModel(ref, h.getenv)
+			if err != nil {
+				return err
+			}
+			h.models[ref] = opened
+		}
+		b.models[name] = h.models[ref]
 	}
-	m, err := h.OpenModel(name, h.getenv)
-	if err != nil {
-		return nil, err
-	}
-	if h.models == nil {
-		h.models = map[string]model.Model{}
-	}
-	h.models[name] = m
-	return m, nil
+	return nil
 }
 
 // checkTool checks t, and the tool that reconciles it.

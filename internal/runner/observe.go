@@ -27,8 +27,6 @@ type DriverObserver interface {
 // Attempt is an effect as it begins.
 type Attempt struct {
 	core.Effect
-	// Model names the model that is asked, if any.
-	Model string
 	// Secrets are those that the run's tools and models are given.
 	Secrets *secret.Set
 	startBy time.Time

@@ -15,7 +15,7 @@ import (
 // perform starts effects. Each sends the driver one outcome.
 func (d *driver) perform(effects []core.Effect) {
 	d.signalCancelToChildren()
-	origin, m, fence := d.run.Origin(), d.run.Machine(), d.run.fence()
+	origin, fence := d.run.Origin(), d.run.fence()
 	for _, e := range effects {
 		var child core.Origin
 		if e.Allowance != nil {
@@ -29,9 +29,6 @@ func (d *driver) perform(effects []core.Effect) {
 				return
 			} else if e.Allowance == nil {
 				a := Attempt{Effect: e, startBy: startBy, Secrets: d.backends.secrets}
-				if e.Request != nil {
-					a.Model = m.ModelFor(e.State, origin.Casting)
-				}
 				d.attemptObserved(origin, a, func(in *core.Input) { d.results <- outcome{in: in} })
 				return
 			}

@@ -71,7 +71,7 @@ states:
 	must.NoError(t, err)
 	defer opened.Close()
 	r := &runner.Runner{Store: opened, Host: &runner.Host{
-		LookupEnv: os.LookupEnv, OpenModel: func(string, func(string) string) (model.Model, error) { return calls, nil },
+		LookupEnv: os.LookupEnv, OpenModel: func(model.Ref, func(string) string) (model.Model, error) { return calls, nil },
 	}}
 	_, err = r.Start(t.Context(), m, runner.Options{ID: "r", Input: map[string]any{}, Model: "openai/m"})
 	must.NoError(t, err)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
-	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/semantics"
@@ -42,12 +41,12 @@ type Options struct {
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
 
-func (o *Options) check() error {
+func (o *Options) check(m *machine.Machine) error {
 	if o.ID != "" && !validID.MatchString(string(o.ID)) {
 		return badInput("a run's id is up to 128 letters, digits and . _ : @ -, and starts with a letter or digit")
 	} else if o.Model == "" {
 		return nil
-	} else if _, _, err := model.Split(o.Model); err != nil {
+	} else if _, err := m.FindModel(o.Model, machine.Casting{}); err != nil {
 		return &core.BadInput{Err: err}
 	}
 	return nil
@@ -99,7 +98,7 @@ type UnreadyError struct{ error }
 
 // createOrLoad makes a run, unless its id names the same one already.
 func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options, create func(core.Origin) (*Run, error)) (run *Run, found bool, err error) {
-	if err := o.check(); err != nil {
+	if err := o.check(m); err != nil {
 		return nil, false, err
 	} else if o.ID == "" {
 		o.ID = journal.RunID(randomName(12))

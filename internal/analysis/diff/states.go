@@ -145,7 +145,9 @@ func (p place) question(a *machine.Question, s *machine.State) {
 	if was, is := p.holds(a.Require), p.holds(b.Require); !p.SameExpr(a.Require, b.Require) && (!is.Implies(was) || !was.Implies(is)) {
 		invalid.differs(lessIf(is.Implies(was)), "require", a.Require.Expanded(), b.Require.Expanded())
 	}
-	p.text(More, "model", a.Model, b.Model)
+	p.text(More, "model", strings.Join(a.Model, ", "), strings.Join(b.Model, ", "))
+	p.text(Same, "reasoning_effort", a.Effort, b.Effort)
+	p.text(Same, "temperature", a.Temperature, b.Temperature)
 	answers := func(act *machine.State) bool { return act.Work == machine.Act && act.Thread == s.Thread }
 	p.withRefusals(endingWork(p.is, answers, machine.Denied)).set("tools", toolNames(a.Tools), toolNames(b.Tools))
 	p.set("choose", stateNames(a.Choose), stateNames(b.Choose))

@@ -20,7 +20,10 @@ func (p *pair) top(was, is object) {
 		at.text(Same, "name", p.was.Name, p.is.Name)
 	}
 	at.withRefusals(failingRun(p.is)).schema("input", was["input"], is["input"])
-	at.text(More, "model", p.was.Model, p.is.Model)
+	at.text(More, "model", strings.Join(p.was.Model, ", "), strings.Join(p.is.Model, ", "))
+	for _, name := range allKeys(p.was.Servers, p.is.Servers) {
+		p.at("server", name).text(More, "it", quote(was.at("servers")[name]), quote(is.at("servers")[name]))
+	}
 	at.text(More, "start", p.was.Start.Name, p.is.Start.Name)
 	at.text(Same, "health", quote(was["health"]), quote(is["health"]))
 	p.budget()

@@ -64,7 +64,7 @@ func oneIf(is bool) count {
 var steps = measure{visit: func(*machine.State) count { return 1 }, call: none[*machine.Tool], unbudgeted: true}
 
 var modelCalls = measure{
-	visit: func(s *machine.State) count { return oneIf(s.Work == machine.Ask).times(count(s.Attempts)) },
+	visit: func(s *machine.State) count { return count(s.MostRequests()) },
 	call:  none[*machine.Tool], limit: func(b machine.Budget) int64 { return b.ModelCalls },
 }
 

@@ -56,7 +56,7 @@ func (p *Prover) Exposure() Exposure {
 					return 0
 				}
 				longest = max(longest, count(s.Question.MaxOutputTokens))
-				return count(s.Question.MaxOutputTokens).times(count(s.Attempts))
+				return count(s.Question.MaxOutputTokens).times(count(s.MostRequests()))
 			},
 			call: none[*machine.Tool], limit: func(b machine.Budget) int64 { return b.Tokens },
 		}))

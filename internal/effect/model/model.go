@@ -28,6 +28,12 @@ type Request struct {
 	Output []byte
 	// MaxTokens is the most that the reply may use. It is positive.
 	MaxTokens int64
+	// Effort is one of [Efforts], and Temperature is a JSON number. Each is empty if
+	// the state leaves it to the model.
+	Effort, Temperature string
+	// Correction follows See or Thread when the last reply could not be used. It has that
+	// reply, and a user message that says what was wrong. It never joins the thread.
+	Correction []Message
 
 	// Threaded says that the reply will join a thread, so its thinking is needed.
 	Threaded bool
@@ -37,6 +43,12 @@ type Request struct {
 	State   string
 	Replies map[string]int
 }
+
+// NoEffort asks a model not to reason before it answers.
+const NoEffort = "none"
+
+// Efforts are how much a model can be asked to reason, from least to most.
+var Efforts = []string{NoEffort, "minimal", "low", "medium", "high", "xhigh", "max"}
 
 // Stop is how a request ended.
 type Stop string
@@ -71,8 +83,13 @@ type Reply struct {
 	RetryAfterMS int64 `json:"retry_after_ms,omitzero"`
 }
 
-// Usage is the tokens that a provider reported, cached and thinking ones included.
+// Usage counts every token that a provider bills.
 type Usage struct {
+	// Input includes cached tokens, and Output includes thinking.
 	Input  int64 `json:"input"`
 	Output int64 `json:"output"`
+	// CacheRead and CacheWritten are the parts of Input that came from the provider's
+	// cache, and that were added to it. Together they are at most Input.
+	CacheRead    int64 `json:"cache_read,omitzero"`
+	CacheWritten int64 `json:"cache_written,omitzero"`
 }

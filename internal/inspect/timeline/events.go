@@ -114,7 +114,10 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventChildWaits:
 		t.say(Warn, "tool", "%s waits; decisions on it are recorded in the run %s", call, core.ChildID(in.ID, in.Attempt))
 	case core.EventRetry:
-		if e.ID != "" {
+		if e.Until == 0 {
+			t.say(Warn, "machine", "falls back to %s, after the outcome %s%s", t.text(e.Name), e.Outcome, t.detail(e.Error))
+			return
+		} else if e.ID != "" {
 			t.retries[e.ID]++
 		}
 		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
@@ -159,12 +162,15 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 }
 
 func (t *Teller) ask(run *core.Run, e *core.Event) {
-	name := run.Machine().ModelFor(t.state, run.Origin().Casting)
+	name := run.Model()
 	if model.Scripted(name) {
 		name = "(scripted)"
 	}
 	if t.asked {
 		t.say(Plain, "model", "%s was asked again", name)
+		if told := run.Correction(); e.Corrects && told != nil {
+			t.say(Plain, "model", "was told %s", t.value(told[len(told)-1].Text))
+		}
 		return
 	}
 	t.asked = true

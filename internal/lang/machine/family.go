@@ -75,6 +75,8 @@ func (f *family) loadAll(file string) (*Machine, error) {
 		f.members[i].load()
 	}
 	for _, l := range f.members {
+		l.checkToolsGetNoKey()
+		l.countModels()
 		if l.scope != nil {
 			l.claims()
 			l.scope.ReportImpossibleTexts()

@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name scope description input model budget health data signals let approvers tools rules limits claims triggers start states")
+	machineKeys = strings.Fields("pawl name scope description input model servers budget health data signals let approvers tools rules limits claims triggers start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time delegations handoffs depth children")
 )
 
@@ -38,6 +38,8 @@ type loader struct {
 	scope    *expr.Scope
 	// args are the shapes of each tool's arguments, bound ones included.
 	args map[*Tool]*schema.Shape
+	// toolVariables name the variables that tools are given.
+	toolVariables []*node
 }
 
 // load goes over the file twice. The first pass declares names and schemas, from
@@ -52,13 +54,14 @@ func (l *loader) load() {
 	}
 	l.text(root.Get("description"), "description")
 	*l.m = Machine{
-		File:   l.File,
-		Name:   l.name(l.need(root, "name", "the machine", "refund"), "name"),
-		Input:  l.schema(root.Get("input")),
-		Model:  l.model(root.Get("model")),
-		Budget: l.budget(root.Get("budget")),
-		Health: l.health(root.Get("health")),
+		File:    l.File,
+		Name:    l.name(l.need(root, "name", "the machine", "refund"), "name"),
+		Input:   l.schema(root.Get("input")),
+		Servers: l.servers(root.Get("servers")),
+		Budget:  l.budget(root.Get("budget")),
+		Health:  l.health(root.Get("health")),
 	}
+	l.m.Model = l.models(root.Get("model"))
 	l.m.Scope = cmp.Or(l.name(root.Get("scope"), "scope"), l.m.Name)
 	l.m.SessionBudget = sessionBudget(l.m.Budget, root)
 	l.m.Approvers = l.approvers(root.Get("approvers"))

@@ -6,8 +6,6 @@
 package machine
 
 import (
-	"cmp"
-	"slices"
 	"sync"
 	"time"
 
@@ -36,9 +34,11 @@ type Machine struct {
 	Semantics semantics.Version
 	versions  *sync.Map
 
-	Input  *schema.Schema
-	Model  string
-	Budget Budget
+	Input *schema.Schema
+	// Model lists the models to ask, each in case the one before it fails.
+	Model   []string
+	Servers map[string]model.Server
+	Budget  Budget
 	// SessionBudget takes its place in a coding agent's session.
 	SessionBudget Budget
 	Health        Thresholds
@@ -179,7 +179,11 @@ type Question struct {
 	OutputJSON []byte
 	Require    *expr.Expr
 	Choose     []*State
-	Model      string
+	Model      []string
+	// Effort and Temperature are as in [model.Request].
+	Effort, Temperature string
+	// mostModels is the length of the longest list of models that the state can be given.
+	mostModels int
 
 	MaxInputChars, MaxOutputTokens int64
 
@@ -208,36 +212,4 @@ type Update struct {
 type Route struct {
 	If *expr.Expr
 	To *State
-}
-
-// Casting holds the models that a run was started with, beside those that its machine
-// names.
-type Casting struct {
-	// Model takes the place of the machine's.
-	Model string `json:"model,omitzero"`
-	// Inherited is a parent's, for a child that has none.
-	Inherited string `json:"inherited,omitzero"`
-}
-
-// ModelFor names the model that answers s. A script given for the run stands in
-// for every model, so that a scripted run never reaches one.
-func (m *Machine) ModelFor(s *State, c Casting) string {
-	if model.Scripted(c.Model) {
-		return c.Model
-	}
-	return cmp.Or(s.Question.Model, c.Model, m.Model, c.Inherited)
-}
-
-// Models lists the models that a run and its descendants may ask. It is empty if
-// none asks.
-func (m *Machine) Models(c Casting) []string {
-	var names []string
-	for _, member := range m.Family() {
-		for _, s := range member.Order {
-			if s.Work == Ask && !slices.Contains(names, member.ModelFor(s, c)) {
-				names = append(names, member.ModelFor(s, c))
-			}
-		}
-	}
-	return names
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/effect/model"
 )
 
 const (
@@ -15,7 +16,9 @@ const (
 func (l *loader) declareQuestion(s *State, n *node) {
 	q := &Question{
 		Instructions:    l.text(n.Get("ask"), "ask"),
-		Model:           l.model(n.Get("model")),
+		Model:           l.models(n.Get("model")),
+		Effort:          l.word(n.Get("reasoning_effort"), "reasoning_effort", "", model.Efforts...),
+		Temperature:     l.temperature(n.Get("temperature")),
 		MaxInputChars:   l.count(n.Get("max_input_chars"), "max_input_chars", defaultInputChars, 1, maxCount),
 		MaxOutputTokens: l.count(n.Get("max_output_tokens"), "max_output_tokens", defaultOutputTokens, 1, maxCount),
 	}

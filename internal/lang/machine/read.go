@@ -8,7 +8,6 @@ import (
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
-	"github.com/pawl/pawl/internal/effect/model"
 )
 
 const (
@@ -82,14 +81,6 @@ func ParseDuration(s string) (d time.Duration, ok bool) {
 	}
 	rest, err := time.ParseDuration(s)
 	return d + rest, err == nil && rest >= 0 && rest <= maxDuration-d
-}
-
-func (r reader) model(n *node) string {
-	name := r.text(n, "model")
-	if _, _, err := model.Split(name); err != nil && n != nil && n.Scalar != nil {
-		r.Addf(n.Pos, "%v", err)
-	}
-	return name
 }
 
 // find looks up what a name refers to, and gives nil after reporting a miss.

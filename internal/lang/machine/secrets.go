@@ -11,6 +11,11 @@ import (
 func (m *Machine) SecretVariables() []string {
 	names := slices.Clone(model.KeyVariables)
 	for _, member := range m.Family() {
+		for _, server := range member.Servers {
+			if server.KeyVariable != "" {
+				names = append(names, server.KeyVariable)
+			}
+		}
 		for _, t := range member.Triggers {
 			if t.Webhook != nil {
 				names = append(names, t.Webhook.Secret)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/value"
-	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
 	"github.com/pawl/pawl/internal/lang/semantics"
@@ -301,11 +300,10 @@ func (l *loader) envVar(n *node) EnvVar {
 
 // envName reads the name of one of pawl's own variables, for a tool to be given.
 func (l *loader) envName(n *node) string {
-	name := l.variableName(n)
-	if slices.Contains(model.KeyVariables, strings.ToUpper(name)) {
-		l.Addf(n.Pos, "%s is a model's key, which no tool is given; put the tool's own key in another variable", name)
+	if n != nil {
+		l.toolVariables = append(l.toolVariables, n)
 	}
-	return name
+	return l.variableName(n)
 }
 
 func (l *loader) variableName(n *node) string {

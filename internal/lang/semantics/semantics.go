@@ -70,3 +70,7 @@ func (v Version) UnnamedApprovals() bool { return v < 2 }
 // whose outcome is unknown stops all others, that nobody can settle one before its timeout,
 // and that a call which people have rejected asks them again.
 func (v Version) AgentCallsBlock() bool { return v < 2 }
+
+// FirstPrompts says that a model is asked as the first version asked it. A retry is the same
+// request again, and does not say what was wrong with the last reply.
+func (v Version) FirstPrompts() bool { return v < 2 }

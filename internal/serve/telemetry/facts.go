@@ -88,7 +88,7 @@ func factsOf(run *core.Run, entry *core.Entry) (facts []fact) {
 
 // modelOf gives a provider by its name in the GenAI conventions, and leaves out a script's path.
 func modelOf(name string) (provider, requested string) {
-	provider, requested, _ = model.Split(name)
+	provider, requested = model.Split(name)
 	switch provider {
 	case model.Script:
 		requested = model.Script

@@ -30,6 +30,7 @@ type modelCall struct {
 	Scripted, Again bool
 	See             any
 	Reply           *model.Reply
+	Correction      []model.Message
 	// Earlier counts the thread's messages that an earlier call saw too.
 	Earlier int
 	// Kept are the fields of which it saw nothing. Derived are those from which `see`

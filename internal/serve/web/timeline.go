@@ -83,10 +83,13 @@ func (s *timelinePage) asked(run *core.Run, e *core.Event) *modelCall {
 	if state == nil || state.Question == nil {
 		return nil
 	}
-	name := run.Machine().ModelFor(state, run.Origin().Casting)
+	name := run.Model()
 	c := &modelCall{
 		Number: 1, State: state, Model: name, Scripted: model.Scripted(name), See: e.Value,
 		input: run.Origin().Input, data: maps.Clone(run.Data()), thread: run.Thread(state.Thread),
+	}
+	if e.Corrects {
+		c.Correction = run.Correction()
 	}
 	if s.latest != nil {
 		c.Number = s.latest.Number + 1

@@ -83,7 +83,7 @@ func newProcesses() (all []*process) {
 		host := &runner.Host{
 			Funcs:     map[string]tool.Func{},
 			LookupEnv: func(string) (string, bool) { return "", false },
-			OpenModel: func(string, func(string) string) (model.Model, error) { return p, nil },
+			OpenModel: func(model.Ref, func(string) string) (model.Model, error) { return p, nil },
 		}
 		for _, name := range plan.Funcs {
 			host.Funcs[name] = tool.Func{Name: name, Run: func(ctx context.Context, c tool.Call) (any, error) { return p.call(ctx, name, c) }}

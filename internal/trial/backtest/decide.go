@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/cockroachdb/apd/v3"
@@ -224,12 +225,18 @@ func (w *comparison) child(ctx context.Context, e core.Effect) error {
 	}
 	d, _, err := w.decide(ctx, run, e.Tool.Machine, func(o *core.Origin) {
 		o.Allowance, o.Approvers, o.Resolvers = e.Allowance, w.is.Approvers(), e.Resolvers
-		if w.was.Machine().Model != w.is.Machine().Model || w.was.Origin().Inherited != w.is.Origin().Inherited {
-			o.Inherited = cmp.Or(w.is.Machine().Model, w.is.Origin().Inherited)
+		// What was inherited stays as recorded if nothing has changed, since a script's path is absolute there.
+		if was, is := inherited(&w.was), inherited(&w.is); !reflect.DeepEqual(was, is) {
+			o.Inherited, o.Fallbacks, o.Servers = is.Inherited, is.Fallbacks, is.Servers
 		}
 	})
 	if d != nil && (w.childDifference == nil || d.at < w.childDifference.at) {
 		w.childDifference, w.call = d, e.ID
 	}
 	return err
+}
+
+// inherited gives the models that a run passes on to its children.
+func inherited(s *side) machine.Casting {
+	return s.Machine().ForChild(s.Origin().Casting, func(name string) string { return name })
 }

@@ -140,6 +140,9 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			f.text = "give the state the outcome " + string(e.Outcome)
 		case core.EventRetry:
 			f.text = "try " + cmp.Or(tool, "the model") + " again"
+			if e.Until == 0 {
+				f.text = "fall back to " + e.Name
+			}
 		case core.EventUnknown:
 			f.text = "call the outcome of " + tool + " unknown"
 		case core.EventWait:
@@ -248,8 +251,13 @@ func (s *side) request(e core.Effect) []detail {
 		tools = append(tools, fmt.Sprintf("%s %q %s", t.Name, t.Description, normal(t.Args)))
 	}
 	slices.Sort(tools)
+	ref, _ := s.Machine().FindModel(e.Model, s.Origin().Casting) // A model that is not found has no server.
+	server := ref.Server
 	return []detail{
-		{"the model", s.Machine().ModelFor(e.State, s.Origin().Casting)},
+		{"the model", e.Model},
+		{"the model's server", strings.TrimSpace(strings.Join([]string{server.Kind, server.URL + server.URLVariable, server.KeyVariable}, " "))},
+		{"the reasoning effort", r.Effort},
+		{"the temperature", r.Temperature},
 		{"the instructions", r.Instructions},
 		{"the data", shown},
 		{"a thread of", fmt.Sprintf("%s, %.12s", text.Count(len(r.Thread), "message"), earlier.digest)},

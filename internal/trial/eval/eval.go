@@ -42,11 +42,11 @@ type Options struct {
 // Check names the first thing that a case's run would lack.
 func (d *Dataset) Check(host *runner.Host, m *machine.Machine, o Options) error {
 	// A script has been read already, so it need not be a file yet.
-	probe := app.WithModels(host, func(name string, getenv func(string) string) (model.Model, error) {
-		if strings.HasPrefix(name, model.Script+":"+o.scriptFolder()) {
+	probe := app.WithModels(host, func(ref model.Ref, getenv func(string) string) (model.Model, error) {
+		if strings.HasPrefix(ref.Name, model.Script+":"+o.scriptFolder()) {
 			return nil, nil
 		}
-		return host.OpenModel(name, getenv)
+		return host.OpenModel(ref, getenv)
 	})
 	for _, c := range d.Cases {
 		if i := slices.IndexFunc(c.steps, func(s step) bool { return s.writesExternally(m) }); i >= 0 && !o.Live {

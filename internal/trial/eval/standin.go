@@ -101,10 +101,10 @@ func (t *trial) isolatedHost(m *machine.Machine) *runner.Host {
 	return &runner.Host{
 		Tools:     noTools{},
 		LookupEnv: func(string) (string, bool) { return "", false },
-		OpenModel: func(name string, _ func(string) string) (model.Model, error) {
-			file, scripted := strings.CutPrefix(name, model.Script+":")
+		OpenModel: func(ref model.Ref, _ func(string) string) (model.Model, error) {
+			file, scripted := strings.CutPrefix(ref.Name, model.Script+":")
 			if !scripted {
-				return nil, fmt.Errorf("a test can't ask the model %s", name)
+				return nil, fmt.Errorf("a test can't ask the model %s", ref.Name)
 			}
 			lines, err := script.Open(file)
 			return &scriptedModel{lines, t, m}, err

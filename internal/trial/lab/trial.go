@@ -87,8 +87,8 @@ func (l *lab) start(ctx context.Context, m *machine.Machine, f faults) (*trial, 
 		return nil, err
 	}
 	l.trials = append(l.trials, t)
-	openTaped := func(name string, getenv func(string) string) (model.Model, error) {
-		real, err := l.host.OpenModel(name, getenv)
+	openTaped := func(ref model.Ref, getenv func(string) string) (model.Model, error) {
+		real, err := l.host.OpenModel(ref, getenv)
 		return recordedModel{real, t}, err
 	}
 	r := app.Scratch(t.store, app.WithModels(l.host, openTaped, t.dir))

@@ -4,7 +4,9 @@ name: restock
 scope: purchasing
 description: Orders stock.
 input: {type: object, properties: {sku: {type: string}, card: {type: string}}}
-model: ollama/small
+model: [ollama/small, spare/small]
+servers:
+  spare: {url: {env: SPARE_URL}, key: {env: SPARE_KEY}, kind: vllm}
 budget: {steps: 50, model_calls: 4, tool_calls: 20, tokens: 9000, time: 2h, delegations: 2, handoffs: 1, depth: 3, children: 4}
 health:
   {transition_entropy: 2, state_entropy: 0.5, drift: 0.5, rollback_density: 0.5, tool_churn: 0.5,
@@ -106,6 +108,8 @@ states:
   plan:
     ask: Decide how many crates to order.
     model: openai/large
+    reasoning_effort: low
+    temperature: 0.2
     see: {counts: data.counts}
     output: {properties: {crates: {type: integer}}}
     require: last.result.crates >= 0

@@ -15,33 +15,22 @@ import (
 // sdkTimeout leaves the deadline to the context, where the SDK would set its own.
 const sdkTimeout = 24 * time.Hour
 
-var settings = wire.Settings{
-	KeyVariable: "ANTHROPIC_API_KEY",
-	URLVariable: "ANTHROPIC_BASE_URL",
-	DefaultURL:  "https://api.anthropic.com",
-}
+type client struct{ wire.Endpoint }
 
-type client struct {
-	server *wire.Server
-	name   string
-}
-
-// Open returns the model called name.
-func Open(name string, getenv func(string) string) (model.Model, error) {
-	server, err := settings.Open(getenv)
-	if err != nil {
-		return nil, err
-	}
-	return &client{server, name}, nil
-}
+// New returns the model at an endpoint.
+func New(endpoint wire.Endpoint) model.Model { return &client{endpoint} }
 
 func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
-	p, before := build(c.name, request)
-	return c.server.Ask(ctx, p, &response{threaded: request.Threaded, before: before}, func(exchange *wire.Exchange, body []byte) error {
+	p, before := build(c.Name, request)
+	p.Reasoning = c.Reasoning(request)
+	if level := c.Level(request); level != model.NoEffort {
+		p.OutputConfig.Effort = level
+	}
+	return c.Server.Ask(ctx, p, &response{threaded: request.Threaded, before: before}, func(exchange *wire.Exchange, body []byte) error {
 		// sdk.NewClient is avoided, because it reads the environment and credential files.
 		service := sdk.NewMessageService(
-			option.WithBaseURL(c.server.URL.String()),
-			option.WithAPIKey(c.server.Key),
+			option.WithBaseURL(c.Server.URL.String()),
+			option.WithAPIKey(c.Server.Key),
 			option.WithHTTPClient(exchange),
 			option.WithMaxRetries(0),
 			option.WithRequestTimeout(sdkTimeout),

@@ -30,8 +30,10 @@ type params struct {
 		Type string `json:"type"`
 	} `json:"tool_choice,omitzero"`
 	OutputConfig struct {
-		Format format `json:"format"`
+		Format format `json:"format,omitzero"`
+		Effort string `json:"effort,omitzero"`
 	} `json:"output_config,omitzero"`
+	Reasoning jsontext.Value `json:",embed"`
 }
 
 type format struct {

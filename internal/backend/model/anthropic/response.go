@@ -43,6 +43,9 @@ func (r *response) Reply() model.Reply {
 	usage := model.Usage{
 		Input:  wire.Tokens(r.Usage.Input, r.Usage.CacheWritten, r.Usage.CacheRead),
 		Output: wire.Tokens(r.Usage.Output),
+
+		CacheRead:    wire.Tokens(r.Usage.CacheRead),
+		CacheWritten: wire.Tokens(r.Usage.CacheWritten),
 	}
 	if r.Content == nil && r.StopReason == "" {
 		return model.Reply{Usage: usage}

@@ -1,45 +1,27 @@
-// Package chat speaks Chat Completions, for the providers that share that API.
+// Package chat speaks Chat Completions, to OpenAI and to the servers that are compatible with it.
 package chat
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
+	"github.com/pawl/pawl/internal/backend/model/dialect"
 	"github.com/pawl/pawl/internal/backend/model/schema"
 	"github.com/pawl/pawl/internal/backend/model/wire"
 	"github.com/pawl/pawl/internal/effect/model"
 )
 
-// Dialect is what providers choose differently.
-type Dialect struct {
-	Model               string `json:"model"`
-	MaxTokens           int64  `json:"max_tokens,omitzero"`
-	MaxCompletionTokens int64  `json:"max_completion_tokens,omitzero"`
-	Format              Format `json:"response_format,omitzero"`
+// needsResponses matches OpenAI's complaint about a model, or its tools, on this API.
+var needsResponses = regexp.MustCompile(`v1/responses|(?i:tools).*reasoning_effort`)
 
-	// ShowSchema adds the full output schema to the instructions.
-	ShowSchema bool `json:"-"`
-	// Author marks thinking. Only what bears the same mark is sent back.
-	Author string `json:"-"`
-	// NoReasoning, if set, is the reasoning_content of a reply that has none.
-	NoReasoning *string `json:"-"`
-}
+type client struct{ wire.Endpoint }
 
-// Format is the form that a reply must take.
-type Format struct {
-	Type   string `json:"type"`
-	Schema Schema `json:"json_schema,omitzero"`
-}
-
-// Schema is an output schema, as OpenAI takes it.
-type Schema struct {
-	Name   string         `json:"name"`
-	Schema jsontext.Value `json:"schema"`
-	Strict bool           `json:"strict"`
-}
+// New returns the model at an endpoint.
+func New(endpoint wire.Endpoint) model.Model { return client{endpoint} }
 
 // Tool is an offered tool. Ollama takes the same form.
 type Tool struct {
@@ -52,46 +34,49 @@ type Tool struct {
 }
 
 type params struct {
-	Dialect
-	Messages []message `json:"messages"`
-	Tools    []Tool    `json:"tools,omitzero"`
+	Model               string         `json:"model"`
+	MaxTokens           int64          `json:"max_tokens,omitzero"`
+	MaxCompletionTokens int64          `json:"max_completion_tokens,omitzero"`
+	Temperature         jsontext.Value `json:"temperature,omitzero"`
+	Format              format         `json:"response_format,omitzero"`
+	Messages            []message      `json:"messages"`
+	Tools               []Tool         `json:"tools,omitzero"`
+	Reasoning           jsontext.Value `json:",embed"`
 }
 
-type message struct {
-	Role             model.Role `json:"role"`
-	Content          string     `json:"content"`
-	ReasoningContent *string    `json:"reasoning_content,omitzero"`
-	Reasoning        string     `json:"reasoning,omitzero"`
-	ToolCalls        []toolCall `json:"tool_calls,omitzero"`
-	ToolCallID       string     `json:"tool_call_id,omitzero"`
-}
-
-type toolCall struct {
-	ID       string   `json:"id"`
-	Type     string   `json:"type"`
-	Function function `json:"function"`
-}
-
-type function struct {
-	Name      string `json:"name"`
-	Arguments string `json:"arguments"`
-}
-
-// Ask makes one request.
-func Ask(ctx context.Context, server *wire.Server, dialect Dialect, request model.Request) model.Reply {
-	p := params{Dialect: dialect, Tools: Tools(request.Tools)}
-	system, messages := wire.Prompt(request, dialect.ShowSchema)
-	if system != "" {
-		p.Messages = append(p.Messages, message{Role: "system", Content: system})
+func (c client) params(request model.Request) params {
+	p := params{Model: c.Name, Temperature: c.Temperature(request), Reasoning: c.Reasoning(request)}
+	if c.Has(dialect.CompletionTokens) {
+		p.MaxCompletionTokens = request.MaxTokens
+	} else {
+		p.MaxTokens = request.MaxTokens
 	}
-	for _, m := range messages {
-		p.Messages = append(p.Messages, dialect.message(m))
+	declare := schema.Tool
+	if c.Has(dialect.PlainSchemas) {
+		declare = schema.PlainTool
 	}
-	return server.Ask(ctx, p, &response{threaded: request.Threaded, author: dialect.Author}, func(exchange *wire.Exchange, body []byte) error {
-		service := openai.NewChatCompletionService(Options(server, exchange)...)
+	p.Tools = Tools(request.Tools, declare)
+	output, show := Output(c.Dialect, request)
+	if output != nil && c.Has(dialect.JSONModeOnly) {
+		p.Format.Type, show = "json_object", true
+	} else if output != nil {
+		p.Format = format{"json_schema", *output}
+	}
+	p.Messages = c.messages(wire.Prompt(request, show))
+	return p
+}
+
+func (c client) Ask(ctx context.Context, request model.Request) model.Reply {
+	answer := &response{threaded: request.Threaded, author: c.Author, limit: request.MaxTokens, reportsCutOff: c.Has(dialect.ReportsCutOff)}
+	reply := c.Server.Ask(ctx, c.params(request), answer, func(exchange *wire.Exchange, body []byte) error {
+		service := openai.NewChatCompletionService(Options(c.Server, exchange)...)
 		_, err := service.New(ctx, openai.ChatCompletionNewParams{}, option.WithRequestBody("application/json", body))
 		return err
 	})
+	if reply.Permanent && needsResponses.MatchString(reply.Error) {
+		reply.Error += "; use the model openai-responses/" + c.Name
+	}
+	return reply
 }
 
 // Options sets up a service of OpenAI's SDK for one exchange. It stands in for
@@ -109,34 +94,14 @@ func Options(server *wire.Server, exchange *wire.Exchange) []option.RequestOptio
 	return options
 }
 
-// Tools declares the offered tools, or gives nil for none.
-func Tools(offered []model.Tool) []Tool {
+// Tools lists the offered tools, each as declare gives it, or gives nil for none.
+func Tools(offered []model.Tool, declare func(model.Tool) (string, jsontext.Value)) []Tool {
 	var tools []Tool
 	for _, o := range offered {
 		t := Tool{Type: "function"}
 		t.Function.Name = o.Name
-		t.Function.Description, t.Function.Parameters = schema.Tool(o)
+		t.Function.Description, t.Function.Parameters = declare(o)
 		tools = append(tools, t)
 	}
 	return tools
-}
-
-func (d Dialect) message(m model.Message) message {
-	out := message{Role: m.Role, Content: m.Text}
-	switch m.Role {
-	case model.Observer:
-		out.ToolCallID = m.Call.ID
-	case model.Assistant:
-		for _, call := range m.Calls {
-			out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, "function", function{call.Name, call.Args}})
-		}
-		out.ReasoningContent = d.NoReasoning
-		switch thinking, _ := wire.ReadThinking(m, d.Author); thinking.Field {
-		case reasoningContent:
-			out.ReasoningContent = &thinking.Text
-		case reasoning:
-			out.Reasoning = thinking.Text
-		}
-	}
-	return out
 }

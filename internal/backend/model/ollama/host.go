@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/pawl/pawl/internal/backend/model/wire"
+	"github.com/pawl/pawl/internal/effect/model"
 )
 
 const (
@@ -27,7 +27,7 @@ func ParseHost(setting string) (*url.URL, error) {
 		}
 		address = "http://" + net.JoinHostPort(cmp.Or(host, defaultHost), cmp.Or(port, defaultPort)) + "/" + path
 	}
-	base, ok := wire.ParseURL(address)
+	base, ok := model.ParseURL(address)
 	if !ok {
 		return nil, errors.New("OLLAMA_HOST is not HOST, HOST:PORT or an http or https URL with no password or query; write it like " + defaultHost + ":" + defaultPort)
 	}

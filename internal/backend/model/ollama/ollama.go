@@ -18,19 +18,10 @@ const author = "ollama"
 
 var stops = wire.Stops{"stop": model.Done, "length": model.CutOff}
 
-type client struct {
-	server *wire.Server
-	name   string
-}
+type client struct{ wire.Endpoint }
 
-// Open returns the model called name.
-func Open(name string, getenv func(string) string) (model.Model, error) {
-	base, err := ParseHost(getenv("OLLAMA_HOST"))
-	if err != nil {
-		return nil, err
-	}
-	return &client{wire.New(base, "", getenv), name}, nil
-}
+// New returns the model at an endpoint.
+func New(endpoint wire.Endpoint) model.Model { return &client{endpoint} }
 
 type params struct {
 	Model    string         `json:"model"`
@@ -38,8 +29,10 @@ type params struct {
 	Tools    []chat.Tool    `json:"tools,omitzero"`
 	Format   jsontext.Value `json:"format,omitzero"`
 	Options  struct {
-		NumPredict int64 `json:"num_predict"`
+		NumPredict  int64          `json:"num_predict"`
+		Temperature jsontext.Value `json:"temperature,omitzero"`
 	} `json:"options"`
+	Reasoning jsontext.Value `json:",embed"`
 	// Each of these is true unless it is sent. The last two drop the start of a
 	// conversation that outgrows the context, and say nothing.
 	Stream   bool `json:"stream"`
@@ -80,8 +73,8 @@ func newMessage(m model.Message) message {
 }
 
 func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
-	p := params{Model: c.name, Tools: chat.Tools(request.Tools)}
-	p.Options.NumPredict = request.MaxTokens
+	p := params{Model: c.Name, Tools: chat.Tools(request.Tools, schema.Tool), Reasoning: c.Reasoning(request)}
+	p.Options.NumPredict, p.Options.Temperature = request.MaxTokens, c.Temperature(request)
 	// The format limits all that the model can write, so it would rule out calls.
 	// The model never reads it.
 	if p.Tools == nil {
@@ -94,12 +87,15 @@ func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
 	for _, m := range messages {
 		p.Messages = append(p.Messages, newMessage(m))
 	}
-	return c.server.Ask(ctx, p, &response{threaded: request.Threaded}, func(exchange *wire.Exchange, body []byte) error {
-		post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.server.URL.JoinPath("api/chat").String(), bytes.NewReader(body))
+	return c.Server.Ask(ctx, p, &response{threaded: request.Threaded}, func(exchange *wire.Exchange, body []byte) error {
+		post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Server.URL.JoinPath("api/chat").String(), bytes.NewReader(body))
 		if err != nil {
 			return err
 		}
 		post.Header.Set("Content-Type", "application/json")
+		if c.Server.Key != "" {
+			post.Header.Set("Authorization", "Bearer "+c.Server.Key)
+		}
 		answer, err := exchange.Do(post)
 		if err != nil {
 			return err
@@ -133,7 +129,8 @@ func (r *response) Reply() model.Reply {
 		return model.Reply{Usage: usage}
 	}
 	content := wire.Content{Threaded: r.threaded}
-	content.AddText(r.Message.Content, wire.Label{})
+	_, said := wire.CutThinkBlock(r.Message.Content)
+	content.AddText(said, wire.Label{})
 	for _, call := range r.Message.ToolCalls {
 		content.AddCall(call.ID, call.Function.Name, wire.UnquotedArgs(call.Function.Arguments), wire.Label{})
 	}

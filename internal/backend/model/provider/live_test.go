@@ -17,7 +17,7 @@ func TestLiveModel(t *testing.T) {
 	if name == "" {
 		t.Skip("PAWL_TEST_MODEL names no model")
 	}
-	m, err := provider.Open(name, os.Getenv)
+	m, err := provider.Open(model.Ref{Name: name}, os.Getenv)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,6 +52,8 @@ func recordedOutcome(record gjson.Result) model.Reply {
 		want.Usage.Input += count.Int()
 	}
 	want.Usage.Output = body.Get("[usage.output_tokens,usage.completion_tokens,eval_count].0").Int()
+	want.Usage.CacheRead = body.Get("usage.[cache_read_input_tokens,prompt_cache_hit_tokens,*_tokens_details.cached_tokens].0").Int()
+	want.Usage.CacheWritten = body.Get("usage.[cache_creation_input_tokens,*_tokens_details.cache_write_tokens].0").Int()
 	switch {
 	case strings.HasPrefix(kind, "stream"), body.Get("response").Exists():
 		// Neither a stream nor the answer of Ollama's /api/generate was asked for.

@@ -13,7 +13,9 @@ var used = model.Usage{Input: 11, Output: 7}
 func TestStopReasons(t *testing.T) {
 	chat := map[string]model.Stop{
 		"stop": model.Done, "tool_calls": model.Done, "length": model.CutOff, "content_filter": model.Refused,
-		"insufficient_system_resource": model.Failed, "aborted": model.Failed, "end_turn": model.Malformed, "": model.Malformed,
+		"insufficient_system_resource": model.Failed, "aborted": model.Failed, "error": model.Failed, "abort": model.Failed,
+		"end_turn": model.Done, "eos": model.Done, "STOP": model.Done, "": model.Done,
+		"model_length": model.CutOff, "MAX_TOKENS": model.CutOff, "repetition": model.Malformed,
 	}
 	stops := map[string]map[string]model.Stop{
 		"openai": chat, "deepseek": chat,

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/backend/model/ollama"
-	"github.com/pawl/pawl/internal/backend/model/provider"
 	"github.com/pawl/pawl/internal/effect/model"
 )
 
@@ -115,7 +114,7 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 			t.Helper()
 			env := environment("")
 			env[keyVariable], env[urlVariable] = key, address
-			_, err := provider.Open(name+"/small", lookup(env))
+			_, err := tryOpen(name+"/small", env)
 			expectError(t, err, want)
 			if strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("the error quotes a secret: %v", err)
@@ -128,9 +127,9 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 			refused("hunter2", address, urlVariable+" is not an http")
 		}
 	}
-	_, err := provider.Open("deepseek/small", lookup(map[string]string{"DEEPSEEK_BASE_URL": "http://localhost"}))
+	_, err := tryOpen("deepseek/small", map[string]string{"DEEPSEEK_BASE_URL": "http://localhost"})
 	expectError(t, err, "DEEPSEEK_API_KEY is not set")
-	_, err = provider.Open("antropic/small", lookup(nil))
+	_, err = tryOpen("antropic/small", nil)
 	expectError(t, err, `did you mean "anthropic"?`)
 }
 
@@ -152,7 +151,7 @@ func TestOllamaHost(t *testing.T) {
 		}
 	}
 	for _, setting := range []string{"box:port", "box:70000", "ftp://box", "two words", "me@box"} {
-		_, err := provider.Open("ollama/small", lookup(map[string]string{"OLLAMA_HOST": setting}))
+		_, err := tryOpen("ollama/small", map[string]string{"OLLAMA_HOST": setting})
 		expectError(t, err, "OLLAMA_HOST is not")
 	}
 }

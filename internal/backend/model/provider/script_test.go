@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pawl/pawl/internal/backend/model/provider"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
@@ -107,11 +106,11 @@ func TestABadScriptNamesTheLineAndAFix(t *testing.T) {
 		`["a"]`:                                    "the line is not a JSON object",
 		"{\"text\": \"caf\xe9\"}":                  "the line is not UTF-8",
 	} {
-		_, err := provider.Open(scripted(t, "{\"text\": \"fine\"}\n\n"+line+"\n"), lookup(nil))
+		_, err := tryOpen(scripted(t, "{\"text\": \"fine\"}\n\n"+line+"\n"), nil)
 		expectError(t, err, "replies.jsonl:3: "+want)
 	}
 	for _, file := range []string{t.TempDir(), filepath.Join(t.TempDir(), "absent.jsonl")} {
-		_, err := provider.Open("script:"+file, lookup(nil))
+		_, err := tryOpen("script:"+file, nil)
 		expectError(t, err, file+": can't read the script")
 	}
 }
@@ -122,7 +121,7 @@ func TestTheLongestLine(t *testing.T) {
 	got := open(t, scripted(t, `{"text":"`+longest+"\"}\r\n"), nil).Ask(t.Context(), model.Request{})
 	expect(t, got, model.Reply{Stop: model.Done, Text: longest})
 	for _, more := range []string{"a", "aaaa"} {
-		_, err := provider.Open(scripted(t, `{"text":"`+longest+more+"\"}\n"), lookup(nil))
+		_, err := tryOpen(scripted(t, `{"text":"`+longest+more+"\"}\n"), nil)
 		expectError(t, err, "replies.jsonl:1: the line is longer than the limit of 16 MiB")
 	}
 }

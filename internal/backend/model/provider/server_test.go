@@ -67,7 +67,7 @@ func success(name, reason, content string) string {
 	switch name {
 	case "anthropic":
 		format = `{"content":[{"type":"thinking","thinking":"hm"},{"type":"text","text":CONTENT}],"stop_reason":"REASON",
-			"usage":{"input_tokens":2,"cache_creation_input_tokens":4,"cache_read_input_tokens":5,"output_tokens":7}}`
+			"usage":{"input_tokens":11,"output_tokens":7}}`
 	case "openai-responses":
 		format = `{"status":"REASON","output":[{"type":"message","content":[{"type":"output_text","text":CONTENT}]}],"usage":{"input_tokens":11,"output_tokens":7}}`
 	case "ollama":
@@ -100,9 +100,17 @@ func lookup(env map[string]string) func(string) string {
 	return func(name string) string { return env[name] }
 }
 
+func tryOpen(name string, env map[string]string) (model.Model, error) {
+	ref, err := model.Find(name, nil)
+	if err != nil {
+		return nil, err
+	}
+	return provider.Open(ref, lookup(env))
+}
+
 func open(t testing.TB, name string, env map[string]string) model.Model {
 	t.Helper()
-	m, err := provider.Open(name, lookup(env))
+	m, err := tryOpen(name, env)
 	if err != nil {
 		t.Fatal(err)
 	}

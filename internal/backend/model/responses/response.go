@@ -56,13 +56,16 @@ type response struct {
 		Message string `json:"message"`
 	} `json:"error"`
 	Usage struct {
-		Input  float64 `json:"input_tokens"`
-		Output float64 `json:"output_tokens"`
+		Input  float64          `json:"input_tokens"`
+		Output float64          `json:"output_tokens"`
+		Total  float64          `json:"total_tokens"`
+		Cache  wire.CacheCounts `json:"input_tokens_details"`
 	} `json:"usage"`
 }
 
 func (r *response) Reply() model.Reply {
-	usage := model.Usage{Input: wire.Tokens(r.Usage.Input), Output: wire.Tokens(r.Usage.Output)}
+	u := r.Usage
+	usage := wire.Counts{Input: u.Input, Output: u.Output, Total: u.Total, CacheRead: u.Cache.Read, CacheWritten: u.Cache.Written}.Usage()
 	if r.Output == nil && r.Status == "" {
 		return model.Reply{Usage: usage}
 	}

@@ -12,7 +12,7 @@ import (
 	sdk "github.com/openai/openai-go/v3/responses"
 
 	"github.com/pawl/pawl/internal/backend/model/chat"
-	"github.com/pawl/pawl/internal/backend/model/openai"
+	"github.com/pawl/pawl/internal/backend/model/dialect"
 	"github.com/pawl/pawl/internal/backend/model/schema"
 	"github.com/pawl/pawl/internal/backend/model/wire"
 	"github.com/pawl/pawl/internal/effect/model"
@@ -24,20 +24,10 @@ const minOutputTokens = 16
 // noReasoning matches the models that can refuse a request for encrypted reasoning.
 var noReasoning = regexp.MustCompile(`(^|[/:])(gpt-[34]|chatgpt-)`)
 
-type client struct {
-	openai.Endpoint
-	// author marks reasoning, which another model may be unable to decrypt.
-	author string
-}
+type client struct{ wire.Endpoint }
 
-// Open returns the model called name.
-func Open(name string, getenv func(string) string) (model.Model, error) {
-	endpoint, err := openai.Locate(name, getenv)
-	if err != nil {
-		return nil, err
-	}
-	return client{endpoint, "openai-responses/" + name}, nil
-}
+// New returns the model at an endpoint.
+func New(endpoint wire.Endpoint) model.Model { return client{endpoint} }
 
 type params struct {
 	Model           string   `json:"model"`
@@ -49,6 +39,10 @@ type params struct {
 	Text            struct {
 		Format format `json:"format"`
 	} `json:"text,omitzero"`
+	Reasoning struct {
+		Effort string `json:"effort"`
+	} `json:"reasoning,omitzero"`
+	Temperature jsontext.Value `json:"temperature,omitzero"`
 	// Store is true unless it is sent.
 	Store bool `json:"store"`
 }
@@ -94,8 +88,8 @@ func (c client) Ask(ctx context.Context, request model.Request) model.Reply {
 		return model.Reply{Stop: model.CutOff, Error: fmt.Sprintf(
 			"the reply was truncated before it began: its limit is %d tokens, and the Responses API needs %d", request.MaxTokens, minOutputTokens)}
 	}
-	answer := &response{threaded: request.Threaded, author: c.author}
-	if !c.Hosted {
+	answer := &response{threaded: request.Threaded, author: c.Author}
+	if !c.Has(dialect.ReportsCutOff) {
 		answer.cutAt = request.MaxTokens
 	}
 	return c.Server.Ask(ctx, c.params(request), answer, func(exchange *wire.Exchange, body []byte) error {
@@ -106,11 +100,12 @@ func (c client) Ask(ctx context.Context, request model.Request) model.Reply {
 }
 
 func (c client) params(request model.Request) params {
-	p := params{Model: c.Name, MaxOutputTokens: request.MaxTokens}
+	p := params{Model: c.Name, MaxOutputTokens: request.MaxTokens, Temperature: c.Temperature(request)}
+	p.Reasoning.Effort = c.Level(request)
 	if request.Threaded && !noReasoning.MatchString(c.Name) {
 		p.Include = []string{"reasoning.encrypted_content"}
 	}
-	output, show := c.Output(request)
+	output, show := chat.Output(c.Dialect, request)
 	if output != nil {
 		p.Text.Format = format{"json_schema", *output}
 	}
@@ -127,7 +122,7 @@ func (c client) params(request model.Request) params {
 		case model.Observer:
 			p.Input = append(p.Input, item{Type: "function_call_output", CallID: m.Call.ID, Output: m.Text})
 		case model.Assistant:
-			thinking, _ := wire.ReadThinking(m, c.author)
+			thinking, _ := wire.ReadThinking(m, c.Author)
 			for _, part := range wire.Parts(m, thinking.Slots) {
 				p.Input = append(p.Input, itemOf(part))
 			}

@@ -21,6 +21,13 @@ type member struct {
 
 func (o *object) add(name string, value any) { *o = append(*o, member{name, value}) }
 
+func (o object) get(name string) any {
+	if i := slices.IndexFunc(o, func(m member) bool { return m.name == name }); i >= 0 {
+		return o[i].value
+	}
+	return nil
+}
+
 // MarshalJSONTo implements [json.MarshalerTo].
 func (o object) MarshalJSONTo(enc *jsontext.Encoder) error {
 	if err := enc.WriteToken(jsontext.BeginObject); err != nil {
@@ -39,6 +46,13 @@ func (o object) MarshalJSONTo(enc *jsontext.Encoder) error {
 
 // verbatim keeps a value's bytes, and so every digit of its numbers.
 func verbatim(v gjson.Result) jsontext.Value { return jsontext.Value(v.Raw) }
+
+func verbatimAll(values []gjson.Result) (list []jsontext.Value) {
+	for _, v := range values {
+		list = append(list, verbatim(v))
+	}
+	return list
+}
 
 // resolve follows a reference like "#/$defs/item". Any other kind finds nothing.
 func resolve(root gjson.Result, ref string) gjson.Result {

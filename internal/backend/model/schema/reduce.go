@@ -4,6 +4,7 @@ package schema
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,8 @@ import (
 
 // maxInlinedBytes bounds the work on references that multiply.
 const maxInlinedBytes = 1 << 20
+
+const escaped = "\"\n\r"
 
 // Reduced is a reduced schema, with the facts that decide how a provider can take it.
 type Reduced struct {
@@ -22,6 +25,8 @@ type Reduced struct {
 	Open bool
 	// Lossy says that something was left out that the model should know.
 	Lossy bool
+	// Escapes says that a name or an enum value holds a quote or a line break, which strict modes refuse.
+	Escapes bool
 	// Providers limit these counts. Depth is in levels of nested schemas.
 	Properties, Optional, Unions, EnumValues, Depth int
 }
@@ -44,6 +49,7 @@ type reducer struct {
 	Reduced
 	root         gjson.Result
 	keep         AcceptsBound
+	plain        bool
 	following    []string // the references being inlined
 	inlinedBytes int
 }
@@ -53,11 +59,16 @@ type reducer struct {
 // that lists its properties is closed to others, and no property becomes
 // required or nullable. Whatever can't be said that way allows more, and sets Open.
 // No schema reduces to the zero value.
-func Reduce(full []byte, keep AcceptsBound) Reduced {
+func Reduce(full []byte, keep AcceptsBound) Reduced { return (&reducer{keep: keep}).run(full) }
+
+// ReducePlain is [Reduce] for a server that takes only plain schemas.
+func ReducePlain(full []byte) Reduced { return (&reducer{keep: Bounds, plain: true}).run(full) }
+
+func (r *reducer) run(full []byte) Reduced {
 	if full == nil {
 		return Reduced{}
 	}
-	r := reducer{root: gjson.ParseBytes(full), keep: keep}
+	r.root = gjson.ParseBytes(full)
 	data, err := json.Marshal(r.reduce(r.root, 1))
 	if err != nil { // Inlining went deeper than JSON can be written.
 		return Reduced{Open: true, Lossy: true}
@@ -99,6 +110,12 @@ func (r *reducer) reduce(schema gjson.Result, depth int) object {
 		} else if !slices.Contains(structuralKeywords, keyword.Str) {
 			r.label(&out, keyword.Str, v)
 		}
+	}
+	if r.plain {
+		return out.plain(&r.Lossy)
+	} else if len(kinds) > 1 && out.get("enum") != nil { // Anthropic refuses that pair.
+		r.Depth = max(r.Depth, depth+1)
+		return out.splitByType()
 	}
 	return out
 }
@@ -164,10 +181,10 @@ func (r *reducer) union(schema gjson.Result, keyword string, depth int) object {
 }
 
 func (r *reducer) enum(out *object, values []gjson.Result) {
-	var list []jsontext.Value
+	list := verbatimAll(values)
 	for _, v := range values {
-		list = append(list, verbatim(v))
 		r.Open = r.Open || v.Type == gjson.JSON // Strict modes list only scalars.
+		r.Escapes = r.Escapes || strings.ContainsAny(v.Str, escaped)
 	}
 	r.EnumValues += len(list)
 	if list != nil {
@@ -194,6 +211,7 @@ func (r *reducer) object(out *object, keywords map[string]gjson.Result, depth in
 			continue
 		}
 		properties.add(name.Str, r.reduce(property, depth+1))
+		r.Escapes = r.Escapes || strings.ContainsAny(name.Str, escaped)
 		if required[name.Str] {
 			listed = append(listed, name.Str)
 		}

@@ -31,8 +31,15 @@ var (
 // outside its strict mode. Whatever its draft, the schema becomes one of 2020-12
 // with an object at its root and no references, which allows all the arguments
 // that the full one does. If it says less, the description ends with the full one.
-func Tool(tool model.Tool) (description string, args jsontext.Value) {
-	w := widener{root: gjson.ParseBytes(tool.Args)}
+func Tool(tool model.Tool) (description string, args jsontext.Value) { return new(widener).run(tool) }
+
+// PlainTool is [Tool] for a server that takes only plain schemas.
+func PlainTool(tool model.Tool) (description string, args jsontext.Value) {
+	return (&widener{plain: true}).run(tool)
+}
+
+func (w *widener) run(tool model.Tool) (description string, args jsontext.Value) {
+	w.root = gjson.ParseBytes(tool.Args)
 	w.noConst = beforeConst.MatchString(w.root.Get("$schema").Str)
 	w.rebased = changesReferenceBase(w.root)
 	args, _ = json.Marshal(w.widen(w.root, 0), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
@@ -47,7 +54,7 @@ type widener struct {
 	noConst, rebased bool
 	following        []string // the references being inlined
 	inlinedBytes     int
-	lossy            bool
+	plain, lossy     bool
 }
 
 // changesReferenceBase reports whether anything below v may change what a reference points to.
@@ -84,6 +91,9 @@ func (w *widener) widen(schema gjson.Result, depth int) object {
 	}
 	for keyword := range keywords {
 		w.lossy = w.lossy || !slices.Contains(used, keyword) && !slices.Contains(annotations, keyword) && !slices.Contains(ignoredKeywords, keyword)
+	}
+	if w.plain {
+		return out.plain(&w.lossy)
 	}
 	return out
 }
@@ -142,7 +152,7 @@ func (w *widener) simple(keywords map[string]gjson.Result, depth int) (out objec
 		out.add("enum", []jsontext.Value{verbatim(only)})
 		used = append(used, "const")
 	} else if depth > 0 && listed.IsArray() && len(listed.Array()) > 0 {
-		out.add("enum", verbatim(listed))
+		out.add("enum", verbatimAll(listed.Array()))
 		used = append(used, "enum")
 	}
 	if slices.Contains(kinds, "object") || keywords["properties"].Exists() {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +21,22 @@ type Text struct {
 func (t *Text) UnmarshalJSON(data []byte) error {
 	t.broken = !jsontext.Value(data).IsValid()
 	return json.Unmarshal(data, &t.String, lenient)
+}
+
+// thinkTags open and close the thinking that some servers leave at the start of the text.
+var thinkTags = [][2]string{{"<think>", "</think>"}, {"<thought>", "</thought>"}, {"[THINK]", "[/THINK]"}}
+
+// CutThinkBlock parts a leading block of thinking, with the space round it, from what the model
+// said. A block that is never closed is the whole text.
+func CutThinkBlock(text Text) (block string, said Text) {
+	for _, tags := range thinkTags {
+		if strings.HasPrefix(strings.TrimSpace(text.String), tags[0]) {
+			_, rest, _ := strings.Cut(text.String, tags[1])
+			rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
+			return strings.TrimSuffix(text.String, rest), Text{rest, text.broken}
+		}
+	}
+	return "", text
 }
 
 // QuotedArgs gives arguments that a provider sends inside a JSON string. Some
@@ -71,6 +88,15 @@ func (c *Content) AddThought(block jsontext.Value) {
 		c.broken = c.broken || !block.IsValid()
 		c.slots = append(c.slots, Slot{Thought: block})
 	}
+}
+
+// Keep gives a value that is to be sent back as it is, or nil for none or null.
+func (c *Content) Keep(v jsontext.Value) jsontext.Value {
+	if !c.Threaded || len(v) == 0 || v.Kind() == 'n' {
+		return nil
+	}
+	c.broken = c.broken || !v.IsValid()
+	return v
 }
 
 // PlainThinking gives thinking that came as one string.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -39,13 +40,14 @@ func Prompt(request model.Request, showSchema bool) (system string, messages []m
 		}
 		system += "\n\n" + lead + " with one json value and nothing else. It must fit this JSON Schema:\n" + string(request.Output)
 	}
+	messages = request.Thread
 	switch {
-	case len(request.Thread) == 0 && request.See != nil:
-		return system, []model.Message{user(string(request.See))}
-	case len(request.Thread) == 0 && !request.Threaded:
-		return "", []model.Message{user(system)}
+	case len(messages) == 0 && request.See != nil:
+		messages = []model.Message{user(string(request.See))}
+	case len(messages) == 0 && !request.Threaded:
+		system, messages = "", []model.Message{user(system)}
 	}
-	return system, makeSendable(request.Thread)
+	return system, makeSendable(append(slices.Clip(messages), request.Correction...))
 }
 
 func user(text string) model.Message { return model.Message{Role: model.User, Text: text} }

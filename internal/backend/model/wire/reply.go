@@ -47,6 +47,26 @@ func Refusal(reply model.Reply, words string) model.Reply {
 	return model.Reply{Stop: model.Refused, Text: reply.Text, Usage: reply.Usage, Error: "the request was refused: " + words}
 }
 
+// Counts are the tokens that a provider reported. Input includes the cached ones. Total is
+// zero if it was not reported.
+type Counts struct{ Input, Output, Total, CacheRead, CacheWritten float64 }
+
+// CacheCounts is how OpenAI's APIs report cached tokens.
+type CacheCounts struct {
+	Read    float64 `json:"cached_tokens"`
+	Written float64 `json:"cache_write_tokens"`
+}
+
+// Usage gives what is billed. Whatever Total has beyond the input is output, since some
+// servers count thinking nowhere else.
+func (c Counts) Usage() model.Usage {
+	usage := model.Usage{Input: Tokens(c.Input)}
+	usage.Output = max(Tokens(c.Output), Tokens(c.Total)-usage.Input)
+	usage.CacheRead = min(Tokens(c.CacheRead), usage.Input)
+	usage.CacheWritten = min(Tokens(c.CacheWritten), usage.Input-usage.CacheRead)
+	return usage
+}
+
 // Tokens adds up reported counts. None can be negative, which would refill a budget.
 func Tokens(counts ...float64) int64 {
 	var sum int64

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/pawl/pawl/internal/backend/model/dialect"
+	"github.com/pawl/pawl/internal/effect/model"
 )
 
 const (
@@ -29,6 +31,16 @@ type Server struct {
 	transport http.RoundTripper
 }
 
+// Endpoint is a model on a server.
+type Endpoint struct {
+	Server *Server
+	// Name is the model's, as the server knows it.
+	Name string
+	// Author marks the model's thinking, which goes back to no other.
+	Author string
+	dialect.Dialect
+}
+
 // New returns the server at base, reached through the proxy that getenv names, if any.
 func New(base *url.URL, key string, getenv func(string) string) *Server {
 	either := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
@@ -43,6 +55,7 @@ func New(base *url.URL, key string, getenv func(string) string) *Server {
 
 // Settings says how a provider is configured.
 type Settings struct {
+	// KeyVariable is empty for a server that takes no key.
 	KeyVariable, URLVariable string
 	DefaultURL               string
 	// KeylessElsewhere lets the key be absent when URLVariable is set.
@@ -53,6 +66,9 @@ type Settings struct {
 func (s Settings) Open(getenv func(string) string) (*Server, error) {
 	key, address := strings.TrimSpace(getenv(s.KeyVariable)), strings.TrimSpace(getenv(s.URLVariable))
 	switch {
+	case address == "" && s.DefaultURL == "":
+		return nil, fmt.Errorf("%s is not set; set it to the server's URL", s.URLVariable)
+	case s.KeyVariable == "":
 	case key == "" && !s.KeylessElsewhere:
 		return nil, fmt.Errorf("%s is not set; set it to your API key", s.KeyVariable)
 	case key == "" && address == "":
@@ -60,22 +76,9 @@ func (s Settings) Open(getenv func(string) string) (*Server, error) {
 	case strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }):
 		return nil, fmt.Errorf("%s has a character that no key has; copy the key again", s.KeyVariable)
 	}
-	base, ok := ParseURL(cmp.Or(address, s.DefaultURL))
+	base, ok := model.ParseURL(cmp.Or(address, s.DefaultURL))
 	if !ok {
-		return nil, fmt.Errorf("%s is not an http or https URL with no password or query; write it like %s", s.URLVariable, s.DefaultURL)
+		return nil, fmt.Errorf("%s is not an http or https URL with no password or query; write it like %s", s.URLVariable, cmp.Or(s.DefaultURL, "http://127.0.0.1:8080/v1"))
 	}
 	return New(base, key, getenv), nil
-}
-
-// ParseURL reads a base URL. A password or a query is refused: it would be a
-// secret that nothing keeps out of messages.
-func ParseURL(address string) (base *url.URL, ok bool) {
-	base, err := url.Parse(address)
-	if err != nil || base.Hostname() == "" || base.User != nil || base.RawQuery != "" || base.Fragment != "" {
-		return nil, false
-	}
-	if _, err := strconv.ParseUint(cmp.Or(base.Port(), "0"), 10, 16); err != nil {
-		return nil, false
-	}
-	return base, base.Scheme == "http" || base.Scheme == "https"
 }

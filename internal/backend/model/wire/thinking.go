@@ -17,6 +17,13 @@ type Thinking struct {
 	// Text is thinking that came as one string, and Field is the name it came under.
 	Text  string `json:"text,omitzero"`
 	Field string `json:"field,omitzero"`
+	// Block is thinking that came between tags, at the start of the text.
+	Block string `json:"block,omitzero"`
+	// Details is a message's reasoning_details and Extra is its extra_content. CallExtras has
+	// that of each call, or null.
+	Details    jsontext.Value   `json:"details,omitzero"`
+	Extra      jsontext.Value   `json:"extra,omitzero"`
+	CallExtras []jsontext.Value `json:"call_extras,omitzero"`
 	// Slots is the order of a reply whose thinking lies among its text and calls.
 	Slots []Slot `json:"slots,omitzero"`
 	// Digest binds the thinking to what came before it.
