@@ -91,6 +91,9 @@ func (a *application) printHealth(r *health.Report) {
 		about += ", leaving out " + text.Count(r.Erased, "erased run")
 	}
 	a.out.spans(span{strong, "machine " + r.Machine}, span{plain, " is "}, verdict, span{plain, about + ", with " + text.Count(len(r.Alerts), "alert")})
+	if r.Spent.USD.Valid {
+		a.out.field("cost", r.Spent.InWords())
+	}
 	for _, rows := range [][][]string{figureRows(r), stateRows(r.States), observedRows(r.Counts), periodRows(r.Periods)} {
 		if len(rows) > 1 {
 			a.out.line("")

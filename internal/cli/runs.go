@@ -80,6 +80,9 @@ func (a *application) printRuns(runs []report.Listed) {
 		} else if run.Held != "" {
 			cells[2] += " (" + string(run.Held) + ")"
 		}
+		if run.Spent.USD.Valid {
+			cells[4] += "  " + run.Spent.InWords()
+		}
 		if run.Scripted {
 			cells[4] += "  scripted"
 		}

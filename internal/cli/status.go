@@ -85,6 +85,9 @@ func (a *application) printStatus(run *runner.Run) {
 	if v.Denied != "" {
 		a.out.field("denied", text.Clip(v.Denied, mostResultShown))
 	}
+	if v.Spent.USD.Valid {
+		a.out.field("cost", v.Spent.InWords())
+	}
 	if v.Observed > 0 {
 		a.out.field("noted", text.Count(v.Observed, "objection")+" that only observed, and stopped no call")
 	}

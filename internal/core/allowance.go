@@ -4,12 +4,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pawl/pawl/internal/data/usd"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // sharedLimits are the parts of a budget that a tree of runs spends together. Time is
 // not among them: it passes for a parent while its children work.
-var sharedLimits = []string{limitSteps, limitModelCalls, limitToolCalls, limitTokens, limitDelegations, limitHandoffs}
+var sharedLimits = []string{limitSteps, limitModelCalls, limitToolCalls, limitTokens, limitUSD, limitDelegations, limitHandoffs}
 
 // budgetPart points to a part of a budget, or is nil.
 func budgetPart(b *machine.Budget, limit string) *int64 {
@@ -22,6 +23,8 @@ func budgetPart(b *machine.Budget, limit string) *int64 {
 		return &b.ToolCalls
 	case limitTokens:
 		return &b.Tokens
+	case limitUSD:
+		return (*int64)(&b.USD.Amount)
 	case limitTime:
 		return &b.TimeMS
 	case limitDelegations:
@@ -35,6 +38,7 @@ func budgetPart(b *machine.Budget, limit string) *int64 {
 }
 
 func (r *Run) charge(spent *machine.Budget) {
+	r.chargeUnpriced(spent)
 	for _, limit := range sharedLimits {
 		total := budgetPart(&r.spent, limit)
 		*total += min(max(*budgetPart(spent, limit), 0), math.MaxInt64-*total)
@@ -146,7 +150,12 @@ func (r *Run) allowanceFor(c *call, reserved int) *machine.Budget {
 		TimeMS: sooner(min(own.TimeMS, r.timeLeft()), v.state.Deadline.Milliseconds()),
 		Depth:  min(own.Depth, r.budget.Depth-1), Children: min(own.Children, r.budget.Children),
 	}
+	b.USD.Valid = r.budget.USD.Valid
 	for _, limit := range sharedLimits {
+		if limit == limitUSD && !r.budget.USD.Valid {
+			b.USD = own.USD
+			continue
+		}
 		left := r.free(limit)
 		if limit == limitToolCalls {
 			left -= int64(1 + reserved)
@@ -166,11 +175,20 @@ func (r *Run) allowanceFor(c *call, reserved int) *machine.Budget {
 	return b
 }
 
+// ownBudget is a machine's budget, with the most dollars that there can be if it limits none.
+func ownBudget(m *machine.Machine) machine.Budget {
+	b := m.Budget
+	if !b.USD.Valid {
+		b.USD.Amount = usd.Most
+	}
+	return b
+}
+
 // usableBudget is a machine's own budget for a part, unless it has no way to spend that.
 func usableBudget(m *machine.Machine, limit string) int64 {
-	b := m.Budget
+	b := ownBudget(m)
 	if !m.May.Ask {
-		b.ModelCalls, b.Tokens = 0, 0
+		b.ModelCalls, b.Tokens, b.USD.Amount = 0, 0, 0
 	}
 	if !m.May.Call {
 		b.ToolCalls = 0

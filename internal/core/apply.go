@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
@@ -34,6 +33,7 @@ func (r *Run) applyInput(in *Input) {
 		if in.Origin.Session != nil {
 			r.joinSession(in.Origin.Session)
 		}
+		r.startCounting()
 	case InputResume, InputFork:
 		for _, c := range r.heldCalls() {
 			if c.in(phaseUnknown) { // each driver asks once
@@ -43,9 +43,7 @@ func (r *Run) applyInput(in *Input) {
 	case InputReply:
 		r.visit.asking = false
 		r.countReply()
-		for _, n := range []int64{in.Reply.Usage.Input, in.Reply.Usage.Output} {
-			r.spent.Tokens += min(max(n, 0), math.MaxInt64-r.spent.Tokens)
-		}
+		r.chargeReply(in.Reply.Usage)
 	}
 }
 
@@ -178,6 +176,13 @@ func (r *Run) applyAsk(e *Event) error {
 		t := r.thread(v.state.Thread)
 		t.see = value.Canonical(e.Value)
 		t.add(model.Message{Role: model.User, Text: string(t.see)})
+	}
+	if v.state.Thread != "" {
+		t := r.thread(v.state.Thread)
+		t.askedAt = len(r.path)
+		if err := t.applyCuts(e.Cuts); err != nil {
+			return err
+		}
 	}
 	v.begun, v.asking = true, true
 	v.attempt.start(e)

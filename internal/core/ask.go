@@ -34,7 +34,7 @@ func (s *step) ask(v *visit) {
 		Instructions: q.Instructions,
 		Output:       q.OutputJSON,
 		Tools:        s.Offer(q.Tools),
-		MaxTokens:    min(q.MaxOutputTokens, s.budget.Tokens-s.spent.Tokens),
+		MaxTokens:    min(q.MaxOutputTokens, s.budget.Tokens-s.spent.Tokens, s.affordableTokens()),
 		Threaded:     v.state.Thread != "",
 		State:        v.state.Name,
 		Replies:      s.scriptPosition(),
@@ -56,7 +56,7 @@ func (s *step) ask(v *visit) {
 	if v.correction != nil && size+messageChars(v.correction) <= q.MaxInputChars {
 		e.Corrects, request.Correction = true, v.correction
 	}
-	effect := Effect{State: v.state, Request: request, Model: s.Model()}
+	effect := Effect{State: v.state, Request: request, Model: s.Model(), Price: s.Price()}
 	effect.Timeout, e.TimeoutMS = s.timeout(s.visit.state)
 	s.emit(e)
 	if request.Threaded {
@@ -84,7 +84,7 @@ func (s *step) fillRequest(v *visit, e *Event, request *model.Request) (size int
 		s.skipAll(t)
 		if v.begun {
 			request.See = nil
-		} else if request.See != nil && t.has(request.See) {
+		} else if request.See != nil && s.alreadyTold(t, v.state, request.See) {
 			request.See, e.Value, e.Last = nil, nil, true
 		}
 		size = t.chars
@@ -92,7 +92,11 @@ func (s *step) fillRequest(v *visit, e *Event, request *model.Request) (size int
 	for _, t := range request.Tools {
 		size += int64(utf8.RuneCountInString(t.Name+t.Description) + utf8.RuneCount(t.Args))
 	}
-	return size + int64(utf8.RuneCountInString(request.Instructions)+utf8.RuneCount(request.See)), nil
+	size += int64(utf8.RuneCountInString(request.Instructions) + utf8.RuneCount(request.See))
+	if request.Threaded && !s.semantics.FirstPrompts() {
+		e.Cuts, size = s.thread(v.state.Thread).planCuts(v.state.Question, size)
+	}
+	return size, nil
 }
 
 func (s *step) takeReply(reply *model.Reply) {

@@ -13,6 +13,7 @@ const (
 	limitModelCalls  = "model_calls"
 	limitToolCalls   = "tool_calls"
 	limitTokens      = "tokens"
+	limitUSD         = "usd"
 	limitTime        = "time"
 	limitDelegations = "delegations"
 	limitHandoffs    = "handoffs"
@@ -26,6 +27,8 @@ func (r *Run) overspent(limit string) string {
 	var size any = *budgetPart(&r.budget, limit)
 	if limit == limitTime {
 		size = millis(r.budget.TimeMS)
+	} else if limit == limitUSD {
+		size = r.budget.USD
 	}
 	return fmt.Sprintf("the run's budget does not allow more (%s: %v)", limit, size)
 }
@@ -44,6 +47,8 @@ func (r *Run) limitOnCalls(n int) string {
 		return limitToolCalls
 	case r.spent.Tokens > r.budget.Tokens:
 		return limitTokens
+	case r.budget.USD.Valid && r.spent.USD.Amount > r.budget.USD.Amount:
+		return limitUSD
 	case r.timeLeft() <= 0:
 		return limitTime
 	}
@@ -56,6 +61,8 @@ func (r *Run) limitOnAsking() string {
 		return limitModelCalls
 	case r.spent.Tokens >= r.budget.Tokens:
 		return limitTokens
+	case r.affordableTokens() == 0:
+		return limitUSD
 	case r.timeLeft() <= 0:
 		return limitTime
 	}

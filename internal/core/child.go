@@ -134,8 +134,11 @@ func (r *Run) lackedBudget(c *call, report *Report) bool {
 	if report.Cause != machine.OverBudget || given == nil {
 		return false
 	}
+	if report.Limit == limitUSD && !r.budget.USD.Valid {
+		return false
+	}
 	left := *budgetPart(&r.budget, report.Limit) - *budgetPart(&r.spent, report.Limit)
-	return *given < *budgetPart(&c.tool.Machine.Budget, report.Limit) || slices.Contains(sharedLimits, report.Limit) && *given >= left
+	return *given < *budgetPart(new(ownBudget(c.tool.Machine)), report.Limit) || slices.Contains(sharedLimits, report.Limit) && *given >= left
 }
 
 // judgeChild quotes none of a child's errors, which may hold what it alone saw.

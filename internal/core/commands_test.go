@@ -49,6 +49,7 @@ var commands = map[string]func(*command) []string{
 	"withdraw": func(c *command) []string { return c.outside(core.InputWithdraw) },
 	"answer":   func(c *command) []string { return []string{describeAnswer(c.run.Answer(c.word()))} },
 	"data":     func(c *command) []string { return []string{string(value.Canonical(c.run.Data()))} },
+	"spent":    func(c *command) []string { return []string{c.run.View().Spent.InWords()} },
 	"drive":    driveChild,
 	"report":   reportChild,
 	"refuse":   refuseChild,
@@ -79,7 +80,10 @@ func reply(c *command) []string {
 	}
 	return c.give(core.Input{Kind: core.InputReply, Reply: &model.Reply{
 		Stop: cmp.Or(model.Stop(c.word()), model.Done), Text: text, Error: c.option("error"),
-		Usage:     model.Usage{Input: int64(c.number("in")), Output: int64(c.number("out"))},
+		Usage: model.Usage{
+			Input: int64(c.number("in")), Output: int64(c.number("out")),
+			CacheRead: int64(c.number("cache_read")), CacheWritten: int64(c.number("cache_written")),
+		},
 		Permanent: c.flag("permanent"), RetryAfterMS: c.millis(c.option("retry_after")),
 	}})
 }

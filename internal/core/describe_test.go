@@ -84,6 +84,8 @@ func describeFields(of any) string {
 			parts = append(parts, "(result)")
 		case "until":
 			parts = append(parts, "until="+sinceStart(v.Int()))
+		case "": // A budget's cost is embedded.
+			parts = append(parts, describeFields(v.Interface()))
 		case "allowance":
 			parts = append(parts, "("+describeFields(v.Elem().Interface())+")")
 		case "digest": // it would change with any edit to the machine

@@ -13,7 +13,7 @@ const (
 	// Of states.
 	EventEnter   EventKind = "enter"   // State, Reason
 	EventBar     EventKind = "bar"     // State, Error, Limit: a state could not be entered
-	EventAsk     EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk, Corrects
+	EventAsk     EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk, Corrects, Cuts
 	EventWait    EventKind = "wait"    // Until
 	EventOutcome EventKind = "outcome" // Outcome, Error, Limit: the state's work is over
 	EventFault   EventKind = "fault"   // Error: an update or a condition could not be evaluated
@@ -115,6 +115,7 @@ type Event struct {
 	Needs  []Need       `json:"needs,omitzero"`
 	Digest value.Digest `json:"digest,omitzero"`
 	Shares []Share      `json:"shares,omitzero"`
+	Cuts   []Cut        `json:"cuts,omitzero"`
 
 	Allowance *machine.Budget `json:"allowance,omitzero"`
 

@@ -63,6 +63,8 @@ type Effect struct {
 	State   *machine.State
 	Request *model.Request
 	Model   string
+	// Price is that model's, if it has one.
+	Price *model.Price
 
 	ID      string
 	Attempt int

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -25,6 +24,11 @@ type thread struct {
 	// see is what last joined from a state's `see`.
 	see []byte
 	ids map[string]bool
+	// askedAt is how many states the run had entered when a model was last sent the thread.
+	askedAt int
+	// results can still be shortened. lastReply is the place of the latest reply.
+	results   []heldResult
+	lastReply int
 
 	// proposed are the latest reply's calls, until all are observed. offered are the
 	// tools that it could choose among, and taken counts those put to the gate.
@@ -61,14 +65,16 @@ func (r *Run) thread(name string) *thread {
 }
 
 func (t *thread) add(m model.Message) {
-	t.messages = append(t.messages, m)
-	t.chars += int64(utf8.RuneCountInString(m.Text))
+	chars := int64(utf8.RuneCountInString(m.Text))
+	t.hold(m, chars)
+	if m.Role == model.Assistant {
+		t.lastReply = len(t.messages)
+	}
+	t.messages, t.chars = append(t.messages, m), t.chars+chars
 	for _, c := range m.Calls {
 		t.chars += int64(utf8.RuneCountInString(c.Name) + utf8.RuneCountInString(c.Args))
 	}
 }
-
-func (t *thread) has(see []byte) bool { return bytes.Equal(t.see, see) }
 
 var wireID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 

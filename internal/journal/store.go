@@ -217,6 +217,8 @@ type Summary struct {
 	Wake time.Time
 	// NeedsPerson says that a call of its own waits for approval, or is unknown.
 	NeedsPerson bool
+	// Cost is what it has spent on models, as JSON. It is empty for a run with no prices.
+	Cost string
 }
 
 // Filter picks runs. A zero field picks all.

@@ -220,6 +220,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 func (run *Run) summary(at int64) *journal.Summary {
 	view := run.Run.View()
 	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at), NeedsPerson: run.NeedsPerson()}
+	s.Cost = view.Spent.Encode()
 	//plant:sim timer-never-wakes-run false
 	if wake := run.Wake(0); wake != 0 {
 		s.Wake = time.UnixMilli(wake)

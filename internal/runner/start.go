@@ -48,6 +48,8 @@ func (o *Options) check(m *machine.Machine) error {
 		return nil
 	} else if _, err := m.FindModel(o.Model, machine.Casting{}); err != nil {
 		return &core.BadInput{Err: err}
+	} else if err := m.CheckPrices(o.Model); err != nil {
+		return &core.BadInput{Err: err}
 	}
 	return nil
 }

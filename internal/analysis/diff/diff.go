@@ -50,7 +50,7 @@ type Report struct {
 
 // Machines compares two machines, and their descendants.
 func Machines(was, is *machine.Machine) *Report {
-	d := &differ{root: is, done: map[[2]*machine.Machine]bool{}}
+	d := &differ{root: is, limitedDollars: was.LimitsDollars(), done: map[[2]*machine.Machine]bool{}}
 	d.family(was, is, "")
 	slices.SortStableFunc(d.changes, func(a, b Change) int {
 		return slices.Index(permitsOrder, a.Permits) - slices.Index(permitsOrder, b.Permits)
@@ -61,9 +61,11 @@ func Machines(was, is *machine.Machine) *Report {
 type differ struct {
 	expr.Comparer
 	// root is the new machine at the top.
-	root    *machine.Machine
-	changes []Change
-	done    map[[2]*machine.Machine]bool
+	root *machine.Machine
+	// limitedDollars says that the old one, or a descendant, had a budget in dollars.
+	limitedDollars bool
+	changes        []Change
+	done           map[[2]*machine.Machine]bool
 }
 
 // pair is two versions of one machine.

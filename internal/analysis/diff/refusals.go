@@ -83,7 +83,7 @@ func loweringBudget(m *machine.Machine, part string) refusal {
 				return
 			case "time": // A retry is not made if there is no time to wait for it.
 				endingWork(m, func(s *machine.State) bool { return s.Attempts > 1 }, workOutcomes...)(a)
-			case "tokens": // A reply may be cut off.
+			case "tokens", "usd": // A reply may be cut off.
 				endingWork(m, func(s *machine.State) bool { return s.Work == machine.Ask }, machine.Invalid)(a)
 			}
 			spendingBudget(m)(a)

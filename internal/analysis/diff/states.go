@@ -152,6 +152,7 @@ func (p place) question(a *machine.Question, s *machine.State) {
 	p.withRefusals(endingWork(p.is, answers, machine.Denied)).set("tools", toolNames(a.Tools), toolNames(b.Tools))
 	p.set("choose", stateNames(a.Choose), stateNames(b.Choose))
 	compareLimit(p.endingIn(s, machine.OverBudget), "max_input_chars", a.MaxInputChars, b.MaxInputChars)
+	compareLimit(p, "max_result_chars", a.MaxResultChars, b.MaxResultChars)
 	compareLimit(invalid, "max_output_tokens", a.MaxOutputTokens, b.MaxOutputTokens)
 	if len(b.Tools) > 0 {
 		compareLimit(invalid, "max_calls", a.MaxCalls, b.MaxCalls)

@@ -26,6 +26,7 @@ func (p *pair) top(was, is object) {
 	}
 	at.text(More, "start", p.was.Start.Name, p.is.Start.Name)
 	at.text(Same, "health", quote(was["health"]), quote(is["health"]))
+	p.prices(was, is)
 	p.budget()
 	p.approvers()
 	for _, name := range allKeys(p.was.Data, p.is.Data) {
@@ -76,6 +77,7 @@ func (p *pair) budget() {
 	compareLimit(part("model_calls"), "model_calls", a.ModelCalls, b.ModelCalls)
 	compareLimit(part("tool_calls"), "tool_calls", a.ToolCalls, b.ToolCalls)
 	compareLimit(part("tokens"), "tokens", a.Tokens, b.Tokens)
+	part("usd").dollarBudget(a.USD, b.USD)
 	compareLimit(part("time"), "time", time.Duration(a.TimeMS)*time.Millisecond, time.Duration(b.TimeMS)*time.Millisecond)
 	compareLimit(part("delegations"), "delegations", a.Delegations, b.Delegations)
 	compareLimit(part("handoffs"), "handoffs", a.Handoffs, b.Handoffs)

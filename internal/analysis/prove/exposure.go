@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/usd"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -22,9 +23,11 @@ import (
 type Exposure struct {
 	ModelCalls int64 `json:"model_calls"`
 	// Tokens is the budget's, or zero if no model is asked. OutputTokens are among them.
-	Tokens       int64            `json:"tokens"`
-	OutputTokens int64            `json:"output_tokens"`
-	Calls        map[string]int64 `json:"calls"`
+	Tokens       int64 `json:"tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+	// USD is the most that those tokens can cost, if every model has a price.
+	USD   usd.Optional     `json:"usd,omitzero"`
+	Calls map[string]int64 `json:"calls"`
 	// Unapproved has each tool that is no read, and how many of its calls can take
 	// effect with no person.
 	Unapproved map[string]int64 `json:"unapproved"`
@@ -61,6 +64,7 @@ func (p *Prover) Exposure() Exposure {
 			call: none[*machine.Tool], limit: func(b machine.Budget) int64 { return b.Tokens },
 		}))
 		e.OutputTokens = min(e.OutputTokens, int64(longest.times(count(e.ModelCalls))))
+		e.USD = p.mostDollars(e.Tokens, e.OutputTokens)
 	}
 	named := map[string][]*machine.Tool{}
 	for _, m := range p.family() {
@@ -90,6 +94,9 @@ func (e *Exposure) Lines() []string {
 	lines := []string{groupedCount(e.ModelCalls, "model call")}
 	if e.ModelCalls > 0 {
 		lines[0] += fmt.Sprintf(", with %s tokens, %s of them output", grouped(e.Tokens), grouped(e.OutputTokens))
+	}
+	if e.USD.Valid {
+		lines = append(lines, e.USD.String()+" for models")
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Calls)) {
 		line := groupedCount(e.Calls[name], "call") + " of " + name

@@ -71,6 +71,7 @@ func OfRun(ctx context.Context, store journal.Store, id journal.RunID, o Options
 		return nil, err
 	}
 	own := newTally()
+	t.cost = machine.DecodeCost(run.Cost)
 	own.add(t)
 	s.Run = id
 	return s.report(ctx, run.Definition, own)
@@ -115,6 +116,9 @@ func (s *survey) read(ctx context.Context, runs []journal.Run) error {
 		group.Go(func() (err error) {
 			for i := first; i < len(runs) && err == nil; i += readers {
 				traces[i], err = readTrace(ctx, s.store, runs[i].ID)
+				if traces[i] != nil {
+					traces[i].cost, err = costOf(ctx, s.store, runs[i])
+				}
 			}
 			return err
 		})

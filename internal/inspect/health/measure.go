@@ -1,6 +1,10 @@
 package health
 
-import "math"
+import (
+	"math"
+
+	"github.com/pawl/pawl/internal/lang/machine"
+)
 
 // rounded keeps nine decimal places, so that an error in the last bit never
 // carries a figure over its threshold.
@@ -100,6 +104,7 @@ func (s *vectorSum) meanDistance(other *vectorSum) float64 {
 type tally struct {
 	Counts
 	runs         int64
+	cost         machine.Cost
 	moves        pairs
 	pairBits     float64
 	paths, tools vectorSum
@@ -119,6 +124,7 @@ func (t *tally) add(run *trace) {
 	for rule, n := range run.Observed {
 		t.countObserved(rule, n)
 	}
+	t.cost.Add(run.cost)
 	t.moves.add(run.moves)
 	t.pairBits += entropy(run.moves)
 	// A run that is half-way along a path has not taken another.
@@ -140,5 +146,6 @@ func (t *tally) figures(among *tally) Figures {
 		PathVariance:         t.paths.meanDistance(&among.paths),
 		ToolSequenceVariance: t.tools.meanDistance(&among.tools),
 		Counts:               t.Counts,
+		Spent:                t.cost,
 	}
 }

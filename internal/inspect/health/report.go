@@ -48,6 +48,8 @@ type Figures struct {
 	PathVariance         float64 `json:"path_variance"`
 	ToolSequenceVariance float64 `json:"tool_sequence_variance"`
 	Counts               Counts  `json:"counts"`
+	// Spent includes what descendants cost.
+	Spent machine.Cost `json:"spent,omitzero"`
 }
 
 // Counts are what the rates are made of.

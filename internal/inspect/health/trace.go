@@ -30,6 +30,7 @@ type trace struct {
 	Counts
 	moves, tools pairs
 	ended        bool
+	cost         machine.Cost
 }
 
 // event is the part of a [core.Event] that is read. None of a run's data is kept.

@@ -122,7 +122,7 @@ func timeOf(ms int64) time.Time {
 func OfErased(run journal.Run, e *journal.Erasure) Run {
 	out := Run{
 		Run: string(run.ID), Status: core.Status(run.Status), State: run.State, Machine: run.Machine, Parent: string(run.Parent),
-		Scripted: run.Scripted, Erased: ofErasure(e),
+		Scripted: run.Scripted, Erased: ofErasure(e), Spent: machine.Budget{Cost: machine.DecodeCost(run.Cost)},
 	}
 	if run.Cause != "" {
 		out.Cause = new(machine.Outcome(run.Cause))
@@ -144,6 +144,7 @@ type Listed struct {
 	Erased   bool          `json:"erased,omitzero"`
 	Fork     journal.RunID `json:"fork_of,omitzero"`
 	Scripted bool          `json:"scripted"`
+	Spent    machine.Cost  `json:"spent,omitzero" doc:"Its cost when it last started, stopped or ended."`
 	Started  time.Time     `json:"started"`
 	Updated  time.Time     `json:"updated"`
 }
@@ -170,6 +171,7 @@ func List(runs []journal.Run) []Listed {
 		list[i] = Listed{
 			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject, Parent: run.Parent, Fork: run.Source,
 			Starter: run.Starter, Erased: run.Erased, Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
+			Spent: machine.DecodeCost(run.Cost),
 		}
 		if run.Cause != "" {
 			list[i].Cause = &run.Cause

@@ -162,6 +162,8 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 }
 
 func (t *Teller) ask(run *core.Run, e *core.Event) {
+	defer t.cuts(run.Thread(t.state.Thread), e.Cuts)
+	t.price = run.Price()
 	name := run.Model()
 	if model.Scripted(name) {
 		name = "(scripted)"

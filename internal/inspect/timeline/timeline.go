@@ -49,6 +49,8 @@ type Teller struct {
 	explainer explainer
 	state     *machine.State
 	asked     bool
+	// price is that of the model that was last asked.
+	price *model.Price
 	// names has the short name of each call of this state, by its id. setAside has those
 	// of the calls that were set aside, which outlast their state.
 	names    map[string]string
@@ -137,10 +139,6 @@ func (t *Teller) input(run *core.Run, in *core.Input) {
 }
 
 func (t *Teller) reply(reply *model.Reply) {
-	usage := ""
-	if reply.Usage != (model.Usage{}) {
-		usage = fmt.Sprintf(" (%d tokens in, %d out)", reply.Usage.Input, reply.Usage.Output)
-	}
 	var said []string
 	if v, err := value.Parse([]byte(reply.Text)); err == nil {
 		said = append(said, "proposed "+t.value(v))
@@ -153,7 +151,7 @@ func (t *Teller) reply(reply *model.Reply) {
 	if len(said) == 0 {
 		said = []string{"gave no text"}
 	}
-	said[len(said)-1] += usage
+	said[len(said)-1] += t.usage(reply.Usage)
 	for _, line := range said {
 		t.say(Plain, "model", "%s", line)
 	}

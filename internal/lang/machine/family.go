@@ -94,6 +94,9 @@ func (f *family) loadAll(file string) (*Machine, error) {
 		l.m.May, l.m.Semantics, l.m.versions = l.m.abilities(), f.semantics, &sync.Map{}
 		l.m.secrets.Variables = l.m.SecretVariables()
 	}
+	if err := root.checkPrices(); err != nil {
+		return nil, err
+	}
 	return root.m, nil
 }
 
@@ -163,6 +166,7 @@ func (l *loader) withChild(t *Tool, n *node) *node {
 
 func (m *Machine) abilities() (may Abilities) {
 	for _, member := range m.Family() {
+		may.Pay = may.Pay || len(member.Prices) > 0 || member.Budget.USD.Valid
 		for _, s := range member.Order {
 			may.Ask, may.HandOff = may.Ask || s.Work == Ask, may.HandOff || s.Work == Handoff
 			for _, t := range s.Tools {

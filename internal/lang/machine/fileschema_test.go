@@ -74,6 +74,7 @@ func TestFileSchemaHasTheLoadersWordsAndDefaults(t *testing.T) {
 		{"budget", "tokens", "default"}:           budget.Tokens,
 		{"tool", "max_output_bytes", "default"}:   defaultOutputBytes,
 		{"tool", "max_output_bytes", "maximum"}:   value.MaxBytes,
+		{"state", "max_result_chars", "default"}:  defaultResultChars,
 		{"state", "max_input_chars", "default"}:   defaultInputChars,
 		{"state", "max_output_tokens", "default"}: defaultOutputTokens,
 		{"state", "concurrency", "maximum"}:       maxConcurrency,

@@ -77,11 +77,20 @@ func (s *State) updated() (names []string) {
 }
 
 // Changes reports whether the state updates a variable that an expression reads.
-func (s *State) Changes(e *expr.Expr) bool {
+func (s *State) Changes(e *expr.Expr) bool { return s.updatesAny(e.Reads()) }
+
+func (s *State) updatesAny(reads []expr.Read) bool {
 	return slices.ContainsFunc(s.updated(), func(name string) bool {
-		return slices.ContainsFunc(e.Reads(), func(read expr.Read) bool {
+		return slices.ContainsFunc(reads, func(read expr.Read) bool {
 			return read.Path[0] == "data" && (len(read.Path) == 1 || read.Path[1] == name)
 		})
+	})
+}
+
+// Feeds reports whether what the state's work brings can reach any of these reads.
+func (s *State) Feeds(reads []expr.Read) bool {
+	return s.updatesAny(reads) || slices.ContainsFunc(reads, func(read expr.Read) bool {
+		return read.Path[0] == "last" || read.Path[0] == "signals" && s.Work == Listen
 	})
 }
 

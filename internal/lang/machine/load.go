@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name scope description input model servers budget health data signals let approvers tools rules limits claims triggers start states")
-	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens time delegations handoffs depth children")
+	machineKeys = strings.Fields("pawl name scope description input model servers prices budget health data signals let approvers tools rules limits claims triggers start states")
+	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens usd time delegations handoffs depth children")
 )
 
 type loader struct {
@@ -58,6 +58,7 @@ func (l *loader) load() {
 		Name:    l.name(l.need(root, "name", "the machine", "refund"), "name"),
 		Input:   l.schema(root.Get("input")),
 		Servers: l.servers(root.Get("servers")),
+		Prices:  l.prices(root.Get("prices")),
 		Budget:  l.budget(root.Get("budget")),
 		Health:  l.health(root.Get("health")),
 	}
@@ -133,6 +134,8 @@ func (l *loader) budget(n *node) Budget {
 		Handoffs:    l.count(n.Get("handoffs"), "handoffs", 10, 0, maxCount),
 		Depth:       l.count(n.Get("depth"), "depth", 8, 0, maxDepth),
 		Children:    l.count(n.Get("children"), "children", 16, 1, maxConcurrency),
+
+		Cost: Cost{USD: l.dollars(n.Get("usd"), "usd", millionth)},
 	}
 }
 

@@ -38,6 +38,7 @@ type Machine struct {
 	// Model lists the models to ask, each in case the one before it fails.
 	Model   []string
 	Servers map[string]model.Server
+	Prices  Prices
 	Budget  Budget
 	// SessionBudget takes its place in a coding agent's session.
 	SessionBudget Budget
@@ -68,7 +69,8 @@ type Machine struct {
 }
 
 // Abilities say what some state of a machine, or of a descendant, does.
-type Abilities struct{ Ask, Call, Delegate, HandOff bool }
+// Pay says that it has prices, or a budget in dollars.
+type Abilities struct{ Ask, Call, Delegate, HandOff, Pay bool }
 
 // Budget bounds a run, or says what it has spent.
 type Budget struct {
@@ -84,6 +86,7 @@ type Budget struct {
 	// may be open at once. Neither is spent.
 	Depth    int64 `json:"depth,omitzero"`
 	Children int64 `json:"children,omitzero"`
+	Cost
 }
 
 // Variable is one declared under `data`.
@@ -186,6 +189,8 @@ type Question struct {
 	mostModels int
 
 	MaxInputChars, MaxOutputTokens int64
+	// MaxResultChars is the most that the model is sent of one result in its thread.
+	MaxResultChars int64
 
 	// Tools are those offered. The limits are on one reply, and on one call in it.
 	Tools                  []*Tool

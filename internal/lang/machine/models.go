@@ -34,12 +34,14 @@ type Casting struct {
 	Fallbacks []string `json:"inherited_fallbacks,omitzero"`
 	// Servers are those that the run's ancestors declare.
 	Servers map[string]model.Server `json:"inherited_servers,omitzero"`
+	// Prices are likewise theirs.
+	Prices Prices `json:"inherited_prices,omitzero"`
 }
 
 // ForChild gives the casting of a child of m's. locate makes a model's name mean the same
 // in the child's folder.
 func (m *Machine) ForChild(c Casting, locate func(name string) string) Casting {
-	c.Model, c.Servers = locate(c.Model), m.allServers(c)
+	c.Model, c.Servers, c.Prices = locate(c.Model), m.allServers(c), m.allPrices(c)
 	if len(m.Model) > 0 {
 		c.Inherited, c.Fallbacks = locate(m.Model[0]), nil
 		for _, name := range m.Model[1:] {

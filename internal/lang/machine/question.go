@@ -11,6 +11,9 @@ import (
 const (
 	defaultInputChars   = 4_000_000
 	defaultOutputTokens = 8192
+	defaultResultChars  = 100_000
+	// LeastResultChars is the shortest that a result is ever cut to.
+	LeastResultChars = 200
 )
 
 func (l *loader) declareQuestion(s *State, n *node) {
@@ -20,6 +23,7 @@ func (l *loader) declareQuestion(s *State, n *node) {
 		Effort:          l.word(n.Get("reasoning_effort"), "reasoning_effort", "", model.Efforts...),
 		Temperature:     l.temperature(n.Get("temperature")),
 		MaxInputChars:   l.count(n.Get("max_input_chars"), "max_input_chars", defaultInputChars, 1, maxCount),
+		MaxResultChars:  l.count(n.Get("max_result_chars"), "max_result_chars", defaultResultChars, LeastResultChars, maxCount),
 		MaxOutputTokens: l.count(n.Get("max_output_tokens"), "max_output_tokens", defaultOutputTokens, 1, maxCount),
 	}
 	s.Question = q

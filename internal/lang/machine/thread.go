@@ -29,6 +29,9 @@ func (l *loader) declareOffer(s *State, n *node) {
 			l.Addf(limit.Pos, "%s does nothing without tools; remove it", key)
 		}
 	}
+	if limit := n.Get("max_result_chars"); limit != nil && n.Get("thread") == nil {
+		l.Addf(limit.Pos, "max_result_chars does nothing without a thread; remove it")
+	}
 	switch {
 	case tools == nil:
 	case n.Get("thread") == nil:

@@ -72,5 +72,6 @@ func (v Version) UnnamedApprovals() bool { return v < 2 }
 func (v Version) AgentCallsBlock() bool { return v < 2 }
 
 // FirstPrompts says that a model is asked as the first version asked it. A retry is the same
-// request again, and does not say what was wrong with the last reply.
+// request again, and does not say what was wrong with the last reply. A thread is never
+// shortened, and a message that repeats the last one does not join it.
 func (v Version) FirstPrompts() bool { return v < 2 }

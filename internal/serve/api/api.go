@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/usd"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/serve/service"
 )
@@ -61,6 +62,7 @@ func New(s *service.Service, version string, perSecond int) *API {
 	}
 	// Later releases add fields to answers. Each request's type refuses what it does not know.
 	config.AllowAdditionalPropertiesByDefault, config.RejectUnknownQueryParameters = true, true
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[usd.Optional](), reflect.TypeFor[float64]())
 	a.huma = humago.New(a.mux, config)
 	a.runRoutes()
 	a.decisionRoutes()

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/usd"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/runner/notice"
 	"github.com/pawl/pawl/internal/serve/service"
@@ -24,6 +25,7 @@ import (
 type Metrics struct {
 	registry *prometheus.Registry
 	health   *healthGauges
+	cost     *costCounter
 
 	started, ended, gate, approvals, unknown  *prometheus.CounterVec
 	modelCalls, tokens, toolCalls             *prometheus.CounterVec
@@ -33,8 +35,8 @@ type Metrics struct {
 
 // NewMetrics takes the load of the service's scheduler.
 func NewMetrics(s *service.Service, load func() (active, queued int)) *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry(), health: newHealthGauges(s)}
-	m.registry.MustRegister(m.health, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &Metrics{registry: prometheus.NewRegistry(), health: newHealthGauges(s), cost: &costCounter{totals: map[[3]string]usd.Amount{}}}
+	m.registry.MustRegister(m.health, m.cost, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(m.registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -160,6 +162,9 @@ func (c countingObserver) Attempting(a runner.Attempt) func(*core.Input) {
 		if in != nil { // A counter panics if it is given a negative number.
 			m.tokens.WithLabelValues(c.machine, provider, name, "input").Add(float64(max(in.Reply.Usage.Input, 0)))
 			m.tokens.WithLabelValues(c.machine, provider, name, "output").Add(float64(max(in.Reply.Usage.Output, 0)))
+			if a.Price != nil {
+				m.cost.add(c.machine, provider, name, a.Price.Cost(in.Reply.Usage))
+			}
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/pawl/pawl/internal/lang/machine"
-	"github.com/pawl/pawl/internal/serve/webhook"
+	"github.com/pawl/pawl/internal/serve/webhook/whsec"
 )
 
 // ErrSignature is part of every error that a [Verifier] gives. The rest holds no secret.
@@ -36,7 +36,7 @@ func NewVerifier(w *machine.Webhook, lookupEnv func(string) (string, bool)) (Ver
 	} else if w.Header != "" {
 		return byHeader(w, []byte(strings.TrimRight(secret, "\r\n"))), nil
 	}
-	keys, err := webhook.ParseSecrets(w.Secret, secret)
+	keys, err := whsec.Parse(w.Secret, secret)
 	return byStandard(keys), err
 }
 

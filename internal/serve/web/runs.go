@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/usd"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
@@ -60,6 +61,7 @@ type runPage struct {
 	Broken                      string
 	Origin                      *core.Origin
 	Budget                      []spending
+	MostUSD                     usd.Optional
 	Graph                       drawing
 	Timeline                    *timelinePage
 	Cards                       []card
@@ -144,6 +146,7 @@ func (v *visit) readRun(p *runPage) error {
 		{"Steps", p.Spent.Steps, budget.Steps}, {"Model calls", p.Spent.ModelCalls, budget.ModelCalls},
 		{"Tool calls", p.Spent.ToolCalls, budget.ToolCalls}, {"Tokens", p.Spent.Tokens, budget.Tokens},
 	}
+	p.MostUSD = budget.USD
 	for name := range run.Machine().Signals {
 		p.Signals = append(p.Signals, name)
 	}

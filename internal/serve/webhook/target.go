@@ -4,7 +4,6 @@ package webhook
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -15,13 +14,13 @@ import (
 	"time"
 
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/pawl/pawl/internal/serve/webhook/whsec"
 )
 
 const (
 	// SecretVariable holds the secret, or several with spaces between.
 	SecretVariable = "PAWL_WEBHOOK_SECRET"
-	secretAdvice   = "make one with `echo whsec_$(openssl rand -base64 32)`"
-	leastKeyBytes  = 24
 	answerWithin   = 15 * time.Second
 	// drainBytes is how much of an answer is read, so that its connection can be kept.
 	drainBytes = 64 << 10
@@ -46,28 +45,12 @@ func NewTarget(address, secrets string) (*Target, error) {
 		Transport: transport, Timeout: answerWithin,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	if t.signers, err = ParseSecrets(SecretVariable, secrets); err != nil {
+	if t.signers, err = whsec.Parse(SecretVariable, secrets); err != nil {
 		return nil, err
 	} else if len(t.signers) == 0 {
-		return nil, fmt.Errorf("--webhook needs a secret in %s; %s", SecretVariable, secretAdvice)
+		return nil, fmt.Errorf("--webhook needs a secret in %s; %s", SecretVariable, whsec.Advice)
 	}
 	return t, nil
-}
-
-// ParseSecrets reads the secrets that a variable holds, with spaces between.
-func ParseSecrets(variable, secrets string) (keys []*standard.Webhook, err error) {
-	for secret := range strings.FieldsSeq(secrets) {
-		raw, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
-		if err != nil || len(raw) < leastKeyBytes {
-			return nil, fmt.Errorf("%s must be whsec_ and then at least %d bytes in base64; %s", variable, leastKeyBytes, secretAdvice)
-		}
-		key, err := standard.NewWebhookRaw(raw)
-		if err != nil {
-			return nil, err
-		}
-		keys = append(keys, key)
-	}
-	return keys, nil
 }
 
 // post makes one attempt. With a failure, it gives any pause that the receiver asked for.

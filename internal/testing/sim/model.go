@@ -32,6 +32,7 @@ func (p *process) Ask(ctx context.Context, q model.Request) (reply model.Reply) 
 
 func (w *world) reply(run string, step *plan.Step, q *model.Request, d *dice) model.Reply {
 	reply := model.Reply{Stop: model.Done, Text: "7", Usage: model.Usage{Input: int64(d.below(40)), Output: min(int64(d.below(40)), q.MaxTokens)}}
+	reply.Usage.CacheRead, reply.Usage.CacheWritten = reply.Usage.Input/3, reply.Usage.Input/5
 	if d.percent(15) {
 		reply.Stop = oneOf(d, model.Failed, model.TimedOut, model.CutOff, model.Refused)
 		return reply

@@ -75,6 +75,9 @@ func (t *tester) decide(ctx context.Context, run journal.Run, m *machine.Machine
 		}
 	}
 	status := w.was.Status()
+	if run.Parent != "" {
+		t.childCosts[run.ID] = w.is.View().Spent.Cost
+	}
 	return w.childDifference, status != core.Running && status != core.Waiting, nil
 }
 
@@ -171,6 +174,12 @@ func (w *comparison) adapt(in core.Input) core.Input {
 			origin.Allowance = newAllowance(*origin.Allowance, w.was.Machine().Budget, m.Budget)
 		}
 	}
+	if in.Child != nil && in.Child.Status != core.Waiting {
+		if cost, decided := w.childCosts[journal.RunID(core.ChildID(in.ID, in.Attempt))]; decided {
+			in.Child = new(*in.Child)
+			in.Child.Spent.Cost = cost
+		}
+	}
 	if in.Kind == core.InputApprove {
 		w.is.AdoptDigest(w.was.Run, in.ID)
 		if len(w.is.Approvers()) == 0 && len(w.was.Approvers()) > 0 {
@@ -192,6 +201,9 @@ func newAllowance(given, was, is machine.Budget) *machine.Budget {
 		if *part == *old[i] || *part > *own[i] {
 			*part = *own[i]
 		}
+	}
+	if given.USD == was.USD || is.USD.Valid && given.USD.Amount > is.USD.Amount {
+		given.USD = is.USD
 	}
 	return &given
 }
@@ -227,7 +239,7 @@ func (w *comparison) child(ctx context.Context, e core.Effect) error {
 		o.Allowance, o.Approvers, o.Resolvers = e.Allowance, w.is.Approvers(), e.Resolvers
 		// What was inherited stays as recorded if nothing has changed, since a script's path is absolute there.
 		if was, is := inherited(&w.was), inherited(&w.is); !reflect.DeepEqual(was, is) {
-			o.Inherited, o.Fallbacks, o.Servers = is.Inherited, is.Fallbacks, is.Servers
+			o.Inherited, o.Fallbacks, o.Servers, o.Prices = is.Inherited, is.Fallbacks, is.Servers, is.Prices
 		}
 	})
 	if d != nil && (w.childDifference == nil || d.at < w.childDifference.at) {

@@ -33,7 +33,7 @@ func factShapes(m *machine.Machine, labels map[string]*schema.Shape) map[string]
 		})),
 		"outcomes": schema.ArrayOf(schema.ObjectOf(shapes{"state": aString, "outcome": aString, "error": aString})),
 		"waiting":  schema.ArrayOf(schema.ObjectOf(shapes{"kind": aString, "tool": aString})),
-		"retries":  count, "model_calls": count, "tokens": count,
+		"retries":  count, "model_calls": count, "tokens": count, "usd": schema.Of(schema.Number),
 		"id": aString, "category": aString, "input": m.Input.Shape(), "labels": schema.ObjectOf(labels),
 	}
 }
@@ -99,7 +99,7 @@ func (c *Case) facts(run *runner.Run, h *history) facts {
 	return facts{
 		"status": string(view.Status), "state": view.State, "path": list(view.Path), "cause": string(view.Cause), "error": view.Error,
 		"result": view.Result, "data": run.Data(), "calls": made, "outcomes": list(h.outcomes), "waiting": waiting,
-		"retries": h.retries, "model_calls": view.Spent.ModelCalls, "tokens": view.Spent.Tokens,
+		"retries": h.retries, "model_calls": view.Spent.ModelCalls, "tokens": view.Spent.Tokens, "usd": view.Spent.USD.Number(),
 		"id": c.ID, "category": c.Category, "input": c.input, "labels": c.labels,
 	}
 }

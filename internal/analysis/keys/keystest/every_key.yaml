@@ -7,7 +7,11 @@ input: {type: object, properties: {sku: {type: string}, card: {type: string}}}
 model: [ollama/small, spare/small]
 servers:
   spare: {url: {env: SPARE_URL}, key: {env: SPARE_KEY}, kind: vllm}
-budget: {steps: 50, model_calls: 4, tool_calls: 20, tokens: 9000, time: 2h, delegations: 2, handoffs: 1, depth: 3, children: 4}
+prices:
+  ollama/small: {input: 1, output: 2}
+  spare/small: {input: 3, output: 4, cached_input: 3, cache_write: 3}
+  openai/large: {input: 2, output: 9, cached_input: 1, cache_write: 2}
+budget: {steps: 50, model_calls: 4, tool_calls: 20, tokens: 9000, usd: 1, time: 2h, delegations: 2, handoffs: 1, depth: 3, children: 4}
 health:
   {transition_entropy: 2, state_entropy: 0.5, drift: 0.5, rollback_density: 0.5, tool_churn: 0.5,
    rule_violation_rate: 0.5, path_variance: 0.25, tool_sequence_variance: 0.5}
@@ -102,7 +106,7 @@ states:
     max_visits: 3
     save: counts
     next: browse
-  browse: {ask: Look for offers., thread: offers, tools: [search, quote], max_calls: 2, max_args_bytes: 500, next: fetch}
+  browse: {ask: Look for offers., thread: offers, tools: [search, quote], max_calls: 2, max_args_bytes: 500, max_result_chars: 900, next: fetch}
   fetch: {act: offers, save: fetched, next: compare}
   compare: {ask: Compare the prices., thread: prices, tools: [quote], next: plan}
   plan:

@@ -63,6 +63,8 @@ type block struct {
 	ToolUseID string  `json:"tool_use_id,omitzero"`
 	Content   []block `json:"content,omitzero"`
 	IsError   bool    `json:"is_error,omitzero"`
+
+	CacheControl cacheControl `json:"cache_control,omitzero"`
 }
 
 func textBlock(text string) block { return block{Type: "text", Text: text} }
@@ -91,6 +93,9 @@ func build(name string, request model.Request) (params, prefix) {
 	slots, before := reusableSlots(prefix{}.followedBy(name, system, p.Tools), messages)
 	for i, m := range messages {
 		p.add(m, slots[i])
+	}
+	if request.Threaded {
+		p.markForCaching()
 	}
 	return p, before
 }

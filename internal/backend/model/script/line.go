@@ -54,7 +54,7 @@ func parseLine(data []byte) (line, error) {
 	}
 	if usage := fields["usage"]; usage != nil {
 		err := json.Unmarshal(usage, &l.reply.Usage, json.RejectUnknownMembers(true))
-		if err != nil || min(l.reply.Usage.Input, l.reply.Usage.Output) < 0 {
+		if u := l.reply.Usage; err != nil || min(u.Input-u.CacheRead-u.CacheWritten, u.Output, u.CacheRead, u.CacheWritten) < 0 {
 			return line{}, errors.New(`"usage" must count tokens in whole numbers from 0, like {"input": 120, "output": 15}`)
 		}
 	}

@@ -34,6 +34,7 @@ type change struct {
 	Updated     time.Time `json:"updated,omitzero"`
 	Wake        time.Time `json:"wake,omitzero"`
 	NeedsPerson bool      `json:"asks"`
+	Cost        bytea     `json:"cost"`
 
 	Notes        []note        `json:"notes,omitzero"`
 	Unchanged    []note        `json:"unchanged,omitzero"`
@@ -105,6 +106,7 @@ func changeOf(op string, commit journal.Commit) (*change, error) {
 	}
 	if m := commit.Summary; m != nil {
 		c.Status, c.State, c.Cause, c.Updated, c.Wake, c.NeedsPerson = new(bytea(m.Status)), bytea(m.State), bytea(m.Cause), millis(m.Updated), millis(m.Wake), m.NeedsPerson
+		c.Cost = bytea(m.Cost)
 	}
 	c.Notes, c.Unchanged = noteList(commit.Notes), noteList(commit.Unchanged)
 	if commit.Seal != nil {

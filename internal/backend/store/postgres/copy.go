@@ -23,9 +23,9 @@ var ErrOccupied = errors.New("it has runs already, or added keys; copy into an e
 // copied says how each table is read from an embedded store. Leases are left behind.
 var copied = []struct{ table, columns, from string }{
 	{"definitions", "hash body", `SELECT hash, body FROM definitions`},
-	{"runs", "key id machine definition subject parent source starter erased trial scripted started status state cause updated wake asks epoch", `
+	{"runs", "key id machine definition subject parent source starter erased trial scripted started status state cause updated wake asks cost epoch", `
 		SELECT key, id, machine, (SELECT hash FROM definitions WHERE key = runs.definition), subject, parent, source, starter,
-			erased, trial, scripted, started, status, state, cause, updated, wake, asks, epoch FROM runs`},
+			erased, trial, scripted, started, status, state, cause, updated, wake, asks, cost, epoch FROM runs`},
 	{"records", "run seq kinds digest hash salt payload", `SELECT run, seq, kinds, digest, hash, salt, payload FROM records`},
 	{"seals", "run seal erasure", `SELECT run, seal, erasure FROM seals`},
 	{"claims", "claim run", `SELECT claim, run FROM claims`},

@@ -45,7 +45,7 @@ func scanAll[T any](ctx context.Context, conn *pgx.Conn, columns func(*T) []any,
 }
 
 const selectRuns = `
-	SELECT id, machine, definition, subject, parent, source, starter, erased, trial, scripted, started, status, state, cause, updated, wake, asks
+	SELECT id, machine, definition, subject, parent, source, starter, erased, trial, scripted, started, status, state, cause, updated, wake, asks, cost
 	FROM pawl.runs `
 
 func runColumns(r *journal.Run) []any {
@@ -53,7 +53,7 @@ func runColumns(r *journal.Run) []any {
 		(*byteString)(&r.ID), (*byteString)(&r.Machine), (*digestColumn)(&r.Definition), (*byteString)(&r.Subject),
 		(*byteString)(&r.Parent), (*byteString)(&r.Source), (*byteString)(&r.Starter),
 		&r.Erased, &r.Trial, &r.Scripted, (*timeColumn)(&r.Started), (*byteString)(&r.Status), (*byteString)(&r.State), (*byteString)(&r.Cause),
-		(*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake), &r.NeedsPerson,
+		(*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake), &r.NeedsPerson, (*byteString)(&r.Cost),
 	}
 }
 

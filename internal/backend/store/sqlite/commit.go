@@ -60,8 +60,8 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 		return err
 	}
 	if m := commit.Summary; m != nil {
-		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ? WHERE key = ?`,
-			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.NeedsPerson, h.key)
+		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ?, cost = ? WHERE key = ?`,
+			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.NeedsPerson, m.Cost, h.key)
 	}
 	if err == nil && commit.Release {
 		err = release(ctx, tx, commit.Lease)
@@ -144,10 +144,10 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		return 0, err
 	}
 	return tx.insert(ctx, `
-		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner, starter, asks)
-		VALUES (?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)`,
+		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner, starter, asks, cost)
+		VALUES (?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)`,
 		string(run.ID), run.Machine, key, run.Subject, string(run.Parent), string(run.Source), run.Trial, run.Scripted,
-		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.NeedsPerson)
+		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.NeedsPerson, run.Cost)
 }
 
 // row is a commit as it is stored. It is prepared outside the writer's turn, so that it holds up no other commit.

@@ -12,7 +12,7 @@ const (
 	selectRuns   = `
 		SELECT id, machine, (SELECT hash FROM definitions WHERE key = runs.definition), ifnull(subject, ''),
 			ifnull(parent, ''), ifnull(source, ''), erased, trial, scripted, started, status, state, cause, updated, wake,
-			ifnull(starter, ''), asks
+			ifnull(starter, ''), asks, cost
 		FROM runs `
 )
 
@@ -21,7 +21,7 @@ func runColumns(r *journal.Run) []any {
 	return []any{
 		&r.ID, &r.Machine, (*digestColumn)(&r.Definition), &r.Subject, &r.Parent, &r.Source, &r.Erased, &r.Trial, &r.Scripted,
 		(*timeColumn)(&r.Started), &r.Status, &r.State, &r.Cause, (*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake),
-		&r.Starter, &r.NeedsPerson,
+		&r.Starter, &r.NeedsPerson, &r.Cost,
 	}
 }
 

@@ -74,7 +74,7 @@ func notesWithRecord(f *fixture) {
 
 func serviceFilters(f *fixture) {
 	early, late, child := newDraft("early"), newDraft("late"), newDraft("child")
-	early.run.Wake, early.run.Starter = started, "shop"
+	early.run.Wake, early.run.Starter, early.run.Cost = started, "shop", `{"usd":0.5}`
 	late.run.Wake, late.run.NeedsPerson = started.Add(time.Hour), true
 	child.run.Wake, child.run.Parent, child.run.NeedsPerson = started, "early", true
 	for _, d := range []*draft{early, late, child} {

@@ -115,6 +115,8 @@ type run struct {
 	tickets map[string]*call
 	// tokens is what was spent after each count of replies.
 	tokens []int
+	// microUSD is what it has cost, and mostMicroUSD what it may, in millionths of a dollar.
+	microUSD, mostMicroUSD int64
 
 	// These fields follow what happened in the world. The counts include descendants.
 	calls                           []*call

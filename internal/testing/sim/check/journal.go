@@ -41,6 +41,7 @@ func (c *Checker) Stored(id string, seq int64, entry *core.Entry) {
 	r.position = position{seq: seq, now: max(r.now, in.At), halted: r.halted || halt, clock: c.clock, previous: r.clock}
 	c.input(r, entry)
 	c.checkTotals(r, entry)
+	c.checkDollars(r, entry)
 	for i := range entry.Events {
 		c.event(r, in, &entry.Events[i])
 		c.agentEvent(r, in, &entry.Events[i])

@@ -26,6 +26,7 @@ func Generate(seed uint64) Family {
 		f[i] = g.machine(i, i < len(f)-1)
 	}
 	f.addLimits(seed)
+	f.addPrices(seed)
 	return f
 }
 

@@ -29,6 +29,7 @@ type Family []Machine
 type Machine struct {
 	Name   string
 	Budget Budget
+	Price  *Price
 	Tools  []Tool
 	Rules  []Rule
 	Steps  []Step
@@ -42,7 +43,7 @@ type Machine struct {
 }
 
 // Budget is a machine's budget.
-type Budget struct{ Steps, ModelCalls, ToolCalls, Tokens, Delegations, TimeMS int }
+type Budget struct{ Steps, ModelCalls, ToolCalls, Tokens, Delegations, TimeMS, MicroUSD int }
 
 // The effects of tools.
 const (

@@ -33,8 +33,9 @@ func (f Family) Source(i int) string {
 	m, b := &f[i], &strings.Builder{}
 	fmt.Fprintf(b, "pawl: 1\nname: %s\nmodel: ollama/scripted\n", m.Name)
 	fmt.Fprintf(b, "input: &args %s\n", argsSchema)
-	fmt.Fprintf(b, "budget: {steps: %d, model_calls: %d, tool_calls: %d, tokens: %d, delegations: %d, time: %dms}\n",
-		m.Budget.Steps, m.Budget.ModelCalls, m.Budget.ToolCalls, m.Budget.Tokens, m.Budget.Delegations, m.Budget.TimeMS)
+	fmt.Fprintf(b, "budget: {steps: %d, model_calls: %d, tool_calls: %d, tokens: %d, delegations: %d, time: %dms%s}\n",
+		m.Budget.Steps, m.Budget.ModelCalls, m.Budget.ToolCalls, m.Budget.Tokens, m.Budget.Delegations, m.Budget.TimeMS, m.Budget.dollarsSource())
+	b.WriteString(m.Price.source())
 	fmt.Fprintf(b, "data: {a: {default: %q}, b: {default: %q}, pin: {default: %q}}\n", Canary+"a", Canary+"b", Pin)
 	fmt.Fprintf(b, "signals: {%s: {}, %s: {}}\ntools:\n  %s: {func: %s, effect: read}\n", Go, Halt, Probe, Probe)
 	for _, t := range m.Tools {

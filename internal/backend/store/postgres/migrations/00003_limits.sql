@@ -7,6 +7,8 @@
 INSERT INTO pawl.notes SELECT 'first-keys', '', '{}' FROM pawl.runs LIMIT 1;
 
 CREATE INDEX runs_by_source ON pawl.runs (source) WHERE source IS NOT NULL;
+ALTER TABLE pawl.runs ADD cost bytea NOT NULL DEFAULT '';
+ALTER TYPE pawl.change ADD ATTRIBUTE cost bytea;
 
 -- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.
 ALTER TABLE pawl.claims RENAME run TO run_key;
@@ -213,9 +215,9 @@ BEGIN
         RETURN -8;
     END IF;
     INSERT INTO pawl.runs (id, machine, definition, subject, parent, source, starter, trial, scripted, started,
-        status, state, cause, updated, wake, asks, epoch, owner)
+        status, state, cause, updated, wake, asks, cost, epoch, owner)
     VALUES (c.run, c.machine, c.definition, c.subject, c.parent, c.source, c.starter, c.trial, c.scripted, c.started,
-        c.status, c.state, c.cause, c.updated, c.wake, c.asks, c.epoch, CASE WHEN c.epoch > 0 THEN writer END)
+        c.status, c.state, c.cause, c.updated, c.wake, c.asks, c.cost, c.epoch, CASE WHEN c.epoch > 0 THEN writer END)
     ON CONFLICT (id) DO NOTHING RETURNING key INTO run_key;
     IF NOT FOUND THEN
         RETURN -6;
@@ -263,7 +265,7 @@ BEGIN
         PERFORM pawl.put_record(c, r.key, payload);
     END IF;
     IF c.status IS NOT NULL THEN
-        UPDATE pawl.runs SET status = c.status, state = c.state, cause = c.cause, updated = c.updated, wake = c.wake, asks = c.asks, owner = holder
+        UPDATE pawl.runs SET status = c.status, state = c.state, cause = c.cause, updated = c.updated, wake = c.wake, asks = c.asks, cost = c.cost, owner = holder
         WHERE key = r.key;
     ELSIF holder IS DISTINCT FROM r.owner THEN
         UPDATE pawl.runs SET owner = holder WHERE key = r.key;

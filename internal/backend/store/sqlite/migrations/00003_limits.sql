@@ -4,6 +4,7 @@
 INSERT INTO notes SELECT 'first-keys', '', CAST('{}' AS BLOB) FROM runs LIMIT 1;
 
 CREATE INDEX runs_by_source ON runs (source) WHERE source IS NOT NULL;
+ALTER TABLE runs ADD cost TEXT NOT NULL DEFAULT '';
 
 -- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.
 CREATE TABLE claims_by_id (
