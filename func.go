@@ -12,6 +12,7 @@ import (
 	json2 "github.com/go-json-experiment/json"
 	json1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/effect/tool"
 )
 
@@ -69,6 +70,7 @@ func NewFunc[Args, Result any](name, effect string, run func(ctx context.Context
 	if err := errors.Join(errArgs, errResult, errArgsJSON, errResultJSON); err != nil {
 		panic(fmt.Sprintf("pawl: the function %s: %v", name, err))
 	}
+	givesFiles := bytes.Contains(resultJSON, []byte(`"file"`))
 	return Func{
 		Name: name, Effect: effect, Args: string(argsJSON), Result: string(resultJSON),
 		Run: func(ctx context.Context, call Call) (any, error) {
@@ -81,6 +83,9 @@ func NewFunc[Args, Result any](name, effect string, run func(ctx context.Context
 				return nil, err
 			}
 			encoded, err := json.Marshal(&result)
+			if givesFiles {
+				return withFiles{encoded, file.Within(&result)}, err
+			}
 			return json.RawMessage(encoded), err
 		},
 	}

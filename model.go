@@ -39,6 +39,8 @@ type Message struct {
 	// what became of a call.
 	Role string
 	Text string
+	// Files are the images and PDFs that a state attaches or a call gave, with their content.
+	Files []File
 	// Calls are those that a reply proposed.
 	Calls []ProposedCall
 	// CallID and IsError are a "tool" message's.
@@ -89,7 +91,11 @@ func (m ownModel) Ask(ctx context.Context, request model.Request) (out model.Rep
 			out = model.Reply{Stop: model.Failed, Error: strings.ToValidUTF8(fmt.Sprint("the model panicked: ", p), "\uFFFD")}
 		}
 	}()
-	reply, err := m.ask(ctx, publicRequest(request))
+	public := publicRequest(request)
+	if err := loadFiles(public.Messages, request.CopyFile); err != nil {
+		return model.Reply{Stop: model.Failed, Error: err.Error()}
+	}
+	reply, err := m.ask(ctx, public)
 	out = model.Reply{Usage: model.Usage{Input: reply.InputTokens, Output: reply.OutputTokens}}
 	notUnicode := !utf8.ValidString(reply.Text) || slices.ContainsFunc(reply.Calls, func(c ProposedCall) bool {
 		return !utf8.ValidString(c.ID) || !utf8.ValidString(c.Name) || !utf8.ValidString(c.Args)
@@ -114,11 +120,11 @@ func (m ownModel) Ask(ctx context.Context, request model.Request) (out model.Rep
 
 func publicRequest(r model.Request) Request {
 	out := Request{Instructions: r.Instructions, Output: slices.Clone(r.Output), MaxTokens: r.MaxTokens, ReasoningEffort: r.Effort, Temperature: r.Temperature}
-	if r.See != nil {
-		out.Messages = []Message{{Role: string(model.User), Text: string(r.See)}}
+	if r.See != nil || r.Files != nil {
+		out.Messages = []Message{{Role: string(model.User), Text: string(r.See), Files: slices.Clone(r.Files)}}
 	}
 	for _, m := range slices.Concat(r.Thread, r.Correction) {
-		message := Message{Role: string(m.Role), Text: m.Text, IsError: m.IsError}
+		message := Message{Role: string(m.Role), Text: m.Text, Files: slices.Clone(m.Files), IsError: m.IsError}
 		if m.Call != nil {
 			message.CallID = m.Call.ID
 		}

@@ -12,12 +12,12 @@ package pawl
 import (
 	"context"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/pawl/pawl/internal/analysis/prove"
 	"github.com/pawl/pawl/internal/app"
+	"github.com/pawl/pawl/internal/backend/intake"
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -93,24 +93,24 @@ func (m *Machine) Hash() string { return m.m.Hash.String() }
 // Load reads and checks a machine, and proves its claims. Its error lists every problem, a line each. The
 // machine's tools run in its file's folder.
 func (rt *Runtime) Load(file string) (*Machine, error) {
-	return rt.load(filepath.ToSlash(file), filepath.Dir(file), func(name string) (fs.File, error) { return os.Open(name) })
+	return rt.load(filepath.ToSlash(file), filepath.Dir(file), intake.Host{})
 }
 
 // LoadFS is Load from a file system, such as an embedded one. The machine's tools
 // run in the current folder.
 func (rt *Runtime) LoadFS(fsys fs.FS, name string) (*Machine, error) {
-	return rt.load(name, ".", fsys.Open)
+	return rt.load(name, ".", fsys)
 }
 
-func (rt *Runtime) load(name, dir string, open func(string) (fs.File, error)) (*Machine, error) {
-	m, err := machine.Open(name, func(name string) ([]byte, error) {
-		file, err := open(name)
+func (rt *Runtime) load(name, dir string, fsys fs.FS) (*Machine, error) {
+	m, err := machine.OpenAttaching(name, func(name string) ([]byte, error) {
+		file, err := fsys.Open(name)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
 		return text.ReadAll(file, document.MaxBytes)
-	}, rt.runner.Host.Funcs)
+	}, func(name string) (File, error) { return intake.Open(fsys, name) }, rt.runner.Host.Funcs)
 	if err == nil {
 		err = prove.Check(m)
 	}

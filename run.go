@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
@@ -87,7 +88,7 @@ type Wait struct {
 type Options struct {
 	// ID names the run. The same ID and Input again continues that run.
 	ID string
-	// Input is anything that encoding/json can write. The default is {}.
+	// Input is anything that encoding/json can write, and may hold a [File]. The default is {}.
 	Input any
 	// Model takes the place of the machine's: PROVIDER/NAME, script:FILE from the
 	// machine's folder, or a name in [Config].
@@ -132,7 +133,8 @@ func toValue(v, absent any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return value.Parse(encoded)
+	parsed, err := value.Parse(encoded)
+	return file.Restore(parsed, file.Within(v)), err
 }
 
 func publicError(ctx context.Context, err error) error {

@@ -30,6 +30,8 @@ func findSpecial(t reflect.Type, special map[reflect.Type]*jsonschema.Schema, se
 		special[t] = &jsonschema.Schema{Type: "number"}
 	case t == reflect.TypeFor[time.Time]():
 		special[t] = &jsonschema.Schema{Type: "string", Format: "date-time"}
+	case t == reflect.TypeFor[File]():
+		special[t] = &jsonschema.Schema{Type: "file"}
 	case methods.Implements(reflect.TypeFor[json.Marshaler]()):
 		special[t] = &jsonschema.Schema{Types: strings.Fields("null boolean number string array object")}
 	case methods.Implements(reflect.TypeFor[encoding.TextMarshaler]()):

@@ -1,8 +1,8 @@
-// Package file gives a machine four tools that list, read, search and write the
-// text files of one folder. The machine binds that folder as the argument dir, and
+// Package file gives a machine tools that list, read, search and write the text files
+// of one folder, and open its images and PDFs. The machine binds that folder as the argument dir, and
 // no path or link leads out of it.
 //
-// Each result is {KIND: {NAME: {…}}} with every field present, so that merging
+// Each result but a file is {KIND: {NAME: {…}}} with every field present, so that merging
 // many keeps the latest for each name and nothing stale.
 package file
 
@@ -35,13 +35,14 @@ const (
 	contextChars = 100
 )
 
-// Funcs returns the tools file.list, file.read, file.search and file.write.
+// Funcs returns the tools file.list, file.read, file.open, file.search and file.write.
 func Funcs() []pawl.Func {
 	return []pawl.Func{
 		define("file.list", pawl.Read, list,
 			"List the names in one folder. A folder's name ends in /. If next is not null, pass it as offset for more."),
 		define("file.read", pawl.Read, read,
 			"Read a text file, a page at a time. If next is not null, pass it as offset for the rest."),
+		define("file.open", pawl.Read, open, "Look at a PDF or an image."),
 		define("file.search", pawl.Read, search,
 			"Find the lines that hold some text, in any case, in a file or in all files under a folder. "+
 				"If more is true, the search stopped early: narrow it."),

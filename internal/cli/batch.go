@@ -44,7 +44,7 @@ type batchLine struct {
 // disk, no more are started.
 func (a *application) runBatch(ctx context.Context, r *runner.Runner, m *machine.Machine, o runner.Options, lines [][]byte, f *runFlags) error {
 	batch := runner.Batch{ID: o.ID, Len: len(lines), Options: func(number int) (runner.Options, error) {
-		return f.optionsFor(o, lines[number-1])
+		return f.optionsFor(m, o, lines[number-1])
 	}}
 	if batch.ID != "" {
 		err := r.CheckBatch(ctx, m, batch)
@@ -93,9 +93,12 @@ func (a *application) runBatch(ctx context.Context, r *runner.Runner, m *machine
 }
 
 // optionsFor gives the options of the run for one line of a batch.
-func (f *runFlags) optionsFor(o runner.Options, line []byte) (_ runner.Options, err error) {
+func (f *runFlags) optionsFor(m *machine.Machine, o runner.Options, line []byte) (_ runner.Options, err error) {
 	if o.Input, err = value.Parse(line); err == nil {
 		err = f.takeSubject(&o)
+	}
+	if err == nil {
+		o.Input, err = f.files.putIn(o.Input, m.Input)
 	}
 	return o, err
 }

@@ -150,7 +150,7 @@ func (a *application) root() *cobra.Command {
 		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.hookCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand(), a.restoredCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Bind every run:", []*cobra.Command{a.policyCommand(), a.pauseCommand(), a.unpauseCommand()}},
-		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
+		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.fileCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
 		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand(), a.eraseCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -116,13 +116,13 @@ func (a *application) resolveCommand() *cobra.Command {
 
 func (a *application) signalCommand() *cobra.Command {
 	var payload, id string
+	var files fileFlags
 	cmd := a.decision("signal RUN NAME", "Send a run a signal", func(args []string) (in core.Input, err error) {
-		in = core.Input{Kind: core.InputSignal, Name: args[1], Ticket: id, Value: map[string]any{}}
-		if payload != "" {
-			in.Value, err = loadValue(payload, nil)
-		}
+		in = core.Input{Kind: core.InputSignal, Name: args[1], Ticket: id}
+		in.Value, err = files.load(payload, nil)
 		return in, err
 	})
+	files.add(cmd, "payload")
 	cmd.Flags().StringVar(&payload, "payload", "", "the signal's payload: a JSON or YAML `file`, or - (default {})")
 	cmd.Flags().StringVar(&id, "id", "", "your own `id` for the signal, under which it counts once however often it is sent")
 	return cmd

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/intake"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
@@ -111,7 +112,8 @@ func (a *application) exprOnValues(source string, f *exprFlags) (*probe.Result, 
 			return nil, err
 		}
 	}
-	atStart := core.Suppose(m, input, f.who.person(), f.now.UnixMilli()).Vars(nil, nil)
+	taken, _ := intake.Take(m.Input, input) // loadValue has checked it.
+	atStart := core.Suppose(m, taken.Value, f.who.person(), f.now.UnixMilli()).Vars(nil, nil)
 	given := map[string]any{"args": map[string]any{}, "tool": f.tool}
 	vars := func(name string) any {
 		if v, set := given[name]; set {

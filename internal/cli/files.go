@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/analysis/prove"
+	"github.com/pawl/pawl/internal/backend/intake"
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
@@ -62,9 +63,9 @@ func (a *application) loadMachine(name string) (*machine.Machine, error) {
 }
 
 func (a *application) readMachine(name string) (*machine.Machine, error) {
-	return machine.Open(filepath.ToSlash(name), func(name string) ([]byte, error) {
+	return machine.OpenAttaching(filepath.ToSlash(name), func(name string) ([]byte, error) {
 		return readText(filepath.FromSlash(name), document.MaxBytes)
-	}, a.funcs)
+	}, intake.OpenPath, a.funcs)
 }
 
 // loadValue reads one value that must fit a schema. A JSON object may stand in place of
@@ -72,16 +73,16 @@ func (a *application) readMachine(name string) (*machine.Machine, error) {
 func loadValue(name string, fits *schema.Schema) (any, error) {
 	if _, err := os.Stat(name); err != nil && strings.HasPrefix(strings.TrimSpace(name), "{") {
 		report := &document.Report{File: "the JSON given"}
-		return fits.ParseValue([]byte(name), 1, report), report.Err()
+		return intake.ParseValue(fits, []byte(name), 1, report), report.Err()
 	}
-	return fits.ReadValue(name, readFile)
+	return intake.ReadValue(fits, name, readFile)
 }
 
 // loadLines checks every line of a JSON Lines file, and gives those that are not
 // blank. They are kept as text, which is far smaller than their values.
 func loadLines(name string, fits *schema.Schema) (lines [][]byte, err error) {
 	err = eachLine(name, "inputs", func(line []byte, number int, report *document.Report) {
-		fits.ParseValue(line, number, report)
+		intake.ParseValue(fits, line, number, report)
 		lines = append(lines, line)
 	})
 	return lines, err

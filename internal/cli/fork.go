@@ -24,9 +24,11 @@ func (a *application) forkCommand() *cobra.Command {
 			return err
 		}
 		o.ID, o.Model, o.Principal = options.ID, options.Model, options.Principal
-		if f.input != "" {
+		if f.input == "" && f.files.given() {
+			return usagef("--attach goes with --input, which replaces the whole input")
+		} else if f.input != "" {
 			o.Input = new(any)
-			if *o.Input, err = loadValue(f.input, nil); err != nil {
+			if *o.Input, err = f.files.load(f.input, nil); err != nil {
 				return err
 			}
 		}
@@ -44,6 +46,7 @@ func (a *application) forkCommand() *cobra.Command {
 	cmd.Flags().Int64Var(&o.At, "at", 0, "the `record` from which to go on (default: the first reply, or where --input first matters)")
 	cmd.Flags().StringVar(&f.model, "model", "", "the `model` to go on with")
 	cmd.Flags().StringVar(&f.input, "input", "", "another input: a JSON or YAML `file`")
+	f.files.add(cmd, "other input")
 	cmd.Flags().StringVar(&reply, "reply", "", "a `file` with the text or JSON that the model is to have answered at that record")
 	cmd.Flags().BoolVar(&o.Live, "live", false, "let the fork perform writes")
 	cmd.Flags().StringVar(&f.id, "id", "", "the fork's `id`")

@@ -30,7 +30,7 @@ var usageExamples = map[string][]string{
 	"pawl eval":     {"pawl eval machine.yaml cases.yaml -o before.json", "pawl eval machine.yaml cases.yaml --no-scripts --repeat 5 --baseline before.json"},
 	"pawl schema":   {"pawl schema > machine.schema.json"},
 
-	"pawl run":      {"pawl run machine.yaml --input input.json", "pawl run machine.yaml --input input.json --model script:script.jsonl --id first", "pawl run machine.yaml --inputs orders.jsonl --concurrency 8 --id monday"},
+	"pawl run":      {"pawl run machine.yaml --input input.json", "pawl run machine.yaml --input input.json --model script:script.jsonl --id first", "pawl run machine.yaml --inputs orders.jsonl --concurrency 8 --id monday", "pawl run machine.yaml --attach invoice=march.pdf"},
 	"pawl resume":   {"pawl resume first"},
 	"pawl limits":   {"pawl limits", "pawl limits --machine payments --key acme"},
 	"pawl once":     {"pawl once add machine.yaml pay paid.jsonl"},
@@ -64,6 +64,7 @@ var usageExamples = map[string][]string{
 
 	"pawl runs":    {"pawl runs", "pawl runs --machine refund --status waiting"},
 	"pawl show":    {"pawl show first", "pawl show first --full"},
+	"pawl file":    {"pawl file first", "pawl file first 3f2a9c01d4e7.pdf > invoice.pdf"},
 	"pawl replay":  {"pawl replay first"},
 	"pawl health":  {"pawl health first", "pawl health --machine refund --every 1d"},
 	"pawl compare": {"pawl compare first second"},

@@ -23,6 +23,7 @@ type runFlags struct {
 	subjectFrom        string
 	concurrency        int
 	who                identity
+	files              fileFlags
 }
 
 func (a *application) runCommand() *cobra.Command {
@@ -37,6 +38,8 @@ func (a *application) runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.id, "id", "", "the run's `id`; the same id and input again continues that run")
 	cmd.Flags().StringVar(&f.subject, "subject", "", "the `person` or thing that the run's data is about")
 	cmd.Flags().StringVar(&f.subjectFrom, "subject-from", "", "the `field` of each input that is its subject, such as customer.id")
+	f.files.add(cmd, "input")
+	cmd.Flags().StringVar(&f.files.dir, "files", "", "the `folder` from which a file in the input may be given as {path: NAME}")
 	cmd.MarkFlagsMutuallyExclusive("subject", "subject-from")
 	cmd.MarkFlagsMutuallyExclusive("input", "inputs")
 	f.who.flags(cmd)
@@ -58,7 +61,9 @@ func (a *application) run(ctx context.Context, file string, f *runFlags) error {
 	}
 	var lines [][]byte
 	if f.inputs != "" {
-		lines, err = loadLines(f.inputs, m.Input)
+		lines, err = f.files.loadLines(f.inputs, m.Input)
+	} else if f.files.given() {
+		o.Input, err = f.files.load(f.input, m.Input)
 	} else {
 		o.Input, err = loadInput(f.input, m)
 	}

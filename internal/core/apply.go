@@ -13,6 +13,7 @@ import (
 // applyInput makes the changes that an input brings whatever is decided.
 func (r *Run) applyInput(in *Input) {
 	r.now = max(r.now, in.At)
+	r.receiveFiles(in)
 	if !in.Kind.fromDriver() {
 		if !r.busy() { // a person may start a backoff, which must not cover the wait for them
 			r.chargedUntil = r.now
@@ -70,6 +71,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 	case EventBar:
 		r.setLast(machine.OverBudget, nil, e.Error)
 	case EventAsk:
+		r.applyAttached(e)
 		return r.applyAsk(e)
 	case EventSkip:
 		return r.applySkip(e)

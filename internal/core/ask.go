@@ -41,6 +41,10 @@ func (s *step) ask(v *visit) {
 		Effort:       q.Effort,
 		Temperature:  q.Temperature,
 	}
+	if err := s.attach(v, &e); err != nil {
+		s.finish(Event{Outcome: machine.Invalid, Error: "attach: " + err.Error()})
+		return
+	}
 	size, err := s.fillRequest(v, &e, request)
 	if err != nil {
 		s.finish(Event{Outcome: machine.Invalid, Error: "see: " + s.explain(err)})
@@ -59,6 +63,7 @@ func (s *step) ask(v *visit) {
 	effect := Effect{State: v.state, Request: request, Model: s.Model(), Price: s.Price()}
 	effect.Timeout, e.TimeoutMS = s.timeout(s.visit.state)
 	s.emit(e)
+	request.Files = v.files
 	if request.Threaded {
 		request.See, request.Thread = nil, slices.Clip(s.thread(v.state.Thread).messages)
 	}

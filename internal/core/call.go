@@ -3,6 +3,7 @@ package core
 import (
 	"slices"
 
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -86,6 +87,8 @@ type call struct {
 	observed   []Observation
 	// raw is what the tool gave in the attempt that decided the call, if its caller may read that.
 	raw *tool.Raw
+	// files are those that it gave in that attempt.
+	files []file.File
 }
 
 // same reports whether this is a call of that tool with those arguments.

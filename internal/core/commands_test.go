@@ -49,7 +49,6 @@ var commands = map[string]func(*command) []string{
 	"withdraw": func(c *command) []string { return c.outside(core.InputWithdraw) },
 	"answer":   func(c *command) []string { return []string{describeAnswer(c.run.Answer(c.word()))} },
 	"data":     func(c *command) []string { return []string{string(value.Canonical(c.run.Data()))} },
-	"spent":    func(c *command) []string { return []string{c.run.View().Spent.InWords()} },
 	"drive":    driveChild,
 	"report":   reportChild,
 	"refuse":   refuseChild,

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -92,6 +93,9 @@ type Event struct {
 	Args  map[string]any `json:"args,omitzero"`
 	Value any            `json:"value,omitzero"`
 	Last  bool           `json:"last,omitzero"`
+
+	// Files are those that a visit's first request attaches.
+	Files []file.File `json:"files,omitzero"`
 
 	Outcome machine.Outcome `json:"outcome,omitzero"`
 	Status  Status          `json:"status,omitzero"`

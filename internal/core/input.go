@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -104,6 +105,9 @@ type Input struct {
 	Value   any             `json:"value,omitzero"`
 	Outcome machine.Outcome `json:"outcome,omitzero"`
 
+	// Files are those that Value refers to.
+	Files []file.File `json:"files,omitzero"`
+
 	// Pause says that the driver is stopping, and will start nothing more.
 	Pause bool `json:"pause,omitzero"`
 	// DriverDead says, on a resume, that the earlier driver is known to be dead. Otherwise
@@ -136,6 +140,8 @@ type Origin struct {
 	Format     int               `json:"format"`
 	Semantics  semantics.Version `json:"semantics"`
 	Input      any               `json:"input"`
+	// Files are those that Input refers to.
+	Files []file.File `json:"files,omitzero"`
 	machine.Casting
 	// Dir is where its tools run.
 	Dir       string `json:"dir,omitzero"`

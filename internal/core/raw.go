@@ -25,9 +25,9 @@ func (c *call) keepRaw(in *Input, e *Event) {
 	if e.Kind != EventSettle && e.Kind != EventUnknown {
 		return
 	}
-	c.raw = nil
+	c.raw, c.files = nil, nil
 	if in.Result != nil && in.ID == c.id && e.Outcome != machine.Invalid {
-		c.raw = in.Result.Raw
+		c.raw, c.files = in.Result.Raw, references(in.Result.Files)
 	}
 }
 

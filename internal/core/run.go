@@ -15,6 +15,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pawl/pawl/internal/data/file"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/semantics"
@@ -45,6 +47,8 @@ type Run struct {
 	replies       map[string]int
 	scriptReplies map[string]map[string]int // by script, then by state
 	threads       map[string]*thread
+	// files are those that its inputs have brought.
+	files map[value.Digest]file.File
 	// inbox holds the signals that no wait has taken yet.
 	inbox       map[string][]signal
 	signalCount int
@@ -110,6 +114,7 @@ type visit struct {
 
 	// An ask state has what it sees, and its tries. asking says that one is in flight.
 	see     any
+	files   []file.File
 	attempt attempts
 	asking  bool
 	fallback

@@ -33,7 +33,7 @@ type reader struct {
 func newReader(t *testing.T, version semantics.Version) *reader {
 	m, err := machine.Load("m.yaml", fmt.Appendf(nil, `{pawl: 1, name: m, tools: {t: {exec: [t], effect: read}}, start: think,
 		rules: {whole: {tools: [t], require: "!calls.exists(c, c.status == 'succeeded' && c.result.contains('[This result'))"}},
-		states: {think: {ask: Read., thread: c, tools: [t], max_input_chars: %d, max_result_chars: %d, next: work}, work: {act: c, next: think}}}`,
+		states: {think: {ask: Read., thread: c, tools: [t], max_input_chars: %d, max_result_chars: %d, next: work}, work: {act: c, next: think, catch: done}, done: {end: success}}}`,
 		mostInputChars, mostResultChars), nil)
 	must.NoError(t, err)
 	r := &reader{t: t, run: core.New(m), restored: core.New(m)}

@@ -155,7 +155,7 @@ func (t *thread) observe() []any {
 		m := model.Message{Role: model.Observer, Call: p.Call, Text: p.told, IsError: true}
 		if c := p.admitted; c != nil && c.settled != nil {
 			m.Text, m.IsError = observation(c)
-			m.Text = c.withRaw(m.Text)
+			m.Text, m.Files = c.withRaw(m.Text), c.files
 			results[i] = c.result
 		}
 		if m.IsError { // most providers have no flag for that

@@ -288,7 +288,7 @@ func (a *seenApproval) granted() bool {
 
 func (w *witness) checkBudget(reported machine.Budget) {
 	b := w.budget
-	w.spent.TimeMS = reported.TimeMS
+	w.spent.TimeMS, w.spent.Cost = reported.TimeMS, reported.Cost // The simulator keeps the bill.
 	w.require(w.spent == reported, "the run reports %+v, and has spent %+v", reported, w.spent)
 	w.require(w.spent.ModelCalls <= b.ModelCalls && w.spent.ToolCalls <= b.ToolCalls, "%+v is within %+v", w.spent, b)
 	w.require(w.spent.Delegations <= b.Delegations && w.spent.Handoffs <= b.Handoffs, "%+v is within %+v", w.spent, b)

@@ -19,6 +19,8 @@ import (
 // fail as it does, before any other refusal. A store that has moved takes no Append or
 // AddKeys at all.
 type Store interface {
+	Files
+
 	// Create stores a run with its first record, and its definition unless that
 	// is there already. Unless first.Release is set, the caller then holds the
 	// returned lease. It fails with ErrExists, with ErrErased if its parent or

@@ -38,13 +38,17 @@ func (b *runBackends) ask(ctx context.Context, e core.Effect) model.Reply {
 
 // call is [adapter.Backend.Call] for an effect, with late in the place of the call's Late.
 func (b *runBackends) call(ctx context.Context, e core.Effect, c adapter.Call, done, late func(tool.Result)) {
-	c.Late = func(r tool.Result) { late(recordable(b.secrets, forCaller(e, r))) }
+	c.Late = func(r tool.Result) { late(b.recordable(e, r)) }
 	c.HoldsSecret = func(text string) bool { return b.secrets.Text(text) != text }
 	if from := c.Caller; from != nil {
 		c.Caller = new(*from)
 		c.Caller.Notify = func(method, params string) { from.Notify(method, b.secrets.JSON(params)) }
 	}
-	b.tools.Call(ctx, c, func(r tool.Result) { done(recordable(b.secrets, forCaller(e, r))) })
+	b.tools.Call(ctx, c, func(r tool.Result) { done(b.recordable(e, r)) })
+}
+
+func (b *runBackends) recordable(e core.Effect, r tool.Result) tool.Result {
+	return recordable(b.secrets, forCaller(e, withFiles(e, r, b.secrets)))
 }
 
 // catalog gives the listings that a new run of m pins, by the name of their tool.

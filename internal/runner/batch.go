@@ -46,11 +46,15 @@ func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) er
 	if err := (&Options{ID: b.RunID(b.Len)}).check(m); err != nil {
 		return err
 	}
-	// Inputs are compared as they are recorded, with their secrets hidden.
+	// Inputs are compared as they are recorded, with their secrets hidden and their files taken out.
 	given, secrets := b.Options, r.Host.secretsFor(m)
 	b.Options = func(number int) (Options, error) {
 		o, err := given(number)
-		o.Input = secrets.Value(o.Input)
+		if err != nil {
+			return o, err
+		}
+		taken, err := takeFiles(m.Input, o.Input, secrets)
+		o.Input = taken.Value
 		return o, err
 	}
 	// A batch that was stopped may have left gaps. If inputs have since been removed,

@@ -41,7 +41,7 @@ func notStarted(err error) bool {
 func (run *Run) childOrigin(e core.Effect) core.Origin {
 	parent := run.Origin()
 	origin := core.Origin{
-		Run: core.ChildID(e.ID, e.Attempt), Input: e.Args, Parent: parent.Run, Allowance: e.Allowance,
+		Run: core.ChildID(e.ID, e.Attempt), Input: e.Args, Files: run.FilesIn(e.Args), Parent: parent.Run, Allowance: e.Allowance,
 		Approvers: run.Approvers(), Resolvers: e.Resolvers, Family: run.Family(),
 		Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space, Observe: parent.Observe,
 	}
@@ -88,7 +88,7 @@ func childModelsAndDir(parent *machine.Machine, c machine.Casting, dir string, t
 
 func (run *Run) report(call string, attempt int) *core.Input {
 	report, result := run.Report(run.chain.Head)
-	return &core.Input{Kind: core.InputResult, ID: call, Attempt: attempt, Child: report, Result: &tool.Result{End: tool.Answered, Value: result}}
+	return &core.Input{Kind: core.InputResult, ID: call, Attempt: attempt, Child: report, Result: &tool.Result{End: tool.Answered, Value: result, Files: run.FilesIn(result)}}
 }
 
 // loadChildren reads the run's open descendants.

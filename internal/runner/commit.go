@@ -194,6 +194,9 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 		//plant:sim held-run-never-woken skip
 		c.Notes = append(c.Notes, *note)
 	}
+	if err := run.holdFiles(ctx, &d.Input); err != nil {
+		return err
+	}
 	began := time.Now()
 	if m, o := run.Machine(), run.Origin(); first {
 		run.lease, err = run.runner.Store.Create(ctx, journal.Run{

@@ -28,12 +28,15 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 		}
 	}
 	secrets := r.Host.secretsFor(run.definition)
-	in.Value, in.Note = secrets.Value(in.Value), secrets.Text(in.Note)
+	in.Note = secrets.Text(in.Note)
 	target := run
 	if below := run.find(func(run *Run) bool { return run.isTargetOf(&in) }); below != nil && below != run {
 		if target, err = r.load(ctx, below.ID(), r.Past); err != nil {
 			return run, err
 		}
+	}
+	if err := target.takeDecisionFiles(ctx, &in, secrets); err != nil {
+		return run, err
 	}
 	target.watch = r.Watch
 	submit := target.submit

@@ -26,6 +26,10 @@ func (r *Runner) Erase(ctx context.Context, by string, subjects ...string) ([]jo
 	if err != nil {
 		return nil, err
 	}
+	// What a start that never committed has left belongs to no subject, and goes only in a sweep.
+	if err := r.SweepFiles(ctx); err != nil {
+		return nil, err
+	}
 	runs, err := r.Store.Erase(ctx, journal.EraseRequest{Subjects: subjects, At: r.now(), By: by, Key: key, Status: string(core.Cancelled)})
 	// Erasing stands even if nobody can be told of it, and to repeat it would find no run.
 	_ = notice.Erased(context.WithoutCancel(ctx), r.Store, runs, r.now())

@@ -63,7 +63,14 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	}
 	secrets := r.Host.secretsFor(m)
 	if o.Input != nil {
-		origin.Input = secrets.Value(*o.Input)
+		given, err := takeFiles(m.Input, *o.Input, secrets)
+		if err == nil {
+			origin.Files, err = r.filesGiven(ctx, given, o.Principal, original)
+		}
+		if err != nil {
+			return nil, err
+		}
+		origin.Input = given.Value
 	}
 	if o.Reply != nil {
 		o.Reply = &model.Reply{Stop: o.Reply.Stop, Text: secrets.Text(o.Reply.Text)}

@@ -72,6 +72,7 @@ func (d *driver) attempt(origin *core.Origin, e core.Effect, startBy time.Time, 
 		done(in)
 	}
 	if e.Request != nil {
+		e.Request = withStore(ctx, *e.Request, d.runner.Store)
 		reply := d.backends.ask(ctx, e)
 		finish(&core.Input{Kind: core.InputReply, Reply: &reply}, reply.Stop == model.Failed)
 		return
@@ -87,7 +88,7 @@ func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, s
 	if standIn := d.runner.StandIn; standIn != nil && origin.Trial {
 		if result, ok := standIn(origin, e); ok {
 			result.StandIn = true
-			done(result)
+			done(withFiles(e, result, d.backends.secrets))
 			return
 		}
 	}

@@ -111,10 +111,17 @@ func (r *Runner) createOrLoad(ctx context.Context, m *machine.Machine, o Options
 	if !found && secrets.Text(o.Subject) != o.Subject {
 		return nil, false, badInput("the subject holds one of the machine's secrets, and a subject is stored as it is")
 	}
-	o.Input = secrets.Value(o.Input)
+	given, err := takeFiles(m.Input, o.Input, secrets)
+	if err != nil {
+		return nil, false, err
+	}
+	o.Input = given.Value
 	if !found {
+		if given.Files, err = r.filesGiven(ctx, given, o.Principal, nil); err != nil {
+			return nil, false, err
+		}
 		run, err = create(core.Origin{
-			Run: string(o.ID), Input: o.Input, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
+			Run: string(o.ID), Input: o.Input, Files: given.Files, Casting: machine.Casting{Model: o.Model}, Dir: o.Dir, Subject: o.Subject, Principal: o.Principal,
 			Trial: o.Trial || o.Dry, Dry: o.Dry, Space: o.Space, Observe: r.Observe, Session: o.Session, Event: o.event,
 		})
 		found = errors.Is(err, journal.ErrExists)

@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 import inspect
 import pickle
 
@@ -29,6 +30,17 @@ def test_a_run_is_started_approved_and_followed(client):
     assert seen[-1].at.tzinfo
     assert list(run.events(after=seen[-1].seq)) == []
     assert (run.read().result, run.read().path) == (order, ("pay", "done"))
+
+
+def test_a_file_is_uploaded_from_a_path_or_from_bytes(client, tmp_path):
+    content = b"%PDF-1.7\n\x00\xff"
+    (tmp_path / "a.pdf").write_bytes(content)
+    reference = {"digest": hashlib.sha256(content).hexdigest(), "media_type": "application/pdf", "size": len(content)}
+    assert client.upload(tmp_path / "a.pdf") == client.upload(content) == reference
+    with pytest.raises(pawl.RequestError, match="must be a PDF"):
+        client.upload(b"plain text")
+    with pytest.raises(ValueError, match="32 MiB"):
+        client.upload(content + bytes(32 << 20))
 
 
 def test_rejecting_and_cancelling(client):

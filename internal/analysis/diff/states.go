@@ -142,6 +142,9 @@ func (p place) question(a *machine.Question, s *machine.State) {
 	} else if !p.covers(b.See, a.See) {
 		p.note(Less, "less is shown to the model", a.See.Expanded(), b.See.Expanded())
 	}
+	if !p.Same(a.Attach, b.Attach) { // Even to attach less may let a run go on, where it lacked a file.
+		p.differs(More, "attach", a.Attach.Expanded(), b.Attach.Expanded())
+	}
 	if was, is := p.holds(a.Require), p.holds(b.Require); !p.SameExpr(a.Require, b.Require) && (!is.Implies(was) || !was.Implies(is)) {
 		invalid.differs(lessIf(is.Implies(was)), "require", a.Require.Expanded(), b.Require.Expanded())
 	}

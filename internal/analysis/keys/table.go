@@ -13,6 +13,7 @@ const (
 	anyTime     Support = "The prover has no clock, and takes it that time can run out at any point."
 	anyOrder    Support = "The prover takes it that a state's calls can run in any order."
 	anyStart    Support = "The prover takes it that a run can start at any time, with any input."
+	belowInput Support = "It is never above the price of input, which the prover takes for every token."
 	anyNesting  Support = "The prover bounds children by delegations and handoffs, however deep they lie."
 
 	onlyFunctions Support = "The simulator's tools are Go functions. Each back end has tests of its own."
@@ -43,7 +44,7 @@ var Table = []Key{
 	{"prices", Handled, Handled, Handled},
 	{"prices.*.input", Handled, Handled, Handled},
 	{"prices.*.output", Handled, Handled, Handled},
-	{"prices.*.cached_input", Handled, Handled, Handled},
+	{"prices.*.cached_input", Handled, belowInput, Handled},
 	{"prices.*.cache_write", Handled, Handled, Handled},
 	{"start", Handled, Handled, Handled},
 	{"let", Handled, Handled, withinOneStep},
@@ -177,6 +178,7 @@ var Table = []Key{
 	{"states.*.description", forReaders, forReaders, forReaders},
 	{"states.*.ask", Handled, Handled, Handled},
 	{"states.*.see", Handled, Handled, Handled},
+	{"states.*.attach", Handled, Handled, withinOneStep},
 	{"states.*.output", Handled, anyReply, Handled},
 	{"states.*.require", Handled, Handled, withinOneStep},
 	{"states.*.choose", Handled, Handled, withinOneStep},

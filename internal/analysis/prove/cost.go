@@ -20,7 +20,7 @@ func (p *Prover) mostDollars(tokens, output int64) usd.Optional {
 		for name, price := range member.Prices {
 			// A state with no model can be given any, and a script's price may be under another path.
 			if slices.Contains(asked, name) || slices.Contains(asked, "") || model.Scripted(name) {
-				dearest.Input = max(dearest.Input, price.Input, price.CachedInput, price.CacheWrite)
+				dearest.Input = max(dearest.Input, price.Input, price.CacheWrite)
 				dearest.Output = max(dearest.Output, price.Output)
 			}
 		}

@@ -229,7 +229,7 @@ func (t *tracer) workAndUpdate(s *machine.State, from place) *visit {
 	case machine.End:
 		v.returned = s.Success && touches(s.Result.Reads(), before)
 	case machine.Ask:
-		if touches(q.See.Reads(), before) || from.Within(place{threadRoot, s.Thread}) {
+		if touches(q.See.Reads(), before) || touches(q.Attach.Reads(), before) || from.Within(place{threadRoot, s.Thread}) {
 			v.leak = &witness{why: "the model in " + s.Name}
 		}
 		v.faults = touches(q.Require.Reads(), v.held)

@@ -3,7 +3,12 @@
 // core does that, from the record.
 package model
 
-import "context"
+import (
+	"context"
+	"io"
+
+	"github.com/pawl/pawl/internal/data/file"
+)
 
 // Model answers requests. It is safe for use by many goroutines.
 type Model interface {
@@ -18,6 +23,10 @@ type Request struct {
 	// See is the state's data as JSON, or nil. It is sent as data, in a user
 	// message, and never joined to the instructions.
 	See []byte
+	// Files go with See, and ahead of it.
+	Files []file.File
+	// CopyFile writes the bytes of one of those, or of a message's.
+	CopyFile func(to io.Writer, f file.File) error
 	// Thread, in place of See, is a conversation so far. It is shared, and is not
 	// to be changed.
 	Thread []Message

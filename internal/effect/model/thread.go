@@ -1,5 +1,7 @@
 package model
 
+import "github.com/pawl/pawl/internal/data/file"
+
 // Role says who a message is from.
 type Role string
 
@@ -16,6 +18,8 @@ const (
 type Message struct {
 	Role Role
 	Text string
+	// Files are those that a state attaches, in a User message that has no Text, or that a call gave.
+	Files []file.File
 
 	// These fields are a reply's. Within a thread, each call's ID is distinct and is 1 to 40
 	// letters, digits, _ and -. Its Name and Args are as the model wrote them.

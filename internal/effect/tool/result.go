@@ -3,7 +3,11 @@
 // failure or unknown is for the core to decide, from the record.
 package tool
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pawl/pawl/internal/data/file"
+)
 
 // End is how an attempt at a call ended.
 type End string
@@ -33,6 +37,9 @@ type Result struct {
 	Value any `json:"value,omitzero"`
 	// Raw is that output as the tool gave it. Only a proposed call's is recorded.
 	Raw *Raw `json:"raw,omitzero"`
+	// Files are those that Value and Raw refer to. A back end leaves this empty, and may put a
+	// [file.File] in Value, which the runner takes out.
+	Files []file.File `json:"files,omitzero"`
 	// Unfit says why the output could not be kept as Value.
 	Unfit string `json:"unfit,omitzero"`
 	// Error says in a line what went wrong.

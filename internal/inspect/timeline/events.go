@@ -180,6 +180,9 @@ func (t *Teller) ask(run *core.Run, e *core.Event) {
 	if t.state.Thread != "" {
 		t.say(Plain, "model", "saw the thread %s%s", t.state.Thread, offered(t.state.Question.Tools))
 	}
+	for _, f := range e.Files {
+		t.say(Plain, "model", "saw the file %s", f)
+	}
 	if t.state.Question.See != nil && !e.Last {
 		t.say(Plain, "model", "saw %s", t.value(e.Value))
 	}

@@ -48,6 +48,7 @@ func (s *State) Expressions() []Expression {
 	all := []Expression{{Purpose: ShapesWork, Template: s.Each}, {Purpose: ShapesWork, Template: s.Result}}
 	if q := s.Question; q != nil {
 		all = append(all, Expression{Purpose: IsShown, Template: q.See}, Expression{Purpose: ChecksReply, Condition: q.Require})
+		all = append(all, Expression{Purpose: IsShown, Template: q.Attach})
 	}
 	for _, call := range s.Calls {
 		all = append(all, Expression{Purpose: ShapesWork, Template: call.Args})

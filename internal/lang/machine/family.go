@@ -30,7 +30,12 @@ type Files func(name string) ([]byte, error)
 // ends in .json, and otherwise as YAML. Its error is a [document.Problems] with
 // everything that is wrong.
 func Open(file string, read Files, funcs map[string]tool.Func) (*Machine, error) {
-	f := &family{semantics: semantics.Present, funcs: funcs, parse: func(name string, report *document.Report) (*node, error) {
+	return OpenAttaching(file, read, nil, funcs)
+}
+
+// OpenAttaching is [Open] for a machine that may attach files which lie beside it.
+func OpenAttaching(file string, read Files, attachments Attachments, funcs map[string]tool.Func) (*Machine, error) {
+	f := &family{semantics: semantics.Present, funcs: funcs, attachments: attachments, parse: func(name string, report *document.Report) (*node, error) {
 		data, err := read(name)
 		switch {
 		case err != nil:
@@ -63,6 +68,8 @@ type family struct {
 	pinned    bool
 	semantics semantics.Version
 	members   []*loader
+	// attachments is nil where no file can be attached.
+	attachments Attachments
 }
 
 func (f *family) loadAll(file string) (*Machine, error) {

@@ -71,7 +71,7 @@ func (l *loader) load() {
 	for _, f := range l.entries(root.Get("signals"), "signals") {
 		l.m.Signals[f.Key] = l.schema(f.Value)
 	}
-	root = l.declareTools(root)
+	root = l.pinFiles(l.declareTools(root))
 	states := l.entries(l.need(root, "states", "the machine", "{done: {end: success}}"), "states")
 	l.declareStates(states)
 	l.linkThreads(states)

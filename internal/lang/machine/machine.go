@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/expr"
@@ -59,6 +60,8 @@ type Machine struct {
 	// Order lists the states as written.
 	Order []*State
 	May   Abilities
+	// Files are those that its own states attach by path. They have no content if it was loaded from its Definition.
+	Files []file.File
 	// Doubts are likely mistakes that only the loader can see. They stop nothing.
 	Doubts document.Problems
 
@@ -177,6 +180,8 @@ func (s *State) Works() bool { return s.Work != NoWork && s.Work != End }
 type Question struct {
 	Instructions string
 	See          *expr.Template
+	// Attach gives a list, whose items are each a file, a list of files or null.
+	Attach *expr.Template
 	// Output includes next_state under `choose`. OutputJSON is its text.
 	Output     *schema.Schema
 	OutputJSON []byte

@@ -181,6 +181,9 @@ func (l *loader) price(n *node) model.Price {
 	if given := l.dollars(n.Get("cached_input"), "cached_input", millionth); given.Valid {
 		price.CachedInput = given.Amount
 	}
+	if price.CachedInput > input {
+		l.Addf(n.Pos, "cached_input is above input; check that the two are not swapped")
+	}
 	if given := l.dollars(n.Get("cache_write"), "cache_write", millionth); given.Valid {
 		price.CacheWrite = given.Amount
 	}

@@ -38,6 +38,9 @@ func (l *loader) declareQuestion(s *State, n *node) {
 	if output != nil {
 		q.Output, q.OutputJSON = l.schema(output), output.JSON()
 	}
+	if q.Output.HasFiles() {
+		l.Addf(output.Pos, "a model's reply can't hold a file; have it give a name or a number, and pick the file by that")
+	}
 }
 
 // withChoice adds next_state to an output schema. It goes last, so that a model

@@ -25,7 +25,7 @@ const flowKeys = " description set append merge next catch max_visits"
 // stateKeys are the keys that each kind of state takes.
 var stateKeys = map[Work][]string{
 	NoWork:   strings.Fields(flowKeys),
-	Ask:      strings.Fields("ask see output require choose model reasoning_effort temperature max_input_chars max_result_chars max_output_tokens thread tools max_calls max_args_bytes save retry timeout" + flowKeys),
+	Ask:      strings.Fields("ask see attach output require choose model reasoning_effort temperature max_input_chars max_result_chars max_output_tokens thread tools max_calls max_args_bytes save retry timeout" + flowKeys),
 	Call:     strings.Fields("call args each concurrency save retry timeout" + flowKeys),
 	Act:      strings.Fields("act concurrency save retry timeout" + flowKeys),
 	Handoff:  strings.Fields("handoff args timeout description catch max_visits"),
@@ -151,6 +151,7 @@ func (l *loader) compileState(s *State, f document.Field) {
 		return
 	case Ask:
 		s.Question.See = l.scope.Template(n.Get("see"))
+		s.Question.Attach = l.compileAttach(n.Get("attach"))
 		s.Question.Require = after.Expr(n.Get("require"), schema.Boolean)
 	case Act:
 		s.Concurrency = int(l.count(n.Get("concurrency"), "concurrency", 1, 1, maxConcurrency))

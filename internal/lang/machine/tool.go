@@ -205,6 +205,9 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 	if t.Args != nil {
 		l.checkFit(n.Get("args").Pos, "a tool's args", anObject, t.Args.Shape())
 	}
+	if t.External && t.Result.HasFiles() {
+		l.Addf(n.Get("result").Pos, "an outside agent's report can't hold a file; have it send one in a signal")
+	}
 	t.Breaker = l.breaker(n.Get("breaker"))
 	if t.Breaker != nil {
 		l.m.Breakers = append(l.m.Breakers, t)

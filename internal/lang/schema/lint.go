@@ -21,7 +21,7 @@ var (
 		minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength
 		minItems maxItems minContains maxContains minProperties maxProperties
 		$ref $schema $comment title description default examples deprecated readOnly writeOnly`))
-	typeNames = strings.Fields("null boolean integer number string array object")
+	typeNames = strings.Fields("null boolean integer number string array object " + fileType)
 	formats   = strings.Fields(`date time date-time duration email hostname ipv4 ipv6 uri uri-reference uri-template
 		iri iri-reference uuid regex json-pointer relative-json-pointer semver`)
 )

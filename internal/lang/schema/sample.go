@@ -9,6 +9,9 @@ import (
 // sampleDepth is how deeply a sample nests, which ends that of a recursive schema.
 const sampleDepth = 12
 
+// sampleFile is a GIF of one pixel, in base64.
+const sampleFile = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
+
 var formatSamples = map[any]string{
 	"date": "2000-01-01", "date-time": "2000-01-01T00:00:00Z", "time": "00:00:00Z", "duration": "P1D",
 	"email": "someone@example.com", "hostname": "example.com", "uri": "https://example.com/",
@@ -27,6 +30,9 @@ func (s *Schema) Sample() any {
 func sample(n, root *document.Node, depth int) any {
 	if n = follow(n, root); n == nil || depth == 0 {
 		return nil
+	}
+	if n.Get(fileMark) != nil {
+		return sampleFile
 	}
 	for _, key := range []string{"const", "default"} {
 		if given := n.Get(key); given != nil {

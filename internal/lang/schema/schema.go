@@ -19,7 +19,7 @@ const location = "pawl:///schema"
 
 // Schema is a compiled schema. A nil Schema accepts every value.
 type Schema struct {
-	// Source is the schema as written.
+	// Source is the schema as written, with each `type: file` written out.
 	Source    *document.Node
 	semantics semantics.Version
 	compiled  *jsonschema.Schema
@@ -27,6 +27,7 @@ type Schema struct {
 	quick     *quickCheck
 	// checksWholeList says that a valid list may become invalid when a valid item is added.
 	checksWholeList bool
+	hasFiles        bool
 }
 
 // Compile is [CompileUnder] the present semantics.
@@ -39,6 +40,10 @@ func CompileUnder(version semantics.Version, n *document.Node, report *document.
 	if n == nil || report.Full() || !lint(n, report) {
 		return nil
 	}
+	written, problems := n, report.Len()
+	if n = expandFiles(n, "", report); report.Len() > problems {
+		return nil
+	}
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.AssertFormat()
@@ -46,7 +51,7 @@ func CompileUnder(version semantics.Version, n *document.Node, report *document.
 		compiler.UseRegexpEngine(compileEither)
 	}
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	s := &Schema{Source: n, semantics: version, shape: shapeOf(n)}
+	s := &Schema{Source: n, semantics: version, shape: shapeOf(n), hasFiles: n != written}
 	s.checksWholeList = slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !slices.Contains(perItemKeywords, f.Key) })
 	err := compiler.AddResource(location, forLibrary(n.Value()))
 	if err == nil {

@@ -65,6 +65,7 @@ func New(s *service.Service, version string, perSecond int) *API {
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[usd.Optional](), reflect.TypeFor[float64]())
 	a.huma = humago.New(a.mux, config)
 	a.runRoutes()
+	a.fileRoutes()
 	a.decisionRoutes()
 	a.streamRoutes()
 	a.agentRoutes()

@@ -2,12 +2,14 @@ package api_test
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/serve/api"
 	"github.com/pawl/pawl/internal/testing/must"
@@ -39,6 +41,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		w.expect(200, callers["owner"], "POST /runs/"+string(id)+"/cancel", "")
 		return id
 	}
+	scanned := waiting("idle", `{"scan": "`+base64.StdEncoding.EncodeToString([]byte(scan))+`"}`)
 	desk := waiting("desk", `{}`)
 	performing := func() journal.RunID {
 		id := desk()
@@ -53,6 +56,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		allowed     string
 	}{
 		{"POST /runs", `{"machine": "idle"}`, nil, "agent starter owner admin"},
+		{"POST /files", scan, nil, "agent starter owner admin"},
+		{"GET /runs/{run}/files/{file}", "", scanned, readers + " owner"},
 		{"GET /policy", "", nil, readers},
 		{"POST /policy", `{"policy": {"pawl": 1, "rules": {"none": {"tools": ["other"]}}}}`, nil, "admin"},
 		{"POST /policy/clear", "", nil, "admin"},
@@ -87,7 +92,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			if c.run != nil {
 				id = c.run()
 			}
-			return id, strings.NewReplacer("{run}", string(id), "{machine}/once", "capped/once", "{machine}", "pay").Replace(c.route)
+			return id, strings.NewReplacer("{run}", string(id), "{file}", file.Of(scan, file.PDF).Name(), "{machine}/once", "capped/once", "{machine}", "pay").Replace(c.route)
 		}
 		id, route := aim()
 		before, _ := w.Runner.Replay(t.Context(), id)
@@ -108,7 +113,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 				w.has(w.open(callers[role], route, c.body).Status, "200")
 				continue
 			}
-			w.expect(map[bool]int{true: 201, false: 200}[c.route == "POST /runs"], callers[role], route, c.body)
+			w.expect(map[bool]int{true: 201, false: 200}[c.route == "POST /runs" || c.route == "POST /files"], callers[role], route, c.body)
 		}
 	}
 	w.expect(200, "", "GET /health", "")

@@ -75,7 +75,7 @@ func Run(ctx context.Context, l *Listener, r *runner.Runner, c Config) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
-	for _, task := range []func(context.Context){scheduler.Run, s.Listen, s.WakeHeld, s.RunSchedules, metrics.Run, sender.Run} {
+	for _, task := range []func(context.Context){scheduler.Run, s.Listen, s.WakeHeld, s.SweepFiles, s.RunSchedules, metrics.Run, sender.Run} {
 		background.Go(func() { task(ctx) })
 	}
 	context.AfterFunc(ctx, s.Close)

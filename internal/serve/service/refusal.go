@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/inspect/health"
 	"github.com/pawl/pawl/internal/journal"
@@ -61,6 +62,8 @@ func statusOf(err error) int {
 		return http.StatusTooManyRequests
 	case errors.Is(err, ErrNoMachine), errors.Is(err, ErrNoWebhook), errors.Is(err, journal.ErrNotFound), errors.Is(err, health.ErrNoRuns):
 		return http.StatusNotFound
+	case errors.Is(err, file.ErrTooLarge):
+		return http.StatusRequestEntityTooLarge
 	case errors.Is(err, journal.ErrErased):
 		return http.StatusGone
 	case errors.Is(err, core.ErrEnded), is[*runner.TakenError](err), is[*runner.Refused](err):

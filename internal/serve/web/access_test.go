@@ -32,7 +32,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		"GET /{$}": "app other " + readers, "GET /runs": "app other " + readers,
 		"GET /machines": "app other " + readers, "GET /machines/{machine}": "app other " + readers,
 		"GET /runs/{run}": "app " + readers, "GET /runs/{run}/evidence": "app " + readers, "GET /runs/{run}/replay": "app " + readers,
-		"GET /inbox": readers, "GET /evaluations": readers, "GET /evaluations/{name}": readers,
+		"GET /runs/{run}/files/{file}": "app " + readers,
+		"GET /inbox":                   readers, "GET /evaluations": readers, "GET /evaluations/{name}": readers,
 		"POST /runs/{run}/approve": judges, "POST /runs/{run}/reject": judges, "POST /runs/{run}/resolve": judges,
 		"POST /runs/{run}/signal": "app admin", "POST /runs/{run}/cancel": "app admin",
 	}
@@ -70,6 +71,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			switch {
 			case may && (form != nil || path == "/"), !may && stranger && form == nil:
 				want = http.StatusSeeOther
+			case may && strings.Contains(pattern, "/files/"): // The run has no such file.
+				want = http.StatusNotFound
 			case may:
 				want = http.StatusOK
 			case stranger:

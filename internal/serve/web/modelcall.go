@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
@@ -31,6 +32,8 @@ type modelCall struct {
 	See             any
 	Reply           *model.Reply
 	Correction      []model.Message
+	// Files are those that it was given outside a thread.
+	Files []file.File
 	// Earlier counts the thread's messages that an earlier call saw too.
 	Earlier int
 	// Kept are the fields of which it saw nothing. Derived are those from which `see`
@@ -117,6 +120,7 @@ func (c *modelCall) classifyFields() {
 	if see := c.State.Question.See; see != nil {
 		s.reads = see.Reads()
 	}
+	s.reads = slices.Concat(s.reads, c.State.Question.Attach.Reads())
 	s.add(c.See)
 	for _, m := range c.thread {
 		s.add(parsed(m.Text))
@@ -128,11 +132,17 @@ func (c *modelCall) classifyFields() {
 	c.classifyField(s, expr.Path{"data"}, c.data)
 }
 
+func (c *modelCall) wasGiven(f file.File) bool {
+	return slices.Contains(c.Files, f) || slices.ContainsFunc(c.thread, func(m model.Message) bool { return slices.Contains(m.Files, f) })
+}
+
 func (c *modelCall) classifyField(s *seenValues, path expr.Path, v any) {
 	if slices.ContainsFunc(s.reads, func(r expr.Read) bool { return r.Copied && path.Within(r.Path) }) {
 		return
 	}
-	if object, ok := v.(map[string]any); ok {
+	if f, isFile := file.Named(v); isFile && c.wasGiven(f) {
+		return
+	} else if object, ok := v.(map[string]any); ok {
 		for _, key := range slices.Sorted(maps.Keys(object)) {
 			c.classifyField(s, append(slices.Clip(path), key), object[key])
 		}

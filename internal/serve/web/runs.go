@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"mime"
 	"net/http"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/usd"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/inspect/report"
@@ -55,7 +57,8 @@ func (v *visit) runs() error {
 
 // runPage is one run. Of one that has been erased or is broken, only Info and Run are known.
 type runPage struct {
-	Info journal.Run
+	Files []file.File
+	Info  journal.Run
 	report.Run
 	// Broken, unless empty, says why the journal can't be read.
 	Broken                      string
@@ -129,6 +132,7 @@ func (v *visit) readRun(p *runPage) error {
 	timeline.finish()
 	p.Run, p.Origin, p.Timeline, p.Open, p.Cancelling = report.OfRun(run), run.Origin(), timeline, !run.Ended(), run.Cancelling()
 	p.Graph, p.Steer = draw(run.Machine(), p.Path), p.Open && !p.Cancelling && service.MayOn(v.who, service.Steer, p.Info)
+	p.Files = run.Files()
 	if timeline.First > 1 {
 		p.Earlier = v.with("until", strconv.Itoa(timeline.First-1))
 	}
@@ -173,13 +177,28 @@ func (v *visit) replay() error {
 }
 
 func (v *visit) evidence() error {
-	file := &download{w: v.w, name: string(v.runID()) + ".jsonl"}
-	buffer := bufio.NewWriter(file)
-	err := v.service.Export(v.r.Context(), v.who, v.runID(), buffer)
+	return v.send(string(v.runID())+".jsonl", "application/jsonl", func(w io.Writer) error {
+		return v.service.Export(v.r.Context(), v.who, v.runID(), w)
+	})
+}
+
+func (v *visit) file() error {
+	f, write, err := v.service.File(v.r.Context(), v.who, v.runID(), v.r.PathValue("file"))
+	if err != nil {
+		return err
+	}
+	return v.send(f.Name(), f.MediaType, write)
+}
+
+// send answers with a file to save, which is never shown under the dashboard's origin.
+func (v *visit) send(name, mediaType string, write func(io.Writer) error) error {
+	saved := &download{w: v.w, name: name, mediaType: mediaType}
+	buffer := bufio.NewWriter(saved)
+	err := write(buffer)
 	if err == nil {
 		err = buffer.Flush()
 	}
-	if err != nil && file.begun {
+	if err != nil && saved.begun {
 		v.explain(err)
 		panic(http.ErrAbortHandler) // The browser must not keep half a file as if it were whole.
 	}
@@ -188,15 +207,15 @@ func (v *visit) evidence() error {
 
 // download becomes an attachment at its first byte, so that an error before then is still a page.
 type download struct {
-	w     http.ResponseWriter
-	name  string
-	begun bool
+	w               http.ResponseWriter
+	name, mediaType string
+	begun           bool
 }
 
 func (d *download) Write(data []byte) (int, error) {
 	if !d.begun {
 		d.begun = true
-		d.w.Header().Set("Content-Type", "application/jsonl")
+		d.w.Header().Set("Content-Type", d.mediaType)
 		d.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": d.name}))
 	}
 	return d.w.Write(data)

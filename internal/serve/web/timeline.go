@@ -85,7 +85,7 @@ func (s *timelinePage) asked(run *core.Run, e *core.Event) *modelCall {
 	}
 	name := run.Model()
 	c := &modelCall{
-		Number: 1, State: state, Model: name, Scripted: model.Scripted(name), See: e.Value,
+		Number: 1, State: state, Model: name, Scripted: model.Scripted(name), See: e.Value, Files: e.Files,
 		input: run.Origin().Input, data: maps.Clone(run.Data()), thread: run.Thread(state.Thread),
 	}
 	if e.Corrects {
@@ -94,7 +94,7 @@ func (s *timelinePage) asked(run *core.Run, e *core.Event) *modelCall {
 	if s.latest != nil {
 		c.Number = s.latest.Number + 1
 		if !s.latest.over {
-			c.See, c.Again = s.latest.See, true
+			c.See, c.Files, c.Again = s.latest.See, s.latest.Files, true
 		}
 	}
 	c.Earlier = min(s.threads[state.Thread], len(c.thread))

@@ -71,6 +71,7 @@ func (*Site) routes() []route {
 		{pattern: "GET /runs", action: service.Browse, handle: (*visit).runs},
 		{pattern: "GET /runs/{run}", action: service.Browse, handle: (*visit).run},
 		{pattern: "GET /runs/{run}/evidence", action: service.Browse, handle: (*visit).evidence},
+		{pattern: "GET /runs/{run}/files/{file}", action: service.Browse, handle: (*visit).file},
 		{pattern: "GET /runs/{run}/replay", action: service.Browse, handle: (*visit).replay},
 		{pattern: "GET /machines", action: service.Browse, handle: (*visit).machines},
 		{pattern: "GET /machines/{machine}", action: service.Browse, handle: (*visit).machine},

@@ -16,6 +16,12 @@ func TestTutorial(t *testing.T) {
 	newProject(t).follow(manual.Read(t, "docs/tutorial.md"))
 }
 
+func TestTheGuideToAttachments(t *testing.T) {
+	p := newProject(t)
+	p.write("march.pdf", "%PDF-1.7\n")
+	p.follow(manual.Read(t, "docs/guides/attach.md"))
+}
+
 func TestReadmeShowsARealMachineAndItsOutput(t *testing.T) {
 	p, page := newProject(t), manual.Read(t, "README.md")
 	p.pawl(0, "init", "refund", ".")

@@ -250,7 +250,8 @@ func (a *author) state(i, size int, hasChild bool) {
 		work = fmt.Sprintf("approve: pay, args: %s, %s", a.args(s+".args"), a.seldom(s+".timeout", "timeout: 30s, ", "timeout: 2h, "))
 	case "ask":
 		work = fmt.Sprintf("ask: Judge., output: {type: object, required: [cents], properties: {cents: %s}}, %s%s", a.number(s+".output"),
-			a.seldom(s+".require", "require: last.result.cents <= 60, ", "require: last.result.cents <= 100, "), tries())
+			a.seldom(s+".require", "require: last.result.cents <= 60, ", "require: last.result.cents <= 100, ")+
+				a.seldom(s+".attach", `attach: "input.cents > 60 ? input.order : null", `, "attach: [], "), tries())
 	case "loop":
 		a.line("  %s: {ask: Work., thread: %[1]s, tools: %s, max_calls: %s, next: %[1]sact}", s, offered(), a.choose(s+".max_calls", "3", "3", "2"))
 		s += "act"

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
@@ -230,17 +231,24 @@ func needs(all []core.Need) (people, shown, rules string) {
 	return strings.Join(words, " and "), strings.Join(slices.Compact(seen), " "), strings.Join(names, ", ")
 }
 
+func fileNames(files []file.File) (names []string) {
+	for _, f := range files {
+		names = append(names, "the file "+f.String())
+	}
+	return names
+}
+
 // request gives all that a model would be sent. Of a thread, it gives a digest of what
 // was sent before, and the messages since.
 func (s *side) request(e core.Effect) []detail {
 	r, earlier := e.Request, s.threads[e.State.Thread]
-	var data, tools []string
+	data, tools := fileNames(r.Files), []string(nil)
 	if r.See != nil {
 		data = append(data, string(r.See))
 	}
 	for _, m := range r.Thread[earlier.messages:] {
 		if m.Role != model.Assistant { // A reply is the recorded one on both sides.
-			data = append(data, m.Text)
+			data = append(append(data, fileNames(m.Files)...), m.Text)
 		}
 	}
 	shown := strings.Join(data, "\n")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/intake"
 	"github.com/pawl/pawl/internal/backend/model/script"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/document"
@@ -22,9 +23,10 @@ import (
 type Case struct {
 	ID, Category string
 
-	line   int
-	input  any
-	labels map[string]any
+	line int
+	// given is the input with its files, and input has their references.
+	given, input any
+	labels       map[string]any
 	// fails says why the case is known to fail, if it is.
 	fails string
 
@@ -67,7 +69,8 @@ func (l *loader) oneCase(n *node) *Case {
 		now: l.time(get("now")), principal: l.principal(get("principal")), taken: l.takenKeys(get("taken")), used: l.usedAmounts(get("used")),
 	}
 	l.Text(n.Get("description"), "description")
-	c.input = l.caseInput(n)
+	c.given = l.caseInput(n)
+	c.input = l.recordedInput(c.given)
 	l.script(c, get("script"))
 	own := l.results(n.Get("results"))
 	c.results = append(own, slices.DeleteFunc(slices.Clone(l.defaultResults), func(shared recordedResult) bool {
@@ -103,7 +106,11 @@ func (l *loader) caseInput(c *node) any {
 }
 
 func (l *loader) inputFile(n *node) any {
-	input, err := l.m.Input.ReadValue(l.beside(l.Text(n, "input_file")), readAtMost)
+	name := l.beside(l.Text(n, "input_file"))
+	input, err := intake.ReadValue(l.m.Input, name, readAtMost)
+	if err == nil {
+		input, err = intake.OpenPaths(l.m.Input, input, filepath.Dir(name))
+	}
 	if err != nil {
 		l.Addf(n.Pos, "%v", err)
 	}
@@ -111,10 +118,14 @@ func (l *loader) inputFile(n *node) any {
 }
 
 func (l *loader) input(n *node) any {
-	input := n.Value()
+	problems := l.Len()
+	input := l.withFiles(n, l.m.Input)
+	if l.Len() > problems {
+		return nil
+	}
 	if len(n.JSON()) > value.MaxBytes {
 		l.Addf(n.Pos, "the input is larger than the limit of %d MiB; let a tool read the large part", value.MaxBytes>>20)
-	} else if violation, ok := errors.AsType[*schema.Violation](l.m.Input.Check(input)); ok {
+	} else if violation, ok := errors.AsType[*schema.Violation](intake.Check(l.m.Input, input)); ok {
 		l.Addf(n.Find(violation.Path).Pos, "the input does not fit the machine's schema: %v", violation)
 	}
 	return input
@@ -217,7 +228,7 @@ var (
 func (l *loader) results(n *node) (all []recordedResult) {
 	if n != nil && n.Kind == document.Map {
 		for _, f := range n.Fields {
-			all = append(all, recordedResult{tool: l.recordable(f.Key, f.Pos), result: tool.Result{End: tool.Answered, Value: f.Value.Value()}})
+			all = append(all, recordedResult{tool: l.recordable(f.Key, f.Pos), result: tool.Result{End: tool.Answered, Value: l.withFiles(f.Value, l.resultSchema(f.Key))}})
 		}
 		return all
 	}
@@ -229,18 +240,18 @@ func (l *loader) results(n *node) (all []recordedResult) {
 		if name := l.Need(item, "tool", "the recorded result", "search"); name != nil {
 			r.tool = l.recordable(l.Text(name, "tool"), name.Pos)
 		}
-		r.result = l.attempt(item, "a recorded result")
+		r.result = l.attempt(item, "a recorded result", r.tool)
 		all = append(all, r)
 	}
 	return all
 }
 
 // attempt reads what comes of one attempt at a call.
-func (l *loader) attempt(n *node, what string) (r tool.Result) {
+func (l *loader) attempt(n *node, what, called string) (r tool.Result) {
 	key, v := l.oneOf(n, what, attemptKeys)
 	switch key {
 	case "result":
-		r = tool.Result{End: tool.Answered, Value: v.Value()}
+		r = tool.Result{End: tool.Answered, Value: l.withFiles(v, l.resultSchema(called))}
 	case "malformed":
 		r = tool.Result{End: tool.Answered, Unfit: "the output can't be read: " + l.Text(v, key)}
 	case "error":

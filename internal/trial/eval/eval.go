@@ -74,7 +74,7 @@ func (o *Options) scriptFile(c *Case) string {
 func (d *Dataset) optionsFor(c *Case, o *Options) runner.Options {
 	run := o.Run
 	// An isolated run has no tool to perform a write with, so it can be decided as real work is.
-	run.Input, run.Trial, run.Dry = c.input, true, !o.Live && !d.isolated
+	run.Input, run.Trial, run.Dry = c.given, true, !o.Live && !d.isolated
 	if c.principal != nil {
 		run.Principal = *c.principal
 	}

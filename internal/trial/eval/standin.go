@@ -90,7 +90,7 @@ func (t *trial) lackResult(called *machine.Tool, args map[string]any) tool.Resul
 func sample(fits *schema.Schema) string {
 	var v any = map[string]any{}
 	if fits != nil {
-		v = fits.Sample()
+		v, _ = fits.ReplaceFiles(fits.Sample(), func(any) (any, error) { return map[string]any{"path": "sample.pdf"}, nil })
 	}
 	return text.Clip(string(value.Canonical(v)), sampleChars)
 }

@@ -119,7 +119,7 @@ func (l *loader) step(n *node, what string) step {
 		s.tool = known(l, "tool", l.Text(v, key), v.Pos, tools)
 	case "signal":
 		s.in.Name = known(l, "signal", l.Text(v, key), v.Pos, signals)
-		s.in.Value = cmp.Or(n.Get("payload"), &node{Kind: document.Map}).Value()
+		s.in.Value = l.withFiles(cmp.Or(n.Get("payload"), &node{Kind: document.Map}), l.payloadSchema(s.in.Name))
 	case "resolve":
 		s.in.Outcome = machine.Outcome(l.Word(v, key, "", string(machine.Succeeded), string(machine.Failed)))
 		s.in.Value = cmp.Or(n.Get("result"), &node{}).Value()
@@ -167,6 +167,6 @@ func (l *loader) call(s *step, n *node) {
 		l.Addf(objection.Pos, "nothing objects to a call that is %s; write `expect: denied` or `expect: held`", s.want)
 	}
 	if slices.ContainsFunc(slices.Concat(attemptKeys, codeKeys), func(key string) bool { return n.Get(key) != nil }) {
-		s.result = new(l.attempt(n, "a call's stand-in"))
+		s.result = new(l.attempt(n, "a call's stand-in", s.in.Name))
 	}
 }

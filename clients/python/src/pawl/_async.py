@@ -12,11 +12,13 @@ from . import _types
 from ._base import BaseClient, BaseRun
 from ._call import Call, Performer
 from ._errors import RunFailed, Unreachable
+from ._local import StrPath
 from ._types import Event, JSONObject, Snapshot, Tool, Waiting
 from ._values import argument, loads, plain
 from ._wire import LONG_POLL, AsyncWire, Backoff, bearer
 
 _ENDED = ("succeeded", "failed", "cancelled")
+_MAX_FILE_BYTES = 32 << 20
 
 
 class AsyncRun(BaseRun):
@@ -141,6 +143,15 @@ class Operations(BaseClient):
         body = {"machine": machine, "id": id or uuid.uuid4().hex, "input": plain(input), "subject": subject}
         return str((await self._wire.json("runs", body))["run"])
 
+    async def _upload(self, file: StrPath | bytes) -> JSONObject:
+        if not isinstance(file, bytes):
+            with open(file, "rb") as opened:
+                file = opened.read(_MAX_FILE_BYTES + 1)
+        # The server would refuse it unread, which a client that is still sending takes for a lost connection.
+        if len(file) > _MAX_FILE_BYTES:
+            raise ValueError("the file is larger than the limit of 32 MiB")
+        return await self._wire.json("files", file, headers={"Content-Type": "application/octet-stream"})
+
     async def _approvals(self, machine: str | None) -> list[Waiting]:
         found: list[Waiting] = []
         query = {"machine": machine} if machine else {}
@@ -169,6 +180,10 @@ class AsyncClient(Operations):
     ) -> AsyncRun:
         """Start a run of the machine with this name. The same `id` and input again give the same run."""
         return self.run(await self._start(machine, input, id, subject))
+
+    async def upload(self, file: StrPath | bytes) -> JSONObject:
+        """Store a PDF or an image, and give the reference to put in an input or a signal within 24 hours."""
+        return await self._upload(file)
 
     def run(self, id: str) -> AsyncRun:
         """Give a run that exists. This makes no request."""

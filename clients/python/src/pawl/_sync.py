@@ -6,7 +6,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ._async import AsyncRun, Operations
 from ._base import BaseRun
-from ._types import Event, Waiting
+from ._local import StrPath
+from ._types import Event, JSONObject, Waiting
 from ._wire import BlockingWire, finish
 
 P = ParamSpec("P")
@@ -57,6 +58,10 @@ class Client(Operations):
     def start(self, machine: str, input: Any = None, *, id: str | None = None, subject: str | None = None) -> Run:
         """Start a run of the machine with this name. The same `id` and input again give the same run."""
         return self.run(finish(self._start(machine, input, id, subject)))
+
+    def upload(self, file: StrPath | bytes) -> JSONObject:
+        """Store a PDF or an image, and give the reference to put in an input or a signal within 24 hours."""
+        return finish(self._upload(file))
 
     def run(self, id: str) -> Run:
         """Give a run that exists. This makes no request."""

@@ -99,19 +99,19 @@ class Wire(ABC):
     async def open(
         self,
         path: str,
-        body: JSONObject | None = None,
+        body: JSONObject | bytes | None = None,
         *,
         repeatable: bool = True,
         patient: bool = True,
         stream: bool = False,
         headers: dict[str, str] | None = None,
     ) -> httpx.Response:
-        """GET a path, or POST a body without its Nones.
+        """GET a path, or POST bytes, or an object without its Nones.
 
         Unless the request is `repeatable`, it is sent again only when it can't have been acted on.
         """
-        content = None
-        if body is not None:
+        content = body if isinstance(body, bytes) else None
+        if isinstance(body, dict):
             fields = {name: value for name, value in body.items() if value is not None}
             content = dumps(fields).encode()
         request = self._http.build_request(
@@ -137,7 +137,7 @@ class Wire(ABC):
                 if not (passing and await backoff.pause()):
                     raise problem
 
-    async def json(self, path: str, body: JSONObject | None = None, **options: Any) -> JSONObject:
+    async def json(self, path: str, body: JSONObject | bytes | None = None, **options: Any) -> JSONObject:
         response = await self.open(path, body, **options)
         if (data := _object(response.content)) is None:
             raise Unreachable(f"what answers at {self.server.url} is not pawl: it gave no JSON object")

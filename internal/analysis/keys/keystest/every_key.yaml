@@ -3,14 +3,15 @@ pawl: 1
 name: restock
 scope: purchasing
 description: Orders stock.
-input: {type: object, properties: {sku: {type: string}, card: {type: string}}}
+input: {type: object, properties: {sku: {type: string}, card: {type: file}, order_form: {type: file}}}
 model: [ollama/small, spare/small]
 servers:
   spare: {url: {env: SPARE_URL}, key: {env: SPARE_KEY}, kind: vllm}
 prices:
   ollama/small: {input: 1, output: 2}
-  spare/small: {input: 3, output: 4, cached_input: 3, cache_write: 3}
+  spare/small: {input: 12, output: 4, cached_input: 2, cache_write: 1}
   openai/large: {input: 2, output: 9, cached_input: 1, cache_write: 2}
+  openai/larger: {input: 20, output: 90}
 budget: {steps: 50, model_calls: 4, tool_calls: 20, tokens: 9000, usd: 1, time: 2h, delegations: 2, handoffs: 1, depth: 3, children: 4}
 health:
   {transition_entropy: 2, state_entropy: 0.5, drift: 0.5, rollback_density: 0.5, tool_churn: 0.5,
@@ -115,6 +116,7 @@ states:
     reasoning_effort: low
     temperature: 0.2
     see: {counts: data.counts}
+    attach: input.order_form
     output: {properties: {crates: {type: integer}}}
     require: last.result.crates >= 0
     max_input_chars: 10000

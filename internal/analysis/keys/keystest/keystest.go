@@ -156,7 +156,7 @@ var otherWords = map[string][]string{
 	"integer": {"number"}, "string": {"boolean"}, "object": {"array"},
 	"find_order": {"find_invoice"}, "audit.yaml": {"other/audit.yaml"}, "buyer": {"clerk"},
 	"find": {"stock"}, "stock": {"search"}, "order": {"search"}, "audit": {"review"}, "review": {"audit"}, "ship": {"order"},
-	"offers": {"prices"}, "delivered": {"lost"}, "input.card": {"input.sku"}, "input.sku": {"input.card"},
+	"offers": {"prices"}, "delivered": {"lost"}, "input.card": {"input.sku"}, "input.sku": {"input.card"}, "input.order_form": {"input.card"},
 	"count": {"browse"}, "failed": {"done", "buy"}, "plan": {"count"}, "clear": {"count"},
 	"Europe/Paris": {"Asia/Tokyo"}, "UTC": {"Asia/Tokyo"},
 	"0 2 * * *": {"0 3 * * *"}, "all": {"none"}, "base64": {"hex"},

@@ -56,6 +56,8 @@ type block struct {
 	Type string `json:"type"`
 	Text string `json:"text,omitzero"`
 
+	Source *source `json:"source,omitzero"`
+
 	ID    string         `json:"id,omitzero"`
 	Name  string         `json:"name,omitzero"`
 	Input jsontext.Value `json:"input,omitzero"`
@@ -92,7 +94,7 @@ func build(name string, request model.Request) (params, prefix) {
 	}
 	slots, before := reusableSlots(prefix{}.followedBy(name, system, p.Tools), messages)
 	for i, m := range messages {
-		p.add(m, slots[i])
+		p.add(request, m, slots[i])
 	}
 	if request.Threaded {
 		p.markForCaching()
@@ -100,12 +102,14 @@ func build(name string, request model.Request) (params, prefix) {
 	return p, before
 }
 
-func (p *params) add(m model.Message, slots []wire.Slot) {
+func (p *params) add(request model.Request, m model.Message, slots []wire.Slot) {
 	switch m.Role {
 	case model.User:
-		p.push(model.User, textBlock(m.Text))
+		for _, b := range inputBlocks(request, m) {
+			p.push(model.User, b)
+		}
 	case model.Observer:
-		p.push(model.User, block{Type: "tool_result", ToolUseID: m.Call.ID, Content: []block{textBlock(m.Text)}, IsError: m.IsError})
+		p.push(model.User, block{Type: "tool_result", ToolUseID: m.Call.ID, Content: inputBlocks(request, m), IsError: m.IsError})
 	case model.Assistant:
 		for _, part := range wire.Parts(m, slots) {
 			switch call := part.Call; {

@@ -53,6 +53,9 @@ func reusableSlots(p prefix, messages []model.Message) ([][]wire.Slot, prefix) {
 			}
 		}
 		p = p.followedBy(m.Role, m.Text, m.Calls, m.IsError)
+		if len(m.Files) > 0 {
+			p = p.followedBy(m.Files)
+		}
 	}
 	clear(slots[:since])
 	return slots, p

@@ -62,7 +62,7 @@ func (c client) params(request model.Request) params {
 	} else if output != nil {
 		p.Format = format{"json_schema", *output}
 	}
-	p.Messages = c.messages(wire.Prompt(request, show))
+	p.Messages = c.messages(request, show)
 	return p
 }
 

@@ -53,7 +53,8 @@ type function struct {
 }
 
 // messages writes a prompt as this server takes it, whichever models wrote its replies.
-func (c client) messages(system string, thread []model.Message) (out []message) {
+func (c client) messages(request model.Request, showSchema bool) (out []message) {
+	system, thread := wire.Prompt(request, showSchema)
 	if system != "" {
 		out = append(out, message{Role: "system", Content: system})
 	}
@@ -63,7 +64,7 @@ func (c client) messages(system string, thread []model.Message) (out []message) 
 			if i > 0 && thread[i-1].Role == model.Observer && c.Has(dialect.ReplyAfterResults) {
 				out = append(out, message{Role: model.Assistant, Content: acknowledgement})
 			}
-			out = append(out, message{Role: m.Role, Content: m.Text})
+			out = append(out, message{Role: m.Role, Content: c.userContent(request, m)})
 		case model.Observer:
 			out = append(out, message{Role: m.Role, Content: m.Text, ToolCallID: c.callID(m.Call.ID)})
 		case model.Assistant:

@@ -40,6 +40,12 @@ const (
 	NoReasoningBack
 	// ReasoningAlwaysBack says that it refuses a reply with no reasoning_content.
 	ReasoningAlwaysBack
+	// NoImages and NoPDFs say that it can't read such a file.
+	NoImages
+	NoPDFs
+	// PDFsAsImages and PDFsAsDocuments say that a PDF goes in an image_url or a document_url part, and not in a file part.
+	PDFsAsImages
+	PDFsAsDocuments
 
 	noTemperature
 	noTemperatureWhileReasoning

@@ -60,4 +60,16 @@ var table = []row{
 	{kind: "anthropic", models: `claude-(3|\w+-4)`, levels: noLevels},
 	{kind: "anthropic", models: `claude-(opus|sonnet)-(4-[678]|5$)`, levels: "none low medium high xhigh max", on: `{"thinking":{"type":"adaptive"}}`},
 	{kind: "anthropic", models: `claude-(opus|sonnet)-4-6`, levels: "none low medium high max"},
+
+	// Files. Any server that is not named here is sent OpenAI's forms, and says so itself if it has no use for them.
+	{models: `gpt-oss|gpt-3\.5|deepseek-v4-pro`, traits: NoImages},
+	{models: `^(models/)?gemini-`, traits: PDFsAsImages},
+	{kind: "gemini", traits: PDFsAsImages},
+	{kind: "mistral", traits: PDFsAsDocuments},
+	{kind: "deepseek", traits: NoPDFs},
+	{kind: "groq", traits: NoPDFs},
+	{kind: "together", traits: NoPDFs},
+	{kind: "vllm", traits: NoPDFs},
+	{kind: "llama.cpp", traits: NoPDFs},
+	{kind: "ollama", traits: NoPDFs},
 }

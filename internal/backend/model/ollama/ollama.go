@@ -47,6 +47,8 @@ type message struct {
 	ToolCalls  []toolCall `json:"tool_calls,omitzero"`
 	ToolName   string     `json:"tool_name,omitzero"`
 	ToolCallID string     `json:"tool_call_id,omitzero"`
+
+	Images []*wire.Encoded `json:"images,omitzero"`
 }
 
 type toolCall struct {
@@ -60,9 +62,12 @@ type function struct {
 	Arguments jsontext.Value `json:"arguments"`
 }
 
-func newMessage(m model.Message) message {
+func newMessage(request model.Request, m model.Message) message {
 	thinking, _ := wire.ReadThinking(m, author)
 	out := message{Role: m.Role, Content: m.Text, Thinking: thinking.Text}
+	for _, f := range m.Files {
+		out.Images = append(out.Images, wire.Base64(request, f))
+	}
 	for i, call := range m.Calls {
 		out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, function{i, call.Name, jsontext.Value(call.Args)}})
 	}
@@ -85,7 +90,7 @@ func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
 		p.Messages = append(p.Messages, message{Role: "system", Content: system})
 	}
 	for _, m := range messages {
-		p.Messages = append(p.Messages, newMessage(m))
+		p.Messages = append(p.Messages, newMessage(request, m))
 	}
 	return c.Server.Ask(ctx, p, &response{threaded: request.Threaded}, func(exchange *wire.Exchange, body []byte) error {
 		post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Server.URL.JoinPath("api/chat").String(), bytes.NewReader(body))

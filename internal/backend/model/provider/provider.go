@@ -46,15 +46,16 @@ func Open(ref model.Ref, getenv func(string) string) (model.Model, error) {
 	if provider == "deepseek" { // Its models read each other's reasoning.
 		endpoint.Author = provider
 	}
+	adapt := chat.New
 	switch kind {
 	case "anthropic":
-		return anthropic.New(endpoint), nil
+		adapt = anthropic.New
 	case "openai-responses":
-		return responses.New(endpoint), nil
+		adapt = responses.New
 	case "ollama":
-		return ollama.New(endpoint), nil
+		adapt = ollama.New
 	}
-	return chat.New(endpoint), nil
+	return endpoint.FitFiles(adapt(endpoint), kind == "anthropic" || kind == "openai-responses"), nil
 }
 
 func locate(provider string, declared model.Server, getenv func(string) string) (*wire.Server, error) {

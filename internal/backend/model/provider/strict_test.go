@@ -99,6 +99,8 @@ func signature(body gjson.Result, messages []gjson.Result) string {
 	for _, m := range messages {
 		prefix += m.Raw
 	}
+	// A mark for the cache is no part of what is signed.
+	prefix = strings.ReplaceAll(prefix, `,"cache_control":{"type":"ephemeral"}`, "")
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(prefix)))
 }
 

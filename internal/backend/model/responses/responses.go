@@ -73,7 +73,7 @@ type item struct {
 	CallID    string `json:"call_id,omitzero"`
 	Name      string `json:"name,omitzero"`
 	Arguments string `json:"arguments,omitzero"`
-	Output    string `json:"output,omitzero"`
+	Output    any    `json:"output,omitzero"`
 }
 
 type outputText struct {
@@ -118,9 +118,9 @@ func (c client) params(request model.Request) params {
 	for _, m := range messages {
 		switch m.Role {
 		case model.User:
-			p.Input = append(p.Input, item{Type: "message", Role: model.User, Content: m.Text})
+			p.Input = append(p.Input, item{Type: "message", Role: model.User, Content: inputContent(request, m)})
 		case model.Observer:
-			p.Input = append(p.Input, item{Type: "function_call_output", CallID: m.Call.ID, Output: m.Text})
+			p.Input = append(p.Input, item{Type: "function_call_output", CallID: m.Call.ID, Output: inputContent(request, m)})
 		case model.Assistant:
 			thinking, _ := wire.ReadThinking(m, c.Author)
 			for _, part := range wire.Parts(m, thinking.Slots) {

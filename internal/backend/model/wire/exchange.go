@@ -69,7 +69,10 @@ type Response interface {
 func (s *Server) Ask(ctx context.Context, params any, response Response, send func(e *Exchange, body []byte) error) model.Reply {
 	e := &Exchange{server: s}
 	var reply model.Reply
-	if body, err := json.Marshal(params, lenient); err != nil {
+	body, err := json.Marshal(params, lenient)
+	if unread, ok := errors.AsType[unreadFile](err); ok {
+		reply = model.Reply{Stop: model.Failed, Error: unread.Error()}
+	} else if err != nil {
 		reply = model.Reply{Stop: model.Failed, Permanent: true, Error: fmt.Sprintf("the request can't be written as JSON: %v", err)}
 	} else if err := send(e, body); e.body == nil {
 		reply = s.unanswered(ctx, err)

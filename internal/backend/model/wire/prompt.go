@@ -42,8 +42,8 @@ func Prompt(request model.Request, showSchema bool) (system string, messages []m
 	}
 	messages = request.Thread
 	switch {
-	case len(messages) == 0 && request.See != nil:
-		messages = []model.Message{user(string(request.See))}
+	case len(messages) == 0 && (request.See != nil || request.Files != nil):
+		messages = []model.Message{{Role: model.User, Text: string(request.See), Files: request.Files}}
 	case len(messages) == 0 && !request.Threaded:
 		system, messages = "", []model.Message{user(system)}
 	}
@@ -68,7 +68,11 @@ func makeSendable(thread []model.Message) []model.Message {
 		if m.Role == model.Assistant {
 			addUserTurn()
 		}
-		if isBlank(m.Text) && len(m.Calls) == 0 {
+		if last := len(messages) - 1; m.Role == model.User && last >= 0 && messages[last].Role == model.User && messages[last].Text == "" {
+			// A state's files and its data are one turn, since some models refuse two of the user's in a row.
+			m.Files, messages = slices.Concat(messages[last].Files, m.Files), messages[:last]
+		}
+		if isBlank(m.Text) && len(m.Calls) == 0 && (m.Role != model.User || len(m.Files) == 0) {
 			m.Text = nothing
 		}
 		if m.Call != nil {

@@ -31,6 +31,9 @@ var copied = []struct{ table, columns, from string }{
 	{"claims", "claim run", `SELECT claim, run FROM claims`},
 	{"reservations", "key given_back at total", `SELECT key, given_back, at, total FROM reservations`},
 	{"notes", "shelf key value", `SELECT shelf, key, value FROM notes`},
+	{"files", "digest media_type size", `SELECT digest, media_type, size FROM files`},
+	{"file_parts", "digest number bytes", `SELECT digest, number, bytes FROM file_parts`},
+	{"file_holds", "run uploader digest lapses", `SELECT run, uploader, digest, lapses FROM file_holds`},
 }
 
 // The columns that SQLite keeps as integers.
@@ -82,6 +85,10 @@ func prepareCopy(ctx context.Context, tx pgx.Tx, onceSecret []byte) error {
 		return err
 	} else if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pawl.runs) OR EXISTS (SELECT FROM pawl.claims)`).Scan(&occupied); err != nil || occupied {
 		return cmp.Or(err, ErrOccupied)
+	}
+	// With no runs, its only files are uploads, which might be the source's too.
+	if _, err := tx.Exec(ctx, `DELETE FROM pawl.files`); err != nil {
+		return err
 	}
 	_, err := tx.Exec(ctx, `UPDATE pawl.settings SET value = $1 WHERE name = 'claim_key'`, onceSecret)
 	return err

@@ -13,18 +13,13 @@ import (
 // Erase implements [journal.Store]. No query can find the text afterwards, but
 // PostgreSQL keeps it in dead rows and in its log until it reuses their space.
 func (s *Store) Erase(ctx context.Context, request journal.EraseRequest) (runs []journal.Run, err error) {
-	err = s.retryFrom(ctx, longestTry, func(ctx context.Context, conn *pgx.Conn) error {
-		return pgx.BeginFunc(ctx, conn, func(pgx.Tx) error {
-			if _, err := conn.Exec(ctx, `SET LOCAL synchronous_commit = on; SET LOCAL idle_in_transaction_session_timeout = '10s'`); err != nil {
-				return err
-			}
-			found, err := lockSubjects(ctx, conn, request.Subjects)
-			if err != nil || len(found) == 0 { // it keeps what a try whose answer was lost has erased
-				return err
-			}
-			runs = found
-			return erase(ctx, conn, runs, request)
-		})
+	err = s.transact(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		found, err := lockSubjects(ctx, conn, request.Subjects)
+		if err != nil || len(found) == 0 { // it keeps what a try whose answer was lost has erased
+			return err
+		}
+		runs = found
+		return erase(ctx, conn, runs, request)
 	})
 	if err != nil {
 		return nil, s.explain(err)
@@ -80,6 +75,7 @@ func erase(ctx context.Context, conn *pgx.Conn, runs []journal.Run, request jour
 		keys, erasures)
 	write.Queue(`UPDATE pawl.records SET salt = NULL, payload = NULL WHERE run = ANY ($1)`, keys)
 	write.Queue(`UPDATE pawl.runs SET subject = NULL, erased = true, wake = NULL, asks = false, owner = NULL WHERE key = ANY ($1)`, keys)
+	eraseFiles(&write, runs)
 	write.Queue(`SELECT pg_notify('pawl', encode(id, 'hex')) FROM pawl.runs WHERE key = ANY ($1)`, keys)
 	return conn.SendBatch(ctx, &write).Close()
 }

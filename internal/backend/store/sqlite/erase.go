@@ -93,6 +93,9 @@ func eraseRun(ctx context.Context, tx *statements, run journal.Run, request jour
 		_, err = tx.exec(ctx, `INSERT INTO seals (run, erasure) VALUES (?, ?) ON CONFLICT DO UPDATE SET erasure = excluded.erasure`,
 			h.key, value.Canonical(e))
 	}
+	if err == nil {
+		err = eraseFiles(ctx, tx, run.ID)
+	}
 	for i := 0; err == nil && i < len(eraseText); i++ {
 		_, err = tx.exec(ctx, eraseText[i], h.key)
 	}

@@ -48,7 +48,7 @@ func (b backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result
 	}
 	done(Run(ctx, Command{
 		Argv: argv, Dir: b.host.Dir, Env: b.host.Environment(c.Tool, c.ID), Stdin: append(value.Canonical(c.Args), '\n'),
-		MaxOutput: c.Tool.MaxOutputBytes, Sandbox: b.policy(c.Tool), StartBy: c.StartBy,
+		MaxOutput: c.Tool.MaxOutputBytes, Result: c.Tool.Result, Sandbox: b.policy(c.Tool), StartBy: c.StartBy,
 	}))
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/sandbox"
 	"github.com/pawl/pawl/internal/backend/tool/capture"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // Command is one run of a program. No shell is involved.
@@ -28,6 +29,8 @@ type Command struct {
 	// MaxOutput is the most bytes of standard output that are kept; 0 is the most
 	// that a value can have. A program that prints more still runs to its end.
 	MaxOutput int
+	// Result is the schema of the output, which says where that has files.
+	Result *schema.Schema
 	// Sandbox, if set, confines the program. Beside what it lists, the program may read
 	// its toolchains, and write a fresh folder that is its HOME and TMPDIR.
 	Sandbox *sandbox.Policy
@@ -49,7 +52,7 @@ func Run(ctx context.Context, c Command) tool.Result {
 		policy.Write = append(slices.Clone(policy.Write), home)
 		c.Sandbox = &policy
 	}
-	stdout, stderr := capture.NewOutput(c.MaxOutput), &capture.Tail{}
+	stdout, stderr := capture.NewOutput(c.MaxOutput).For(c.Result), &capture.Tail{}
 	exit, err := process.Run(ctx, process.Command{
 		Argv: c.Argv, Dir: c.Dir, Env: c.Env, Sandbox: c.Sandbox, StartBy: c.StartBy,
 		Stdin: bytes.NewReader(c.Stdin), Stdout: stdout, Stderr: stderr,

@@ -35,7 +35,7 @@ func TestRun(t *testing.T) {
 
 func TestNotStartedIsRefused(t *testing.T) {
 	got := exectool.Run(t.Context(), exectool.Command{Argv: []string{"sh"}})
-	if want := (tool.Result{End: tool.Refused, Error: "can't start sh: it is not in PATH"}); got != want {
+	if want := (tool.Result{End: tool.Refused, Error: "can't start sh: it is not in PATH"}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -44,7 +44,7 @@ func TestTimeOut(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	got := exectool.Run(ctx, exectool.Command{Argv: []string{"sleep", "600"}, Env: os.Environ()})
-	if want := (tool.Result{End: tool.TimedOut, Error: "it did not finish in time"}); got != want {
+	if want := (tool.Result{End: tool.TimedOut, Error: "it did not finish in time"}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl/internal/backend/tool/capture"
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 )
@@ -91,5 +92,6 @@ func answer(v any, maxOutput int) tool.Result {
 		return result
 	}
 	result.Value, result.Unfit = output.Decode()
+	result.Value = file.Restore(result.Value, file.Within(v))
 	return result
 }

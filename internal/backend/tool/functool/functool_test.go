@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -71,7 +72,7 @@ func TestEnds(t *testing.T) {
 			if strings.Contains(got.Error, "panicked") != strings.Contains(got.Log, "functool_test.go") {
 				t.Errorf("%s: the log is %q", name, got.Log)
 			}
-			if got.Log = ""; got != c.want {
+			if got.Log = ""; !reflect.DeepEqual(got, c.want) {
 				t.Errorf("%s: got %+v", name, got)
 			}
 		})
@@ -99,7 +100,7 @@ func TestLateResult(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 		close(finish)
-		if got := <-late; got != (tool.Result{End: tool.Answered, Value: "paid"}) {
+		if got := <-late; !reflect.DeepEqual(got, tool.Result{End: tool.Answered, Value: "paid"}) {
 			t.Errorf("late: got %+v", got)
 		}
 	})

@@ -33,6 +33,6 @@ func (b backend) Call(ctx context.Context, c adapter.Call, done func(tool.Result
 		header.Set("Idempotency-Key", c.ID)
 	}
 	done(Do(ctx, Request{
-		Method: t.HTTP.Method, URL: url, Header: header, Body: body, MaxOutput: t.MaxOutputBytes, IsRead: t.Effect == machine.Read,
+		Method: t.HTTP.Method, URL: url, Header: header, Body: body, MaxOutput: t.MaxOutputBytes, Result: t.Result, IsRead: t.Effect == machine.Read,
 	}))
 }

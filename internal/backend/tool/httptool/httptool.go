@@ -16,6 +16,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/tool/capture"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 const maxHeaderBytes = 1 << 20
@@ -29,6 +30,8 @@ type Request struct {
 	// MaxOutput is the most bytes of the response's body that are kept; 0 is the
 	// most that a value can have.
 	MaxOutput int
+	// Result is the schema of a success, which says where that has files.
+	Result *schema.Schema
 	// IsRead says that the request is made only for its answer.
 	IsRead bool
 }
@@ -104,6 +107,9 @@ func withoutQuery(err error, u *url.URL) error {
 
 func (r Request) read(ctx context.Context, response *http.Response) tool.Result {
 	output := capture.NewOutput(r.MaxOutput)
+	if response.StatusCode/100 == 2 {
+		output.For(r.Result)
+	}
 	defer response.Body.Close()
 	// After a 101 the body is the bare connection, which ignores ctx.
 	defer context.AfterFunc(ctx, func() { _ = response.Body.Close() })()

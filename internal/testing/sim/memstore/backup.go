@@ -36,6 +36,7 @@ func (c *contents) clone() contents {
 	clone := contents{
 		changes: c.changes, restored: c.restored, definitions: maps.Clone(c.definitions), onceKeys: maps.Clone(c.onceKeys),
 		reservations: slices.Clone(c.reservations), runs: map[journal.RunID]*run{}, notes: map[string]map[string][]byte{},
+		files: maps.Clone(c.files), holds: maps.Clone(c.holds),
 	}
 	for _, original := range c.order {
 		r := *original

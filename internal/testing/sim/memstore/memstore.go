@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 )
@@ -37,6 +38,8 @@ type contents struct {
 	onceKeys     map[value.Digest]journal.RunID
 	notes        map[string]map[string][]byte
 	reservations []journal.Reservation
+	files        map[value.Digest]file.File
+	holds        map[hold]time.Time
 }
 
 type run struct {
@@ -53,6 +56,7 @@ func New(term time.Duration) *Disk {
 		term: term, onceSecret: []byte(rand.Text()), contents: contents{
 			runs: map[journal.RunID]*run{}, definitions: map[value.Digest][]byte{},
 			onceKeys: map[value.Digest]journal.RunID{}, notes: map[string]map[string][]byte{},
+			files: map[value.Digest]file.File{}, holds: map[hold]time.Time{},
 		},
 	}
 }

@@ -194,6 +194,7 @@ func (c *conn) Erase(ctx context.Context, request journal.EraseRequest) (erased 
 
 func (d *Disk) erase(r *run, request journal.EraseRequest) {
 	d.countChange()
+	d.releaseFiles(func(h hold) bool { return h.Run == r.ID }, func(h hold) bool { return h.Run != "" })
 	r.records = slices.Clone(r.records) // a reader may have the old ones
 	e := &journal.Erasure{At: request.At.UnixMilli(), By: request.By, Definition: r.Definition, Children: []journal.RunID{}}
 	for i := range r.records {

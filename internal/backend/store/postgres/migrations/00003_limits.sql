@@ -42,6 +42,31 @@ CREATE UNLOGGED TABLE pawl.writable (
 );
 INSERT INTO pawl.writable DEFAULT VALUES;
 
+-- Images and PDFs, each once. They lie in parts, so that none is ever in memory whole.
+CREATE TABLE pawl.files (
+    digest     bytea PRIMARY KEY,
+    media_type bytea NOT NULL,
+    size       bigint NOT NULL
+);
+CREATE TABLE pawl.file_parts (
+    digest bytea NOT NULL REFERENCES pawl.files ON DELETE CASCADE,
+    number integer NOT NULL,
+    bytes  bytea NOT NULL,
+    PRIMARY KEY (digest, number)
+);
+ALTER TABLE pawl.file_parts ALTER bytes SET STORAGE EXTERNAL; -- They are compressed already.
+
+-- Who keeps each file: a run, by its id, or else an uploader. The other is empty.
+CREATE TABLE pawl.file_holds (
+    run      bytea NOT NULL,
+    uploader bytea NOT NULL,
+    digest   bytea NOT NULL REFERENCES pawl.files ON DELETE CASCADE,
+    lapses   bigint, -- milliseconds since 1970, or NULL once the run is known to exist
+    PRIMARY KEY (run, uploader, digest)
+);
+CREATE INDEX file_holds_by_digest ON pawl.file_holds (digest);
+CREATE INDEX file_holds_by_lapse ON pawl.file_holds (lapses) WHERE lapses IS NOT NULL;
+
 CREATE TYPE pawl.ceiling AS (keys bytea[], since bigint, most numeric);
 CREATE TYPE pawl.reservation AS (key bytea, give_back boolean, at bigint, amount numeric);
 ALTER TYPE pawl.change ADD ATTRIBUTE notes pawl.notes[], ADD ATTRIBUTE unchanged pawl.notes[],
@@ -55,7 +80,7 @@ DECLARE
     given record;
 BEGIN
     FOR given IN SELECT acl.* FROM pg_class, aclexplode(relacl) acl WHERE oid = 'pawl.claims'::regclass LOOP
-        EXECUTE format('GRANT %s ON pawl.reservations, pawl.history, pawl.writable TO %s',
+        EXECUTE format('GRANT %s ON pawl.reservations, pawl.history, pawl.writable, pawl.files, pawl.file_parts, pawl.file_holds TO %s',
             given.privilege_type, CASE WHEN given.grantee = 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
     END LOOP;
 END $$;

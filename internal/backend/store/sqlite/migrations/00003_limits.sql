@@ -34,3 +34,27 @@ CREATE TABLE history (
     arrived    INTEGER NOT NULL  -- that copy is known to have been committed
 );
 INSERT INTO history VALUES (0, 0, 0, '', 0);
+
+-- Images and PDFs, each once. They lie in parts, so that none is ever in memory whole.
+CREATE TABLE files (
+    digest     BLOB PRIMARY KEY,
+    media_type TEXT NOT NULL,
+    size       INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE file_parts (
+    digest BLOB NOT NULL,
+    number INTEGER NOT NULL,
+    bytes  BLOB NOT NULL,
+    PRIMARY KEY (digest, number)
+);
+
+-- Who keeps each file: a run, by its id, or else an uploader. The other is ''.
+CREATE TABLE file_holds (
+    run      TEXT NOT NULL,
+    uploader TEXT NOT NULL,
+    digest   BLOB NOT NULL,
+    lapses   INTEGER, -- NULL once the run is known to exist
+    PRIMARY KEY (run, uploader, digest)
+) WITHOUT ROWID;
+CREATE INDEX file_holds_by_digest ON file_holds (digest);
+CREATE INDEX file_holds_by_lapse ON file_holds (lapses) WHERE lapses IS NOT NULL;

@@ -1,5 +1,6 @@
 pawl: 1
 name: idle
+input: {properties: {scan: {type: file}}}
 signals:
   go: {type: object}
 triggers:

@@ -1,4 +1,4 @@
-package schema
+package intake
 
 import (
 	"errors"
@@ -7,20 +7,21 @@ import (
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 const doesNotFit = "it does not fit the machine's schema: %v"
 
 // ReadValue reads a file that holds one value, which must fit the schema: as YAML if the
 // file is so named, and otherwise as JSON.
-func (s *Schema) ReadValue(name string, read func(name string, limit int) ([]byte, error)) (any, error) {
+func ReadValue(fits *schema.Schema, name string, read func(name string, limit int) ([]byte, error)) (any, error) {
 	report := &document.Report{File: name}
 	if ext := strings.ToLower(filepath.Ext(name)); ext != ".yaml" && ext != ".yml" {
 		data, err := read(name, value.MaxBytes)
 		if err != nil {
 			return nil, err
 		}
-		return s.ParseValue(data, 1, report), report.Err()
+		return ParseValue(fits, data, 1, report), report.Err()
 	}
 	data, err := read(name, document.MaxBytes)
 	if err != nil {
@@ -31,19 +32,19 @@ func (s *Schema) ReadValue(name string, read func(name string, limit int) ([]byt
 		return nil, report.Err()
 	}
 	v := root.Value()
-	if violation, ok := errors.AsType[*Violation](s.Check(v)); ok {
+	if violation, ok := errors.AsType[*schema.Violation](Check(fits, v)); ok {
 		report.Addf(root.Find(violation.Path).Pos, doesNotFit, violation)
 	}
 	return v, report.Err()
 }
 
 // ParseValue reads JSON that begins on a line of a file, and reports where it does not fit.
-func (s *Schema) ParseValue(data []byte, line int, report *document.Report) any {
+func ParseValue(fits *schema.Schema, data []byte, line int, report *document.Report) any {
 	v, ok := document.JSONValue(data, line, report)
 	if !ok {
 		return nil
 	}
-	if violation, ok := errors.AsType[*Violation](s.Check(v)); ok {
+	if violation, ok := errors.AsType[*schema.Violation](Check(fits, v)); ok {
 		report.Addf(document.LocateJSON(data, line, violation.Path), doesNotFit, violation)
 	}
 	return v
