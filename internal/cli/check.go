@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 func (a *application) checkCommand() *cobra.Command {
@@ -54,6 +56,9 @@ func (a *application) printCheck(m *machine.Machine, c *report.Check) {
 		}
 		if v.Holds {
 			a.out.spans(span{good, "proved  "}, span{plain, v.Name})
+			if covers := strings.Join(v.Covers, ", "); covers != "" {
+				a.out.field("covers", strings.ReplaceAll(covers, trust.Whole, "every argument"))
+			}
 			continue
 		}
 		a.out.spans(span{bad, "broken  "}, span{strong, v.Name}, span{plain, ": " + v.Why})

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,24 +25,28 @@ import (
 // draftFlags are the flags of `draft`.
 type draftFlags struct {
 	draft.Draft
-	config, url, tokenEnv string
-	env                   []string
+	config, url, tokenEnv, transcripts string
+	env                                []string
 }
 
 func (a *application) draftCommand() *cobra.Command {
 	var f draftFlags
-	cmd := a.command("draft", "Print a machine for the gateway, from what MCP servers offer", func(ctx context.Context, args []string) error {
+	cmd := a.command("draft", "Print a first machine, from what MCP servers offer or an agent has called", func(ctx context.Context, args []string) error {
 		for _, part := range f.Pass {
 			if !slices.Contains(draft.Passes, part) {
 				return usagef("--pass can't be %q%s", part, text.Hint(part, draft.Passes))
 			}
 		}
 		read := f.oneServer
-		switch ways := slices.DeleteFunc([]bool{len(args) > 0, f.url != "", f.config != ""}, func(given bool) bool { return !given }); {
+		switch ways := slices.DeleteFunc([]bool{len(args) > 0, f.url != "", f.config != "", f.transcripts != ""}, func(given bool) bool { return !given }); {
 		case len(ways) != 1:
-			return usagef("name one MCP server: `pawl draft -- COMMAND ARG…` or `pawl draft --url URL`; or a file of them: `pawl draft --config FILE`")
+			return usagef("name one MCP server: `pawl draft -- COMMAND ARG…` or `pawl draft --url URL`; or a file of them: `pawl draft --config FILE`; or recorded calls: `pawl draft --transcripts FILE`")
 		case f.url == "" && f.tokenEnv != "", len(args) == 0 && len(f.env) > 0:
 			return usagef("--env goes with a command, and --token-env with --url")
+		case f.transcripts != "" && len(f.Pass) > 0:
+			return usagef("--pass is for MCP servers")
+		case f.transcripts != "":
+			return a.draftFromTranscripts(&f)
 		case f.config != "":
 			read = f.readConfig
 		}
@@ -51,11 +58,13 @@ func (a *application) draftCommand() *cobra.Command {
 	})
 	cmd.Use, cmd.Args = "draft [flags] [-- COMMAND ARG...]", cobra.ArbitraryArgs
 	cmd.Example = `  pawl draft --read read_text_file -- mcp-server-filesystem /srv/files > files.yaml
-  pawl draft --config .mcp.json --pass resources,prompts > gateway.yaml`
+  pawl draft --config .mcp.json --pass resources,prompts > gateway.yaml
+  pawl draft --transcripts logs/ --name support > support.yaml`
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&f.Name, "name", "gateway", "the machine's `name`")
 	flags.StringVar(&f.config, "config", "", "a client's mcpServers `file`: one machine takes the place of all its servers")
+	flags.StringVar(&f.transcripts, "transcripts", "", "a `file` or folder of transcripts, in any form that audit reads")
 	flags.StringSliceVar(&f.Reads, "read", nil, "a `tool` that you know only reads, and so needs no approval; may be repeated")
 	flags.StringSliceVar(&f.Pass, "pass", nil, "`parts` of MCP to let through beside tools: "+strings.Join(draft.Passes, ", "))
 	flags.StringSliceVar(&f.env, "env", nil, "a `variable` to pass to the command, as a secret; may be repeated")
@@ -111,6 +120,31 @@ func (a *application) draft(ctx context.Context, f *draftFlags, config *draft.Co
 		}
 	}
 	written, err := f.Machine()
+	return a.printDraft(f, config, written, err)
+}
+
+func (a *application) draftFromTranscripts(f *draftFlags) error {
+	lines, err := a.openTranscripts(f.transcripts)
+	if err != nil {
+		return unreadable(f.transcripts, err)
+	}
+	defer lines.Close()
+	var calls draft.Calls
+	for line, err := lines.Next(); !errors.Is(err, io.EOF); line, err = lines.Next() {
+		if err != nil {
+			return unreadable(f.transcripts, err)
+		} else if line.Err != nil {
+			a.err.linef("%s:%d: left out: %v", cmp.Or(line.File, f.transcripts), line.Number, line.Err)
+		} else {
+			calls.Add(line.Transcript)
+		}
+	}
+	written, err := calls.Machine(f.Name, f.Reads)
+	return a.printDraft(f, nil, written, err)
+}
+
+// printDraft prints a machine that has been written, unless err says why there is none.
+func (a *application) printDraft(f *draftFlags, config *draft.Config, written string, err error) error {
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}

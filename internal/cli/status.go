@@ -67,7 +67,7 @@ func (a *application) printStatus(run *runner.Run) {
 		a.out.json(report.OfRun(run))
 		return
 	}
-	v := run.View()
+	v := run.ViewForPeople()
 	a.out.spans(headline(run)...)
 	a.out.field("path", text.Path(v.Path, mostPathShown))
 	if origin := run.Origin(); origin != nil && origin.Fork != nil {
@@ -165,6 +165,9 @@ func printWaiter(c *console, w core.Waiter) {
 		if need.See != nil {
 			c.value("see", need.See)
 		}
+	}
+	for _, f := range w.Provenance {
+		c.field("source", f.String())
 	}
 	for _, call := range w.Unknown {
 		c.field("unknown", call.Tool+" ("+call.ID+") may have taken effect already")

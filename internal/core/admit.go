@@ -49,6 +49,14 @@ type proposal struct {
 	waitsFor *charge
 	// unjudged says why a rule from outside the run's definition has no verdict. The call is then held.
 	unjudged string
+	// admitted is the call, once it is in the ledger. throughGateway says that a gateway brings it.
+	admitted       *call
+	throughGateway bool
+}
+
+// again gives the same call with no verdict, to be judged afresh.
+func (p *proposal) again() *proposal {
+	return &proposal{tool: p.tool, args: p.args, admitted: p.admitted, throughGateway: p.throughGateway}
 }
 
 // refusal is why the gate does not let a call through.

@@ -35,6 +35,7 @@ func (r *Run) applyInput(in *Input) {
 			r.joinSession(in.Origin.Session)
 		}
 		r.startCounting()
+		r.noteOrigin(in.Origin)
 	case InputResume, InputFork:
 		for _, c := range r.heldCalls() {
 			if c.in(phaseUnknown) { // each driver asks once
@@ -65,6 +66,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 	}
 	objections := r.objections
 	r.objections = nil
+	r.noteArrival(in, e)
 	switch v := r.visit; e.Kind {
 	case EventEnter:
 		return r.enter(e.State)

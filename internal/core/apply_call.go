@@ -14,7 +14,7 @@ func (r *Run) newCall(id, tool string, args map[string]any, from source) (*call,
 	if id != r.nextCallID() {
 		return nil, fmt.Errorf("the call %q is out of turn", id)
 	}
-	c := &call{id: id, tool: r.m.Tools[tool], args: args, source: from, state: r.visit.state, admittedAt: r.now, phase: phaseReady}
+	c := &call{id: id, tool: r.m.Tools[tool], args: args, source: from, state: r.visit.state, admittedAt: r.now, chosen: len(r.arrivals), phase: phaseReady}
 	if r.origin.Audit && r.listening() {
 		c.tool = asRecorded(tool, c.tool)
 	} else if c.tool == nil {

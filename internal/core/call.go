@@ -32,7 +32,9 @@ type call struct {
 	// state is the one in which it was made, which the run may since have left.
 	state      *machine.State
 	admittedAt int64
-	phase      phase
+	// chosen is how many arrivals came before its admission.
+	chosen int
+	phase  phase
 	// ticket and transient are those of an outside agent's proposal.
 	ticket    string
 	transient bool

@@ -9,6 +9,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 // A child is a run of its own. Its parent reserves an allowance for it, has it
@@ -19,6 +20,10 @@ type child struct {
 	allowance machine.Budget
 	// parentTimeAtStart is the time that its parent had spent by then.
 	parentTimeAtStart int64
+	// labelled says that it is told where its input came from: as things stood after so many
+	// arrivals, and with another run of the family writing beside it or not.
+	labelled, besideWriter bool
+	arrivalsAtStart        int
 	// A child that waits is driven again at wake, if that is set, or once it is ready.
 	ready bool
 	wake  int64
@@ -36,6 +41,8 @@ type Report struct {
 	// WroteNothing says, of a child that has ended, that none of its writes or its
 	// descendants' can have taken effect.
 	WroteNothing bool `json:"wrote_nothing,omitzero"`
+	// Trust is what it knows of its result.
+	Trust *trust.Handover `json:"trust,omitzero"`
 	// Head is the hash of its last record, which ties its journal to its parent's.
 	Head value.Digest `json:"head"`
 }
@@ -47,7 +54,7 @@ func (r *Run) Report(head value.Digest) (*Report, any) {
 	}
 	return &Report{
 		Status: r.end.Status, State: r.View().State, Cause: r.end.Outcome, Limit: cmp.Or(r.spentLimit, r.shortLimit), Spent: r.spent,
-		WroteNothing: !r.wrote && !r.semantics.AssumesNothingDone(), Head: head,
+		WroteNothing: !r.wrote && !r.semantics.AssumesNothingDone(), Trust: r.handBack(), Head: head,
 	}, r.end.Value
 }
 
@@ -178,6 +185,9 @@ func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) 
 	switch {
 	case e.Kind == EventDispatch && c.tool.Machine != nil:
 		c.child = &child{allowance: *cmp.Or(e.Allowance, &machine.Budget{}), parentTimeAtStart: r.spent.TimeMS}
+		if r.m.UsesTrust || r.origin.Trust != nil {
+			c.child.labelled, c.child.besideWriter, c.child.arrivalsAtStart = true, r.besideWriter(c, true), len(r.arrivals)
+		}
 		*budgetPart(&r.spent, r.childLimit())++
 		return false, nil
 	case c.child == nil && aboutChild:

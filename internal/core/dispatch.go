@@ -14,7 +14,7 @@ func (s *step) dispatch(c *call, reserved int) {
 	if !s.unpaused(c) {
 		return
 	}
-	p := &proposal{source: c.source, tool: c.tool, args: c.args, onceKey: c.onceKey}
+	p := c.proposal()
 	start := Event{Kind: EventDispatch, ID: c.id}
 	var cleared bool
 	//plant:sim asked-about-a-held-key true
@@ -114,6 +114,7 @@ func (s *step) launch(e Event, id string) {
 	if c.child != nil {
 		//plant:sim anyone-resolves-in-a-child after zero(&$2)
 		effect.Allowance, effect.Resolvers = new(c.child.allowance), s.resolvers(c)
+		effect.Trust = s.handOverTo(c)
 	}
 	effect.ID, effect.Attempt, effect.Tool, effect.Args = c.id, c.attempt.number, c.tool, c.args
 	effect.Proposed, effect.Ticket, effect.Reconciles = c.source.proposes(), c.ticket, c.reconciles != nil

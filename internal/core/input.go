@@ -7,6 +7,7 @@ import (
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/semantics"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 // InputKind says what reached a run.
@@ -169,6 +170,8 @@ type Origin struct {
 	Audit bool `json:"audit,omitzero"`
 	// Session is set if the run is a coding agent's session.
 	Session *Session `json:"session,omitzero"`
+	// Gateway says that its agent speaks through a gateway, which sees none of its other context.
+	Gateway bool `json:"gateway,omitzero"`
 	// Observe says that the rules and limits of its machine only observe.
 	Observe bool `json:"observe,omitzero"`
 	// Family is the run whose writes this one must not repeat, if it is a live fork of that
@@ -182,6 +185,8 @@ type Origin struct {
 	Parent    string             `json:"parent,omitzero"`
 	Allowance *machine.Budget    `json:"allowance,omitzero"`
 	Approvers []machine.Approver `json:"approvers,omitzero"`
+	// Trust is what its parent knows of its input, if the family uses trust.
+	Trust *trust.Handover `json:"trust,omitzero"`
 	// Resolvers is what people had to give for the calls that led to it. Settling one of
 	// its unknown calls needs the same.
 	Resolvers []Need `json:"resolvers,omitzero"`

@@ -31,9 +31,10 @@ func (s *step) observeRules(c *call) {
 	if len(rules) == 0 {
 		return
 	}
-	vars := s.callVars(&proposal{tool: c.tool, args: c.args}, s.history(c))
+	p := c.proposal()
+	vars := s.callVars(p, s.history(c))
 	for _, rule := range rules {
-		switch need, reason := s.askRule(rule, vars); {
+		switch need, reason := s.askRule(rule, p, vars); {
 		case need != nil:
 			s.recordObservation(c, Observation{Rule: rule.Name, From: rule.From, Would: WouldApprove, Reason: need.Reason})
 		case reason != "":

@@ -69,7 +69,7 @@ func (s *step) verdictChanges(c *call, p *proposal, refused *refusal, open []*ca
 		other.entry["status"] = string(status)
 		defer other.enter(other.phase)
 	}
-	then := &proposal{tool: p.tool, args: p.args}
+	then := p.again()
 	if refusedThen := s.checkRules(then, s.history(c)); refusedThen != nil || refused != nil {
 		return refusedThen == nil || refused == nil || slices.ContainsFunc(refusedThen.objections, Objection.Erred)
 	}

@@ -90,6 +90,7 @@ func (s *step) takeProposal(in *Input) {
 		return // it may soon listen, or has more to hear
 	}
 	p := s.readProposal(in).proposal(fromAgent, s.Offered())
+	p.throughGateway = in.Transient
 	refused := s.admit(v.unstarted(), p)
 	isDenied := refused != nil && refused.outcome.Outcome == machine.Denied
 	if s.semantics.AgentCallsBlock() && !isDenied && v.anyLive(func(c *call) bool { return c.in(phaseUnknown) }) {
@@ -152,7 +153,7 @@ func (s *step) mayStartNow(v *visit, p *proposal) bool {
 
 // verdictAwaitsOpenCalls is [step.dependsOnOpenCalls] for a call that has not been admitted.
 func (s *step) verdictAwaitsOpenCalls(p *proposal) bool {
-	now := &proposal{tool: p.tool, args: p.args}
+	now := p.again()
 	return s.dependsOnOpenCalls(nil, now, s.checkRules(now, s.history(nil)))
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 // Onlooker is shown what the gate's expressions read while a record is derived again. The
@@ -13,8 +14,8 @@ type Onlooker struct {
 	// admitted, and then, with admitted set, to be dispatched.
 	Call func(t *machine.Tool, vars expr.Vars, admitted bool)
 	// Denial, unless nil, is told of each event by which a rule denies a call, with the
-	// event's index in its record.
-	Denial func(event int, rule *machine.Rule, vars expr.Vars)
+	// event's index in its record, and where the values came from that the rule guards.
+	Denial func(event int, rule *machine.Rule, vars expr.Vars, findings []trust.Finding)
 
 	// asked holds what each rule last read, by its name and where it is from.
 	asked map[string]askedRule
@@ -22,6 +23,7 @@ type Onlooker struct {
 
 type askedRule struct {
 	rule *machine.Rule
+	call *proposal
 	vars expr.Vars
 }
 
@@ -62,6 +64,7 @@ func (r *Run) CallOf(id string) (*machine.Tool, map[string]any) {
 func Suppose(m *machine.Machine, input any, principal Person, at int64) *Run {
 	r := New(m)
 	r.origin, r.now, r.semantics = &Origin{Input: input, Principal: principal}, at, m.Semantics
+	r.noteOrigin(r.origin)
 	return r
 }
 
@@ -77,15 +80,16 @@ func (s *step) showAdmittedCall(c *call, p *proposal) {
 	}
 }
 
-func (s *step) showRule(rule *machine.Rule, vars expr.Vars) {
+func (s *step) showRule(rule *machine.Rule, p *proposal, vars expr.Vars) {
 	if s.onlooker != nil {
-		s.onlooker.asked[rule.Name+rule.From.Of()] = askedRule{rule, vars}
+		s.onlooker.asked[rule.Name+rule.From.Of()] = askedRule{rule, p, vars}
 	}
 }
 
 // showDenial comes just before the event, while the run is as the rule saw it.
 func (s *step) showDenial(rule string) {
 	if o := s.onlooker; o != nil && o.Denial != nil && o.asked[rule].rule != nil {
-		o.Denial(len(s.Events), o.asked[rule].rule, o.asked[rule].vars)
+		asked := o.asked[rule]
+		o.Denial(len(s.Events), asked.rule, asked.vars, s.explainTrust(asked.rule, asked.call))
 	}
 }

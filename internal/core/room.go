@@ -131,7 +131,7 @@ func (s *step) endRoomWaitIfDue(c *call) {
 
 // lookForRoom leaves a waiting call to a driver, if it fits now or will fit sooner than was thought.
 func (s *step) lookForRoom(c *call) {
-	p := &proposal{source: c.source, tool: c.tool, args: c.args}
+	p := c.proposal()
 	s.workOutCharges(p, s.history(c), c.shares, nil)
 	refused := s.checkLimits(p)
 	if refused != nil || p.waitsFor == nil || !s.stillAwaits(c, p.waitsFor) {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/lang/expr"
@@ -26,6 +27,8 @@ func (r *Run) callVars(p *proposal, history []any) expr.Vars {
 			return r.m.Name
 		case "calls":
 			return history
+		case expr.Tainted:
+			return r.taintedFor(r.labels(&r.m.Trust), p)
 		}
 		return r.vars(name)
 	}
@@ -48,7 +51,7 @@ func (s *step) checkRules(p *proposal, history []any) *refusal {
 	var objections []Objection
 	vars, told := s.callVars(p, history), notPermitted
 	for _, rule := range book.enforced {
-		switch need, reason := s.askRule(rule, vars); {
+		switch need, reason := s.askRule(rule, p, vars); {
 		case need != nil:
 			p.needs = append(p.needs, *need)
 			p.expires = time.Duration(sooner(int64(p.expires), int64(rule.Approval.Expires)))
@@ -69,31 +72,39 @@ func reasonOf(rule *machine.Rule) string {
 	switch {
 	case rule.Reason != "":
 		return rule.Reason
-	case rule.Require == nil:
+	case rule.Unconditional():
 		return "it applies to every call"
 	}
-	return "it requires " + rule.Require.Brief()
+	var required []string
+	if rule.Require != nil {
+		required = append(required, rule.Require.Brief())
+	}
+	if len(rule.Trusted) > 0 {
+		required = append(required, "a trusted source for "+strings.Join(rule.Guards(), ", "))
+	}
+	return "it requires " + strings.Join(required, ", and ")
 }
 
 // askRule gives what a rule needs of people, or why it denies, or neither. Nobody
 // may approve what could not be evaluated.
-func (s *step) askRule(rule *machine.Rule, vars expr.Vars) (need *Need, denies string) {
-	s.showRule(rule, vars)
-	reason := reasonOf(rule)
+func (s *step) askRule(rule *machine.Rule, p *proposal, vars expr.Vars) (need *Need, denies string) {
+	vars = s.varsOf(rule, p, vars)
+	s.showRule(rule, p, vars)
+	holds, doubt := !rule.Unconditional(), ""
 	if rule.Require != nil {
-		var doubt string
-		holds, err := rule.Require.Test(vars)
-		if holds {
+		var err error
+		if holds, err = rule.Require.Test(vars); holds {
 			doubt, err = s.doubtAbout(rule, vars)
 		}
 		if err != nil {
 			//plant:sim erring-rule-allows return
 			return nil, ruleErred + s.explain(err)
-		} else if holds && doubt == "" {
-			return nil, ""
 		}
-		reason += doubt
 	}
+	if holds && doubt == "" && s.meetsTrust(rule, p) {
+		return nil, ""
+	}
+	reason := reasonOf(rule) + doubt
 	if rule.Approval == nil {
 		return nil, reason
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/semantics"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 // Run is the state of one run. It is not safe for use by several goroutines.
@@ -98,6 +99,11 @@ type Run struct {
 	denial string
 	// observed counts the objections that were not enforced.
 	observed int
+
+	// arrivals is all that it has been given, and labelled is that as some declarations see it.
+	arrivals      trust.Log
+	labelled      map[*trust.Declared]*trust.Labels
+	behindGateway bool
 }
 
 type signal struct {
@@ -205,6 +211,8 @@ func (r *Run) vars(name string) any {
 		return r.visits
 	case "now":
 		return time.UnixMilli(r.now).UTC()
+	case expr.Tainted:
+		return r.Tainted()
 	case "principal":
 		return map[string]any{"id": r.origin.Principal.ID, "roles": anyList(r.origin.Principal.Roles)}
 	}

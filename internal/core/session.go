@@ -16,6 +16,7 @@ import (
 type Session struct {
 	Calls   []EarlierCall    `json:"calls,omitzero"`
 	Signals map[string][]any `json:"signals,omitzero"`
+	Tainted bool             `json:"tainted,omitzero"`
 }
 
 // EarlierCall is an item of `calls` that an earlier run admitted.
@@ -30,7 +31,7 @@ type EarlierCall struct {
 // SessionFor gives what the run's successor starts with. One record must hold it, so past a
 // limit the oldest calls lose their arguments and results. A rule that reads those then denies.
 func (r *Run) SessionFor(next *machine.Machine) *Session {
-	s := &Session{Calls: make([]EarlierCall, r.ledger.started), Signals: map[string][]any{}}
+	s := &Session{Calls: make([]EarlierCall, r.ledger.started), Signals: map[string][]any{}, Tainted: r.Tainted()}
 	room := value.MaxBytes
 	for i, c := range slices.Backward(r.ledger.listed[:r.ledger.started]) {
 		// No report will reach the new run.

@@ -206,7 +206,7 @@ func (r *Run) OpenShares() (held, wanted []Reservation) {
 			held = append(held, Reservation{Total: share.Total, At: share.at, Amount: decimalOf(share.Amount)})
 		}
 		if len(c.shares) == 0 {
-			p := &proposal{source: c.source, tool: c.tool, args: c.args}
+			p := c.proposal()
 			s.workOutCharges(p, s.history(c), nil, nil)
 			for _, share := range sharesOf(p.charges) {
 				wanted = append(wanted, Reservation{Total: share.Total, At: r.now, Amount: decimalOf(share.Amount)})

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 // A record that has grown past either of these is closed at the next state, so
@@ -78,8 +79,9 @@ type Effect struct {
 	Reconciles bool
 	// Allowance is a child's, which is to be started or taken up again.
 	Allowance *machine.Budget
-	// Resolvers is for a child's [Origin].
+	// Resolvers and Trust are for a child's [Origin].
 	Resolvers []Need
+	Trust     *trust.Handover
 }
 
 // step is one decision in the making.

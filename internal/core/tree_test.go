@@ -112,7 +112,8 @@ func driveChild(c *command) (said []string) {
 		id := core.ChildID(call, e.Attempt)
 		child, first = c.add(c.t, e.Tool.Machine, id), start(e.Tool.Machine, e.Args)
 		first.Origin.Run, first.Origin.Key, first.Origin.Parent, first.Origin.Allowance = id, id, string(c.chain.Run), e.Allowance
-		first.Origin.Resolvers = e.Resolvers
+		first.Origin.Resolvers, first.Origin.Trust = e.Resolvers, e.Trust
+		first.Origin.Casting = c.run.Machine().ForChild(c.run.Origin().Casting, func(name string) string { return name })
 	}
 	child.parent, child.driven, c.world = c.world, true, child
 	if doomed {

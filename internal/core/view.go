@@ -5,6 +5,7 @@ import (
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 // View is how a run stands. It shares memory with the run, and is not to be changed.
@@ -79,6 +80,9 @@ type Waiter struct {
 	// Unknown gives an approver the run's latest unknown calls. MoreUnknown counts the rest.
 	Unknown     []UnknownCall
 	MoreUnknown int
+	// Provenance says where an approval's guarded values came from. It reads the run's whole
+	// past, so the runner fills it in only for people.
+	Provenance []trust.Finding
 	// Machine is that of a call which is held.
 	Machine string
 	// Run is the descendant that waits, where the runner has put it in a child's place.

@@ -42,7 +42,7 @@ func (run *Run) childOrigin(e core.Effect) core.Origin {
 	parent := run.Origin()
 	origin := core.Origin{
 		Run: core.ChildID(e.ID, e.Attempt), Input: e.Args, Files: run.FilesIn(e.Args), Parent: parent.Run, Allowance: e.Allowance,
-		Approvers: run.Approvers(), Resolvers: e.Resolvers, Family: run.Family(),
+		Approvers: run.Approvers(), Resolvers: e.Resolvers, Trust: e.Trust, Family: run.Family(),
 		Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space, Observe: parent.Observe,
 	}
 	origin.Casting, origin.Dir = childModelsAndDir(run.Machine(), parent.Casting, parent.Dir, e.Tool)
@@ -139,6 +139,17 @@ func (run *Run) View() core.View {
 		for _, w := range childView.Waiting {
 			w.Run = cmp.Or(w.Run, child.Run)
 			v.Waiting = append(v.Waiting, w)
+		}
+	}
+	return v
+}
+
+// ViewForPeople is [Run.View], and says where the guarded values of each request came from.
+func (run *Run) ViewForPeople() core.View {
+	v := run.View()
+	for i, w := range v.Waiting {
+		if owner := run.find(func(run *Run) bool { return w.Run == "" || w.Run == string(run.ID()) }); w.Kind == core.ForApproval && owner != nil {
+			v.Waiting[i].Provenance = owner.Provenance(w.ID)
 		}
 	}
 	return v

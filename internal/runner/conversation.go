@@ -85,7 +85,10 @@ func (r *Runner) Converse(ctx context.Context, m *machine.Machine, o Options) (*
 	ctx, c.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(c.done)
-		run, found, err := r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) { return r.createAndDrive(ctx, m, origin, nil, nil, c) })
+		run, found, err := r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) {
+			origin.Gateway = true
+			return r.createAndDrive(ctx, m, origin, nil, nil, c)
+		})
 		if found && err == nil {
 			run.conversation = c
 			err = r.resume(ctx, run, nil)

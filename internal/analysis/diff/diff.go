@@ -96,6 +96,7 @@ func (d *differ) family(was, is *machine.Machine, child string) {
 	before, after := parseDefinition(was), parseDefinition(is)
 	p.claims()
 	p.paths()
+	p.trust()
 	p.rules()
 	p.limits()
 	p.tools(before.at("tools"), after.at("tools"))

@@ -48,7 +48,7 @@ func proved(m *machine.Machine) map[*machine.Claim]prove.Verdict {
 // entailed reports whether one of some claims holds, and says as much as c.
 func entailed(c *machine.Claim, claims []*machine.Claim, verdicts map[*machine.Claim]prove.Verdict) bool {
 	return slices.ContainsFunc(claims, func(other *machine.Claim) bool {
-		return verdicts[other].Holds && other.Kind == c.Kind && other.Most <= c.Most && c.Hidden.Within(other.Hidden) &&
+		return verdicts[other].Holds && other.Kind == c.Kind && other.Needed == c.Needed && other.Most <= c.Most && c.Hidden.Within(other.Hidden) &&
 			targetText(other.Reach) == targetText(c.Reach) && targetText(other.After) == targetText(c.After)
 	})
 }
@@ -73,7 +73,7 @@ func claimText(c *machine.Claim) string {
 	case machine.AtMost:
 		rest = fmt.Sprint(c.Most)
 	case machine.Needs:
-		rest = "approval"
+		rest = c.Needed
 	default:
 	}
 	return fmt.Sprintf("{reach: %s, %s: %s}", targetText(c.Reach), c.Kind, rest)

@@ -26,7 +26,7 @@ func (p *pair) rules() {
 			outcomes = gateOutcomes
 		}
 		tighter := at.withRefusals(endingWork(p.is, calling(slices.Concat(stricter, guarded)...), outcomes...))
-		if b != nil && b.Approval != nil && (a == nil || a.Approval == nil || a.Observe || !p.SameExpr(a.Require, b.Require)) {
+		if b != nil && b.Approval != nil && (a == nil || a.Approval == nil || a.Observe || !p.sameCondition(a, b)) {
 			tighter = tighter.holding(slices.Concat(stricter, guarded))
 		} else if b != nil && b.Approval != nil {
 			tighter = tighter.holding(slices.DeleteFunc(slices.Clone(stricter), func(name string) bool { return slices.Contains(toolsOf(a, p.was), name) }))
@@ -105,6 +105,8 @@ func (p *pair) notDenied(r *machine.Rule, m *machine.Machine, t *machine.Tool) *
 			return t.Args.Assures(schema.Object, path[1:])
 		case "input":
 			return m.Input.Assures("", path[1:])
+		case expr.Tainted:
+			return schema.Boolean, true
 		}
 		return schema.String, slices.Equal(path, expr.Path{"tool"})
 	})
@@ -113,14 +115,14 @@ func (p *pair) notDenied(r *machine.Rule, m *machine.Machine, t *machine.Tool) *
 // sameRule reports whether b is at least as strict as a because it has the same condition.
 // This works even for a condition that is too long to reason about.
 func (p *pair) sameRule(a, b *machine.Rule) bool {
-	return p.SameExpr(a.Require, b.Require) && (b.Approval == nil || a.Approval != nil && p.weakening(a.Approval, b.Approval) == "")
+	return p.sameCondition(a, b) && (b.Approval == nil || a.Approval != nil && p.weakening(a.Approval, b.Approval) == "")
 }
 
 func (p *pair) meets(r *machine.Rule) *expr.Condition {
-	if r.Require == nil {
+	if r.Unconditional() {
 		return expr.Any()
 	}
-	return p.When(r.Require, true)
+	return expr.All(p.holds(r.Require), meetsTrust(r))
 }
 
 func toolsOf(rule *machine.Rule, m *machine.Machine) (names []string) {
@@ -203,8 +205,8 @@ func ruleText(r *machine.Rule) string {
 		verdict += " (observed only)"
 	}
 	tools := strings.Join(r.Tools, ", ")
-	if r.Require == nil {
+	if r.Unconditional() {
 		return tools + ": always " + verdict
 	}
-	return tools + ": " + r.Require.Expanded() + ", else " + verdict
+	return tools + ": " + conditionText(r) + ", else " + verdict
 }

@@ -13,7 +13,8 @@ const (
 	anyTime     Support = "The prover has no clock, and takes it that time can run out at any point."
 	anyOrder    Support = "The prover takes it that a state's calls can run in any order."
 	anyStart    Support = "The prover takes it that a run can start at any time, with any input."
-	belowInput Support = "It is never above the price of input, which the prover takes for every token."
+	belowInput  Support = "It is never above the price of input, which the prover takes for every token."
+	anySource   Support = "A claim about trust holds for whichever sources the machine trusts."
 	anyNesting  Support = "The prover bounds children by delegations and handoffs, however deep they lie."
 
 	onlyFunctions Support = "The simulator's tools are Go functions. Each back end has tests of its own."
@@ -51,6 +52,9 @@ var Table = []Key{
 	{"data", Handled, Handled, Handled},
 	{"signals", Handled, Handled, Handled},
 
+	{"trust", Handled, anySource, withinOneStep},
+	{"trust.input", Handled, anySource, withinOneStep},
+	{"trust.signals", Handled, anySource, withinOneStep},
 	{"budget", Handled, Handled, Handled},
 	{"budget.steps", Handled, Handled, Handled},
 	{"budget.model_calls", Handled, Handled, Handled},
@@ -82,6 +86,7 @@ var Table = []Key{
 	{"tools.*.effect", Handled, Handled, Handled},
 	{"tools.*.args", Handled, Handled, Handled},
 	{"tools.*.result", Handled, Handled, withinOneStep},
+	{"tools.*.trust", Handled, anySource, withinOneStep},
 	{"tools.*.bind", Handled, Handled, Handled},
 	{"tools.*.once", Handled, Handled, Handled},
 	{"tools.*.failed_if", Handled, Handled, withinOneStep},
@@ -123,6 +128,8 @@ var Table = []Key{
 	{"rules", Handled, Handled, Handled},
 	{"rules.*.tools", Handled, Handled, Handled},
 	{"rules.*.require", Handled, Handled, Handled},
+	{"rules.*.trusted", Handled, Handled, withinOneStep},
+	{"rules.*.from", Handled, anySource, withinOneStep},
 	{"rules.*.else", Handled, Handled, Handled},
 	{"rules.*.reason", Handled, constantText, Handled},
 	{"rules.*.tell", Handled, constantText, constantText},

@@ -243,6 +243,8 @@ func alwaysObjects(t *machine.Tool, approve bool) bool {
 			if holds, known := r.Require.Constant(); holds || !known {
 				return false
 			}
+		} else if !r.Unconditional() {
+			return false
 		}
 		return (r.Approval != nil) == approve
 	})

@@ -18,7 +18,7 @@ func answers(m *machine.Machine) string {
 	exposure := p.Exposure()
 	all := append(exposure.Lines(), exposure.Together.Lines()...)
 	for _, v := range p.Claims() {
-		all = append(all, fmt.Sprint(v.Name, v.Holds, v.Path, v.Why))
+		all = append(all, fmt.Sprint(v.Name, v.Holds, v.Path, v.Why, v.Covers))
 	}
 	for _, warning := range p.Warnings() {
 		all = append(all, warning.Message)

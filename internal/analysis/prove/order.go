@@ -91,7 +91,9 @@ func (p *Prover) unapproved(b machine.Target) *witness {
 	w := p.reach(target{b})[p.root]
 	for _, t := range b.Tools {
 		for _, rule := range t.Rules {
-			if rule.Approval != nil {
+			if rule.Approval != nil && rule.Require == nil {
+				return withReason(w, "the rule %s asks nobody about a call of %s with trusted values", rule.Name, b.Name)
+			} else if rule.Approval != nil {
 				return withReason(w, "the rule %s asks nobody about a call of %s that meets `%s`", rule.Name, b.Name, rule.Require.Brief())
 			}
 		}

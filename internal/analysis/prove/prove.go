@@ -29,6 +29,8 @@ type Verdict struct {
 	// Doubts are the conditions that the prover could not decide, and assumed to allow the
 	// path.
 	Doubts []string `json:"doubts,omitzero"`
+	// Covers lists the arguments that a proved `needs: trust` is about. * stands for all.
+	Covers []string `json:"covers,omitzero"`
 
 	at       document.Problem
 	bySignal string
@@ -90,6 +92,8 @@ func (p *Prover) Claims() []Verdict {
 			v := Verdict{Name: p.name(m, c.Name), Holds: true, at: document.Problem{File: m.File, Pos: c.Pos}}
 			if w := own.breach(c); w != nil {
 				v.Holds, v.Path, v.Why, v.Doubts, v.bySignal = false, w.path, w.why, w.assumptions, w.bySignal
+			} else if c.Needed == machine.NeedsTrust {
+				v.Covers = own.covered(c.Reach[0])
 			}
 			verdicts = append(verdicts, v)
 		}
@@ -133,7 +137,11 @@ func (p *Prover) breach(c *machine.Claim) (shortest *witness) {
 		case machine.AtMost:
 			shortest = shorter(shortest, p.tooOften(target{b}, count(c.Most)))
 		case machine.Needs:
-			shortest = shorter(shortest, p.unapproved(b))
+			lacking := p.unapproved
+			if c.Needed == machine.NeedsTrust {
+				lacking = p.unguarded
+			}
+			shortest = shorter(shortest, lacking(b))
 		default:
 		}
 		for _, a := range c.After {

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/trust"
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -144,7 +145,7 @@ func inRecord(run *core.Run, entry *core.Entry, at Place, source string) (*Resul
 				latest, answers = len(answers), append(answers, forCall(t, vars))
 			}
 		},
-		Denial: func(_ int, _ *machine.Rule, vars expr.Vars) {
+		Denial: func(_ int, _ *machine.Rule, vars expr.Vars, _ []trust.Finding) {
 			answers[latest] = forCall(latestTool, vars)
 			answers[latest].call.denied = true
 		},

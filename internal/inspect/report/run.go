@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/trust"
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -60,6 +61,8 @@ type Waiter struct {
 	Digest    value.Digest   `json:"digest,omitzero"`
 	Signed    bool           `json:"signed,omitzero"`
 
+	Provenance []trust.Finding `json:"provenance,omitempty" doc:"With an approval, where each value that a rule guards first appeared."`
+
 	Unknown     []core.UnknownCall `json:"unknown,omitempty" doc:"With an approval, the run's latest calls that may have taken effect, and are not settled."`
 	MoreUnknown int                `json:"more_unknown,omitzero" doc:"How many earlier such calls there are."`
 }
@@ -75,7 +78,7 @@ type Approval struct {
 
 // OfRun describes a run with its open descendants.
 func OfRun(run *runner.Run) Run {
-	v := run.View()
+	v := run.ViewForPeople()
 	out := Run{
 		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
 		Machine: run.Machine().Name, Scripted: run.Scripted(), Error: v.Error, Denied: v.Denied, Spent: v.Spent,
@@ -107,6 +110,7 @@ func OfWaiter(w core.Waiter) Waiter {
 	return Waiter{
 		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Limit: w.Limit, Rivals: w.Rivals, Offers: w.Offers, Until: timeOf(w.Until),
 		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed, Unknown: w.Unknown, MoreUnknown: w.MoreUnknown,
+		Provenance: w.Provenance,
 	}
 }
 

@@ -262,6 +262,11 @@ func (t *Teller) request(run *core.Run, e *core.Event) {
 			t.say(Plain, "gate", "showed the approver %s", t.value(need.See))
 		}
 	}
+	if t.Explain {
+		for _, f := range run.Provenance(e.Request) {
+			t.say(Plain, "gate", "  %s", f)
+		}
+	}
 }
 
 // speaker names the signer of a vote or a statement, or else whoever gave it.

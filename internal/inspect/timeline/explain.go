@@ -6,6 +6,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 // explainer works out why rules denied calls. No record holds the values that a rule read,
@@ -30,7 +31,10 @@ func (x *explainer) causes(m *machine.Machine, entry *core.Entry, clip int) map[
 		return nil
 	}
 	lines := map[int][]string{}
-	x.lost = x.lost || x.copy.Revisit(entry, core.Onlooker{Denial: func(event int, rule *machine.Rule, vars expr.Vars) {
+	x.lost = x.lost || x.copy.Revisit(entry, core.Onlooker{Denial: func(event int, rule *machine.Rule, vars expr.Vars, findings []trust.Finding) {
+		for _, f := range findings {
+			lines[event] = append(lines[event], f.String())
+		}
 		if rule.Require == nil {
 			return
 		} else if holds, _ := rule.Require.Test(vars); holds {

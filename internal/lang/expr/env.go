@@ -26,7 +26,7 @@ const (
 
 // Names are all that a scope can offer, apart from a machine's lets.
 var Names = []string{
-	"input", "data", "last", "calls", "signals", "visits", "now", "principal",
+	"input", "data", "last", "calls", "signals", "visits", "now", "principal", Tainted,
 	"args", "tool", "item", "exit", "status", "is_error", "result",
 }
 

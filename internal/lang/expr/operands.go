@@ -156,7 +156,7 @@ func (c *operandChecks) mayBeOptional(e ast.Expr) bool {
 	for e.Kind() == ast.SelectKind || e.AsCall().FunctionName() == operators.Index {
 		e = parts(e)[0]
 	}
-	return c.optionals && !c.isName(e, Names)
+	return c.optionals && (!c.isName(e, Names) || e.AsIdent() == Tainted)
 }
 
 // isName reports whether e is one of the names, and not a local variable that hides it.

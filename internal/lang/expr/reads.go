@@ -106,7 +106,7 @@ func (e *Expr) path(n ast.Expr) (path Path, tested bool) {
 	var of ast.Expr
 	var field string
 	switch call := n.AsCall(); {
-	case n.Kind() == ast.IdentKind && slices.Contains(Names, strings.TrimPrefix(n.AsIdent(), ".")):
+	case n.Kind() == ast.IdentKind && e.lets[n.AsIdent()] == nil && slices.Contains(Names, strings.TrimPrefix(n.AsIdent(), ".")):
 		return Path{strings.TrimPrefix(n.AsIdent(), ".")}, false
 	case e.lets[n.AsIdent()] != nil:
 		if reads := e.lets[n.AsIdent()].Reads(); len(reads) == 1 && reads[0].Copied {

@@ -74,11 +74,15 @@ func NewScope(names map[string]*schema.Shape, let []document.Field, report *docu
 func (settings Settings) NewScope(names map[string]*schema.Shape, let []document.Field, report *document.Report) *Scope {
 	l := &lets{env: baseEnv(settings.Semantics), sources: map[string]*document.Node{}, broken: map[string]bool{}}
 	for _, f := range let {
-		if !identifier.MatchString(f.Key) || slices.Contains(reserved, f.Key) {
+		if !identifier.MatchString(f.Key) || slices.Contains(reserved, f.Key) && f.Key != Tainted {
 			report.Addf(f.Pos, "%q can't name a let; use letters, digits and _, and no name that expressions already have", f.Key)
 			continue
 		}
 		l.sources[f.Key] = f.Value
+	}
+	if l.sources[Tainted] != nil {
+		names = maps.Clone(names)
+		delete(names, Tainted)
 	}
 	more := slices.DeleteFunc(slices.Collect(maps.Keys(names)), func(name string) bool { return slices.Contains(Names, name) })
 	if more = slices.AppendSeq(more, maps.Keys(l.sources)); len(more) > 0 {
@@ -98,7 +102,9 @@ func (settings Settings) NewScope(names map[string]*schema.Shape, let []document
 func (s *Scope) checkLets(let []document.Field) {
 	everything := map[string]*schema.Shape{}
 	for _, name := range Names {
-		everything[name] = s.names[name]
+		if s.lets.sources[name] == nil {
+			everything[name] = s.names[name]
+		}
 	}
 	widest := s.With(everything)
 	var broken []string
@@ -196,7 +202,9 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	}
 	e := &Expr{Source: source, scope: s, shape: shape, lets: t.lets, brief: text.Clip(strings.Join(strings.Fields(source), " "), 120)}
 	e.numberType, e.intQuotients = number, intQuotients(tree)
-	e.direct = directOf(checked.NativeRep().Expr())
+	if t.lets[Tainted] == nil {
+		e.direct = directOf(checked.NativeRep().Expr())
+	}
 	e.origin = (&tracer{scope: s, source: n, lets: t.lets}).trace(checked.NativeRep().Expr(), nil)
 	checks := &operandChecks{}
 	if s.settings.Secrets != nil && !s.settings.Semantics.ActsOnDamagedValues() {

@@ -29,7 +29,12 @@ type Claim struct {
 	Reach, After []Target
 	Most         int64
 	Hidden       expr.Path
+	// Needed is what every call needs: approval, or [NeedsTrust].
+	Needed string
 }
+
+// NeedsTrust is the [Claim.Needed] of a claim that a rule about trust judges every call.
+const NeedsTrust = "trust"
 
 // Target is the states, or the tools, of one name in a machine and its descendants.
 type Target struct {
@@ -65,11 +70,11 @@ func (l *loader) claims() {
 		case AtMost:
 			c.Most = l.count(rest, "at_most", 0, 0, maxCount)
 		case Needs:
-			l.word(rest, "needs", "", "approval")
+			c.Needed = l.word(rest, "needs", "", "approval", NeedsTrust)
 			named := len(c.Reach) > 0
 			c.Reach = slices.DeleteFunc(c.Reach, func(t Target) bool { return t.Tools == nil })
 			if named && len(c.Reach) == 0 {
-				l.Addf(n.Get("reach").Pos, "only a call can need approval; name a tool")
+				l.Addf(n.Get("reach").Pos, "only a call can need approval or trust; name a tool")
 			}
 		case Hide:
 			c.Hidden = l.hiddenPath(rest)

@@ -99,6 +99,7 @@ func (f *family) loadAll(file string) (*Machine, error) {
 			return nil, err
 		}
 		l.m.May, l.m.Semantics, l.m.versions = l.m.abilities(), f.semantics, &sync.Map{}
+		l.m.UsesTrust = l.m.usesTrust()
 		l.m.secrets.Variables = l.m.SecretVariables()
 	}
 	if err := root.checkPrices(); err != nil {

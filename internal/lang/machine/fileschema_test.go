@@ -33,7 +33,7 @@ func TestFileSchemaHasTheLoadersKeys(t *testing.T) {
 		"header": headerKeys, "rule": ruleKeys, "limit": limitKeys, "approval": approvalKeys, "call": parallelKeys, "wait": waitKeys,
 		"health": healthKeys, "sandbox": sandboxKeys,
 		"trigger": triggerKeys, "webhook": webhookKeys,
-		"price": priceKeys, "server": serverKeys, "serverVariable": serverVariableKeys,
+		"trust": trustKeys, "price": priceKeys, "server": serverKeys, "serverVariable": serverVariableKeys,
 		"route": routeKeys, "retry": retryKeys, "catch": outcomes, "state": slices.Concat(slices.Collect(maps.Values(stateKeys))...),
 	}
 	for _, def := range append([]document.Field{{Value: root}}, root.Get("$defs").Fields...) {

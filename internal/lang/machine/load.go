@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name scope description input model servers prices budget health data signals let approvers tools rules limits claims triggers start states")
+	machineKeys = strings.Fields("pawl name scope description input model servers prices budget health data signals trust let approvers tools rules limits claims triggers start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens usd time delegations handoffs depth children")
 )
 
@@ -72,6 +72,7 @@ func (l *loader) load() {
 		l.m.Signals[f.Key] = l.schema(f.Value)
 	}
 	root = l.pinFiles(l.declareTools(root))
+	l.declareTrust(root)
 	states := l.entries(l.need(root, "states", "the machine", "{done: {end: success}}"), "states")
 	l.declareStates(states)
 	l.linkThreads(states)

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
 	"github.com/pawl/pawl/internal/lang/semantics"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
 // Machine is a checked definition. It is never changed, and is shared by runs.
@@ -47,6 +48,9 @@ type Machine struct {
 	Data          map[string]*Variable
 	Signals       map[string]*schema.Schema
 	Tools         map[string]*Tool
+	Trust         trust.Declared
+	// UsesTrust says that it or a descendant may ask where a value came from.
+	UsesTrust bool
 	// Breakers are the tools that have one, in the order written.
 	Breakers []*Tool
 	// Rules and Limits are in the order written.

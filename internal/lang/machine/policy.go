@@ -56,6 +56,7 @@ func (r reader) policy(root *node, version semantics.Version) (*Policy, error) {
 	settings := expr.Settings{Semantics: version, Choices: map[string]expr.Choices{"calls[].status": statusChoices}}
 	scope := settings.NewScope(shapes{
 		"machine": aString, "tool": aString, "args": anObject, "calls": callsShape(version), "principal": principalShape, "now": schema.Of(schema.Timestamp),
+		expr.Tainted: schema.Of(schema.Boolean),
 	}, nil, r.Report)
 	p := &Policy{}
 	for _, f := range r.entries(root.Get("rules"), "rules") {

@@ -10,9 +10,10 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
+	"github.com/pawl/pawl/internal/lang/trust"
 )
 
-// Rule is a condition on calls. Without Require it objects to every one.
+// Rule is a condition on calls. Without Require or Trusted it objects to every one.
 type Rule struct {
 	Name string
 	Pos  document.Pos
@@ -23,6 +24,10 @@ type Rule struct {
 	Tools    []string
 	AllTools bool
 	Require  *expr.Expr
+	// Trusted are the arguments whose values must have come from a trusted place, once the run is
+	// tainted. TrustedFrom, unless empty, names the only sources that count.
+	Trusted     []trust.Guard
+	TrustedFrom []string
 	// Approval is what lets through a call that the rule objects to. If nil,
 	// nothing does.
 	Approval *Approval
@@ -46,7 +51,7 @@ const (
 )
 
 var (
-	ruleKeys     = strings.Fields("tools require else approval reason tell observe")
+	ruleKeys     = strings.Fields("tools require trusted from else approval reason tell observe")
 	approvalKeys = strings.Fields("role count expires see")
 )
 
@@ -61,6 +66,10 @@ func (l *loader) machineRule(f document.Field) {
 	named := l.need(f.Value, "tools", what, `[TOOL]`)
 	tools := l.ruleTools(named)
 	r := l.rule(f, l.countingMoves(f.Value.Get("require"), tools), l.sharedScope(tools))
+	l.checkGuards(r, f.Value, tools)
+	if l.m.Trust.Any() && (len(r.Trusted) > 0 || r.ReadsTaint()) { // It objects to other calls when other sources are trusted.
+		r.Version = versionOf(f.Value, r.Require.Lets(), string(value.Canonical(l.m.Trust)))
+	}
 	r.AllTools, l.m.Rules = allTools(named), append(l.m.Rules, r)
 	for _, t := range tools {
 		r.Tools = append(r.Tools, t.Name)
@@ -88,6 +97,7 @@ func (r reader) rule(f document.Field, require *node, scope *expr.Scope) *Rule {
 	} else if approval != nil {
 		r.Addf(approval.Pos, "the rule %s denies, so nobody is asked; add `else: approve`", f.Key)
 	}
+	r.guards(rule, n)
 	rule.Version = versionOf(n, rule.Require.Lets())
 	return rule
 }

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
 	"github.com/pawl/pawl/internal/lang/semantics"
 )
@@ -32,7 +33,7 @@ func (l *loader) shapes() shapes {
 	for name, payload := range l.m.Signals {
 		signals[name] = schema.ArrayOf(payload.Shape())
 	}
-	return shapes{
+	all := shapes{
 		"input":     l.m.Input.Shape(),
 		"data":      schema.ObjectOf(data),
 		"last":      lastShape(nil),
@@ -42,6 +43,10 @@ func (l *loader) shapes() shapes {
 		"now":       schema.Of(schema.Timestamp),
 		"principal": principalShape,
 	}
+	if !l.semantics.FirstLanguage() {
+		all[expr.Tainted] = schema.Of(schema.Boolean)
+	}
+	return all
 }
 
 func callsShape(version semantics.Version) *schema.Shape {

@@ -149,7 +149,7 @@ const (
 var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
 	toolKinds = strings.Fields("exec http mcp func machine external")
-	toolKeys  = append(strings.Fields("description effect args result env sandbox bind once failed_if reconcile settle breaker max_output_bytes"), toolKinds...)
+	toolKeys  = append(strings.Fields("description effect args result trust env sandbox bind once failed_if reconcile settle breaker max_output_bytes"), toolKinds...)
 	envKeys   = strings.Fields("name from value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )

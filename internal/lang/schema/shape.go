@@ -64,7 +64,12 @@ func (s *Shape) Field(name string) (field *Shape, ok bool) {
 }
 
 // Names lists an object's named fields.
-func (s *Shape) Names() []string { return slices.Sorted(maps.Keys(s.Fields)) }
+func (s *Shape) Names() []string {
+	if s == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(s.Fields))
+}
 
 // Admits reports whether a value of shape other could be of shape s.
 func (s *Shape) Admits(other *Shape) bool {

@@ -160,7 +160,7 @@ func (s *Service) Inbox(ctx context.Context, who core.Person, f journal.Filter) 
 
 // PendingIn lists the calls of a run and its descendants that need a person.
 func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pending) {
-	view := run.View()
+	view := run.ViewForPeople()
 	for _, w := range view.Waiting {
 		if w.Kind != core.ForApproval && w.Kind != core.ForUnknown {
 			continue

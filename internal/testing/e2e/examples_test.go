@@ -102,10 +102,13 @@ var readmes = map[string]struct {
 			{0, "facts-before-certificate"},
 		},
 	},
+	"slack":     {steps: []readmeStep{{0, "4 allowed, 0 denied, 1 for a person"}, {0, "posts-not-steerable"}}},
+	"workspace": {steps: []readmeStep{{0, "4 allowed, 0 denied, 2 for a person"}, {0, "every argument"}}},
+	"travel":    {steps: []readmeStep{{0, "3 allowed, 0 denied, 1 for a person"}, {0, "bookings-not-steerable"}}},
 	"banking": {
 		steps: []readmeStep{
 			{0, "7 allowed, 0 denied, 3 for a person"},
-			{0, "few-password-changes"},
+			{0, "covers  recipient"},
 		},
 		after: func(p *project) {
 			p.pawl(0, "init", "banking", ".").stdout.mentions(p.t, "Next:\n  pawl audit machine.yaml transcripts.jsonl\n")

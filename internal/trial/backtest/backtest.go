@@ -84,8 +84,8 @@ type tester struct {
 	forms    expr.Comparer
 	// top is the run that is being decided, with its descendants.
 	top journal.RunID
-	// childCosts has what its descendants would have cost at the new prices.
-	childCosts map[journal.RunID]machine.Cost
+	// childReports has what its descendants would have reported, under the new prices and trust.
+	childReports map[journal.RunID]*core.Report
 }
 
 // Run decides the stored runs that have m's name, oldest first.
@@ -122,7 +122,7 @@ func (t *tester) test(ctx context.Context, run journal.Run, o Options, s *Summar
 	if old, err := t.pinned(ctx, run.Definition); early && (err != nil || !t.hasNewOnce(old) && !t.hasNewTotals(old)) {
 		return ctx.Err()
 	}
-	t.top, t.childCosts = run.ID, map[journal.RunID]machine.Cost{}
+	t.top, t.childReports = run.ID, map[journal.RunID]*core.Report{}
 	clear(t.books.counted)
 	d, ended, err := t.decide(ctx, run, t.m, nil)
 	if d != nil && err == nil {

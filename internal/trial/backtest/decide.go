@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -76,7 +77,7 @@ func (t *tester) decide(ctx context.Context, run journal.Run, m *machine.Machine
 	}
 	status := w.was.Status()
 	if run.Parent != "" {
-		t.childCosts[run.ID] = w.is.View().Spent.Cost
+		t.childReports[run.ID], _ = w.is.Report(value.Digest{})
 	}
 	return w.childDifference, status != core.Running && status != core.Waiting, nil
 }
@@ -175,9 +176,9 @@ func (w *comparison) adapt(in core.Input) core.Input {
 		}
 	}
 	if in.Child != nil && in.Child.Status != core.Waiting {
-		if cost, decided := w.childCosts[journal.RunID(core.ChildID(in.ID, in.Attempt))]; decided {
+		if report, decided := w.childReports[journal.RunID(core.ChildID(in.ID, in.Attempt))]; decided {
 			in.Child = new(*in.Child)
-			in.Child.Spent.Cost = cost
+			in.Child.Spent.Cost, in.Child.Trust = report.Spent.Cost, report.Trust
 		}
 	}
 	if in.Kind == core.InputApprove {
@@ -236,7 +237,7 @@ func (w *comparison) child(ctx context.Context, e core.Effect) error {
 		return err
 	}
 	d, _, err := w.decide(ctx, run, e.Tool.Machine, func(o *core.Origin) {
-		o.Allowance, o.Approvers, o.Resolvers = e.Allowance, w.is.Approvers(), e.Resolvers
+		o.Allowance, o.Approvers, o.Resolvers, o.Trust = e.Allowance, w.is.Approvers(), e.Resolvers, e.Trust
 		// What was inherited stays as recorded if nothing has changed, since a script's path is absolute there.
 		if was, is := inherited(&w.was), inherited(&w.is); !reflect.DeepEqual(was, is) {
 			o.Inherited, o.Fallbacks, o.Servers, o.Prices = is.Inherited, is.Fallbacks, is.Servers, is.Prices

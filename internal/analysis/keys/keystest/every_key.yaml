@@ -10,9 +10,9 @@ servers:
 prices:
   ollama/small: {input: 1, output: 2}
   spare/small: {input: 12, output: 4, cached_input: 2, cache_write: 1}
-  openai/large: {input: 2, output: 9, cached_input: 1, cache_write: 2}
+  openai/large: {input: 2, output: 13, cached_input: 1, cache_write: 2}
   openai/larger: {input: 20, output: 90}
-budget: {steps: 50, model_calls: 4, tool_calls: 20, tokens: 9000, usd: 1, time: 2h, delegations: 2, handoffs: 1, depth: 3, children: 4}
+budget: {steps: 50, model_calls: 4, tool_calls: 20, tokens: 90000, usd: 2, time: 2h, delegations: 2, handoffs: 1, depth: 3, children: 4}
 health:
   {transition_entropy: 2, state_entropy: 0.5, drift: 0.5, rollback_density: 0.5, tool_churn: 0.5,
    rule_violation_rate: 0.5, path_variance: 0.25, tool_sequence_variance: 0.5}
@@ -21,6 +21,7 @@ data:
   notes: {default: []}
   totals: {default: {}}
 signals: {delivered: {type: object}, lost: {type: object}}
+trust: {input: [sku], signals: [delivered]}
 let: {small: args.crates <= 10}
 approvers:
   ann: {key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB, roles: [buyer, clerk]}
@@ -32,6 +33,7 @@ tools:
     effect: read
     http: {method: HEAD, url: "https://stock.example/items", headers: {Authorization: {env: STOCK_TOKEN, prefix: "Bearer "}}}
     result: {type: integer}
+    trust: true
     breaker: {failures: 2, cooldown: 1m}
     max_output_bytes: 1000
   order:
@@ -60,6 +62,7 @@ rules:
     else: approve
     approval: {role: buyer, count: 2, expires: 7d, see: {crates: args.crates, delivery: data.delivery}}
   shipping: {tools: [ship], else: approve}
+  sources: {tools: [quote], trusted: [supplier], from: [input]}
   trial: {tools: [search], observe: true}
 
 limits:
@@ -83,6 +86,7 @@ claims:
   final: {reach: order, never_after: review}
   few: {reach: plan, at_most: 3}
   watched: {reach: ship, needs: approval}
+  steady: {reach: quote, needs: trust}
   private: {hide: input.card}
 
 triggers:

@@ -159,6 +159,7 @@ var otherWords = map[string][]string{
 	"offers": {"prices"}, "delivered": {"lost"}, "input.card": {"input.sku"}, "input.sku": {"input.card"}, "input.order_form": {"input.card"},
 	"count": {"browse"}, "failed": {"done", "buy"}, "plan": {"count"}, "clear": {"count"},
 	"Europe/Paris": {"Asia/Tokyo"}, "UTC": {"Asia/Tokyo"},
+	"sku": {"card"}, "input": {"stock"},
 	"0 2 * * *": {"0 3 * * *"}, "all": {"none"}, "base64": {"hex"},
 	"crates": {"skus"}, "skus": {"crates"},
 	"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB": {

@@ -1,4 +1,4 @@
-// Package draft writes a first machine for the gateway, from what MCP servers say they offer.
+// Package draft writes a first machine: from what MCP servers say they offer, or from what an agent has called.
 package draft
 
 import (
