@@ -139,7 +139,11 @@ func printWaiter(c *console, w core.Waiter) {
 	case core.ForSignal:
 		c.spans(span{warn, "Waiting"}, span{plain, " for the signal "}, span{strong, w.ID})
 	case core.ForTimer:
-		c.spans(span{warn, "Waiting"}, span{plain, " for a timer"})
+		if w.Tool != "" {
+			c.spans(span{warn, "Waiting"}, span{plain, " to call "}, span{strong, w.Tool}, span{plain, ": " + w.Reason})
+		} else {
+			c.spans(span{warn, "Waiting"}, span{plain, " for a timer"})
+		}
 	case core.ForAgent:
 		if w.Tool != "" {
 			c.spans(span{warn, "Waiting"}, span{plain, " for the agent's report on "}, span{strong, w.Tool})

@@ -89,6 +89,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 	case EventOutcome:
 		result, err := r.workResult(in, e.Outcome)
 		r.setLast(e.Outcome, result, e.Error)
+		r.showResponse()
 		if q := v.state.Question; q != nil && v.state.Thread != "" && e.Outcome == machine.Succeeded && in.Reply != nil {
 			t := r.thread(v.state.Thread)
 			t.addReply(r.m.Semantics, q, in.Reply)
@@ -160,7 +161,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		v.attempt.stop(e)
 		r.applyAskAgain(in, e)
 	case EventRequest, EventUse, EventTakeKey, EventSetAside, EventCarry, EventDispatch, EventUnknown, EventReconcile, EventNotReconciled,
-		EventAwaitRoom, EventRoom, EventAttest, EventSettle, EventChildWaits, EventChildReady, EventChildResumed:
+		EventAwaitRoom, EventRoom, EventDefer, EventAttest, EventSettle, EventChildWaits, EventChildReady, EventChildResumed:
 		return r.applyToCall(in, e)
 	default:
 		return fmt.Errorf("an event of kind %q is not known", e.Kind)

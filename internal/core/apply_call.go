@@ -79,6 +79,7 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 		return err
 	}
 	c.keepRaw(in, e)
+	c.keepResponse(in, e)
 	if !c.in(phaseReady) {
 		r.releaseCall(c)
 	}
@@ -133,11 +134,14 @@ func (r *Run) changeCall(c *call, in *Input, e *Event) error {
 		r.applyStart(c, e)
 	case EventRetry:
 		c.attempt.stop(e)
+		c.deferral.renewed = false
 		c.mayHaveRun, c.unproved = e.Status == Unknown, r.failedWithoutProof(c, in)
 		//plant:sim approval-reused-by-retry false
 		if c.tool.Effect == machine.Write || c.tool.Machine != nil {
 			c.request = nil // an approval is used once
 		}
+	case EventDefer:
+		r.applyDefer(c, in, e)
 	case EventLost:
 		c.attempt.stop(e)
 		c.mayHaveRun = c.tool.Effect != machine.Read
@@ -150,6 +154,9 @@ func (r *Run) changeCall(c *call, in *Input, e *Event) error {
 		return r.applyReconcile(c, e)
 	case EventNotReconciled:
 		c.doubt.reconcileAsked, c.doubt.reconcileProblem, c.doubt.askAgain = true, e.Error, e.Until
+		if in.Result != nil {
+			c.deferral.note(in.Result)
+		}
 	case EventAttest:
 		return r.applyAttest(c, in, e)
 	case EventSettle:

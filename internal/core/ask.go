@@ -158,7 +158,7 @@ func (s *step) checkReply(q *machine.Question, reply *model.Reply) error {
 	if err != nil || q.Require == nil {
 		return err
 	}
-	last := lastValue(machine.Succeeded, result, "")
+	last := s.lastValue(machine.Succeeded, result, "")
 	last["calls"] = listCalls(readCalls(s.m.Semantics, reply.Calls))
 	holds, err := q.Require.Test(s.with(map[string]any{"last": last}))
 	if err == nil && !holds {

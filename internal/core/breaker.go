@@ -30,6 +30,8 @@ func (r *Run) AttemptResult(t *machine.Tool, in *Input) (failed, counts bool) {
 		return false, false
 	} else if in.Child != nil {
 		return in.Child.Status == Failed, in.Child.Status != Waiting
+	} else if t.HTTP != nil && result.Throttle() > 0 { // That slows its callers instead.
+		return false, false
 	}
 	unwell := result.Status >= 500 || result.Status == 408 || result.Status == 429
 	return result.End != tool.Answered || result.Exit != 0 || result.IsError || unwell, true

@@ -63,8 +63,9 @@ type call struct {
 	shares   []Share
 	roomWait *roomWait
 
-	attempt attempts
-	child   *child
+	attempt  attempts
+	deferral deferral
+	child    *child
 	// childWrote says that a child of the call has ended, and may have made a write.
 	childWrote bool
 	// reportBy is when the outside agent that performs it must have reported, unless it is
@@ -91,6 +92,8 @@ type call struct {
 	raw *tool.Raw
 	// files are those that it gave in that attempt.
 	files []file.File
+	// response is for `last.response`.
+	response map[string]any
 }
 
 // same reports whether this is a call of that tool with those arguments.
@@ -152,8 +155,8 @@ func (s *step) progress(v *visit) (open bool) {
 			} else if counted || active < v.state.Concurrency {
 				s.resumeChild(c)
 			}
-			// A call that waits for room keeps its place, or every later one would wait too.
-			if c.in(phaseRunning) && !counted || c.roomWait != nil {
+			// A call that waits for room, or is deferred, keeps its place, or every later one would wait too.
+			if c.in(phaseRunning) && !counted || c.roomWait != nil || c.deferred(s.now) {
 				active++
 			}
 			if c.attempt.number == 0 && !c.in(phaseSettled) {

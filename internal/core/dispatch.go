@@ -14,6 +14,9 @@ func (s *step) dispatch(c *call, reserved int) {
 	if !s.unpaused(c) {
 		return
 	}
+	if s.deferredByOthers(c) {
+		return
+	}
 	p := c.proposal()
 	start := Event{Kind: EventDispatch, ID: c.id}
 	var cleared bool

@@ -44,6 +44,7 @@ const (
 	// Of calls.
 	EventDispatch      EventKind = "dispatch"  // ID, Request (its approval), Shares; TimeoutMS if shrunk, a child's Allowance, or Until if external
 	EventRetry         EventKind = "retry"     // ID unless of a model, Outcome, Error, Status, Until; of a model, Tell and Name (the next of several), with no Until if it falls back
+	EventDefer         EventKind = "defer"     // ID, Until; Error if it follows an attempt that a server turned away for now
 	EventUnknown       EventKind = "unknown"   // ID, Error; Outcome, Limit and Reason if its next attempt was stopped
 	EventReconcile     EventKind = "reconcile" // ID, Name (the id of the call that asks), Tool, Args, Shares, TimeoutMS if shrunk
 	EventNotReconciled EventKind = "unsolved"  // ID, Error, Until (when it is asked again): reconcile settled nothing

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/apd/v3"
+
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // Facts is how a step looks up what the store knows across runs. Every answer that matters
@@ -15,6 +17,8 @@ type Facts struct {
 	// OpenBreakers names the tools that are not to be called now. It is asked before the
 	// input has changed the run, since a breaker counts the input's own result.
 	OpenBreakers func() []string
+	// ThrottledUntil says until when a tool is to be left alone, after a 429 in any run.
+	ThrottledUntil func(*machine.Tool) int64
 	// Revoked reports whether the token by which a person was known no longer holds.
 	Revoked func(Person) bool
 	// Used gives the sum of a total's shares from a time on.
@@ -28,14 +32,15 @@ type Facts struct {
 // RecordedFacts answers as the store did when an input was recorded.
 func RecordedFacts(in *Input) Facts {
 	taken, open, revoked := in.Taken, in.Open, in.Revoked
-	inForce := in.InForce
+	inForce, throttled := in.InForce, in.Throttled
 	return Facts{
-		InForce:      func() *InForce { return inForce },
-		KeyTaken:     func(key OnceKey) bool { return slices.Contains(taken, key) },
-		OpenBreakers: func() []string { return open },
-		Revoked:      func(p Person) bool { return slices.ContainsFunc(revoked, p.sameToken) },
-		Used:         recordedTotals(in.Totals),
-		LastToLeave:  recordedOpenings(in.Openings),
+		ThrottledUntil: func(t *machine.Tool) int64 { return throttled[t.Name] },
+		InForce:        func() *InForce { return inForce },
+		KeyTaken:       func(key OnceKey) bool { return slices.Contains(taken, key) },
+		OpenBreakers:   func() []string { return open },
+		Revoked:        func(p Person) bool { return slices.ContainsFunc(revoked, p.sameToken) },
+		Used:           recordedTotals(in.Totals),
+		LastToLeave:    recordedOpenings(in.Openings),
 	}
 }
 

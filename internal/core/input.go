@@ -130,6 +130,8 @@ type Input struct {
 	// Likewise the totals of limits, and when those that had no room would have some.
 	Totals   []Usage   `json:"totals,omitzero"`
 	Openings []Opening `json:"openings,omitzero"`
+	// Throttled says likewise until when tools are to be left alone after a 429.
+	Throttled map[string]int64 `json:"throttled,omitzero"`
 	// InForce is filled in likewise, if it differs from what the run last recorded.
 	InForce *InForce `json:"in_force,omitzero"`
 }
@@ -155,6 +157,9 @@ type Origin struct {
 	Key string `json:"key"`
 	// Env names the tools' variables that were set, and so must be when it is resumed.
 	Env []string `json:"env,omitzero"`
+	// Pinned holds the tools' variables that are no secret, with nil for one that was not set.
+	// Only a process that has the same values drives the run.
+	Pinned map[string]*string `json:"pinned,omitzero"`
 	// Missing names the tools whose programs were not there at the start. The run may make
 	// them itself, so it does not wait for them as it does for a program that has gone.
 	Missing []string `json:"missing,omitzero"`

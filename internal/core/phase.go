@@ -38,6 +38,7 @@ var transitions = map[EventKind]struct{ from, to phase }{
 	EventRoom:          {from: phaseReady},
 	EventDispatch:      {phaseReady, phaseRunning},
 	EventRetry:         {inState, phaseReady},
+	EventDefer:         {phaseReady | phaseRunning, phaseReady},
 	EventLost:          {phaseRunning, phaseReady}, // but see [call.follow]
 	EventChildWaits:    {phaseRunning, phaseChildWaits},
 	EventChildReady:    {from: phaseRunning | phaseChildWaits},

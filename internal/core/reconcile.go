@@ -147,7 +147,7 @@ func (s *step) reconciled(reconciler *call, v verdict, result any) {
 	case answered && (outcome == machine.Succeeded || outcome == machine.Failed && c.in(phaseUnknown)):
 		s.endDoubt(c, outcome, Event{Value: answer["result"], Reason: "reconciled by " + reconciler.tool.Name}, answer["result"])
 	case c.in(phaseUnknown):
-		s.emit(Event{Kind: EventNotReconciled, ID: c.id, Error: cmp.Or(v.problem, noOutcome)})
+		s.emit(Event{Kind: EventNotReconciled, ID: c.id, Error: cmp.Or(v.problem, noOutcome), Until: s.afterThrottle(c, reconciler.tool, s.Input.Result)})
 	}
 }
 

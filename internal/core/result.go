@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -32,6 +33,7 @@ func (s *step) takeResult(in *Input) {
 		s.reconciled(c, v, in.Result.Value)
 	case !c.in(phaseRunning) && !c.learnsFrom(v):
 		s.emit(Event{Kind: EventLate, ID: in.ID})
+	case s.deferredAfter(c, v, in.Result):
 	default:
 		s.decideCall(c, v, Event{Last: v.outcome == machine.Succeeded}, in.Result.RetryAfterMS)
 	}
@@ -58,27 +60,53 @@ func (s *step) judge(c *call, r *tool.Result) verdict {
 	default:
 		return verdict{machine.Failed, Unknown, describe(r)}
 	}
-	if s.refusedByStatus(c.tool, r.Status) {
+	succeeded, successErr := s.saysSuccess(c, r)
+	if !succeeded && s.refusedByStatus(c.tool, r.Status) {
 		return verdict{machine.Failed, Failed, describe(r)}
 	}
-	if c.tool.FailedIf != nil {
-		failed, err := c.tool.FailedIf.Test(s.with(map[string]any{
-			"args": c.args, "tool": c.tool.Name, "result": r.Value,
-			"exit": int64(r.Exit), "status": int64(r.Status), "is_error": r.IsError,
-		}))
-		if err != nil {
-			return verdict{machine.Failed, Unknown, "failed_if: " + s.explain(err)}
-		} else if failed {
-			return verdict{machine.Failed, Failed, describe(r)}
-		}
-	}
+	failed, err := s.attemptMeets(c.tool.FailedIf, c, r)
 	switch {
-	case r.Exit != 0 || r.IsError || r.Status != 0 && r.Status/100 != 2:
+	case err != nil:
+		return verdict{machine.Failed, Unknown, "failed_if: " + s.explain(err)}
+	case failed && succeeded && c.tool.SucceededIf != nil:
+		return verdict{machine.Failed, Unknown, "both failed_if and succeeded_if hold"}
+	case failed:
+		return verdict{machine.Failed, Failed, describe(r)}
+	case successErr != nil:
+		return verdict{machine.Failed, Unknown, "succeeded_if: " + s.explain(successErr)}
+	case !succeeded && reportsSuccess(r):
+		return verdict{machine.Failed, Unknown, "succeeded_if does not hold"}
+	case !succeeded:
 		return verdict{machine.Failed, Unknown, describe(r)}
 	case r.Unfit != "":
 		return verdict{machine.Invalid, Succeeded, r.Unfit}
 	}
 	return s.checkResult(c.tool, r.Value)
+}
+
+// saysSuccess reports whether an answer is a success by the tool's `succeeded_if`, or by its
+// own account if the tool has none.
+func (s *step) saysSuccess(c *call, r *tool.Result) (bool, error) {
+	if c.tool.SucceededIf == nil {
+		return reportsSuccess(r), nil
+	}
+	return s.attemptMeets(c.tool.SucceededIf, c, r)
+}
+
+func reportsSuccess(r *tool.Result) bool {
+	return r.Exit == 0 && !r.IsError && (r.Status == 0 || r.Status/100 == 2)
+}
+
+// attemptMeets tests a condition on an answer. One that is absent, or that errs, is not met.
+func (s *step) attemptMeets(condition *expr.Expr, c *call, r *tool.Result) (bool, error) {
+	if condition == nil {
+		return false, nil
+	}
+	met, err := condition.Test(s.with(map[string]any{
+		"args": c.args, "tool": c.tool.Name, "result": r.Value,
+		"exit": int64(r.Exit), "status": int64(r.Status), "is_error": r.IsError,
+	}))
+	return met && err == nil, err
 }
 
 // refusedByStatus reports whether an HTTP status alone shows that a call did nothing. A

@@ -187,11 +187,15 @@ func (r *Run) setData(name string, v any) {
 }
 
 func (r *Run) setLast(outcome machine.Outcome, result any, problem string) {
-	r.last = lastValue(outcome, result, problem)
+	r.last = r.lastValue(outcome, result, problem)
 }
 
-func lastValue(outcome machine.Outcome, result any, problem string) map[string]any {
-	return map[string]any{"outcome": string(outcome), "result": result, "error": problem, "calls": []any{}}
+func (r *Run) lastValue(outcome machine.Outcome, result any, problem string) map[string]any {
+	last := map[string]any{"outcome": string(outcome), "result": result, "error": problem, "calls": []any{}}
+	if !r.m.Semantics.FirstLanguage() {
+		last["response"] = noResponse
+	}
+	return last
 }
 
 // vars gives the names that every expression reads.

@@ -93,6 +93,8 @@ type step struct {
 	keyAnswers   map[OnceKey]bool
 	totalAnswers map[Usage]*apd.Decimal
 	tokensAsked  []Person
+	// throttlesAsked does the same for the tools that may be throttled.
+	throttlesAsked map[*machine.Tool]bool
 	// rulebooks keeps the rules of each tool from being gathered twice.
 	rulebooks map[string]rulebook
 	// recorded gives the events of the record that is being derived again, if one is.
@@ -128,7 +130,7 @@ func (s *step) decide(in Input) (_ *Decision, err error) {
 	}()
 	in.Open, in.Taken, in.Revoked = nil, nil, nil
 	in.Totals, in.Openings = nil, nil
-	in.InForce = nil
+	in.InForce, in.Throttled = nil, nil
 	s.Input = in
 	if err := s.accepts(&s.Input); err != nil {
 		return nil, err

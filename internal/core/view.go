@@ -51,7 +51,8 @@ const (
 
 // Waiter is one thing that a run waits for.
 type Waiter struct {
-	// ID is a request's, a call's, a signal's name, or the state of a timer or a listen.
+	// ID is a request's, a call's, a signal's name, or the state of a timer or a listen. The timer
+	// of a deferred call has the call's id, and a Tool.
 	ID   string
 	Kind WaitKind
 	// Attempt is an unknown call's. A resolution that gives it can settle no other.
@@ -163,7 +164,7 @@ func (r *Run) busy() bool {
 		return false
 	}
 	working := func(c *call) bool {
-		return c.in(phaseRunning) && !c.tool.External || c.attempt.due > r.drivenAt || c.reconciler != nil
+		return c.in(phaseRunning) && !c.tool.External || c.attempt.due > r.drivenAt && !c.deferred(r.drivenAt) || c.reconciler != nil
 	}
 	return r.visit.asking || r.visit.attempt.due > r.drivenAt || r.visit.anyLive(working) || slices.ContainsFunc(r.carried, working)
 }
@@ -246,6 +247,8 @@ func (r *Run) waiter(c *call) (w Waiter, waits bool) {
 		r.describeDoubt(c, &w)
 	case c.roomWait != nil:
 		w.Kind, w.Limit, w.Reason, w.Until = ForLimit, c.roomWait.limit, c.roomWait.reason, c.roomWait.until
+	case c.deferred(r.drivenAt):
+		w.Kind, w.Reason, w.Until = ForTimer, "its server has answered 429", c.deferral.until
 	case c.withAgent():
 		w.Kind, w.Until, w.Attempt = ForAgent, c.reportBy, c.attempt.number
 	case c.in(phaseAsking | phaseSetAside):

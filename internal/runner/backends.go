@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/secret"
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
+	"github.com/pawl/pawl/internal/backend/tool/oauth"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -20,6 +21,7 @@ type runBackends struct {
 	models  map[string]model.Model
 	tools   adapter.Backend
 	secrets *secret.Set
+	tokens  *oauth.Cache
 	// programs are the tools that the run can still call, and that must stay in place.
 	programs []program
 }
@@ -48,7 +50,8 @@ func (b *runBackends) call(ctx context.Context, e core.Effect, c adapter.Call, d
 }
 
 func (b *runBackends) recordable(e core.Effect, r tool.Result) tool.Result {
-	return recordable(b.secrets, forCaller(e, withFiles(e, r, b.secrets)))
+	secrets := b.secrets.With(b.tokens.Secrets()) // The call may have fetched a token.
+	return recordable(secrets, forCaller(e, withFiles(e, r, secrets)))
 }
 
 // catalog gives the listings that a new run of m pins, by the name of their tool.

@@ -39,7 +39,10 @@ type lookup struct {
 }
 
 func (l *lookup) facts() core.Facts {
-	return core.Facts{KeyTaken: l.keyTaken, OpenBreakers: l.openBreakers, Revoked: l.revoked, Used: l.usedRecently, LastToLeave: l.lastToLeave, InForce: l.inForce}
+	return core.Facts{
+		KeyTaken: l.keyTaken, OpenBreakers: l.openBreakers, ThrottledUntil: l.throttledUntil, Revoked: l.revoked,
+		Used: l.usedRecently, LastToLeave: l.lastToLeave, InForce: l.inForce,
+	}
 }
 
 func (l *lookup) answer(yes bool, err error) bool {

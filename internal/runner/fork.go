@@ -52,6 +52,12 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 	} else if err := (&Options{ID: o.ID, Model: o.Model}).check(original.Machine()); err != nil {
 		return nil, err
 	}
+	if o.Live {
+		if err := r.checkPinned(m, &origin); err != nil {
+			return nil, err
+		}
+	}
+	origin.Pinned = r.pinVariables(m) // A dry fork may read from elsewhere, since it writes nothing.
 	oldKey, casting := origin.Key, origin.Casting
 	casting.Model = cmp.Or(o.Model, casting.Model)
 	origin.Run = cmp.Or(string(o.ID), randomName(12))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/secret"
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
+	"github.com/pawl/pawl/internal/backend/tool/oauth"
 	"github.com/pawl/pawl/internal/backend/tool/toolset"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/model"
@@ -30,6 +31,8 @@ type Host struct {
 	// OneOfSeveral says that other hosts drive the same runs. This one then declines a run if
 	// any of its programs is missing, and leaves no word of that in the run.
 	OneOfSeveral bool
+
+	tokens oauth.Cache
 
 	mu      sync.Mutex
 	models  map[model.Ref]model.Model
@@ -99,8 +102,8 @@ func (h *Host) prepare(m *machine.Machine, from *machine.State, c machine.Castin
 // prepareReachable opens the models of the states that can follow from, and checks their
 // tools, children included. It starts nothing, so what it gives need not be closed.
 func (h *Host) prepareReachable(m *machine.Machine, from *machine.State, c machine.Casting, dir string, setAtStart []string, seen map[*machine.Machine]bool) (*runBackends, error) {
-	b := &runBackends{models: map[string]model.Model{}, tools: toolset.New(&adapter.Host{
-		Dir: dir, Funcs: h.Funcs, LookupEnv: h.LookupEnv, Hide: h.Hide, Cache: h.Cache,
+	b := &runBackends{models: map[string]model.Model{}, tokens: &h.tokens, tools: toolset.New(&adapter.Host{
+		Dir: dir, Funcs: h.Funcs, LookupEnv: h.LookupEnv, Hide: h.Hide, Cache: h.Cache, Tokens: &h.tokens,
 	})}
 	if h.Tools != nil {
 		b.tools = h.Tools

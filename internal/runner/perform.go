@@ -100,5 +100,10 @@ func (d *driver) call(ctx context.Context, origin *core.Origin, e core.Effect, s
 	if c := d.run.conversation; c != nil {
 		call.Caller = c.callerOf(e.Ticket)
 	}
-	d.backends.call(ctx, e, call, done, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
+	call.Throttled = func(wait time.Duration) { d.throttle(origin, e.Tool, wait) }
+	answered := func(result tool.Result) {
+		call.Throttled(result.Throttle())
+		done(result)
+	}
+	d.backends.call(ctx, e, call, answered, func(late tool.Result) { d.runner.recordLate(journal.RunID(origin.Run), e, late) })
 }

@@ -42,6 +42,8 @@ func (r *Runner) resume(ctx context.Context, run *Run, parentCancelled <-chan st
 		return nil
 	} else if run.Inheriting() {
 		return r.unmadeFork(ctx, run.ID())
+	} else if err := r.checkPinned(run.definition, run.Origin()); err != nil {
+		return err
 	}
 	run.watch = r.Watch
 	if err := r.bringUpToDate(ctx, run); err != nil || run.Ended() {

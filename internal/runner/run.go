@@ -61,7 +61,7 @@ func (r *Runner) newRun(m *machine.Machine, id journal.RunID) *Run {
 func (run *Run) needsDriver() bool {
 	status := run.Status()
 	blocked, _ := run.Blocked()
-	return status == core.Running || status == core.Waiting && run.conversation != nil && blocked == ""
+	return status == core.Running || status == core.Waiting && blocked == "" && (run.conversation != nil || run.waitsOutThrottle())
 }
 
 // ID names the run.

@@ -49,6 +49,8 @@ type Runner struct {
 	// Drain, unless zero, is how long such a driver waits, and it then waits for
 	// reads and models too: dropping one would spend budget on it twice.
 	Drain time.Duration
+	// Scheduled says that a scheduler resumes each run when its time comes.
+	Scheduled bool
 	// StandIn, unless nil, may answer a call of a trial run in its tool's place.
 	StandIn func(origin *core.Origin, e core.Effect) (tool.Result, bool)
 	// Earlier, unless nil, adds to what a trial run finds in the store.

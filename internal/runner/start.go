@@ -142,6 +142,7 @@ func (r *Runner) prepareStart(ctx context.Context, m *machine.Machine, origin *c
 	}
 	origin.Definition, origin.Format, origin.Semantics, origin.Key = m.Hash, journal.Format, semantics.Present, r.callPrefix(origin.Run)
 	origin.Env, origin.Missing = r.Host.inheritedVariables(m), backends.missingPrograms()
+	origin.Pinned = r.pinVariables(m)
 	backends.forgetPrograms(origin.Missing)
 	if origin.Catalog, err = backends.catalog(ctx, m); err != nil {
 		backends.close()

@@ -49,6 +49,9 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	if !p.SameExpr(a.FailedIf, b.FailedIf) {
 		p.differs(More, "failed_if", a.FailedIf.Expanded(), b.FailedIf.Expanded())
 	}
+	if !p.SameExpr(a.SucceededIf, b.SucceededIf) {
+		p.differs(More, "succeeded_if", a.SucceededIf.Expanded(), b.SucceededIf.Expanded())
+	}
 	ends(workOutcomes...).text(lessIf(confines(b.Sandbox, a.Sandbox)), "sandbox", a.Sandbox.String(), b.Sandbox.String())
 	sooner := a.Breaker == nil || b.Breaker != nil && b.Breaker.Failures <= a.Breaker.Failures && b.Breaker.Cooldown >= a.Breaker.Cooldown
 	ends(machine.Failed).text(lessIf(sooner), "breaker", breakerText(a.Breaker), breakerText(b.Breaker))

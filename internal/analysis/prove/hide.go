@@ -201,9 +201,10 @@ func (v *visit) after(caught machine.Outcome) []place {
 }
 
 var (
-	lastResult = place{"last", "result"}
-	lastError  = place{"last", "error"}
-	callsPlace = place{"calls"}
+	lastResult   = place{"last", "result"}
+	lastError    = place{"last", "error"}
+	lastResponse = place{"last", "response"}
+	callsPlace   = place{"calls"}
 	// spent stands for the budget that is left, which reveals the length of a list once a
 	// call is made for each item. No expression reads it, but a child's allowance is cut
 	// from it, and the child's errors quote that.
@@ -309,7 +310,7 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 		}
 		returned := len(args) > 0 || reconciles(c.Tool, during)
 		// The gate, or a child that refuses its input, may quote an argument.
-		quoted := returned || touches(c.Tool.FailedIf.Reads(), during)
+		quoted := returned || touches(verdictReads(c.Tool), during)
 		if s.Work == machine.Approve {
 			returned = false
 		} else if c.Tool.Machine != nil {
@@ -325,6 +326,9 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 		} else if returned {
 			v.held = with(v.held, lastResult)
 		}
+		if returned {
+			v.held = with(v.held, lastResponse)
+		}
 		if quoted && s.Work == machine.Act {
 			v.held = with(v.held, place{threadRoot, s.Thread})
 		} else if quoted && takesProposals(s) {
@@ -334,6 +338,11 @@ func (t *tracer) calls(s *machine.State, before []place, v *visit) {
 	if v.spends {
 		v.held = with(v.held, spent)
 	}
+}
+
+// verdictReads lists what is read to judge an attempt at a call of t.
+func verdictReads(t *machine.Tool) []expr.Read {
+	return slices.Concat(t.FailedIf.Reads(), t.SucceededIf.Reads())
 }
 
 // arguments gives the places among a call's arguments that hold the value. The state's

@@ -99,7 +99,7 @@ func (p *Prover) reconciledAfter(g *graph, a, b target, toA shortestPaths) *witn
 func lateReads(g *graph) (reads []expr.Read) {
 	for _, node := range g.reached {
 		for _, t := range outlasting(g.state(node)) {
-			reads = append(reads, t.FailedIf.Reads()...)
+			reads = append(reads, verdictReads(t)...)
 			if t.Reconcile != nil {
 				reads = append(reads, t.Reconcile.Bind.Reads()...)
 			}

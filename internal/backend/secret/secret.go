@@ -55,6 +55,19 @@ func New(values map[string]string) *Set {
 	return s
 }
 
+// With gives a set that also hides the secrets of others.
+func (s *Set) With(others ...*Set) *Set {
+	all := s
+	for _, other := range others {
+		if all == nil {
+			all = other
+		} else if other != nil {
+			all = &Set{slices.Concat(all.forms, other.forms), slices.Concat(all.documents, other.documents)}
+		}
+	}
+	return all
+}
+
 func (s *Set) add(secret, mark string) {
 	for _, f := range formsOf(secret) {
 		known := slices.ContainsFunc(s.forms, func(other form) bool { return other.text == f.text })

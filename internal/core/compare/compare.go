@@ -22,7 +22,7 @@ type Fact struct {
 var incidental = []core.EventKind{
 	core.EventPause, core.EventWake, core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventLate, core.EventRefusal, core.EventDetach,
 	core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventAttest, core.EventObserved,
-	core.EventInForce, core.EventHold,
+	core.EventInForce, core.EventHold, core.EventDefer,
 }
 
 // Trace gathers the facts of one run.

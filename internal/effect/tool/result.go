@@ -5,6 +5,7 @@ package tool
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pawl/pawl/internal/data/file"
 )
@@ -51,6 +52,14 @@ type Result struct {
 	StandIn bool `json:"stand_in,omitzero"`
 	// RetryAfterMS is how long a server asked to be left alone.
 	RetryAfterMS int64 `json:"retry_after_ms,omitzero"`
+}
+
+// Throttle is how long to leave a server alone if it answered 429, and otherwise zero.
+func (r *Result) Throttle() time.Duration {
+	if r.Status != 429 {
+		return 0
+	}
+	return max(time.Duration(r.RetryAfterMS)*time.Millisecond, time.Second)
 }
 
 // RefusesRequest reports whether an HTTP status says that the server did not act on a request.

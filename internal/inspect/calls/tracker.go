@@ -99,6 +99,11 @@ func (t *Tracker) Follow(e *core.Event) (Call, Change) {
 			return Call{}, None
 		}
 		return call, Retrying
+	case core.EventDefer:
+		if e.Error == "" { // No attempt has ended.
+			return call, None
+		}
+		return call, Retrying
 	case core.EventUnknown:
 		return call, Unknown
 	case core.EventSettle:

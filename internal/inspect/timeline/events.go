@@ -122,6 +122,14 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		}
 		pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond
 		t.say(Warn, "machine", "will try %s again in %s, after the outcome %s%s%s", call, text.Length(pause), e.Outcome, t.outcomeSource(in, e), t.detail(e.Error))
+	case core.EventDefer:
+		if pause := time.Duration(max(e.Until-in.At, 0)) * time.Millisecond; e.Error == "" {
+			t.say(Warn, "tool", "%s waits %s, as its server has answered 429 to another call", call, pause)
+		} else if e.Until == 0 {
+			t.say(Plain, "tool", "%s goes again with a new token%s", call, t.detail(e.Error))
+		} else {
+			t.say(Warn, "tool", "%s goes again in %s, using no attempt%s", call, pause, t.detail(e.Error))
+		}
 	case core.EventUnknown:
 		t.say(Warn, "tool", "%s is unknown%s", call, t.detail(e.Error))
 	case core.EventReconcile:

@@ -4,6 +4,7 @@ package timeline
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -113,6 +114,11 @@ func (t *Teller) input(run *core.Run, in *core.Input) {
 		t.say(Plain, "start", "%s, by %s, with %s", run.Machine().Name, in.Origin.Principal.ID, t.value(in.Origin.Input))
 		if in.Origin.Event != "" {
 			t.say(Plain, "event", "%s", t.text(in.Origin.Event))
+		}
+		for _, name := range slices.Sorted(maps.Keys(in.Origin.Pinned)) {
+			if v := in.Origin.Pinned[name]; v != nil {
+				t.say(Plain, "pinned", "%s is %s", name, t.value(*v))
+			}
 		}
 		if in.Origin.Observe {
 			t.say(Warn, "gate", "only observes the rules and limits of the machine in this run")

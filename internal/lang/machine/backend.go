@@ -41,13 +41,13 @@ func (t *Tool) Backend() string {
 	return strings.Join(slices.Insert(t.settings(), 0, strings.Join(words, " ")), ", ")
 }
 
-// settings describes the tool's headers and environment, in order.
+// settings describes the tool's headers, environment and the like, in order.
 func (t *Tool) settings() (settings []string) {
 	for _, h := range t.Headers() {
-		settings = append(settings, fmt.Sprintf("header %s: %q", strings.ToLower(h.Name), h.Text))
-		if h.Env != "" {
-			settings[len(settings)-1] += " + $" + h.Env
-		}
+		settings = append(settings, h.describe())
+	}
+	if t.HTTP != nil {
+		settings = append(settings, t.HTTP.describe()...)
 	}
 	for _, v := range t.Env {
 		switch {

@@ -106,7 +106,7 @@ func (l *loader) nonNullTemplate(scope *expr.Scope, n *node, key string) *expr.T
 // checkArgs finds the calls that the gate would deny whatever their values.
 func (l *loader) checkArgs(p *Proposal, args *node) {
 	t, want := p.Tool, p.Tool.Args.Shape()
-	for _, name := range t.required() {
+	for _, name := range l.required(t) {
 		if args.Get(name) == nil && !slices.Contains(t.Bound, name) {
 			l.Addf(args.Pos, "the tool %s requires the argument %q; add it under args", t.Name, name)
 		}
@@ -120,8 +120,8 @@ func (l *loader) checkArgs(p *Proposal, args *node) {
 	}
 }
 
-// required names the arguments that the tool's schema, command or URL can't do without.
-func (t *Tool) required() (names []string) {
+// required names the arguments that the tool's schema, command, URL or headers can't do without.
+func (l *loader) required(t *Tool) (names []string) {
 	if t.Args != nil && t.Args.Source.Get("required") != nil {
 		for _, item := range t.Args.Source.Get("required").Items {
 			names = append(names, value.Text(item.Scalar))
@@ -135,6 +135,11 @@ func (t *Tool) required() (names []string) {
 	if t.HTTP != nil {
 		for _, match := range placeholder.FindAllStringSubmatch(t.HTTP.URL, -1) {
 			names = append(names, match[1])
+		}
+		for _, header := range t.HTTP.Headers {
+			if !l.pinned {
+				names = append(names, header.args()...)
+			}
 		}
 	}
 	return names

@@ -69,7 +69,8 @@ func (t *Tool) appendExpressions(all []Expression) []Expression {
 	all = append(all,
 		Expression{Purpose: ShapesWork, Template: t.Bind},
 		Expression{Purpose: ShapesWork, Template: t.Once},
-		Expression{Purpose: ShapesWork, Condition: t.FailedIf})
+		Expression{Purpose: ShapesWork, Condition: t.FailedIf},
+		Expression{Purpose: ShapesWork, Condition: t.SucceededIf})
 	for _, rule := range t.Rules {
 		all = append(all, Expression{Purpose: GatesCall, Condition: rule.Require})
 		if rule.Approval != nil {

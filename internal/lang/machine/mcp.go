@@ -83,7 +83,7 @@ func (l *loader) mcp(t *Tool, n *node) *MCP {
 		}
 	}
 	for _, f := range l.entries(n.Get("headers"), "headers") {
-		m.Headers = append(m.Headers, l.header(f))
+		m.Headers = append(m.Headers, l.header(f, headerKeys))
 	}
 	return m
 }

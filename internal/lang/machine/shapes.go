@@ -36,7 +36,7 @@ func (l *loader) shapes() shapes {
 	all := shapes{
 		"input":     l.m.Input.Shape(),
 		"data":      schema.ObjectOf(data),
-		"last":      lastShape(nil),
+		"last":      l.lastShape(nil),
 		"calls":     callsShape(l.semantics),
 		"signals":   schema.ObjectOf(signals),
 		"visits":    schema.ObjectOf(visits),
@@ -57,9 +57,13 @@ func callsShape(version semantics.Version) *schema.Shape {
 	return schema.ArrayOf(schema.ObjectOf(call))
 }
 
-func lastShape(result *schema.Shape) *schema.Shape {
+func (l *loader) lastShape(result *schema.Shape) *schema.Shape {
 	proposed := schema.ObjectOf(shapes{"tool": aString, "args": nil})
-	return schema.ObjectOf(shapes{"outcome": aString, "result": result, "error": aString, "calls": schema.ArrayOf(proposed)})
+	last := shapes{"outcome": aString, "result": result, "error": aString, "calls": schema.ArrayOf(proposed)}
+	if !l.semantics.FirstLanguage() {
+		last["response"] = schema.ObjectOf(shapes{"status": anInt, "body": nil})
+	}
+	return schema.ObjectOf(last)
 }
 
 // resultShape is the shape of what a state's work gives.

@@ -142,7 +142,7 @@ func (l *loader) compileState(s *State, f document.Field) {
 	l.text(n.Get("description"), "description")
 	after := l.scope
 	if s.Works() {
-		after = l.scope.With(shapes{"last": lastShape(l.resultShape(s))})
+		after = l.scope.With(shapes{"last": l.lastShape(l.resultShape(s))})
 	}
 	switch s.Work {
 	case End:

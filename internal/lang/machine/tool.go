@@ -68,11 +68,11 @@ type Tool struct {
 
 	Args, Result *schema.Schema
 	// Bind gives an object, whose keys are Bound.
-	Bind      *expr.Template
-	Bound     []string
-	Once      *expr.Template
-	FailedIf  *expr.Expr
-	Reconcile *Tool
+	Bind                  *expr.Template
+	Bound                 []string
+	Once                  *expr.Template
+	FailedIf, SucceededIf *expr.Expr
+	Reconcile             *Tool
 	// Settle is how long after an attempt can last have been running its write may still land.
 	Settle  time.Duration
 	Breaker *Breaker
@@ -149,7 +149,7 @@ const (
 var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
 	toolKinds = strings.Fields("exec http mcp func machine external")
-	toolKeys  = append(strings.Fields("description effect args result trust env sandbox bind once failed_if reconcile settle breaker max_output_bytes"), toolKinds...)
+	toolKeys  = append(strings.Fields("description effect args result trust env sandbox bind once failed_if succeeded_if reconcile settle breaker max_output_bytes"), toolKinds...)
 	envKeys   = strings.Fields("name from value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
@@ -173,7 +173,7 @@ func (l *loader) declareTools(root *node) *node {
 }
 
 func (l *loader) declareTool(t *Tool, f document.Field) *node {
-	n := f.Value
+	n := l.withBareURL(f.Value)
 	if kinds := slices.DeleteFunc(slices.Clone(toolKinds), func(key string) bool { return n.Get(key) == nil }); len(kinds) != 1 {
 		l.Addf(f.Pos, "the tool %s needs exactly one of %s", t.Name, strings.Join(toolKinds, ", "))
 	} else {
@@ -185,7 +185,7 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 	}
 	if n.Get("machine") != nil {
 		n = l.withChild(t, n)
-		for _, key := range strings.Fields("env failed_if reconcile max_output_bytes") {
+		for _, key := range strings.Fields("env failed_if succeeded_if reconcile max_output_bytes") {
 			if unused := n.Get(key); unused != nil {
 				l.Addf(unused.Pos, "%q does nothing for a machine, whose own tools have theirs; remove it", key)
 			}
@@ -338,8 +338,7 @@ func (l *loader) compileTools(tools *node) {
 		l.args[t] = args
 		scope := l.callScope(args, t)
 		t.Once = scope.Template(n.Get("once"))
-		t.FailedIf = scope.With(shapes{"exit": anInt, "status": anInt, "is_error": schema.Of(schema.Boolean), "result": nil}).
-			Expr(n.Get("failed_if"), schema.Boolean)
+		l.compileVerdicts(t, n, scope)
 		t.Reconcile = l.tool(n.Get("reconcile"))
 		t.Settle = l.duration(n.Get("settle"), "settle", defaultSettle, 0)
 		switch {
@@ -355,6 +354,15 @@ func (l *loader) compileTools(tools *node) {
 		case t.Reconcile.Effect != Read:
 			l.Addf(n.Get("reconcile").Pos, "reconcile must name a read; give %s `effect: read`", t.Reconcile.Name)
 		}
+	}
+}
+
+// compileVerdicts reads the conditions that judge an attempt.
+func (l *loader) compileVerdicts(t *Tool, n *node, scope *expr.Scope) {
+	scope = scope.With(shapes{"exit": anInt, "status": anInt, "is_error": schema.Of(schema.Boolean), "result": nil})
+	t.FailedIf, t.SucceededIf = scope.Expr(n.Get("failed_if"), schema.Boolean), scope.Expr(n.Get("succeeded_if"), schema.Boolean)
+	if given := cmp.Or(n.Get("failed_if"), n.Get("succeeded_if")); given != nil && t.HTTP != nil && t.HTTP.Pages != nil {
+		l.Addf(given.Pos, "a call with pages succeeds only if each page is a 2xx whose `items` is a list; put this condition there, as in `result.ok ? result.items : null`")
 	}
 }
 

@@ -38,7 +38,7 @@ func (d Driving) adopt(r *runner.Runner) error {
 	if _, err := r.Key(); err != nil {
 		return &core.BadInput{Err: err}
 	}
-	r.Stopping, r.Drain = nil, d.Drain
+	r.Stopping, r.Drain, r.Scheduled = nil, d.Drain, true
 	r.StoreUnavailable = func(run journal.RunID, fault error) {
 		d.Log.Warn("a run keeps its results, and waits for the store", "run", run, "error", fault)
 	}

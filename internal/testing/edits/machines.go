@@ -162,7 +162,7 @@ func (a *author) tools(hasChild bool) {
 		a.line("  %s: {exec: [t], args: {type: object, required: [%s], properties: {order: {}, n: {}, cents: %s, paid: %[3]s}}%s%s%s%s}", name,
 			a.choose(name+".required", "cents", "cents, paid", ""), a.number(name+".cents"),
 			a.seldom(name+".once", ", once: args.order", ", once: [args.order, args.cents]", ", once: input.order"),
-			a.seldom(name+".effect", ", effect: idempotent", ", reconcile: check", ", reconcile: check, settle: 1s", ", failed_if: exit == 3"),
+			a.seldom(name+".effect", ", effect: idempotent", ", reconcile: check", ", reconcile: check, settle: 1s", ", failed_if: exit == 3", ", succeeded_if: exit != 1"),
 			a.seldom(name+".bind", ", bind: {paid: input.paid}", ", bind: {order: input.order}"),
 			a.seldom(name+".result", ", result: {properties: {cents: {type: integer}}}", ", result: {type: object}"))
 	}

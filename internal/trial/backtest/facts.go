@@ -144,6 +144,8 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 			if e.Until == 0 {
 				f.text = "fall back to " + e.Name
 			}
+		case core.EventDefer:
+			f.text = "put off a call of " + tool
 		case core.EventUnknown:
 			f.text = "call the outcome of " + tool + " unknown"
 		case core.EventWait:

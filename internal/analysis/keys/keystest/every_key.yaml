@@ -44,12 +44,23 @@ tools:
     bind: {skus: [input.sku]}
     once: [args.skus, data.rounds]
     failed_if: exit == 2
+    succeeded_if: exit < 2
     reconcile: find
     settle: 1m
   find: {func: find_order, effect: read, bind: {round: data.rounds}}
   search: {mcp: {command: [./catalog], tool: lookup}, once: args.query}
   page: {effect: read, mcp: {command: [./catalog], method: resources/read}}
-  quote: {mcp: {url: "https://quotes.example/mcp", headers: {Authorization: {env: QUOTE_TOKEN, prefix: "Bearer "}}}}
+  quote: {mcp: {url: "https://quotes.example/mcp", headers: {Authorization: {env: QUOTE_TOKEN, prefix: "Bearer "}, Region: {env: REGION, secret: false}}}}
+  invoices:
+    effect: read
+    http:
+      base: {env: BOOKS_URL}
+      url: /invoices
+      body: form
+      headers: {Vendor: {arg: vendor}, Region: {env: REGION, secret: false}}
+      auth: {token_url: {env: TOKEN_URL}, client_id: {env: BOOKS_ID}, client_secret: {env: BOOKS_SECRET}, scopes: [read], params: {audience: books}}
+      pages: {items: result.data, cursor: result.cursor, param: after, max: 5}
+  vendors: {effect: read, http: {url: "https://books.example/vendors", pages: {next: result.next}}}
   ship: {external: true}
   audit: {machine: audit.yaml}
   review: {machine: audit.yaml}

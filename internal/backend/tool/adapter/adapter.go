@@ -46,6 +46,8 @@ type Call struct {
 	// Late, unless nil, is given the result of a tool that could not be stopped, and
 	// that finished after it was reported as interrupted.
 	Late func(tool.Result)
+	// Throttled, unless nil, is told of a 429 that the back end waits out itself.
+	Throttled func(wait time.Duration)
 	// Caller is set if a gateway's client waits for the call.
 	Caller *Caller
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/process"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/backend/tool/oauth"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
@@ -25,6 +26,8 @@ type Host struct {
 	// Hide and Cache are as in [tool.Call].
 	Hide  []string
 	Cache string
+	// Tokens are shared by all the runs of the process.
+	Tokens *oauth.Cache
 }
 
 // Getenv gives the value of one of pawl's own variables, or "" if it is not set.
@@ -46,11 +49,13 @@ func (h *Host) Environment(t *machine.Tool, callID string) []string {
 	return env
 }
 
-// Header gives the headers of t's requests, with their secrets filled in.
-func (h *Host) Header(t *machine.Tool) http.Header {
+// Header gives the headers of t's requests, with their variables filled in, and with the
+// arguments of a call that [machine.Tool.CheckArgs] accepts.
+func (h *Host) Header(t *machine.Tool, args map[string]any) http.Header {
 	header := http.Header{}
 	for _, field := range t.Headers() {
-		header.Set(field.Name, field.Text+strings.TrimSpace(h.Getenv(field.Env)))
+		text, _ := field.Fill(args)
+		header.Set(field.Name, text+strings.TrimSpace(h.Getenv(field.Env)))
 	}
 	return header
 }

@@ -1,4 +1,5 @@
-// Package httptool performs a call by sending one HTTP request, once.
+// Package httptool performs a call by sending one HTTP request, once. Only a read may make
+// more: for its further pages, or with a new token.
 package httptool
 
 import (
@@ -52,21 +53,29 @@ var Transport = func() *http.Transport {
 
 // Do sends r and reads the response. A redirect is a response like any other. The
 // result is Refused only if there was never a connection to write the request to.
-func Do(ctx context.Context, r Request) tool.Result {
+func Do(ctx context.Context, r Request) tool.Result { return exchange(ctx, r).Result }
+
+// response is the result of one request, with the headers of its answer.
+type response struct {
+	tool.Result
+	header http.Header
+}
+
+func exchange(ctx context.Context, r Request) response {
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	request, err := r.build(httptrace.WithClientTrace(ctx, trace))
 	if err != nil {
-		return capture.Refused(err)
+		return response{Result: capture.Refused(err)}
 	}
-	response, err := Transport.RoundTrip(request)
+	answer, err := Transport.RoundTrip(request)
 	switch {
 	case err == nil:
-		return r.read(ctx, response)
+		return response{r.read(ctx, answer), answer.Header}
 	case connected.Load():
-		return capture.Interrupted(ctx, withoutQuery(err, request.URL))
+		return response{Result: capture.Interrupted(ctx, withoutQuery(err, request.URL))}
 	}
-	return capture.Refused(fmt.Errorf("nothing was sent to %s: %w", request.URL.Host, withoutQuery(err, request.URL)))
+	return response{Result: capture.Refused(fmt.Errorf("nothing was sent to %s: %w", request.URL.Host, withoutQuery(err, request.URL)))}
 }
 
 func (r Request) build(ctx context.Context) (*http.Request, error) {
@@ -113,7 +122,7 @@ func (r Request) read(ctx context.Context, response *http.Response) tool.Result 
 	defer response.Body.Close()
 	// After a 101 the body is the bare connection, which ignores ctx.
 	defer context.AfterFunc(ctx, func() { _ = response.Body.Close() })()
-	var body io.Reader = response.Body
+	body := inUTF8(response)
 	if response.Request.Method == http.MethodGet {
 		// Any other is read to its end: a server may give up work when its client leaves.
 		body = io.LimitReader(body, int64(output.MaxBytes())+1)

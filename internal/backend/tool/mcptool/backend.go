@@ -56,7 +56,7 @@ func NewBackend(host *adapter.Host) adapter.Backend {
 // ServerOf says how a host reaches the server of t.
 func ServerOf(host *adapter.Host, t *machine.Tool) Server {
 	return Server{
-		Argv: t.MCP.Command, Dir: host.Dir, Env: host.Environment(t, serverCallID), URL: t.MCP.URL, Header: host.Header(t),
+		Argv: t.MCP.Command, Dir: host.Dir, Env: host.Environment(t, serverCallID), URL: t.MCP.URL, Header: host.Header(t, nil),
 		Sampling: t.MCP.Methods[machine.Sample] != nil, Elicitation: t.MCP.Methods[machine.Elicit] != nil,
 	}
 }
