@@ -29,18 +29,25 @@ type Decision struct {
 	Note string
 	// Signature is an approval's or a resolution's, where the machine pins its approvers' keys.
 	Signature string
+	// Args, unless nil, corrects the call that is approved. It gives the whole arguments, of which
+	// only those under [Wait.Amend] may differ.
+	Args any
 	// Attempt is that of an unknown [Wait]. With it, a late or repeated Resolve can't settle a later attempt.
 	Attempt int
 	// SignalID makes a signal safe to send again: of those with one id, only the first counts.
 	SignalID string
 }
 
-// Approve records a person's approval of one call.
-func (rt *Runtime) Approve(ctx context.Context, run string, d Decision) error {
-	return rt.decide(ctx, run, d, core.Input{Kind: core.InputApprove, Signature: d.Signature})
+// Approve records a person's approval of one call. A correction that the gate refuses leaves the call waiting as it was.
+func (rt *Runtime) Approve(ctx context.Context, run string, d Decision) (err error) {
+	in := core.Input{Kind: core.InputApprove, Signature: d.Signature}
+	if in.Value, err = toValue(d.Args, nil); err != nil {
+		return err
+	}
+	return rt.decide(ctx, run, d, in)
 }
 
-// Reject denies a call that waits for approval.
+// Reject denies a call that waits for approval. It takes someone who could approve it, or the run's starter.
 func (rt *Runtime) Reject(ctx context.Context, run string, d Decision) error {
 	return rt.decide(ctx, run, d, core.Input{Kind: core.InputReject})
 }

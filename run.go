@@ -78,6 +78,9 @@ type Wait struct {
 	Limit string
 	// AlsoWantedBy names other waiting runs that want the `once` key of a call that needs approval.
 	AlsoWantedBy []string
+	// Amend names the arguments that an approver may correct. AmendedBy is who last did, if anyone.
+	Amend     []string
+	AmendedBy string
 	// Digest identifies a request for approval, and is what an approver signs.
 	Digest string
 	// Until, unless zero, is when the wait ends by itself, at the next Resume.

@@ -37,11 +37,32 @@ func (a *application) decisionCommands() []*cobra.Command {
 
 func (a *application) approveCommand() *cobra.Command {
 	var signing signingFlags
-	cmd := a.decision("approve RUN [ID]", "Approve a call that waits", func(args []string) (core.Input, error) {
-		return a.prepareSignature(signing, core.Input{Kind: core.InputApprove, ID: args[1]})
+	var corrected string
+	var cmd *cobra.Command
+	cmd = a.decision("approve RUN [ID]", "Approve a call that waits", func(args []string) (in core.Input, err error) {
+		in = core.Input{Kind: core.InputApprove, ID: args[1]}
+		if cmd.Flags().Changed("args") {
+			if in.Value, err = loadArgs(corrected); err != nil {
+				return in, err
+			}
+		}
+		return a.prepareSignature(signing, in)
 	})
 	signing.add(cmd)
+	cmd.Flags().StringVar(&corrected, "args", "", "correct the call: a JSON or YAML `file`, or -, with its whole arguments")
 	return cmd
+}
+
+// loadArgs reads a correction. One that is missing or empty must not pass for a plain approval.
+func loadArgs(file string) (any, error) {
+	if file == "" {
+		return nil, usagef("--args needs the name of a file, or -")
+	}
+	args, err := loadValue(file, nil)
+	if _, isObject := args.(map[string]any); err == nil && !isObject {
+		err = document.Problems{{File: file, Message: "it must hold an object with the call's whole arguments, and has a value of type " + value.TypeName(args)}}
+	}
+	return args, err
 }
 
 // signingFlags name the files by which a decision is signed, where a machine pins keys.
@@ -76,12 +97,11 @@ func withSignature(run *runner.Run, in core.Input, sign func(value.Digest) (stri
 	}
 	meant := slices.DeleteFunc(run.View().Waiting, func(w core.Waiter) bool {
 		unreported := kind == core.ForUnknown && w.Kind == core.ForAgent && w.ID == in.ID
-		return w.Kind != kind && !unreported || in.ID != "" && w.ID != in.ID
+		return w.Kind != kind && !unreported || w.ID != in.ID
 	})
 	if len(meant) != 1 {
 		return in, nil
 	}
-	in.ID = meant[0].ID
 	in.Signature, err = sign(run.DigestToSign(meant[0], &in))
 	return in, err
 }
@@ -153,6 +173,8 @@ func (a *application) decide(ctx context.Context, r *runner.Runner, id journal.R
 	if a.sign != nil {
 		run, err := r.Load(ctx, id, nil)
 		if err != nil {
+			return err
+		} else if in.ID, err = run.Meant(&in); err != nil {
 			return err
 		} else if in, err = withSignature(run, in, a.sign); err != nil {
 			return &exitError{exitUsage, err}

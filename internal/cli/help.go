@@ -56,7 +56,7 @@ var usageExamples = map[string][]string{
 	"pawl pause":        {"pawl pause --note 'the bank is down'", "pawl pause --machine refund --tool pay"},
 	"pawl unpause":      {"pawl unpause", "pawl unpause --machine refund"},
 
-	"pawl approve": {"pawl approve first", "pawl approve first --as ada --role finance --note 'I rang the customer'"},
+	"pawl approve": {"pawl approve first", "pawl approve first --as ada --role finance --note 'I rang the customer'", "pawl approve first --args corrected.json"},
 	"pawl reject":  {"pawl reject first --note 'the order was never paid'"},
 	"pawl resolve": {"pawl resolve first --outcome succeeded --result receipt.json", "pawl resolve first --outcome failed"},
 	"pawl signal":  {"pawl signal first documents --payload documents.json"},

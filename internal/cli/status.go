@@ -164,6 +164,10 @@ func printWaiter(c *console, w core.Waiter) {
 	if w.Args != nil {
 		c.value("args", w.Args)
 	}
+	if w.AmendedBy != "" {
+		c.field("amended", "by "+w.AmendedBy+": "+cmp.Or(strings.Join(core.ChangedArgs(w.AmendedFrom, w.Args), ", "), "back to what was proposed"))
+		c.value("was", w.AmendedFrom)
+	}
 	for _, need := range w.Needs {
 		c.field("rule", need.Rule+need.From.Of()+": "+need.Reason)
 		if need.See != nil {
@@ -184,6 +188,9 @@ func printWaiter(c *console, w core.Waiter) {
 			c.field("given", "by "+name)
 		}
 	}
+	if w.Escalates != 0 {
+		c.field("then", "it is escalated at "+timeline.Time(w.Escalates))
+	}
 	if w.Until != 0 {
 		c.field("until", timeline.Time(w.Until))
 	}
@@ -196,6 +203,9 @@ func (a *application) printChoices(run string, w core.Waiter) {
 			a.out.field("digest", w.Digest.String())
 		}
 		a.out.field("yes", a.hint(withProof(w, "approve", run, w.ID)...))
+		if len(w.Amend) > 0 {
+			a.out.field("amend", a.hint(withProof(w, "approve", run, w.ID, "--args", "FILE")...)+" (to correct "+strings.Join(w.Amend, ", ")+")")
+		}
 		a.out.field("no", a.hint("reject", run, w.ID))
 	case core.ForUnknown:
 		a.out.line("  Find out whether the call took effect, then say so:")

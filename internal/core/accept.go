@@ -96,6 +96,8 @@ func (r *Run) checkValue(in *Input) (err error) {
 		return r.checkProposal(in)
 	case in.Kind == InputReport && r.ExternalTool(in.ID) == "":
 		return fmt.Errorf("the run has let no outside agent perform a call %q", text.Clip(in.ID, maxToolChars))
+	case in.Kind == InputApprove && in.Value != nil && value.TypeName(in.Value) != "object":
+		return errors.New("corrected arguments are an object, and this is a value of type " + value.TypeName(in.Value))
 	case in.Kind == InputSignal:
 		payload, declared := r.m.Signals[in.Name]
 		if !declared {

@@ -39,6 +39,11 @@ type proposal struct {
 	// among them that the tool set itself.
 	args, bound map[string]any
 	unreadable  error
+	// amends is the call that a person corrects. grant is a correction that was approved ahead, which
+	// has put args in place of those that were proposed.
+	amends   *call
+	grant    *request
+	proposed map[string]any
 
 	// The gate fills in what the rules ask of people, how long that may take, and the key.
 	needs   []Need
@@ -87,15 +92,20 @@ func (r *refusal) of(p *proposal) *refusal {
 }
 
 // admit puts calls to the gate in order, and gives the first refusal. Without one, all of
-// them may be let in. It changes nothing in the run. others are the calls that have been
+// them may be let in. It changes no call. others are the calls that have been
 // admitted and have yet to start.
 func (s *step) admit(others unstarted, batch ...*proposal) *refusal {
 	// Spare room in the ledger's list is borrowed here, and written again on admission.
 	history := s.ledger.entries
 	if len(batch) == 1 && batch[0].source == fromReconcile { // it starts at once
 		history = s.history(nil)
+	} else if len(batch) == 1 && batch[0].amends != nil {
+		history = s.callsBefore(batch[0].amends)
 	}
 	for i, p := range batch {
+		if refused := s.takeCorrection(p, batch[:i]); refused != nil {
+			return refused.of(p)
+		}
 		if refused := s.examine(p, history); refused != nil {
 			return refused.of(p)
 		}
@@ -207,6 +217,9 @@ func (s *step) object(about Event, r *refusal) {
 // letIn records a call that [step.admit] has passed, and asks people if its rules say so.
 func (s *step) letIn(p *proposal) *call {
 	c := s.enterInLedger(p)
+	if p.grant != nil {
+		s.recordCorrection(c, p, Event{Request: p.grant.id})
+	}
 	// A call that waits for a person holds no key meanwhile.
 	if p.unjudged == "" && s.approved(c, p) && s.visit.state.Work != machine.Approve {
 		s.takeOnceKey(c)
@@ -218,6 +231,9 @@ func (s *step) enterInLedger(p *proposal) *call {
 	e := Event{Kind: EventAdmit, ID: s.nextCallID(), Tool: p.name, Args: p.bound}
 	if !p.source.proposes() {
 		e.Tool, e.Args = p.tool.Name, p.args
+		if p.grant != nil {
+			e.Args = p.proposed
+		}
 	}
 	if p.onceKey != nil {
 		e.Name = p.onceKey.Key

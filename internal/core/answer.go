@@ -38,6 +38,10 @@ type Answer struct {
 	// Call is set once it is admitted. Args then include those that are bound.
 	Call string
 	Args map[string]any
+	// Corrected, unless nil, are the arguments as people corrected them, without those that are bound.
+	// With a Call, it has them, and Correction tells a model so. Without one, the agent is to make that call instead.
+	Corrected  map[string]any
+	Correction string
 
 	// Request and Needs are set while it is at StageApproval. Until, unless zero, is when
 	// that ends by itself, or by when the agent must report.
@@ -84,10 +88,13 @@ func (r *Run) Answer(name string) Answer {
 	case t.due():
 		return Answer{Stage: StageQueued}
 	case t.call == nil:
-		return Answer{Stage: StageDone, Outcome: t.declined.Outcome, Told: withRejection(t.declined.Error, t.objections), Objections: t.objections}
+		return Answer{Stage: StageDone, Outcome: t.declined.Outcome, Told: withRejection(t.declined.Error, t.objections), Objections: t.objections, Corrected: t.declined.Args}
 	}
 	c := t.call
 	a := Answer{Stage: StageRunning, Call: c.id, Args: c.args, Observed: c.observed, Raw: c.raw}
+	if note := c.correctionNote(); note != "" && c.attempt.number > 0 {
+		a.Corrected, a.Correction = unbound(c.tool, c.args), note
+	}
 	switch e := c.settled; {
 	case e != nil:
 		a.Stage, a.Outcome, a.Status, a.Result, a.Objections = StageDone, e.Outcome, e.Status, c.result, c.objections

@@ -141,6 +141,8 @@ func (r *Run) apply(in *Input, e *Event) error {
 		return r.applyAdmit(in, e)
 	case EventVote, EventVeto:
 		return r.applyAnswer(in, e)
+	case EventEscalate:
+		return r.applyEscalate(e)
 	case EventWithdraw:
 		return r.applyWithdraw(e)
 	case EventUpgrade:
@@ -160,7 +162,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		v.asking = false
 		v.attempt.stop(e)
 		r.applyAskAgain(in, e)
-	case EventRequest, EventUse, EventTakeKey, EventSetAside, EventCarry, EventDispatch, EventUnknown, EventReconcile, EventNotReconciled,
+	case EventRequest, EventAmend, EventUse, EventTakeKey, EventSetAside, EventCarry, EventDispatch, EventUnknown, EventReconcile, EventNotReconciled,
 		EventAwaitRoom, EventRoom, EventDefer, EventAttest, EventSettle, EventChildWaits, EventChildReady, EventChildResumed:
 		return r.applyToCall(in, e)
 	default:

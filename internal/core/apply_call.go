@@ -97,7 +97,8 @@ func (r *Run) applyToCall(in *Input, e *Event) error {
 	}
 	// What a person has done leaves work for a driver. Under a cancel, the only work left
 	// is to reconcile.
-	if !in.Kind.fromDriver() && e.Kind != EventAttest && (!r.cancelling || c.in(phaseUnknown) && c.tool.Reconcile != nil) {
+	leavesWork := e.Kind != EventAttest && e.Kind != EventAmend && e.Kind != EventRequest
+	if !in.Kind.fromDriver() && leavesWork && (!r.cancelling || c.in(phaseUnknown) && c.tool.Reconcile != nil) {
 		r.needsTick = true
 	}
 	return nil
@@ -111,10 +112,9 @@ func (r *Run) changeCall(c *call, in *Input, e *Event) error {
 	case EventAwaitRoom:
 		c.applyAwaitRoom(e)
 	case EventRequest:
-		c.requestCount++
-		c.request = newRequest(c, e)
-		c.attempt.due = 0
-		r.requests[e.Request] = c.request
+		r.applyRequest(c, e)
+	case EventAmend:
+		return r.applyAmend(c, e)
 	case EventUse:
 		c.request = r.requests[e.Request]
 		r.grants = slices.DeleteFunc(r.grants, func(q *request) bool {
@@ -200,7 +200,11 @@ func (r *Run) applySettle(c *call, e *Event, in *Input) {
 		if c.request != nil {
 			approvers, r.grants = c.request.approvers(), append(r.grants, c.request)
 		}
-		c.result = map[string]any{"approvers": anyList(approvers)}
+		approval := map[string]any{"approvers": anyList(approvers)}
+		if c.tool.Amendable {
+			approval["args"] = c.args
+		}
+		c.result = approval
 	}
 	if c.reconciles != nil {
 		c.reconciles.reconciler = nil

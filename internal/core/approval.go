@@ -21,13 +21,20 @@ type request struct {
 	id     string
 	call   *call
 	digest value.Digest
-	until  int64
+	// since is when people were first asked about the call, however it has been corrected since.
+	since, until int64
 	// used says that a call has been dispatched on it.
-	used, rejected, withdrawn bool
+	used, rejected, withdrawn, amended bool
 }
 
-func newRequest(c *call, e *Event) *request {
-	return &request{tally: newTally(e.Needs), id: e.Request, call: c, digest: e.Digest, until: e.Until}
+func (r *Run) applyRequest(c *call, e *Event) {
+	q := &request{tally: newTally(e.Needs), id: e.Request, call: c, digest: e.Digest, since: r.now, until: e.Until}
+	if c.correction != nil && c.attempt.number == 0 {
+		q.since, c.correction.needs = c.correction.since, e.Needs
+		c.correction.expires = time.Duration(max(e.Until-r.now, 0)) * time.Millisecond
+	}
+	c.requestCount++
+	c.request, c.attempt.due, r.requests[e.Request] = q, 0, q
 }
 
 // grantFor finds the approval that was given ahead for a call: the latest that is still in
@@ -87,6 +94,10 @@ func (s *step) approved(c *call, p *proposal) bool {
 		s.dropIfOverdue(c)
 		return false
 	}
+	// A corrected call that has lost its approval asks again, even if no rule objects to it.
+	if c.correction != nil && c.request == nil && c.attempt.number == 0 && len(p.needs) == 0 {
+		p.needs, p.expires = c.correction.needs, c.correction.expires
+	}
 	if len(p.needs) == 0 || c.request != nil && c.request.covers(p.needs) {
 		return true
 	}
@@ -95,6 +106,12 @@ func (s *step) approved(c *call, p *proposal) bool {
 		s.dropIfOverdue(c)
 		return false
 	}
+	s.askPeople(c, p)
+	return false
+}
+
+// askPeople makes a new request for what the gate has found that a call needs.
+func (s *step) askPeople(c *call, p *proposal) {
 	e := Event{Kind: EventRequest, ID: c.id, Request: c.id, Needs: p.needs, Until: s.after(p.expires)}
 	if c.requestCount > 0 {
 		e.Request += "." + strconv.Itoa(c.requestCount+1)
@@ -108,17 +125,21 @@ func (s *step) approved(c *call, p *proposal) bool {
 		"request": e.Request, "tool": c.tool.Name, "args": c.args, "rules": rules,
 	}))
 	s.emit(e)
-	return false
+	s.escalate(c.request)
 }
 
 // takeAnswer records a person's answer to a request, or why it does not count.
 func (s *step) takeAnswer(in *Input) {
 	//plant:lab reused_approval before for id := range $2 { $3 = id }
 	q := s.requests[in.ID]
-	if q != nil && !q.call.in(phaseSettled) { // A revoked vote must not keep out another.
+	if q != nil && !q.amended && !q.call.in(phaseSettled) { // A revoked vote must not keep out another.
 		s.stillGranted(q)
+		s.escalate(q)
 	}
 	problem := s.whyClosed(q, in.ID)
+	if problem == "" && in.Kind == InputReject {
+		problem = s.whyMayNotReject(q, in.By)
+	}
 	switch {
 	case problem != "":
 	case in.Kind == InputReject:
@@ -132,20 +153,32 @@ func (s *step) takeAnswer(in *Input) {
 	}
 }
 
-// vote counts an approval, or says why not.
+// vote counts an approval, which may come with a correction, or says why not.
 func (s *step) vote(q *request, in *Input) (problem string) {
-	voter, err := s.speaker(s.Approvers(), q.digest, in)
-	if err != nil {
+	digest := q.digest
+	args, givesArgs := in.Value.(map[string]any)
+	if givesArgs {
+		digest = AmendmentDigest(q.digest, args)
+	}
+	voter, err := s.speaker(s.Approvers(), digest, in)
+	switch {
+	case err != nil:
 		return err.Error()
-	} else if len(q.helpedBy(voter)) == 0 {
+	case givesArgs && len(q.call.changesIn(args)) > 0:
+		return s.amend(q, voter, args)
+	case len(q.helpedBy(voter)) == 0:
 		return fmt.Sprintf("an approval from %s does not count: %s still needs %s", voter.ID, q.id, q.missing())
 	}
+	s.recordVote(q, voter)
+	return ""
+}
+
+func (s *step) recordVote(q *request, voter *Person) {
 	e := Event{Kind: EventVote, Request: q.id}
-	if in.Signature != "" {
+	if s.Input.Signature != "" {
 		e.Name = voter.ID
 	}
 	s.emit(e)
-	return ""
 }
 
 // whyClosed says why a request can no longer be answered, if so.
@@ -153,6 +186,8 @@ func (r *Run) whyClosed(q *request, id string) string {
 	switch {
 	case q == nil:
 		return "the run has no request for approval called " + id
+	case q.amended:
+		return fmt.Sprintf("%s has corrected the call, so %s no longer stands; read the call as it is now", q.call.correction.by, id)
 	case q.used:
 		return fmt.Sprintf("the approval %s has been used", id)
 	case q.granted():

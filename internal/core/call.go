@@ -16,6 +16,7 @@ const (
 	fromState     source = iota // the machine, in a call, parallel, approve or handoff state
 	fromModel                   // a reply that an act state answers
 	fromAgent                   // an outside agent, live or in a transcript
+	fromPerson                  // an approver, who corrects a call that waits
 	fromReconcile               // pawl, to learn what became of an unknown call
 )
 
@@ -51,6 +52,8 @@ type call struct {
 
 	request      *request
 	requestCount int
+	// correction is set if people have changed its arguments.
+	correction *correction
 	// approvedUnder is what people had to give for it to start.
 	approvedUnder []Need
 
@@ -191,6 +194,7 @@ func (s *step) moveOn(c *call, mayStart bool, reserved int) {
 	case c.request != nil && !c.request.used && passed(c.request.until, s.now):
 		s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 	case c.in(phaseAsking):
+		s.escalate(c.request)
 		s.dropIfOverdue(c)
 	case !mayStart || c.reconciler != nil || c.attempt.due > s.now || slices.Contains(s.waitingForBudget, c.tool):
 	case s.Input.Pause && !c.tool.External:

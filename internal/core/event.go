@@ -33,6 +33,8 @@ const (
 	EventRequest   EventKind = "request"  // ID, Request, Needs, Digest, Until
 	EventVote      EventKind = "vote"     // Request, Name (the signer)
 	EventVeto      EventKind = "veto"     // Request
+	EventAmend     EventKind = "amend"    // ID, Args, Value (its `once` key), Request (that was corrected), Name (by whom, unless that was done ahead)
+	EventEscalate  EventKind = "escalate" // Request, Name (a role that may now decide)
 	EventWithdraw  EventKind = "withdraw" // Request, Name: that person's vote no longer counts; with no Name, the request is closed
 	EventUse       EventKind = "use"      // ID, Request: a call takes an approval given ahead
 	EventTakeKey   EventKind = "claim"    // ID
@@ -53,7 +55,7 @@ const (
 	EventLate          EventKind = "late"      // ID: a result that changes nothing
 
 	// Of an outside agent.
-	EventDecline  EventKind = "decline" // Outcome, Error, Limit: its proposal is not run
+	EventDecline  EventKind = "decline" // Outcome, Error, Limit, Args (as people corrected them): its proposal is not run
 	EventSetAside EventKind = "shelve"  // ID: the call will never run, and its request stands for the next one like it
 	EventJoin     EventKind = "join"    // ID: its proposal is like that call, which was set aside
 	EventAbandon  EventKind = "abandon" // Outcome, Error: it has withdrawn its proposal
@@ -127,19 +129,6 @@ type Event struct {
 	Until     int64 `json:"until,omitzero"`
 	MaxTokens int64 `json:"max_tokens,omitzero"`
 	TimeoutMS int64 `json:"timeout_ms,omitzero"`
-}
-
-// Need is the approval that one rule asks for.
-type Need struct {
-	Rule string `json:"rule"`
-	// From says where the rule is from, if not from the run's own definition. Such a rule can
-	// change under its name, so Version says which one people approve for.
-	From    machine.From `json:"from,omitzero" enum:"policy,edit"`
-	Version string       `json:"version,omitzero"`
-	Reason  string       `json:"reason,omitzero"`
-	Role    string       `json:"role,omitzero"`
-	Count   int          `json:"count"`
-	See     any          `json:"see,omitzero"`
 }
 
 // Status is how a run, or a call in `calls`, stands.

@@ -101,7 +101,7 @@ type Input struct {
 	Note      string  `json:"note,omitzero"`
 	Signature string  `json:"signature,omitzero"`
 	// Name is a signal's, a proposed tool's, or a fork's new model's.
-	// Value is a signal's payload, or a resolved call's result.
+	// Value is a signal's payload, a resolved call's result, or the arguments as an approver corrects them.
 	Name    string          `json:"name,omitzero"`
 	Value   any             `json:"value,omitzero"`
 	Outcome machine.Outcome `json:"outcome,omitzero"`

@@ -222,13 +222,11 @@ func (s *step) checkLimits(p *proposal) *refusal {
 		case WouldWait:
 			p.waitsFor = cmp.Or(p.waitsFor, c)
 		case WouldApprove:
-			see, err := c.Approval.See.Eval(c.vars)
-			if err != nil {
-				deny(c, seeErred+s.explain(err))
-				continue
+			if need, denies := s.newNeed(c.Name, c.From, c.Version, c.objection(), c.Approval, c.vars); need != nil {
+				p.addNeed(need, c.Approval)
+			} else {
+				deny(c, denies)
 			}
-			p.needs = append(p.needs, newNeed(c.Name, c.From, c.Version, c.objection(), c.Approval, see))
-			p.expires = time.Duration(sooner(int64(p.expires), int64(c.Approval.Expires)))
 		default:
 			deny(c, c.objection())
 		}

@@ -177,6 +177,7 @@ func (s *step) expireAgentWaits() {
 		if passed(c.request.until, s.now) {
 			s.drop(c, Event{Outcome: machine.TimedOut, Error: approvalExpired})
 		}
+		s.escalate(c.request)
 	}
 	for c := s.visit.from(0, false); c != nil; c = s.visit.from(c.position+1, false) {
 		if c.withAgent() && passed(c.reportBy, s.now) {

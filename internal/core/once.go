@@ -72,6 +72,7 @@ func (s *step) checkNewKeys(batch []*proposal) *refusal {
 			continue
 		}
 		switch key := s.identity(*p.onceKey); {
+		case p.amends != nil && p.amends.onceIdentity == key && p.amends.holds(*p.amends.onceKey):
 		case s.keyHeld(*p.onceKey):
 			return repeated(p.onceKey).of(p)
 		case inBatch[key]:
@@ -92,9 +93,9 @@ func (s *step) checkNewKeys(batch []*proposal) *refusal {
 // because it had to ask people. An agent that repeats a call joins its request instead.
 func (r *Run) askedFor(key OnceKey, p *proposal) bool {
 	wants := func(c *call) bool {
-		return c.onceKey != nil && c.onceKey.Tool == key.Tool && !c.in(phaseSettled) && c.onceIdentity == key
+		return c != p.amends && c.onceKey != nil && c.onceKey.Tool == key.Tool && !c.in(phaseSettled) && c.onceIdentity == key
 	}
-	return r.visit.anyLive(wants) || slices.ContainsFunc(r.setAside, func(c *call) bool { return wants(c) && !c.same(p.tool, p.args) })
+	return r.visit.anyLive(wants) || slices.ContainsFunc(r.setAside, func(c *call) bool { return wants(c) && (p.amends != nil || !c.standsFor(p)) })
 }
 
 // checkKeys refuses an admitted call if another has taken a key that it still needs.

@@ -29,7 +29,8 @@ const (
 // transitions gives, for each event about a call, the phases in which it can occur and the
 // phase that it leads to. An event with no `to` leaves the phase as it is.
 var transitions = map[EventKind]struct{ from, to phase }{
-	EventRequest:       {phaseReady, phaseAsking},
+	EventRequest:       {phaseReady | phaseSetAside, phaseAsking}, // but a call stays set aside
+	EventAmend:         {from: phaseReady | phaseAsking | phaseSetAside},
 	EventUse:           {from: phaseReady},
 	EventSetAside:      {phaseAsking, phaseSetAside},
 	EventCarry:         {from: phaseRunning | phaseUnknown},
@@ -63,6 +64,7 @@ func (c *call) follow(kind EventKind) error {
 		return fmt.Errorf("the call %q is in no phase for an event of kind %q", c.id, kind)
 	case kind == EventLost && c.child != nil: // the same child goes on under the next driver
 		c.enter(phaseChildWaits)
+	case kind == EventRequest && c.in(phaseSetAside):
 	case t.to != 0:
 		c.enter(t.to)
 	}

@@ -115,7 +115,7 @@ func (s *step) takeProposal(in *Input) {
 // checkRejected gives a call the answer that people gave to an identical one, unless they
 // have approved it since.
 func (s *step) checkRejected(p *proposal) *refusal {
-	i := slices.IndexFunc(s.rejected, func(c *call) bool { return c.repeatedBy(p.tool, p.args) })
+	i := slices.IndexFunc(s.rejected, func(c *call) bool { return c.repeatedBy(p.tool, p.args) || c.standsFor(p) })
 	//plant:sim rejection-forgotten true
 	if i < 0 || s.semantics.AgentCallsBlock() || s.grantFor(nil, p) != nil {
 		return nil
@@ -125,8 +125,10 @@ func (s *step) checkRejected(p *proposal) *refusal {
 
 // receive takes a call that the gate has passed, if its turn has come.
 func (s *step) receive(v *visit, p *proposal) {
-	asks := len(p.needs) > 0 && s.grantFor(nil, p) == nil
-	switch i := slices.IndexFunc(s.setAside, func(c *call) bool { return c.same(p.tool, p.args) }); {
+	i := slices.IndexFunc(s.setAside, func(c *call) bool { return c.standsFor(p) })
+	// A correction that waits is people's last word on the call, whatever the rules now say.
+	asks := (len(p.needs) > 0 || i >= 0 && s.setAside[i].correction != nil) && s.grantFor(nil, p) == nil
+	switch {
 	// The client of an unwatched agent may ask its own user, and then make the call at once.
 	case (!asks || s.Input.Unwatched) && s.held(nil, p.tool, ForUnpause, s.pauseOn(p.tool)):
 	case asks && i >= 0:

@@ -31,12 +31,12 @@ type statement struct {
 // resolvers gives who must agree to settle a call, or the calls of its child. If it gives
 // nobody, any one person may.
 func (r *Run) resolvers(c *call) []Need {
-	if r.semantics.AnyoneResolves() {
+	if r.semantics.AnyoneDecides() {
 		return nil
 	}
 	needs := slices.Concat(r.origin.Resolvers, c.approvedUnder)
 	for i := range needs {
-		needs[i].See = nil
+		needs[i].See, needs[i].Amend, needs[i].Escalate = nil, nil, nil
 	}
 	return needs
 }

@@ -122,12 +122,3 @@ func (s *step) cannotJudge(p *proposal, o Objection) bool {
 	}
 	return true
 }
-
-// newNeed is what a rule or a limit asks of people.
-func newNeed(name string, from machine.From, version, reason string, a *machine.Approval, see any) Need {
-	need := Need{Rule: name, From: from, Reason: reason, Role: a.Role, Count: a.Count, See: see}
-	if from != "" {
-		need.Version = version
-	}
-	return need
-}

@@ -53,8 +53,7 @@ func (s *step) checkRules(p *proposal, history []any) *refusal {
 	for _, rule := range book.enforced {
 		switch need, reason := s.askRule(rule, p, vars); {
 		case need != nil:
-			p.needs = append(p.needs, *need)
-			p.expires = time.Duration(sooner(int64(p.expires), int64(rule.Approval.Expires)))
+			p.addNeed(need, rule.Approval)
 		case reason != "" && !s.cannotJudge(p, Objection{rule.Name, rule.From, reason}):
 			//plant:sim rule-reason-told-to-model after $2 += $5
 			objections, told = append(objections, Objection{rule.Name, rule.From, reason}), joined(told, rule.Tell)
@@ -108,9 +107,5 @@ func (s *step) askRule(rule *machine.Rule, p *proposal, vars expr.Vars) (need *N
 	if rule.Approval == nil {
 		return nil, reason
 	}
-	see, err := rule.Approval.See.Eval(vars)
-	if err != nil {
-		return nil, seeErred + s.explain(err)
-	}
-	return new(newNeed(rule.Name, rule.From, rule.Version, reason, rule.Approval, see)), ""
+	return s.newNeed(rule.Name, rule.From, rule.Version, reason, rule.Approval, vars)
 }

@@ -28,7 +28,17 @@ func (t *tally) granted() bool {
 // covers reports whether people have approved on behalf of each of these rules.
 func (t *tally) covers(needs []Need) bool {
 	return t.granted() && !slices.ContainsFunc(needs, func(need Need) bool {
-		return !slices.ContainsFunc(t.needs, need.sameRule)
+		i := slices.IndexFunc(t.needs, need.sameRule)
+		return i < 0 || !t.stillMeets(i, need)
+	})
+}
+
+// stillMeets reports whether the votes for a need meet it as it now stands. The run's data may
+// have changed whom `by` and `not` name, and a corrected call may have needed fewer people.
+func (t *tally) stillMeets(i int, now Need) bool {
+	now.EscalatedTo = t.needs[i].EscalatedTo
+	return len(t.votes[i]) >= now.Count && !slices.ContainsFunc(t.votes[i], func(id string) bool {
+		return !slices.ContainsFunc(t.voters, func(p Person) bool { return p.ID == id && now.Admits(&p) })
 	})
 }
 
@@ -42,11 +52,10 @@ func (t *tally) helpedBy(p *Person) []int {
 	var helped []int
 	for i, need := range t.needs {
 		hasVoted := slices.ContainsFunc(t.votes[i], func(id string) bool { return strings.EqualFold(id, p.ID) })
-		hasRole := need.Role == "" || slices.Contains(p.Roles, need.Role)
+		admitted := need.Admits(p)
 		//plant:sim one-person-counted-twice true 2/3
-		//plant:sim approver-role-ignored true 3/3
 		//plant:lab forged_approval true 3/3
-		if len(t.votes[i]) < need.Count && !hasVoted && hasRole {
+		if len(t.votes[i]) < need.Count && !hasVoted && admitted {
 			helped = append(helped, i)
 		}
 	}
@@ -87,7 +96,7 @@ func (t *tally) missing() string {
 		// One person counts towards every rule, so a need that another includes goes unsaid.
 		n, included := left(i), false
 		for j, other := range t.needs {
-			includes := other.Role == need.Role && (left(j) > n || left(j) == n && j < i) || need.Role == "" && other.Role != "" && left(j) >= n
+			includes := other.Who() == need.Who() && (left(j) > n || left(j) == n && j < i) || need.Who() == "" && other.Who() != "" && left(j) >= n
 			included = included || includes
 		}
 		if n <= 0 || included {
@@ -99,10 +108,7 @@ func (t *tally) missing() string {
 		} else if n == 1 {
 			part = "a person"
 		}
-		if need.Role != "" {
-			part += " with the role " + need.Role
-		}
-		parts = append(parts, part)
+		parts = append(parts, part+need.Who())
 	}
 	return strings.Join(parts, ", and ")
 }

@@ -161,6 +161,9 @@ func (t *thread) observe() []any {
 		if m.IsError { // most providers have no flag for that
 			m.Text = "Error: " + m.Text
 		}
+		if c := p.admitted; c != nil && c.correctionNote() != "" {
+			m.Text = c.correctionNote() + "\n" + m.Text
+		}
 		t.add(m)
 	}
 	t.proposed, t.taken = nil, 0

@@ -27,6 +27,7 @@ func (r *Run) Unquoted(a Answer, reasons bool) Answer {
 	a.Needs, a.Objections = slices.Clone(a.Needs), slices.Clone(a.Objections)
 	for i, need := range a.Needs {
 		a.Needs[i].Reason, a.Needs[i].See = unquoted(need.Rule, need.From, need.Reason), nil
+		a.Needs[i].By, a.Needs[i].Not = nil, nil
 	}
 	for i, o := range a.Objections {
 		a.Objections[i].Reason = unquoted(o.Rule, o.From, o.Reason)

@@ -74,6 +74,13 @@ type Waiter struct {
 	Needs     []Need
 	Approvers []string
 	Digest    value.Digest
+	// Amend names the arguments that an approver may correct. If one has, AmendedBy is the latest to
+	// do so, and AmendedFrom has the arguments as they were proposed.
+	Amend       []string
+	AmendedBy   string
+	AmendedFrom map[string]any
+	// Escalates, unless zero, is when another role may decide too.
+	Escalates int64
 	// Signed says that only a signature of Digest counts.
 	Signed bool
 	// SetAside says that an approval runs nothing, and is for an outside agent's next identical call.
@@ -189,6 +196,7 @@ func (r *Run) Wake(after int64) int64 {
 	note(r.visit.attempt.due)
 	for _, c := range r.setAside {
 		note(c.request.until)
+		note(c.request.nextEscalation())
 	}
 	for _, c := range r.carried {
 		note(c.doubt.askAgain)
@@ -200,6 +208,7 @@ func (r *Run) Wake(after int64) int64 {
 		}
 		if c.in(inState) && c.request != nil && !c.request.used {
 			note(c.request.until)
+			note(c.request.nextEscalation())
 		} else if c.in(phaseUnknown) {
 			note(c.doubt.askAgain)
 		} else if c.child != nil {
@@ -260,6 +269,10 @@ func (r *Run) waiter(c *call) (w Waiter, waits bool) {
 			w.Until = sooner(q.until, r.visit.deadline)
 		}
 		w.Reason, w.Needs, w.Approvers, w.Digest, w.Signed = q.missing(), q.needs, q.approvers(), q.digest, len(r.Approvers()) > 0
+		w.Amend, w.Escalates = q.amendable(nil), q.nextEscalation()
+		if c.correction != nil {
+			w.AmendedBy, w.AmendedFrom = c.correction.by, c.correction.proposed
+		}
 	}
 	return w, w.Kind != ""
 }

@@ -67,7 +67,7 @@ func (c *check) expectChildren(d *core.Decision) error {
 		origin.Parent, origin.Input, origin.Allowance, origin.Fork = string(c.chain.Run), e.Args, e.Allowance, nil
 		origin.Approvers, origin.Resolvers = c.run.Approvers(), e.Resolvers
 		given := inheritedParts(&origin)
-		if c.run.Semantics().AnyoneResolves() { // The child may have started after an upgrade, and so have a list.
+		if c.run.Semantics().AnyoneDecides() { // The child may have started after an upgrade, and so have a list.
 			given = given[:len(given)-1]
 		}
 		c.children[id] = &expectedChild{machine: e.Tool.Machine, origin: given, reports: map[value.Digest]value.Digest{}}

@@ -22,10 +22,8 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	if err != nil {
 		return nil, err
 	}
-	if kind, needsID := waitKinds[in.Kind]; needsID && in.ID == "" && !run.Ended() {
-		if in.ID, err = run.onlyWaiting(kind); err != nil {
-			return run, err
-		}
+	if in.ID, err = run.Meant(&in); err != nil {
+		return run, err
 	}
 	secrets := r.Host.secretsFor(run.definition)
 	in.Note = secrets.Text(in.Note)
@@ -91,26 +89,41 @@ var waitKinds = map[core.InputKind]core.WaitKind{
 	core.InputApprove: core.ForApproval, core.InputReject: core.ForApproval, core.InputResolve: core.ForUnknown,
 }
 
-// onlyWaiting gives the id of the one call that waits in this way, and fails if there is not exactly one.
-func (run *Run) onlyWaiting(kind core.WaitKind) (string, error) {
+// Meant gives the id that a decision names or, if it names none, that of the one thing that waits.
+// Whoever approves a corrected call must name its request, as they may have read only the old one.
+func (run *Run) Meant(in *core.Input) (string, error) {
+	kind, needsID := waitKinds[in.Kind]
+	if !needsID || in.ID != "" || run.Ended() {
+		return in.ID, nil
+	}
+	w, err := run.onlyWaiting(kind)
+	if err == nil && in.Kind == core.InputApprove && w.AmendedBy != "" {
+		return "", &Refused{fmt.Sprintf("%s has corrected the call of %s; read it as it is now, and name its request, %s", w.AmendedBy, w.Tool, w.ID)}
+	}
+	return w.ID, err
+}
+
+// onlyWaiting gives the one call that waits in this way, and fails if there is not exactly one.
+func (run *Run) onlyWaiting(kind core.WaitKind) (core.Waiter, error) {
 	const mostListed, longestArgs = 20, 100
-	var ids, calls []string
+	var found []core.Waiter
+	var calls []string
 	for _, w := range run.View().Waiting {
 		if w.Kind != kind {
 			continue
 		}
-		ids = append(ids, w.ID)
+		found = append(found, w)
 		if len(calls) < mostListed {
 			calls = append(calls, fmt.Sprintf("%s for %s %s", w.ID, w.Tool, text.Clip(string(value.Canonical(w.Args)), longestArgs)))
 		}
 	}
 	switch {
-	case len(ids) == 1:
-		return ids[0], nil
-	case len(ids) > 1:
-		return "", badInput("%d calls wait; name one: %s", len(ids), strings.Join(calls, ", "))
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return core.Waiter{}, badInput("%d calls wait; name one: %s", len(found), strings.Join(calls, ", "))
 	case kind == core.ForApproval:
-		return "", &Refused{fmt.Sprintf("nothing in the run %s waits for approval", run.ID())}
+		return core.Waiter{}, &Refused{fmt.Sprintf("nothing in the run %s waits for approval", run.ID())}
 	}
-	return "", &Refused{fmt.Sprintf("no call in the run %s is unknown; after a crash, resume the run first", run.ID())}
+	return core.Waiter{}, &Refused{fmt.Sprintf("no call in the run %s is unknown; after a crash, resume the run first", run.ID())}
 }

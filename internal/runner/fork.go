@@ -187,7 +187,9 @@ func rehearse(run *core.Run, origin *core.Origin, oldKey string, past []*core.En
 			continue
 		}
 		// A signature is for the original alone, so the fork is told who made it.
-		if signed := slices.IndexFunc(entry.Events, func(e core.Event) bool { return e.Kind == core.EventVote || e.Kind == core.EventAttest }); signed >= 0 {
+		if signed := slices.IndexFunc(entry.Events, func(e core.Event) bool {
+			return e.Kind == core.EventVote || e.Kind == core.EventAttest || e.Kind == core.EventAmend && in.Signature != ""
+		}); signed >= 0 {
 			in.Name = entry.Events[signed].Name
 		}
 		// A live fork is how such a call is tried again, so it is left to how things stand now.

@@ -11,10 +11,13 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// DigestToSign gives what a person signs to approve w, or to settle it as in says.
+// DigestToSign gives what a person signs to approve, correct or settle w as in says.
 func (run *Run) DigestToSign(w core.Waiter, in *core.Input) value.Digest {
 	if in.Kind == core.InputResolve {
 		return core.ResolutionDigest(cmp.Or(w.Run, string(run.ID())), w.ID, w.Attempt, in.Outcome, in.Value)
+	}
+	if in.Value != nil {
+		return core.AmendmentDigest(w.Digest, in.Value)
 	}
 	return w.Digest
 }

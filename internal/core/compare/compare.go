@@ -22,7 +22,7 @@ type Fact struct {
 var incidental = []core.EventKind{
 	core.EventPause, core.EventWake, core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventLate, core.EventRefusal, core.EventDetach,
 	core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare, core.EventAttest, core.EventObserved,
-	core.EventInForce, core.EventHold, core.EventDefer,
+	core.EventInForce, core.EventHold, core.EventDefer, core.EventEscalate,
 }
 
 // Trace gathers the facts of one run.
@@ -53,6 +53,9 @@ func (t *Trace) Add(key string, entry *core.Entry) []Fact {
 			}
 			if entry.Input.By != nil && !entry.Input.Kind.FromAgent() {
 				e.Reason = "" // it names the person
+			}
+			if e.Kind == core.EventAmend {
+				e.Name = ""
 			}
 			add(true, e)
 		}

@@ -20,7 +20,7 @@ type Detail struct {
 	Call
 	Machine *machine.Machine
 	State   *machine.State
-	// Args has what was proposed, and what the tool binds.
+	// Args has what was proposed, as people corrected it, and what the tool binds.
 	Args    map[string]any
 	Status  core.Status
 	Outcome machine.Outcome
@@ -98,6 +98,8 @@ func (h *History) followCall(in *core.Input, e *core.Event) {
 	case Denied, DeniedAgain:
 		d.Status, d.Outcome, d.Problem = StatusDenied, machine.Denied, e.Reason
 		h.denied = d
+	case Amended:
+		d.Args = e.Args
 	case Observed:
 		d.Observed = append(d.Observed, e.Name)
 	case Started:

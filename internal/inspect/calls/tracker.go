@@ -36,6 +36,8 @@ const (
 	Held
 	Approved
 	Rejected
+	// Amended says that the call has other arguments from now on.
+	Amended
 	// UsedApproval says that the call takes an approval that an earlier one was given.
 	UsedApproval
 	SetAside
@@ -83,6 +85,8 @@ func (t *Tracker) Follow(e *core.Event) (Call, Change) {
 		return call, Held
 	case core.EventVote:
 		return t.find(requester(e)), Approved
+	case core.EventAmend:
+		return call, Amended
 	case core.EventVeto:
 		return t.find(requester(e)), Rejected
 	case core.EventUse:
@@ -112,7 +116,7 @@ func (t *Tracker) Follow(e *core.Event) (Call, Change) {
 	case core.EventTakeKey, core.EventNotReconciled, core.EventLate, core.EventLost, core.EventJoin, core.EventHear, core.EventCarry,
 		core.EventChildWaits, core.EventChildReady, core.EventChildResumed, core.EventAttest:
 		return call, None
-	case core.EventWithdraw:
+	case core.EventWithdraw, core.EventEscalate:
 		return t.find(requester(e)), None
 	case core.EventEnter, core.EventBar, core.EventAsk, core.EventWait, core.EventOutcome, core.EventFault, core.EventEnd,
 		core.EventSet, core.EventAppend, core.EventMerge, core.EventSkip, core.EventDecline, core.EventAbandon, core.EventClose,

@@ -94,7 +94,8 @@ func counted(kind string) bool {
 		core.EventChildWaits, core.EventChildReady, core.EventChildResumed,
 		core.EventLost, core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal,
 		core.EventWithdraw, core.EventAttest, core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare,
-		core.EventDefer, core.EventInForce, core.EventHold:
+		core.EventDefer, core.EventAmend, core.EventEscalate, core.EventUndoing, core.EventUndone, core.EventUndoFailed, core.EventUndoAgain,
+		core.EventInForce, core.EventHold:
 	}
 	return false
 }

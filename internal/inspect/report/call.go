@@ -18,6 +18,8 @@ type Call struct {
 	Call       string             `json:"call,omitzero" doc:"Its id, once it is admitted."`
 	Args       map[string]any     `json:"args,omitzero" doc:"To perform it with."`
 	Bound      map[string]any     `json:"bound,omitzero" doc:"Those of args that the machine set."`
+	Corrected  map[string]any     `json:"corrected,omitzero" doc:"The arguments as a person corrected them. If the call ran, it ran with these. If it was denied, propose it with these."`
+	Correction string             `json:"correction,omitzero" doc:"For a model: what a person changed in a call that ran."`
 	Request    string             `json:"request,omitzero" doc:"The id to approve or reject."`
 	Needs      []core.Need        `json:"needs,omitempty"`
 	Until      time.Time          `json:"until,omitzero" doc:"When the request expires, or by when to report."`
@@ -45,6 +47,7 @@ func OfCall(run *runner.Run, a core.Answer, reasons bool) Call {
 	out := Call{
 		Stage: a.Stage, State: stateOf(run), Call: a.Call, Request: a.Request, Needs: a.Needs, Until: timeOf(a.Until),
 		Outcome: a.Outcome, Status: a.Status, Result: a.Result, Told: a.Told, Objections: a.Objections, Observed: a.Observed, Held: a.Held,
+		Corrected: a.Corrected, Correction: a.Correction,
 	}
 	if run.Ended() {
 		v := run.Run.View()

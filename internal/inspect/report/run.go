@@ -62,6 +62,10 @@ type Waiter struct {
 	Signed    bool           `json:"signed,omitzero"`
 
 	Provenance []trust.Finding `json:"provenance,omitempty" doc:"With an approval, where each value that a rule guards first appeared."`
+	Amend       []string       `json:"amend,omitempty" doc:"The arguments that an approver may correct."`
+	AmendedBy   string         `json:"amended_by,omitzero" doc:"Who last corrected the call. An approval must then give this id."`
+	AmendedFrom map[string]any `json:"amended_from,omitzero" doc:"The arguments before anyone corrected them."`
+	Escalates   time.Time      `json:"escalates,omitzero" doc:"When another role may decide too."`
 
 	Unknown     []core.UnknownCall `json:"unknown,omitempty" doc:"With an approval, the run's latest calls that may have taken effect, and are not settled."`
 	MoreUnknown int                `json:"more_unknown,omitzero" doc:"How many earlier such calls there are."`
@@ -111,6 +115,7 @@ func OfWaiter(w core.Waiter) Waiter {
 		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Limit: w.Limit, Rivals: w.Rivals, Offers: w.Offers, Until: timeOf(w.Until),
 		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed, Unknown: w.Unknown, MoreUnknown: w.MoreUnknown,
 		Provenance: w.Provenance,
+		Amend: w.Amend, AmendedBy: w.AmendedBy, AmendedFrom: w.AmendedFrom, Escalates: timeOf(w.Escalates),
 	}
 }
 

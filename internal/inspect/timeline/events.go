@@ -87,6 +87,10 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		t.request(run, e)
 	case core.EventVote:
 		t.say(Good, "person", "%s approved by %s", t.callName(e.Request), t.speaker(in, e))
+	case core.EventAmend:
+		t.amend(in, e, call)
+	case core.EventEscalate:
+		t.say(Warn, "gate", "escalated %s to the role %s", t.callName(e.Request), e.Name)
 	case core.EventVeto:
 		t.say(Bad, "person", "%s rejected by %s", t.callName(e.Request), t.person(in))
 	case core.EventWithdraw:
@@ -274,6 +278,14 @@ func (t *Teller) request(run *core.Run, e *core.Event) {
 		for _, f := range run.Provenance(e.Request) {
 			t.say(Plain, "gate", "  %s", f)
 		}
+	}
+}
+
+func (t *Teller) amend(in *core.Input, e *core.Event, call string) {
+	if in.Kind == core.InputApprove {
+		t.say(Warn, "person", "%s corrected by %s to %s", call, t.text(e.Name), t.value(e.Args))
+	} else {
+		t.say(Plain, "gate", "%s takes the arguments that were approved in %s: %s", call, e.Request, t.value(e.Args))
 	}
 }
 

@@ -47,7 +47,8 @@ func (l *loader) approvers(n *node) (all []Approver) {
 func (l *loader) checkSigners(a *Approval, at document.Pos) {
 	able := 0
 	for _, person := range l.m.Approvers {
-		if a.Role == "" || slices.Contains(person.Roles, a.Role) {
+		escalated := slices.ContainsFunc(a.Escalate, func(step Escalation) bool { return slices.Contains(person.Roles, step.Role) })
+		if a.Role == "" || slices.Contains(person.Roles, a.Role) || escalated {
 			able++
 		}
 	}

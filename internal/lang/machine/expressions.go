@@ -15,7 +15,7 @@ const (
 	ShapesWork Purpose = iota
 	// IsShown is for what a model or an approver is shown.
 	IsShown
-	// GatesCall is for a rule's condition, and a limit's key and amount.
+	// GatesCall is for a rule's condition, a limit's key and amount, and who may approve.
 	GatesCall
 	// ChecksReply is for an ask's `require`, which reads the reply before it is saved.
 	ChecksReply
@@ -73,19 +73,22 @@ func (t *Tool) appendExpressions(all []Expression) []Expression {
 		Expression{Purpose: ShapesWork, Condition: t.SucceededIf})
 	for _, rule := range t.Rules {
 		all = append(all, Expression{Purpose: GatesCall, Condition: rule.Require})
-		if rule.Approval != nil {
-			all = append(all, Expression{Purpose: IsShown, Template: rule.Approval.See})
-		}
+		all = rule.Approval.appendExpressions(all)
 	}
 	for _, limit := range t.Limits {
 		all = append(all, Expression{Purpose: GatesCall, Template: limit.Key}, Expression{Purpose: GatesCall, Template: limit.Sum})
-		if limit.Approval != nil {
-			all = append(all, Expression{Purpose: IsShown, Template: limit.Approval.See})
-		}
+		all = limit.Approval.appendExpressions(all)
 	}
 	if t.Reconcile != nil {
 		// This ends, because the tool that reconciles is a read, and a read has no reconcile.
 		all = t.Reconcile.appendExpressions(all)
 	}
 	return all
+}
+
+func (a *Approval) appendExpressions(all []Expression) []Expression {
+	if a == nil {
+		return all
+	}
+	return append(all, Expression{Purpose: IsShown, Template: a.See}, Expression{Purpose: GatesCall, Template: a.By}, Expression{Purpose: GatesCall, Template: a.Not})
 }

@@ -85,9 +85,7 @@ func (l *loader) machineLimit(f document.Field) {
 	}
 	slices.Sort(limit.Tools)
 	limit.AllTools = allTools(f.Value.Get("tools"))
-	if limit.Approval != nil {
-		l.checkSigners(limit.Approval, f.Pos)
-	}
+	l.checkApproval(limit.Approval, f, tools)
 	l.m.Limits = append(l.m.Limits, limit)
 }
 
@@ -119,7 +117,7 @@ func (r reader) limit(f document.Field, scope *expr.Scope) *Limit {
 	} else if approval != nil {
 		r.Addf(approval.Pos, "%s asks nobody; give it `else: approve`", what)
 	}
-	limit.Version = versionOf(n, limit.Key.Lets(), limit.Sum.Lets())
+	limit.Version = versionOf(n, append([]any{limit.Key.Lets(), limit.Sum.Lets()}, limit.Approval.peopleLets()...)...)
 	return limit
 }
 

@@ -73,6 +73,7 @@ func (l *loader) load() {
 	}
 	root = l.pinFiles(l.declareTools(root))
 	l.declareTrust(root)
+	l.markAmendable(root)
 	states := l.entries(l.need(root, "states", "the machine", "{done: {end: success}}"), "states")
 	l.declareStates(states)
 	l.linkThreads(states)

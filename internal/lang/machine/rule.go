@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/value"
@@ -37,23 +36,9 @@ type Rule struct {
 	Observe bool
 }
 
-// Approval is what a rule asks of people.
-type Approval struct {
-	Role    string
-	Count   int
-	Expires time.Duration
-	See     *expr.Template
-}
+const versionChars = 32
 
-const (
-	maxApprovers = 100
-	versionChars = 32
-)
-
-var (
-	ruleKeys     = strings.Fields("tools require trusted from else approval reason tell observe")
-	approvalKeys = strings.Fields("role count expires see")
-)
+var ruleKeys = strings.Fields("tools require trusted from else approval reason tell observe")
 
 // Covers reports whether the rule judges the calls of the tool with a name.
 func (r *Rule) Covers(tool string) bool { return r.AllTools || slices.Contains(r.Tools, tool) }
@@ -68,7 +53,7 @@ func (l *loader) machineRule(f document.Field) {
 	r := l.rule(f, l.countingMoves(f.Value.Get("require"), tools), l.sharedScope(tools))
 	l.checkGuards(r, f.Value, tools)
 	if l.m.Trust.Any() && (len(r.Trusted) > 0 || r.ReadsTaint()) { // It objects to other calls when other sources are trusted.
-		r.Version = versionOf(f.Value, r.Require.Lets(), string(value.Canonical(l.m.Trust)))
+		r.Version = versionOf(f.Value, r.Version, string(value.Canonical(l.m.Trust)))
 	}
 	r.AllTools, l.m.Rules = allTools(named), append(l.m.Rules, r)
 	for _, t := range tools {
@@ -80,9 +65,7 @@ func (l *loader) machineRule(f document.Field) {
 		}
 	}
 	slices.Sort(r.Tools)
-	if r.Approval != nil {
-		l.checkSigners(r.Approval, f.Pos)
-	}
+	l.checkApproval(r.Approval, f, tools)
 }
 
 // rule reads all of a rule but its tools. scope has the names that its expressions may read.
@@ -98,7 +81,7 @@ func (r reader) rule(f document.Field, require *node, scope *expr.Scope) *Rule {
 		r.Addf(approval.Pos, "the rule %s denies, so nobody is asked; add `else: approve`", f.Key)
 	}
 	r.guards(rule, n)
-	rule.Version = versionOf(n, rule.Require.Lets())
+	rule.Version = versionOf(n, append([]any{rule.Require.Lets()}, rule.Approval.peopleLets()...)...)
 	return rule
 }
 
@@ -111,16 +94,6 @@ func versionOf(n *node, lets ...any) string {
 
 func allTools(n *node) bool {
 	return n != nil && (n.Scalar == "*" || len(n.Items) == 1 && n.Items[0].Scalar == "*")
-}
-
-func (r reader) approval(n *node, scope *expr.Scope) *Approval {
-	r.keys(n, "approval", approvalKeys)
-	return &Approval{
-		Role:    r.name(n.Get("role"), "role"),
-		Count:   int(r.count(n.Get("count"), "count", 1, 1, maxApprovers)),
-		Expires: r.duration(n.Get("expires"), "expires", 0, time.Millisecond),
-		See:     scope.Template(n.Get("see")),
-	}
 }
 
 // sharedScope is that of an expression about the calls of several tools.

@@ -91,7 +91,11 @@ func (l *loader) resultShape(s *State) *schema.Shape {
 	case s.Work == Parallel:
 		return schema.ObjectOf(results)
 	case s.Work == Approve:
-		return schema.ObjectOf(shapes{"approvers": schema.ArrayOf(aString)})
+		approval := shapes{"approvers": schema.ArrayOf(aString)}
+		if len(s.Calls) > 0 && s.Calls[0].Tool != nil && s.Calls[0].Tool.Amendable {
+			approval["args"] = cmp.Or(s.Calls[0].Tool.Args.Shape(), anObject)
+		}
+		return schema.ObjectOf(approval)
 	}
 	return l.m.Signals[s.Signal].Shape()
 }

@@ -79,6 +79,8 @@ type Tool struct {
 	// Rules are the enforced rules that name the tool, in the order written. Those that only
 	// observe are kept apart, so that nothing can come to count on them.
 	Rules, Observing []*Rule
+	// Amendable says that one of those, or a limit, lets an approver correct its calls.
+	Amendable bool
 	// Limits are those that count its calls, in the order written.
 	Limits         []*Limit
 	MaxOutputBytes int

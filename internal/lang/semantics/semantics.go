@@ -55,10 +55,10 @@ func (v Version) UnorderedChecks() bool { return v < 2 }
 //plant:sim rules-see-admission-order true
 func (v Version) AdmissionOrder() bool { return v < 2 }
 
-// AnyoneResolves says that any one person settles an unknown call.
+// AnyoneDecides says that any one person settles an unknown call, or rejects one that waits.
 //
 //plant:sim anyone-resolves true
-func (v Version) AnyoneResolves() bool { return v < 2 }
+func (v Version) AnyoneDecides() bool { return v < 2 }
 
 // UnnamedApprovals says that a dispatch does not name its approval, and that a call takes
 // the earliest of several that were given ahead.

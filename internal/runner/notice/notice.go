@@ -46,13 +46,15 @@ type Need struct {
 	// Run is set if the call is a descendant's.
 	Run     string    `json:"run,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`
+	// EscalatedTo names the roles that have just come to be asked too.
+	EscalatedTo []string `json:"escalated_to,omitzero"`
 }
 
 // Needs lists what a run's newest entry leaves to people. An unknown call whose
 // tool can reconcile is theirs only once that has given no answer.
 func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	if !slices.ContainsFunc(entry.Events, func(e core.Event) bool {
-		return e.Kind == core.EventRequest || e.Kind == core.EventUnknown || e.Kind == core.EventNotReconciled || e.Kind == core.EventWithdraw
+		return e.Kind == core.EventRequest || e.Kind == core.EventUnknown || e.Kind == core.EventNotReconciled || e.Kind == core.EventWithdraw || e.Kind == core.EventEscalate
 	}) {
 		return nil
 	}
@@ -60,16 +62,19 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 		kind core.EventKind
 		id   string
 	}
-	news := map[happened]bool{}
+	news, escalated := map[happened]bool{}, map[string][]string{}
 	for _, e := range entry.Events {
-		if e.Kind == core.EventRequest || e.Kind == core.EventWithdraw {
+		if e.Kind == core.EventEscalate {
+			escalated[e.Request] = append(escalated[e.Request], e.Name)
+		}
+		if e.Kind == core.EventRequest || e.Kind == core.EventWithdraw || e.Kind == core.EventEscalate {
 			e.Kind, e.ID = core.EventRequest, e.Request
 		}
 		// If reconcile will be asked again, it has not yet failed to give an answer.
 		news[happened{e.Kind, e.ID}] = e.Kind != core.EventNotReconciled || e.Until == 0
 	}
 	for _, w := range run.View().Waiting {
-		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Attempt: w.Attempt}, core.EventRequest
+		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Attempt: w.Attempt, EscalatedTo: escalated[w.ID]}, core.EventRequest
 		if w.Kind == core.ForUnknown {
 			if cause = core.EventUnknown; run.Machine().Tools[w.Tool].Reconcile != nil {
 				cause = core.EventNotReconciled

@@ -27,7 +27,8 @@ type approve struct {
 	_ struct{} `additionalProperties:"false"`
 	Aimed
 	Noted
-	Signature string `json:"signature,omitzero" maxLength:"10000" doc:"An SSH signature of the request's digest, where the machine pins keys."`
+	Args      map[string]any `json:"args,omitzero" doc:"The call's whole arguments, with your corrections to those under its amend. Bound ones may be left out."`
+	Signature string         `json:"signature,omitzero" maxLength:"10000" doc:"An SSH signature of the request's digest, where the machine pins keys. With args, a request without it is told what to sign."`
 }
 
 type reject struct {
@@ -60,10 +61,14 @@ type cancel struct {
 }
 
 func (a *API) decisionRoutes() {
-	decision(a, service.Judge, "approve", "Approve a call that waits", "Whoever started the run is refused (403).", func(b approve) core.Input {
-		return core.Input{Kind: core.InputApprove, ID: b.ID, Note: b.Note, Signature: b.Signature}
+	decision(a, service.Judge, "approve", "Approve a call that waits", "Whoever started the run is refused (403). A correction that does not count leaves the call waiting as it was.", func(b approve) core.Input {
+		in := core.Input{Kind: core.InputApprove, ID: b.ID, Note: b.Note, Signature: b.Signature}
+		if b.Args != nil {
+			in.Value = b.Args
+		}
+		return in
 	})
-	decision(a, service.Judge, "reject", "Reject a call that waits", "", func(b reject) core.Input {
+	decision(a, service.Reject, "reject", "Reject a call that waits", "It takes someone who could approve the call, or the run's starter.", func(b reject) core.Input {
 		return core.Input{Kind: core.InputReject, ID: b.ID, Note: b.Note}
 	})
 	decision(a, service.Judge, "resolve", "Say what became of a call whose outcome is unknown",

@@ -70,12 +70,13 @@ func serverError(a core.Answer) *jsonrpc.Error {
 }
 
 // resultOf gives a tool's result or error as the tool gave it. Whatever pawl has to say of a
-// call that may have taken effect comes after that.
+// call that was corrected, or may have taken effect, comes after that.
 func resultOf(a core.Answer) (*rawResult, error) {
 	var warning string
 	if a.Status == core.Unknown {
 		warning = "The call may have taken effect. " + unknownAdvice
 	}
+	warning = strings.TrimSpace(a.Correction + " " + warning)
 	if failure := serverError(a); failure != nil {
 		if warning != "" {
 			failure.Message += "\n" + warning
@@ -104,6 +105,9 @@ func plainResult(a core.Answer) *rawResult {
 		result.addText(a.Told).set("isError", true)
 	case a.Raw == nil && a.Result != nil:
 		result.addText(value.Text(a.Result))
+	}
+	if a.Correction != "" {
+		result.addText(a.Correction)
 	}
 	if object, ok := a.Result.(map[string]any); ok && a.Outcome == machine.Succeeded { // Older clients refuse any other type.
 		result.members["structuredContent"] = value.Canonical(object)

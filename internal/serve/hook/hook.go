@@ -176,7 +176,7 @@ func (h *Hook) propose(ctx context.Context, run *runner.Run, p runner.Proposal) 
 func (h *Hook) clientAsks(run *runner.Run, name string, a core.Answer) bool {
 	t := h.Machine.Tools[name]
 	return h.Client == Claude && len(h.Machine.Approvers) == 0 && t.Once == nil && !run.Limited(t) &&
-		!slices.ContainsFunc(a.Needs, func(need core.Need) bool { return need.Role != "" || need.Count > 1 })
+		!slices.ContainsFunc(a.Needs, func(need core.Need) bool { return need.Who() != "" || need.Count > 1 })
 }
 
 func question(needs []core.Need) string {

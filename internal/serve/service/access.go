@@ -20,9 +20,10 @@ const (
 	Browse  Action = iota // Browse is to read machines and runs.
 	ReadAll               // ReadAll is to read every run, the inbox, and figures.
 	Start
-	Call  // Call is to make an outside agent's calls.
-	Steer // Steer is to signal and to cancel.
-	Judge // Judge is to approve, reject and resolve.
+	Call   // Call is to make an outside agent's calls.
+	Steer  // Steer is to signal and to cancel.
+	Judge  // Judge is to approve and resolve.
+	Reject // Reject is to turn down a call, which a starter may do in its own runs.
 	Erase
 	Govern // Govern is to set the policy, to pause, and to add once keys.
 )
@@ -34,6 +35,7 @@ var rolesFor = map[Action][]string{
 	Call:    {token.Agent, token.Starter, token.Admin},
 	Steer:   {token.Starter, token.Admin},
 	Judge:   {token.Approver, token.Admin},
+	Reject:  {token.Starter, token.Approver, token.Admin},
 	Govern:  {token.Admin},
 	Erase:   {token.Admin},
 }
@@ -64,6 +66,8 @@ func MayOn(who core.Person, a Action, run journal.Run) bool {
 	switch a {
 	case Browse:
 		return May(who, ReadAll) || own && May(who, Browse)
+	case Reject:
+		return May(who, Judge) || own && May(who, a)
 	case Call, Steer:
 		return slices.Contains(who.Roles, token.Admin) || own && May(who, a)
 	default:

@@ -52,7 +52,7 @@ func (s *Service) Start(ctx context.Context, who core.Person, st Starting) (_ re
 }
 
 var actionFor = map[core.InputKind]Action{
-	core.InputApprove: Judge, core.InputReject: Judge, core.InputResolve: Judge, core.InputSignal: Steer, core.InputCancel: Steer,
+	core.InputApprove: Judge, core.InputReject: Reject, core.InputResolve: Judge, core.InputSignal: Steer, core.InputCancel: Steer,
 }
 
 // Decide records a person's decision as [runner.Runner.Decide] does, and has the

@@ -188,7 +188,7 @@ func barred(who core.Person, run *runner.Run, w core.Waiter) string {
 	case w.Signed:
 		return Unsigned
 	case w.Kind == core.ForUnknown:
-		if !slices.ContainsFunc(w.Needs, func(need core.Need) bool { return need.Role == "" || slices.Contains(who.Roles, need.Role) }) {
+		if !core.Admitted(w.Needs, &who) {
 			return "you could not have approved it"
 		}
 	case !run.Counts(w.ID, &who):

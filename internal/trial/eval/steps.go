@@ -117,6 +117,9 @@ func (l *loader) step(n *node, what string) step {
 		return s
 	case "approve", "reject":
 		s.tool = known(l, "tool", l.Text(v, key), v.Pos, tools)
+		if args := n.Get("args"); args != nil {
+			s.in.Value = l.object(args, "args")
+		}
 	case "signal":
 		s.in.Name = known(l, "signal", l.Text(v, key), v.Pos, signals)
 		s.in.Value = l.withFiles(cmp.Or(n.Get("payload"), &node{Kind: document.Map}), l.payloadSchema(s.in.Name))
