@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/approver"

@@ -74,13 +74,15 @@ type demonstration struct {
 }
 
 func (a *application) demoCommand() *cobra.Command {
-	var serve bool
+	var serve, payables bool
 	var listen string
 	cmd := a.command("demo", "Make real runs on a scripted model, with no key or network", func(ctx context.Context, _ []string) error {
-		if serve {
+		if payables {
+			return a.serveStandIns(ctx, cmp.Or(listen, standInAddress))
+		} else if serve {
 			return a.serveDemo(ctx, cmp.Or(listen, serveDefaults.listen))
 		} else if listen != "" {
-			return usagef("--listen goes with --serve")
+			return usagef("--listen goes with --serve or --payables")
 		}
 		return a.withStore(ctx, nil, func(r *runner.Runner) error {
 			prefix := "demo-" + strings.ToLower(rand.Text()[:4])
@@ -89,7 +91,9 @@ func (a *application) demoCommand() *cobra.Command {
 		})
 	})
 	cmd.Flags().BoolVar(&serve, "serve", false, "serve the dashboard, filled with runs of the examples in a scratch store")
-	cmd.Flags().StringVar(&listen, "listen", "", "with --serve, the `address` to listen on (default "+serveDefaults.listen+")")
+	cmd.Flags().BoolVar(&payables, "payables", false, "serve a stand-in ERP and payment service, for the payables example")
+	cmd.Flags().StringVar(&listen, "listen", "", "the `address` to listen on (default "+serveDefaults.listen+", or "+standInAddress+" with --payables)")
+	cmd.MarkFlagsMutuallyExclusive("serve", "payables")
 	return cmd
 }
 

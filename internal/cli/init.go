@@ -92,10 +92,10 @@ func (a *application) printWritten(dir string, written, kept []string, next ...s
 	}
 }
 
-// firstCommand runs an example or, if its README starts with an audit, is that audit.
+// firstCommand runs an example or, if its README has no run, is the first command there.
 func (a *application) firstCommand(name, dir string) string {
 	readme, _ := examples.FS.ReadFile(name + "/README.md")
-	if _, block, _ := strings.Cut(string(readme), "```sh"); strings.HasPrefix(strings.TrimSpace(block), "pawl audit ") {
+	if _, block, _ := strings.Cut(string(readme), "```sh"); !strings.Contains(block, "pawl run ") {
 		line, _, _ := strings.Cut(strings.TrimSpace(block), "\n")
 		return strings.TrimSpace(line)
 	}

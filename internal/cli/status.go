@@ -43,6 +43,7 @@ func headline(run *runner.Run) []span {
 	if v.Cancelling {
 		rest += ", and is being cancelled"
 	}
+	rest += map[core.UndoStage]string{core.Undoing: ", and is undoing its calls", core.Undone: ", with its calls undone"}[v.Undo]
 	if origin := run.Origin(); origin != nil && origin.Dry {
 		rest += ", not live"
 	}
@@ -130,6 +131,8 @@ func printWaiter(c *console, w core.Waiter) {
 		c.spans(span{warn, "Approval needed"}, span{plain, " for "}, span{strong, w.Tool}, span{plain, ", from " + w.Reason})
 	case core.ForUnknown:
 		c.spans(span{warn, "Outcome unknown"}, span{plain, " for "}, span{strong, w.Tool}, span{plain, ": " + w.Reason})
+	case core.ForUndo:
+		c.spans(span{warn, "Not undone"}, span{plain, ": "}, span{strong, w.Tool}, span{plain, " could not undo " + w.Undoes + ": " + w.Reason})
 	case core.ForBlock:
 		c.spans(span{warn, "Blocked"}, span{plain, ": " + w.Reason})
 	case core.ForLimit:
@@ -212,6 +215,10 @@ func (a *application) printChoices(run string, w core.Waiter) {
 		a.out.field("it did", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "succeeded")...))
 		// Given again after a retry, this one could have the write repeated.
 		a.out.field("if not", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt))...))
+	case core.ForUndo:
+		a.out.line("  Have it tried again, or undo the call yourself and say so:")
+		a.out.field("again", a.hint("resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt)))
+		a.out.field("undone", a.hint("resolve", run, w.ID, "--outcome", "succeeded"))
 	case core.ForSignal:
 		a.out.field("send", a.hint("signal", cmp.Or(w.Run, run), w.ID, "--payload", "FILE"))
 	case core.ForUnpause:

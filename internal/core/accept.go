@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/semantics"
@@ -20,7 +21,8 @@ func (e *BadInput) Unwrap() error { return e.Err }
 
 // accepts says why an input can't be decided on.
 func (r *Run) accepts(in *Input) error {
-	if r.end != nil {
+	// A model that was being asked when the run was cancelled may answer while it undoes its calls.
+	if r.end != nil || r.undoing != nil && in.Kind == InputReply {
 		return ErrEnded
 	}
 	err := r.prepareFor(in)

@@ -71,6 +71,8 @@ type refusal struct {
 	// objections are for people, and are about the call that is refused.
 	objections []Objection
 	refused    *proposal
+	// by is as [Event.Denier].
+	by machine.Denier
 }
 
 // denied is a refusal whose reason is kept from the model.
@@ -206,6 +208,9 @@ func (s *step) refuse(r *refusal) Event {
 
 // object records each of a refusal's objections. about names the call.
 func (s *step) object(about Event, r *refusal) {
+	if !s.semantics.FirstLanguage() {
+		about.Denier = r.by
+	}
 	for _, o := range r.objections {
 		about.Kind, about.Name, about.From, about.Reason = EventDeny, o.Rule, o.From, o.Reason
 		s.showDenial(o.Rule + o.From.Of())

@@ -232,7 +232,6 @@ func (r *Run) applyAmend(c *call, e *Event) error {
 	}
 	r.freeKeys(c)
 	c.args, c.correction, c.request, c.onceKey = e.Args, &corrected, nil, nil
-	//plant:sim correction-missing-from-calls false
 	if c.entry != nil {
 		c.entry["args"] = c.args
 	}

@@ -85,11 +85,14 @@ func (r *Run) apply(in *Input, e *Event) error {
 		if v.state.Work != machine.Wait && v.state.Work != machine.Listen {
 			return fmt.Errorf("the state %s waits for nothing", v.state.Name)
 		}
-		v.begun, v.deadline = true, e.Until
+		v.begun, v.deadline, v.timesOut = true, e.Until, e.Outcome == machine.TimedOut
 	case EventOutcome:
 		result, err := r.workResult(in, e.Outcome)
 		r.setLast(e.Outcome, result, e.Error)
 		r.showResponse()
+		if e.Outcome == machine.Denied {
+			r.lastCause = r.causeOfOutcome()
+		}
 		if q := v.state.Question; q != nil && v.state.Thread != "" && e.Outcome == machine.Succeeded && in.Reply != nil {
 			t := r.thread(v.state.Thread)
 			t.addReply(r.m.Semantics, q, in.Reply)
@@ -102,6 +105,9 @@ func (r *Run) apply(in *Input, e *Event) error {
 		return r.applyClose(e)
 	case EventEnd:
 		r.end = new(*e)
+		r.endUndoing()
+	case EventUndoing, EventUndone, EventUndoFailed, EventUndoAgain:
+		return r.applyUndo(in, e)
 	case EventSet, EventAppend, EventMerge:
 		return r.applyChange(e)
 	case EventReceive:
@@ -115,13 +121,16 @@ func (r *Run) apply(in *Input, e *Event) error {
 	case EventPause:
 		r.needsTick = true
 	case EventStop:
-		r.cancelling, r.failure = true, e.Error
+		r.cancelling, r.failure, r.keepsCalls = true, cmp.Or(e.Error, r.failure), r.keepsCalls || in.KeepsCalls
 		for _, c := range v.calls {
 			if c.child != nil {
 				r.markChildReady(c)
 			}
 		}
 	case EventDeny:
+		if len(objections) == 0 {
+			r.noteCause(e)
+		}
 		r.objections = append(objections, Objection{e.Name, e.From, e.Reason})
 		if c := r.openCall(e.ID); c != nil {
 			c.objections = r.objections
@@ -139,7 +148,10 @@ func (r *Run) apply(in *Input, e *Event) error {
 	case EventLate, EventWake, EventRefusal:
 	case EventAdmit:
 		return r.applyAdmit(in, e)
-	case EventVote, EventVeto:
+	case EventVote:
+		return r.applyAnswer(in, e)
+	case EventVeto:
+		r.noteRejection(in, e)
 		return r.applyAnswer(in, e)
 	case EventEscalate:
 		return r.applyEscalate(e)

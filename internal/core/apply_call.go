@@ -150,6 +150,7 @@ func (r *Run) changeCall(c *call, in *Input, e *Event) error {
 		}
 	case EventUnknown:
 		c.applyUnknown(e)
+		r.carryUnreported(c)
 	case EventReconcile:
 		return r.applyReconcile(c, e)
 	case EventNotReconciled:

@@ -70,7 +70,10 @@ type call struct {
 	deferral deferral
 	child    *child
 	// childWrote says that a child of the call has ended, and may have made a write.
-	childWrote bool
+	// childFinal says that it made a final call which succeeded.
+	childWrote, childFinal bool
+	// inherited says that a fork's source made the call.
+	inherited bool
 	// reportBy is when the outside agent that performs it must have reported, unless it is
 	// unwatched.
 	reportBy  int64
@@ -90,6 +93,7 @@ type call struct {
 	settled    *Event
 	result     any
 	objections []Objection
+	cause      cause
 	observed   []Observation
 	// raw is what the tool gave in the attempt that decided the call, if its caller may read that.
 	raw *tool.Raw

@@ -61,6 +61,13 @@ func (r *Run) applyCarry(c *call) error {
 	return nil
 }
 
+// carryUnreported has the run wait for a call that it had let go unwatched, once that is unknown.
+func (r *Run) carryUnreported(c *call) {
+	if i := slices.Index(r.unreported, c); i >= 0 {
+		c.unwatched, r.unreported, r.carried = false, slices.Delete(r.unreported, i, i+1), append(r.carried, c)
+	}
+}
+
 // forgetCarried lets go of the carried calls that are over.
 func (r *Run) forgetCarried() {
 	over := func(c *call) bool { return c.in(phaseSettled) && c.reconciler == nil }
@@ -83,7 +90,7 @@ func (s *step) reconcileCarried() {
 func (s *step) checkRepeat(t *machine.Tool, args map[string]any) *refusal {
 	//plant:sim unknown-write-repeated-by-agent false
 	if slices.ContainsFunc(s.carried, func(c *call) bool { return c.in(phaseUnknown) && c.repeatedBy(t, args) }) {
-		return deniedOpenly(repeatsUnknown)
+		return deniedOpenly(repeatsUnknown).from(machine.ByOnce)
 	}
 	return nil
 }

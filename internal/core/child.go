@@ -43,6 +43,8 @@ type Report struct {
 	WroteNothing bool `json:"wrote_nothing,omitzero"`
 	// Trust is what it knows of its result.
 	Trust *trust.Handover `json:"trust,omitzero"`
+	// Final says that a final call of its own, or of a descendant, has succeeded.
+	Final bool `json:"final,omitzero"`
 	// Head is the hash of its last record, which ties its journal to its parent's.
 	Head value.Digest `json:"head"`
 }
@@ -54,7 +56,8 @@ func (r *Run) Report(head value.Digest) (*Report, any) {
 	}
 	return &Report{
 		Status: r.end.Status, State: r.View().State, Cause: r.end.Outcome, Limit: cmp.Or(r.spentLimit, r.shortLimit), Spent: r.spent,
-		WroteNothing: !r.wrote && !r.semantics.AssumesNothingDone(), Trust: r.handBack(), Head: head,
+		WroteNothing: !r.wrote && !r.semantics.AssumesNothingDone(), Final: slices.ContainsFunc(r.ledger.listed, (*call).isFinal),
+		Trust: r.handBack(), Head: head,
 	}, r.end.Value
 }
 
@@ -206,6 +209,8 @@ func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) 
 		// A crash hides from the parent the time for which its child had worked.
 		r.spent.TimeMS = max(r.spent.TimeMS, c.child.parentTimeAtStart+min(in.Child.Spent.TimeMS, c.child.allowance.TimeMS))
 		c.child, c.childWrote = nil, c.childWrote || childMayHaveWritten(in)
+		//plant:sim final-call-in-child-ignored skip
+		c.childFinal = c.childFinal || in.Child.Final
 		r.wrote = r.wrote || c.childWrote
 		return false, nil
 	default:

@@ -53,9 +53,11 @@ var commands = map[string]func(*command) []string{
 	"report":   reportChild,
 	"refuse":   refuseChild,
 	"stir":     func(c *command) []string { return c.give(core.Input{Kind: core.InputChildReady, ID: c.word()}) },
-	"approve":  func(c *command) []string { return c.decide(core.Input{Kind: core.InputApprove, ID: c.word()}) },
-	"reject":   func(c *command) []string { return c.decide(core.Input{Kind: core.InputReject, ID: c.word()}) },
-	"cancel":   func(c *command) []string { return c.decide(core.Input{Kind: core.InputCancel}) },
+	"approve": func(c *command) []string {
+		return c.decide(core.Input{Kind: core.InputApprove, ID: c.word(), Value: c.value()})
+	},
+	"reject": func(c *command) []string { return c.decide(core.Input{Kind: core.InputReject, ID: c.word()}) },
+	"cancel": func(c *command) []string { return c.decide(core.Input{Kind: core.InputCancel}) },
 	"resolve": func(c *command) []string {
 		return c.decide(core.Input{Kind: core.InputResolve, ID: c.word(), Outcome: machine.Outcome(c.word()), Value: c.value()})
 	},

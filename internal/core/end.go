@@ -6,13 +6,21 @@ import (
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
-// endRun is the one way in which a run ends. No call is open by then.
+// endRun is the one way in which a run ends. No call of its state is open by then. It
+// first waits to learn of the calls that it carries, and then undoes what is to be undone.
 func (s *step) endRun(e Event) {
-	if e.Status != Cancelled && s.closesFirst(e) {
+	undoes := s.undoesOn(e)
+	if undoes {
+		s.doubtUnreported()
+	}
+	if (e.Status != Cancelled || undoes) && s.closesFirst(e) || undoes && len(s.carried) > 0 {
 		return
 	}
 	s.giveUpUnreported()
 	e.Kind = EventEnd
+	if s.undoesOn(e) {
+		e.Kind = EventUndoing
+	}
 	s.emit(e)
 }
 
@@ -40,7 +48,7 @@ func (s *step) endState(state *machine.State) {
 func (s *step) cancel() {
 	if s.inheriting { // it has started nothing
 		s.endRun(Event{Status: Cancelled})
-	} else if !s.cancelling {
+	} else if !s.cancelling && s.undoing == nil || s.Input.KeepsCalls && !s.keepsCalls {
 		s.emit(Event{Kind: EventStop})
 	}
 }
@@ -53,7 +61,9 @@ func (s *step) abort(in *Input) {
 		s.fail(machine.Invalid, problem)
 		return
 	}
-	s.emit(Event{Kind: EventStop, Error: problem})
+	if s.undoing == nil {
+		s.emit(Event{Kind: EventStop, Error: problem})
+	}
 	//exhaustive:ignore No other input says anything of calls in flight.
 	switch in.Kind {
 	case InputResult, InputReport:
@@ -62,12 +72,25 @@ func (s *step) abort(in *Input) {
 	case InputResume:
 		s.recoverInFlight()
 	}
+	if s.undoing != nil {
+		s.abortUndo(problem)
+	}
 }
 
-// windDown drops the calls that have done nothing, and ends the run once no
-// write is in flight or unknown, and no child is open.
+// windDown ends the run once no write is in flight or unknown, and no child is open.
 func (s *step) windDown() {
-	open, driven := false, s.Input.Kind.fromDriver()
+	switch open := s.stopCalls("the run was cancelled"); {
+	case open:
+	case s.failure != "":
+		s.fail(machine.Invalid, s.failure)
+	default:
+		s.endRun(Event{Status: Cancelled})
+	}
+}
+
+// stopCalls drops the calls that have done nothing, and reports whether any others are open.
+func (s *step) stopCalls(why string) (open bool) {
+	driven := s.Input.Kind.fromDriver()
 	for _, c := range slices.Concat(s.heldCalls(), s.setAside) {
 		switch {
 		case c.in(phaseSettled | phaseUnknown):
@@ -75,20 +98,14 @@ func (s *step) windDown() {
 			s.resumeChild(c)
 		case c.child != nil, c.in(phaseRunning) && c.tool.Effect != machine.Read:
 		case c.mayHaveRun:
-			s.emit(Event{Kind: EventUnknown, ID: c.id, Error: "the run was cancelled before the call could be repeated"})
+			s.emit(Event{Kind: EventUnknown, ID: c.id, Error: why + " before the call could be repeated"})
 		default:
-			s.drop(c, Event{Outcome: machine.Failed, Error: "the run was cancelled"})
+			s.drop(c, Event{Outcome: machine.Failed, Error: why})
 		}
 		if c.in(phaseUnknown) && driven && !s.refusedDefinition() {
 			s.reconcile(c, 0)
 		}
 		open = open || !c.in(phaseSettled)
 	}
-	switch {
-	case open:
-	case s.failure != "":
-		s.fail(machine.Invalid, s.failure)
-	default:
-		s.endRun(Event{Status: Cancelled})
-	}
+	return open
 }

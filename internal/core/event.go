@@ -14,8 +14,8 @@ const (
 	// Of states.
 	EventEnter   EventKind = "enter"   // State, Reason
 	EventBar     EventKind = "bar"     // State, Error, Limit: a state could not be entered
-	EventAsk     EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk, Corrects, Cuts
-	EventWait    EventKind = "wait"    // Until
+	EventAsk     EventKind = "ask"     // Value (what is seen, on a visit's first) or Last (its thread has that), MaxTokens and TimeoutMS if shrunk, Corrects, Cuts, Files
+	EventWait    EventKind = "wait"    // Until; Outcome if the state's timeout comes before the time that it waits for
 	EventOutcome EventKind = "outcome" // Outcome, Error, Limit: the state's work is over
 	EventFault   EventKind = "fault"   // Error: an update or a condition could not be evaluated
 	EventEnd     EventKind = "end"     // Status, Outcome (the cause), Error, Value
@@ -27,7 +27,7 @@ const (
 
 	// Of the gate.
 	EventAdmit     EventKind = "admit"    // ID, Tool, Args (of a proposed call, those bound), Name (its `once` key)
-	EventDeny      EventKind = "deny"     // Tool, Name (a rule), Reason; ID, or else Args on a call's first
+	EventDeny      EventKind = "deny"     // Tool, Name (a rule) or Denier, Reason; ID, or else Args on a call's first
 	EventObserved  EventKind = "observed" // ID, Tool, Name (a rule or a limit that only observes), Would, Reason
 	EventSkip      EventKind = "skip"     // Outcome, Error, Limit: a thread's next proposed call is not run
 	EventRequest   EventKind = "request"  // ID, Request, Needs, Digest, Until
@@ -67,6 +67,12 @@ const (
 	EventChildWaits   EventKind = "park"   // ID, Until: it waits
 	EventChildReady   EventKind = "stir"   // ID: it has something to do
 	EventChildResumed EventKind = "attach" // ID: it is driven again
+
+	// Of undoing. The ID is that of the call to be undone.
+	EventUndoing    EventKind = "undoing"     // as EventEnd, which follows once the run's calls are undone
+	EventUndone     EventKind = "undone"      // ID; Reason if a person has dealt with it
+	EventUndoFailed EventKind = "undo_failed" // ID, Reason: the run waits for a person
+	EventUndoAgain  EventKind = "undo_again"  // ID: a person has it tried again
 
 	// Of the run.
 	EventLost    EventKind = "lost"    // ID unless of a model: in flight when its driver stopped
@@ -116,6 +122,8 @@ type Event struct {
 
 	// From says where the rule that Name gives is from.
 	From machine.From `json:"from,omitzero"`
+	// Denier says what denies a call, if that is neither a rule, a limit nor its arguments.
+	Denier machine.Denier `json:"denier,omitzero"`
 	// Would is as in [Observation].
 	Would string `json:"would,omitzero"`
 

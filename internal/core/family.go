@@ -70,7 +70,7 @@ func (r *Run) keysWrites(t *machine.Tool) bool { return r.family != "" && !r.inh
 // checkWriteKey refuses a write that another run of the family has made or begun.
 func (s *step) checkWriteKey(t *machine.Tool, args map[string]any) *refusal {
 	if s.keysWrites(t) && s.keyHeld(nextWriteKey(s.family, t, args, s.keys)) {
-		return denied(fmt.Sprintf("the run %s, or a live fork of it, has already made or begun this call of %s", s.family, t.Name))
+		return deniedBy(machine.ByOnce, fmt.Sprintf("the run %s, or a live fork of it, has already made or begun this call of %s", s.family, t.Name))
 	}
 	return nil
 }

@@ -134,20 +134,3 @@ func (s *step) catch(state *machine.State, outcome machine.Outcome, problem stri
 
 // Caught is the Reason of a state that is entered by a `catch`.
 func Caught(outcome machine.Outcome) string { return "caught " + string(outcome) }
-
-// wait takes the oldest signal that no wait has taken, if it came in time.
-func (s *step) wait(v *visit) {
-	state := v.state
-	if !v.begun {
-		s.emit(Event{Kind: EventWait, Until: s.after(max(state.Timer, state.Timeout))})
-	}
-	switch inbox := s.inbox[state.Signal]; {
-	case len(inbox) > 0 && !passed(v.deadline, inbox[0].at):
-		s.finish(Event{Outcome: machine.Succeeded})
-	case !passed(v.deadline, s.now):
-	case state.Timer > 0:
-		s.finish(Event{Outcome: machine.Succeeded})
-	default:
-		s.finish(Event{Outcome: machine.TimedOut, Error: fmt.Sprintf("no signal %s came within %s", state.Signal, state.Timeout)})
-	}
-}

@@ -72,6 +72,7 @@ func (r *Run) detach(in *Input) {
 	// The source holds the keys of these in the store. The fork counts them as its own, so
 	// that a further identical write is a new one.
 	for _, c := range r.ledger.listed {
+		c.inherited = c.in(phaseSettled) || c.mayHaveRun
 		if c.in(phaseSettled) && c.mayHaveWritten() {
 			r.takeWriteKey(c)
 		}

@@ -111,6 +111,9 @@ type Input struct {
 
 	// Pause says that the driver is stopping, and will start nothing more.
 	Pause bool `json:"pause,omitzero"`
+	// KeepsCalls says that a cancel undoes nothing: it is the normal end of an outside agent's conversation, or
+	// the store was restored, and may have lost the final call or the undo.
+	KeepsCalls bool `json:"keeps_calls,omitzero"`
 	// DriverDead says, on a resume, that the earlier driver is known to be dead. Otherwise
 	// it may only have lost its lease.
 	DriverDead bool `json:"driver_dead,omitzero"`

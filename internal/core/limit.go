@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/cockroachdb/apd/v3"
 

@@ -20,6 +20,7 @@ type finishedCall struct {
 	outcome machine.Outcome
 	problem string
 	call    *call
+	cause   cause
 }
 
 func (r *Run) listening() bool {
@@ -31,7 +32,7 @@ func (r *Run) listening() bool {
 func (r *Run) tellState(c *call) {
 	switch e := c.settled; {
 	case r.listening() && (c.state == r.visit.state || c.attempt.number == 0):
-		r.unheard = append(r.unheard, finishedCall{c.id, e.Outcome, e.Error, c})
+		r.unheard = append(r.unheard, finishedCall{c.id, e.Outcome, e.Error, c, c.cause})
 	case c.source == fromAgent && e.Outcome == machine.Succeeded && !c.unwatched:
 		r.missed = append(r.missed, c)
 	}
@@ -150,6 +151,9 @@ func (r *Run) applyHear(e *Event) error {
 	}
 	n := r.unheard[0]
 	r.setLast(n.outcome, nil, n.problem)
+	if n.outcome == machine.Denied {
+		r.lastCause = n.cause
+	}
 	if n.outcome == machine.Succeeded {
 		r.last["result"] = n.call.result
 		r.last["calls"] = []any{map[string]any{"tool": n.call.tool.Name, "args": n.call.args}}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // OnceKey is something that only one call in a store may hold.
@@ -76,10 +77,10 @@ func (s *step) checkNewKeys(batch []*proposal) *refusal {
 		case s.keyHeld(*p.onceKey):
 			return repeated(p.onceKey).of(p)
 		case inBatch[key]:
-			return denied(fmt.Sprintf("once: two of these calls have the key %s", p.onceKey.Key)).of(p)
+			return deniedBy(machine.ByOnce, fmt.Sprintf("once: two of these calls have the key %s", p.onceKey.Key)).of(p)
 		//plant:sim asked-twice-about-one-key false
 		case !s.semantics.UnorderedChecks() && s.askedFor(key, p):
-			return denied(fmt.Sprintf("once: people have already been asked about a call of %s with the key %s", p.tool.Name, p.onceKey.Key)).of(p)
+			return deniedBy(machine.ByOnce, fmt.Sprintf("once: people have already been asked about a call of %s with the key %s", p.tool.Name, p.onceKey.Key)).of(p)
 		case len(batch) > 1 && inBatch == nil:
 			inBatch = map[OnceKey]bool{key: true}
 		case len(batch) > 1:
@@ -109,7 +110,7 @@ func (s *step) checkKeys(c *call) *refusal {
 }
 
 func repeated(key *OnceKey) *refusal {
-	return denied(fmt.Sprintf("once: there has been a call of %s with the key %s", key.Tool, key.Key))
+	return deniedBy(machine.ByOnce, fmt.Sprintf("once: there has been a call of %s with the key %s", key.Tool, key.Key))
 }
 
 // keyHeld reports whether a call of any run holds a key.
@@ -143,8 +144,8 @@ func (r *Run) freeKeys(c *call) {
 	c.heldKeys = nil
 }
 
-// noteKeyChanges adds to the decision what an event did to a call's keys. Keys are only
-// ever added to a call, or all freed at once.
+// noteKeyChanges adds to the decision what an event did to a call's keys. An event only
+// adds keys, or only frees them.
 func (s *step) noteKeyChanges(before, after []OnceKey) {
 	note := func(key OnceKey, to, opposite *[]OnceKey) {
 		if i := slices.Index(*opposite, key); i >= 0 {
@@ -155,7 +156,9 @@ func (s *step) noteKeyChanges(before, after []OnceKey) {
 	}
 	if len(after) < len(before) {
 		for _, key := range before {
-			note(key, &s.FreeKeys, &s.TakeKeys)
+			if !slices.Contains(after, key) {
+				note(key, &s.FreeKeys, &s.TakeKeys)
+			}
 		}
 		return
 	}

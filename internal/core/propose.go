@@ -48,7 +48,7 @@ func (r *Run) closedToCalls() string {
 		return "the run has ended, and takes no more calls"
 	case r.cancelling:
 		return "the run is being cancelled, and takes no more calls"
-	case r.closing != nil:
+	case r.closing != nil || r.undoing != nil:
 		return "the run is ending, and takes no more calls"
 	case r.isBlocked():
 		return "the run can't go on for now, and takes no calls"
@@ -120,21 +120,22 @@ func (s *step) checkRejected(p *proposal) *refusal {
 	if i < 0 || s.semantics.AgentCallsBlock() || s.grantFor(nil, p) != nil {
 		return nil
 	}
-	return denied(s.rejected[i].settled.Reason).of(p)
+	return deniedBy(machine.ByPerson, s.rejected[i].settled.Reason).of(p)
 }
 
 // receive takes a call that the gate has passed, if its turn has come.
 func (s *step) receive(v *visit, p *proposal) {
+	granted := s.grantFor(nil, p) != nil // If a vote has been revoked, this sets its request aside again.
 	i := slices.IndexFunc(s.setAside, func(c *call) bool { return c.standsFor(p) })
 	// A correction that waits is people's last word on the call, whatever the rules now say.
-	asks := (len(p.needs) > 0 || i >= 0 && s.setAside[i].correction != nil) && s.grantFor(nil, p) == nil
+	asks := (len(p.needs) > 0 || i >= 0 && s.setAside[i].correction != nil) && !granted
 	switch {
 	// The client of an unwatched agent may ask its own user, and then make the call at once.
 	case (!asks || s.Input.Unwatched) && s.held(nil, p.tool, ForUnpause, s.pauseOn(p.tool)):
 	case asks && i >= 0:
 		s.decline(Event{Kind: EventJoin, ID: s.setAside[i].id})
 	case asks && len(s.setAside) >= maxSetAside:
-		s.decline(s.refuse(deniedOpenly(fmt.Sprintf("%d calls wait for people already, which is the limit", maxSetAside)).of(p)))
+		s.decline(s.refuse(deniedOpenly(fmt.Sprintf("%d calls wait for people already, which is the limit", maxSetAside)).from(machine.ByLimit).of(p)))
 	case asks || p.tool.AsksClient() || p.waitsFor == nil && s.mayStartNow(v, p):
 		if c := s.letIn(p); c.in(phaseAsking) {
 			s.emit(Event{Kind: EventSetAside, ID: c.id})
@@ -215,7 +216,7 @@ func (r *Run) applyDecline(in *Input, e *Event, objections []Objection) error {
 	}
 	r.spent.Steps = min(r.spent.Steps+1, max(r.spent.Steps, r.budget.Steps))
 	if e.Kind == EventDecline && r.listening() {
-		r.unheard = append(r.unheard, finishedCall{outcome: e.Outcome, problem: e.Error})
+		r.unheard = append(r.unheard, finishedCall{outcome: e.Outcome, problem: e.Error, cause: r.latestCause})
 	}
 	return nil
 }

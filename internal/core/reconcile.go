@@ -84,7 +84,7 @@ func (s *step) recoverInFlight() {
 // and again when an answer of "failed" would count. The call passes the gate like any
 // other, but can't wait for anybody.
 func (s *step) reconcile(c *call, reserved int) {
-	if c.tool.Reconcile == nil || c.reconciler != nil || s.failure != "" || c.doubt.reconcileAsked && !passed(c.doubt.askAgain, s.now) {
+	if c.tool.Reconcile == nil || c.reconciler != nil || s.failure != "" || s.Input.Panic != "" || c.doubt.reconcileAsked && !passed(c.doubt.askAgain, s.now) {
 		return
 	}
 	if s.Input.Pause {

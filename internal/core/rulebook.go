@@ -104,10 +104,14 @@ func (r *Run) load(from machine.From, book *rulebook) *machine.Policy {
 
 // Objector names the rule or the limit that an event gives as the cause of an objection.
 func (r *Run) Objector(name string, from machine.From) string {
-	if slices.ContainsFunc(r.load(from, &rulebook{}).Limits, func(l *machine.Limit) bool { return l.Name == name }) {
+	if r.isLimit(name, from) {
 		return "the limit " + name + from.Of()
 	}
 	return "the rule " + name + from.Of()
+}
+
+func (r *Run) isLimit(name string, from machine.From) bool {
+	return slices.ContainsFunc(r.load(from, &rulebook{}).Limits, func(l *machine.Limit) bool { return l.Name == name })
 }
 
 // cannotJudge reports whether an objection is only that an edit's rule or limit erred. That was

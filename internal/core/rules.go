@@ -2,7 +2,6 @@ package core
 
 import (
 	"strings"
-	"time"
 
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"

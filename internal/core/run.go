@@ -95,6 +95,12 @@ type Run struct {
 	failure    string
 	// closing is how it will end, once no carried call is unknown.
 	closing, end *Event
+	// undoing is set while it undoes its calls, and undone afterwards. keepsCalls is as in the
+	// [Input] that cancelled it.
+	undoing            *undoing
+	undone, keepsCalls bool
+	// latestCause is that of the latest denial, and lastCause is `last.denial`.
+	latestCause, lastCause cause
 	// denial is why the latest call was refused, for people. No expression reads it.
 	denial string
 	// observed counts the objections that were not enforced.
@@ -117,6 +123,8 @@ type visit struct {
 	state    *machine.State
 	begun    bool
 	deadline int64
+	// timesOut says that the deadline is a wait's timeout, and not the time that it waits for.
+	timesOut bool
 
 	// An ask state has what it sees, and its tries. asking says that one is in flight.
 	see     any
@@ -187,7 +195,7 @@ func (r *Run) setData(name string, v any) {
 }
 
 func (r *Run) setLast(outcome machine.Outcome, result any, problem string) {
-	r.last = r.lastValue(outcome, result, problem)
+	r.last, r.lastCause = r.lastValue(outcome, result, problem), cause{}
 }
 
 func (r *Run) lastValue(outcome machine.Outcome, result any, problem string) map[string]any {
@@ -207,6 +215,8 @@ func (r *Run) vars(name string) any {
 		return r.data
 	case "last":
 		return r.last
+	case expr.Denial:
+		return r.lastCause.value()
 	case "calls":
 		return r.ledger.entries
 	case "signals":

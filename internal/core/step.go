@@ -155,6 +155,8 @@ func (s *step) decide(in Input) (_ *Decision, err error) {
 		}
 	} else if s.cancelling && s.end == nil {
 		s.windDown()
+	} else if s.undoing != nil {
+		s.undo()
 	}
 	if len(s.Events) == 0 {
 		s.now, s.drivenAt, s.chargedUntil, s.spent, s.needsTick = now, drivenAt, chargedUntil, spent, neededTick
@@ -191,7 +193,9 @@ func (s *step) react(in *Input) {
 	case InputApprove, InputReject:
 		s.takeAnswer(in)
 	case InputResolve:
-		s.resolve(in)
+		if !s.resolveUndo(in) {
+			s.resolve(in)
+		}
 	case InputSignal:
 		s.emit(Event{Kind: EventReceive, Name: in.Name})
 	case InputCancel:
@@ -222,6 +226,8 @@ func (s *step) advance() {
 		s.reconcileCarried()
 		v := s.visit
 		switch {
+		case s.undoing != nil && !s.cancelling:
+			s.undo()
 		case s.cancelling:
 			s.windDown()
 		case s.closing != nil:
@@ -283,7 +289,7 @@ func (s *step) emit(e Event) {
 	}
 	if c != nil {
 		s.noteKeyChanges(keysBefore, c.heldKeys)
-		if e.Kind == EventSettle && c.shares == nil {
+		if (e.Kind == EventSettle || e.Kind == EventUndone) && c.shares == nil {
 			s.giveBack(sharesBefore)
 		}
 	}

@@ -69,8 +69,14 @@ func (w *world) tend(call string) string {
 }
 
 func (w *world) seeInTree(d *core.Decision) {
+	for _, e := range d.Events {
+		if e.Kind == core.EventDefer && e.Error != "" {
+			w.total.ToolCalls--
+		}
+	}
 	for _, e := range d.Effects {
 		switch before, again := w.due[e.ID]; {
+		case w.witness.undoing:
 		case e.Request != nil:
 			w.total.ModelCalls++
 		case e.Allowance == nil:

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -168,6 +169,12 @@ func (r *Run) noteArrival(in *Input, e *Event) {
 	case EventAdmit:
 		if in.Transient { // A gateway may take up a run that it did not start.
 			r.noteGateway()
+		}
+	case EventAmend:
+		if c := r.openCall(e.ID); c != nil && e.Name != "" {
+			typed := maps.Clone(e.Args)
+			maps.DeleteFunc(typed, func(name string, v any) bool { return value.Equal(v, c.args[name]) })
+			r.arrivals = append(r.arrivals, trust.Arrival{Kind: trust.Typed, Name: e.Name, Value: typed})
 		}
 	case EventDispatch:
 		if c := r.openCall(e.ID); c != nil && (isWrite(c.tool) || c.tool.External) {

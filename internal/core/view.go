@@ -22,6 +22,7 @@ type View struct {
 	Waiting    []Waiter
 	Spent      machine.Budget
 	Cancelling bool
+	Undo       UndoStage
 	// Observed counts the objections that were recorded, and not enforced.
 	Observed int
 }
@@ -37,6 +38,8 @@ const (
 	ForTimer    WaitKind = "timer"
 	// ForLimit is a call that waits for room in the Limit.
 	ForLimit WaitKind = "limit"
+	// ForUndo is an undo that came to nothing. Its ID is that of the call to be undone.
+	ForUndo WaitKind = "undo"
 	// ForAgent is a wait for an outside agent: for a call, or with a Tool, for its report.
 	ForAgent WaitKind = "listen"
 	// ForChild stands for all that a child waits for. Its ID is the child's.
@@ -60,6 +63,8 @@ type Waiter struct {
 	Tool    string
 	Args    map[string]any
 	Limit   string
+	// Undoes is the tool whose call is to be undone, if this call is to do that.
+	Undoes string
 	// Key is the `once` key that a request has yet to take, in its plain form. Rivals are other
 	// waiting runs that want it too, which the runner fills in.
 	Key    OnceKey
@@ -97,6 +102,15 @@ type Waiter struct {
 	Run string
 }
 
+// Needing reports whether the wait is answered as one of that kind is. People settle an undo
+// that failed as they do an unknown call.
+func (w Waiter) Needing(kind WaitKind) bool {
+	return w.Kind == kind || w.Kind == ForUndo && kind == ForUnknown
+}
+
+// IsForPerson reports whether the wait is for a person's word on a call.
+func (w Waiter) IsForPerson() bool { return w.Kind == ForApproval || w.Needing(ForUnknown) }
+
 // IsForTime reports whether the wait ends when enough time has passed, and needs nobody.
 func (w Waiter) IsForTime() bool { return w.Kind == ForTimer || w.Kind == ForLimit && w.Until != 0 }
 
@@ -126,6 +140,10 @@ func (r *Run) View() View {
 	if r.visit != nil {
 		v.State = r.visit.state.Name
 	}
+	v.Undo = r.Undo()
+	if r.undoing != nil {
+		v.Spent = r.undoing.spent
+	}
 	if r.end != nil {
 		v.Denied = r.denial
 		v.Result, v.Cause, v.Error = r.end.Value, r.end.Outcome, r.endError()
@@ -151,7 +169,7 @@ func (r *Run) Status() Status {
 // NeedsPerson reports whether a call of the run's own needs a person.
 func (r *Run) NeedsPerson() bool {
 	needs := func(c *call) bool { return c.in(phaseUnknown) && c.reconciler == nil || c.in(phaseAsking) }
-	return r.end == nil && r.visit != nil && (len(r.setAside) > 0 || r.visit.anyLive(needs) || slices.ContainsFunc(r.carried, needs))
+	return r.end == nil && r.visit != nil && (len(r.setAside) > 0 || r.undoFailed() || r.visit.anyLive(needs) || slices.ContainsFunc(r.carried, needs))
 }
 
 // Approving reports whether an outside agent's call waits for approval, or has one to use.
@@ -227,13 +245,16 @@ func (r *Run) waiters() (waiters []Waiter) {
 			waiters = append(waiters, w)
 		}
 	}
+	if r.undoFailed() {
+		waiters = append(waiters, r.undoWaiter())
+	}
 	showUnknown(waiters)
 	waiters = append(waiters, r.heldWaiters()...)
 	switch state := v.state; {
 	case r.isBlocked():
 		waiters = append(waiters, Waiter{ID: state.Name, Kind: ForBlock, Reason: r.blocked})
 	case r.closing != nil:
-	case state.Timer > 0 && v.begun:
+	case (state.Timer > 0 || state.Until != nil) && v.begun:
 		waiters = append(waiters, Waiter{ID: state.Name, Kind: ForTimer, Until: v.deadline})
 	case state.Signal != "" && v.begun && len(r.inbox[state.Signal]) == 0:
 		waiters = append(waiters, Waiter{ID: state.Signal, Kind: ForSignal, Until: v.deadline})
@@ -249,6 +270,9 @@ func (r *Run) waiters() (waiters []Waiter) {
 
 func (r *Run) waiter(c *call) (w Waiter, waits bool) {
 	w = Waiter{ID: c.id, Tool: c.tool.Name, Args: c.args, SetAside: c.in(phaseSetAside)}
+	if r.undoing != nil {
+		w.Undoes = r.undoing.owed[0].tool.Name
+	}
 	switch q := c.request; {
 	case c.in(phaseChildWaits):
 		w = Waiter{ID: ChildID(c.id, c.attempt.number), Kind: ForChild, Tool: c.tool.Name}

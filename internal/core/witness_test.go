@@ -26,14 +26,17 @@ type witness struct {
 	threads       map[string]*seenThread
 	// asking says that a request to a model is out.
 	asking, cancelled, exhausted bool
+	// undoing says that the run has begun to undo its calls, which spends nothing of its budget.
+	undoing bool
 }
 
 type seenCall struct {
-	tool     *machine.Tool
-	args     map[string]any
-	key      string
-	approval *seenApproval
-	attempts int
+	tool *machine.Tool
+	args map[string]any
+	key  string
+	// approval is what it waits for or has, and lastUsed what its latest attempt ran on.
+	approval, lastUsed *seenApproval
+	attempts           int
 	// mayHaveRun says that nothing has shown the latest attempt to have done nothing.
 	mayHaveRun, flying, unknown, settled bool
 	// entrusted says that an outside agent performs it, and shelved that it never runs.
@@ -165,6 +168,16 @@ func (w *witness) event(in *core.Input, e core.Event) {
 		w.checkSettled(false)
 	case core.EventEnd:
 		w.checkSettled(true)
+	case core.EventUndoing:
+		w.checkSettled(true)
+		w.undoing, w.cancelled, w.state = true, false, &machine.State{Tools: w.m.UndoTools()}
+	case core.EventAmend:
+		w.require(c.attempts == 0, "%s is corrected only before its first attempt", e.ID)
+		c.args = e.Args
+	case core.EventDefer:
+		if e.Error != "" {
+			c.approval, w.spent.ToolCalls = c.lastUsed, w.spent.ToolCalls-1
+		}
 	case core.EventCarry:
 		w.require(c.unknown || c.unwatched, "%s is carried only if nothing more is awaited of it", e.ID)
 		c.carried = true
@@ -198,7 +211,7 @@ func (w *witness) event(in *core.Input, e core.Event) {
 	case core.EventUse:
 		c.approval = w.approvals[e.Request]
 	case core.EventVote:
-		w.require(in.Kind == core.InputApprove && in.ID == e.Request, "an approval comes from a person")
+		w.require(in.Kind == core.InputApprove && (in.ID == e.Request || in.Value != nil), "an approval comes from a person")
 		w.approvals[e.Request].people = append(w.approvals[e.Request].people, in.By)
 	case core.EventWithdraw:
 		a := w.approvals[e.Request]
@@ -255,11 +268,14 @@ func (w *witness) perform(e core.Effect, held map[core.OnceKey]bool) {
 	} else if a != nil {
 		w.require(a.usedBy == c, "%s uses no other call's approval", e.ID)
 	}
+	c.lastUsed = c.approval
 	if c.open = c.tool.Machine != nil; c.tool.Effect == machine.Write || c.open {
 		c.approval = nil
 	}
 	c.attempts, c.flying, c.mayHaveRun = e.Attempt, true, !c.open
-	w.spent.ToolCalls++
+	if !w.undoing {
+		w.spent.ToolCalls++
+	}
 	if c.open && w.state.Work == machine.Handoff {
 		w.spent.Handoffs++
 	} else if c.open {

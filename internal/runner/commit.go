@@ -12,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner/notice"
 )
 
@@ -58,6 +59,12 @@ func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) 
 	}
 	if in.Kind != core.InputUpgrade {
 		if err := run.upgrade(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if in.Kind == core.InputCancel && slices.ContainsFunc(run.definition.Family(), func(m *machine.Machine) bool { return len(m.UndoTools()) > 0 }) {
+		err := run.runner.Store.Check(ctx)
+		if in.KeepsCalls = in.KeepsCalls || errors.Is(err, journal.ErrRestored); err != nil && !journal.Halted(err) {
 			return nil, err
 		}
 	}

@@ -109,7 +109,7 @@ func (run *Run) onlyWaiting(kind core.WaitKind) (core.Waiter, error) {
 	var found []core.Waiter
 	var calls []string
 	for _, w := range run.View().Waiting {
-		if w.Kind != kind {
+		if !w.Needing(kind) {
 			continue
 		}
 		found = append(found, w)

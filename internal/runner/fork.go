@@ -53,6 +53,9 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 		return nil, err
 	}
 	if o.Live {
+		if original.Undo() != "" || original.MayUndo() {
+			return nil, badInput("the run %s has undone calls, or may yet, and a live fork would take them to stand; start a new run", from)
+		}
 		if err := r.checkPinned(m, &origin); err != nil {
 			return nil, err
 		}

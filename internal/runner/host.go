@@ -74,7 +74,7 @@ func (h *Host) prepareFor(run *Run) (*runBackends, error) {
 	if err != nil {
 		return nil, err
 	}
-	if run.Cancelling() {
+	if run.Cancelling() && !run.MayUndo() {
 		backends.programs = nil
 	} else if !h.OneOfSeveral {
 		backends.forgetPrograms(o.Missing)
@@ -107,6 +107,12 @@ func (h *Host) prepareReachable(m *machine.Machine, from *machine.State, c machi
 	})}
 	if h.Tools != nil {
 		b.tools = h.Tools
+	}
+	for _, t := range m.UndoTools() { // A run may have calls to undo, whatever its state.
+		if err := h.checkTool(b.tools, t, setAtStart); err != nil {
+			return nil, err
+		}
+		b.addPrograms(m, t)
 	}
 	reached := map[*machine.State]bool{from: true}
 	for states := []*machine.State{from}; len(states) > 0; states = states[1:] {

@@ -66,9 +66,9 @@ export class Run {
     return this.wire.json(`${this.path}/signal`, { name, payload, id });
   }
 
-  /** Approves the request `id`, or the only one. */
-  approve(id?: string, note?: string): Promise<Snapshot> {
-    return this.#decide("approve", { id, note });
+  /** Approves the request `id`, or the only one. `args` corrects the call, and holds its whole arguments. */
+  approve(id?: string, note?: string, args?: JSONObject): Promise<Snapshot> {
+    return this.#decide("approve", { id, note, args });
   }
 
   /** Rejects the request `id`, or the only one. */

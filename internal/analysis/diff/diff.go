@@ -88,14 +88,15 @@ func (d *differ) family(was, is *machine.Machine, child string) {
 	for _, s := range is.Order {
 		for _, t := range s.Tools {
 			p.used[t.Name] = true
-			if t.Reconcile != nil {
-				p.used[t.Reconcile.Name] = true
+			for _, helper := range t.Helpers() {
+				p.used[helper.Name] = true
 			}
 		}
 	}
 	before, after := parseDefinition(was), parseDefinition(is)
 	p.claims()
 	p.paths()
+	p.undoPaths()
 	p.trust()
 	p.rules()
 	p.limits()

@@ -84,6 +84,9 @@ func (p *pair) exposure() {
 	compareLimit(at, "the number of model calls", a.ModelCalls, b.ModelCalls)
 	compareLimit(at, "the number of output tokens", a.OutputTokens, b.OutputTokens)
 	for _, tool := range allKeys(a.Calls, b.Calls) {
+		if p.onlyUndoes(tool) {
+			continue
+		}
 		compareLimit(at, "the number of calls of "+tool, a.Calls[tool], b.Calls[tool])
 		compareLimit(at, "the number of calls of "+tool+" without approval", a.Unapproved[tool], b.Unapproved[tool])
 	}

@@ -146,6 +146,17 @@ func (p *pair) weakening(was, is *machine.Approval) string {
 		return "lasts longer"
 	case !p.covers(is.See, was.See):
 		return "may show the approver less"
+	case was.By != nil && !p.Same(was.By, is.By):
+		return "may be given by people whom `by` did not name"
+	case was.Not != nil && !p.Same(was.Not, is.Not):
+		return "may be given by people whom `not` barred"
+	case missing(is.Amend, was.Amend) != "":
+		return "lets an approver correct " + missing(is.Amend, was.Amend)
+	}
+	for _, step := range is.Escalate {
+		if !slices.ContainsFunc(was.Escalate, func(old machine.Escalation) bool { return old.Role == step.Role && old.AfterMS <= step.AfterMS }) {
+			return "is escalated to the role " + step.Role + " sooner, or for the first time"
+		}
 	}
 	return ""
 }
@@ -199,6 +210,9 @@ func ruleText(r *machine.Rule) string {
 		}
 		if a.See != nil {
 			verdict += ", seeing " + a.See.Expanded()
+		}
+		if deciders := a.Deciders(); deciders != "" {
+			verdict += ", " + deciders
 		}
 	}
 	if r.Observe {

@@ -37,7 +37,7 @@ func workText(s *machine.State) string {
 	case machine.Ask:
 		return "ask, seeing " + cmp.Or(s.Question.See.Expanded(), "nothing")
 	case machine.Wait:
-		return "wait " + cmp.Or(s.Signal, s.Timer.String())
+		return "wait " + s.Awaited()
 	case machine.End:
 		if s.Success {
 			return "end: success"

@@ -18,6 +18,8 @@ func (p *pair) tools(was, is object) {
 			at.note(Less, "it is removed", a.Backend(), "")
 		case a == nil && !p.used[name]:
 			at.note(Same, "it is added, and no state calls it", "", b.Backend())
+		case a == nil && p.onlyUndoes(name):
+			at.note(Same, "it is added, and only undoes", "", b.Backend())
 		case a == nil:
 			at.note(More, "it is added, with the effect "+string(b.Effect), "", b.Backend())
 		default:
@@ -60,6 +62,7 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 		p.text(lessIf(b.Settle > a.Settle), "settle", text.Length(a.Settle), text.Length(b.Settle))
 	}
 	p.asWritten(was, is, "external", "reconcile")
+	p.undo(a, b)
 }
 
 func isFlag(text string) bool  { return strings.HasPrefix(text, "-") }

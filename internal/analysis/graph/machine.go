@@ -1,11 +1,9 @@
 package graph
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -36,7 +34,7 @@ func nodeOf(s *machine.State) Node {
 			n.Kind = Person
 		}
 	case machine.Wait:
-		n.Kind, n.Detail = Person, "wait "+cmp.Or(s.Signal, text.Length(s.Timer))
+		n.Kind, n.Detail = Person, "wait "+s.Awaited()
 	case machine.End:
 		n.Kind, n.Detail = Failure, "failure"
 		if s.Success {

@@ -57,6 +57,7 @@ func TestTableHasTheKeysOfTheFileSchema(t *testing.T) {
 
 func TestLoaderTakesEveryKeyOfTheTable(t *testing.T) {
 	used := keystest.Used(t, keystest.Machine(t))
+	used["include"] = true // The file has it, and no definition does.
 	matchTable(t, "every_key.yaml", slices.Collect(maps.Keys(used)))
 }
 

@@ -4,6 +4,7 @@ package keys
 const (
 	oneValue     Support = "It can have only one value."
 	forReaders   Support = "It is for readers, and changes nothing in a run."
+	writtenOut   Support = "The files are written into the definition at load, and all that they hold is the machine's own."
 	constantText Support = "It is constant text, on which no decision depends."
 
 	anyReply    Support = "The prover takes every reply, and every failure to get one, to be possible."
@@ -34,6 +35,7 @@ var Table = []Key{
 	{"name", Handled, Handled, Handled},
 	{"scope", Handled, Handled, Handled},
 	{"description", forReaders, forReaders, forReaders},
+	{"include", writtenOut, writtenOut, writtenOut},
 	{"input", Handled, Handled, Handled},
 	{"model", Handled, Handled, Handled},
 	{"servers", Handled, anyReply, oneModel},
@@ -93,6 +95,14 @@ var Table = []Key{
 	{"tools.*.succeeded_if", Handled, Handled, withinOneStep},
 	{"tools.*.reconcile", Handled, Handled, Handled},
 	{"tools.*.settle", Handled, anyResult, Handled},
+	{"tools.*.undo", Handled, Handled, Handled},
+	{"tools.*.undo.tool", Handled, Handled, Handled},
+	{"tools.*.undo.frees", Handled, anyResult, Handled},
+	{"tools.*.undo.retry", Handled, Handled, Handled},
+	{"tools.*.undo.retry.attempts", Handled, Handled, Handled},
+	{"tools.*.undo.retry.backoff", Handled, anyTime, Handled},
+	{"tools.*.undo.timeout", Handled, anyTime, Handled},
+	{"tools.*.final", Handled, Handled, Handled},
 	{"tools.*.breaker", Handled, anyResult, Handled},
 	{"tools.*.breaker.failures", Handled, anyResult, Handled},
 	{"tools.*.breaker.cooldown", Handled, anyResult, Handled},
@@ -161,6 +171,12 @@ var Table = []Key{
 	{"rules.*.approval.count", Handled, anyDecision, Handled},
 	{"rules.*.approval.expires", Handled, anyTime, Handled},
 	{"rules.*.approval.see", Handled, Handled, withinOneStep},
+	{"rules.*.approval.by", Handled, Handled, Handled},
+	{"rules.*.approval.not", Handled, Handled, Handled},
+	{"rules.*.approval.amend", Handled, anyDecision, Handled},
+	{"rules.*.approval.escalate", Handled, anyDecision, Handled},
+	{"rules.*.approval.escalate.*.after", Handled, anyTime, Handled},
+	{"rules.*.approval.escalate.*.role", Handled, anyDecision, Handled},
 
 	{"limits", Handled, Handled, Handled},
 	{"limits.*.tools", Handled, Handled, Handled},
@@ -179,6 +195,12 @@ var Table = []Key{
 	{"limits.*.approval.count", Handled, anyDecision, likeARules},
 	{"limits.*.approval.expires", Handled, anyTime, likeARules},
 	{"limits.*.approval.see", Handled, Handled, withinOneStep},
+	{"limits.*.approval.by", Handled, Handled, likeARules},
+	{"limits.*.approval.not", Handled, Handled, likeARules},
+	{"limits.*.approval.amend", Handled, anyDecision, likeARules},
+	{"limits.*.approval.escalate", Handled, anyDecision, likeARules},
+	{"limits.*.approval.escalate.*.after", Handled, anyTime, likeARules},
+	{"limits.*.approval.escalate.*.role", Handled, anyDecision, likeARules},
 
 	{"claims", Handled, Handled, beforeAnyRun},
 	{"claims.*.reach", Handled, Handled, beforeAnyRun},
@@ -186,6 +208,7 @@ var Table = []Key{
 	{"claims.*.never_after", Handled, Handled, beforeAnyRun},
 	{"claims.*.at_most", Handled, Handled, beforeAnyRun},
 	{"claims.*.needs", Handled, Handled, beforeAnyRun},
+	{"claims.*.undone_unless", Handled, Handled, beforeAnyRun},
 	{"claims.*.hide", Handled, Handled, beforeAnyRun},
 
 	{"triggers", Handled, anyStart, beforeItsRun},
@@ -234,6 +257,7 @@ var Table = []Key{
 	{"states.*.wait", Handled, Handled, Handled},
 	{"states.*.wait.signal", Handled, anySignal, shortForm},
 	{"states.*.wait.timer", Handled, anyTime, shortForm},
+	{"states.*.wait.until", Handled, Handled, Handled},
 	{"states.*.listen", Handled, Handled, Handled},
 	{"states.*.idle", Handled, Handled, Handled},
 	{"states.*.end", Handled, Handled, Handled},

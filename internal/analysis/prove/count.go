@@ -95,6 +95,7 @@ func (t *tally) most(m *machine.Machine) count {
 	limit := many
 	if t.limit != nil {
 		limit = min(count(t.limit(m.Budget)), t.byChildren(m))
+		limit = limit.plus(count(t.limit(m.Budget)).times(t.mostPerUndo(m))) // An undo has an allowance of its own.
 	}
 	// If it recurs, only the budget bounds it, unless nothing in the family counts.
 	t.known[m] = limit.times(oneIf(slices.ContainsFunc(t.graphs[m].family, t.counts)))
@@ -108,7 +109,7 @@ func (t *tally) most(m *machine.Machine) count {
 func (t *tally) counts(m *machine.Machine) bool {
 	return slices.ContainsFunc(m.Order, func(s *machine.State) bool {
 		return t.visit(s) > 0 || slices.ContainsFunc(s.Tools, func(tool *machine.Tool) bool {
-			return t.call(tool) > 0 || tool.Reconcile != nil && t.call(tool.Reconcile) > 0
+			return t.call(tool) > 0 || slices.ContainsFunc(tool.Helpers(), func(helper *machine.Tool) bool { return t.call(helper) > 0 })
 		})
 	})
 }
@@ -173,6 +174,7 @@ func (t *tally) perCall(s *machine.State, tool *machine.Tool) count {
 	if tool.Reconcile != nil {
 		n = n.plus(t.call(tool.Reconcile).times(many)) // It is called again at each resume.
 	}
+	n = n.plus(t.perUndo(tool))
 	if n > 0 && (s.Work == machine.Approve || alwaysObjects(tool, false)) {
 		return 0
 	}
@@ -194,7 +196,7 @@ func (t *tally) byRules(m *machine.Machine) (sum count) {
 	}
 	for tool, n := range each {
 		// Whoever approves a child has not approved its calls.
-		sum = sum.plus(n.times(mostAdmitted(tool, t.withoutApproval && tool.Machine == nil)))
+		sum = sum.plus(n.times(mostAdmitted(tool, t.withoutApproval && tool.Machine == nil && t.perUndo(tool) == 0)))
 	}
 	return sum
 }
@@ -238,6 +240,9 @@ func (g *graph) mostProposed(s *machine.State, tool *machine.Tool) count {
 // tooOften finds a shortest path that reaches b more than limit times, unless the
 // count is proved to stay within that.
 func (p *Prover) tooOften(b target, limit count) *witness {
+	if slices.ContainsFunc(p.family(), func(m *machine.Machine) bool { return undoesIn(m, b) }) {
+		return withReason(p.reach(b)[p.root], "people can have an undo by %s tried any number of times", b.Name)
+	}
 	w := callsOf(b.isTool)
 	w.idempotentOnce = true
 	if b.Tools == nil {

@@ -67,7 +67,7 @@ func comesWithFloor(m *machine.Machine, t *machine.Tool, fields []string) bool {
 	if slices.Contains(t.Bound, fields[0]) {
 		return isSafe(t.Bind)
 	}
-	return !slices.ContainsFunc(m.Order, func(s *machine.State) bool {
+	return !t.Amendable && !slices.ContainsFunc(m.Order, func(s *machine.State) bool {
 		return takesProposals(s) && slices.Contains(s.Tools, t) || slices.ContainsFunc(s.Calls, func(c machine.Proposal) bool { return c.Tool == t && !isSafe(c.Args) })
 	})
 }

@@ -221,7 +221,7 @@ func pathTo(via map[int]move, node int) (moves []move) {
 }
 
 // callable lists the tools that a state can run: its own that no rule always denies,
-// and those that reconcile them.
+// and those that reconcile or undo them.
 func callable(s *machine.State) (tools []*machine.Tool) {
 	for _, t := range s.Tools {
 		if s.Work == machine.Approve || alwaysObjects(t, false) {
@@ -231,6 +231,7 @@ func callable(s *machine.State) (tools []*machine.Tool) {
 		if t.Reconcile != nil {
 			tools = append(tools, t.Reconcile)
 		}
+		tools = append(tools, undoers(t)...)
 	}
 	return tools
 }

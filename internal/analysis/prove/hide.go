@@ -195,7 +195,7 @@ func (v *visit) after(caught machine.Outcome) []place {
 	default:
 	}
 	if v.errs || v.faults && caught == machine.Invalid {
-		return with(places, lastError)
+		return with(places, lastError, lastDenial)
 	}
 	return places
 }
@@ -203,6 +203,7 @@ func (v *visit) after(caught machine.Outcome) []place {
 var (
 	lastResult   = place{"last", "result"}
 	lastError    = place{"last", "error"}
+	lastDenial   = place{"last", "denial", "note"}
 	lastResponse = place{"last", "response"}
 	callsPlace   = place{"calls"}
 	// spent stands for the budget that is left, which reveals the length of a list once a
@@ -234,6 +235,8 @@ func (t *tracer) workAndUpdate(s *machine.State, from place) *visit {
 			v.leak = &witness{why: "the model in " + s.Name}
 		}
 		v.faults = touches(q.Require.Reads(), v.held)
+	case machine.Wait:
+		v.faults = touches(s.Until.Reads(), before)
 	default:
 		t.calls(s, before, v)
 	}

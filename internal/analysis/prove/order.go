@@ -108,6 +108,12 @@ func (p *Prover) pathWithout(a, b target) *witness {
 	// early gives the way to b by the tools of a state that no rule holds back until a.
 	early := func(g *graph, s *machine.State) (w *witness) {
 		for _, t := range callable(s) {
+			byAnother := func(own *machine.Tool) bool {
+				return own == t || own.Reconcile == t || !a.isTool(own) && slices.Contains(undoers(own), t)
+			}
+			if !slices.ContainsFunc(s.Tools, byAnother) { // It runs only to undo a call of a, which has succeeded.
+				continue
+			}
 			if !slices.ContainsFunc(a.Tools, func(first *machine.Tool) bool { return g.m.Tools[a.Name] == first && follows(t, first) }) {
 				w = shorter(w, byTool(t, b, paths))
 			}
@@ -181,6 +187,9 @@ func (p *Prover) pathAfter(a, b target) *witness {
 	p.untilStable(func(g *graph) bool {
 		best := p.nearest(g, g.reached, g.via, func(node int) *witness { return inVisit(g.state(node)) })
 		best = shorter(best, p.reconciledAfter(g, a, b, toA))
+		if undoesIn(g.m, b) {
+			best = shorter(best, toA[g.m])
+		}
 		return paths.note(g.m, shorter(best, p.inLaterState(g, a, b, toA, toB)))
 	})
 	return withReason(paths[p.root], "%s can be reached after %s", b, a)

@@ -142,6 +142,8 @@ func (p *Prover) breach(c *machine.Claim) (shortest *witness) {
 				lacking = p.unguarded
 			}
 			shortest = shorter(shortest, lacking(b))
+		case machine.UndoneUnless:
+			return p.leftStanding(target{b}, c.After)
 		default:
 		}
 		for _, a := range c.After {

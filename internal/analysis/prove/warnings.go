@@ -29,6 +29,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		warnOfUntypedKeys(m, report)
 		warnOfMissingFloors(m, report)
 		warnOfEndlessWaits(m, report)
+		warnOfComputedRoles(m, report)
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = slices.Concat(all, m.Doubts, found)
 	}
@@ -37,7 +38,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 
 // warnOfUncovered finds writes with no rule, and rules with no call.
 func (p *Prover) warnOfUncovered(g *graph, report *document.Report) {
-	gated := map[*machine.Tool]bool{}
+	gated, undoing := map[*machine.Tool]bool{}, g.m.UndoTools()
 	for _, node := range g.reached {
 		s := g.state(node)
 		for _, t := range slices.Concat(s.Tools, callable(s)) {
@@ -46,7 +47,7 @@ func (p *Prover) warnOfUncovered(g *graph, report *document.Report) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.m.Tools)) {
 		t := g.m.Tools[name]
-		unguarded := gated[t] && len(t.Rules) == 0 && !t.Limited() && t.Effect != machine.Read && t.Machine == nil
+		unguarded := gated[t] && len(t.Rules) == 0 && !t.Limited() && t.Effect != machine.Read && t.Machine == nil && !slices.Contains(undoing, t)
 		if unguarded && len(t.Observing) > 0 {
 			report.Addf(t.Pos, "the rules on the %s tool %s only observe, so none of them stops a call", t.Effect, name)
 		} else if unguarded {
@@ -65,7 +66,7 @@ func (p *Prover) warnOfUncovered(g *graph, report *document.Report) {
 		}
 	}
 	for _, rule := range g.m.Rules {
-		if !triggered[rule] {
+		if !triggered[rule] && rule.Pos.Included == "" {
 			report.Addf(rule.Pos, "no state can trigger the rule %s, as none calls its tools", rule.Name)
 		}
 	}
@@ -226,4 +227,21 @@ func variables(reads []expr.Read) (read, tested []string) {
 		}
 	}
 	return read, tested
+}
+
+var readsValue = regexp.MustCompile(`^(input|data|args|principal|last)[.\[]`)
+
+// warnOfComputedRoles finds a role that is written as if it were evaluated.
+func warnOfComputedRoles(m *machine.Machine, report *document.Report) {
+	warn := func(at document.Pos, name string, a *machine.Approval) {
+		if a != nil && readsValue.MatchString(a.Role) {
+			report.Addf(at, "the role %s of %s is a fixed name, and is not evaluated; to name people by an expression, use `by`", a.Role, name)
+		}
+	}
+	for _, rule := range m.Rules {
+		warn(rule.Pos, rule.Name, rule.Approval)
+	}
+	for _, limit := range m.Limits {
+		warn(limit.Pos, limit.Name, limit.Approval)
+	}
 }

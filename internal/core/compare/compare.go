@@ -48,6 +48,7 @@ func (t *Trace) Add(key string, entry *core.Entry) []Fact {
 	for _, e := range entry.Events {
 		if t.counts(&e) {
 			e.Digest, e.Until, e.TimeoutMS, e.Allowance = value.Digest{}, 0, 0, nil
+			e.Denier = "" // The first semantics did not record it, and the reason says the same.
 			if e.Kind == core.EventDispatch {
 				e.Request = "" // The first semantics did not record it, and the events before it say the same.
 			}

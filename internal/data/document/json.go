@@ -75,7 +75,7 @@ type jsonReader struct {
 }
 
 func newJSONReader(data []byte, line int) *jsonReader {
-	return &jsonReader{dec: jsontext.NewDecoder(bytes.NewBuffer(data)), data: data, pos: Pos{line, 1}}
+	return &jsonReader{dec: jsontext.NewDecoder(bytes.NewBuffer(data)), data: data, pos: Pos{Line: line, Column: 1}}
 }
 
 // nextPos gives the position of the next token.
@@ -88,7 +88,7 @@ func (r *jsonReader) advance(offset int) Pos {
 	passed := r.data[r.offset:min(offset, len(r.data))]
 	r.offset += len(passed)
 	if i := bytes.LastIndexByte(passed, '\n'); i >= 0 {
-		r.pos = Pos{r.pos.Line + bytes.Count(passed, []byte{'\n'}), 1}
+		r.pos = Pos{Line: r.pos.Line + bytes.Count(passed, []byte{'\n'}), Column: 1}
 		passed = passed[i+1:]
 	}
 	r.pos.Column += utf8.RuneCount(passed)

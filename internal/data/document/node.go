@@ -13,6 +13,8 @@ import (
 type Pos struct {
 	Line   int `json:"line,omitzero"`
 	Column int `json:"column,omitzero"`
+	// Included names the file, if it is not the one that is being loaded.
+	Included string `json:"-"`
 }
 
 // Kind is what a [Node] holds.
@@ -153,4 +155,19 @@ func (n *Node) Describe() string {
 		return "a string"
 	}
 	return value.Text(n.Scalar)
+}
+
+// MarkFrom says of n, and of all within it, which file it was read from.
+func (n *Node) MarkFrom(file string) {
+	if n == nil || n.Pos.Included == file { // An alias leads to a node a second time.
+		return
+	}
+	n.Pos.Included = file
+	for i := range n.Fields {
+		n.Fields[i].Pos.Included = file
+		n.Fields[i].Value.MarkFrom(file)
+	}
+	for _, item := range n.Items {
+		item.MarkFrom(file)
+	}
 }

@@ -52,7 +52,7 @@ func (r *Report) Addf(at Pos, format string, args ...any) {
 	if r.Full() {
 		return
 	}
-	p := Problem{File: r.File, Pos: at, Message: text.Inert(fmt.Sprintf(format, args...))}
+	p := Problem{File: cmp.Or(at.Included, r.File), Pos: at, Message: text.Inert(fmt.Sprintf(format, args...))}
 	if !slices.Contains(r.found, p) {
 		r.found = append(r.found, p)
 	}

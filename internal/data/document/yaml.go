@@ -61,7 +61,7 @@ func (d Dialect) YAML(data []byte, report *Report) *Node {
 
 func isBlank(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 && n.Value == "" }
 
-func positionOf(n *yaml.Node) Pos { return Pos{n.Line, n.Column} }
+func positionOf(n *yaml.Node) Pos { return Pos{Line: n.Line, Column: n.Column} }
 
 var yamlFixes = []struct{ symptom, fix string }{
 	{"depth", "flatten it"},
@@ -80,7 +80,7 @@ var yamlFixes = []struct{ symptom, fix string }{
 func reportYAML(err error, data []byte, report *Report) {
 	at, message := Pos{}, err.Error()
 	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
-		at, message = Pos{load.Mark.Line, load.Mark.Column}, load.Message
+		at, message = Pos{Line: load.Mark.Line, Column: load.Mark.Column}, load.Message
 		if load.ContextMsg != "" && load.ContextMark.Line != load.Mark.Line {
 			message += " " + load.ContextMsg + " at " + load.ContextMark.String()
 		}
@@ -99,7 +99,7 @@ func reportYAML(err error, data []byte, report *Report) {
 // firstUnreadable finds a character that YAML does not allow, for which the
 // library gives no line.
 func firstUnreadable(data []byte) Pos {
-	at := Pos{1, 1}
+	at := Pos{Line: 1, Column: 1}
 	for len(data) > 0 {
 		r, size := utf8.DecodeRune(data)
 		switch {

@@ -67,6 +67,8 @@ func (h *History) followState(in *core.Input, e *core.Event) {
 	switch {
 	case e.Kind == core.EventEnter:
 		h.state = h.machine.States[e.State]
+	case e.Kind == core.EventUndoing:
+		h.state = &machine.State{Name: h.state.Name, Work: machine.Call}
 	case e.Kind == core.EventOutcome && e.Outcome == machine.Succeeded && h.state.Work == machine.Ask && in.Reply != nil:
 		h.proposed[h.state.Thread] = in.Reply.Calls
 	case e.Kind == core.EventSkip && h.state.Work == machine.Act && h.denied == nil:

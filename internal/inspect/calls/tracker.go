@@ -122,7 +122,7 @@ func (t *Tracker) Follow(e *core.Event) (Call, Change) {
 		core.EventSet, core.EventAppend, core.EventMerge, core.EventSkip, core.EventDecline, core.EventAbandon, core.EventClose,
 		core.EventPause, core.EventWake, core.EventDetach, core.EventReceive, core.EventStop, core.EventRefusal,
 		core.EventAwaitRoom, core.EventRoom, core.EventUpgrade, core.EventBlock, core.EventUnblock, core.EventMove, core.EventShare,
-		core.EventInForce, core.EventHold:
+		core.EventInForce, core.EventHold, core.EventUndoing, core.EventUndone, core.EventUndoFailed, core.EventUndoAgain:
 	}
 	return Call{}, None
 }

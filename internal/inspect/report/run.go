@@ -33,6 +33,7 @@ type Run struct {
 	Parent     string           `json:"parent,omitzero"`
 	Fork       string           `json:"fork_of,omitzero"`
 	Cancelling bool             `json:"cancelling,omitzero"`
+	Undo       core.UndoStage   `json:"undo,omitzero" enum:"undoing,undone" doc:"Set once it has begun to undo its calls."`
 	Dry        bool             `json:"dry,omitzero"`
 	Observe    bool             `json:"observe,omitzero" doc:"Whether the rules and limits of its machine only observe."`
 	Observed   int              `json:"observed,omitzero" doc:"How many objections were recorded, and not enforced."`
@@ -52,6 +53,7 @@ type Waiter struct {
 	Run       string         `json:"run,omitzero"`
 	Attempt   int            `json:"attempt,omitzero"`
 	Limit     string         `json:"limit,omitzero" doc:"The limit in which the call waits for room."`
+	Undoes    string         `json:"undoes,omitzero" doc:"The tool whose call this one is to undo."`
 	Rivals    []string       `json:"also_wanted_by,omitempty" doc:"Up to 10 other waiting runs that want the call's once key. The first to take it has the other requests withdrawn."`
 	Offers    []string       `json:"offers,omitempty"`
 	Until     time.Time      `json:"until,omitzero"`
@@ -61,11 +63,11 @@ type Waiter struct {
 	Digest    value.Digest   `json:"digest,omitzero"`
 	Signed    bool           `json:"signed,omitzero"`
 
-	Provenance []trust.Finding `json:"provenance,omitempty" doc:"With an approval, where each value that a rule guards first appeared."`
-	Amend       []string       `json:"amend,omitempty" doc:"The arguments that an approver may correct."`
-	AmendedBy   string         `json:"amended_by,omitzero" doc:"Who last corrected the call. An approval must then give this id."`
-	AmendedFrom map[string]any `json:"amended_from,omitzero" doc:"The arguments before anyone corrected them."`
-	Escalates   time.Time      `json:"escalates,omitzero" doc:"When another role may decide too."`
+	Provenance  []trust.Finding `json:"provenance,omitempty" doc:"With an approval, where each value that a rule guards first appeared."`
+	Amend       []string        `json:"amend,omitempty" doc:"The arguments that an approver may correct."`
+	AmendedBy   string          `json:"amended_by,omitzero" doc:"Who last corrected the call. An approval must then give this id."`
+	AmendedFrom map[string]any  `json:"amended_from,omitzero" doc:"The arguments before anyone corrected them."`
+	Escalates   time.Time       `json:"escalates,omitzero" doc:"When another role may decide too."`
 
 	Unknown     []core.UnknownCall `json:"unknown,omitempty" doc:"With an approval, the run's latest calls that may have taken effect, and are not settled."`
 	MoreUnknown int                `json:"more_unknown,omitzero" doc:"How many earlier such calls there are."`
@@ -86,7 +88,7 @@ func OfRun(run *runner.Run) Run {
 	out := Run{
 		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
 		Machine: run.Machine().Name, Scripted: run.Scripted(), Error: v.Error, Denied: v.Denied, Spent: v.Spent,
-		Cancelling: v.Cancelling, Observed: v.Observed,
+		Cancelling: v.Cancelling, Observed: v.Observed, Undo: v.Undo,
 	}
 	if origin := run.Origin(); origin != nil {
 		out.Parent, out.Dry, out.Fork = origin.Parent, origin.Dry, cmp.Or(origin.Fork, &core.Fork{}).Run
@@ -114,7 +116,7 @@ func OfWaiter(w core.Waiter) Waiter {
 	return Waiter{
 		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Args: w.Args, Run: w.Run, Attempt: w.Attempt, Limit: w.Limit, Rivals: w.Rivals, Offers: w.Offers, Until: timeOf(w.Until),
 		Reason: w.Reason, Needs: w.Needs, Approvers: w.Approvers, Digest: w.Digest, Signed: w.Signed, Unknown: w.Unknown, MoreUnknown: w.MoreUnknown,
-		Provenance: w.Provenance,
+		Provenance: w.Provenance, Undoes: w.Undoes,
 		Amend: w.Amend, AmendedBy: w.AmendedBy, AmendedFrom: w.AmendedFrom, Escalates: timeOf(w.Escalates),
 	}
 }

@@ -25,8 +25,8 @@ func (t *Teller) proposal(in *core.Input, events []core.Event) (described bool) 
 	return true
 }
 
-// noteSetAside describes a call that is set aside, and keeps its name for later states.
-func (t *Teller) noteSetAside(id, call string) {
+// keepName describes a call that is set aside, and keeps its name for later states.
+func (t *Teller) keepName(id, call string) {
 	if t.setAside == nil {
 		t.setAside = map[string]string{}
 	}

@@ -73,6 +73,9 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 
 	case core.EventAdmit:
 		t.admit(e)
+		if tool := run.Machine().Tools[e.Tool]; tool != nil && tool.Undo != nil {
+			t.keepName(e.ID, t.callName(e.ID))
+		}
 	case core.EventSkip:
 		t.say(Plain, "gate", "told the model %s", t.value(e.Error))
 	case core.EventDeny:
@@ -150,7 +153,7 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 	case core.EventDecline:
 		t.say(Plain, "gate", "told the agent %s", t.value(e.Error))
 	case core.EventSetAside:
-		t.noteSetAside(e.ID, call)
+		t.keepName(e.ID, call)
 	case core.EventJoin:
 		t.say(Warn, "gate", "that call waits for the same approval as %s", call)
 	case core.EventAbandon:
@@ -159,6 +162,15 @@ func (t *Teller) event(run *core.Run, entry *core.Entry, e *core.Event) {
 		if !in.Unwatched {
 			t.say(Warn, "machine", "goes on while the outcome of %s is unknown", call)
 		}
+	case core.EventUndoing:
+		t.state = &machine.State{Work: machine.Call}
+		t.say(Heading, "undo", "the run is to end as %s, so its calls are undone%s", e.Status, t.detail(e.Error))
+	case core.EventUndone:
+		t.say(Good, "machine", "%s is undone%s", call, t.detail(e.Reason))
+	case core.EventUndoFailed:
+		t.say(Bad, "machine", "could not undo %s, and waits for a person%s", call, t.detail(e.Reason))
+	case core.EventUndoAgain:
+		t.say(Plain, "person", "the undo of %s is to be tried again, says %s", call, t.person(in))
 	case core.EventClose:
 		t.say(Warn, "machine", "takes no more calls, and ends once none is unknown")
 	case core.EventHear:

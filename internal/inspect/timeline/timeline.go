@@ -53,7 +53,7 @@ type Teller struct {
 	// price is that of the model that was last asked.
 	price *model.Price
 	// names has the short name of each call of this state, by its id. setAside has those
-	// of the calls that were set aside, which outlast their state.
+	// of the calls that were set aside or may be undone, which outlast their state.
 	names    map[string]string
 	setAside map[string]string
 	retries  map[string]int

@@ -28,6 +28,8 @@ type Expr struct {
 	origin  *origin
 	lets    map[string]*Expr
 	direct  direct
+	// hasDenial says that `last` has its [Denial] here.
+	hasDenial bool
 	// intQuotients says of each division whether it drops its remainder.
 	intQuotients []bool
 	numberType   numberType
@@ -102,6 +104,9 @@ func (e *Error) Error() string { return e.Source + ": " + e.Reason }
 func (e *Expr) Brief() string { return e.brief }
 
 func (e *Expr) eval(vars Vars, cache *letCache) ref.Val {
+	if e.hasDenial {
+		vars = withDenial(vars)
+	}
 	if e.direct != nil {
 		switch v := e.direct(vars).(type) {
 		case bool:

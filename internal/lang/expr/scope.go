@@ -215,5 +215,6 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	if e.program, err = program(s.lets.env, s.settings.Semantics, checked, checks); err != nil {
 		return nil, []string{err.Error()}
 	}
+	e.hasDenial = !s.settings.Semantics.FirstLanguage() && e.namesDenial()
 	return e, nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
 )
@@ -139,4 +140,22 @@ func (l *loader) checkApproval(a *Approval, f document.Field, tools []*Tool) {
 			l.missing(at, "argument", name, func() []string { return known })
 		}
 	}
+}
+
+// Deciders says who may decide and what they may correct, beyond the role and the count.
+func (a *Approval) Deciders() string {
+	var parts []string
+	if a.By != nil {
+		parts = append(parts, "only by "+a.By.Expanded())
+	}
+	if a.Not != nil {
+		parts = append(parts, "never by "+a.Not.Expanded())
+	}
+	for _, step := range a.Escalate {
+		parts = append(parts, "by "+step.Role+" too after "+text.Length(time.Duration(step.AfterMS)*time.Millisecond))
+	}
+	if len(a.Amend) > 0 {
+		parts = append(parts, "who may correct "+strings.Join(a.Amend, " and "))
+	}
+	return strings.Join(parts, ", ")
 }

@@ -26,6 +26,7 @@ func (l *loader) choices() map[string]expr.Choices {
 		"calls[].tool":      tools,
 		"calls[].status":    statusChoices,
 		"last.calls[].tool": tools,
+		"last.denial.by":    denierChoices,
 		"last.outcome":      {What: "an outcome", Texts: outcomes},
 	}
 }

@@ -18,6 +18,8 @@ const (
 	AtMost     ClaimKind = "at_most"
 	Needs      ClaimKind = "needs"
 	Hide       ClaimKind = "hide"
+	// UndoneUnless claims that each call is undone, or else followed by what After names.
+	UndoneUnless ClaimKind = "undone_unless"
 )
 
 // Claim is a fact about every run, for package prove to check.
@@ -48,7 +50,7 @@ func (m *Machine) Hides() bool {
 	return slices.ContainsFunc(m.Claims, func(c *Claim) bool { return c.Kind == Hide })
 }
 
-var claimKeys = strings.Fields("reach only_after never_after at_most needs hide")
+var claimKeys = strings.Fields("reach only_after never_after at_most needs undone_unless hide")
 
 // claims reads the machine's claims. It runs once the descendants are loaded, because a
 // claim may name their states and tools.
@@ -60,7 +62,7 @@ func (l *loader) claims() {
 		}
 		kinds := slices.DeleteFunc(slices.Clone(claimKeys[1:]), func(key string) bool { return n.Get(key) == nil })
 		if len(kinds) != 1 || (n.Get("reach") == nil) != (ClaimKind(kinds[0]) == Hide) {
-			l.Addf(f.Pos, "%s needs `hide` alone, or `reach` with one of only_after, never_after, at_most and needs", what)
+			l.Addf(f.Pos, "%s needs `hide` alone, or `reach` with one of only_after, never_after, at_most, needs and undone_unless", what)
 			continue
 		}
 		c, rest := &Claim{Name: f.Key, Pos: f.Pos, Kind: ClaimKind(kinds[0]), Reach: l.targets(n.Get("reach"))}, n.Get(kinds[0])
@@ -71,16 +73,22 @@ func (l *loader) claims() {
 			c.Most = l.count(rest, "at_most", 0, 0, maxCount)
 		case Needs:
 			c.Needed = l.word(rest, "needs", "", "approval", NeedsTrust)
-			named := len(c.Reach) > 0
-			c.Reach = slices.DeleteFunc(c.Reach, func(t Target) bool { return t.Tools == nil })
-			if named && len(c.Reach) == 0 {
-				l.Addf(n.Get("reach").Pos, "only a call can need approval or trust; name a tool")
-			}
+			c.Reach = l.onlyTools(c.Reach, n.Get("reach"), "need approval or trust")
+		case UndoneUnless:
+			c.Reach, c.After = l.onlyTools(c.Reach, n.Get("reach"), "be undone"), l.targets(rest)
 		case Hide:
 			c.Hidden = l.hiddenPath(rest)
 		}
 		l.m.Claims = append(l.m.Claims, c)
 	}
+}
+
+func (l *loader) onlyTools(named []Target, n *node, what string) []Target {
+	tools := slices.DeleteFunc(slices.Clone(named), func(t Target) bool { return t.Tools == nil })
+	if len(named) > 0 && len(tools) == 0 {
+		l.Addf(n.Pos, "only a call can %s; name a tool", what)
+	}
+	return tools
 }
 
 // targets looks a name up. A tool is any of that name in the family. A state is the

@@ -31,7 +31,7 @@ func propertyNames(schema *document.Node) (names []string) {
 
 func TestReferenceNamesEveryKey(t *testing.T) {
 	var code []string
-	for _, page := range []string{"machines", "agents", "listen", "claims", "health", "triggers"} {
+	for _, page := range []string{"machines", "agents", "listen", "claims", "health", "triggers", "http"} {
 		code = append(code, manual.Read(t, "docs/reference/"+page+".md").Code...)
 	}
 	for _, key := range sorted(propertyNames(fileSchema(t).Source)) {

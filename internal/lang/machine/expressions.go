@@ -42,10 +42,10 @@ func (e Expression) Reads() []expr.Read {
 }
 
 // Expressions lists all that a visit to s may evaluate, including the expressions of its
-// tools, of the tools that reconcile those, and of their rules and limits. It is the only such
+// tools, of the tools that reconcile or undo those, and of their rules and limits. It is the only such
 // list, and a test fails if it leaves out a field that holds an expression.
 func (s *State) Expressions() []Expression {
-	all := []Expression{{Purpose: ShapesWork, Template: s.Each}, {Purpose: ShapesWork, Template: s.Result}}
+	all := []Expression{{Purpose: ShapesWork, Template: s.Each}, {Purpose: ShapesWork, Template: s.Result}, {Purpose: ShapesWork, Template: s.Until}}
 	if q := s.Question; q != nil {
 		all = append(all, Expression{Purpose: IsShown, Template: q.See}, Expression{Purpose: ChecksReply, Condition: q.Require})
 		all = append(all, Expression{Purpose: IsShown, Template: q.Attach})
@@ -82,6 +82,9 @@ func (t *Tool) appendExpressions(all []Expression) []Expression {
 	if t.Reconcile != nil {
 		// This ends, because the tool that reconciles is a read, and a read has no reconcile.
 		all = t.Reconcile.appendExpressions(all)
+	}
+	if t.Undo != nil { // The tool that undoes has no undo.
+		all = t.Undo.Tool.appendExpressions(all)
 	}
 	return all
 }

@@ -127,6 +127,7 @@ func (f *family) member(file string) (*loader, error) {
 		}
 		return nil, err
 	}
+	l.root = l.withIncludes(l.root)
 	f.members = append(f.members, l)
 	return l, nil
 }
@@ -141,7 +142,7 @@ var (
 func (l *loader) withChild(t *Tool, n *node) *node {
 	at := n.Get("machine").Pos
 	t.File = l.text(n.Get("machine"), "machine")
-	if t.File == "" || path.IsAbs(t.File) || strings.ContainsAny(t.File, `\:`) {
+	if !isRelativePath(t.File) {
 		l.Addf(at, "machine must be a path from this file's folder, with / between folders")
 		return n
 	}

@@ -31,6 +31,7 @@ func TestFileSchemaHasTheLoadersKeys(t *testing.T) {
 	lists := map[string][]string{
 		"": machineKeys, "budget": budgetKeys, "tool": toolKeys, "word": wordKeys, "env": envKeys, "http": httpKeys, "mcp": mcpKeys, "claim": claimKeys, "breaker": breakerKeys, "approver": approverKeys,
 		"header": headerKeys, "rule": ruleKeys, "limit": limitKeys, "approval": approvalKeys, "call": parallelKeys, "wait": waitKeys,
+		"undo": undoKeys, "auth": authKeys, "pages": pagesKeys, "variable": settingKeys, "httpHeader": httpHeaderKeys,
 		"health": healthKeys, "sandbox": sandboxKeys,
 		"trigger": triggerKeys, "webhook": webhookKeys,
 		"trust": trustKeys, "price": priceKeys, "server": serverKeys, "serverVariable": serverVariableKeys,

@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name scope description input model servers prices budget health data signals trust let approvers tools rules limits claims triggers start states")
+	machineKeys = strings.Fields("pawl name scope description include input model servers prices budget health data signals trust let approvers tools rules limits claims triggers start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens usd time delegations handoffs depth children")
 )
 

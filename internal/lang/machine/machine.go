@@ -156,6 +156,8 @@ type State struct {
 
 	Signal string
 	Timer  time.Duration
+	// Until gives the time at which a wait ends.
+	Until *expr.Template
 	// Idle, unless zero, is how long a listen state waits with nothing to hear.
 	Idle time.Duration
 	// FollowsCalls says that what a listen state does next can depend on its latest call.

@@ -132,7 +132,7 @@ func TestMistakesInStates(t *testing.T) {
 		{"{required: [why],", "{type: string,", "must be `type: object`"},
 		{"denied: failed", "unknown: failed", `unknown key "unknown" in catch`},
 		{"{signal: delivered}", "deliverd", `did you mean "delivered"?`},
-		{"{timer: 1h}", "{timer: 1h, signal: delivered}", "one of signal and timer"},
+		{"{timer: 1h}", "{timer: 1h, signal: delivered}", "one of signal, timer and until"},
 		{"{timer: 1h}", "1h, timeout: 2h", "needs no timeout"},
 		{"{timer: 1h}", "1h, save: x", "no result to save"},
 		{"save: counts", "save: rounds", "is of type integer"},

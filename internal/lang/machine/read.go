@@ -13,9 +13,11 @@ import (
 const (
 	maxNameChars = document.MaxNameChars
 	maxCount     = 1_000_000_000_000
-	maxDuration  = 10 * 365 * day
 	day          = 24 * time.Hour
 )
+
+// MaxDuration is the longest that a machine can wait, or allow for anything.
+const MaxDuration = 10 * 365 * day
 
 type node = document.Node
 
@@ -80,7 +82,7 @@ func ParseDuration(s string) (d time.Duration, ok bool) {
 		d, s = time.Duration(n)*day, "0s"+rest
 	}
 	rest, err := time.ParseDuration(s)
-	return d + rest, err == nil && rest >= 0 && rest <= maxDuration-d
+	return d + rest, err == nil && rest >= 0 && rest <= MaxDuration-d
 }
 
 // find looks up what a name refers to, and gives nil after reporting a miss.

@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"cmp"
+
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/schema"
 	"github.com/pawl/pawl/internal/lang/semantics"
@@ -62,6 +64,7 @@ func (l *loader) lastShape(result *schema.Shape) *schema.Shape {
 	last := shapes{"outcome": aString, "result": result, "error": aString, "calls": schema.ArrayOf(proposed)}
 	if !l.semantics.FirstLanguage() {
 		last["response"] = schema.ObjectOf(shapes{"status": anInt, "body": nil})
+		last["denial"] = denialShape
 	}
 	return schema.ObjectOf(last)
 }

@@ -40,7 +40,7 @@ var (
 	works     = []Work{Ask, Act, Call, Parallel, Approve, Handoff, Wait, Listen, End}
 	retryKeys = strings.Fields("attempts backoff")
 	routeKeys = strings.Fields("if to")
-	waitKeys  = strings.Fields("signal timer")
+	waitKeys  = strings.Fields("signal timer until")
 )
 
 // declareStates reads what other states' expressions depend on: each state's
@@ -124,14 +124,30 @@ func (l *loader) wait(s *State, n *node) {
 	} else {
 		timer = nil
 	}
-	if (signal == nil) == (timer == nil) {
-		l.Addf(n.Pos, "wait takes one of signal and timer; to bound the wait for a signal, give the state a timeout")
+	if until := n.Get("until"); until != nil && signal == nil && timer == nil {
+		return // It is compiled once there is a scope.
+	} else if until != nil || (signal == nil) == (timer == nil) {
+		l.Addf(n.Pos, "wait takes one of signal, timer and until; to bound the wait for a signal, give the state a timeout")
 		return
 	}
 	s.Timer = l.duration(timer, "a timer", 0, time.Millisecond)
 	if find(l.reader, signal, "signal", l.m.Signals) != nil {
 		s.Signal = l.text(signal, "signal")
 	}
+}
+
+func (l *loader) until(n *node) *expr.Template {
+	if n == nil {
+		return nil
+	} else if _, err := time.Parse(time.DateOnly, value.Text(n.Scalar)); err == nil {
+		l.Addf(n.Pos, `until takes an expression, in which this is a subtraction; write "'%s'"`, value.Text(n.Scalar))
+		return nil
+	}
+	until := l.nonNullTemplate(l.scope, n, "until")
+	if shape := until.Shape(); !aString.Admits(shape) && !schema.Of(schema.Timestamp).Admits(shape) {
+		l.Addf(n.Pos, "until must be a timestamp or text, and this is of type %s", shape.Type)
+	}
+	return until
 }
 
 func (l *loader) compileState(s *State, f document.Field) {
@@ -153,6 +169,8 @@ func (l *loader) compileState(s *State, f document.Field) {
 		s.Question.See = l.scope.Template(n.Get("see"))
 		s.Question.Attach = l.compileAttach(n.Get("attach"))
 		s.Question.Require = after.Expr(n.Get("require"), schema.Boolean)
+	case Wait:
+		s.Until = l.until(n.Get("wait").Get("until"))
 	case Act:
 		s.Concurrency = int(l.count(n.Get("concurrency"), "concurrency", 1, 1, maxConcurrency))
 	case Call, Parallel, Approve, Handoff:
@@ -192,17 +210,23 @@ func (l *loader) limits(s *State, n *node) {
 		l.Addf(n.Get("timeout").Pos, "a timer needs no timeout; remove it")
 	}
 	s.Attempts = 1
-	if retry := n.Get("retry"); l.keys(retry, "retry", retryKeys) {
-		s.Attempts = int(l.count(l.need(retry, "attempts", "retry", "3"), "attempts", 1, 1, maxAttempts))
-		s.Backoff = l.duration(retry.Get("backoff"), "backoff", defaultBackoff, 0)
+	if retry := n.Get("retry"); retry != nil {
+		s.Attempts, s.Backoff = l.retry(retry, defaultBackoff)
 	}
+}
+
+func (l *loader) retry(n *node, usualBackoff time.Duration) (attempts int, backoff time.Duration) {
+	if !l.keys(n, "retry", retryKeys) {
+		return 1, 0
+	}
+	return int(l.count(l.need(n, "attempts", "retry", "3"), "attempts", 1, 1, maxAttempts)), l.duration(n.Get("backoff"), "backoff", usualBackoff, 0)
 }
 
 func (l *loader) checkSave(s *State, save *node) {
 	if v := l.m.Data[s.Save]; v != nil && s.Works() {
 		l.checkFit(save.Pos, "the variable "+s.Save, v.Schema.Shape(), l.resultShape(s))
 	}
-	if save != nil && s.Timer > 0 {
+	if save != nil && (s.Timer > 0 || s.Until != nil) {
 		l.Addf(save.Pos, "a timer has no result to save; remove it")
 	}
 }
@@ -279,4 +303,12 @@ func (l *loader) catch(s *State, n *node) {
 			s.Catch[Outcome(f.Key)] = l.state(f.Value)
 		}
 	}
+}
+
+// Awaited says what a wait state waits for.
+func (s *State) Awaited() string {
+	if s.Until != nil {
+		return "until " + s.Until.Expanded()
+	}
+	return cmp.Or(s.Signal, text.Length(s.Timer))
 }

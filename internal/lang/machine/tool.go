@@ -76,6 +76,9 @@ type Tool struct {
 	// Settle is how long after an attempt can last have been running its write may still land.
 	Settle  time.Duration
 	Breaker *Breaker
+	// Undo, unless nil, takes a call back. Once a Final call has succeeded, none before it is.
+	Undo  *Undo
+	Final bool
 	// Rules are the enforced rules that name the tool, in the order written. Those that only
 	// observe are kept apart, so that nothing can come to count on them.
 	Rules, Observing []*Rule
@@ -151,7 +154,7 @@ const (
 var (
 	effects   = []string{string(Read), string(Idempotent), string(Write)}
 	toolKinds = strings.Fields("exec http mcp func machine external")
-	toolKeys  = append(strings.Fields("description effect args result trust env sandbox bind once failed_if succeeded_if reconcile settle breaker max_output_bytes"), toolKinds...)
+	toolKeys  = append(strings.Fields("description effect args result trust env sandbox bind once failed_if succeeded_if reconcile settle undo final breaker max_output_bytes"), toolKinds...)
 	envKeys   = strings.Fields("name from value secret")
 	envName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
@@ -341,6 +344,7 @@ func (l *loader) compileTools(tools *node) {
 		scope := l.callScope(args, t)
 		t.Once = scope.Template(n.Get("once"))
 		l.compileVerdicts(t, n, scope)
+		l.compileUndo(t, tools)
 		t.Reconcile = l.tool(n.Get("reconcile"))
 		t.Settle = l.duration(n.Get("settle"), "settle", defaultSettle, 0)
 		switch {

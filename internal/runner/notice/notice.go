@@ -50,11 +50,15 @@ type Need struct {
 	EscalatedTo []string `json:"escalated_to,omitzero"`
 }
 
+var callsForPeople = []core.EventKind{
+	core.EventRequest, core.EventUnknown, core.EventNotReconciled, core.EventWithdraw, core.EventEscalate, core.EventUndoFailed,
+}
+
 // Needs lists what a run's newest entry leaves to people. An unknown call whose
 // tool can reconcile is theirs only once that has given no answer.
 func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	if !slices.ContainsFunc(entry.Events, func(e core.Event) bool {
-		return e.Kind == core.EventRequest || e.Kind == core.EventUnknown || e.Kind == core.EventNotReconciled || e.Kind == core.EventWithdraw || e.Kind == core.EventEscalate
+		return slices.Contains(callsForPeople, e.Kind)
 	}) {
 		return nil
 	}
@@ -75,7 +79,9 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	}
 	for _, w := range run.View().Waiting {
 		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Attempt: w.Attempt, EscalatedTo: escalated[w.ID]}, core.EventRequest
-		if w.Kind == core.ForUnknown {
+		if w.Kind == core.ForUndo {
+			cause = core.EventUndoFailed
+		} else if w.Kind == core.ForUnknown {
 			if cause = core.EventUnknown; run.Machine().Tools[w.Tool].Reconcile != nil {
 				cause = core.EventNotReconciled
 			}

@@ -148,5 +148,5 @@ func (g *Gateway) endAbandonedRun(ctx context.Context, run *runner.Run, who core
 	if run.Ended() || run.State().Work != machine.Listen {
 		return run, nil
 	}
-	return g.Runner.Decide(ctx, run.ID(), core.Input{Kind: core.InputCancel, By: &who, Note: "its MCP client has left"})
+	return g.Runner.Decide(ctx, run.ID(), core.Input{Kind: core.InputCancel, By: &who, KeepsCalls: true, Note: "its MCP client has left"})
 }

@@ -162,7 +162,7 @@ func (s *Service) Inbox(ctx context.Context, who core.Person, f journal.Filter) 
 func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pending) {
 	view := run.ViewForPeople()
 	for _, w := range view.Waiting {
-		if w.Kind != core.ForApproval && w.Kind != core.ForUnknown {
+		if !w.IsForPerson() {
 			continue
 		} else if w.Run == "" {
 			w.Run = string(run.ID())
@@ -182,7 +182,7 @@ func barred(who core.Person, run *runner.Run, w core.Waiter) string {
 	switch {
 	case !May(who, Judge):
 		return "you do not have the role approver"
-	case w.Kind == core.ForUnknown && len(w.Needs) == 0:
+	case w.Needing(core.ForUnknown) && len(w.Needs) == 0:
 	case ownRun(who, run.Origin()) != nil:
 		return "you started this run"
 	case w.Signed:

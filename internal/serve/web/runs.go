@@ -158,7 +158,7 @@ func (v *visit) readRun(p *runPage) error {
 		if w.Kind == core.ForSignal {
 			p.Signals = append(p.Signals, w.ID) // It may be a signal that a child waits for.
 		}
-		if w.Kind != core.ForApproval && w.Kind != core.ForUnknown { // Those have cards.
+		if w.Kind != core.ForApproval && w.Kind != core.ForUnknown && w.Kind != core.ForUndo { // Those have cards.
 			p.Waits = append(p.Waits, w)
 		}
 	}

@@ -41,7 +41,8 @@ var readmes = map[string]struct {
 			}
 		},
 	},
-	"coding": {steps: []readmeStep{{0, "6 of 6"}, {0, "PostToolUseFailure"}, {0, " hook codex "}}},
+	"payables": {steps: []readmeStep{{0, "no-budget-leaks"}, {0, "10 of 10"}}},
+	"coding":   {steps: []readmeStep{{0, "6 of 6"}, {0, "PostToolUseFailure"}, {0, " hook codex "}}},
 	"kyc": {
 		steps: []readmeStep{
 			{3, "Approval needed for open_account"},

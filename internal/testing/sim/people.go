@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pawl/pawl/internal/core"
@@ -91,7 +92,14 @@ func (w *world) chooseDecision(r *run, waiter core.Waiter, d *dice) (in core.Inp
 		if in.Kind = core.InputReject; d.percent(92) && (!waiter.SetAside || d.percent(75)) {
 			in.Kind = core.InputApprove
 			w.check.ChoseToApprove(string(r.id), waiter.ID, waiter.Tool, waiter.Args, in.By)
+			if len(waiter.Amend) > 0 && waiter.AmendedBy == "" && d.percent(50) {
+				corrected, change := maps.Clone(waiter.Args), oneOf(d, "n", "n", "n", "key", "by")
+				corrected[change] = map[string]any{"n": int64(d.below(plan.MaxN + 2)), "key": oneOf(d, plan.Keys...), "by": "somebody"}[change]
+				in.Value = corrected
+			}
 		}
+	case core.ForUndo:
+		in.Kind, in.Attempt, in.Outcome = core.InputResolve, waiter.Attempt, outcomeOf(d.percent(30))
 	case core.ForUnknown:
 		in.Kind, in.Attempt, in.Outcome = core.InputResolve, waiter.Attempt, outcomeOf(w.check.Investigate(waiter.ID))
 	case core.ForAgent:

@@ -65,7 +65,7 @@ func (w *world) reviewRestore() {
 	d := w.roll("review the restore")
 	w.after(d.ms(1, 400), func() {
 		i := slices.IndexFunc(w.runs, func(r *run) bool {
-			return r.top == r && !r.ended() && !r.Cancelling() && w.check.HasLostWrites(string(r.id))
+			return r.top == r && !r.ended() && (!r.Cancelling() || r.MayUndo()) && w.check.HasLostWrites(string(r.id))
 		})
 		if i >= 0 {
 			w.decide(w.runs[i], core.Input{Kind: core.InputCancel, By: w.people[1]}, d, w.reviewRestore)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/file"
@@ -149,11 +150,25 @@ func (s *side) facts(d *core.Decision) (facts []fact) {
 		case core.EventUnknown:
 			f.text = "call the outcome of " + tool + " unknown"
 		case core.EventWait:
-			if s.state.Work != machine.Listen { // A change to `idle` shows later, at the point where it runs out.
+			if s.state.Until != nil {
+				f.text = "wait until " + time.UnixMilli(e.Until).UTC().Format(time.RFC3339)
+			} else if s.state.Work != machine.Listen { // A change to `idle` shows later, at the point where it runs out.
 				f.text = "wait for " + cmp.Or(s.state.Signal, s.state.Timer.String())
 			}
 		case core.EventEnd:
 			f.text, f.details = "end as "+string(e.Status), []detail{{"the cause", string(e.Outcome)}, {"the result", canonical(e.Value)}}
+		case core.EventUndoing:
+			f.text = "undo its calls, and end as " + string(e.Status)
+		case core.EventUndone:
+			f.text = "count a call as undone"
+		case core.EventUndoFailed:
+			f.text = "leave an undo to a person"
+		case core.EventUndoAgain:
+			f.text = "try an undo again"
+		case core.EventAmend:
+			f.text, f.args = "take a correction of "+tool, canonical(e.Args)
+		case core.EventEscalate:
+			f.text = "escalate to the role " + e.Name
 		case core.EventClose:
 			f.text = "end once no call is unknown"
 		case core.EventAbandon:
@@ -218,6 +233,9 @@ func needs(all []core.Need) (people, shown, rules string) {
 		counts[need.Role], names = max(counts[need.Role], need.Count), append(names, need.Rule)
 		if need.Role != "" {
 			most = max(most, need.Count)
+		}
+		if len(need.By)+len(need.Not) > 0 {
+			words = append(words, "people"+need.Who())
 		}
 		if need.See != nil {
 			seen = append(seen, canonical(need.See))

@@ -81,7 +81,7 @@ func describeWaiting(waiting []core.Waiter) (said []string) {
 		switch w.Kind {
 		case core.ForApproval:
 			said = append(said, "approval of "+w.Tool+" "+text.Clip(string(value.Canonical(w.Args)), detailChars))
-		case core.ForUnknown:
+		case core.ForUnknown, core.ForUndo:
 			said = append(said, "the outcome of "+w.Tool)
 		case core.ForSignal:
 			said = append(said, "the signal "+w.ID)

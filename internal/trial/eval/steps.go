@@ -64,7 +64,7 @@ var (
 	decisionKeys = []string{"as", "roles", "expect", "reason"}
 	// stepKeys has the keys that may go with each of kindKeys.
 	stepKeys = map[string][]string{
-		"approve": decisionKeys,
+		"approve": append([]string{"args"}, decisionKeys...),
 		"reject":  decisionKeys,
 		"signal":  append([]string{"payload"}, decisionKeys...),
 		"resolve": append([]string{"result"}, decisionKeys...),

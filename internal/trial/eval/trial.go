@@ -114,7 +114,7 @@ func (s *step) isFor(w core.Waiter) bool {
 	case core.InputApprove, core.InputReject:
 		return w.Kind == core.ForApproval && (s.tool == "" || s.tool == w.Tool)
 	case core.InputResolve:
-		return w.Kind == core.ForUnknown
+		return w.Needing(core.ForUnknown)
 	case core.InputSignal:
 		return w.Kind == core.ForSignal && w.ID == s.in.Name
 	}

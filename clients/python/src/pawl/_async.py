@@ -70,9 +70,16 @@ class AsyncRun(BaseRun):
         answer = await self._wire.json(path, plain(body), repeatable=repeatable, headers=bearer(token))
         return _types.snapshot(answer)
 
-    async def approve(self, id: str | None = None, *, note: str = "", signature: str | None = None) -> Snapshot:
-        """Approve the request `id`, or the only one."""
-        return await self._decide("approve", self._wire.server.judge, id=id, note=note, signature=signature)
+    async def approve(
+        self,
+        id: str | None = None,
+        *,
+        args: Mapping[str, Any] | None = None,
+        note: str = "",
+        signature: str | None = None,
+    ) -> Snapshot:
+        """Approve the request `id`, or the only one. `args` corrects the call, and holds its whole arguments."""
+        return await self._decide("approve", self._wire.server.judge, id=id, args=args, note=note, signature=signature)
 
     async def reject(self, id: str | None = None, *, note: str = "") -> Snapshot:
         """Reject the request `id`, or the only one."""

@@ -3,6 +3,7 @@ pawl: 1
 name: restock
 scope: purchasing
 description: Orders stock.
+include: [shared.yaml]
 input: {type: object, properties: {sku: {type: string}, card: {type: file}, order_form: {type: file}}}
 model: [ollama/small, spare/small]
 servers:
@@ -44,7 +45,7 @@ tools:
     bind: {skus: [input.sku]}
     once: [args.skus, data.rounds]
     failed_if: exit == 2
-    succeeded_if: exit < 2
+    succeeded_if: exit < 2 && !has(data.rival)
     reconcile: find
     settle: 1m
   find: {func: find_order, effect: read, bind: {round: data.rounds}}
@@ -62,6 +63,9 @@ tools:
       pages: {items: result.data, cursor: result.cursor, param: after, max: 5}
   vendors: {effect: read, http: {url: "https://books.example/vendors", pages: {next: result.next}}}
   ship: {external: true}
+  hold: {func: find_invoice, once: input.sku, undo: {tool: release, frees: [once], retry: {attempts: 2, backoff: 2s}, timeout: 1m}}
+  release: {func: find_order}
+  pay: {func: find_invoice, final: true}
   audit: {machine: audit.yaml}
   review: {machine: audit.yaml}
 
@@ -71,7 +75,8 @@ rules:
     tools: [order]
     require: small
     else: approve
-    approval: {role: buyer, count: 2, expires: 7d, see: {crates: args.crates, delivery: data.delivery}}
+    approval: {role: buyer, count: 2, expires: 7d, see: {crates: args.crates, delivery: data.delivery},
+      by: data.buyer, not: data.requester, amend: [crates], escalate: [{after: 1d, role: buyer}]}
   shipping: {tools: [ship], else: approve}
   sources: {tools: [quote], trusted: [supplier], from: [input]}
   trial: {tools: [search], observe: true}
@@ -84,7 +89,8 @@ limits:
     max: 100
     per: {day: Europe/Paris}
     else: approve
-    approval: {role: buyer, count: 2, expires: 1d, see: {notes: data.notes}}
+    approval: {role: buyer, count: 2, expires: 1d, see: {notes: data.notes},
+      by: data.keeper, not: data.clerk, amend: [crates], escalate: [{after: 1h, role: buyer}]}
     reason: the store is small
     tell: order tomorrow
   monthly: {tools: [ship], max: 20, per: {month: UTC}, observe: true}
@@ -98,6 +104,8 @@ claims:
   few: {reach: plan, at_most: 3}
   watched: {reach: ship, needs: approval}
   steady: {reach: quote, needs: trust}
+  tidy: {reach: hold, undone_unless: pay}
+  whole: {reach: hold, undone_unless: tally}
   private: {hide: input.card}
 
 triggers:
@@ -151,7 +159,13 @@ states:
     save: bought
     next: arrive
   arrive: {wait: {signal: delivered}, save: delivery, next: rest}
-  rest: {wait: {timer: 1h}, next: serve}
+  rest: {wait: {timer: 1h}, next: reserve}
+  reserve: {call: hold, save: buyer, next: due}
+  due: {wait: {until: data.keeper}, next: settle}
+  settle: {call: pay, save: keeper, next: ask}
+  ask: {call: vendors, save: requester, next: again}
+  again: {call: vendors, save: clerk, next: third}
+  third: {call: vendors, save: rival, next: serve}
   serve: {listen: [ship], idle: 1h, next: tally}
   tally:
     set: {rounds: data.rounds + 1}

@@ -26,6 +26,8 @@ func load(file []byte) (*machine.Machine, error) {
 	return machine.Open("every_key.yaml", func(name string) ([]byte, error) {
 		if name == "every_key.yaml" {
 			return file, nil
+		} else if name == "shared.yaml" {
+			return []byte("{description: It shares nothing yet.}"), nil
 		}
 		return []byte(child), nil
 	}, map[string]tool.Func{"find_order": {}, "find_invoice": {}})
@@ -161,7 +163,7 @@ var otherWords = map[string][]string{
 	"Europe/Paris": {"Asia/Tokyo"}, "UTC": {"Asia/Tokyo"},
 	"sku": {"card"}, "input": {"stock"},
 	"0 2 * * *": {"0 3 * * *"}, "all": {"none"}, "base64": {"hex"},
-	"crates": {"skus"}, "skus": {"crates"},
+	"1d": {"2d"}, "data.keeper": {"data.clerk"}, "release": {"quote"}, "once": {"limits"}, "pay": {"order"}, "hold": {"order"}, "crates": {"skus"}, "skus": {"crates"},
 	"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB": {
 		"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMDAwMD",
 	},

@@ -20,7 +20,7 @@ func (c *Checker) agentEvent(r *run, in *core.Input, e *core.Event) {
 	//exhaustive:ignore The others say nothing of an agent.
 	switch own := c.calls[e.ID]; e.Kind {
 	case core.EventAdmit:
-		if in.Kind == core.InputPropose && own.step.Kind == plan.Listen {
+		if in.Kind == core.InputPropose && own.tool != plan.Revoke && own.step.Kind == plan.Listen {
 			own.text = in.Name + in.Args
 			c.checkWanted(own, in.Ticket)
 			r.tickets[in.Ticket] = own

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/pawl/pawl/internal/core"
@@ -10,9 +9,12 @@ import (
 
 // request is a request for approval.
 type request struct {
-	id    string
-	call  *call
-	asked int64
+	id   string
+	call *call
+	// since is when people were first asked, before any correction. replaced says that one has been made.
+	asked, since int64
+	replaced     bool
+	needs        []core.Need
 	// shown is the call that people were told it is for.
 	shown proposal
 	// willing names the people who chose to approve it.
@@ -39,9 +41,7 @@ func (r *run) request(id string) *request {
 func (c *Checker) ChoseToApprove(runID, id, tool string, args map[string]any, by *core.Person) {
 	q := c.runs[runID].request(id)
 	if q.willing == nil {
-		q.willing, q.shown.tool = map[string]bool{}, tool
-		text, _ := json.Marshal(args)
-		_ = json.Unmarshal(text, &q.shown.args) // Arguments that can't be read match no call.
+		q.willing, q.shown = map[string]bool{}, proposal{tool, argsOf(args)}
 	}
 	q.willing[by.ID] = true
 }
@@ -51,9 +51,9 @@ func (c *Checker) Revoked(p *core.Person) { c.revokedAt[p.TokenID] = c.clock }
 
 // counts reports whether a person's word counts towards a rule in the record at a position.
 // A token that is revoked while that record is being decided on may still count.
-func (c *Checker) counts(p *core.Person, rule plan.Rule, at position) bool {
+func (c *Checker) counts(p *core.Person, rule plan.Rule, at position, since int64) bool {
 	revokedAt, revoked := c.revokedAt[p.TokenID]
-	return (rule.Role == "" || slices.Contains(p.Roles, rule.Role)) && (!revoked || revokedAt >= at.previous)
+	return admits(rule, p, at.now-since) && (!revoked || revokedAt >= at.previous)
 }
 
 // answered notes an approval or a rejection. A rejection that came too late rejects nothing.
@@ -77,7 +77,7 @@ func (c *Checker) covers(q *request, call *call, at position, needs []plan.Rule)
 		for _, a := range q.answers {
 			if a.reject || a.seq > at.seq {
 				break
-			} else if q.willing[a.by.ID] && c.counts(a.by, rule, at) {
+			} else if q.willing[a.by.ID] && c.counts(a.by, rule, at, q.since) {
 				people[a.by.ID] = true
 			}
 		}
@@ -119,12 +119,12 @@ func (c *Checker) checkWorthAsking(asking *call) {
 	}
 	dispatchedBefore := func(a *attempt) bool { return !a.inherited && a.clock <= r.previous }
 	for other := range c.allCalls {
-		if rival(other) && slices.ContainsFunc(other.attempts, dispatchedBefore) && (other.settled == "" || other.wrote()) {
+		if rival(other) && slices.ContainsFunc(other.attempts, dispatchedBefore) && (other.settled == "" || other.wrote() && !other.freedKey()) {
 			c.Failf(Approved, "people were asked about %s, whose key %s holds", asking.id, other.id)
 		}
 	}
 	for _, q := range r.requests {
-		if rival(q.call) && q.call.settled == "" && !q.call.withdrawn && len(q.answers) == 0 {
+		if rival(q.call) && q.call.settled == "" && !q.call.withdrawn && !q.replaced && len(q.answers) == 0 {
 			c.Failf(Approved, "people were asked about %s, and had yet to answer about %s, which has the same key", asking.id, q.call.id)
 		}
 	}
@@ -139,7 +139,7 @@ func (c *Checker) checkResolvers(settled *call, last *core.Input) {
 		for _, rule := range call.approvalRules() {
 			people := map[string]bool{}
 			for _, said := range settled.resolutions {
-				if said.Outcome == last.Outcome && said.Attempt == last.Attempt && said.By.ID != r.starter && c.counts(said.By, rule, r.position) {
+				if said.Outcome == last.Outcome && said.Attempt == last.Attempt && said.By.ID != r.starter && c.counts(said.By, rule, r.position, 0) {
 					people[said.By.ID] = true
 				}
 			}

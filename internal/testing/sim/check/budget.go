@@ -1,8 +1,10 @@
 package check
 
 import (
+	"net/http"
 	"time"
 
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/testing/sim/plan"
 )
 
@@ -45,5 +47,19 @@ func (c *Checker) chargeStep(own *run) {
 			r.children++
 			c.checkBudget(r, "delegations", r.children, r.machine.Budget.Delegations)
 		}
+	}
+}
+
+// deferred gives back what an attempt took of budgets and of its approval, which only a 429 allows.
+func (c *Checker) deferred(call *call, in *core.Input) {
+	a := call.attempts[len(call.attempts)-1]
+	if in.Result.Status != http.StatusTooManyRequests || a.tookEffect {
+		c.Failf(Bounded, "%s got its attempt back, and had not been turned away", call.id)
+	}
+	for r := call.run; r != nil && a.ran && call.tool != plan.Revoke; r = r.parent {
+		r.toolCalls--
+	}
+	if q := call.run.request(a.request); q != nil && q.usedBy == a && call.effect() == plan.Write {
+		q.usedBy = nil
 	}
 }

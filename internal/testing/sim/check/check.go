@@ -107,8 +107,10 @@ type run struct {
 
 	// These fields follow what the store holds.
 	position
-	state                  string
-	cancelled, panicked    bool
+	state                        string
+	cancelled, panicked, undoing bool
+	// keepsCalls says that it was cancelled in a restored store.
+	keepsCalls             bool
 	inheriting, forked     bool
 	asks, steps, freeSteps int
 	// tickets gives the call of each of an agent's keys, or nil once it is withdrawn.
@@ -119,9 +121,11 @@ type run struct {
 	microUSD, mostMicroUSD int64
 
 	// These fields follow what happened in the world. The counts include descendants.
-	calls                           []*call
-	proposed                        map[proposal]bool
-	requests                        []*request
+	calls    []*call
+	proposed map[proposal]bool
+	requests []*request
+	// corrector has made the correction that the next request is for.
+	corrector                       *core.Person
 	replies                         map[string]string
 	ownAsks                         int
 	toolCalls, modelCalls, children int
@@ -154,6 +158,8 @@ type call struct {
 	source *call
 	// lostWrite says that it took effect in an attempt which a restored store does not hold.
 	lostWrite bool
+	// undoes is the call that this one was made to undo.
+	undoes *call
 	progress
 }
 
@@ -170,6 +176,9 @@ type progress struct {
 	lacks  share
 	// observed counts the objections to it that are on record, and were not enforced.
 	observed int
+	// corrected has its arguments, if people changed them.
+	corrected *plan.Args
+	undone    bool
 	agentCall
 }
 

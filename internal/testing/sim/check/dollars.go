@@ -48,7 +48,7 @@ func (c *Checker) checkDollars(r *run, entry *core.Entry) {
 		switch {
 		case e.Kind == core.EventAsk:
 			need = cmp.Or(e.MaxTokens, defaultReplyTokens) * price.Output
-		case e.Kind != core.EventDispatch || r.mostMicroUSD == math.MaxInt64:
+		case e.Kind != core.EventDispatch || undoes(r, entry) || r.mostMicroUSD == math.MaxInt64:
 			continue
 		case e.Allowance != nil:
 			need = inMillionths(e.Allowance.USD)

@@ -64,6 +64,13 @@ func (c *Checker) TakeEffect(id string, number int) bool {
 		c.Failf(Recovered, "the write %s took effect twice", id)
 	}
 	a.tookEffect = true
+	if call.undoes != nil {
+		c.checkNotLost(call)
+		if c.checkStatus(call); len(call.undoes.undos()) > 1 {
+			c.Failf(Recovered, "%s was undone twice, by %v", call.undoes.id, call.undoes.undos())
+		}
+		return true
+	}
 	c.checkFamily(call)
 	c.checkNotLost(call)
 	for ; call != nil; call = call.run.caller {
@@ -79,7 +86,7 @@ func (c *Checker) checkOnce(call *call) {
 		return
 	}
 	for other := range c.allCalls {
-		if other != call && other.sameTool(call) && other.wrote() && other.args.Key == call.args.Key {
+		if other != call && other.sameTool(call) && other.wrote() && !other.freedKey() && other.args.Key == call.args.Key {
 			c.Failf(Gated, "%s and %s both took effect under the once key %s", other.id, call.id, call.args.Key)
 		}
 	}

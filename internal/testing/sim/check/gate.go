@@ -30,6 +30,11 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 		c.Failf(Recovered, "%s ran from a restored store, which no operator had accepted", id)
 	}
 	a.ran = true
+	if tool == plan.Revoke {
+		c.undoRan(call, argsJSON)
+		c.checkRepeat(call, number)
+		return
+	}
 	c.chargeCall(r)
 	if tool == plan.Probe {
 		return
@@ -47,7 +52,11 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 	c.checkRules(call, a)
 	c.checkObserved(call)
 	c.checkShares(call, a)
-	if needs := slices.Concat(call.approvalRules(), c.checkOutsideRules(call, a), a.overLimits); len(needs) > 0 {
+	needs := slices.Concat(call.approvalRules(), c.checkOutsideRules(call, a), a.overLimits)
+	if call.corrected != nil && number == 1 {
+		needs = append(needs, plan.Rule{Name: "a correction", Count: 1})
+	}
+	if len(needs) > 0 {
 		c.checkApproval(call, a, needs)
 	}
 	c.checkRepeat(call, number)
@@ -60,6 +69,9 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 // offers reports whether a call's state makes this call, or offers the tool and had the call
 // proposed.
 func offers(call *call, args plan.Args) bool {
+	if call.corrected != nil {
+		return *call.corrected == args
+	}
 	args.Pin = ""
 	if call.step == nil {
 		return false

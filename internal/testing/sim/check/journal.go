@@ -21,7 +21,7 @@ var Goals = []string{
 	"budget: tokens", "budget: time", "run succeeded", "run failed", "run cancelled", "reconcile too soon", "child failed after a write",
 	"child's id taken", "key already asked for", "vote withdrawn", "resolver counted", "fork", "fork inherited a doubt", "fork's repeat denied",
 	"call beside an unknown one", "repeat refused", "end put off", "request withdrawn", "rejection repeated", "settled before its timeout",
-	"fork wrote", "restore lost a write", "objection observed",
+	"fork wrote", "restore lost a write", "objection observed", "call undone", "undo failed", "call corrected", "escalation",
 	"held: paused", "held: rule", "denied by: policy", "denied by: edit", "approval under a new rule",
 	"limit reached exactly", "limit denied at dispatch", "limit passed by approval", "share given back", "waited for room", "told of room",
 }
@@ -112,7 +112,7 @@ func (c *Checker) input(r *run, entry *core.Entry) {
 			c.Failf(Recovered, "the result of %s was recorded, and changed nothing", in.ID)
 		}
 	case core.InputCancel:
-		r.cancelled = true
+		r.cancelled, r.keepsCalls = true, r.keepsCalls || c.unreviewed
 	case core.InputReply:
 		r.tokens = append(r.tokens, r.tokens[len(r.tokens)-1]+int(in.Reply.Usage.Input+in.Reply.Usage.Output))
 	default:
@@ -139,13 +139,18 @@ func (c *Checker) event(r *run, in *core.Input, e *core.Event) {
 		r.state = e.State
 	case core.EventEnd:
 		c.checkWritesSettled(r, true)
-		if r.panicked && (e.Status != core.Failed || !strings.Contains(e.Error, InjectedPanic)) {
+		c.checkUndone(r, e.Status)
+		if r.panicked && !r.undoing && (e.Status != core.Failed || !strings.Contains(e.Error, InjectedPanic)) {
 			c.Failf(Finishes, "deciding on %s panicked, and it ended as %s with the error %q", r.id, e.Status, e.Error)
 		}
 	case core.EventAsk:
 		r.asks++
 	case core.EventReceive:
 		c.checkSignal(r, in.Ticket)
+	case core.EventUndoing:
+		r.undoing = true
+	case core.EventVeto:
+		c.checkVeto(r, e.Request, in.By)
 	case core.EventDetach:
 		r.detach()
 	case core.EventAdmit:
@@ -166,12 +171,16 @@ func (c *Checker) callEvent(call *call, in *core.Input, e *core.Event) {
 	switch e.Kind {
 	case core.EventRequest:
 		c.checkWorthAsking(call)
-		r.requests = append(r.requests, &request{id: e.Request, call: call, asked: r.now})
+		r.requested(call, e)
+	case core.EventAmend:
+		c.amended(call, in, e)
+	case core.EventUndone, core.EventUndoFailed:
+		c.undoEvent(call, in, e)
 	case core.EventDispatch:
 		a := &attempt{position: r.position, request: e.Request, outOfOrder: outOfOrder(call), inherited: r.inheriting}
 		call.attempts, call.open = append(call.attempts, a), true
 		c.checkUnpaused(call)
-		if r.cancelled {
+		if r.cancelled && call.tool != plan.Revoke {
 			c.Failf(Gated, "%s was dispatched after %s was cancelled", e.ID, r.id)
 		}
 	case core.EventObserved:
@@ -182,11 +191,14 @@ func (c *Checker) callEvent(call *call, in *core.Input, e *core.Event) {
 		call.open, call.unknown = true, true
 	case core.EventLost:
 		call.open = call.tool == plan.Child // The same child goes on.
-	case core.EventRetry, core.EventSettle:
+	case core.EventRetry, core.EventSettle, core.EventDefer:
 		if call.unknown && in.Kind == core.InputResolve && in.ID == call.id && !r.inheriting {
 			c.checkResolvers(call, in)
 		}
 		call.open, call.unknown = false, false
+		if e.Kind == core.EventDefer && e.Error != "" {
+			c.deferred(call, in)
+		}
 		if e.Kind == core.EventSettle {
 			call.settled = cmp.Or(string(e.Status), "dropped")
 			c.checkStatus(call)
@@ -258,7 +270,7 @@ func goalOf(r *run, in *core.Input, e *core.Event) string {
 	case e.Kind == core.EventWait:
 		return when(r.machine.Step(r.state).Kind == plan.Timer, "timer")
 	case e.Kind == core.EventDispatch:
-		return when(r.machine.Step(r.state).Kind == plan.Handoff, "handoff")
+		return when(r.state != "done" && r.machine.Step(r.state).Kind == plan.Handoff, "handoff")
 	}
 	return goalOfKind[e.Kind]
 }
@@ -267,6 +279,7 @@ var goalOfKind = map[core.EventKind]string{
 	core.EventDeny: "rule denied", core.EventUse: "approval given ahead", core.EventVeto: "rejection", core.EventRefusal: "decision refused",
 	core.EventUnknown: "unknown", core.EventLate: "result ignored", core.EventReceive: "signal", core.EventChildWaits: "child waited",
 	core.EventWithdraw: "vote withdrawn", core.EventAttest: "resolver counted", core.EventDetach: "fork", core.EventClose: "end put off",
+	core.EventEscalate: "escalation",
 }
 
 func when(holds bool, text string) string {

@@ -27,6 +27,7 @@ func Generate(seed uint64) Family {
 	}
 	f.addLimits(seed)
 	f.addPrices(seed)
+	f.addUndo(seed)
 	return f
 }
 

@@ -60,6 +60,8 @@ type Tool struct {
 	SettleMS int
 	// Respelt makes the `once` key a number in calls whose N is odd, and text in the others.
 	Respelt bool
+	// Undo has its calls undone by [Revoke].
+	Undo, FreesOnce, FreesLimits, Final bool
 }
 
 // Args is the shape of every call's arguments, and of every run's input.
@@ -103,6 +105,9 @@ type Rule struct {
 	Role             string
 	// Other is the tool whose calls the test reads, if it reads another's.
 	Other string
+	// Amend lets approvers correct N and Key. By admits only the [Named], and Not keeps out the [Barred].
+	Amend, By, Not bool
+	EscalateMS     int
 }
 
 // Kind is what a step does. Saved scenarios hold these texts.

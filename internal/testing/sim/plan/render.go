@@ -10,7 +10,7 @@ import (
 )
 
 // Funcs names the functions that machines may call, each by the tool of that name.
-var Funcs = []string{"t0", "t1", "t2", Probe}
+var Funcs = []string{"t0", "t1", "t2", Probe, Revoke}
 
 const argsSchema = "{type: object, required: [key, n, by], properties: {key: {type: string}, n: {type: integer, maximum: 9}, by: {type: string}, pin: {type: string}}}"
 
@@ -41,12 +41,14 @@ func (f Family) Source(i int) string {
 	for _, t := range m.Tools {
 		if t.Name == Child {
 			fmt.Fprintf(b, "  %s: {machine: %s%s}\n", t.Name, f[i+1].File(), t.onceSource())
+		} else if t.Name == Revoke {
+			fmt.Fprintf(b, "  %s: {func: %[1]s}\n", t.Name)
 		} else {
 			fmt.Fprintf(b, "  %s: {%s}\n", t.Name, t.source())
 		}
 	}
 	b.WriteString(when(len(m.Rules) > 0 || m.Observes, "rules:\n"))
-	b.WriteString(when(m.Observes, fmt.Sprintf("  %s: {tools: '*', require: tool == '%s' || args.n <= %d, observe: true}\n", Trial, Probe, ObservedN)))
+	b.WriteString(when(m.Observes, fmt.Sprintf("  %s: {tools: '*', require: has(args.call_id) || args.n <= %d, observe: true}\n", Trial, ObservedN)))
 	for _, r := range m.Rules {
 		fmt.Fprintf(b, "  %s: {%s}\n", r.Name, r.source())
 	}
@@ -72,7 +74,7 @@ func when(holds bool, text string) string {
 func (t *Tool) source() string {
 	return when(t.External, "external: true") + when(!t.External, "func: "+t.Name) + ", effect: " + t.Effect + ", args: *args" +
 		t.onceSource() + when(t.Reconcile, fmt.Sprintf(", settle: %dms, reconcile: %s", t.SettleMS, Probe)) +
-		when(t.Bind, ", bind: {pin: data.pin}") + when(t.Breaker, ", breaker: {failures: 1, cooldown: 300ms}")
+		when(t.Bind, ", bind: {pin: data.pin}") + when(t.Breaker, ", breaker: {failures: 1, cooldown: 300ms}") + t.undoSource()
 }
 
 func (t *Tool) onceSource() string {
@@ -95,7 +97,7 @@ func (r *Rule) source() string {
 	}[r.Test]
 	approval := fmt.Sprintf("count: %d", r.Count) + when(r.Role != "", ", role: "+r.Role) + when(r.ExpiresMS > 0, fmt.Sprintf(", expires: %dms", r.ExpiresMS))
 	return fmt.Sprintf("tools: [%s], reason: %q", r.Tool, Canary+"reason") + when(require != "", fmt.Sprintf(", require: %q", require)) +
-		when(r.Count > 0, ", else: approve, approval: {"+approval+"}")
+		when(r.Count > 0, ", else: approve, approval: {"+approval+r.decidersSource()+"}")
 }
 
 func (a Args) source() string {
@@ -142,7 +144,7 @@ func (s *Step) write(b *strings.Builder, first, following string) {
 	case Signal:
 		state("", "wait: "+Go+when(s.Attempts > 1, timeout), next)
 	case Timer:
-		state("", fmt.Sprintf("wait: %dms", s.TimeoutMS), next)
+		state("", fmt.Sprintf(when(s.Attempts != 4, "wait: %dms")+when(s.Attempts == 4, `wait: {until: "now + duration('%dms')"}`), s.TimeoutMS), next)
 	case Handoff:
 		state("", "handoff: "+calls[0], "")
 	case Listen:

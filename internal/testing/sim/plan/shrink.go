@@ -42,6 +42,7 @@ func (f Family) Simpler() (all []Family) {
 			if !m.usesTool(t.Name) {
 				try(i, func(m *Machine) { m.Tools = slices.Delete(m.Tools, j, j+1) })
 			}
+			try(i, func(m *Machine) { m.Tools[j].Undo, m.Tools[j].Final = false, false })
 			try(i, func(m *Machine) { m.Tools[j].Once = false })
 			try(i, func(m *Machine) { m.Tools[j].Respelt = false })
 			try(i, func(m *Machine) { m.Tools[j].Reconcile, m.Tools[j].SettleMS = false, 0 })
@@ -52,7 +53,8 @@ func (f Family) Simpler() (all []Family) {
 }
 
 func (m *Machine) usesTool(tool string) bool {
-	return slices.ContainsFunc(m.Steps, func(s Step) bool { return slices.Contains(s.Tools, tool) }) ||
+	return tool == Revoke && slices.ContainsFunc(m.Tools, func(t Tool) bool { return t.Undo }) ||
+		slices.ContainsFunc(m.Steps, func(s Step) bool { return slices.Contains(s.Tools, tool) }) ||
 		slices.ContainsFunc(m.Limits, func(l Limit) bool { return l.Tool == tool }) ||
 		slices.ContainsFunc(m.Rules, func(r Rule) bool { return r.Tool == tool || r.Other == tool })
 }
