@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/backend/process"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/backend/scratch"
 )
 
 const (
@@ -69,21 +70,16 @@ func run(ctx context.Context, call pawl.Call) (any, error) {
 	if len(args.Command) == 0 || !filepath.IsLocal(args.File) || strings.HasPrefix(args.File, "-") {
 		return nil, errors.New("command must name a program, and file must be a plain name")
 	}
-	parent, err := filepath.Abs(os.TempDir())
-	if err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp(parent, "pawl-sandbox-")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = sandbox.Remove(dir) }()
 	// Go ignores a module that lies directly in TMPDIR, so the program runs in another folder.
-	work, home := filepath.Join(dir, "work"), filepath.Join(dir, "home")
-	if err := cmp.Or(os.Mkdir(work, 0o700), os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(work, args.File), []byte(args.Code), 0o600)); err != nil {
+	dir, err := scratch.New("", "work", "home")
+	if err != nil {
 		return nil, err
 	}
-
+	defer dir.Remove()
+	work, home := dir.Path("work"), dir.Path("home")
+	if err := os.WriteFile(filepath.Join(work, args.File), []byte(args.Code), 0o600); err != nil {
+		return nil, err
+	}
 	limited, stop := context.WithTimeout(ctx, time.Duration(cmp.Or(args.Seconds, defaultSeconds))*time.Second)
 	defer stop()
 	stdout, stderr := &head{overflow: stop}, &head{overflow: stop}

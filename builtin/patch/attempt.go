@@ -56,7 +56,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 		return err
 	}
 
-	tree, home, cache := a.path("tree"), a.path("home"), a.path("cache")
+	tree, home, cache := a.Path("tree"), a.Path("home"), a.Path("cache")
 	readable := slices.Concat(sandbox.ForPrograms(a.call.Env, tree), a.fromMachine(a.args.Read), a.linked)
 	for _, dir := range a.linked {
 		if sandbox.IsPythonEnvironment(dir) { // Its interpreter is installed elsewhere.
@@ -73,7 +73,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	a.installed = slices.Concat(a.installed, python.copies, a.programs, a.publishedGoModules(readable))
 	a.redirected = python.modules
 	env := override(
-		[]string{"XDG_CACHE_HOME=" + cache, "GOCACHE=" + filepath.Join(cache, goCacheName), "GIT_CEILING_DIRECTORIES=" + a.dir},
+		[]string{"XDG_CACHE_HOME=" + cache, "GOCACHE=" + filepath.Join(cache, goCacheName), "GIT_CEILING_DIRECTORIES=" + a.Path("")},
 		a.redirect(a.call.Env))
 	if len(python.roots) > 0 {
 		searched := append(python.roots, filepath.SplitList(sandbox.Getenv(env, "PYTHONPATH"))...)
@@ -106,7 +106,7 @@ func (a *attempt) fromMachine(paths []string) (found []string) {
 
 // redirect replaces the working tree's path with the copy's, in arguments or variables.
 func (a *attempt) redirect(texts []string) (redirected []string) {
-	replacement := "${1}" + strings.ReplaceAll(a.path("tree"), "$", "$$") + "${2}"
+	replacement := "${1}" + strings.ReplaceAll(a.Path("tree"), "$", "$$") + "${2}"
 	for _, text := range texts {
 		// In a list of paths, one pass takes only every other, as neighbours share a separator.
 		redirected = append(redirected, a.repoPath.ReplaceAllString(a.repoPath.ReplaceAllString(text, replacement), replacement))
@@ -117,7 +117,7 @@ func (a *attempt) redirect(texts []string) (redirected []string) {
 // inCopy gives the place in the copy that stands for a path of the working tree.
 func (a *attempt) inCopy(path string) (string, bool) {
 	name, inside := a.repo.relative(path)
-	return filepath.Join(a.path("tree"), name), inside
+	return filepath.Join(a.Path("tree"), name), inside
 }
 
 // isUnstagedCode reports whether a path leads to an installed copy, or into the

@@ -66,15 +66,15 @@ func (a *attempt) fillCache(ctx context.Context) error {
 	}
 	isWarm := c.warm(ctx, a, stop) == nil
 	// Warming used the attempt's own folders.
-	for _, dir := range []string{a.path("tree"), a.path("home"), a.path("cache")} {
+	for _, dir := range []string{a.Path("tree"), a.Path("home"), a.Path("cache")} {
 		if err := errors.Join(sandbox.Remove(dir), os.Mkdir(dir, 0o700)); err != nil {
 			return err
 		}
 	}
 	if isWarm {
-		copyCacheOrNothing(c.path("files"), a.path("cache"), maxCacheBytes)
+		copyCacheOrNothing(c.path("files"), a.Path("cache"), maxCacheBytes)
 	}
-	return expireGoTestResults(a.path("cache"))
+	return expireGoTestResults(a.Path("cache"))
 }
 
 // expireGoTestResults does what `go clean -testcache` does. Go does not know all that a test
@@ -110,17 +110,17 @@ func (c buildCache) warm(ctx context.Context, a *attempt, stop time.Time) error 
 		warmedFor, limit = nil, limit/2 // A cache that has grown past half the limit starts afresh.
 	}
 	if inherited {
-		copyCacheOrNothing(c.path("files"), base.path("cache"), limit)
+		copyCacheOrNothing(c.path("files"), base.Path("cache"), limit)
 	}
-	before := countFiles(base.path("cache"))
+	before := countFiles(base.Path("cache"))
 	if err := base.runEveryCheck(ctx, stop); err != nil {
 		return err
 	}
 	// A build that ran out of time goes on before the next attempt. A check that hangs adds nothing, and is left.
-	if time.Now().Before(stop) || countFiles(base.path("cache")) == before {
+	if time.Now().Before(stop) || countFiles(base.Path("cache")) == before {
 		warmedFor = append(warmedFor, checks)
 	}
-	return c.replace(base.path("cache"), a.base.Commit+" "+strings.Join(warmedFor, " "))
+	return c.replace(base.Path("cache"), a.base.Commit+" "+strings.Join(warmedFor, " "))
 }
 
 func countFiles(dir string) (count int) {
@@ -145,7 +145,7 @@ func (c buildCache) replace(files, record string) error {
 // onBase prepares an attempt in the same folders as a, but with no edits. It can't write to the user's folders.
 func (a *attempt) onBase(ctx context.Context) (*attempt, error) {
 	unedited := *a.stage
-	unedited.git = a.git.with("GIT_INDEX_FILE=" + a.path("base-index"))
+	unedited.git = a.git.with("GIT_INDEX_FILE=" + a.Path("base-index"))
 	if _, err := unedited.git.run(ctx, "", "read-tree", a.base.Commit); err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ func check(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error
 	if err != nil {
 		return nil, err
 	}
-	defer s.remove()
+	defer s.Remove()
 	result, err := s.edit(ctx, args.Files, args.Edits)
 	if bad, refused := errors.AsType[badEdit](err); refused {
 		return &verdict{Problem: "the edits were refused: " + bad.Error()}, nil
@@ -75,7 +75,7 @@ func check(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error
 
 // runChecks gives the verdict of the first check that fails, if one does.
 func (a *attempt) runChecks(ctx context.Context) (*verdict, error) {
-	before := stampAll(a.path("tree"), a.tracked)
+	before := stampAll(a.Path("tree"), a.tracked)
 	for _, argv := range a.args.Checks {
 		var output capture.Tail
 		command := a.commandFor(argv)

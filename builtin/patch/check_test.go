@@ -100,7 +100,7 @@ func TestWarmingThatRunsOutOfTimeGoesOnWhileItAddsFiles(t *testing.T) {
 		must.NoError(t, err)
 		a := &attempt{stage: s, call: p.call, args: p.checkArgs(nil, hangs)}
 		must.NoError(t, cache.warm(t.Context(), a, time.Now().Add(3*time.Second)))
-		s.remove()
+		s.Remove()
 	}
 	log, err := os.ReadFile(cache.path("files/log"))
 	must.NoError(t, err)
@@ -109,15 +109,6 @@ func TestWarmingThatRunsOutOfTimeGoesOnWhileItAddsFiles(t *testing.T) {
 
 func TestCopiesAreRemoved(t *testing.T) {
 	p := newProject(t, "a", "1\n")
-	dead, err := newScratch("key", "tree")
-	must.NoError(t, err)
-	must.NoError(t, dead.lock.Close())
-	live, err := newScratch("key")
-	must.NoError(t, err)
-	defer live.remove()
-	removeAbandoned()
-	equal(t, fmt.Sprint(exists(dead.dir), exists(live.dir)), "false true")
-
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	go func() {
 		defer cancel()
@@ -126,7 +117,7 @@ func TestCopiesAreRemoved(t *testing.T) {
 			return found != nil || ctx.Err() != nil
 		})
 	}()
-	_, err = check(ctx, p.call, p.checkArgs(replace("a", "1", "2"), ": >started; sleep 600"))
+	_, err := check(ctx, p.call, p.checkArgs(replace("a", "1", "2"), ": >started; sleep 600"))
 	mentions(t, err, "canceled")
 }
 

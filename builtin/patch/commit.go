@@ -66,7 +66,7 @@ func commit(ctx context.Context, call pawl.Call, args commitArgs) (*committed, e
 	if err != nil {
 		return nil, pawl.Refuse(err)
 	}
-	defer s.remove()
+	defer s.Remove()
 	changes, id, pack, err := t.prepare(ctx, s)
 	if err != nil {
 		return nil, pawl.Refuse(err)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/backend/scratch"
 )
 
 // nodeCaches are the folders of node_modules in which tools keep what they made of the working tree's code.
@@ -79,7 +80,7 @@ func (a *attempt) linkUntracked(source string) error {
 	} else if target, inside := a.repo.relative(resolved(source)); inside && !a.isUntracked(target) {
 		return nil
 	}
-	link := filepath.Join(a.path("tree"), name)
+	link := filepath.Join(a.Path("tree"), name)
 	if exists(link) {
 		return nil
 	}
@@ -95,7 +96,7 @@ func (a *attempt) isUntracked(name string) bool {
 
 // redirectTrackedLink turns a committed link to the copy, if it leaves the repository only to come back.
 func (a *attempt) redirectTrackedLink(name string) error {
-	link := filepath.Join(a.path("tree"), name)
+	link := filepath.Join(a.Path("tree"), name)
 	target, err := os.Readlink(link)
 	if err != nil || !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(path.Dir(name), target)) {
 		return nil //nolint:nilerr // Under core.symlinks=false it is a plain file.
@@ -114,9 +115,9 @@ func (a *attempt) copyPackages(name string) error {
 	if err != nil {
 		return nil //nolint:nilerr // A link that leads nowhere holds no packages.
 	}
-	to, own := filepath.Join(a.path("tree"), name), a.nodePackages()
+	to, own := filepath.Join(a.Path("tree"), name), a.nodePackages()
 	var workers errgroup.Group
-	workers.SetLimit(fileWorkers)
+	workers.SetLimit(scratch.Workers)
 	err = filepath.WalkDir(from, func(source string, entry fs.DirEntry, err error) error {
 		target := to + strings.TrimPrefix(source, from)
 		switch {
@@ -194,7 +195,7 @@ func (a *attempt) nodePackages() nodePackages {
 		if path.Base(name) != "package.json" {
 			continue
 		}
-		dir := filepath.Join(a.path("tree"), path.Dir(name))
+		dir := filepath.Join(a.Path("tree"), path.Dir(name))
 		working := filepath.Join(a.repo.dir, path.Dir(name))
 		// What is installed came from the working tree, whose version the edits may change.
 		m := readManifest(working)

@@ -19,7 +19,7 @@ func (a *attempt) followGoModules() error {
 		}
 		hasModules = true
 		dir := path.Dir(name)
-		for _, folder := range moduleFolders(filepath.Join(a.path("tree"), name)) {
+		for _, folder := range moduleFolders(filepath.Join(a.Path("tree"), name)) {
 			leaves := filepath.IsAbs(folder) || !filepath.IsLocal(filepath.Join(dir, folder))
 			if leaves && within(absolute(filepath.Join(a.repo.dir, dir), folder), a.repo.dir) {
 				return fmt.Errorf("%s names %s, so Go would test the working tree and not the staged code; commit a relative path that stays inside the repository", name, folder)
@@ -98,13 +98,13 @@ func (a *attempt) copyGoWorkspace() error {
 		}
 	}
 	work.Cleanup()
-	if sums := filepath.Join(a.path("tree"), "go.work.sum"); exists(file+".sum") && !exists(sums) {
+	if sums := filepath.Join(a.Path("tree"), "go.work.sum"); exists(file+".sum") && !exists(sums) {
 		if err := copyFile(file+".sum", sums); err != nil {
 			return err
 		}
 	}
 	// If read names the user's file, the copy has a link to it, which must not be written through.
-	staged := filepath.Join(a.path("tree"), "go.work")
+	staged := filepath.Join(a.Path("tree"), "go.work")
 	if err := os.RemoveAll(staged); err != nil {
 		return err
 	}

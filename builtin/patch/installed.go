@@ -33,7 +33,7 @@ func (a *attempt) holdsEdit(manifest string) bool {
 func (a *attempt) editedGoModules() (modules []string) {
 	for name := range maps.Keys(a.tracked) {
 		if path.Base(name) == "go.mod" && a.holdsEdit(name) {
-			content, _ := os.ReadFile(filepath.Join(a.path("tree"), name))
+			content, _ := os.ReadFile(filepath.Join(a.Path("tree"), name))
 			modules = append(modules, modfile.ModulePath(content))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/backend/scratch"
 )
 
 const (
@@ -48,7 +49,7 @@ func typed[Args, Result any](run func(context.Context, pawl.Call, Args) (Result,
 		if err := json.Unmarshal(call.Args, &args, json.RejectUnknownMembers(true)); err != nil {
 			return nil, pawl.Refuse(fmt.Errorf("reading the arguments: %w", err))
 		}
-		removeAbandoned()
+		scratch.Sweep()
 		return run(ctx, call, args)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl/pawl"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/backend/scratch"
 	"github.com/pawl/pawl/internal/testing/must"
 	"github.com/pawl/pawl/internal/testing/testenv"
 )
@@ -54,7 +55,7 @@ func newProject(t testing.TB, files ...string) *project {
 	p.write(files...)
 	p.commitAll()
 	t.Cleanup(func() {
-		if left, _ := filepath.Glob(filepath.Join(os.TempDir(), scratchPrefix+"*")); len(left) > 0 {
+		if left, _ := filepath.Glob(filepath.Join(os.TempDir(), scratch.Prefix+"*")); len(left) > 0 {
 			t.Errorf("staged copies are left: %s", left)
 		}
 	})

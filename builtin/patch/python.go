@@ -68,7 +68,7 @@ func (a *attempt) findPythonInstalls(readable []string) (found pythonInstalls, e
 	slices.Sort(found.roots)
 	found.roots = slices.Compact(found.roots)
 	for _, m := range modules {
-		if slices.Contains(found.roots, filepath.Join(a.path("tree"), m.root)) {
+		if slices.Contains(found.roots, filepath.Join(a.Path("tree"), m.root)) {
 			found.modules = append(found.modules, strings.ReplaceAll(strings.TrimSuffix(m.name, ".py"), "/", "."))
 		}
 	}
@@ -174,7 +174,7 @@ func (p *pythonInstalls) addCopiesIn(a *attempt, folder string, modules []python
 		if _, err := fs.Stat(files, m.name); err != nil {
 			continue
 		}
-		p.roots = append(p.roots, filepath.Join(a.path("tree"), m.root))
+		p.roots = append(p.roots, filepath.Join(a.Path("tree"), m.root))
 		if zipped {
 			p.copies = append(p.copies, folder)
 		} else {

@@ -10,11 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/backend/scratch"
 )
 
 // stage builds a tree on a commit, in an index and an object folder of its own.
 type stage struct {
-	*scratch
+	*scratch.Folder
 	repo *repository
 	base position
 	// git reads the repository's objects too. writer does not: told to write a
@@ -41,16 +43,16 @@ func (r *repository) newStage(ctx context.Context, base position) (*stage, error
 	} else if r.holds(os.TempDir()) {
 		return nil, fmt.Errorf("the temporary folder %s is inside the repository; set TMPDIR to one outside", os.TempDir())
 	}
-	dir, err := newScratch(r.dir, "objects", "tree", "home", "cache")
+	dir, err := scratch.New(r.dir, "objects", "tree", "home", "cache")
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{scratch: dir, repo: r, base: base}
-	s.writer = r.with("GIT_OBJECT_DIRECTORY="+s.path("objects"), "GIT_INDEX_FILE="+s.path("index")).
+	s := &stage{Folder: dir, repo: r, base: base}
+	s.writer = r.with("GIT_OBJECT_DIRECTORY="+s.Path("objects"), "GIT_INDEX_FILE="+s.Path("index")).
 		set("core.sparseCheckout", "false", "index.sparse", "false", "core.fsync", "none")
 	s.git = s.writer.with("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quoted(filepath.Join(r.commonDir, "objects")))
 	if _, err := s.git.run(ctx, "", "read-tree", base.Commit); err != nil {
-		s.remove()
+		s.Remove()
 		return nil, err
 	}
 	return s, nil
@@ -109,7 +111,7 @@ func (s *stage) store(ctx context.Context, tree map[string]entry, contents map[s
 			// Only a new file has its line ends converted, as `git add` would.
 			ids[path], err = s.writer.line(ctx, *content, "hash-object", "-w", "--stdin", "--path="+path)
 		default:
-			draft := s.path(fmt.Sprint("draft-", len(paths)))
+			draft := s.Path(fmt.Sprint("draft-", len(paths)))
 			paths, err = append(paths, path), os.WriteFile(draft, []byte(*content), 0o600)
 			drafts.WriteString(quoted(draft) + "\n")
 		}
@@ -238,8 +240,8 @@ func (g git) updateIndex(ctx context.Context, changes []change) error {
 
 // checkOut writes the staged tree as a fresh clone would have it, but for filters.
 func (s *stage) checkOut(ctx context.Context) error {
-	g := s.git.with("GIT_DIR="+s.repo.gitDir, "GIT_WORK_TREE="+s.path("tree"))
-	g.dir = s.path("tree")
+	g := s.git.with("GIT_DIR="+s.repo.gitDir, "GIT_WORK_TREE="+s.Path("tree"))
+	g.dir = s.Path("tree")
 	_, err := g.run(ctx, "", "checkout-index", "--all")
 	return err
 }

@@ -26,11 +26,6 @@ func stampOf(path string) stamp {
 	return stamp{s.Ino, s.Size, s.Ctim}
 }
 
-func ownedByUser(path string) bool {
-	var s unix.Stat_t
-	return unix.Lstat(path, &s) == nil && int(s.Uid) == os.Geteuid()
-}
-
 func syncFolder(dir *os.File) error { return dir.Sync() }
 
 // detach keeps the terminal's Ctrl-C from a command, so that a commit can finish.

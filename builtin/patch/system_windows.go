@@ -17,9 +17,6 @@ func stampOf(path string) stamp {
 	return stamp{info.Size(), info.ModTime().UnixNano()}
 }
 
-// Each user has a temporary folder of their own.
-func ownedByUser(string) bool { return true }
-
 // Windows can't flush a folder.
 func syncFolder(*os.File) error { return nil }
 

@@ -6,6 +6,7 @@ include: [services.yaml]
 input: {type: object, required: [pdf], properties: {pdf: {type: file}}}
 model: anthropic/claude-sonnet-5-5
 budget: {steps: 20, model_calls: 3, tool_calls: 40, tokens: 50000}
+labels: {vendor: data.invoice.vendor, invoice: data.invoice.number}
 
 triggers:
   invoice:

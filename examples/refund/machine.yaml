@@ -7,6 +7,7 @@ input:
   properties: {order_id: {type: string}, message: {type: string}}
 model: anthropic/claude-sonnet-5-5
 budget: {steps: 20, model_calls: 3, tool_calls: 5, tokens: 20000, time: 5m}
+labels: {order: input.order_id}
 
 tools:
   get_order: {func: demo.get_order}
@@ -23,6 +24,7 @@ rules:
     require: args.cents <= 10000
     else: approve
     reason: refunds over 100.00 need a person
+    approval: {see: {message: input.message, order_cents: data.order.cents}}
 
 claims:
   paid-once: {reach: refund, at_most: 1}

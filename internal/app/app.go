@@ -72,7 +72,7 @@ func Open(ctx context.Context, c Config) (*runner.Runner, error) {
 		return nil, err
 	}
 	r := &runner.Runner{Store: opened, Host: c.Host(), Key: c.KeyFile().Key}
-	if err := r.UpgradeKeys(ctx); err != nil {
+	if err := cmp.Or(r.UpgradeKeys(ctx), r.IndexOlderRuns(ctx)); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
 	return r, nil

@@ -147,11 +147,12 @@ func (a *application) root() *cobra.Command {
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.newCommand(), a.initCommand()}},
 		{"Before running:", []*cobra.Command{a.checkCommand(), a.testCommand(), a.exprCommand(), a.graphCommand(), a.diffCommand(), a.backtestCommand(), a.auditCommand(), a.labCommand(), a.evalCommand(), a.schemaCommand()}},
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.limitsCommand(), a.onceCommand(), a.indexCommand()}},
-		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.hookCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand(), a.migrateCommand(), a.restoredCommand()}},
+		{"Serve:", []*cobra.Command{a.serveCommand(), a.gatewayCommand(), a.hookCommand(), a.draftCommand(), a.tokenCommand(), a.workerCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Bind every run:", []*cobra.Command{a.policyCommand(), a.pauseCommand(), a.unpauseCommand()}},
 		{"Look back:", []*cobra.Command{a.runsCommand(), a.showCommand(), a.fileCommand(), a.replayCommand(), a.healthCommand(), a.compareCommand(), a.forkCommand()}},
-		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand(), a.eraseCommand()}},
+		{"Evidence:", []*cobra.Command{a.exportCommand(), a.verifyCommand(), a.keyCommand()}},
+		{"Keep the store:", []*cobra.Command{a.eraseCommand(), a.pruneCommand(), a.backupCommand(), a.restoreCommand(), a.restoredCommand(), a.migrateCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

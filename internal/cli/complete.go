@@ -25,7 +25,7 @@ func (a *application) complete(ctx context.Context, word string, before []string
 	case "[EXAMPLE]":
 		return exampleNames(), cobra.ShellCompDirectiveNoFileComp
 	case "RUN", "[RUN]":
-		runs, _ := a.listRuns(ctx, journal.Filter{Limit: maxCompletions})
+		runs, _ := a.listRuns(ctx, runner.Search{Filter: journal.Filter{Limit: maxCompletions}})
 		for _, run := range runs {
 			offers = append(offers, cobra.CompletionWithDesc(string(run.Run), run.Machine+", "+run.Status))
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/search/index"
+	"github.com/pawl/pawl/internal/trial/eval"
 )
 
 func (a *application) eraseCommand() *cobra.Command {
@@ -45,7 +46,7 @@ func (a *application) erase(ctx context.Context, by string, subjects []string) (
 		err = a.withStore(ctx, nil, func(r *runner.Runner) (err error) {
 			runs, err = r.Erase(ctx, by, subjects...)
 			a.noteOtherKey(ctx, r.Store, runs)
-			return err
+			return errors.Join(err, eval.Forget(eval.Folder(a.storeLocation()), journal.IDs(runs)))
 		})
 	}
 	documents, errIndex := a.eraseDocuments(ctx, subjects)

@@ -48,6 +48,7 @@ func (a *application) forkCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.input, "input", "", "another input: a JSON or YAML `file`")
 	f.files.add(cmd, "other input")
 	cmd.Flags().StringVar(&reply, "reply", "", "a `file` with the text or JSON that the model is to have answered at that record")
+	cmd.Flags().StringVar(&o.Subject, "subject", "", "the `subject` that the other input is about, unless the input shows that it is the original's")
 	cmd.Flags().BoolVar(&o.Live, "live", false, "let the fork perform writes")
 	cmd.Flags().StringVar(&f.id, "id", "", "the fork's `id`")
 	f.who.flags(cmd)

@@ -85,14 +85,12 @@ func (a *application) copyStore(ctx context.Context, from string, into *postgres
 
 // brokenRuns replays every tree of runs.
 func brokenRuns(ctx context.Context, s journal.Store) (problems []string, err error) {
-	for filter := (journal.Filter{Top: true, Limit: 1000}); ; {
-		runs, err := s.Runs(ctx, filter)
-		if err != nil || len(runs) == 0 {
+	for runs, err := range journal.Pages(ctx, s, journal.Filter{Top: true}) {
+		if err != nil {
 			return problems, err
 		}
 		for _, run := range runs {
 			v, err := evidence.Replay(ctx, s, run.ID)
-			filter.Before = run.ID
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			} else if err != nil {
@@ -102,4 +100,5 @@ func brokenRuns(ctx context.Context, s journal.Store) (problems []string, err er
 			}
 		}
 	}
+	return problems, nil
 }

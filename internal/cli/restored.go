@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
@@ -39,7 +38,7 @@ func (a *application) reviewRestore(ctx context.Context, store journal.Store, ac
 	err := store.Check(ctx)
 	restored := errors.Is(err, journal.ErrRestored)
 	if restored {
-		inDoubt, err = unfinishedRuns(ctx, store)
+		inDoubt, err = runner.Unfinished(ctx, store)
 	}
 	accepted := restored && accept
 	if err == nil && accepted {
@@ -63,17 +62,6 @@ func (a *application) reviewRestore(ctx context.Context, store journal.Store, ac
 		return &exitError{code: exitWaiting}
 	}
 	return nil
-}
-
-func unfinishedRuns(ctx context.Context, store journal.Store) (unfinished []journal.Run, err error) {
-	for _, status := range []core.Status{core.Running, core.Waiting} {
-		runs, err := store.Runs(ctx, journal.Filter{Status: string(status)})
-		if err != nil {
-			return nil, err
-		}
-		unfinished = append(unfinished, runs...)
-	}
-	return unfinished, nil
 }
 
 func (a *application) printRestore(inDoubt []journal.Run) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/inspect/report"
-	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -19,7 +19,7 @@ import (
 const runsShown = 100
 
 func (a *application) runsCommand() *cobra.Command {
-	var filter journal.Filter
+	var filter runner.Search
 	var cmd *cobra.Command
 	cmd = a.command("runs", "List runs, newest first", func(ctx context.Context, _ []string) error {
 		if filter.Status != "" && !slices.Contains(report.Statuses, filter.Status) {
@@ -50,18 +50,27 @@ func (a *application) runsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&filter.Machine, "machine", "", "only runs of the machine with this `name`")
 	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs with this `status`: "+strings.Join(report.Statuses, ", "))
 	cmd.Flags().StringVar(&filter.Subject, "subject", "", "only runs about this `subject`")
+	cmd.Flags().StringVar(&filter.Text, "search", "", "only runs that have each word of this `text` in their id, labels or input")
+	cmd.Flags().StringVar(&filter.EndState, "state", "", "only runs that ended in this `state`")
+	cmd.Flags().StringVar(&filter.StartedBy, "started-by", "", "only runs started by the person or token of this `name`")
+	sinceFlag(cmd, &filter.Since)
+	timeFlag(cmd, "until", "only runs started before", &filter.Until)
 	cmd.Flags().IntVar(&filter.Limit, "limit", 0, fmt.Sprintf("the most runs to list, or 0 for all (default %d, and all with --json)", runsShown))
 	_ = cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(report.Statuses, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
 // listRuns makes no store.
-func (a *application) listRuns(ctx context.Context, filter journal.Filter) (list []report.Listed, err error) {
+func (a *application) listRuns(ctx context.Context, search runner.Search) (list []report.Listed, err error) {
 	if a.noStore() {
 		return nil, nil
 	}
 	err = a.withStore(ctx, nil, func(r *runner.Runner) error {
 		a.warnIfHalted(ctx, r.Store)
+		filter, err := r.Narrow(ctx, search)
+		if err != nil {
+			return err
+		}
 		runs, err := r.Store.Runs(ctx, filter)
 		if err == nil {
 			list, err = report.ListWithHolds(ctx, r.Store, runs)
@@ -86,6 +95,9 @@ func (a *application) printRuns(runs []report.Listed) {
 		if run.Scripted {
 			cells[4] += "  scripted"
 		}
+		if run.Trial {
+			cells[4] += "  trial"
+		}
 		if run.Erased {
 			cells[4] += "  erased"
 		}
@@ -94,6 +106,12 @@ func (a *application) printRuns(runs []report.Listed) {
 		}
 		if run.Parent != "" {
 			cells[4] += "  child of " + string(run.Parent)
+		}
+		for _, name := range slices.Sorted(maps.Keys(run.Labels)) {
+			cells[4] += "  " + name + "=" + run.Labels[name]
+		}
+		if run.Why != "" {
+			cells[4] += "  (" + text.Clip(run.Why, 80) + ")"
 		}
 		rows = append(rows, cells)
 	}

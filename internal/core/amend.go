@@ -235,7 +235,7 @@ func (r *Run) applyAmend(c *call, e *Event) error {
 	if c.entry != nil {
 		c.entry["args"] = c.args
 	}
-	//plant:sim correction-drops-its-key false 1/2
+	//plant:sim correction-drops-its-key false
 	if key, has := e.Value.(string); has {
 		c.onceKey = &OnceKey{Tool: c.tool.Name, Key: key}
 		c.onceIdentity = r.identity(*c.onceKey)

@@ -90,6 +90,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		result, err := r.workResult(in, e.Outcome)
 		r.setLast(e.Outcome, result, e.Error)
 		r.showResponse()
+		r.noteSetback(e)
 		if e.Outcome == machine.Denied {
 			r.lastCause = r.causeOfOutcome()
 		}
@@ -122,6 +123,9 @@ func (r *Run) apply(in *Input, e *Event) error {
 		r.needsTick = true
 	case EventStop:
 		r.cancelling, r.failure, r.keepsCalls = true, cmp.Or(e.Error, r.failure), r.keepsCalls || in.KeepsCalls
+		if in.By != nil && r.cancelledBy == "" {
+			r.cancelledBy = saying("cancelled", in)
+		}
 		for _, c := range v.calls {
 			if c.child != nil {
 				r.markChildReady(c)

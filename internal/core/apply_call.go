@@ -113,6 +113,7 @@ func (r *Run) changeCall(c *call, in *Input, e *Event) error {
 		c.applyAwaitRoom(e)
 	case EventRequest:
 		r.applyRequest(c, e)
+		r.noteKeyed(c, "")
 	case EventAmend:
 		return r.applyAmend(c, e)
 	case EventUse:

@@ -43,6 +43,9 @@ func (r *Run) noteCause(e *Event) {
 func (r *Run) noteRejection(in *Input, e *Event) {
 	if q := r.requests[e.Request]; q != nil && len(q.needs) > 0 {
 		q.call.cause = cause{machine.ByPerson, q.needs[0].Rule, in.Note}
+		if in.By != nil {
+			r.noteKeyed(q.call, saying("was rejected", in))
+		}
 	}
 }
 

@@ -102,7 +102,10 @@ type Run struct {
 	// latestCause is that of the latest denial, and lastCause is `last.denial`.
 	latestCause, lastCause cause
 	// denial is why the latest call was refused, for people. No expression reads it.
-	denial string
+	denial      string
+	setback     setback
+	cancelledBy string
+	keyed       []KeyedCall
 	// observed counts the objections that were not enforced.
 	observed int
 

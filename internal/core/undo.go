@@ -216,6 +216,7 @@ func (r *Run) applyUndo(in *Input, e *Event) error {
 		if e.Reason == "" || len(r.resolvers(u.owed[0])) == 0 {
 			r.freeUndone(u.owed[0])
 		}
+		r.noteKeyed(u.owed[0], "was made, and then undone")
 		u.owed, u.tries = u.owed[1:], 0
 	}
 	if len(u.owed) > 0 {

@@ -145,7 +145,7 @@ func (r *Run) View() View {
 		v.Spent = r.undoing.spent
 	}
 	if r.end != nil {
-		v.Denied = r.denial
+		v.Denied = r.endDenial()
 		v.Result, v.Cause, v.Error = r.end.Value, r.end.Outcome, r.endError()
 	} else if r.visit != nil {
 		v.Waiting = r.waiters()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/pawl/pawl/internal/core"
@@ -165,24 +166,42 @@ func loadDefinition(definition []byte) (*machine.Machine, error) {
 	return m, err
 }
 
-// Replay checks one run in a store as [Verify] checks it in a file, but leaves its
-// children aside. Its error is for a run that can't be read at all.
+// Replay checks a run in a store with its descendants, as [Verify] checks them in a file.
+// Its error is for a run that can't be read at all.
 func Replay(ctx context.Context, store journal.Store, id journal.RunID, keys ...journal.PublicKey) (Verdict, error) {
 	v := &verdict{Verdict: Verdict{Run: id}, keys: keys}
-	return v.conclude(replay(ctx, store, v))
+	delegates, err := replay(ctx, store, v)
+	if err != nil || !delegates {
+		return v.conclude(err)
+	}
+	file, exporter := io.Pipe()
+	var exporting sync.WaitGroup
+	exporting.Go(func() { exporter.CloseWithError(Export(ctx, exporter, store, id)) })
+	whole, err := Verify(ctx, file, keys...)
+	_ = file.Close()
+	exporting.Wait()
+	whole.Run, whole.Line = id, 0
+	// A file may have been cut short before a seal. A store may not.
+	if gap := whole.Gap; gap != nil && gap.Run != id {
+		if below, err := Replay(ctx, store, gap.Run, keys...); err == nil && below.Problem != nil {
+			return v.conclude(below.Problem)
+		}
+	}
+	return whole, err
 }
 
-func replay(ctx context.Context, store journal.Store, v *verdict) error {
+// replay checks one run, and reports whether it has children, or should have.
+func replay(ctx context.Context, store journal.Store, v *verdict) (delegates bool, err error) {
 	run, err := store.Run(ctx, v.Run)
 	if err != nil {
-		return err
+		return false, err
 	}
 	m, err := Machine(ctx, store, run)
 	if err != nil {
-		return err
+		return false, err
 	}
 	c := v.open(v.Run, m, nil)
-	seals, _, err := read(ctx, store, v.Run, run.Erased, func(r journal.Record) error { return c.record(r, nil) })
+	seals, children, err := read(ctx, store, v.Run, run.Erased, func(r journal.Record) error { return c.record(r, nil) })
 	if err == nil && seals.Seal != nil {
 		err = c.seal(seals.Seal)
 	}
@@ -193,7 +212,8 @@ func replay(ctx context.Context, store journal.Store, v *verdict) error {
 		err = c.brokenAtHead("it ends the run, and its seal is missing")
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
-	return c.close()
+	err = c.close()
+	return len(children)+len(c.children) > 0, err
 }

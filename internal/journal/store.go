@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -24,7 +25,7 @@ type Store interface {
 	// Create stores a run with its first record, and its definition unless that
 	// is there already. Unless first.Release is set, the caller then holds the
 	// returned lease. It fails with ErrExists, with ErrErased if its parent or
-	// source has been, with ErrConflict, ErrKeyTaken or ErrOverLimit, and stores nothing.
+	// source has been, with ErrPruned, ErrConflict, ErrKeyTaken or ErrOverLimit, and stores nothing.
 	Create(ctx context.Context, run Run, definition []byte, first Commit) (Lease, error)
 
 	// Append stores all of a commit or none. It fails with ErrNotFound, ErrErased,
@@ -41,11 +42,17 @@ type Store interface {
 	// If it fails, the lease still comes free, at least for this Store.
 	Release(ctx context.Context, lease Lease) error
 
-	// Run describes one run, or fails with ErrNotFound.
+	// Run describes one run, or fails with ErrNotFound or ErrPruned.
 	Run(ctx context.Context, run RunID) (Run, error)
 
 	// Runs lists the runs that match, newest first.
 	Runs(ctx context.Context, filter Filter) ([]Run, error)
+	// Count gives how many runs Runs would list.
+	Count(ctx context.Context, filter Filter) (int, error)
+	// Machines names in order those that have runs.
+	Machines(ctx context.Context) ([]string, error)
+	// AddTerms gives terms to those of some runs that have none, and are not erased.
+	AddTerms(ctx context.Context, terms map[RunID][]Term) error
 
 	// Records yields a run's records in order, starting at sequence number from.
 	// The loop's body may use the store.
@@ -54,7 +61,7 @@ type Store interface {
 	// Seals gives what closes a run, or fails with ErrNotFound.
 	Seals(ctx context.Context, run RunID) (Seals, error)
 
-	// Erase drops the payloads, salts and subject of every run about a subject, and
+	// Erase drops the payloads, salts, terms and other text of every run about a subject, and
 	// stores a signed Erasure with each, all in one transaction. Chains, seals, once
 	// keys and reservations stay. It returns those runs as they stood before.
 	//
@@ -62,6 +69,9 @@ type Store interface {
 	// fails, the runs are returned with ErrRemnants. A [Shared] store can't do this.
 	Erase(ctx context.Context, request EraseRequest) ([]Run, error)
 
+	// Prune removes some ended runs, each with its descendants, and then clears its files as Erase
+	// does. Their ids stay taken, and their once keys and reservations stay. It fails as Check does.
+	Prune(ctx context.Context, runs []RunID) error
 	// Definition returns the bytes stored under a hash, or fails with ErrNotFound.
 	Definition(ctx context.Context, hash value.Digest) ([]byte, error)
 
@@ -125,6 +135,14 @@ var (
 	ErrErased    = errors.New("it has been erased, so it can't be read or go on")
 )
 
+// ErrPruned matches [ErrErased] too, as the run can no more be read or go on.
+var ErrPruned error = pruned{}
+
+type pruned struct{}
+
+func (pruned) Error() string { return "it has ended and been pruned, and its id stays taken" }
+func (pruned) Unwrap() error { return ErrErased }
+
 // Why a [Store] drives nothing. See [Store.Check].
 var (
 	ErrMoved    = errors.New("this store drives nothing more, because its runs were moved")
@@ -145,7 +163,16 @@ type unavailable struct{ error }
 
 func (u unavailable) Unwrap() []error { return []error{u.error, ErrUnavailable} }
 
-// ErrRemnants says that [Store.Erase] must be called again to finish.
+// Fault is a store's failure for a reason that its operator can mend. Cause names no file or host.
+type Fault struct {
+	Cause string
+	Err   error
+}
+
+func (f *Fault) Error() string { return fmt.Sprintf("%s (%v)", f.Cause, f.Err) }
+func (f *Fault) Unwrap() error { return f.Err }
+
+// ErrRemnants says that [Store.Erase] or [Store.Prune] must be called again to finish.
 var ErrRemnants = errors.New("the runs are erased, but copies of their text may remain on disk")
 
 // EraseRequest says whose runs to erase.
@@ -184,6 +211,8 @@ type Commit struct {
 	Unchanged []Note
 	// Summary, unless nil, replaces the run's. The first commit has one.
 	Summary *Summary
+	// Terms, unless nil, replace those by which the run is found. They come with a Summary.
+	Terms []Term
 	// Notes are stored too, in order. One with an empty value deletes the note of that topic and key.
 	Notes []Note
 	// Seal goes with a run's last record.
@@ -221,7 +250,15 @@ type Summary struct {
 	NeedsPerson bool
 	// Cost is what it has spent on models, as JSON. It is empty for a run with no prices.
 	Cost string
+	// Labels is a JSON object, or empty. Why says what made it fail, or who cancelled it.
+	Labels, Why string
 }
+
+// Term stands for a word by which a run is found. It is a keyed digest, of 47 bits.
+type Term int64
+
+// EndedStatuses is a condition in SQL, which an index of each store has too.
+const EndedStatuses = `status IN ('succeeded', 'failed', 'cancelled')`
 
 // Filter picks runs. A zero field picks all.
 type Filter struct {
@@ -236,7 +273,23 @@ type Filter struct {
 	Top bool
 	// Due picks runs whose Wake is no later, and lists them soonest first.
 	Due time.Time
-	// Before continues a list: only runs created before this one match.
-	Before RunID
-	Limit  int
+	// EndState picks runs that have ended in it.
+	EndState string
+	// Since and Until pick runs that started at or after the one, and before the other.
+	Since, Until time.Time
+	// Terms picks runs that have them all. The fewer have the first, the quicker the list is
+	// made, and Few says that only a few do.
+	Terms []Term
+	Few   bool
+	// Urgent picks runs that need a person, and are no trials. It lists them soonest Wake
+	// first, and then oldest first. Such a list is continued by Skip.
+	Urgent bool
+	// Before continues a list: only runs that come after this one in it match.
+	Before      RunID
+	Skip, Limit int
+}
+
+// ByStart reports whether the list is in order of Started, and not of creation.
+func (f *Filter) ByStart() bool {
+	return !(f.Since.IsZero() && f.Until.IsZero()) && len(f.Terms) == 0 && !f.Urgent && f.Due.IsZero()
 }

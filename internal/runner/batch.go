@@ -63,7 +63,7 @@ func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) er
 	var changedErased journal.RunID
 	hasNew := false
 	for from := 1; from <= last; {
-		runs, err := r.readBatch(ctx, b, from, min(batchReads, last-from+1))
+		runs, err := r.readBatch(ctx, m, b, from, min(batchReads, last-from+1))
 		if err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (r *Runner) CheckBatch(ctx context.Context, m *machine.Machine, b Batch) er
 	return nil
 }
 
-// inputKey is taken when a run of a batch starts. Like a `once` key it outlasts an erasure,
+// inputKey is taken when a run of a batch starts. Like a `once` key it outlasts erasing and pruning,
 // and gives none of the input away.
 func (r *Runner) inputKey(id journal.RunID, input any) value.Digest {
 	return r.keyedDigest(map[string]any{"run": string(id), "input": input}, "")
@@ -123,7 +123,7 @@ type batchRun struct {
 }
 
 // readBatch gives the runs of count inputs, with nil for each that has none.
-func (r *Runner) readBatch(ctx context.Context, b Batch, from, count int) ([]*batchRun, error) {
+func (r *Runner) readBatch(ctx context.Context, m *machine.Machine, b Batch, from, count int) ([]*batchRun, error) {
 	runs := make([]*batchRun, count)
 	var reading errgroup.Group
 	for i := range runs {
@@ -131,6 +131,8 @@ func (r *Runner) readBatch(ctx context.Context, b Batch, from, count int) ([]*ba
 			info, err := r.Store.Run(ctx, b.RunID(from+i))
 			if errors.Is(err, journal.ErrNotFound) {
 				return nil
+			} else if errors.Is(err, journal.ErrPruned) {
+				info, err = journal.Run{ID: b.RunID(from + i), Machine: m.Name, Erased: true}, nil
 			}
 			runs[i] = &batchRun{info: info}
 			if err == nil && !info.Erased {

@@ -187,6 +187,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 	if first || status != core.Running || before != run.summaryState() {
 		c.Summary = run.summary(d.Input.At)
 	}
+	indexed := run.index(&c, d.Input.At)
 	letter, err := notice.ForRecord(ctx, run.runner.Store, run.Run, &d.Entry, c.Record.Hash)
 	if err != nil {
 		return err
@@ -221,6 +222,9 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 		run.first = c.Record
 	}
 	run.chain, run.lastCommitStart = chain, began
+	if c.Terms != nil {
+		run.indexed = new(indexed)
+	}
 	if c.Release {
 		run.lease = journal.Lease{}
 	}
@@ -230,7 +234,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 func (run *Run) summary(at int64) *journal.Summary {
 	view := run.Run.View()
 	s := &journal.Summary{Status: string(view.Status), State: view.State, Cause: string(view.Cause), Updated: time.UnixMilli(at), NeedsPerson: run.NeedsPerson()}
-	s.Cost = view.Spent.Encode()
+	s.Cost, s.Why = view.Spent.Encode(), run.Why()
 	//plant:sim timer-never-wakes-run false
 	if wake := run.Wake(0); wake != 0 {
 		s.Wake = time.UnixMilli(wake)

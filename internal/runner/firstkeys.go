@@ -50,9 +50,8 @@ func (r *Runner) UpgradeKeys(ctx context.Context) error {
 
 func (r *Runner) roundFirstKeys(ctx context.Context) (FirstKeys, error) {
 	found, listed := FirstKeys{Rounded: true, Unread: map[string][]journal.RunID{}}, map[value.Digest]bool{}
-	for filter := (journal.Filter{Limit: 1000}); ; {
-		runs, err := r.Store.Runs(ctx, filter)
-		if err != nil || len(runs) == 0 {
+	for runs, err := range journal.Pages(ctx, r.Store, journal.Filter{}) {
+		if err != nil {
 			return found, err
 		}
 		var keys []value.Digest
@@ -68,8 +67,8 @@ func (r *Runner) roundFirstKeys(ctx context.Context) (FirstKeys, error) {
 		if _, err := r.Store.AddKeys(ctx, keys); err != nil {
 			return found, err
 		}
-		filter.Before = runs[len(runs)-1].ID
 	}
+	return found, nil
 }
 
 func (r *Runner) roundedKeysOf(ctx context.Context, id journal.RunID) (keys []value.Digest, err error) {

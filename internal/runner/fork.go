@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/backend/secret"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/core/compare"
 	"github.com/pawl/pawl/internal/data/value"
@@ -24,6 +25,8 @@ type ForkOptions struct {
 	At    int64
 	Model string
 	Input *any
+	// Subject is whom another input is about. It is needed unless that is plainly the original's.
+	Subject string
 	// Reply takes the place of the one in the record At.
 	Reply *model.Reply
 	// Live lets the fork perform writes.
@@ -47,7 +50,9 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 		source := cmp.Or(origin.Parent, cmp.Or(origin.Fork, &core.Fork{}).Run)
 		return nil, badInput("the run %s comes from %s; fork that one", from, source)
 	}
-	if past, err = o.inherited(original, past); err != nil {
+	if err := o.settleSubject(&origin, r.Host.secretsFor(m)); err != nil {
+		return nil, err
+	} else if past, err = o.inherited(original, past); err != nil {
 		return nil, err
 	} else if err := (&Options{ID: o.ID, Model: o.Model}).check(original.Machine()); err != nil {
 		return nil, err
@@ -126,6 +131,40 @@ func (r *Runner) Fork(ctx context.Context, from journal.RunID, o ForkOptions) (*
 		err = r.drive(ctx, run, backends, first, nil)
 	}
 	return run, cmp.Or(err, run.loadChildren(ctx))
+}
+
+// settleSubject keeps one subject's text out of another's runs, which no erasure would reach.
+func (o *ForkOptions) settleSubject(origin *core.Origin, secrets *secret.Set) error {
+	switch {
+	case o.Subject == origin.Subject || o.Subject == "" && o.Input == nil:
+	case o.Subject == "":
+		if found, same := sameAt(origin.Subject, origin.Input, *o.Input); !found || !same {
+			return badInput("the run has a subject, and the other input may be about someone else; give the fork's subject, with --subject")
+		}
+	case o.Input == nil || o.At > 1 || o.Reply != nil || o.Live:
+		return badInput("a fork with another subject takes nothing from its original: it needs another input, and is a trial from the start")
+	case secrets.Text(o.Subject) != o.Subject:
+		return badInput("the subject holds one of the machine's secrets, and a subject is stored as it is")
+	default:
+		origin.Subject, o.At = o.Subject, 1
+	}
+	return nil
+}
+
+// sameAt reports whether a subject is one of the values in was, and whether is has it in all the same places.
+func sameAt(subject string, was, is any) (found, same bool) {
+	fields, isObject := was.(map[string]any)
+	if !isObject {
+		found = slices.Equal(appendScalars(nil, was), []string{subject})
+		return found, !found || value.Equal(was, is)
+	}
+	others, _ := is.(map[string]any)
+	same = true
+	for key, field := range fields {
+		foundHere, sameHere := sameAt(subject, field, others[key])
+		found, same = found || foundHere, same && sameHere
+	}
+	return found, same
 }
 
 // inherited gives the entries of the original that come before the fork's point.

@@ -96,7 +96,7 @@ func (r *Runner) wake(ctx context.Context, note journal.Note) (woke bool, err er
 		})
 	}
 	run, err := r.load(ctx, journal.RunID(note.Key), nil)
-	if errors.Is(err, journal.ErrErased) {
+	if errors.Is(err, journal.ErrErased) || errors.Is(err, journal.ErrNotFound) {
 		return false, replace(nil)
 	} else if err != nil {
 		return false, err

@@ -49,6 +49,8 @@ type Run struct {
 	ancestors []journal.Run
 	// taking holds the keys of a [Run.submitTaking] that is under way.
 	taking map[value.Digest]bool
+	// indexed is what found the run after its latest commit, unless nil.
+	indexed *findable
 	// twins are made only for a machine that has [FirstKeys.Unread] runs.
 	twins []*twin
 }
@@ -183,6 +185,7 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 	if err != nil {
 		return journal.Unreadable(run.ID(), record.Seq, err)
 	}
+	run.indexed = nil
 	if record.Seq == 0 {
 		run.first = record.Record
 	}

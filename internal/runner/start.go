@@ -60,7 +60,7 @@ func (o *Options) check(m *machine.Machine) error {
 func (r *Runner) Start(ctx context.Context, m *machine.Machine, o Options) (*Run, error) {
 	run, found, err := r.createOrLoad(ctx, m, o, func(origin core.Origin) (*Run, error) {
 		var keys []value.Digest
-		if o.InBatch && o.Subject != "" { // No other run can be erased.
+		if o.InBatch {
 			keys = append(keys, r.inputKey(o.ID, origin.Input))
 		}
 		return r.createAndDrive(ctx, m, origin, keys, nil, nil)

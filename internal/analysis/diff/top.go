@@ -26,6 +26,7 @@ func (p *pair) top(was, is object) {
 	}
 	at.text(More, "start", p.was.Start.Name, p.is.Start.Name)
 	at.text(Same, "health", quote(was["health"]), quote(is["health"]))
+	at.text(Same, "labels", quote(was["labels"]), quote(is["labels"]))
 	p.prices(was, is)
 	p.budget()
 	p.approvers()

@@ -69,6 +69,7 @@ var Table = []Key{
 	{"budget.depth", Handled, anyNesting, leftAtDefault},
 	{"budget.children", Handled, anyOrder, leftAtDefault},
 
+	{"labels", Handled, forReaders, forReaders},
 	{"health", Handled, forReaders, forReaders},
 	{"health.transition_entropy", Handled, forReaders, forReaders},
 	{"health.state_entropy", Handled, forReaders, forReaders},

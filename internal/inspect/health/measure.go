@@ -122,7 +122,10 @@ func (t *tally) add(run *trace) {
 	t.Calls += run.Calls
 	t.Returns += run.Returns
 	for rule, n := range run.Observed {
-		t.countObserved(rule, n)
+		count(&t.Observed, rule, n)
+	}
+	for rule, n := range run.Objected {
+		count(&t.Objected, rule, n)
 	}
 	t.cost.Add(run.cost)
 	t.moves.add(run.moves)

@@ -65,13 +65,15 @@ type Counts struct {
 	Returns int64 `json:"returns"`
 	// Observed counts, for each rule or limit that only observes, the calls to which it objected.
 	Observed map[string]int64 `json:"observed,omitempty"`
+	// Objected counts the same for those that are enforced, whether they denied the call or asked a person.
+	Objected map[string]int64 `json:"objected,omitempty"`
 }
 
-func (c *Counts) countObserved(rule string, calls int64) {
-	if c.Observed == nil {
-		c.Observed = map[string]int64{}
+func count(byRule *map[string]int64, rule string, calls int64) {
+	if *byRule == nil {
+		*byRule = map[string]int64{}
 	}
-	c.Observed[rule] += calls
+	(*byRule)[rule] += calls
 }
 
 // State describes where runs went from one state.

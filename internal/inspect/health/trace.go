@@ -44,6 +44,10 @@ type event struct {
 	Tool    string          `json:"tool"`
 	Outcome machine.Outcome `json:"outcome"`
 	Reason  string          `json:"reason"`
+	Needs   []struct {
+		Rule string       `json:"rule"`
+		From machine.From `json:"from"`
+	} `json:"needs"`
 }
 
 // tracer follows a run's events.
@@ -74,6 +78,7 @@ func readTrace(ctx context.Context, store journal.Store, id journal.RunID) (*tra
 		for _, e := range entry.Events {
 			t.followState(e)
 			t.followCall(e)
+			t.followObjections(e)
 		}
 		entry.Events = entry.Events[:0]
 	}
@@ -85,10 +90,11 @@ func readTrace(ctx context.Context, store journal.Store, id journal.RunID) (*tra
 func counted(kind string) bool {
 	switch core.EventKind(kind) {
 	case core.EventEnter, core.EventOutcome, core.EventFault, core.EventBar, core.EventRetry, core.EventEnd,
-		core.EventAdmit, core.EventReconcile, core.EventUse, core.EventDeny, core.EventDispatch, core.EventSettle, core.EventObserved:
+		core.EventAdmit, core.EventReconcile, core.EventUse, core.EventDeny, core.EventDispatch, core.EventSettle, core.EventObserved,
+		core.EventRequest:
 		return true
 	case core.EventAsk, core.EventWait, core.EventSet, core.EventAppend, core.EventMerge,
-		core.EventSkip, core.EventRequest, core.EventVote, core.EventVeto, core.EventTakeKey,
+		core.EventSkip, core.EventVote, core.EventVeto, core.EventTakeKey,
 		core.EventUnknown, core.EventNotReconciled, core.EventLate,
 		core.EventDecline, core.EventSetAside, core.EventJoin, core.EventHear, core.EventAbandon, core.EventCarry, core.EventClose,
 		core.EventChildWaits, core.EventChildReady, core.EventChildResumed,
@@ -137,12 +143,21 @@ func (t *tracer) followCall(e event) {
 			t.Proposed++
 		}
 	case calls.Observed:
-		t.countObserved(e.Name+e.From.Of(), 1)
+		count(&t.Observed, e.Name+e.From.Of(), 1)
 	case calls.Started:
 		if call.Attempts == 1 {
 			t.countCall(call.Tool)
 		}
 	default:
+	}
+}
+
+func (t *tracer) followObjections(e event) {
+	if e.Kind == core.EventDeny && e.Name != "" {
+		count(&t.Objected, e.Name+e.From.Of(), 1)
+	}
+	for _, need := range e.Needs {
+		count(&t.Objected, need.Rule+need.From.Of(), 1)
 	}
 }
 

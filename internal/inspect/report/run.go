@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
@@ -21,27 +23,30 @@ var Statuses = []string{string(core.Running), string(core.Waiting), string(core.
 
 // Run is how a run stands.
 type Run struct {
-	Run        string           `json:"run"`
-	Status     core.Status      `json:"status"`
-	State      string           `json:"state"`
-	Path       []string         `json:"path"`
-	Result     any              `json:"result"`
-	Cause      *machine.Outcome `json:"cause"`
-	Waiting    []Waiter         `json:"waiting"`
-	Approved   []Approval       `json:"approved,omitempty" doc:"The approvals in force that no call has used."`
-	Machine    string           `json:"machine"`
-	Parent     string           `json:"parent,omitzero"`
-	Fork       string           `json:"fork_of,omitzero"`
-	Cancelling bool             `json:"cancelling,omitzero"`
-	Undo       core.UndoStage   `json:"undo,omitzero" enum:"undoing,undone" doc:"Set once it has begun to undo its calls."`
-	Dry        bool             `json:"dry,omitzero"`
-	Observe    bool             `json:"observe,omitzero" doc:"Whether the rules and limits of its machine only observe."`
-	Observed   int              `json:"observed,omitzero" doc:"How many objections were recorded, and not enforced."`
-	Scripted   bool             `json:"scripted"`
-	Error      string           `json:"error,omitzero"`
-	Denied     string           `json:"denied,omitzero"`
-	Spent      machine.Budget   `json:"spent"`
-	Erased     *Erasure         `json:"erased,omitzero"`
+	Run        string            `json:"run"`
+	Status     core.Status       `json:"status"`
+	State      string            `json:"state"`
+	Path       []string          `json:"path"`
+	Result     any               `json:"result"`
+	Cause      *machine.Outcome  `json:"cause"`
+	Waiting    []Waiter          `json:"waiting"`
+	Approved   []Approval        `json:"approved,omitempty" doc:"The approvals in force that no call has used."`
+	Machine    string            `json:"machine"`
+	Parent     string            `json:"parent,omitzero"`
+	Fork       string            `json:"fork_of,omitzero"`
+	Cancelling bool              `json:"cancelling,omitzero"`
+	Undo       core.UndoStage    `json:"undo,omitzero" enum:"undoing,undone" doc:"Set once it has begun to undo its calls."`
+	Dry        bool              `json:"dry,omitzero"`
+	Observe    bool              `json:"observe,omitzero" doc:"Whether the rules and limits of its machine only observe."`
+	Observed   int               `json:"observed,omitzero" doc:"How many objections were recorded, and not enforced."`
+	Scripted   bool              `json:"scripted"`
+	Error      string            `json:"error,omitzero"`
+	Denied     string            `json:"denied,omitzero"`
+	Why        string            `json:"why,omitzero" doc:"What made it fail, or who cancelled it."`
+	Labels     map[string]string `json:"labels,omitempty" doc:"Those of its machine's labels that have a value."`
+	Trial      bool              `json:"trial,omitzero" doc:"Whether it is no part of the real work, as a test or a fork that is not live."`
+	Spent      machine.Budget    `json:"spent"`
+	Erased     *Erasure          `json:"erased,omitzero"`
 }
 
 // Waiter is one thing that a run waits for.
@@ -88,11 +93,11 @@ func OfRun(run *runner.Run) Run {
 	out := Run{
 		Run: string(run.ID()), Status: v.Status, State: v.State, Path: v.Path, Result: v.Result,
 		Machine: run.Machine().Name, Scripted: run.Scripted(), Error: v.Error, Denied: v.Denied, Spent: v.Spent,
-		Cancelling: v.Cancelling, Observed: v.Observed, Undo: v.Undo,
+		Cancelling: v.Cancelling, Observed: v.Observed, Undo: v.Undo, Why: run.Why(), Labels: run.Labels(),
 	}
 	if origin := run.Origin(); origin != nil {
 		out.Parent, out.Dry, out.Fork = origin.Parent, origin.Dry, cmp.Or(origin.Fork, &core.Fork{}).Run
-		out.Observe = origin.Observe
+		out.Observe, out.Trial = origin.Observe, origin.Trial
 	}
 	if v.Cause != "" {
 		out.Cause = &v.Cause
@@ -143,21 +148,24 @@ func OfErased(run journal.Run, e *journal.Erasure) Run {
 
 // Listed is a run in a list.
 type Listed struct {
-	Run      journal.RunID `json:"run"`
-	Machine  string        `json:"machine"`
-	Status   string        `json:"status"`
-	State    string        `json:"state"`
-	Cause    *string       `json:"cause"`
-	Held     core.WaitKind `json:"held,omitzero" enum:"paused,rule,limit" doc:"Set if something from outside its definition holds a call of its own."`
-	Subject  string        `json:"subject,omitzero"`
-	Parent   journal.RunID `json:"parent,omitzero"`
-	Starter  string        `json:"starter,omitzero"`
-	Erased   bool          `json:"erased,omitzero"`
-	Fork     journal.RunID `json:"fork_of,omitzero"`
-	Scripted bool          `json:"scripted"`
-	Spent    machine.Cost  `json:"spent,omitzero" doc:"Its cost when it last started, stopped or ended."`
-	Started  time.Time     `json:"started"`
-	Updated  time.Time     `json:"updated"`
+	Run      journal.RunID     `json:"run"`
+	Machine  string            `json:"machine"`
+	Status   string            `json:"status"`
+	State    string            `json:"state"`
+	Cause    *string           `json:"cause"`
+	Why      string            `json:"why,omitzero" doc:"What made it fail, or who cancelled it."`
+	Labels   map[string]string `json:"labels,omitempty" doc:"Those of its machine's labels that have a value."`
+	Trial    bool              `json:"trial,omitzero" doc:"Whether it is no part of the real work, as a test or a fork that is not live."`
+	Held     core.WaitKind     `json:"held,omitzero" enum:"paused,rule,limit" doc:"Set if something from outside its definition holds a call of its own."`
+	Subject  string            `json:"subject,omitzero"`
+	Parent   journal.RunID     `json:"parent,omitzero"`
+	Starter  string            `json:"starter,omitzero"`
+	Erased   bool              `json:"erased,omitzero"`
+	Fork     journal.RunID     `json:"fork_of,omitzero"`
+	Scripted bool              `json:"scripted"`
+	Spent    machine.Cost      `json:"spent,omitzero" doc:"Its cost when it last started, stopped or ended."`
+	Started  time.Time         `json:"started"`
+	Updated  time.Time         `json:"updated"`
 }
 
 // ListWithHolds is [List], and says which of the runs are held.
@@ -182,7 +190,10 @@ func List(runs []journal.Run) []Listed {
 		list[i] = Listed{
 			Run: run.ID, Machine: run.Machine, Status: run.Status, State: run.State, Subject: run.Subject, Parent: run.Parent, Fork: run.Source,
 			Starter: run.Starter, Erased: run.Erased, Scripted: run.Scripted, Started: run.Started.UTC(), Updated: run.Updated.UTC(),
-			Spent: machine.DecodeCost(run.Cost),
+			Spent: machine.DecodeCost(run.Cost), Why: run.Why, Trial: run.Trial,
+		}
+		if run.Labels != "" {
+			_ = json.Unmarshal([]byte(run.Labels), &list[i].Labels) // Damaged labels are left out.
 		}
 		if run.Cause != "" {
 			list[i].Cause = &run.Cause

@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	machineKeys = strings.Fields("pawl name scope description include input model servers prices budget health data signals trust let approvers tools rules limits claims triggers start states")
+	machineKeys = strings.Fields("pawl name scope description include input model servers prices budget health labels data signals trust let approvers tools rules limits claims triggers start states")
 	budgetKeys  = strings.Fields("steps model_calls tool_calls tokens usd time delegations handoffs depth children")
 )
 
@@ -96,6 +96,7 @@ func (l *loader) load() {
 	}
 	l.m.Start = find(l.reader, l.need(root, "start", "the machine", "STATE"), "state", l.m.States)
 	l.checkPaths(states)
+	l.m.Labels = l.labels(root.Get("labels"))
 	l.m.Triggers = l.triggers(root.Get("triggers"))
 	l.m.Doubts = l.doubts()
 	l.root, l.m.scope, l.m.argShapes = root, l.scope, l.args

@@ -59,8 +59,10 @@ type Machine struct {
 	Claims    []*Claim
 	Approvers []Approver
 	Triggers  []*Trigger
-	Start     *State
-	States    map[string]*State
+	// Labels are what lists show of a run. No decision reads them.
+	Labels map[string]*expr.Template
+	Start  *State
+	States map[string]*State
 	// Order lists the states as written.
 	Order []*State
 	May   Abilities

@@ -73,6 +73,7 @@ func New(s *service.Service, version string, perSecond int) *API {
 	a.limitRoutes()
 	a.policyRoutes()
 	a.triggerRoutes()
+	describeAll(a.Spec())
 	return a
 }
 

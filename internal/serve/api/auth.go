@@ -29,6 +29,11 @@ func (a *API) Guard(action service.Action, next http.Handler) http.Handler {
 	})
 }
 
+// Guard is [API.Guard] for a process that serves no API.
+func Guard(s *service.Service, action service.Action, next http.Handler) http.Handler {
+	return (&API{service: s}).Guard(action, next)
+}
+
 // admit checks a request's token, rate and role. If it refuses the request, it writes the
 // answer too.
 func (a *API) admit(w http.ResponseWriter, r *http.Request, action service.Action) (core.Person, bool) {

@@ -12,7 +12,6 @@ import (
 	"github.com/pawl/pawl/internal/analysis/prove"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/inspect/health"
-	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/schema"
 	"github.com/pawl/pawl/internal/serve/service"
@@ -102,14 +101,12 @@ func (a *API) machineRoutes() {
 
 	huma.Register(a.huma, huma.Operation{
 		OperationID: "health", Method: http.MethodGet, Path: Prefix + "/health", Tags: []string{"Server"},
-		Summary: "Say whether the server can read its store, and may drive runs in it", Description: "It needs no token.", Errors: []int{http.StatusServiceUnavailable},
+		Summary: "Say whether the server can read and write its store, and may drive runs in it", Description: "It needs no token.", Errors: []int{http.StatusServiceUnavailable},
 	}, func(ctx context.Context, _ *struct{}) (*body[liveness], error) {
 		ctx, cancel := context.WithTimeout(ctx, healthWithin)
 		defer cancel()
-		if err := s.Runner.Store.Check(ctx); journal.Halted(err) {
-			return nil, huma.Error503ServiceUnavailable(service.HaltedDetail(err))
-		} else if err != nil {
-			return nil, huma.Error503ServiceUnavailable("the store can't be read")
+		if err := s.Probe(ctx); err != nil {
+			return nil, huma.Error503ServiceUnavailable(service.StoreDetail(err))
 		}
 		return answer(liveness{"ok"}, nil)
 	})

@@ -69,7 +69,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		{"GET /runs/{run}/export", "", ended, readers + " owner"},
 		{"GET /runs/{run}/replay", "", ended, readers + " owner"},
 		{"POST /runs/{run}/approve", `{}`, held, judges},
-		{"POST /runs/{run}/reject", `{}`, held, judges},
+		{"POST /runs/{run}/reject", `{}`, held, judges + " owner"},
 		{"POST /runs/{run}/resolve", `{"outcome": "failed"}`, unknown, judges},
 		{"POST /runs/{run}/signal", `{"name": "go"}`, idle, "owner admin"},
 		{"POST /runs/{run}/cancel", `{}`, idle, "owner admin"},

@@ -3,12 +3,14 @@ package api
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 )
 
@@ -21,15 +23,21 @@ type OfRun struct {
 
 // Paged picks a page of a list.
 type Paged struct {
-	Machine string        `query:"machine" doc:"Only runs of this machine."`
-	Subject string        `query:"subject" doc:"Only runs about this subject."`
-	Starter string        `query:"starter" doc:"Only runs started with the token of this name."`
-	Cursor  journal.RunID `query:"cursor" doc:"The previous page's next."`
-	Limit   int           `query:"limit" minimum:"1" maximum:"500" default:"50" doc:"The most runs that the page covers."`
+	Machine   string        `query:"machine" doc:"Only runs of this machine."`
+	Subject   string        `query:"subject" doc:"Only runs about this subject."`
+	Starter   string        `query:"starter" doc:"Only runs started with the token of this name."`
+	StartedBy string        `query:"started_by" maxLength:"256" doc:"Only runs started by the person or token of this name, in any way."`
+	Search    string        `query:"search" maxLength:"1000" doc:"Only runs that have each of these words in their id, labels or input."`
+	Since     time.Time     `query:"since" doc:"Only runs started at this time or later."`
+	Until     time.Time     `query:"until" doc:"Only runs started before this time."`
+	Cursor    journal.RunID `query:"cursor" doc:"The previous page's next."`
+	Limit     int           `query:"limit" minimum:"1" maximum:"500" default:"50" doc:"The most runs that the page covers."`
 }
 
-func (p *Paged) filter() journal.Filter {
-	return journal.Filter{Machine: p.Machine, Subject: p.Subject, Starter: p.Starter, Before: p.Cursor, Limit: p.Limit}
+func (p *Paged) search() runner.Search {
+	return runner.Search{Text: p.Search, StartedBy: p.StartedBy, Filter: journal.Filter{
+		Machine: p.Machine, Subject: p.Subject, Starter: p.Starter, Since: p.Since, Until: p.Until, Before: p.Cursor, Limit: p.Limit,
+	}}
 }
 
 type start struct {
@@ -48,12 +56,12 @@ type started struct {
 
 type runPage struct {
 	Runs []report.Listed `json:"runs"`
-	Next journal.RunID   `json:"next,omitzero" doc:"The cursor of the next page, if there is one."`
+	service.Page
 }
 
 type approvalPage struct {
 	Approvals []service.Pending `json:"approvals"`
-	Next      journal.RunID     `json:"next,omitzero" doc:"The cursor of the next page, if there is one."`
+	service.Page
 }
 
 type erase struct {
@@ -77,12 +85,13 @@ func (a *API) runRoutes() {
 	}, func(ctx context.Context, who core.Person, in *struct {
 		Paged
 		Status string        `query:"status" enum:"running,waiting,succeeded,failed,cancelled" doc:"Only runs with this status."`
+		State  string        `query:"state" doc:"Only runs that ended in this state."`
 		Parent journal.RunID `query:"parent" doc:"Only the children of this run."`
 	}) (*body[runPage], error) {
-		f := in.filter()
-		f.Status, f.Parent = in.Status, in.Parent
-		list, next, err := s.Runs(ctx, who, f)
-		return answer(runPage{list, next}, err)
+		f := in.search()
+		f.Status, f.EndState, f.Parent = in.Status, in.State, in.Parent
+		list, page, err := s.Runs(ctx, who, f)
+		return answer(runPage{list, page}, err)
 	})
 
 	route(a, service.Browse, huma.Operation{
@@ -96,13 +105,13 @@ func (a *API) runRoutes() {
 		OperationID: "list-approvals", Method: http.MethodGet, Path: "/approvals", Tags: []string{"Decisions"}, Summary: "List the calls that need a person",
 		Description: "Each waits for approval, or is unknown. A page may be short and still have a next.",
 	}, func(ctx context.Context, who core.Person, in *Paged) (*body[approvalPage], error) {
-		list, next, err := s.Inbox(ctx, who, in.filter())
-		return answer(approvalPage{list, next}, err)
+		list, page, err := s.Inbox(ctx, who, in.search())
+		return answer(approvalPage{list, page}, err)
 	})
 
 	route(a, service.Browse, huma.Operation{
 		OperationID: "replay", Method: http.MethodGet, Path: "/runs/{run}/replay", Tags: []string{"Evidence"},
-		Summary: "Check a run's chain, and derive every decision again", Errors: []int{http.StatusNotFound},
+		Summary: "Check the chains of a run and its children, and derive every decision again", Errors: []int{http.StatusNotFound},
 	}, func(ctx context.Context, who core.Person, in *OfRun) (*body[report.Verdict], error) {
 		return answer(s.Replay(ctx, who, in.Run))
 	})

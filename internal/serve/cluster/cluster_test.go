@@ -25,7 +25,9 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/testing/must"
+	"github.com/pawl/pawl/internal/testing/sim/memstore"
 )
 
 var silent = slog.New(slog.DiscardHandler)
@@ -48,6 +50,13 @@ func TestALongRunContinuesAsNew(t *testing.T) {
 	}
 	if drives[1] != time.Hour || drives[2] != 90*time.Minute || drives[3] != 150*time.Minute {
 		t.Errorf("it drove at %v", drives[:4])
+	}
+}
+
+func TestTheWorkflowOfARunThatIsGoneEnds(t *testing.T) {
+	w := &Worker{Client: &Client{log: silent}, Runner: &runner.Runner{Store: memstore.New(0).Connect()}}
+	if result, err := w.drive(t.Context(), "gone"); err != nil || !result.Ended {
+		t.Errorf("its drive gives %+v, %v", result, err)
 	}
 }
 

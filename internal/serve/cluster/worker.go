@@ -63,6 +63,9 @@ func (w *Worker) Run(ctx context.Context, ready func()) error {
 	return nil
 }
 
+// Load gives how many runs it drives. Temporal has the queue.
+func (w *Worker) Load() (active, queued int) { return int(w.active.Load()), 0 }
+
 func (w *Worker) start(ctx context.Context, fail func(error)) (worker.Worker, error) {
 	for said := false; ctx.Err() == nil; said = true {
 		running := worker.New(w.temporal, w.queue, worker.Options{
@@ -138,7 +141,11 @@ func (w *Worker) drive(ctx context.Context, id journal.RunID) (driveResult, erro
 
 func (w *Worker) attempt(ctx context.Context, id journal.RunID) (driveResult, error) {
 	info, err := w.Runner.Store.Run(ctx, id)
-	if err != nil {
+	if errors.Is(err, journal.ErrNotFound) || errors.Is(err, journal.ErrPruned) {
+		// It has been pruned, or lost in a restore. If it is ever back, a search finds it.
+		w.log.Warn("the store has no such run, so its workflow ends", "run", id)
+		return driveResult{Ended: true}, nil
+	} else if err != nil {
 		return driveResult{}, err
 	} else if r := resultOf(info); r.Ended {
 		return r, nil

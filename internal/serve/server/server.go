@@ -50,10 +50,11 @@ func Run(ctx context.Context, l *Listener, r *runner.Runner, c Config) error {
 		return err
 	}
 	defer closeScheduler()
-	s := service.New(service.Config{Runner: r, Machines: c.Machines, Scheduler: scheduler, Log: c.Log, EraseDocuments: c.EraseDocuments})
+	s := service.New(service.Config{Runner: r, Machines: c.Machines, Scheduler: scheduler, Log: c.Log, Reports: c.Reports, EraseDocuments: c.EraseDocuments})
 
 	// The observers and the subscription must be in place before any run is driven.
-	metrics := telemetry.NewMetrics(s, scheduler.Load)
+	metrics := telemetry.NewMetrics(c.definitions(), scheduler.Load)
+	measureHealth := metrics.WithHealth(s)
 	r.Observers = append(r.Observers, metrics)
 	sender := &webhook.Sender{Target: c.Webhook, Store: r.Store, Machines: names, Log: c.Log, Sent: metrics.Delivery}
 	if err := sender.Subscribe(ctx); err != nil {
@@ -75,7 +76,7 @@ func Run(ctx context.Context, l *Listener, r *runner.Runner, c Config) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
-	for _, task := range []func(context.Context){scheduler.Run, s.Listen, s.WakeHeld, s.SweepFiles, s.RunSchedules, metrics.Run, sender.Run} {
+	for _, task := range []func(context.Context){scheduler.Run, s.Listen, s.WakeHeld, s.SweepFiles, s.RunSchedules, measureHealth, sender.Run} {
 		background.Go(func() { task(ctx) })
 	}
 	context.AfterFunc(ctx, s.Close)
@@ -84,11 +85,7 @@ func Run(ctx context.Context, l *Listener, r *runner.Runner, c Config) error {
 
 // putInForce has the rules of the served machines bind their older runs too.
 func (c Config) putInForce(ctx context.Context, r *runner.Runner) error {
-	definitions := make([]*machine.Machine, len(c.Machines))
-	for i, m := range c.Machines {
-		definitions[i] = m.Machine
-	}
-	edited, err := r.Serve(ctx, definitions, c.By)
+	edited, err := r.Serve(ctx, c.definitions(), c.By)
 	for _, edit := range edited {
 		c.Log.Info("the machine has changed; its older runs keep their rules, and the new ones bind them too", "machine", edit.Machine)
 		if len(edit.Dropped) > 0 {
@@ -97,6 +94,13 @@ func (c Config) putInForce(ctx context.Context, r *runner.Runner) error {
 		}
 	}
 	return err
+}
+
+func (c Config) definitions() (all []*machine.Machine) {
+	for _, m := range c.Machines {
+		all = append(all, m.Machine)
+	}
+	return all
 }
 
 // MachineNames names the machines that are served, in order.

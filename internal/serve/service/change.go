@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
+	"github.com/pawl/pawl/internal/trial/eval"
 )
 
 // Starting describes a run to start.
@@ -128,6 +129,9 @@ func (s *Service) Erase(ctx context.Context, who core.Person, subjects ...string
 	runs, err := s.Runner.Erase(ctx, who.ID, subjects...)
 	if _, bad := errors.AsType[*core.BadInput](err); bad {
 		return report.Erasing{}, err
+	}
+	if s.Reports != "" {
+		err = errors.Join(err, eval.Forget(s.Reports, journal.IDs(runs)))
 	}
 	documents := 0
 	if s.EraseDocuments != nil {

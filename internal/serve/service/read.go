@@ -1,13 +1,14 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/evidence"
@@ -21,6 +22,9 @@ const (
 	DefaultPage = 50
 	MaxPage     = 500
 )
+
+// Counting stops at these, so that a list costs no more in a large store than in a small one.
+const mostRunsCounted, mostWaitingCounted = 1000, 10_000
 
 // Info gives what a list shows of one run.
 func (s *Service) Info(ctx context.Context, who core.Person, id journal.RunID) (journal.Run, error) {
@@ -71,128 +75,63 @@ func (s *Service) Replay(ctx context.Context, who core.Person, id journal.RunID)
 	return report.OfVerdict(v, nil), err
 }
 
-// Runs gives a page of runs, newest first: for a starter, of their own. next,
-// unless empty, is the filter's Before for the page after.
-func (s *Service) Runs(ctx context.Context, who core.Person, f journal.Filter) (_ []report.Listed, next journal.RunID, err error) {
+// Page says where a list goes on, and how long it is.
+type Page struct {
+	Next  journal.RunID `json:"next,omitzero" doc:"The cursor of the next page, if there is one."`
+	Total int           `json:"total" doc:"How many runs match, on all pages."`
+	More  bool          `json:"total_is_capped,omitzero" doc:"Set if more match than were counted."`
+}
+
+// Runs gives a page of runs, newest first: for a starter, of their own.
+func (s *Service) Runs(ctx context.Context, who core.Person, f runner.Search) ([]report.Listed, Page, error) {
 	if err := Allow(who, Browse); err != nil {
-		return nil, "", err
+		return nil, Page{}, err
 	}
 	f.Starter = strings.ToLower(f.Starter)
 	if !May(who, ReadAll) {
 		own := strings.ToLower(who.ID)
 		if f.Starter != "" && f.Starter != own {
-			return nil, "", Allow(who, ReadAll)
+			return nil, Page{}, Allow(who, ReadAll)
 		}
 		f.Starter = own
 	}
-	runs, next, err := s.page(ctx, who, f)
+	runs, page, err := s.page(ctx, who, f, mostRunsCounted)
 	if err != nil {
-		return nil, "", err
+		return nil, page, err
 	}
 	list, err := report.ListWithHolds(ctx, s.Runner.Store, runs)
-	return list, next, err
+	return list, page, err
 }
 
 // page leaves out the runs of which the reader is the agent.
-func (s *Service) page(ctx context.Context, who core.Person, f journal.Filter) (runs []journal.Run, next journal.RunID, err error) {
-	size := DefaultPage
-	if f.Limit > 0 {
-		size = min(f.Limit, MaxPage)
+func (s *Service) page(ctx context.Context, who core.Person, search runner.Search, mostCounted int) (runs []journal.Run, page Page, err error) {
+	f, err := s.Runner.Narrow(ctx, search)
+	if err != nil {
+		return nil, page, err
 	}
+	size := min(cmp.Or(max(f.Limit, 0), DefaultPage), MaxPage)
 	f.Limit = size + 1
 	runs, err = s.Runner.Store.Runs(ctx, f)
+	page.Total = len(runs)
 	if errors.Is(err, journal.ErrNotFound) {
-		return nil, "", &core.BadInput{Err: fmt.Errorf("the list can't go on from %q, as there is no such run", f.Before)}
-	} else if len(runs) > size {
-		runs, next = runs[:size], runs[size-1].ID
+		return nil, page, &core.BadInput{Err: fmt.Errorf("the list can't go on from %q, as there is no such run", f.Before)}
+	} else if err == nil && (len(runs) > size || f.Before != "" || f.Skip > 0) {
+		f.Before, f.Skip, f.Limit = "", 0, mostCounted+1
+		page.Total, err = s.Runner.Store.Count(ctx, f)
+		page.Total, page.More = min(page.Total, mostCounted), page.Total > mostCounted
 	}
-	return slices.DeleteFunc(runs, func(run journal.Run) bool { return isAgentOf(who, run.Starter) }), next, err
+	if len(runs) > size {
+		runs, page.Next = runs[:size], runs[size-1].ID
+	}
+	return slices.DeleteFunc(runs, func(run journal.Run) bool { return isAgentOf(who, run.Starter) }), page, err
 }
 
-// Pending is a call that needs a person. Its Run is the one that made the call.
-type Pending struct {
-	report.Waiter
-	Machine   string        `json:"machine"`
-	State     string        `json:"state"`
-	Parent    journal.RunID `json:"parent,omitzero"`
-	StartedBy string        `json:"started_by"`
-	Scripted  bool          `json:"scripted"`
-	// Since is when the run last stopped, or was decided on.
-	Since time.Time `json:"since"`
-	// Barred, unless empty, says why the reader can't approve it, or settle it if it is unknown.
-	Barred string `json:"barred,omitzero"`
-	// SetAside repeats [core.Waiter.SetAside] for the dashboard.
-	SetAside bool `json:"-"`
-}
-
-// Inbox gives the calls that wait for approval or are unknown, for a page of runs
-// that the filter picks. It leaves out trials, so a page may be short, or empty,
-// and still have a next.
-func (s *Service) Inbox(ctx context.Context, who core.Person, f journal.Filter) (pending []Pending, next journal.RunID, err error) {
-	if err := Allow(who, ReadAll); err != nil {
-		return nil, "", err
+// MachineNames names those that are served and, for one who may read every run, those that have runs.
+func (s *Service) MachineNames(ctx context.Context, who core.Person) (names []string, err error) {
+	if err = Allow(who, Browse); err != nil {
+		return nil, err
+	} else if May(who, ReadAll) {
+		names, err = s.Runner.Store.Machines(ctx)
 	}
-	f.NeedsPerson = true
-	runs, next, err := s.page(ctx, who, f)
-	if err != nil {
-		return nil, "", err
-	}
-	for _, info := range runs {
-		if info.Trial {
-			continue
-		}
-		run, err := s.Runner.Load(ctx, info.ID, nil)
-		if _, broken := errors.AsType[*journal.BrokenError](err); broken || errors.Is(err, journal.ErrErased) {
-			// One such run must not close the inbox to all the others.
-			s.Log.WarnContext(ctx, "a run is left out of the inbox", "run", info.ID, "error", err)
-			continue
-		} else if err != nil {
-			return nil, "", err
-		}
-		for _, p := range PendingIn(who, run, info) {
-			if p.Run == string(info.ID) { // A child is listed in its own right.
-				pending = append(pending, p)
-			}
-		}
-	}
-	return pending, next, nil
-}
-
-// PendingIn lists the calls of a run and its descendants that need a person.
-func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pending) {
-	view := run.ViewForPeople()
-	for _, w := range view.Waiting {
-		if !w.IsForPerson() {
-			continue
-		} else if w.Run == "" {
-			w.Run = string(run.ID())
-		}
-		pending = append(pending, Pending{
-			Waiter: report.OfWaiter(w), Machine: info.Machine, State: view.State, Parent: info.Parent, Scripted: info.Scripted,
-			StartedBy: run.Origin().Principal.ID, Since: info.Updated.UTC(), Barred: barred(who, run, w), SetAside: w.SetAside,
-		})
-	}
-	return pending
-}
-
-// Unsigned is the Barred of a person who could approve, if they had a signature.
-const Unsigned = "it needs a signature, from a key that the machine pins"
-
-func barred(who core.Person, run *runner.Run, w core.Waiter) string {
-	switch {
-	case !May(who, Judge):
-		return "you do not have the role approver"
-	case w.Needing(core.ForUnknown) && len(w.Needs) == 0:
-	case ownRun(who, run.Origin()) != nil:
-		return "you started this run"
-	case w.Signed:
-		return Unsigned
-	case w.Kind == core.ForUnknown:
-		if !core.Admitted(w.Needs, &who) {
-			return "you could not have approved it"
-		}
-	case !run.Counts(w.ID, &who):
-		return "it needs " + w.Reason
-	}
-	return ""
+	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(s.served))))), err
 }

@@ -34,22 +34,15 @@ func (s *Service) Explain(ctx context.Context, err error) (status int, detail st
 		return status, journal.ErrRemnants.Error() + "; ask again to finish"
 	case errors.Is(err, journal.ErrNewer):
 		return status, "a newer release of pawl wrote the run's journal; upgrade this server"
-	case journal.Halted(err):
-		return status, HaltedDetail(err)
+	case ofStore(err):
+		s.probed.Store(0)
+		return status, StoreDetail(err)
 	case is[*journal.BrokenError](err):
 		return status, "the run's journal is broken; replay it to see where"
 	case status == http.StatusServiceUnavailable:
 		return status, "the machine can't be started now; the server's log says why"
 	}
 	return status, "the server failed; its log says why"
-}
-
-// HaltedDetail tells a caller why the store drives nothing, without naming another store.
-func HaltedDetail(err error) string {
-	if errors.Is(err, journal.ErrMoved) {
-		return journal.ErrMoved.Error()
-	}
-	return journal.ErrRestored.Error()
 }
 
 func statusOf(err error) int {
@@ -68,7 +61,7 @@ func statusOf(err error) int {
 		return http.StatusGone
 	case errors.Is(err, core.ErrEnded), is[*runner.TakenError](err), is[*runner.Refused](err):
 		return http.StatusConflict
-	case is[*runner.UnreadyError](err), journal.Halted(err):
+	case is[*runner.UnreadyError](err), ofStore(err):
 		return http.StatusServiceUnavailable
 	case is[*core.BadInput](err), errors.Is(err, health.ErrPeriods):
 		return http.StatusUnprocessableEntity

@@ -10,6 +10,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/text"
@@ -57,6 +60,8 @@ type Config struct {
 	Machines  []Served
 	Scheduler Scheduler
 	Log       *slog.Logger
+	// Reports, unless empty, is the folder of saved evaluations.
+	Reports string
 	// EraseDocuments, unless nil, erases subjects from the document index.
 	EraseDocuments func(ctx context.Context, subjects []string) (int, error)
 }
@@ -72,6 +77,9 @@ type Service struct {
 	agentRuns runCache
 	measures  healthCache
 	closing   chan struct{}
+	// probed is when the store was last found writable, in milliseconds.
+	probed  atomic.Int64
+	probing singleflight.Group
 	// Close ends every request that waits for a run, so that a server can stop.
 	Close func()
 }

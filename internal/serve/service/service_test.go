@@ -27,7 +27,7 @@ func TestNobodyApprovesTheirOwnRunOrItsChild(t *testing.T) {
 			t.Errorf("approving %s: %v", run, err)
 		}
 	}
-	pending, _, err := f.Inbox(t.Context(), self, journal.Filter{})
+	pending, _, err := f.Inbox(t.Context(), self, runner.Search{})
 	must.NoError(t, err)
 	if len(pending) != 1 || pending[0].Run != string(child) || pending[0].Barred != "you started this run" {
 		t.Errorf("the inbox has %+v", pending)
@@ -79,7 +79,7 @@ func TestAStarterReachesOnlyItsOwnRuns(t *testing.T) {
 	id, other := f.Begin("idle", `{}`), servicetest.Person("other", token.Starter)
 	_, read := f.Run(t.Context(), other, id)
 	_, cancel := f.Decide(t.Context(), other, id, core.Input{Kind: core.InputCancel})
-	_, _, list := f.Runs(t.Context(), other, journal.Filter{Starter: "app"})
+	_, _, list := f.Runs(t.Context(), other, runner.Search{Filter: journal.Filter{Starter: "app"}})
 	_, forge := f.Decide(t.Context(), servicetest.Admin, id, core.Input{Kind: core.InputTick})
 	for i, err := range []error{read, cancel, list, forge} {
 		if !errors.Is(err, service.ErrForbidden) {
@@ -91,7 +91,7 @@ func TestAStarterReachesOnlyItsOwnRuns(t *testing.T) {
 		t.Errorf("starting it again: %v", err)
 	}
 	for who, want := range map[*core.Person]int{&other: 0, &servicetest.App: 1, &ann: 1} {
-		if runs, _, err := f.Runs(t.Context(), *who, journal.Filter{}); err != nil || len(runs) != want {
+		if runs, _, err := f.Runs(t.Context(), *who, runner.Search{}); err != nil || len(runs) != want {
 			t.Errorf("%s lists %v, %v", who.ID, runs, err)
 		}
 	}
@@ -104,15 +104,15 @@ func TestPagesCoverEveryRunOnce(t *testing.T) {
 	for range 6 {
 		left[f.Begin("idle", `{}`)] = true
 	}
-	for filter := (journal.Filter{Limit: 3}); len(left) > 0; {
+	for filter := (runner.Search{Filter: journal.Filter{Limit: 3}}); len(left) > 0; {
 		runs, next, err := f.Runs(t.Context(), ann, filter)
 		must.NoError(t, err)
 		for _, run := range runs {
 			delete(left, run.Run)
 		}
-		filter.Before = next
-		if len(runs) != 3 || (next == "") != (len(left) == 0) {
-			t.Fatalf("a page of %d, then %q, with %d left", len(runs), next, len(left))
+		filter.Before = next.Next
+		if len(runs) != 3 || (next.Next == "") != (len(left) == 0) {
+			t.Fatalf("a page of %d, then %q, with %d left", len(runs), next.Next, len(left))
 		}
 	}
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/pawl/pawl/internal/runner"
 )
 
-// searchPage is how many runs a search reads at once.
-const searchPage = 1000
-
 // Work is a run that a driver should take up.
 type Work struct {
 	ID journal.RunID
@@ -59,6 +56,9 @@ func FindWork(ctx context.Context, store journal.Store, machines []string, child
 	}
 	above := func(parent journal.RunID, since time.Time) (open bool, err error) {
 		top, err := Top(ctx, store, parent)
+		if errors.Is(err, journal.ErrPruned) {
+			return false, nil
+		}
 		waits := top.Status == string(core.Waiting)
 		if err == nil && waits && !top.Trial && slices.Contains(machines, top.Machine) {
 			found = append(found, Work{top.ID, cmp.Or(since, top.Updated)})
@@ -97,25 +97,24 @@ func RecheckWaiting(ctx context.Context, r *runner.Runner, log *slog.Logger) {
 }
 
 func scan(ctx context.Context, store journal.Store, f journal.Filter, each func(journal.Run) error) error {
-	if f.Due.IsZero() { // A list that is ordered by wake time has no further pages.
-		f.Limit = searchPage
-	}
-	for {
-		runs, err := store.Runs(ctx, f)
+	for runs, err := range journal.Pages(ctx, store, f) {
 		for i := 0; err == nil && i < len(runs); i++ {
-			f.Before, err = runs[i].ID, each(runs[i])
+			err = each(runs[i])
 		}
-		if err != nil || f.Limit == 0 || len(runs) < f.Limit {
+		if err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 // Drive resumes a run that has work to do, until it ends or waits. It leaves one
 // that has none alone, since each resume spends a call on an unknown's `reconcile`.
 func Drive(ctx context.Context, r *runner.Runner, id journal.RunID) error {
 	info, err := r.Store.Run(ctx, id)
-	if err != nil || info.Trial {
+	if errors.Is(err, journal.ErrPruned) {
+		return nil
+	} else if err != nil || info.Trial {
 		return err
 	}
 	if due := !info.Wake.IsZero() && !info.Wake.After(time.Now()); !due && info.Status != string(core.Running) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/usd"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/runner/notice"
 	"github.com/pawl/pawl/internal/serve/service"
@@ -24,7 +25,6 @@ import (
 // values are fixed words, routes, or names that a machine or the operator declared.
 type Metrics struct {
 	registry *prometheus.Registry
-	health   *healthGauges
 	cost     *costCounter
 
 	started, ended, gate, approvals, unknown  *prometheus.CounterVec
@@ -33,10 +33,10 @@ type Metrics struct {
 	modelSeconds, toolSeconds, requestSeconds *prometheus.HistogramVec
 }
 
-// NewMetrics takes the load of the service's scheduler.
-func NewMetrics(s *service.Service, load func() (active, queued int)) *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry(), health: newHealthGauges(s), cost: &costCounter{totals: map[[3]string]usd.Amount{}}}
-	m.registry.MustRegister(m.health, m.cost, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+// NewMetrics takes the machines that a process drives, and its load.
+func NewMetrics(machines []*machine.Machine, load func() (active, queued int)) *Metrics {
+	m := &Metrics{registry: prometheus.NewRegistry(), cost: &costCounter{totals: map[[3]string]usd.Amount{}}}
+	m.registry.MustRegister(m.cost, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(m.registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -71,7 +71,7 @@ func NewMetrics(s *service.Service, load func() (active, queued int)) *Metrics {
 	for _, outcome := range []string{webhook.Delivered, webhook.Retried, webhook.Dropped} {
 		m.deliveries.WithLabelValues(outcome)
 	}
-	for _, served := range s.Machines {
+	for _, served := range machines {
 		for _, member := range served.Family() {
 			m.started.WithLabelValues(member.Name)
 			m.unknown.WithLabelValues(member.Name)
@@ -83,8 +83,12 @@ func NewMetrics(s *service.Service, load func() (active, queued int)) *Metrics {
 	return m
 }
 
-// Run measures health when a scrape asks for it, until ctx ends.
-func (m *Metrics) Run(ctx context.Context) { m.health.run(ctx) }
+// WithHealth adds the health of a service's machines. measure must run for as long as scrapes come.
+func (m *Metrics) WithHealth(s *service.Service) (measure func(context.Context)) {
+	gauges := newHealthGauges(s)
+	m.registry.MustRegister(gauges)
+	return gauges.run
+}
 
 // Handler answers a scrape.
 func (m *Metrics) Handler() http.Handler {

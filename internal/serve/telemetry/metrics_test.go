@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 	"github.com/pawl/pawl/internal/serve/service/servicetest"
@@ -18,10 +19,15 @@ import (
 )
 
 func measured(t *testing.T, f *servicetest.Fixture) *Metrics {
-	m := NewMetrics(f.Service, f.Pool.Load)
+	var machines []*machine.Machine
+	for _, served := range f.Machines {
+		machines = append(machines, served.Machine)
+	}
+	m := NewMetrics(machines, f.Pool.Load)
+	measure := m.WithHealth(f.Service)
 	f.Runner.Observers = []runner.Observer{m}
 	var running sync.WaitGroup
-	running.Go(func() { m.Run(t.Context()) })
+	running.Go(func() { measure(t.Context()) })
 	t.Cleanup(running.Wait)
 	return m
 }

@@ -34,7 +34,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		"GET /runs/{run}": "app " + readers, "GET /runs/{run}/evidence": "app " + readers, "GET /runs/{run}/replay": "app " + readers,
 		"GET /runs/{run}/files/{file}": "app " + readers,
 		"GET /inbox":                   readers, "GET /evaluations": readers, "GET /evaluations/{name}": readers,
-		"POST /runs/{run}/approve": judges, "POST /runs/{run}/reject": judges, "POST /runs/{run}/resolve": judges,
+		"POST /runs/{run}/approve": judges, "POST /runs/{run}/reject": judges + " app", "POST /runs/{run}/resolve": judges,
 		"POST /runs/{run}/signal": "app admin", "POST /runs/{run}/cancel": "app admin",
 	}
 	for _, route := range f.site.routes() {

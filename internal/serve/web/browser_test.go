@@ -3,12 +3,14 @@ package web
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/pawl/pawl/internal/core"
@@ -34,7 +36,13 @@ func openTab(t *testing.T, f *fixture) *tab {
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
-	server := httptest.NewServer(f.site)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost { // A test holds this to make the link slow.
+			f.link.Lock()
+			defer f.link.Unlock()
+		}
+		f.site.ServeHTTP(w, r)
+	}))
 	t.Cleanup(server.Close)
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(cancel)
@@ -94,6 +102,33 @@ func (b *tab) sees(text string) {
 	b.await("document.body.innerText.includes(%q)", text)
 }
 
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b *tab) fill(selector, text string) {
+	b.t.Helper()
+	b.await(`(document.querySelector(%q).value = %q, true)`, selector, text)
+}
+
+func (b *tab) prefer(scheme string) {
+	must.Value(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}))
+}
+
+func (b *tab) screenshot() []byte {
+	return must.Value(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))
+}
+
+// settled waits until a press on a card counts again.
+func (b *tab) settled() { b.await(`performance.now() - decidedAt > settleMilliseconds`) }
+
+func (b *tab) signIn(f *fixture, name string, roles ...string) {
+	b.open("/signin")
+	b.do(chromedp.SendKeys(chromedp.ID("token"), must.Value(f.Tokens.Create(b.t.Context(), name, roles))))
+	b.press("#signin button")
+}
+
 func TestInChromium(t *testing.T) {
 	f := newFixture(t)
 	b := openTab(t, f)
@@ -106,25 +141,18 @@ func TestInChromium(t *testing.T) {
 	b.await(`location.search == "?machine=pay" && document.cookie == ""`)
 
 	t.Log("a new call appears below, and leaves a comment and its focus alone")
+	b.click("#more-" + firstRequest + " summary")
 	b.do(chromedp.SendKeys(chromedp.ID("note-"+firstRequest), "half a tho"))
 	second, secondRequest := f.waiting(600)
 	b.await(`document.querySelector(".card + .card")?.id == "call-%s"`, secondRequest)
 	b.await(`document.activeElement.id == "note-%s" && document.activeElement.value == "half a tho"`, firstRequest)
 
 	t.Log("a decision is on its own call, and the draft for another outlives it")
-	b.press("#reject-" + secondRequest)
+	b.click("#reject-" + secondRequest)
 	b.sees("Your rejection is recorded")
 	b.await(`document.getElementById("note-%s").value == "half a tho"`, firstRequest)
-	t.Log("and for a moment, a second click can't land on the call that took its place")
-	b.await(`((flash, button) => {
-		const clicks = () => getComputedStyle(button).pointerEvents;
-		flash.id = "";
-		const before = clicks();
-		flash.id = "flash";
-		return before == "auto" && clicks() == "none";
-	})(document.getElementById("flash"), document.getElementById("approve-%s"))`, firstRequest)
-	b.await(`getComputedStyle(document.getElementById("approve-%s")).pointerEvents == "auto"`, firstRequest)
-	b.press("#approve-" + firstRequest)
+	b.settled()
+	b.click("#approve-" + firstRequest)
 	b.sees("Nothing needs a person")
 	f.Await(first, core.Succeeded)
 	f.Await(second, core.Failed)

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/pawl/pawl/internal/serve/api"
 )
 
 type (
@@ -26,6 +28,8 @@ type (
 		Answers          []answer
 		// Refusals are the statuses of its errors.
 		Refusals []string
+		// Example is a shell command.
+		Example string
 	}
 	answer struct {
 		Status, Media string
@@ -49,6 +53,9 @@ type reference struct {
 	Info   *huma.Info
 	Groups []group
 	Shapes []shape
+	// URL is this server's, and Machine one that the reader may start.
+	URL, Machine string
+	Errors       map[int]string
 
 	schemas huma.Registry
 	linked  []string
@@ -56,15 +63,16 @@ type reference struct {
 
 func (v *visit) docs() error {
 	r := &reference{Info: v.spec.Info, schemas: v.spec.Components.Schemas}
-	for _, address := range slices.Sorted(maps.Keys(v.spec.Paths)) {
-		item := v.spec.Paths[address]
-		for _, op := range []*huma.Operation{item.Get, item.Post, item.Put, item.Patch, item.Delete} {
-			if op != nil {
-				r.add(op)
-			}
-		}
+	r.URL, r.Machine, r.Errors = "http://"+v.r.Host, "NAME", api.Errors
+	if v.secure() {
+		r.URL = "https://" + v.r.Host
 	}
-	slices.SortStableFunc(r.Groups, func(a, b group) int { return cmp.Compare(len(b.Operations), len(a.Operations)) })
+	if served, _ := v.service.ListMachines(v.who); len(served) > 0 { // A stranger is told no name.
+		r.Machine = served[0].Name
+	}
+	for _, op := range api.InOrder(v.spec) {
+		r.add(op)
+	}
 	for i := 0; i < len(r.linked); i++ { // The list grows during the loop.
 		r.Shapes = append(r.Shapes, shape{r.linked[i], r.properties(r.schemas.Map()[r.linked[i]])})
 	}
@@ -73,7 +81,7 @@ func (v *visit) docs() error {
 }
 
 func (r *reference) add(op *huma.Operation) {
-	o := operation{Operation: op}
+	o := operation{Operation: op, Example: api.Example(op)}
 	for _, p := range op.Parameters {
 		o.Parameters = append(o.Parameters, property{Name: p.Name, In: p.In, About: about(p.Description, p.Schema), Type: r.kind(p.Schema), Required: p.Required})
 	}

@@ -27,7 +27,7 @@ func TestArgumentsAreShownWhole(t *testing.T) {
 	session := f.session("judge", token.Approver)
 	inbox := f.send(session, "/inbox", nil)
 	f.expect(inbox, http.StatusOK, "123456789012345678901234567890", "9007199254740993", "0.1234567890123456789012345678", "abU+202EcdU+200B×2U+00A0U+E0041", "!\u202e", long,
-		"Every payment needs a person", "scripted model", "does not drive this run", "too large for the inbox", "!xxxx")
+		"held this call: every payment needs a person", "scripted model", "does not drive this run", "too large for the inbox", "!xxxx")
 	if n := strings.Count(inbox.html, "/approve"); n != 1 {
 		t.Errorf("%d calls can be approved, and one is shown", n)
 	}
@@ -90,9 +90,10 @@ func TestWhoCannotApproveIsToldWhy(t *testing.T) {
 	}
 	f.expect(f.send(starter, approve, form), http.StatusForbidden, "someone else must approve")
 	f.expect(f.send(first, approve, form), http.StatusSeeOther)
-	f.expect(f.send(first, "/inbox", nil), http.StatusOK, "Approved byfirst", "You can't approve this")
+	f.expect(f.send(first, "/inbox", nil), http.StatusOK, "first approved", "You can't approve this")
 	f.expect(f.send(f.session("plain", token.Approver), "/inbox", nil), http.StatusOK, "You can't approve this: it needs", "finance")
-	f.expect(f.send(first, approve, form), http.StatusConflict, "did not go through")
+	f.expect(f.send(first, approve, form), http.StatusSeeOther) // It is the same vote, and still one.
+	f.expect(f.send(first, "/inbox", nil), http.StatusOK, "Still needs")
 	f.expect(f.send(f.session("second", token.Approver, "finance"), approve, form), http.StatusSeeOther)
 	f.Await(id, core.Succeeded)
 	f.expect(f.send(first, runPath(string(id)), nil), http.StatusOK, "approved by second", "first\nsecond", "refused a decision by first")
@@ -170,7 +171,7 @@ func TestTheInboxIsPaged(t *testing.T) {
 		ids = append(ids, id)
 	}
 	first := f.send(session, "/inbox", nil)
-	f.expect(first, http.StatusOK, string(ids[1]), string(ids[inboxRuns]), "!"+string(ids[0]))
-	f.expect(f.send(session, first.link("Next page"), nil), http.StatusOK, string(ids[0]), "!"+string(ids[1]), "!Next page")
+	f.expect(first, http.StatusOK, "21 runs", string(ids[0]), string(ids[1]), "!"+string(ids[inboxRuns]))
+	f.expect(f.send(session, first.link("Next page"), nil), http.StatusOK, string(ids[inboxRuns]), "!"+string(ids[1]), "!Next page")
 	f.expect(f.send(session, "/inbox?machine=idle", nil), http.StatusOK, "Nothing needs a person")
 }

@@ -1,16 +1,21 @@
 package web
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/inspect/health"
 	"github.com/pawl/pawl/internal/inspect/report"
+	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/api"
@@ -84,6 +89,10 @@ type machinePage struct {
 	Charts  []chart
 	Lab     *labReport
 	Usage   []report.Limit
+	InForce report.InForce
+	// Causes are those of its latest Failed runs, commonest first.
+	Causes []cause
+	Failed int
 	// Each of these, unless empty, says why there is no report.
 	HealthProblem, LabProblem, UsageProblem string
 }
@@ -110,12 +119,57 @@ func (v *visit) machine() error {
 			_, p.UsageProblem = v.explain(err)
 		}
 		p.Usage = usage.Limits
+		if err := v.addStanding(p); err != nil {
+			return err
+		}
 		p.Lab, err = v.reports.lab(m.Name)
 		if err != nil {
 			_, p.LabProblem = v.explain(err)
 		}
 	}
 	return v.render(http.StatusOK, "machine", page{Title: m.Name, Section: "machines", Data: p})
+}
+
+type cause struct {
+	Why, State string
+	Runs       int
+}
+
+// addStanding adds what binds the machine from outside, and why its runs fail.
+func (v *visit) addStanding(p *machinePage) (err error) {
+	const mostCauses = 10
+	if p.InForce, err = v.service.InForce(v.r.Context(), v.who); err != nil {
+		return err
+	}
+	failed, _, err := v.service.Runs(v.r.Context(), v.who, runner.Search{Filter: journal.Filter{
+		Machine: p.Name, Status: string(core.Failed), Limit: service.MaxPage,
+	}})
+	counts := map[cause]int{}
+	for _, run := range failed {
+		if !run.Trial && !run.Erased && time.Since(run.Started) < p.Window.Span {
+			counts[cause{Why: cmp.Or(run.Why, *cmp.Or(run.Cause, new(""))), State: run.State}]++
+			p.Failed++
+		}
+	}
+	for c, runs := range counts {
+		p.Causes = append(p.Causes, cause{c.Why, c.State, runs})
+	}
+	slices.SortFunc(p.Causes, func(a, b cause) int {
+		return cmp.Or(b.Runs-a.Runs, cmp.Compare(a.Why, b.Why), cmp.Compare(a.State, b.State))
+	})
+	p.Causes = p.Causes[:min(len(p.Causes), mostCauses)]
+	return err
+}
+
+// Objections says how often a rule or a limit has objected in the page's window.
+func (p *machinePage) Objections(name string) string {
+	switch {
+	case p.Health == nil:
+		return ""
+	case p.Health.Counts.Observed[name] > 0:
+		return fmt.Sprintf("In %s, it would have stopped %s.", p.Window.Name, text.Count(p.Health.Counts.Observed[name], "call"))
+	}
+	return fmt.Sprintf("In %s, it objected to %s.", p.Window.Name, text.Count(p.Health.Counts.Objected[name], "call"))
 }
 
 // Asked lists the models that a new run may ask.

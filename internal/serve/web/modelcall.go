@@ -16,9 +16,6 @@ import (
 const (
 	// mostFields bounds each list of fields, and fieldChars a value in one.
 	mostFields, fieldChars = 60, 160
-	// Text shorter than minSubstringBytes turns up by chance inside other text, so it must
-	// match whole.
-	minSubstringBytes = 4
 	// mostSearchBytes bounds the searching for one call.
 	mostSearchBytes = 64 << 20
 )
@@ -69,12 +66,14 @@ type seenValues struct {
 	spent  int
 }
 
-// eachLeaf visits a value's scalars as text. A true or a false says nothing without its key, so it has that too.
+// eachLeaf visits a value's keys and scalars as text, in lower case. A true or a false says nothing
+// without its key, so it has that too.
 func eachLeaf(key string, v any, visit func(leaf string)) {
 	switch v := v.(type) {
 	case nil:
 	case map[string]any:
 		for key, member := range v {
+			eachLeaf("", key, visit)
 			eachLeaf(key, member, visit)
 		}
 	case []any:
@@ -84,7 +83,7 @@ func eachLeaf(key string, v any, visit func(leaf string)) {
 	case bool:
 		visit(key + "\x00" + value.Text(v))
 	default:
-		if leaf := value.Text(v); leaf != "" {
+		if leaf := strings.ToLower(strings.TrimSpace(value.Text(v))); leaf != "" {
 			visit(leaf)
 		}
 	}
@@ -97,17 +96,17 @@ func (s *seenValues) add(v any) {
 	})
 }
 
-// has reports whether any part of a value was seen. It is not sure once it has searched too much.
+// has reports whether any part of a value was seen, however short. It is not sure once it has searched too much.
 func (s *seenValues) has(key string, v any) (found, sure bool) {
 	sure = true
 	eachLeaf(key, v, func(leaf string) {
-		found = found || s.leaves[leaf]
-		if found || len(leaf) < minSubstringBytes {
+		if found = found || s.leaves[leaf]; found {
 			return
 		}
 		s.spent += s.text.Len()
 		sure = s.spent <= mostSearchBytes
-		found = sure && strings.Contains(s.text.String(), leaf)
+		_, truth, isTruth := strings.Cut(leaf, "\x00")
+		found = sure && (strings.Contains(s.text.String(), leaf) || isTruth && s.leaves[truth])
 	})
 	return found, found || sure
 }
@@ -122,7 +121,8 @@ func (c *modelCall) classifyFields() {
 	}
 	s.reads = slices.Concat(s.reads, c.State.Question.Attach.Reads())
 	s.add(c.See)
-	for _, m := range c.thread {
+	s.add(c.State.Question.Instructions)
+	for _, m := range slices.Concat(c.thread, c.Correction) {
 		s.add(parsed(m.Text))
 		for _, call := range m.Calls {
 			s.add(parsed(call.Args))

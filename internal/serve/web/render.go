@@ -34,7 +34,8 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 		"text": visible, "exact": exact, "brief": brief, "when": when, "asset": asset, "sentence": sentence,
 		"runPath": func(id any) string { return runPath(fmt.Sprint(id)) }, "escape": url.PathEscape, "join": strings.Join,
 		"count": text.Count[int], "count64": text.Count[int64], "path": text.Path, "figure": figure, "parsed": parsed,
-		"prose": prose, "given": func(v any) bool { return v != nil },
+		"prose": prose, "json": func(v any) string { return string(value.Canonical(v)) }, "length": func(ms int64) string { return text.Length(time.Duration(ms) * time.Millisecond) },
+		"given": func(v any) bool { return v != nil },
 	}).ParseFS(files, "templates/shared/*.html"))
 	all := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "templates/*.html")

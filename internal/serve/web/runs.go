@@ -7,6 +7,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 )
@@ -31,18 +33,22 @@ const (
 )
 
 func (v *visit) runs() error {
-	f := journal.Filter{
-		Machine: v.query("machine"), Status: v.query("status"), Subject: strings.TrimSpace(v.query("subject")),
-		Starter: strings.TrimSpace(v.query("starter")), Parent: journal.RunID(v.query("parent")),
-	}
-	if id := strings.TrimSpace(v.query("id")); id != "" {
-		return v.redirect(local(runPath(id)))
-	} else if f.Status != "" && !slices.Contains(report.Statuses, f.Status) {
+	field := func(name string) string { return strings.TrimSpace(v.query(name)) }
+	f := runner.Search{Text: field("search"), StartedBy: field("starter"), Filter: journal.Filter{
+		Machine: field("machine"), Status: field("status"), EndState: field("state"), Subject: field("subject"), Parent: journal.RunID(field("parent")),
+	}}
+	if f.Status != "" && !slices.Contains(report.Statuses, f.Status) {
 		return refuse(http.StatusUnprocessableEntity, "a status is one of %s", strings.Join(report.Statuses, ", "))
 	}
-	filtered := f != journal.Filter{}
-	f.Top, f.Before = f.Parent == "" && f.Machine == "", journal.RunID(v.query("before"))
-	runs, next, err := v.service.Runs(v.r.Context(), v.who, f)
+	for name, at := range map[string]*time.Time{"since": &f.Since, "until": &f.Until} {
+		var err error
+		if *at, err = machine.ParseTime(field(name), time.Now().UTC()); err != nil && field(name) != "" {
+			return refuse(http.StatusUnprocessableEntity, "%s: %v", name, err)
+		}
+	}
+	filtered := !reflect.DeepEqual(f, runner.Search{})
+	f.Top, f.Before = f.Parent == "" && f.Machine == "" && f.Text == "", journal.RunID(field("before"))
+	runs, list, err := v.service.Runs(v.r.Context(), v.who, f)
 	if err != nil {
 		return err
 	}
@@ -51,7 +57,8 @@ func (v *visit) runs() error {
 		return err
 	}
 	return v.render(http.StatusOK, "runs", page{Title: "Runs", Section: "runs", Refresh: listRefresh, Data: map[string]any{
-		"Runs": runs, "Filter": f, "Filtered": filtered, "Machines": machines, "Statuses": report.Statuses, "Pager": v.pager("before", string(next)),
+		"Runs": runs, "Filter": f, "Filtered": filtered, "Machines": machines, "Statuses": report.Statuses, "Since": field("since"), "Until": field("until"),
+		"List": list, "Pager": v.pager("before", string(list.Next)),
 	}})
 }
 
@@ -61,20 +68,22 @@ type runPage struct {
 	Info  journal.Run
 	report.Run
 	// Broken, unless empty, says why the journal can't be read.
-	Broken                      string
-	Origin                      *core.Origin
-	Budget                      []spending
-	MostUSD                     usd.Optional
-	Graph                       drawing
-	Timeline                    *timelinePage
-	Cards                       []card
-	Waits                       []report.Waiter
-	Signals                     []string
-	Children                    []report.Listed
-	MoreChildren                bool
-	Earlier, Later, Here        string
-	Open, Cancelling            bool
-	Steer, Driven, MachineKnown bool
+	Broken                 string
+	Origin                 *core.Origin
+	Budget                 []spending
+	MostUSD                usd.Optional
+	Graph                  drawing
+	Timeline               *timelinePage
+	Cards                  []card
+	Waits                  []report.Waiter
+	Signals                []string
+	Children               []report.Listed
+	MoreChildren           bool
+	Earlier, Later, Here   string
+	Open, Cancelling       bool
+	Steer, Driven, MayUndo bool
+	// MachineKnown says that the server has its very definition, and OtherVersion that it has another of that name.
+	MachineKnown, OtherVersion bool
 }
 
 // spending is one part of a budget.
@@ -91,7 +100,7 @@ func (v *visit) run() error {
 	} else if err != nil {
 		return err
 	}
-	children, more, err := v.service.Runs(ctx, v.who, journal.Filter{Parent: id, Limit: mostChildren})
+	children, more, err := v.service.Runs(ctx, v.who, runner.Search{Filter: journal.Filter{Parent: id, Limit: mostChildren}})
 	if err != nil {
 		return err
 	}
@@ -101,7 +110,10 @@ func (v *visit) run() error {
 		v.w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
-	p := &runPage{Info: info, Children: children, MoreChildren: more != "", MachineKnown: v.service.Serves(info.Machine), Here: runPath(string(id))}
+	p := &runPage{Info: info, Children: children, MoreChildren: more.Next != "", Here: runPath(string(id))}
+	if served, err := v.service.Machine(v.who, info.Machine); err == nil {
+		p.MachineKnown, p.OtherVersion = served.Hash == info.Definition, served.Hash != info.Definition
+	}
 	p.Driven, err = v.service.Drives(ctx, id)
 	if err != nil {
 		return err
@@ -132,7 +144,7 @@ func (v *visit) readRun(p *runPage) error {
 	timeline.finish()
 	p.Run, p.Origin, p.Timeline, p.Open, p.Cancelling = report.OfRun(run), run.Origin(), timeline, !run.Ended(), run.Cancelling()
 	p.Graph, p.Steer = draw(run.Machine(), p.Path), p.Open && !p.Cancelling && service.MayOn(v.who, service.Steer, p.Info)
-	p.Files = run.Files()
+	p.Files, p.MayUndo = run.Files(), run.MayUndo()
 	if timeline.First > 1 {
 		p.Earlier = v.with("until", strconv.Itoa(timeline.First-1))
 	}
@@ -164,7 +176,7 @@ func (v *visit) readRun(p *runPage) error {
 	}
 	slices.Sort(p.Signals)
 	p.Signals = slices.Compact(p.Signals)
-	p.Cards, err = v.cards(service.PendingIn(v.who, run, p.Info), mostCards)
+	p.Cards, err = v.cards(service.PendingIn(v.who, run, p.Info), false)
 	return err
 }
 

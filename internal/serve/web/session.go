@@ -67,7 +67,9 @@ func local(address string) string {
 }
 
 func (v *visit) askToSignIn() error {
-	if v.r.Method == http.MethodPost {
+	if v.r.Header.Get(formHeader) != "" {
+		return refuse(http.StatusUnauthorized, "you are not signed in, so nothing was recorded; sign in from another tab, and try again")
+	} else if v.r.Method == http.MethodPost {
 		return v.signInForm(http.StatusUnauthorized, "You are not signed in, so nothing was recorded. Sign in, and try again.", "")
 	} else if next := local(v.r.URL.RequestURI()); next != "/" {
 		return v.redirect("/signin?next=" + url.QueryEscape(next))

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -35,6 +36,7 @@ type fixture struct {
 	reports string
 	// losing makes each payment end with no answer.
 	losing atomic.Bool
+	link   sync.Mutex
 }
 
 func newFixture(t *testing.T) *fixture {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"maps"
 	"time"
 
@@ -13,6 +14,8 @@ const (
 	// timelineLines is how many lines of a timeline one page has, and lineChars how much of a value one line has.
 	timelineLines = 300
 	lineChars     = 600
+	// A run with more than shortLines opens with its latest mostSetbacks.
+	shortLines, mostSetbacks = 40, 50
 )
 
 // timelinePage is one page of a run's timeline, with the model calls and gate decisions in it.
@@ -21,6 +24,9 @@ type timelinePage struct {
 	Lines []line
 	Calls []*modelCall
 	Gate  []line
+	// Setbacks are the latest denials, unknowns and errors of the whole run, of AllSetbacks.
+	Setbacks    []line
+	AllSetbacks int
 	// First and Last number its lines from 1, among Total.
 	First, Last, Total int
 
@@ -62,10 +68,13 @@ func (s *timelinePage) add(run *core.Run, entry *core.Entry) {
 	}
 	for _, told := range s.teller.Tell(run, entry) {
 		s.Total++
+		l := line{Line: told, Number: s.Total, At: time.UnixMilli(entry.Input.At)}
+		if told.Tone == timeline.Bad || told.Kind == string(core.EventUnknown) || told.Kind == string(core.EventRetry) {
+			s.Setbacks, s.AllSetbacks = append(s.Setbacks[max(len(s.Setbacks)+1-mostSetbacks, 0):], l), s.AllSetbacks+1
+		}
 		if s.until > 0 && s.Total > s.until {
 			continue
 		}
-		l := line{Line: told, Number: s.Total, At: time.UnixMilli(entry.Input.At)}
 		if told.Kind == string(core.EventAsk) {
 			l.Call, call = call, nil
 		}
@@ -108,7 +117,18 @@ func (l line) ofGate() bool {
 	return l.Tone != timeline.Heading && (l.Actor == "gate" || l.Actor == "agent" || kind == core.EventVote || kind == core.EventVeto)
 }
 
+// Link leads to a line, on this page if it is here.
+func (s *timelinePage) Link(l line) string {
+	if s.First <= l.Number && l.Number <= s.Last {
+		return fmt.Sprint("#line-", l.Number)
+	}
+	return fmt.Sprint("?until=", l.Number+timelineLines/2, "#line-", l.Number)
+}
+
 func (s *timelinePage) finish() {
+	if s.Total <= shortLines {
+		s.Setbacks = nil
+	}
 	for _, l := range s.Lines {
 		if l.Call != nil {
 			l.Call.classifyFields()

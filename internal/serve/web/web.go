@@ -4,6 +4,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -79,7 +80,7 @@ func (*Site) routes() []route {
 		{pattern: "GET /evaluations/{name}", action: service.ReadAll, handle: (*visit).evaluation},
 
 		{pattern: "POST /runs/{run}/approve", action: service.Judge, handle: deciding(core.InputApprove)},
-		{pattern: "POST /runs/{run}/reject", action: service.Judge, handle: deciding(core.InputReject)},
+		{pattern: "POST /runs/{run}/reject", action: service.Reject, handle: deciding(core.InputReject)},
 		{pattern: "POST /runs/{run}/resolve", action: service.Judge, handle: deciding(core.InputResolve)},
 		{pattern: "POST /runs/{run}/signal", action: service.Steer, handle: deciding(core.InputSignal)},
 		{pattern: "POST /runs/{run}/cancel", action: service.Steer, handle: deciding(core.InputCancel)},
@@ -177,12 +178,14 @@ func (v *visit) pager(parameter, next string) (p pager) {
 type refusal struct {
 	status int
 	detail string
+	// field names the form's field that is at fault. title is set if others have decided first.
+	field, title string
 }
 
 func (r *refusal) Error() string { return r.detail }
 
 func refuse(status int, format string, args ...any) error {
-	return &refusal{status, fmt.Sprintf(format, args...)}
+	return &refusal{status: status, detail: fmt.Sprintf(format, args...)}
 }
 
 func (v *visit) explain(err error) (status int, detail string) {
@@ -194,9 +197,15 @@ func (v *visit) explain(err error) (status int, detail string) {
 
 func (v *visit) fail(err error) {
 	status, detail := v.explain(err)
+	own, _ := errors.AsType[*refusal](err)
+	own = cmp.Or(own, &refusal{})
+	if v.r.Header.Get(formHeader) != "" {
+		v.answerForm(status, formAnswer{Problem: sentence(detail), Field: own.field, Closed: own.title != ""})
+		return
+	}
 	title, back := http.StatusText(status), "/"
 	if v.r.Method == http.MethodPost && status < http.StatusInternalServerError {
-		title, back = "That did not go through", local(v.r.PostForm.Get("next"))
+		title, back = cmp.Or(own.title, "That did not go through"), local(v.r.PostForm.Get("next"))
 	}
 	if v.render(status, "error", page{Title: title, Data: map[string]any{"Status": status, "Detail": detail, "Back": back}}) != nil {
 		http.Error(v.w, detail, status)

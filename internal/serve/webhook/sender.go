@@ -139,7 +139,7 @@ func (s *Sender) send(ctx context.Context, l notice.Letter) error {
 	// However many letters wait for a receiver that is down, they keep the store no busier than this.
 	defer sleep(ctx, firstPause)
 	l.Failures++
-	if l.Failures >= maxAttempts {
+	if l.Failures >= maxAttempts || errors.Is(failure, errGone) {
 		s.Sent(Dropped)
 		log.Error("webhook failed for the last time, and its notice is dropped", "error", failure)
 		return l.Remove(lasting, s.Store)

@@ -53,6 +53,8 @@ func NewTarget(address, secrets string) (*Target, error) {
 	return t, nil
 }
 
+var errGone = errors.New("the receiver answered 410, which asks for no more tries")
+
 // post makes one attempt. With a failure, it gives any pause that the receiver asked for.
 func (t *Target) post(ctx context.Context, id string, body []byte) (pause time.Duration, err error) {
 	now, signatures := time.Now(), make([]string, len(t.signers))
@@ -79,6 +81,8 @@ func (t *Target) post(ctx context.Context, id string, body []byte) (pause time.D
 	_, _ = io.CopyN(io.Discard, answer.Body, drainBytes)
 	if answer.StatusCode/100 == 2 {
 		return 0, nil
+	} else if answer.StatusCode == http.StatusGone {
+		return 0, errGone
 	}
 	seconds, _ := strconv.ParseUint(answer.Header.Get("Retry-After"), 10, 32)
 	return time.Duration(seconds) * time.Second, fmt.Errorf("the receiver answered %d", answer.StatusCode)

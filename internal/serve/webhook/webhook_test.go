@@ -175,6 +175,13 @@ func TestARedirectIsAFailureAndTheRetryIsTheSameNotice(t *testing.T) {
 	same(t, got[0], got[1])
 }
 
+func TestAReceiverThatAnswersGoneIsNotAskedAgain(t *testing.T) {
+	w := newWorld(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGone) })
+	w.finish(`{"cents": 1}`)
+	must.NoError(t, w.sender().send(t.Context(), w.outbox()[0]))
+	same(t, []any{<-w.outcomes, len(w.outbox())}, []any{Dropped, 0})
+}
+
 func TestRetriesSlowDownAndEnd(t *testing.T) {
 	w := newWorld(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "600")

@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -175,7 +177,7 @@ func TestTemporalSchedulesAndSeesOnlyIDs(t *testing.T) {
 	must.NoError(t, os.Mkdir(c.path("bin"), 0o755))
 	must.NoError(t, os.Symlink(program("stub"), c.path("bin/only-here")))
 	c.env = append(c.env, "PATH="+c.path("bin"))
-	able := c.worker("m.yaml")
+	able := c.worker("m.yaml", "--listen", "127.0.0.1:0", "--json")
 	s.await(root, "r", "waiting")
 	s.await(root, "forgotten", "waiting")
 	must.NoError(t, lacking.Process.Signal(syscall.SIGTERM))
@@ -200,6 +202,18 @@ func TestTemporalSchedulesAndSeesOnlyIDs(t *testing.T) {
 	c.temporal.Start()
 	s.await(root, "forgotten", "succeeded")
 	c.wantLedger(`{"text":"MARKER"}`, `{"text":"MARKER"}`)
+	var said struct{ Metrics string }
+	must.NoError(t, json.Unmarshal([]byte(able.stdout.String()), &said))
+	for token, want := range map[string]string{root: `pawl_runs_ended_total{machine="sleepy",status="succeeded"} 2`, "none": `"status":401`} {
+		scrape := must.Value(http.NewRequestWithContext(t.Context(), http.MethodGet, said.Metrics, nil))
+		scrape.Header.Set("Authorization", "Bearer "+token)
+		answer, err := http.DefaultClient.Do(scrape)
+		must.NoError(t, err)
+		if got := must.Value(io.ReadAll(answer.Body)); !strings.Contains(string(got), want) {
+			t.Errorf("the worker's metrics lack %s: %s", want, got)
+		}
+		must.NoError(t, answer.Body.Close())
+	}
 	must.NoError(t, able.Process.Signal(syscall.SIGTERM))
 	able.exits(0)
 }

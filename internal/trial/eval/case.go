@@ -27,6 +27,7 @@ type Case struct {
 	// given is the input with its files, and input has their references.
 	given, input any
 	labels       map[string]any
+	subject      string
 	// fails says why the case is known to fail, if it is.
 	fails string
 
@@ -54,7 +55,7 @@ type recordedResult struct {
 }
 
 var (
-	defaultKeys = strings.Fields("category input input_file labels now principal taken used script results")
+	defaultKeys = strings.Fields("category input input_file labels subject now principal taken used script results")
 	caseKeys    = append(strings.Fields("id description fails steps people expect"), defaultKeys...)
 )
 
@@ -69,6 +70,7 @@ func (l *loader) oneCase(n *node) *Case {
 		now: l.time(get("now")), principal: l.principal(get("principal")), taken: l.takenKeys(get("taken")), used: l.usedAmounts(get("used")),
 	}
 	l.Text(n.Get("description"), "description")
+	c.subject = l.Text(get("subject"), "subject")
 	c.given = l.caseInput(n)
 	c.input = l.recordedInput(c.given)
 	l.script(c, get("script"))

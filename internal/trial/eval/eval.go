@@ -75,6 +75,7 @@ func (d *Dataset) optionsFor(c *Case, o *Options) runner.Options {
 	run := o.Run
 	// An isolated run has no tool to perform a write with, so it can be decided as real work is.
 	run.Input, run.Trial, run.Dry = c.given, true, !o.Live && !d.isolated
+	run.Subject = c.subject
 	if c.principal != nil {
 		run.Principal = *c.principal
 	}

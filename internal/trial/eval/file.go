@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/journal"
 )
 
 // MaxReportBytes is the size of the largest report that is read.
@@ -81,4 +82,30 @@ func ReadReport(data []byte) (*Report, error) {
 	}
 	r.summarize()
 	return r, nil
+}
+
+// Forget deletes the reports in a folder that tell of any of some runs.
+func Forget(folder string, runs []journal.RunID) error {
+	gone := map[string]bool{}
+	for _, id := range runs {
+		gone[string(id)] = true
+	}
+	entries, _ := os.ReadDir(folder) // There may be no folder.
+	for _, entry := range entries {
+		file := filepath.Join(folder, entry.Name())
+		if len(gone) == 0 || entry.IsDir() || filepath.Ext(file) != ".json" {
+			continue
+		}
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		report, err := ReadReport(data)
+		if err != nil || !slices.ContainsFunc(report.Cases, func(c *Result) bool { return slices.ContainsFunc(c.Runs, func(run *Run) bool { return gone[run.Run] }) }) {
+			continue
+		} else if err := os.Remove(file); err != nil {
+			return err
+		}
+	}
+	return nil
 }

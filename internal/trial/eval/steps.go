@@ -15,6 +15,9 @@ import (
 // byDataset is the [core.Person.Via] of the people whom a case plays.
 const byDataset = "dataset"
 
+// unnamed is who takes a step that names nobody.
+const unnamed = "eval"
+
 // verdict is what becomes of a step.
 type verdict string
 
@@ -96,7 +99,7 @@ func (l *loader) addSteps(c *Case, list *node) {
 }
 
 func (l *loader) step(n *node, what string) step {
-	by := &core.Person{ID: "eval", Via: byDataset}
+	by := &core.Person{ID: unnamed, Via: byDataset}
 	s := step{in: core.Input{By: by}, line: n.Line, want: accepted}
 	if n.Kind != document.Map {
 		s.in.Kind = stepKinds[l.Word(n, what, "", "approve", "reject", "cancel")]

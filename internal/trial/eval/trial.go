@@ -132,6 +132,9 @@ func (t *trial) decide(ctx context.Context, waiting []core.Waiter, s *step) erro
 	case core.InputApprove, core.InputReject, core.InputResolve:
 		if i := slices.IndexFunc(waiting, s.isFor); i >= 0 {
 			in.ID = waiting[i].ID
+			if in.Kind == core.InputReject && in.By.ID == unnamed && len(in.By.Roles) == 0 {
+				in.By = new(t.Run.Origin().Principal) // The starter may turn down any call.
+			}
 			if ok, err := t.sign(&in, waiting[i], s); !ok {
 				return err
 			}

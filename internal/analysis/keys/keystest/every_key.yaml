@@ -45,7 +45,7 @@ tools:
     bind: {skus: [input.sku]}
     once: [args.skus, data.rounds]
     failed_if: exit == 2
-    succeeded_if: exit < 2 && !has(data.rival)
+    succeeded_if: exit < 2 && data.rival != null
     reconcile: find
     settle: 1m
   find: {func: find_order, effect: read, bind: {round: data.rounds}}
@@ -107,6 +107,8 @@ claims:
   tidy: {reach: hold, undone_unless: pay}
   whole: {reach: hold, undone_unless: tally}
   private: {hide: input.card}
+
+labels: {product: input.sku}
 
 triggers:
   nightly: {cron: 0 2 * * *, zone: Europe/Paris, missed: all}

@@ -35,6 +35,10 @@ type change struct {
 	Wake        time.Time `json:"wake,omitzero"`
 	NeedsPerson bool      `json:"asks"`
 	Cost        bytea     `json:"cost"`
+	Labels      bytea     `json:"labels"`
+	Why         bytea     `json:"why"`
+
+	Terms []journal.Term `json:"terms,omitzero"`
 
 	Notes        []note        `json:"notes,omitzero"`
 	Unchanged    []note        `json:"unchanged,omitzero"`
@@ -106,7 +110,7 @@ func changeOf(op string, commit journal.Commit) (*change, error) {
 	}
 	if m := commit.Summary; m != nil {
 		c.Status, c.State, c.Cause, c.Updated, c.Wake, c.NeedsPerson = new(bytea(m.Status)), bytea(m.State), bytea(m.Cause), millis(m.Updated), millis(m.Wake), m.NeedsPerson
-		c.Cost = bytea(m.Cost)
+		c.Cost, c.Labels, c.Why, c.Terms = bytea(m.Cost), bytea(m.Labels), bytea(m.Why), commit.Terms
 	}
 	c.Notes, c.Unchanged = noteList(commit.Notes), noteList(commit.Unchanged)
 	if commit.Seal != nil {

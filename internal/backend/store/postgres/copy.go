@@ -23,14 +23,16 @@ var ErrOccupied = errors.New("it has runs already, or added keys; copy into an e
 // copied says how each table is read from an embedded store. Leases are left behind.
 var copied = []struct{ table, columns, from string }{
 	{"definitions", "hash body", `SELECT hash, body FROM definitions`},
-	{"runs", "key id machine definition subject parent source starter erased trial scripted started status state cause updated wake asks cost epoch", `
+	{"runs", "key id machine definition subject parent source starter erased trial scripted started status state cause updated wake asks cost labels why epoch", `
 		SELECT key, id, machine, (SELECT hash FROM definitions WHERE key = runs.definition), subject, parent, source, starter,
-			erased, trial, scripted, started, status, state, cause, updated, wake, asks, cost, epoch FROM runs`},
+			erased, trial, scripted, started, status, state, cause, updated, wake, asks, cost, labels, why, epoch FROM runs`},
 	{"records", "run seq kinds digest hash salt payload", `SELECT run, seq, kinds, digest, hash, salt, payload FROM records`},
 	{"seals", "run seal erasure", `SELECT run, seal, erasure FROM seals`},
+	{"terms", "term run", `SELECT term, run FROM terms`},
+	{"pruned", "id", `SELECT id FROM pruned`},
 	{"claims", "claim run", `SELECT claim, run FROM claims`},
 	{"reservations", "key given_back at total", `SELECT key, given_back, at, total FROM reservations`},
-	{"notes", "shelf key value", `SELECT shelf, key, value FROM notes`},
+	{"notes", "shelf key value", `SELECT shelf, key, value FROM notes WHERE shelf != 'probe'`},
 	{"files", "digest media_type size", `SELECT digest, media_type, size FROM files`},
 	{"file_parts", "digest number bytes", `SELECT digest, number, bytes FROM file_parts`},
 	{"file_holds", "run uploader digest lapses", `SELECT run, uploader, digest, lapses FROM file_holds`},
@@ -83,7 +85,7 @@ func prepareCopy(ctx context.Context, tx pgx.Tx, onceSecret []byte) error {
 	// Each commit reads the once secret, so this waits for those under way, and holds back the rest.
 	if _, err := tx.Exec(ctx, `SET LOCAL synchronous_commit = on; LOCK pawl.settings`); err != nil {
 		return err
-	} else if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pawl.runs) OR EXISTS (SELECT FROM pawl.claims)`).Scan(&occupied); err != nil || occupied {
+	} else if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pawl.runs) OR EXISTS (SELECT FROM pawl.claims) OR EXISTS (SELECT FROM pawl.pruned)`).Scan(&occupied); err != nil || occupied {
 		return cmp.Or(err, ErrOccupied)
 	}
 	// With no runs, its only files are uploads, which might be the source's too.

@@ -36,7 +36,7 @@ func lockSubjects(ctx context.Context, conn *pgx.Conn, subjects []string) (runs 
 		var found []journal.Run
 		for known := -1; len(found) > known; {
 			known = len(found)
-			found, err = scanAll(ctx, conn, runColumns, selectRuns+`WHERE subject IS NOT NULL AND sha256(subject) = sha256($1) ORDER BY key DESC FOR UPDATE`, []byte(subject))
+			found, err = scanAll(ctx, conn, runColumns, selectRuns+`FROM pawl.runs WHERE subject IS NOT NULL AND sha256(subject) = sha256($1) ORDER BY key DESC FOR UPDATE`, []byte(subject))
 			if err != nil {
 				return nil, err
 			}
@@ -74,7 +74,8 @@ func erase(ctx context.Context, conn *pgx.Conn, runs []journal.Run, request jour
 	write.Queue(`INSERT INTO pawl.seals (run, erasure) SELECT * FROM unnest($1::bigint[], $2::bytea[]) ON CONFLICT (run) DO UPDATE SET erasure = excluded.erasure`,
 		keys, erasures)
 	write.Queue(`UPDATE pawl.records SET salt = NULL, payload = NULL WHERE run = ANY ($1)`, keys)
-	write.Queue(`UPDATE pawl.runs SET subject = NULL, erased = true, wake = NULL, asks = false, owner = NULL WHERE key = ANY ($1)`, keys)
+	write.Queue(`UPDATE pawl.runs SET subject = NULL, labels = '', why = '', erased = true, wake = NULL, asks = false, owner = NULL WHERE key = ANY ($1)`, keys)
+	write.Queue(`DELETE FROM pawl.terms WHERE run = ANY ($1)`, keys)
 	eraseFiles(&write, runs)
 	write.Queue(`SELECT pg_notify('pawl', encode(id, 'hex')) FROM pawl.runs WHERE key = ANY ($1)`, keys)
 	return conn.SendBatch(ctx, &write).Close()

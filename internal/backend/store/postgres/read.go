@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,58 +46,24 @@ func scanAll[T any](ctx context.Context, conn *pgx.Conn, columns func(*T) []any,
 }
 
 const selectRuns = `
-	SELECT id, machine, definition, subject, parent, source, starter, erased, trial, scripted, started, status, state, cause, updated, wake, asks, cost
-	FROM pawl.runs `
+	SELECT id, machine, definition, subject, parent, source, starter, erased, trial, scripted, started, status, state, cause, updated, wake, asks, cost, labels, why `
 
 func runColumns(r *journal.Run) []any {
 	return []any{
 		(*byteString)(&r.ID), (*byteString)(&r.Machine), (*digestColumn)(&r.Definition), (*byteString)(&r.Subject),
 		(*byteString)(&r.Parent), (*byteString)(&r.Source), (*byteString)(&r.Starter),
 		&r.Erased, &r.Trial, &r.Scripted, (*timeColumn)(&r.Started), (*byteString)(&r.Status), (*byteString)(&r.State), (*byteString)(&r.Cause),
-		(*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake), &r.NeedsPerson, (*byteString)(&r.Cost),
+		(*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake), &r.NeedsPerson, (*byteString)(&r.Cost), (*byteString)(&r.Labels), (*byteString)(&r.Why),
 	}
 }
 
 // Run implements [journal.Store].
 func (s *Store) Run(ctx context.Context, id journal.RunID) (run journal.Run, err error) {
-	err = s.getRun(ctx, selectRuns+`WHERE id = $1`, id, runColumns(&run)...)
+	err = s.getRun(ctx, selectRuns+`FROM pawl.runs WHERE id = $1`, id, runColumns(&run)...)
+	if errors.Is(err, journal.ErrNotFound) {
+		err = cmp.Or(s.refusePruned(ctx, id), err)
+	}
 	return run, err
-}
-
-// Runs implements [journal.Store].
-func (s *Store) Runs(ctx context.Context, f journal.Filter) ([]journal.Run, error) {
-	query, order := selectRuns+`WHERE true`, ` ORDER BY key DESC`
-	// A plan made for one status or machine can be far wrong for another, so none is kept.
-	args := []any{pgx.QueryExecModeCacheDescribe}
-	where := func(applies bool, condition string, arg any) {
-		if applies {
-			query, args = query+" AND "+fmt.Sprintf(condition, len(args)), append(args, arg)
-		}
-	}
-	var before int64
-	if f.Before != "" {
-		if err := s.getRun(ctx, `SELECT key FROM pawl.runs WHERE id = $1`, f.Before, &before); err != nil {
-			return nil, err
-		}
-	}
-	where(f.Before != "", `key < $%d`, before)
-	where(f.Machine != "", `machine = $%d`, []byte(f.Machine))
-	where(f.Status != "", `status = $%d`, []byte(f.Status))
-	where(f.Subject != "", `subject IS NOT NULL AND sha256(subject) = sha256($%d)`, []byte(f.Subject))
-	where(f.Parent != "", `parent = $%d`, []byte(f.Parent))
-	where(f.Source != "", `source = $%d`, []byte(f.Source))
-	where(f.Starter != "", `starter = $%d`, []byte(f.Starter))
-	where(!f.Due.IsZero(), `wake <= $%d`, f.Due)
-	if !f.Due.IsZero() {
-		order = ` ORDER BY wake`
-	}
-	if f.NeedsPerson {
-		query += ` AND asks`
-	}
-	if f.Top {
-		query += ` AND parent IS NULL`
-	}
-	return collect(ctx, s, runColumns, query+order+limit(f.Limit), args...)
 }
 
 func limit(n int) string {

@@ -77,8 +77,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		}
 		delete(params, leaseSetting)
 	}
-	if params["application_name"] == "" {
-		params["application_name"] = "pawl"
+	if err := takeLibpqParameters(config.ConnConfig); err != nil {
+		return nil, s.explain(err)
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectWithin

@@ -60,8 +60,8 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 		return err
 	}
 	if m := commit.Summary; m != nil {
-		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ?, cost = ? WHERE key = ?`,
-			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.NeedsPerson, m.Cost, h.key)
+		_, err = tx.exec(ctx, `UPDATE runs SET status = ?, state = ?, cause = ?, updated = ?, wake = ?, asks = ?, cost = ?, labels = ?, why = ? WHERE key = ?`,
+			m.Status, m.State, m.Cause, toMillis(m.Updated), toMillis(m.Wake), m.NeedsPerson, m.Cost, m.Labels, m.Why, h.key)
 	}
 	if err == nil && commit.Release {
 		err = release(ctx, tx, commit.Lease)
@@ -120,6 +120,8 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 	}
 	if exists {
 		return 0, journal.Refuse(run.ID, journal.ErrExists)
+	} else if err := refusePruned(ctx, tx, run.ID); err != nil {
+		return 0, err
 	}
 	for _, from := range []journal.RunID{run.Parent, run.Source} {
 		if from == "" {
@@ -144,10 +146,11 @@ func (s *Store) insertRun(ctx context.Context, tx *statements, run journal.Run, 
 		return 0, err
 	}
 	return tx.insert(ctx, `
-		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner, starter, asks, cost)
-		VALUES (?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)`,
+		INSERT INTO runs (id, machine, definition, subject, parent, source, trial, scripted, started, status, state, cause, updated, wake, epoch, owner, starter, asks, cost, labels, why)
+		VALUES (?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)`,
 		string(run.ID), run.Machine, key, run.Subject, string(run.Parent), string(run.Source), run.Trial, run.Scripted,
-		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.NeedsPerson, run.Cost)
+		toMillis(run.Started), run.Status, run.State, run.Cause, toMillis(run.Updated), toMillis(run.Wake), lease.Epoch, owner, run.Starter, run.NeedsPerson, run.Cost,
+		run.Labels, run.Why)
 }
 
 // row is a commit as it is stored. It is prepared outside the writer's turn, so that it holds up no other commit.
@@ -209,6 +212,9 @@ func (commit *row) insert(ctx context.Context, tx *statements, key int64) error 
 		key, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
 	for i := 0; err == nil && i < len(commit.Notes); i++ {
 		err = writeNote(ctx, tx, commit.Notes[i])
+	}
+	if err == nil && commit.Terms != nil {
+		err = putTerms(ctx, tx, key, commit.Terms, r.Seq == 0)
 	}
 	if err == nil && commit.Seal != nil {
 		_, err = tx.exec(ctx, `INSERT OR REPLACE INTO seals (run, seal) VALUES (?, ?)`, key, commit.seal)

@@ -19,7 +19,8 @@ import (
 // that holds or indexes such text needs a statement here.
 var eraseText = []string{
 	`UPDATE records SET salt = NULL, payload = NULL WHERE run = ?`,
-	`UPDATE runs SET subject = NULL, erased = 1, wake = NULL, asks = 0, owner = NULL WHERE key = ?`,
+	`DELETE FROM terms WHERE run = ?`,
+	`UPDATE runs SET subject = NULL, labels = '', why = '', erased = 1, wake = NULL, asks = 0, owner = NULL WHERE key = ?`,
 }
 
 // checkpointWait is how long one try at emptying the log holds writers off while
@@ -31,41 +32,49 @@ var errReading = errors.New("another program holds a read of it open; close that
 // Erase implements [journal.Store]. It rewrites the whole file, and other writers
 // wait for as long as that takes.
 func (s *Store) Erase(ctx context.Context, request journal.EraseRequest) (runs []journal.Run, err error) {
+	err = s.scrubbing(ctx, func(w *writer) error {
+		return w.do(ctx, func(ctx context.Context, tx *statements) error {
+			for _, subject := range request.Subjects {
+				if subject == "" {
+					continue // as a filter, it would pick every run
+				}
+				found, err := list(ctx, tx, journal.Filter{Subject: subject})
+				for i := 0; err == nil && i < len(found); i++ {
+					err = eraseRun(ctx, tx, found[i], request)
+				}
+				if err != nil {
+					return err
+				}
+				runs = append(runs, found...)
+			}
+			if len(runs) == 0 {
+				return nil
+			}
+			return w.guard.nextGeneration(ctx, tx)
+		})
+	})
+	if err != nil && !errors.Is(err, journal.ErrRemnants) {
+		return nil, err
+	}
+	return runs, err
+}
+
+// scrubbing gives remove a writer for which others wait, and then clears the files of what it removed.
+func (s *Store) scrubbing(ctx context.Context, remove func(*writer) error) (err error) {
 	file := s.writer.file
 	lock := flock.New(file.path+erasingSuffix, flock.SetPermissions(file.perm))
 	if _, err := lock.TryLockContext(ctx, 5*lockPoll); err != nil {
-		return nil, s.explain(err)
+		return s.explain(err)
 	}
 	w := newWriter(file, s.marks, s.writer.wait)
 	w.erases = true
 	defer func() { err = s.explain(errors.Join(err, w.close(), lock.Unlock())) }()
-
-	err = w.do(ctx, func(ctx context.Context, tx *statements) error {
-		for _, subject := range request.Subjects {
-			if subject == "" {
-				continue // as a filter, it would pick every run
-			}
-			found, err := list(ctx, tx, journal.Filter{Subject: subject})
-			for i := 0; err == nil && i < len(found); i++ {
-				err = eraseRun(ctx, tx, found[i], request)
-			}
-			if err != nil {
-				return err
-			}
-			runs = append(runs, found...)
-		}
-		if len(runs) == 0 {
-			return nil
-		}
-		return w.guard.nextGeneration(ctx, tx)
-	})
-	if err != nil {
-		return nil, err
+	if err := remove(w); err != nil {
+		return err
+	} else if err := w.scrub(ctx); err != nil {
+		return fmt.Errorf("%w: %w", journal.ErrRemnants, err)
 	}
-	if err := w.scrub(ctx); err != nil {
-		return runs, fmt.Errorf("%w: %w", journal.ErrRemnants, err)
-	}
-	return runs, nil
+	return nil
 }
 
 func eraseRun(ctx context.Context, tx *statements, run journal.Run, request journal.EraseRequest) error {

@@ -48,7 +48,7 @@ func (s *Store) explain(err error) error {
 		err = journal.Unavailable(err)
 	}
 	if hint, ok := advice[resultCode(err)]; ok {
-		return fmt.Errorf("store %s: %s (%w)", s.path, hint, err)
+		return fmt.Errorf("store %s: %w", s.path, &journal.Fault{Cause: hint, Err: err})
 	}
 	return fmt.Errorf("store %s: %w", s.path, err)
 }

@@ -44,20 +44,22 @@ func TestQueriesNeitherScanNorSort(t *testing.T) {
 			t.Errorf("%s\nhas the plan\n%s", query, got)
 		}
 	}
-	for filter, by := range map[journal.Filter]string{
-		{}:                           "(rowid<?)",
-		{Machine: "m"}:               "(machine=? AND rowid<?)",
-		{Status: "s"}:                "(status=? AND rowid<?)",
-		{Machine: "m", Status: "s"}:  "(machine=? AND status=? AND rowid<?)",
-		{Parent: "p", Status: "s"}:   "(parent=? AND rowid<?)",
-		{Subject: "x"}:               "(subject=? AND rowid<?)",
-		{Subject: "x", Machine: "m"}: "(subject=? AND rowid<?)",
-		{Subject: "x", Status: "s"}:  "(subject=? AND rowid<?)",
-
-		{Subject: "x", Machine: "m", Status: "s"}: "(subject=? AND rowid<?)",
+	type f = journal.Filter
+	for by, filters := range map[string][]f{
+		"(rowid<?)":                            {{}},
+		"(machine=? AND rowid<?)":              {{Machine: "m"}},
+		"(status=? AND rowid<?)":               {{Status: "s"}},
+		"(machine=? AND status=? AND rowid<?)": {{Machine: "m", Status: "s"}},
+		"(parent=? AND rowid<?)":               {{Parent: "p", Status: "s"}},
+		"(subject=? AND rowid<?)":              {{Subject: "x"}, {Subject: "x", Machine: "m"}, {Subject: "x", Status: "s"}, {Subject: "x", Machine: "m", Status: "s"}},
+		"(state=? AND rowid<?)":                {{EndState: "s", Machine: "m"}},
+		"(term=? AND run<?)":                   {{Terms: []journal.Term{1, 2}, Machine: "m"}},
 	} {
-		query, args := listQuery(filter, 1)
-		seeks(by, query, args...)
+		for _, filter := range filters {
+			filter.Before = "r"
+			from, args := listQuery(filter)
+			seeks(by, selectRuns+from, args...)
+		}
 	}
 }
 

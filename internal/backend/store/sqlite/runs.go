@@ -1,8 +1,10 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
-	"math"
+	"errors"
+	"strings"
 
 	"github.com/pawl/pawl/internal/journal"
 )
@@ -12,8 +14,7 @@ const (
 	selectRuns   = `
 		SELECT id, machine, (SELECT hash FROM definitions WHERE key = runs.definition), ifnull(subject, ''),
 			ifnull(parent, ''), ifnull(source, ''), erased, trial, scripted, started, status, state, cause, updated, wake,
-			ifnull(starter, ''), asks, cost
-		FROM runs `
+			ifnull(starter, ''), asks, cost, labels, why `
 )
 
 // runColumns lists where a row of selectRuns goes.
@@ -21,7 +22,7 @@ func runColumns(r *journal.Run) []any {
 	return []any{
 		&r.ID, &r.Machine, (*digestColumn)(&r.Definition), &r.Subject, &r.Parent, &r.Source, &r.Erased, &r.Trial, &r.Scripted,
 		(*timeColumn)(&r.Started), &r.Status, &r.State, &r.Cause, (*timeColumn)(&r.Updated), (*timeColumn)(&r.Wake),
-		&r.Starter, &r.NeedsPerson, &r.Cost,
+		&r.Starter, &r.NeedsPerson, &r.Cost, &r.Labels, &r.Why,
 	}
 }
 
@@ -42,7 +43,10 @@ func (s *Store) runKey(ctx context.Context, run journal.RunID) (key int64, err e
 // Run implements [journal.Store].
 func (s *Store) Run(ctx context.Context, id journal.RunID) (journal.Run, error) {
 	var run journal.Run
-	err := getRun(ctx, s.reads, selectRuns+`WHERE id = ?`, id, runColumns(&run)...)
+	err := getRun(ctx, s.reads, selectRuns+`FROM runs WHERE id = ?`, id, runColumns(&run)...)
+	if errors.Is(err, journal.ErrNotFound) {
+		err = cmp.Or(refusePruned(ctx, s.reads, id), err)
+	}
 	return run, s.explain(err)
 }
 
@@ -52,20 +56,40 @@ func (s *Store) Runs(ctx context.Context, filter journal.Filter) ([]journal.Run,
 	return runs, s.explain(err)
 }
 
+// Count implements [journal.Store].
+func (s *Store) Count(ctx context.Context, filter journal.Filter) (count int, err error) {
+	from, args := listQuery(filter)
+	_, err = s.reads.getBy(ctx, `SELECT count(*) FROM (SELECT 1 `+from+`)`, args, &count)
+	return count, s.explain(err)
+}
+
+// selectMachines steps from each name to the next, and so reads one entry for each.
+const selectMachines = `
+	WITH RECURSIVE found (name) AS (
+		SELECT min(machine) FROM runs
+		UNION ALL SELECT (SELECT min(machine) FROM runs WHERE machine > name) FROM found WHERE name IS NOT NULL)
+	SELECT ifnull(group_concat(name, ' '), '') FROM found`
+
+// Machines implements [journal.Store].
+func (s *Store) Machines(ctx context.Context) ([]string, error) {
+	var names string
+	_, err := s.reads.getBy(ctx, selectMachines, nil, &names)
+	return strings.Fields(names), s.explain(err)
+}
+
 func list(ctx context.Context, db *statements, filter journal.Filter) (runs []journal.Run, err error) {
-	before := int64(math.MaxInt64)
 	if filter.Before != "" {
-		if err := getRun(ctx, db, selectRunKey, filter.Before, &before); err != nil {
+		if err := getRun(ctx, db, selectRunKey, filter.Before, new(int64)); err != nil {
 			return nil, err
 		}
 	}
-	query, args := listQuery(filter, before)
-	rows, err := db.query(ctx, query, args...)
+	from, args := listQuery(filter)
+	rows, err := db.query(ctx, selectRuns+from, args...)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	for (filter.Limit <= 0 || len(runs) < filter.Limit) && rows.Next() {
+	for rows.Next() {
 		var run journal.Run
 		if err := rows.Scan(runColumns(&run)...); err != nil {
 			return nil, err
@@ -75,40 +99,68 @@ func list(ctx context.Context, db *statements, filter journal.Filter) (runs []jo
 	return runs, rows.Err()
 }
 
-// listQuery gives a query that walks one index backwards with no sorting, so
-// that it costs only as many rows as are read.
-func listQuery(filter journal.Filter, before int64) (string, []any) {
-	query, args := selectRuns, []any{before}
-	// SQLite can't know that a parent or a subject has far fewer runs than a machine or a status.
-	order := ` ORDER BY key DESC`
-	if !filter.Due.IsZero() {
-		query, order = query+`INDEXED BY runs_by_wake `, ` ORDER BY wake`
-	} else if filter.Parent != "" {
-		query += `INDEXED BY runs_by_parent `
-	} else if filter.Subject != "" {
-		query += `INDEXED BY runs_by_subject `
-	} else if filter.NeedsPerson {
-		query += `INDEXED BY runs_that_ask `
-	} else if filter.Starter != "" {
-		query += `INDEXED BY runs_by_starter `
+// listSource picks the index that a list walks, with no sorting unless few rows match. SQLite
+// can't know that a parent or a subject has far fewer runs than a machine or a status.
+func listSource(f *journal.Filter) (from, order string) {
+	const withTerm, byUrgency = `terms first CROSS JOIN runs ON key = first.run`, `ifnull(wake, 9e18), key`
+	by := func(index string) string { return `runs INDEXED BY ` + index }
+	switch {
+	case !f.Due.IsZero():
+		return by("runs_by_wake"), `wake`
+	case f.Urgent && f.Few:
+		return withTerm, byUrgency
+	case f.Urgent:
+		return by("runs_by_urgency"), byUrgency
+	case len(f.Terms) > 0 && (f.Few || !f.NeedsPerson):
+		return withTerm, `first.run DESC`
+	case f.ByStart():
+		return by("runs_by_start"), `started DESC, key DESC`
+	case f.Parent != "":
+		return by("runs_by_parent"), `key DESC`
+	case f.Subject != "":
+		return by("runs_by_subject"), `key DESC`
+	case f.NeedsPerson:
+		return by("runs_that_ask"), `key DESC`
+	case f.EndState != "":
+		return by("runs_by_end_state"), `key DESC`
+	case f.Starter != "":
+		return by("runs_by_starter"), `key DESC`
 	}
-	query += `WHERE key < ?`
-	for _, match := range []struct{ column, want string }{
-		{"machine", filter.Machine}, {"status", filter.Status}, {"subject", filter.Subject}, {"parent", string(filter.Parent)},
-		{"source", string(filter.Source)}, {"starter", filter.Starter},
-	} {
-		if match.want != "" {
-			query, args = query+` AND `+match.column+` = ?`, append(args, match.want)
+	return `runs`, `key DESC`
+}
+
+// listQuery gives a query from its FROM on, which costs only as many rows as are read.
+func listQuery(f journal.Filter) (query string, args []any) {
+	from, order := listSource(&f)
+	query = `FROM ` + from + ` WHERE true`
+	where := func(applies bool, condition string, values ...any) {
+		if applies {
+			query, args = query+` AND `+condition, append(args, values...)
 		}
 	}
-	if filter.NeedsPerson {
-		query += ` AND asks = 1`
+	key := "key"
+	for i, term := range f.Terms {
+		if i == 0 && strings.HasPrefix(from, "terms") {
+			key = "first.run"
+			where(true, `first.term = ?`, int64(term))
+		} else {
+			where(true, `EXISTS (SELECT 1 FROM terms WHERE term = ? AND run = key)`, int64(term))
+		}
 	}
-	if filter.Top {
-		query += ` AND parent IS NULL`
-	}
-	if !filter.Due.IsZero() {
-		query, args = query+` AND wake <= ?`, append(args, filter.Due.UnixMilli())
-	}
-	return query + order, args
+	where(f.Before != "" && f.ByStart(), `(started, key) < (SELECT started, key FROM runs WHERE id = ?)`, string(f.Before))
+	where(f.Before != "" && !f.ByStart(), key+` < (`+selectRunKey+`)`, string(f.Before))
+	where(f.Machine != "", `machine = ?`, f.Machine)
+	where(f.Status != "", `status = ?`, f.Status)
+	where(f.Subject != "", `subject = ?`, f.Subject)
+	where(f.Parent != "", `parent = ?`, string(f.Parent))
+	where(f.Source != "", `source = ?`, string(f.Source))
+	where(f.Starter != "", `starter = ?`, f.Starter)
+	where(f.EndState != "", `state = ? AND `+journal.EndedStatuses, f.EndState)
+	where(!f.Since.IsZero(), `started >= ?`, f.Since.UnixMilli())
+	where(!f.Until.IsZero(), `started < ?`, f.Until.UnixMilli())
+	where(!f.Due.IsZero(), `wake <= ?`, f.Due.UnixMilli())
+	where(f.NeedsPerson || f.Urgent, `asks = 1`)
+	where(f.Urgent, `trial = 0`)
+	where(f.Top, `parent IS NULL`)
+	return query + ` ORDER BY ` + order + ` LIMIT ? OFFSET ?`, append(args, cmp.Or(max(f.Limit, 0), -1), f.Skip)
 }

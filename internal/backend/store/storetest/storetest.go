@@ -20,7 +20,7 @@ type Open func(t *testing.T) (connect func() (journal.Store, error))
 
 // Run runs the suite. It closes every connection that it makes.
 func Run(t *testing.T, open Open) {
-	for _, group := range [][]test{commitTests, leaseTests, keyTests, reservationTests, readTests, erasureTests, fileTests, serviceTests} {
+	for _, group := range [][]test{commitTests, leaseTests, keyTests, reservationTests, readTests, findingTests, erasureTests, fileTests, serviceTests} {
 		for _, test := range group {
 			t.Run(test.name, func(t *testing.T) {
 				f := &fixture{T: t, open: open, dial: open(t)}

@@ -6,13 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/backend/process"
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/backend/scratch"
 	"github.com/pawl/pawl/internal/backend/tool/capture"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/schema"
@@ -41,11 +40,12 @@ type Command struct {
 // Run runs c until it exits or ctx ends, and leaves nothing of it running.
 func Run(ctx context.Context, c Command) tool.Result {
 	if c.Sandbox != nil {
-		home, err := newHome()
+		dir, err := scratch.New("", "home")
 		if err != nil {
 			return capture.Refused(fmt.Errorf("making a folder for the sandbox: %w", err))
 		}
-		defer func() { _ = sandbox.Remove(home) }()
+		defer dir.Remove()
+		home := dir.Path("home")
 		c.Env = sandbox.Environment(c.Env, home)
 		policy := *c.Sandbox
 		policy.Read = append(sandbox.ForPrograms(c.Env, c.Dir), policy.Read...)
@@ -74,12 +74,4 @@ func Run(ctx context.Context, c Command) tool.Result {
 		result.Log = stderr.String()
 	}
 	return result
-}
-
-func newHome() (string, error) {
-	parent, err := filepath.Abs(os.TempDir())
-	if err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(parent, "pawl-sandbox-")
 }

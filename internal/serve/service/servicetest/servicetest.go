@@ -91,9 +91,10 @@ const Untraceable = "untraceable"
 // Fixture is a service whose pool has yet to be started.
 type Fixture struct {
 	*service.Service
-	Pool   *service.Pool
-	Ledger *Ledger
-	t      testing.TB
+	Pool      *service.Pool
+	Ledger    *Ledger
+	StoreFile string
+	t         testing.TB
 }
 
 // New makes a service on a new store.
@@ -116,7 +117,7 @@ func New(t testing.TB) *Fixture {
 		must.NoError(t, err)
 		c.Machines = append(c.Machines, service.Served{Machine: m, Dir: dir, Check: report.OfMachine(m)})
 	}
-	return &Fixture{Service: service.New(c), Pool: pool, Ledger: ledger, t: t}
+	return &Fixture{Service: service.New(c), Pool: pool, Ledger: ledger, StoreFile: filepath.Join(dir, "pawl.db"), t: t}
 }
 
 // Drive runs the pool until stop is called, or the test ends.

@@ -1,5 +1,5 @@
-// Every page works without this script. It puts times in the reader's zone, keeps
-// drafts, and brings a live page up to date in place.
+// Every page works without this script. It puts times in the reader's zone, sends
+// decisions without leaving the page, and brings a live page up to date in place.
 "use strict";
 
 const main = document.getElementById("main");
@@ -26,22 +26,6 @@ function localize(root) {
   }
 }
 
-// A draft outlives a decision on another call, or a refusal. It lasts as long as the tab.
-function keepDrafts() {
-  if (document.getElementById("flash")) {
-    for (const id of JSON.parse(sessionStorage.getItem("sent") ?? "[]")) sessionStorage.removeItem(id);
-  }
-  sessionStorage.removeItem("sent");
-  for (const field of main.querySelectorAll("[data-draft]")) field.value ||= sessionStorage.getItem(field.id) ?? "";
-  document.addEventListener("input", ({ target }) => {
-    if (target.matches("[data-draft]")) sessionStorage.setItem(target.id, target.value);
-  });
-  document.addEventListener("submit", ({ target }) => {
-    if (target.matches(".who")) sessionStorage.clear();
-    else sessionStorage.setItem("sent", JSON.stringify([...target.querySelectorAll("[data-draft]")].map((field) => field.id)));
-  });
-}
-
 // A form has a field named id, which hides its own.
 const key = (node) => node.getAttribute?.("id") ?? "";
 
@@ -53,7 +37,7 @@ function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  if (old.matches("textarea, input") || old === document.activeElement && old.matches("select") || old.isEqualNode(fresh)) return;
+  if (old.matches("textarea, input, .decided, [aria-busy], form:has(.answer)") || old.matches("select") && old.textContent === fresh.textContent || old.isEqualNode(fresh)) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
     if (fresh.hasAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
@@ -91,13 +75,15 @@ function morphSteady(old, fresh) {
   const coming = new Map([...fresh.children].map((card) => [card.id, card]));
   for (const card of old.children) {
     if (coming.has(card.id)) morph(card, coming.get(card.id));
-    else card.classList.add("gone");
-    for (const button of card.querySelectorAll("button")) button.disabled = !coming.has(card.id);
+    else if (!card.matches(".decided")) card.classList.add("gone");
+    for (const button of card.querySelectorAll(".buttons button")) button.disabled = !coming.has(card.id);
     coming.delete(card.id);
   }
   old.append(...coming.values());
   if (coming.size) announce(`${coming.size} more waiting for a person`);
 }
+
+const waiting = () => [...main.querySelectorAll(".card:not(.gone, .decided)")];
 
 function announce(words) {
   document.getElementById("announce").textContent = words;
@@ -109,7 +95,7 @@ function warn(words) {
 
 async function refresh() {
   const answer = await fetch(location.href, {
-    headers: { "Pawl-Refresh": main.dataset.stamp ?? "all" },
+    headers: { "Pawl-Refresh": main.dataset.stamp ?? "all", "Pawl-Shown": [...new Set(waiting().map((card) => card.dataset.run))].join(" ") },
     redirect: "manual",
     signal: AbortSignal.timeout(60000),
   });
@@ -135,6 +121,69 @@ async function follow() {
   }
 }
 
+// After a decision, the next call's button has the focus, and may be under the pointer. For
+// this long, a press is taken for a second one on the call before.
+const settleMilliseconds = 600;
+let decidedAt = -Infinity;
+
+function notice(tone, words) {
+  return Object.assign(document.createElement("p"), { className: `answer notice ${tone}`, role: "alert", textContent: words });
+}
+
+// closeCard leaves the card's heading in its place, and moves on to the next call.
+function closeCard(card, said) {
+  const next = waiting().find((other) => card.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING);
+  card.classList.replace("gone", "decided") || card.classList.add("decided");
+  card.append(said);
+  decidedAt = performance.now();
+  // Only an approval gets the focus: a press that was meant for one must not settle or reject.
+  const focus = next?.querySelector(".primary") ?? next?.querySelector("a") ?? card.querySelector("a");
+  focus.focus({ preventScroll: true });
+  next?.scrollIntoView({ block: next.offsetHeight > innerHeight ? "start" : "nearest" });
+}
+
+// refuse leaves all that was typed, and says beside its field what is wrong.
+function refuse(form, { problem, field }) {
+  const [said, input] = [notice("bad", problem), field && form.elements.namedItem(field)];
+  if (!input) return form.querySelector(".buttons").before(said);
+  said.id = `problem-${form.getAttribute("id")}`;
+  input.closest("label").after(said);
+  input.closest("details")?.setAttribute("open", "");
+  input.setAttribute("aria-invalid", "true");
+  input.setAttribute("aria-describedby", said.id);
+  input.focus();
+}
+
+async function send(form, button) {
+  const card = form.closest(".card");
+  if (form.ariaBusy || card && performance.now() - decidedAt < settleMilliseconds) return;
+  form.ariaBusy = "true";
+  const answer = await fetch(button?.getAttribute("formaction") ?? form.getAttribute("action"), {
+    method: "POST", headers: { "Pawl-Form": "1" }, body: new URLSearchParams(new FormData(form, button)),
+  }).then((sent) => sent.json()).catch(() => ({ problem: "The server did not answer, so this may or may not be recorded. Look at the run before you send a signal again. Anything else is safe to repeat." }));
+  form.ariaBusy = null;
+  form.querySelector(".answer")?.remove();
+  form.querySelector("[aria-invalid]")?.removeAttribute("aria-invalid");
+  if (card && (answer.done || answer.closed)) closeCard(card, answer.done ? notice("good", answer.done) : notice("warn", answer.problem));
+  else if (answer.problem) return refuse(form, answer);
+  else {
+    for (const field of form.querySelectorAll("textarea")) field.value = "";
+    form.append(notice("good", answer.done));
+  }
+  await refresh().catch(() => {}); // The next look says what is wrong.
+}
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-in-place]")) return;
+  event.preventDefault();
+  send(event.target, event.submitter);
+});
+
+// A key that is held down decides once.
+document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.target.matches(".card button")) event.preventDefault();
+});
+
 // A link to a model call opens it.
 function reveal() {
   const target = document.getElementById(location.hash.slice(1));
@@ -145,4 +194,4 @@ localize(document);
 reveal();
 addEventListener("hashchange", reveal);
 follow();
-keepDrafts(); // last, as a browser may refuse storage
+for (const graph of main.querySelectorAll(".graph")) graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;

@@ -34,6 +34,7 @@ type contents struct {
 	restored     bool
 	runs         map[journal.RunID]*run
 	order        []*run
+	pruned       []journal.RunID
 	definitions  map[value.Digest][]byte
 	onceKeys     map[value.Digest]journal.RunID
 	notes        map[string]map[string][]byte
@@ -46,6 +47,7 @@ type run struct {
 	journal.Run
 	records []journal.Record
 	seals   journal.Seals
+	terms   []journal.Term
 	epoch   int64
 	owner   *conn
 }

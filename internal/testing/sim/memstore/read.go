@@ -2,7 +2,9 @@ package memstore
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -16,6 +18,9 @@ import (
 
 func (c *conn) Run(ctx context.Context, id journal.RunID) (info journal.Run, err error) {
 	err = c.read(ctx, id, func(r *run) error { info = r.Run; return nil })
+	if errors.Is(err, journal.ErrNotFound) {
+		err = cmp.Or(c.locked(ctx, func(d *Disk) error { return d.refusePruned(id) }), err)
+	}
 	return info, err
 }
 
@@ -82,38 +87,6 @@ func (c *conn) Notes(ctx context.Context, topic, from string, limit int) (notes 
 		return nil
 	})
 	return notes, err
-}
-
-func (c *conn) Runs(ctx context.Context, f journal.Filter) (found []journal.Run, err error) {
-	err = c.locked(ctx, func(d *Disk) error {
-		end := len(d.order)
-		if f.Before != "" {
-			if end = slices.Index(d.order, d.runs[f.Before]); end < 0 {
-				return journal.Refuse(f.Before, journal.ErrNotFound)
-			}
-		}
-		for _, r := range slices.Backward(d.order[:end]) {
-			if r.matches(&f) {
-				found = append(found, r.Run)
-			}
-		}
-		return nil
-	})
-	if !f.Due.IsZero() {
-		slices.SortStableFunc(found, func(a, b journal.Run) int { return a.Wake.Compare(b.Wake) })
-	}
-	if f.Limit > 0 {
-		found = found[:min(f.Limit, len(found))]
-	}
-	return found, err
-}
-
-func matchesIfSet[T ~string](want, has T) bool { return want == "" || want == has }
-
-func (r *run) matches(f *journal.Filter) bool {
-	return matchesIfSet(f.Status, r.Status) && matchesIfSet(f.Machine, r.Machine) && matchesIfSet(f.Subject, r.Subject) && matchesIfSet(f.Parent, r.Parent) &&
-		matchesIfSet(f.Source, r.Source) && matchesIfSet(f.Starter, r.Starter) && (!f.NeedsPerson || r.NeedsPerson) && (!f.Top || r.Parent == "") &&
-		(f.Due.IsZero() || !r.Wake.IsZero() && !r.Wake.After(f.Due))
 }
 
 func (c *conn) ReservedKeys(ctx context.Context, prefix []byte, since time.Time) (keys []value.Digest, err error) {

@@ -20,6 +20,8 @@ func (c *conn) Create(ctx context.Context, info journal.Run, definition []byte, 
 		}
 		if d.runs[info.ID] != nil {
 			return journal.Refuse(info.ID, journal.ErrExists)
+		} else if err := d.refusePruned(info.ID); err != nil {
+			return err
 		}
 		for _, id := range []journal.RunID{info.Parent, info.Source} {
 			if from := d.runs[id]; from != nil && from.Erased {
@@ -87,6 +89,9 @@ func (d *Disk) add(r *run, commit journal.Commit) error {
 	r.records = append(r.records, commit.Record)
 	if commit.Summary != nil {
 		r.Summary = *commit.Summary
+	}
+	if commit.Terms != nil {
+		r.terms = commit.Terms
 	}
 	if commit.Seal != nil {
 		r.seals.Seal = commit.Seal
@@ -210,5 +215,6 @@ func (d *Disk) erase(r *run, request journal.EraseRequest) {
 	if r.seals.Erasure = e; r.seals.Seal == nil {
 		r.Status, r.Updated = request.Status, request.At
 	}
+	r.Labels, r.Why, r.terms = "", "", nil
 	r.Subject, r.Erased, r.Wake, r.NeedsPerson, r.owner = "", true, time.Time{}, false, nil
 }

@@ -1,5 +1,5 @@
--- This replaces most functions of 00002_commit.sql. There are two more outcomes: -8 over
--- a limit, and -9 restored.
+-- This replaces most functions of 00002_commit.sql. There are three more outcomes: -8 over
+-- a limit, -9 restored, and -10 pruned.
 
 -- +goose Up
 
@@ -8,7 +8,24 @@ INSERT INTO pawl.notes SELECT 'first-keys', '', '{}' FROM pawl.runs LIMIT 1;
 
 CREATE INDEX runs_by_source ON pawl.runs (source) WHERE source IS NOT NULL;
 ALTER TABLE pawl.runs ADD cost bytea NOT NULL DEFAULT '';
-ALTER TYPE pawl.change ADD ATTRIBUTE cost bytea;
+ALTER TABLE pawl.runs ADD labels bytea NOT NULL DEFAULT '', ADD why bytea NOT NULL DEFAULT '';
+ALTER TABLE pawl.runs ALTER labels SET STATISTICS 0, ALTER why SET STATISTICS 0;
+ALTER TYPE pawl.change ADD ATTRIBUTE cost bytea, ADD ATTRIBUTE labels bytea, ADD ATTRIBUTE why bytea, ADD ATTRIBUTE terms bigint[];
+CREATE INDEX runs_by_start ON pawl.runs (started, key);
+CREATE INDEX runs_by_end_state ON pawl.runs (state, key) WHERE status IN ('succeeded', 'failed', 'cancelled');
+CREATE INDEX runs_by_urgency ON pawl.runs (wake, key) WHERE asks AND NOT trial;
+
+-- The words by which each run is found. The runner sees the note, and adds those of the runs that are here already.
+CREATE TABLE pawl.terms (
+    term bigint NOT NULL,
+    run  bigint NOT NULL,
+    PRIMARY KEY (term, run)
+);
+CREATE INDEX terms_by_run ON pawl.terms (run);
+ALTER TABLE pawl.terms ALTER term SET STATISTICS 0;
+INSERT INTO pawl.notes SELECT 'unindexed', '', '{}' FROM pawl.runs LIMIT 1;
+
+CREATE TABLE pawl.pruned (id bytea PRIMARY KEY);
 
 -- A once key names its run by id, so that it needs no row in runs. One that no run took has NULL.
 ALTER TABLE pawl.claims RENAME run TO run_key;
@@ -80,7 +97,7 @@ DECLARE
     given record;
 BEGIN
     FOR given IN SELECT acl.* FROM pg_class, aclexplode(relacl) acl WHERE oid = 'pawl.claims'::regclass LOOP
-        EXECUTE format('GRANT %s ON pawl.reservations, pawl.history, pawl.writable, pawl.files, pawl.file_parts, pawl.file_holds TO %s',
+        EXECUTE format('GRANT %s ON pawl.reservations, pawl.history, pawl.writable, pawl.files, pawl.file_parts, pawl.file_holds, pawl.terms, pawl.pruned TO %s',
             given.privilege_type, CASE WHEN given.grantee = 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
     END LOOP;
 END $$;
@@ -200,6 +217,12 @@ BEGIN
     IF c.seal IS NOT NULL THEN
         INSERT INTO pawl.seals (run, seal) VALUES (run_key, c.seal) ON CONFLICT (run) DO UPDATE SET seal = excluded.seal;
     END IF;
+    IF c.terms IS NOT NULL THEN
+        IF c.seq > 0 THEN
+            DELETE FROM pawl.terms WHERE run = run_key AND term <> ALL (c.terms);
+        END IF;
+        INSERT INTO pawl.terms SELECT unnest(c.terms), run_key ON CONFLICT DO NOTHING;
+    END IF;
     FOREACH r IN ARRAY coalesce(c.reservations, '{}') LOOP
         -- A reservation is usually its key's latest.
         SELECT at, total INTO latest FROM pawl.reservations WHERE key = r.key AND given_back = r.give_back ORDER BY at DESC LIMIT 1;
@@ -226,6 +249,8 @@ DECLARE
 BEGIN
     IF EXISTS (SELECT FROM pawl.runs WHERE id = c.run) THEN
         RETURN -6;
+    ELSIF EXISTS (SELECT FROM pawl.pruned WHERE id = c.run) THEN -- This comes second, as a run may be pruned meanwhile.
+        RETURN -10;
     END IF;
     -- The lock makes an erasure either wait for this run and find it, or come first.
     IF coalesce(c.parent, c.source) IS NOT NULL AND
@@ -240,9 +265,9 @@ BEGIN
         RETURN -8;
     END IF;
     INSERT INTO pawl.runs (id, machine, definition, subject, parent, source, starter, trial, scripted, started,
-        status, state, cause, updated, wake, asks, cost, epoch, owner)
+        status, state, cause, updated, wake, asks, cost, labels, why, epoch, owner)
     VALUES (c.run, c.machine, c.definition, c.subject, c.parent, c.source, c.starter, c.trial, c.scripted, c.started,
-        c.status, c.state, c.cause, c.updated, c.wake, c.asks, c.cost, c.epoch, CASE WHEN c.epoch > 0 THEN writer END)
+        c.status, c.state, c.cause, c.updated, c.wake, c.asks, c.cost, c.labels, c.why, c.epoch, CASE WHEN c.epoch > 0 THEN writer END)
     ON CONFLICT (id) DO NOTHING RETURNING key INTO run_key;
     IF NOT FOUND THEN
         RETURN -6;
@@ -290,7 +315,8 @@ BEGIN
         PERFORM pawl.put_record(c, r.key, payload);
     END IF;
     IF c.status IS NOT NULL THEN
-        UPDATE pawl.runs SET status = c.status, state = c.state, cause = c.cause, updated = c.updated, wake = c.wake, asks = c.asks, cost = c.cost, owner = holder
+        UPDATE pawl.runs SET status = c.status, state = c.state, cause = c.cause, updated = c.updated, wake = c.wake, asks = c.asks, cost = c.cost,
+            labels = c.labels, why = c.why, owner = holder
         WHERE key = r.key;
     ELSIF holder IS DISTINCT FROM r.owner THEN
         UPDATE pawl.runs SET owner = holder WHERE key = r.key;

@@ -58,3 +58,20 @@ CREATE TABLE file_holds (
 ) WITHOUT ROWID;
 CREATE INDEX file_holds_by_digest ON file_holds (digest);
 CREATE INDEX file_holds_by_lapse ON file_holds (lapses) WHERE lapses IS NOT NULL;
+
+ALTER TABLE runs ADD labels TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD why TEXT NOT NULL DEFAULT '';
+CREATE INDEX runs_by_start ON runs (started);
+CREATE INDEX runs_by_end_state ON runs (state) WHERE status IN ('succeeded', 'failed', 'cancelled');
+CREATE INDEX runs_by_urgency ON runs (ifnull(wake, 9e18)) WHERE asks = 1 AND trial = 0;
+
+-- The words by which each run is found. The runner sees the note, and adds those of the runs that are here already.
+CREATE TABLE terms (
+    term INTEGER NOT NULL,
+    run  INTEGER NOT NULL,
+    PRIMARY KEY (term, run)
+) WITHOUT ROWID;
+CREATE INDEX terms_by_run ON terms (run);
+INSERT INTO notes SELECT 'unindexed', '', CAST('{}' AS BLOB) FROM runs LIMIT 1;
+
+CREATE TABLE pruned (id TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -1,4 +1,4 @@
-package cli
+package machine
 
 import (
 	"testing"
@@ -14,12 +14,12 @@ func TestParseSince(t *testing.T) {
 		"2030-01-02 09:30":     "2030-01-02 07:30:00",
 		"2030-01-02T09:30:05Z": "2030-01-02 09:30:05",
 	} {
-		if got, err := parseSince(s, now); err != nil || got.UTC().Format(time.DateTime) != want {
+		if got, err := ParseTime(s, now); err != nil || got.UTC().Format(time.DateTime) != want {
 			t.Errorf("%s gives %v and %v, want %s UTC", s, got, err, want)
 		}
 	}
 	for _, s := range []string{"", "7", "-1h", "yesterday", "01/02/2030", "2030-02-30", "4000d"} {
-		if got, err := parseSince(s, now); err == nil {
+		if got, err := ParseTime(s, now); err == nil {
 			t.Errorf("%q gives %v", s, got)
 		}
 	}

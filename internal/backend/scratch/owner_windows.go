@@ -1,0 +1,3 @@
+package scratch
+
+func ownedByUser(string) bool { return true }
