@@ -48,6 +48,9 @@ var usageExamples = map[string][]string{
 	"pawl worker":       {"pawl worker machine.yaml --store postgres://localhost/pawl --temporal localhost:7233"},
 	"pawl migrate":      {"pawl migrate --store postgres://localhost/pawl --from .pawl/pawl.db"},
 	"pawl restored":     {"pawl restored", "pawl restored --accept"},
+	"pawl prune":        {"pawl prune --before 90d --dry-run", "pawl prune --before 2030-01-01 --export archive"},
+	"pawl backup":       {"pawl backup monday.db"},
+	"pawl restore":      {"pawl restore monday.db"},
 
 	"pawl policy":       {"pawl policy set policy.yaml", "pawl policy show"},
 	"pawl policy set":   {"pawl policy set policy.yaml --note 'fraud alert'"},

@@ -15,6 +15,16 @@ type ledger struct {
 	entries []any
 	// started is how many of them have started.
 	started int
+	// settled is how many at the start are known to be settled.
+	settled int
+}
+
+// settledStart gives the first entries, which will neither change nor move.
+func (l *ledger) settledStart() []any {
+	for l.settled < l.started && l.listed[l.settled].in(phaseSettled) {
+		l.settled++
+	}
+	return l.entries[:l.settled]
 }
 
 // newEntry gives what expressions see of a call that is admitted now.

@@ -54,6 +54,7 @@ type Run struct {
 	inbox       map[string][]signal
 	signalCount int
 
+	memory   expr.Memory
 	ledger   ledger
 	requests map[string]*request
 	// grants are approvals given ahead, which no call has used.
@@ -222,6 +223,9 @@ func (r *Run) vars(name string) any {
 		return r.lastCause.value()
 	case "calls":
 		return r.ledger.entries
+	case expr.MemoryName:
+		r.memory.Calls, r.memory.Signals = r.ledger.settledStart(), r.signals
+		return &r.memory
 	case "signals":
 		return r.signals
 	case "visits":

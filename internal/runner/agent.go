@@ -52,10 +52,11 @@ func (run *Run) ToolOf(call string) *machine.Tool {
 
 // Refresh applies the records that others have added.
 func (run *Run) Refresh(ctx context.Context) error {
-	if err := run.runner.refuseErased(ctx, run.ID()); err != nil {
-		return err
+	if run.justRead {
+		run.justRead = false
+		return nil
 	}
-	return run.catchUp(ctx, nil)
+	return run.Tell(ctx, nil)
 }
 
 // Propose puts a call to the gate if it is due, and says how it stands. Call it again

@@ -221,7 +221,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 	if first {
 		run.first = c.Record
 	}
-	run.chain, run.lastCommitStart = chain, began
+	run.chain, run.lastCommitStart, run.bytes = chain, began, run.bytes+len(payload)
 	if c.Terms != nil {
 		run.indexed = new(indexed)
 	}

@@ -22,19 +22,25 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	if err != nil {
 		return nil, err
 	}
+	return run, run.Decide(ctx, in)
+}
+
+// Decide is [Runner.Decide] on a run that is loaded, with its descendants.
+func (run *Run) Decide(ctx context.Context, in core.Input) (err error) {
+	r := run.runner
 	if in.ID, err = run.Meant(&in); err != nil {
-		return run, err
+		return err
 	}
 	secrets := r.Host.secretsFor(run.definition)
 	in.Note = secrets.Text(in.Note)
 	target := run
 	if below := run.find(func(run *Run) bool { return run.isTargetOf(&in) }); below != nil && below != run {
 		if target, err = r.load(ctx, below.ID(), r.Past); err != nil {
-			return run, err
+			return err
 		}
 	}
 	if err := target.takeDecisionFiles(ctx, &in, secrets); err != nil {
-		return run, err
+		return err
 	}
 	target.watch = r.Watch
 	submit := target.submit
@@ -44,9 +50,9 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	}
 	d, err := submit(ctx, in)
 	if err != nil {
-		return run, err
+		return err
 	} else if err := refusalIn(d); err != nil {
-		return run, target.withSigningAdvice(err, &in)
+		return target.withSigningAdvice(err, &in)
 	}
 	ctx = context.WithoutCancel(ctx)
 	if target.Cancelling() {
@@ -61,7 +67,7 @@ func (r *Runner) Decide(ctx context.Context, id journal.RunID, in core.Input) (*
 	if err == nil {
 		err = run.loadChildren(ctx)
 	}
-	return run, err
+	return err
 }
 
 // isTargetOf reports whether an input names a call of the run, or a signal that it waits for.

@@ -45,6 +45,8 @@ type driver struct {
 	// hostChanged is set, and the driver only waits for what is in flight.
 	programsChecked time.Time
 	hostChanged     bool
+	// asleep is the slot that it has freed, if it has.
+	asleep *slot
 	// submitted is when it last finished submitting an input.
 	submitted time.Time
 }
@@ -136,6 +138,7 @@ func (d *driver) loop(ctx context.Context, parentCancelled <-chan struct{}) (err
 	poll, alarm := time.NewTicker(pollEvery), time.NewTimer(time.Hour)
 	defer poll.Stop()
 	defer alarm.Stop()
+	defer d.wake()
 	c, incoming := d.run.conversation, (chan *openCall)(nil)
 	if c != nil {
 		incoming = c.incoming
@@ -169,7 +172,10 @@ func (d *driver) loop(ctx context.Context, parentCancelled <-chan struct{}) (err
 			if d.runner.Sleep != nil && d.inFlight == 0 {
 				d.runner.Sleep(max(time.UnixMilli(wake).Sub(d.runner.now()), 0))
 			}
-			alarm.Reset(time.UnixMilli(wake).Sub(d.runner.now()))
+			length := time.UnixMilli(wake).Sub(d.runner.now())
+			if alarm.Reset(length); d.inFlight == 0 && length > shortSleep {
+				d.sleep()
+			}
 		}
 		// A select picks at random among what is ready. Results go first and then the
 		// alarm, so that the same events always give the same history.
@@ -262,6 +268,7 @@ func (d *driver) recordOutcome(result outcome) error {
 }
 
 func (d *driver) submit(in core.Input) error {
+	d.wake()
 	now := time.Now()
 	due := now.Sub(d.submitted) > quickEffect || now.Sub(d.programsChecked) > pollEvery
 	if due && !d.hostChanged && !d.run.Cancelling() {

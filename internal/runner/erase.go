@@ -32,6 +32,7 @@ func (r *Runner) Erase(ctx context.Context, by string, subjects ...string) ([]jo
 		return nil, err
 	}
 	runs, err := r.Store.Erase(ctx, journal.EraseRequest{Subjects: subjects, At: r.now(), By: by, Key: key, Status: string(core.Cancelled)})
+	r.cache.take(maxCachedRuns, func(run *Run) bool { return slices.Contains(subjects, run.Origin().Subject) })
 	scratch.Sweep() // Nothing says whose text is in the folder of a call that was killed.
 	// Erasing stands even if nobody can be told of it, and to repeat it would find no run.
 	_ = notice.Erased(context.WithoutCancel(ctx), r.Store, runs, r.now())

@@ -102,16 +102,6 @@ func (r *Runner) filesGiven(ctx context.Context, t intake.Taken, by core.Person,
 	return files, nil
 }
 
-// UnfitResult refuses a person's word that a call succeeded, as the run needs a result of a certain shape.
-type UnfitResult struct {
-	of      *schema.Schema
-	problem error
-}
-
-func (e *UnfitResult) Error() string {
-	return fmt.Sprintf("the run needs the call's result, which must fit %s: %v", text.Clip(string(value.Canonical(e.of.Source.Value())), 1000), e.problem)
-}
-
 // takeDecisionFiles takes the files out of a signal's payload, or of the result that a person gives a call.
 func (run *Run) takeDecisionFiles(ctx context.Context, in *core.Input, secrets *secret.Set) error {
 	var of *schema.Schema
@@ -128,11 +118,9 @@ func (run *Run) takeDecisionFiles(ctx context.Context, in *core.Input, secrets *
 	if err != nil {
 		return err
 	}
-	// A result that does not fit would fail the run, after a write that took effect.
-	if in.Kind == core.InputResolve && in.Outcome == machine.Succeeded && of != nil {
-		if err := of.Check(t.Value); err != nil {
-			return &core.BadInput{Err: &UnfitResult{of, err}}
-		}
+	// With no result, where one is needed, the run would fail after a write that took effect.
+	if in.Kind == core.InputResolve && in.Outcome == machine.Succeeded && t.Value == nil && of.Check(nil) != nil {
+		return badInput("the run needs the call's result, which must fit %s", text.Clip(string(value.Canonical(of.Source.Value())), 1000))
 	}
 	if in.Value = t.Value; in.By != nil {
 		in.Files, err = run.runner.filesGiven(ctx, t, *in.By, run)

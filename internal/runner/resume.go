@@ -27,6 +27,12 @@ func (r *Runner) Resume(ctx context.Context, id journal.RunID) (*Run, error) {
 	return r.resumeTree(ctx, run)
 }
 
+// Resume is [Runner.Resume] on a run that is loaded.
+func (run *Run) Resume(ctx context.Context) error {
+	_, err := run.runner.resumeTree(ctx, run)
+	return err
+}
+
 func (r *Runner) resumeTree(ctx context.Context, run *Run) (_ *Run, err error) {
 	if parent := run.Origin().Parent; parent == "" {
 		err = r.resume(ctx, run, nil)
@@ -160,6 +166,15 @@ func (run *Run) moveIfGone(ctx context.Context, to string) error {
 func isGone(dir string) bool {
 	_, err := os.Stat(dir)
 	return errors.Is(err, fs.ErrNotExist)
+}
+
+// Block records why a run that has work to do is left alone, until it is next resumed.
+func (r *Runner) Block(ctx context.Context, id journal.RunID, reason error) error {
+	run, err := r.LoadForAgent(ctx, id)
+	if err != nil {
+		return err
+	}
+	return r.block(ctx, run, reason)
 }
 
 // block records why this host can't drive a run that has work to do, so that the run shows

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -49,6 +48,10 @@ type Run struct {
 	ancestors []journal.Run
 	// taking holds the keys of a [Run.submitTaking] that is under way.
 	taking map[value.Digest]bool
+	// justRead spares the first Refresh of a run that has just been borrowed.
+	justRead bool
+	// bytes is the size of its records' payloads.
+	bytes int
 	// indexed is what found the run after its latest commit, unless nil.
 	indexed *findable
 	// twins are made only for a machine that has [FirstKeys.Unread] runs.
@@ -97,28 +100,24 @@ func (r *Runner) Load(ctx context.Context, id journal.RunID, each func(*Run, *co
 func (r *Runner) Follow(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry)) error {
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
-	return r.Tail(ctx, id, each, func(run *Run) bool {
-		if run.Status() != core.Running {
-			return false
-		}
+	run, err := r.load(ctx, id, each)
+	for err == nil && run.Status() == core.Running {
 		select {
 		case <-poll.C:
+			err = run.Tell(ctx, each)
 		case <-ctx.Done():
-		}
-		return true
-	})
-}
-
-// Tail gives each all of a run's entries, and then those that are new each time
-// that wait returns true. It ends with the run.
-func (r *Runner) Tail(ctx context.Context, id journal.RunID, each func(*Run, *core.Entry), wait func(*Run) bool) error {
-	run, err := r.load(ctx, id, each)
-	for err == nil && !run.Ended() && wait(run) {
-		if err = cmp.Or(ctx.Err(), r.refuseErased(ctx, id)); err == nil {
-			err = run.catchUp(ctx, each)
+			err = ctx.Err()
 		}
 	}
 	return err
+}
+
+// Tell applies the records that others have added, and gives each their entries.
+func (run *Run) Tell(ctx context.Context, each func(*Run, *core.Entry)) error {
+	if err := run.runner.refuseErased(ctx, run.ID()); err != nil {
+		return err
+	}
+	return run.catchUp(ctx, each)
 }
 
 // load is Load without the run's descendants.
@@ -185,7 +184,7 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 	if err != nil {
 		return journal.Unreadable(run.ID(), record.Seq, err)
 	}
-	run.indexed = nil
+	run.indexed, run.bytes = nil, run.bytes+len(record.Payload)
 	if record.Seq == 0 {
 		run.first = record.Record
 	}
@@ -199,7 +198,7 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 // the store fails, the run is left at an earlier record, and never at none.
 func (run *Run) rewind(ctx context.Context) error {
 	run.known = max(run.known, run.chain.Len)
-	run.Run, run.chain = core.New(run.Machine()), journal.Chain{Run: run.ID()}
+	run.Run, run.chain, run.bytes = core.New(run.Machine()), journal.Chain{Run: run.ID()}, 0
 	if run.known == 0 {
 		return nil
 	} else if err := run.follow(decode(run.first), nil); err != nil {

@@ -67,6 +67,7 @@ type Runner struct {
 	InForce inforce.Cache
 
 	machines sync.Map // by value.Digest
+	cache    cache
 	scopes   atomic.Pointer[scopeHistory]
 	recent   recentTotals
 }

@@ -93,13 +93,13 @@ states:
   done: {end: success}
 `)
 	w.start(runner.Options{ID: "r", Input: map[string]any{}})
-	w.same("while it waits, the count", w.ofRun("r").Counts, "{Steps:7 Retries:2 Caught:4 Proposed:5 Denied:1 Calls:3 Returns:1 Observed:map[]}")
+	w.same("while it waits, the count", w.ofRun("r").Counts, "{Steps:7 Retries:2 Caught:4 Proposed:5 Denied:1 Calls:3 Returns:1 Observed:map[] Objected:map[one:1 person:1 two:1]}")
 	_, err := w.Decide(t.Context(), "r", core.Input{Kind: core.InputApprove, By: &core.Person{ID: "one", Via: core.Asserted}})
 	must.NoError(w.TB, err)
 	_, err = w.Resume(t.Context(), "r")
 	must.NoError(w.TB, err)
 	r := w.ofRun("r")
-	w.same("the count", r.Counts, "{Steps:9 Retries:2 Caught:4 Proposed:5 Denied:1 Calls:4 Returns:1 Observed:map[]}")
+	w.same("the count", r.Counts, "{Steps:9 Retries:2 Caught:4 Proposed:5 Denied:1 Calls:4 Returns:1 Observed:map[] Objected:map[one:1 person:1 two:1]}")
 	w.near("rollback density", r.RollbackDensity, 6.0/9)
 	w.same("the alerts", r.Alerts, "[rollback_density]") // violations are at their threshold, not above
 }

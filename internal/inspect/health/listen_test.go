@@ -15,5 +15,5 @@ func TestACaughtRefusalOfAnOutsideCallCounts(t *testing.T) {
 		_, err = run.Propose(t.Context(), runner.Proposal{Key: key, Tool: "pay"})
 		must.NoError(w.TB, err)
 	}
-	w.same("the counts", w.ofRun(run.ID()).Counts, "{Steps:3 Retries:0 Caught:1 Proposed:2 Denied:2 Calls:0 Returns:0 Observed:map[]}")
+	w.same("the counts", w.ofRun(run.ID()).Counts, "{Steps:3 Retries:0 Caught:1 Proposed:2 Denied:2 Calls:0 Returns:0 Observed:map[] Objected:map[]}")
 }

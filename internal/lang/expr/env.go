@@ -7,11 +7,13 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/ext"
 
 	"github.com/pawl/pawl/internal/lang/semantics"
@@ -73,14 +75,29 @@ func variables(names []string) []cel.EnvOption {
 	return options
 }
 
-func program(env *cel.Env, version semantics.Version, checked *cel.Ast, checks *operandChecks) (_ cel.Program, err error) {
+// plan makes the program of a tree that CEL has checked.
+func (e *Expr) plan(tree *ast.AST, checks *operandChecks) (cel.Program, error) {
+	env, version := e.scope.lets.env, e.scope.settings.Semantics
+	cuts := &shortcuts{expr: e, tree: tree, factory: ast.NewExprFactory(), nextID: ast.MaxID(tree) + 1, byID: map[int64]*shortcut{}}
+	cuts.compile = func(part ast.Expr) (cel.Program, error) {
+		return program(env, version, ast.NewCheckedAST(ast.NewAST(part, tree.SourceInfo()), tree.TypeMap(), tree.ReferenceMap()), checks, cuts)
+	}
+	if !version.FirstLanguage() {
+		e.givesSeries = cuts.add(tree.Expr(), nil, false)
+	}
+	whole, err := cuts.compile(tree.Expr())
+	return whole, cmp.Or(err, cuts.err)
+}
+
+func program(env *cel.Env, version semantics.Version, checked *ast.AST, checks *operandChecks, cuts *shortcuts) (_ cel.Program, err error) {
 	// CEL works out constants here, and recovers from a panic only when it evaluates.
 	defer func() {
 		if recover() != nil {
 			err = errors.New("a constant in the expression can't be built; a map's keys must be strings, integers or booleans")
 		}
 	}()
-	return env.Program(checked,
+	return env.PlanProgram(checked,
+		cel.CustomDecoratorV2(cuts.decorate),
 		cel.CustomDecoratorV2(checks.decorate),
 		cel.CustomDecoratorV2(decorate(env, version)),
 		cel.EvalOptions(cel.OptOptimize),

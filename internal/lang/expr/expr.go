@@ -30,6 +30,8 @@ type Expr struct {
 	direct  direct
 	// hasDenial says that `last` has its [Denial] here.
 	hasDenial bool
+	// givesSeries says that it gives a list which is made, item by item, from one that only grows.
+	givesSeries bool
 	// intQuotients says of each division whether it drops its remainder.
 	intQuotients []bool
 	numberType   numberType
@@ -145,6 +147,11 @@ type activation struct {
 	lets   map[string]*Expr
 	cache  *letCache
 	search markSearch
+	// handed is the list that a [shortcut] has just handed to its plain form.
+	handed ref.Val
+	// itemName, unless empty, is a loop's name for item.
+	itemName string
+	item     any
 }
 
 // letCache holds the lets that an expression has read, whose cost counts as its own.
@@ -156,8 +163,13 @@ type letCache struct {
 func (a *activation) Parent() interpreter.Activation { return nil }
 
 func (a *activation) ResolveName(name string) (any, bool) {
-	if name == searchVariable {
+	switch name {
+	case searchVariable:
 		return &a.search, true
+	case activationName:
+		return a, true
+	case a.itemName:
+		return a.item, true
 	}
 	let, ok := a.lets[name]
 	if !ok {

@@ -8,6 +8,8 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
+
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 // matchesName keeps CEL from swapping its own matches back in.
@@ -33,25 +35,14 @@ func patternOf(v ref.Val) *pattern {
 	}
 	var tree *syntax.Regexp
 	if tree, p.err = syntax.Parse(string(source), syntax.Perl); p.err == nil {
-		p.size = instructions(tree)
+		p.size = uint64(text.PatternSize(tree))
 	}
 	return p
 }
 
-func instructions(tree *syntax.Regexp) uint64 {
-	n := uint64(1)
-	if tree.Op == syntax.OpLiteral {
-		n = uint64(len(tree.Rune))
-	}
-	for _, part := range tree.Sub {
-		n += instructions(part) * uint64(max(1, tree.Min, tree.Max))
-	}
-	return n
-}
-
 // cost supposes the worst: that every instruction is tried at every byte.
-func (p *pattern) cost(text ref.Val) uint64 {
-	cost := length(text) * p.size / 40
+func (p *pattern) cost(in ref.Val) uint64 {
+	cost := length(in) * p.size / 40
 	if p.compiled == nil {
 		cost += p.size + length(p.Val)
 	}

@@ -6,6 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -50,14 +52,26 @@ func provenanceCost(version semantics.Version, function string, in, sought ref.V
 		return searchCost(in, 1+length(sought)/4)
 	}
 	source, isText := in.(types.String)
-	switch size := uint64(len(source)); {
-	case !isText:
+	size := uint64(len(source))
+	if !isText {
 		return searchCost(in, 0)
-	case size <= maxCost && strings.Contains(string(source), "*"):
-		return size + searchCost(decoded(version, in), 0) // YAML's aliases make a value larger than its text
-	default:
-		return size
+	} else if size <= maxCost && !version.FirstLanguage() && !jsontext.Value(source).IsValid() {
+		size = yamlCost(source)
 	}
+	if size <= maxCost && strings.Contains(string(source), "*") {
+		return size + searchCost(decoded(version, in), 0) // YAML's aliases make a value larger than its text
+	}
+	return size
+}
+
+// yamlCost charges for each character that may begin a node, as a node takes about a kilobyte to read.
+func yamlCost(source types.String) uint64 {
+	const nodeCost = 100
+	cost := uint64(len(source))
+	for _, mark := range []string{",", ": ", "\n", "\r", "- ", "? ", "[", "{"} {
+		cost += nodeCost * uint64(strings.Count(string(source), mark))
+	}
+	return cost
 }
 
 // searchCost is the cost of walking v and reading its text the given number of times. It stops
@@ -116,6 +130,8 @@ func decoded(version semantics.Version, v ref.Val) ref.Val {
 		return v
 	} else if parsed, err := version.ParseJSON([]byte(source)); err == nil {
 		return adapterOf(version).NativeToValue(parsed)
+	} else if !version.FirstLanguage() && yamlCost(source) > maxCost {
+		return types.NullValue // It was charged as JSON, and is past a limit on that.
 	}
 	var report document.Report
 	root := version.Dialect().YAML([]byte(source), &report)

@@ -212,7 +212,7 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 	}
 	e.secrets, e.optionals = checks.secrets, checks.optionals
 	var err error
-	if e.program, err = program(s.lets.env, s.settings.Semantics, checked, checks); err != nil {
+	if e.program, err = e.plan(checked.NativeRep(), checks); err != nil {
 		return nil, []string{err.Error()}
 	}
 	e.hasDenial = !s.settings.Semantics.FirstLanguage() && e.namesDenial()

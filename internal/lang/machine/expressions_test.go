@@ -73,7 +73,7 @@ func TestExpressionsLeavesOutNoField(t *testing.T) {
 	used := map[string]bool{}
 	visitExpressions(reflect.ValueOf(m), "", map[uintptr]bool{}, func(field string, address uintptr) {
 		used[field] = true
-		if !listed[address] && !strings.HasPrefix(field, "Trigger.") && !strings.HasPrefix(field, "Pages.") { // These read nothing of a run.
+		if !listed[address] && !strings.HasPrefix(field, "Trigger.") && !strings.HasPrefix(field, "Pages.") && field != "Machine.Labels" { // These decide nothing in a run.
 			t.Errorf("State.Expressions leaves out an expression in %s", field)
 		}
 	})

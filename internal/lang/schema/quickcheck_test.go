@@ -51,7 +51,7 @@ func TestWhatTheQuickCheckPassesFits(t *testing.T) {
 		s := Compile(document.YAML(source, report), report)
 		for i := 0; i < 40 && s != nil; i++ {
 			v := d.value(2)
-			err := check(s.compiled, v)
+			err := s.check(s.compiled, v)
 			if err != nil {
 				refused++
 			}

@@ -105,13 +105,14 @@ func (s *Schema) Check(v any) error {
 	if s == nil || s.quick.passes(v) {
 		return nil
 	}
-	return check(s.compiled, v)
+	return s.check(s.compiled, v)
 }
 
-func check(s *jsonschema.Schema, v any) error {
-	if tooManySteps(s, v) {
+func (s *Schema) check(part *jsonschema.Schema, v any) error {
+	steps := stepCounter{countsPatterns: !s.semantics.FirstLanguage()}
+	if steps.apply(part, v, 0); steps.taken > maxSteps {
 		return errTooManySteps
-	} else if err := s.Validate(forLibrary(v)); err != nil {
+	} else if err := part.Validate(forLibrary(v)); err != nil {
 		return violation(err)
 	}
 	return nil
@@ -128,7 +129,7 @@ func (s *Schema) CheckAppend(list []any, item any) error {
 		return nil
 	}
 	hasRoom := s.compiled.MaxItems == nil || len(list) < *s.compiled.MaxItems
-	if !s.checksWholeList && hasRoom && (s.compiled.Items2020 == nil || s.quick != nil && s.quick.items.passes(item) || check(s.compiled.Items2020, item) == nil) {
+	if !s.checksWholeList && hasRoom && (s.compiled.Items2020 == nil || s.quick != nil && s.quick.items.passes(item) || s.check(s.compiled.Items2020, item) == nil) {
 		return nil
 	}
 	return s.Check(append(slices.Clip(list), item))

@@ -2,8 +2,12 @@ package schema
 
 import (
 	"fmt"
+	"regexp/syntax"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 // maxSteps bounds the library's work on one value. The library can't be stopped and keeps
@@ -17,7 +21,8 @@ var errTooManySteps = &Violation{message: fmt.Sprintf(
 // stepCounter counts each schema that may be applied to each part of a value. It takes every
 // alternative, so that the count does not depend on the order of a map.
 type stepCounter struct {
-	taken int
+	taken          int
+	countsPatterns bool
 	// open are the schemas being applied, each with the depth of its part. Only another
 	// program's schema can hold a loop.
 	open map[application]bool
@@ -28,10 +33,28 @@ type application struct {
 	depth  int
 }
 
-func tooManySteps(s *jsonschema.Schema, v any) bool {
-	var c stepCounter
-	c.apply(s, v, 0)
-	return c.taken > maxSteps
+// match counts the steps of a pattern on a text, at the worst. It reports whether there is room for them.
+func (c *stepCounter) match(pattern jsonschema.Regexp, s string) bool {
+	const alwaysQuick = 64
+	if !c.countsPatterns || pattern == nil || len(s) < alwaysQuick {
+		return true
+	}
+	c.taken += len(s) * patternSize(pattern.String()) / 40
+	return c.taken <= maxSteps
+}
+
+var patternSizes sync.Map
+
+func patternSize(pattern string) int {
+	size, known := patternSizes.Load(pattern)
+	if !known {
+		size = len(pattern) // A backtracker has a bound of its own.
+		if tree, err := syntax.Parse(pattern, syntax.Perl); err == nil {
+			size = text.PatternSize(tree)
+		}
+		patternSizes.Store(pattern, size)
+	}
+	return size.(int)
 }
 
 // apply takes what the library keeps under a keyword, and ignores it unless it is a schema.
@@ -52,6 +75,8 @@ func (c *stepCounter) apply(held, v any, depth int) {
 		}
 	}
 	switch v := v.(type) {
+	case string:
+		c.match(s.Pattern, v)
 	case []any:
 		c.list(s, v, depth+1)
 	case map[string]any:
@@ -99,7 +124,7 @@ func (c *stepCounter) object(s *jsonschema.Schema, object map[string]any, depth 
 			c.apply(s.UnevaluatedProperties, v, depth)
 		}
 		for pattern, each := range s.PatternProperties {
-			if pattern.MatchString(name) {
+			if c.match(pattern, name) && pattern.MatchString(name) {
 				c.apply(each, v, depth)
 			}
 		}

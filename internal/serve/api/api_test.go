@@ -79,7 +79,7 @@ func TestBadRequestsAreRefusedAndStoreNothing(t *testing.T) {
 	} {
 		w.has(w.expect(c.status, root, c.route, c.body), c.cause)
 	}
-	w.has(w.expect(200, root, "GET /runs", ""), `{"runs":[]}`)
+	w.has(w.expect(200, root, "GET /runs", ""), `{"runs":[],"total":0}`)
 }
 
 func TestRatesAndQueuesHaveLimits(t *testing.T) {

@@ -17,9 +17,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/pawl/pawl/internal/core"
-	"github.com/pawl/pawl/internal/inspect/timeline"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/runner"
 	"github.com/pawl/pawl/internal/serve/service"
 )
 
@@ -27,30 +25,10 @@ const (
 	// beatEvery is how often a quiet stream is kept open through proxies, and any
 	// stream's token is checked again.
 	beatEvery = 5 * time.Second
-	// eventChars is the most of any one value that an event gives.
-	eventChars = 1000
 )
 
-// event is one record of a run, in words.
-type event struct {
-	Run    journal.RunID `json:"run"`
-	Seq    int64         `json:"seq"`
-	At     time.Time     `json:"at"`
-	Kinds  []string      `json:"kinds"`
-	Status core.Status   `json:"status" doc:"How the run stood after this record."`
-	State  string        `json:"state"`
-	Lines  []line        `json:"lines"`
-}
-
-type line struct {
-	Kind  string `json:"kind"`
-	State string `json:"state"`
-	Actor string `json:"actor"`
-	Text  string `json:"text" doc:"For people. Its wording may change."`
-}
-
 func (a *API) streamRoutes() {
-	data := a.Spec().Components.Schemas.Schema(reflect.TypeFor[event](), true, "")
+	data := a.Spec().Components.Schemas.Schema(reflect.TypeFor[service.Event](), true, "")
 	events := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
 		"id":   {Type: huma.TypeString},
 		"data": {Type: huma.TypeString, Extensions: map[string]any{"contentMediaType": "application/json", "contentSchema": data}},
@@ -143,15 +121,7 @@ func eventHeader() http.Header {
 }
 
 func (a *API) follow(w *lazyWriter, r *http.Request, who core.Person, id journal.RunID, last int64) error {
-	teller := &timeline.Teller{Clip: eventChars}
-	return a.service.Follow(r.Context(), who, id, func(run *runner.Run, entry *core.Entry) error {
-		e := event{Run: id, Seq: run.Records() - 1, At: time.UnixMilli(entry.Input.At).UTC(), Kinds: entry.Kinds(), Status: run.Status(), State: run.Run.View().State}
-		for _, l := range teller.Tell(run.Run, entry) {
-			e.Lines = append(e.Lines, line{l.Kind, l.State, l.Actor, l.Text})
-		}
-		if e.Seq <= last {
-			return nil
-		}
+	return a.service.Follow(r.Context(), who, id, last, func(e service.Event) error {
 		var data bytes.Buffer
 		if err := marshal(&data, e); err != nil {
 			return err

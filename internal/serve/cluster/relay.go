@@ -27,7 +27,7 @@ func NewRelay(c *Client, backlog int) *Relay {
 }
 
 // Wake implements [service.Scheduler].
-func (r *Relay) Wake(id journal.RunID) {
+func (r *Relay) Wake(_ string, id journal.RunID) {
 	select {
 	case r.queued <- id:
 	default: // A worker's search will find it.
@@ -35,7 +35,7 @@ func (r *Relay) Wake(id journal.RunID) {
 }
 
 // Admit implements [service.Scheduler].
-func (r *Relay) Admit() error {
+func (r *Relay) Admit(string) error {
 	if len(r.queued) >= r.backlog {
 		return fmt.Errorf("%w: its limit of %d runs wait for Temporal; try again later", service.ErrBusy, r.backlog)
 	}

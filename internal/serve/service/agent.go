@@ -71,9 +71,6 @@ func (s *Service) await(ctx context.Context, who core.Person, id journal.RunID, 
 // Tools lists what a run offers an outside agent, once it has come to rest.
 func (s *Service) Tools(ctx context.Context, who core.Person, id journal.RunID, p Patience) (offer report.Offer, err error) {
 	err = s.await(ctx, who, id, p, func(run *runner.Run) (bool, error) {
-		if err := run.Refresh(ctx); err != nil {
-			return false, err
-		}
 		offer = report.OfOffer(run)
 		return atRest(run), nil
 	})
@@ -115,9 +112,6 @@ func describeCall(who core.Person, run *runner.Run, answer core.Answer) report.C
 // Report records what became of the call that an agent proposed under a key.
 func (s *Service) Report(ctx context.Context, who core.Person, id journal.RunID, key string, result tool.Result) (out report.Call, err error) {
 	err = s.await(ctx, who, id, Patience{}, func(run *runner.Run) (bool, error) {
-		if err := run.Refresh(ctx); err != nil {
-			return false, err
-		}
 		call := run.Answer(key).Call
 		if call == "" {
 			return false, noCallToPerform(key)
@@ -141,9 +135,6 @@ func noCallToPerform(key string) error {
 func (s *Service) Hold(ctx context.Context, who core.Person, id journal.RunID, key string, beat func() error) error {
 	held, over, lost := false, false, false
 	err := s.await(ctx, who, id, Patience{Wait: math.MaxInt64}, func(run *runner.Run) (bool, error) {
-		if err := run.Refresh(ctx); err != nil {
-			return false, err
-		}
 		over = run.Answer(key).Stage != core.StagePerform
 		if over && !held {
 			return false, noCallToPerform(key)
@@ -171,8 +162,8 @@ func (s *Service) Hold(ctx context.Context, who core.Person, id journal.RunID, k
 // that fails, the state's timeout has the same effect later.
 func (s *Service) recordAgentLoss(ctx context.Context, id journal.RunID, key string) {
 	err := s.withRun(ctx, id, func(run *runner.Run) error {
-		if err := run.Refresh(ctx); err != nil || run.Answer(key).Stage != core.StagePerform {
-			return err
+		if run.Answer(key).Stage != core.StagePerform {
+			return nil
 		}
 		return run.RecordReport(ctx, run.Answer(key).Call, tool.Result{End: tool.Broken, Error: "the agent went away before it reported"}, nil)
 	})

@@ -32,7 +32,7 @@ func (s *Service) Start(ctx context.Context, who core.Person, st Starting) (_ re
 	if err != nil {
 		return report.Run{}, false, err
 	}
-	if busy := s.Scheduler.Admit(); busy != nil {
+	if busy := s.Scheduler.Admit(m.Name); busy != nil {
 		// A repeat adds no work, and its caller needs to know that the run exists.
 		if _, err := s.Runner.Store.Run(ctx, st.ID); err != nil {
 			return report.Run{}, false, busy
@@ -45,7 +45,7 @@ func (s *Service) Start(ctx context.Context, who core.Person, st Starting) (_ re
 	if !found {
 		s.Log.InfoContext(ctx, "run started", "run", run.ID(), "machine", m.Name, "by", who.ID)
 	}
-	s.wake(ctx, run)
+	s.waker(ctx, run)()
 	if !May(who, Browse) {
 		return report.OfRunForAgent(run), found, nil
 	}
@@ -69,37 +69,50 @@ func (s *Service) Decide(ctx context.Context, who core.Person, id journal.RunID,
 		return report.Run{}, &core.BadInput{Err: errors.New("a call that failed has no result; leave that out")}
 	}
 	in.By = &who
-	if in.Kind == core.InputApprove {
-		run, err := s.Runner.Load(ctx, id, nil)
-		if err == nil {
-			err = ownRun(who, run.Origin())
-		}
-		// A signed approval is its signer's, whoever brings it.
-		if err == nil && run.SignedByStarter(in.Signature) {
-			err = ownRun(run.Origin().Principal, run.Origin())
-		}
-		if err != nil {
-			return report.Run{}, err
-		}
-	}
-	run, err := s.Runner.Decide(ctx, id, in)
+	var out report.Run
+	var wake func()
+	err := s.turns.take(ctx, id, func() error {
+		return s.Runner.BorrowWhole(ctx, id, func(run *runner.Run) error {
+			if err := refuseStarter(run, &in); err != nil {
+				return err
+			} else if err := run.Decide(ctx, in); err != nil {
+				return err
+			}
+			out, wake = report.OfRun(run), s.waker(ctx, run)
+			return nil
+		})
+	})
 	if err != nil {
-		return report.Run{}, err
+		return out, err
 	}
 	s.Log.InfoContext(ctx, "decision recorded", "run", id, "decision", in.Kind, "by", who.ID)
-	s.wake(ctx, run)
-	return report.OfRun(run), nil
+	wake()
+	return out, nil
 }
 
-// wake tells the scheduler of the top of a run's tree. What fails here, the
-// scheduler finds by itself.
-func (s *Service) wake(ctx context.Context, run *runner.Run) {
-	if run.Origin().Parent == "" {
-		if run.View().Status != core.Waiting && s.Serves(run.Machine().Name) {
-			s.Scheduler.Wake(run.ID())
+// refuseStarter refuses an approval by whoever started the run. A signed one is its signer's, whoever brings it.
+func refuseStarter(run *runner.Run, in *core.Input) error {
+	if in.Kind != core.InputApprove {
+		return nil
+	} else if err := ownRun(*in.By, run.Origin()); err != nil || !run.SignedByStarter(in.Signature) {
+		return err
+	}
+	return ownRun(run.Origin().Principal, run.Origin())
+}
+
+// waker gives what tells the scheduler of the top of a run's tree. It is called once the run has been
+// given back, so that a driver finds it loaded. What fails here, the scheduler finds by itself.
+func (s *Service) waker(ctx context.Context, run *runner.Run) (wake func()) {
+	id, name, isChild := run.ID(), run.Machine().Name, run.Origin().Parent != ""
+	hasWork := run.View().Status != core.Waiting
+	return func() {
+		if isChild {
+			top, err := Top(ctx, s.Runner.Store, id)
+			id, name, hasWork = top.ID, top.Machine, err == nil
 		}
-	} else if top, err := Top(ctx, s.Runner.Store, run.ID()); err == nil && s.Serves(top.Machine) {
-		s.Scheduler.Wake(top.ID)
+		if hasWork && s.Serves(name) {
+			s.Scheduler.Wake(name, id)
+		}
 	}
 }
 
@@ -140,7 +153,6 @@ func (s *Service) Erase(ctx context.Context, who core.Person, subjects ...string
 		err = errors.Join(err, more)
 	}
 	for _, run := range runs {
-		s.agentRuns.forget(run.ID)
 		s.followers.notify(run.ID)
 	}
 	s.Log.InfoContext(ctx, "erased", "runs", len(runs), "documents", documents, "by", who.ID)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
-	"github.com/pawl/pawl/internal/runner"
 )
 
 const (
@@ -24,6 +23,7 @@ const (
 type followers struct {
 	mu    sync.Mutex
 	byRun map[journal.RunID]map[chan struct{}]bool
+	feeds map[journal.RunID]*feed
 	count map[string]int
 	total int
 }
@@ -34,10 +34,10 @@ func (f *followers) join(who string, id journal.RunID) (changed chan struct{}, l
 	if f.total >= MaxFollowers || f.count[who] >= MaxFollowersEach {
 		return nil, nil, fmt.Errorf("%w: it follows at most %d runs at once, and %d for one person", ErrBusy, MaxFollowers, MaxFollowersEach)
 	} else if f.byRun == nil {
-		f.byRun, f.count = map[journal.RunID]map[chan struct{}]bool{}, map[string]int{}
+		f.byRun, f.feeds, f.count = map[journal.RunID]map[chan struct{}]bool{}, map[journal.RunID]*feed{}, map[string]int{}
 	}
 	if f.byRun[id] == nil {
-		f.byRun[id] = map[chan struct{}]bool{}
+		f.byRun[id], f.feeds[id] = map[chan struct{}]bool{}, &feed{}
 	}
 	changed = make(chan struct{}, 1)
 	f.byRun[id][changed], f.count[who], f.total = true, f.count[who]+1, f.total+1
@@ -48,8 +48,16 @@ func (f *followers) join(who string, id journal.RunID) (changed chan struct{}, l
 		delete(f.byRun[id], changed)
 		if len(f.byRun[id]) == 0 {
 			delete(f.byRun, id)
+			delete(f.feeds, id)
 		}
 	}, nil
+}
+
+// feedOf is for one who has joined.
+func (f *followers) feedOf(id journal.RunID) *feed {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.feeds[id]
 }
 
 func (f *followers) notify(id journal.RunID) {
@@ -70,11 +78,11 @@ func (s *Service) Listen(ctx context.Context) {
 	}
 }
 
-// Follow calls each with every entry of a run, from the first, as it is recorded. It calls
+// Follow calls each with the event of every record after one, as it is recorded. It calls
 // idle whenever it has caught up, at least every second; idle may flush, or check that the
 // person still has access. Follow returns when the run has ended, when the service closes,
 // or with the first error of either function.
-func (s *Service) Follow(ctx context.Context, who core.Person, id journal.RunID, each func(*runner.Run, *core.Entry) error, idle func() error) error {
+func (s *Service) Follow(ctx context.Context, who core.Person, id journal.RunID, after int64, each func(Event) error, idle func() error) error {
 	if _, err := s.authorize(ctx, who, Browse, id); err != nil {
 		return err
 	}
@@ -83,33 +91,25 @@ func (s *Service) Follow(ctx context.Context, who core.Person, id journal.RunID,
 		return err
 	}
 	defer leave()
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
 	poll := time.NewTicker(followEvery)
 	defer poll.Stop()
-	err = s.Runner.Tail(ctx, id, func(run *runner.Run, entry *core.Entry) {
-		if ctx.Err() == nil {
-			if err := each(run, entry); err != nil {
-				stop(err)
-			}
+	for feed := s.followers.feedOf(id); ; {
+		events, ended, err := feed.after(ctx, s.Runner, id, after)
+		for i := 0; err == nil && i < len(events); i++ {
+			after, err = events[i].Seq, each(events[i])
 		}
-	}, func(*runner.Run) bool {
-		if ctx.Err() == nil {
-			if err := idle(); err != nil {
-				stop(err)
-			}
+		if err != nil || ended {
+			return err
+		} else if err := idle(); err != nil {
+			return err
 		}
 		select {
 		case <-changed:
 		case <-poll.C:
 		case <-ctx.Done():
+			return ctx.Err()
 		case <-s.closing:
-			return false
+			return nil
 		}
-		return true
-	})
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
 	}
-	return err
 }

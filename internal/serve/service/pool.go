@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,13 +23,14 @@ const (
 	firstPause, longestPause = 500 * time.Millisecond, time.Minute
 )
 
-// Pool is the [Scheduler] of one process. A run that waits costs it nothing.
+// Pool is the [Scheduler] of one process. A run that waits costs it nothing, and one that
+// sleeps between attempts holds no slot. A free slot goes to the machine that has fewest.
 type Pool struct {
 	Runner *runner.Runner
 	// Machines names those whose runs it drives.
 	Machines []string
-	// Workers is how many runs go at once, and Backlog how many more may queue
-	// before new ones are refused.
+	// Workers is how many runs go at once, and Backlog how many more of one machine may
+	// queue or sleep before its new ones are refused.
 	Workers, Backlog int
 	Log              *slog.Logger
 
@@ -37,9 +39,29 @@ type Pool struct {
 	ctx      context.Context
 	working  sync.WaitGroup
 	active   int
-	queue    []journal.RunID
+	lanes    []*lane
 	statuses map[journal.RunID]poolStatus
 	pauses   map[journal.RunID]pause
+	crashes  crashGuard
+}
+
+// lane has one machine's share of the work.
+type lane struct {
+	machine        string
+	active, asleep int
+	queue          []journal.RunID
+	// waking has a channel for each run that has slept, and needs a slot again. They go first.
+	waking []chan struct{}
+}
+
+func (p *Pool) lane(machine string) *lane {
+	for _, l := range p.lanes {
+		if l.machine == machine {
+			return l
+		}
+	}
+	p.lanes = append(p.lanes, &lane{machine: machine})
+	return p.lanes[len(p.lanes)-1]
 }
 
 // poolStatus says whether a run is queued or being driven.
@@ -60,9 +82,11 @@ type pause struct {
 }
 
 // Admit implements [Scheduler].
-func (p *Pool) Admit() error {
-	if _, queued := p.Load(); queued >= p.Backlog {
-		return fmt.Errorf("%w: its limit of %d runs are queued; try again later", ErrBusy, p.Backlog)
+func (p *Pool) Admit(machine string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if l := p.lane(machine); len(l.queue)+l.asleep >= p.Backlog {
+		return fmt.Errorf("%w: its limit of %d runs of %s are queued; try again later", ErrBusy, p.Backlog, machine)
 	}
 	return nil
 }
@@ -71,38 +95,90 @@ func (p *Pool) Admit() error {
 func (p *Pool) Load() (active, queued int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.active, len(p.queue)
+	for _, l := range p.lanes {
+		queued += len(l.queue) + len(l.waking)
+	}
+	return p.active, queued
 }
 
 // Wake implements [Scheduler].
-func (p *Pool) Wake(id journal.RunID) {
+func (p *Pool) Wake(machine string, id journal.RunID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.statuses[id] == driven {
 		p.statuses[id] = wokenAgain
 	}
-	p.enqueue(id)
+	p.enqueue(p.lane(machine), id)
 }
 
-func (p *Pool) enqueue(id journal.RunID) {
+func (p *Pool) enqueue(l *lane, id journal.RunID) {
 	if p.statuses == nil {
 		p.statuses, p.pauses = map[journal.RunID]poolStatus{}, map[journal.RunID]pause{}
 	}
 	if p.statuses[id] == absent {
-		p.statuses[id], p.queue = queued, append(p.queue, id)
+		p.statuses[id], l.queue = queued, append(l.queue, id)
 	}
 	p.dispatch()
 }
 
+// nextLane gives the one whose turn it is, or nil. Among equals, that has waited longest.
+func (p *Pool) nextLane() (next *lane) {
+	for _, l := range p.lanes {
+		if ready := len(l.waking) > 0 || len(l.queue) > 0 && l.asleep < p.Backlog; ready && (next == nil || l.active < next.active) {
+			next = l
+		}
+	}
+	if i := slices.Index(p.lanes, next); i >= 0 {
+		p.lanes = append(slices.Delete(p.lanes, i, i+1), next)
+	}
+	return next
+}
+
 func (p *Pool) dispatch() {
-	for ctx := p.ctx; ctx != nil && ctx.Err() == nil && p.active < p.Workers && len(p.queue) > 0; p.active++ {
-		id := p.queue[0]
-		p.queue, p.statuses[id] = p.queue[1:], driven
-		p.working.Go(func() { p.finish(ctx, id, Drive(ctx, p.Runner, id)) })
+	for ctx := p.ctx; ctx != nil && ctx.Err() == nil && p.active < p.Workers; {
+		l := p.nextLane()
+		if l == nil {
+			return
+		}
+		p.active, l.active = p.active+1, l.active+1
+		if len(l.waking) > 0 {
+			close(l.waking[0])
+			l.waking, l.asleep = l.waking[1:], l.asleep-1
+			continue
+		}
+		id := l.queue[0]
+		l.queue, p.statuses[id] = l.queue[1:], driven
+		p.working.Go(func() {
+			p.finish(ctx, l, id, p.crashes.drive(runner.WithSlot(ctx, func() func() { return p.sleep(ctx, l) }), p.Runner, id))
+		})
 	}
 }
 
-func (p *Pool) finish(ctx context.Context, id journal.RunID, err error) {
+// sleep frees a run's slot, and gives what waits for another. A pool that is stopping has one for every run.
+func (p *Pool) sleep(ctx context.Context, l *lane) (wake func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active, l.active, l.asleep = p.active-1, l.active-1, l.asleep+1
+	p.dispatch()
+	return func() {
+		turn := make(chan struct{})
+		p.mu.Lock()
+		l.waking = append(l.waking, turn)
+		p.dispatch()
+		p.mu.Unlock()
+		select {
+		case <-turn:
+		case <-ctx.Done():
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if i := slices.Index(l.waking, turn); i >= 0 {
+				l.waking, p.active, l.active, l.asleep = slices.Delete(l.waking, i, i+1), p.active+1, l.active+1, l.asleep-1
+			}
+		}
+	}
+}
+
+func (p *Pool) finish(ctx context.Context, l *lane, id journal.RunID, err error) {
 	if err != nil && ctx.Err() == nil && !errors.Is(err, journal.ErrLeased) {
 		p.Log.Error("a run can't be driven, and will be tried again", "run", id, "error", err)
 	}
@@ -120,9 +196,9 @@ func (p *Pool) finish(ctx context.Context, id journal.RunID, err error) {
 	}
 	again := p.statuses[id] == wokenAgain
 	delete(p.statuses, id)
-	p.active--
+	p.active, l.active = p.active-1, l.active-1
 	if again {
-		p.enqueue(id)
+		p.enqueue(l, id)
 	}
 	p.dispatch()
 }
@@ -130,6 +206,7 @@ func (p *Pool) finish(ctx context.Context, id journal.RunID, err error) {
 // Run drives runs until ctx ends, and returns when those under way have stopped.
 // It begins with what an earlier process left unfinished.
 func (p *Pool) Run(ctx context.Context) {
+	p.crashes.findUnfinished(ctx, p.Runner.Store, p.Machines)
 	p.mu.Lock()
 	p.ctx = ctx
 	p.dispatch()
@@ -138,9 +215,8 @@ func (p *Pool) Run(ctx context.Context) {
 	defer tick.Stop()
 	for swept, failing := (time.Time{}), false; ctx.Err() == nil; {
 		sweep := time.Since(swept) > sweepEvery
-		// While runs queue, what a search found would only queue behind them.
-		if _, queued := p.Load(); sweep || queued < p.Workers {
-			err := p.search(ctx, sweep)
+		if machines := p.toSearch(sweep); len(machines) > 0 {
+			err := p.search(ctx, machines, sweep)
 			switch {
 			case err == nil || failing || ctx.Err() != nil:
 			case journal.Halted(err):
@@ -164,17 +240,24 @@ func (p *Pool) Run(ctx context.Context) {
 	p.working.Wait()
 }
 
-func (p *Pool) search(ctx context.Context, sweep bool) error {
+// toSearch leaves out a machine whose runs queue, as what a search found would only queue behind them.
+func (p *Pool) toSearch(sweep bool) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(p.Machines), func(name string) bool { return !sweep && len(p.lane(name).queue) >= p.Workers })
+}
+
+func (p *Pool) search(ctx context.Context, machines []string, sweep bool) error {
 	if sweep {
 		RecheckWaiting(ctx, p.Runner, p.Log)
 	}
-	found, err := FindWork(ctx, p.Runner.Store, p.Machines, sweep)
+	found, err := FindWork(ctx, p.Runner.Store, machines, sweep)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
 	for _, run := range found {
 		if !now.Before(p.pauses[run.ID].until) {
-			p.enqueue(run.ID)
+			p.enqueue(p.lane(run.Machine), run.ID)
 		}
 	}
 	for id, pause := range p.pauses {

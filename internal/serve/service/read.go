@@ -40,12 +40,16 @@ func (s *Service) Load(ctx context.Context, who core.Person, id journal.RunID, e
 }
 
 // Run says how a run stands, even one that has been erased.
-func (s *Service) Run(ctx context.Context, who core.Person, id journal.RunID) (report.Run, error) {
-	run, err := s.Load(ctx, who, id, nil)
-	if err == nil {
-		return report.OfRun(run), nil
-	} else if !errors.Is(err, journal.ErrErased) {
-		return report.Run{}, err
+func (s *Service) Run(ctx context.Context, who core.Person, id journal.RunID) (out report.Run, err error) {
+	if _, err := s.authorize(ctx, who, Browse, id); err != nil {
+		return out, err
+	}
+	err = s.Runner.BorrowWhole(ctx, id, func(run *runner.Run) error {
+		out = report.OfRun(run)
+		return nil
+	})
+	if !errors.Is(err, journal.ErrErased) {
+		return out, err
 	}
 	info, err := s.Runner.Store.Run(ctx, id)
 	if err != nil {

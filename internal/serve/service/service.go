@@ -44,9 +44,9 @@ type Served struct {
 // time, every run that has work to do, so a lost Wake only delays it.
 type Scheduler interface {
 	// Wake says that a run with no parent may have work to do. It does not block.
-	Wake(journal.RunID)
-	// Admit fails with [ErrBusy] while no new run should be started.
-	Admit() error
+	Wake(machine string, id journal.RunID)
+	// Admit fails with [ErrBusy] while no new run of a machine should be started.
+	Admit(machine string) error
 	// Load gives how many runs this process drives, and how many it has queued.
 	Load() (active, queued int)
 	// Run works until ctx ends, and returns when what it began has stopped.
@@ -74,7 +74,7 @@ type Service struct {
 
 	served    map[string]*Served
 	followers followers
-	agentRuns runCache
+	turns     turns
 	measures  healthCache
 	closing   chan struct{}
 	// probed is when the store was last found writable, in milliseconds.

@@ -124,7 +124,7 @@ func TestAStuckFollowerHoldsNobodyUpAndMissesNothing(t *testing.T) {
 	stuck, free, done := make(chan struct{}), make(chan struct{}), make(chan error)
 	var seen int64
 	go func() {
-		done <- f.Follow(t.Context(), ann, id, func(*runner.Run, *core.Entry) error {
+		done <- f.Follow(t.Context(), ann, id, -1, func(service.Event) error {
 			seen++
 			if seen == 1 {
 				close(stuck)
@@ -152,7 +152,7 @@ func TestErasingEndsAFollower(t *testing.T) {
 	f.EraseDocuments = func(_ context.Context, subjects []string) (int, error) { return len(subjects), nil }
 	_, _, err := f.Start(t.Context(), servicetest.App, service.Starting{Machine: "idle", ID: "r", Input: map[string]any{}, Subject: "s"})
 	must.NoError(t, err)
-	err = f.Follow(t.Context(), ann, "r", func(*runner.Run, *core.Entry) error { return nil }, func() error {
+	err = f.Follow(t.Context(), ann, "r", -1, func(service.Event) error { return nil }, func() error {
 		done, err := f.Erase(t.Context(), servicetest.Admin, "s")
 		if len(done.Unfinished) != 1 || done.Documents != 1 {
 			t.Errorf("erased %+v", done)

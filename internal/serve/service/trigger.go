@@ -102,7 +102,7 @@ func (s *Service) startFor(ctx context.Context, m *Served, t *machine.Trigger, e
 	} else if wanted == nil {
 		return Receipt{Outcome: "ignored"}, nil
 	}
-	if err := s.Scheduler.Admit(); err != nil {
+	if err := s.Scheduler.Admit(m.Name); err != nil {
 		return Receipt{}, err
 	}
 	o := runner.Options{ID: journal.RunID(wanted.ID), Input: wanted.Input, Subject: wanted.Subject, Model: m.Cast, Dir: m.Dir}
@@ -111,6 +111,6 @@ func (s *Service) startFor(ctx context.Context, m *Served, t *machine.Trigger, e
 		return Receipt{Outcome: "repeated"}, err
 	}
 	s.Log.InfoContext(ctx, "run started", "run", run.ID(), "machine", m.Name, "by", run.Origin().Principal.ID)
-	s.wake(ctx, run)
+	s.waker(ctx, run)()
 	return Receipt{Outcome: "started", Run: run.ID()}, nil
 }

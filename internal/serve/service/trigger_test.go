@@ -72,9 +72,9 @@ type standStill struct {
 	s *triggered
 }
 
-func (standStill) Wake(journal.RunID) {}
+func (standStill) Wake(string, journal.RunID) {}
 
-func (p standStill) Admit() error {
+func (p standStill) Admit(string) error {
 	if p.s.busy {
 		return service.ErrBusy
 	}

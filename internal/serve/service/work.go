@@ -15,7 +15,8 @@ import (
 
 // Work is a run that a driver should take up.
 type Work struct {
-	ID journal.RunID
+	ID      journal.RunID
+	Machine string
 	// Since is when it came to have something to do.
 	Since time.Time
 }
@@ -38,7 +39,7 @@ func FindWork(ctx context.Context, store journal.Store, machines []string, child
 	defer func() { slices.SortFunc(found, func(a, b Work) int { return a.Since.Compare(b.Since) }) }()
 	add := func(run journal.Run) error {
 		if !run.Trial {
-			found = append(found, Work{run.ID, ReadySince(run)})
+			found = append(found, Work{run.ID, run.Machine, ReadySince(run)})
 		}
 		return nil
 	}
@@ -61,7 +62,7 @@ func FindWork(ctx context.Context, store journal.Store, machines []string, child
 		}
 		waits := top.Status == string(core.Waiting)
 		if err == nil && waits && !top.Trial && slices.Contains(machines, top.Machine) {
-			found = append(found, Work{top.ID, cmp.Or(since, top.Updated)})
+			found = append(found, Work{top.ID, top.Machine, cmp.Or(since, top.Updated)})
 		}
 		return waits || top.Status == string(core.Running), err
 	}
@@ -117,14 +118,17 @@ func Drive(ctx context.Context, r *runner.Runner, id journal.RunID) error {
 	} else if err != nil || info.Trial {
 		return err
 	}
-	if due := !info.Wake.IsZero() && !info.Wake.After(time.Now()); !due && info.Status != string(core.Running) {
-		if info.Status != string(core.Waiting) {
-			return nil
-		} else if run, err := r.Load(ctx, id, nil); err != nil || run.View().Status != core.Running { // A waiting run's child may have work to do.
-			return err
-		}
+	hasWork := info.Status == string(core.Running) || !info.Wake.IsZero() && !info.Wake.After(time.Now())
+	if !hasWork && info.Status != string(core.Waiting) {
+		return nil
 	}
-	if _, err = r.Resume(ctx, id); errors.Is(err, journal.ErrErased) {
+	err = r.BorrowWhole(ctx, id, func(run *runner.Run) error {
+		if hasWork || run.View().Status == core.Running { // A waiting run's child may have work to do.
+			return run.Resume(ctx)
+		}
+		return nil
+	})
+	if errors.Is(err, journal.ErrErased) {
 		return nil
 	}
 	return err

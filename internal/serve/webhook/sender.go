@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,8 @@ const (
 	// The pause after a failure doubles between these, so maxAttempts take about three days.
 	firstPause, longestPause = time.Second, time.Hour
 	maxAttempts              = 80
+	// upFor is how long a receiver counts as up after it has taken a notice.
+	upFor = 10 * time.Second
 	// A server with a webhook says so every renewEvery. One with none leaves a
 	// subscription alone until it has gone unrenewed for lapseAfter.
 	renewEvery, lapseAfter = 15 * time.Second, time.Minute
@@ -49,6 +52,8 @@ type Sender struct {
 
 	// sending has the ids of the letters in hand.
 	sending sync.Map
+	// delivered is when the receiver last took a notice, in milliseconds.
+	delivered atomic.Int64
 }
 
 // Subscribe has the machines' notices written from now on. With no target it ends
@@ -130,6 +135,7 @@ func (s *Sender) send(ctx context.Context, l notice.Letter) error {
 	lasting := context.WithoutCancel(ctx)
 	log := s.Log.With("notice", l.ID, "run", l.Notice.Data.Run, "host", s.Target.url.Host, "attempt", l.Failures+1)
 	if failure == nil {
+		s.delivered.Store(time.Now().UnixMilli())
 		s.Sent(Delivered)
 		log.Debug("webhook delivered")
 		return l.Remove(lasting, s.Store)
@@ -137,7 +143,10 @@ func (s *Sender) send(ctx context.Context, l notice.Letter) error {
 		return l.Postpone(lasting, s.Store, time.Now())
 	}
 	// However many letters wait for a receiver that is down, they keep the store no busier than this.
-	defer sleep(ctx, firstPause)
+	// One that is up and turns some down must get the others at once.
+	if !errors.Is(failure, errRejected) && time.Since(time.UnixMilli(s.delivered.Load())) > upFor {
+		defer sleep(ctx, firstPause)
+	}
 	l.Failures++
 	if l.Failures >= maxAttempts || errors.Is(failure, errGone) {
 		s.Sent(Dropped)

@@ -53,7 +53,10 @@ func NewTarget(address, secrets string) (*Target, error) {
 	return t, nil
 }
 
-var errGone = errors.New("the receiver answered 410, which asks for no more tries")
+var (
+	errRejected = errors.New("the notice was turned down")
+	errGone     = fmt.Errorf("%w: the receiver answered 410, which asks for no more tries", errRejected)
+)
 
 // post makes one attempt. With a failure, it gives any pause that the receiver asked for.
 func (t *Target) post(ctx context.Context, id string, body []byte) (pause time.Duration, err error) {
@@ -85,7 +88,11 @@ func (t *Target) post(ctx context.Context, id string, body []byte) (pause time.D
 		return 0, errGone
 	}
 	seconds, _ := strconv.ParseUint(answer.Header.Get("Retry-After"), 10, 32)
-	return time.Duration(seconds) * time.Second, fmt.Errorf("the receiver answered %d", answer.StatusCode)
+	err = fmt.Errorf("the receiver answered %d", answer.StatusCode)
+	if answer.StatusCode/100 == 4 && answer.StatusCode != http.StatusTooManyRequests && answer.StatusCode != http.StatusRequestTimeout {
+		err = fmt.Errorf("%w: %w", errRejected, err)
+	}
+	return time.Duration(seconds) * time.Second, err
 }
 
 func withoutURL(err error) error {

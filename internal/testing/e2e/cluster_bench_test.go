@@ -51,7 +51,7 @@ func scale(b *testing.B, calls int) {
 			for end := started + runs; started < end; started++ {
 				s.call(201, root, "POST /runs", startBody("m", started))
 			}
-			for s.call(200, root, "GET /runs?status=running&limit=1", "") != `{"runs":[]}` {
+			for s.call(200, root, "GET /runs?status=running&limit=1", "") != `{"runs":[],"total":0}` {
 				time.Sleep(50 * time.Millisecond)
 			}
 			return float64(runs) / time.Since(began).Seconds()

@@ -96,7 +96,9 @@ func BenchmarkServeManyWaiting(b *testing.B) {
 				_, err := s.try(201, root, "POST /runs", startBody("m", -1-n))
 				return err
 			})
-			must.Eventually(b, "no run is running", func() bool { return s.call(200, root, "GET /runs?status=running&limit=1", "") == `{"runs":[]}` })
+			must.Eventually(b, "no run is running", func() bool {
+				return s.call(200, root, "GET /runs?status=running&limit=1", "") == `{"runs":[],"total":0}`
+			})
 			s.await(root, fmt.Sprint("r", -runs), "waiting")
 			servers[i], tokens[i] = s, root
 		}

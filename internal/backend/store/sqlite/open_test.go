@@ -98,11 +98,13 @@ func TestAFolderIsRefused(t *testing.T) {
 }
 
 func TestSetupThatWasCutShortIsFinished(t *testing.T) {
-	const dropFiles = `DROP TABLE files; DROP TABLE file_parts; DROP TABLE file_holds; `
+	const dropFiles = `DROP TABLE files; DROP TABLE file_parts; DROP TABLE file_holds; DROP TABLE terms; DROP TABLE pruned; `
 	for name, undo := range map[string]string{
 		"after the id": dropFiles + `DROP TABLE records; DROP TABLE seals; DROP TABLE notes; DROP TABLE claims; DROP TABLE runs; DROP TABLE definitions;
 			DROP TABLE reservations; DROP TABLE history; DROP TABLE settings; DROP TABLE migrations`,
-		"after the first migration": dropFiles + `DELETE FROM settings; DROP INDEX runs_by_source; ALTER TABLE runs DROP cost; DROP TABLE reservations; DROP TABLE history; DELETE FROM migrations WHERE version_id > 1`,
+		"after the first migration": dropFiles + `DELETE FROM settings; DROP INDEX runs_by_source; DROP INDEX runs_by_start;
+			DROP INDEX runs_by_end_state; DROP INDEX runs_by_urgency; ALTER TABLE runs DROP labels; ALTER TABLE runs DROP why;
+			ALTER TABLE runs DROP cost; DROP TABLE reservations; DROP TABLE history; DELETE FROM migrations WHERE version_id > 1`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := newPath(t)
