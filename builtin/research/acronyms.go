@@ -1,15 +1,16 @@
 package research
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 var (
 	// bracketed matches what may be the definition of an acronym, as in "brown fat (BF)".
-	bracketed   = regexp.MustCompile(`\((\p{Lu}[\pL\d]{0,6}\p{Lu})s?\)`)
-	acronymLike = regexp.MustCompile(`\(?\b(\p{Lu}[\pL\d]{0,6}\p{Lu})s?\b\)?`)
+	bracketed   = lazy.Regexp(`\((\p{Lu}[\pL\d]{0,6}\p{Lu})s?\)`)
+	acronymLike = lazy.Regexp(`\(?\b(\p{Lu}[\pL\d]{0,6}\p{Lu})s?\b\)?`)
 )
 
 // acronyms has the words that each acronym stands for. A text that has defined one goes on
@@ -21,7 +22,7 @@ type acronyms map[string]string
 func acronymsIn(text string) acronyms {
 	a := acronyms{}
 	const maxWordsBytes = 80
-	for _, at := range bracketed.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range bracketed().FindAllStringSubmatchIndex(text, -1) {
 		short := []rune(strings.ToLower(text[at[2]:at[3]]))
 		before := []rune(strings.TrimSpace(text[max(0, at[0]-maxWordsBytes):at[0]]))
 		for i := len(before) - 1; i >= 0 && len(short) > 0; i-- {
@@ -43,7 +44,7 @@ func (a acronyms) spellOut(text string) string {
 	if len(a) == 0 {
 		return text
 	}
-	return acronymLike.ReplaceAllStringFunc(text, func(found string) string {
+	return acronymLike().ReplaceAllStringFunc(text, func(found string) string {
 		words := a[strings.TrimSuffix(strings.Trim(found, "()"), "s")]
 		if words == "" || strings.HasPrefix(found, "(") && strings.HasSuffix(found, ")") {
 			return found

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 const (
@@ -31,21 +33,21 @@ var (
 		regexp.MustCompile(`(?i)^(?:(?P<before>.+?)(?:\s+of|:)\s+)?(?P<things>.+?` + versus + `.+?)` + aspect),
 	}
 	// onlySeemsToCompare matches idioms and names that have a word of comparison.
-	onlySeemsToCompare = regexp.MustCompile(`(?i)\b(?:(?:other|rather) than|than (?:one|once|two|twice|three|expected|usual|necessary|allowed|(?:the |its )?(?:limit|maximum|minimum))|vs\.? ?code|versus[ -]host)\b`)
+	onlySeemsToCompare = lazy.Regexp(`(?i)\b(?:(?:other|rather) than|than (?:one|once|two|twice|three|expected|usual|necessary|allowed|(?:the |its )?(?:limit|maximum|minimum))|vs\.? ?code|versus[ -]host)\b`)
 	// notAThing matches the start of what can't be one side of a comparison.
-	notAThing  = regexp.MustCompile(`(?i)^(?:i|we|you|there|two|both|not|if|whether|and|or|is|are|do|does|can|should|` + whWords + `)\b(?:\s|$)`)
-	mayCompare = regexp.MustCompile(`(?i)compar|contrast|differ|\s(?:or|than|vs\.?|versus)\s`)
-	between    = regexp.MustCompile(`(?i),?\s+(?:and|or|with|to|against|vs\.?|versus)\s+|,\s+`)
+	notAThing  = lazy.Regexp(`(?i)^(?:i|we|you|there|two|both|not|if|whether|and|or|is|are|do|does|can|should|` + whWords + `)\b(?:\s|$)`)
+	mayCompare = lazy.Regexp(`(?i)compar|contrast|differ|\s(?:or|than|vs\.?|versus)\s`)
+	between    = lazy.Regexp(`(?i),?\s+(?:and|or|with|to|against|vs\.?|versus)\s+|,\s+`)
 )
 
 // compared gives a query for each thing that a part compares.
 func compared(part string) (sides []string) {
 	if !asks(part) && (strings.HasSuffix(part, ".") || len(strings.Fields(part)) > maxVersusWords) ||
-		!mayCompare.MatchString(onlySeemsToCompare.ReplaceAllString(part, " ")) {
+		!mayCompare().MatchString(onlySeemsToCompare().ReplaceAllString(part, " ")) {
 		return nil
 	}
 	// "How do I compare a date with today?" asks for instructions.
-	if asksHow.MatchString(part) && strings.HasPrefix(strings.ToLower(part), "how") {
+	if asksHow().MatchString(part) && strings.HasPrefix(strings.ToLower(part), "how") {
 		return nil
 	}
 	for _, pattern := range comparisons {
@@ -59,8 +61,8 @@ func compared(part string) (sides []string) {
 			}
 			return ""
 		}
-		things := slices.DeleteFunc(append(between.Split(group("things"), maxCompared), group("other")), func(s string) bool { return s == "" })
-		if slices.ContainsFunc(things, func(s string) bool { return notAThing.MatchString(s) || len(strings.Fields(s)) > maxThingWords }) {
+		things := slices.DeleteFunc(append(between().Split(group("things"), maxCompared), group("other")), func(s string) bool { return s == "" })
+		if slices.ContainsFunc(things, func(s string) bool { return notAThing().MatchString(s) || len(strings.Fields(s)) > maxThingWords }) {
 			continue
 		}
 		for _, name := range things {

@@ -2,11 +2,11 @@ package research
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
@@ -77,13 +77,13 @@ func (w word) pole() (pole, bool) {
 }
 
 var (
-	negation = regexp.MustCompile(`(?i)\b(?:not(?: only)?|no(?: more than| less than)?|never|none|neither|cannot|unable|unrelated|unaffected|fail(?:s|ed)? to|little (?:effect|impact|benefit|evidence))\b|(?:\b(?:ca|wo))?n['’]t\b`)
+	negation = lazy.Regexp(`(?i)\b(?:not(?: only)?|no(?: more than| less than)?|never|none|neither|cannot|unable|unrelated|unaffected|fail(?:s|ed)? to|little (?:effect|impact|benefit|evidence))\b|(?:\b(?:ca|wo))?n['’]t\b`)
 	// attribution says whose claim it is, and is no part of it.
-	attribution = regexp.MustCompile(`(?i)^(?:according to [^,]{1,60},|.{1,60}?\b(?:found|finds?|reports?|reported|shows?|showed|says?|said|states?|concluded?s?) that)\s`)
-	condition   = regexp.MustCompile(`(?i)\b(?:if|unless|when|whenever)\b`)
+	attribution = lazy.Regexp(`(?i)^(?:according to [^,]{1,60},|.{1,60}?\b(?:found|finds?|reports?|reported|shows?|showed|says?|said|states?|concluded?s?) that)\s`)
+	condition   = lazy.Regexp(`(?i)\b(?:if|unless|when|whenever)\b`)
 	hyphenated  = strings.NewReplacer("up-regulat", "upregulat", "down-regulat", "downregulat")
-	phraseMark  = regexp.MustCompile(`,\s`)
-	clauseEnd   = regexp.MustCompile(`(?i)[;:]\s|,?\s(?:but|whereas|while|although|though|however|yet)\b`)
+	phraseMark  = lazy.Regexp(`,\s`)
+	clauseEnd   = lazy.Regexp(`(?i)[;:]\s|,?\s(?:but|whereas|while|although|though|however|yet)\b`)
 )
 
 // claim is what a sentence asserts, as far as rules can tell.
@@ -113,10 +113,10 @@ type direction struct {
 }
 
 func readClaim(analyzer *prose.Analyzer, text string) claim {
-	text = hyphenated.Replace(attribution.ReplaceAllString(text, ""))
+	text = hyphenated.Replace(attribution().ReplaceAllString(text, ""))
 	c := claim{subject: prose.Set{}, names: prose.Set{}, quantities: quantities(analyzer, text)}
-	for _, part := range clauseEnd.Split(text, -1) {
-		cl := clause{text: part, words: readWords(analyzer, part), subject: prose.Set{}, directions: map[int]direction{}, conditional: condition.MatchString(part)}
+	for _, part := range clauseEnd().Split(text, -1) {
+		cl := clause{text: part, words: readWords(analyzer, part), subject: prose.Set{}, directions: map[int]direction{}, conditional: condition().MatchString(part)}
 		for _, w := range cl.words {
 			first := []rune(w.text)[0]
 			if w.negates {
@@ -137,9 +137,9 @@ func readClaim(analyzer *prose.Analyzer, text string) claim {
 }
 
 func readWords(analyzer *prose.Analyzer, text string) (words []word) {
-	for number, phrase := range phraseMark.Split(text, -1) {
-		negators := negation.FindAllString(phrase, -1)
-		for i, between := range negation.Split(phrase, -1) {
+	for number, phrase := range phraseMark().Split(text, -1) {
+		negators := negation().FindAllString(phrase, -1)
+		for i, between := range negation().Split(phrase, -1) {
 			for w := range analyzer.Words(between) {
 				words = append(words, word{text: w.Text, term: w.Term, phrase: number})
 			}

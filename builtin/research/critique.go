@@ -3,11 +3,11 @@ package research
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
@@ -48,14 +48,14 @@ type weakness struct {
 	Reason string `json:"reason"`
 }
 
-var hearsay = regexp.MustCompile(`(?i)\b(?:rumou?r(?:s|ed)?|unconfirmed|unverified|allegedly|reportedly|supposedly|anecdotal(?:ly)?|perhaps|i think|i heard|some say)\b`)
+var hearsay = lazy.Regexp(`(?i)\b(?:rumou?r(?:s|ed)?|unconfirmed|unverified|allegedly|reportedly|supposedly|anecdotal(?:ly)?|perhaps|i think|i heard|some say)\b`)
 
 func critique(_ pawl.Call, args critiqueArgs) (review, error) {
 	r := review{[]clash{}, []gap{}, []weakness{}}
 	var analyzer prose.Analyzer
 	asked := prose.Set{}
 	for _, t := range args.Tasks {
-		maps.Copy(asked, readClaim(&analyzer, framing.ReplaceAllString(t.Query, "")).subject)
+		maps.Copy(asked, readClaim(&analyzer, framing().ReplaceAllString(t.Query, "")).subject)
 	}
 	for _, t := range args.Tasks {
 		f := args.Found[t.ID]
@@ -69,7 +69,7 @@ func critique(_ pawl.Call, args critiqueArgs) (review, error) {
 		// A source that disagrees tends to match less well, so all that match enough are heard.
 		claims := map[int]claim{}
 		for i, q := range f.Quotes {
-			if q.Match >= weakMatch && !assertsNothing.MatchString(q.assertion()) {
+			if q.Match >= weakMatch && !assertsNothing().MatchString(q.assertion()) {
 				claims[i] = readClaim(&analyzer, f.Acronyms.spellOut(q.assertion()))
 			}
 		}
@@ -95,12 +95,12 @@ func critique(_ pawl.Call, args critiqueArgs) (review, error) {
 func (r *review) weigh(t task, f finding) (strong []int) {
 	best := 0.0
 	for _, q := range f.Quotes {
-		if !hearsay.MatchString(q.assertion()) {
+		if !hearsay().MatchString(q.assertion()) {
 			best = max(best, q.Match)
 		}
 	}
 	for i, q := range f.Quotes {
-		switch word := hearsay.FindString(q.assertion()); {
+		switch word := hearsay().FindString(q.assertion()); {
 		case word != "":
 			r.Weak = append(r.Weak, weakness{t.ID, i, fmt.Sprintf("it says %q", strings.ToLower(word))})
 		case q.Match < weakMatch:

@@ -2,10 +2,10 @@ package research
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
@@ -56,13 +56,13 @@ func decompose(_ pawl.Call, args decomposeArgs) (plan, error) {
 	query := strings.TrimSpace(args.Query)
 	p.Ambiguities = ambiguities(&analyzer, query)
 	// Stop words alone may still be a title, such as "Who we are".
-	if prose.Plain(query) == "" || len(analyzer.Terms(query)) == 0 && (strings.HasSuffix(query, "?") || pronoun.MatchString(query)) {
+	if prose.Plain(query) == "" || len(analyzer.Terms(query)) == 0 && (strings.HasSuffix(query, "?") || pronoun().MatchString(query)) {
 		return p, nil
 	}
 	var previous task
 	for _, part := range parts(query) {
 		var after []task
-		if previous.ID != "" && refersBack.MatchString(part) {
+		if previous.ID != "" && refersBack().MatchString(part) {
 			part, after = resolve(part, previous.Query), []task{previous}
 		} else if previous.ID != "" && len(analyzer.Terms(part)) == 0 {
 			continue
@@ -89,18 +89,18 @@ const (
 )
 
 var (
-	opensQuestion = regexp.MustCompile(`(?i)^(?:please\s+|and\s+|also,?\s+)?(?:` + whWords + `|` + auxiliaries + `|(?:` + requests + `))(?:\s|'s|’s|$)`)
+	opensQuestion = lazy.Regexp(`(?i)^(?:please\s+|and\s+|also,?\s+)?(?:` + whWords + `|` + auxiliaries + `|(?:` + requests + `))(?:\s|'s|’s|$)`)
 	// joint is where one question ends and another starts within a sentence.
-	joint = regexp.MustCompile(`(?i)(?:,?\s+and(?:\s+also|\s+then)?|;)\s+((?:` + whWords + `)\b)|(?:,\s+and|;)\s+((?:` +
+	joint = lazy.Regexp(`(?i)(?:,?\s+and(?:\s+also|\s+then)?|;)\s+((?:` + whWords + `)\b)|(?:,\s+and|;)\s+((?:` +
 		auxiliaries + `|` + requests + `)\s)|,\s+((?:` + whWords + `)(?:\s+(?:much|many|long|often))?\s+(?:do|does|did|will|can)\s)|\?\s+(\pL)`)
-	refersBack = regexp.MustCompile(`\b(?:[Ii]ts?|[Tt]hey|them|[Tt]heir|[Ss]?[Hh]e|him|his|her)\b|\b(?:that|this|there|then)\W*$`)
-	thing      = regexp.MustCompile(`\b(?:[Ii]ts?|[Tt]hey|them|[Tt]heir)\b`)
-	topic      = regexp.MustCompile(`(?i)^.*\b(the\s+.+?)\W*$`)
-	endsInVerb = regexp.MustCompile(`(?i)\b(?:do|does|did|will|can)\s|^(?:when|where|how|why)\s+(?:was|were)\s`)
+	refersBack = lazy.Regexp(`\b(?:[Ii]ts?|[Tt]hey|them|[Tt]heir|[Ss]?[Hh]e|him|his|her)\b|\b(?:that|this|there|then)\W*$`)
+	thing      = lazy.Regexp(`\b(?:[Ii]ts?|[Tt]hey|them|[Tt]heir)\b`)
+	topic      = lazy.Regexp(`(?i)^.*\b(the\s+.+?)\W*$`)
+	endsInVerb = lazy.Regexp(`(?i)\b(?:do|does|did|will|can)\s|^(?:when|where|how|why)\s+(?:was|were)\s`)
 )
 
 func asks(s string) bool {
-	return strings.ContainsAny(s, "?？") || opensQuestion.MatchString(s)
+	return strings.ContainsAny(s, "?？") || opensQuestion().MatchString(s)
 }
 
 // parts splits a query into its questions. A statement stays with the question
@@ -116,7 +116,7 @@ func parts(query string) (found []string) {
 		if !asks(s.Text) {
 			continue
 		}
-		for _, at := range joint.FindAllStringSubmatchIndex(s.Text, maxParts) {
+		for _, at := range joint().FindAllStringSubmatchIndex(s.Text, maxParts) {
 			cut(s.Offset+at[0], s.Offset+max(at[2], at[4], at[6], at[8]))
 		}
 		cut(s.Offset+len(s.Text), s.Offset+len(s.Text))
@@ -132,15 +132,15 @@ func parts(query string) (found []string) {
 // resolve puts the thing that the last question was about in place of "it". A person
 // is known only once that question has been searched for.
 func resolve(part, previous string) string {
-	found := topic.FindStringSubmatch(previous)
+	found := topic().FindStringSubmatch(previous)
 	if found == nil || strings.HasPrefix(strings.ToLower(previous), "which") {
 		return part
 	}
 	words := strings.Fields(found[1])
-	if len(words) > 2 && endsInVerb.MatchString(previous) {
+	if len(words) > 2 && endsInVerb().MatchString(previous) {
 		words = words[:len(words)-1]
 	}
-	if at := thing.FindStringIndex(part); at != nil {
+	if at := thing().FindStringIndex(part); at != nil {
 		return part[:at[0]] + strings.Join(words, " ") + part[at[1]:]
 	}
 	return part

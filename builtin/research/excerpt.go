@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/search/index"
 	"github.com/pawl/pawl/internal/search/prose"
@@ -55,11 +55,11 @@ const (
 )
 
 var (
-	asksYesOrNo  = regexp.MustCompile(`(?i)^(?:` + auxiliaries + `)\s`)
-	asksForValue = regexp.MustCompile(wantsNumber.String() + `|\b(?:who|where)\b`)
+	asksYesOrNo  = lazy.Regexp(`(?i)^(?:` + auxiliaries + `)\s`)
+	asksForValue = lazy.Regexp(wantsNumber().String() + `|\b(?:who|where)\b`)
 	// hasName matches a capital that does not start a sentence.
-	hasName   = regexp.MustCompile(`\pL,? \p{Lu}`)
-	instructs = regexp.MustCompile(`(?i)^to \w|\b(?:you can|use the|can be \w+ed (?:with|by|using|via))\b`)
+	hasName   = lazy.Regexp(`\pL,? \p{Lu}`)
+	instructs = lazy.Regexp(`(?i)^to \w|\b(?:you can|use the|can be \w+ed (?:with|by|using|via))\b`)
 	// vagueTerms say little of what a question is about, however rare they are in a manual.
 	vagueTerms = stems("use make get put turn let go work see find want need specific particular given certain different another new once enable set change")
 )
@@ -69,16 +69,16 @@ var (
 func needsExcerpts(query string, f finding) bool {
 	const maxKeywords, fullMatch = 8, 0.8
 	switch best := f.Quotes[0]; {
-	case asksHow.MatchString(query):
+	case asksHow().MatchString(query):
 		return true
 	case f.Named, !asks(query) && (strings.HasSuffix(query, ".") || prose.CountWords(query) > maxKeywords):
 		return false
 	case best.Match < fullMatch || strings.HasSuffix(best.Quote, ":"):
 		return true
-	case asksForValue.MatchString(query):
-		return len(quantities(new(prose.Analyzer), best.Quote)) == 0 && !hasName.MatchString(best.Quote)
+	case asksForValue().MatchString(query):
+		return len(quantities(new(prose.Analyzer), best.Quote)) == 0 && !hasName().MatchString(best.Quote)
 	}
-	return !asksYesOrNo.MatchString(query)
+	return !asksYesOrNo().MatchString(query)
 }
 
 // anchor is a piece that an excerpt may be built around.
@@ -203,7 +203,7 @@ func (e *excerpter) anchorsIn(s *section, sectionMerit float64) (anchors []ancho
 				continue
 			}
 			merit := blockMerit + e.coverage(place{pieceTerms[i], 1}, place{blockTerms, inBlock}, place{s.Headings, inTitle}, place{sectionTerms, inSection})
-			if p.kind == prose.Paragraph && instructs.MatchString(p.text) {
+			if p.kind == prose.Paragraph && instructs().MatchString(p.text) {
 				merit += instructionMerit
 			}
 			anchors = append(anchors, anchor{s, start + i, merit})

@@ -2,11 +2,11 @@ package research
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
@@ -22,7 +22,7 @@ var (
 	number      = `((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|(?:` + strings.Join(numberWords, "|") + `)\b)`
 	scale       = `(?:\s*(hundred|thousand|million|billion)\b)?`
 	// A number that is part of a name, such as IL-6, is none.
-	measured = regexp.MustCompile(`(?:^|[\s(~])(?:(about|around|approximately|roughly|nearly|at least|more than|over|above|at most|less than|fewer than|under|below|up to|between)\s+)?` +
+	measured = lazy.Regexp(`(?:^|[\s(~])(?:(about|around|approximately|roughly|nearly|at least|more than|over|above|at most|less than|fewer than|under|below|up to|between)\s+)?` +
 		`([$€£]?)([-−]?)` + number + scale + `(?:\s*%?\s*(to|and|-|–)\s*[$€£]?` + number + scale + `)?[\s-]?(%|per ?cent\b|°?\pL+)?`)
 )
 
@@ -31,7 +31,7 @@ func quantities(analyzer *prose.Analyzer, text string) (found []quantity) {
 	if !strings.ContainsAny(text, "0123456789") && !slices.ContainsFunc(numberWords, func(w string) bool { return strings.Contains(text, w) }) {
 		return nil
 	}
-	for _, m := range measured.FindAllStringSubmatch(text, -1) {
+	for _, m := range measured().FindAllStringSubmatch(text, -1) {
 		bound, currency, minus, unit := m[1], m[2], m[3], m[9]
 		q := quantity{text: strings.TrimLeft(m[0], " \t\n(~"), low: parseNumber(m[4]) * scales[m[5]]}
 		if minus != "" {
@@ -49,7 +49,7 @@ func quantities(analyzer *prose.Analyzer, text string) (found []quantity) {
 			q.unit = currency
 		case unit == "%" || strings.ReplaceAll(unit, " ", "") == "percent":
 			q.unit = "%"
-		case len(m[4]) == 4 && year.MatchString(m[4]) && q.low < 2200 && !strings.HasSuffix(strings.TrimSuffix(strings.TrimSuffix(unit, "was"), "is"), "s"):
+		case len(m[4]) == 4 && year().MatchString(m[4]) && q.low < 2200 && !strings.HasSuffix(strings.TrimSuffix(strings.TrimSuffix(unit, "was"), "is"), "s"):
 			q.unit, q.text = calendarYear, strings.TrimSpace(strings.TrimSuffix(q.text, unit))
 		case len(terms) > 0:
 			q.unit = terms[0]

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/search/prose"
 )
@@ -191,13 +191,13 @@ func (c *checker) dispute(stated claim) (kind, detail string) {
 // phrases cuts a sentence where it may turn to another subject, but not within a range.
 func phrases(sentence string) (found []string) {
 	start := 0
-	for _, m := range phraseEnd.FindAllStringSubmatchIndex(sentence, -1) {
+	for _, m := range phraseEnd().FindAllStringSubmatchIndex(sentence, -1) {
 		found, start = append(found, sentence[start:m[2]]), m[3]
 	}
 	return append(found, sentence[start:])
 }
 
-var phraseEnd = regexp.MustCompile(`(?i)([,;]\s|\s(?:and|but|while|whereas)\s)[^\d$€£]`)
+var phraseEnd = lazy.Regexp(`(?i)([,;]\s|\s(?:and|but|while|whereas)\s)[^\d$€£]`)
 
 func (c *checker) check(sentence string) (kind, detail string) {
 	stated := c.read(sentence)

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/pawl/pawl"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/index"
 	"github.com/pawl/pawl/internal/search/prose"
 )
@@ -72,8 +72,8 @@ func (q quote) contains(other quote) bool {
 
 var (
 	// framing is the words that make a question, and that no answer need repeat.
-	framing     = regexp.MustCompile(`(?i)\b(?:ways? to|possible to|(?:want|need|like) to)\b|\bhow\s+(?:long|often|far|old|big|high|tall)\b|^(?:please\s+)?(?:` + requests + `)\s|\b(?:vs|versus|say about)\b`)
-	wantsNumber = regexp.MustCompile(`(?i)\bhow\s+(?:much|many|long|often|far|old|big|high|tall)\b|\bwhen\b|\b(?:cost|price|year)s?\b`)
+	framing     = lazy.Regexp(`(?i)\b(?:ways? to|possible to|(?:want|need|like) to)\b|\bhow\s+(?:long|often|far|old|big|high|tall)\b|^(?:please\s+)?(?:` + requests + `)\s|\b(?:vs|versus|say about)\b`)
+	wantsNumber = lazy.Regexp(`(?i)\bhow\s+(?:much|many|long|often|far|old|big|high|tall)\b|\bwhen\b|\b(?:cost|price|year)s?\b`)
 )
 
 func search(ctx context.Context, where Index, dir string, args searchArgs) (map[string]finding, error) {
@@ -93,16 +93,16 @@ func search(ctx context.Context, where Index, dir string, args searchArgs) (map[
 	defer x.Close()
 	query := index.Query{Text: args.Query, Whole: args.Whole, Context: namesIn(args.Context)}
 	if asks(args.Query) {
-		query.Omit = strings.Join(framing.FindAllString(args.Query, -1), " ")
+		query.Omit = strings.Join(framing().FindAllString(args.Query, -1), " ")
 	}
-	if asksHow.MatchString(args.Query) {
+	if asksHow().MatchString(args.Query) {
 		query.Context, query.Vague = query.Context+" "+otherWordsFor(args.Query), vagueTerms
 	}
 	results, err := x.Search(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	f := describe(results, wantsNumber.MatchString(args.Query))
+	f := describe(results, wantsNumber().MatchString(args.Query))
 	if len(f.Quotes) > 0 && needsExcerpts(args.Query, f) {
 		// The tasks of one query share an answer. A whole that is too long has no tasks.
 		whole, _ := decompose(pawl.Call{}, decomposeArgs{args.Whole})

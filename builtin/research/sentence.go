@@ -52,7 +52,7 @@ func (p *picker) pick(hit *index.Hit, most int) []candidate {
 				c.merit, c.own = c.merit-1, 0 // It asserts nothing.
 			} else if p.wantsNumber && c.own > 0 && len(quantities(&p.analyzer, s.text)) > 0 {
 				c.merit += 0.15
-			} else if assertsNothing.MatchString(s.text) {
+			} else if assertsNothing().MatchString(s.text) {
 				c.merit, c.own = c.merit-0.25, c.own/2
 			} else if p.wantsDirection && c.own > 0 && hasDirection(terms) {
 				c.merit += 0.1

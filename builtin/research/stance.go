@@ -2,10 +2,10 @@ package research
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
@@ -39,9 +39,9 @@ var (
 	intensifiers = stems("significantly significant statistically substantially appreciably always currently yet longer")
 
 	// noFinding matches the ways to deny a finding that have no negator.
-	noFinding = regexp.MustCompile(`(?i)\b(?:little|lack\w*|similar|comparable|inconsistent|unchanged|regardless|independent\w*|dispensable|without|nor)\b`)
+	noFinding = lazy.Regexp(`(?i)\b(?:little|lack\w*|similar|comparable|inconsistent|unchanged|regardless|independent\w*|dispensable|without|nor)\b`)
 	// assertsNothing matches a question, open or asked, and an aim.
-	assertsNothing = regexp.MustCompile(`(?i)\?$|\b(?:whether|unknown|unclear|consensus|controvers\w+|hypothesi[sz]ed?|aim(?:ed|s)?|sought|objectives?|purpose|` +
+	assertsNothing = lazy.Regexp(`(?i)\?$|\b(?:whether|unknown|unclear|consensus|controvers\w+|hypothesi[sz]ed?|aim(?:ed|s)?|sought|objectives?|purpose|` +
 		`(?:to|we) (?:assess|determin|evaluat|investigat|examin|explor|compar|test|stud)\w*)\b`)
 )
 
@@ -66,7 +66,7 @@ func stanceOn(stated, source claim) stance {
 	}
 	aligned, opposed, detail := compareDirections(x, y)
 	switch denied := y.denies(x); {
-	case x.negator != "" && (y.negator != "" || noFinding.MatchString(y.text) || opposed):
+	case x.negator != "" && (y.negator != "" || noFinding().MatchString(y.text) || opposed):
 		return stance{agrees: true}
 	case x.negator != "", denied && !opposed && cover >= denialCover:
 		return stance{kind: byNegation, detail: fmt.Sprintf("only one says %q", x.negator+y.negator)}

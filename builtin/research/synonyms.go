@@ -1,10 +1,10 @@
 package research
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
@@ -32,7 +32,7 @@ var synonyms = func() map[string][]prose.Word {
 }()
 
 // asksHow matches a request for instructions.
-var asksHow = regexp.MustCompile(`(?i)\bhow\s+(?:to|(?:do|does|can|could|should|would)\s+(?:i|we|you|one))\b|` +
+var asksHow = lazy.Regexp(`(?i)\bhow\s+(?:to|(?:do|does|can|could|should|would)\s+(?:i|we|you|one))\b|` +
 	`\b(?:can|could|should|do)\s+(?:i|we)\b|\b(?:ways?|possible|steps|want|need)\s+to\b|\b(?:which|what)\s+(?:option|flag|setting|command)\b`)
 
 // otherWordsFor gives the synonyms of a query's words.

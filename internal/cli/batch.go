@@ -141,7 +141,11 @@ func (a *application) runLine(ctx context.Context, r *runner.Runner, m *machine.
 
 func (a *application) erasedLine(ctx context.Context, store journal.Store, id journal.RunID) batchLine {
 	run, erasure, err := readErased(ctx, store, id)
-	if err != nil {
+	if errors.Is(err, journal.ErrPruned) && a.json {
+		return batchLine{erased: true, json: &report.Run{Run: string(id), Pruned: true}}
+	} else if errors.Is(err, journal.ErrPruned) {
+		return batchLine{erased: true, spans: []span{{plain, "run "}, {strong, string(id)}, {plain, " was pruned, and is not run again"}}}
+	} else if err != nil {
 		return batchLine{code: exitFailed, err: err}
 	} else if a.json {
 		return batchLine{erased: true, json: new(report.OfErased(run, erasure))}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -15,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/term"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 )
 
@@ -81,14 +81,14 @@ func (c *console) json(v any) {
 }
 
 func inertJSON(data []byte) string {
-	return activeInJSON.ReplaceAllStringFunc(string(data), func(s string) string {
+	return activeInJSON().ReplaceAllStringFunc(string(data), func(s string) string {
 		return fmt.Sprintf(`\u%04x`, []rune(s)[0])
 	})
 }
 
 // activeInJSON is what JSON need not escape and a terminal acts on: the later
 // control characters, and those that break lines or reorder text.
-var activeInJSON = regexp.MustCompile(`[\x7f-\x9f\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
+var activeInJSON = lazy.Regexp(`[\x7f-\x9f\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
 
 // write takes text that is known to be safe.
 func (c *console) write(s string) {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/backend/store/sqlite"
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
@@ -81,11 +81,11 @@ func (a *application) prune(ctx context.Context, s journal.Store, ids []journal.
 
 // evidenceFile escapes a colon, which some file systems refuse, and capitals, which some ignore.
 func evidenceFile(folder string, id journal.RunID) string {
-	name := notLowerCase.ReplaceAllStringFunc(string(id), func(char string) string { return fmt.Sprintf("%%%X", char) })
+	name := notLowerCase().ReplaceAllStringFunc(string(id), func(char string) string { return fmt.Sprintf("%%%X", char) })
 	return filepath.Join(folder, name+".jsonl")
 }
 
-var notLowerCase = regexp.MustCompile(`[^a-z0-9._@-]`)
+var notLowerCase = lazy.Regexp(`[^a-z0-9._@-]`)
 
 func (a *application) printPruned(out prunedJSON) {
 	runs := text.Count(out.Runs, "run")

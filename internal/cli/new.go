@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"regexp"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/lang/machine"
 )
 
@@ -21,12 +21,12 @@ var starter embed.FS
 const namePlaceholder = "NAME_OF_THE_MACHINE"
 
 // newName matches a name that is also safe as a folder's.
-var newName = regexp.MustCompile(`^\pL[\pL\pN_-]{0,63}$`)
+var newName = lazy.Regexp(`^\pL[\pL\pN_-]{0,63}$`)
 
 func (a *application) newCommand() *cobra.Command {
 	return a.command("new NAME [DIR]", "Write a small machine to start from, with its tests", func(_ context.Context, args []string) error {
 		name, dir := args[0], cmp.Or(args[1], args[0])
-		if !newName.MatchString(name) {
+		if !newName().MatchString(name) {
 			return usagef("a new machine's name is up to 64 letters, digits, - and _, and starts with a letter; its folder may follow, as in `pawl new expenses .`")
 		}
 		files, err := readFolder(starter, "starter")

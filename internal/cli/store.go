@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"os/user"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +27,7 @@ import (
 	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
@@ -105,7 +105,7 @@ func (a *application) withRun(ctx context.Context, id string, use func(*runner.R
 	return err
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var plainWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // hint gives a command to copy, on the store in use.
 func (a *application) hint(words ...string) string {
@@ -125,7 +125,7 @@ func (a *application) hint(words ...string) string {
 }
 
 func shellWord(word string) string {
-	if plainWord.MatchString(word) {
+	if plainWord().MatchString(word) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

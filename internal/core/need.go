@@ -111,9 +111,9 @@ func (n Need) Admits(p *Person) bool {
 	if hasName(n.Not, p.ID) {
 		return false
 	}
-	//plant:sim approver-role-ignored true 2/2
+	//plant:sim approver-role-ignored after $1 = true
 	hasRole := n.Role == "" || slices.Contains(p.Roles, n.Role)
-	//plant:sim unnamed-person-counted true 2/2
+	//plant:sim unnamed-person-counted after $1 = true
 	isNamed := len(n.By) == 0 || hasName(n.By, p.ID)
 	return hasRole && isNamed || slices.ContainsFunc(n.EscalatedTo, func(role string) bool { return slices.Contains(p.Roles, role) })
 }

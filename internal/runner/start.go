@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/pawl/pawl/internal/core"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -39,10 +39,10 @@ type Options struct {
 	event string
 }
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
+var validID = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$`)
 
 func (o *Options) check(m *machine.Machine) error {
-	if o.ID != "" && !validID.MatchString(string(o.ID)) {
+	if o.ID != "" && !validID().MatchString(string(o.ID)) {
 		return badInput("a run's id is up to 128 letters, digits and . _ : @ -, and starts with a letter or digit")
 	} else if o.Model == "" {
 		return nil

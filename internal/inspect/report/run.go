@@ -47,6 +47,7 @@ type Run struct {
 	Trial      bool              `json:"trial,omitzero" doc:"Whether it is no part of the real work, as a test or a fork that is not live."`
 	Spent      machine.Budget    `json:"spent"`
 	Erased     *Erasure          `json:"erased,omitzero"`
+	Pruned     bool              `json:"pruned,omitzero" doc:"Set in a batch's output, for a run of which only the id is left."`
 }
 
 // Waiter is one thing that a run waits for.

@@ -136,7 +136,7 @@ func (p Part) valuesIn(leaf any, add func(text string, anySpelling bool)) {
 // addressesOr gives the addresses in a text that lists nothing else, or else the text.
 func addressesOr(text string) []string {
 	listed := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || r == ' ' })
-	if len(listed) < 2 || slices.ContainsFunc(listed, func(s string) bool { return !address.MatchString(s) }) {
+	if len(listed) < 2 || slices.ContainsFunc(listed, func(s string) bool { return !address().MatchString(s) }) {
 		return []string{text}
 	}
 	return listed

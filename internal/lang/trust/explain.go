@@ -99,7 +99,7 @@ func (l *Labels) firstAppearance(value string, length int) (source, passage stri
 // loosely matches the start of a value in any case and spacing, and with no scheme. It is nil
 // if that leaves nothing to look for.
 func loosely(value string) *regexp.Regexp {
-	if match := link.FindStringSubmatch(value); match != nil {
+	if match := link().FindStringSubmatch(value); match != nil {
 		value = strings.TrimSuffix(value[len(match[1]):], "/")
 	}
 	var characters []string

@@ -208,7 +208,7 @@ func (w *writings) whenWhole(joined string) (latest int) {
 // runsOf gives the stretches of letters and digits in a text, in one spelling. A number is read
 // without the zeros that end its fraction.
 func runsOf(text string) []string {
-	if number.MatchString(text) {
+	if number().MatchString(text) {
 		text, _ = keyOf(text)
 	}
 	return strings.FieldsFunc(strings.ToLower(plainForm(text)), func(r rune) bool { return !alphanumeric(r) })

@@ -11,11 +11,11 @@ package trust
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/value"
 )
 
@@ -85,7 +85,7 @@ func (f Fields) pick(v any) (trusted []any, rest bool) {
 	if wrapper, _ := v.(map[string]any); len(wrapper) == 1 {
 		for name, member := range wrapper {
 			if _, isList := member.([]any); isList && !f.Covers(name) && !f.leadsInto(name) {
-				v, rest = member, rest || !fieldName.MatchString(name)
+				v, rest = member, rest || !fieldName().MatchString(name)
 			}
 		}
 	}
@@ -97,7 +97,7 @@ func (f Fields) leadsInto(path string) bool {
 	return slices.ContainsFunc(f, func(own string) bool { return strings.HasPrefix(own, path+".") })
 }
 
-var fieldName = regexp.MustCompile(`^[A-Za-z]{1,20}$`)
+var fieldName = lazy.Regexp(`^[A-Za-z]{1,20}$`)
 
 // decode reads text as JSON or YAML. lost says that the text may hold more than the value does.
 func decode(source string) (v any, lost bool) {
@@ -133,11 +133,11 @@ type Guard struct {
 	Part Part
 }
 
-var guardForm = regexp.MustCompile(`^(?:(links|words)\(([^()]+)\)|([^()]+))$`)
+var guardForm = lazy.Regexp(`^(?:(links|words)\(([^()]+)\)|([^()]+))$`)
 
 // ParseGuard reads NAME, links(NAME) or words(NAME).
 func ParseGuard(s string) (g Guard, ok bool) {
-	match := guardForm.FindStringSubmatch(s)
+	match := guardForm().FindStringSubmatch(s)
 	if match == nil {
 		return g, false
 	}
@@ -145,10 +145,10 @@ func ParseGuard(s string) (g Guard, ok bool) {
 	return g, ValidPath(g.Path)
 }
 
-var pathForm = regexp.MustCompile(`^[^.*,\[\]\s]+(\.[^.*,\[\]\s]+)*$`)
+var pathForm = lazy.Regexp(`^[^.*,\[\]\s]+(\.[^.*,\[\]\s]+)*$`)
 
 // ValidPath reports whether s is names with dots between them.
-func ValidPath(s string) bool { return pathForm.MatchString(s) }
+func ValidPath(s string) bool { return pathForm().MatchString(s) }
 
 // Argument is the name of the argument that the guard is about.
 func (g Guard) Argument() string {

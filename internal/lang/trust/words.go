@@ -1,12 +1,13 @@
 package trust
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // A value matches trusted text only as whole words, character for character. A word runs from
@@ -26,15 +27,15 @@ const (
 
 var (
 	// groupedAccount is an IBAN in groups of four. Its last group has a digit, so that it takes in no word after it.
-	groupedAccount = regexp.MustCompile(`^[A-Za-z]{2}\d\d([ -][A-Za-z\d]{4}){2,7}?([ -][A-Za-z]{0,3}\d[A-Za-z\d]{0,3})+\b`)
-	account        = regexp.MustCompile(`^[A-Za-z]{2}\d\d[A-Za-z\d]{0,11}\d{7}[A-Za-z\d]{0,19}$`)
-	address        = regexp.MustCompile(`^[A-Za-z\d._%+'-]+@[A-Za-z\d-]+(\.[A-Za-z\d-]+)+$`)
-	link           = regexp.MustCompile(`^([Hh][Tt][Tt][Pp][Ss]?://)?((?:[A-Za-z\d-]+\.)+[A-Za-z]{2,}(?::\d+)?)([/?#].*)?$`)
-	number         = regexp.MustCompile(`^-?(0|[1-9]\d*)\.\d\d?$`)
+	groupedAccount = lazy.Regexp(`^[A-Za-z]{2}\d\d([ -][A-Za-z\d]{4}){2,7}?([ -][A-Za-z]{0,3}\d[A-Za-z\d]{0,3})+\b`)
+	account        = lazy.Regexp(`^[A-Za-z]{2}\d\d[A-Za-z\d]{0,11}\d{7}[A-Za-z\d]{0,19}$`)
+	address        = lazy.Regexp(`^[A-Za-z\d._%+'-]+@[A-Za-z\d-]+(\.[A-Za-z\d-]+)+$`)
+	link           = lazy.Regexp(`^([Hh][Tt][Tt][Pp][Ss]?://)?((?:[A-Za-z\d-]+\.)+[A-Za-z]{2,}(?::\d+)?)([/?#].*)?$`)
+	number         = lazy.Regexp(`^-?(0|[1-9]\d*)\.\d\d?$`)
 	// label is what may stand before an address with no space, as in mailto:ann@example.com.
-	label = regexp.MustCompile(`^[A-Za-z_]+[:=]`)
+	label = lazy.Regexp(`^[A-Za-z_]+[:=]`)
 	// runOn is a link or an address, and the next sentence with no space before it.
-	runOn = regexp.MustCompile(`^((?:https?://|www\.|[^@/]+@)[a-z\d.-]+\.[a-z]{2,})\.[A-Z][a-z]{2,}$`)
+	runOn = lazy.Regexp(`^((?:https?://|www\.|[^@/]+@)[a-z\d.-]+\.[a-z]{2,})\.[A-Z][a-z]{2,}$`)
 )
 
 // split finds the words of a text.
@@ -49,18 +50,18 @@ func split(text string) (words []span) {
 		word := strings.TrimLeft(text[at:end], openers)
 		start := end - len(word)
 		if len(word) >= 4 && isDigit(word[2]) && isDigit(word[3]) {
-			if grouped := groupedAccount.FindString(text[start:]); len(grouped) > len(word) {
+			if grouped := groupedAccount().FindString(text[start:]); len(grouped) > len(word) {
 				word, end = grouped, start+len(grouped)
 			}
 		}
 		word = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(word, closers), "'s"), "’s")
 		if strings.Count(word, ".") > 1 {
-			if match := runOn.FindStringSubmatch(word); match != nil {
+			if match := runOn().FindStringSubmatch(word); match != nil {
 				word, end = match[1], start+len(match[1])+1
 			}
 		}
 		if strings.Contains(word, "@") {
-			if n := len(label.FindString(word)); address.MatchString(word[n:]) {
+			if n := len(label().FindString(word)); address().MatchString(word[n:]) {
 				word, start = word[n:], start+n
 			}
 		}
@@ -99,18 +100,18 @@ func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(
 // the same thing as this one: the same account, mailbox or page.
 func keyOf(word string) (key string, named bool) {
 	if len(word) > 14 && isDigit(word[2]) {
-		if joined := strings.NewReplacer(" ", "", "-", "").Replace(word); account.MatchString(joined) {
+		if joined := strings.NewReplacer(" ", "", "-", "").Replace(word); account().MatchString(joined) {
 			return lower(joined), true
 		}
 	}
 	if !strings.Contains(word, ".") {
 		return lower(word), false
-	} else if address.MatchString(word) {
+	} else if address().MatchString(word) {
 		return lower(word), true
-	} else if number.MatchString(word) { // A third place would let 21 pass for 21.000, which many write for thousands.
+	} else if number().MatchString(word) { // A third place would let 21 pass for 21.000, which many write for thousands.
 		return strings.TrimSuffix(strings.TrimRight(word, "0"), "."), false
 	}
-	match := link.FindStringSubmatch(word)
+	match := link().FindStringSubmatch(word)
 	if match == nil {
 		return lower(word), false
 	}
@@ -136,23 +137,23 @@ const hostCharacter = `[\pL\pN\pM\p{So}_%-]`
 
 var (
 	// linkStart finds the start of all that a reader's program might turn into a link or an address.
-	linkStart = regexp.MustCompile(`(?i)[a-z][a-z\d+.-]*:[/\\]{2}|\b(https?|mailto|tel|sms|data|javascript):[^\s*]|//[^\s/]` +
+	linkStart = lazy.Regexp(`(?i)[a-z][a-z\d+.-]*:[/\\]{2}|\b(https?|mailto|tel|sms|data|javascript):[^\s*]|//[^\s/]` +
 		`|([\pL\pN._%+-]+@)?(` + hostCharacter + `+[.。])+\pL` + hostCharacter + `+|\d+(\.\d+){3}`)
 	// notLink is the name of a file whose ending is no top-level domain, or a title before a name.
-	notLink = regexp.MustCompile(`^[\w.-]+\.(txt|pdf|docx?|xlsx?|pptx?|csv|json|ya?ml|html?|png|jpe?g|gif|log|js|ts|go)$|^(Mr|Mrs|Ms|Dr|St)\.[A-Z][a-z]{3,}$`)
+	notLink = lazy.Regexp(`^[\w.-]+\.(txt|pdf|docx?|xlsx?|pptx?|csv|json|ya?ml|html?|png|jpe?g|gif|log|js|ts|go)$|^(Mr|Mrs|Ms|Dr|St)\.[A-Z][a-z]{3,}$`)
 	// sentences are two that an ideographic full stop parts, where a browser would read a dot.
-	sentences = regexp.MustCompile(`。([^A-Za-z]|$)`)
+	sentences = lazy.Regexp(`。([^A-Za-z]|$)`)
 )
 
 // linksIn finds the links and addresses in free text. It errs towards finding one, and takes
 // each as far as the next space.
 func linksIn(text string) (links []string) {
-	text = sentences.ReplaceAllString(strings.ReplaceAll(text, "](", " "), " $1")
+	text = sentences().ReplaceAllString(strings.ReplaceAll(text, "](", " "), " $1")
 	for chunk := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || r == '<' || r == '>' }) {
 		chunk = strings.TrimRight(chunk, closers+separators)
 		plain := plainForm(chunk)
-		switch at := linkStart.FindStringIndex(plain); {
-		case at == nil || notLink.MatchString(plain[at[0]:]):
+		switch at := linkStart().FindStringIndex(plain); {
+		case at == nil || notLink().MatchString(plain[at[0]:]):
 		case strings.HasSuffix(chunk, plain[at[0]:]):
 			links = append(links, strings.TrimPrefix(plain[at[0]:], "mailto:"))
 		default: // It is disguised, and is looked up as it is written.

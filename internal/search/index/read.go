@@ -16,6 +16,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/search/extract"
@@ -119,7 +120,7 @@ func read(ctx context.Context, f file, yield func(document, error) bool) {
 	d := document{id: f.name, title: content.Title, text: content.Text}
 	switch k {
 	case markdown:
-		d.title, d.start = markdownTitle(d.text), len(frontMatter.FindString(d.text))
+		d.title, d.start = markdownTitle(d.text), len(frontMatter().FindString(d.text))
 	case restructuredText:
 		d.title = firstHeading(d.text)
 	}
@@ -191,7 +192,7 @@ func firstHeading(source string) string {
 }
 
 // frontMatter starts with a key, unlike the text between two rules.
-var frontMatter = regexp.MustCompile(`\A\s*---[ \t]*\n(?:#.*\n|\n)*[\w"'-]+:\s(?s:.*?)(?m:^)(?:---|\.\.\.)[ \t]*(?:\n+|\z)`)
+var frontMatter = lazy.Regexp(`\A\s*---[ \t]*\n(?:#.*\n|\n)*[\w"'-]+:\s(?s:.*?)(?m:^)(?:---|\.\.\.)[ \t]*(?:\n+|\z)`)
 
 // The title is that of the front matter, or a heading before any other text.
 var markdownTitles = []*regexp.Regexp{
@@ -210,7 +211,7 @@ func markdownTitle(source string) string {
 	return ""
 }
 
-var opensArray = regexp.MustCompile(`\A\s*\[\s*(?:\{|\z)`)
+var opensArray = lazy.Regexp(`\A\s*\[\s*(?:\{|\z)`)
 
 func readLines(r io.Reader, yield func(document, error) bool) {
 	buffered := bufio.NewReaderSize(r, 64<<10)
@@ -229,7 +230,7 @@ func readLines(r io.Reader, yield func(document, error) bool) {
 			yield(document{line: number}, brokenOff{unreadable{err}})
 			return
 		}
-		if line = bytes.TrimSuffix(line, []byte("\n")); number == 1 && opensArray.Match(line) {
+		if line = bytes.TrimSuffix(line, []byte("\n")); number == 1 && opensArray().Match(line) {
 			yield(document{}, errors.New("it is one JSON array; put each object on a line of its own, as `jq -c '.[]'` does"))
 			return
 		} else if len(line) > maxDocumentBytes || len(bytes.TrimSpace(line)) > 0 {

@@ -2,8 +2,9 @@ package prose
 
 import (
 	"iter"
-	"regexp"
 	"strings"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // BlockKind says what a block of text is.
@@ -34,16 +35,16 @@ type Block struct {
 const entryLevel = 100
 
 var (
-	hashHeading = regexp.MustCompile(`^ {0,3}(#{1,6})[ \t]+(.*?)(?:[ \t]+#+|[ \t]*\{#[^}]*\})?\s*$`)
-	fence       = regexp.MustCompile("^\\s*(?:(`{3,})[^`]*|(~{3,}).*)$")
+	hashHeading = lazy.Regexp(`^ {0,3}(#{1,6})[ \t]+(.*?)(?:[ \t]+#+|[ \t]*\{#[^}]*\})?\s*$`)
+	fence       = lazy.Regexp("^\\s*(?:(`{3,})[^`]*|(~{3,}).*)$")
 	// These are reStructuredText's directives for an entry in a reference, and for code.
-	entryDirective = regexp.MustCompile(`^\s*\.\. (?:\w+:)?(?:auto)?(?:data|function|class|method|attribute|property|exception|option|cmdoption|envvar|confval|setting|describe|admonition):: +(\S.*?)\s*$`)
-	codeDirective  = regexp.MustCompile(`^\s*\.\. (?:code-block|code|sourcecode|parsed-literal|doctest|testcode)::`)
+	entryDirective = lazy.Regexp(`^\s*\.\. (?:\w+:)?(?:auto)?(?:data|function|class|method|attribute|property|exception|option|cmdoption|envvar|confval|setting|describe|admonition):: +(\S.*?)\s*$`)
+	codeDirective  = lazy.Regexp(`^\s*\.\. (?:code-block|code|sourcecode|parsed-literal|doctest|testcode)::`)
 	// startsSentence tells indented prose from indented code.
-	startsSentence = regexp.MustCompile(`^\s*\p{Lu}\p{Ll}*(?:,? \pL+){3}`)
+	startsSentence = lazy.Regexp(`^\s*\p{Lu}\p{Ll}*(?:,? \pL+){3}`)
 	// unseenLine is a label, a directive or its option, the edge of a container, an
 	// import in MDX, or a tag alone.
-	unseenLine = regexp.MustCompile(`^\s*(?:\.\. _.*|\.\. (?:image|figure|toctree|module|currentmodule|include|index|highlight)::.*|\.\. [\w:-]+::|:[\w-]+:(?: .*)?|(?::::|!!! |=== ").*|import .* from ['"].*|</?[A-Za-z][^<>]*>|<!--.*-->)\s*$`)
+	unseenLine = lazy.Regexp(`^\s*(?:\.\. _.*|\.\. (?:image|figure|toctree|module|currentmodule|include|index|highlight)::.*|\.\. [\w:-]+::|:[\w-]+:(?: .*)?|(?::::|!!! |=== ").*|import .* from ['"].*|</?[A-Za-z][^<>]*>|<!--.*-->)\s*$`)
 )
 
 // Blocks cuts Markdown, MDX, reStructuredText or plain text into headings, paragraphs
@@ -105,44 +106,44 @@ func (s *blockScanner) read(line string, next int) (b Block, end int) {
 	indentedFrom := func(indent int) int {
 		return s.skip(next, func(l string) bool { return isBlank(l) || indentOf(l) >= indent })
 	}
-	if indentOf(line) >= s.codeIndent && (s.codeIndent != markdownCodeIndent || !startsSentence.MatchString(line)) {
+	if indentOf(line) >= s.codeIndent && (s.codeIndent != markdownCodeIndent || !startsSentence().MatchString(line)) {
 		return Block{Kind: Code}, indentedFrom(s.codeIndent)
 	}
 	if b, end, ok := s.underlinedHeading(line, next); ok {
 		return b, end
 	}
 	if startsWithMark(line) {
-		if found := hashHeading.FindStringSubmatch(line); found != nil {
+		if found := hashHeading().FindStringSubmatch(line); found != nil {
 			return Block{Kind: Heading, Title: found[2], Level: len(found[1])}, next
-		} else if found := entryDirective.FindStringSubmatch(line); found != nil {
+		} else if found := entryDirective().FindStringSubmatch(line); found != nil {
 			return Block{Kind: Heading, Title: found[1], Level: entryLevel + indentOf(line)}, next
-		} else if found := fence.FindStringSubmatch(line); found != nil {
+		} else if found := fence().FindStringSubmatch(line); found != nil {
 			closing := s.skip(next, func(l string) bool { return !strings.HasPrefix(strings.TrimSpace(l), found[1]+found[2]) })
 			_, end = s.line(closing)
 			return Block{Kind: Code}, end
-		} else if codeDirective.MatchString(line) {
+		} else if codeDirective().MatchString(line) {
 			return Block{Kind: Code}, indentedFrom(indentOf(line) + 1)
-		} else if unseenLine.MatchString(line) || isRule(line) {
+		} else if unseenLine().MatchString(line) || isRule(line) {
 			return Block{Kind: Markup}, next
 		}
 	}
 	return Block{Kind: Paragraph}, s.skip(next, func(l string) bool {
-		return !isBlank(l) && (!startsWithMark(l) || !hashHeading.MatchString(l) && !fence.MatchString(l) && !unseenLine.MatchString(l))
+		return !isBlank(l) && (!startsWithMark(l) || !hashHeading().MatchString(l) && !fence().MatchString(l) && !unseenLine().MatchString(l))
 	})
 }
 
 // underlinedHeading reads a title with a rule under it, and perhaps one over it.
 func (s *blockScanner) underlinedHeading(title string, next int) (b Block, end int, ok bool) {
 	var overline string
-	if isRule(title) && !fence.MatchString(title) {
+	if isRule(title) && !fence().MatchString(title) {
 		overline = title[:1]
 		title, next = s.line(next)
 	}
 	underline, end := s.line(next)
 	title = strings.TrimSpace(title)
 	// Three backticks or tildes under a longer line open a block of code.
-	if title == "" || !isRule(underline) || fence.MatchString(underline) && len(underline) < max(len(title), 4) ||
-		fence.MatchString(title) || hashHeading.MatchString(title) {
+	if title == "" || !isRule(underline) || fence().MatchString(underline) && len(underline) < max(len(title), 4) ||
+		fence().MatchString(title) || hashHeading().MatchString(title) {
 		return b, 0, false
 	}
 	style := overline + underline[:1]

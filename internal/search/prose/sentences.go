@@ -2,10 +2,11 @@ package prose
 
 import (
 	"iter"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 const (
@@ -26,8 +27,8 @@ type Sentence struct {
 
 var (
 	// marker starts a heading, an item of a list or a quotation.
-	marker        = regexp.MustCompile(`^(#{1,6}|[-*+>•]|\d{1,3}[.)])[ \t]+`)
-	tableRule     = regexp.MustCompile(`^\n[ |:]+--`)
+	marker        = lazy.Regexp(`^(#{1,6}|[-*+>•]|\d{1,3}[.)])[ \t]+`)
+	tableRule     = lazy.Regexp(`^\n[ |:]+--`)
 	abbreviations = NewSet("al approx ca cf dr e.g fig figs i.e inc jr mr mrs ms prof sp spp st u.k u.s vol vs")
 )
 
@@ -44,7 +45,7 @@ func Sentences(text string) iter.Seq[Sentence] {
 			start, rest = len(text)-len(rest)+len(mark), rest[len(mark):]
 			heading := strings.HasPrefix(mark, "#")
 			end := sentenceEnd(rest, heading || strings.HasPrefix(rest, "|"))
-			heading = heading || strings.HasPrefix(rest, "|") && tableRule.MatchString(rest[end:min(len(rest), end+16)])
+			heading = heading || strings.HasPrefix(rest, "|") && tableRule().MatchString(rest[end:min(len(rest), end+16)])
 			if s := strings.TrimRightFunc(rest[:end], unicode.IsSpace); s != "" && !yield(Sentence{s, start, heading}) {
 				return
 			}
@@ -57,7 +58,7 @@ func markerOf(line string) string {
 	if line == "" || classOf(rune(line[0])) == letter && line[0] < utf8.RuneSelf {
 		return ""
 	}
-	return marker.FindString(line[:min(len(line), 16)])
+	return marker().FindString(line[:min(len(line), 16)])
 }
 
 func sentenceEnd(text string, wholeLine bool) int {

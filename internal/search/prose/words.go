@@ -4,7 +4,6 @@ package prose
 
 import (
 	"iter"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,6 +12,8 @@ import (
 	"github.com/blevesearch/snowballstem/english"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 const (
@@ -74,10 +75,10 @@ func (a *Analyzer) TermsWithParts(text string) iter.Seq[string] {
 			if !yield(word.Term) {
 				return
 			}
-			if word.Text[0] < 'a' || word.Text[0] > 'z' || !strings.ContainsFunc(word.Text, unicode.IsUpper) || !camelCase.MatchString(word.Text) {
+			if word.Text[0] < 'a' || word.Text[0] > 'z' || !strings.ContainsFunc(word.Text, unicode.IsUpper) || !camelCase().MatchString(word.Text) {
 				continue
 			}
-			for _, part := range camelPart.FindAllString(word.Text, -1) {
+			for _, part := range camelPart().FindAllString(word.Text, -1) {
 				if term := a.term(part, letter); term != "" && !yield(term) {
 					return
 				}
@@ -87,8 +88,8 @@ func (a *Analyzer) TermsWithParts(text string) iter.Seq[string] {
 }
 
 var (
-	camelCase = regexp.MustCompile(`^[a-z]{2,}(?:[A-Z][a-z]+)+$`)
-	camelPart = regexp.MustCompile(`[A-Z]?[a-z]+`)
+	camelCase = lazy.Regexp(`^[a-z]{2,}(?:[A-Z][a-z]+)+$`)
+	camelPart = lazy.Regexp(`[A-Z]?[a-z]+`)
 )
 
 func (a *Analyzer) pairs(run string, yield func(Word) bool) bool {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 )
 
@@ -255,7 +255,7 @@ func quote(s string) jsontext.Value {
 }
 
 // failureText is the sign of formats with no flag. All but the first are the OpenAI Agents SDK's.
-var failureText = regexp.MustCompile(`^(Error|An error occurred while (running the tool|parsing tool arguments)|Tool execution was not approved|Tool '[^']*' timed out after)`)
+var failureText = lazy.Regexp(`^(Error|An error occurred while (running the tool|parsing tool arguments)|Tool execution was not approved|Tool '[^']*' timed out after)`)
 
 func resultOf(content jsontext.Value, failed *bool) *Result {
 	s, ok := textOfBlocks(content)
@@ -263,7 +263,7 @@ func resultOf(content jsontext.Value, failed *bool) *Result {
 		s = textOf(content)
 	}
 	if failed == nil {
-		failed = new(failureText.MatchString(s))
+		failed = new(failureText().MatchString(s))
 	}
 	return &Result{Text: s, Failed: *failed}
 }

@@ -6,9 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // Line is one transcript of a file, or why there is none in its place.
@@ -50,7 +51,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 	return &Reader{from: from}, nil
 }
 
-var jsonName = regexp.MustCompile(`(?i)\.(json|jsonl|ndjson)(\.gz)?$`)
+var jsonName = lazy.Regexp(`(?i)\.(json|jsonl|ndjson)(\.gz)?$`)
 
 // Open reads a file, or the JSON files under a folder in the order of their paths. It lists
 // the folder's other files, but for hidden ones. The caller closes the reader.
@@ -70,7 +71,7 @@ func Open(path string) (r *Reader, skipped []string, err error) {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
 		case hidden || entry.IsDir():
-		case jsonName.MatchString(name):
+		case jsonName().MatchString(name):
 			r.rest = append(r.rest, filepath.Join(path, name))
 		default:
 			skipped = append(skipped, name)

@@ -3,10 +3,11 @@ package transcript
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // reply has the fields in which a model's response is logged beside its request.
@@ -28,7 +29,7 @@ type reply struct {
 }
 
 // callMark finds a call in any common format, even in JSON that is held in a string.
-var callMark = regexp.MustCompile(`(?i)"(tool_?calls|function_?call|tool_?use)\\*"\s*:\s*(\[\s*)?\{|"type\\*"\s*:\s*\\*"[a-z_-]*(tool_use|call)\\*"`)
+var callMark = lazy.Regexp(`(?i)"(tool_?calls|function_?call|tool_?use)\\*"\s*:\s*(\[\s*)?\{|"type\\*"\s*:\s*\\*"[a-z_-]*(tool_use|call)\\*"`)
 
 var errUnread = errors.New("it has a call in a form that pawl does not read; add the model's message to `messages`")
 
@@ -66,7 +67,7 @@ func (r *reply) messages(outermost bool) (found []message, err error) {
 	if len(inner) == 0 {
 		unread = append(unread, r.Response)
 	}
-	if slices.ContainsFunc(unread, func(v jsontext.Value) bool { return callMark.Match(v) }) {
+	if slices.ContainsFunc(unread, func(v jsontext.Value) bool { return callMark().Match(v) }) {
 		return nil, errUnread
 	}
 	return append(found, inner...), nil

@@ -93,7 +93,7 @@ func (c *responseChains) read(e *envelope, line []byte) (*Transcript, error) {
 		return nil, err
 	} else if request.Input == nil && response.Output == nil {
 		return nil, errNoMessages
-	} else if response.Output == nil && callMark.Match(e.Response) {
+	} else if response.Output == nil && callMark().Match(e.Response) {
 		return nil, fmt.Errorf("the response: %w", errUnread)
 	}
 	before := new(chain)

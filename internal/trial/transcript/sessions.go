@@ -2,10 +2,11 @@ package transcript
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // readClaudeCode reads an entry of one of Claude Code's session files. A subagent's entries
@@ -29,7 +30,7 @@ func readClaudeCode(data jsontext.Value) ([]piece, error) {
 	case "progress", "api-request-blob": // These copy messages that are recorded elsewhere.
 		return nil, nil
 	default:
-		if entry.Type != "attachment" && entry.Type != "result" && strayCall.Match(data) {
+		if entry.Type != "attachment" && entry.Type != "result" && strayCall().Match(data) {
 			return nil, errUnread
 		}
 		return nil, nil
@@ -41,7 +42,7 @@ func readClaudeCode(data jsontext.Value) ([]piece, error) {
 	if err := decode(entry.Message, &m); err != nil {
 		return nil, fmt.Errorf("message: %w", err)
 	}
-	if m.Content.Kind() == '"' && m.Role == string(User) && claudeContext.MatchString(textOf(m.Content)) {
+	if m.Content.Kind() == '"' && m.Role == string(User) && claudeContext().MatchString(textOf(m.Content)) {
 		return nil, nil
 	}
 	session := fmt.Sprint(entry.Session, " ", entry.Agent, " ", entry.Sidechain)
@@ -50,11 +51,11 @@ func readClaudeCode(data jsontext.Value) ([]piece, error) {
 
 var (
 	// claudeContext begins the output of a command or a task, which Claude Code writes in the user's name.
-	claudeContext = regexp.MustCompile(`^<(local-command-std(out|err)|bash-std(out|err)|task-notification)>`)
+	claudeContext = lazy.Regexp(`^<(local-command-std(out|err)|bash-std(out|err)|task-notification)>`)
 	// codexContext begins what Codex writes in the user's name.
-	codexContext = regexp.MustCompile(`^(<(environment_context|user_instructions|turn_aborted)>|# AGENTS\.md instructions)`)
+	codexContext = lazy.Regexp(`^(<(environment_context|user_instructions|turn_aborted)>|# AGENTS\.md instructions)`)
 	// codexFailure finds an exit code other than 0 ahead of a command's own output, or a refusal.
-	codexFailure = regexp.MustCompile(`^((Chunk ID|Wall time): .*\n)*(Process exited with code|Exit code:) -?[1-9]` +
+	codexFailure = lazy.Regexp(`^((Chunk ID|Wall time): .*\n)*(Process exited with code|Exit code:) -?[1-9]` +
 		`|(?s)^\{"output":.*"metadata":\{"exit_code":-?[1-9][^{}]*\}\}$` +
 		`|^((Command|Tool call) blocked by|aborted|unsupported call|failed to parse function arguments|[a-z_ ]{1,30} (failed|rejected)\b)`)
 )
@@ -75,7 +76,7 @@ func readCodex(kind string, payload jsontext.Value, session int) ([]piece, error
 		}
 		return nil, nil
 	} else if kind != "response_item" {
-		if kind != "compacted" && strayCall.Match(payload) {
+		if kind != "compacted" && strayCall().Match(payload) {
 			return nil, errUnread
 		}
 		return nil, nil
@@ -85,10 +86,10 @@ func readCodex(kind string, payload jsontext.Value, session int) ([]piece, error
 		return nil, err
 	}
 	m := &found[0]
-	if m.Role == string(User) && codexContext.MatchString(looseText(m.Content)) {
+	if m.Role == string(User) && codexContext().MatchString(looseText(m.Content)) {
 		return nil, nil
 	} else if m.Role == "tool" && m.IsError == nil {
-		m.IsError = new(codexFailure.MatchString(resultOf(m.Content, nil).Text))
+		m.IsError = new(codexFailure().MatchString(resultOf(m.Content, nil).Text))
 	}
 	return []piece{{key: key, output: found}}, nil
 }

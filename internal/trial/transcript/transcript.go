@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -20,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 )
@@ -147,7 +147,7 @@ func openEnvelope(line []byte) (*envelope, error) {
 }
 
 // strayCall finds a call in any common format, but not one that some text quotes.
-var strayCall = regexp.MustCompile(`(?i)"(tool_?calls|function_?call|tool_?use|tool_?invocations)"\s*:\s*(\[\s*)?\{|"type"\s*:\s*"(tool[_-]use|(tool|function)[_-]call)"`)
+var strayCall = lazy.Regexp(`(?i)"(tool_?calls|function_?call|tool_?use|tool_?invocations)"\s*:\s*(\[\s*)?\{|"type"\s*:\s*"(tool[_-]use|(tool|function)[_-]call)"`)
 
 // readConversation reads a record that is a whole conversation, perhaps with the response to it.
 func readConversation(e *envelope, line []byte, earlier *responseChains) (t *Transcript, err error) {
@@ -174,7 +174,7 @@ func readConversation(e *envelope, line []byte, earlier *responseChains) (t *Tra
 	if !slices.ContainsFunc(t.Turns, func(turn Turn) bool { return len(turn.Calls) > 0 }) {
 		if t.Orphans > 0 {
 			return nil, errors.New("it has results of tools, but their calls can't be found; " + formats)
-		} else if strayCall.Match(line) {
+		} else if strayCall().Match(line) {
 			return nil, errUnread
 		}
 	}

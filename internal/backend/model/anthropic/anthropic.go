@@ -3,17 +3,14 @@ package anthropic
 
 import (
 	"context"
-	"time"
-
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"net/http"
 
 	"github.com/pawl/pawl/internal/backend/model/wire"
 	"github.com/pawl/pawl/internal/effect/model"
 )
 
-// sdkTimeout leaves the deadline to the context, where the SDK would set its own.
-const sdkTimeout = 24 * time.Hour
+// apiVersion is the one that Anthropic's own SDK for Go sends, as of its version 2.19.
+const apiVersion = "2026-10-21"
 
 type client struct{ wire.Endpoint }
 
@@ -26,18 +23,6 @@ func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
 	if level := c.Level(request); level != model.NoEffort {
 		p.OutputConfig.Effort = level
 	}
-	return c.Server.Ask(ctx, p, &response{threaded: request.Threaded, before: before}, func(exchange *wire.Exchange, body []byte) error {
-		// sdk.NewClient is avoided, because it reads the environment and credential files.
-		service := sdk.NewMessageService(
-			option.WithBaseURL(c.Server.URL.String()),
-			option.WithAPIKey(c.Server.Key),
-			option.WithHTTPClient(exchange),
-			option.WithMaxRetries(0),
-			option.WithRequestTimeout(sdkTimeout),
-			option.WithoutOpenTelemetry(),
-			option.WithResponseBodyInto(new([]byte)),
-		)
-		_, err := service.New(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body))
-		return err
-	})
+	route := wire.Route{Path: "v1/messages", Header: http.Header{"Anthropic-Version": {apiVersion}}}
+	return c.Server.Ask(ctx, route, p, &response{threaded: request.Threaded, before: before})
 }

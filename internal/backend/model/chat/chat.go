@@ -6,8 +6,6 @@ import (
 	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 
 	"github.com/pawl/pawl/internal/backend/model/dialect"
 	"github.com/pawl/pawl/internal/backend/model/schema"
@@ -68,30 +66,11 @@ func (c client) params(request model.Request) params {
 
 func (c client) Ask(ctx context.Context, request model.Request) model.Reply {
 	answer := &response{threaded: request.Threaded, author: c.Author, limit: request.MaxTokens, reportsCutOff: c.Has(dialect.ReportsCutOff)}
-	reply := c.Server.Ask(ctx, c.params(request), answer, func(exchange *wire.Exchange, body []byte) error {
-		service := openai.NewChatCompletionService(Options(c.Server, exchange)...)
-		_, err := service.New(ctx, openai.ChatCompletionNewParams{}, option.WithRequestBody("application/json", body))
-		return err
-	})
+	reply := c.Server.Ask(ctx, wire.Route{Path: "chat/completions"}, c.params(request), answer)
 	if reply.Permanent && needsResponses.MatchString(reply.Error) {
 		reply.Error += "; use the model openai-responses/" + c.Name
 	}
 	return reply
-}
-
-// Options sets up a service of OpenAI's SDK for one exchange. It stands in for
-// openai.NewClient, which sends the environment's key to any server.
-func Options(server *wire.Server, exchange *wire.Exchange) []option.RequestOption {
-	options := []option.RequestOption{
-		option.WithBaseURL(server.URL.String()),
-		option.WithHTTPClient(exchange),
-		option.WithMaxRetries(0),
-		option.WithResponseBodyInto(new([]byte)),
-	}
-	if server.Key != "" {
-		options = append(options, option.WithAPIKey(server.Key))
-	}
-	return options
 }
 
 // Tools lists the offered tools, each as declare gives it, or gives nil for none.

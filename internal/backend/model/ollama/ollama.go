@@ -2,9 +2,7 @@
 package ollama
 
 import (
-	"bytes"
 	"context"
-	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -92,21 +90,7 @@ func (c *client) Ask(ctx context.Context, request model.Request) model.Reply {
 	for _, m := range messages {
 		p.Messages = append(p.Messages, newMessage(request, m))
 	}
-	return c.Server.Ask(ctx, p, &response{threaded: request.Threaded}, func(exchange *wire.Exchange, body []byte) error {
-		post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Server.URL.JoinPath("api/chat").String(), bytes.NewReader(body))
-		if err != nil {
-			return err
-		}
-		post.Header.Set("Content-Type", "application/json")
-		if c.Server.Key != "" {
-			post.Header.Set("Authorization", "Bearer "+c.Server.Key)
-		}
-		answer, err := exchange.Do(post)
-		if err != nil {
-			return err
-		}
-		return answer.Body.Close()
-	})
+	return c.Server.Ask(ctx, wire.Route{Path: "api/chat"}, p, &response{threaded: request.Threaded})
 }
 
 type response struct {

@@ -8,8 +8,6 @@ import (
 	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/openai/openai-go/v3/option"
-	sdk "github.com/openai/openai-go/v3/responses"
 
 	"github.com/pawl/pawl/internal/backend/model/chat"
 	"github.com/pawl/pawl/internal/backend/model/dialect"
@@ -92,11 +90,7 @@ func (c client) Ask(ctx context.Context, request model.Request) model.Reply {
 	if !c.Has(dialect.ReportsCutOff) {
 		answer.cutAt = request.MaxTokens
 	}
-	return c.Server.Ask(ctx, c.params(request), answer, func(exchange *wire.Exchange, body []byte) error {
-		service := sdk.NewResponseService(chat.Options(c.Server, exchange)...)
-		_, err := service.New(ctx, sdk.ResponseNewParams{}, option.WithRequestBody("application/json", body))
-		return err
-	})
+	return c.Server.Ask(ctx, wire.Route{Path: "responses"}, c.params(request), answer)
 }
 
 func (c client) params(request model.Request) params {

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/effect/model"
 )
 
@@ -22,9 +22,9 @@ var (
 	typeNames   = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
 	annotations = []string{"title", "description", "default"}
 	// argumentName is what Anthropic accepts as a property of the root.
-	argumentName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+	argumentName = lazy.Regexp(`^[A-Za-z0-9_.-]{1,64}$`)
 	// beforeConst matches the drafts in which "const" means nothing.
-	beforeConst = regexp.MustCompile(`draft-0[0-4]`)
+	beforeConst = lazy.Regexp(`draft-0[0-4]`)
 )
 
 // Tool gives a tool's description and schema in a form that every provider takes
@@ -40,7 +40,7 @@ func PlainTool(tool model.Tool) (description string, args jsontext.Value) {
 
 func (w *widener) run(tool model.Tool) (description string, args jsontext.Value) {
 	w.root = gjson.ParseBytes(tool.Args)
-	w.noConst = beforeConst.MatchString(w.root.Get("$schema").Str)
+	w.noConst = beforeConst().MatchString(w.root.Get("$schema").Str)
 	w.rebased = changesReferenceBase(w.root)
 	args, _ = json.Marshal(w.widen(w.root, 0), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if !w.lossy {
@@ -186,7 +186,7 @@ func (w *widener) object(out *object, keywords map[string]gjson.Result, depth in
 		switch {
 		case property.Type == gjson.False:
 			w.lossy = true
-		case depth == 0 && !argumentName.MatchString(name.Str):
+		case depth == 0 && !argumentName().MatchString(name.Str):
 			w.lossy, open = true, true
 		default:
 			properties.add(name.Str, w.widen(property, depth+1))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -27,32 +28,40 @@ const (
 // arguments, so that usage survives bad ones.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-// Exchange is the HTTP client for one request, and keeps the response. Replies
-// are read from it and not from an SDK, which would repair broken text unseen.
-type Exchange struct {
+// exchange is one request, and keeps the response.
+type exchange struct {
 	server *Server
 	status int
 	header http.Header
-	body   []byte // nil until a whole response has arrived
+	body   []byte
 }
 
-// Do sends a request and follows no redirect, which could carry the key elsewhere.
-func (e *Exchange) Do(request *http.Request) (*http.Response, error) {
+// Route is a path below a server's URL, and any headers of its own.
+type Route struct {
+	Path   string
+	Header http.Header
+}
+
+// post follows no redirect, which could carry the key elsewhere.
+func (e *exchange) post(ctx context.Context, route Route, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.server.URL.JoinPath(route.Path).String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"pawl"}}
+	if maps.Copy(request.Header, route.Header); e.server.Key != "" {
+		request.Header.Set("Authorization", "Bearer "+e.server.Key)
+	}
 	response, err := e.server.transport.RoundTrip(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1))
-	if err != nil {
-		return nil, err
+	e.status, e.header = response.StatusCode, response.Header
+	if e.body, err = io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1)); len(e.body) > maxResponseBytes {
+		return fmt.Errorf("the response is larger than the limit of %d MiB", maxResponseBytes>>20)
 	}
-	if len(body) > maxResponseBytes {
-		return nil, fmt.Errorf("the response is larger than the limit of %d MiB", maxResponseBytes>>20)
-	}
-	e.status, e.header, e.body = response.StatusCode, response.Header, body
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	return response, nil
+	return err
 }
 
 // Response is the body of a provider's success, to be filled from JSON.
@@ -61,20 +70,19 @@ type Response interface {
 	Reply() model.Reply
 }
 
-// Ask calls send to post params, as JSON, through an [Exchange], and reads the answer
-// into response. The error from send counts only if no answer came.
+// Ask posts params as JSON, and reads the answer into response.
 //
-// The JSON is not left to an SDK, whose types lose the order of keys, the digits
-// of numbers, and the fields of thinking that they do not know.
-func (s *Server) Ask(ctx context.Context, params any, response Response, send func(e *Exchange, body []byte) error) model.Reply {
-	e := &Exchange{server: s}
+// This is not left to the providers' SDKs. Their types lose the order of keys, the digits of numbers
+// and the fields of thinking that they do not know, and they repair broken text unseen.
+func (s *Server) Ask(ctx context.Context, route Route, params any, response Response) model.Reply {
+	e := &exchange{server: s}
 	var reply model.Reply
 	body, err := json.Marshal(params, lenient)
 	if unread, ok := errors.AsType[unreadFile](err); ok {
 		reply = model.Reply{Stop: model.Failed, Error: unread.Error()}
 	} else if err != nil {
 		reply = model.Reply{Stop: model.Failed, Permanent: true, Error: fmt.Sprintf("the request can't be written as JSON: %v", err)}
-	} else if err := send(e, body); e.body == nil {
+	} else if err := e.post(ctx, route, body); err != nil {
 		reply = s.unanswered(ctx, err)
 	} else {
 		reply = e.reply(response)
@@ -95,7 +103,7 @@ func (s *Server) unanswered(ctx context.Context, err error) model.Reply {
 	return model.Reply{Stop: model.Failed, Permanent: untrusted, Error: fmt.Sprintf("no reply from %s: %v", s.URL.Host, err)}
 }
 
-func (e *Exchange) reply(response Response) model.Reply {
+func (e *exchange) reply(response Response) model.Reply {
 	if e.status/100 != 2 || json.Unmarshal(e.body, response, lenient) != nil {
 		return e.failure()
 	}

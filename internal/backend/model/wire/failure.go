@@ -22,7 +22,7 @@ const maxRetryAfter = 24 * time.Hour
 var badReplyCodes = []string{"tool_use_failed", "json_validate_failed", "output_parse_failed"}
 
 // failure explains a response that holds no reply.
-func (e *Exchange) failure() model.Reply {
+func (e *exchange) failure() model.Reply {
 	stated := readError(e.body)
 	message, status := stated.message, e.status
 	summary := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))

@@ -3,7 +3,6 @@ package draft
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -103,7 +103,7 @@ func (r *configReader) members(n *document.Node, what string) []document.Field {
 func isNull(n *document.Node) bool { return n == nil || n.Kind == document.Scalar && n.Scalar == nil }
 
 // reference is ${NAME}, ${env:NAME} or ${NAME:-DEFAULT}, which clients replace.
-var reference = regexp.MustCompile(`\$\{(?:env:)?([^}]*?)(:-[^}]*)?\}`)
+var reference = lazy.Regexp(`\$\{(?:env:)?([^}]*?)(:-[^}]*)?\}`)
 
 // text reads a value as a client would. fromSecret says that a variable with a secret's name went into it.
 func (r *configReader) text(n *document.Node, what string) (text string, fromSecret bool) {
@@ -111,13 +111,13 @@ func (r *configReader) text(n *document.Node, what string) (text string, fromSec
 		r.Addf(n.Pos, "%s must be text, not %s", what, n.Describe())
 		return "", false
 	}
-	text = reference.ReplaceAllStringFunc(cmp.Or(n.Written, value.Text(n.Scalar)), func(written string) string {
-		parts := reference.FindStringSubmatch(written)
+	text = reference().ReplaceAllStringFunc(cmp.Or(n.Written, value.Text(n.Scalar)), func(written string) string {
+		parts := reference().FindStringSubmatch(written)
 		set, isSet := r.lookupEnv(parts[1])
 		if !isSet && parts[2] == "" {
 			r.Addf(n.Pos, "%s needs %s, which is not set here; set it, or write its value", what, written)
 		}
-		fromSecret = fromSecret || secretName.MatchString(parts[1])
+		fromSecret = fromSecret || secretName().MatchString(parts[1])
 		return cmp.Or(set, strings.TrimPrefix(parts[2], ":-"))
 	})
 	return text, fromSecret
@@ -183,7 +183,7 @@ func (r *configReader) overHTTP(s *Server, address, headers *document.Node) {
 		text, fromSecret := r.text(f.Value, f.Key)
 		h := machine.Header{Name: f.Key, Text: text}
 		if fromSecret || !isSetting(f.Key, text) {
-			h.Text = scheme.FindString(text)
+			h.Text = scheme().FindString(text)
 			h.Env = r.keep(s, variableName(s.Name+"_"+f.Key), text[len(h.Text):], "the token in the header "+f.Key)
 		}
 		s.MCP.Headers = append(s.MCP.Headers, h)
@@ -208,10 +208,10 @@ func (r *configReader) keep(s *Server, wanted, secret, what string) string {
 	}
 }
 
-var unfitForVariable = regexp.MustCompile(`^[0-9]|[^A-Z0-9_]+`)
+var unfitForVariable = lazy.Regexp(`^[0-9]|[^A-Z0-9_]+`)
 
 func variableName(words string) string {
-	return unfitForVariable.ReplaceAllString(strings.ToUpper(words), "_")
+	return unfitForVariable().ReplaceAllString(strings.ToUpper(words), "_")
 }
 
 // Entry is what takes the place of the file's servers. Each secret in it is a reference to

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -231,9 +231,9 @@ func variable(v machine.EnvVar) string {
 }
 
 var (
-	unfitForName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-	bareWord     = regexp.MustCompile(`^[A-Za-z_/][A-Za-z0-9_./-]*$`)
-	keyword      = regexp.MustCompile(`(?i)^(null|true|false|y|n|yes|no|on|off)$`)
+	unfitForName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
+	bareWord     = lazy.Regexp(`^[A-Za-z_/][A-Za-z0-9_./-]*$`)
+	keyword      = lazy.Regexp(`(?i)^(null|true|false|y|n|yes|no|on|off)$`)
 )
 
 // nameEntries gives each tool a name that a machine can have. One that fits is kept, unless
@@ -246,7 +246,7 @@ func nameEntries(entries []*entry) {
 	}
 	taken := map[string]bool{}
 	for _, e := range entries {
-		if !shared[e.listed] && !taken[e.listed] && len(e.listed) <= maxNameChars && !unfitForName.MatchString(e.listed) {
+		if !shared[e.listed] && !taken[e.listed] && len(e.listed) <= maxNameChars && !unfitForName().MatchString(e.listed) {
 			e.name, taken[e.listed] = e.listed, true
 		}
 	}
@@ -255,7 +255,7 @@ func nameEntries(entries []*entry) {
 		if shared[e.listed] {
 			stem = e.server.Name + "_" + stem
 		}
-		stem = unfitForName.ReplaceAllString(stem, "_")
+		stem = unfitForName().ReplaceAllString(stem, "_")
 		for n, suffix := 2, ""; e.name == ""; n, suffix = n+1, "_"+strconv.Itoa(n) {
 			if name := stem[:min(len(stem), maxNameChars-len(suffix))] + suffix; !taken[name] {
 				e.name, taken[name] = name, true
@@ -266,7 +266,7 @@ func nameEntries(entries []*entry) {
 
 // scalar writes text so that YAML reads the same text. Each of Go's escapes is one of YAML's.
 func scalar(s string) string {
-	if bareWord.MatchString(s) && !keyword.MatchString(s) {
+	if bareWord().MatchString(s) && !keyword().MatchString(s) {
 		return s
 	}
 	return strconv.Quote(s)

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/trust"
@@ -22,8 +22,8 @@ const (
 )
 
 var (
-	soundsLikeRead = regexp.MustCompile(`(?i)^(get|list|read|search|find|fetch|look|check|query|describe|show|grep|glob)`)
-	dateOrTime     = regexp.MustCompile(`^[\d\s:T/.+Z-]*\d[:/-]\d\d[\d\s:T/.+Z-]*$`)
+	soundsLikeRead = lazy.Regexp(`(?i)^(get|list|read|search|find|fetch|look|check|query|describe|show|grep|glob)`)
+	dateOrTime     = lazy.Regexp(`^[\d\s:T/.+Z-]*\d[:/-]\d\d[\d\s:T/.+Z-]*$`)
 )
 
 // Calls gathers what an agent has called, for a machine that guards it.
@@ -84,7 +84,7 @@ func (c *Calls) addCall(call *transcript.Call, given []seen) {
 			tool.args[name] = &argument{sources: map[string]int{}}
 		}
 		value.Rewrite(v, func(scalar any) any {
-			if s, isText := scalar.(string); isText && s != "" && !dateOrTime.MatchString(s) {
+			if s, isText := scalar.(string); isText && s != "" && !dateOrTime().MatchString(s) {
 				tool.args[name].add(s, given)
 			}
 			return scalar
@@ -129,7 +129,7 @@ func (t *calledTool) guards(read bool) (guarded, free []string) {
 // Machine writes a machine that trusts only the user. reads name the tools that a person says only read.
 func (c *Calls) Machine(name string, reads []string) (string, error) {
 	all := slices.Sorted(maps.Keys(c.tools))
-	names := slices.DeleteFunc(slices.Clone(all), func(n string) bool { return n == "" || len(n) > maxNameChars || unfitForName.MatchString(n) })
+	names := slices.DeleteFunc(slices.Clone(all), func(n string) bool { return n == "" || len(n) > maxNameChars || unfitForName().MatchString(n) })
 	if len(names) == 0 {
 		return "", errors.New("the transcripts have no calls")
 	}
@@ -140,7 +140,7 @@ func (c *Calls) Machine(name string, reads []string) (string, error) {
 	}
 	var out, rules strings.Builder
 	fmt.Fprintf(&out, "# Drafted from the calls in %s. Each line with CHOOSE needs a person.\n", text.Count(c.transcripts, "transcript"))
-	likely := slices.DeleteFunc(slices.Clone(names), func(n string) bool { return !soundsLikeRead.MatchString(n) || slices.Contains(reads, n) })
+	likely := slices.DeleteFunc(slices.Clone(names), func(n string) bool { return !soundsLikeRead().MatchString(n) || slices.Contains(reads, n) })
 	if len(likely) > 0 {
 		fmt.Fprintf(&out, "# CHOOSE: a tool is a write until you say otherwise. If these only read, draft again with\n#   --read %s\n", strings.Join(likely, ","))
 	}
