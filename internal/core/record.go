@@ -29,12 +29,25 @@ var strictly = json.RejectUnknownMembers(true)
 // Decode reads a record's payload. A field that this release does not know is an
 // error: to pass over it might be to pass over a decision.
 func Decode(record journal.Record) (*Entry, error) {
-	var e Entry
-	if err := value.Unmarshal(record.Payload, &e, strictly); err != nil {
+	// Events are large, and most records have one of each kind that they name.
+	e, _ := spareEntries.Get().(*Entry)
+	if e == nil {
+		e = &Entry{Events: make([]Event, 0, max(len(record.Kinds)-1, 0))}
+	}
+	if err := value.Unmarshal(record.Payload, e, strictly); err != nil {
 		return nil, cmp.Or(CheckVersions(record.Payload), fmt.Errorf("it can't be read: %w", err))
 	}
 	restoreValue(e.Input.Result)
-	return &e, nil
+	return e, nil
+}
+
+var spareEntries sync.Pool
+
+// Recycle lets [Decode] use an entry's memory again. A run keeps nothing of the entry itself, nor of its list of events.
+func (e *Entry) Recycle() {
+	clear(e.Events)
+	*e = Entry{Events: e.Events[:0]}
+	spareEntries.Put(e)
 }
 
 // Restore applies a recorded entry, and decides nothing. After an error the run

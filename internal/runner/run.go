@@ -190,6 +190,8 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 	}
 	if each != nil && record.Seq >= run.known {
 		each(run, entry)
+	} else {
+		entry.Recycle()
 	}
 	return nil
 }

@@ -97,6 +97,19 @@ var bugs = map[string]check.Promise{
 	"unknown-call-taken-for-nothing":   check.Gated,
 	"rejection-forgotten":              check.Approved,
 	"withdrawn-call-still-asked-about": check.Approved,
+
+	"anyone-rejects":              check.Approved,
+	"barred-person-counted":       check.Approved,
+	"unnamed-person-counted":      check.Approved,
+	"escalated-too-soon":          check.Approved,
+	"unlisted-argument-corrected": check.Approved,
+	"correction-skips-the-gate":   check.Gated,
+	"correction-drops-its-key":    check.Gated,
+	"failed-undo-passed-over":     check.Recovered,
+	"final-call-ignored":          check.Gated,
+	"final-call-in-child-ignored": check.Gated,
+	"undo-has-no-allowance":       check.Bounded,
+	"undo-always-frees-key":       check.Gated,
 }
 
 // rareBugs gives a saved scenario for each bug that needs so many things to coincide that a

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/data/value"
@@ -46,13 +47,19 @@ func (s *Store) page(ctx context.Context, run journal.RunID, key, from int64) (p
 		return nil, false, err
 	}
 	defer rows.Close()
+	r := journal.Record{Run: run}
+	var kinds, payload sql.RawBytes
+	columns := []any{&r.Seq, &kinds, (*digestColumn)(&r.Digest), (*digestColumn)(&r.Hash), &r.Salt, &payload}
+	split := map[string][]string{} // A run's records have few lists of kinds between them.
 	for size := 0; !more && rows.Next(); {
-		r := journal.Record{Run: run}
-		var kinds, payload sql.RawBytes
-		if err := rows.Scan(&r.Seq, &kinds, (*digestColumn)(&r.Digest), (*digestColumn)(&r.Hash), &r.Salt, &payload); err != nil {
+		r = journal.Record{Run: run}
+		if err := rows.Scan(columns...); err != nil {
 			return page, false, err
 		}
-		r.Kinds, r.Payload = strings.Fields(string(Unpack(kinds))), Unpack(payload)
+		if r.Kinds, r.Payload = split[string(kinds)], Unpack(payload); r.Kinds == nil {
+			r.Kinds = slices.Clip(strings.Fields(string(Unpack(kinds))))
+			split[string(kinds)] = r.Kinds
+		}
 		page, size = append(page, r), size+len(r.Payload)
 		more = len(page) >= pageRecords || size >= pageBytes
 	}
