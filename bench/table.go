@@ -86,8 +86,8 @@ func (b *bench) targetLines() (lines [][]string) {
 		atOnce      int
 		least, goal float64
 	}{
-		{dbosSQLite, 1, 1.5, 2}, {floorAppend, 1, 0, 0.8}, {floorOverwrite, 1, 0, 0.8}, {dbosPostgres, 1, 0, 0}, {langGraph, 1, 0, 0},
-		{dbosSQLite, crowd, 8, 15}, {dbosPostgres, crowd, 3, 8}, {langGraph, crowd, 0, 0},
+		{dbosSQLite, 1, 1.5, 2}, {floorAppend, 1, 0, 0}, {floorOverwrite, 1, 0, 0.7}, {dbosPostgres, 1, 0, 0}, {langGraph, 1, 0, 0},
+		{dbosSQLite, crowd, 12, 20}, {dbosPostgres, crowd, 3, 8}, {langGraph, crowd, 0, 0},
 	} {
 		peer := rateName(against.peer, against.atOnce)
 		for _, own := range []struct{ name, label string }{{pawlAsk, "`ask`"}, {pawlFunc, "`func`"}} {
