@@ -64,7 +64,7 @@ func (a *application) serveCommand() *cobra.Command {
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	flags.StringVar(&f.model, "model", "", "the `model` for new runs, in place of each machine's: PROVIDER/NAME or script:FILE")
 	flags.StringVar(&f.reports, "reports", "", "the `folder` of evaluation and lab reports for the dashboard (default: where eval saves them)")
-	flags.IntVar(&f.backlog, "backlog", f.backlog, "how many runs may queue before new ones are refused")
+	flags.IntVar(&f.backlog, "backlog", f.backlog, "how many runs of one machine may queue before its new ones are refused")
 	flags.IntVar(&f.rate, "rate", f.rate, "how many requests a token may make a second, or 0 for any number")
 	flags.StringArrayVar(&f.lend, "lend", nil, "print a token that lasts as long as this server, for `NAME=ROLE,...`; may be repeated")
 	flags.BoolVar(&f.untilEOF, "until-eof", false, "stop when standard input closes, as a pipe does when the parent process dies")

@@ -25,9 +25,10 @@ const maxBackoff = time.Minute
 
 func (r *Run) overspent(limit string) string {
 	var size any = *budgetPart(&r.budget, limit)
-	if limit == limitTime {
+	switch limit {
+	case limitTime:
 		size = millis(r.budget.TimeMS)
-	} else if limit == limitUSD {
+	case limitUSD:
 		size = r.budget.USD
 	}
 	return fmt.Sprintf("the run's budget does not allow more (%s: %v)", limit, size)

@@ -31,9 +31,9 @@ func (r *Run) chargeReply(u model.Usage) {
 		r.spent.Tokens += min(max(n, 0), math.MaxInt64-r.spent.Tokens)
 	}
 	if price := r.Price(); price != nil {
-		r.spent.Cost.Add(machine.Cost{USD: usd.Some(price.Cost(u))})
+		r.spent.Add(machine.Cost{USD: usd.Some(price.Cost(u))})
 	} else if r.spent.USD.Valid {
-		r.spent.Cost.Add(machine.Cost{UnpricedTokens: r.spent.Tokens - before})
+		r.spent.Add(machine.Cost{UnpricedTokens: r.spent.Tokens - before})
 	}
 }
 
@@ -41,9 +41,9 @@ func (r *Run) chargeReply(u model.Usage) {
 // are charged with the other shared parts.
 func (r *Run) chargeUnpriced(child *machine.Budget) {
 	if child.USD.Valid {
-		r.spent.Cost.Add(machine.Cost{UnpricedTokens: child.UnpricedTokens})
+		r.spent.Add(machine.Cost{UnpricedTokens: child.UnpricedTokens})
 	} else if r.spent.USD.Valid {
-		r.spent.Cost.Add(machine.Cost{UnpricedTokens: child.Tokens})
+		r.spent.Add(machine.Cost{UnpricedTokens: child.Tokens})
 	}
 }
 

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"net/http"
 	"time"
 
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -54,7 +53,7 @@ func (s *step) deferredAfter(c *call, v verdict, r *tool.Result) bool {
 	}
 	e := Event{Kind: EventDefer, ID: c.id, Error: v.problem, Until: s.afterThrottle(c, c.tool, r)}
 	// The back end renews a read's token itself.
-	staleToken := r.Status == http.StatusUnauthorized && c.tool.HTTP != nil && c.tool.HTTP.Auth != nil && c.tool.Effect != machine.Read
+	staleToken := r.Status == unauthorized && c.tool.HTTP != nil && c.tool.HTTP.Auth != nil && c.tool.Effect != machine.Read
 	if e.Until == 0 && (!staleToken || c.deferral.renewed) {
 		return false
 	}
@@ -131,8 +130,11 @@ func (r *Run) applyDefer(c *call, in *Input, e *Event) {
 }
 
 func (d *deferral) note(r *tool.Result) {
-	d.renewed = r.Status == http.StatusUnauthorized
+	d.renewed = r.Status == unauthorized
 	if r.Throttle() > 0 {
 		d.throttles++
 	}
 }
+
+// unauthorized is the HTTP status for a token that is not taken.
+const unauthorized = 401

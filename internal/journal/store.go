@@ -291,5 +291,5 @@ type Filter struct {
 
 // ByStart reports whether the list is in order of Started, and not of creation.
 func (f *Filter) ByStart() bool {
-	return !(f.Since.IsZero() && f.Until.IsZero()) && len(f.Terms) == 0 && !f.Urgent && f.Due.IsZero()
+	return (!f.Since.IsZero() || !f.Until.IsZero()) && len(f.Terms) == 0 && !f.Urgent && f.Due.IsZero()
 }

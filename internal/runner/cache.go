@@ -7,13 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 )
 
 const (
-	// The cache has at most so many runs, whose records have at most so many bytes, beside the latest.
-	maxCachedRuns, maxCachedBytes = 256, 16 << 20
+	// The cache has at most so many runs, which weigh at most so much together, or half of the room.
+	maxCachedRuns, maxCachedWeight = 256, 1 << 30
 	// cacheFor is how long one is kept unused, and so how long its text can outlast
 	// an erasure by another process. No such text is ever given out.
 	cacheFor = time.Minute
@@ -24,9 +25,9 @@ const (
 // cache keeps runs loaded between uses, least recently used first. It may have several copies of
 // one, as its driver and its agent each need their own.
 type cache struct {
-	mu    sync.Mutex
-	idle  []cached
-	bytes int
+	mu     sync.Mutex
+	idle   []cached
+	weight int64
 }
 
 type cached struct {
@@ -39,7 +40,7 @@ func (c *cache) remove(most int, match func(*Run) bool) (run *Run) {
 	for i := len(c.idle) - 1; i >= 0 && most > 0; i-- {
 		if entry := c.idle[i]; match(entry.run) {
 			entry.expiry.Stop()
-			run, c.idle, c.bytes, most = entry.run, slices.Delete(c.idle, i, i+1), c.bytes-entry.run.bytes, most-1
+			run, c.idle, c.weight, most = entry.run, slices.Delete(c.idle, i, i+1), c.weight-entry.run.weight, most-1
 		}
 	}
 	return run
@@ -51,25 +52,29 @@ func (c *cache) take(most int, match func(*Run) bool) *Run {
 	return c.remove(most, match)
 }
 
-func (c *cache) put(run *Run) {
+func (c *cache) put(run *Run, mostWeight int64) {
+	if run.weight > mostWeight {
+		return
+	}
 	is := func(one *Run) func(*Run) bool { return func(other *Run) bool { return other == one } }
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// A long run may have a second copy, so its own bytes leave it room.
-	for len(c.idle) >= maxCachedRuns || len(c.idle) > 0 && c.bytes > maxCachedBytes+run.bytes {
+	for len(c.idle) >= maxCachedRuns || c.weight+run.weight > mostWeight {
 		c.remove(1, is(c.idle[0].run))
 	}
-	c.idle, c.bytes = append(c.idle, cached{run, time.AfterFunc(cacheFor, func() { c.take(1, is(run)) })}), c.bytes+run.bytes
+	c.idle, c.weight = append(c.idle, cached{run, time.AfterFunc(cacheFor, func() { c.take(1, is(run)) })}), c.weight+run.weight
 }
 
 // Borrow calls use with a run that is up to date, without its descendants. A process that lasts
 // thus reads only the records that are new. The runner's Watch is told of what use records, and use
 // must not keep the run.
 func (r *Runner) Borrow(ctx context.Context, id journal.RunID, use func(*Run) error) (err error) {
+	ctx, leave := r.Room.Enter(ctx)
+	defer leave()
 	run := r.cache.take(1, func(run *Run) bool { return run.ID() == id })
 	if run == nil {
 		run, err = r.LoadForAgent(ctx, id)
-	} else {
+	} else if err = room.Take(ctx, run.weight); err == nil {
 		err = run.Refresh(ctx)
 	}
 	if err != nil {
@@ -83,7 +88,7 @@ func (r *Runner) Borrow(ctx context.Context, id journal.RunID, use func(*Run) er
 	_, refused := errors.AsType[*Refused](err)
 	if (err == nil || bad || refused) && run.erased == nil && !run.Ended() && (run.Records() >= leastCachedRecords || run.Machine().Listens()) {
 		run.openChildren = nil
-		r.cache.put(run)
+		r.cache.put(run, r.Room.Size(2*maxCachedWeight)/2)
 	}
 	return err
 }

@@ -8,16 +8,16 @@ func TestTheCacheKeepsTheLatestRunsWithinItsBounds(t *testing.T) {
 	defer c.take(maxCachedRuns, all)
 	var latest *Run
 	for range 2 * maxCachedRuns {
-		latest = &Run{bytes: 1}
-		c.put(latest)
+		latest = &Run{weight: 1}
+		c.put(latest, 1000)
 	}
 	if len(c.idle) != maxCachedRuns || c.take(1, all) != latest {
 		t.Errorf("it keeps %d runs, or the wrong ones", len(c.idle))
 	}
 	for range 10 {
-		c.put(&Run{bytes: maxCachedBytes / 2})
+		c.put(&Run{weight: 400}, 1000)
 	}
-	if c.bytes > 2*maxCachedBytes || len(c.idle) < 2 {
-		t.Errorf("it keeps %d runs of %d bytes", len(c.idle), c.bytes)
+	if c.weight != 800 {
+		t.Errorf("it keeps %d runs that weigh %d", len(c.idle), c.weight)
 	}
 }

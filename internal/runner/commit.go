@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
@@ -221,7 +222,7 @@ func (run *Run) commit(ctx context.Context, d *core.Decision, before summaryStat
 	if first {
 		run.first = c.Record
 	}
-	run.chain, run.lastCommitStart, run.bytes = chain, began, run.bytes+len(payload)
+	run.chain, run.lastCommitStart, run.weight = chain, began, run.weight+room.Weight(payload)
 	if c.Terms != nil {
 		run.indexed = new(indexed)
 	}

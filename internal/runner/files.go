@@ -105,9 +105,11 @@ func (r *Runner) filesGiven(ctx context.Context, t intake.Taken, by core.Person,
 // takeDecisionFiles takes the files out of a signal's payload, or of the result that a person gives a call.
 func (run *Run) takeDecisionFiles(ctx context.Context, in *core.Input, secrets *secret.Set) error {
 	var of *schema.Schema
-	if in.Kind == core.InputSignal {
+	//exhaustive:ignore No other kind matters here.
+	switch in.Kind {
+	case core.InputSignal:
 		of = run.Machine().Signals[in.Name]
-	} else if in.Kind == core.InputResolve {
+	case core.InputResolve:
 		for _, w := range run.Run.View().Waiting {
 			if w.Kind == core.ForUnknown && w.ID == in.ID {
 				of = run.Machine().Tools[w.Tool].Result

@@ -97,7 +97,7 @@ func (t *twin) catchUp(ctx context.Context, r *Runner, end int64) error {
 	if t.next == end {
 		return nil
 	}
-	for record := range decoding(r.Store.Records(ctx, t.id, t.next)) {
+	for record := range decoding(ctx, r.Store.Records(ctx, t.id, t.next)) {
 		if record.storeErr != nil || record.decodeErr != nil || record.Seq == end {
 			return record.storeErr
 		} else if err := t.follow(ctx, r, record.entry.Input); err != nil {

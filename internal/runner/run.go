@@ -50,8 +50,8 @@ type Run struct {
 	taking map[value.Digest]bool
 	// justRead spares the first Refresh of a run that has just been borrowed.
 	justRead bool
-	// bytes is the size of its records' payloads.
-	bytes int
+	// weight is about how much memory it takes.
+	weight int64
 	// indexed is what found the run after its latest commit, unless nil.
 	indexed *findable
 	// twins are made only for a machine that has [FirstKeys.Unread] runs.
@@ -157,7 +157,7 @@ func (run *Run) catchUp(ctx context.Context, each func(*Run, *core.Entry)) error
 	if each == nil {
 		each = run.watch
 	}
-	for record := range decoding(run.runner.Store.Records(ctx, run.ID(), run.chain.Len)) {
+	for record := range decoding(ctx, run.runner.Store.Records(ctx, run.ID(), run.chain.Len)) {
 		err := record.storeErr
 		if err == nil && record.Bare() {
 			err = run.runner.refuseErased(ctx, run.ID())
@@ -184,7 +184,7 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 	if err != nil {
 		return journal.Unreadable(run.ID(), record.Seq, err)
 	}
-	run.indexed, run.bytes = nil, run.bytes+len(record.Payload)
+	run.indexed, run.weight = nil, run.weight+record.weight
 	if record.Seq == 0 {
 		run.first = record.Record
 	}
@@ -200,7 +200,7 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 // the store fails, the run is left at an earlier record, and never at none.
 func (run *Run) rewind(ctx context.Context) error {
 	run.known = max(run.known, run.chain.Len)
-	run.Run, run.chain, run.bytes = core.New(run.Machine()), journal.Chain{Run: run.ID()}, 0
+	run.Run, run.chain, run.weight = core.New(run.Machine()), journal.Chain{Run: run.ID()}, 0
 	if run.known == 0 {
 		return nil
 	} else if err := run.follow(decode(run.first), nil); err != nil {

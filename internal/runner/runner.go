@@ -17,6 +17,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/journal"
@@ -25,6 +26,8 @@ import (
 
 // Runner drives runs. It is safe for use by many goroutines.
 type Runner struct {
+	// Room, unless nil, has runs that are borrowed take turns if they are large.
+	Room  *room.Room
 	Store journal.Store
 	Host  *Host
 	// Key gives the key that signs seals and erasures. It is called often, and only

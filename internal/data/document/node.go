@@ -159,12 +159,12 @@ func (n *Node) Describe() string {
 
 // MarkFrom says of n, and of all within it, which file it was read from.
 func (n *Node) MarkFrom(file string) {
-	if n == nil || n.Pos.Included == file { // An alias leads to a node a second time.
+	if n == nil || n.Included == file { // An alias leads to a node a second time.
 		return
 	}
-	n.Pos.Included = file
+	n.Included = file
 	for i := range n.Fields {
-		n.Fields[i].Pos.Included = file
+		n.Fields[i].Included = file
 		n.Fields[i].Value.MarkFrom(file)
 	}
 	for _, item := range n.Items {

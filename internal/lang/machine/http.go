@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"mime"
 	"net/url"
 	"regexp"
 	"slices"
@@ -103,7 +102,7 @@ func (l *loader) address(t *Tool, h *HTTP, n *node) {
 	switch {
 	case address == nil:
 		return
-	case base != nil && !(strings.HasPrefix(h.URL, "/") && IsURL(sampleBase+h.URL)):
+	case base != nil && (!strings.HasPrefix(h.URL, "/") || !IsURL(sampleBase+h.URL)):
 		l.Addf(address.Pos, "with base, url is a path that starts with / and has no fragment")
 	case base == nil && !IsURL(h.URL):
 		l.Addf(address.Pos, "url must be http:// or https:// and a fixed host, with no user or fragment; {NAME} may stand in its path or query, and `base: {env: NAME}` gives the host")
@@ -146,7 +145,8 @@ func (h *HTTP) header(name string) *Header {
 func (l *loader) isForm(h *HTTP, n *node) bool {
 	var label string
 	if header := h.header("Content-Type"); header != nil && !l.semantics.FirstLanguage() {
-		label, _, _ = mime.ParseMediaType(header.Text)
+		label, _, _ = strings.Cut(strings.ToLower(header.Text), ";")
+		label = strings.TrimSpace(label)
 	}
 	body, hasBody := "json", !slices.Contains(bodyless, h.Method)
 	if label == FormType && hasBody {

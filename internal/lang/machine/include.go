@@ -76,7 +76,7 @@ func (l *loader) merge(root, shared *node) *node {
 		}
 		for _, f := range more {
 			if first := merged.Get(f.Key); first != nil {
-				l.Addf(first.Pos, "%s has %q under %s too; rename or remove one", f.Pos.Included, f.Key, section)
+				l.Addf(first.Pos, "%s has %q under %s too; rename or remove one", f.Included, f.Key, section)
 			} else {
 				merged.Fields = append(merged.Fields, f)
 			}

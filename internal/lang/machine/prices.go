@@ -3,7 +3,6 @@ package machine
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,7 +28,7 @@ func (p Prices) find(name string) *model.Price {
 	}
 	if provider, file := model.Split(name); provider == model.Script {
 		for _, listed := range slices.Sorted(maps.Keys(p)) {
-			if provider, other := model.Split(listed); provider == model.Script && filepath.Base(other) == filepath.Base(file) {
+			if provider, other := model.Split(listed); provider == model.Script && baseName(other) == baseName(file) {
 				return new(p[listed])
 			}
 		}
@@ -202,3 +201,6 @@ func (r reader) dollars(n *node, what string, step usd.Amount) usd.Optional {
 	}
 	return usd.Some(amount)
 }
+
+// baseName is the same on every system, as a replay must be.
+func baseName(file string) string { return file[strings.LastIndexAny(file, `/\`)+1:] }

@@ -79,9 +79,11 @@ func Needs(run *core.Run, entry *core.Entry) (needs []Need) {
 	}
 	for _, w := range run.View().Waiting {
 		need, cause := Need{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Attempt: w.Attempt, EscalatedTo: escalated[w.ID]}, core.EventRequest
-		if w.Kind == core.ForUndo {
+		//exhaustive:ignore No other kind matters here.
+		switch w.Kind {
+		case core.ForUndo:
 			cause = core.EventUndoFailed
-		} else if w.Kind == core.ForUnknown {
+		case core.ForUnknown:
 			if cause = core.EventUnknown; run.Machine().Tools[w.Tool].Reconcile != nil {
 				cause = core.EventNotReconciled
 			}

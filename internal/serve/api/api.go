@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/usd"
 	"github.com/pawl/pawl/internal/data/value"
@@ -29,6 +30,8 @@ const (
 	// MaxBodyBytes bounds a request's body.
 	MaxBodyBytes = 4 << 20
 	bodyWithin   = 30 * time.Second
+	// A body of up to smallBodyBytes is not weighed before it is read.
+	smallBodyBytes = 4 << 10
 )
 
 // Otherwise "ID" would pass for a known field, and then be dropped by the decoder.
@@ -127,9 +130,21 @@ func route[I, O any](a *API, action service.Action, op huma.Operation, handle fu
 	}
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		if who, ok := a.admit(w, r, action); ok {
-			next(huma.WithValue(ctx, callerKey{}, caller{who, r}))
+		who, ok := a.admit(w, r, action)
+		if !ok {
+			return
 		}
+		if op.OperationID != "upload" && (r.ContentLength < 0 || r.ContentLength > smallBodyBytes) {
+			within, leave := a.service.Runner.Room.Enter(ctx.Context())
+			defer leave()
+			var body bytes.Buffer
+			_, _ = io.CopyN(&body, r.Body, MaxBodyBytes) // The operation reads on, and meets the error again.
+			if room.Take(within, room.Weight(body.Bytes())) != nil {
+				return
+			}
+			ctx = withBody{huma.WithContext(ctx, within), io.MultiReader(&body, r.Body)}
+		}
+		next(huma.WithValue(ctx, callerKey{}, caller{who, r}))
 	}}
 	huma.Register(a.huma, op, func(ctx context.Context, in *I) (*O, error) {
 		out, err := handle(ctx, ctx.Value(callerKey{}).(caller).who, in)
@@ -139,3 +154,14 @@ func route[I, O any](a *API, action service.Action, op huma.Operation, handle fu
 		return out, nil
 	})
 }
+
+type request = huma.Context
+
+// withBody is a request of whose body the start has been read already.
+type withBody struct {
+	request
+	body io.Reader
+}
+
+func (c withBody) BodyReader() io.Reader { return c.body }
+func (c withBody) Unwrap() huma.Context  { return c.request }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/runner"
@@ -38,7 +39,7 @@ func (d Driving) adopt(r *runner.Runner) error {
 	if _, err := r.Key(); err != nil {
 		return &core.BadInput{Err: err}
 	}
-	r.Stopping, r.Drain, r.Scheduled = nil, d.Drain, true
+	r.Stopping, r.Drain, r.Scheduled, r.Room = nil, d.Drain, true, room.OfProcess()
 	r.StoreUnavailable = func(run journal.RunID, fault error) {
 		d.Log.Warn("a run keeps its results, and waits for the store", "run", run, "error", fault)
 	}

@@ -36,9 +36,11 @@ func (v *visit) decisions(id journal.RunID) (run *runner.Run, all []decision, er
 		}
 		d := decision{in.Kind, in.ID, in.ID, in.By.ID, did[in.Kind] + string(in.Outcome), in.Note, in.Outcome, time.UnixMilli(in.At)}
 		for _, e := range entry.Events {
-			if e.Kind == core.EventAmend {
+			//exhaustive:ignore No other kind matters here.
+			switch e.Kind {
+			case core.EventAmend:
 				d.Did = "corrected and approved"
-			} else if e.Kind == core.EventVote {
+			case core.EventVote:
 				d.Call, d.By = e.Request, cmp.Or(e.Name, d.By)
 			}
 		}

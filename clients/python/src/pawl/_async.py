@@ -21,6 +21,11 @@ _ENDED = ("succeeded", "failed", "cancelled")
 _MAX_FILE_BYTES = 32 << 20
 
 
+def _read_start(file: StrPath) -> bytes:
+    with open(file, "rb") as opened:
+        return opened.read(_MAX_FILE_BYTES + 1)
+
+
 class AsyncRun(BaseRun):
     """A run on the server. Get one from `AsyncClient.start` or `AsyncClient.run`."""
 
@@ -152,8 +157,7 @@ class Operations(BaseClient):
 
     async def _upload(self, file: StrPath | bytes) -> JSONObject:
         if not isinstance(file, bytes):
-            with open(file, "rb") as opened:
-                file = opened.read(_MAX_FILE_BYTES + 1)
+            file = _read_start(file)
         # The server would refuse it unread, which a client that is still sending takes for a lost connection.
         if len(file) > _MAX_FILE_BYTES:
             raise ValueError("the file is larger than the limit of 32 MiB")

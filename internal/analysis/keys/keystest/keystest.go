@@ -24,9 +24,10 @@ const child = "{pawl: 1, name: audit, start: done, states: {done: {end: success}
 // load reads a version of the machine's file.
 func load(file []byte) (*machine.Machine, error) {
 	return machine.Open("every_key.yaml", func(name string) ([]byte, error) {
-		if name == "every_key.yaml" {
+		switch name {
+		case "every_key.yaml":
 			return file, nil
-		} else if name == "shared.yaml" {
+		case "shared.yaml":
 			return []byte("{description: It shares nothing yet.}"), nil
 		}
 		return []byte(child), nil

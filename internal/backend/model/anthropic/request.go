@@ -33,7 +33,7 @@ type params struct {
 		Format format `json:"format,omitzero"`
 		Effort string `json:"effort,omitzero"`
 	} `json:"output_config,omitzero"`
-	Reasoning jsontext.Value `json:",embed"`
+	Reasoning jsontext.Value `json:",embed"` //nolint:staticcheck // The linter knows only the older name of this option.
 }
 
 type format struct {

@@ -39,7 +39,7 @@ type params struct {
 	Format              format         `json:"response_format,omitzero"`
 	Messages            []message      `json:"messages"`
 	Tools               []Tool         `json:"tools,omitzero"`
-	Reasoning           jsontext.Value `json:",embed"`
+	Reasoning           jsontext.Value `json:",embed"` //nolint:staticcheck // The linter knows only the older name of this option.
 }
 
 func (c client) params(request model.Request) params {

@@ -30,7 +30,7 @@ type params struct {
 		NumPredict  int64          `json:"num_predict"`
 		Temperature jsontext.Value `json:"temperature,omitzero"`
 	} `json:"options"`
-	Reasoning jsontext.Value `json:",embed"`
+	Reasoning jsontext.Value `json:",embed"` //nolint:staticcheck // The linter knows only the older name of this option.
 	// Each of these is true unless it is sent. The last two drop the start of a
 	// conversation that outgrows the context, and say nothing.
 	Stream   bool `json:"stream"`

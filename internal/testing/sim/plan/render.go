@@ -39,11 +39,12 @@ func (f Family) Source(i int) string {
 	fmt.Fprintf(b, "data: {a: {default: %q}, b: {default: %q}, pin: {default: %q}}\n", Canary+"a", Canary+"b", Pin)
 	fmt.Fprintf(b, "signals: {%s: {}, %s: {}}\ntools:\n  %s: {func: %s, effect: read}\n", Go, Halt, Probe, Probe)
 	for _, t := range m.Tools {
-		if t.Name == Child {
+		switch t.Name {
+		case Child:
 			fmt.Fprintf(b, "  %s: {machine: %s%s}\n", t.Name, f[i+1].File(), t.onceSource())
-		} else if t.Name == Revoke {
+		case Revoke:
 			fmt.Fprintf(b, "  %s: {func: %[1]s}\n", t.Name)
-		} else {
+		default:
 			fmt.Fprintf(b, "  %s: {%s}\n", t.Name, t.source())
 		}
 	}
