@@ -139,7 +139,7 @@ func (c *call) undoArgs() map[string]any {
 }
 
 func (s *step) failUndo(problem string) {
-	//plant:sim failed-undo-passed-over before $1.markUndone(""); return
+	//plant:sim failed-undo-passed-over before s.markUndone(""); return
 	s.emit(Event{Kind: EventUndoFailed, ID: s.undoing.owed[0].id, Reason: problem})
 }
 
@@ -253,7 +253,7 @@ func (r *Run) beginUndoTry(in *Input) {
 	}}
 	r.budget.ToolCalls = int64(undo.Attempts) + machine.SpareUndoCalls
 	r.budget.TimeMS = int64(undo.Attempts)*(undo.Timeout+undo.Backoff).Milliseconds() + spareUndoTime.Milliseconds()
-	//plant:sim undo-has-no-allowance after $1.budget = u.budget; $1.spent = u.spent
+	//plant:sim undo-has-no-allowance skip
 	r.spent, r.spentLimit, r.shortLimit = machine.Budget{}, "", ""
 	r.needsTick = r.needsTick || !in.Kind.fromDriver() || in.Panic != ""
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io/fs"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -103,10 +102,10 @@ func (w *world) step(in core.Input) (*core.Decision, error) {
 	} else if err == nil && len(d.Effects)+len(d.TakeKeys)+len(d.FreeKeys) > 0 {
 		w.t.Fatalf("a decision with no record has consequences: %+v", d)
 	}
-	if !reflect.DeepEqual(w.run, w.restored) {
+	if !core.Same(w.run, w.restored) {
 		w.t.Fatalf("after %s, restoring gives another run:\n%+v\n%+v", in.Kind, w.run, w.restored)
 	}
-	if !reflect.DeepEqual(w.run, w.rederived) {
+	if !core.Same(w.run, w.rederived) {
 		w.t.Fatalf("after %s, deciding again gives another run:\n%+v\n%+v", in.Kind, w.run, w.rederived)
 	}
 	return d, err
