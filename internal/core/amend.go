@@ -98,7 +98,6 @@ func (s *step) amend(q *request, maker *Person, args map[string]any) (problem st
 	if refused == nil {
 		refused = s.keepMakersRules(q, maker, p)
 	}
-	//plant:sim correction-skips-the-gate false
 	if refused != nil || p.unjudged != "" {
 		return fmt.Sprintf("the corrected call would be refused, so %s still waits as it was: %s", q.id, s.describeRefusal(refused, p))
 	}

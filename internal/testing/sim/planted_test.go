@@ -103,7 +103,6 @@ var bugs = map[string]check.Promise{
 	"unnamed-person-counted":      check.Approved,
 	"escalated-too-soon":          check.Approved,
 	"unlisted-argument-corrected": check.Approved,
-	"correction-skips-the-gate":   check.Gated,
 	"correction-drops-its-key":    check.Gated,
 	"failed-undo-passed-over":     check.Recovered,
 	"final-call-ignored":          check.Gated,
