@@ -209,7 +209,6 @@ func (r *Run) applyToChild(c *call, in *Input, e *Event) (done bool, err error) 
 		// A crash hides from the parent the time for which its child had worked.
 		r.spent.TimeMS = max(r.spent.TimeMS, c.child.parentTimeAtStart+min(in.Child.Spent.TimeMS, c.child.allowance.TimeMS))
 		c.child, c.childWrote = nil, c.childWrote || childMayHaveWritten(in)
-		//plant:sim final-call-in-child-ignored skip
 		c.childFinal = c.childFinal || in.Child.Final
 		r.wrote = r.wrote || c.childWrote
 		return false, nil

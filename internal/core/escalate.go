@@ -13,6 +13,7 @@ func (q *request) escalations() iter.Seq2[int, machine.Escalation] {
 	return func(yield func(int, machine.Escalation) bool) {
 		for i := range q.needs {
 			for _, step := range q.needs[i].Escalate {
+				//plant:sim escalated-too-soon before $4.AfterMS = 0
 				if !slices.Contains(q.needs[i].EscalatedTo, step.Role) && !yield(i, step) {
 					return
 				}
@@ -34,7 +35,6 @@ func (q *request) nextEscalation() (at int64) {
 // escalate lets in the roles whose time has come, if a request is open.
 func (s *step) escalate(q *request) {
 	for _, step := range q.escalations() {
-		//plant:sim escalated-too-soon true
 		if passed(q.since+step.AfterMS, s.now) {
 			if s.whyClosed(q, q.id) == "" {
 				s.emit(Event{Kind: EventEscalate, Request: q.id, Name: step.Role})

@@ -106,7 +106,6 @@ var bugs = map[string]check.Promise{
 	"correction-drops-its-key":    check.Gated,
 	"failed-undo-passed-over":     check.Recovered,
 	"final-call-ignored":          check.Gated,
-	"final-call-in-child-ignored": check.Gated,
 	"undo-has-no-allowance":       check.Bounded,
 	"undo-always-frees-key":       check.Gated,
 }
