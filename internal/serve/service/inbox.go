@@ -39,7 +39,11 @@ func (s *Service) Inbox(ctx context.Context, who core.Person, f runner.Search) (
 		return nil, page, err
 	}
 	f.NeedsPerson = true
-	runs, page, err := s.page(ctx, who, f, mostWaitingCounted)
+	mostCounted := mostWaitingCounted
+	if f.Text != "" { // Each run that is counted then costs a lookup.
+		mostCounted = mostRunsCounted
+	}
+	runs, page, err := s.page(ctx, who, f, mostCounted)
 	if err != nil {
 		return nil, page, err
 	}
