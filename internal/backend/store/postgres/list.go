@@ -49,6 +49,7 @@ func listQuery(f journal.Filter) (query string, args []any) {
 	for _, term := range terms {
 		where(true, `EXISTS (SELECT FROM pawl.terms WHERE term = ? AND run = key OFFSET 0)`, int64(term))
 	}
+	hasStatus := `status = ?`
 	switch {
 	case !f.Due.IsZero():
 		order = `wake`
@@ -56,10 +57,14 @@ func listQuery(f journal.Filter) (query string, args []any) {
 		order = `wake, key`
 	case f.ByStart():
 		order, key = `started DESC, key DESC`, `started, key`
+	case f.Status != "" && key != "" && f.Before == "" && !f.NeedsPerson && f.Machine+f.Subject+f.Starter+f.EndState == "" && f.Parent+f.Source == "":
+		// Given an equality, the planner would walk all runs, and pass over those of other statuses.
+		// A list of two, in this order, leaves it the index of statuses.
+		order, hasStatus = `status DESC, key DESC`, `status = ANY (ARRAY[?::bytea, NULL])`
 	}
 	where(f.Before != "" && key != "", `(`+key+`) < (SELECT `+key+` FROM pawl.runs WHERE id = ?)`, []byte(f.Before))
 	where(f.Machine != "", `machine = ?`, []byte(f.Machine))
-	where(f.Status != "", `status = ?`, []byte(f.Status))
+	where(f.Status != "", hasStatus, []byte(f.Status))
 	where(f.Subject != "", `subject IS NOT NULL AND sha256(subject) = sha256(?)`, []byte(f.Subject))
 	where(f.Parent != "", `parent = ?`, []byte(f.Parent))
 	where(f.Source != "", `source = ?`, []byte(f.Source))
