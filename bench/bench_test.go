@@ -32,7 +32,7 @@ func TestRatiosAreTakenWithinRoundsAndTheMissingAreNamed(t *testing.T) {
 	var out strings.Builder
 	b.print(&out)
 	for _, want := range []string{
-		"| `ask` against DBOS on SQLite, 64 at once | 10.0× (3.00–20.0) | 8×: holds | 15×: **no** |",
+		"| `ask` against DBOS on SQLite, 64 at once | 10.0× (3.00–20.0) | 12×: **no** | 20×: **no** |",
 		"| `ask` against DBOS on PostgreSQL, 64 at once | missing | 3×: unknown | 8×: unknown |",
 		"| DBOS on PostgreSQL |  | missing |",
 		"**DBOS on PostgreSQL is missing:** no initdb",

@@ -117,7 +117,13 @@ func (s *step) childReported(c *call, in *Input) {
 	case c.child == nil || report == nil || report.Status == Waiting && c.in(phaseChildWaits):
 		s.emit(Event{Kind: EventLate, ID: c.id})
 	case report.Status == Waiting:
-		s.emit(Event{Kind: EventChildWaits, ID: c.id, Until: report.Wake})
+		wake := report.Wake
+		// After a clock has gone back, a time can have passed for this run and not for its child,
+		// which would then be driven again and again with nothing to do.
+		if wake > in.At && !s.semantics.WakesChildEarly() {
+			wake = max(wake, s.now+1)
+		}
+		s.emit(Event{Kind: EventChildWaits, ID: c.id, Until: wake})
 	default:
 		v := s.judgeChild(c, in)
 		//plant:sim failed-child-assumed-idle false

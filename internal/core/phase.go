@@ -77,6 +77,7 @@ func (c *call) followRequest() {
 	switch {
 	case !c.in(phaseReady | phaseAsking):
 	case c.request != nil && !c.request.granted():
+		c.roomWait = nil // It is judged again once people have approved it.
 		c.enter(phaseAsking)
 	default:
 		c.enter(phaseReady)

@@ -72,7 +72,7 @@ func (r *Runner) Borrow(ctx context.Context, id journal.RunID, use func(*Run) er
 	ctx, leave := r.Room.Enter(ctx)
 	defer leave()
 	run := r.cache.take(1, func(run *Run) bool { return run.ID() == id })
-	if run == nil {
+	if run == nil || !run.isInStore(ctx) {
 		run, err = r.LoadForAgent(ctx, id)
 	} else if err = room.Take(ctx, run.weight); err == nil {
 		err = run.Refresh(ctx)
@@ -91,6 +91,15 @@ func (r *Runner) Borrow(ctx context.Context, id journal.RunID, use func(*Run) er
 		r.cache.put(run, r.Room.Size(2*maxCachedWeight)/2)
 	}
 	return err
+}
+
+// isInStore reports whether the store is known to have the run's last record. One that was put back
+// from a copy may lack it, or have another in its place.
+func (run *Run) isInStore(ctx context.Context) bool {
+	for record, err := range run.runner.Store.Records(ctx, run.ID(), run.chain.Len-1) {
+		return err == nil && record.Hash == run.chain.Head
+	}
+	return false
 }
 
 // BorrowWhole is [Runner.Borrow] with the run's open descendants.

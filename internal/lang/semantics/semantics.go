@@ -71,6 +71,9 @@ func (v Version) UnnamedApprovals() bool { return v < 2 }
 // and that a call which people have rejected asks them again.
 func (v Version) AgentCallsBlock() bool { return v < 2 }
 
+// WakesChildEarly says that a run which is ahead of its host's clock drives a child that is not yet due.
+func (v Version) WakesChildEarly() bool { return v < 2 }
+
 // FirstPrompts says that a model is asked as the first version asked it. A retry is the same
 // request again, and does not say what was wrong with the last reply. A thread is never
 // shortened, and a message that repeats the last one does not join it.

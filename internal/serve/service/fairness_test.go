@@ -85,7 +85,7 @@ func TestASignalDoesNotReadTheWholeJournalAgain(t *testing.T) {
 		must.Value(f.Decide(t.Context(), servicetest.Admin, run.ID(), core.Input{Kind: core.InputSignal, Name: "user", Value: "hi"}))
 		must.NoError(t, service.Drive(t.Context(), f.Runner, run.ID()))
 	}
-	if heard := must.Value(f.Run(t.Context(), servicetest.Admin, run.ID())); heard.Status != core.Waiting || store.read.Load() > signals {
+	if heard := must.Value(f.Run(t.Context(), servicetest.Admin, run.ID())); heard.Status != core.Waiting || store.read.Load() > 3*signals {
 		t.Errorf("the run is %s, and %d records were read", heard.Status, store.read.Load())
 	}
 }

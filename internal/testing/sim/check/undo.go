@@ -55,7 +55,12 @@ func (call *call) undos() (ids []string) {
 
 // freedKey reports whether a call has given back its `once` key by being undone.
 func (call *call) freedKey() bool {
-	return call.undone && call.run.machine.Tool(call.tool).FreesOnce
+	return call.undone && !call.freesNothing && call.run.machine.Tool(call.tool).FreesOnce
+}
+
+// neededPeople reports whether the call, or one that led to it, needed approval.
+func (call *call) neededPeople() bool {
+	return call != nil && (len(call.approvalRules()) > 0 || call.corrected != nil || call.run.caller.neededPeople())
 }
 
 func (c *Checker) undoEvent(target *call, in *core.Input, e *core.Event) {
@@ -68,9 +73,9 @@ func (c *Checker) undoEvent(target *call, in *core.Input, e *core.Event) {
 	case len(target.undos()) == 0 && in.Kind != core.InputResolve && !last.lostWrite:
 		c.Failf(Recovered, "%s is on record as undone, and nothing undid it", target.id)
 	default:
-		target.undone = true
+		target.undone, target.freesNothing = true, e.Reason != "" && target.neededPeople()
 		c.Reached["call undone"]++
-		if r.machine.Tool(target.tool).FreesLimits {
+		if r.machine.Tool(target.tool).FreesLimits && !target.freesNothing {
 			target.free(r.clock)
 		}
 	}
