@@ -139,7 +139,7 @@ func perform(w *world, line string) []string {
 	for field := range strings.FieldsSeq(head) {
 		if name, v, isOption := strings.Cut(field, "="); isOption {
 			c.options[name] = v
-		} else if strings.HasPrefix(field, "+") {
+		} else if strings.HasPrefix(field, "+") || strings.HasPrefix(field, "-") {
 			w.now += c.millis(field)
 		} else if id, isChild := strings.CutPrefix(field, "@"); isChild {
 			c.world = w.find(id)

@@ -18,9 +18,7 @@ func argsOf(v any) (args plan.Args) {
 // only what the rules list.
 func (c *Checker) amended(call *call, in *core.Input, e *core.Event) {
 	args, r := argsOf(e.Args), call.run
-	if call.corrected = &args; len(call.attempts) == 0 {
-		call.args = nil // It may have run in a history that a restore has lost.
-	}
+	call.corrected = &args
 	if call.onceKey != "" {
 		call.onceKey = args.Key
 	}

@@ -91,6 +91,7 @@ func (c *Checker) covers(q *request, call *call, at position, needs []plan.Rule)
 // checkApproval checks that the approval which an attempt's dispatch names covers it, and
 // no other.
 func (c *Checker) checkApproval(call *call, a *attempt, needs []plan.Rule) {
+	call.approved = true
 	if effect := call.effect(); effect == plan.Read || effect == plan.Idempotent {
 		// One approval covers all attempts at such a call, and is used by the first.
 		a = call.attempts[slices.IndexFunc(call.attempts, func(first *attempt) bool { return first.request == a.request })]

@@ -178,8 +178,8 @@ type progress struct {
 	observed int
 	// corrected has its arguments, if people changed them.
 	corrected *plan.Args
-	// freesNothing says that one person has dealt with the undoing of a call that needed approval.
-	freesNothing bool
+	// approved says that it needed approval, and freesNothing that one person has since dealt with its undoing.
+	approved, freesNothing bool
 	undone    bool
 	agentCall
 }

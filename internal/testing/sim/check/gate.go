@@ -22,7 +22,8 @@ func (c *Checker) Ran(runID, id string, number int, tool string, argsJSON []byte
 		c.Failf(Gated, "%s ran as attempt %d of %s, which the store does not hold", tool, number, id)
 		return
 	}
-	r, a, first := call.run, call.attempts[number-1], call.args == nil
+	// A first attempt may have had other arguments in a history that a restore has lost.
+	r, a, first := call.run, call.attempts[number-1], call.args == nil || number == 1
 	if a.ran {
 		c.Failf(Gated, "attempt %d of %s is on record once, and ran twice", number, id)
 	}

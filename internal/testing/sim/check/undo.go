@@ -60,7 +60,7 @@ func (call *call) freedKey() bool {
 
 // neededPeople reports whether the call, or one that led to it, needed approval.
 func (call *call) neededPeople() bool {
-	return call != nil && (len(call.approvalRules()) > 0 || call.corrected != nil || call.run.caller.neededPeople())
+	return call != nil && (len(call.approvalRules()) > 0 || call.approved || call.run.caller.neededPeople())
 }
 
 func (c *Checker) undoEvent(target *call, in *core.Input, e *core.Event) {
