@@ -180,7 +180,7 @@ type progress struct {
 	corrected *plan.Args
 	// approved says that it needed approval, and freesNothing that one person has since dealt with its undoing.
 	approved, freesNothing bool
-	undone    bool
+	undone                 bool
 	agentCall
 }
 
