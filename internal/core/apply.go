@@ -123,6 +123,7 @@ func (r *Run) apply(in *Input, e *Event) error {
 		r.needsTick = true
 	case EventStop:
 		r.cancelling, r.failure, r.keepsCalls = true, cmp.Or(e.Error, r.failure), r.keepsCalls || in.KeepsCalls
+		r.cancelledInRestore = r.cancelledInRestore || in.Restored
 		if in.By != nil && r.cancelledBy == "" {
 			r.cancelledBy = saying("cancelled", in)
 		}

@@ -48,7 +48,7 @@ func (s *step) endState(state *machine.State) {
 func (s *step) cancel() {
 	if s.inheriting { // it has started nothing
 		s.endRun(Event{Status: Cancelled})
-	} else if !s.cancelling && s.undoing == nil || s.Input.KeepsCalls && !s.keepsCalls {
+	} else if !s.cancelling && s.undoing == nil || s.Input.KeepsCalls && !s.keepsCalls || s.Input.Restored && !s.cancelledInRestore {
 		s.emit(Event{Kind: EventStop})
 	}
 }

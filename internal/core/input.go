@@ -114,6 +114,8 @@ type Input struct {
 	// KeepsCalls says that a cancel undoes nothing: it is the normal end of an outside agent's conversation, or
 	// the store was restored, and may have lost the final call or the undo.
 	KeepsCalls bool `json:"keeps_calls,omitzero"`
+	// Restored says that it is the second of those, which holds for the run's children too.
+	Restored bool `json:"restored,omitzero"`
 	// DriverDead says, on a resume, that the earlier driver is known to be dead. Otherwise
 	// it may only have lost its lease.
 	DriverDead bool `json:"driver_dead,omitzero"`

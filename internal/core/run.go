@@ -96,10 +96,11 @@ type Run struct {
 	failure    string
 	// closing is how it will end, once no carried call is unknown.
 	closing, end *Event
-	// undoing is set while it undoes its calls, and undone afterwards. keepsCalls is as in the
+	// undoing is set while it undoes its calls, and undone afterwards. The other two are as in the
 	// [Input] that cancelled it.
 	undoing            *undoing
 	undone, keepsCalls bool
+	cancelledInRestore bool
 	// latestCause is that of the latest denial, and lastCause is `last.denial`.
 	latestCause, lastCause cause
 	// denial is why the latest call was refused, for people. No expression reads it.

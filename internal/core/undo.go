@@ -63,6 +63,9 @@ func (r *Run) MayUndo() bool {
 	return r.end == nil && !r.keepsCalls && (r.undoing != nil || len(r.toUndo()) > 0)
 }
 
+// CancelledInRestore reports whether the run was cancelled in a restored store that had yet to be accepted.
+func (r *Run) CancelledInRestore() bool { return r.cancelledInRestore }
+
 // toUndo lists the calls since the latest final one that have an undo, and have succeeded or
 // still may. The newest is first. A fork's inherited calls are its source's to undo.
 func (r *Run) toUndo() (calls []*call) {

@@ -253,3 +253,18 @@ func (run *Run) cancelChildren(ctx context.Context) error {
 	}
 	return nil
 }
+
+// isCancelledInRestore reports whether a cancel comes in a restored store that has yet to be accepted.
+// One that came so to the run's parent may reach the run only afterwards.
+func (run *Run) isCancelledInRestore(ctx context.Context) (bool, error) {
+	switch err := run.runner.Store.Check(ctx); {
+	case errors.Is(err, journal.ErrRestored):
+		return true, nil
+	case err != nil && !journal.Halted(err):
+		return false, err
+	case run.Origin().Parent == "":
+		return false, nil
+	}
+	parent, err := run.runner.load(ctx, journal.RunID(run.Origin().Parent), func(*Run, *core.Entry) {})
+	return err == nil && parent.CancelledInRestore(), err
+}

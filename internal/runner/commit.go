@@ -64,10 +64,11 @@ func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) 
 		}
 	}
 	if in.Kind == core.InputCancel && slices.ContainsFunc(run.definition.Family(), func(m *machine.Machine) bool { return len(m.UndoTools()) > 0 }) {
-		err := run.runner.Store.Check(ctx)
-		if in.KeepsCalls = in.KeepsCalls || errors.Is(err, journal.ErrRestored); err != nil && !journal.Halted(err) {
+		restored, err := run.isCancelledInRestore(ctx)
+		if err != nil {
 			return nil, err
 		}
+		in.KeepsCalls, in.Restored = in.KeepsCalls || restored, restored
 	}
 	for again := false; run.erased == nil; again = true {
 		in.At = run.runner.now().UnixMilli()

@@ -112,7 +112,7 @@ func (c *Checker) input(r *run, entry *core.Entry) {
 			c.Failf(Recovered, "the result of %s was recorded, and changed nothing", in.ID)
 		}
 	case core.InputCancel:
-		r.cancelled, r.keepsCalls = true, r.keepsCalls || c.unreviewed
+		r.cancelled, r.keepsCalls = true, r.keepsCalls || c.unreviewed || r.caller != nil && r.caller.run.keepsCalls
 	case core.InputReply:
 		r.tokens = append(r.tokens, r.tokens[len(r.tokens)-1]+int(in.Reply.Usage.Input+in.Reply.Usage.Output))
 	default:
