@@ -12,6 +12,7 @@ tools:
     effect: read
     http: {base: {env: ERP_URL}, url: "/orders/{id}/receipts", auth: *client, pages: {max: 20}}
 
+  # The rules judge one invoice. Only the ERP knows all of an order's, and must refuse those that together pass what was received.
   reserve:
     effect: idempotent
     http: {base: {env: ERP_URL}, url: /reservations, auth: *client}

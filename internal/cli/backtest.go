@@ -39,6 +39,7 @@ func (a *application) backtestCommand() *cobra.Command {
 					comma = ","
 				}
 			}
+			o.Others = r
 			s, err := backtest.Run(ctx, r.Store, m, o)
 			switch {
 			case err != nil:

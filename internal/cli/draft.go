@@ -194,7 +194,7 @@ func (a *application) printEntry(f *draftFlags, config *draft.Config) (map[strin
 	a.err.linef("Save the machine as %s, and put this in place of the servers in %s:", file, f.config)
 	a.err.write(string(data) + "\n")
 	if len(config.Secrets) > 0 {
-		a.err.line("No secret was copied. Set each variable for the client, or write its value in the entry:")
+		a.err.line("What looked like a secret was left out; check the machine for others. Set each variable for the client, or write its value in the entry:")
 	}
 	for _, secret := range config.Secrets {
 		a.err.linef("  %s is %s", secret.Variable, secret.Where)

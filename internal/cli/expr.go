@@ -47,7 +47,7 @@ func (a *application) exprCommand() *cobra.Command {
 		return a.expr(ctx, args[0], place, &f)
 	})
 	flags := cmd.Flags()
-	flags.StringVar(&f.input, "input", "", "what it reads as input: a JSON or YAML `file`, or - for JSON on standard input")
+	flags.StringVar(&f.input, "input", "", "what it reads as input: a JSON or YAML `file`, a JSON object, or - for JSON on standard input")
 	flags.StringArrayVar(&f.set, "set", nil, "give a name a value, as `NAME=VALUE` in YAML or JSON, such as args.cents=500; may be repeated")
 	flags.StringVar(&f.machine, "machine", "", "use the types, lets and starting data of the machine in this `file`")
 	flags.StringVar(&f.tool, "tool", "", "what it reads as tool: the `name` of the tool that args are for")

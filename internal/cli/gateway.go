@@ -54,7 +54,7 @@ func (a *application) gatewayCommand() *cobra.Command {
 	flags.StringVar(&f.subject, "subject", "", "the `person` or thing that the run's data is about")
 	f.who.flags(cmd)
 	observeFlag(cmd, &f.observe)
-	flags.StringVar(&f.listen, "listen", "", "serve streamable HTTP at this `address`, to tokens with the role starter")
+	flags.StringVar(&f.listen, "listen", "", "serve streamable HTTP at this `address`, to tokens with the role agent")
 	flags.StringVar(&f.cert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")
 	flags.StringVar(&f.key, "tls-key", "", "the certificate's private key: a `file`")
 	flags.IntVar(&f.limits.Sessions, "sessions", 64, "how many HTTP sessions there may be at once")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
@@ -31,7 +32,7 @@ func (a *application) runCommand() *cobra.Command {
 	cmd := a.command("run FILE", "Start a run, and drive it until it ends or waits", func(ctx context.Context, args []string) error {
 		return a.run(ctx, args[0], &f)
 	})
-	cmd.Flags().StringVar(&f.input, "input", "", "the run's input: a JSON or YAML `file`, or - for JSON on standard input (default {})")
+	cmd.Flags().StringVar(&f.input, "input", "", "the run's input: a JSON or YAML `file`, a JSON object, or - for JSON on standard input (default {})")
 	cmd.Flags().StringVar(&f.inputs, "inputs", "", "a JSON Lines `file`, or -: make a run for each line")
 	cmd.Flags().IntVar(&f.concurrency, "concurrency", 1, "how many runs of --inputs go at once")
 	cmd.Flags().StringVar(&f.model, "model", "", "the `model`, in place of the machine's: PROVIDER/NAME or script:FILE")
@@ -182,6 +183,7 @@ func (a *application) drive(ctx context.Context, r *runner.Runner, who *identity
 // is to be said about that.
 func (a *application) outcome(run *runner.Run, err error) (int, error) {
 	resume := a.hint("resume", string(run.ID()))
+	_, gone := errors.AsType[runner.GoneError](err)
 	switch {
 	case err == nil:
 		return exitCode(run.Status()), nil
@@ -191,6 +193,8 @@ func (a *application) outcome(run *runner.Run, err error) (int, error) {
 		return exitWaiting, drivenElsewhere(run.ID(), a.storeName())
 	case errors.Is(err, journal.ErrErased), journal.Halted(err):
 		return exitFailed, err
+	case gone && run.Status() == core.Waiting:
+		return exitWaiting, err
 	case isBadInput(err):
 		return exitUsage, err
 	}

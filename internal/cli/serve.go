@@ -43,20 +43,21 @@ var serveDefaults = serveFlags{listen: "127.0.0.1:8470", concurrency: 64, backlo
 
 func (a *application) serveCommand() *cobra.Command {
 	f := serveDefaults
-	cmd := a.command("serve FILE...", "Serve machines: an HTTP API, an approval inbox and a dashboard", func(ctx context.Context, files []string) error {
+	cmd := a.command("serve [FILE...]", "Serve machines: an HTTP API, an approval inbox and a dashboard", func(ctx context.Context, files []string) error {
 		if err := cmp.Or(f.checkLimits(), f.webhook.check()); err != nil {
 			return err
 		}
 		if folder, err := os.Stat(f.reports); f.reports != "" && (err != nil || !folder.IsDir()) {
 			return usagef("--reports names a folder, and %s is not one", f.reports)
 		}
+		files[0] = cmp.Or(files[0], "machine.yaml")
 		machines, err := a.loadServed(files, f.model)
 		if err != nil {
 			return err
 		}
 		return a.serve(ctx, machines, &f)
 	})
-	cmd.Args = cobra.MinimumNArgs(1)
+	cmd.Args = cobra.ArbitraryArgs
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", f.listen, "the `address` to listen on; port 0 picks a free one")
 	flags.StringVar(&f.cert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")

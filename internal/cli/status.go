@@ -209,7 +209,7 @@ func (a *application) printChoices(run string, w core.Waiter) {
 		if len(w.Amend) > 0 {
 			a.out.field("amend", a.hint(withProof(w, "approve", run, w.ID, "--args", "FILE")...)+" (to correct "+strings.Join(w.Amend, ", ")+")")
 		}
-		a.out.field("no", a.hint("reject", run, w.ID))
+		a.out.field("no", a.hint(withRoles(w, "reject", run, w.ID)...))
 	case core.ForUnknown:
 		a.out.line("  Find out whether the call took effect, then say so:")
 		a.out.field("it did", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "succeeded")...))
@@ -246,6 +246,10 @@ func withProof(w core.Waiter, command ...string) []string {
 	if w.Signed {
 		return append(command, "--key", "FILE")
 	}
+	return withRoles(w, command...)
+}
+
+func withRoles(w core.Waiter, command ...string) []string {
 	for _, need := range w.Needs {
 		if need.Role != "" {
 			command = append(command, "--role", need.Role)

@@ -197,6 +197,8 @@ func (r *Run) applySettle(c *call, e *Event, in *Input) {
 		c.result = in.Result.Value
 	case e.Last:
 		c.result = in.Value
+	case e.Outcome == machine.Invalid && e.Status == Succeeded && c.tool.Undo != nil && in.Result != nil && in.ID == c.id:
+		c.unfit = in.Result.Value
 	case c.state.Work == machine.Approve && e.Outcome == machine.Succeeded:
 		var approvers []string
 		if c.request != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/model"
+	"github.com/pawl/pawl/internal/lang/machine"
 )
 
 // A run has the files of its machine, and those that its inputs have brought. To know a digest is
@@ -65,6 +66,27 @@ func (r *Run) FilesIn(v any) (files []file.File) {
 	return files
 }
 
+// HiddenFiles lists the files under a field that a claim of the run's, or of an ancestor's, hides. A
+// proof follows only the field, and whoever knows a digest from elsewhere could write the reference.
+func (r *Run) HiddenFiles() []value.Digest {
+	hidden := slices.Clip(r.origin.HiddenFiles)
+	for _, claim := range r.m.Claims {
+		if claim.Kind != machine.Hide {
+			continue
+		}
+		part := r.origin.Input
+		for _, name := range claim.Hidden[1:] {
+			if object, isObject := part.(map[string]any); isObject {
+				part = object[name]
+			}
+		}
+		for _, f := range r.FilesIn(part) {
+			hidden = append(hidden, f.Digest)
+		}
+	}
+	return hidden
+}
+
 // attach puts the files that a state attaches in the event of its visit's first request. A thread is
 // given each file once.
 func (s *step) attach(v *visit, e *Event) error {
@@ -103,6 +125,8 @@ func (r *Run) appendFiles(files []file.File, v any) (_ []file.File, err error) {
 	f, has := r.File(named.Digest)
 	if !has {
 		return nil, errors.New("the run was given no file with that digest")
+	} else if slices.Contains(r.HiddenFiles(), f.Digest) {
+		return nil, errors.New("a claim hides that file from models")
 	} else if slices.Contains(files, f) {
 		return files, nil
 	}

@@ -90,6 +90,8 @@ type call struct {
 	// reconciles points back.
 	reconciler, reconciles *call
 
+	// unfit is what a call that took effect gave, if that does not fit its schema. Only its undo gets it.
+	unfit      any
 	settled    *Event
 	result     any
 	objections []Objection

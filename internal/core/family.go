@@ -104,10 +104,11 @@ func (r *Run) MayHaveWritten(id string) bool {
 
 // WriteKeys gives the keys that the run's writes have in a family. It is for a run that has
 // ended, and so can no longer take them itself.
-func (r *Run) WriteKeys(family string) (keys []OnceKey) {
+// made says which calls count.
+func (r *Run) WriteKeys(family string, made func(id string) bool) (keys []OnceKey) {
 	held := map[OnceKey]bool{}
 	for _, c := range r.ledger.listed {
-		if c.mayHaveWritten() {
+		if c.mayHaveWritten() && made(c.id) {
 			key := nextWriteKey(family, c.tool, c.args, held)
 			keys, held[key] = append(keys, key), true
 		}

@@ -95,3 +95,14 @@ func toDigits(f float64, digits int) float64 {
 
 // HeldKeys lists the keys that the run's calls hold.
 func (r *Run) HeldKeys() []OnceKey { return slices.Collect(maps.Keys(r.keys)) }
+
+// OnceKeys gives, by call, the plain `once` key of each that has one.
+func (r *Run) OnceKeys() map[string]OnceKey {
+	keys := map[string]OnceKey{}
+	for id, c := range r.ledger.byID {
+		if c.onceKey != nil {
+			keys[id] = c.onceKey.Plain()
+		}
+	}
+	return keys
+}

@@ -195,6 +195,8 @@ type Origin struct {
 	Parent    string             `json:"parent,omitzero"`
 	Allowance *machine.Budget    `json:"allowance,omitzero"`
 	Approvers []machine.Approver `json:"approvers,omitzero"`
+	// HiddenFiles are those that no model of its ancestors may be shown.
+	HiddenFiles []value.Digest `json:"hidden_files,omitzero"`
 	// Trust is what its parent knows of its input, if the family uses trust.
 	Trust *trust.Handover `json:"trust,omitzero"`
 	// Resolvers is what people had to give for the calls that led to it. Settling one of

@@ -37,7 +37,7 @@ func (c *call) withRaw(told string) string {
 	case c.raw == nil:
 		return told
 	case e.Outcome == machine.Succeeded:
-		return cmp.Or(c.raw.ForModel(), told) // Providers refuse an empty text.
+		return c.raw.ForModel()
 	case c.raw.Text != "": // What went wrong is in the exit status and the log.
 		return told + "\n" + c.raw.Text
 	case e.Status == Unknown:

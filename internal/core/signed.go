@@ -39,7 +39,7 @@ func (r *Run) speaker(keys []machine.Approver, digest value.Digest, in *Input) (
 		return nil, errors.New("the signature does not count: " + err.Error())
 	}
 	if signer := findSigner(keys, func(a machine.Approver) bool { return a.Key == key }); signer != nil {
-		return signer, nil
+		return signer.withTokenOf(in.By), nil
 	}
 	return nil, errors.New("the signature does not count: the machine does not pin its key")
 }
@@ -47,7 +47,7 @@ func (r *Run) speaker(keys []machine.Approver, digest value.Digest, in *Input) (
 // recordedSpeaker gives the signer that an event names, or else the person who gave the input.
 func (r *Run) recordedSpeaker(keys []machine.Approver, in *Input, e *Event) Person {
 	if signer := findSigner(keys, func(a machine.Approver) bool { return a.Name == e.Name }); signer != nil {
-		return *signer
+		return *signer.withTokenOf(in.By)
 	}
 	return *in.By
 }
@@ -57,4 +57,12 @@ func findSigner(keys []machine.Approver, match func(machine.Approver) bool) *Per
 		return &Person{ID: keys[i].Name, Roles: keys[i].Roles}
 	}
 	return nil
+}
+
+// withTokenOf ties a signer's word to their own token, if that brought it, so that to revoke the token takes it back.
+func (p *Person) withTokenOf(bringer *Person) *Person {
+	if bringer.Via == ByToken && bringer.ID == p.ID {
+		p.Via, p.TokenID = bringer.Via, bringer.TokenID
+	}
+	return p
 }

@@ -138,7 +138,11 @@ func (s *step) admitUndo(c *call) bool {
 }
 
 func (c *call) undoArgs() map[string]any {
-	return map[string]any{"args": c.args, "result": c.result, "call_id": c.id}
+	args := map[string]any{"args": c.args, "result": c.result, "call_id": c.id}
+	if c.unfit != nil {
+		args["result"] = c.unfit
+	}
+	return args
 }
 
 func (s *step) failUndo(problem string) {

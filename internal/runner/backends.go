@@ -30,6 +30,9 @@ func (b *runBackends) close() { b.tools.Close() }
 
 func (b *runBackends) ask(ctx context.Context, e core.Effect) model.Reply {
 	reply := b.models[e.Model].Ask(ctx, *e.Request)
+	if e.Price != nil && reply.Usage == (model.Usage{}) && !model.Scripted(e.Model) && reply.Stop != model.Failed && reply.Stop != model.TimedOut {
+		reply.Usage = model.Estimate(e.Request, &reply)
+	}
 	reply.Text, reply.Error = b.secrets.Text(reply.Text), b.secrets.Text(reply.Error)
 	reply.Thinking, reply.Calls = b.secrets.Text(reply.Thinking), slices.Clone(reply.Calls)
 	for i, c := range reply.Calls {

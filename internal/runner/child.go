@@ -42,7 +42,7 @@ func (run *Run) childOrigin(e core.Effect) core.Origin {
 	parent := run.Origin()
 	origin := core.Origin{
 		Run: core.ChildID(e.ID, e.Attempt), Input: e.Args, Files: run.FilesIn(e.Args), Parent: parent.Run, Allowance: e.Allowance,
-		Approvers: run.Approvers(), Resolvers: e.Resolvers, Trust: e.Trust, Family: run.Family(),
+		Approvers: run.Approvers(), Resolvers: e.Resolvers, Trust: e.Trust, HiddenFiles: run.HiddenFiles(), Family: run.Family(),
 		Subject: parent.Subject, Principal: parent.Principal, Dry: parent.Dry, Trial: parent.Trial, Space: parent.Space, Observe: parent.Observe,
 	}
 	origin.Casting, origin.Dir = childModelsAndDir(run.Machine(), parent.Casting, parent.Dir, e.Tool)

@@ -58,7 +58,7 @@ func (l *lookup) keyTaken(key core.OnceKey) bool {
 	if origin.Dry {
 		return false
 	}
-	var digests []value.Digest
+	digests := l.presentDigests(key)
 	for _, spelling := range l.spellings(key) {
 		digests = append(digests, l.keyDigests(spelling)...)
 	}
@@ -145,11 +145,11 @@ func (l *lookup) keyChanges(d *core.Decision) (take, free []value.Digest) {
 	for _, key := range d.TakeKeys {
 		//plant:sim once-key-not-stored skip
 		take = append(take, l.keyDigests(key.Plain())...)
-		take = append(take, l.run.roundedKeys(key, l.names)...)
+		take = append(take, l.presentDigests(key)...)
 	}
 	for _, key := range d.FreeKeys {
 		free = append(free, l.keyDigests(key.Plain())...)
-		free = append(free, l.run.roundedKeys(key, l.names)...)
+		free = append(free, l.presentDigests(key)...)
 		if key != key.Plain() { // The run may have taken it under the first semantics, as written.
 			free = append(free, l.keyDigests(key)...)
 		}

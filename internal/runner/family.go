@@ -64,12 +64,25 @@ func (run *Run) share(ctx context.Context, family string) (untaken []value.Diges
 	}
 	//plant:sim panicked-source-not-shared false 2/2
 	if run.Ended() || run.Family() == "" {
-		for _, key := range run.WriteKeys(family) {
+		for _, key := range run.WriteKeys(family, run.MayHaveWritten) {
 			//plant:sim finished-source-not-shared skip
 			untaken = append(untaken, run.writeDigest(key))
 		}
 	}
-	return untaken, nil
+	if run.Origin().Semantics != semantics.First {
+		return untaken, nil
+	}
+	// A fork would make the same writes with today's arithmetic, and so with other arguments.
+	twins, err := run.presentTwins(ctx)
+	own := run.WriteKeys(family, run.MayHaveWritten)
+	for _, t := range twins {
+		for _, key := range t.WriteKeys(family, run.MayHaveWritten) {
+			if !slices.Contains(own, key) {
+				untaken = append(untaken, run.writeDigest(key))
+			}
+		}
+	}
+	return untaken, err
 }
 
 func (r *Runner) loadAll(ctx context.Context, filter journal.Filter) ([]*Run, error) {

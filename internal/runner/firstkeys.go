@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -20,7 +21,7 @@ const firstKeysTopic = "first-keys"
 // FirstKeys says what a store has of `once` keys from the first semantics, which may hold
 // 3.3000000000000003 where the same work now gives 3.3.
 type FirstKeys struct {
-	// Rounded says that it has such runs, and that their keys have been taken in rounded form too.
+	// Rounded says that it has such runs, and that their keys have been taken in rounded form too, and as they would be computed now.
 	Rounded bool `json:"rounded"`
 	// Unread lists, by machine, runs for which that could not be done, as they were erased or
 	// damaged. It has one for each definition. See firsttwin.go.
@@ -81,7 +82,13 @@ func (r *Runner) roundedKeysOf(ctx context.Context, id journal.RunID) (keys []va
 		return nil, err
 	}
 	for _, key := range run.HeldKeys() {
-		keys = append(keys, run.roundedKeys(key, []string{m.Name})...)
+		others, err := run.presentSpellings(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		for _, other := range others {
+			keys = append(keys, r.keyDigests(other, []string{m.Name}, run.Origin().Space)...)
+		}
 	}
 	return keys, nil
 }
@@ -95,19 +102,49 @@ func hasOnce(m *machine.Machine) bool {
 	return false
 }
 
-// roundedKeys gives what a run that began under the first semantics holds beside a key.
-func (run *Run) roundedKeys(key core.OnceKey, scopes []string) []value.Digest {
-	if run.Origin().Semantics != semantics.First || key.Rounded() == key.Plain() {
-		return nil
+// presentSpellings gives what a run that began under the first semantics holds beside a key: its rounded form,
+// and the key that its call would have now. That can differ in more than its last digits, as a quotient does.
+func (run *Run) presentSpellings(ctx context.Context, key core.OnceKey) (others []core.OnceKey, err error) {
+	if run.Origin().Semantics != semantics.First || key.Family != "" {
+		return nil, nil
+	} else if run.respelt == nil {
+		twins, err := run.presentTwins(ctx)
+		if err != nil {
+			return nil, err
+		}
+		own := run.OnceKeys()
+		run.respelt = map[core.OnceKey][]core.OnceKey{}
+		for _, t := range twins {
+			for call, now := range t.OnceKeys() {
+				if was := own[call]; was.Tool == now.Tool {
+					run.respelt[was] = append(run.respelt[was], now)
+				}
+			}
+		}
 	}
-	return run.runner.keyDigests(key.Rounded(), scopes, run.Origin().Space)
+	for _, other := range append([]core.OnceKey{key.Rounded()}, run.respelt[key.Plain()]...) {
+		if other != key.Plain() && !slices.Contains(others, other) {
+			others = append(others, other)
+		}
+	}
+	return others, nil
+}
+
+// presentDigests gives those as the store holds them.
+func (l *lookup) presentDigests(key core.OnceKey) (digests []value.Digest) {
+	others, err := l.run.presentSpellings(l.ctx, key)
+	l.answer(false, err)
+	for _, other := range others {
+		digests = append(digests, l.keyDigests(other)...)
+	}
+	return digests
 }
 
 // spellings lists the forms in which the store may hold a key.
 func (l *lookup) spellings(key core.OnceKey) []core.OnceKey {
 	run := l.run
 	all, first := key.Spellings(), run.runner.FirstKeys
-	if (first.Rounded || run.Origin().Semantics == semantics.First) && key.Rounded() != all[0] {
+	if first.Rounded && key.Rounded() != all[0] {
 		all = append(all, key.Rounded())
 	}
 	if len(first.Unread[run.Machine().Name]) > 0 && key.Family == "" {

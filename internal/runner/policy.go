@@ -58,6 +58,9 @@ func (r *Runner) Change(ctx context.Context, c inforce.Change) (Changed, error) 
 		return Changed{}, err
 	}
 	c.At = r.changeTime()
+	if err := r.hideServedSecrets(ctx, &c.Note); err != nil {
+		return Changed{}, err
+	}
 	made, err := inforce.Apply(ctx, r.Store, c)
 	if err != nil {
 		return Changed{}, err
@@ -69,6 +72,23 @@ func (r *Runner) Change(ctx context.Context, c inforce.Change) (Changed, error) 
 		changed.Warnings = inforce.UnknownNames(ctx, r.Store, c.Machine, c.Tool)
 	}
 	return changed, err
+}
+
+// hideServedSecrets takes out of a note those secrets of the served machines that this process has.
+func (r *Runner) hideServedSecrets(ctx context.Context, note *string) error {
+	if *note == "" {
+		return nil
+	}
+	state, err := inforce.Read(ctx, r.Store)
+	if err != nil {
+		return err
+	}
+	for _, served := range state.Served {
+		if m, err := inforce.ServedMachine(ctx, r.Store, &served); err == nil { // One that can't be loaded must not stop a pause.
+			*note = r.Host.secretsFor(m).Text(*note)
+		}
+	}
+	return nil
 }
 
 // Spread wakes the runs that are held under what is no longer in force. When it returns, no
@@ -122,6 +142,10 @@ func (r *Runner) Serve(ctx context.Context, machines []*machine.Machine, by core
 	}
 	var changes []inforce.Change
 	for _, m := range all {
+		// Its older runs must meet the scope's keys and totals before any new run has started.
+		if _, err := r.joinScope(ctx, m); err != nil {
+			return nil, err
+		}
 		if i := slices.IndexFunc(changes, func(c inforce.Change) bool { return c.Machine == m.Name }); i >= 0 {
 			if m.Hash != changes[i].Hash {
 				changes[i].Namesakes = append(changes[i].Namesakes, m.Hash)
@@ -181,6 +205,7 @@ func (run *Run) lookUpInForce(ctx context.Context, origin *core.Origin, maxAge t
 	for _, pause := range state.Pauses {
 		within, lineageErr := run.isWithin(ctx, origin, pause.Machine)
 		if err = cmp.Or(err, lineageErr); within {
+			pause.Note = r.Host.secretsFor(run.definition).Text(pause.Note)
 			now.Pauses = append(now.Pauses, pause.Pause())
 		}
 	}

@@ -46,8 +46,11 @@ func (b *runBackends) forgetPrograms(names []string) {
 func (b *runBackends) checkPrograms() error {
 	for _, p := range b.programs {
 		if err := p.backend.Locate(p.tool); err != nil {
-			return err
+			return GoneError{err}
 		}
 	}
 	return nil
 }
+
+// GoneError says that a folder or a program is not where it was.
+type GoneError struct{ error }

@@ -62,6 +62,7 @@ states:
 		{"say", `{"to":"a","reply":{"content":[{"type":"text","text":"2 rows"}],"structuredContent":{"rows":2}}}`, "2 rows\n{\"rows\":2}"},
 		{"say", `{"reply":{"content":[{"type":"text","text":"{\"a\": 1, \"a\": 2}"}]}}`, `{"a": 1, "a": 2}`},
 		{"say", `{"reply":{"content":[{"type":"text","text":" gone\n"}],"isError":true}}`, "Error:  gone\n"},
+		{"say", `{"reply":{"content":[{"type":"text","text":""}]}}`, ""},
 		{"checked", `{"reply":{"content":[{"type":"text","text":"unchecked"}]}}`, "Error: the call took effect, but the result does not fit"},
 		{"say", `{"to":".a"}`, "Error: bad arguments"},
 	} {

@@ -56,6 +56,8 @@ type Run struct {
 	indexed *findable
 	// twins are made only for a machine that has [FirstKeys.Unread] runs.
 	twins []*twin
+	// respelt is for [Run.presentSpellings].
+	respelt map[core.OnceKey][]core.OnceKey
 }
 
 func (r *Runner) newRun(m *machine.Machine, id journal.RunID) *Run {

@@ -3,16 +3,22 @@ package runner_test
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
+	"encoding/pem"
 	"errors"
+
 	"io/fs"
 	"strings"
 	"testing"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/approver"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/semantics"
 	"github.com/pawl/pawl/internal/runner"
@@ -163,6 +169,25 @@ func TestAVoteDoesNotPassToANewTokenOfTheSameName(t *testing.T) {
 	b.decide("a", core.InputApprove, ann)
 	run, err = b.Resume(ctx, "a")
 	b.expect(run, err, core.Succeeded, 1)
+}
+
+func TestASignedVoteGoesWithTheSignersOwnToken(t *testing.T) {
+	public, private, err := ed25519.GenerateKey(nil)
+	must.NoError(t, err)
+	pinned := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(must.Value(ssh.NewPublicKey(public)))))
+	for bringer, want := range map[string]core.Status{"ann": core.Waiting, "courier": core.Succeeded} {
+		ctx, b := t.Context(), newBank(t, memstore.New(0).Connect())
+		tokens := token.Keeper{Store: b.Store}
+		by := must.Value(tokens.Bearer(ctx, must.Value(tokens.Create(ctx, bringer, []string{token.Approver}))))
+		run, err := b.Start(ctx, b.load("approvers: {ann: {key: "+pinned+"}}, rules: {r: {tools: [pay], else: approve}}, "+paysOnce), runner.Options{ID: "a"})
+		request := b.expect(run, err, core.Waiting, 0).Waiting[0]
+		signature := must.Value(approver.Sign(request.Digest, pem.EncodeToMemory(must.Value(ssh.MarshalPrivateKey(private, "")))))
+		must.Value(b.Decide(ctx, "a", core.Input{Kind: core.InputApprove, By: &by, Signature: signature}))
+		must.NoError(t, tokens.Revoke(ctx, bringer))
+		if got := must.Value(b.Resume(ctx, "a")).Status(); got != want {
+			t.Errorf("once the token of %s is revoked, the run is %s", bringer, got)
+		}
+	}
 }
 
 const oldDefinition = `{"pawl":1,"name":"m","tools":{"pay":{"func":"pay"}},"rules":{"r":{"tools":["pay"],"require":"!calls.exists(c, c.tool == 'NAME')"}},` +

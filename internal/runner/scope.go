@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -134,4 +137,34 @@ func (l *lookup) scopeNames() []string {
 		l.names, l.unchanged = h.names(m), append(l.unchanged, journal.Note{Topic: scopesTopic, Value: h.note})
 	}
 	return l.names
+}
+
+// HeldByOthers reports whether a `once` key is taken by other than a machine's own runs: by `once add`, or
+// with shared set, in the scope that it names. It changes nothing.
+func (r *Runner) HeldByOthers(ctx context.Context, m *machine.Machine, key core.OnceKey, shared bool) (bool, error) {
+	key = key.Plain()
+	digests := []value.Digest{r.addedDigest(key, m.Name), r.addedDigest(key, m.Scope)}
+	if shared {
+		digests = append(digests, r.keyDigests(key, []string{m.Scope}, "")...)
+	}
+	for _, digest := range digests {
+		if taken, err := r.Store.KeyTaken(ctx, digest); taken || err != nil {
+			return taken, err
+		}
+	}
+	return false, nil
+}
+
+// UsedInScope gives what a total of a scope holds of the amounts that were taken between two times.
+func (r *Runner) UsedInScope(ctx context.Context, scope string, total core.Total, since, until int64) (*apd.Decimal, error) {
+	keys := r.totalDigests(total, []string{scope}, "")
+	used, err := r.reserved(ctx, keys, since)
+	if err != nil {
+		return nil, err
+	}
+	later, err := r.reserved(ctx, keys, until+1)
+	if err == nil {
+		_, err = apd.BaseContext.Sub(used, used, later)
+	}
+	return used, err
 }

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/schema"
 )
 
@@ -27,10 +29,15 @@ func (p *pair) at(kind, name string) place { return place{pair: p, kind: kind, n
 
 func (p place) note(permits Permits, what, was, is string) {
 	if permits == Less {
-		if after := p.consequence(); after != "" {
+		after, fails := p.consequence()
+		if after != "" {
 			permits, what = More, what+", and what it refuses can lead to "+after
 		} else if loop := p.reorderedLoop(); loop != nil {
 			permits, what = More, what+", and in "+loop.Name+" a model's later write can now go ahead of one that waits"
+		} else if i := slices.IndexFunc(p.held, func(name string) bool { return cmp.Or(p.is.Tools[name], &machine.Tool{}).Amendable }); i >= 0 {
+			permits, what = More, what+", and whoever is asked may correct the arguments of "+p.held[i]
+		} else if i := slices.IndexFunc(fails, func(m *machine.Machine) bool { return len(m.UndoTools()) > 0 }); i >= 0 {
+			what += ", and a run that it fails may undo its calls, by " + strings.Join(toolNames(fails[i].UndoTools()), ", ")
 		}
 	}
 	p.changes = append(p.changes, Change{permits, p.child, p.kind, p.name, what, was, is})

@@ -184,6 +184,8 @@ func (a *refusalSearch) refuse(from position, m *machine.Machine, s *machine.Sta
 		a.followListenCall(at, unrun, outcomes)
 	case outcomes == nil:
 		a.followEdges(at)
+	case s.Work == machine.Approve && slices.Contains(outcomes, machine.TimedOut) && canObserveCalls(s, false):
+		a.followEdges(at) // Its result says who was asked.
 	default:
 		a.catch(at, outcomes...)
 		if s.Save != "" && (s.Each != nil || s.Work == machine.Parallel) {
@@ -193,8 +195,8 @@ func (a *refusalSearch) refuse(from position, m *machine.Machine, s *machine.Sta
 }
 
 // consequence describes the nearest write or approval that the place's refusals can lead
-// to. It is empty if there is none.
-func (p place) consequence() string {
+// to. If there is none, it lists the machines whose runs they can fail.
+func (p place) consequence() (_ string, fails []*machine.Machine) {
 	a := &refusalSearch{from: map[position]position{}}
 	for _, r := range p.refusals {
 		r(a)
@@ -203,15 +205,17 @@ func (p place) consequence() string {
 		switch at := a.queue[0]; at.stage {
 		case entered:
 			if what := writeOrApproval(at.state); what != "" {
-				return what + ", by " + a.route(at, p.root)
+				return what + ", by " + a.route(at, p.root), nil
 			}
 			a.followEdges(at)
 		case failed, succeeded:
-			a.returnFrom(at, p.root)
+			if a.returnFrom(at, p.root); at.stage == failed {
+				fails = append(fails, at.m)
+			}
 		case refused, answered:
 		}
 	}
-	return ""
+	return "", fails
 }
 
 // returnFrom goes on in each state that can have started a run that has ended.

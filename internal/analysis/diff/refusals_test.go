@@ -2,6 +2,7 @@ package diff
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,6 +118,24 @@ func TestApprovalOfWhatErredPermitsMore(t *testing.T) {
 		r := compare(t, "tools: {TOOLS, w: {exec: [t], args: "+strings.Replace(c.args, "{", "{type: object, ", 1)+"}}\nrules: {r: {tools: [w], "+c.require+"else: approve}}\nstates:\n  a: {call: w, args: input, next: z}", "")
 		if r.PermitsMore != c.more || len(r.Changes) == 0 || c.more != strings.Contains(lines(r), "could not be evaluated") {
 			t.Errorf("%v:\n%s", c, lines(r))
+		}
+	}
+}
+
+func TestATighteningThatLiftsAnotherCheckMayPermitMore(t *testing.T) {
+	const account, spliced = "account: {type: string}}", "[./look, {args: tags}]"
+	asksAhead := []string{"to: send}", "to: ask}", "  send:", "  ask: {approve: look, save: ok, next: [{if: size(data.ok.approvers) > 0, to: send}, {to: refuse}]}\n  send:"}
+	for want, c := range map[string]struct{ both, edit []string }{
+		"whoever is asked may correct the arguments of look": {nil, []string{"  within:", "  new: {tools: [look], else: approve, approval: {amend: [n]}}\n  within:"}},
+		"can lead to the write pay, by ask → send":           {asksAhead, []string{"  within:", "  new: {tools: [look], else: approve}\n  within:"}},
+		"no longer refuses account in other letter case":     {nil, []string{account, "account: {type: string}, ACCOUNT: {type: string}}"}},
+		"no longer refuses bcc in other letter case":         {[]string{account, "bcc: {}, " + account}, []string{"bcc: {}, ", ""}},
+		"may then go without [ → tags]": {
+			[]string{"[./look], effect: read", spliced, "call: look,", "call: look, args: {tags: []},"}, []string{"tags}]", "tags}], args: {properties: {tags: {type: array}}}"},
+		},
+	} {
+		if r := Machines(shop(t, c.both...), shop(t, slices.Concat(c.both, c.edit)...)); !r.PermitsMore || !strings.Contains(lines(r), want) {
+			t.Errorf("want %q in:\n%s", want, lines(r))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 func (p *pair) tools(was, is object) {
@@ -46,6 +48,12 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	if listed := missing(listedValues(is["args"], isEmpty), listedValues(was["args"], isEmpty)); b.Kind == machine.HTTPTool && listed != "" {
 		p.note(More, "args lists the empty text, which its request may then hold", "", listed)
 	}
+	if spared := missing(mayBeEmpty(b), mayBeEmpty(a)); spared != "" {
+		p.note(More, "args makes optional what its request or command may then go without", "", spared)
+	}
+	if name := spelledOtherwise(a.Args.Shape(), b.Args.Shape(), b.Closed()); name != "" {
+		p.note(More, "args no longer refuses "+name+" in other letter case", "", "")
+	}
 	p.template(More, "bind", a.Bind, b.Bind)
 	ends(machine.Denied).template(lessIf(a.Once == nil), "once", a.Once, b.Once)
 	if !p.SameExpr(a.FailedIf, b.FailedIf) {
@@ -63,6 +71,38 @@ func (p place) tool(a, b *machine.Tool, was, is object) {
 	}
 	p.asWritten(was, is, "external", "reconcile")
 	p.undo(a, b)
+}
+
+// mayBeEmpty names the arguments that a write may leave out of its query or its command, if they are empty.
+func mayBeEmpty(t *machine.Tool) (names []string) {
+	for _, name := range t.Args.Shape().Names() {
+		if _, required := t.Args.Assures(schema.Object, []string{name}); !required && t.Effect != machine.Read && t.DropsIfEmpty(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// spelledOtherwise finds a field that the old shape has, and whose name the new one lets through in
+// other letter case. Only the names that a schema lists are guarded so.
+func spelledOtherwise(was, is *schema.Shape, closed bool) string {
+	if was == nil {
+		return ""
+	}
+	is = cmp.Or(is, &schema.Shape{})
+	for _, name := range was.Names() {
+		field, kept := is.Fields[name]
+		twin := slices.ContainsFunc(is.Names(), func(other string) bool {
+			_, had := was.Fields[other]
+			return !had && strings.EqualFold(other, name)
+		})
+		if twin || !kept && !closed {
+			return name
+		} else if inner := spelledOtherwise(was.Fields[name], field, false); kept && inner != "" {
+			return name + "." + inner
+		}
+	}
+	return spelledOtherwise(was.Elem, is.Elem, false)
 }
 
 func isFlag(text string) bool  { return strings.HasPrefix(text, "-") }

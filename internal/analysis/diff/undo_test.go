@@ -16,3 +16,11 @@ func TestANewPathToAnUndoIsListedAndPermitsNoMore(t *testing.T) {
 		t.Errorf("a catch that leads to a failure gives:\n%s", lines(r))
 	}
 }
+
+func TestATighteningThatCanCauseAnUndoSaysSo(t *testing.T) {
+	undone := []string{"once: input.order", "once: input.order\n    undo: void", "  audit: {machine", "  void: {exec: [./void]}\n  audit: {machine"}
+	r := Machines(shop(t, undone...), shop(t, append(undone, "steps: 20", "steps: 4")...))
+	if r.PermitsMore || !strings.Contains(lines(r), "steps falls, and a run that it fails may undo its calls, by void") {
+		t.Errorf("a smaller budget gives:\n%s", lines(r))
+	}
+}

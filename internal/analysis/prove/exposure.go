@@ -96,7 +96,7 @@ func (e *Exposure) Lines() []string {
 		lines[0] += fmt.Sprintf(", with %s tokens, %s of them output", grouped(e.Tokens), grouped(e.OutputTokens))
 	}
 	if e.USD.Valid {
-		lines = append(lines, e.USD.String()+" for models")
+		lines = append(lines, e.USD.String()+" for models, but for the input of the request that passes that")
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Calls)) {
 		line := groupedCount(e.Calls[name], "call") + " of " + name

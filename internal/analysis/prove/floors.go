@@ -19,13 +19,30 @@ func warnOfMissingFloors(m *machine.Machine, report *document.Report) {
 		if t.Effect == machine.Read {
 			continue
 		}
-		for _, arg := range slices.Sorted(maps.Keys(limits(t, true))) {
+		for _, arg := range capped(t) {
 			if !hasFloor(m, t, strings.Split("args."+arg, ".")) {
 				report.Addf(t.Pos, "args.%s of %s has a ceiling and no floor, so any negative amount passes; give it `minimum: 0` under the tool's `args`, or require args.%[1]s > 0",
 					arg, name)
 			}
 		}
 	}
+}
+
+// capped names the arguments that have a ceiling: a constant, or a value of the run's.
+func capped(t *machine.Tool) []string {
+	names := slices.Collect(maps.Keys(limits(t, true)))
+	for _, rule := range t.Rules {
+		for _, read := range rule.Require.Reads() {
+			if len(read.Path) != 2 || read.Path[0] != "args" || !rule.Require.TestsCeiling(read.Path) {
+				continue
+			}
+			if shape, _ := t.Args.Shape().Field(read.Path[1]); shape == nil || shape.Type != schema.String {
+				names = append(names, read.Path[1])
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func hasFloor(m *machine.Machine, t *machine.Tool, path expr.Path) bool {

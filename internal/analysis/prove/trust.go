@@ -1,8 +1,12 @@
 package prove
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/trust"
 )
@@ -49,4 +53,48 @@ func (p *Prover) covered(b machine.Target) []string {
 		}
 	}
 	return common
+}
+
+// warnOfUnknownGuards finds a `trusted` argument that none of its rule's tools is known to have. An absent
+// argument passes, so a misspelt one guards nothing.
+func warnOfUnknownGuards(m *machine.Machine, report *document.Report) {
+	for _, rule := range m.Rules {
+		var known []string
+		for _, t := range m.Tools {
+			if !rule.Covers(t.Name) {
+				continue
+			}
+			names, whole := argumentsOf(m, t)
+			if known = append(known, names...); !whole {
+				known = nil
+				break
+			}
+		}
+		for _, guard := range rule.Trusted {
+			if name := guard.Argument(); known != nil && !slices.ContainsFunc(known, func(other string) bool { return strings.EqualFold(other, name) || other == guard.Path }) {
+				slices.Sort(known)
+				report.Addf(rule.Pos, "the rule %s guards %q, which its tools are not known to take%s", rule.Name, name, text.Hint(name, slices.Compact(known)))
+			}
+		}
+	}
+}
+
+// argumentsOf names the arguments that a tool's schema lists, or that the machine gives it. whole is false if
+// its calls may well have others.
+func argumentsOf(m *machine.Machine, t *machine.Tool) (names []string, whole bool) {
+	listed := t.Args.Shape().Names()
+	names = slices.Concat(listed, t.Bound)
+	for _, s := range m.Order {
+		if takesProposals(s) && slices.Contains(s.Tools, t) && len(listed) == 0 {
+			return nil, false
+		}
+		for _, c := range s.Calls {
+			if c.Tool == t && c.Args.Fields() == nil && len(listed) == 0 {
+				return nil, false
+			} else if c.Tool == t {
+				names = slices.AppendSeq(names, maps.Keys(c.Args.Fields()))
+			}
+		}
+	}
+	return names, true
 }

@@ -30,6 +30,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		warnOfMissingFloors(m, report)
 		warnOfEndlessWaits(m, report)
 		warnOfComputedRoles(m, report)
+		warnOfUnknownGuards(m, report)
 		found, _ := errors.AsType[document.Problems](report.Err())
 		all = slices.Concat(all, m.Doubts, found)
 	}
@@ -229,13 +230,20 @@ func variables(reads []expr.Read) (read, tested []string) {
 	return read, tested
 }
 
-var readsValue = regexp.MustCompile(`^(input|data|args|principal|last)[.\[]`)
+var readsValue = regexp.MustCompile(`^[${]*(input|data|args|principal|last)[.\[]`)
 
 // warnOfComputedRoles finds a role that is written as if it were evaluated.
 func warnOfComputedRoles(m *machine.Machine, report *document.Report) {
 	warn := func(at document.Pos, name string, a *machine.Approval) {
-		if a != nil && readsValue.MatchString(a.Role) {
-			report.Addf(at, "the role %s of %s is a fixed name, and is not evaluated; to name people by an expression, use `by`", a.Role, name)
+		if a == nil {
+			return
+		}
+		roles := []string{a.Role}
+		for _, step := range a.Escalate {
+			roles = append(roles, step.Role)
+		}
+		if i := slices.IndexFunc(roles, readsValue.MatchString); i >= 0 {
+			report.Addf(at, "the role %s of %s is a fixed name, and is not evaluated; to name people by an expression, use `by`", roles[i], name)
 		}
 	}
 	for _, rule := range m.Rules {

@@ -27,7 +27,7 @@ func Wanted(t *machine.Tool) bool {
 
 // Add gives the arguments to put to the gate. A tool that wants a footprint gets it in place of
 // the arguments that its schema leaves out, which keeps the contents of files from the journal.
-// A digest of them all goes with it, so that an approval still covers one exact call.
+// A digest of them all goes with it, and the folder, so that an approval still covers one exact call.
 func Add(t *machine.Tool, args map[string]any, place Place) map[string]any {
 	if !Wanted(t) {
 		return args
@@ -39,6 +39,7 @@ func Add(t *machine.Tool, args map[string]any, place Place) map[string]any {
 	}
 	does := Of(name, input, place).value()
 	does["digest"] = value.Sum(digestDomain, value.Canonical(args)).String()
+	does["folder"] = place.Dir
 	kept := map[string]any{}
 	maps.Copy(kept, args)
 	maps.DeleteFunc(kept, func(name string, _ any) bool {

@@ -72,7 +72,7 @@ type tracer struct {
 
 var (
 	// pathArgument matches the names that tools give to arguments which hold paths.
-	pathArgument = lazy(`(?i)(path|file|filename|dir|directory|folder|source|destination|uri)s?$`)
+	pathArgument = lazy(`(?i)(path|file|filename|dir|directory|folder|source|destination|uri|url)s?$`)
 	// changingTool matches the names of tools that change the files which they are given.
 	changingTool = lazy(`(?i)write|edit|patch|replace|append|save|create_(file|dir)|mkdir|copy|download`)
 	deletingTool = lazy(`(?i)delete|remove|move|rename`)
@@ -134,7 +134,8 @@ func (c *command) pathArguments(args map[string]any) {
 			continue
 		}
 		for _, word := range texts(args[name]) {
-			if word = strings.TrimPrefix(filepath.ToSlash(word), "file://"); word == "" || strings.Contains(word, "://") {
+			word, local := strings.CutPrefix(filepath.ToSlash(word), "file://")
+			if word == "" || strings.Contains(word, "://") || !local && strings.Contains(strings.ToLower(name), "url") {
 				continue
 			}
 			named = true
@@ -160,12 +161,19 @@ func (c *command) pathArguments(args map[string]any) {
 // search traces Claude Code's Grep, which passes over the files that git ignores.
 func (c *command) search(pattern, root, only string, showsLines bool) {
 	c.readTree(root)
-	ignored, _ := os.ReadFile(c.Workspace + "/.gitignore")
-	if only == "" && showsLines && !bytes.Contains(ignored, []byte(".env")) {
-		only = ".env*"
+	shows := c.wouldShow(options{flags: []flag{{name: "-i"}}}, []string{pattern})
+	overrides := only != "" && !strings.HasPrefix(only, "!") // A file that it matches is searched even if git ignores it.
+	if overrides {
+		c.readIf(root+"/"+only, shows)
 	}
-	if only != "" && !strings.HasPrefix(only, "!") {
-		c.readIf(root+"/"+only, c.wouldShow(options{flags: []flag{{name: "-i"}}}, []string{pattern}))
+	ignored, _ := os.ReadFile(c.Workspace + "/.gitignore")
+	if !showsLines || !overrides && bytes.Contains(ignored, []byte(".env")) {
+		return
+	}
+	for _, name := range c.settingsIn(root, nil) {
+		if (!overrides || matchesAny([]string{strings.TrimPrefix(only, "**/")}, name)) && shows(name) {
+			c.noteRead(name)
+		}
 	}
 }
 

@@ -116,6 +116,9 @@ func changesWorkTree(restore options) bool {
 	return !restore.has("-S --staged") || restore.has("-W --worktree")
 }
 
+// trackedFiles stands for the names in a list that git prints.
+const trackedFiles = "**/tracked"
+
 // gitQuery gives what a query prints, if that is known.
 func (c *command) gitQuery(verb string, o options) string {
 	each(o.values("--output"), c.write)
@@ -142,7 +145,7 @@ func (c *command) gitQuery(verb string, o options) string {
 	case verb == "ls-files" && !o.has("-o --others") && len(files) == 1 && isPattern(files[0]):
 		return "**/" + files[0] + "\n"
 	case verb == "ls-files" && !o.has("-o --others"), verb == "diff" && o.has("--name-only"):
-		return "**/tracked\n"
+		return trackedFiles + "\n"
 	}
 	return ""
 }
@@ -176,7 +179,9 @@ func (c *command) gitChange(verb string, o options) {
 	case among(verb, "archive format-patch"):
 		each(o.values("-o --output"), c.write)
 	case verb == "apply":
-		c.applyDiff()
+		if c.applyDiff(); o.mayHave("-R --reverse") && len(o.operands) == 0 && !o.has("--check --cached") {
+			c.doubt("git apply takes back changes that may be nowhere else")
+		}
 	case verb == "bisect" && action == "run":
 		c.start(o.from(1))
 	case verb == "submodule" && action == "foreach":
@@ -185,7 +190,10 @@ func (c *command) gitChange(verb string, o options) {
 		each(o.operands, c.writeTree)
 		c.doubt("git %s throws away any uncommitted changes to %s", verb, cmp.Or(strings.Join(o.operands, " "), "some files"))
 	case verb == "reset" && movesBranch().MatchString(action) && len(o.operands) == 1 && o.afterDashes == 0,
-		verb == "checkout" && o.has("-B"), verb == "switch" && o.has("-C --force-create"), verb == "tag" && o.mayHave("-d -f --delete --force"):
+		verb == "checkout" && o.has("-B"), verb == "switch" && o.has("-C --force-create"), verb == "tag" && o.mayHave("-d -f --delete --force"),
+		among(verb, "fetch pull") && slices.ContainsFunc(o.from(1), func(ref string) bool {
+			return strings.Contains(ref, ":") && !strings.Contains(ref, ":refs/remotes/") && (strings.HasPrefix(ref, "+") || o.mayHave("-f --force"))
+		}):
 		c.doubt("git %s moves or deletes a name, which may leave commits behind", verb)
 	case among(verb, "push reset checkout") && slices.ContainsFunc(o.operands, isUnknown):
 		c.doubt("an argument of git %s is not known", verb)

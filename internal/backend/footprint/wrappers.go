@@ -140,7 +140,7 @@ func (c *command) find() {
 	for i := 0; i < len(args); i++ {
 		switch action, rest := args[i], args[i+1:]; {
 		case action == "-delete":
-			each(found, c.remove)
+			each(found, c.discard)
 		case among(action, "-fprint -fprint0 -fprintf -fls") && len(rest) > 0:
 			c.write(rest[0])
 		case among(action, "-exec -execdir -ok -okdir"):

@@ -16,12 +16,7 @@ var (
 // knowWriters enters the programs that change files.
 func knowWriters() {
 	know("rm unlink rimraf trash del-cli", func(c *command) {
-		for _, word := range parse(c.args, "").operands {
-			c.remove(word)
-			if c.holdsSource(word) {
-				c.doubt("%s removes %s, a folder that git tracks, with any uncommitted work in it", c.name, word)
-			}
-		}
+		each(parse(c.args, "").operands, c.discard)
 	})
 	know("rmdir", func(c *command) { each(parse(c.args, "").operands, c.write) })
 	know("touch truncate mkfifo fallocate", func(c *command) {
@@ -93,6 +88,16 @@ func (c *command) applyDiff() {
 		if words := strings.Fields(line); len(words) > 1 && among(words[0], "+++ ---") {
 			c.write(strings.TrimPrefix(strings.TrimPrefix(words[1], "a/"), "b/"))
 		}
+	}
+}
+
+// discard removes files, and doubts that if they may be the project's own.
+func (c *command) discard(word string) {
+	c.remove(word)
+	if word == trackedFiles {
+		c.doubt("%s removes the files that git lists, with any uncommitted work in them", c.name)
+	} else if c.holdsSource(word) {
+		c.doubt("%s removes %s, a folder that git tracks, with any uncommitted work in it", c.name, word)
 	}
 }
 

@@ -101,4 +101,6 @@ type Usage struct {
 	// cache, and that were added to it. Together they are at most Input.
 	CacheRead    int64 `json:"cache_read,omitzero"`
 	CacheWritten int64 `json:"cache_written,omitzero"`
+	// Estimated says that the server reported none. See [Estimate].
+	Estimated bool `json:"estimated,omitzero"`
 }

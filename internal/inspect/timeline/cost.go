@@ -18,6 +18,9 @@ func (t *Teller) usage(u model.Usage) string {
 		words += fmt.Sprintf("of which %d from the cache and %d added to it, ", u.CacheRead, u.CacheWritten)
 	}
 	words += fmt.Sprintf("%d out", u.Output)
+	if u.Estimated {
+		words += ", estimated"
+	}
 	if t.price != nil {
 		words += ", " + t.price.Cost(u).String()
 	}

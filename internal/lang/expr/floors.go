@@ -10,12 +10,18 @@ import (
 // TestsFloor reports whether any part of a condition compares the value at a path with a lower
 // bound, with its absolute value, or with listed values. It errs towards yes, as suits a warning.
 func (e *Expr) TestsFloor(path Path) bool {
-	return e != nil && e.testsFloor(e.tree().Expr(), path, true)
+	return e != nil && e.testsBound(e.tree().Expr(), path, true, true)
 }
 
-func (e *Expr) testsFloor(n ast.Expr, path Path, given bool) bool {
+// TestsCeiling is [Expr.TestsFloor] for an upper bound, which need not be a constant.
+func (e *Expr) TestsCeiling(path Path) bool {
+	return e != nil && e.testsBound(e.tree().Expr(), path, false, false)
+}
+
+// testsBound looks for a floor in a part that must hold, or else for a ceiling. listed says that listed values count.
+func (e *Expr) testsBound(n ast.Expr, path Path, given, listed bool) bool {
 	if let := e.lets[n.AsIdent()]; let != nil {
-		return let.testsFloor(let.tree().Expr(), path, given)
+		return let.testsBound(let.tree().Expr(), path, given, listed)
 	}
 	isValue := func(n ast.Expr) bool {
 		found, tested := e.path(decimalOf(n))
@@ -33,9 +39,9 @@ func (e *Expr) testsFloor(n ast.Expr, path Path, given bool) bool {
 			return true
 		}
 	case operators.Equals, operators.In, "abs":
-		if given && slices.ContainsFunc(args, isValue) {
+		if listed && given && slices.ContainsFunc(args, isValue) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(parts(n), func(part ast.Expr) bool { return e.testsFloor(part, path, given) })
+	return slices.ContainsFunc(parts(n), func(part ast.Expr) bool { return e.testsBound(part, path, given, listed) })
 }

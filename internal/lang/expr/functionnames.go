@@ -34,7 +34,8 @@ var usualNames = map[string]string{
 	"any": "exists", "some": "exists", "every": "all", "len": "size", "length": "size", "count": "size", "str": "string", "toString": "string",
 	"float": "decimal", "number": "decimal", "Number": "decimal", "parseFloat": "decimal", "toFixed": "fixed", "trunc": "int",
 	"least": "min", "greatest": "max", "lower": "lowerAscii", "toLowerCase": "lowerAscii", "upper": "upperAscii", "toUpperCase": "upperAscii",
-	"range": "lists.range", "bind": "cel.bind", "includes": "contains", "sub": replaceMatchesName, "replaceAll": replaceMatchesName, "regex.replace": replaceMatchesName,
+	"range": "lists.range", "bind": "cel.bind", "includes": "contains", "unique": "distinct", "uniq": "distinct",
+	"find": "filter", "where": "filter", "select": "map", "sub": replaceMatchesName, "replaceAll": replaceMatchesName, "regex.replace": replaceMatchesName,
 }
 
 // libraryNames stand before a function in other languages, or in extensions of CEL that pawl lacks.

@@ -173,8 +173,10 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 		first := issues.Errors()[0].Message
 		first, _, _ = strings.Cut(strings.TrimPrefix(first, "Syntax error: "), " expecting {")
 		hint := cmp.Or(literalHints[first], quoteHint)
-		if wordForOperator.MatchString(first) {
-			hint = "; write && for and, and || for or. If this is literal text, it needs quotes of its own: \"'like this'\""
+		if wordForOperator.MatchString(first) || strings.HasPrefix(source, "not ") {
+			hint = "; write && for and, || for or, and ! for not. If this is literal text, it needs quotes of its own: \"'like this'\""
+		} else if strings.Contains(source, "=>") {
+			hint = "; name a loop's variable before a comma, as in list.filter(x, x > 0)"
 		}
 		if dressedAmount.MatchString(source) {
 			hint = amountHint + hint

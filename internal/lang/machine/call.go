@@ -113,7 +113,7 @@ func (l *loader) checkArgs(p *Proposal, args *node) {
 	}
 	for _, f := range args.Fields {
 		shape, known := want.Field(f.Key)
-		if !known && t.closed() {
+		if !known && t.Closed() {
 			l.Addf(f.Pos, "the tool %s takes no argument %q%s", t.Name, f.Key, text.Hint(f.Key, want.Names()))
 		}
 		l.checkFit(f.Value.Pos, "the argument "+f.Key, shape, p.Args.Shape().Fields[f.Key])

@@ -26,6 +26,14 @@ func (t *Tool) checkOmitted(args map[string]any, names ...string) error {
 	return nil
 }
 
+// DropsIfEmpty reports whether an argument with nothing in it would leave no trace in a call.
+func (t *Tool) DropsIfEmpty(name string) bool {
+	if t.HTTP != nil {
+		return t.HTTP.Form || slices.Contains(bodyless, t.HTTP.Method)
+	}
+	return slices.ContainsFunc(t.Exec, func(w Word) bool { return w.Splice && w.Arg == name })
+}
+
 // isBlank reports whether v is an empty string that the schema does not list as a choice.
 func (t *Tool) isBlank(name string, v any) bool {
 	return v == "" && !t.semantics.ActsOnDamagedValues() && !t.Args.Enumerates(name, v)

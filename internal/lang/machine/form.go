@@ -52,7 +52,11 @@ func appendField(pairs []string, parent, key string, v any) (_ []string, err err
 			}
 		}
 	default:
-		pairs = append(pairs, url.QueryEscape(key)+"="+url.QueryEscape(value.Text(v)))
+		written := value.Text(v)
+		if _, isNumber := value.NumberText(v); isNumber { // Few servers read an exponent here.
+			written = value.Plain(v)
+		}
+		pairs = append(pairs, url.QueryEscape(key)+"="+url.QueryEscape(written))
 	}
 	return pairs, nil
 }

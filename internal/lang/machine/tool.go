@@ -137,8 +137,8 @@ func (t *Tool) Headers() []Header {
 	return nil
 }
 
-// closed reports whether the schema refuses arguments that it does not name.
-func (t *Tool) closed() bool {
+// Closed reports whether the schema refuses arguments that it does not name.
+func (t *Tool) Closed() bool {
 	if t.Args == nil {
 		return false
 	}
@@ -220,7 +220,7 @@ func (l *loader) declareTool(t *Tool, f document.Field) *node {
 	t.MaxOutputBytes = int(l.count(n.Get("max_output_bytes"), "max_output_bytes", defaultOutputBytes, 1, value.MaxBytes))
 	for _, bound := range l.entries(n.Get("bind"), "bind") {
 		t.Bound = append(t.Bound, bound.Key)
-		if _, known := t.Args.Shape().Field(bound.Key); !known && t.closed() {
+		if _, known := t.Args.Shape().Field(bound.Key); !known && t.Closed() {
 			l.Addf(bound.Pos, "the args of %s allow no %q; add it to their properties", t.Name, bound.Key)
 		}
 	}

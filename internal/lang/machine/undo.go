@@ -1,14 +1,12 @@
 package machine
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
-	"github.com/pawl/pawl/internal/data/value"
 )
 
 // Undo says how a tool's calls are taken back when their run does not succeed.
@@ -58,29 +56,6 @@ func (t *Tool) Helpers() (tools []*Tool) {
 		tools = append(append(tools, t.Undo.Tool), t.Undo.Tool.Helpers()...)
 	}
 	return tools
-}
-
-// required names the arguments without which no call of the tool can be made.
-func (t *Tool) required() (names []string) {
-	if t.Args != nil {
-		for _, item := range cmp.Or(t.Args.Source.Get("required"), &node{}).Items {
-			names = append(names, value.Text(item.Scalar))
-		}
-	}
-	for _, word := range t.Exec {
-		if word.Arg != "" {
-			names = append(names, word.Arg)
-		}
-	}
-	if t.HTTP != nil {
-		for _, match := range placeholder.FindAllStringSubmatch(t.HTTP.URL, -1) {
-			names = append(names, match[1])
-		}
-		for _, header := range t.HTTP.Headers {
-			names = append(names, header.args()...)
-		}
-	}
-	return names
 }
 
 // compileUndo reads `undo` and `final`. tools is the file's map of all tools.
@@ -139,13 +114,13 @@ func (l *loader) checkUndoTool(t *Tool, n *node, at document.Pos) {
 	case n.Get("undo") != nil || final != nil && final.Scalar == true:
 		l.Addf(at, "%s undoes another tool, so it can't have undo or final itself; declare a second tool for that", t.Name)
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(t.required()))) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(l.required(t)))) {
 		if !slices.Contains(undoArgs, name) && !slices.Contains(t.Bound, name) {
 			l.Addf(at, "an undo is given args, result and call_id, and %s requires %q; bind it there, as in `bind: {%[2]s: args.result.%[2]s}`", t.Name, name)
 		}
 	}
 	for _, name := range undoArgs {
-		if _, known := t.Args.Shape().Field(name); !known && t.closed() {
+		if _, known := t.Args.Shape().Field(name); !known && t.Closed() {
 			l.Addf(at, "an undo is given %q, which the args of %s do not allow; add it to their properties", name, t.Name)
 		}
 	}

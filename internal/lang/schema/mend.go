@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/semantics"
 )
@@ -13,13 +14,16 @@ import (
 // Clients pass a server's schema on without compiling it, so servers list many that no
 // validator takes: drafts are mixed, `required` is a flag, a reference leads nowhere.
 
+// nullable is how OpenAPI 3.0 allows null. JSON Schema ignores it.
+var nullable = lazy.Regexp(`"nullable"\s*:\s*true`)
+
 // Mend gives a server's schema in a form that compiles. One that does already is returned as
-// it is. Any other is written in draft 2020-12, without the keywords that are at fault.
+// it is, unless it has `nullable`. Any other is written in draft 2020-12, without the keywords that are at fault.
 func Mend(source string) string {
 	s, err := ForeignAsListed(source)
 	if err != nil {
 		return `{"type":"object"}`
-	} else if s.compiled != nil || countPossibleSchemas(s.Source) > maxSchemas {
+	} else if s.compiled != nil && !nullable().MatchString(source) || countPossibleSchemas(s.Source) > maxSchemas {
 		return source
 	}
 	// A reference may lead to something that the first pass moves or drops.
@@ -89,6 +93,12 @@ func inPresentDraft(n *document.Node) *document.Node {
 		if flag, bound := n.Get(keys[0]), n.Get(keys[1]); flag != nil && flag.Scalar == true && bound != nil {
 			n = n.Without(keys[1]).With(keys[0], bound)
 		}
+	}
+	if flag := n.Get("nullable"); flag != nil && flag.Scalar == true {
+		if kind := n.Get("type"); kind != nil && kind.Kind == document.Scalar && kind.Scalar != "null" {
+			n = n.With("type", &document.Node{Kind: document.List, Items: []*document.Node{kind, {Scalar: "null"}}})
+		}
+		n = n.Without("nullable")
 	}
 	return n.Without("$schema", "$id", "$anchor")
 }

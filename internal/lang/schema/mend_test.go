@@ -10,6 +10,7 @@ func TestMend(t *testing.T) {
 	const sound = `{"$schema":"http://json-schema.org/draft-07/schema#","items":[{"pattern":"^(?!a)"}]}`
 	for given, want := range map[string]string{
 		sound: sound,
+		`{"properties":{"a":{"type":"string","nullable":true}}}`:                                     `{"properties":{"a":{"type":["string","null"]}}}`,
 		`{"properties":{"a":{"type":"string","required":true}},"required":null}`:                     `{"properties":{"a":{"type":"string"}}}`,
 		`{"properties":{"a":{"type":"any","description":"d"},"b":"string"}}`:                         `{"properties":{"a":{"description":"d"},"b":{}}}`,
 		`{"minimum":0,"exclusiveMinimum":true,"maximum":5,"exclusiveMaximum":false}`:                 `{"exclusiveMinimum":0,"maximum":5}`,

@@ -121,13 +121,18 @@ func (p *passage) holds(v sought, first int) bool {
 // pieceBytes is the length of the pieces by which written text is known.
 const pieceBytes = 8
 
+// A written text of at least so many bytes, and at most so many runs, is looked for within longer values.
+const leastWholeBytes, maxWholeRuns = 6, 16
+
 // writings knows what a tainted run has put into calls. A tool may give that back in another
 // case or with other punctuation, so only letters and digits are compared, and it errs towards
 // saying that a value was written.
 type writings struct {
 	texts []writing
 	// since has the arrival that first had each piece, among the texts before indexed.
-	since   map[string]int
+	since map[string]int
+	// wholes has likewise the texts themselves, but for the shortest.
+	wholes  map[string]int
 	indexed int
 }
 
@@ -144,7 +149,7 @@ func (w *writings) add(texts []string, arrival int) {
 
 func (w *writings) catchUp() {
 	if w.since == nil {
-		w.since = map[string]int{}
+		w.since, w.wholes = map[string]int{}, map[string]int{}
 	}
 	for ; w.indexed < len(w.texts); w.indexed++ {
 		next := w.texts[w.indexed]
@@ -164,6 +169,9 @@ func (w *writings) index(text string, arrival int) {
 	}
 	runs := runsOf(text)
 	joined := strings.Join(runs, "")
+	if _, known := w.wholes[joined]; !known && len(joined) >= leastWholeBytes && len(runs) <= maxWholeRuns {
+		w.wholes[joined] = arrival
+	}
 	for at := 0; at+pieceBytes <= len(joined); at++ {
 		note(joined[at : at+pieceBytes])
 	}
@@ -186,12 +194,30 @@ func (w *writings) when(text string) int {
 		return never
 	}
 	w.catchUp()
+	if match := link().FindStringSubmatch(text); match != nil { // A scheme does not make it another link.
+		text = strings.TrimPrefix(text[len(match[1]):], "www.")
+	}
 	runs := runsOf(text)
 	inParts := 0
 	for _, run := range runs {
 		inParts = max(inParts, w.whenWhole(run))
 	}
 	return min(inParts, w.whenWhole(strings.Join(runs, "")))
+}
+
+// whenWithin gives the arrival by which some text had been written that a value holds whole, or
+// else [never]. A store may give back what it was sent with a folder, a host or a domain added.
+func (w *writings) whenWithin(text string) int {
+	w.catchUp()
+	first, runs := never, runsOf(text)
+	for from := 0; from < len(runs) && len(w.wholes) > 0; from++ {
+		for to := from + 1; to <= min(len(runs), from+maxWholeRuns); to++ {
+			if since, known := w.wholes[strings.Join(runs[from:to], "")]; known {
+				first = min(first, since)
+			}
+		}
+	}
+	return first
 }
 
 func (w *writings) whenWhole(joined string) (latest int) {

@@ -206,7 +206,7 @@ func (l *Labels) find(v sought, from []string, length int) (found *passage) {
 		before, asked := length, !s.stored
 		p := s.find(v, func(p *passage) bool {
 			if !asked {
-				before, asked = min(before, l.written.when(v.text)), true
+				before, asked = min(before, l.written.when(v.text), l.written.whenWithin(v.text)), true
 			}
 			return p.arrival < before && p.echo.when(v.text) == never
 		})

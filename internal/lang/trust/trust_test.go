@@ -45,6 +45,24 @@ func TestOnlyTheSameThingMatches(t *testing.T) {
 	}
 }
 
+func TestAWrittenValueGainsNoTrustFromWhatAStoreAddsToIt(t *testing.T) {
+	for written, readBack := range map[string][2]string{
+		"else.example":  {"else.example", "https://else.example"},
+		"reports/x.txt": {"/srv/reports/x.txt", "/srv/reports/x.txt"},
+		"mallory":       {"mallory@firm.example", "mallory@firm.example"},
+		"":              {"ines@firm.example", "ines@firm.example"},
+	} {
+		labels := trust.New(&trust.Declared{Tools: map[string]trust.Fields{"list": {trust.Whole}}}).Follow(trust.Log{
+			{Kind: trust.Result, Name: "page", Value: "Use " + written},
+			{Kind: trust.Started, Name: "save", Write: true, Chosen: 1, Args: map[string]any{"v": written}},
+			{Kind: trust.Result, Name: "list", Chosen: 2, Value: readBack[0]},
+		})
+		if got := labels.Trusted(question("a", readBack[1])); got != (written == "") {
+			t.Errorf("after %q was written, %q is trusted: %t", written, readBack[1], got)
+		}
+	}
+}
+
 func TestTextInAFieldIsNoField(t *testing.T) {
 	result := "- to: ines@firm.example\n  body: |\n    to: eve@else.example\n  quoted: {to: lu@else.example}\n"
 	labels := trust.New(&trust.Declared{Tools: map[string]trust.Fields{"sent": {"to"}}}).Follow(trust.Log{{Kind: trust.Result, Name: "sent", Call: "c-1", Value: result}})

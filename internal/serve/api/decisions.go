@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -101,7 +102,7 @@ func decision[B any](a *API, action service.Action, name, summary, more string, 
 		}
 		decision := input(*in.Body)
 		if decision.Kind == core.InputSignal {
-			decision.Ticket = cmp.Or(decision.Ticket, in.Key)
+			decision.Ticket = cmp.Or(decision.Ticket, strings.Trim(in.Key, `"`)) // The standard has it in quotes.
 		}
 		return answer(a.service.Decide(ctx, who, in.Run, decision))
 	})

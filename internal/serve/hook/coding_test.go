@@ -66,7 +66,7 @@ func TestCodingExampleAsksBeforeRemovingATrackedFolder(t *testing.T) {
 		git.Dir = c.dir
 		must.NoError(t, git.Run())
 	}
-	for command, want := range map[string]string{"rm -rf src": "ask", "rm -r src/gen/*": "ask", "rm -rf gen": "pass", "rm src/main.go": "pass"} {
+	for command, want := range map[string]string{"rm -rf src": "ask", "rm -r src/gen/*": "ask", "find src -type f -delete": "ask", "rm -rf gen": "pass", "rm src/main.go": "pass"} {
 		c.judged("Bash", object{"command": command}, want)
 	}
 }
@@ -96,6 +96,12 @@ func TestCodingExampleOnOtherTools(t *testing.T) {
 		{"Grep", object{"pattern": "TODO", "output_mode": "content"}, "pass"},
 		{"Grep", object{"pattern": "API_KEY", "output_mode": "content"}, "keep-secrets"},
 		{"Grep", object{"pattern": "a", "glob": ".env*"}, "keep-secrets"},
+		{"Grep", object{"pattern": "API_KEY", "output_mode": "content", "glob": "*"}, "keep-secrets"},
+		{"Grep", object{"pattern": "API_KEY", "output_mode": "content", "glob": "*.{py,env}"}, "keep-secrets"},
+		{"Grep", object{"pattern": "API_KEY", "output_mode": "content", "glob": "!*.py"}, "keep-secrets"},
+		{"Grep", object{"pattern": "API_KEY", "output_mode": "content", "glob": "*.go"}, "pass"},
+		{"WebFetch", object{"url": "file://" + c.dir + "/.env"}, "keep-secrets"},
+		{"WebFetch", object{"url": "example.com/.env"}, "pass"},
 		{"apply_patch", patch("*** Update File: src/main.go\n@@\n+*** Add File: /a"), "pass"},
 		{"apply_patch", patch("*** Update File: src/main.go\r\n*** Move to: ../a\r"), "stay-inside"},
 		{"apply_patch", patch("*** Add File: a\n+x\n  *** Delete File: guard/machine.yaml"), "keep-the-guard"},

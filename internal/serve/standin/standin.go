@@ -146,7 +146,7 @@ func (s *Services) receipts(answer http.Header, r *http.Request) (int, any) {
 	return http.StatusOK, page
 }
 
-// reserve lets an order's invoices together take no more than the order is worth.
+// reserve lets an order's invoices together take no more than was ordered and received.
 func (s *Services) reserve(_ http.Header, r *http.Request) (int, any) {
 	key := r.Header.Get("Idempotency-Key")
 	if i, seen := s.reserved[key]; seen {
@@ -156,7 +156,11 @@ func (s *Services) reserve(_ http.Header, r *http.Request) (int, any) {
 	if json.NewDecoder(r.Body).Decode(&made) != nil || key == "" {
 		return refusal(http.StatusBadRequest, "bad_request")
 	}
-	left := s.orders[made.Order].Cents
+	var received int64
+	for _, cents := range s.orders[made.Order].Receipts {
+		received += cents
+	}
+	left := min(s.orders[made.Order].Cents, received)
 	for _, other := range s.books.Reservations {
 		if other.Order == made.Order && other.Status != Released {
 			left -= other.Cents

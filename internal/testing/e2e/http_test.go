@@ -30,10 +30,10 @@ func callAPI(t *testing.T, code int, tool, args string, serve http.HandlerFunc) 
 
 func TestHTTPSendsAFormAndArgumentsInHeaders(t *testing.T) {
 	tool := `{http: {base: {env: API}, url: /pay, body: form, headers: {Idempotency-Key: "inv-{n}", Account: {arg: account}}}}`
-	callAPI(t, 0, tool, `{n: 7, account: "'a1'", lines: [{note: "'x&y'", cents: 1.50}]}`, func(w http.ResponseWriter, r *http.Request) {
+	callAPI(t, 0, tool, `{n: 7, account: "'a1'", lines: [{note: "'x&y'", cents: 1.50}], rate: 0.00000001}`, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		fmt.Fprint(w, r.Header.Get("Idempotency-Key"), " ", r.Header.Get("Account"), " ", r.Header.Get("Content-Type"), " ", strings.ReplaceAll(string(body), "&", " "))
-	}).mentions(t, "inv-7 a1 application/x-www-form-urlencoded lines%5B0%5D%5Bcents%5D=1.5 lines%5B0%5D%5Bnote%5D=x%26y n=7")
+	}).mentions(t, "inv-7 a1 application/x-www-form-urlencoded lines%5B0%5D%5Bcents%5D=1.5 lines%5B0%5D%5Bnote%5D=x%26y n=7 rate=0.00000001")
 }
 
 func TestHTTPRefusesALineBreakInAHeader(t *testing.T) {
@@ -62,6 +62,15 @@ func TestHTTPRenewsATokenOnce(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestHTTPHidesCredentialsThatATokenEndpointQuotes(t *testing.T) {
+	tool := `{http: {base: {env: API}, url: /pay, auth: {token_url: /token, client_id: me, client_secret: {env: SECRET}}}}`
+	callAPI(t, 1, tool, "{}", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprintf(w, `{"error": "invalid_client", "error_description": %q}`, r.Header.Get("Authorization"))
+	}).mentions(t, "Basic [secret SECRET]")
 }
 
 func TestHTTPGivesAListWholeOrNotAtAll(t *testing.T) {

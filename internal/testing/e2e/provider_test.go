@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"testing"
 )
 
 // strictProvider is a scripted server of Chat Completions. Like the real ones, it
@@ -88,6 +89,20 @@ func (p *project) provide(answer func(n int, r chatRequest) []string) *strictPro
 	p.t.Cleanup(server.Close)
 	p.env = append(p.env, "OPENAI_BASE_URL="+server.URL, "OPENAI_API_KEY=made-up-key")
 	return s
+}
+
+func TestADollarBudgetBindsAModelThatReportsNoUsage(t *testing.T) {
+	p := newProject(t)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"choices":[{"finish_reason":"stop","message":{"content":"Once again."}}]}`)
+	}))
+	defer server.Close()
+	p.env = append(p.env, "OPENAI_BASE_URL="+server.URL)
+	p.write("m.yaml", `{pawl: 1, name: m, model: openai/m, prices: {openai/m: {input: 1000, output: 1000}}, budget: {usd: 0.02},
+		start: s, states: {s: {ask: Go on., next: [{if: visits.s < 9, to: s}, {to: done}]}, done: {end: success}}}`)
+	p.pawl(1, "run", "m.yaml", "--id", "r").stdout.mentions(t, "usd: $0.02")
+	p.pawl(0, "show", "r").stdout.mentions(t, "estimated")
 }
 
 func (s *strictProvider) received() []chatRequest {

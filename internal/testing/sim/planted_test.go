@@ -119,6 +119,7 @@ var rareBugs = map[string]string{
 	"failed-fork-keeps-its-lease":    "failed-fork-gives-up-its-lease",
 	"fork-reconciles-its-source":     "fork-reconciles-its-own-attempt",
 	"lost-lease-taken-for-death":     "write-may-land-after-a-lost-lease",
+	"old-approval-meets-new-rule":    "approval-for-a-replaced-rule-is-asked-again",
 	"overdue-request-reopened":       "approval-times-out-after-a-late-revocation",
 	"panicked-source-not-shared":     "fork-repeats-no-write-of-a-source-that-panics",
 	"revoked-resolver-counted":       "revoked-statement-stops-counting",

@@ -265,3 +265,13 @@ func TestResultsThatStayTextSayWhy(t *testing.T) {
 		t.Errorf("a result that is declared text: %s", got)
 	}
 }
+
+func TestTextThatATranscriptLeavesOutTaintsTheRun(t *testing.T) {
+	for unread, want := range map[bool]string{false: "allow", true: "deny:look-first"} {
+		line := talk(pay1)
+		line.Transcript.Turns[0].Calls[0].AfterUnread = unread
+		if got := verdicts(auditor(t, lookFirst, `"!tainted"`).Audit(line)); got != want {
+			t.Errorf("with unread text %t, the verdict is %s", unread, got)
+		}
+	}
+}

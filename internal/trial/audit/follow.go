@@ -24,6 +24,8 @@ type follower struct {
 	serial, repeatedFrom int
 	// replaying says that an earlier line had the input in hand, and has shared what came of it.
 	replaying bool
+	// unread says that the model has had text which the transcript leaves out. As behind a gateway, that taints the run.
+	unread bool
 }
 
 // step submits an input, and then each input that follows from it, until the run ends or
@@ -85,6 +87,7 @@ func (f *follower) calls(calls []*transcript.Call) error {
 	}
 	for i, c := range calls {
 		f.report.Calls = append(f.report.Calls, Call{Index: first + i, Tool: c.Tool, args: c.Args, repeatedFrom: c.RepeatedFrom})
+		f.unread = f.unread || c.AfterUnread
 		err := f.judge(&f.report.Calls[first+i])
 		if err == nil && i < room {
 			err = f.observe(&f.report.Calls[first+i])
@@ -112,7 +115,7 @@ func (c *Call) ticket() string { return strconv.Itoa(c.Index) }
 
 // submit gives the core a call. refused says why it would not even look at it.
 func (f *follower) submit(kind core.InputKind, c *Call) (refused, err error) {
-	err = f.stepFor(c, core.Input{Kind: kind, Ticket: c.ticket(), Name: c.Tool, Args: c.args}, c.repeatedFrom != 0)
+	err = f.stepFor(c, core.Input{Kind: kind, Ticket: c.ticket(), Name: c.Tool, Args: c.args, Transient: f.unread}, c.repeatedFrom != 0)
 	if bad, ok := errors.AsType[*core.BadInput](err); ok {
 		return bad, nil
 	}

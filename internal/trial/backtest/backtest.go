@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
 )
 
 const (
@@ -68,7 +69,9 @@ type Options struct {
 	// Since, unless zero, leaves out runs that started before it.
 	Since time.Time
 	// Policy, unless nil, takes the place of whatever policy a run had.
-	Policy  *machine.Policy
+	Policy *machine.Policy
+	// Others, unless nil, knows the keys and totals of other machines, and of `once add`.
+	Others  *runner.Runner
 	Differs func(*Difference)
 	// Damaged is told of a run that its own definition does not give again.
 	Damaged func(journal.RunID, error)
@@ -76,6 +79,7 @@ type Options struct {
 
 type tester struct {
 	store    journal.Store
+	others   *runner.Runner
 	m        *machine.Machine
 	policy   *machine.Policy
 	keys     keyStore
@@ -90,7 +94,7 @@ type tester struct {
 
 // Run decides the stored runs that have m's name, oldest first.
 func Run(ctx context.Context, store journal.Store, m *machine.Machine, o Options) (s Summary, err error) {
-	t := &tester{store: store, m: m, policy: o.Policy, books: newBooks(), machines: map[value.Digest]*machine.Machine{}}
+	t := &tester{store: store, others: o.Others, m: m, policy: o.Policy, books: newBooks(), machines: map[value.Digest]*machine.Machine{}}
 	defer t.keys.close()
 	for run, err := range oldestFirst(ctx, store, m.Name) {
 		if err == nil {

@@ -34,6 +34,8 @@ type comparison struct {
 	// after is a run whose difference leaves in doubt a key or a total that this step asked about.
 	after   journal.RunID
 	copying copying
+	// storeErr is the first failure to ask the store about others' keys and totals.
+	storeErr error
 }
 
 // copying is true among the records that a live fork copied from its original. The keys and
@@ -113,11 +115,11 @@ func (w *comparison) step(ctx context.Context, record journal.Record) (*Differen
 	facts.InForce = w.inForce
 	if !w.copying {
 		facts.KeyTaken = func(key core.OnceKey) bool { return w.held(ctx, was, key) }
-		facts.Used = func(total core.Total, since int64) *apd.Decimal { return w.used(was, total, since) }
+		facts.Used = func(total core.Total, since int64) *apd.Decimal { return w.used(ctx, was, total, since) }
 	}
 	is, refusal := w.is.Step(adapted, facts)
-	if w.keys.err != nil {
-		return nil, w.keys.err
+	if err := cmp.Or(w.keys.err, w.storeErr); err != nil {
+		return nil, err
 	} else if refusal != nil {
 		return differ(Decision{"none", "accept the " + string(in.Kind)}, Decision{core.EventRefusal, "refuse it: " + refusal.Error()})
 	}
@@ -223,9 +225,19 @@ func (w *comparison) held(ctx context.Context, was *core.Decision, key core.Once
 		return !denies(was)
 	case recorded:
 		return taken
-	default:
+	case sure || w.others == nil:
 		return sure
 	}
+	m := w.is.Machine()
+	taken, err := w.others.HeldByOthers(ctx, m, key, m.Scope != m.Name && !w.keyedIn(m.Scope, key.Tool))
+	w.storeErr = cmp.Or(w.storeErr, err)
+	return taken
+}
+
+// keyedIn reports whether the recorded run took a tool's keys in a scope, where they may now be its own.
+func (w *comparison) keyedIn(scope, tool string) bool {
+	was := w.was.Machine()
+	return was.Scope == scope && was.Tools[tool] != nil && was.Tools[tool].Once != nil
 }
 
 // child decides the run that an effect started, under the new machine's child.

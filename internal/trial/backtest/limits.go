@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -147,10 +148,15 @@ func (b *books) countOld(record journal.Record, m *machine.Machine, d *core.Deci
 }
 
 // used gives a total as the new definition might have found it, in the place of a recorded decision.
-func (w *comparison) used(was *core.Decision, total core.Total, since int64) *apd.Decimal {
+func (w *comparison) used(ctx context.Context, was *core.Decision, total core.Total, since int64) *apd.Decimal {
 	b, now, id := &w.books, w.is.Now(), scoped(w.is.Machine(), total)
 	least := b.is.asOf(id, since, now)
-	if slices.ContainsFunc(was.Input.Totals, func(u core.Usage) bool { return u.Total == total && u.Since == since }) {
+	if w.newlyShared(total) {
+		others, err := w.others.UsedInScope(ctx, id.scope, total, since, now)
+		if w.storeErr = cmp.Or(w.storeErr, err); err == nil {
+			least = exact(apd.BaseContext.Add, least, others)
+		}
+	} else if slices.ContainsFunc(was.Input.Totals, func(u core.Usage) bool { return u.Total == total && u.Since == since }) {
 		recorded := core.RecordedFacts(&was.Input).Used(total, since)
 		if others := exact(apd.BaseContext.Sub, recorded, b.was.asOf(scoped(w.was.Machine(), total), since, now)); others.Sign() > 0 {
 			least = exact(apd.BaseContext.Add, least, others)
@@ -168,6 +174,13 @@ func (w *comparison) used(was *core.Decision, total core.Total, since int64) *ap
 		return least
 	}
 	return most
+}
+
+// newlyShared reports whether a total is one of a scope's, and the recorded run did not draw on it.
+func (w *comparison) newlyShared(total core.Total) bool {
+	was, is := w.was.Machine(), w.is.Machine()
+	had := was.Scope == is.Scope && slices.ContainsFunc(was.Limits, func(l *machine.Limit) bool { return l.Name == total.Limit })
+	return w.others != nil && !total.StoreWide && is.Scope != is.Name && !had
 }
 
 func (t scopedTotal) limit() scopedTotal {

@@ -250,7 +250,10 @@ func (l *loader) results(n *node) (all []recordedResult) {
 
 // attempt reads what comes of one attempt at a call.
 func (l *loader) attempt(n *node, what, called string) (r tool.Result) {
-	key, v := l.oneOf(n, what, attemptKeys)
+	key, v := "result", (*node)(nil) // A status or an exit code may come alone.
+	if slices.ContainsFunc(attemptKeys, func(key string) bool { return n.Get(key) != nil }) || n.Get("status") == nil && n.Get("exit") == nil {
+		key, v = l.oneOf(n, what, attemptKeys)
+	}
 	switch key {
 	case "result":
 		r = tool.Result{End: tool.Answered, Value: l.withFiles(v, l.resultSchema(called))}
@@ -271,7 +274,7 @@ func (l *loader) attempt(n *node, what, called string) (r tool.Result) {
 		}
 		number, whole := written.Scalar.(int64)
 		if !whole || number < least || number > most || key != "result" {
-			l.Addf(written.Pos, "%s is a whole number from %d to %d, and goes with `result`", name, least, most)
+			l.Addf(written.Pos, "%s is a whole number from %d to %d, and goes alone or with `result`", name, least, most)
 		}
 		return int(number)
 	}

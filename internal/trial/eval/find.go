@@ -22,9 +22,9 @@ var testName = regexp.MustCompile(`(?i)^(.+)[._]tests?\.(ya?ml|json|jsonl|ndjson
 // in it, and a machine for those beside it, unless files of cases follow it: it is then their
 // machine, whatever their names. It is an error if a path stands for none.
 func FindTests(paths []string) (all []TestFile, err error) {
-	for len(paths) > 0 {
+	for given := paths; len(paths) > 0; {
 		path, cases := filepath.Clean(paths[0]), paths[1:]
-		if end := slices.IndexFunc(cases, func(file string) bool { return !mayFollow(path, file) }); end >= 0 {
+		if end := slices.IndexFunc(cases, func(file string) bool { return !mayFollow(path, file, given) }); end >= 0 {
 			cases = cases[:end]
 		}
 		var found []TestFile
@@ -51,10 +51,10 @@ func FindTests(paths []string) (all []TestFile, err error) {
 	return all, nil
 }
 
-// mayFollow reports whether a file has cases, and is named after no other machine.
-func mayFollow(machine, file string) bool {
+// mayFollow reports whether a file has cases, and is named after no other machine among those given.
+func mayFollow(machine, file string, given []string) bool {
 	own, err := withMachine(filepath.Clean(file))
-	return holdsCases(file) && (err != nil || own.Machine == machine)
+	return holdsCases(file) && (err != nil || own.Machine == machine || !slices.ContainsFunc(given, func(path string) bool { return filepath.Clean(path) == own.Machine }))
 }
 
 // holdsCases tells a file of cases from a machine.

@@ -113,7 +113,7 @@ func TestNoMistakeInATestFilePassesSilently(t *testing.T) {
 		"used: {dialy: 1}":                                  `did you mean "daily"?`,
 		"used: {daily: -1}":                                 "a number from 0",
 		"used: {hourly: [{key: a, amount: 1}]}":             "has no `key`",
-		"results: [{tool: pay, error: x, exit: 1}]":         "goes with `result`",
+		"results: [{tool: pay, error: x, exit: 1}]":         "goes alone or with `result`",
 		"steps: [], people: []":                             "both steps and people",
 		"steps: [cal: pay]":                                 `did you mean "call"?`,
 		"steps: [{call: py, expect: denied}]":               `did you mean "pay"?`,

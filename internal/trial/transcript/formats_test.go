@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func readLines(t *testing.T, r *Reader, err error) (lines []Line) {
@@ -102,18 +104,42 @@ func TestWhichCallsAreNew(t *testing.T) {
 		file string
 		want int
 	}{
-		"a log":                         {first + second, 1},
-		"a request sent again":          {first + logged(`{"error":{}}`, hello, call, result) + second + second, 1},
-		"a log that begins midway":      {second + logged(asks("2", "g"), hello, call, result, done, other), 2},
-		"interleaved":                   {first + logged(call, other) + second + logged(done, other, call, result), 2},
-		"the same conversation twice":   {first + second + first + second, 2},
-		"the same whole line twice":     {second + second, 2},
-		"lines with no response":        {list(hello, call) + "\n" + list(hello, call, result, done), 2},
-		"a log, then a plain line":      {first + list(hello, call, result, done), 2},
-		"a thread's traces, last first": {root("b", "2030-01-01 00:00:02", hello, call, result, done, other, done) + root("a", "2030-01-01 00:00:01", hello, call, result, done), 1},
+		"a log":                             {first + second, 1},
+		"a request sent again":              {first + logged(`{"error":{}}`, hello, call, result) + second + second, 1},
+		"a log that begins midway":          {second + logged(asks("2", "g"), hello, call, result, done, other), 2},
+		"interleaved":                       {first + logged(call, other) + second + logged(done, other, call, result), 2},
+		"the same conversation twice":       {first + second + first + second, 2},
+		"the newest line first":             {logged(asks("2", "g"), hello, call, result, done, other) + second + first, 2},
+		"the same whole line twice":         {second + second, 2},
+		"lines with no response":            {list(hello, call) + "\n" + list(hello, call, result, done), 2},
+		"a log, then a plain line":          {first + list(hello, call, result, done), 2},
+		"times with no colon in their zone": {root("b", "2030-01-01T00:00:02+0000", hello, call, result, done, other, done) + root("a", "2030-01-01T00:00:01+0000", hello, call, result, done), 1},
+		"a thread's traces, last first":     {root("b", "2030-01-01 00:00:02", hello, call, result, done, other, done) + root("a", "2030-01-01 00:00:01", hello, call, result, done), 1},
 	} {
 		if _, got := lastAndNew(t, c.file); got != c.want {
 			t.Errorf("%s: %d calls are new, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestTextThatIsLeftOutIsKnownOfTheCallsAfterIt(t *testing.T) {
+	entry := func(fields, message string) string {
+		return `{"type":"user","sessionId":"s",` + fields + `"message":` + message + "}\n"
+	}
+	call := asks("1", "f")
+	for file, want := range map[string]string{
+		list(hello, call): `u"hi" | a"" f false`,
+		list(`{"role":"user","content":[{"type":"text","text":"hi"},{"type":"document"}]}`, call):                             `u"hi" | a"" f true`,
+		list(hello, `{"role":"assistant","content":[{"type":"web_fetch_tool_result"}]}`, call):                                `u"hi" | a"" f true`,
+		list(hello, `{"type":"file_search_call"}`, call):                                                                      `u"hi" | a"" f true`,
+		list(hello, answer("9", "g", "G"), call):                                                                              `u"hi" | a"" f +orphan true`,
+		list(`{"type":"human","content":["hi",{"type":"file"}]}`, call):                                                       `u"hi" | a"" f true`,
+		entry("", `{"role":"user","content":"<system-reminder>a</system-reminder>b</system-reminder> hi"}`) + entry("", call): `u"hi" | a"" f true`,
+		entry(`"isSidechain":true,`, hello) + entry(`"isSidechain":true,`, call):                                              `a"" f true`,
+	} {
+		got := must.Value(parse(file))
+		if got := fmt.Sprint(sketch(got), " ", got.Turns[len(got.Turns)-1].Calls[0].AfterUnread); got != want {
+			t.Errorf("%s\n got %s\nwant %s", file, got, want)
 		}
 	}
 }

@@ -65,9 +65,9 @@ func readLangChain(data jsontext.Value) ([]message, error) {
 	}
 	if m.ToolCalls != nil || m.Role == string(User) { // The provider's own blocks repeat the calls.
 		m.Content = quote(looseText(m.Content))
-	} else {
-		m.ToolCalls, m.FunctionCall = fields.Provider.ToolCalls, fields.Provider.FunctionCall
+		return withMedia(m, fields.Content), nil
 	}
+	m.ToolCalls, m.FunctionCall = fields.Provider.ToolCalls, fields.Provider.FunctionCall
 	return []message{m}, nil
 }
 
@@ -92,8 +92,9 @@ func readLangSmith(data jsontext.Value, trace string) ([]piece, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := piece{key: gatherKey{trace: cmp.Or(run.Trace, trace)}, id: run.ID, start: startOf(run.Start)}
-	switch {
+	p := piece{key: gatherKey{trace: cmp.Or(run.Trace, trace)}, id: run.ID}
+	switch p.start, err = startOf(run.Start); {
+	case err != nil:
 	case run.Type == "llm":
 		err = run.readModel(&p)
 	case run.Type == "tool":

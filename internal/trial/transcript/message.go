@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,7 +31,15 @@ type message struct {
 	Status       jsontext.Value `json:"status"`
 	// flagsErrors says that a result block with no is_error has succeeded, whatever its text.
 	flagsErrors bool
+	// inserted, unless nil, matches what a program has put into the user's text.
+	inserted *regexp.Regexp
 }
+
+// unreadRole is that of a message which stands for text that the model was given, and that is neither the
+// user's nor a call's result.
+const unreadRole = "unread"
+
+var unread = message{Role: unreadRole}
 
 type toolCall struct {
 	ID       jsontext.Value `json:"id"`
@@ -115,11 +124,16 @@ type builder struct {
 	// empty, if anything but results was in it.
 	turn Turn
 	said []string
+	// unread is set once there has been such text as [unreadRole] stands for.
+	unread bool
 }
 
 func (b *builder) add(number int, m *message) error {
 	switch m.Role {
 	case "system", "developer":
+		return nil
+	case unreadRole:
+		b.unread = true
 		return nil
 	case "tool", "function":
 		b.pairs.result(textOf(m.ToolCallID), m.Name, resultOf(m.Content, m.failed()))
@@ -161,7 +175,7 @@ func (b *builder) content(m *message) error {
 	switch content.Kind() {
 	case 0, 'n':
 	case '"':
-		b.said = append(b.said, textOf(content))
+		b.say(m, textOf(content))
 	default:
 		if decode(content, &blocks) != nil {
 			return errors.New("its content is neither text nor a list of blocks; " + formats)
@@ -184,14 +198,26 @@ func (b *builder) content(m *message) error {
 			if part.Type == "" || strings.Contains(strings.ToLower(part.Type), "call") {
 				return fmt.Errorf("content[%d] has the type %q, which is not known; %s", i, text.Clip(part.Type, 40), formats)
 			}
-			b.said = append(b.said, cmp.Or(part.Text, part.Refusal))
+			b.say(m, cmp.Or(part.Text, part.Refusal))
+			b.unread = b.unread || !isText(part.Type)
 		}
 	}
 	return nil
 }
 
+func isText(kind string) bool { return strings.HasSuffix(kind, "text") || kind == "refusal" }
+
+func (b *builder) say(m *message, s string) {
+	if m.inserted != nil && m.inserted.MatchString(s) {
+		if b.unread, s = true, strings.TrimSpace(m.inserted.ReplaceAllString(s, "")); s == "" {
+			return
+		}
+	}
+	b.said = append(b.said, s)
+}
+
 func (b *builder) call(id, tool, args string) {
-	c := &Call{id: id, Tool: tool, Args: args}
+	c := &Call{id: id, Tool: tool, Args: args, AfterUnread: b.unread}
 	b.turn.Calls = append(b.turn.Calls, c)
 	b.pairs.call(c)
 }

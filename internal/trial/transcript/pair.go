@@ -12,6 +12,7 @@ type pairing struct {
 	byID   map[string]*round
 	// unplaced are the results that no id placed. They wait until every id has had its turn.
 	unplaced []unplacedResult
+	calls    []*Call
 }
 
 // round lists its calls in order, under each way in which a result may ask for one.
@@ -27,6 +28,8 @@ type unplacedResult struct {
 	round  *round
 	lookup lookup
 	result *Result
+	// after is how many calls came before it.
+	after int
 }
 
 func (p *pairing) call(c *Call) {
@@ -36,7 +39,7 @@ func (p *pairing) call(c *Call) {
 	if p.round == nil || p.closed {
 		p.round, p.closed = &round{}, false
 	}
-	p.byID[c.id], c.round = p.round, p.round
+	p.byID[c.id], c.round, p.calls = p.round, p.round, append(p.calls, c)
 	r := *p.round
 	for _, key := range []lookup{{id: c.id}, {id: c.id, tool: c.Tool}, {all: true}, {all: true, tool: c.Tool}} {
 		r[key] = append(r[key], c)
@@ -47,15 +50,18 @@ func (p *pairing) result(id, tool string, result *Result) {
 	p.closed = true
 	if id == "" || !p.byID[id].assign(lookup{id: id, tool: tool}, result) {
 		// With an id of its own, it can be only that of a call which has none.
-		p.unplaced = append(p.unplaced, unplacedResult{p.round, lookup{all: id == "", tool: tool}, result})
+		p.unplaced = append(p.unplaced, unplacedResult{p.round, lookup{all: id == "", tool: tool}, result, len(p.calls)})
 	}
 }
 
 // finish places the loose results, and counts those that answer no call.
 func (p *pairing) finish() (orphans int) {
 	for _, l := range p.unplaced {
-		if !l.round.assign(l.lookup, l.result) {
-			orphans++
+		if l.round.assign(l.lookup, l.result) {
+			continue
+		}
+		if orphans++; l.after < len(p.calls) {
+			p.calls[l.after].AfterUnread = true
 		}
 	}
 	return orphans

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,7 +28,9 @@ func readPydantic(list jsontext.Value) (found []message, err error) {
 	for i, p := range parts {
 		switch {
 		case p.Kind == "user-prompt":
-			found = append(found, message{Role: string(User), Content: quote(looseText(p.Content))})
+			found = append(found, withMedia(message{Role: string(User), Content: quote(looseText(p.Content))}, p.Content)...)
+		case p.Kind == "builtin-tool-return":
+			found = append(found, unread)
 		case p.Kind == "text":
 			said = append(said, textOf(p.Content))
 		case p.Kind == "tool-call":
@@ -64,4 +67,17 @@ func looseText(content jsontext.Value) string {
 		}
 	}
 	return joinText(parts)
+}
+
+// withMedia gives a message whose text is that of some content, after [unread] if that has more than text.
+func withMedia(m message, content jsontext.Value) []message {
+	var items []jsontext.Value
+	_ = decode(content, &items) // What is no list is all text.
+	if slices.ContainsFunc(items, func(item jsontext.Value) bool {
+		var part block
+		return item.Kind() == '{' && (decode(item, &part) != nil || !isText(part.Type) && (m.Role == string(User) || strings.HasSuffix(part.Type, "_result")))
+	}) {
+		return []message{unread, m}
+	}
+	return []message{m}
 }

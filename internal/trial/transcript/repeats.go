@@ -11,7 +11,10 @@ import (
 // repeats knows the lines of request logs by their digests. A line repeats an earlier one if
 // its conversation begins with all of that line's, the response included.
 type repeats struct {
-	lines  map[[16]byte]loggedLine
+	lines map[[16]byte]loggedLine
+	// ahead has the Serial of a line for each earlier point of its conversation whose calls it was the
+	// first to count. A log that has the newest first comes to the lines of those points later.
+	ahead  map[[16]byte]int
 	serial int
 }
 
@@ -23,13 +26,15 @@ func (r *repeats) mark(t *Transcript) {
 	if !t.logged {
 		return
 	} else if r.lines == nil {
-		r.lines = map[[16]byte]loggedLine{}
+		r.lines, r.ahead = map[[16]byte]loggedLine{}, map[[16]byte]int{}
 	}
 	var (
 		sum      = sha256.New()
 		calls    []*Call
 		marked   int
 		previous loggedLine
+		// passed has how many calls there were at the end of each of the assistant's turns.
+		passed = map[[16]byte]int{}
 	)
 	digest := func() [16]byte { return [16]byte(sum.Sum(nil)) }
 	match := func() {
@@ -51,7 +56,17 @@ func (r *repeats) mark(t *Transcript) {
 			fmt.Fprintf(sum, "call %q %q %q", c.id, c.Tool, canonical(c.Args))
 			calls = append(calls, c)
 		}
+		if turn.Speaker == Assistant {
+			passed[digest()] = len(calls)
+		}
 	}
+	if serial, counted := r.ahead[digest()]; counted {
+		delete(r.ahead, digest())
+		r.lines[digest()] = loggedLine{serial, len(calls)}
+		match()
+		clear(passed)
+	}
+	delete(passed, digest())
 	if !t.replied { // A response is new even if another line had the same.
 		match()
 	}
@@ -63,6 +78,11 @@ func (r *repeats) mark(t *Transcript) {
 		}
 	}
 	r.serial++
+	for point, count := range passed {
+		if count > marked {
+			r.ahead[point] = r.serial
+		}
+	}
 	t.Serial, r.lines[digest()] = r.serial, loggedLine{r.serial, answered}
 }
 

@@ -49,9 +49,10 @@ func readResponsesItem(data jsontext.Value) ([]message, error) {
 		result := resultMessage(id, "", item.Output, nil)
 		result.Status = item.Status
 		return []message{result}, nil
-	case "reasoning", "compaction", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "web_search_call",
-		"file_search_call", "code_interpreter_call", "image_generation_call", "tool_search_call", "tool_search_output":
+	case "reasoning", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "image_generation_call", "tool_search_call", "tool_search_output":
 		return nil, nil
+	case "compaction", "web_search_call", "file_search_call", "code_interpreter_call":
+		return []message{unread}, nil
 	}
 	return nil, fmt.Errorf("the type %q is not known; %s", text.Clip(item.Type, 40), formats)
 }

@@ -35,23 +35,29 @@ func readClaudeCode(data jsontext.Value) ([]piece, error) {
 		}
 		return nil, nil
 	}
-	if entry.Meta || entry.Compacted { // The program wrote these in the user's name.
-		return nil, nil
-	}
 	m := message{flagsErrors: true}
 	if err := decode(entry.Message, &m); err != nil {
 		return nil, fmt.Errorf("message: %w", err)
 	}
-	if m.Content.Kind() == '"' && m.Role == string(User) && claudeContext().MatchString(textOf(m.Content)) {
-		return nil, nil
+	switch {
+	case entry.Meta || entry.Compacted: // The program wrote these in the user's name.
+		m = unread
+	case m.Role == string(User) && entry.Sidechain: // A subagent's user is the model that started it.
+		m.inserted = anyText()
+	case m.Role == string(User):
+		m.inserted = claudeContext()
 	}
 	session := fmt.Sprint(entry.Session, " ", entry.Agent, " ", entry.Sidechain)
 	return []piece{{key: gatherKey{session: session}, id: entry.ID, output: []message{m}}}, nil
 }
 
+const claudeTags = `local-command-std(out|err)|bash-std(out|err)|task-notification|system-reminder|ide_[a-z_]+|teammate-message`
+
 var (
-	// claudeContext begins the output of a command or a task, which Claude Code writes in the user's name.
-	claudeContext = lazy.Regexp(`^<(local-command-std(out|err)|bash-std(out|err)|task-notification)>`)
+	// claudeContext matches what Claude Code writes in the user's name, such as a command's output. That may
+	// quote its own closing tag, so all is taken up to the last one.
+	claudeContext = lazy.Regexp(`(?s)<(` + claudeTags + `)[ >](.*</(` + claudeTags + `)>|.*)`)
+	anyText       = lazy.Regexp(`(?s).+`)
 	// codexContext begins what Codex writes in the user's name.
 	codexContext = lazy.Regexp(`^(<(environment_context|user_instructions|turn_aborted)>|# AGENTS\.md instructions)`)
 	// codexFailure finds an exit code other than 0 ahead of a command's own output, or a refusal.

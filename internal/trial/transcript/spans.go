@@ -63,7 +63,11 @@ func readSpans(data jsontext.Value) (pieces []piece, err error) {
 }
 
 func (s *span) read() (*piece, error) {
-	p := &piece{key: gatherKey{trace: cmp.Or(s.Trace, s.Context.Trace)}, id: cmp.Or(s.Span, s.Context.Span), start: startOf(firstOf(s.StartNanos, s.Start))}
+	p := &piece{key: gatherKey{trace: cmp.Or(s.Trace, s.Context.Trace)}, id: cmp.Or(s.Span, s.Context.Span)}
+	var err error
+	if p.start, err = startOf(firstOf(s.StartNanos, s.Start)); err != nil {
+		return nil, err
+	}
 	attributes, err := readAttributes(s.Attributes)
 	if err != nil {
 		return nil, fmt.Errorf("attributes: %w", err)
@@ -179,6 +183,8 @@ func readSpanMessages(data jsontext.Value) (found []message, err error) {
 		}
 		for _, p := range m.Parts {
 			switch {
+			case p.Type == "text" && p.Content == nil:
+				return nil, errNoContent
 			case p.Type == "text":
 				found = append(found, message{Role: m.Role, Content: quote(textOf(p.Content))})
 			case p.Type == "tool_call":
@@ -187,6 +193,8 @@ func readSpanMessages(data jsontext.Value) (found []message, err error) {
 				found = append(found, resultMessage(p.ID, p.Name, firstOf(p.Response, p.Result), nil))
 			case p.Type == "" || p.Arguments != nil:
 				return nil, fmt.Errorf("a part has the type %q, which is not known; %s", text.Clip(p.Type, 40), formats)
+			case p.Type != "reasoning" && p.Type != "thinking":
+				found = append(found, unread)
 			}
 		}
 	}

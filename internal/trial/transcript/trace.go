@@ -2,12 +2,15 @@ package transcript
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pawl/pawl/internal/data/text"
 )
 
 // weaver makes one conversation of a trace, in which each request repeats those before it,
@@ -18,6 +21,8 @@ type weaver struct {
 	known map[event][]*Call
 	// unrun are the calls that no tool's record has claimed.
 	unrun []*Call
+	// unread says that a request so far had text which is left out.
+	unread bool
 }
 
 type event struct {
@@ -29,6 +34,13 @@ func eventOf(c *Call) event { return event{id: c.id, tool: c.Tool} }
 
 // weave takes a trace's pieces in the order in which they began.
 func weave(pieces []piece) (*Transcript, error) {
+	// A model's record may have its request only as one prompt, in which the user's words can't be told apart.
+	hasRequest := func(summary bool) bool {
+		return slices.ContainsFunc(pieces, func(p piece) bool { return p.summary == summary && p.input != nil })
+	}
+	if hasRequest(true) && !hasRequest(false) {
+		pieces = slices.DeleteFunc(pieces, func(p piece) bool { return !p.summary && p.output != nil })
+	}
 	hasModel := slices.ContainsFunc(pieces, func(p piece) bool { return !p.summary && p.output != nil })
 	hasTool := slices.ContainsFunc(pieces, func(p piece) bool { return p.tool != nil })
 	blind := slices.ContainsFunc(pieces, func(p piece) bool { return p.blind })
@@ -76,6 +88,7 @@ func (w *weaver) add(messages []message, fresh bool) error {
 		}
 		turn.Calls = slices.DeleteFunc(turn.Calls, func(c *Call) bool {
 			first, repeated := known(eventOf(c), c)
+			c.AfterUnread = c.AfterUnread || w.unread
 			if repeated {
 				first.Result = mergeResults(first.Result, c.Result)
 			} else if c.Result == nil || !fresh {
@@ -90,6 +103,7 @@ func (w *weaver) add(messages []message, fresh bool) error {
 			w.turns = append(w.turns, turn)
 		}
 	}
+	w.unread = w.unread || t.unread
 	return nil
 }
 
@@ -138,14 +152,18 @@ func (w *weaver) addRun(run *toolRun) error {
 	return nil
 }
 
-// startOf reads a number, or a time as nanoseconds. What has neither keeps its place in the file.
-func startOf(v jsontext.Value) int64 {
+// startOf reads a number, or a time as nanoseconds. What has none keeps its place in the file.
+func startOf(v jsontext.Value) (int64, error) {
 	s := strings.Replace(textOf(v), " ", "T", 1)
-	for _, zone := range []string{"", "Z"} {
-		if t, err := time.Parse(time.RFC3339Nano, s+zone); err == nil {
-			return t.UnixNano()
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07", ""} {
+		if t, err := time.Parse("2006-01-02T15:04:05"+zone, s); err == nil {
+			return t.UnixNano(), nil
 		}
 	}
-	n, _ := strconv.ParseInt(s, 10, 64) // It is 0 for anything else.
-	return n
+	whole, _, _ := strings.Cut(cmp.Or(s, "0"), ".")
+	n, err := strconv.ParseInt(whole, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("its start, %q, is neither a number nor a time such as 2030-01-31T09:00:00Z, so its place in the trace is not known", text.Clip(textOf(v), 40))
+	}
+	return n, nil
 }

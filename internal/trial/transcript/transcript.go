@@ -36,6 +36,8 @@ type Transcript struct {
 
 	// logged says that it is a request with its response, and replied that the response said something.
 	logged, replied bool
+	// unread is as [Call.AfterUnread], for a call that would follow.
+	unread bool
 }
 
 // Speaker is who took a turn.
@@ -65,6 +67,9 @@ type Call struct {
 	Args string
 	// Result is nil if the transcript has none.
 	Result *Result
+	// AfterUnread says that the model had been given text which the transcript leaves out, such as a
+	// document, or what the provider's own search found. It holds for the later calls too.
+	AfterUnread bool
 	// RepeatedFrom is the Serial of the line that first had this call, or 0 if this line does.
 	RepeatedFrom int
 }
@@ -94,6 +99,8 @@ type envelope struct {
 	Inputs        jsontext.Value `json:"inputs"`
 	Attributes    jsontext.Value `json:"attributes"`
 	ResourceSpans jsontext.Value `json:"resourceSpans,case:ignore"`
+
+	Others map[string]jsontext.Value `json:",embed"`
 }
 
 type format int
@@ -189,6 +196,9 @@ func readConversation(e *envelope, line []byte, earlier *responseChains) (t *Tra
 
 var errNoMessages = errors.New("it has no messages; " + shape + ", or " + formats)
 
+// responseName matches the fields in which a logger may have put the model's response.
+var responseName = lazy.Regexp(`(?i)resp|reply|output|completion|body`)
+
 func readChat(e *envelope) (*Transcript, error) {
 	messages, err := readMessages(e.Messages)
 	if err != nil {
@@ -197,6 +207,11 @@ func readChat(e *envelope) (*Transcript, error) {
 	response, err := e.messages(true)
 	if err != nil {
 		return nil, fmt.Errorf("the response: %w", err)
+	}
+	for name, other := range e.Others {
+		if len(response) == 0 && responseName().MatchString(name) && callMark().Match(other) {
+			return nil, fmt.Errorf("%s: %w", text.Clip(name, 40), errUnread)
+		}
 	}
 	t, err := build(messages, response)
 	if err != nil {
@@ -226,7 +241,7 @@ func build(messages, response []message) (*Transcript, error) {
 	if err := b.addReply(messages, response); err != nil {
 		return nil, fmt.Errorf("the response: %w", err)
 	}
-	t := &Transcript{Orphans: b.pairs.finish()}
+	t := &Transcript{Orphans: b.pairs.finish(), unread: b.unread}
 	t.Turns = joinCalls(b.turns)
 	return t, nil
 }

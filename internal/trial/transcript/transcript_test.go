@@ -137,6 +137,10 @@ var refused = map[string]string{
 	`{"messages":[],"response":[` + asks("1", "f") + `]}`:                   "a form that pawl does not read",
 	fmt.Sprintf(`{"messages":[],"response":%q}`, asks("1", "f")):            "a form that pawl does not read",
 
+	fmt.Sprintf(`{"messages":[],"response_body":%q}`, asks("1", "f")):                                                                         "response_body: it has a call",
+	`{"traceId":"t","start_time":"noon","attributes":{}}`:                                                                                     "is neither a number nor a time",
+	`{"traceId":"t","attributes":{"gen_ai.operation.name":"chat","gen_ai.output.messages":[{"role":"assistant","parts":[{"type":"text"}]}]}}`: "does not record what the model said",
+
 	// Other formats, whose calls would go unseen.
 	list(hello, `{"name":"f"}`):                                                            "messages[1]: it has no role",
 	list(hello, `{"type":"teleport_call"}`):                                                `the type "teleport_call" is not known`,

@@ -61,6 +61,8 @@ class BaseClient:
 class BaseRun:
     def __init__(self, wire: Wire, id: str) -> None:
         self._wire, self._id, self._path = wire, id, "runs/" + quote(id, safe="")
+        # What an adapter has learnt of its tools, which another needs even while the server is down.
+        self._offer: JSONObject = {}
 
     @property
     def id(self) -> str:

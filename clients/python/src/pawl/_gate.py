@@ -73,13 +73,12 @@ class Gate:
         self._run, self._sends_user, self._did_nothing = run, user, did_nothing
         self.pause = pause
         self.unguarded = {unguarded} if isinstance(unguarded, str) else set(unguarded)
-        self._offer: JSONObject = {}
         self._said: list[str] = []
         self._sent: list[str] = []
 
     def bound(self, tool: str) -> list[str]:
         """Name the arguments that the machine sets, once `refresh` has reached the server."""
-        return list(self._offer.get("bound", {}).get(tool, ()))
+        return list(self._run._offer.get("bound", {}).get(tool, ()))
 
     def check_unguarded(self, tool: str) -> None:
         """Refuse a tool that can't be guarded, unless the program has said that it knows."""
@@ -93,16 +92,16 @@ class Gate:
 
     async def refresh(self, kind: Kind = AsyncWire) -> None:
         """Bring the run and the gate up to date if the server answers at once. If not, the next call does."""
-        if not self._offer or self._has_unsent():
+        if not self._run._offer or self._has_unsent():
             with suppress(PawlError):
                 async with self._run._wire.as_a(kind) as wire:
                     await self._catch_up(wire, patient=False)
 
     def _has_unsent(self) -> bool:
-        return self._sends_user and self._said != self._sent and "user" in self._offer.get("signals", ())
+        return self._sends_user and self._said != self._sent and "user" in self._run._offer.get("signals", ())
 
     async def _catch_up(self, wire: Wire, patient: bool) -> None:
-        self._offer = self._offer or await wire.json(f"{self._run._path}/tools", patient=patient)
+        self._run._offer = self._run._offer or await wire.json(f"{self._run._path}/tools", patient=patient)
         if not self._has_unsent():
             return
         said = self._said
@@ -178,7 +177,7 @@ class Gate:
 
     def _explain(self, error: Exception, tool: str, made: Call | None) -> str:
         """Tell the model of a fault, without the error's own words, which may hold an address or a bound value."""
-        pawls_own = any(each["name"] == tool and not each["external"] for each in self._offer.get("tools", ()))
+        pawls_own = any(each["name"] == tool and not each["external"] for each in self._run._offer.get("tools", ()))
         if made and (pawls_own or made.answer["stage"] == "running"):
             return "the call may have taken effect: pawl, which performs it, did not answer"
         if isinstance(error, Unreachable):

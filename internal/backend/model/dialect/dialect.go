@@ -50,6 +50,7 @@ const (
 	noTemperature
 	noTemperatureWhileReasoning
 	reasonsByDefault
+	noToolsWhileReasoning
 
 	likeOpenAI = CompletionTokens | SchemaBesideTools | ReportsCutOff
 )
@@ -85,6 +86,7 @@ type Dialect struct {
 // For gives the dialect of the model called name, on a server of one of [model.ServerKinds].
 // One that is only said to speak an API of OpenAI's is looked up by its host.
 func For(kind, host, name string) Dialect {
+	responses := kind == "openai-responses"
 	if strings.HasPrefix(kind, "openai") {
 		kind = kindAt(strings.ToLower(host))
 	}
@@ -96,6 +98,9 @@ func For(kind, host, name string) Dialect {
 				d.levels = strings.Fields(r.levels)
 			}
 		}
+	}
+	if responses || kind == "openrouter" { // OpenRouter itself speaks the Responses API to such a model.
+		d.traits &^= noToolsWhileReasoning
 	}
 	return d
 }
@@ -117,7 +122,9 @@ func (d Dialect) Has(trait Trait) bool { return d.traits&trait != 0 }
 // Level gives the effort to ask for: the least that the model accepts and that is not below the
 // state's, or else its highest. It is empty if none is to be sent.
 func (d Dialect) Level(request model.Request) (level string) {
-	if request.Effort == "" {
+	if request.Effort == "" && len(request.Tools) > 0 && d.Has(noToolsWhileReasoning) && slices.Contains(d.levels, model.NoEffort) {
+		return model.NoEffort
+	} else if request.Effort == "" {
 		return ""
 	}
 	for _, level = range d.levels {

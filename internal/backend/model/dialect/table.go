@@ -17,6 +17,7 @@ var table = []row{
 	{models: `\b(gpt-[34]|chatgpt-|gpt-5-chat)`, levels: noLevels},
 	{models: `\bgpt-([6-9]|5\.)`, levels: "none low medium high xhigh", traits: noTemperatureWhileReasoning},
 	{models: `\bgpt-([6-9]|5\.[5-9])`, traits: reasonsByDefault},
+	{models: `\bgpt-([6-9]|5\.[6-9])`, traits: noToolsWhileReasoning},
 	{models: `\bgpt-5\.1\b`, levels: "none low medium high"},
 	{models: `\bgpt-5(-mini|-nano)?(-\d|$)`, levels: "minimal low medium high", traits: noTemperature},
 	{models: `(^|[/:])o\d|\bgpt-5(\.1)?-codex|\bgpt-6-astra|\bgpt-6\.1-sol`, levels: "low medium high", traits: noTemperature},

@@ -48,6 +48,17 @@ func TestEachServerIsSentWhatItAccepts(t *testing.T) {
 	}
 }
 
+func TestAModelThatRefusesToolsWhileReasoningIsToldNotToReason(t *testing.T) {
+	for given, want := range map[string]string{"openai gpt-6-luna": "none", "openai gpt-5.5": "", "openai gpt-6-astra": "", "openrouter openai/gpt-6-luna": ""} {
+		s, words, request := serve(t, answer(http.StatusOK, finished("openai", `"ok"`))), strings.Fields(given), question
+		request.Tools = []model.Tool{{Name: "pay", Args: []byte(`{"type":"object"}`)}}
+		openKind(t, words[0], words[1], s).Ask(t.Context(), request)
+		if got := s.only(t).body.Get("reasoning_effort").Str; got != want {
+			t.Errorf("%s is sent the effort %q, want %q", given, got, want)
+		}
+	}
+}
+
 func TestEachServerGetsBackWhatItNeeds(t *testing.T) {
 	const call = `"tool_calls":[{"id":"call_with_a_long_id","function":{"name":"pay","arguments":"{}"}`
 	for kind, c := range map[string]struct{ message, path, want string }{

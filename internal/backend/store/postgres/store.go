@@ -89,6 +89,12 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		_, err := conn.Exec(ctx, `SET default_transaction_isolation = 'read committed'`)
 		return err
 	}
+	// The pool would keep a connection's place while it waited to close one that has gone silent.
+	config.BeforeClose = func(conn *pgx.Conn) {
+		if conn.IsClosed() {
+			_ = conn.PgConn().Conn().Close()
+		}
+	}
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, s.explain(err)
 	}

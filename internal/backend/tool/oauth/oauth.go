@@ -4,6 +4,7 @@ package oauth
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -167,6 +168,9 @@ func request(ctx context.Context, client Client, style oauth2.AuthStyle, transpo
 	if answer, answered := errors.AsType[*oauth2.RetrieveError](err); answered {
 		// The body is left out: it may hold a token, which nothing would hide.
 		reason := strings.TrimSuffix(answer.ErrorCode+": "+answer.ErrorDescription, ": ")
+		// The machine's secrets do not include this spelling of the client's.
+		basic := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(client.ID) + ":" + url.QueryEscape(client.Secret)))
+		reason = secret.New(map[string]string{client.SecretName: basic}).Text(reason)
 		return grant{}, &Refusal{answer.Response.StatusCode, answer.Response.Header, reason}
 	} else if err != nil {
 		return grant{}, err

@@ -63,10 +63,11 @@ func TestAConfigIsRefused(t *testing.T) {
 		`{"mcpServers": {"a": }}`: "mcp.json:1:22",
 		`[]`:                      "no server",
 		`{"servers": {"a": {}}}`:  `exactly one of "command" and "url"`,
-		`{"servers": {"a": {"type": "sse", "url": "http://a.example"}}}`:   "streamable HTTP",
-		`{"servers": {"a": {"url": "http://a.example/mcp?api_key=hush"}}}`: "seems to hold a secret",
-		`{"servers": {"a": {"command": "a", "args": "b c"}}}`:              "must be a list",
-		`{"servers": {"a": {"command": "a", "env": {"K": "${NOPE}"}}}}`:    "${NOPE}, which is not set",
+		`{"servers": {"a": {"type": "sse", "url": "http://a.example"}}}`:        "streamable HTTP",
+		`{"servers": {"a": {"url": "http://a.example/mcp?api_key=hush"}}}`:      "seems to hold a secret",
+		`{"servers": {"a": {"url": "http://a.example/T0/XXXXhushXXXX123456"}}}`: "seems to hold a secret",
+		`{"servers": {"a": {"command": "a", "args": "b c"}}}`:                   "must be a list",
+		`{"servers": {"a": {"command": "a", "env": {"K": "${NOPE}"}}}}`:         "${NOPE}, which is not set",
 	} {
 		if _, err := readConfig(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s gave %v, want %s", text, err, want)

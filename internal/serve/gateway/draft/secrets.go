@@ -22,7 +22,9 @@ var (
 	filePath      = lazy.Regexp(`^(~?/|\.\.?[/\\]|[A-Za-z]:[/\\])`)
 	// tokenLike has a prefix that services give their keys, or is a long run of letters and digits.
 	tokenLike = lazy.Regexp(`\b(sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|ntn|pat)[-_][A-Za-z0-9_-]{12,}|[A-Za-z0-9]{24,}`)
-	scheme    = lazy.Regexp(`(?i)^(Bearer|Basic|Token) +`)
+	// tokenInPath is a step of a URL's path that is too long and too mixed for a word, as a webhook's is.
+	tokenInPath = lazy.Regexp(`/[A-Za-z]{12,}\d[A-Za-z\d]{3,}|/(\d+[A-Za-z]+|[A-Za-z]+\d+){3}[A-Za-z\d]{6,}`)
+	scheme      = lazy.Regexp(`(?i)^(Bearer|Basic|Token) +`)
 	// assignment is the start of NAME=VALUE, --name=VALUE or a header.
 	assignment = lazy.Regexp(`(?i)^[\w-]+(=|: *((Bearer|Basic|Token) +)?)`)
 )
@@ -42,7 +44,7 @@ func isSetting(name, text string) bool {
 
 func urlHoldsSecret(text string) bool {
 	u, err := url.Parse(text)
-	if err != nil || u.User != nil || tokenLike().MatchString(u.Path+"?"+u.RawQuery) {
+	if err != nil || u.User != nil || tokenLike().MatchString(u.Path+"?"+u.RawQuery) || tokenInPath().MatchString(u.Path) {
 		return true
 	}
 	return slices.ContainsFunc(strings.FieldsFunc(u.Opaque+"&"+u.RawQuery, func(r rune) bool { return r == '&' || r == ';' }), func(pair string) bool {

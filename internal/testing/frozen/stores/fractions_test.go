@@ -21,17 +21,7 @@ func TestKeysWithComputedFractionsStillHold(t *testing.T) {
 	for _, kind := range []string{"sqlite", "postgres"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			s := &store{dir: t.TempDir()}
-			must.NoError(t, os.CopyFS(s.dir, os.DirFS("testdata")))
-			packed := must.Value(os.Open("testdata/fractions.db.gz"))
-			defer packed.Close()
-			file := filepath.Join(s.dir, "pawl.db")
-			must.NoError(t, os.WriteFile(file, must.Value(io.ReadAll(must.Value(gzip.NewReader(packed)))), 0o600))
-			s.env = []string{asPawl + "=1", "PATH=" + os.Getenv("PATH"), "PAWL_KEY=" + file + ".key", "PAWL_STORE=" + file}
-			if kind == "postgres" {
-				s.env = append(s.env, "PAWL_STORE="+testenv.Postgres(t))
-				s.pawl(t, 0, "migrate", "--from", file)
-			}
+			s := unpack(t, "fractions", kind)
 			s.pawl(t, 0, "approve", "held")
 			s.pawl(t, 0, "resume", "held")
 
@@ -65,5 +55,39 @@ func TestKeysWithComputedFractionsStillHold(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// unpack gives a store of a kind that has what the release's binary wrote to a packed one.
+func unpack(t *testing.T, name, kind string) *store {
+	s := &store{dir: t.TempDir()}
+	must.NoError(t, os.CopyFS(s.dir, os.DirFS("testdata")))
+	packed := must.Value(os.Open("testdata/" + name + ".db.gz"))
+	defer packed.Close()
+	file := filepath.Join(s.dir, "pawl.db")
+	must.NoError(t, os.WriteFile(file, must.Value(io.ReadAll(must.Value(gzip.NewReader(packed)))), 0o600))
+	s.env = []string{asPawl + "=1", "PATH=" + os.Getenv("PATH"), "PAWL_KEY=" + file + ".key", "PAWL_STORE=" + file}
+	if kind == "postgres" {
+		s.env = append(s.env, "PAWL_STORE="+testenv.Postgres(t))
+		s.pawl(t, 0, "migrate", "--from", file)
+	}
+	return s
+}
+
+// The release's binary made cents.db.gz, by running cents.yaml at a price of 19.99, which it took for 1998 cents.
+// The run "held" still waits for approval.
+func TestWorkThatWasComputedOtherwiseIsNotDoneAgain(t *testing.T) {
+	testenv.Program(t, "cat")
+	s := unpack(t, "cents", "sqlite")
+	s.pawl(t, 0, "approve", "held")
+	s.pawl(t, 0, "resume", "held")
+	for id, exit := range map[string]int{"paid": 1, "held": 1, "other": 0} {
+		r := decode[run](t, s.pawl(t, exit, "run", "cents.yaml", "--input", fmt.Sprintf(`{"id": %q, "price": 19.99}`, id), "--json"))
+		if strings.Contains(r.Denied, "once") != (exit == 1) {
+			t.Errorf("with the id %s, the run is %+v", id, r)
+		}
+	}
+	if r := decode[run](t, s.pawl(t, 1, "fork", "tip", "--live", "--json")); !strings.Contains(r.Denied, "has already made") {
+		t.Errorf("the fork is %+v", r)
 	}
 }

@@ -35,7 +35,7 @@ func (c *Checker) amended(call *call, in *core.Input, e *core.Event) {
 
 // requested begins to follow a request. One that follows a correction has its maker's vote, and no other.
 func (r *run) requested(call *call, e *core.Event) {
-	q := &request{id: e.Request, call: call, asked: r.now, since: r.now, needs: e.Needs}
+	q := &request{id: e.Request, call: call, asked: r.now, since: r.now, clock: r.clock, needs: e.Needs}
 	if i := slices.IndexFunc(r.requests, func(old *request) bool { return old.call == call }); i >= 0 && call.corrected != nil {
 		q.since = r.requests[i].since
 	}

@@ -14,7 +14,9 @@ type request struct {
 	// since is when people were first asked, before any correction. replaced says that one has been made.
 	asked, since int64
 	replaced     bool
-	needs        []core.Need
+	// clock is when its record was stored.
+	clock int
+	needs []core.Need
 	// shown is the call that people were told it is for.
 	shown proposal
 	// willing names the people who chose to approve it.

@@ -58,8 +58,20 @@ func (c *Checker) checkOutsideRules(call *call, a *attempt) (needs []plan.Rule) 
 		c.checkRule(call, a, o.Rule)
 		if o.Rule.Count > 0 && objectsTo(o.Rule, call.args) {
 			needs = append(needs, o.Rule)
+			c.checkAskedUnder(o, call, a)
 			c.Reached["approval under a new rule"]++
 		}
 	}
 	return needs
+}
+
+// checkAskedUnder checks that people were not asked before an order's rule existed. They would
+// then have approved for another rule of the same name.
+func (c *Checker) checkAskedUnder(o order, call *call, a *attempt) {
+	q := call.run.request(a.request)
+	if q != nil && !slices.ContainsFunc(c.orders, func(other order) bool {
+		return other.Action == o.Action && other.Policy() == o.Policy() && other.began <= q.clock
+	}) {
+		c.Failf(Approved, "%s ran on the approval %s, which was asked for before its rule came into force", call.id, q.id)
+	}
 }

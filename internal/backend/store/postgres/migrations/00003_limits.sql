@@ -164,28 +164,48 @@ BEGIN
         + coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND given_back AND at < since ORDER BY at DESC LIMIT 1), 0);
 END $$;
 
--- over_limit says whether a total is above its ceiling. The group holds the keys' locks.
-CREATE FUNCTION pawl.over_limit(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
+-- reserve makes a change's reservations, unless a total is above its ceiling. The group holds the keys' locks.
+CREATE FUNCTION pawl.reserve(c pawl.change) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     ceiling pawl.ceiling;
-    of_key bytea;
+    r pawl.reservation;
     most numeric;
+    -- These are of the latest row of of_key, which is usually checked and then added to.
+    of_key bytea;
+    latest_at bigint;
+    latest_total numeric;
+    before_window numeric;
 BEGIN
     -- Loops need no query plan, where unnest would.
-    FOREACH ceiling IN ARRAY c.ceilings LOOP
+    FOREACH ceiling IN ARRAY coalesce(c.ceilings, '{}') LOOP
         -- What was given back matters only if there is no room without it.
         most := ceiling.most;
         FOREACH of_key IN ARRAY ceiling.keys LOOP
-            most := most - coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND NOT given_back ORDER BY at DESC LIMIT 1), 0)
-                + coalesce((SELECT total FROM pawl.reservations WHERE key = of_key AND NOT given_back AND at < ceiling.since ORDER BY at DESC LIMIT 1), 0);
+            SELECT at, total, (SELECT total FROM pawl.reservations WHERE key = of_key AND NOT given_back AND at < ceiling.since ORDER BY at DESC LIMIT 1)
+            INTO latest_at, latest_total, before_window FROM pawl.reservations WHERE key = of_key AND NOT given_back ORDER BY at DESC LIMIT 1;
+            most := most - coalesce(latest_total, 0) + coalesce(before_window, 0);
         END LOOP;
         IF most < 0 THEN
             IF ceiling.most < (SELECT sum(pawl.reserved(each_key, ceiling.since)) FROM unnest(ceiling.keys) each_key) THEN
-                RETURN true;
+                RETURN false;
             END IF;
         END IF;
     END LOOP;
-    RETURN false;
+    FOREACH r IN ARRAY c.reservations LOOP
+        IF r.give_back OR r.key IS DISTINCT FROM of_key THEN
+            SELECT at, total INTO latest_at, latest_total FROM pawl.reservations WHERE key = r.key AND given_back = r.give_back ORDER BY at DESC LIMIT 1;
+        END IF;
+        of_key := NULL;
+        IF latest_at >= r.at THEN
+            UPDATE pawl.reservations SET total = total + r.amount WHERE key = r.key AND given_back = r.give_back AND at >= r.at;
+            CONTINUE WHEN latest_at = r.at;
+            SELECT at, total INTO latest_at, latest_total FROM pawl.reservations
+            WHERE key = r.key AND given_back = r.give_back AND at <= r.at ORDER BY at DESC LIMIT 1;
+            CONTINUE WHEN latest_at = r.at;
+        END IF;
+        INSERT INTO pawl.reservations VALUES (r.key, r.give_back, r.at, coalesce(latest_total, 0) + r.amount);
+    END LOOP;
+    RETURN true;
 END $$;
 
 -- note_changed says whether a note on which c relies has another value.
@@ -203,8 +223,6 @@ END $$;
 
 CREATE OR REPLACE FUNCTION pawl.put_record(c pawl.change, run_key bigint, payload bytea) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    r pawl.reservation;
-    latest record;
     n pawl.notes;
 BEGIN
     IF c.unclaim IS NOT NULL THEN
@@ -223,17 +241,6 @@ BEGIN
         END IF;
         INSERT INTO pawl.terms SELECT unnest(c.terms), run_key ON CONFLICT DO NOTHING;
     END IF;
-    FOREACH r IN ARRAY coalesce(c.reservations, '{}') LOOP
-        -- A reservation is usually its key's latest.
-        SELECT at, total INTO latest FROM pawl.reservations WHERE key = r.key AND given_back = r.give_back ORDER BY at DESC LIMIT 1;
-        IF latest.at >= r.at THEN
-            UPDATE pawl.reservations SET total = total + r.amount WHERE key = r.key AND given_back = r.give_back AND at >= r.at;
-            CONTINUE WHEN latest.at = r.at;
-            SELECT at, total INTO latest FROM pawl.reservations WHERE key = r.key AND given_back = r.give_back AND at <= r.at ORDER BY at DESC LIMIT 1;
-            CONTINUE WHEN latest.at = r.at;
-        END IF;
-        INSERT INTO pawl.reservations VALUES (r.key, r.give_back, r.at, coalesce(latest.total, 0) + r.amount);
-    END LOOP;
     FOREACH n IN ARRAY coalesce(c.notes, '{}') LOOP
         IF n.value IS NULL THEN
             DELETE FROM pawl.notes WHERE shelf = n.shelf AND key = n.key;
@@ -261,8 +268,6 @@ BEGIN
         RETURN -4;
     ELSIF c.claim IS NOT NULL AND pawl.key_taken(c) THEN
         RETURN -5;
-    ELSIF c.ceilings IS NOT NULL AND pawl.over_limit(c) THEN
-        RETURN -8;
     END IF;
     INSERT INTO pawl.runs (id, machine, definition, subject, parent, source, starter, trial, scripted, started,
         status, state, cause, updated, wake, asks, cost, labels, why, epoch, owner)
@@ -271,6 +276,9 @@ BEGIN
     ON CONFLICT (id) DO NOTHING RETURNING key INTO run_key;
     IF NOT FOUND THEN
         RETURN -6;
+    ELSIF c.reservations IS NOT NULL AND NOT pawl.reserve(c) THEN
+        DELETE FROM pawl.runs WHERE key = run_key;
+        RETURN -8;
     END IF;
     IF body IS NOT NULL THEN
         INSERT INTO pawl.definitions VALUES (c.definition, body) ON CONFLICT DO NOTHING;
@@ -309,7 +317,7 @@ BEGIN
             RETURN -4;
         ELSIF c.claim IS NOT NULL AND pawl.key_taken(c) THEN
             RETURN -5;
-        ELSIF c.ceilings IS NOT NULL AND pawl.over_limit(c) THEN
+        ELSIF c.reservations IS NOT NULL AND NOT pawl.reserve(c) THEN
             RETURN -8;
         END IF;
         PERFORM pawl.put_record(c, r.key, payload);
