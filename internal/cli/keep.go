@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/backend/scratch"
 	"github.com/pawl/pawl/internal/backend/store"
 	"github.com/pawl/pawl/internal/backend/store/sqlite"
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
@@ -67,6 +68,9 @@ func (a *application) prune(ctx context.Context, s journal.Store, ids []journal.
 		if err == nil {
 			err = replaceFile(evidenceFile(folder, ids[i]), func(w io.Writer) error { return evidence.Export(ctx, w, s, ids[i]) })
 		}
+		if err == nil {
+			err = checkExport(ctx, evidenceFile(folder, ids[i]))
+		}
 		if err != nil {
 			return fmt.Errorf("nothing was pruned, as the run %s could not be exported: %w", ids[i], err)
 		}
@@ -76,7 +80,22 @@ func (a *application) prune(ctx context.Context, s journal.Store, ids []journal.
 	} else if err != nil {
 		return err
 	}
+	scratch.Sweep()
 	return eval.Forget(eval.Folder(a.storeLocation()), ids)
+}
+
+// checkExport fails unless an evidence file can stand in for the records that are about to go.
+func checkExport(ctx context.Context, file string) error {
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	verdict, err := evidence.Verify(ctx, f)
+	if err == nil && !verdict.Valid {
+		return fmt.Errorf("its evidence does not verify: %s", verdict.Problem.Reason)
+	}
+	return err
 }
 
 // evidenceFile escapes a colon, which some file systems refuse, and capitals, which some ignore.

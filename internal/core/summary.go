@@ -23,6 +23,8 @@ type setback struct {
 	state  *machine.State
 	denied bool
 	words  string
+	// outlasts says that later work has gone wrong too, which only cleaned up after this.
+	outlasts bool
 }
 
 // noteSetback applies an outcome event.
@@ -34,11 +36,29 @@ func (r *Run) noteSetback(e *Event) {
 		if r.setback.state == state {
 			r.setback = setback{}
 		}
+	case r.setback.state != nil && r.setback.state != state && !leadsToSuccess(state):
+		r.setback.outlasts = true
 	case e.Outcome == machine.Denied && r.denial != "":
-		r.setback = setback{state, true, r.denial}
+		r.setback = setback{state: state, denied: true, words: r.denial}
 	default:
-		r.setback = setback{state, false, state.Name + ": " + cmp.Or(e.Error, string(e.Outcome))}
+		r.setback = setback{state: state, words: state.Name + ": " + cmp.Or(e.Error, string(e.Outcome))}
 	}
+}
+
+// leadsToSuccess reports whether a run in a state could still succeed.
+func leadsToSuccess(from *machine.State) bool {
+	seen := map[*machine.State]bool{from: true}
+	for queue := []*machine.State{from}; len(queue) > 0; queue = queue[1:] {
+		if queue[0].Success || queue[0].Work == machine.Handoff {
+			return true
+		}
+		for _, e := range queue[0].Edges() {
+			if !seen[e.To] {
+				seen[e.To], queue = true, append(queue, e.To)
+			}
+		}
+	}
+	return false
 }
 
 // endDenial is why the run ended after a refused call, even if it has cleaned up since.
@@ -56,6 +76,8 @@ func (r *Run) Why() string {
 		return ""
 	case r.end.Status == Cancelled:
 		return r.cancelledBy
+	case r.setback.outlasts:
+		return text.Clip(r.setback.words, maxWhyChars)
 	case r.end.Outcome == "" || r.end.Outcome == machine.Denied:
 		return text.Clip(cmp.Or(r.endDenial(), r.setback.words, r.endError()), maxWhyChars)
 	case r.setback.state != nil && r.setback.state == r.State():

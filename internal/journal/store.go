@@ -262,12 +262,13 @@ const EndedStatuses = `status IN ('succeeded', 'failed', 'cancelled')`
 
 // Filter picks runs. A zero field picks all.
 type Filter struct {
-	Machine     string
-	Status      string
-	Subject     string
-	Parent      RunID
-	Source      RunID
-	Starter     string
+	Machine string
+	Status  string
+	Subject string
+	Parent  RunID
+	Source  RunID
+	Starter string
+	// NeedsPerson leaves trials out.
 	NeedsPerson bool
 	// Top leaves children out.
 	Top bool

@@ -85,7 +85,7 @@ states:
 			t.Errorf("%s gave %q, want %q", calls[i].Args, message.Text, want[i])
 		}
 	}
-	const views = `[3.1,{"rows":2},"{\"a\": 1, \"a\": 2}",null,null,null]`
+	const views = `[3.1,{"rows":2},"{\"a\": 1, \"a\": 2}",null,null,null,null]`
 	if got := string(value.Canonical(run.View().Result)); run.Status() != core.Succeeded || got != views {
 		t.Errorf("the run is %s, and the machine read %s", run.Status(), got)
 	}

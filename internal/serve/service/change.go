@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func (s *Service) Start(ctx context.Context, who core.Person, st Starting) (_ re
 	if err != nil {
 		return report.Run{}, false, err
 	}
-	if busy := s.Scheduler.Admit(m.Name); busy != nil {
+	if busy := cmp.Or(s.Scheduler.Admit(m.Name), s.checkWritable(ctx)); busy != nil {
 		// A repeat adds no work, and its caller needs to know that the run exists.
 		if _, err := s.Runner.Store.Run(ctx, st.ID); err != nil {
 			return report.Run{}, false, busy

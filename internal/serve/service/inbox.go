@@ -57,7 +57,7 @@ func (s *Service) StillPending(ctx context.Context, who core.Person, ids []journ
 	for _, id := range ids {
 		if info, err := s.authorize(ctx, who, ReadAll, id); ofStore(err) {
 			return nil, err
-		} else if err == nil && info.NeedsPerson {
+		} else if err == nil && info.NeedsPerson && !info.Trial {
 			runs = append(runs, info)
 		}
 	}
@@ -66,9 +66,6 @@ func (s *Service) StillPending(ctx context.Context, who core.Person, ids []journ
 
 func (s *Service) pendingOf(ctx context.Context, who core.Person, runs []journal.Run) (pending []Pending, err error) {
 	for _, info := range runs {
-		if info.Trial {
-			continue
-		}
 		run, err := s.Runner.Load(ctx, info.ID, nil)
 		if _, broken := errors.AsType[*journal.BrokenError](err); broken || errors.Is(err, journal.ErrErased) {
 			// One such run must not close the inbox to all the others.

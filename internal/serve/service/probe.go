@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/journal"
 )
 
@@ -41,6 +42,20 @@ func (s *Service) Probe(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// checkWritable spares a start the wait for a store that takes no writes, after which its client would have left.
+func (s *Service) checkWritable(ctx context.Context) error {
+	if time.Since(time.UnixMilli(s.probed.Load())) < probeEvery {
+		return nil
+	}
+	soon, cancel := context.WithTimeout(ctx, probeEvery)
+	defer cancel()
+	err := s.Probe(soon)
+	if ctx.Err() == nil && soon.Err() != nil {
+		return &journal.Fault{Cause: "it has taken no write for " + text.Length(probeEvery), Err: journal.ErrUnavailable}
+	}
+	return err
 }
 
 // StoreDetail tells a caller what is wrong with the store, without naming it.

@@ -174,6 +174,12 @@ func TestFormsInChromium(t *testing.T) {
 	if w := must.Value(f.Runner.Load(t.Context(), id, nil)).View().Waiting[0]; value.Text(w.Args) != `{"cents":800,"memo":"rent"}` {
 		t.Errorf("the call is now %v", w.Args)
 	}
+
+	t.Log("a page drops its draft once another person has signed in from another tab")
+	b.fill(".card textarea", "a draft of ann's")
+	bob := must.Value(f.Tokens.Create(t.Context(), "bob", []string{token.Admin}))
+	b.await(`window.sent ||= fetch("/signin", {method: "POST", body: new URLSearchParams({token: %q})}), true`, bob)
+	b.await(`main.dataset.who == "bob" && document.querySelector(".card textarea").value == ""`)
 }
 
 func TestWhatARunsPageClaimsInChromium(t *testing.T) {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +22,7 @@ const (
 func (v *visit) inbox() error {
 	search := runner.Search{Text: v.query("search"), Filter: journal.Filter{Machine: v.query("machine"), Urgent: true, Skip: v.skip(), Limit: inboxRuns}}
 	pending, list, err := v.service.Inbox(v.r.Context(), v.who, search)
+	status, problem, err := v.filterProblem(err)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (v *visit) inbox() error {
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "inbox", page{Title: "Inbox", Section: "inbox", Refresh: inboxRefresh, Data: map[string]any{
+	return v.render(status, "inbox", page{Title: "Inbox", Section: "inbox", Refresh: inboxRefresh, Problem: problem, Data: map[string]any{
 		"Cards": cards, "Pager": v.positionPager(inboxRuns, list.Next != ""), "Machines": machines, "Search": search, "List": list,
 	}})
 }

@@ -66,22 +66,19 @@ type seenValues struct {
 	spent  int
 }
 
-// eachLeaf visits a value's keys and scalars as text, in lower case. A true or a false says nothing
-// without its key, so it has that too.
-func eachLeaf(key string, v any, visit func(leaf string)) {
+// eachLeaf visits a value's keys and scalars as text, in lower case.
+func eachLeaf(v any, visit func(leaf string)) {
 	switch v := v.(type) {
 	case nil:
 	case map[string]any:
 		for key, member := range v {
-			eachLeaf("", key, visit)
-			eachLeaf(key, member, visit)
+			eachLeaf(key, visit)
+			eachLeaf(member, visit)
 		}
 	case []any:
 		for _, item := range v {
-			eachLeaf(key, item, visit)
+			eachLeaf(item, visit)
 		}
-	case bool:
-		visit(key + "\x00" + value.Text(v))
 	default:
 		if leaf := strings.ToLower(strings.TrimSpace(value.Text(v))); leaf != "" {
 			visit(leaf)
@@ -90,23 +87,22 @@ func eachLeaf(key string, v any, visit func(leaf string)) {
 }
 
 func (s *seenValues) add(v any) {
-	eachLeaf("", v, func(leaf string) {
+	eachLeaf(v, func(leaf string) {
 		s.leaves[leaf] = true
 		s.text.WriteString(leaf + "\x01")
 	})
 }
 
 // has reports whether any part of a value was seen, however short. It is not sure once it has searched too much.
-func (s *seenValues) has(key string, v any) (found, sure bool) {
+func (s *seenValues) has(v any) (found, sure bool) {
 	sure = true
-	eachLeaf(key, v, func(leaf string) {
+	eachLeaf(v, func(leaf string) {
 		if found = found || s.leaves[leaf]; found {
 			return
 		}
 		s.spent += s.text.Len()
 		sure = s.spent <= mostSearchBytes
-		_, truth, isTruth := strings.Cut(leaf, "\x00")
-		found = sure && (strings.Contains(s.text.String(), leaf) || isTruth && s.leaves[truth])
+		found = sure && strings.Contains(s.text.String(), leaf)
 	})
 	return found, found || sure
 }
@@ -152,7 +148,7 @@ func (c *modelCall) classifyField(s *seenValues, path expr.Path, v any) {
 		return // There was nothing to keep from the model.
 	}
 	list := &c.Kept
-	found, sure := s.has(path[len(path)-1], v)
+	found, sure := s.has(v)
 	if slices.ContainsFunc(s.reads, func(r expr.Read) bool { return path.Within(r.Path) || r.Path.Within(path) }) {
 		list = &c.Derived
 	} else if found {

@@ -52,6 +52,8 @@ type page struct {
 	// unless empty, changes when the page would.
 	Refresh time.Duration
 	Stamp   string
+	// Problem is why the page's filter was refused. Such a page is not kept up to date.
+	Problem string
 	Data    any
 
 	Who     core.Person
@@ -64,6 +66,9 @@ const refreshHeader = "Pawl-Refresh"
 
 func (v *visit) render(status int, name string, p page) error {
 	p.Who, p.ReadAll = v.who, service.May(v.who, service.ReadAll)
+	if p.Problem != "" {
+		p.Refresh = 0
+	}
 	if v.r.Header.Get(refreshHeader) == "" {
 		p.Flash = v.takeFlash()
 	}

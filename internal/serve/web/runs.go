@@ -37,18 +37,24 @@ func (v *visit) runs() error {
 	f := runner.Search{Text: field("search"), StartedBy: field("starter"), Filter: journal.Filter{
 		Machine: field("machine"), Status: field("status"), EndState: field("state"), Subject: field("subject"), Parent: journal.RunID(field("parent")),
 	}}
+	var err error
 	if f.Status != "" && !slices.Contains(report.Statuses, f.Status) {
-		return refuse(http.StatusUnprocessableEntity, "a status is one of %s", strings.Join(report.Statuses, ", "))
+		err = refuse(http.StatusUnprocessableEntity, "a status is one of %s", strings.Join(report.Statuses, ", "))
 	}
 	for name, at := range map[string]*time.Time{"since": &f.Since, "until": &f.Until} {
-		var err error
-		if *at, err = machine.ParseTime(field(name), time.Now().UTC()); err != nil && field(name) != "" {
-			return refuse(http.StatusUnprocessableEntity, "%s: %v", name, err)
+		var unread error
+		if *at, unread = machine.ParseTime(field(name), time.Now().UTC()); unread != nil && field(name) != "" {
+			err = refuse(http.StatusUnprocessableEntity, "%s: %v", name, unread)
 		}
 	}
-	filtered := !reflect.DeepEqual(f, runner.Search{})
+	filtered := err != nil || !reflect.DeepEqual(f, runner.Search{})
 	f.Top, f.Before = f.Parent == "" && f.Machine == "" && f.Text == "", journal.RunID(field("before"))
-	runs, list, err := v.service.Runs(v.r.Context(), v.who, f)
+	var runs []report.Listed
+	var list service.Page
+	if err == nil {
+		runs, list, err = v.service.Runs(v.r.Context(), v.who, f)
+	}
+	status, problem, err := v.filterProblem(err)
 	if err != nil {
 		return err
 	}
@@ -56,10 +62,20 @@ func (v *visit) runs() error {
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "runs", page{Title: "Runs", Section: "runs", Refresh: listRefresh, Data: map[string]any{
+	return v.render(status, "runs", page{Title: "Runs", Section: "runs", Refresh: listRefresh, Problem: problem, Data: map[string]any{
 		"Runs": runs, "Filter": f, "Filtered": filtered, "Machines": machines, "Statuses": report.Statuses, "Since": field("since"), "Until": field("until"),
 		"List": list, "Pager": v.pager("before", string(list.Next)),
 	}})
+}
+
+// filterProblem takes the refusal of a list's filter for something to say beside its form. It gives back any other error.
+func (v *visit) filterProblem(err error) (status int, problem string, _ error) {
+	if err == nil {
+		return http.StatusOK, "", nil
+	} else if status, problem = v.explain(err); status != http.StatusUnprocessableEntity {
+		return status, "", err
+	}
+	return status, sentence(problem), nil
 }
 
 // runPage is one run. Of one that has been erased or is broken, only Info and Run are known.

@@ -60,6 +60,25 @@ two: {ask: Second., thread: t, next: done}, done: {end: success}}}`, `{"code": "
 	}
 }
 
+func TestATruthThatWasCopiedIsNotCalledKept(t *testing.T) {
+	f := newFixture(t)
+	run := f.foreign(`{pawl: 1, name: copy, data: {c: {default: null}}, start: one, states: {one: {set: {c: input.ill}, next: two},
+two: {ask: Say., see: {positive: data.c}, next: done}, done: {end: success}}}`, `{"ill": true, "old": false}`, `{"text": "a"}`)
+	if kept := names(f.timeline(run).Calls[0].Kept); !slices.Equal(kept, []string{"input.old"}) {
+		t.Errorf("kept are %q", kept)
+	}
+}
+
+func TestAFilterThatIsRefusedComesBackInItsForm(t *testing.T) {
+	f := newFixture(t)
+	session := f.session("reader", token.Viewer)
+	for path, want := range map[string]string{"/runs?since=yesterday": "yesterday", "/runs?search=%25": "%", "/inbox?search=%25": "%"} {
+		if page := f.send(session, path, nil); !strings.Contains(page.html, `value="`+want+`"`) || !strings.Contains(page.html, `role="alert"`) {
+			t.Errorf("%s gives %s", path, page.html)
+		}
+	}
+}
+
 func TestEveryLineOfALongRunIsOnSomePage(t *testing.T) {
 	f := newFixture(t)
 	run := f.foreign(`{pawl: 1, name: long, start: spin, states: {spin: {next: [{if: visits.spin < 800, to: spin}, {to: done}]}, done: {end: success}}}`, "", "")

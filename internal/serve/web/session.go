@@ -18,6 +18,9 @@ const (
 	flashCookie   = "pawl-done"
 )
 
+// whoHeader names the person for whom the page that sends it was drawn. Another tab may have signed in since.
+const whoHeader = "Pawl-Who"
+
 var forwardedHTTPS = regexp.MustCompile(`(?i)^[^,]*\bproto="?https\b`)
 
 // secure reports whether the request came over HTTPS. It believes any proxy, because a

@@ -119,6 +119,11 @@ func (v *visit) serve(r route) (err error) {
 	} else if err := service.Allow(v.who, r.action); !r.open && err != nil {
 		return err
 	}
+	if drawnFor := v.r.Header.Get(whoHeader); drawnFor != "" && !r.open {
+		if name, _ := url.PathUnescape(drawnFor); name != v.who.ID {
+			return refuse(http.StatusPreconditionFailed, "someone else has signed in on this browser, so nothing was recorded; load the page again")
+		}
+	}
 	if v.r.Method == http.MethodPost {
 		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
 		err := v.r.ParseForm()

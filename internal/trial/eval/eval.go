@@ -60,7 +60,10 @@ func (d *Dataset) Check(host *runner.Host, m *machine.Machine, o Options) error 
 	return nil
 }
 
-func (o *Options) scriptFolder() string { return filepath.Join(o.Folder, "scripts") }
+// scriptsName is that of the folder, beside the reports, with the scripts that cases give as lists.
+const scriptsName = "scripts"
+
+func (o *Options) scriptFolder() string { return filepath.Join(o.Folder, scriptsName) }
 
 func (o *Options) scriptFile(c *Case) string {
 	if o.NoScripts {

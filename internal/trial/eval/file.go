@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/backend/store"
+	"github.com/pawl/pawl/internal/effect/model"
 	"github.com/pawl/pawl/internal/journal"
 )
 
@@ -84,7 +86,7 @@ func ReadReport(data []byte) (*Report, error) {
 	return r, nil
 }
 
-// Forget deletes the reports in a folder that tell of any of some runs.
+// Forget deletes the reports in a folder that tell of any of some runs, and those runs' saved scripts.
 func Forget(folder string, runs []journal.RunID) error {
 	gone := map[string]bool{}
 	for _, id := range runs {
@@ -101,11 +103,33 @@ func Forget(folder string, runs []journal.RunID) error {
 			return err
 		}
 		report, err := ReadReport(data)
-		if err != nil || !slices.ContainsFunc(report.Cases, func(c *Result) bool { return slices.ContainsFunc(c.Runs, func(run *Run) bool { return gone[run.Run] }) }) {
+		if err != nil {
 			continue
-		} else if err := os.Remove(file); err != nil {
-			return err
+		}
+		for _, name := range report.filesOf(gone, file) {
+			if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// filesOf lists the saved scripts of some runs, and then the report's own file, if it tells of any of them.
+func (r *Report) filesOf(runs map[string]bool, file string) (files []string) {
+	var own []string
+	for _, c := range r.Cases {
+		for _, run := range c.Runs {
+			if !runs[run.Run] {
+				continue
+			}
+			own = []string{file}
+			for _, name := range run.Models {
+				if _, script := model.Split(name); model.Scripted(name) {
+					files = append(files, filepath.Join(filepath.Dir(file), scriptsName, filepath.Base(script)))
+				}
+			}
+		}
+	}
+	return append(files, own...)
 }

@@ -73,8 +73,7 @@ func listQuery(f journal.Filter) (query string, args []any) {
 	where(!f.Since.IsZero(), `started >= ?`, f.Since)
 	where(!f.Until.IsZero(), `started < ?`, f.Until)
 	where(!f.Due.IsZero(), `wake <= ?`, f.Due)
-	where(f.NeedsPerson || f.Urgent, `asks`)
-	where(f.Urgent, `NOT trial`)
+	where(f.NeedsPerson || f.Urgent, `asks AND NOT trial`)
 	where(f.Top, `parent IS NULL`)
 	return fmt.Sprint(query, ` ORDER BY `, order, limit(f.Limit), ` OFFSET `, f.Skip), args
 }

@@ -159,8 +159,7 @@ func listQuery(f journal.Filter) (query string, args []any) {
 	where(!f.Since.IsZero(), `started >= ?`, f.Since.UnixMilli())
 	where(!f.Until.IsZero(), `started < ?`, f.Until.UnixMilli())
 	where(!f.Due.IsZero(), `wake <= ?`, f.Due.UnixMilli())
-	where(f.NeedsPerson || f.Urgent, `asks = 1`)
-	where(f.Urgent, `trial = 0`)
+	where(f.NeedsPerson || f.Urgent, `asks = 1 AND trial = 0`)
 	where(f.Top, `parent IS NULL`)
 	return query + ` ORDER BY ` + order + ` LIMIT ? OFFSET ?`, append(args, cmp.Or(max(f.Limit, 0), -1), f.Skip)
 }

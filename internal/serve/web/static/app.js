@@ -4,6 +4,8 @@
 
 const main = document.getElementById("main");
 
+const who = { "Pawl-Who": encodeURIComponent(main.dataset.who) };
+
 const relative = new Intl.RelativeTimeFormat("en");
 const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
 
@@ -95,11 +97,12 @@ function warn(words) {
 
 async function refresh() {
   const answer = await fetch(location.href, {
-    headers: { "Pawl-Refresh": main.dataset.stamp ?? "all", "Pawl-Shown": [...new Set(waiting().map((card) => card.dataset.run))].join(" ") },
+    headers: { ...who, "Pawl-Refresh": main.dataset.stamp ?? "all", "Pawl-Shown": [...new Set(waiting().map((card) => card.dataset.run))].join(" ") },
     redirect: "manual",
     signal: AbortSignal.timeout(60000),
   });
   if (answer.type === "opaqueredirect") return warn("You have been signed out, so this page is no longer kept up to date. Reload it to sign in.");
+  if (answer.status === 412) return location.reload(); // It is someone else's page now, and the drafts go.
   if (!answer.ok) throw new Error(`the server answered ${answer.status}`);
   warn("");
   if (answer.status === 204) return;
@@ -159,7 +162,7 @@ async function send(form, button) {
   if (form.ariaBusy || card && performance.now() - decidedAt < settleMilliseconds) return;
   form.ariaBusy = "true";
   const answer = await fetch(button?.getAttribute("formaction") ?? form.getAttribute("action"), {
-    method: "POST", headers: { "Pawl-Form": "1" }, body: new URLSearchParams(new FormData(form, button)),
+    method: "POST", headers: { ...who, "Pawl-Form": "1" }, body: new URLSearchParams(new FormData(form, button)),
   }).then((sent) => sent.json()).catch(() => ({ problem: "The server did not answer, so this may or may not be recorded. Look at the run before you send a signal again. Anything else is safe to repeat." }));
   form.ariaBusy = null;
   form.querySelector(".answer")?.remove();
@@ -194,4 +197,7 @@ localize(document);
 reveal();
 addEventListener("hashchange", reveal);
 follow();
-for (const graph of main.querySelectorAll(".graph")) graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;
+for (const graph of main.querySelectorAll(".graph")) {
+  const [first, view] = [(graph.querySelector(".state") ?? graph).getBoundingClientRect(), graph.getBoundingClientRect()];
+  graph.scrollLeft = first.left + first.width / 2 - view.left - view.width / 2;
+}

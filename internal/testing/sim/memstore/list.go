@@ -46,8 +46,8 @@ func matchesIfSet[T ~string](want, has T) bool { return want == "" || want == ha
 func (r *run) matches(f *journal.Filter) bool {
 	lacks := func(term journal.Term) bool { return !slices.Contains(r.terms, term) }
 	return matchesIfSet(f.Status, r.Status) && matchesIfSet(f.Machine, r.Machine) && matchesIfSet(f.Subject, r.Subject) && matchesIfSet(f.Parent, r.Parent) &&
-		matchesIfSet(f.Source, r.Source) && matchesIfSet(f.Starter, r.Starter) && (!f.NeedsPerson || r.NeedsPerson) && (!f.Top || r.Parent == "") &&
-		(f.Due.IsZero() || !r.Wake.IsZero() && !r.Wake.After(f.Due)) && (!f.Urgent || r.NeedsPerson && !r.Trial) &&
+		matchesIfSet(f.Source, r.Source) && matchesIfSet(f.Starter, r.Starter) && (!f.Top || r.Parent == "") &&
+		(f.Due.IsZero() || !r.Wake.IsZero() && !r.Wake.After(f.Due)) && (!f.Urgent && !f.NeedsPerson || r.NeedsPerson && !r.Trial) &&
 		(f.EndState == "" || f.EndState == r.State && strings.Contains(journal.EndedStatuses, r.Status)) &&
 		!r.Started.Before(f.Since) && (f.Until.IsZero() || r.Started.Before(f.Until)) && !slices.ContainsFunc(f.Terms, lacks)
 }
