@@ -49,6 +49,7 @@ func TestPythonImportsTheStagedCode(t *testing.T) {
 		"namespace":           {"lib/acme/till.py", "acme.till", "acme/till.py", code},
 		"editable":            {"src/shop/__init__.py", "shop", "shop.pth", p.path("src") + "\n"},
 		"editable in a clone": {"src/shop/__init__.py", "shop", "shop.pth", clone + "\n"},
+		"renamed by a hook":   {"src/shop/__init__.py", "acme.store", "__editable___shop_finder.py", "MAPPING = {'acme.store': '" + p.path("src/shop") + "'}"},
 		"import hook":         {"src/shop/__init__.py", "shop", "__editable___shop_finder.py", "MAPPING = {'shop': '" + p.path("src/shop") + "'}"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -63,12 +64,13 @@ func TestPythonImportsTheStagedCode(t *testing.T) {
 
 func TestPythonThatCantBeRedirectedFailsTheCall(t *testing.T) {
 	testenv.Sandbox(t)
-	p, site := newPythonProject(t, "src/till.py", "old = 1\n")
+	p, site := newPythonProject(t, "src/till.py", "old = 1\n", "pyproject.toml", "[project]\nname = \"The-Till\"\n")
+	p.write(site+"wheeled.py", "older = 1\n", site+"the_till-0.9.dist-info/RECORD", "wheeled.py,,\n")
 	p.write(site+"till.py", "old = 1\n", site+"renamed.py", "old = 1\n",
 		site+"shop-1.dist-info/RECORD", "renamed.py,,\n", site+"shop-1.dist-info/direct_url.json", `{"url": "file://`+p.dir+`", "dir_info": {}}`)
 	must.NoError(t, exec.Command(p.path(".venv/bin/python"), "-c", "import till").Run()) // This caches its bytecode.
 	edits := replace("src/till.py", "old", "new")
-	for script, path := range map[string]string{"python -I -c 'import till'": "till.py", "python -c 'import renamed'": "renamed.py"} {
+	for script, path := range map[string]string{"python -I -c 'import till'": "till.py", "python -c 'import renamed'": "renamed.py", "python -c 'import wheeled'": "wheeled.py"} {
 		_, err := p.check(edits, script)
 		mentions(t, err, site+path+", which is not the staged code")
 	}

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pawl/pawl/internal/backend/sandbox"
@@ -132,10 +131,7 @@ func (a *attempt) copyPackages(name string) error {
 			return fs.SkipDir
 		default:
 			staged, isOwn := own.sourceOf(source)
-			if !isOwn && own.standsInForEdited(source, from) {
-				// The sandbox keeps this unreadable, so a check that would load it fails.
-				staged, a.installed = source, append(a.installed, source)
-			} else if !isOwn {
+			if !isOwn {
 				return os.MkdirAll(target, 0o700)
 			}
 			if err := os.Symlink(staged, target); err != nil {
@@ -145,7 +141,10 @@ func (a *attempt) copyPackages(name string) error {
 		}
 		return nil
 	})
-	return errors.Join(err, workers.Wait())
+	if err := errors.Join(err, workers.Wait()); err != nil {
+		return err
+	}
+	return a.displacePublished(own, from, to)
 }
 
 // copyLink copies a link in the folder from, which is being copied to the folder to.
@@ -161,82 +160,4 @@ func (a *attempt) copyLink(source, target, from, to string) error {
 		destination = staged
 	}
 	return os.Symlink(destination, target)
-}
-
-// manifest is a package.json.
-type manifest struct {
-	Name                 string            `json:"name"`
-	Version              string            `json:"version"`
-	Dependencies         map[string]string `json:"dependencies"`
-	DevDependencies      map[string]string `json:"devDependencies"`
-	OptionalDependencies map[string]string `json:"optionalDependencies"`
-}
-
-// readManifest gives as much of a folder's package.json as can be read.
-func readManifest(dir string) (m manifest) {
-	data, _ := os.ReadFile(filepath.Join(dir, "package.json"))
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &m)
-	return m
-}
-
-// nodePackages are the repository's own packages. Each map gives a folder of the copy.
-type nodePackages struct {
-	// byPath is by the name under which some package depends on a folder.
-	byPath map[string]string
-	// byVersion is by name, and then by version.
-	byVersion map[string]map[string]string
-	// edited and wanted have the names of those that hold an edit, and of all that the repository depends on.
-	edited, wanted map[string]bool
-}
-
-func (a *attempt) nodePackages() nodePackages {
-	own := nodePackages{map[string]string{}, map[string]map[string]string{}, map[string]bool{}, map[string]bool{}}
-	for _, name := range slices.Sorted(maps.Keys(a.tracked)) {
-		if path.Base(name) != "package.json" {
-			continue
-		}
-		dir := filepath.Join(a.Path("tree"), path.Dir(name))
-		working := filepath.Join(a.repo.dir, path.Dir(name))
-		// What is installed came from the working tree, whose version the edits may change.
-		m := readManifest(working)
-		if own.byVersion[m.Name] == nil {
-			own.byVersion[m.Name] = map[string]string{}
-		}
-		own.byVersion[m.Name][m.Version] = dir
-		own.edited[m.Name] = own.edited[m.Name] || a.holdsEdit(name)
-		for _, dependencies := range []map[string]string{m.Dependencies, m.DevDependencies, m.OptionalDependencies} {
-			for dependency, wanted := range dependencies {
-				own.wanted[dependency] = true
-				folder := strings.TrimPrefix(strings.TrimPrefix(wanted, "file:"), "link:")
-				if staged, inside := a.inCopy(absolute(working, folder)); inside && exists(filepath.Join(staged, "package.json")) &&
-					(folder != wanted || strings.HasPrefix(wanted, ".")) {
-					own.byPath[dependency] = staged
-				}
-			}
-		}
-	}
-	return own
-}
-
-// sourceOf gives the staged source of an installed package, if that is one of the repository's
-// own. Another version under the same name is a published one, which some dependency asked for.
-func (own nodePackages) sourceOf(installed string) (staged string, found bool) {
-	const marker = "/node_modules/"
-	slashed := filepath.ToSlash(installed)
-	at := strings.LastIndex(slashed, marker)
-	if at < 0 {
-		return "", false
-	}
-	name := slashed[at+len(marker):]
-	if staged, found = own.byPath[name]; !found && own.byVersion[name] != nil {
-		staged, found = own.byVersion[name][readManifest(installed).Version]
-	}
-	return staged, found
-}
-
-// standsInForEdited reports whether a package at the top of a node_modules is a published
-// version of one that the edits change, and that another of the repository's depends on.
-func (own nodePackages) standsInForEdited(installed, nodeModules string) bool {
-	name := filepath.ToSlash(strings.TrimPrefix(installed, nodeModules+string(filepath.Separator)))
-	return own.edited[name] && own.wanted[name]
 }

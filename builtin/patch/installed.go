@@ -63,6 +63,9 @@ func (a *attempt) installedPrograms() (found []string) {
 	for _, dir := range filepath.SplitList(sandbox.Getenv(a.call.Env, "PATH")) {
 		if filepath.IsAbs(dir) {
 			programs = slices.Concat(programs, glob(dir, "*"))
+			if a.editsC() && !isSystemFolder(dir) {
+				programs = slices.Concat(programs, glob(filepath.Dir(dir), "lib*/lib*.so*"))
+			}
 			found = append(found, a.cargoInstalls(dir)...)
 		}
 	}
@@ -72,16 +75,19 @@ func (a *attempt) installedPrograms() (found []string) {
 		}
 	}
 	modules, packages, seen := a.editedGoModules(), a.nodePackages().edited, map[string]bool{}
+	scripts, sources := a.editedScripts(), a.cSources()
 	for _, program := range programs {
 		real, err := filepath.EvalSymlinks(program)
-		if err != nil || seen[real] || within(real, a.repo.dir) || isFolder(real) {
+		if err != nil || seen[real] || within(real, a.repo.dir) && a.isUnstagedCode(real) || isFolder(real) {
 			continue
 		}
 		seen[real] = true
 		isOfPackage := func(name string) bool {
-			return packages[name] && strings.Contains(filepath.ToSlash(real), "/node_modules/"+name+"/")
+			return strings.Contains(filepath.ToSlash(real), "/node_modules/"+name+"/")
 		}
-		if isBuiltFrom(real, modules) || slices.ContainsFunc(slices.Collect(maps.Keys(packages)), isOfPackage) || a.isNamedForRepository(real) {
+		byHand := !isSystemFolder(filepath.Dir(real)) &&
+			(a.isNamedForRepository(real) || scripts[stem(program)] && isCopiedScript(real) || isCompiledFrom(real, sources))
+		if byHand || isBuiltFrom(real, modules) || slices.ContainsFunc(slices.Collect(maps.Keys(packages)), isOfPackage) {
 			found = append(found, real)
 		}
 	}
@@ -98,16 +104,6 @@ func isBuiltFrom(program string, modules []string) bool {
 	return err == nil && (slices.Contains(modules, info.Main.Path) || slices.ContainsFunc(info.Deps, func(m *debug.Module) bool {
 		return slices.Contains(modules, m.Path) && (m.Replace != nil || m.Version == "(devel)")
 	}))
-}
-
-// isNamedForRepository recognises what `make install` leaves: a compiled program with the
-// repository's name, outside the system's own folders. A script finds its code as the checks do.
-func (a *attempt) isNamedForRepository(program string) bool {
-	if filepath.Base(program) != filepath.Base(a.repo.dir) || slices.Contains([]string{"/bin", "/usr/bin"}, filepath.Dir(program)) {
-		return false
-	}
-	content, err := os.ReadFile(program)
-	return err == nil && !strings.HasPrefix(string(content[:min(len(content), 2)]), "#!")
 }
 
 var (

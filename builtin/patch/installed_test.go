@@ -73,3 +73,39 @@ func TestACheckThatDropsPythonsPathIsToldSo(t *testing.T) {
 	}
 	p.fail("exited 1", edits, "python -c 'import shop.absent'")
 }
+
+func TestWhatWasInstalledWithNoRecordFailsTheCall(t *testing.T) {
+	testenv.Slow(t)
+	testenv.Sandbox(t)
+	const script, source = "#!/bin/sh\necho old\n", "int main(void) { return 0; } /* old */\n"
+	p := newProject(t, ".gitignore", ".venv\n", "tools/greet.sh*", script, "fee.c", source)
+	p.moveTo("repo")
+	outside := &project{t: t, dir: t.TempDir()}
+	outside.write("bin/greet*", script, "lib/other.c", source)
+	p.write(".venv/pyvenv.cfg", "", ".venv/bin/greet.sh*", script)
+	for _, args := range [][]string{
+		{"-o", outside.path("bin/charge"), p.path("fee.c")},
+		{"-o", outside.path("lib/libcharge.so"), "-shared", p.path("fee.c")},
+		{"-o", outside.path("bin/other"), outside.path("lib/other.c")},
+	} {
+		must.NoError(t, exec.Command(testenv.Program(t, "cc"), args...).Run())
+	}
+	p.call.Env, p.call.Cache = []string{"PATH=" + outside.path("bin") + ":" + p.path(".venv/bin") + ":" + os.Getenv("PATH")}, ""
+	toScript, toSource := replace("tools/greet.sh", "old", "new"), replace("fee.c", "old", "new")
+
+	for check, edits := range map[string][]edit{"greet": toScript, "greet.sh": toScript, "charge": toSource, "cat " + outside.path("lib/libcharge.so"): toSource} {
+		_, err := p.check(edits, check)
+		mentions(t, err, "not built from the staged code")
+	}
+	p.pass(toSource, "other && greet")
+	p.pass(toScript, "charge")
+	outside.write("bin/greet*", "#!/bin/true\nfrom greet import main\nif __name__ == '__main__':\n    sys.argv[0] = 'greet'\n")
+	p.pass(toScript, "greet")
+}
+
+func TestAnotherVersionOfTheEditedPackageServesOnlyOtherPackages(t *testing.T) {
+	p := newProject(t, ".gitignore", "node_modules\n", "package.json", `{"name": "@acme/fee", "version": "2.0.0"}`, "code", "old\n")
+	p.write("node_modules/@acme/fee/package.json", `{"version": "1.0.0"}`, "node_modules/@acme/fee/code", "published\n", "node_modules/runner/code", "")
+	p.wantStagedCode("code", "cat node_modules/@acme/fee/code")
+	p.pass(replace("code", "old", "new"), "grep published node_modules/runner/node_modules/@acme/fee/code")
+}

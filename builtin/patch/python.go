@@ -2,18 +2,16 @@ package patch
 
 import (
 	"archive/zip"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/pawl/pawl/internal/backend/sandbox"
 )
@@ -31,6 +29,8 @@ type pythonInstalls struct {
 	copies []string
 	// unmatched are the copies that no root stands in for, as they were renamed or compiled.
 	unmatched []string
+	// renamed gives the place in the copy of each module that an editable install imports under another name.
+	renamed map[string]string
 }
 
 var (
@@ -40,6 +40,8 @@ var (
 		"versions/*/lib/python*/*-packages", "envs/*/lib/python*/*-packages", "installs/python/*/lib/python*/*-packages",
 	}
 	projectFiles = []string{"pyproject.toml", "setup.py", "setup.cfg"}
+	// projectName matches where any of those files gives its project's name.
+	projectName = regexp.MustCompile(`(?m)(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)`)
 	// editableModule matches a module's name and its path, in the import hook of an editable install.
 	editableModule = regexp.MustCompile(`['"]([\w.]+)['"][:,] ['"](/[^'"]+)['"]`)
 )
@@ -49,6 +51,7 @@ func (a *attempt) findPythonInstalls(readable []string) (found pythonInstalls, e
 	if len(modules) == 0 {
 		return found, nil
 	}
+	found.renamed = map[string]string{}
 	var searched []string
 	for _, site := range a.siteFolders(readable) {
 		searched = append(append(searched, site), found.editableFolders(a, site)...)
@@ -72,7 +75,27 @@ func (a *attempt) findPythonInstalls(readable []string) (found pythonInstalls, e
 			found.modules = append(found.modules, strings.ReplaceAll(strings.TrimSuffix(m.name, ".py"), "/", "."))
 		}
 	}
-	return found, nil
+	return found, found.linkRenamed(filepath.Join(a.Path("home"), ".modules"))
+}
+
+// linkRenamed makes a root that has each renamed module under the name that it is imported by.
+func (p *pythonInstalls) linkRenamed(root string) error {
+	for _, name := range slices.Sorted(maps.Keys(p.renamed)) {
+		staged, link := p.renamed[name], filepath.Join(root, strings.ReplaceAll(name, ".", "/"))
+		if !isFolder(staged) {
+			staged, link = staged+".py", link+".py"
+		}
+		if exists(link) {
+			continue // It is inside a package that has been linked.
+		} else if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(staged, link)); err != nil {
+			return err
+		}
+		p.modules = append(p.modules, name)
+	}
+	if len(p.renamed) > 0 {
+		p.roots = append(p.roots, root)
+	}
+	return nil
 }
 
 // pythonModule is a top-level package or module, and a folder of the repository from which it may be imported.
@@ -155,8 +178,8 @@ func (p *pythonInstalls) editableFolders(a *attempt, site string) (added []strin
 			source := strings.TrimSuffix(strings.TrimSuffix(match[2], "/__init__.py"), ".py")
 			if root, sameName := strings.CutSuffix(source, "/"+strings.ReplaceAll(match[1], ".", "/")); sameName {
 				added = append(added, root)
-			} else if a.isUnstagedCode(source) {
-				p.unmatched = append(p.unmatched, source)
+			} else if staged, inside := a.inCopy(source); inside && a.isUnstagedCode(source) {
+				p.renamed[match[1]] = staged
 			}
 		}
 	}
@@ -181,46 +204,6 @@ func (p *pythonInstalls) addCopiesIn(a *attempt, folder string, modules []python
 			p.copies = append(p.copies, withBytecode(filepath.Join(folder, m.name))...)
 		}
 	}
-}
-
-// addBuildsIn notes the code that pip built from an edited project and installed under other names.
-func (p *pythonInstalls) addBuildsIn(a *attempt, site string) {
-	for _, file := range glob(site, "*.dist-info/direct_url.json") {
-		if !a.isEditedProject(file) {
-			continue
-		}
-		record, _ := os.ReadFile(filepath.Join(filepath.Dir(file), "RECORD"))
-		for line := range strings.Lines(string(record)) {
-			name, _, _ := strings.Cut(line, ",")
-			installed := filepath.Join(site, name)
-			isCode := filepath.IsLocal(name) && slices.Contains([]string{".py", ".so", ".pyd"}, path.Ext(name))
-			if isCode && !slices.ContainsFunc(p.copies, func(folder string) bool { return within(installed, folder) }) {
-				p.copies, p.unmatched = append(p.copies, withBytecode(installed)...), append(p.unmatched, installed)
-			}
-		}
-	}
-}
-
-// isEditedProject reports whether a direct_url.json is that of an ordinary install from a folder that holds an edit.
-func (a *attempt) isEditedProject(file string) bool {
-	var origin struct {
-		URL  string `json:"url"`
-		Info struct {
-			Editable bool `json:"editable"`
-		} `json:"dir_info"`
-	}
-	content, _ := os.ReadFile(file)
-	if json.Unmarshal(content, &origin) != nil || origin.Info.Editable {
-		return false
-	}
-	address, err := url.Parse(origin.URL)
-	if err != nil || address.Scheme != "file" {
-		return false
-	}
-	project, inside := a.repo.relative(address.Path)
-	return inside && slices.ContainsFunc(a.edited, func(name string) bool {
-		return project == "." || strings.HasPrefix(name, filepath.ToSlash(project)+"/")
-	})
 }
 
 // withBytecode adds a module's cached bytecode, which Python runs without reading the source.

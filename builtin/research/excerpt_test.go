@@ -110,3 +110,13 @@ func TestManuals(t *testing.T) {
 		t.Errorf("only %.3f of all answers hold the fact", all.of("holds"))
 	}
 }
+
+func TestFiguresOfThingsWithOtherNamesDoNotConflict(t *testing.T) {
+	for other, want := range map[string]bool{"Team": false, "Basic": true} {
+		f := newFixture(t)
+		f.add(`{"id": 1, "text": "The Basic plan of Vorn includes 5 seats."}` + "\n" + `{"id": 2, "text": "The ` + other + ` plan of Vorn includes 20 seats."}`)
+		if r := f.ask("How many seats does a plan of Vorn include?"); (r.Status == "conflict") != want {
+			t.Errorf("beside the %s plan, got %+v", other, r)
+		}
+	}
+}

@@ -210,7 +210,7 @@ func sourcesConflict(a, b claim) (kind, detail string) {
 	kind, detail = conflict(a, b)
 	x, y := nearest(a, b)
 	if y.negator != "" {
-		x, y = y, x
+		x, y, a, b = y, x, b, a
 	}
 	same := false
 	switch kind {
@@ -226,10 +226,25 @@ func sourcesConflict(a, b claim) (kind, detail string) {
 	if x.conditional || y.conditional {
 		same = same && x.conditional == y.conditional && overlap(x.subject, y.subject) == 1
 	}
-	if !same {
+	if !same || x.namesAnother(y, a, b) {
 		return "", ""
 	}
 	return kind, detail
+}
+
+// namesAnother reports whether two clauses, each of a claim, put names of their own before
+// the same word, as "the Basic plan" and "the Team plan" do.
+func (c clause) namesAnother(other clause, mine, theirs claim) bool {
+	named := func(c clause, own, others claim) prose.Set {
+		things := prose.Set{}
+		for i := 1; i < len(c.words); i++ {
+			if name := c.words[i-1].term; own.names[name] && !others.subject[name] && own.subject[c.words[i].term] {
+				things[c.words[i].term] = true
+			}
+		}
+		return things
+	}
+	return shared(named(c, mine, theirs), named(other, theirs, mine)) > 0
 }
 
 // negatesJust reports whether a clause negates the very word that another asserts, of the

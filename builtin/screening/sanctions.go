@@ -15,6 +15,8 @@ import (
 	"github.com/pawl/pawl/builtin/screening/internal/sdn"
 )
 
+const earliestBirthYear = 1900
+
 type sanctionsArgs struct {
 	Name        string `json:"name"`
 	DateOfBirth string `json:"date_of_birth,omitempty" jsonschema:"as YYYY-MM-DD"`
@@ -95,6 +97,9 @@ func birthComparer(date string) (func(*sdn.Entry) sdn.Agreement, error) {
 	born, err := time.Parse(time.DateOnly, date)
 	if err != nil {
 		return nil, errors.New("date_of_birth is not a date; write it as YYYY-MM-DD")
+	} else if born.Year() < earliestBirthYear || born.After(time.Now().AddDate(0, 0, 1)) {
+		// A slip in the year would turn a listed person into a namesake.
+		return nil, errors.New("date_of_birth is no living person's; check its year")
 	}
 	return func(entry *sdn.Entry) sdn.Agreement { return entry.CompareBirth(born) }, nil
 }

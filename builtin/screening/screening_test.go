@@ -202,6 +202,28 @@ func TestReadsRemarksThatContinue(t *testing.T) {
 	refuses(t, err, "SDN_COMMENTS.CSV:1: entry 2 is not in sdn.csv")
 }
 
+func TestASpaceAtTheCutStillPartsTwoWords(t *testing.T) {
+	for _, c := range []struct{ cut, trimmed, comments string }{
+		{"; a.k.a. 'ZORK", "", "1, PLUGH'.\r\n"},
+		{"; a.k.a. 'ZORK", "", "1, \" PLUGH'.\"\r\n"},
+		{"; a.k.a. 'ZORK", " ", "1,PLUGH'.\r\n"},
+	} {
+		dir := example(t, "sdn.csv", appending(entryRow(1, "FIBBER, Nemo", strings.Repeat("x", 1000-len(c.cut+c.trimmed))+c.cut)))
+		must.NoError(t, os.WriteFile(filepath.Join(dir, "sdn_comments.csv"), []byte(c.comments), 0o600))
+		if got, err := screenCustomer(t, dir, sanctionsArgs{Name: "Plugh Zork"}); err != nil || got.Score != 100 {
+			t.Errorf("with %+v, got %+v and %v", c, got, err)
+		}
+	}
+}
+
+func TestAYearOfBirthThatNobodyHasIsRefused(t *testing.T) {
+	dir := example(t, "sdn.csv", appending(""))
+	for _, date := range []string{"2965-12-03", "1065-12-03"} {
+		_, err := screenCustomer(t, dir, sanctionsArgs{Name: "Nemo Fibber", DateOfBirth: date})
+		refuses(t, err, "check its year")
+	}
+}
+
 func TestAListIsReadAgainOnlyOnceItChanges(t *testing.T) {
 	for name, age := range map[string]time.Duration{"new files": 0, "old files": time.Hour} {
 		t.Run(name, func(t *testing.T) {

@@ -41,6 +41,11 @@ cases:
       screen: {score: 97, same_birth_score: 97, found: 1, entries: 6, cut_short: 0, nearest: []}
     expect: state == 'declined' && calls[2].rules == ['no-sanctions-hit']
 
+  - id: a list that lacks its comments clears nobody
+    results:
+      screen: {score: 0, same_birth_score: 0, found: 0, entries: 6, cut_short: 1, nearest: []}
+    expect: state == 'needs_comments_file'
+
   - id: a namesake needs a reason, and two people
     results: {screen: *namesake}
     steps:

@@ -111,7 +111,9 @@ states:
       nationality: input.?nationality.orValue('')
     save: sanctions
     catch: incomplete
-    next: media
+    next:
+      - {if: data.sanctions.cut_short > 0, to: needs_comments_file}
+      - {to: media}
 
   media:
     call: search_media
@@ -183,6 +185,9 @@ states:
     description: Leaving the date of birth out must not turn a listed person into a namesake.
     end: failure
     result: {sanctions: data.sanctions.nearest}
+  needs_comments_file:
+    description: Some remarks break off, and the rest may hold aliases. Put SDN_COMMENTS.CSV beside the list.
+    end: failure
   incomplete:
     end: failure
     result: {outcome: last.outcome, error: last.error}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/lang/machine"
@@ -61,7 +62,7 @@ func (s *step) change(kind EventKind, updates []machine.Update) error {
 	return nil
 }
 
-func (s *step) checkChange(kind EventKind, name string, v any) (err error) {
+func (s *step) checkChange(kind EventKind, name string, v any) error {
 	fits := s.m.Data[name].Schema
 	//exhaustive:ignore Only a change to data comes here.
 	switch kind {
@@ -72,8 +73,17 @@ func (s *step) checkChange(kind EventKind, name string, v any) (err error) {
 		}
 		return fits.CheckAppend(list, v)
 	case EventMerge:
-		if v, err = merged(s.data[name], v); err != nil {
+		layers, err := layersOf(v)
+		if err != nil || len(layers) == 0 {
 			return err
+		}
+		if len(layers) == 1 {
+			return fits.CheckMerge(s.data[name], layers[0])
+		}
+		var copied ownParts
+		v = s.data[name]
+		for _, layer := range layers {
+			v, copied = mergeInto(v, layer, copied)
 		}
 	}
 	return fits.Check(v)
@@ -87,24 +97,44 @@ func (r *Run) list(name string) ([]any, error) {
 	return list, nil
 }
 
-// merged lays an object, or each object of a list, over base. A null in the list
+// layersOf gives what is to be merged: an object, or each object of a list. A null in the list
 // is a call that failed, and adds nothing.
-func merged(base, over any) (any, error) {
-	layers, isList := over.([]any)
+func layersOf(v any) (layers []any, err error) {
+	items, isList := v.([]any)
 	if !isList {
-		layers = []any{over}
+		items = []any{v}
 	}
-	for _, layer := range layers {
-		if _, ok := layer.(map[string]any); ok {
-			base = value.Merge(base, layer)
-		} else if layer != nil || !isList {
-			return nil, fmt.Errorf("only objects can be merged, and this is of type %s", value.TypeName(layer))
+	for _, item := range items {
+		if _, ok := item.(map[string]any); ok {
+			layers = append(layers, item)
+		} else if item != nil || !isList {
+			return nil, fmt.Errorf("only objects can be merged, and this is of type %s", value.TypeName(item))
 		}
 	}
-	return base, nil
+	return layers, nil
 }
 
-func (r *Run) applyChange(e *Event) (err error) {
+// ownParts says that an object is a copy which nothing else refers to, and which of its members are too.
+type ownParts map[string]ownParts
+
+// mergeInto is [value.Merge], but changes in place the parts of base that are its own. Expressions copy what they give.
+func mergeInto(base, over any, own ownParts) (any, ownParts) {
+	into, _ := base.(map[string]any)
+	from, _ := over.(map[string]any)
+	if into == nil || from == nil {
+		return over, nil
+	} else if own == nil {
+		into, own = maps.Clone(into), ownParts{}
+	}
+	for name, member := range from {
+		if into[name], own[name] = mergeInto(into[name], member, own[name]); own[name] == nil {
+			delete(own, name)
+		}
+	}
+	return into, own
+}
+
+func (r *Run) applyChange(e *Event) error {
 	v := e.Value
 	if e.Last {
 		v = r.last["result"]
@@ -116,8 +146,15 @@ func (r *Run) applyChange(e *Event) (err error) {
 		r.data[e.Name] = append(list, v)
 		return err
 	case EventMerge:
-		v, err = merged(r.data[e.Name], v)
+		layers, err := layersOf(v)
+		if r.merged == nil {
+			r.merged = ownParts{}
+		}
+		for _, layer := range layers {
+			r.data[e.Name], r.merged[e.Name] = mergeInto(r.data[e.Name], layer, r.merged[e.Name])
+		}
+		return err
 	}
 	r.setData(e.Name, v)
-	return err
+	return nil
 }

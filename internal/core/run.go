@@ -42,6 +42,8 @@ type Run struct {
 
 	// Expressions read these, and the ledger's list of calls.
 	data, last, signals, visits map[string]any
+	// merged has the parts of data that a merge has made, and that the next may change in place.
+	merged ownParts
 
 	path          []string
 	visit         *visit
@@ -197,6 +199,7 @@ func (r *Run) setData(name string, v any) {
 		v = slices.Clip(list)
 	}
 	r.data[name] = v
+	delete(r.merged, name)
 }
 
 func (r *Run) setLast(outcome machine.Outcome, result any, problem string) {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/pawl/pawl/internal/data/value"
@@ -131,8 +132,11 @@ func (r *Run) State() *machine.State {
 	return r.visit.state
 }
 
-// Data is the run's variables. It shares memory with the run, and is not to be changed.
-func (r *Run) Data() map[string]any { return r.data }
+// Data is the run's variables. It shares memory with the run, and is not to be changed. Later steps leave it as it is.
+func (r *Run) Data() map[string]any {
+	r.merged = nil
+	return maps.Clone(r.data)
+}
 
 // View describes the run.
 func (r *Run) View() View {

@@ -59,6 +59,9 @@ func (p *Prover) together(calls map[string]int64) Together {
 func (t Together) Lines() (lines []string) {
 	for _, c := range t.Caps {
 		line := grouped(c.Max) + " calls of "
+		if grouped(c.Max) == "1" {
+			line = "1 call of "
+		}
 		if c.Sum != "" {
 			line = grouped(c.Max) + " " + c.Sum + " by calls of "
 		}

@@ -27,6 +27,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		warnOfPlaceholders(m, report)
 		warnOfListenRoutes(m, report)
 		warnOfUntypedKeys(m, report)
+		warnOfKeysWithTimes(m, report)
 		warnOfMissingFloors(m, report)
 		warnOfEndlessWaits(m, report)
 		warnOfComputedRoles(m, report)
@@ -142,6 +143,15 @@ func warnOfUntypedKeys(m *machine.Machine, report *document.Report) {
 		if loose != nil {
 			report.Addf(t.Pos, "the once key of %s reads %s, whose type no schema fixes, so 21 and [21] can be two keys; state the type under the tool's `args`",
 				name, strings.Join(slices.Compact(loose), " and "))
+		}
+	}
+}
+
+// warnOfKeysWithTimes finds a `once` that is meant to allow one call in each period.
+func warnOfKeysWithTimes(m *machine.Machine, report *document.Report) {
+	for _, name := range slices.Sorted(maps.Keys(m.Tools)) {
+		if t := m.Tools[name]; slices.ContainsFunc(t.Once.Reads(), func(r expr.Read) bool { return r.Path[0] == "now" }) {
+			report.Addf(t.Pos, "the once key of %s reads `now` when the call is admitted, and the call may run much later; for one call in each period, use a limit with `max: 1` and `per`", name)
 		}
 	}
 }

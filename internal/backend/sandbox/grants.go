@@ -123,10 +123,13 @@ func newHidden(paths []string) hidden {
 // covers reports whether path is hidden. A rule holds for a file under all its
 // names, so a hard link to a hidden file is hidden too.
 func (h hidden) covers(path string) bool {
-	info, err := os.Lstat(path)
 	return slices.ContainsFunc(h.paths, func(p string) bool { return p == path || inside(path, p) }) ||
-		slices.ContainsFunc(h.prefixes, func(p string) bool { return strings.HasPrefix(path, p) }) ||
-		err == nil && slices.ContainsFunc(h.files, func(f fs.FileInfo) bool { return os.SameFile(f, info) })
+		slices.ContainsFunc(h.prefixes, func(p string) bool { return strings.HasPrefix(path, p) }) || h.isSameFile(path)
+}
+
+func (h hidden) isSameFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && slices.ContainsFunc(h.files, func(f fs.FileInfo) bool { return os.SameFile(f, info) })
 }
 
 // liesUnder reports whether something hidden lies, or may come to lie, in folder.

@@ -26,7 +26,7 @@ const (
 
 var (
 	// sensitiveName matches hidden files, and the usual names of keys and backups.
-	sensitiveName = regexp.MustCompile(`(?i)^\.|^backups?$|~$` +
+	sensitiveName = regexp.MustCompile(`(?i)^\.|^backups?$|^backup[-_.]?\d|key.*\.der$|~$` +
 		`|\.(env|key|p12|pfx|jks|keystore|kdbx|ppk|tfstate|bak|backup|old|orig|dump|tar|tgz)$` +
 		`|(\.db|\.sqlite3?|\.sql|\.tar|backup.*)\.(gz|bz2|xz|zst|zip)$|backup.*\.sql$`)
 	// privateKey matches a key in PEM's form, also inside a JSON string, and one of age's.
@@ -44,9 +44,22 @@ var (
 	kernelFolders = []string{"/proc", "/sys", "/dev"}
 )
 
-// sensitiveFiles lists the hidden files, keys, stores and backups under dir. It passes
-// over installed packages, the paths in allowed, and what is hidden already.
-func sensitiveFiles(dir string, allowed []string, hide hidden) (found []string) {
+// sensitiveFiles lists the hidden files, keys, stores and backups under dir, with their hard links.
+// It passes over installed packages, the paths in allowed, and what is hidden already.
+func sensitiveFiles(dir string, allowed []string, hide hidden) []string {
+	var others []string
+	found := sortOut(dir, allowed, hide, &others)
+	same := newHidden(found)
+	for _, path := range others {
+		if same.isSameFile(path) {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// sortOut lists what is sensitive by its name or its content, and adds every other file to others.
+func sortOut(dir string, allowed []string, hide hidden, others *[]string) (found []string) {
 	entries, _ := os.ReadDir(dir) // What can't be listed is not granted.
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
@@ -59,7 +72,7 @@ func sensitiveFiles(dir string, allowed []string, hide hidden) (found []string) 
 				found = append(found, path)
 			}
 		case entry.IsDir():
-			found = append(found, sensitiveFiles(path, allowed, hide)...)
+			found = append(found, sortOut(path, allowed, hide, others)...)
 		case !entry.Type().IsRegular() || sideFile.MatchString(path) || hide.covers(path):
 		case hasSensitiveContent(path):
 			found = append(found, path)
@@ -68,6 +81,8 @@ func sensitiveFiles(dir string, allowed []string, hide hidden) (found []string) 
 					found = append(found, filepath.Join(dir, other.Name()))
 				}
 			}
+		default:
+			*others = append(*others, path)
 		}
 	}
 	return found

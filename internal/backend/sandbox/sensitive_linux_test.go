@@ -28,7 +28,7 @@ func TestSensitiveFilesBesideTheMachine(t *testing.T) {
 		"deploy", begin + "\r\n" + body, "account.json", `{"private_key": "` + begin + `\n` + body + `"}`, "tls.KEY", "x",
 		"store.tgz", "x", "store.tar.gz", "x", "dump.sql", "PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n",
 		"snap.gz", gzipped(t, "--\n-- PostgreSQL database dump\n"), "all.zip", zipped(t, ".pawl/pawl.db"),
-		"backups/monday", "x", "runs.db.gz", "x", "notes.bak", "x", "all.sql", "--\n-- PostgreSQL database dump\n",
+		"backups/monday", "x", "backup-2026.json", "x", "key.der", "x", "runs.db.gz", "x", "notes.bak", "x", "all.sql", "--\n-- PostgreSQL database dump\n",
 	}
 	ordinary := []string{
 		"rows.csv.gz", gzipped(t, "a,b\n"), "report.docx", zipped(t, "_rels/.rels"),
@@ -36,6 +36,8 @@ func TestSensitiveFilesBesideTheMachine(t *testing.T) {
 		".venv/pyvenv.cfg", "x", "node_modules/.bin/tool", "x", ".eslintrc", "x", "certs/test.key", "x",
 	}
 	dir := tree(t, append(append(sensitive, ordinary...), ".secret", "->settings")...)
+	must.NoError(t, os.Link(dir+"/.env", dir+"/linked.txt"))
+	sensitive = append(sensitive, "linked.txt", "")
 	other, err := store.Open(t.Context(), dir+"/deep/other")
 	must.NoError(t, err)
 	defer other.Close()

@@ -175,6 +175,8 @@ func (s *Scope) compile(n *document.Node) (*Expr, []string) {
 		hint := cmp.Or(literalHints[first], quoteHint)
 		if wordForOperator.MatchString(first) || strings.HasPrefix(source, "not ") {
 			hint = "; write && for and, || for or, and ! for not. If this is literal text, it needs quotes of its own: \"'like this'\""
+		} else if strings.Count(source, "(") != strings.Count(source, ")") {
+			hint = "; if it stands inside {…} or […], YAML has split it at a comma, so put all of it in double quotes"
 		} else if strings.Contains(source, "=>") {
 			hint = "; name a loop's variable before a comma, as in list.filter(x, x > 0)"
 		}

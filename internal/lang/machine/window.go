@@ -1,11 +1,13 @@
 package machine
 
 import (
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/data/document"
 	"github.com/pawl/pawl/internal/data/text"
+	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/data/zone"
 )
 
@@ -22,7 +24,10 @@ type Window struct {
 var windowKeys = strings.Fields("day month")
 
 func (r reader) window(n *node) Window {
-	if n == nil || n.Kind != document.Map {
+	if n != nil && slices.Contains(windowKeys, value.Text(n.Scalar)) {
+		r.Addf(n.Pos, "say whose %s it is, as in per: {%[1]s: UTC} or {%[1]s: Europe/Berlin}", n.Scalar)
+		return Window{}
+	} else if n == nil || n.Kind != document.Map {
 		return Window{Length: r.duration(n, "per", 0, time.Millisecond).Truncate(time.Millisecond)}
 	}
 	if r.keys(n, "per", windowKeys); len(n.Fields) != 1 {

@@ -135,6 +135,37 @@ func (s *Schema) CheckAppend(list []any, item any) error {
 	return s.Check(append(slices.Clip(list), item))
 }
 
+var perMemberKeywords = []string{"type", "properties", "additionalProperties", "required", "default", "$defs", "title", "description", "$comment", "examples"}
+
+// CheckMerge is Check for a value that fits, with another merged into it. Where the schema
+// allows, its cost does not grow with the first.
+func (s *Schema) CheckMerge(base, over any) error {
+	if s == nil || s.fitsMerged(s.compiled, s.Source, base, over) {
+		return nil
+	}
+	return s.Check(value.Merge(base, over))
+}
+
+func (s *Schema) fitsMerged(compiled *jsonschema.Schema, source *document.Node, base, over any) bool {
+	into, _ := base.(map[string]any)
+	from, _ := over.(map[string]any)
+	if into == nil || from == nil || source.Kind != document.Map ||
+		slices.ContainsFunc(source.Fields, func(f document.Field) bool { return !slices.Contains(perMemberKeywords, f.Key) }) {
+		return s.check(compiled, value.Merge(base, over)) == nil
+	}
+	for name, member := range from {
+		own, written := compiled.Properties[name], source.Get("properties").Get(name)
+		if own == nil {
+			own, _ = compiled.AdditionalProperties.(*jsonschema.Schema)
+			written = source.Get("additionalProperties")
+		}
+		if own == nil && compiled.AdditionalProperties == false || own != nil && !s.fitsMerged(own, written, into[name], member) {
+			return false
+		}
+	}
+	return true
+}
+
 // Enumerates reports whether the schema of an object's property has v under enum or const.
 func (s *Schema) Enumerates(property string, v any) bool {
 	if s == nil {

@@ -67,9 +67,14 @@ func (w *Worker) Run(ctx context.Context, ready func()) error {
 func (w *Worker) Load() (active, queued int) { return int(w.active.Load()), 0 }
 
 func (w *Worker) start(ctx context.Context, fail func(error)) (worker.Worker, error) {
+	slots := newSlots(w.Concurrency)
+	tuner, err := slots.tuner()
+	if err != nil {
+		return nil, err
+	}
 	for said := false; ctx.Err() == nil; said = true {
 		running := worker.New(w.temporal, w.queue, worker.Options{
-			MaxConcurrentActivityExecutionSize: w.Concurrency, WorkerStopTimeout: w.Runner.Drain + time.Second,
+			Tuner: tuner, WorkerStopTimeout: w.Runner.Drain + time.Second,
 			MaxHeartbeatThrottleInterval: heartbeatWithin / 4, OnFatalError: fail,
 		})
 		running.RegisterWorkflowWithOptions(schedule, workflow.RegisterOptions{Name: workflowName})
@@ -77,7 +82,9 @@ func (w *Worker) start(ctx context.Context, fail func(error)) (worker.Worker, er
 			// The drive goes on even if Temporal gives up on the task, because the lease
 			// decides who drives.
 			defer startHeartbeat(task)()
-			return w.drive(ctx, id)
+			slots.awake <- struct{}{}
+			defer func() { <-slots.awake }()
+			return w.drive(runner.WithSlot(ctx, slots.sleep), id)
 		}, activity.RegisterOptions{Name: activityName})
 		err := running.Start()
 		_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)

@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -95,7 +94,7 @@ func (s *timelinePage) asked(run *core.Run, e *core.Event) *modelCall {
 	name := run.Model()
 	c := &modelCall{
 		Number: 1, State: state, Model: name, Scripted: model.Scripted(name), See: e.Value, Files: e.Files,
-		input: run.Origin().Input, data: maps.Clone(run.Data()), thread: run.Thread(state.Thread),
+		input: run.Origin().Input, data: run.Data(), thread: run.Thread(state.Thread),
 	}
 	if e.Corrects {
 		c.Correction = run.Correction()

@@ -218,6 +218,23 @@ func TestTemporalSchedulesAndSeesOnlyIDs(t *testing.T) {
 	able.exits(0)
 }
 
+func TestARunThatSleepsFreesItsWorkersSlot(t *testing.T) {
+	c := newCluster(newProject(t))
+	c.write("m.yaml", `{pawl: 1, name: m, budget: {time: 1h}, tools: {look: {exec: [test, {arg: word}], effect: read}}, start: s,
+		states: {s: {call: look, args: input, retry: {attempts: 2, backoff: 30m}, next: done}, done: {end: success}}}`)
+	root := c.token("root", "admin")
+	s := c.server("m.yaml")
+	c.worker("m.yaml", "--concurrency", "1")
+	for _, id := range []string{"sleeps", "sleeps-too"} {
+		s.call(201, root, "POST /runs", `{"machine": "m", "id": "`+id+`", "input": {"word": ""}}`)
+		if !must.Poll(func() bool { return strings.Contains(c.pawl(0, "show", id).stdout.String(), "again in 30m") }) {
+			t.Fatalf("the run %s was not driven", id)
+		}
+	}
+	s.call(201, root, "POST /runs", `{"machine": "m", "id": "quick", "input": {"word": "yes"}}`)
+	s.await(root, "quick", "succeeded")
+}
+
 func TestARunMovesFromSQLiteToACluster(t *testing.T) {
 	p := newProject(t)
 	p.write("m.yaml", onceMachine)

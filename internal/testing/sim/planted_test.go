@@ -125,6 +125,7 @@ var rareBugs = map[string]string{
 	"revoked-resolver-counted":       "revoked-statement-stops-counting",
 	"revoked-resolver-has-last-word": "revoked-token-settles-nothing",
 	"starting-child-not-shared":      "fork-waits-for-a-child-that-is-starting",
+	"unknown-call-taken-for-nothing": "rule-holds-whatever-became-of-an-unknown-call",
 	"uncertain-commit-decided-again": "commit-stored-in-an-outage-keeps-its-effects",
 }
 

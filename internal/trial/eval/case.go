@@ -250,7 +250,7 @@ func (l *loader) results(n *node) (all []recordedResult) {
 
 // attempt reads what comes of one attempt at a call.
 func (l *loader) attempt(n *node, what, called string) (r tool.Result) {
-	key, v := "result", (*node)(nil) // A status or an exit code may come alone.
+	key, v := "result", &node{} // A status or an exit code may come alone.
 	if slices.ContainsFunc(attemptKeys, func(key string) bool { return n.Get(key) != nil }) || n.Get("status") == nil && n.Get("exit") == nil {
 		key, v = l.oneOf(n, what, attemptKeys)
 	}

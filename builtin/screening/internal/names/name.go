@@ -61,7 +61,9 @@ var (
 	legalForms = strings.Fields(`ab ag ao bv cjsc co company corp corporation cv est fz fzc fzco fze gmbh
 		inc incorporated joint jsc kg liability limited llc llp lp ltd ltda nv oao ojsc ooo pao pjsc plc pte pty pvt
 		rl sa sac sal sarl sas spa sro srl stock zao`)
-	minorWords = slices.Concat(particles, connectives, titles, legalForms)
+	// placeholders fill a form's field for a name that a person lacks: FNU is "first name unknown".
+	placeholders = strings.Fields("fnu lnu nfn nln nmn")
+	minorWords   = slices.Concat(particles, connectives, titles, legalForms, placeholders)
 )
 
 var abbreviations = map[string]string{

@@ -57,6 +57,11 @@ func TestTheSameLettersScoreInFull(t *testing.T) {
 	})
 }
 
+func TestASingleNameIsFoundHoweverAFormIsFilled(t *testing.T) {
+	wantScores(t, 85, 100, [][2]string{{"Fibbarno Fibbarno", "FIBBARNO"}, {"FNU Fibbarno", "FIBBARNO"}, {"Fibbarno", "LNU, Fibbarno"}})
+	wantScores(t, 0, 74, [][2]string{{"Fibbarno Fibbarno", "FIBBARNO, Nemo"}})
+}
+
 func TestRespellingsAreHits(t *testing.T) {
 	wantScores(t, 85, 99, [][2]string{
 		{"Nemo Fibbor", "FIBBER, Nemo"},

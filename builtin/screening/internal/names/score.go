@@ -110,7 +110,8 @@ func (c *comparison) chargeUnpairedWords() {
 			continue
 		}
 		c.cappedCost += weight * addedWordCost
-		if c.query.words[i].isMajor() {
+		// A person with one name may write it in both fields of a form.
+		if c.query.words[i].isMajor() && !c.query.isOneWordTwice() {
 			addedWords++
 			unpairedWeight += weight
 		}
@@ -153,6 +154,10 @@ func (n *weighedName) weightOf(s span) float64 {
 		sum += weight
 	}
 	return sum
+}
+
+func (n *weighedName) isOneWordTwice() bool {
+	return len(n.words) == 2 && n.words[0].letters == n.words[1].letters
 }
 
 func (n *weighedName) hasFullWord(s span) bool {

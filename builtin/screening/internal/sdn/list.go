@@ -106,6 +106,9 @@ func (r *listReader) continueRemarks(number int64, cells []string) error {
 	if err != nil {
 		return err
 	}
+	if utf8.RuneCountInString(entry.remarks) == maxRemarksChars-1 {
+		entry.remarks += " " // They were cut after a space, which has been trimmed since.
+	}
 	entry.remarks += cells[1]
 	return nil
 }

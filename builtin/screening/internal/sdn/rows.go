@@ -32,11 +32,14 @@ const (
 // entryStart matches the number that starts an entry's row, and captures the separator after it.
 var entryStart = regexp.MustCompile(`(?m)^ *(?:"\d[^"\n]*"|\d[\d.eE+ ]*) *([,;\t|])`)
 
+// spacedQuote matches a row that has a space between its first separator and a quoted cell.
+var spacedQuote = regexp.MustCompile(entryStart.String() + ` +"`)
+
 // readRows calls each for every entry's row, and counts those rows. It passes over empty
 // rows, and over titles and a header above the first entry. Any other row is an error,
 // since it might be the hit.
 func readRows(file File, columns []string, each func(number int64, cells []string) error) (int, error) {
-	reader := newRowReader(file.Text)
+	reader := newRowReader(file.Text, slices.Equal(columns, commentColumns))
 	for rows := 0; ; {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -60,7 +63,8 @@ func readRows(file File, columns []string, each func(number int64, cells []strin
 	}
 }
 
-func newRowReader(data []byte) *csv.Reader {
+// A cell that continues another keeps the space that it starts with, which parts two words.
+func newRowReader(data []byte, continues bool) *csv.Reader {
 	// The format lets a carriage return alone end a row.
 	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	reader := csv.NewReader(bytes.NewReader(bytes.ReplaceAll(data, []byte(endOfFile), nil)))
@@ -71,7 +75,7 @@ func newRowReader(data []byte) *csv.Reader {
 	}
 	reader.FieldsPerRecord = -1
 	// Trimming would also take the tab that ends an empty cell.
-	reader.TrimLeadingSpace = reader.Comma != '\t'
+	reader.TrimLeadingSpace = reader.Comma != '\t' && (!continues || spacedQuote.Match(data))
 	return reader
 }
 
