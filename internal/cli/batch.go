@@ -25,7 +25,7 @@ const (
 	// worker are not in the window.
 	batchWindow = runner.MaxBatchLead - 2
 	// headroomBytes is memory that is allocated and never touched, to make garbage collection
-	// rarer. A batch keeps so little that it would collect twenty times a second. Raising GOGC
+	// rarer. A batch, or the loading of a long run, keeps so little that it would collect twenty times a second. Raising GOGC
 	// would do the same, but would also multiply a large heap.
 	headroomBytes = 12 << 20
 )

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/user"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -98,6 +99,7 @@ func (a *application) withRun(ctx context.Context, id string, use func(*runner.R
 	if a.noStore() {
 		return usagef("there is no run %s: no store is at %s; name one with --store", id, a.storeName())
 	}
+	defer runtime.KeepAlive(make([]byte, headroomBytes))
 	err := a.withStore(ctx, nil, func(r *runner.Runner) error { return use(r, journal.RunID(id)) })
 	if errors.Is(err, journal.ErrNotFound) {
 		return usagef("there is no run %s in %s; see `%s`", id, a.storeName(), a.hint("runs"))

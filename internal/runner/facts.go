@@ -24,9 +24,6 @@ type lookup struct {
 	// names are those of [lookup.scopeNames], and unchanged the notes on which answers rely.
 	names     []string
 	unchanged []journal.Note
-	// lastDigests are those of lastTotal, which is usually asked about and then added to.
-	lastTotal   core.Total
-	lastDigests []value.Digest
 	// totals are those that the step was given. With afresh, each is read from the store.
 	totals []seenTotal
 	afresh bool

@@ -42,15 +42,25 @@ func (r *Runner) totalDigests(total core.Total, scopes []string, space string) [
 var wholeStore = []string{""}
 
 func (l *lookup) totalDigests(total core.Total) []value.Digest {
-	if l.lastDigests != nil && l.lastTotal == total {
-		return l.lastDigests
-	}
 	scopes := wholeStore
 	if !total.StoreWide {
 		scopes = l.scopeNames()
 	}
-	l.lastTotal, l.lastDigests = total, l.run.runner.totalDigests(total, scopes, l.run.Origin().Space)
-	return l.lastDigests
+	r, space := l.run.runner, l.run.Origin().Space
+	last := r.lastTotal.Load()
+	if last == nil || last.total != total || last.space != space || !slices.Equal(last.scopes, scopes) {
+		last = &digestedTotal{total, scopes, space, r.totalDigests(total, scopes, space)}
+		r.lastTotal.Store(last)
+	}
+	return last.digests
+}
+
+// digestedTotal spares working out again the digests of a total, which a step asks about and then adds to.
+type digestedTotal struct {
+	total   core.Total
+	scopes  []string
+	space   string
+	digests []value.Digest
 }
 
 func (r *Runner) reserved(ctx context.Context, keys []value.Digest, since int64) (*apd.Decimal, error) {

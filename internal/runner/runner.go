@@ -69,10 +69,11 @@ type Runner struct {
 	// InForce holds what it last read of the store's policy and pauses.
 	InForce inforce.Cache
 
-	machines sync.Map // by value.Digest
-	cache    cache
-	scopes   atomic.Pointer[scopeHistory]
-	recent   recentTotals
+	machines  sync.Map // by value.Digest
+	cache     cache
+	scopes    atomic.Pointer[scopeHistory]
+	recent    recentTotals
+	lastTotal atomic.Pointer[digestedTotal]
 }
 
 // EarlierRuns stands in for what other runs have done.

@@ -197,11 +197,13 @@ type field struct {
 }
 
 // fieldsOf lists a struct's fields in the order of their names, if the struct is plain. In a plain
-// struct each field is an embedded plain struct, or has a unique JSON name of lower-case letters
+// struct each exported field is an embedded plain struct, or has a unique JSON name of lower-case letters
 // and underscores, with no option but omitzero.
 func fieldsOf(t reflect.Type) (fields []field, plain bool) {
 	for f := range t.Fields() {
-		if f.Anonymous && f.Tag == "" && f.IsExported() && f.Type.Kind() == reflect.Struct && !hasOwnEncoding(f.Type) {
+		if !f.IsExported() && !f.Anonymous && f.Tag == "" {
+			continue
+		} else if f.Anonymous && f.Tag == "" && f.IsExported() && f.Type.Kind() == reflect.Struct && !hasOwnEncoding(f.Type) {
 			inner, plain := fieldsOf(f.Type)
 			if !plain {
 				return nil, false
@@ -221,7 +223,7 @@ func fieldsOf(t reflect.Type) (fields []field, plain bool) {
 	}
 	slices.SortFunc(fields, func(a, b field) int { return cmp.Compare(a.name, b.name) })
 	count := len(fields)
-	return fields, len(slices.CompactFunc(fields, func(a, b field) bool { return a.name == b.name })) == count
+	return fields, len(slices.CompactFunc(fields, func(a, b field) bool { return a.name == b.name })) == count && count > 0
 }
 
 func structWriter(fields []field) writer {

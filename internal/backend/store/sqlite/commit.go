@@ -73,14 +73,14 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 // writing has begun pays for a savepoint. Its notes and limits are tested after its run is made and
 // its keys are freed, and before all else.
 func (s *Store) write(ctx context.Context, commit journal.Commit, drives bool, apply change) error {
-	conditional := len(commit.Unchanged)+len(commit.Reservations) > 0
-	if len(commit.TakeKeys) > 0 || conditional && (commit.Record.Seq == 0 || len(commit.FreeKeys) > 0) {
-		apply = undoIfRefused(apply)
-	}
+	testedLate := commit.Record.Seq == 0 || len(commit.FreeKeys) > 0
 	guard := s.writer.guard
 	return s.explain(s.writer.do(ctx, func(ctx context.Context, tx *statements) error {
 		if err := guard.admit(commit.Record.Run, drives); err != nil {
 			return err
+		}
+		if len(commit.TakeKeys) > 0 || testedLate && !conditionsHold(ctx, tx, commit) {
+			apply = undoIfRefused(apply)
 		}
 		if err := apply(ctx, tx); err != nil {
 			return err
@@ -88,6 +88,11 @@ func (s *Store) write(ctx context.Context, commit journal.Commit, drives bool, a
 		guard.reached = mark.Of(guard.generation, commit.Record)
 		return nil
 	}))
+}
+
+// conditionsHold reports whether a commit's notes are unchanged, and its limits have room.
+func conditionsHold(ctx context.Context, tx *statements, commit journal.Commit) bool {
+	return checkUnchanged(ctx, tx, commit) == nil && checkCeilings(ctx, tx, commit) == nil
 }
 
 func undoIfRefused(apply change) change {
@@ -183,7 +188,7 @@ func (commit *row) insertStep(ctx context.Context, tx *statements, owner string)
 		return false, nil
 	}
 	// The long way finds a refusal again, and says first what else may be wrong.
-	if checkUnchanged(ctx, tx, commit.Commit) != nil || checkCeilings(ctx, tx, commit.Commit) != nil {
+	if !conditionsHold(ctx, tx, commit.Commit) {
 		return false, nil
 	}
 	done, err := tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)

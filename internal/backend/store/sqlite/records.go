@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/journal"
@@ -20,20 +21,29 @@ const (
 
 const selectRecords = `SELECT seq, kinds, digest, hash, salt, payload FROM records WHERE run = ? AND seq >= ? ORDER BY seq`
 
-// Records implements [journal.Store]. It reads a page at a time, and holds no
-// connection while the loop's body runs.
+// Records implements [journal.Store]. It reads a page at a time, and the next while the
+// loop's body has this one. No connection waits for that body.
 func (s *Store) Records(ctx context.Context, run journal.RunID, from int64) iter.Seq2[journal.Record, error] {
 	return func(yield func(journal.Record, error) bool) {
+		var page []journal.Record
+		var more bool
 		key, err := s.runKey(ctx, run)
-		for next, more := from, true; more && err == nil; {
-			var page []journal.Record
-			page, more, err = s.page(ctx, run, key, next)
-			for _, r := range page {
+		if err == nil {
+			page, more, err = s.page(ctx, run, key, from)
+		}
+		var next sync.WaitGroup
+		defer next.Wait()
+		for len(page) > 0 {
+			current := page
+			if page = nil; more && err == nil {
+				next.Go(func() { page, more, err = s.page(ctx, run, key, current[len(current)-1].Seq+1) })
+			}
+			for _, r := range current {
 				if !yield(r, nil) {
 					return
 				}
-				next = r.Seq + 1
 			}
+			next.Wait()
 		}
 		if err != nil {
 			yield(journal.Record{}, s.explain(err))
