@@ -199,6 +199,18 @@ func TestApprovalWhereTheClientCannotAsk(t *testing.T) {
 	}
 }
 
+func TestAnApprovalIsForOneFolder(t *testing.T) {
+	c := newClient(t, strings.Replace(withRules(askAboutPush+", approval: {role: lead}}"), "external: true", "external: true, args: {type: object, properties: {command: {}, does: {}}}", 1))
+	const held = "deny: pawl: this call needs a person's approval"
+	c.bash("push", held)
+	must.Value(c.Runner.Decide(t.Context(), "s", core.Input{Kind: core.InputApprove, By: &core.Person{ID: "bob", Roles: []string{"lead"}, Via: core.Asserted}}))
+	approvedIn := c.dir
+	c.dir += "/other"
+	c.bash("push", held)
+	c.dir = approvedIn
+	c.bash("push", "pass")
+}
+
 func TestAnEditBindsTheNextCallAndKeepsThePast(t *testing.T) {
 	c := newClient(t, withRules(`no: {tools: [Bash], require: "args.command != 'build'"}`))
 	workspace := c.dir

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"crypto/x509"
+	"database/sql"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -103,6 +104,32 @@ func TestAKilledServerCarriesOn(t *testing.T) {
 	if fmt.Sprint(unknown) != "[r0 unknown r1 unknown r4 unknown r5 unknown]" {
 		t.Errorf("these needed a person: %s", unknown)
 	}
+}
+
+func TestAStartIsRefusedWhileTheStoreIsLocked(t *testing.T) {
+	testenv.Slow(t)
+	p := newProject(t)
+	p.write("m.yaml", fmt.Sprintf(servedMachine, "m", "exec: [stub, record]"))
+	app, s := p.token("app", "starter"), p.serve("m.yaml")
+	db := must.Value(sql.Open("sqlite", "file:"+p.path(".pawl/pawl.db")+"?_txlock=immediate&_pragma=busy_timeout(10000)"))
+	defer db.Close()
+	lock := must.Value(db.BeginTx(t.Context(), nil))
+	if answer := s.call(503, app, "POST /runs", startBody("m", 1)); !strings.Contains(answer, "taken no write") {
+		t.Error(answer)
+	}
+	must.NoError(t, lock.Rollback())
+	s.call(201, app, "POST /runs", startBody("m", 1))
+}
+
+func TestASignalsKeyIsTheSameInQuotes(t *testing.T) {
+	p := newProject(t)
+	p.write("m.yaml", fmt.Sprintf(servedMachine, "m", "exec: [stub, record]"))
+	app, s := p.token("app", "starter"), p.serve("m.yaml")
+	s.call(201, app, "POST /runs", startBody("m", -1))
+	r := must.Value(http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+"/api/v1/runs/r-1/signal", strings.NewReader(`{"name": "poke", "payload": {}}`)))
+	r.Header = http.Header{"Authorization": {"Bearer " + app}, "Idempotency-Key": {`"k"`}}
+	must.NoError(t, must.Value(s.client.Do(r)).Body.Close())
+	s.call(409, app, "POST /runs/r-1/signal", `{"name": "poke", "payload": {"n": 2}, "id": "k"}`)
 }
 
 func TestAServerOnARestoredStoreWaitsForItsOperator(t *testing.T) {

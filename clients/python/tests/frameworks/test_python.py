@@ -1,5 +1,6 @@
 """What the three Python frameworks have in common, beyond the contract."""
 
+import asyncio
 import subprocess
 import sys
 from datetime import timedelta
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr
 from typing_extensions import TypedDict
 
 import pawl
+from pawl._gate import Gate
 
 from . import drivers
 from .test_contract import LIMIT, check_cancelling_performs_nothing
@@ -93,3 +95,15 @@ def test_a_paused_call_says_why_it_waits_and_is_not_nested(server, caplog):
             run.guard(lambda what: pay(1), tool="look")("stock")
     assert raised.value.request is None
     assert "an operator has paused" in caplog.text
+
+
+@pytest.mark.stops_the_server
+def test_a_second_adapter_knows_what_is_bound_while_the_server_is_down(server):
+    with pawl.Client(server.url, server.tokens["app"]) as client:
+        run = client.start("shop")
+        asyncio.run(Gate(run).refresh())
+        server.kill()
+        second = Gate(run)
+        asyncio.run(second.refresh())
+        server.start()
+    assert "by" in second.bound("sign")

@@ -121,6 +121,7 @@ func TestFaults(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, string){
 		"a lost answer is looked up":                            lostAnswers,
 		"silent connections cost no lease":                      silentConnections,
+		"a connection that is given up frees its place":         abandonedConnections,
 		"a dump that is loaded again is noticed":                restoredDump,
 		"a store of the last release keeps its keys and grants": upgraded,
 		"a silent process loses its lease":                      silentHolder,
@@ -220,6 +221,26 @@ func silentConnections(t *testing.T, url string) {
 
 	silence() // This time only the renewal of an idle store finds out.
 	keepsLease()
+}
+
+// The driver would keep each place in the pool for 15 seconds more.
+func abandonedConnections(t *testing.T, url string) {
+	p := newProxy(t, url)
+	s := open(t, p.url)
+	var all []*pgxpool.Conn
+	for range s.pool.Config().MaxConns {
+		all = append(all, must.Value(s.pool.Acquire(t.Context())))
+	}
+	p.silenced.Store(p.accepted.Load())
+	for _, conn := range all {
+		soon, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		is(t, conn.Ping(soon), context.DeadlineExceeded)
+		cancel()
+		conn.Release()
+	}
+	patient, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	must.NoError(t, s.pool.Ping(patient))
 }
 
 func unreleased(t *testing.T, url string) {
