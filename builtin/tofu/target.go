@@ -67,7 +67,7 @@ type backend struct {
 type savedBackend struct {
 	Type   string         `json:"type"`
 	Config map[string]any `json:"config"`
-	Rest   jsontext.Value `json:",inline"`
+	Rest   jsontext.Value `json:",embed"` //nolint:staticcheck // The linter knows only the older name of this option.
 }
 
 // backendDocument is the content of a data folder's [backendFile].

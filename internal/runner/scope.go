@@ -92,8 +92,11 @@ func (r *Runner) readScopes(ctx context.Context) (*scopeHistory, error) {
 	return h, err
 }
 
-// ForgetScopes drops the runner's copy of the note, which may be out of date.
-func (r *Runner) ForgetScopes() { r.scopes.Store(nil) }
+// ForgetScopes drops the runner's copy of the note, which may be out of date, and the digests that it has made under them.
+func (r *Runner) ForgetScopes() {
+	r.scopes.Store(nil)
+	r.lastTotal.Store(nil)
+}
 
 // joinScope gives a history that has a machine's scope in it.
 func (r *Runner) joinScope(ctx context.Context, m *machine.Machine) (h *scopeHistory, err error) {

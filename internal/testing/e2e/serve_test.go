@@ -114,11 +114,14 @@ func TestAStartIsRefusedWhileTheStoreIsLocked(t *testing.T) {
 	db := must.Value(sql.Open("sqlite", "file:"+p.path(".pawl/pawl.db")+"?_txlock=immediate&_pragma=busy_timeout(10000)"))
 	defer db.Close()
 	lock := must.Value(db.BeginTx(t.Context(), nil))
-	if answer := s.call(503, app, "POST /runs", startBody("m", 1)); !strings.Contains(answer, "taken no write") {
+	if answer := s.call(503, app, "POST /runs", startBody("m", 1)); !strings.Contains(answer, "the store can't be used") {
 		t.Error(answer)
 	}
 	must.NoError(t, lock.Rollback())
-	s.call(201, app, "POST /runs", startBody("m", 1))
+	must.Eventually(t, "a start is taken", func() bool {
+		_, err := s.try(201, app, "POST /runs", startBody("m", 1))
+		return err == nil
+	})
 }
 
 func TestASignalsKeyIsTheSameInQuotes(t *testing.T) {

@@ -100,7 +100,7 @@ type envelope struct {
 	Attributes    jsontext.Value `json:"attributes"`
 	ResourceSpans jsontext.Value `json:"resourceSpans,case:ignore"`
 
-	Others map[string]jsontext.Value `json:",embed"`
+	Others map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // The linter knows only the older name of this option.
 }
 
 type format int

@@ -10,6 +10,7 @@ import httpx
 from ._call import Exceptions
 from ._guard import guarded
 from ._local import Child, StrPath
+from ._types import JSONObject
 from ._wire import AsyncWire, BlockingWire, Server, Wire
 
 C = TypeVar("C", bound="BaseClient")
