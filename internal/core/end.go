@@ -13,7 +13,7 @@ func (s *step) endRun(e Event) {
 	if undoes {
 		s.doubtUnreported()
 	}
-	if (e.Status != Cancelled || undoes) && s.closesFirst(e) || undoes && len(s.carried) > 0 {
+	if (e.Status != Cancelled || undoes || !s.inheriting) && s.closesFirst(e) || undoes && len(s.carried) > 0 {
 		return
 	}
 	s.giveUpUnreported()
