@@ -93,6 +93,9 @@ func (r *Runner) Borrow(ctx context.Context, id journal.RunID, use func(*Run) er
 	return err
 }
 
+// Weight is about how much memory the run takes.
+func (run *Run) Weight() int64 { return run.weight }
+
 // isInStore reports whether the store is known to have the run's last record. One that was put back
 // from a copy may lack it, or have another in its place.
 func (run *Run) isInStore(ctx context.Context) bool {

@@ -26,10 +26,10 @@ import (
 
 // Runner drives runs. It is safe for use by many goroutines.
 type Runner struct {
-	// Room, unless nil, has runs that are borrowed take turns if they are large.
-	Room  *room.Room
-	Store journal.Store
-	Host  *Host
+	// Room, unless nil, has runs that are borrowed take turns if they are large. DriversRoom does so for those that are driven.
+	Room, DriversRoom *room.Room
+	Store             journal.Store
+	Host              *Host
 	// Key gives the key that signs seals and erasures. It is called often, and only
 	// to write. Nil suits a scratch store: the key then lasts as long as the process.
 	Key func() (ed25519.PrivateKey, error)

@@ -24,17 +24,18 @@ type Room struct {
 // New gives a room of a size in bytes.
 func New(size int64) *Room { return &Room{size, semaphore.NewWeighted(size)} }
 
-// OfProcess gives the room within GOMEMLIMIT, which it first sets from the system's limit, or else nil.
-func OfProcess() *Room {
+// OfProcess gives two rooms within GOMEMLIMIT, which it first sets from the system's limit, or else nil.
+// They are apart so that no request waits for a run whose tool is slow.
+func OfProcess() (requests, drivers *Room) {
 	limit := debug.SetMemoryLimit(-1)
 	if system := systemLimit(); limit == math.MaxInt64 && system > 0 {
 		limit = system / 5 * 3 // The rest is for stacks, the store and what is not yet collected.
 		debug.SetMemoryLimit(limit)
 	}
 	if limit == math.MaxInt64 {
-		return nil
+		return nil, nil
 	}
-	return New(limit / 2)
+	return New(limit / 3), New(limit / 3)
 }
 
 // Size is how many bytes it has, or else most.
@@ -58,6 +59,8 @@ type stay struct {
 	room         *Room
 	mu           sync.Mutex
 	weight, held int64
+	// over is set once the work has left. What it had abandoned may still ask for room, and could never give it back.
+	over bool
 }
 
 // Enter begins a piece of work, unless ctx is in one already. leave gives back the room that was taken meanwhile.
@@ -77,8 +80,8 @@ func (r *Room) Enter(ctx context.Context) (_ context.Context, leave func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		keep := min(s.held, before)
-		r.free.Release(s.held - keep)
-		s.weight, s.held = before, keep
+		s.room.free.Release(s.held - keep)
+		s.weight, s.held, s.over = before, keep, s.over || !nested
 	}
 }
 
@@ -93,7 +96,7 @@ func Take(ctx context.Context, weight int64) error {
 	defer s.mu.Unlock()
 	s.weight += weight
 	want := min(s.weight/step*step, s.room.size)
-	if want <= s.held {
+	if want <= s.held || s.over {
 		return nil
 	} else if s.room.free.TryAcquire(want - s.held) {
 		s.held = want
@@ -106,4 +109,9 @@ func Take(ctx context.Context, weight int64) error {
 		s.held = want
 	}
 	return err
+}
+
+// TakeForResult waits for room to parse a tool's result, which must not be lost to a timeout meanwhile.
+func TakeForResult(ctx context.Context, data []byte) {
+	_ = Take(context.WithoutCancel(ctx), Weight(data)) // It fails only once its context has ended.
 }

@@ -27,3 +27,12 @@ func TestLargeWorkTakesTurnsAndSmallWorkDoesNot(t *testing.T) {
 		}
 	})
 }
+
+func TestWorkThatHasLeftTakesNoRoom(t *testing.T) {
+	r := New(10 * step)
+	ctx, leave := r.Enter(t.Context())
+	leave()
+	if TakeForResult(ctx, make([]byte, step)); !r.free.TryAcquire(r.size) {
+		t.Error("room was taken that nobody will give back")
+	}
+}

@@ -39,7 +39,8 @@ func (d Driving) adopt(r *runner.Runner) error {
 	if _, err := r.Key(); err != nil {
 		return &core.BadInput{Err: err}
 	}
-	r.Stopping, r.Drain, r.Scheduled, r.Room = nil, d.Drain, true, room.OfProcess()
+	r.Stopping, r.Drain, r.Scheduled = nil, d.Drain, true
+	r.Room, r.DriversRoom = room.OfProcess()
 	r.StoreUnavailable = func(run journal.RunID, fault error) {
 		d.Log.Warn("a run keeps its results, and waits for the store", "run", run, "error", fault)
 	}

@@ -2,7 +2,9 @@ package service
 
 import (
 	"context"
+	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -35,10 +37,15 @@ type Line struct {
 
 // feed is a run in words. All who follow the run share one, and whoever is first reads what is new.
 type feed struct {
-	mu     sync.Mutex
+	mu sync.Mutex
+	// run is nil if there was no room to keep it. It is then read again whenever it has changed.
 	run    *runner.Run
 	teller timeline.Teller
 	events []Event
+	ended  bool
+	// weight is that of run, and is part of kept, which all feeds share.
+	weight int64
+	kept   *atomic.Int64
 }
 
 func (f *feed) add(run *runner.Run, entry *core.Entry) {
@@ -53,15 +60,47 @@ func (f *feed) add(run *runner.Run, entry *core.Entry) {
 func (f *feed) after(ctx context.Context, r *runner.Runner, id journal.RunID, seq int64) (_ []Event, ended bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.run == nil {
+	if f.run != nil || f.isBehind(ctx, r.Store, id) {
+		if err := f.read(ctx, r, id); err != nil {
+			return nil, false, err
+		}
+	}
+	return f.events[min(seq, int64(len(f.events))-1)+1:], f.ended, nil
+}
+
+// isBehind reports whether there may be news of a run that is not kept.
+func (f *feed) isBehind(ctx context.Context, store journal.Store, id journal.RunID) bool {
+	for range store.Records(ctx, id, int64(len(f.events))) {
+		return true
+	}
+	info, err := store.Run(ctx, id)
+	return err != nil || info.Erased
+}
+
+func (f *feed) read(ctx context.Context, r *runner.Runner, id journal.RunID) (err error) {
+	ctx, leave := r.Room.Enter(ctx)
+	defer leave()
+	run := f.run
+	if f.drop(); run == nil {
 		f.teller, f.events = timeline.Teller{Clip: eventChars}, nil
-		f.run, err = r.Load(ctx, id, f.add)
+		run, err = r.Load(ctx, id, f.add)
 	} else {
-		err = f.run.Tell(ctx, f.add)
+		err = run.Tell(ctx, f.add)
 	}
 	if err != nil {
-		f.run = nil
-		return nil, false, err
+		f.events = nil
+		return err
 	}
-	return f.events[min(seq, int64(len(f.events))-1)+1:], f.run.Ended(), nil
+	f.run, f.ended, f.weight = run, run.Ended(), run.Weight()
+	if f.kept.Add(f.weight) > r.Room.Size(math.MaxInt64)/4 {
+		f.drop()
+		f.teller = timeline.Teller{}
+	}
+	return nil
+}
+
+// drop lets go of the run.
+func (f *feed) drop() {
+	f.kept.Add(-f.weight)
+	f.run, f.weight = nil, 0
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
@@ -26,6 +27,8 @@ type followers struct {
 	feeds map[journal.RunID]*feed
 	count map[string]int
 	total int
+	// kept is the weight of the runs that feeds keep.
+	kept atomic.Int64
 }
 
 func (f *followers) join(who string, id journal.RunID) (changed chan struct{}, leave func(), err error) {
@@ -37,7 +40,7 @@ func (f *followers) join(who string, id journal.RunID) (changed chan struct{}, l
 		f.byRun, f.feeds, f.count = map[journal.RunID]map[chan struct{}]bool{}, map[journal.RunID]*feed{}, map[string]int{}
 	}
 	if f.byRun[id] == nil {
-		f.byRun[id], f.feeds[id] = map[chan struct{}]bool{}, &feed{}
+		f.byRun[id], f.feeds[id] = map[chan struct{}]bool{}, &feed{kept: &f.kept}
 	}
 	changed = make(chan struct{}, 1)
 	f.byRun[id][changed], f.count[who], f.total = true, f.count[who]+1, f.total+1
@@ -48,6 +51,7 @@ func (f *followers) join(who string, id journal.RunID) (changed chan struct{}, l
 		delete(f.byRun[id], changed)
 		if len(f.byRun[id]) == 0 {
 			delete(f.byRun, id)
+			f.feeds[id].drop()
 			delete(f.feeds, id)
 		}
 	}, nil

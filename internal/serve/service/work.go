@@ -122,6 +122,8 @@ func Drive(ctx context.Context, r *runner.Runner, id journal.RunID) error {
 	if !hasWork && info.Status != string(core.Waiting) {
 		return nil
 	}
+	ctx, leave := r.DriversRoom.Enter(ctx)
+	defer leave()
 	err = r.BorrowWhole(ctx, id, func(run *runner.Run) error {
 		if hasWork || run.View().Status == core.Running { // A waiting run's child may have work to do.
 			return run.Resume(ctx)

@@ -41,7 +41,9 @@ func New(s *service.Service, spec *huma.OpenAPI, reports string) *Site {
 	site := &Site{service: s, spec: spec, reports: &reportFolder{folder: reports}, mux: http.NewServeMux()}
 	for _, r := range site.routes() {
 		site.mux.HandleFunc(r.pattern, func(w http.ResponseWriter, req *http.Request) {
-			v := &visit{Site: site, w: w, r: req}
+			within, leave := s.Runner.Room.Enter(req.Context())
+			defer leave()
+			v := &visit{Site: site, w: w, r: req.WithContext(within)}
 			if err := v.serve(r); err != nil {
 				v.fail(err)
 			}

@@ -4,6 +4,7 @@ package capture
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pawl/pawl/internal/backend/intake"
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
 	"github.com/pawl/pawl/internal/effect/tool"
@@ -61,6 +63,9 @@ func (o *Output) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
+
+// AwaitRoom returns once there is memory in which to decode the output.
+func (o *Output) AwaitRoom(ctx context.Context) { room.TakeForResult(ctx, o.data) }
 
 // Decode is [tool.ParseOutput]. Where no value would be faithful it gives none, and unfit says why.
 func (o *Output) Decode() (v any, unfit string) {

@@ -66,6 +66,7 @@ func Run(ctx context.Context, c Command) tool.Result {
 		return result
 	}
 	result := tool.Result{End: tool.Answered, Exit: exit, Raw: stdout.Raw()}
+	stdout.AwaitRoom(ctx)
 	result.Value, result.Unfit = stdout.Decode()
 	if exit != 0 {
 		result.Error = fmt.Sprintf("%s exited with status %d", c.Argv[0], exit)

@@ -132,6 +132,7 @@ func (r Request) read(ctx context.Context, response *http.Response) tool.Result 
 	if _, err := io.Copy(io.MultiWriter(output, &tail), body); err != nil {
 		result = capture.Interrupted(ctx, fmt.Errorf("the response was cut off: %w", withoutQuery(err, response.Request.URL)))
 	} else {
+		output.AwaitRoom(ctx)
 		result.Value, result.Unfit = output.Decode()
 		result.Raw = output.Raw()
 		if r.lacksPromisedJSON(response, output, result) {

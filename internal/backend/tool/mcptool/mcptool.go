@@ -16,6 +16,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/backend/tool/adapter"
 	"github.com/pawl/pawl/internal/effect/tool"
 )
@@ -165,6 +166,7 @@ func (c *Client) try(ctx context.Context, call Call) (result tool.Result, again 
 	}
 	c.release(s)
 	if reply := x.reply.Load(); reply != nil {
+		room.TakeForResult(ctx, reply.Result)
 		return answered(reply, x.askedForInput.Load(), call), sessionGone
 	}
 	if !x.sent.Load() || s.link.neverArrived(x) {
