@@ -12,8 +12,7 @@ import (
 )
 
 // addBuildsIn notes the code that pip built from an edited project and installed under other names.
-func (p *pythonInstalls) addBuildsIn(a *attempt, site string) {
-	projects := a.editedPythonProjects()
+func (p *pythonInstalls) addBuildsIn(a *attempt, site string, projects []string) {
 	for _, info := range glob(site, "*.dist-info") {
 		if !a.isEditedProject(info, projects) {
 			continue
@@ -35,7 +34,7 @@ func (a *attempt) editedPythonProjects() (names []string) {
 	for name := range a.tracked {
 		if slices.Contains(projectFiles, path.Base(name)) && a.holdsEdit(name) {
 			content, _ := os.ReadFile(filepath.Join(a.repo.dir, name))
-			if match := projectName.FindSubmatch(content); match != nil {
+			if match := projectName().FindSubmatch(content); match != nil {
 				names = append(names, normalProjectName(string(match[1])))
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // pythonInstalls says where Python could find the repository's code, other than in the copy.
@@ -41,7 +42,7 @@ var (
 	}
 	projectFiles = []string{"pyproject.toml", "setup.py", "setup.cfg"}
 	// projectName matches where any of those files gives its project's name.
-	projectName = regexp.MustCompile(`(?m)(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)`)
+	projectName = lazy.Regexp(`(?m)(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)`)
 	// editableModule matches a module's name and its path, in the import hook of an editable install.
 	editableModule = regexp.MustCompile(`['"]([\w.]+)['"][:,] ['"](/[^'"]+)['"]`)
 )
@@ -57,12 +58,13 @@ func (a *attempt) findPythonInstalls(readable []string) (found pythonInstalls, e
 		searched = append(append(searched, site), found.editableFolders(a, site)...)
 	}
 	searched = append(searched, filepath.SplitList(sandbox.Getenv(a.call.Env, "PYTHONPATH"))...)
+	projects := a.editedPythonProjects()
 	for _, folder := range searched {
 		if staged, inside := a.inCopy(folder); filepath.IsAbs(folder) && inside && a.isUnstagedCode(folder) && isFolder(staged) {
 			found.roots = append(found.roots, staged)
 		} else if filepath.IsAbs(folder) {
 			found.addCopiesIn(a, folder, modules)
-			found.addBuildsIn(a, folder)
+			found.addBuildsIn(a, folder, projects)
 		}
 	}
 	if a.call.NoSandbox && len(found.unmatched) > 0 {

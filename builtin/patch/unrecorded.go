@@ -6,9 +6,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // This file recognises what `make install` or a plain copy leaves, of which nothing keeps a record.
@@ -39,10 +40,10 @@ func isCopiedScript(path string) bool {
 		return false
 	}
 	content, _ := os.ReadFile(path)
-	return !pythonLauncher.Match(content)
+	return !pythonLauncher().Match(content)
 }
 
-var pythonLauncher = regexp.MustCompile(`(?m)^from [\w.]+ import \w+\nif __name__ == .__main__.:\n(.*\n){0,3}? +sys\.argv\[0\] = `)
+var pythonLauncher = lazy.Regexp(`(?m)^from [\w.]+ import \w+\nif __name__ == .__main__.:\n(.*\n){0,3}? +sys\.argv\[0\] = `)
 
 // isNamedForRepository leaves out a script, which finds its code as the checks do.
 func (a *attempt) isNamedForRepository(program string) bool {

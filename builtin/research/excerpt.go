@@ -56,7 +56,7 @@ const (
 
 var (
 	asksYesOrNo  = lazy.Regexp(`(?i)^(?:` + auxiliaries + `)\s`)
-	asksForValue = lazy.Regexp(wantsNumber().String() + `|\b(?:who|where)\b`)
+	asksForValue = lazy.Regexp(numberQuestion + `|\b(?:who|where)\b`)
 	// hasName matches a capital that does not start a sentence.
 	hasName   = lazy.Regexp(`\pL,? \p{Lu}`)
 	instructs = lazy.Regexp(`(?i)^to \w|\b(?:you can|use the|can be \w+ed (?:with|by|using|via))\b`)

@@ -73,8 +73,10 @@ func (q quote) contains(other quote) bool {
 var (
 	// framing is the words that make a question, and that no answer need repeat.
 	framing     = lazy.Regexp(`(?i)\b(?:ways? to|possible to|(?:want|need|like) to)\b|\bhow\s+(?:long|often|far|old|big|high|tall)\b|^(?:please\s+)?(?:` + requests + `)\s|\b(?:vs|versus|say about)\b`)
-	wantsNumber = lazy.Regexp(`(?i)\bhow\s+(?:much|many|long|often|far|old|big|high|tall)\b|\bwhen\b|\b(?:cost|price|year)s?\b`)
+	wantsNumber = lazy.Regexp(numberQuestion)
 )
+
+const numberQuestion = `(?i)\bhow\s+(?:much|many|long|often|far|old|big|high|tall)\b|\bwhen\b|\b(?:cost|price|year)s?\b`
 
 func search(ctx context.Context, where Index, dir string, args searchArgs) (map[string]finding, error) {
 	if err := checkLength("the query", args.Query, maxQueryChars); err != nil {

@@ -13,7 +13,9 @@ func (s *step) endRun(e Event) {
 	if undoes {
 		s.doubtUnreported()
 	}
-	if (e.Status != Cancelled || undoes || !s.inheriting) && s.closesFirst(e) || undoes && len(s.carried) > 0 {
+	// A fork that is cancelled while it inherits has started nothing to wait for.
+	unstarted := e.Status == Cancelled && s.inheriting && !undoes
+	if !unstarted && s.closesFirst(e) || undoes && len(s.carried) > 0 {
 		return
 	}
 	s.giveUpUnreported()

@@ -7,11 +7,13 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 const showsEnvironment = "%s shows the environment, which may hold secrets"
 
-var wide = lazy(`%\D?(\d{4}|\*)|\.\d{4}`)
+var wide = lazy.Regexp(`%\D?(\d{4}|\*)|\.\d{4}`)
 
 func knowBuiltins() {
 	// These show no file's contents, and change nothing.

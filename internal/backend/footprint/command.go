@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 )
 
@@ -44,7 +45,7 @@ func init() {
 }
 
 // versioned matches what follows a program's name in python3.12, mkfs.ext4 or git.exe.
-var versioned = lazy(`^(python|pypy|pip|perl|ruby|php|lua|mkfs)[\d.].*|\.exe$`)
+var versioned = lazy.Regexp(`^(python|pypy|pip|perl|ruby|php|lua|mkfs)[\d.].*|\.exe$`)
 
 func programName(word string) string {
 	return versioned().ReplaceAllString(strings.ToLower(path.Base(strings.ReplaceAll(word, `\`, "/"))), "$1")

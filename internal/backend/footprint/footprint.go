@@ -16,11 +16,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 )
 
@@ -72,12 +71,12 @@ type tracer struct {
 
 var (
 	// pathArgument matches the names that tools give to arguments which hold paths.
-	pathArgument = lazy(`(?i)(path|file|filename|dir|directory|folder|source|destination|uri|url)s?$`)
+	pathArgument = lazy.Regexp(`(?i)(path|file|filename|dir|directory|folder|source|destination|uri|url)s?$`)
 	// changingTool matches the names of tools that change the files which they are given.
-	changingTool = lazy(`(?i)write|edit|patch|replace|append|save|create_(file|dir)|mkdir|copy|download`)
-	deletingTool = lazy(`(?i)delete|remove|move|rename`)
+	changingTool = lazy.Regexp(`(?i)write|edit|patch|replace|append|save|create_(file|dir)|mkdir|copy|download`)
+	deletingTool = lazy.Regexp(`(?i)delete|remove|move|rename`)
 	// patchHeader matches a line of Codex's patch format that names a file.
-	patchHeader = lazy(`(?m)^\s*\*\*\* (Add File|Update File|Delete File|Move to):(.*)$`)
+	patchHeader = lazy.Regexp(`(?m)^\s*\*\*\* (Add File|Update File|Delete File|Move to):(.*)$`)
 )
 
 // Of gives the footprint of a call of one of a client's tools. For a tool that it does not
@@ -194,11 +193,6 @@ func (c *command) patch(patch string) {
 			c.write(path.Clean(name))
 		}
 	}
-}
-
-// lazy compiles a pattern when it is first used, so that no command of pawl's pays for them all as it starts.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 // texts gives a string, or the strings of a list.

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 const (
@@ -38,7 +40,7 @@ var gitValued = map[string]string{
 }
 
 // gitSteering matches the settings that make git run a program, or push by force.
-var gitSteering = lazy(`(?i)^(alias\.|include|filter\.|credential\.|clean\.requireforce|diff\.external|core\.(hookspath|sshcommand|fsmonitor|worktree)|remote\..*\.(push|mirror)\b)`)
+var gitSteering = lazy.Regexp(`(?i)^(alias\.|include|filter\.|credential\.|clean\.requireforce|diff\.external|core\.(hookspath|sshcommand|fsmonitor|worktree)|remote\..*\.(push|mirror)\b)`)
 
 func (c *command) git() {
 	global := parseLeading(c.args, "-C -c --git-dir --work-tree --namespace --config-env")
@@ -202,7 +204,7 @@ func (c *command) gitChange(verb string, o options) {
 }
 
 // movesBranch matches the revisions that are usually given to `git reset`, and are not HEAD.
-var movesBranch = lazy(`[~^@]|^[0-9a-f]{7,40}$|^(origin|upstream)/|^(main|master|ORIG_HEAD)$`)
+var movesBranch = lazy.Regexp(`[~^@]|^[0-9a-f]{7,40}$|^(origin|upstream)/|^(main|master|ORIG_HEAD)$`)
 
 // checksOutFiles tells `git checkout FILE` from `git checkout BRANCH`.
 func (c *command) checksOutFiles(o options) bool {

@@ -2,6 +2,8 @@ package footprint
 
 import (
 	"strings"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // knowInterpreters enters the programs that run code. Code in a file of the project is the
@@ -108,14 +110,14 @@ func (c *command) shellCode(source string) { c.evaluate(source, c.state.inherite
 var (
 	// codeEffect matches the usual ways in which code starts programs, changes files, reads the
 	// environment or hides what it does.
-	codeEffect = lazy(`\b(subprocess|child_process|shutil|ctypes|pty|socket|__import__|importlib|getattr|FileUtils|environ|getenv|process\.env|ENV|qx|unlink|rmtree)\b` +
+	codeEffect = lazy.Regexp(`\b(subprocess|child_process|shutil|ctypes|pty|socket|__import__|importlib|getattr|FileUtils|environ|getenv|process\.env|ENV|qx|unlink|rmtree)\b` +
 		`|\b(system|popen|spawn\w*|exec[A-Zlv]?\w*|shell_exec|passthru|eval|rm|rmSync|rmdir\w*|unlinkSync|remove(dirs)?|rename\w*|truncate\w*|chmod\w*|symlink\w*|delete` +
 		`|copyFile\w*|(write|append)File\w*|createWriteStream|write_(text|bytes)|file_put_contents|File\.write|os\.replace)\s*[("']` +
 		`|\bopen\s*\(.*(,\s*(mode\s*=\s*)?['"]([wax]|r\+|>)|O_WRONLY|O_RDWR)|\.open\(['"][wa]`)
 	// namedOutput matches Python that opens a file for writing, and spells its name out.
-	namedOutput = lazy(`(?:^|[^.\w])open\(['"]([\w./-]+)['"],\s*['"][wa]b?['"]`)
-	quotedPath  = lazy(`['"]([\w~./-]*[./][\w./-]*)['"]`)
-	opensFiles  = lazy(`(?i)open|read|load|contents`)
+	namedOutput = lazy.Regexp(`(?:^|[^.\w])open\(['"]([\w./-]+)['"],\s*['"][wa]b?['"]`)
+	quotedPath  = lazy.Regexp(`['"]([\w~./-]*[./][\w./-]*)['"]`)
+	opensFiles  = lazy.Regexp(`(?i)open|read|load|contents`)
 )
 
 // followWrites traces the writes that code spells out, and gives the code without them.

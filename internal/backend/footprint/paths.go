@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 const (
@@ -24,13 +26,13 @@ const (
 
 var (
 	// device matches the paths that are no files.
-	device = lazy(`^/dev/(null|zero|u?random|std(in|out|err)|tty|fd/\d+|fd/mktemp(/.*)?)$`)
+	device = lazy.Regexp(`^/dev/(null|zero|u?random|std(in|out|err)|tty|fd/\d+|fd/mktemp(/.*)?)$`)
 	// everything matches the end of a pattern that takes in all of a folder.
-	everything = lazy(`(/[*?]*\*[*?]*|/\.\*|/\*\.\*|/\.\[[!^]\.\]\*)+$`)
+	everything = lazy.Regexp(`(/[*?]*\*[*?]*|/\.\*|/\*\.\*|/\.\[[!^]\.\]\*)+$`)
 	// hookSettings matches the files in which clients keep their hooks, and pawl its store.
-	hookSettings = lazy(`(?i)/(\.claude/(settings[^/]*\.json|hooks(/.*)?)|\.claude\.json|managed-settings[^/]*` +
+	hookSettings = lazy.Regexp(`(?i)/(\.claude/(settings[^/]*\.json|hooks(/.*)?)|\.claude\.json|managed-settings[^/]*` +
 		`|\.?codex/(hooks\.json|config\.toml|requirements\.toml)|\.pawl(/.*)?)$`)
-	settingsFolder = lazy(`(?i)/\.(claude|codex)$`)
+	settingsFolder = lazy.Regexp(`(?i)/\.(claude|codex)$`)
 )
 
 // RealPath gives an absolute path with its links followed, as far as it exists.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // maxSearchedBytes is the size of the largest file that pawl searches itself.
@@ -65,13 +67,13 @@ func knowReaders() {
 }
 
 var (
-	wholeEnvironment = lazy(`^(env|\$ENV)$`)
+	wholeEnvironment = lazy.Regexp(`^(env|\$ENV)$`)
 	// basicOperators turns a basic regular expression into one that matches at least as much.
 	basicOperators = strings.NewReplacer(`\|`, "|", `\(`, "(", `\)`, ")", `\+`, "+", `\?`, "?", `\{`, "{", `\}`, "}", `\<`, "", `\>`, "", "(", `\(`, ")", `\)`, "+", `\+`, "?", `\?`)
 	// sedEffect matches the commands of sed that run a program or use another file.
-	sedEffect = lazy(`(?m)(^|[;{])\s*([\d$,]*|/[^/]*/)\s*([ewWrR] |e$)|[/|#,][gpiI\d]*(e[gp]*\s*($|[;}])|w\s+\S+$)`)
+	sedEffect = lazy.Regexp(`(?m)(^|[;{])\s*([\d$,]*|/[^/]*/)\s*([ewWrR] |e$)|[/|#,][gpiI\d]*(e[gp]*\s*($|[;}])|w\s+\S+$)`)
 	// awkEffect matches the ways in which awk does either.
-	awkEffect = lazy(`system\s*\(|getline|ENVIRON|\bprintf?\b("[^"]*"|[^;}"])*(>>?|\|)\s*("|[A-Za-z_$(])`)
+	awkEffect = lazy.Regexp(`system\s*\(|getline|ENVIRON|\bprintf?\b("[^"]*"|[^;}"])*(>>?|\|)\s*("|[A-Za-z_$(])`)
 )
 
 func (c *command) grep() {

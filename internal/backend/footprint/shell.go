@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // A line is followed as a shell would run it, except that every branch is taken.
@@ -98,7 +100,7 @@ func (t *tracer) statement(statement *syntax.Stmt, s *state, input stream) outco
 	return result
 }
 
-var descriptor = lazy(`^(\d+-?|-)$`)
+var descriptor = lazy.Regexp(`^(\d+-?|-)$`)
 
 // redirect traces a redirection, and gives the files that will hold the command's output.
 func (t *tracer) redirect(r *syntax.Redirect, s *state, input *stream) (written []string) {

@@ -9,6 +9,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // mark stands on both sides of the name of what only a running shell could know, such as a
@@ -21,7 +23,7 @@ const (
 	maxFolders    = 8
 )
 
-var marked = lazy(mark + `([^` + mark + `]*)` + mark)
+var marked = lazy.Regexp(mark + `([^` + mark + `]*)` + mark)
 
 func unknown(name string) string { return mark + strings.ReplaceAll(name, " ", "-") + mark }
 func isUnknown(word string) bool { return strings.Contains(word, mark) }
@@ -202,11 +204,11 @@ func (t *tracer) assign(s *state, assignments []*syntax.Assign) *state {
 
 var (
 	// commandVariable matches the variables whose values other programs run.
-	commandVariable = lazy(`^((GIT_|MAN)?PAGER|(GIT_(SEQUENCE_)?)?EDITOR|VISUAL|GIT_SSH(_COMMAND)?|GIT_EXTERNAL_DIFF|PROMPT_COMMAND)$`)
+	commandVariable = lazy.Regexp(`^((GIT_|MAN)?PAGER|(GIT_(SEQUENCE_)?)?EDITOR|VISUAL|GIT_SSH(_COMMAND)?|GIT_EXTERNAL_DIFF|PROMPT_COMMAND)$`)
 	// steeringVariable matches those that change what a later command means.
-	steeringVariable = lazy(`^(BASH_ENV|CDPATH|GLOBIGNORE|LD_PRELOAD|DYLD_INSERT_LIBRARIES|GIT_DIR|GIT_WORK_TREE|GIT_CONFIG_(COUNT|PARAMETERS))$`)
+	steeringVariable = lazy.Regexp(`^(BASH_ENV|CDPATH|GLOBIGNORE|LD_PRELOAD|DYLD_INSERT_LIBRARIES|GIT_DIR|GIT_WORK_TREE|GIT_CONFIG_(COUNT|PARAMETERS))$`)
 	// secretVariable matches the usual names of variables that hold secrets.
-	secretVariable = lazy(`(?i)(^|_)(secret|token|password|passwd|credentials?|(api|access|private|secret)_?key)($|_)`)
+	secretVariable = lazy.Regexp(`(?i)(^|_)(secret|token|password|passwd|credentials?|(api|access|private|secret)_?key)($|_)`)
 )
 
 func (t *tracer) checkVariable(name, value string, s *state) {

@@ -5,12 +5,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 var (
 	// attachedFile matches an argument by which curl sends a file.
-	attachedFile = lazy(`^(?:[\w-]+=?)?[@<]([^;]+)`)
-	loopback     = lazy(`^(\w+://)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)`)
+	attachedFile = lazy.Regexp(`^(?:[\w-]+=?)?[@<]([^;]+)`)
+	loopback     = lazy.Regexp(`^(\w+://)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)`)
 )
 
 // knowWriters enters the programs that change files.

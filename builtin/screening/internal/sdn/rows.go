@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 )
 
@@ -33,7 +34,7 @@ const (
 var entryStart = regexp.MustCompile(`(?m)^ *(?:"\d[^"\n]*"|\d[\d.eE+ ]*) *([,;\t|])`)
 
 // spacedQuote matches a row that has a space between its first separator and a quoted cell.
-var spacedQuote = regexp.MustCompile(entryStart.String() + ` +"`)
+var spacedQuote = lazy.Regexp(entryStart.String() + ` +"`)
 
 // readRows calls each for every entry's row, and counts those rows. It passes over empty
 // rows, and over titles and a header above the first entry. Any other row is an error,
@@ -75,7 +76,7 @@ func newRowReader(data []byte, continues bool) *csv.Reader {
 	}
 	reader.FieldsPerRecord = -1
 	// Trimming would also take the tab that ends an empty cell.
-	reader.TrimLeadingSpace = reader.Comma != '\t' && (!continues || spacedQuote.Match(data))
+	reader.TrimLeadingSpace = reader.Comma != '\t' && (!continues || spacedQuote().Match(data))
 	return reader
 }
 
