@@ -2,6 +2,7 @@ package patch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,8 @@ type attempt struct {
 	args checkArgs
 	// edited has the paths that the edits change.
 	edited []string
+	// doubted are files that could hold the repository's code, and so are unreadable too.
+	doubted []string
 
 	// The rest is set by prepare. command is all of a check but its argv and streams.
 	command process.Command
@@ -37,6 +40,9 @@ type attempt struct {
 	redirected []string
 	// repoPath matches the working tree's path in a text, between the characters around it.
 	repoPath *regexp.Regexp
+
+	// unread are the edited files that no check opened.
+	unread []string
 }
 
 // prepare writes the copy with its dependencies, and works out how checks run in it.
@@ -71,6 +77,11 @@ func (a *attempt) prepare(ctx context.Context) error {
 	}
 	a.programs = a.installedPrograms()
 	a.installed = slices.Concat(a.installed, python.copies, a.programs, a.publishedGoModules(readable))
+	if sources := a.otherSources(); len(sources) > 0 && !a.call.NoSandbox {
+		a.installed = append(a.installed, a.installedSources(readable, sources)...)
+		a.doubted = append(a.doubted, a.unrecordedBuilds()...)
+	}
+	a.installed = append(a.installed, a.doubted...)
 	a.redirected = python.modules
 	env := override(
 		[]string{"XDG_CACHE_HOME=" + cache, "GOCACHE=" + filepath.Join(cache, goCacheName), "GIT_CEILING_DIRECTORIES=" + a.Path("")},
@@ -86,6 +97,16 @@ func (a *attempt) prepare(ctx context.Context) error {
 			Write: append([]string{tree, home, cache}, a.fromMachine(a.args.Write)...),
 			Omit:  append([]string{a.repo.dir}, a.installed...),
 			Hide:  a.call.Hide, MachineDir: a.call.Dir,
+		}
+	}
+	return nil
+}
+
+// emptyFolders removes all that checks have left.
+func (a *attempt) emptyFolders() error {
+	for _, dir := range []string{a.Path("tree"), a.Path("home"), a.Path("cache")} {
+		if err := errors.Join(sandbox.Remove(dir), os.Mkdir(dir, 0o700)); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -65,11 +65,8 @@ func (a *attempt) fillCache(ctx context.Context) error {
 		return nil
 	}
 	isWarm := c.warm(ctx, a, stop) == nil
-	// Warming used the attempt's own folders.
-	for _, dir := range []string{a.Path("tree"), a.Path("home"), a.Path("cache")} {
-		if err := errors.Join(sandbox.Remove(dir), os.Mkdir(dir, 0o700)); err != nil {
-			return err
-		}
+	if err := a.emptyFolders(); err != nil { // Warming used them.
+		return err
 	}
 	if isWarm {
 		copyCacheOrNothing(c.path("files"), a.Path("cache"), maxCacheBytes)

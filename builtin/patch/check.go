@@ -63,14 +63,56 @@ func check(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error
 		return &verdict{Passed: true, Tree: result.tree, Diff: result.diff}, s.checkOut(ctx)
 	}
 	a := &attempt{stage: s, call: call, args: args, edited: pathsOf(result.changes)}
+	if failed, err := a.run(ctx); failed != nil || err != nil {
+		return failed, err
+	} else if err := a.confirm(ctx); err != nil {
+		return nil, err
+	}
+	return &verdict{Passed: true, Tree: result.tree, Diff: result.diff}, nil
+}
+
+// run runs the checks on a new copy, and notes the edited files that they don't read.
+func (a *attempt) run(ctx context.Context) (failed *verdict, err error) {
 	if err := a.fillCache(ctx); err != nil {
 		return nil, err
 	} else if err := a.prepare(ctx); err != nil {
 		return nil, err
-	} else if failed, err := a.runChecks(ctx); failed != nil || err != nil {
-		return failed, err
 	}
-	return &verdict{Passed: true, Tree: result.tree, Diff: result.diff}, nil
+	present := slices.DeleteFunc(slices.Clone(a.edited), func(name string) bool { return !exists(filepath.Join(a.Path("tree"), name)) })
+	unread, unwatched := unopened(a.Path("tree"), present, func() { failed, err = a.runChecks(ctx) })
+	a.unread = unread
+	return failed, errors.Join(err, unwatched)
+}
+
+// confirm fails unless the pass was on the staged code. Where that is in doubt,
+// the checks must pass again without the files that could have stood in for it.
+func (a *attempt) confirm(ctx context.Context) error {
+	sources := a.otherSources()
+	for _, name := range sources {
+		if slices.Contains(a.unread, name) {
+			return fmt.Errorf("no check read %q, so their pass is not on the staged code; add a check that builds or runs it", name)
+		}
+	}
+	if a.call.NoSandbox {
+		return nil
+	}
+	again := &attempt{stage: a.stage, call: a.call, args: a.args, edited: a.edited}
+	if len(sources) > 0 {
+		again.doubted = a.installedProducts()
+	} else if slices.ContainsFunc(a.unread, isInterpreted) {
+		again.doubted = a.unrecordedBuilds() // One may bundle an interpreter with the code.
+	}
+	if len(again.doubted) == 0 {
+		return nil
+	} else if err := a.emptyFolders(); err != nil {
+		return err
+	}
+	failed, err := again.run(ctx)
+	if failed != nil {
+		return fmt.Errorf("%s once it could not use installed files that may not be built from the staged code, such as %s; have the checks build what they run",
+			failed.Problem, again.doubted[0])
+	}
+	return err
 }
 
 // runChecks gives the verdict of the first check that fails, if one does.
@@ -80,7 +122,7 @@ func (a *attempt) runChecks(ctx context.Context) (*verdict, error) {
 		var output capture.Tail
 		command := a.commandFor(argv)
 		if program, installed := a.installedProgram(command.Argv[0]); installed {
-			return nil, fmt.Errorf("the check `%s` %s", strings.Join(argv, " "), usedProgram(program))
+			return nil, fmt.Errorf("the check `%s` %s", strings.Join(argv, " "), a.usedProgram(program))
 		}
 		command.Stdout, command.Stderr = &output, &output
 		exit, err := process.Run(ctx, command)

@@ -56,27 +56,25 @@ func (a *attempt) publishedGoModules(readable []string) (found []string) {
 	return found
 }
 
-// installedPrograms lists the programs that a check could start by name, or does by its path,
-// and that were built from the repository's code before the edits.
-func (a *attempt) installedPrograms() (found []string) {
-	var programs []string
-	for _, dir := range filepath.SplitList(sandbox.Getenv(a.call.Env, "PATH")) {
-		if filepath.IsAbs(dir) {
-			programs = slices.Concat(programs, glob(dir, "*"))
-			if a.editsC() && !isSystemFolder(dir) {
-				programs = slices.Concat(programs, glob(filepath.Dir(dir), "lib*/lib*.so*"))
-			}
-			found = append(found, a.cargoInstalls(dir)...)
-		}
+func (a *attempt) programFolders() []string {
+	return slices.DeleteFunc(filepath.SplitList(sandbox.Getenv(a.call.Env, "PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+}
+
+// programsInReach lists the programs that a check could start by name, or does by its path.
+func (a *attempt) programsInReach() (programs []string) {
+	for _, dir := range a.programFolders() {
+		programs = append(programs, glob(dir, "*")...)
 	}
-	for _, word := range slices.Concat(a.args.Checks...) {
-		if filepath.IsAbs(word) {
-			programs = append(programs, word)
-		}
+	return append(programs, slices.DeleteFunc(slices.Concat(a.args.Checks...), func(word string) bool { return !filepath.IsAbs(word) })...)
+}
+
+// installedPrograms lists those that are known to be built from the repository's code before the edits.
+func (a *attempt) installedPrograms() (found []string) {
+	for _, dir := range a.programFolders() {
+		found = append(found, a.cargoInstalls(dir)...)
 	}
 	modules, packages, seen := a.editedGoModules(), a.nodePackages().edited, map[string]bool{}
-	scripts, sources := a.editedScripts(), a.cSources()
-	for _, program := range programs {
+	for _, program := range a.programsInReach() {
 		real, err := filepath.EvalSymlinks(program)
 		if err != nil || seen[real] || within(real, a.repo.dir) && a.isUnstagedCode(real) || isFolder(real) {
 			continue
@@ -85,9 +83,7 @@ func (a *attempt) installedPrograms() (found []string) {
 		isOfPackage := func(name string) bool {
 			return strings.Contains(filepath.ToSlash(real), "/node_modules/"+name+"/")
 		}
-		byHand := !isSystemFolder(filepath.Dir(real)) &&
-			(a.isNamedForRepository(real) || scripts[stem(program)] && isCopiedScript(real) || isCompiledFrom(real, sources))
-		if byHand || isBuiltFrom(real, modules) || slices.ContainsFunc(slices.Collect(maps.Keys(packages)), isOfPackage) {
+		if a.isNamesake(real) || isBuiltFrom(real, modules) || slices.ContainsFunc(slices.Collect(maps.Keys(packages)), isOfPackage) {
 			found = append(found, real)
 		}
 	}

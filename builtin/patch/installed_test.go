@@ -74,33 +74,87 @@ func TestACheckThatDropsPythonsPathIsToldSo(t *testing.T) {
 	p.fail("exited 1", edits, "python -c 'import shop.absent'")
 }
 
-func TestWhatWasInstalledWithNoRecordFailsTheCall(t *testing.T) {
+// withPrefix gives a project a folder like /usr/local, and a way to install there.
+func withPrefix(t *testing.T, p *project) (prefix *project, install func(script string)) {
 	testenv.Slow(t)
 	testenv.Sandbox(t)
-	const script, source = "#!/bin/sh\necho old\n", "int main(void) { return 0; } /* old */\n"
-	p := newProject(t, ".gitignore", ".venv\n", "tools/greet.sh*", script, "fee.c", source)
+	testenv.Program(t, "cc")
 	p.moveTo("repo")
-	outside := &project{t: t, dir: t.TempDir()}
-	outside.write("bin/greet*", script, "lib/other.c", source)
-	p.write(".venv/pyvenv.cfg", "", ".venv/bin/greet.sh*", script)
-	for _, args := range [][]string{
-		{"-o", outside.path("bin/charge"), p.path("fee.c")},
-		{"-o", outside.path("lib/libcharge.so"), "-shared", p.path("fee.c")},
-		{"-o", outside.path("bin/other"), outside.path("lib/other.c")},
-	} {
-		must.NoError(t, exec.Command(testenv.Program(t, "cc"), args...).Run())
+	prefix = &project{t: t, dir: t.TempDir()}
+	prefix.write("bin/.keep", "", "lib/.keep", "", "include/.keep", "")
+	p.call.Env, p.call.Cache = []string{"P=" + prefix.dir, "PATH=" + prefix.path("bin") + ":" + os.Getenv("PATH")}, ""
+	return prefix, func(script string) {
+		command := exec.Command("sh", "-ec", script)
+		command.Dir, command.Env = t.TempDir(), append(os.Environ(), "P="+prefix.dir, "R="+p.dir)
+		if out, err := command.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
 	}
-	p.call.Env, p.call.Cache = []string{"PATH=" + outside.path("bin") + ":" + p.path(".venv/bin") + ":" + os.Getenv("PATH")}, ""
-	toScript, toSource := replace("tools/greet.sh", "old", "new"), replace("fee.c", "old", "new")
+}
 
-	for check, edits := range map[string][]edit{"greet": toScript, "greet.sh": toScript, "charge": toSource, "cat " + outside.path("lib/libcharge.so"): toSource} {
-		_, err := p.check(edits, check)
+func TestCompiledCodeOfUnknownOriginFailsTheCall(t *testing.T) {
+	p := newProject(t, "fee.c", "int fee(void) { return 0; }\n", "main.c", "int fee(void);\nint main(void) { return fee(); }\n", "README.md", "old\n")
+	prefix, install := withPrefix(t, p)
+	install(`cc -s -o $P/bin/charge $R/*.c; cc -c $R/fee.c -o x.o; ar rc $P/lib/libstatic.a x.o; cc -s -shared -o $P/lib/libshared.so $R/fee.c`)
+	bad := replace("fee.c", "return 0", "return 1")
+
+	for _, check := range []string{"charge", "cc main.c -L$P/lib -lstatic && ./a.out", "cc main.c $P/lib/libshared.so && ./a.out"} {
+		_, err := p.check(bad, "cc -c fee.c", check)
 		mentions(t, err, "not built from the staged code")
 	}
-	p.pass(toSource, "other && greet")
-	p.pass(toScript, "charge")
-	outside.write("bin/greet*", "#!/bin/true\nfrom greet import main\nif __name__ == '__main__':\n    sys.argv[0] = 'greet'\n")
-	p.pass(toScript, "greet")
+	p.fail("exited 1", bad, "cc *.c && ./a.out")
+	p.pass(replace("fee.c", "return 0", "return 1 - 1"), "cc *.c && ./a.out")
+	p.pass(replace("README.md", "old", "new"), "charge")
+
+	args := p.checkArgs(bad, "cc -c fee.c", "charge")
+	args.Read = []string{prefix.path("bin/charge")}
+	if v := must.Value(invoke[*verdict](p, "check", args)); !v.Passed {
+		t.Errorf("with the program vouched for, got %+v", v)
+	}
+}
+
+func TestAPackagedBuildOfTheRepositoryFailsTheCall(t *testing.T) {
+	p := newProject(t, "fee.c", "int main(void) { return 0; }\n")
+	_, install := withPrefix(t, p)
+	install(`mkdir $P/conda-meta; cc -s -o $P/bin/charge $R/fee.c`)
+	bad := replace("fee.c", "return 0", "return 1")
+
+	_, err := p.check(bad, "charge")
+	mentions(t, err, `no check read "fee.c"`)
+	_, err = p.check(bad, "mkdir out; cc -o out/charge fee.c", "charge")
+	mentions(t, err, "not built from the staged code")
+	p.pass(replace("fee.c", "return 0", "return 1 - 1"), "mkdir out && cc -o out/charge fee.c", "out/charge")
+}
+
+func TestACopyInAnyLanguageFailsTheCall(t *testing.T) {
+	const script, module = "#!/bin/sh\necho old\n", "package Fee;\nsub fee { 0 }\n1;\n"
+	testenv.Program(t, "perl")
+	p := newProject(t, "tools/greet.sh*", script, "lib/Fee.pm", module, "fee.h", "#pragma once\n#define FEE 0\n")
+	prefix, install := withPrefix(t, p)
+	install(`cp $R/tools/greet.sh $P/bin/greet; cp $R/fee.h $P/include; mkdir -p $P/lib/perl5; (cat $R/lib/Fee.pm; echo '# 1.0') >$P/lib/perl5/Fee.pm`)
+	toModule := replace("lib/Fee.pm", "{ 0 }", "{ 1 }")
+
+	for check, edits := range map[string][]edit{
+		"sh -n tools/greet.sh && greet":                                        replace("tools/greet.sh", "old", "new"),
+		"perl -c lib/Fee.pm && perl -I$P/lib/perl5 -MFee -e 'exit Fee::fee()'": toModule,
+		"cc -E fee.h && echo '#include <fee.h>' | cc -I$P/include -E -":        replace("fee.h", "0", "1"),
+	} {
+		_, err := p.check(edits, check)
+		mentions(t, err, "staged code")
+	}
+	prefix.write("lib/perl5/Fee.pm", "package Other::Fee;\nsub other { 2 }\nsub more { 3 }\n1;\n")
+	p.pass(toModule, "perl -c lib/Fee.pm && perl -c $P/lib/perl5/Fee.pm && greet")
+}
+
+func TestABundleOfPythonFailsTheCallIfTheEditsWentUnread(t *testing.T) {
+	testenv.Program(t, "python3")
+	p := newProject(t, "app/__main__.py", "raise SystemExit(0)\n", "unused.py", "old = 1\n")
+	_, install := withPrefix(t, p)
+	install(`python3 -m zipapp $R/app -p '/usr/bin/env python3' -o $P/bin/charge`)
+
+	_, err := p.check(replace("app/__main__.py", "0", "1"), "charge")
+	mentions(t, err, "not built from the staged code")
+	p.pass(replace("unused.py", "old", "new"), "python3 app")
 }
 
 func TestAnotherVersionOfTheEditedPackageServesOnlyOtherPackages(t *testing.T) {

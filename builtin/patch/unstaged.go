@@ -8,13 +8,15 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 var (
 	deniedAccess = regexp.MustCompile(`(?i)permission denied|EACCES`)
 	// A word is quoted, or else ends at a space or a punctuation mark.
-	wordInMessage = regexp.MustCompile(`'(/[^']+)'|"(/[^"]+)"|([^\s'":,‘’]+)`)
-	missingModule = regexp.MustCompile(`No module named '?([\w.]+)`)
+	wordInMessage  = regexp.MustCompile(`'(/[^']+)'|"(/[^"]+)"|([^\s'":,‘’]+)`)
+	missingLibrary = lazy.Regexp(`(?:find (?:library )?-l|shared libraries: lib)([\w+-]+)`)
+	missingModule  = regexp.MustCompile(`No module named '?([\w.]+)`)
 )
 
 // whyNotStaged looks in a failed check's output for a sign that it went after other code than the
@@ -24,16 +26,30 @@ func (a *attempt) whyNotStaged(output string) string {
 		if missing := missingModule.FindStringSubmatch(line); missing != nil && slices.Contains(a.redirected, missing[1]) {
 			return fmt.Sprintf("did not find %s, since it drops the PYTHONPATH that leads to the staged code; "+
 				"run Python without -I or -E, and add to that variable rather than replace it", missing[1])
+		} else if library := a.doubtedLibraryIn(line); library != "" {
+			return a.usedProgram(library)
 		} else if !deniedAccess.MatchString(line) {
 			continue
 		}
 		for _, match := range wordInMessage.FindAllStringSubmatch(line, -1) {
 			word := match[1] + match[2] + match[3]
 			if program, installed := a.installedProgram(word); installed {
-				return usedProgram(program)
+				return a.usedProgram(program)
 			} else if filepath.IsAbs(word) && a.isOtherCode(word) {
 				return fmt.Sprintf("tried to use %s, which is not the staged code; "+
 					"have it find the code from the folder that it runs in, through PYTHONPATH, or through a workspace", word)
+			}
+		}
+	}
+	return ""
+}
+
+// doubtedLibraryIn finds the library that a linker or a loader says it lacks. Neither gives its path.
+func (a *attempt) doubtedLibraryIn(line string) string {
+	if match := missingLibrary().FindStringSubmatch(line); match != nil {
+		for _, file := range a.doubted {
+			if strings.HasPrefix(filepath.Base(file), "lib"+match[1]+".") {
+				return file
 			}
 		}
 	}
@@ -57,12 +73,16 @@ func (a *attempt) installedProgram(name string) (program string, installed bool)
 	}
 	for _, candidate := range candidates {
 		if real, err := filepath.EvalSymlinks(candidate); err == nil && filepath.IsAbs(candidate) {
-			return real, slices.Contains(a.programs, real)
+			return real, slices.Contains(a.programs, real) || slices.Contains(a.doubted, real)
 		}
 	}
 	return "", false
 }
 
-func usedProgram(program string) string {
+func (a *attempt) usedProgram(program string) string {
+	if slices.Contains(a.doubted, program) {
+		return fmt.Sprintf("tried to use %s, which was not built from the staged code, and may hold older code of the repository; "+
+			"have the checks build what they run, or name it in read if it is another project's", program)
+	}
 	return fmt.Sprintf("tried to run %s, which was not built from the staged code; have the checks build what they run", program)
 }

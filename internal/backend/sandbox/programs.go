@@ -145,9 +145,18 @@ func (f *finder) programsIn(bin string) {
 	}
 }
 
+// IsSystemPath reports whether a path lies where only the system's package manager installs.
+func IsSystemPath(path string) bool {
+	return !inside(path, "/usr/local") && slices.ContainsFunc(systemFolders, func(folder string) bool { return inside(path, folder) })
+}
+
+// IsInstallation reports whether a folder holds one toolchain or environment, and nothing else.
+func IsInstallation(root string) bool {
+	return slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(root, mark)) })
+}
+
 func (f *finder) installation(root string) {
-	marked := slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(root, mark)) })
-	if root == f.home || marked && f.add(root) {
+	if root == f.home || IsInstallation(root) && f.add(root) {
 		return
 	}
 	for _, name := range libraryFolders {
