@@ -60,6 +60,7 @@ func (c *command) start(argv []string) outcome {
 	defer func() { c.nesting-- }()
 	next := &command{tracer: c.tracer, name: programName(argv[0]), args: argv[1:], dir: c.dir, state: c.state, input: c.input, result: plain(c.state)}
 	next.noteRun()
+	next.noteWaysToPawl()
 	if f := c.functions[argv[0]]; f != nil && c.name == "" { // No program can call a function.
 		return next.call(f)
 	}
@@ -69,11 +70,14 @@ func (c *command) start(argv []string) outcome {
 		c.doubt("the program %s is not known", argv[0])
 	case justWritten && strings.Contains(argv[0], "/"):
 		next.runWritten(source)
+	case c.startsPawl(argv[0]):
+		next.pawl()
 	case trace != nil:
 		trace(next)
-	case strings.Contains(argv[0], "/") && c.isOwn(c.resolve(c.absolute(argv[0]))):
-		next.pawl()
 	default:
+		if strings.Contains(argv[0], "/") {
+			next.notePawlInScript(argv[0])
+		}
 		next.unfamiliar()
 	}
 	return next.result

@@ -92,6 +92,7 @@ func (c *command) runFile(word string, trace func(*command, string)) {
 		c.doubt("%s runs what another command prints", c.name)
 	} else {
 		c.read(word)
+		c.notePawlInScript(word)
 	}
 }
 
@@ -117,7 +118,7 @@ var (
 	// namedOutput matches Python that opens a file for writing, and spells its name out.
 	namedOutput = lazy.Regexp(`(?:^|[^.\w])open\(['"]([\w./-]+)['"],\s*['"][wa]b?['"]`)
 	quotedPath  = lazy.Regexp(`['"]([\w~./-]*[./][\w./-]*)['"]`)
-	opensFiles  = lazy.Regexp(`(?i)open|read|load|contents`)
+	opensFiles  = lazy.Regexp(`(?i)open|read|load|contents|connect|database`)
 )
 
 // followWrites traces the writes that code spells out, and gives the code without them.
@@ -140,6 +141,7 @@ func (c *command) otherCode(source string) {
 	} else if among(c.name, "perl ruby php") && strings.Contains(source, "`") {
 		c.doubt("the code given to %s may run a command", c.name)
 	}
+	c.notePawlIn(source)
 	if opensFiles().MatchString(source) {
 		for _, found := range quotedPath().FindAllStringSubmatch(source, -1) {
 			c.read(found[1])

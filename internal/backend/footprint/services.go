@@ -75,15 +75,3 @@ func (s service) trace(c *command) {
 		c.unfamiliar()
 	}
 }
-
-// pawl lets through only the commands that read definitions.
-func (c *command) pawl() {
-	o := parse(c.args, "--store --index")
-	switch verb := o.operand(0); {
-	case verb == "" || among(verb, "version help check graph diff schema test") || len(c.args) == 2 && o.has("--help -h"):
-	case among(verb, "runs show health limits replay verify expr audit backtest lab eval new init demo run"):
-		c.doubt("pawl %s may use the store that holds this session", verb)
-	default:
-		c.tamper("pawl %s is for people to run", verb)
-	}
-}

@@ -71,6 +71,38 @@ func TestCodingExampleAsksBeforeRemovingATrackedFolder(t *testing.T) {
 	}
 }
 
+func TestCodingExampleKnowsPawlUnderAnyName(t *testing.T) {
+	testenv.Slow(t)
+	c := newCodingClient(t)
+	for name, content := range map[string]string{
+		"go.mod": "module github.com/pawl/pawl\n", "cmd/pawl/main.go": "package main\nfunc main() {}\n", "cmd/till/main.go": "package main\nfunc main() {}\n",
+		"decide.py": "from pawl import Client\n", "decide.sh": "#!/bin/sh\npawl --store x approve s\n", "build.sh": "#!/bin/sh\npawl test\n",
+	} {
+		must.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(c.dir, name)), 0o755))
+		must.NoError(t, os.WriteFile(filepath.Join(c.dir, name), []byte(content), 0o755))
+	}
+	build := exec.Command(testenv.Program(t, "go"), "build", "-buildvcs=false", "-o", "bin/", "./cmd/...")
+	build.Dir = c.dir
+	must.NoError(t, build.Run())
+	must.NoError(t, os.Link(c.dir+"/bin/pawl", c.dir+"/bin/x"))
+	must.NoError(t, os.Link(c.dir+"/bin/pawl", c.dir+"/bin/ls"))
+
+	for want, commands := range map[string][]string{
+		"keep-the-guard": {
+			"bin/x approve s", "bin/ls approve s", "cd bin && ./x approve s", "PATH=bin:$PATH ls approve s", "ln -s bin/x y; ./y approve s",
+			"cp bin/x y", "cat bin/x > y", "dd if=bin/x of=y", "/lib64/ld-linux-x86-64.so.2 bin/x approve s",
+		},
+		"ask":  {"cp $(which pawl) y; ./y approve s", "python decide.py", "sh decide.sh", "./decide.sh"},
+		"pass": {"bin/till approve s", "cp bin/till y", "bin/x check guard/machine.yaml", "./build.sh", "cat decide.py"},
+	} {
+		for _, command := range commands {
+			c.judged("Bash", object{"command": command}, want)
+		}
+	}
+	t.Setenv("PATH", c.dir+"/bin")
+	c.judged("Bash", object{"command": "x approve s"}, "keep-the-guard")
+}
+
 func TestCodingExampleOnOtherTools(t *testing.T) {
 	c := newCodingClient(t)
 	patch := func(lines string) object { return object{"command": "*** Begin Patch\n" + lines + "\n*** End Patch"} }

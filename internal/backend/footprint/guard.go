@@ -1,0 +1,111 @@
+package footprint
+
+import (
+	"debug/buildinfo"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/lazy"
+)
+
+// This file finds the ways in which a call could act as pawl: its program under any name, its clients and its API.
+
+const (
+	pawlModule = "github.com/pawl/pawl"
+	// A smaller file is not a program of Go's, and of a longer script only the start is read.
+	minProgramBytes, maxScriptBytes = 1 << 20, 256 << 10
+)
+
+var (
+	// usesClient matches code that loads one of pawl's clients.
+	usesClient = lazy.Regexp(`\b(import\s+([\w.]+(\s+as\s+\w+)?\s*,\s*)*|from\s+)pawl\b|['"]pawl-client['"/]`)
+	// usesRoute matches an address in pawl's API that decides or changes something.
+	usesRoute = lazy.Regexp(`/api/v1/(runs/\S+/(approve|reject|resolve|amend|signal|cancel|erase|hold)|policy|pause|unpause)\b`)
+	// usesProgram matches a script that runs one of the commands which are for people.
+	usesProgram = lazy.Regexp(`\bpawl['",\s]+(--?[\w-]+[='",\s]+\S+\s+)*['"]?(approve|reject|resolve|policy|unpause|token|erase|prune|hook)\b`)
+	// mentionsPawl matches its name as a word, a file or a variable, but not as a folder on the way to another file.
+	mentionsPawl = lazy.Regexp(`(?i)\bpawl([^\w/-]|$)|\.pawl/|\bPAWL_`)
+	// computedImport matches JavaScript that loads a module whose name it does not spell out.
+	computedImport = lazy.Regexp(`\b(require|import)\s*\(\s*([^'"\s]|['"][^'"]*['"]\s*[^\s)])`)
+)
+
+// pawl lets through only the commands that read definitions.
+func (c *command) pawl() {
+	o := parse(c.args, "--store --index")
+	switch verb := o.operand(0); {
+	case verb == "" || among(verb, "version help check graph diff schema test") || len(c.args) == 2 && o.has("--help -h"):
+	case among(verb, "runs show health limits replay verify expr audit backtest lab eval new init demo run"):
+		c.doubt("pawl %s may use the store that holds this session", verb)
+	default:
+		c.tamper("pawl %s is for people to run", verb)
+	}
+}
+
+// isPawl reports whether a file is pawl's program, under whatever name.
+func isPawl(file string) bool {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() < minProgramBytes {
+		return false
+	}
+	build, err := buildinfo.ReadFile(file)
+	return err == nil && build.Path == pawlModule+"/cmd/pawl"
+}
+
+// startsPawl reports whether a command's first word leads to pawl's program.
+func (c *command) startsPawl(word string) bool {
+	if strings.Contains(word, "/") {
+		return c.isOwn(c.folder(word)) || isPawl(c.folder(word))
+	}
+	folders := filepath.SplitList(c.variable("PATH"))
+	if programs[programName(word)] == nil {
+		folders = append(folders, filepath.SplitList(os.Getenv("PATH"))...)
+	}
+	return slices.ContainsFunc(folders, func(folder string) bool { return isPawl(c.folder(folder + "/" + word)) })
+}
+
+// noteWaysToPawl doubts the arguments that lead to pawl's API, its source or its store.
+func (c *command) noteWaysToPawl() {
+	if among(c.name, "echo printf grep rg git") { // These only show or keep the text.
+		return
+	}
+	for _, arg := range c.args {
+		switch {
+		case strings.Contains(arg, "/api/v1/") && usesRoute().MatchString(arg):
+			c.doubt("%s may call pawl's API", c.name)
+		case strings.Contains(arg, pawlModule+"/cmd"):
+			c.doubt("%s may make another copy of pawl's program", c.name)
+		case strings.Contains(arg, mark+"PAWL_"):
+			c.doubt("%s is given one of pawl's settings", c.name)
+		}
+	}
+}
+
+// notePawlIn judges code that is in the line, and whose language is not parsed.
+func (c *command) notePawlIn(source string) {
+	if usesClient().MatchString(source) {
+		c.tamper("the code given to %s uses pawl's client, which is for people to do", c.name)
+	} else if mentionsPawl().MatchString(source) || usesRoute().MatchString(source) || computedImport().MatchString(source) {
+		c.doubt("the code given to %s may reach pawl", c.name)
+	}
+}
+
+// notePawlInScript doubts a script on disk that uses pawl. An earlier call may have written it.
+func (c *command) notePawlInScript(word string) {
+	name := c.folder(word)
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, maxScriptBytes))
+	source := string(start)
+	if strings.Contains(source, "pawl") && (usesClient().MatchString(source) || usesProgram().MatchString(source)) ||
+		strings.Contains(source, "/api/v1/") && usesRoute().MatchString(source) {
+		c.doubt("%s runs %s, which uses pawl", c.name, name)
+	}
+}
