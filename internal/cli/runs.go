@@ -73,7 +73,7 @@ func (a *application) listRuns(ctx context.Context, search runner.Search) (list 
 		}
 		runs, err := r.Store.Runs(ctx, filter)
 		if err == nil {
-			list, err = report.ListWithHolds(ctx, r.Store, runs)
+			list, err = report.ListAsNow(ctx, r.Store, runs)
 		}
 		return err
 	})

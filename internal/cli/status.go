@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -85,6 +86,9 @@ func (a *application) printStatus(run *runner.Run) {
 	}
 	if v.Denied != "" {
 		a.out.field("denied", text.Clip(v.Denied, mostResultShown))
+	}
+	for _, holder := range run.KeyHolders(context.Background()) {
+		a.out.field("once", text.Clip(holder, mostResultShown))
 	}
 	if v.Spent.USD.Valid {
 		a.out.field("cost", v.Spent.InWords())

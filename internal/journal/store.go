@@ -78,6 +78,9 @@ type Store interface {
 	// KeyTaken reports whether a once key is taken.
 	KeyTaken(ctx context.Context, key value.Digest) (bool, error)
 
+	// KeyHolder names the run that holds a once key. It is empty for a key that is free, or that no run took.
+	KeyHolder(ctx context.Context, key value.Digest) (RunID, error)
+
 	// AddKeys takes once keys for work that no run did, and reports how many were free.
 	// Nothing can free those again. A key that is taken already is left as it is.
 	AddKeys(ctx context.Context, keys []value.Digest) (added int, err error)

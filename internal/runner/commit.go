@@ -93,6 +93,7 @@ func (run *Run) submitWith(ctx context.Context, in core.Input, extra extraKeys) 
 		}
 		if err == nil {
 			store.rememberTotals(d)
+			run.noteMetKeys(&d.Input)
 			if store.twins != nil {
 				run.twins = store.twins
 			}

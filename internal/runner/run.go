@@ -41,6 +41,8 @@ type Run struct {
 	openChildren []openChild
 	// rivals has, for `once` keys that its requests want, the other runs that do.
 	rivals map[core.OnceKey][]string
+	// metKeys are the latest `once` keys that it found taken.
+	metKeys []core.OnceKey
 	// erased is the error of a commit that was refused because the run has been erased.
 	erased error
 	// revision is that of what was in force at its latest look. ancestors are read once, if a pause needs them.
@@ -187,6 +189,7 @@ func (run *Run) follow(record decoded, each func(*Run, *core.Entry)) error {
 		return journal.Unreadable(run.ID(), record.Seq, err)
 	}
 	run.indexed, run.weight = nil, run.weight+record.weight
+	run.noteMetKeys(&entry.Input)
 	if record.Seq == 0 {
 		run.first = record.Record
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -192,4 +193,25 @@ func (r *Runner) Recheck(ctx context.Context, id journal.RunID) error {
 		return err
 	}
 	return run.wakeAncestors(ctx)
+}
+
+func (run *Run) noteMetKeys(in *core.Input) {
+	if len(in.Taken) > 0 {
+		run.metKeys = slices.Clone(in.Taken[:min(len(in.Taken), mostRivals)])
+	}
+}
+
+// KeyHolders says which other runs hold the `once` keys that last stopped a call of this one.
+func (run *Run) KeyHolders(ctx context.Context) (holders []string) {
+	m := run.Machine()
+	for _, key := range run.metKeys {
+		for _, digest := range run.runner.keyDigests(key.Plain(), slices.Compact([]string{m.Scope, m.Name}), run.Origin().Space) {
+			// It only adds to a denial, so a failure leaves it out.
+			if holder, _ := run.runner.Store.KeyHolder(ctx, digest); holder != "" && holder != run.ID() {
+				holders = append(holders, fmt.Sprintf("the run %s holds the key %s of %s", holder, key.Key, key.Tool))
+				break
+			}
+		}
+	}
+	return holders
 }

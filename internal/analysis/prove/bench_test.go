@@ -19,7 +19,7 @@ func pipeline(n int, circular bool) []byte {
 	stages := n / 5
 	fmt.Fprintf(&b, `pawl: 1
 name: pipeline
-input: {type: object, properties: {id: {type: string}, name: {type: string}, pin: {type: string}, text: {type: string}}}
+input: {type: object, required: [id, name, text], properties: {id: {type: string}, name: {type: string}, pin: {type: string}, text: {type: string}}}
 budget: {steps: %d, model_calls: %[1]d, tool_calls: %[1]d}
 tools:
   look: {effect: read, exec: [t]}

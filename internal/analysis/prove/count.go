@@ -299,7 +299,7 @@ func (t *tally) explainLongEach(limit count) string {
 	case longest == nil:
 		return ""
 	case longest.MostItems == machine.MaxItems:
-		return ", as the `each` in " + name + " has no known length (write the list out, or use an input field with maxItems)"
+		return ", as the `each` in " + name + " has no known length (write the list out, or give it maxItems in the input, under data or in an ask's output)"
 	}
 	return ", as the `each` in " + name + " can have " + text.Count(longest.MostItems, "item")
 }

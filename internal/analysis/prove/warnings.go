@@ -22,6 +22,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		p.warnOfUncovered(p.graphs[m], report)
 		p.warnOfUnsavedReads(p.graphs[m], report)
 		warnOfUnlistedFields(m, report)
+		warnOfOptionalInput(m, report)
 		warnOfIdleListens(p.graphs[m], report)
 		warnOfMissingTimeouts(m, report)
 		warnOfPlaceholders(m, report)
@@ -86,6 +87,34 @@ func warnOfUnlistedFields(m *machine.Machine, report *document.Report) {
 				break
 			}
 			shape = shape.Fields[field]
+		}
+	}
+}
+
+// warnOfOptionalInput finds a field that a run's input may lack, and that the machine never tests for.
+func warnOfOptionalInput(m *machine.Machine, report *document.Report) {
+	if m.Input == nil {
+		return
+	}
+	heeded := map[string]bool{}
+	for _, s := range m.Order {
+		for _, r := range readsOf(s) {
+			if r.Path[0] == "input" && r.Tested {
+				heeded[strings.Join(m.Input.FirstOptional(r.Path[1:]), ".")] = true
+			}
+		}
+	}
+	for _, s := range m.Order {
+		reads := readsOf(s)
+		for _, r := range reads {
+			optional := m.Input.FirstOptional(r.Path[1:])
+			name := strings.Join(optional, ".")
+			// A state that reads the whole object may test it with `in`.
+			readsParent := func(other expr.Read) bool { return slices.Equal(other.Path, r.Path[:len(optional)]) }
+			if r.Path[0] == "input" && name != "" && !heeded[name] && !slices.ContainsFunc(reads, readsParent) {
+				heeded[name] = true
+				report.Addf(s.Pos, "the state %s reads input.%s, which is not required, so a run without it fails there; list it under `required`, or test it with has()", s.Name, name)
+			}
 		}
 	}
 }

@@ -169,9 +169,12 @@ type Listed struct {
 	Updated  time.Time         `json:"updated"`
 }
 
-// ListWithHolds is [List], and says which of the runs are held.
-func ListWithHolds(ctx context.Context, store journal.Store, runs []journal.Run) ([]Listed, error) {
+// ListAsNow is [List], with the present state of each running run, and the hold on each waiting one.
+func ListAsNow(ctx context.Context, store journal.Store, runs []journal.Run) ([]Listed, error) {
 	list := List(runs)
+	for i, run := range runs {
+		list[i].State = runner.PresentState(ctx, store, run)
+	}
 	if !slices.ContainsFunc(runs, func(run journal.Run) bool { return run.Status == string(core.Waiting) }) {
 		return list, nil
 	}

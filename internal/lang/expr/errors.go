@@ -36,6 +36,7 @@ var celErrors = sync.OnceValue(func() (table []rewording) {
 	for _, entry := range [][2]string{
 		{`no such key: (.*)`, "no such key: $1"},
 		{`index out of (?:bounds|range): (\S+)`, "index out of bounds: $1"},
+		{`unsupported index (?:type|value) '?string'? in list`, "a list has no fields; size() gives its length, and an index must be a whole number"},
 		{`unsupported index (?:type|value) '?([^' ]+)'? in list`, "a list's index must be a whole number, not $1"},
 		{`invalid qualifier type: .*`, "a key or an index must be a string, a whole number or a bool"},
 		{`invalid substring range\. start: (\d+), end: (\d+)`, "the substring would start at $1, after its end at $2"},

@@ -74,8 +74,24 @@ var (
 	writtenTypes     = strings.NewReplacer("int", "number", "optional_type", "optional", "null_type", "null")
 )
 
+const formatHint = "format takes a list, with a value for each %s, %d or %.2f, as in '%s owes %.2f'.format([name, amount]); a time becomes text by string()"
+
+// checkerHints add the fix to the complaints that start so.
+var checkerHints = [][2]string{
+	{"invalid duration argument", "its units are h, m, s and ms, so write 30 days as duration('720h')"},
+	{"invalid timestamp argument", "write a date with its time and zone, as in timestamp('2030-01-02T00:00:00Z')"},
+	{"too many arguments supplied to string.format", formatHint},
+	{"type 'list", "for its length write size(…)"},
+	{"type 'string'", "for its length write size(…)"},
+}
+
 // explain puts the checker's commonest complaints in a user's words.
 func explain(message string) string {
+	for _, hint := range checkerHints {
+		if strings.HasPrefix(message, hint[0]) {
+			return message + "; " + hint[1]
+		}
+	}
 	if m := undeclared.FindStringSubmatch(message); m != nil {
 		return fmt.Sprintf("%s can't be used in this way; docs/reference/expressions.md shows how", m[1])
 	}
@@ -88,6 +104,8 @@ func explain(message string) string {
 	switch {
 	case m[1] == sortedKeys:
 		return "only a list or a map can be walked, not " + operands
+	case function == "format":
+		return formatHint
 	case isMethod:
 		return fmt.Sprintf("%s can't be called on %s with (%s; docs/reference/expressions.md shows how", function, target, args)
 	}

@@ -49,7 +49,6 @@ func (l *loader) compileCalls(s *State, n *node) {
 	case s.Each != nil:
 		s.Each = l.nonNullTemplate(scope, n.Get("each"), "each")
 		l.checkFit(n.Get("each").Pos, "each", schema.Of(schema.Array), s.Each.Shape())
-		s.MostItems = l.mostItems(s.Each)
 		scope = scope.WithItemOf(s.Each)
 	case limit != nil:
 		l.Addf(limit.Pos, "concurrency does nothing without each; remove it")
@@ -72,26 +71,56 @@ func (l *loader) compileCalls(s *State, n *node) {
 	}
 }
 
-// mostItems bounds the length of the list that `each` gives. The length is known if the
-// list is written out, or is a field of the input with maxItems.
-func (l *loader) mostItems(each *expr.Template) int {
+// mostItems bounds the length of the list that `each` gives. The length is known if the list is
+// written out, or has maxItems in each schema that it can have been checked against.
+func (l *loader) mostItems(each *expr.Template) (most int) {
 	if n, written := each.Items(); written {
 		return n
 	}
 	reads := each.Reads()
-	if len(reads) != 1 || !reads[0].Copied || reads[0].Path[0] != "input" || l.m.Input == nil {
+	if len(reads) != 1 || !reads[0].Copied {
 		return MaxItems
 	}
-	at := l.m.Input.Source
-	for _, field := range reads[0].Path[1:] {
-		at = at.Get("properties").Get(field)
+	schemas, fields := l.schemasOf(reads[0].Path)
+	if len(schemas) == 0 || slices.Contains(schemas, nil) {
+		return MaxItems
 	}
-	if most := at.Get("maxItems"); most != nil {
-		if count, ok := most.Scalar.(int64); ok {
-			return int(min(count, MaxItems))
+	for _, s := range schemas {
+		at := s.Source
+		for _, field := range fields {
+			at = at.Get("properties").Get(field)
+		}
+		if at = at.Get("maxItems"); at == nil {
+			return MaxItems
+		}
+		count, whole := at.Scalar.(int64)
+		if !whole {
+			return MaxItems
+		}
+		most = max(most, int(min(count, MaxItems)))
+	}
+	return most
+}
+
+// schemasOf gives the schemas of which one fits the value at the start of a path, and the rest of that
+// path. A nil schema fits anything.
+func (l *loader) schemasOf(path expr.Path) (schemas []*schema.Schema, fields []string) {
+	switch {
+	case path[0] == "input":
+		return []*schema.Schema{l.m.Input}, path[1:]
+	case path[0] != "data" || len(path) < 2:
+		return nil, nil
+	case l.m.Data[path[1]] != nil:
+		return []*schema.Schema{l.m.Data[path[1]].Schema}, path[2:]
+	}
+	for _, s := range l.m.Order {
+		if s.Save == path[1] && s.Question != nil {
+			schemas = append(schemas, s.Question.Output)
+		} else if s.Save == path[1] {
+			return nil, nil
 		}
 	}
-	return MaxItems
+	return schemas, path[2:]
 }
 
 // nonNullTemplate compiles a template that must not be null. Null has no shape, so no

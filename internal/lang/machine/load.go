@@ -94,6 +94,11 @@ func (l *loader) load() {
 	for i, f := range states {
 		l.compileState(l.m.Order[i], f)
 	}
+	for _, s := range l.m.Order {
+		if s.Each != nil {
+			s.MostItems = l.mostItems(s.Each)
+		}
+	}
 	l.m.Start = find(l.reader, l.need(root, "start", "the machine", "STATE"), "state", l.m.States)
 	l.checkPaths(states)
 	l.m.Labels = l.labels(root.Get("labels"))

@@ -121,15 +121,33 @@ func (s *Schema) Assures(root Type, path []string) (t Type, present bool) {
 	}
 	t = cmp.Or(root, stated())
 	for _, field := range path {
-		required := at.Get("required")
-		if t != Object || required == nil || at.Get("$ref") != nil ||
-			!slices.ContainsFunc(required.Items, func(name *document.Node) bool { return name.Scalar == field }) {
+		if t != Object || at.Get("$ref") != nil || !requires(at, field) {
 			return "", false
 		}
 		at = at.Get("properties").Get(field)
 		t = stated()
 	}
 	return t, true
+}
+
+// FirstOptional cuts a path of fields after the first that is listed and is plainly not required. It gives nil if there is none.
+func (s *Schema) FirstOptional(path []string) []string {
+	at := s.Source
+	for i, field := range path {
+		mayRequire := func(keyword string) bool { return at.Get(keyword) != nil }
+		if at.Get("properties").Get(field) == nil || slices.ContainsFunc([]string{"$ref", "allOf", "anyOf", "oneOf", "if", "minProperties"}, mayRequire) {
+			return nil
+		} else if !requires(at, field) {
+			return path[:i+1]
+		}
+		at = at.Get("properties").Get(field)
+	}
+	return nil
+}
+
+func requires(object *document.Node, field string) bool {
+	required := object.Get("required")
+	return required != nil && slices.ContainsFunc(required.Items, func(name *document.Node) bool { return name.Scalar == field })
 }
 
 func shapeOf(root *document.Node) *Shape {

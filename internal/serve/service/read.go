@@ -103,7 +103,7 @@ func (s *Service) Runs(ctx context.Context, who core.Person, f runner.Search) ([
 	if err != nil {
 		return nil, page, err
 	}
-	list, err := report.ListWithHolds(ctx, s.Runner.Store, runs)
+	list, err := report.ListAsNow(ctx, s.Runner.Store, runs)
 	return list, page, err
 }
 

@@ -142,6 +142,13 @@ func (s *Store) KeyTaken(ctx context.Context, key value.Digest) (held bool, err 
 	return held, s.explain(err)
 }
 
+// KeyHolder implements [journal.Store].
+func (s *Store) KeyHolder(ctx context.Context, key value.Digest) (journal.RunID, error) {
+	var run []byte
+	err := s.get(ctx, `SELECT (SELECT run FROM pawl.claims WHERE claim = $1)`, key[:], &run)
+	return journal.RunID(run), s.explain(err)
+}
+
 // Reserved implements [journal.Store].
 func (s *Store) Reserved(ctx context.Context, key value.Digest, since time.Time) (*apd.Decimal, error) {
 	total := new(apd.Decimal)

@@ -15,6 +15,12 @@ func (s *Store) KeyTaken(ctx context.Context, key value.Digest) (bool, error) {
 	return held, s.explain(err)
 }
 
+// KeyHolder implements [journal.Store].
+func (s *Store) KeyHolder(ctx context.Context, key value.Digest) (run journal.RunID, err error) {
+	_, err = s.reads.get(ctx, `SELECT ifnull(run, '') FROM claims WHERE claim = ?`, key[:], &run)
+	return run, s.explain(err)
+}
+
 // AddKeys implements [journal.Store].
 func (s *Store) AddKeys(ctx context.Context, keys []value.Digest) (added int, err error) {
 	guard := s.writer.guard

@@ -113,6 +113,11 @@ func testPrune(f *fixture) {
 	taken, err := f.store.KeyTaken(f.Context(), digest("paid"))
 	f.ok(err)
 	f.equal("whether its key is taken", taken, true)
+	for key, want := range map[string]journal.RunID{"paid": "top", "free": ""} {
+		holder, err := f.store.KeyHolder(f.Context(), digest(key))
+		f.ok(err)
+		f.equal("the holder of "+key, holder, want)
+	}
 	f.holds(f.add(kept, "{}"))
 	f.holds(f.start("next")) // It may get the pruned run's place, and must get nothing of that run's.
 	f.finds(journal.Filter{Terms: []journal.Term{5}}, "")

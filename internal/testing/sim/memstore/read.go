@@ -34,6 +34,11 @@ func (c *conn) KeyTaken(ctx context.Context, key value.Digest) (held bool, err e
 	return held, err
 }
 
+func (c *conn) KeyHolder(ctx context.Context, key value.Digest) (run journal.RunID, err error) {
+	err = c.locked(ctx, func(d *Disk) error { run = d.onceKeys[key]; return nil })
+	return run, err
+}
+
 func (c *conn) Reserved(ctx context.Context, key value.Digest, since time.Time) (total *apd.Decimal, err error) {
 	err = c.locked(ctx, func(d *Disk) error {
 		total, err = d.reserved(key, since)
