@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/backend/tool/capture"
 	"github.com/pawl/pawl/internal/data/file"
 	"github.com/pawl/pawl/internal/data/value"
@@ -43,7 +44,7 @@ func Run(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, done, 
 			}
 		})
 	})
-	perform(ctx, f, call, maxOutput, func(result tool.Result) {
+	perform(ctx, f, call, maxOutput, stop, func(result tool.Result) {
 		stop()
 		if !delivered.Swap(true) {
 			done(result)
@@ -54,8 +55,9 @@ func Run(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, done, 
 }
 
 // perform delivers one result, however f ends. Errors and results have methods
-// of their own, so reading those is covered too.
-func perform(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, deliver func(tool.Result)) {
+// of their own, so reading those is covered too. disarm is called once none of those is left to run, so
+// that a result which waits for memory is not taken for an interrupted call.
+func perform(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, disarm func() bool, deliver func(tool.Result)) {
 	result := tool.Result{End: tool.Broken, Error: f.Name + " ended its goroutine without returning"}
 	defer func() {
 		if p := recover(); p != nil {
@@ -74,14 +76,16 @@ func perform(ctx context.Context, f tool.Func, call tool.Call, maxOutput int, de
 	case err != nil:
 		result = tool.Result{End: tool.Answered, IsError: true, Error: capture.Message(err)}
 	default:
-		result = answer(v, maxOutput)
+		result = answer(ctx, v, maxOutput, disarm)
 	}
 }
 
-func answer(v any, maxOutput int) tool.Result {
+func answer(ctx context.Context, v any, maxOutput int, disarm func() bool) tool.Result {
 	result, output := tool.Result{End: tool.Answered}, capture.NewOutput(maxOutput)
 	// Typed functions give JSON, which need not be written again unless it may be unfit.
 	if raw, ok := v.(stdjson.RawMessage); ok && len(raw) <= output.MaxBytes() {
+		disarm()
+		room.TakeForResult(ctx, raw)
 		if parsed, err := value.Parse(raw); err == nil {
 			result.Value = parsed
 			return result
@@ -91,6 +95,8 @@ func answer(v any, maxOutput int) tool.Result {
 		result.Unfit = "the result is not JSON: " + capture.Message(err)
 		return result
 	}
+	disarm()
+	output.AwaitRoom(ctx)
 	result.Value, result.Unfit = output.Decode()
 	result.Value = file.Restore(result.Value, file.Within(v))
 	return result

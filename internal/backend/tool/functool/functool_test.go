@@ -13,8 +13,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/pawl/pawl/internal/backend/room"
 	"github.com/pawl/pawl/internal/backend/tool/functool"
 	"github.com/pawl/pawl/internal/effect/tool"
+	"github.com/pawl/pawl/internal/testing/must"
 )
 
 func run(ctx context.Context, body func(context.Context) (any, error), late func(tool.Result)) tool.Result {
@@ -111,5 +113,29 @@ func TestNothingStartsAfterTheEnd(t *testing.T) {
 	cancel()
 	if got := run(ctx, returning("ran", nil), nil); got.End != tool.Refused {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestALargeResultWaitsForMemoryAndIsNotLostMeanwhile(t *testing.T) {
+	text := strings.Repeat("x", 1<<20)
+	for _, returned := range []any{text, json.RawMessage(`"` + text + `"`)} {
+		synctest.Test(t, func(t *testing.T) {
+			memory := room.New(2 << 20)
+			other, leave := memory.Enter(t.Context())
+			must.NoError(t, room.Take(other, 2<<20))
+			ctx, _ := memory.Enter(t.Context())
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			results := make(chan tool.Result, 1)
+			f := tool.Func{Run: func(context.Context, tool.Call) (any, error) { return returned, nil }}
+			go functool.Run(ctx, f, tool.Call{}, 4<<20, func(r tool.Result) { results <- r }, nil)
+			if time.Sleep(time.Minute); len(results) > 0 {
+				t.Errorf("a result of type %T came with no room for it", returned)
+			}
+			leave()
+			if r := <-results; r.Value != text {
+				t.Errorf("a result of type %T ended as %s", returned, r.End)
+			}
+		})
 	}
 }
