@@ -40,9 +40,6 @@ type attempt struct {
 	redirected []string
 	// repoPath matches the working tree's path in a text, between the characters around it.
 	repoPath *regexp.Regexp
-
-	// unread are the edited files that no check opened.
-	unread []string
 }
 
 // prepare writes the copy with its dependencies, and works out how checks run in it.
@@ -77,9 +74,9 @@ func (a *attempt) prepare(ctx context.Context) error {
 	}
 	a.programs = a.installedPrograms()
 	a.installed = slices.Concat(a.installed, python.copies, a.programs, a.publishedGoModules(readable))
-	if sources := a.otherSources(); len(sources) > 0 && !a.call.NoSandbox {
-		a.installed = append(a.installed, a.installedSources(readable, sources)...)
-		a.doubted = append(a.doubted, a.unrecordedBuilds()...)
+	if len(a.editedBut(proseExtensions)) > 0 && !a.call.NoSandbox {
+		a.installed = append(a.installed, a.installedSources(readable, a.otherSources())...)
+		a.doubted = append(a.doubted, a.unrecordedFiles()...)
 	}
 	a.installed = append(a.installed, a.doubted...)
 	a.redirected = python.modules
@@ -89,6 +86,11 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if len(python.roots) > 0 {
 		searched := append(python.roots, filepath.SplitList(sandbox.Getenv(env, "PYTHONPATH"))...)
 		env = override(env, []string{"PYTHONPATH=" + strings.Join(searched, string(filepath.ListSeparator))})
+	}
+	if linked, err := a.linkPrograms(filepath.Join(home, ".programs")); err != nil {
+		return err
+	} else if linked != "" {
+		env = override(env, []string{"PATH=" + linked + string(filepath.ListSeparator) + sandbox.Getenv(env, "PATH")})
 	}
 	a.command = process.Command{Dir: tree, Env: sandbox.Environment(env, home)}
 	if !a.call.NoSandbox {
@@ -100,6 +102,24 @@ func (a *attempt) prepare(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// linkPrograms makes a folder for PATH, with a link to the copy for each program that links into
+// the working tree, as `npm link` leaves them. It gives "" if there is none.
+func (a *attempt) linkPrograms(folder string) (made string, err error) {
+	seen := map[string]bool{}
+	for _, bin := range a.programFolders() {
+		entries, _ := os.ReadDir(bin)
+		for _, entry := range entries {
+			hidden, program := seen[entry.Name()], filepath.Join(bin, entry.Name())
+			if seen[entry.Name()] = true; hidden || entry.Type() != os.ModeSymlink || sandbox.IsSystemPath(program) || within(bin, a.repo.dir) {
+				continue
+			} else if staged, inside := a.inCopy(resolved(program)); inside && a.isUnstagedCode(resolved(program)) {
+				made, err = folder, errors.Join(err, os.MkdirAll(folder, 0o700), os.Symlink(staged, filepath.Join(folder, entry.Name())))
+			}
+		}
+	}
+	return made, err
 }
 
 // emptyFolders removes all that checks have left.

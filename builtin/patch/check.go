@@ -71,37 +71,27 @@ func check(ctx context.Context, call pawl.Call, args checkArgs) (*verdict, error
 	return &verdict{Passed: true, Tree: result.tree, Diff: result.diff}, nil
 }
 
-// run runs the checks on a new copy, and notes the edited files that they don't read.
+// run runs the checks on a new copy. A pass is an error unless they have read the edited sources.
 func (a *attempt) run(ctx context.Context) (failed *verdict, err error) {
 	if err := a.fillCache(ctx); err != nil {
 		return nil, err
 	} else if err := a.prepare(ctx); err != nil {
 		return nil, err
 	}
-	present := slices.DeleteFunc(slices.Clone(a.edited), func(name string) bool { return !exists(filepath.Join(a.Path("tree"), name)) })
-	unread, unwatched := unopened(a.Path("tree"), present, func() { failed, err = a.runChecks(ctx) })
-	a.unread = unread
+	sources := slices.DeleteFunc(a.otherSources(), func(name string) bool { return !exists(filepath.Join(a.Path("tree"), name)) })
+	unread, unwatched := unopened(a.Path("tree"), sources, func() { failed, err = a.runChecks(ctx) })
+	if failed == nil && err == nil && len(unread) > 0 {
+		return nil, fmt.Errorf("no check read %q, so their pass is not on the staged code; add a check that builds or runs it", unread[0])
+	}
 	return failed, errors.Join(err, unwatched)
 }
 
-// confirm fails unless the pass was on the staged code. Where that is in doubt,
-// the checks must pass again without the files that could have stood in for it.
+// confirm has checks that passed do so again, if they built something of which an installed copy could have stood in.
 func (a *attempt) confirm(ctx context.Context) error {
-	sources := a.otherSources()
-	for _, name := range sources {
-		if slices.Contains(a.unread, name) {
-			return fmt.Errorf("no check read %q, so their pass is not on the staged code; add a check that builds or runs it", name)
-		}
-	}
-	if a.call.NoSandbox {
+	if a.call.NoSandbox || len(a.editedBut(recordedExtensions, proseExtensions)) == 0 {
 		return nil
 	}
-	again := &attempt{stage: a.stage, call: a.call, args: a.args, edited: a.edited}
-	if len(sources) > 0 {
-		again.doubted = a.installedProducts()
-	} else if slices.ContainsFunc(a.unread, isInterpreted) {
-		again.doubted = a.unrecordedBuilds() // One may bundle an interpreter with the code.
-	}
+	again := &attempt{stage: a.stage, call: a.call, args: a.args, edited: a.edited, doubted: a.installedProducts()}
 	if len(again.doubted) == 0 {
 		return nil
 	} else if err := a.emptyFolders(); err != nil {
@@ -109,8 +99,7 @@ func (a *attempt) confirm(ctx context.Context) error {
 	}
 	failed, err := again.run(ctx)
 	if failed != nil {
-		return fmt.Errorf("%s once it could not use installed files that may not be built from the staged code, such as %s; have the checks build what they run",
-			failed.Problem, again.doubted[0])
+		return fmt.Errorf("%s once it could not use %s, which was not built from the staged code; have the checks use what they build", failed.Problem, again.doubted[0])
 	}
 	return err
 }

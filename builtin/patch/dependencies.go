@@ -57,7 +57,7 @@ func (a *attempt) addDependencies() error {
 				if err := a.copyPackages(name); err != nil {
 					return fmt.Errorf("copying %s for the checks: %w", source, err)
 				}
-			case sandbox.IsPythonEnvironment(source):
+			case sandbox.IsPythonEnvironment(source) || path.Ext(name) == ".egg-info":
 				toLink = append(toLink, source)
 			}
 		}

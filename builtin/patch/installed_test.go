@@ -146,15 +146,28 @@ func TestACopyInAnyLanguageFailsTheCall(t *testing.T) {
 	p.pass(toModule, "perl -c lib/Fee.pm && perl -c $P/lib/perl5/Fee.pm && greet")
 }
 
-func TestABundleOfPythonFailsTheCallIfTheEditsWentUnread(t *testing.T) {
+func TestWhatWasInstalledByHandFailsTheCallWhateverWasEdited(t *testing.T) {
 	testenv.Program(t, "python3")
-	p := newProject(t, "app/__main__.py", "raise SystemExit(0)\n", "unused.py", "old = 1\n")
+	p := newProject(t, "app/__main__.py", "raise SystemExit(0)\n", "fee.conf", "fee=0\n", "Makefile", "FEE=0\n", "src/fee.sh", "fee() { return 0; }\n")
 	_, install := withPrefix(t, p)
-	install(`python3 -m zipapp $R/app -p '/usr/bin/env python3' -o $P/bin/charge`)
+	install(`python3 -m zipapp $R/app -p '/usr/bin/env python3' -o $P/bin/bundle; mkdir -p $P/libexec; cp -r $R/app $P/lib/shop; cp $R/Makefile $P/libexec/settings
+		launcher() { printf '#!/bin/sh\n%s\n' "$2" >$P/bin/$1; chmod +x $P/bin/$1; }
+		launcher copied "python3 $P/lib/shop/__main__.py"; launcher built ". $P/libexec/settings"; launcher joined "$(cat $R/src/fee.sh)"; launcher runner '"$@"'`)
+	toPython := replace("app/__main__.py", "0", "1")
 
-	_, err := p.check(replace("app/__main__.py", "0", "1"), "charge")
-	mentions(t, err, "not built from the staged code")
-	p.pass(replace("unused.py", "old", "new"), "python3 app")
+	for check, edits := range map[string][]edit{"bundle": toPython, "copied": toPython, "built": replace("Makefile", "0", "1"), "joined": replace("src/fee.sh", "0", "1")} {
+		_, err := p.check(edits, "cat app/* src/*", check)
+		mentions(t, err, "not built from the staged code")
+	}
+	p.fail("exited 1", toPython, "runner python3 app")
+}
+
+func TestAProgramThatLinksToTheWorkingTreeRunsTheStagedCode(t *testing.T) {
+	p := newProject(t, ".gitignore", "*.egg-info\n", "cli.js*", "#!/bin/sh\necho old\n")
+	_, install := withPrefix(t, p)
+	install(`ln -s $R/cli.js $P/bin/shop`)
+	p.write("shop.egg-info/PKG-INFO", "Name: shop\n")
+	p.pass(replace("cli.js", "old", "new"), "shop | grep new", "cat shop.egg-info/PKG-INFO")
 }
 
 func TestAnotherVersionOfTheEditedPackageServesOnlyOtherPackages(t *testing.T) {

@@ -14,23 +14,24 @@ import (
 
 var (
 	// Go, Python and Node keep records of what they install.
-	goExtensions          = strings.Fields(".go .mod .sum .work")
-	interpretedExtensions = strings.Fields(".py .js .mjs .cjs .jsx .ts .mts .cts .tsx .vue .svelte")
-	// dataExtensions are those of prose, settings and data, which a check need not read.
-	dataExtensions = strings.Fields(`.md .mdx .rst .txt .adoc .tex .json .jsonl .yaml .yml .toml .ini .cfg .conf .properties .lock .in
+	recordedExtensions = strings.Fields(".go .mod .sum .work .py .js .mjs .cjs .jsx .ts .mts .cts .tsx .vue .svelte")
+	proseExtensions    = strings.Fields(".md .mdx .rst .adoc .tex")
+	// dataExtensions are those of settings and data, which a check need not read.
+	dataExtensions = strings.Fields(`.txt .json .jsonl .yaml .yml .toml .ini .cfg .conf .properties .lock .in
 		.csv .tsv .xml .html .css .scss .svg .po .pyi .snap .golden .example .1`)
 )
 
-func isInterpreted(name string) bool { return slices.Contains(interpretedExtensions, path.Ext(name)) }
+// editedBut lists the edited files that have none of some extensions.
+func (a *attempt) editedBut(extensions ...[]string) []string {
+	return slices.DeleteFunc(slices.Clone(a.edited), func(name string) bool {
+		return slices.Contains(slices.Concat(extensions...), strings.ToLower(path.Ext(name)))
+	})
+}
 
 // otherSources lists the edited files that hold code in any other language. One with no extension does if it is a script.
 func (a *attempt) otherSources() []string {
-	return slices.DeleteFunc(slices.Clone(a.edited), func(name string) bool {
-		extension := strings.ToLower(path.Ext(strings.TrimPrefix(path.Base(name), ".")))
-		if extension == "" {
-			return !isScript(filepath.Join(a.repo.dir, name))
-		}
-		return slices.Contains(goExtensions, extension) || isInterpreted(name) || slices.Contains(dataExtensions, extension)
+	return slices.DeleteFunc(a.editedBut(recordedExtensions, proseExtensions, dataExtensions), func(name string) bool {
+		return path.Ext(strings.TrimPrefix(path.Base(name), ".")) == "" && !isScript(filepath.Join(a.repo.dir, name))
 	})
 }
 
@@ -42,7 +43,7 @@ func (a *attempt) installedSources(readable, sources []string) (found []string) 
 	}
 	for _, file := range filesNamed(readable, names) {
 		if slices.ContainsFunc(sources, func(name string) bool {
-			return path.Base(name) == filepath.Base(file) && isVersionOf(file, filepath.Join(a.repo.dir, name))
+			return path.Base(name) == filepath.Base(file) && isVersionOf(linesOf(file), linesOf(filepath.Join(a.repo.dir, name)))
 		}) {
 			found = append(found, file)
 		}
@@ -51,8 +52,8 @@ func (a *attempt) installedSources(readable, sources []string) (found []string) 
 }
 
 // isVersionOf reports whether half or more of the shorter file's lines are in the other.
-func isVersionOf(one, other string) bool {
-	these, those, shared := linesOf(one), linesOf(other), 0
+func isVersionOf(these, those map[string]bool) bool {
+	shared := 0
 	for line := range these {
 		if those[line] {
 			shared++
@@ -61,11 +62,12 @@ func isVersionOf(one, other string) bool {
 	return shared > 0 && 2*shared >= min(len(these), len(those))
 }
 
+// linesOf leaves out the lines that any script has.
 func linesOf(file string) map[string]bool {
 	content, _ := os.ReadFile(file)
 	lines := map[string]bool{}
 	for line := range bytes.Lines(content) {
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		if line = bytes.TrimSpace(line); len(line) > len("esac") && !bytes.HasPrefix(line, []byte("#!")) && !bytes.HasPrefix(line, []byte("set -")) {
 			lines[string(line)] = true
 		}
 	}

@@ -12,6 +12,10 @@ import (
 
 // unopened runs work, and lists the named files of a folder that no program opened meanwhile.
 func unopened(dir string, names []string, work func()) ([]string, error) {
+	if len(names) == 0 {
+		work()
+		return nil, nil
+	}
 	watcher, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return nil, fmt.Errorf("can't watch which files the checks read: %w; raise fs.inotify.max_user_instances", err)

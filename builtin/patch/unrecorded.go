@@ -3,6 +3,7 @@ package patch
 import (
 	"debug/buildinfo"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,34 +19,53 @@ var (
 	toolchainProgram = lazy.Regexp(`^(\w+-\w+-\w+-)?(gcc|g\+\+|cc|cpp|c\+\+|gcov|gfortran|clang.*|llvm-.*|lld|ld(\..*)?|mold|ar|as|nm|ranlib|strip|objcopy|` +
 		`g?make|cmake|ctest|ninja|bazel|just|ccache|pkg-?conf(ig)?|git|(ba|da|z)?sh|shellcheck|python|pypy|uvx?|ruff|node|deno|bunx?|pnpm|` +
 		`ruby|perl|php|lua(c|jit)?|zig|ghc|cabal|swiftc?|dotnet)[-\d.]*$`)
-	toolchainLibrary = lazy.Regexp(`^lib(python|ruby|perl|node|LLVM|clang|stdc\+\+|c\+\+|gcc|gomp|[atu]b?san)`)
-	pythonLauncher   = lazy.Regexp(`(?m)^from [\w.]+ import \w+\nif __name__ == .__main__.:\n(.*\n){0,3}? +sys\.argv\[0\] = `)
+	toolchainFiles = lazy.Regexp(`(?i)^(lib)?(python|pypy|ruby|gems|perl|site_perl|php|lua|node|llvm|clang|stdc\+\+|c\+\+|gcc|gomp|[atu]b?san|rust|zig|ghc|jvm|` +
+		`cmake|pkgconfig|aclocal|git-core|ca-certificates|fonts|locale|(x86_64|aarch64)-)`)
+	pythonLauncher = lazy.Regexp(`(?m)^from [\w.]+ import \w+\nif __name__ == .__main__.:\n(.*\n){0,3}? +sys\.argv\[0\] = `)
 )
 
-// unrecordedBuilds lists the compiled programs in PATH, and the libraries beside them, whose origin
-// nothing tells. Any of them could have been built from the repository. Naming one in read vouches for it.
-func (a *attempt) unrecordedBuilds() (found []string) {
-	vouched := a.fromMachine(a.args.Read)
-	for _, file := range a.programsAndLibraries() {
-		real, name := resolved(file), filepath.Base(file)
-		if toolchainProgram().MatchString(name) || toolchainProgram().MatchString(filepath.Base(real)) || toolchainLibrary().MatchString(name) ||
-			slices.ContainsFunc(vouched, func(path string) bool { return within(real, resolved(path)) }) ||
-			hasInstaller(real) || !isCompiled(real) {
-			continue
-		}
-		if _, err := buildinfo.ReadFile(real); err != nil { // A program of Go's names its own modules.
+// unrecordedFiles lists what was installed by hand in PATH, and in the folders beside it. Nothing tells
+// its origin, so it could hold the repository's code. Naming a file or a folder in read vouches for it.
+func (a *attempt) unrecordedFiles() (found []string) {
+	edited := map[string]map[string]bool{}
+	for _, name := range a.edited {
+		edited[name] = linesOf(filepath.Join(a.repo.dir, name))
+	}
+	for _, program := range a.programsInReach() {
+		real := resolved(program)
+		if !hasInstaller(real) && !isFolder(real) && !toolchainProgram().MatchString(filepath.Base(program)) &&
+			!toolchainProgram().MatchString(filepath.Base(real)) && mayHoldCode(real, edited) {
 			found = append(found, real)
 		}
 	}
-	return found
+	for _, bin := range a.programFolders() {
+		for _, folder := range []string{"lib", "lib64", "libexec", "include", "share"} {
+			for _, entry := range glob(filepath.Dir(resolved(bin)), folder+"/*") {
+				if real := resolved(entry); !hasInstaller(real) && !toolchainFiles().MatchString(filepath.Base(entry)) && !holdsInstallation(real) {
+					found = append(found, real)
+				}
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.DeleteFunc(slices.Compact(found), func(file string) bool {
+		return within(file, a.repo.dir) || slices.ContainsFunc(a.fromMachine(a.args.Read), func(path string) bool { return within(file, resolved(path)) })
+	})
 }
 
-func (a *attempt) programsAndLibraries() []string {
-	files := a.programsInReach()
-	for _, bin := range a.programFolders() {
-		files = slices.Concat(files, glob(filepath.Dir(bin), "lib*/lib*.so*"), glob(filepath.Dir(bin), "lib*/lib*.a"))
+// mayHoldCode is false for a program of Go's, which names its own modules, and for a script that has no edited file in it.
+func mayHoldCode(program string, edited map[string]map[string]bool) bool {
+	if isCompiled(program) {
+		_, err := buildinfo.ReadFile(program)
+		return err != nil
 	}
-	return files
+	lines := linesOf(program)
+	return slices.ContainsFunc(slices.Collect(maps.Values(edited)), func(other map[string]bool) bool { return isVersionOf(lines, other) })
+}
+
+// holdsInstallation reports whether a folder has toolchains or environments in it, as those of uv, pipx and mise do.
+func holdsInstallation(folder string) bool {
+	return slices.Contains([]string{"uv", "pipx", "mise", "pnpm", "fnm", "virtualenvs", "pypoetry"}, filepath.Base(folder)) || sandbox.IsInstallation(folder)
 }
 
 // hasInstaller reports whether a file lies where a package manager or a toolchain's installer put it.

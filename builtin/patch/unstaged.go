@@ -12,10 +12,10 @@ import (
 )
 
 var (
-	deniedAccess = regexp.MustCompile(`(?i)permission denied|EACCES`)
+	deniedAccess = regexp.MustCompile(`(?i)permission denied|EACCES|unable to access|cannot open|error opening`)
 	// A word is quoted, or else ends at a space or a punctuation mark.
 	wordInMessage  = regexp.MustCompile(`'(/[^']+)'|"(/[^"]+)"|([^\s'":,‘’]+)`)
-	missingLibrary = lazy.Regexp(`(?:find (?:library )?-l|shared libraries: lib)([\w+-]+)`)
+	missingLibrary = lazy.Regexp(`(?:find (?:library )?-l|: lib)([\w+-]+)(?:\.so\S*: cannot open|:|$|\s)`)
 	missingModule  = regexp.MustCompile(`No module named '?([\w.]+)`)
 )
 
@@ -35,6 +35,8 @@ func (a *attempt) whyNotStaged(output string) string {
 			word := match[1] + match[2] + match[3]
 			if program, installed := a.installedProgram(word); installed {
 				return a.usedProgram(program)
+			} else if a.isDoubted(word) {
+				return a.usedProgram(word)
 			} else if filepath.IsAbs(word) && a.isOtherCode(word) {
 				return fmt.Sprintf("tried to use %s, which is not the staged code; "+
 					"have it find the code from the folder that it runs in, through PYTHONPATH, or through a workspace", word)
@@ -56,6 +58,10 @@ func (a *attempt) doubtedLibraryIn(line string) string {
 	return ""
 }
 
+func (a *attempt) isDoubted(path string) bool {
+	return filepath.IsAbs(path) && slices.ContainsFunc(a.doubted, func(doubted string) bool { return within(resolved(path), doubted) })
+}
+
 // isOtherCode reports whether a path is in an installed copy, or is a tracked file of the working tree.
 func (a *attempt) isOtherCode(path string) bool {
 	name, _ := a.repo.relative(path)
@@ -73,14 +79,14 @@ func (a *attempt) installedProgram(name string) (program string, installed bool)
 	}
 	for _, candidate := range candidates {
 		if real, err := filepath.EvalSymlinks(candidate); err == nil && filepath.IsAbs(candidate) {
-			return real, slices.Contains(a.programs, real) || slices.Contains(a.doubted, real)
+			return real, slices.Contains(a.programs, real) || a.isDoubted(real)
 		}
 	}
 	return "", false
 }
 
 func (a *attempt) usedProgram(program string) string {
-	if slices.Contains(a.doubted, program) {
+	if a.isDoubted(program) {
 		return fmt.Sprintf("tried to use %s, which was not built from the staged code, and may hold older code of the repository; "+
 			"have the checks build what they run, or name it in read if it is another project's", program)
 	}

@@ -86,6 +86,9 @@ func (a *application) printStatus(run *runner.Run) {
 	}
 	if v.Denied != "" {
 		a.out.field("denied", text.Clip(v.Denied, mostResultShown))
+		if endedOnBatch(run.Machine(), v.Path) {
+			a.out.field("note", "one denied call stops all those of an `each` or a `parallel`; `"+a.hint("show", string(run.ID()))+"` says which it was")
+		}
 	}
 	for _, holder := range run.KeyHolders(context.Background()) {
 		a.out.field("once", text.Clip(holder, mostResultShown))
@@ -203,6 +206,16 @@ func printWaiter(c *console, w core.Waiter) {
 	}
 }
 
+// endedOnBatch reports whether the last state of a path that does any work makes several calls.
+func endedOnBatch(m *machine.Machine, path []string) bool {
+	for _, name := range slices.Backward(path) {
+		if s := m.States[name]; s != nil && s.Works() {
+			return s.Each != nil || s.Work == machine.Parallel
+		}
+	}
+	return false
+}
+
 func (a *application) printChoices(run string, w core.Waiter) {
 	switch w.Kind {
 	case core.ForApproval:
@@ -219,6 +232,7 @@ func (a *application) printChoices(run string, w core.Waiter) {
 		a.out.field("it did", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "succeeded")...))
 		// Given again after a retry, this one could have the write repeated.
 		a.out.field("if not", a.hint(withProof(w, "resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt))...))
+		a.out.line("  If an answer like this always means that nothing happened, say so in the tool's `failed_if`.")
 	case core.ForUndo:
 		a.out.line("  Have it tried again, or undo the call yourself and say so:")
 		a.out.field("again", a.hint("resolve", run, w.ID, "--outcome", "failed", "--attempt", strconv.Itoa(w.Attempt)))

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // Warnings lists what is allowed in the machine and its descendants, but is likely a mistake.
@@ -29,6 +30,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		warnOfListenRoutes(m, report)
 		warnOfUntypedKeys(m, report)
 		warnOfKeysWithTimes(m, report)
+		warnOfKeysOfLists(m, report)
 		warnOfMissingFloors(m, report)
 		warnOfEndlessWaits(m, report)
 		warnOfComputedRoles(m, report)
@@ -91,29 +93,35 @@ func warnOfUnlistedFields(m *machine.Machine, report *document.Report) {
 	}
 }
 
-// warnOfOptionalInput finds a field that a run's input may lack, and that the machine never tests for.
+// warnOfOptionalInput finds a read of a field that a run's input may lack. A test for it counts
+// if it is in the same expression, or in a condition, which may keep a run from the read.
 func warnOfOptionalInput(m *machine.Machine, report *document.Report) {
-	if m.Input == nil {
-		return
+	optional := func(r expr.Read) string {
+		if m.Input == nil || r.Path[0] != "input" {
+			return ""
+		}
+		return strings.Join(m.Input.FirstOptional(r.Path[1:]), ".")
 	}
-	heeded := map[string]bool{}
+	heeded := map[string]bool{"": true}
 	for _, s := range m.Order {
-		for _, r := range readsOf(s) {
-			if r.Path[0] == "input" && r.Tested {
-				heeded[strings.Join(m.Input.FirstOptional(r.Path[1:]), ".")] = true
+		for _, e := range s.Expressions() {
+			for _, r := range e.Condition.Reads() {
+				heeded[optional(r)] = heeded[optional(r)] || r.Tested
 			}
 		}
 	}
 	for _, s := range m.Order {
-		reads := readsOf(s)
-		for _, r := range reads {
-			optional := m.Input.FirstOptional(r.Path[1:])
-			name := strings.Join(optional, ".")
-			// A state that reads the whole object may test it with `in`.
-			readsParent := func(other expr.Read) bool { return slices.Equal(other.Path, r.Path[:len(optional)]) }
-			if r.Path[0] == "input" && name != "" && !heeded[name] && !slices.ContainsFunc(reads, readsParent) {
-				heeded[name] = true
-				report.Addf(s.Pos, "the state %s reads input.%s, which is not required, so a run without it fails there; list it under `required`, or test it with has()", s.Name, name)
+		for _, e := range s.Expressions() {
+			for _, r := range e.Reads() {
+				name := optional(r)
+				// An expression that reads the whole object may test it with `in`.
+				guards := func(other expr.Read) bool {
+					return slices.Equal(other.Into, r.Into) && (other.Tested && optional(other) == name || len(other.Path) < len(r.Path) && r.Path.Within(other.Path))
+				}
+				if !heeded[name] && !slices.ContainsFunc(e.Reads(), guards) {
+					heeded[name] = true
+					report.Addf(s.Pos, "the state %s, or a rule on its calls, reads input.%s, which is not required, so a run without it fails there; list it under `required`, or test it with has()", s.Name, name)
+				}
 			}
 		}
 	}
@@ -139,48 +147,6 @@ func warnOfPlaceholders(m *machine.Machine, report *document.Report) {
 		}
 		if match := placeholder.FindStringSubmatch(s.Question.Instructions); match != nil {
 			report.Addf(s.Pos, "the ask of %s is sent as it is written, so %s is not filled in; list it under `see`", s.Name, match[1])
-		}
-	}
-}
-
-// warnOfUntypedKeys finds a `once` key that a caller can dodge by writing an argument as another
-// type. An MCP tool's server has a schema of its own.
-func warnOfUntypedKeys(m *machine.Machine, report *document.Report) {
-	offered := map[*machine.Tool]bool{}
-	for _, s := range m.Order {
-		var tools []*machine.Tool
-		if s.Work == machine.Listen {
-			tools = s.Tools
-		} else if s.Question != nil {
-			tools = s.Question.Tools
-		}
-		for _, t := range tools {
-			offered[t] = t.Kind != machine.MCPTool
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(m.Tools)) {
-		t := m.Tools[name]
-		var loose []string
-		for _, r := range t.Once.Reads() {
-			if !offered[t] || r.Path[0] != "args" || len(r.Path) > 1 && slices.Contains(t.Bound, r.Path[1]) {
-				continue
-			} else if !t.Args.FixesType(r.Path[1:]) && (t.Machine == nil || !t.Machine.Input.FixesType(r.Path[1:])) {
-				loose = append(loose, strings.Join(r.Path, "."))
-			}
-		}
-		slices.Sort(loose)
-		if loose != nil {
-			report.Addf(t.Pos, "the once key of %s reads %s, whose type no schema fixes, so 21 and [21] can be two keys; state the type under the tool's `args`",
-				name, strings.Join(slices.Compact(loose), " and "))
-		}
-	}
-}
-
-// warnOfKeysWithTimes finds a `once` that is meant to allow one call in each period.
-func warnOfKeysWithTimes(m *machine.Machine, report *document.Report) {
-	for _, name := range slices.Sorted(maps.Keys(m.Tools)) {
-		if t := m.Tools[name]; slices.ContainsFunc(t.Once.Reads(), func(r expr.Read) bool { return r.Path[0] == "now" }) {
-			report.Addf(t.Pos, "the once key of %s reads `now` when the call is admitted, and the call may run much later; for one call in each period, use a limit with `max: 1` and `per`", name)
 		}
 	}
 }

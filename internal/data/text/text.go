@@ -33,7 +33,7 @@ func ReadAll(r io.Reader, limit int) ([]byte, error) {
 // Hint gives the end of a message about an unknown name. It suggests the closest known
 // name or, if none is close, lists the first few.
 func Hint(name string, known []string) string {
-	const mostListed, longestCompared = 12, 100
+	const mostListed, longestCompared = 24, 100
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	name = strings.ToLower(Clip(name, longestCompared))
 	best, least := "", len(name)/3+2

@@ -50,6 +50,7 @@ var celErrors = sync.OnceValue(func() (table []rewording) {
 		{`(?:unsigned )?integer overflow`, "integer overflow: the result does not fit in 64 bits"},
 		{`timestamp overflow`, "timestamp overflow: the result is outside the years 1 to 9999"},
 
+		{`invalid RFC 3339 timestamp ("\d{4}-\d\d-\d\d")`, "$1 is a date with no time; add one, as in timestamp(day + 'T00:00:00Z')"},
 		{`invalid RFC 3339 timestamp (".*")`, "$1 is not a timestamp such as 2030-01-02T15:04:05Z"},
 		{`type conversion error from '(\S+)' to '(\S+)'`, "this $1 can't be converted to $2"},
 		{`invalid UTF-8 in bytes, cannot convert to string`, "these bytes are not Unicode text"},

@@ -38,6 +38,7 @@ func TestTheWordsOfEachError(t *testing.T) {
 		{`now - timestamp('0001-01-01T00:00:00Z')`, "integer overflow: the result does not fit in 64 bits"},
 		{`optional.unwrap([dyn(optional.of(1)), dyn(input.n)])`, "an optional was expected, and this value is not one"},
 		{`timestamp(input.odd)`, "timestamp overflow: the result is outside the years 1 to 9999"},
+		{`timestamp('2030-01-' + '02')`, "\"2030-01-02\" is a date with no time; add one, as in timestamp(day + 'T00:00:00Z')"},
 		{`timestamp(input.any.m)`, "\"x\" is not a timestamp such as 2030-01-02T15:04:05Z"},
 		{`timestamp('2030-02-3' + '0T00:00:00Z')`, "this string can't be converted to timestamp"},
 		{`duration(input.any.m)`, "this string can't be converted to duration"},

@@ -227,9 +227,17 @@ var (
 	codeKeys    = []string{"exit", "status"}
 )
 
+func isFailureCode(f document.Field) bool {
+	code, whole := f.Value.Scalar.(int64)
+	return whole && (f.Key == "exit" && code != 0 || f.Key == "status" && code >= 400 && code <= 599)
+}
+
 func (l *loader) results(n *node) (all []recordedResult) {
 	if n != nil && n.Kind == document.Map {
 		for _, f := range n.Fields {
+			if only := f.Value.Fields; len(only) == 1 && isFailureCode(only[0]) {
+				l.Addf(f.Pos, "this could be the %s of %s, or its result; write `results: [{tool: %[2]s, %[1]s: %[3]v}]`, or put the object under `result` there", only[0].Key, f.Key, only[0].Value.Scalar)
+			}
 			all = append(all, recordedResult{tool: l.recordable(f.Key, f.Pos), result: tool.Result{End: tool.Answered, Value: l.withFiles(f.Value, l.resultSchema(f.Key))}})
 		}
 		return all
