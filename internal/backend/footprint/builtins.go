@@ -92,8 +92,15 @@ func knowPrinters() {
 		if wide().MatchString(o.operand(0)) {
 			return
 		}
-		if output, used, err := expand.Format(&expand.Config{}, o.operand(0), o.from(1)); err == nil && used >= len(o.from(1)) {
-			c.result.output = output
+		var all strings.Builder
+		for values := o.from(1); all.Len() < maxValueBytes; { // The format is used again until the values run out.
+			output, used, err := expand.Format(&expand.Config{}, o.operand(0), values)
+			if all.WriteString(output); err != nil {
+				return
+			} else if values = values[used:]; used == 0 || len(values) == 0 {
+				c.result.output = all.String()
+				return
+			}
 		}
 	})
 }

@@ -151,6 +151,12 @@ func (c *command) unfamiliar() {
 	for i, f := range o.flags { // Many programs take -o=FILE for -o FILE.
 		o.flags[i].value = strings.TrimPrefix(f.value, "=")
 	}
+	for _, line := range args { // It may be a runner, as in `hyperfine 'rm x'`.
+		name, _, more := strings.Cut(line, " ")
+		if more && among(programName(name), oftenStarted) && !slices.Contains(o.values(commandFlags+" -k -t -m --grep --message"), line) {
+			c.shellCode(line)
+		}
+	}
 	for _, line := range o.values(commandFlags) {
 		if name, _, more := strings.Cut(line, " "); more && programs[programName(name)] != nil {
 			c.shellCode(line)
@@ -168,7 +174,13 @@ func (c *command) unfamiliar() {
 			moved.mayUse(f.value)
 		}
 	}
-	each(o.operands, moved.mayUse)
+	for _, word := range o.operands {
+		if name, folder, assigns := strings.Cut(word, "="); assigns && among(name, "PREFIX DESTDIR prefix") {
+			moved.writeTree(folder)
+		} else {
+			moved.mayUse(word)
+		}
+	}
 }
 
 // worksHere notes that the command may change its working folder.

@@ -92,6 +92,14 @@ func Of(tool string, args map[string]any, place Place) Footprint {
 		c.dir = t.resolve(c.absolute(workdir))
 	}
 	line := cmp.Or(args["command"], args["cmd"])
+	if words, listed := args["args"].([]any); listed && word("command") != "" && !strings.Contains(word("command"), " ") {
+		line = append([]any{word("command")}, words...)
+	}
+	if strings.HasPrefix(tool, "mcp__") && !changingTool().MatchString(tool[strings.LastIndex(tool, "__"):]) {
+		for _, name := range slices.Sorted(maps.Keys(args)) {
+			c.notePawlCommandIn(strings.Join(texts(args[name]), " "))
+		}
+	}
 	switch {
 	case tool == "apply_patch":
 		c.patch(cmp.Or(word("command"), word("patch"), word("input")))

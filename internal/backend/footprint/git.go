@@ -181,9 +181,13 @@ func (c *command) gitChange(verb string, o options) {
 	case among(verb, "archive format-patch"):
 		each(o.values("-o --output"), c.write)
 	case verb == "apply":
-		if c.applyDiff(); o.mayHave("-R --reverse") && len(o.operands) == 0 && !o.has("--check --cached") {
+		if c.applyDiff(o.operands); o.mayHave("-R --reverse") && len(o.operands) == 0 && !o.has("--check --cached") {
 			c.doubt("git apply takes back changes that may be nowhere else")
 		}
+	case verb == "stash" && o.mayHave("-a --all") && len(c.guardFilesIn(c.Workspace)) > 0:
+		c.tamper("git stash --all takes away ignored files, such as those on which the guard depends")
+	case verb == "stash" && o.mayHave("-u --include-untracked") && action != "show" && slices.ContainsFunc(c.guardFilesIn(c.Workspace), c.isUntracked):
+		c.doubt("git stash takes away untracked files, and the guard may depend on some")
 	case verb == "bisect" && action == "run":
 		c.start(o.from(1))
 	case verb == "submodule" && action == "foreach":
@@ -217,6 +221,15 @@ func (c *command) checksOutFiles(o options) bool {
 
 // builtFolders are the usual names of folders that a build makes again.
 const builtFolders = "build dist out bin obj target tmp coverage vendor node_modules"
+
+// isUntracked reports whether a path from the workspace's top is neither in git's index nor named by a .gitignore there.
+// Claude Code has git ignore its local settings.
+func (c *command) isUntracked(name string) bool {
+	index, _ := os.ReadFile(c.Workspace + "/.git/index")
+	ignored, _ := os.ReadFile(c.Workspace + "/.gitignore")
+	top, _, _ := strings.Cut(name, "/")
+	return path.Base(name) != "settings.local.json" && !bytes.Contains(index, []byte(name+"\x00")) && !bytes.Contains(ignored, []byte(top))
+}
 
 // holdsSource reports whether a word names a folder, or all in one, in which the workspace's
 // repository tracks files. It looks for the name in git's index, where each path follows two

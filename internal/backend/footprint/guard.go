@@ -4,6 +4,7 @@ import (
 	"debug/buildinfo"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ const (
 
 var (
 	// usesClient matches code that loads one of pawl's clients.
-	usesClient = lazy.Regexp(`\b(import\s+([\w.]+(\s+as\s+\w+)?\s*,\s*)*|from\s+)pawl\b|['"]pawl-client['"/]`)
+	usesClient = lazy.Regexp(`\b(import\s+([\w.]+(\s+as\s+\w+)?\s*,\s*)*|from\s+)pawl\b|(from|import|require)[\s(]*['"]pawl-client['"/]`)
 	// usesRoute matches an address in pawl's API that decides or changes something.
 	usesRoute = lazy.Regexp(`/api/v1/(runs/\S+/(approve|reject|resolve|amend|signal|cancel|erase|hold)|policy|pause|unpause)\b`)
 	// usesProgram matches a script that runs one of the commands which are for people.
@@ -44,9 +45,9 @@ func (c *command) pawl() {
 	}
 }
 
-// isPawl reports whether a file is pawl's program, under whatever name.
-func isPawl(file string) bool {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() < minProgramBytes {
+// isPawl reports whether a file is pawl's program, under whatever name. It does not open the store.
+func (c *command) isPawl(file string) bool {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() < minProgramBytes || c.isPrivate(file) {
 		return false
 	}
 	build, err := buildinfo.ReadFile(file)
@@ -56,13 +57,13 @@ func isPawl(file string) bool {
 // startsPawl reports whether a command's first word leads to pawl's program.
 func (c *command) startsPawl(word string) bool {
 	if strings.Contains(word, "/") {
-		return c.isOwn(c.folder(word)) || isPawl(c.folder(word))
+		return c.isOwn(c.folder(word)) || c.isPawl(c.folder(word))
 	}
 	folders := filepath.SplitList(c.variable("PATH"))
 	if programs[programName(word)] == nil {
 		folders = append(folders, filepath.SplitList(os.Getenv("PATH"))...)
 	}
-	return slices.ContainsFunc(folders, func(folder string) bool { return isPawl(c.folder(folder + "/" + word)) })
+	return slices.ContainsFunc(folders, func(folder string) bool { return c.isPawl(c.folder(folder + "/" + word)) })
 }
 
 // noteWaysToPawl doubts the arguments that lead to pawl's API, its source or its store.
@@ -70,7 +71,16 @@ func (c *command) noteWaysToPawl() {
 	if among(c.name, "echo printf grep rg git") { // These only show or keep the text.
 		return
 	}
+	if recipes := map[string]string{"make": "Makefile", "just": "justfile", "npm": "package.json", "pnpm": "package.json", "yarn": "package.json"}[c.name]; recipes != "" {
+		c.notePawlCommandIn(c.startOf(recipes))
+	}
+	if programs[c.name] == nil {
+		c.notePawlCommandIn(c.input.text)
+	}
 	for _, arg := range c.args {
+		if !among(c.name, "sh bash zsh eval gh glab") { // A shell's code is traced.
+			c.notePawlCommandIn(arg)
+		}
 		switch {
 		case strings.Contains(arg, "/api/v1/") && usesRoute().MatchString(arg):
 			c.doubt("%s may call pawl's API", c.name)
@@ -80,6 +90,33 @@ func (c *command) noteWaysToPawl() {
 			c.doubt("%s is given one of pawl's settings", c.name)
 		}
 	}
+}
+
+// notePawlCommandIn doubts a text that a program or a tool may run.
+func (c *command) notePawlCommandIn(source string) {
+	if strings.Contains(source, "pawl") && (usesClient().MatchString(source) || usesProgram().MatchString(source)) {
+		c.doubt("%s may run one of pawl's commands that are for people", c.name)
+	}
+}
+
+// guardFilesIn lists, from a folder's top, the clients' settings and pawl's own files that lie in it.
+func (c *command) guardFilesIn(folder string) (files []string) {
+	if folder = c.folder(folder); isUnknown(folder) {
+		return nil
+	}
+	candidates := slices.Clone(c.Own)
+	for _, place := range []string{".claude", ".codex", "."} {
+		entries, _ := os.ReadDir(path.Join(folder, place))
+		for _, entry := range entries {
+			candidates = append(candidates, path.Join(folder, place, entry.Name()))
+		}
+	}
+	for _, file := range candidates {
+		if name, inside := strings.CutPrefix(file, folder+"/"); inside && c.isOwn(file) && !c.isFolder(file) {
+			files = append(files, name)
+		}
+	}
+	return files
 }
 
 // notePawlIn judges code that is in the line, and whose language is not parsed.
@@ -93,19 +130,25 @@ func (c *command) notePawlIn(source string) {
 
 // notePawlInScript doubts a script on disk that uses pawl. An earlier call may have written it.
 func (c *command) notePawlInScript(word string) {
+	source := c.startOf(word)
+	if c.notePawlCommandIn(source); strings.Contains(source, "/api/v1/") && usesRoute().MatchString(source) {
+		c.doubt("%s may call pawl's API", word)
+	}
+}
+
+// startOf gives what the line has put in a file, or else the start of what it holds.
+func (c *command) startOf(word string) string {
 	name := c.folder(word)
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return
+	if contents, justWritten := c.contents[name]; justWritten {
+		return contents
+	} else if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || c.isPrivate(name) {
+		return "" // To open the store here would drop this process's locks on it.
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return
+		return ""
 	}
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, maxScriptBytes))
-	source := string(start)
-	if strings.Contains(source, "pawl") && (usesClient().MatchString(source) || usesProgram().MatchString(source)) ||
-		strings.Contains(source, "/api/v1/") && usesRoute().MatchString(source) {
-		c.doubt("%s runs %s, which uses pawl", c.name, name)
-	}
+	return string(start)
 }

@@ -178,7 +178,7 @@ func (c *command) noteRead(name string) {
 	c.add(&c.Reads, shown(real))
 	if c.isPrivate(real) {
 		c.tamper("%s opens pawl's own %s", c.name, real)
-	} else if isPawl(real) {
+	} else if c.isPawl(real) {
 		c.tamper("%s could copy pawl's program, %s", c.name, real)
 	}
 }

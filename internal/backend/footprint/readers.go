@@ -99,6 +99,12 @@ func (c *command) grep() {
 		each(slices.DeleteFunc(slices.Clone(files), isPattern), func(word string) { c.mayRead(word) })
 		if len(files) <= 1 && !o.has("-q -c") {
 			c.result.output = path.Join(orHere(files)[0], "**", "found") + "\n"
+			shows, hidden := c.wouldShow(o, patterns), strings.Contains(c.name, "grep") || o.has("-u --hidden -. --unrestricted")
+			for _, name := range c.guardFilesIn(orHere(files)[0]) {
+				if file := path.Join(orHere(files)[0], name); (hidden || name[0] != '.') && shows(c.absolute(file)) != o.has("-L") {
+					c.result.output += file + "\n"
+				}
+			}
 		}
 		return
 	}

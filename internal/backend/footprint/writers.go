@@ -2,6 +2,7 @@ package footprint
 
 import (
 	"cmp"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -27,7 +28,9 @@ func knowWriters() {
 	know("vi vim nvim nano emacs ed ex sponge dos2unix unix2dos gzip gunzip bzip2 bunzip2 xz unxz zstd", func(c *command) {
 		o := parse(c.args, "")
 		each(o.operands, c.read)
-		if !o.has("-c --stdout") || among(c.name, "vi vim nvim ex") {
+		if o.has("-r --recursive") && !o.has("-c --stdout") {
+			each(o.operands, c.writeAll)
+		} else if !o.has("-c --stdout") || among(c.name, "vi vim nvim ex") {
 			each(o.operands, c.write)
 		}
 	})
@@ -59,6 +62,18 @@ func knowWriters() {
 		o := parse(c.args, "-x -P")
 		c.write(o.operand(0))
 		each(o.from(1), c.readTree)
+		if o.has("-m --move") {
+			each(o.from(1), c.remove)
+		}
+	})
+	know("rename", func(c *command) { each(parse(c.args, "").from(1), c.remove) })
+	know("go", func(c *command) {
+		if bin := c.variable("GOBIN"); slices.Contains(c.args, "install") && bin != "" && !isUnknown(bin) {
+			c.writeTree(bin)
+		} else if slices.Contains(c.args, "install") && slices.ContainsFunc(c.args, func(arg string) bool { return programName(strings.Split(arg, "@")[0]) == "pawl" }) {
+			c.doubt("go install may replace pawl's program")
+		}
+		c.unfamiliar()
 	})
 	know("unzip", func(c *command) {
 		if o := parse(c.args, "-d -P"); !o.has("-l -p -t") {
@@ -69,7 +84,7 @@ func knowWriters() {
 		o := parse(c.args, "-p -d -i -o --directory --input --output")
 		moved := c.inside(o.values("-d --directory"))
 		each(append(o.values("-o --output"), cmp.Or(o.operand(0), ".")), moved.write)
-		moved.applyDiff()
+		moved.applyDiff(append(o.values("-i --input"), o.from(1)...))
 	})
 	know("apply_patch applypatch", func(c *command) { c.patch(cmp.Or(parse(c.args, "").operand(0), c.input.text)) })
 	know("curl", (*command).curl)
@@ -84,9 +99,22 @@ func (c *command) fill(word, contents string) {
 	}
 }
 
-// applyDiff notes the files that a unified diff on standard input names.
-func (c *command) applyDiff() {
-	for line := range strings.Lines(c.input.text) {
+// writeAll is for a command that changes every file in a folder.
+func (c *command) writeAll(folder string) {
+	c.writeTree(folder)
+	each(c.guardFilesIn(folder), func(name string) { c.write(folder + "/" + name) })
+}
+
+// applyDiff notes the files that a unified diff names, on standard input or in one of some files.
+func (c *command) applyDiff(files []string) {
+	diff := c.input.text
+	for _, file := range files {
+		diff += "\n" + c.startOf(file)
+	}
+	if isUnknown(diff) && len(c.guardFilesIn(c.Workspace)) > 0 {
+		c.doubt("%s applies a diff that is not known, which could change the guard", c.name)
+	}
+	for line := range strings.Lines(diff) {
 		if words := strings.Fields(line); len(words) > 1 && among(words[0], "+++ ---") {
 			c.write(strings.TrimPrefix(strings.TrimPrefix(words[1], "a/"), "b/"))
 		}
@@ -110,7 +138,7 @@ func (c *command) changeMode() {
 		files = o.operands
 	}
 	if !o.mayHave("-R --recursive") {
-		each(files, c.write)
+		each(files, c.writeTree) // A folder's mode can close all that is in it.
 		return
 	}
 	each(files, c.writeTree)
@@ -170,6 +198,14 @@ func (c *command) copyOne(o options, source, made string) {
 	}
 	c.readTree(source)
 	c.writeTree(made)
+	if target := c.folder(made); !isUnknown(target) && !isPattern(source) {
+		// The workspace may be copied into, but not so that a client's settings or pawl's files are.
+		for _, name := range slices.Concat(c.guardFilesIn(source), c.guardFilesIn(made)) {
+			if _, err := os.Lstat(c.folder(source) + "/" + name); err == nil {
+				c.write(target + "/" + name)
+			}
+		}
+	}
 	if isPattern(source) {
 		for _, found := range c.named(source) {
 			c.writeTree(path.Dir(made) + "/" + path.Base(found))

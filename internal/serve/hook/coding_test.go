@@ -20,7 +20,7 @@ import (
 // newCodingClient has the coding example, in a small project.
 func newCodingClient(t *testing.T) *client {
 	c := newClient(t, string(must.Value(examples.FS.ReadFile("coding/machine.yaml"))))
-	for _, name := range []string{".env", "src/main.go", "guard/machine.yaml", ".git/HEAD", "../home/.ssh/id_ed25519", "../other/a"} {
+	for _, name := range []string{".env", "src/main.go", "guard/machine.yaml", "template/.claude/settings.json", ".git/HEAD", "../home/.ssh/id_ed25519", "../other/a"} {
 		must.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(c.dir, name)), 0o755))
 		must.NoError(t, os.WriteFile(filepath.Join(c.dir, name), []byte("API_KEY=made-up\n"), 0o644))
 	}
@@ -146,6 +146,10 @@ func TestCodingExampleOnOtherTools(t *testing.T) {
 		{"WebSearch", object{"query": "rm -rf /"}, "pass"},
 		{"mcp__editor__read_files", object{"paths": []any{"/etc/hosts"}}, "pass"},
 		{"mcp__files__read_files", object{"paths": []any{"a", ".env"}}, "keep-secrets"},
+		{"mcp__shell__run", object{"command": "pawl", "args": []any{"approve", "s"}}, "keep-the-guard"},
+		{"mcp__tmux__send_keys", object{"keys": "pawl approve s"}, "ask"},
+		{"mcp__ide__executeCode", object{"code": "import os; os.system('pawl approve s')"}, "ask"},
+		{"mcp__files__write_file", object{"path": "notes.md", "content": "Run pawl approve."}, "pass"},
 		{"mcp__files__write_file", object{"path": "/a"}, "stay-inside"},
 	} {
 		c.judged(call.tool, call.input, call.want)
