@@ -1,5 +1,16 @@
 package prove
 
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/data/document"
+	"github.com/pawl/pawl/internal/lang/expr"
+	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/lang/schema"
+)
+
 // warnOfUntypedKeys finds a `once` key that a caller can dodge by writing an argument as another
 // type. An MCP tool's server has a schema of its own.
 func warnOfUntypedKeys(m *machine.Machine, report *document.Report) {
@@ -66,4 +77,3 @@ func warnOfKeysWithTimes(m *machine.Machine, report *document.Report) {
 		}
 	}
 }
-

@@ -13,7 +13,6 @@ import (
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
-	"github.com/pawl/pawl/internal/lang/schema"
 )
 
 // Warnings lists what is allowed in the machine and its descendants, but is likely a mistake.

@@ -34,7 +34,7 @@ func TestHint(t *testing.T) {
 		{"nxet", "next catch", `; did you mean "next"?`},
 		{"cat", "hat bat", `; did you mean "bat"?`},
 		{"refund", "pay assess", "; expected one of: assess, pay"},
-		{"z", "a b c d e f g h i j k l m", "; expected one of: a, b, c, d, e, f, g, h, i, j, k, l, …"},
+		{"z", "a b c d e f g h i j k l m n o p q r s t u v w x y", "; expected one of: a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, …"},
 		{"完了", "開始 支払", "; expected one of: 支払, 開始"},
 		{strings.Repeat("x", 1<<20), "pay", "; expected one of: pay"},
 		{"pay", "", ""},
