@@ -27,7 +27,7 @@ const (
 	// headroomBytes is memory that is allocated and never touched, to make garbage collection
 	// rarer. A batch, or the loading of a long run, keeps so little that it would collect twenty times a second. Raising GOGC
 	// would do the same, but would also multiply a large heap.
-	headroomBytes = 12 << 20
+	headroomBytes = 32 << 20
 )
 
 // batchLine is all that is kept of a run until its turn to be printed.
@@ -55,6 +55,9 @@ func (a *application) runBatch(ctx context.Context, r *runner.Runner, m *machine
 		}
 	}
 	defer runtime.KeepAlive(make([]byte, headroomBytes))
+	if f.concurrency > 1 { // A commit keeps its processor while it waits for the disk, which would leave a core idle.
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1))
+	}
 	starting, stopStarting := context.WithCancel(ctx)
 	defer stopStarting()
 	ordered, jobs := make(chan chan batchLine, batchWindow), make(chan func())

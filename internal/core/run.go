@@ -117,6 +117,8 @@ type Run struct {
 	arrivals      trust.Log
 	labelled      map[*trust.Declared]*trust.Labels
 	behindGateway bool
+	// spareEvents is for [Run.Reuse].
+	spareEvents []Event
 }
 
 type signal struct {

@@ -23,6 +23,8 @@ const (
 	recordBytes  = 16 << 20
 )
 
+const mostSpareEvents = 16
+
 // ErrEnded refuses an input to a run that has ended.
 var ErrEnded = errors.New("the run has ended")
 
@@ -120,6 +122,14 @@ func (e *PanicError) Error() string { return "a bug in pawl stopped it from deci
 // [*PanicError], the run is as it was.
 func (r *Run) Step(in Input, facts Facts) (*Decision, error) {
 	return (&step{Run: r, facts: facts}).decide(in)
+}
+
+// Reuse lets the next step have the memory of a decision's events, which nobody may read again.
+func (r *Run) Reuse(d *Decision) {
+	if cap(d.Events) <= mostSpareEvents {
+		clear(d.Events)
+		r.spareEvents, d.Events = d.Events[:0], nil
+	}
 }
 
 func (s *step) decide(in Input) (_ *Decision, err error) {
@@ -278,7 +288,9 @@ func (s *step) emit(e Event) {
 	s.adoptRecordedWords(&e)
 	// Events are large, so each is applied where it will lie. A step from one call to the
 	// next has six, and from one request to the next, four.
-	if s.Events == nil && s.Input.Kind == InputResult {
+	if s.Events == nil && s.spareEvents != nil {
+		s.Events, s.spareEvents = s.spareEvents, nil
+	} else if s.Events == nil && s.Input.Kind == InputResult {
 		s.Events = make([]Event, 0, 6)
 	} else if s.Events == nil {
 		s.Events = make([]Event, 0, 4)

@@ -291,5 +291,8 @@ func (d *driver) submit(in core.Input) error {
 		d.lastTick = at
 	}
 	d.perform(decision.Effects)
+	if d.run.watch == nil { // A watcher may keep the entry.
+		d.run.Reuse(decision)
+	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Observer measures what one process does. It is called from many goroutines,
-// must change nothing, and must not keep a run.
+// must change nothing, and must not keep a run or an entry.
 type Observer interface {
 	// Committed is told of each record that this runner writes, once it is durable.
 	Committed(run *Run, entry *core.Entry)

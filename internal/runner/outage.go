@@ -76,14 +76,19 @@ func (run *Run) append(ctx context.Context, c journal.Commit) error {
 		if !uncertain || !journal.Refused(err) {
 			return err
 		}
-		for stored, unread := range store.Records(ctx, c.Record.Run, c.Record.Seq) {
-			if unread != nil || stored.Hash == c.Record.Hash {
-				return unread
-			}
-			break
-		}
-		return err
+		return unlessStored(ctx, store, c.Record, err)
 	})
+}
+
+// unlessStored gives a commit's refusal, or nil if its record is there all the same.
+func unlessStored(ctx context.Context, store journal.Store, record journal.Record, refusal error) error {
+	for stored, unread := range store.Records(ctx, record.Run, record.Seq) {
+		if unread != nil || stored.Hash == record.Hash {
+			return unread
+		}
+		break
+	}
+	return refusal
 }
 
 // pollPatiently is poll, through an outage. After one it uses the lease, which a shared store

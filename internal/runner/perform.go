@@ -16,10 +16,11 @@ import (
 func (d *driver) perform(effects []core.Effect) {
 	d.signalCancelToChildren()
 	origin, fence := d.run.Origin(), d.run.fence()
-	for _, e := range effects {
-		var child core.Origin
+	for i := range effects {
+		e := &effects[i]
+		var child *core.Origin
 		if e.Allowance != nil {
-			child = d.run.childOrigin(e)
+			child = new(d.run.childOrigin(*e))
 		}
 		d.inFlight++
 		d.spawn(func() {
@@ -27,12 +28,12 @@ func (d *driver) perform(effects []core.Effect) {
 			if err != nil {
 				d.results <- outcome{err: err}
 				return
-			} else if e.Allowance == nil {
-				a := Attempt{Effect: e, startBy: startBy, Secrets: d.backends.secrets}
+			} else if child == nil {
+				a := Attempt{Effect: *e, startBy: startBy, Secrets: d.backends.secrets}
 				d.attemptObserved(origin, a, func(in *core.Input) { d.results <- outcome{in: in} })
 				return
 			}
-			in, err := d.driveChild(child, e)
+			in, err := d.driveChild(*child, *e)
 			d.results <- outcome{in, err}
 		})
 	}

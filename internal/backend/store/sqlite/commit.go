@@ -22,12 +22,12 @@ func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, 
 		lease = journal.Lease{Run: run.ID, Epoch: 1}
 	}
 	row := rowOf(first)
-	err := s.write(ctx, first, true, func(ctx context.Context, tx *statements) error {
+	err := s.write(ctx, row, true, func(ctx context.Context, tx *statements) error {
 		key, err := s.insertRun(ctx, tx, run, definition, lease)
 		if err != nil {
 			return err
 		}
-		return row.insert(ctx, tx, key)
+		return row.insert(ctx, tx, key, lease)
 	})
 	if err != nil {
 		return journal.Lease{}, err
@@ -39,11 +39,11 @@ func (s *Store) Create(ctx context.Context, run journal.Run, definition []byte, 
 func (s *Store) Append(ctx context.Context, commit journal.Commit) error {
 	row := rowOf(commit)
 	leased := commit.Lease != journal.Lease{}
-	return s.write(ctx, commit, leased, func(ctx context.Context, tx *statements) error { return s.append(ctx, tx, row) })
+	return s.write(ctx, row, leased, func(ctx context.Context, tx *statements) error { return s.append(ctx, tx, row) })
 }
 
 func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
-	if done, err := commit.insertStep(ctx, tx, s.owners.name); done || err != nil {
+	if done, err := commit.insertStep(ctx, tx); done || err != nil {
 		return err
 	}
 	h, err := readHead(ctx, tx, commit.Record.Run)
@@ -56,7 +56,7 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 	if commit.Record.Seq != h.next {
 		return journal.Refuse(commit.Record.Run, journal.ErrConflict)
 	}
-	if err := commit.insert(ctx, tx, h.key); err != nil {
+	if err := commit.insert(ctx, tx, h.key, commit.Lease); err != nil {
 		return err
 	}
 	if m := commit.Summary; m != nil {
@@ -72,14 +72,14 @@ func (s *Store) append(ctx context.Context, tx *statements, commit *row) error {
 // write applies a commit, unless the store is halted. Only a commit that can be refused after
 // writing has begun pays for a savepoint. Its notes and limits are tested after its run is made and
 // its keys are freed, and before all else.
-func (s *Store) write(ctx context.Context, commit journal.Commit, drives bool, apply change) error {
+func (s *Store) write(ctx context.Context, commit *row, drives bool, apply change) error {
 	testedLate := commit.Record.Seq == 0 || len(commit.FreeKeys) > 0
 	guard := s.writer.guard
 	return s.explain(s.writer.do(ctx, func(ctx context.Context, tx *statements) error {
 		if err := guard.admit(commit.Record.Run, drives); err != nil {
 			return err
 		}
-		if len(commit.TakeKeys) > 0 || testedLate && !conditionsHold(ctx, tx, commit) {
+		if len(commit.TakeKeys) > 0 || testedLate && !conditionsHold(ctx, tx, commit.Commit) {
 			apply = undoIfRefused(apply)
 		}
 		if err := apply(ctx, tx); err != nil {
@@ -173,33 +173,8 @@ func rowOf(commit journal.Commit) *row {
 	return r
 }
 
-// The run is NULL, and so the row is left out, unless the lease is held and the record
-// before is there. An erased run has no owner.
-const insertStep = `
-	INSERT OR IGNORE INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (
-		(SELECT key FROM runs WHERE id = ? AND epoch = ? AND owner = ? AND (SELECT max(seq) FROM records WHERE run = runs.key) = ?),
-		?, ?, ?, ?, ?, ?)`
-
-// insertStep stores in one statement what most commits are: a record with at most some
-// reservations, under a lease of this owner's. If it reports false, it has changed nothing.
-func (commit *row) insertStep(ctx context.Context, tx *statements, owner string) (bool, error) {
-	r := &commit.Record
-	if commit.Lease.Run != r.Run || commit.Release || commit.Summary != nil || commit.Seal != nil || len(commit.Notes)+len(commit.TakeKeys)+len(commit.FreeKeys) > 0 {
-		return false, nil
-	}
-	// The long way finds a refusal again, and says first what else may be wrong.
-	if !conditionsHold(ctx, tx, commit.Commit) {
-		return false, nil
-	}
-	done, err := tx.exec(ctx, insertStep, string(r.Run), commit.Lease.Epoch, owner, r.Seq-1, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
-	if !done || err != nil {
-		return false, err
-	}
-	return true, reserve(ctx, tx, commit.Commit)
-}
-
 // insert stores the record with its seal, its notes, its reservations and its changes to once keys.
-func (commit *row) insert(ctx context.Context, tx *statements, key int64) error {
+func (commit *row) insert(ctx context.Context, tx *statements, key int64, lease journal.Lease) (err error) {
 	r := &commit.Record
 	if err := checkUnchanged(ctx, tx, commit.Commit); err != nil {
 		return err
@@ -213,8 +188,9 @@ func (commit *row) insert(ctx context.Context, tx *statements, key int64) error 
 	if err := reserve(ctx, tx, commit.Commit); err != nil {
 		return err
 	}
-	_, err := tx.exec(ctx, `INSERT INTO records (run, seq, kinds, digest, hash, salt, payload) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-		key, r.Seq, commit.kinds, r.Digest[:], r.Hash[:], r.Salt, commit.payload)
+	// Nothing is refused from here on.
+	commit.insertRecord(tx, key)
+	tx.note(commit, key, lease)
 	for i := 0; err == nil && i < len(commit.Notes); i++ {
 		err = writeNote(ctx, tx, commit.Notes[i])
 	}

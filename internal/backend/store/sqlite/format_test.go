@@ -37,7 +37,6 @@ func TestQueriesNeitherScanNorSort(t *testing.T) {
 		}
 	}
 	seeks("(run=?)", selectHead, "a")
-	seeks("(run=?)", insertStep, make([]any, 10)...)
 	seeks("(run=? AND seq>?)", selectRecords, 1, 0)
 	for query, args := range map[string][]any{selectTotals: {1, 2}, selectTotalsFrom: {1, 2, 3}} {
 		if got := plan(t, s, query, args...); strings.Contains(got, "SCAN reservations") || strings.Contains(got, "TEMP") {

@@ -52,6 +52,7 @@ func (s *Store) Acquire(ctx context.Context, run journal.RunID) (journal.Lease, 
 			return err
 		}
 		lease.Epoch = h.epoch + 1
+		delete(tx.driven, run)
 		_, err = tx.exec(ctx, `UPDATE runs SET epoch = ?, owner = ? WHERE key = ?`, lease.Epoch, self, h.key)
 		return err
 	})
@@ -77,6 +78,7 @@ func (s *Store) Release(ctx context.Context, lease journal.Lease) error {
 }
 
 func release(ctx context.Context, tx *statements, lease journal.Lease) error {
+	delete(tx.driven, lease.Run)
 	_, err := tx.exec(ctx, `UPDATE runs SET owner = NULL WHERE id = ? AND epoch = ? AND owner IS NOT NULL`,
 		string(lease.Run), lease.Epoch)
 	return err

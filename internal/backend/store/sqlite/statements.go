@@ -19,9 +19,17 @@ type statements struct {
 	lastWindow *window
 	// lastNote is, likewise, a note that was read and has not changed since.
 	lastNote *journal.Note
+	steps
+	// failed is why records could not be inserted. No statement runs after that.
+	failed error
 }
 
 func (s *statements) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	if len(s.rows) > 0 || s.failed != nil {
+		if err := s.flush(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if stmt, ok := s.prepared.Load(query); ok {
 		return stmt.(*sql.Stmt), nil
 	}

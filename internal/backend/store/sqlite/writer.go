@@ -230,7 +230,7 @@ func (w *writer) begin(ctx context.Context) error {
 	if known && version == w.committedVersion {
 		return nil
 	}
-	w.tx.lastNote = nil
+	w.tx.lastNote, w.tx.driven = nil, nil
 	return w.guard.refresh(ctx, w.tx)
 }
 
