@@ -4,31 +4,24 @@ package process
 
 import (
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"syscall"
-	"time"
 
 	"github.com/pawl/pawl/internal/backend/process/watchdog"
 )
-
-// watchdogExitTimeout is how long past the grace a watchdog may take before it is
-// killed itself.
-const watchdogExitTimeout = 10 * time.Second
 
 // Self is a path by which a [Command] can start the running binary.
 func Self() (string, error) { return watchdog.Executable() }
 
 func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, error) {
-	self, err := watchdog.Executable()
+	dir, err := filepath.Abs(c.Dir) // The watchdog may have been started in another folder.
 	if err != nil {
 		return 0, c.notStarted(err)
 	}
-	job := watchdog.Job{Path: path, Argv: c.Argv, Dir: c.Dir, Env: c.Env, Signal: c.Signal, Grace: c.Grace, StartBy: c.StartBy}
+	job := watchdog.Job{Path: path, Argv: c.Argv, Dir: dir, Env: c.Env, Signal: c.Signal, Grace: c.Grace, StartBy: c.StartBy}
 	files := stdio[:]
 	if c.Sandbox != nil {
 		rules, err := c.Sandbox.Rules()
@@ -39,45 +32,16 @@ func (c Command) run(ctx context.Context, path string, stdio [3]*os.File) (int, 
 		job.Seccomp, job.LoopbackSeccomp = rules.Seccomp, rules.LoopbackSeccomp
 		files = append(files, rules.Landlock)
 	}
-	theirLifeline, lifeline, err := os.Pipe()
-	if err != nil {
-		return 0, c.notStarted(err)
-	}
-	defer lifeline.Close()
-	reports, theirReports, err := os.Pipe()
-	if err != nil {
-		return 0, c.notStarted(errors.Join(err, theirLifeline.Close()))
-	}
-	defer reports.Close()
-
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Args = []string{watchdog.Name}
-	cmd.ExtraFiles = append([]*os.File{theirLifeline, theirReports}, files...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = lifeline.Close
-	cmd.WaitDelay = c.Grace + watchdogExitTimeout
-	err = cmd.Start()
-	_, _ = theirLifeline.Close(), theirReports.Close()
-	if err != nil {
-		return 0, c.notStarted(fmt.Errorf("starting its watchdog: %w", err))
-	}
-	// If this fails, the reports say so.
-	_ = gob.NewEncoder(lifeline).Encode(job)
-	report := lastReport(reports)
-	if report.Stage == watchdog.Running {
-		_ = syscall.Kill(-report.Pid, syscall.SIGKILL)
-	}
-	_ = cmd.Wait()
-	return c.outcome(ctx, report)
-}
-
-func lastReport(from io.Reader) (last watchdog.Report) {
-	for reports := gob.NewDecoder(from); ; {
-		var next watchdog.Report
-		if reports.Decode(&next) != nil {
-			return last
+	for {
+		k, err := takeKeeper()
+		if err != nil {
+			return 0, c.notStarted(fmt.Errorf("starting its watchdog: %w", err))
 		}
-		last = next
+		// One that was idle may have been ended meanwhile.
+		rested := k.expiry != nil
+		if report := k.run(ctx, job, files); report.Stage != watchdog.Idle || !rested || ctx.Err() != nil || c.late() {
+			return c.outcome(ctx, report)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"os"
+	"slices"
 	"syscall"
 	"unsafe"
 )
@@ -120,7 +121,7 @@ func startConfiner(job Job, attributes *syscall.SysProcAttr) Report {
 	if err == nil {
 		pid, err = syscall.ForkExec(self, []string{confinerName}, &syscall.ProcAttr{
 			Dir: job.Dir, Env: os.Environ(), Sys: attributes,
-			Files: []uintptr{stdinFile, stdoutFile, stderrFile, theirJob.Fd(), theirReport.Fd(), rulesetFile},
+			Files: slices.Insert(slices.Clone(job.files), streamFiles, theirJob.Fd(), theirReport.Fd()),
 		})
 	}
 	_, _ = theirJob.Close(), theirReport.Close()

@@ -4,8 +4,8 @@
 // that process over, so main never runs and need not cooperate. The package
 // imports little, which makes Go initialise it before most others.
 //
-// File 3 is the lifeline: a [Job] arrives on it, and when it closes, because pawl
-// closed it or died, the program is stopped. Each [Report] leaves on file 4.
+// File 3 is the lifeline: jobs arrive on it one after another, and when it closes, because
+// pawl closed it or died, the program is stopped. Each [Report] leaves on file 4.
 // Files 5 to 7 are the program's standard files. The watchdog starts the program
 // itself, so there is no moment at which it runs unwatched.
 //

@@ -5,7 +5,6 @@ package watchdog
 import (
 	"encoding/gob"
 	"errors"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -19,11 +18,10 @@ const Name = "tool-watchdog"
 const (
 	lifelineFile = 3 + iota
 	reportFile
-	stdinFile
-	stdoutFile
-	stderrFile
-	rulesetFile
 )
+
+// A job's files are its three streams, and then a sandbox's Landlock ruleset.
+const streamFiles, mostFiles = 3, 4
 
 const (
 	// killTimeout is how long killed processes are waited for. One that belongs to
@@ -40,10 +38,12 @@ type Job struct {
 	Grace     time.Duration
 	// StartBy, unless zero, is when it becomes too late to start the job.
 	StartBy time.Time
-	// Seccomp, if set, is a sandbox's filter, and file 8 is its Landlock ruleset.
+	// Seccomp, if set, is a sandbox's filter.
 	Seccomp []byte
 	// LoopbackSeccomp replaces Seccomp if the program can be given a network of its own.
 	LoopbackSeccomp []byte
+
+	files []uintptr
 }
 
 // Stage is how far a job has come.
@@ -67,6 +67,8 @@ type Report struct {
 	Status syscall.WaitStatus
 	// Unconfined says that what failed was entering the sandbox.
 	Unconfined bool
+	// Ready says that nothing of the job is left, and that the watchdog can take another.
+	Ready bool
 }
 
 func init() {
@@ -78,34 +80,66 @@ func init() {
 }
 
 func serve() {
-	for fd := lifelineFile; fd <= stderrFile; fd++ {
-		syscall.CloseOnExec(fd)
-	}
-	lifeline := os.NewFile(lifelineFile, "lifeline")
+	syscall.CloseOnExec(lifelineFile)
+	syscall.CloseOnExec(reportFile)
 	reports := gob.NewEncoder(os.NewFile(reportFile, "reports"))
 	report := func(r Report) { _ = reports.Encode(r) } // There may be nobody left to tell.
-	var job Job
-	if gob.NewDecoder(lifeline).Decode(&job) != nil {
-		return
-	}
 
-	stop, childEnded := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	jobs, stop, childEnded := make(chan Job), make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	signal.Notify(childEnded, syscall.SIGCHLD)
 	go func() {
-		_, _ = io.Copy(io.Discard, lifeline)
+		receive(jobs)
 		stop <- syscall.SIGHUP
 	}()
 
-	if !job.StartBy.IsZero() && time.Now().After(job.StartBy) {
-		return
+	for last := (Report{Ready: true}); last.Ready; report(last) {
+		var job Job
+		select {
+		case job = <-jobs:
+		case <-stop:
+			return
+		}
+		if !job.StartBy.IsZero() && time.Now().After(job.StartBy) {
+			return
+		}
+		report(Report{Stage: Starting})
+		last = start(job)
+		for _, file := range job.files {
+			_ = syscall.Close(int(file))
+		}
+		if last.Stage == Running {
+			report(last)
+			p := program{pid: last.Pid, childEnded: childEnded}
+			last = p.watch(job, stop)
+		}
 	}
-	report(Report{Stage: Starting})
-	started := start(job)
-	report(started)
-	if started.Stage == Running {
-		p := program{pid: started.Pid, childEnded: childEnded}
-		report(p.watch(job, stop))
+}
+
+// receive passes jobs on until the lifeline closes. Before each comes one byte, which brings its files.
+func receive(jobs chan<- Job) {
+	lifeline := gob.NewDecoder(os.NewFile(lifelineFile, "lifeline"))
+	for control := make([]byte, syscall.CmsgSpace(4*mostFiles)); ; {
+		_, size, _, _, err := syscall.Recvmsg(lifelineFile, []byte{0}, control, 0)
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		} else if err != nil {
+			return
+		}
+		messages, _ := syscall.ParseSocketControlMessage(control[:size])
+		if len(messages) != 1 {
+			return
+		}
+		var job Job
+		files, _ := syscall.ParseUnixRights(&messages[0])
+		if len(files) < streamFiles || lifeline.Decode(&job) != nil {
+			return
+		}
+		for _, file := range files {
+			syscall.CloseOnExec(file)
+			job.files = append(job.files, uintptr(file))
+		}
+		jobs <- job
 	}
 }
 
@@ -114,7 +148,7 @@ func start(job Job) Report {
 		return startConfined(job)
 	}
 	pid, err := syscall.ForkExec(job.Path, job.Argv, &syscall.ProcAttr{
-		Dir: job.Dir, Env: job.Env, Files: []uintptr{stdinFile, stdoutFile, stderrFile}, Sys: contain(),
+		Dir: job.Dir, Env: job.Env, Files: job.files, Sys: contain(),
 	})
 	if err != nil {
 		return failure(err)
@@ -137,11 +171,12 @@ type program struct {
 }
 
 func (p *program) watch(job Job, stop <-chan os.Signal) Report {
-	defer p.killDescendants()
-	p.await(stop, nil)
+	stopped := p.await(stop, nil)
 	if p.ended {
-		return Report{Stage: Exited, Status: p.status}
+		p.killDescendants()
+		return Report{Stage: Exited, Status: p.status, Ready: !stopped && !p.reap()}
 	}
+	defer p.killDescendants()
 	if job.Signal != 0 {
 		_ = syscall.Kill(-p.pid, job.Signal)
 		p.await(nil, time.After(job.Grace))
@@ -150,18 +185,19 @@ func (p *program) watch(job Job, stop <-chan os.Signal) Report {
 }
 
 // await returns when the program has ended, or at a stop or a timeout.
-func (p *program) await(stop <-chan os.Signal, timeout <-chan time.Time) {
+func (p *program) await(stop <-chan os.Signal, timeout <-chan time.Time) (stopped bool) {
 	defer p.reap()
 	for !p.ended {
 		select {
 		case <-p.childEnded:
 			p.reap()
 		case <-stop:
-			return
+			return true
 		case <-timeout:
-			return
+			return false
 		}
 	}
+	return false
 }
 
 // reap collects the children that have ended, and reports whether any remain.

@@ -108,6 +108,7 @@ var erasureTests = []test{
 		f.erase("ada")
 
 		late := d.next("{}")
+		f.is(d.send(f, f.store, late), journal.ErrErased)
 		late.FreeKeys = first.TakeKeys
 		f.is(d.send(f, f.store, late), journal.ErrErased)
 		late.Lease = journal.Lease{}
