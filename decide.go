@@ -7,6 +7,7 @@ import (
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/journal"
 	"github.com/pawl/pawl/internal/lang/machine"
+	"github.com/pawl/pawl/internal/runner"
 )
 
 // Person is who starts a run or makes a decision. Your program vouches for the
@@ -87,6 +88,5 @@ func (rt *Runtime) decide(ctx context.Context, run string, d Decision, in core.I
 		return errors.New("a decision needs a person; set By.Name")
 	}
 	in.ID, in.By, in.Note = d.ID, new(d.By.asserted()), d.Note
-	_, err := rt.runner.Decide(ctx, journal.RunID(run), in)
-	return publicError(ctx, err)
+	return publicError(ctx, rt.runner.BorrowWhole(ctx, journal.RunID(run), func(r *runner.Run) error { return r.Decide(ctx, in) }))
 }

@@ -117,15 +117,22 @@ func (rt *Runtime) Run(ctx context.Context, m *Machine, o Options) (*Run, error)
 }
 
 // Resume drives a run on, as Run does. It needs no machine file.
-func (rt *Runtime) Resume(ctx context.Context, run string) (*Run, error) {
-	r, err := rt.runner.Resume(ctx, journal.RunID(run))
-	return publicRun(r), publicError(ctx, err)
+func (rt *Runtime) Resume(ctx context.Context, run string) (resumed *Run, err error) {
+	err = rt.runner.Borrow(ctx, journal.RunID(run), func(r *runner.Run) error {
+		err := r.Resume(ctx)
+		resumed = publicRun(r)
+		return err
+	})
+	return resumed, publicError(ctx, err)
 }
 
 // Get says how a run stands.
-func (rt *Runtime) Get(ctx context.Context, run string) (*Run, error) {
-	r, err := rt.runner.Load(ctx, journal.RunID(run), nil)
-	return publicRun(r), err
+func (rt *Runtime) Get(ctx context.Context, run string) (found *Run, err error) {
+	err = rt.runner.BorrowWhole(ctx, journal.RunID(run), func(r *runner.Run) error {
+		found = publicRun(r)
+		return nil
+	})
+	return found, err
 }
 
 func toValue(v, absent any) (any, error) {

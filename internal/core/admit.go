@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/internal/data/text"
 	"github.com/pawl/pawl/internal/data/value"
+	"github.com/pawl/pawl/internal/lang/expr"
 	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/lang/schema"
 )
@@ -104,7 +105,16 @@ func (s *step) admit(others unstarted, batch ...*proposal) *refusal {
 	} else if len(batch) == 1 && batch[0].amends != nil {
 		history = s.callsBefore(batch[0].amends)
 	}
+	// No call changes meanwhile, so what a rule has worked out for one of them holds for the next.
+	const manyCalls = 16
+	if len(batch) >= manyCalls && len(batch)*manyCalls > len(history) {
+		s.batchMemory = &expr.Memory{Signals: s.signals}
+		defer func() { s.batchMemory = nil }()
+	}
 	for i, p := range batch {
+		if s.batchMemory != nil {
+			s.batchMemory.Calls = history
+		}
 		if refused := s.takeCorrection(p, batch[:i]); refused != nil {
 			return refused.of(p)
 		}

@@ -117,6 +117,8 @@ type Run struct {
 	arrivals      trust.Log
 	labelled      map[*trust.Declared]*trust.Labels
 	behindGateway bool
+	// batchMemory stands in for memory while many calls are put to the gate together.
+	batchMemory *expr.Memory
 	// spareEvents is for [Run.Reuse].
 	spareEvents []Event
 }
@@ -230,6 +232,9 @@ func (r *Run) vars(name string) any {
 	case "calls":
 		return r.ledger.entries
 	case expr.MemoryName:
+		if r.batchMemory != nil {
+			return r.batchMemory
+		}
 		r.memory.Calls, r.memory.Signals = r.ledger.settledStart(), r.signals
 		return &r.memory
 	case "signals":

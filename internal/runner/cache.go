@@ -75,7 +75,7 @@ func (r *Runner) Borrow(ctx context.Context, id journal.RunID, use func(*Run) er
 	if run == nil || !run.isInStore(ctx) {
 		run, err = r.LoadForAgent(ctx, id)
 	} else if err = room.Take(ctx, run.weight); err == nil {
-		err = run.Refresh(ctx)
+		err = run.Tell(ctx, r.Past)
 	}
 	if err != nil {
 		return err

@@ -61,7 +61,7 @@ func (r *Runner) resume(ctx context.Context, run *Run, parentCancelled <-chan st
 	if err != nil {
 		return errors.Join(err, r.block(ctx, run, err))
 	}
-	defer backends.close()
+	defer r.kept.takeUp(run, backends)()
 	if err := run.noteReadyChildren(ctx); err != nil {
 		return err
 	}

@@ -71,6 +71,7 @@ type Runner struct {
 
 	machines  sync.Map // by value.Digest
 	cache     cache
+	kept      keptTools
 	scopes    atomic.Pointer[scopeHistory]
 	recent    recentTotals
 	lastTotal atomic.Pointer[digestedTotal]

@@ -23,6 +23,7 @@ func (p *Prover) Warnings() (all document.Problems) {
 		p.warnOfUnsavedReads(p.graphs[m], report)
 		warnOfUnlistedFields(m, report)
 		warnOfOptionalInput(m, report)
+		warnOfGrowingSets(m, report)
 		warnOfIdleListens(p.graphs[m], report)
 		warnOfMissingTimeouts(m, report)
 		warnOfPlaceholders(m, report)
@@ -121,6 +122,17 @@ func warnOfOptionalInput(m *machine.Machine, report *document.Report) {
 					heeded[name] = true
 					report.Addf(s.Pos, "the state %s, or a rule on its calls, reads input.%s, which is not required, so a run without it fails there; list it under `required`, or test it with has()", s.Name, name)
 				}
+			}
+		}
+	}
+}
+
+// warnOfGrowingSets finds a list that is set to itself and more.
+func warnOfGrowingSets(m *machine.Machine, report *document.Report) {
+	for _, s := range m.Order {
+		for _, update := range s.Set {
+			if strings.HasPrefix(strings.ReplaceAll(update.Value.Expanded(), " ", ""), "data."+update.Name+"+[") {
+				report.Addf(s.Pos, "the state %s records all of data.%s again to add to it; `append` records only the new item", s.Name, update.Name)
 			}
 		}
 	}

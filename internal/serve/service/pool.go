@@ -149,7 +149,23 @@ func (p *Pool) dispatch() {
 		id := l.queue[0]
 		l.queue, p.statuses[id] = l.queue[1:], driven
 		p.working.Go(func() {
+			began := time.Now()
 			p.finish(ctx, l, id, p.crashes.drive(runner.WithSlot(ctx, func() func() { return p.sleep(ctx, l) }), p.Runner, id))
+			p.wakeIfDueSoon(ctx, id, began)
+		})
+	}
+}
+
+// wakeIfDueSoon spares a run the wait for the next search, if it has set a short timer since its driver began.
+func (p *Pool) wakeIfDueSoon(ctx context.Context, id journal.RunID, began time.Time) {
+	run, err := p.Runner.Store.Run(ctx, id)
+	if err == nil && run.Updated.UnixMilli() >= began.UnixMilli() && run.Wake.After(run.Updated) && time.Until(run.Wake) < searchEvery {
+		time.AfterFunc(time.Until(run.Wake), func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if p.ctx != nil && p.pauses[id] == (pause{}) {
+				p.enqueue(p.lane(run.Machine), id)
+			}
 		})
 	}
 }
@@ -238,6 +254,7 @@ func (p *Pool) Run(ctx context.Context) {
 	p.ctx = nil
 	p.mu.Unlock()
 	p.working.Wait()
+	p.Runner.CloseKept()
 }
 
 // toSearch leaves out a machine whose runs queue, as what a search found would only queue behind them.

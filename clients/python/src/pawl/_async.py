@@ -35,7 +35,7 @@ class AsyncRun(BaseRun):
 
     async def wait(self, timeout: float | None = None) -> Snapshot:
         """Wait until the run has ended, or waits for something. Past `timeout` seconds, raise TimeoutError."""
-        backoff = Backoff(self._wire, math.inf if timeout is None else timeout)
+        backoff = Backoff(self._wire, math.inf if timeout is None else timeout, first=0.002)
         while (snapshot := await self.read()).status == "running":
             if not await backoff.pause():
                 raise TimeoutError(f"the run {self.id} is still running, in {snapshot.state}")

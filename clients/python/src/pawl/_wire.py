@@ -50,8 +50,8 @@ class Server:
 class Backoff:
     """Pauses that grow, for some seconds from the first."""
 
-    def __init__(self, wire: "Wire", seconds: float) -> None:
-        self._wire, self._seconds, self._pause = wire, seconds, 0.02
+    def __init__(self, wire: "Wire", seconds: float, first: float = 0.02) -> None:
+        self._wire, self._seconds, self._pause = wire, seconds, first
         self._deadline: float | None = None
 
     async def pause(self) -> bool:
