@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/pawl/pawl/internal/backend/sandbox"
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // holdsEdit reports whether an edited file belongs to the project of a manifest, such as a
@@ -104,14 +104,14 @@ func isBuiltFrom(program string, modules []string) bool {
 
 var (
 	// cargoInstall matches the source folder and the programs of one entry in Cargo's list of what it has installed.
-	cargoInstall = regexp.MustCompile(`\(path\+file://([^)]+)\)" = \[([^\]]*)\]`)
-	cargoProgram = regexp.MustCompile(`"([^"]+)"`)
+	cargoInstall = lazy.Regexp(`\(path\+file://([^)]+)\)" = \[([^\]]*)\]`)
+	cargoProgram = lazy.Regexp(`"([^"]+)"`)
 )
 
 func (a *attempt) cargoInstalls(bin string) (found []string) {
 	list, _ := os.ReadFile(filepath.Join(filepath.Dir(bin), ".crates.toml"))
-	for _, entry := range cargoInstall.FindAllStringSubmatch(string(list), -1) {
-		for _, name := range cargoProgram.FindAllStringSubmatch(entry[2], -1) {
+	for _, entry := range cargoInstall().FindAllStringSubmatch(string(list), -1) {
+		for _, name := range cargoProgram().FindAllStringSubmatch(entry[2], -1) {
 			if within(entry[1], a.repo.dir) {
 				found = append(found, filepath.Join(bin, name[1]))
 			}

@@ -6,11 +6,12 @@ import (
 	"iter"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 const maxPathBytes, maxNameBytes = 1024, 255
@@ -18,8 +19,8 @@ const maxPathBytes, maxNameBytes = 1024, 255
 // gitName matches what some file system takes for ".git": in any case, with the
 // characters that HFS+ ignores, or as NTFS shortens and pads it.
 var (
-	gitName   = regexp.MustCompile(`(?is)^(\.git|git~1)[. ]*(:.*)?$`)
-	invisible = regexp.MustCompile(`\p{Cf}`)
+	gitName   = lazy.Regexp(`(?is)^(\.git|git~1)[. ]*(:.*)?$`)
+	invisible = lazy.Regexp(`\p{Cf}`)
 )
 
 // checkPath refuses a path that could name anything but a file of the working tree.
@@ -28,7 +29,7 @@ func checkPath(name string) error {
 		return fmt.Errorf("%q is not a path inside the repository; write it from the top, with / and without . or .. parts", name)
 	}
 	for part := range strings.SplitSeq(name, "/") {
-		if gitName.MatchString(invisible.ReplaceAllString(part, "")) {
+		if gitName().MatchString(invisible().ReplaceAllString(part, "")) {
 			return fmt.Errorf("%q is under .git, which is never edited", name)
 		} else if len(part) > maxNameBytes || len(name) > maxPathBytes {
 			return fmt.Errorf("%.80q is too long: the limits are %d bytes for a name and %d for a path", name, maxNameBytes, maxPathBytes)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ var (
 	// projectName matches where any of those files gives its project's name.
 	projectName = lazy.Regexp(`(?m)(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)`)
 	// editableModule matches a module's name and its path, in the import hook of an editable install.
-	editableModule = regexp.MustCompile(`['"]([\w.]+)['"][:,] ['"](/[^'"]+)['"]`)
+	editableModule = lazy.Regexp(`['"]([\w.]+)['"][:,] ['"](/[^'"]+)['"]`)
 )
 
 func (a *attempt) findPythonInstalls(readable []string) (found pythonInstalls, err error) {
@@ -176,7 +175,7 @@ func (p *pythonInstalls) editableFolders(a *attempt, site string) (added []strin
 	}
 	for _, file := range glob(site, "_*editable*.py") {
 		content, _ := os.ReadFile(file)
-		for _, match := range editableModule.FindAllStringSubmatch(string(content), -1) {
+		for _, match := range editableModule().FindAllStringSubmatch(string(content), -1) {
 			source := strings.TrimSuffix(strings.TrimSuffix(match[2], "/__init__.py"), ".py")
 			if root, sameName := strings.CutSuffix(source, "/"+strings.ReplaceAll(match[1], ".", "/")); sameName {
 				added = append(added, root)

@@ -3,7 +3,6 @@ package patch
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,26 +11,26 @@ import (
 )
 
 var (
-	deniedAccess = regexp.MustCompile(`(?i)permission denied|EACCES|unable to access|cannot open|error opening`)
+	deniedAccess = lazy.Regexp(`(?i)permission denied|EACCES|unable to access|cannot open|error opening`)
 	// A word is quoted, or else ends at a space or a punctuation mark.
-	wordInMessage  = regexp.MustCompile(`'(/[^']+)'|"(/[^"]+)"|([^\s'":,‘’]+)`)
+	wordInMessage  = lazy.Regexp(`'(/[^']+)'|"(/[^"]+)"|([^\s'":,‘’]+)`)
 	missingLibrary = lazy.Regexp(`(?:find (?:library )?-l|: lib)([\w+-]+)(?:\.so\S*: cannot open|:|$|\s)`)
-	missingModule  = regexp.MustCompile(`No module named '?([\w.]+)`)
+	missingModule  = lazy.Regexp(`No module named '?([\w.]+)`)
 )
 
 // whyNotStaged looks in a failed check's output for a sign that it went after other code than the
 // staged. No edit could mend that, so the call fails with the cause that this gives.
 func (a *attempt) whyNotStaged(output string) string {
 	for line := range strings.Lines(output) {
-		if missing := missingModule.FindStringSubmatch(line); missing != nil && slices.Contains(a.redirected, missing[1]) {
+		if missing := missingModule().FindStringSubmatch(line); missing != nil && slices.Contains(a.redirected, missing[1]) {
 			return fmt.Sprintf("did not find %s, since it drops the PYTHONPATH that leads to the staged code; "+
 				"run Python without -I or -E, and add to that variable rather than replace it", missing[1])
 		} else if library := a.doubtedLibraryIn(line); library != "" {
 			return a.usedProgram(library)
-		} else if !deniedAccess.MatchString(line) {
+		} else if !deniedAccess().MatchString(line) {
 			continue
 		}
-		for _, match := range wordInMessage.FindAllStringSubmatch(line, -1) {
+		for _, match := range wordInMessage().FindAllStringSubmatch(line, -1) {
 			word := match[1] + match[2] + match[3]
 			if program, installed := a.installedProgram(word); installed {
 				return a.usedProgram(program)

@@ -23,14 +23,14 @@ const (
 )
 
 var (
-	comparisons = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)^(?:(?:please|can you|could you)\s+)?(?:compare|contrast|comparison of)\s+(?:and contrast\s+)?(?:(?P<before>.+?)\s+(?:of|between)\s+)?(?P<things>.+?(?:\s(?:and|with|to|against)\s|` + versus + `).+?)` + aspect),
-		regexp.MustCompile(`(?i)^(?:(?:please\s+)?(?:what(?:['’]s|\s+(?:is|are|was|were))|(?:is|are)\s+there|explain|describe|summari[sz]e|list|tell\s+me)\s+)?` +
+	comparisons = []func() *regexp.Regexp{
+		lazy.Regexp(`(?i)^(?:(?:please|can you|could you)\s+)?(?:compare|contrast|comparison of)\s+(?:and contrast\s+)?(?:(?P<before>.+?)\s+(?:of|between)\s+)?(?P<things>.+?(?:\s(?:and|with|to|against)\s|` + versus + `).+?)` + aspect),
+		lazy.Regexp(`(?i)^(?:(?:please\s+)?(?:what(?:['’]s|\s+(?:is|are|was|were))|(?:is|are)\s+there|explain|describe|summari[sz]e|list|tell\s+me)\s+)?` +
 			`(?:(?:the|an?|any|some)\s+)?(?:\w+\s+)?differences?\s+(?:in\s+(?P<before>.+?)\s+)?between\s+(?P<things>.+?\sand\s.+?)` + aspect),
-		regexp.MustCompile(`(?i)^how\s+(?:do|does|did)\s+(?:(?P<before>.+?)\s+of\s+)?(?P<things>.+?)\s+(?:compare|differ)(?:\s+(?:to|with|from)\s+(?P<other>.+?))?` + aspect),
-		regexp.MustCompile(`(?i)^(?:which|what|who)\s+(?P<before>[^,:]*\b(?:\w{2,}er|\w{2,}est|more|most|less|least|worse|worst|first|should)\b[^,:]*)[,:]\s*(?P<things>.+?\sor\s.+?)\W*$`),
-		regexp.MustCompile(`(?i)^(?:` + auxiliaries + `)\s+(?P<things>.+?)\s+(?P<before>(?:more|less|fewer)(?:\s+\S+)?|\w+er|worse)\s+than\s+(?P<other>\D.*?)` + aspect),
-		regexp.MustCompile(`(?i)^(?:(?P<before>.+?)(?:\s+of|:)\s+)?(?P<things>.+?` + versus + `.+?)` + aspect),
+		lazy.Regexp(`(?i)^how\s+(?:do|does|did)\s+(?:(?P<before>.+?)\s+of\s+)?(?P<things>.+?)\s+(?:compare|differ)(?:\s+(?:to|with|from)\s+(?P<other>.+?))?` + aspect),
+		lazy.Regexp(`(?i)^(?:which|what|who)\s+(?P<before>[^,:]*\b(?:\w{2,}er|\w{2,}est|more|most|less|least|worse|worst|first|should)\b[^,:]*)[,:]\s*(?P<things>.+?\sor\s.+?)\W*$`),
+		lazy.Regexp(`(?i)^(?:` + auxiliaries + `)\s+(?P<things>.+?)\s+(?P<before>(?:more|less|fewer)(?:\s+\S+)?|\w+er|worse)\s+than\s+(?P<other>\D.*?)` + aspect),
+		lazy.Regexp(`(?i)^(?:(?P<before>.+?)(?:\s+of|:)\s+)?(?P<things>.+?` + versus + `.+?)` + aspect),
 	}
 	// onlySeemsToCompare matches idioms and names that have a word of comparison.
 	onlySeemsToCompare = lazy.Regexp(`(?i)\b(?:(?:other|rather) than|than (?:one|once|two|twice|three|expected|usual|necessary|allowed|(?:the |its )?(?:limit|maximum|minimum))|vs\.? ?code|versus[ -]host)\b`)
@@ -51,12 +51,12 @@ func compared(part string) (sides []string) {
 		return nil
 	}
 	for _, pattern := range comparisons {
-		found := pattern.FindStringSubmatch(part)
+		found := pattern().FindStringSubmatch(part)
 		if found == nil {
 			continue
 		}
 		group := func(name string) string {
-			if i := pattern.SubexpIndex(name); i >= 0 {
+			if i := pattern().SubexpIndex(name); i >= 0 {
 				return found[i]
 			}
 			return ""

@@ -1,18 +1,18 @@
 package extract
 
 import (
-	"regexp"
 	"strings"
 
 	"golang.org/x/net/html"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
 var (
 	unseenTags  = prose.NewSet("script style noscript template iframe noembed noframes")
 	voidTags    = prose.NewSet("area base br col embed hr img input link meta source track wbr")
-	hidingStyle = regexp.MustCompile(`(?i)(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))\s*(?:!\s*important\s*)?(?:;|$)`)
+	hidingStyle = lazy.Regexp(`(?i)(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))\s*(?:!\s*important\s*)?(?:;|$)`)
 	// endedBy has, for an element that needs no end tag, the start tags that end it.
 	endedBy = map[string]prose.Set{
 		"p": prose.NewSet(`address article aside blockquote dd details div dl dt fieldset figcaption figure footer form
@@ -68,7 +68,7 @@ func (n *nesting) pop() string {
 
 func hides(t html.Token) bool {
 	for _, a := range t.Attr {
-		if a.Key == "hidden" && !strings.EqualFold(a.Val, "until-found") || a.Key == "style" && hidingStyle.MatchString(a.Val) {
+		if a.Key == "hidden" && !strings.EqualFold(a.Val, "until-found") || a.Key == "style" && hidingStyle().MatchString(a.Val) {
 			return true
 		}
 	}

@@ -3,13 +3,13 @@ package extract
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/search/prose"
 )
 
@@ -71,7 +71,7 @@ func HTML(page string) (Document, error) {
 }
 
 // declaration matches a meta tag or an XML declaration that names an encoding.
-var declaration = regexp.MustCompile(`(?i)\A<(?:meta\s[^>]*?\bcharset|\?xml\s[^>]*?\bencoding)\s*=\s*["']?\s*([\w:.-]+)`)
+var declaration = lazy.Regexp(`(?i)\A<(?:meta\s[^>]*?\bcharset|\?xml\s[^>]*?\bencoding)\s*=\s*["']?\s*([\w:.-]+)`)
 
 // DecodePage converts a page to UTF-8 from the encoding that it declares. A page that
 // declares none is returned as it is. So is one that is UTF-8 already, because editors
@@ -82,7 +82,7 @@ func DecodePage(page []byte) ([]byte, error) {
 		return page, nil
 	}
 	for tokens := html.NewTokenizer(bytes.NewReader(page)); tokens.Next() != html.ErrorToken; {
-		found := declaration.FindSubmatch(tokens.Raw())
+		found := declaration().FindSubmatch(tokens.Raw())
 		if found == nil {
 			continue
 		}

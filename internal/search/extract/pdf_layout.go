@@ -5,13 +5,14 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/ledongthuc/pdf"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // parsePDF may panic or never return, so only a reader's process calls it.
@@ -59,7 +60,7 @@ type line struct {
 }
 
 var (
-	bullet    = regexp.MustCompile(`^(?:[•◦▪‣●–-]|\d{1,3}[.)])\s`)
+	bullet    = lazy.Regexp(`^(?:[•◦▪‣●–-]|\d{1,3}[.)])\s`)
 	ligatures = strings.NewReplacer("ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl")
 )
 
@@ -116,7 +117,7 @@ func unwrap(lines []line) string {
 		case i == 0:
 		case hyphenated && unicode.IsLower(last) && unicode.IsLower(first):
 			text = stem
-		case lines[i-1].right-lines[i-1].left < 0.7*width || bullet.Match(l.text):
+		case lines[i-1].right-lines[i-1].left < 0.7*width || bullet().Match(l.text):
 			text = append(text, '\n')
 		case !unicode.In(first, unicode.Han, unicode.Hiragana, unicode.Katakana):
 			text = append(text, ' ')

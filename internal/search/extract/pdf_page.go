@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 
 	"github.com/ledongthuc/pdf"
+
+	"github.com/pawl/pawl/internal/data/lazy"
 )
 
 // matrix is a PDF transformation: a, b, c, d, and then the offsets in x and y.
@@ -94,7 +95,7 @@ func (r *pageReader) readStream(contents, resources pdf.Value) {
 	})
 }
 
-var inlineImage = regexp.MustCompile(`(?s)\bBI\s*/.*?\bID\s.*?EI(?:\s|\z)`)
+var inlineImage = lazy.Regexp(`(?s)\bBI\s*/.*?\bID\s.*?EI(?:\s|\z)`)
 
 // withoutImages joins the streams of a page's contents, and drops their inline images,
 // whose bytes the interpreter would take for operators. It reads only the streams of a
@@ -115,7 +116,7 @@ func withoutImages(contents pdf.Value) pdf.Value {
 	}
 	operators := joined.Bytes()
 	if bytes.Contains(operators, []byte("BI")) {
-		operators = inlineImage.ReplaceAll(operators, nil)
+		operators = inlineImage().ReplaceAll(operators, nil)
 	}
 	file := fmt.Appendf(nil, "%%PDF-1.7\n1 0 obj\n<</Length %d>>\nstream\n%s\nendstream\nendobj\n", len(operators), operators)
 	file = fmt.Appendf(file, "xref\n1 1\n0000000009 00000 n \ntrailer\n<</Size 2/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF", len(file))

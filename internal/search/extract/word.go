@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/internal/data/lazy"
 	"github.com/pawl/pawl/internal/data/text"
 )
 
@@ -19,8 +19,8 @@ import (
 const maxPartBytes = 64 << 20
 
 var (
-	bodyPart     = regexp.MustCompile(`^word/document\d*\.xml$`)
-	headingStyle = regexp.MustCompile(`(?i)^(?:heading ?([1-9])|title)$`)
+	bodyPart     = lazy.Regexp(`^word/document\d*\.xml$`)
+	headingStyle = lazy.Regexp(`(?i)^(?:heading ?([1-9])|title)$`)
 
 	errNotWord = errors.New("it is damaged, needs a password, or is no Word file; save it again as .docx")
 )
@@ -32,7 +32,7 @@ func Word(data []byte) (Document, error) {
 	if err != nil {
 		return Document{}, errNotWord
 	}
-	body := slices.IndexFunc(archive.File, func(f *zip.File) bool { return bodyPart.MatchString(f.Name) })
+	body := slices.IndexFunc(archive.File, func(f *zip.File) bool { return bodyPart().MatchString(f.Name) })
 	if body < 0 {
 		return Document{}, errNotWord
 	}
@@ -118,7 +118,7 @@ func attribute(element xml.StartElement, name string) string {
 
 // levelOfStyle gives the heading level that a style's name stands for, or 0.
 func levelOfStyle(name string) int {
-	found := headingStyle.FindStringSubmatch(name)
+	found := headingStyle().FindStringSubmatch(name)
 	if found == nil {
 		return 0
 	}

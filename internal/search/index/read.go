@@ -195,16 +195,16 @@ func firstHeading(source string) string {
 var frontMatter = lazy.Regexp(`\A\s*---[ \t]*\n(?:#.*\n|\n)*[\w"'-]+:\s(?s:.*?)(?m:^)(?:---|\.\.\.)[ \t]*(?:\n+|\z)`)
 
 // The title is that of the front matter, or a heading before any other text.
-var markdownTitles = []*regexp.Regexp{
-	regexp.MustCompile(`\A\s*---[ \t]*\n(?:[^-\n].*\n|-[^-].*\n|\n)*?title:[ \t]*["']?(.+?)["']?[ \t]*\n`),
-	regexp.MustCompile(`\A\s*(?s:---[ \t]*\n.*?\n---\s*)?#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`),
-	regexp.MustCompile(`\A\s*(\S.*?)[ \t]*\n={3,}`),
-	regexp.MustCompile(`(?m)^#[ \t]+(.+?)[ \t]*$`),
+var markdownTitles = []func() *regexp.Regexp{
+	lazy.Regexp(`\A\s*---[ \t]*\n(?:[^-\n].*\n|-[^-].*\n|\n)*?title:[ \t]*["']?(.+?)["']?[ \t]*\n`),
+	lazy.Regexp(`\A\s*(?s:---[ \t]*\n.*?\n---\s*)?#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`),
+	lazy.Regexp(`\A\s*(\S.*?)[ \t]*\n={3,}`),
+	lazy.Regexp(`(?m)^#[ \t]+(.+?)[ \t]*$`),
 }
 
 func markdownTitle(source string) string {
 	for _, pattern := range markdownTitles {
-		if found := pattern.FindStringSubmatch(source[:min(len(source), 4096)]); found != nil {
+		if found := pattern().FindStringSubmatch(source[:min(len(source), 4096)]); found != nil {
 			return strings.ToValidUTF8(found[1], "")
 		}
 	}

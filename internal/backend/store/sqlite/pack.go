@@ -1,6 +1,9 @@
 package sqlite
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // Half of a small record is phrases that every record has. In the columns kinds and
 // payload, each of these is one control byte, which canonical JSON never holds. The
@@ -101,6 +104,9 @@ func Unpack(packed []byte) []byte {
 	}
 	text, from := make([]byte, 0, len(packed)+min(8*len(packed), 400)), 0
 	for i := 0; i < len(packed); i++ {
+		for i+8 < len(packed) && !hasControlByte(binary.LittleEndian.Uint64(packed[i:])) {
+			i += 8
+		}
 		if b := packed[i]; b == escape {
 			text, from = append(text, packed[from:i]...), i+1
 			i++
@@ -109,4 +115,10 @@ func Unpack(packed []byte) []byte {
 		}
 	}
 	return append(text, packed[from:]...)
+}
+
+// hasControlByte reports whether any of eight bytes is under 32, as every phrase's and the escape are.
+func hasControlByte(eight uint64) bool {
+	const ones = 0x0101010101010101
+	return (eight-32*ones)&^eight&(128*ones) != 0
 }
