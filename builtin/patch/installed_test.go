@@ -95,10 +95,11 @@ func withPrefix(t *testing.T, p *project) (prefix *project, install func(script 
 func TestCompiledCodeOfUnknownOriginFailsTheCall(t *testing.T) {
 	p := newProject(t, "fee.c", "int fee(void) { return 0; }\n", "main.c", "int fee(void);\nint main(void) { return fee(); }\n", "README.md", "old\n")
 	prefix, install := withPrefix(t, p)
-	install(`cc -s -o $P/bin/charge $R/*.c; cc -c $R/fee.c -o x.o; ar rc $P/lib/libstatic.a x.o; cc -s -shared -o $P/lib/libshared.so $R/fee.c`)
+	install(`cc -s -o $P/bin/charge $R/*.c; cc -c $R/fee.c -o x.o; ar rc $P/lib/libstatic.a x.o; cc -s -shared -o $P/lib/libshared.so $R/fee.c
+		mkdir $P/lib/x86_64-linux-gnu; cp $P/lib/libstatic.a $P/lib/x86_64-linux-gnu`)
 	bad := replace("fee.c", "return 0", "return 1")
 
-	for _, check := range []string{"charge", "cc main.c -L$P/lib -lstatic && ./a.out", "cc main.c $P/lib/libshared.so && ./a.out"} {
+	for _, check := range []string{"charge", "cc main.c $P/lib/x86*/libstatic.a", "cc main.c -L$P/lib -lstatic && ./a.out", "cc main.c $P/lib/libshared.so && ./a.out"} {
 		_, err := p.check(bad, "cc -c fee.c", check)
 		mentions(t, err, "not built from the staged code")
 	}
@@ -160,6 +161,14 @@ func TestWhatWasInstalledByHandFailsTheCallWhateverWasEdited(t *testing.T) {
 		mentions(t, err, "not built from the staged code")
 	}
 	p.fail("exited 1", toPython, "runner python3 app")
+}
+
+func TestAToolchainThatWasUnpackedByHandStaysReadable(t *testing.T) {
+	p := newProject(t, "Fee.java", "class Old {}\n")
+	prefix, _ := withPrefix(t, p)
+	prefix.write("apache-maven-3.9.9/bin/mvn*", "#!/bin/sh\ncat \"${0%/*}/../lib/maven-core.jar\" Fee.java\n", "apache-maven-3.9.9/lib/maven-core.jar", "PK\x00")
+	p.call.Env = []string{"PATH=" + prefix.path("apache-maven-3.9.9/bin") + ":" + os.Getenv("PATH")}
+	p.pass(replace("Fee.java", "Old", "New"), "mvn")
 }
 
 func TestAProgramThatLinksToTheWorkingTreeRunsTheStagedCode(t *testing.T) {

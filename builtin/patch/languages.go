@@ -35,7 +35,7 @@ func (a *attempt) otherSources() []string {
 	})
 }
 
-// installedSources lists the readable files that are named as one of sources is, and have most of its lines.
+// installedSources lists the readable files that are named as one of sources is, and have half of its lines.
 func (a *attempt) installedSources(readable, sources []string) (found []string) {
 	names := map[string]bool{}
 	for _, name := range sources {

@@ -21,7 +21,9 @@ var (
 		`ruby|perl|php|lua(c|jit)?|zig|ghc|cabal|swiftc?|dotnet)[-\d.]*$`)
 	toolchainFiles = lazy.Regexp(`(?i)^(lib)?(python|pypy|ruby|gems|perl|site_perl|php|lua|node|llvm|clang|stdc\+\+|c\+\+|gcc|gomp|[atu]b?san|rust|zig|ghc|jvm|` +
 		`cmake|pkgconfig|aclocal|git-core|ca-certificates|fonts|locale|(x86_64|aarch64)-)`)
-	pythonLauncher = lazy.Regexp(`(?m)^from [\w.]+ import \w+\nif __name__ == .__main__.:\n(.*\n){0,3}? +sys\.argv\[0\] = `)
+	// toolchainFolder matches where a toolchain's archive was unpacked.
+	toolchainFolder = lazy.Regexp(`/(apache-)?(maven|ant|gradle|sbt|kotlinc?|scala|elixir|erlang|node|ruby|llvm|gcc|cmake|swift|zig|ghc)([-/]v?\d[^/]*)?$`)
+	pythonLauncher  = lazy.Regexp(`(?m)^from [\w.]+ import \w+\nif __name__ == .__main__.:\n(.*\n){0,3}? +sys\.argv\[0\] = `)
 )
 
 // unrecordedFiles lists what was installed by hand in PATH, and in the folders beside it. Nothing tells
@@ -39,7 +41,7 @@ func (a *attempt) unrecordedFiles() (found []string) {
 		}
 	}
 	for _, bin := range a.programFolders() {
-		for _, folder := range []string{"lib", "lib64", "libexec", "include", "share"} {
+		for _, folder := range []string{"lib", "lib64", "lib/*-linux-*", "libexec", "include", "share"} {
 			for _, entry := range glob(filepath.Dir(resolved(bin)), folder+"/*") {
 				if real := resolved(entry); !hasInstaller(real) && !toolchainFiles().MatchString(filepath.Base(entry)) && !holdsInstallation(real) {
 					found = append(found, real)
@@ -71,7 +73,7 @@ func holdsInstallation(folder string) bool {
 // hasInstaller reports whether a file lies where a package manager or a toolchain's installer put it.
 func hasInstaller(file string) bool {
 	root := filepath.Dir(filepath.Dir(file))
-	return sandbox.IsSystemPath(file) || sandbox.IsInstallation(root) || exists(filepath.Join(root, "bin", "rustup")) ||
+	return sandbox.IsSystemPath(file) || sandbox.IsInstallation(root) || toolchainFolder().MatchString(root) || exists(filepath.Join(root, "bin", "rustup")) ||
 		strings.Contains(file, "/Cellar/") || strings.Contains(file, "/node_modules/") || strings.Contains(file, "/site-packages/")
 }
 
