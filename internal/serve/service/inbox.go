@@ -3,11 +3,14 @@ package service
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/core"
 	"github.com/pawl/pawl/internal/inspect/report"
 	"github.com/pawl/pawl/internal/journal"
+	"github.com/pawl/pawl/internal/lang/machine"
 	"github.com/pawl/pawl/internal/runner"
 )
 
@@ -26,9 +29,40 @@ type Pending struct {
 	Barred string `json:"barred,omitzero"`
 	// SetAside repeats [core.Waiter.SetAside] for the dashboard.
 	SetAside bool `json:"-"`
-	// Of is the run through which it was found.
-	Of  *runner.Run  `json:"-"`
+	// Of is about the run through which it was found.
+	Of  *Background  `json:"-"`
 	Key core.OnceKey `json:"-"`
+}
+
+// An approver is shown so many of the user's messages and of the calls before the one that waits.
+const messagesShown, callsShown = 3, 5
+
+// Background is what has led up to a run's waiting calls. It stays as it is while the run goes on.
+type Background struct {
+	Run     journal.RunID
+	Trial   bool
+	Machine *machine.Machine
+	// Messages are the user's latest. Calls are the latest of `calls`, if a model or an agent may have chosen them.
+	Messages, Calls []any
+	EarlierCalls    int
+}
+
+// BackgroundOf copies a run's.
+func BackgroundOf(run *runner.Run) *Background {
+	b := &Background{Run: run.ID(), Trial: run.Origin().Trial, Machine: run.Machine()}
+	if b.Machine.Listens() {
+		messages := run.Received("user")
+		b.Messages = slices.Clone(messages[max(len(messages)-messagesShown, 0):])
+	}
+	if b.Machine.Listens() || len(b.Machine.Models(run.Origin().Casting)) > 0 {
+		var calls []any
+		calls, b.EarlierCalls = run.LatestCalls(callsShown + 1)
+		for _, entry := range calls {
+			call, _ := entry.(map[string]any)
+			b.Calls = append(b.Calls, maps.Clone(call))
+		}
+	}
+	return b
 }
 
 // Inbox gives the calls that wait for approval or are unknown, for a page of runs
@@ -66,7 +100,11 @@ func (s *Service) StillPending(ctx context.Context, who core.Person, ids []journ
 
 func (s *Service) pendingOf(ctx context.Context, who core.Person, runs []journal.Run) (pending []Pending, err error) {
 	for _, info := range runs {
-		run, err := s.Runner.Load(ctx, info.ID, nil)
+		var found []Pending
+		err := s.Runner.BorrowWhole(ctx, info.ID, func(run *runner.Run) error {
+			found = PendingIn(who, run, info)
+			return nil
+		})
 		if _, broken := errors.AsType[*journal.BrokenError](err); broken || errors.Is(err, journal.ErrErased) {
 			// One such run must not close the inbox to all the others.
 			s.Log.WarnContext(ctx, "a run is left out of the inbox", "run", info.ID, "error", err)
@@ -74,7 +112,7 @@ func (s *Service) pendingOf(ctx context.Context, who core.Person, runs []journal
 		} else if err != nil {
 			return nil, err
 		}
-		for _, p := range PendingIn(who, run, info) {
+		for _, p := range found {
 			if p.Run == string(info.ID) { // A child is listed in its own right.
 				pending = append(pending, p)
 			}
@@ -85,7 +123,7 @@ func (s *Service) pendingOf(ctx context.Context, who core.Person, runs []journal
 
 // PendingIn lists the calls of a run and its descendants that need a person.
 func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pending) {
-	view := run.ViewForPeople()
+	view, background := run.ViewForPeople(), BackgroundOf(run)
 	for _, w := range view.Waiting {
 		if !w.IsForPerson() {
 			continue
@@ -95,7 +133,7 @@ func PendingIn(who core.Person, run *runner.Run, info journal.Run) (pending []Pe
 		pending = append(pending, Pending{
 			Waiter: report.OfWaiter(w), Machine: info.Machine, State: view.State, Parent: info.Parent, Scripted: info.Scripted,
 			StartedBy: run.Origin().Principal.ID, Since: info.Updated.UTC(), Barred: barred(who, run, w), SetAside: w.SetAside,
-			Labels: run.Labels(), Of: run, Key: w.Key,
+			Labels: run.Labels(), Of: background, Key: w.Key,
 		})
 	}
 	return pending

@@ -21,8 +21,6 @@ const (
 	mostInboxBytes = 256 << 10
 	// A value with more JSON than foldBytes starts folded in the inbox.
 	foldBytes = 400
-	// A card has so many of the user's latest messages, and of the calls before its own.
-	messagesShown, callsShown = 3, 5
 )
 
 // card is a call that needs a person, as one person sees it.
@@ -80,7 +78,7 @@ func (v *visit) cards(pending []service.Pending, inInbox bool) (cards []card, er
 			cards[last[p.Run]].More++
 			continue
 		}
-		c := card{Pending: p, Next: v.r.URL.RequestURI(), Trial: p.Of.Origin().Trial, Approve: p.Barred == "" || p.Barred == service.Unsigned}
+		c := card{Pending: p, Next: v.r.URL.RequestURI(), Trial: p.Of.Trial, Approve: p.Barred == "" || p.Barred == service.Unsigned}
 		c.Reject = service.May(v.who, service.Judge) || !c.Settle() && service.May(v.who, service.Reject)
 		c.show(inInbox)
 		if c.Driven = v.service.Serves(p.Machine); p.Parent != "" {
@@ -119,34 +117,27 @@ func (c *card) show(inInbox bool) {
 
 // addContext adds what led to a call, and what others have said of it.
 func (v *visit) addContext(c *card) (err error) {
-	run := c.Of
-	if c.Run != string(run.ID()) || len(c.Approvers) > 0 {
-		var all []decision
-		if run, all, err = v.decisions(journal.RunID(c.Run)); err != nil {
+	if c.Run != string(c.Of.Run) || len(c.Approvers) > 0 {
+		run, all, err := v.decisions(journal.RunID(c.Run))
+		if err != nil {
 			return ignoreErased(err)
 		}
-		c.Votes = slices.DeleteFunc(all, func(d decision) bool { return d.Call != c.ID })
+		c.Of, c.Votes = service.BackgroundOf(run), slices.DeleteFunc(all, func(d decision) bool { return d.Call != c.ID })
 	}
-	if tool := run.Machine().Tools[c.Tool]; c.Kind == core.ForUnknown && tool != nil && tool.Result != nil && tool.Result.Check(nil) != nil {
+	if tool := c.Of.Machine.Tools[c.Tool]; c.Kind == core.ForUnknown && tool != nil && tool.Result != nil && tool.Result.Check(nil) != nil {
 		c.Result = string(value.Canonical(tool.Result.Source.Value()))
 	}
-	if run.Machine().Listens() {
-		messages := run.Received("user")
-		for _, m := range messages[max(len(messages)-messagesShown, 0):] {
-			c.Messages = append(c.Messages, text.Clip(value.Text(m), lineChars))
-		}
+	for _, m := range c.Of.Messages {
+		c.Messages = append(c.Messages, text.Clip(value.Text(m), lineChars))
 	}
-	if run.Machine().Listens() || len(run.Machine().Models(run.Origin().Casting)) > 0 {
-		var calls []any
-		calls, c.EarlierCalls = run.LatestCalls(callsShown + 1)
-		for _, entry := range calls {
-			if call, _ := entry.(map[string]any); call["tool"] != c.Tool || call["status"] == "succeeded" || !value.Equal(call["args"], any(c.Args)) {
-				c.Calls = append(c.Calls, fmt.Sprint(call["tool"], " ", text.Clip(string(value.Canonical(call["args"])), fieldChars), ": ", call["status"]))
-			}
+	c.EarlierCalls = c.Of.EarlierCalls
+	for _, entry := range c.Of.Calls {
+		if call, _ := entry.(map[string]any); call["tool"] != c.Tool || call["status"] == "succeeded" || !value.Equal(call["args"], any(c.Args)) {
+			c.Calls = append(c.Calls, fmt.Sprint(call["tool"], " ", text.Clip(string(value.Canonical(call["args"])), fieldChars), ": ", call["status"]))
 		}
 	}
 	if c.Key != (core.OnceKey{}) && service.May(v.who, service.ReadAll) {
-		c.SameKey, err = v.service.CallsWithKey(v.r.Context(), v.who, run.Machine().Scope, c.Key)
+		c.SameKey, err = v.service.CallsWithKey(v.r.Context(), v.who, c.Of.Machine.Scope, c.Key)
 	}
 	return err
 }
