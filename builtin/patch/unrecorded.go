@@ -2,13 +2,12 @@ package patch
 
 import (
 	"debug/buildinfo"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/backend/intake"
 	"github.com/pawl/pawl/internal/backend/sandbox"
 	"github.com/pawl/pawl/internal/data/lazy"
 )
@@ -77,20 +76,10 @@ func hasInstaller(file string) bool {
 		strings.Contains(file, "/Cellar/") || strings.Contains(file, "/node_modules/") || strings.Contains(file, "/site-packages/")
 }
 
-func startOf(path string, size int64) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, size))
-	return string(start)
-}
-
 // isCompiled also holds for an archive, and for a script that has one appended.
-func isCompiled(path string) bool { return strings.Contains(startOf(path, 4096), "\x00") }
+func isCompiled(path string) bool { return strings.Contains(intake.StartOfFile(path, 4096), "\x00") }
 
-func isScript(path string) bool { return startOf(path, 2) == "#!" }
+func isScript(path string) bool { return intake.StartOfFile(path, 2) == "#!" }
 
 func stem(name string) string { return strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)) }
 
@@ -102,6 +91,6 @@ func (a *attempt) isNamesake(program string) bool {
 	}
 	return slices.ContainsFunc(a.edited, func(name string) bool {
 		return stem(name) == stem(program) && isScript(filepath.Join(a.repo.dir, name)) && isScript(program) &&
-			!sandbox.IsSystemPath(program) && !pythonLauncher().MatchString(startOf(program, 4096))
+			!sandbox.IsSystemPath(program) && !pythonLauncher().MatchString(intake.StartOfFile(program, 4096))
 	})
 }

@@ -106,6 +106,7 @@ func (s *step) admit(others unstarted, batch ...*proposal) *refusal {
 		history = s.callsBefore(batch[0].amends)
 	}
 	// No call changes meanwhile, so what a rule has worked out for one of them holds for the next.
+	// A new memory must first read the history, which pays only for a batch that is large beside it.
 	const manyCalls = 16
 	if len(batch) >= manyCalls && len(batch)*manyCalls > len(history) {
 		s.batchMemory = &expr.Memory{Signals: s.signals}

@@ -23,6 +23,7 @@ const (
 	recordBytes  = 16 << 20
 )
 
+// mostSpareEvents bounds the memory that a run keeps for its next step.
 const mostSpareEvents = 16
 
 // ErrEnded refuses an input to a run that has ended.

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// A scheduler drives an outside agent's run once for each call. The MCP servers of so many such runs
-	// stay up for so long between calls, and keep what they hold in memory.
+	// A scheduler drives an outside agent's run once for each call. Its MCP servers stay up between
+	// calls, and so keep what they hold in memory. These bound how many runs have that, and for how long.
 	mostKeptRuns = 64
 	keptFor      = 5 * time.Minute
 )

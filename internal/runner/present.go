@@ -21,6 +21,7 @@ func PresentState(ctx context.Context, store journal.Store, run journal.Run) str
 		}
 		return false
 	}
+	// Steps that double and then halve find a place within fewRecords of the end.
 	from, step := int64(0), int64(fewRecords)
 	for ; has(from + step); step *= 2 {
 		from += step

@@ -95,7 +95,7 @@ func Of(tool string, args map[string]any, place Place) Footprint {
 	if words, listed := args["args"].([]any); listed && word("command") != "" && !strings.Contains(word("command"), " ") {
 		line = append([]any{word("command")}, words...)
 	}
-	if strings.HasPrefix(tool, "mcp__") && !changingTool().MatchString(tool[strings.LastIndex(tool, "__"):]) {
+	if strings.HasPrefix(tool, "mcp__") && !changingTool().MatchString(verbOf(tool)) {
 		for _, name := range slices.Sorted(maps.Keys(args)) {
 			c.notePawlCommandIn(strings.Join(texts(args[name]), " "))
 		}
@@ -130,11 +130,11 @@ func (c *command) line(line any) {
 	}
 }
 
+// verbOf leaves an MCP server's own name out of a tool's, as it says nothing of what the tool does.
+func verbOf(tool string) string { return tool[max(strings.LastIndex(tool, "__"), 0):] }
+
 func (c *command) pathArguments(args map[string]any) {
-	verb := c.name
-	if i := strings.LastIndex(verb, "__"); i >= 0 { // An MCP server's own name says nothing.
-		verb = verb[i:]
-	}
+	verb := verbOf(c.name)
 	named := false
 	for _, name := range slices.Sorted(maps.Keys(args)) {
 		if !pathArgument().MatchString(name) {

@@ -2,13 +2,13 @@ package footprint
 
 import (
 	"debug/buildinfo"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/backend/intake"
 	"github.com/pawl/pawl/internal/data/lazy"
 )
 
@@ -32,6 +32,11 @@ var (
 	// computedImport matches JavaScript that loads a module whose name it does not spell out.
 	computedImport = lazy.Regexp(`\b(require|import)\s*\(\s*([^'"\s]|['"][^'"]*['"]\s*[^\s)])`)
 )
+
+// namesRoute looks for the prefix first, so that most calls need not compile the pattern.
+func namesRoute(source string) bool {
+	return strings.Contains(source, "/api/v1/") && usesRoute().MatchString(source)
+}
 
 // pawl lets through only the commands that read definitions.
 func (c *command) pawl() {
@@ -82,7 +87,7 @@ func (c *command) noteWaysToPawl() {
 			c.notePawlCommandIn(arg)
 		}
 		switch {
-		case strings.Contains(arg, "/api/v1/") && usesRoute().MatchString(arg):
+		case namesRoute(arg):
 			c.doubt("%s may call pawl's API", c.name)
 		case strings.Contains(arg, pawlModule+"/cmd"):
 			c.doubt("%s may make another copy of pawl's program", c.name)
@@ -119,11 +124,11 @@ func (c *command) guardFilesIn(folder string) (files []string) {
 	return files
 }
 
-// notePawlIn judges code that is in the line, and whose language is not parsed.
-func (c *command) notePawlIn(source string) {
+// notePawlInCode judges code that is in the line, and whose language is not parsed.
+func (c *command) notePawlInCode(source string) {
 	if usesClient().MatchString(source) {
 		c.tamper("the code given to %s uses pawl's client, which is for people to do", c.name)
-	} else if mentionsPawl().MatchString(source) || usesRoute().MatchString(source) || computedImport().MatchString(source) {
+	} else if mentionsPawl().MatchString(source) || namesRoute(source) || computedImport().MatchString(source) {
 		c.doubt("the code given to %s may reach pawl", c.name)
 	}
 }
@@ -131,7 +136,8 @@ func (c *command) notePawlIn(source string) {
 // notePawlInScript doubts a script on disk that uses pawl. An earlier call may have written it.
 func (c *command) notePawlInScript(word string) {
 	source := c.startOf(word)
-	if c.notePawlCommandIn(source); strings.Contains(source, "/api/v1/") && usesRoute().MatchString(source) {
+	c.notePawlCommandIn(source)
+	if namesRoute(source) {
 		c.doubt("%s may call pawl's API", word)
 	}
 }
@@ -144,11 +150,5 @@ func (c *command) startOf(word string) string {
 	} else if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || c.isPrivate(name) {
 		return "" // To open the store here would drop this process's locks on it.
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, maxScriptBytes))
-	return string(start)
+	return intake.StartOfFile(name, maxScriptBytes)
 }

@@ -141,7 +141,7 @@ func (c *command) otherCode(source string) {
 	} else if among(c.name, "perl ruby php") && strings.Contains(source, "`") {
 		c.doubt("the code given to %s may run a command", c.name)
 	}
-	c.notePawlIn(source)
+	c.notePawlInCode(source)
 	if opensFiles().MatchString(source) {
 		for _, found := range quotedPath().FindAllStringSubmatch(source, -1) {
 			c.read(found[1])

@@ -95,13 +95,14 @@ func (c *command) grep() {
 		}
 		return
 	}
+	searchesHidden := strings.Contains(c.name, "grep") || o.has("-u --hidden -. --unrestricted")
 	if o.has("-l -L -q -c --files --files-with-matches --quiet --count") { // It shows no line, but could test guesses at one.
 		each(slices.DeleteFunc(slices.Clone(files), isPattern), func(word string) { c.mayRead(word) })
 		if len(files) <= 1 && !o.has("-q -c") {
 			c.result.output = path.Join(orHere(files)[0], "**", "found") + "\n"
-			shows, hidden := c.wouldShow(o, patterns), strings.Contains(c.name, "grep") || o.has("-u --hidden -. --unrestricted")
+			shows := c.wouldShow(o, patterns)
 			for _, name := range c.guardFilesIn(orHere(files)[0]) {
-				if file := path.Join(orHere(files)[0], name); (hidden || name[0] != '.') && shows(c.absolute(file)) != o.has("-L") {
+				if file := path.Join(orHere(files)[0], name); (searchesHidden || name[0] != '.') && shows(c.absolute(file)) != o.has("-L") {
 					c.result.output += file + "\n"
 				}
 			}
@@ -116,8 +117,7 @@ func (c *command) grep() {
 			continue
 		}
 		c.readTree(file)
-		hidden := strings.Contains(c.name, "grep") || o.has("-u --hidden -. --unrestricted") || len(only) > 0
-		if !searchesTrees || !hidden {
+		if !searchesTrees || !searchesHidden && len(only) == 0 {
 			continue
 		}
 		for _, name := range c.settingsIn(file, o.values("--exclude")) {

@@ -137,12 +137,8 @@ func (c *command) changeMode() {
 	if o.has("-r -w -x -i --reference") { // The mode looked like a flag.
 		files = o.operands
 	}
-	if !o.mayHave("-R --recursive") {
-		each(files, c.writeTree) // A folder's mode can close all that is in it.
-		return
-	}
-	each(files, c.writeTree)
-	if slices.ContainsFunc(files, func(word string) bool { return c.folder(word) == c.Workspace }) {
+	each(files, c.writeTree) // Even with no -R, a folder's mode can close all that is in it.
+	if o.mayHave("-R --recursive") && slices.ContainsFunc(files, func(word string) bool { return c.folder(word) == c.Workspace }) {
 		c.doubt("%s changes every file of the workspace, the repository's own included", c.name)
 	}
 }
