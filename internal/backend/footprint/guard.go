@@ -26,7 +26,7 @@ var (
 	// usesRoute matches an address in pawl's API that decides or changes something.
 	usesRoute = lazy.Regexp(`/api/v1/(runs/\S+/(approve|reject|resolve|amend|signal|cancel|erase|hold)|policy|pause|unpause)\b`)
 	// usesProgram matches a script that runs one of the commands which are for people.
-	usesProgram = lazy.Regexp(`\bpawl['",\s]+(--?[\w-]+[='",\s]+\S+\s+)*['"]?(approve|reject|resolve|policy|unpause|token|erase|prune|hook)\b`)
+	usesProgram = lazy.Regexp(`\bpawl['",\s]+(--?[\w-]+[='",\s]+\S+\s+)*['"]?(approve|reject|resolve|signal|cancel|resume|fork|once|policy|pause|unpause|token|erase|prune|restored?|migrate|hook)\b`)
 	// mentionsPawl matches its name as a word, a file or a variable, but not as a folder on the way to another file.
 	mentionsPawl = lazy.Regexp(`(?i)\bpawl([^\w/-]|$)|\.pawl/|\bPAWL_`)
 	// computedImport matches JavaScript that loads a module whose name it does not spell out.
